@@ -1,0 +1,74 @@
+//! The code that a tracepoint becomes.
+
+use crate::site::{self, Kind};
+use crate::syntax::Tracepoint;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{Error, Expr, Result};
+
+pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStream> {
+    let complain = |message| Err(Error::new(Span::call_site(), message));
+    let values: Vec<_> = tracepoint.arguments.iter().map(|argument| &argument.value).collect();
+    let Some(name) = &tracepoint.name else {
+        return complain("a tracepoint begins with its name, as a string literal: `\"control\"`");
+    };
+    if kind == Kind::Counter && values.len() != 1 {
+        return complain("a counter takes one value: `counter!(\"queue depth\", queue.len())`");
+    }
+    if kind == Kind::Interrupt && (!values.is_empty() || tracepoint.domain.is_some()) {
+        return complain("an interrupt takes only its name: `interrupt!(\"TIMER0\")`");
+    }
+
+    let domain = tracepoint.domain.as_ref().map_or(quote!(::tracecore::DEFAULT), |path| quote!(#path));
+    let enabled = quote!(::tracecore::Domain::is_enabled(&#domain));
+    let site = if is_compiled_out(kind, tracepoint) {
+        let check = record(quote!(0), &values);
+        quote_spanned!(Span::mixed_site()=> { if false && #enabled { #check } ::core::option::Option::None })
+    } else if kind == Kind::Interrupt {
+        let site = site::declare(kind, name, tracepoint)?;
+        quote!(::core::option::Option::Some(#site))
+    } else {
+        let site = site::declare(kind, name, tracepoint)?;
+        let edge = match kind {
+            Kind::Instant => quote!(INSTANT),
+            Kind::Counter => quote!(COUNTER),
+            _ => quote!(BEGIN),
+        };
+        let record = record(quote_spanned!(Span::mixed_site()=> site.tag(::tracecore::wire::edge::#edge)), &values);
+        quote_spanned!(Span::mixed_site()=> if #enabled {
+            let site = #site;
+            #record
+            ::core::option::Option::Some(site)
+        } else {
+            ::core::option::Option::None
+        })
+    };
+    Ok(match kind {
+        Kind::Span => quote!(::tracecore::Span::begun(#site)),
+        Kind::Interrupt => quote!(::tracecore::Interrupt::enter(#site)),
+        Kind::Instant | Kind::Counter => quote!({ let _: ::core::option::Option<&::tracecore::__private::Site> = #site; }),
+    })
+}
+
+pub(crate) fn is_compiled_out(kind: Kind, tracepoint: &Tracepoint) -> bool {
+    // Read when this crate is built, so that cargo rebuilds every user when it changes.
+    let listed = option_env!("TRACECORE_OFF").unwrap_or_default();
+    let is_listed = listed.split(',').any(|name| name.trim().eq_ignore_ascii_case(&tracepoint.domain_name()));
+    cfg!(feature = "off") || (kind != Kind::Interrupt && is_listed)
+}
+
+fn record(tag: TokenStream, values: &[&Expr]) -> TokenStream {
+    match values {
+        [] => quote!(::tracecore::__private::record(#tag);),
+        [value] => quote!(::tracecore::__private::record_one(#tag, &(#value));),
+        _ => {
+            // Evaluated outside the closure, so that `?` and `.await` mean what they seem to.
+            let indices = (0..values.len()).map(syn::Index::from);
+            quote_spanned!(Span::mixed_site()=> match (#(&(#values),)*) {
+                values => ::tracecore::__private::record_many(#tag, |payload| {
+                    #(::tracecore::Argument::encode(values.#indices, payload);)*
+                }),
+            })
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Rewrites a function's body to run inside a span.
+
+use crate::expand;
+use crate::site::Kind;
+use crate::syntax::Tracepoint;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{ItemFn, LitStr, Result, ReturnType};
+
+pub(crate) fn wrap(mut tracepoint: Tracepoint, mut function: ItemFn) -> Result<TokenStream> {
+    let name = &function.sig.ident;
+    tracepoint.name.get_or_insert_with(|| LitStr::new(&name.to_string(), name.span()));
+    let span = expand::tracepoint(Kind::Span, &tracepoint)?;
+    let statements = &function.block.stmts;
+
+    let body = if expand::is_compiled_out(Kind::Span, &tracepoint) {
+        quote!({ let _ = #span; #(#statements)* })
+    } else if function.sig.asyncness.is_none() {
+        quote_spanned!(Span::mixed_site()=> { let _span = #span; #(#statements)* })
+    } else {
+        let output = output_hint(&function.sig.output);
+        quote_spanned!(Span::mixed_site()=> {
+            let mut span = ::tracecore::__private::AsyncSpan::new(#span);
+            let body = ::core::pin::pin!(async move { #output #(#statements)* });
+            span.drive(body).await
+        })
+    };
+    *function.block = syn::parse2(body)?;
+    Ok(function.into_token_stream())
+}
+
+/// An async block has no declared type, so `?` and coercions in it need one from a first `return`.
+fn output_hint(output: &ReturnType) -> TokenStream {
+    match output {
+        ReturnType::Type(_, output) if !mentions_impl(output.to_token_stream()) => quote! {
+            if let ::core::option::Option::Some(__output) = ::core::option::Option::None::<#output> {
+                return __output;
+            }
+        },
+        _ => TokenStream::new(),
+    }
+}
+
+/// Neither `impl Trait` nor `!` can be a type argument.
+fn mentions_impl(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(word) => word == "impl",
+        TokenTree::Punct(mark) => mark.as_char() == '!',
+        TokenTree::Group(group) => mentions_impl(group.stream()),
+        TokenTree::Literal(_) => false,
+    })
+}

@@ -1,0 +1,91 @@
+//! The tracepoint macros. `tracecore` exports them, and its front page has an example.
+
+mod expand;
+mod instrument;
+mod site;
+mod syntax;
+
+use proc_macro::TokenStream;
+use site::Kind;
+
+/// Begins a span, and returns a guard that ends it when dropped.
+///
+/// ```text
+/// let _span = span!("control");
+/// let _span = span!("control", error, gain = pid.gain);
+/// let _span = span!(domain: NET, "receive", length);
+/// ```
+///
+/// The name is a string literal. Spans of the same name share their statistics. Each value is an
+/// `Argument`, and is evaluated only if the `Domain` is enabled.
+///
+/// # Context
+///
+/// Any. An edge takes 8 bytes of the ring, and 8 more for a value of up to 32 bits. If the ring
+/// is full, the edge is dropped and counted, and the host reports the span as incomplete.
+#[proc_macro]
+pub fn span(input: TokenStream) -> TokenStream {
+    tracepoint(Kind::Span, input)
+}
+
+/// Records that something happened: `instant!("saturated", output)`.
+///
+/// It takes a domain and values as [`span!`] does.
+///
+/// # Context
+///
+/// Any. It costs what one edge of a span does. If the ring is full, it is dropped and counted.
+#[proc_macro]
+pub fn instant(input: TokenStream) -> TokenStream {
+    tracepoint(Kind::Instant, input)
+}
+
+/// Records a number for the host to plot: `counter!("queue depth", queue.len())`.
+///
+/// It takes a domain as [`span!`] does.
+///
+/// # Context
+///
+/// Any. It takes 16 bytes of the ring. If the ring is full, it is dropped and counted.
+#[proc_macro]
+pub fn counter(input: TokenStream) -> TokenStream {
+    tracepoint(Kind::Counter, input)
+}
+
+/// Records that a handler begins, and returns a guard that records its end when dropped:
+/// `let _interrupt = interrupt!("TIMER0");`.
+///
+/// Until then, time and spans on this core belong to the interrupt.
+///
+/// # Context
+///
+/// The first line of a handler. Each edge takes 8 bytes of the ring. If the ring is full, the
+/// edge is dropped and counted.
+#[proc_macro]
+pub fn interrupt(input: TokenStream) -> TokenStream {
+    tracepoint(Kind::Interrupt, input)
+}
+
+/// Puts a span round a function, plain or `async`.
+///
+/// ```text
+/// #[instrument]                                  // named after the function
+/// #[instrument(domain: DSP, "low pass", sample)] // as in span!, with every part optional
+/// ```
+///
+/// The span of an `async fn` lasts from its first poll until it returns or is dropped. Its net
+/// time counts only the polls.
+///
+/// # Context
+///
+/// As for [`span!`]. An `async fn` records two more events each time that it yields.
+#[proc_macro_attribute]
+pub fn instrument(attribute: TokenStream, function: TokenStream) -> TokenStream {
+    let expand = || instrument::wrap(syn::parse(attribute)?, syn::parse(function)?);
+    expand().unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+fn tracepoint(kind: Kind, input: TokenStream) -> TokenStream {
+    let expand = || expand::tracepoint(kind, &syn::parse(input)?);
+    expand().unwrap_or_else(syn::Error::into_compile_error).into()
+}

@@ -1,0 +1,70 @@
+//! Extends a counter that wraps, and a slot's short stamp, to absolute time.
+//!
+//! The counter's period is cut into slices, each shorter than half the period and no longer
+//! than a stamp can count. A ring's epoch word holds the current slice and the wraps so far:
+//!
+//! ```text
+//! | wraps | unannounced | slice |
+//! ```
+//!
+//! The first record in each slice brings a checkpoint with the absolute time, so a reader only
+//! ever adds the difference of two stamps. A slice number that falls means a wrap. One word
+//! holds it all, so any context can advance it, even while the ring is full.
+
+use super::ClockSpec;
+
+/// How many low bits of the count a slot keeps.
+pub(crate) const STAMP_BITS: u32 = 26;
+
+/// The layout of the epoch word for one clock.
+#[derive(Clone, Copy)]
+pub(crate) struct Slicing {
+    period: u64,
+    /// A count shifted right by this is its slice.
+    shift: u32,
+    slice_bits: u32,
+}
+
+impl Slicing {
+    #[inline(always)]
+    pub(crate) fn of(spec: &ClockSpec) -> Self {
+        let bits = 64 - spec.last_count().leading_zeros();
+        let shift = bits.saturating_sub(2).min(STAMP_BITS);
+        Self { period: spec.period, shift, slice_bits: (bits - shift).min(31) }
+    }
+
+    /// Set while no checkpoint in the ring tells of the current slice.
+    #[inline(always)]
+    pub(crate) fn unannounced(self) -> u32 {
+        1 << self.slice_bits
+    }
+
+    /// Zero if `count` lies in the slice of `epoch`, and that slice is announced.
+    #[inline(always)]
+    pub(crate) fn mismatch(self, epoch: u32, count: u64) -> u32 {
+        (epoch ^ self.slice(count)) << (31 - self.slice_bits)
+    }
+
+    /// The epoch word once `count` has been seen.
+    #[inline(always)]
+    pub(crate) fn advance(self, epoch: u32, count: u64) -> u32 {
+        let (old, new) = (epoch & (self.unannounced() - 1), self.slice(count));
+        if new == old {
+            return epoch;
+        }
+        let one_wrap = self.unannounced() << 1;
+        ((epoch - old + new) | self.unannounced()).wrapping_add(if new < old { one_wrap } else { 0 })
+    }
+
+    /// Absolute ticks, given an epoch word that has seen `count`.
+    #[inline(always)]
+    pub(crate) fn ticks(self, epoch: u32, count: u64) -> u64 {
+        let wraps = epoch >> self.slice_bits >> 1;
+        u64::from(wraps).wrapping_mul(self.period).wrapping_add(count)
+    }
+
+    #[inline(always)]
+    fn slice(self, count: u64) -> u32 {
+        (count >> self.shift) as u32 & (self.unannounced() - 1)
+    }
+}

@@ -1,0 +1,83 @@
+//! What the recorder and the host must know about a counter.
+
+/// An exact rate: so many ticks in so many seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rate {
+    pub(crate) ticks: u64,
+    pub(crate) seconds: u32,
+}
+
+impl Rate {
+    /// A whole number of ticks a second.
+    #[inline(always)]
+    pub const fn hz(hz: u64) -> Self {
+        Self::ratio(hz, 1)
+    }
+
+    /// `hz / divider` ticks a second, with no rounding: `Rate::ratio(100_000_000, 3)`.
+    #[inline(always)]
+    pub const fn ratio(hz: u64, divider: u32) -> Self {
+        Self { ticks: hz, seconds: divider }
+    }
+}
+
+/// Describes a counter: by default 64 bits wide, counting up, shared by all cores and never stopping.
+#[derive(Clone, Copy, Debug)]
+pub struct ClockSpec {
+    pub(crate) name: [u8; 12],
+    pub(crate) rate: Rate,
+    /// 0 stands for 2^64.
+    pub(crate) period: u64,
+    pub(crate) counts_down: bool,
+    pub(crate) stops_in_sleep: bool,
+    pub(crate) per_core: bool,
+}
+
+impl ClockSpec {
+    /// The summary shows the first 12 bytes of `name`.
+    #[inline(always)]
+    pub const fn new(name: &str, rate: Rate) -> Self {
+        let mut padded = [0; 12];
+        let mut index = 0;
+        while index < name.len() && index < padded.len() {
+            padded[index] = name.as_bytes()[index];
+            index += 1;
+        }
+        Self { name: padded, rate, period: 0, counts_down: false, stops_in_sleep: false, per_core: false }
+    }
+
+    /// The counter is `bits` wide.
+    #[inline(always)]
+    pub const fn bits(self, bits: u32) -> Self {
+        self.period(if bits < 64 { 1 << bits } else { 0 })
+    }
+
+    /// The counter takes `ticks` values, from 0 to `ticks - 1`, and then wraps.
+    #[inline(always)]
+    pub const fn period(self, ticks: u64) -> Self {
+        Self { period: ticks, ..self }
+    }
+
+    /// The counter counts down.
+    #[inline(always)]
+    pub const fn counts_down(self) -> Self {
+        Self { counts_down: true, ..self }
+    }
+
+    /// The counter stands still while the core sleeps, so it cannot measure idle time.
+    #[inline(always)]
+    pub const fn stops_in_sleep(self) -> Self {
+        Self { stops_in_sleep: true, ..self }
+    }
+
+    /// Each core reads a counter of its own, which need not agree with the others.
+    #[inline(always)]
+    pub const fn per_core(self) -> Self {
+        Self { per_core: true, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) const fn last_count(&self) -> u64 {
+        self.period.wrapping_sub(1)
+    }
+}

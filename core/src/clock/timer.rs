@@ -1,0 +1,40 @@
+//! Any memory-mapped counter.
+
+use super::{Clock, ClockSpec};
+
+/// A free-running counter in a 32-bit register. The application configures and starts it.
+#[derive(Clone, Copy, Debug)]
+pub struct Timer {
+    register: usize,
+    spec: ClockSpec,
+}
+
+impl Timer {
+    /// The counter at the address `register`. A period in `spec` above 2^32 is cut to that.
+    ///
+    /// # Safety
+    ///
+    /// From [`start`](crate::start) on, reading 32 bits at `register` must be allowed in every
+    /// context that records, and must have no side effect.
+    #[inline(always)]
+    pub const unsafe fn new(register: usize, spec: ClockSpec) -> Self {
+        let spec = if spec.last_count() > u32::MAX as u64 { spec.bits(32) } else { spec };
+        Self { register, spec }
+    }
+}
+
+impl Clock for Timer {
+    #[inline(always)]
+    fn spec(&self) -> ClockSpec {
+        self.spec
+    }
+
+    #[inline(always)]
+    fn read(&self) -> u64 {
+        // SAFETY: the caller of `new` vouched for this read.
+        let register = unsafe { (self.register as *const u32).read_volatile() };
+        // A narrow timer may keep other things in the bits above its count.
+        let width = u32::MAX.checked_shr((self.spec.last_count() as u32).leading_zeros());
+        u64::from(register & width.unwrap_or(0))
+    }
+}

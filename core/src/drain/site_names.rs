@@ -1,0 +1,75 @@
+//! Sends the text of every site: all at the start and at the close, and slowly in between.
+
+use super::frame::Frame;
+use super::packet::Packet;
+use crate::link::sites;
+use crate::ring::Ring;
+use crate::wire::{MAX_PAYLOAD, SiteChunk, code};
+
+/// Between the start and the close, one packet of names follows so many of records.
+const PACKETS_BETWEEN: u8 = 32;
+const CHUNK_BYTES: usize = 88;
+
+pub(super) struct SiteNames {
+    site: usize,
+    offset: usize,
+    /// Whether to send the rest of the table without a pause.
+    hurry: bool,
+    packets_since: u8,
+}
+
+impl SiteNames {
+    pub(super) fn new() -> Self {
+        Self { site: 0, offset: 0, hurry: true, packets_since: 0 }
+    }
+
+    pub(super) fn count_packet(&mut self) {
+        self.packets_since = self.packets_since.saturating_add(1);
+    }
+
+    /// Fills `frame` with names, if they are due.
+    pub(super) fn refill(&mut self, frame: &mut Frame, ring: Ring) -> bool {
+        let due = self.hurry || self.packets_since >= PACKETS_BETWEEN;
+        if due {
+            self.send(frame, ring);
+        }
+        due
+    }
+
+    /// Sends the whole table once more, for a host that attached late.
+    pub(super) fn refill_to_close(&mut self, frame: &mut Frame, ring: Ring, first_call: bool) -> bool {
+        if first_call {
+            *self = Self::new();
+        }
+        self.hurry && self.refill(frame, ring)
+    }
+
+    fn send(&mut self, frame: &mut Frame, ring: Ring) {
+        let mut packet = Packet::at_tail(frame, ring);
+        packet.write_header();
+        let texts = sites::texts();
+        while let Some(entry) = texts.get(self.site) {
+            let rest = entry.text.get(self.offset..).unwrap_or_default();
+            let chunk = SiteChunk {
+                identity: ring.setup().identity,
+                site_count: texts.len() as u32,
+                site: entry.site.tag(0).wrapping_sub(sites::base()) / 4,
+                offset: self.offset as u32,
+                bytes: rest.get(..CHUNK_BYTES).unwrap_or(rest),
+            };
+            let mut buffer = [0; MAX_PAYLOAD];
+            if !postcard::to_slice(&chunk, &mut buffer).is_ok_and(|bytes| packet.add_metadata(code::SITE_TEXT, bytes)) {
+                break;
+            }
+            self.offset += chunk.bytes.len();
+            if self.offset == entry.text.len() {
+                (self.site, self.offset) = (self.site + 1, 0);
+            }
+        }
+        packet.finish();
+        self.packets_since = 0;
+        if self.site == texts.len() {
+            (self.site, self.hurry) = (0, false);
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Records timestamped events from firmware and kernels, for `tracehost` to decode.
+//!
+//! Recording never blocks, allocates, panics or masks an interrupt. A tracepoint writes a few
+//! words to its core's ring; the [`Drain`] turns them into packets later, at low priority.
+//!
+//! ```
+//! use tracecore::clock::{Rate, Scripted};
+//!
+//! static CLOCK: Scripted = Scripted::new(Rate::hz(1_000_000));
+//! tracecore::recorder! { clock: &CLOCK, bytes: 4096 }
+//!
+//! fn control_step(error: i32) {
+//!     let _span = tracecore::span!("control", error); // ends when dropped
+//!     tracecore::counter!("queue depth", 3);
+//!     tracecore::instant!("saturated");
+//! }
+//!
+//! fn main() {
+//!     tracecore::start();
+//!     let mut drain = tracecore::Drain::take().unwrap();
+//!     control_step(-4);
+//!
+//!     let mut capture = [0; 1024]; // or any `embedded_io::Write`, such as a UART
+//!     drain.flush(&mut capture.as_mut_slice()).unwrap();
+//! }
+//! ```
+//!
+//! # Context
+//!
+//! Unless its page says otherwise, everything that records may be called from any context: a
+//! thread, a nested interrupt, an NMI or a fault handler, on any core. Before [`start`] it does
+//! nothing. When the ring is full the event is dropped and counted, and the host shows a gap.
+//!
+//! # Features
+//!
+//! | Feature | Effect |
+//! |---|---|
+//! | `off` | every tracepoint is compiled out, but still type-checked |
+//! | `names-in-stream` | names stay in the binary and repeat in the stream: decoding needs no ELF |
+//! | `masking` | reserves by masking interrupts, for memory where atomics fault |
+//! | `std` | hosted programs; implies `names-in-stream` |
+#![no_std]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+#[cfg(target_endian = "big")]
+compile_error!("tracecore supports little-endian targets only");
+
+pub mod clock;
+mod drain;
+mod link;
+mod port;
+mod record;
+mod ring;
+#[doc(hidden)]
+pub mod wire;
+
+pub use drain::{Drain, Progress};
+pub use record::argument::Argument;
+pub use record::context::{
+    Interrupt, idle, idle_begin, idle_end, interrupt_enter, interrupt_exit, name_interrupt,
+    name_task, task_ready, task_switch,
+};
+pub use record::domain::{DEFAULT, Domain};
+pub use record::run::{heartbeat, start};
+pub use record::span::Span;
+pub use record::structured::Serde;
+pub use tracecore_macros::{counter, instant, instrument, interrupt, span};
+
+/// What the macros and `tracehost` need. Not part of the API: it changes without notice.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::link::recorder::{self, Recorder};
+    pub use crate::link::sites::{EmbeddedText, Site};
+    pub use crate::record::argument::Payload;
+    pub use crate::record::span::{AsyncSpan, record, record_many, record_one};
+    pub use crate::ring::{Ring, Storage};
+}

@@ -1,0 +1,7 @@
+//! What the linker joins: tracepoints in any crate to the application's one recorder, and the
+//! sites into one table.
+
+pub(crate) mod calls;
+mod declare;
+pub mod recorder;
+pub(crate) mod sites;

@@ -1,0 +1,164 @@
+//! The values that a tracepoint can carry.
+
+use crate::wire::{MAX_PAYLOAD, Value};
+use postcard::ser_flavors::Flavor;
+
+/// A value that a tracepoint can carry: an integer, a float, a `bool`, a string, or any serde
+/// value inside [`Serde`](crate::Serde).
+///
+/// One value of up to 32 bits takes the short path. An event's values share 106 bytes; what does
+/// not fit is cut off, and the host shows that it was.
+#[diagnostic::on_unimplemented(
+    message = "a tracepoint cannot carry `{Self}`",
+    note = "it carries integers up to 64 bits, floats, `bool` and `str`",
+    note = "wrap any other type that implements `Serialize`: `tracecore::Serde(&value)`"
+)]
+pub trait Argument {
+    /// The value's tag and bits, if they fit one slot.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn word(&self) -> Option<(u8, u32)> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn encode(&self, payload: &mut Payload);
+}
+
+/// The encoded values of one record.
+pub struct Payload {
+    bytes: heapless::Vec<u8, MAX_PAYLOAD>,
+    truncated: bool,
+}
+
+impl Payload {
+    /// One byte is kept back to say that something did not fit.
+    const ROOM: usize = MAX_PAYLOAD - 1;
+
+    #[inline(always)]
+    pub(crate) fn new() -> Self {
+        Self { bytes: heapless::Vec::new(), truncated: false }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn is_truncated(&self) -> bool {
+        self.truncated
+    }
+
+    #[inline(never)]
+    pub(crate) fn push(&mut self, value: Value) {
+        let length = self.bytes.len();
+        let fits = |payload: &mut Self| {
+            postcard::serialize_with_flavor(&value, Append(&mut payload.bytes)).is_ok()
+                && payload.bytes.len() <= Self::ROOM
+        };
+        if !self.truncated && !fits(self) {
+            self.bytes.truncate(length);
+            self.truncate();
+        }
+    }
+
+    pub(crate) fn push_text(&mut self, text: &[u8]) {
+        // Less the tag and the length.
+        let room = (Self::ROOM - 2).saturating_sub(self.bytes.len());
+        self.push(Value::Text(text.get(..room).unwrap_or(text)));
+        if text.len() > room {
+            self.truncate();
+        }
+    }
+
+    pub(crate) fn truncate(&mut self) {
+        if !self.truncated {
+            self.truncated = postcard::serialize_with_flavor(&Value::Truncated, Append(&mut self.bytes)).is_ok();
+        }
+    }
+}
+
+struct Append<'a>(&'a mut heapless::Vec<u8, MAX_PAYLOAD>);
+
+impl Flavor for Append<'_> {
+    type Output = ();
+
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte).map_err(|_| postcard::Error::SerializeBufferFull)
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+macro_rules! integers {
+    ($($type:ty),* => $narrow:ty, $tag:ident, $wide:ident) => {$(
+        impl Argument for $type {
+            #[inline(always)]
+            fn word(&self) -> Option<(u8, u32)> {
+                <$narrow>::try_from(*self).ok().map(|narrow| (Value::$tag, narrow as u32))
+            }
+
+            #[inline]
+            fn encode(&self, payload: &mut Payload) {
+                payload.push(Value::$wide(*self as _));
+            }
+        }
+    )*};
+}
+
+integers!(u8, u16, u32, u64, usize => u32, U32_TAG, U64);
+integers!(i8, i16, i32, i64, isize => i32, I32_TAG, I64);
+
+impl Argument for f32 {
+    #[inline(always)]
+    fn word(&self) -> Option<(u8, u32)> {
+        Some((Value::F32_TAG, self.to_bits()))
+    }
+
+    fn encode(&self, payload: &mut Payload) {
+        payload.push(Value::F32(*self));
+    }
+}
+
+impl Argument for f64 {
+    fn encode(&self, payload: &mut Payload) {
+        payload.push(Value::F64(*self));
+    }
+}
+
+impl Argument for bool {
+    #[inline(always)]
+    fn word(&self) -> Option<(u8, u32)> {
+        Some((Value::BOOL_TAG, (*self).into()))
+    }
+
+    fn encode(&self, payload: &mut Payload) {
+        payload.push(Value::Bool(*self));
+    }
+}
+
+impl Argument for str {
+    fn encode(&self, payload: &mut Payload) {
+        payload.push_text(self.as_bytes());
+    }
+}
+
+#[cfg(feature = "std")]
+impl Argument for std::string::String {
+    fn encode(&self, payload: &mut Payload) {
+        self.as_str().encode(payload);
+    }
+}
+
+impl<T: Argument + ?Sized> Argument for &T {
+    #[inline(always)]
+    fn word(&self) -> Option<(u8, u32)> {
+        (**self).word()
+    }
+
+    #[inline]
+    fn encode(&self, payload: &mut Payload) {
+        (**self).encode(payload);
+    }
+}

@@ -1,0 +1,125 @@
+//! What each core is running: a task or idling, and above that any interrupts.
+
+use crate::link::calls;
+use crate::link::sites::Site;
+use crate::ring::names::Name;
+use crate::ring::slot::Label;
+use crate::wire::{Context, change, code, subject};
+use core::sync::atomic::Ordering::Relaxed;
+
+/// A running interrupt handler, from [`interrupt!`](crate::interrupt). Dropping it records the exit.
+#[must_use = "the interrupt ends when this is dropped: write `let _interrupt = interrupt!(..)`"]
+pub struct Interrupt(());
+
+impl Interrupt {
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn enter(site: Option<&'static Site>) -> Self {
+        if let Some(site) = site {
+            calls::context(site.tag(change::ENTER_SITE), 1);
+        }
+        Self(())
+    }
+}
+
+impl Drop for Interrupt {
+    #[inline(always)]
+    fn drop(&mut self) {
+        interrupt_exit();
+    }
+}
+
+/// Records that the handler of interrupt `number` begins. Pair it with [`interrupt_exit`].
+///
+/// This suits a dispatcher that learns the number at run time; [`name_interrupt`] names it.
+#[inline(always)]
+pub fn interrupt_enter(number: u16) {
+    calls::context(u32::from(number) << 2 | change::ENTER_NUMBER, 1);
+}
+
+/// Records that the innermost handler ends. An exit with no entry is harmless.
+#[inline(always)]
+pub fn interrupt_exit() {
+    calls::context(change::EXIT, -1);
+}
+
+/// Counts the time that `sleep` takes as idle, less any interrupt that runs meanwhile.
+#[inline(always)]
+pub fn idle<T>(sleep: impl FnOnce() -> T) -> T {
+    idle_begin();
+    let result = sleep();
+    idle_end();
+    result
+}
+
+/// Records that the core has nothing to do, until [`idle_end`] or a [`task_switch`].
+#[inline]
+pub fn idle_begin() {
+    set_idle(true);
+    calls::context(1 << 2 | change::IDLE, 0);
+}
+
+/// Records that the core has work again.
+#[inline]
+pub fn idle_end() {
+    set_idle(false);
+    calls::context(change::IDLE, 0);
+}
+
+#[inline(always)]
+fn set_idle(idle: bool) {
+    if let Some(ring) = calls::current_ring() {
+        ring.header.idle.store(if idle { Context::IDLE } else { 0 }, Relaxed);
+    }
+}
+
+/// Records that this core now runs `task`, once any running interrupts have ended.
+///
+/// An id is any number, such as the address of the task's control block. Each core starts in
+/// task 0, which is called `main`.
+#[inline]
+pub fn task_switch(task: u64) {
+    set_idle(false);
+    if let Some(ring) = calls::current_ring() {
+        ring.header.task.store(task);
+    }
+    record_task(code::TASK_SWITCH, task);
+}
+
+/// Records that `task` can run, and waits only for a core.
+#[inline]
+pub fn task_ready(task: u64) {
+    record_task(code::TASK_READY, task);
+}
+
+#[inline(always)]
+fn record_task(code: u32, task: u64) {
+    match u32::try_from(task) {
+        Ok(narrow) => calls::system_word(code, narrow),
+        Err(_) => drop(calls::write(Label::system(code), &task.to_le_bytes())),
+    }
+}
+
+/// Names `task`, with up to 27 bytes. Call it after [`start`](crate::start).
+///
+/// The name is sent once. It also repeats, for a host that attaches late, if the `names` of
+/// [`recorder!`](crate::recorder) has room for it.
+#[inline]
+pub fn name_task(task: u64, name: &str) {
+    record_name(subject::TASK, task, name.as_bytes());
+}
+
+/// Names an interrupt that [`interrupt_enter`] knows by number, as [`name_task`] names a task.
+#[inline]
+pub fn name_interrupt(number: u16, name: &str) {
+    record_name(subject::INTERRUPT, number.into(), name.as_bytes());
+}
+
+#[inline]
+fn record_name(subject: u8, id: u64, text: &[u8]) {
+    if let Some(ring) = calls::current_ring() {
+        let name = Name::new(subject, id, text);
+        ring.keep_name(name);
+        calls::write(Label::system(code::NAME), name.payload());
+    }
+}

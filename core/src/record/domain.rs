@@ -1,0 +1,56 @@
+//! Groups of tracepoints that are switched together.
+
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// A run-time switch for a group of tracepoints. It starts enabled.
+///
+/// ```
+/// # use tracecore::clock::{Rate, Scripted};
+/// # static CLOCK: Scripted = Scripted::new(Rate::hz(1));
+/// # tracecore::recorder! { clock: &CLOCK, bytes: 512 }
+/// static NET: tracecore::Domain = tracecore::Domain::new();
+///
+/// # fn main() {
+/// tracecore::instant!(domain: NET, "link up");
+/// NET.disable();
+/// # }
+/// ```
+///
+/// The static's name, in lower case, is the domain's name. To compile domains out, in every crate
+/// of a build, list their names in an environment variable: `TRACECORE_OFF=net,usb cargo build`.
+///
+/// Interrupts, task switches and idling have no domain, since the load depends on them all.
+#[derive(Debug, Default)]
+pub struct Domain {
+    /// Inverted, so that the static is zero and needs no flash.
+    disabled: AtomicBool,
+}
+
+/// The domain of tracepoints that name none.
+pub static DEFAULT: Domain = Domain::new();
+
+impl Domain {
+    /// An enabled domain.
+    pub const fn new() -> Self {
+        Self { disabled: AtomicBool::new(false) }
+    }
+
+    /// Lets its tracepoints record.
+    #[inline]
+    pub fn enable(&self) {
+        self.disabled.store(false, Relaxed);
+    }
+
+    /// Stops its tracepoints from recording, and from evaluating their arguments.
+    /// A span that is open still records its end.
+    #[inline]
+    pub fn disable(&self) {
+        self.disabled.store(true, Relaxed);
+    }
+
+    /// Whether its tracepoints record.
+    #[inline(always)]
+    pub fn is_enabled(&self) -> bool {
+        !self.disabled.load(Relaxed)
+    }
+}

@@ -1,0 +1,8 @@
+//! What an application calls to record.
+
+pub(crate) mod argument;
+pub(crate) mod context;
+pub(crate) mod domain;
+pub(crate) mod run;
+pub(crate) mod span;
+pub(crate) mod structured;

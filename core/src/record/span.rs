@@ -1,0 +1,96 @@
+//! What the tracepoint macros expand to.
+
+use super::argument::{Argument, Payload};
+use crate::link::calls;
+use crate::link::sites::Site;
+use crate::ring::slot::Label;
+use crate::wire::{Value, edge};
+use core::future::poll_fn;
+use core::pin::Pin;
+
+/// An open span, from [`span!`](crate::span). Dropping it records the end.
+#[must_use = "the span ends when this is dropped: write `let _span = span!(..)`"]
+pub struct Span(Option<&'static Site>);
+
+impl Span {
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn begun(site: Option<&'static Site>) -> Self {
+        Self(site)
+    }
+}
+
+impl Drop for Span {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(site) = self.0 {
+            record(site.tag(edge::END));
+        }
+    }
+}
+
+/// The span of an instrumented `async fn`. It lives in the future, so its address is its id.
+pub struct AsyncSpan {
+    span: Span,
+    suspended: bool,
+}
+
+impl AsyncSpan {
+    /// Takes over a span that has just begun.
+    pub fn new(span: Span) -> Self {
+        Self { span, suspended: false }
+    }
+
+    /// Runs `body`, and records each time that it yields and is polled again.
+    pub fn drive<F: Future>(&mut self, mut body: Pin<&mut F>) -> impl Future<Output = F::Output> {
+        poll_fn(move |context| {
+            self.set_suspended(false);
+            let progress = body.as_mut().poll(context);
+            self.set_suspended(progress.is_pending());
+            progress
+        })
+    }
+
+    fn set_suspended(&mut self, suspended: bool) {
+        let Some(site) = self.span.0.filter(|_| suspended != self.suspended) else { return };
+        self.suspended = suspended;
+        let id = core::ptr::from_mut(self).addr() as u64;
+        let (edge, value) = if suspended { (edge::END, Value::Suspend(id)) } else { (edge::BEGIN, Value::Resume(id)) };
+        record_many(site.tag(edge), |payload| payload.push(value));
+    }
+}
+
+impl Drop for AsyncSpan {
+    /// A future that is cancelled still ends its span.
+    fn drop(&mut self) {
+        self.set_suspended(false);
+    }
+}
+
+/// Records an edge with no value.
+#[inline(always)]
+pub fn record(tag: u32) {
+    calls::site(tag);
+}
+
+/// Records an edge with one value.
+#[inline(always)]
+pub fn record_one(tag: u32, argument: &(impl Argument + ?Sized)) {
+    match argument.word() {
+        Some((kind, word)) => {
+            let length = if kind == Value::BOOL_TAG { 2 } else { 5 };
+            calls::site_word(tag, word, length | u32::from(kind) << 8);
+        }
+        None => record_many(tag, |payload| argument.encode(payload)),
+    }
+}
+
+/// Records an edge with the values that `encode` adds.
+///
+/// Never inlined, so that the buffer is on the stack only while it is in use.
+#[inline(never)]
+pub fn record_many(tag: u32, encode: impl FnOnce(&mut Payload)) {
+    let mut payload = Payload::new();
+    encode(&mut payload);
+    calls::write(Label::site(tag).with_payload(), payload.bytes());
+}

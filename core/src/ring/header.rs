@@ -1,0 +1,166 @@
+//! The words in front of the slots. They hold no pointer, so a copy of RAM is enough to read a ring.
+
+use super::Ring;
+use super::slot::STEP;
+use crate::port::{self, Section, Word};
+use crate::wire::{Context, Setup, VERSION};
+use bytemuck::{Pod, Zeroable};
+use core::mem::offset_of;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+pub(crate) const MAGIC: [u32; 2] = bytemuck::must_cast(*b"\xF7\xC1trRing");
+
+/// In the head: an event was dropped, and no checkpoint tells of it yet.
+pub(super) const LOST: u32 = 1;
+/// In the head: the next record must bring a full checkpoint.
+pub(super) const RESYNC: u32 = 2;
+pub(super) const FLAGS: u32 = STEP - 1;
+
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Header {
+    /// The next position to reserve, plus flags. Writers swap it.
+    pub(super) head: Word,
+    /// The tail plus the capacity. The reader stores it with Release; writers `acquire` it.
+    pub(super) limit: Word,
+    /// See [`crate::clock::epoch`]. Writers swap it.
+    pub(super) epoch: Word,
+    /// Writers swap it.
+    pub(super) dropped: Word,
+    pub(super) section: Section,
+
+    // What is running, for checkpoints. The core's own contexts write these, nesting as they do.
+    pub(crate) depth: Word,
+    pub(crate) idle: Word,
+    pub(crate) task: Words<2>,
+
+    /// Stored last, with Release, when the words below are ready.
+    magic: [Word; 2],
+    version: Word,
+    slot_count: Word,
+    name_count: Word,
+    pub(crate) core: Word,
+    pub(crate) run: Word,
+    /// The address of the first site.
+    pub(crate) site_base: Word,
+    /// A [`Setup`].
+    setup: Words<{ size_of::<Setup>() / 4 }>,
+
+    /// Whether a drain exists. Only the first ring's is used.
+    pub(crate) drained: Word,
+    /// A [`Cursor`](super::read::Cursor). Only the reader writes it.
+    pub(super) cursor: Words<11>,
+}
+
+/// Plain data that is shared a word at a time.
+#[repr(C)]
+pub(crate) struct Words<const N: usize>([Word; N]);
+
+impl<const N: usize> Default for Words<N> {
+    fn default() -> Self {
+        Self(core::array::from_fn(|_| Word::default()))
+    }
+}
+
+impl<const N: usize> Words<N> {
+    #[inline(always)]
+    pub(crate) fn load<T: Pod>(&self) -> T {
+        let mut words = [0; N];
+        copy_out(&self.0, &mut words);
+        bytemuck::must_cast(words)
+    }
+
+    #[inline(always)]
+    pub(crate) fn store<T: Pod>(&self, value: T) {
+        copy_in(&self.0, &bytemuck::must_cast::<T, [u32; N]>(value));
+    }
+}
+
+#[inline]
+fn copy_out(shared: &[Word], words: &mut [u32]) {
+    shared.iter().zip(words).for_each(|(shared, word)| *word = shared.load(Relaxed));
+}
+
+#[inline]
+fn copy_in(shared: &[Word], words: &[u32]) {
+    shared.iter().zip(words).for_each(|(shared, word)| shared.store(*word, Relaxed));
+}
+
+/// What a reader needs to start at a record. A new slice of time brings only `ticks`.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C, packed(4))]
+pub(crate) struct Checkpoint {
+    pub(crate) ticks: u64,
+    pub(crate) task: u64,
+    pub(crate) dropped: u32,
+    pub(crate) generation: u32,
+    /// [`Context`] bits, with the low 20 bits of the first site's address at the top.
+    pub(crate) context: u32,
+}
+
+impl Ring<'_> {
+    /// Makes a zeroed ring ready. `epoch` has seen the clock.
+    #[inline]
+    pub(crate) fn initialise(self, core: u32, run: u32, epoch: u32, site_base: u32, setup: &Setup) {
+        let header = self.header;
+        header.version.store(VERSION.into(), Relaxed);
+        header.slot_count.store(self.slots.len() as u32, Relaxed);
+        header.name_count.store(self.names.len() as u32, Relaxed);
+        header.core.store(core, Relaxed);
+        header.run.store(run, Relaxed);
+        header.site_base.store(site_base, Relaxed);
+        header.setup.store(*setup);
+        header.epoch.store(epoch, Relaxed);
+        // Zeroed slots read as lap 0, so the first lap is 1.
+        header.head.store(self.capacity() | RESYNC, Relaxed);
+        header.limit.store(2 * self.capacity(), Release);
+        header.magic[1].store(MAGIC[1], Relaxed);
+        header.magic[0].store(MAGIC[0], Release);
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_ready(self) -> bool {
+        self.header.magic[0].load(Acquire) == MAGIC[0]
+    }
+
+    #[inline(always)]
+    pub(crate) fn setup(self) -> Setup {
+        self.header.setup.load()
+    }
+
+    /// A second's ticks over 2^`shift`, to within a factor of two and with no division.
+    #[inline(always)]
+    pub(crate) fn ticks_in_a_second_over(self, shift: u32) -> u32 {
+        let word = |offset: usize| self.header.setup.0[offset / 4].load(Relaxed);
+        let (ticks, seconds) = (offset_of!(Setup, rate_ticks), offset_of!(Setup, rate_seconds));
+        let ticks = if word(ticks + 4) == 0 { word(ticks) } else { u32::MAX };
+        ticks >> shift >> (word(seconds) | 1).ilog2()
+    }
+
+    #[inline(always)]
+    pub(crate) fn dropped(self) -> u32 {
+        let refused = if port::MASKS { self.header.section.refused.load(Relaxed) } else { 0 };
+        self.header.dropped.load(Relaxed).wrapping_add(refused)
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_unreported_loss(self) -> bool {
+        self.header.head.load(Relaxed) & LOST != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn checkpoint(self, ticks: u64, after_gap: bool) -> Checkpoint {
+        let header = self.header;
+        Checkpoint {
+            ticks,
+            task: header.task.load(),
+            dropped: self.dropped(),
+            generation: header.setup.0[0].load(Relaxed),
+            context: header.site_base.load(Relaxed) << 12
+                | Context::KNOWN
+                | header.depth.load(Relaxed).min(Context::DEPTH)
+                | header.idle.load(Relaxed)
+                | if after_gap { Context::AFTER_GAP } else { 0 },
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Names given at run time, kept so that the drain can repeat them and a RAM image holds them.
+
+use super::Ring;
+use super::header::Words;
+use crate::port::Word;
+use bytemuck::{Pod, Zeroable};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::fence;
+
+/// The payload of a name record, padded with zeros.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Name {
+    /// A [`subject`](crate::wire::subject) and a 64-bit id.
+    key: [u8; 9],
+    text: [u8; 27],
+}
+
+impl Name {
+    pub(crate) fn new(subject: u8, id: u64, text: &[u8]) -> Self {
+        let mut name = Self::zeroed();
+        name.key[0] = subject;
+        name.key[1..].copy_from_slice(&id.to_le_bytes());
+        name.text.iter_mut().zip(text).for_each(|(kept, given)| *kept = *given);
+        name
+    }
+
+    pub(crate) fn payload(&self) -> &[u8] {
+        let padding = self.text.iter().rev().take_while(|&&byte| byte == 0).count();
+        bytemuck::bytes_of(self).get(..size_of::<Self>() - padding).unwrap_or_default()
+    }
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct NameEntry {
+    /// 0 while free, odd while a writer has it. Stored with Release; `read` acquires it.
+    revision: Word,
+    name: Words<{ size_of::<Name>() / 4 }>,
+}
+
+impl NameEntry {
+    #[inline]
+    pub(crate) fn read(&self) -> Option<Name> {
+        let revision = self.revision.load(Acquire);
+        let name = self.name.load();
+        fence(Acquire);
+        let whole = revision.is_multiple_of(2) && revision == self.revision.load(Relaxed);
+        (revision != 0 && whole).then_some(name)
+    }
+}
+
+impl Ring<'_> {
+    /// Keeps `name`, in place of an older one for the same thing. With no free entry it is not kept.
+    pub(crate) fn keep_name(self, name: Name) {
+        for entry in self.names {
+            let revision = entry.revision.load(Relaxed);
+            let usable = revision == 0 || entry.read().is_some_and(|old| old.key == name.key);
+            if usable && revision.is_multiple_of(2) && self.swap_if(&entry.revision, revision, revision + 1) {
+                fence(Release);
+                entry.name.store(name);
+                return entry.revision.store(revision.wrapping_add(2), Release);
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The memory of a ring.
+
+use super::Ring;
+use super::header::Header;
+use super::names::NameEntry;
+use super::slot::Slot;
+
+/// A header, `SLOTS` slots of 8 bytes and `NAMES` run-time names. All zeros is a valid value.
+#[repr(C)]
+pub struct Storage<const SLOTS: usize, const NAMES: usize> {
+    header: Header,
+    slots: [Slot; SLOTS],
+    names: [NameEntry; NAMES],
+}
+
+impl<const SLOTS: usize, const NAMES: usize> Storage<SLOTS, NAMES> {
+    /// A ring that has not started.
+    #[cfg(not(loom))]
+    pub const fn zeroed() -> Self {
+        // SAFETY: every field is an atomic integer.
+        unsafe { core::mem::zeroed() }
+    }
+
+    #[cfg(loom)]
+    pub fn zeroed() -> Self {
+        use core::array::from_fn;
+        Self { header: Header::default(), slots: from_fn(|_| Slot::default()), names: from_fn(|_| NameEntry::default()) }
+    }
+
+    /// The view that writers and the reader use.
+    #[inline(always)]
+    pub fn ring(&self) -> Ring<'_> {
+        // Six bits of lap must fit above the index in a position.
+        const { assert!(SLOTS.is_power_of_two() && SLOTS <= 1 << 22) };
+        Ring { header: &self.header, slots: &self.slots, names: &self.names }
+    }
+}

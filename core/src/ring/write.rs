@@ -1,0 +1,221 @@
+//! Reserving and filling slots.
+//!
+//! The short paths make one attempt, for one or two slots. Whatever is unusual falls to
+//! [`Ring::write`]: a full ring, a new slice of time, a long payload, a lost race.
+
+use super::Ring;
+use super::header::{Checkpoint, FLAGS, LOST};
+use super::slot::{LAP_BITS, Label, STEP, size_with_payload};
+use crate::clock::epoch::Slicing;
+use crate::clock::{Clock, count_up};
+use crate::port::{self, Word};
+use crate::wire::code;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::compiler_fence;
+
+/// One reading of the clock, with the epoch word that has seen it.
+struct Sample {
+    count: u64,
+    epoch: u32,
+}
+
+impl Ring<'_> {
+    /// Writes a record with no payload, or returns false.
+    #[inline(always)]
+    pub(crate) fn try_write(self, clock: &impl Clock, label: Label) -> bool {
+        let Some((position, stamp)) = self.try_reserve(clock, STEP) else { return false };
+        self.fill(position, label, stamp);
+        true
+    }
+
+    /// Writes a record whose length byte and payload are the two bytes of `prefix` and then
+    /// `word`, or returns false.
+    #[inline(always)]
+    pub(crate) fn try_write_word(self, clock: &impl Clock, label: Label, prefix: u32, word: u32) -> bool {
+        let Some((position, stamp)) = self.try_reserve(clock, 2 * STEP) else { return false };
+        self.fill(position, label, stamp);
+        self.fill(position.wrapping_add(STEP), Label::more(prefix | word << 16), word >> 8);
+        true
+    }
+
+    #[inline(always)]
+    fn try_reserve(self, clock: &impl Clock, size: u32) -> Option<(u32, u32)> {
+        let header = self.header;
+        // This is an NMI inside the masked section: `write` counts it.
+        if port::MASKS && header.section.open.load(Relaxed) != 0 {
+            return None;
+        }
+        let head = port::load_linked(&header.head);
+        let next = head.wrapping_add(size);
+        // A ring that has not started has no room, so its clock is not read.
+        if (port::acquire(&header.limit).wrapping_sub(next) as i32) < 0 {
+            return None;
+        }
+        let count = count_up(clock);
+        // The epoch is read second: if it is still current now, it was when the clock was read.
+        compiler_fence(SeqCst);
+        let mismatch = Slicing::of(&clock.spec()).mismatch(port::acquire(&header.epoch), count);
+        if mismatch | head << FLAGS.leading_zeros() != 0 {
+            return None;
+        }
+        let refused = self.refused();
+        let reserved = port::store_conditional(&header.section, &header.head, head, next);
+        self.report_refusals(refused);
+        reserved.then_some((head, count as u32))
+    }
+
+    /// Writes any record, after a checkpoint if one is due. Returns whether there was room.
+    ///
+    /// The label of a checkpoint writes only that, with the time.
+    #[inline(always)]
+    pub(crate) fn write(self, clock: &impl Clock, label: Label, payload: &[u8]) -> bool {
+        let header = self.header;
+        if !self.is_ready() {
+            return false;
+        }
+        if port::MASKS && header.section.open.load(Relaxed) != 0 {
+            let refused = self.refused().wrapping_add(label.is_event().into());
+            header.section.refused.store(refused, Relaxed);
+            return false;
+        }
+        let slicing = Slicing::of(&clock.spec());
+        let only_checkpoint = label == Label::system(code::CHECKPOINT);
+        let record_size = match (only_checkpoint, label.has_payload()) {
+            (true, _) => 0,
+            (_, true) => size_with_payload(payload.len()),
+            (_, false) => STEP,
+        };
+        loop {
+            let head = port::acquire(&header.head);
+            let position = head & !FLAGS;
+            let room = port::acquire(&header.limit).wrapping_sub(position) as i32;
+            let Sample { count, epoch } = self.sample(clock);
+            let checkpoint_length = if head & FLAGS != 0 {
+                size_of::<Checkpoint>()
+            } else if only_checkpoint || epoch & slicing.unannounced() != 0 {
+                size_of::<u64>()
+            } else {
+                0
+            };
+            let checkpoint_size = if checkpoint_length == 0 { 0 } else { size_with_payload(checkpoint_length) };
+            let size = checkpoint_size + record_size;
+            // After a loss, wait for real room: a slow link then carries whole stretches of time.
+            let needed = if head & LOST != 0 { size.max(self.capacity() / 4) } else { size };
+            if room < needed as i32 {
+                if !label.is_event() {
+                    return false;
+                }
+                // The swap also proves that `room` did not come from a stale head.
+                if self.swap_if(&header.head, head, head | LOST) {
+                    self.update(&header.dropped, |dropped| dropped.wrapping_add(1));
+                    return false;
+                }
+                continue;
+            }
+            // Taken before the swap, so that no later record's change of context is in it.
+            let checkpoint = self.checkpoint(slicing.ticks(epoch, count), head & LOST != 0);
+            if !self.swap_if(&header.head, head, position.wrapping_add(size)) {
+                continue;
+            }
+            if checkpoint_length != 0 {
+                self.swap_if(&header.epoch, epoch, epoch & !slicing.unannounced());
+                let bytes = &bytemuck::bytes_of(&checkpoint)[..checkpoint_length];
+                self.fill_record(position, Label::system(code::CHECKPOINT), count as u32, bytes);
+            }
+            if !only_checkpoint {
+                self.fill_record(position.wrapping_add(checkpoint_size), label, count as u32, payload);
+            }
+            return true;
+        }
+    }
+
+    /// Counts the clock's wraps, and returns absolute ticks. It needs no room in the ring.
+    #[inline(always)]
+    pub(crate) fn heartbeat(self, clock: &impl Clock) -> u64 {
+        if !self.is_ready() || (port::MASKS && self.header.section.open.load(Relaxed) != 0) {
+            return 0;
+        }
+        let Sample { count, epoch } = self.sample(clock);
+        Slicing::of(&clock.spec()).ticks(epoch, count)
+    }
+
+    #[inline]
+    fn sample(self, clock: &impl Clock) -> Sample {
+        loop {
+            let old = port::acquire(&self.header.epoch);
+            let count = count_up(clock);
+            let epoch = Slicing::of(&clock.spec()).advance(old, count);
+            // Even with nothing to change: the swap proves that `old` is not a period out of date.
+            if self.swap_if(&self.header.epoch, old, epoch) {
+                return Sample { count, epoch };
+            }
+        }
+    }
+
+    #[inline]
+    fn fill_record(self, mut position: u32, label: Label, stamp: u32, mut payload: &[u8]) {
+        self.fill(position, label, stamp);
+        if !label.has_payload() {
+            return;
+        }
+        let mut first = payload.len() as u32 | take(&mut payload, 2) << 8;
+        loop {
+            position = position.wrapping_add(STEP);
+            self.fill(position, Label::more(first), take(&mut payload, 3));
+            if payload.is_empty() {
+                return;
+            }
+            first = take(&mut payload, 3);
+        }
+    }
+
+    #[inline(always)]
+    fn fill(self, position: u32, label: Label, second: u32) {
+        let (slot, lap) = (self.slot(position), self.lap(position));
+        slot.0[0].store(label.0 | lap, Relaxed);
+        slot.0[1].store(second << LAP_BITS | lap, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn swap_if(self, word: &Word, old: u32, new: u32) -> bool {
+        let refused = self.refused();
+        let swapped = port::swap_if(&self.header.section, word, old, new);
+        self.report_refusals(refused);
+        swapped
+    }
+
+    #[inline(always)]
+    fn update(self, word: &Word, change: impl Fn(u32) -> u32) {
+        loop {
+            let old = word.load(Relaxed);
+            if self.swap_if(word, old, change(old)) {
+                return;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn refused(self) -> u32 {
+        if port::MASKS { self.header.section.refused.load(Relaxed) } else { 0 }
+    }
+
+    /// An NMI that was refused could not mark the loss, so the context that it interrupted does.
+    #[inline(always)]
+    fn report_refusals(self, before: u32) {
+        #[cold]
+        fn mark_loss(ring: Ring) {
+            ring.update(&ring.header.head, |head| head | LOST);
+        }
+        if self.refused() != before {
+            mark_loss(self);
+        }
+    }
+}
+
+/// Takes up to `count` bytes off the front of `bytes`, as a little-endian number.
+#[inline]
+fn take(bytes: &mut &[u8], count: usize) -> u32 {
+    let (taken, rest) = bytes.split_at_checked(count).unwrap_or((bytes, &[]));
+    *bytes = rest;
+    taken.iter().rev().fold(0, |number, &byte| number << 8 | u32::from(byte))
+}

@@ -1,0 +1,84 @@
+//! The warnings that follow from whole runs, each with what to do.
+
+use super::summary::Run;
+use crate::model::observer::ClosedRun;
+use crate::trace::units::counted;
+use crate::trace::warning::{Code, Warnings};
+use tracecore::wire::Setup;
+
+#[derive(Default)]
+pub(super) struct Advice {
+    before_capture: u64,
+    stalled: bool,
+    stops_in_sleep: bool,
+    stuck: bool,
+}
+
+impl Advice {
+    pub(super) fn note(&mut self, run: &ClosedRun) {
+        self.before_capture = self.before_capture.saturating_add(run.facts.before_capture);
+        self.stalled |= run.facts.stalled_slots > 0;
+        self.stops_in_sleep |= run.facts.setup.is_some_and(|setup| setup.flags & Setup::STOPS_IN_SLEEP != 0);
+        self.stuck |= run.clock_is_stuck;
+    }
+
+    pub(super) fn warn(&self, runs: &[Run], warnings: &mut Warnings) {
+        let total = |count: fn(&Run) -> u64| runs.iter().map(count).fold(0, u64::saturating_add);
+        let all_closed = runs.iter().all(|run| run.closed);
+        let events = |count: u64| format!("{}{}", if all_closed { "" } else { "at least " }, counted(count, "event"));
+        let mut warn = |applies: bool, code: Code, message: &str| {
+            if applies {
+                warnings.add(code, || message.into());
+            }
+        };
+
+        let dropped = total(|run| run.loss.dropped);
+        let message = format!(
+            "{} did not fit the ring. Enlarge `bytes`, poll the drain more often, use a faster link, or disable a domain",
+            events(dropped)
+        );
+        warn(dropped > 0, Code::DROPPED, &message);
+
+        let lost = total(|run| run.loss.in_transit).saturating_sub(self.before_capture);
+        let message = format!("{} left the target but did not arrive. Check the link, and that the capturing tool keeps up", events(lost));
+        warn(lost > 0, Code::IN_TRANSIT, &message);
+
+        let message = format!(
+            "the capture lacks the first {} of a run. Start capturing before the target boots, or leave that time out with --from",
+            counted(self.before_capture, "event")
+        );
+        warn(self.before_capture > 0, Code::LATE_START, &message);
+
+        let damaged = total(|run| run.loss.damaged_frames);
+        let message = format!(
+            "{} failed the CRC check. Check the baud rate and the wiring, and that the capture is saved as raw bytes",
+            counted(damaged, "frame")
+        );
+        warn(damaged > 0, Code::DAMAGED, &message);
+
+        warn(!all_closed, Code::NOT_CLOSED, "a run has no closing packet, so events at its end may be missing. `Drain::flush` closes a run");
+        warn(
+            self.stalled,
+            Code::STALLED,
+            "the flush met an unfinished record, and the events behind it stayed in the ring. Flush from the lowest priority",
+        );
+        warn(
+            self.stuck,
+            Code::CLOCK_STUCK,
+            "the clock never advanced: events are in order, but every time is 0. Start the counter before `tracecore::start`",
+        );
+        warn(
+            self.stops_in_sleep,
+            Code::STOPS_IN_SLEEP,
+            "the clock stops in sleep, so the load is a share of the time awake. Use a clock that keeps running",
+        );
+        let is_empty = runs.iter().all(|run| run.duration_ns == 0 && run.events == 0);
+        warn(is_empty, Code::EMPTY_WINDOW, "there is no event in the window. Check --from and --to, which count from the run's start");
+        let never_idle = runs.iter().flat_map(|run| &run.cores).all(|core| core.idle_ns == 0);
+        warn(
+            never_idle && !is_empty && !self.stuck && !self.stops_in_sleep,
+            Code::NO_IDLE,
+            "no idle time was recorded, so all known time counts as busy. If the firmware sleeps, wrap that in `tracecore::idle`",
+        );
+    }
+}

@@ -1,0 +1,10 @@
+//! Figures from the model, in memory that does not grow with the capture.
+
+mod advice;
+mod histogram;
+mod statistics;
+pub(crate) mod strip;
+mod summarizer;
+pub(crate) mod summary;
+
+pub(crate) use summarizer::Summarizer;

@@ -1,0 +1,49 @@
+//! When something was active, coarsely: a fixed number of buckets that widen as the run goes on.
+
+use crate::trace::event::Nanos;
+
+const BUCKETS: usize = 256;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Strip {
+    origin: Nanos,
+    /// A bucket is 2^`shift` nanoseconds wide.
+    shift: u32,
+    active: Vec<u64>,
+}
+
+impl Strip {
+    #[inline]
+    pub(crate) fn add(&mut self, begin: Nanos, end: Nanos) {
+        if self.active.is_empty() {
+            self.origin = begin;
+        }
+        let (mut begin, end) = ((begin - self.origin).max(0) as u64, (end - self.origin).max(0) as u64);
+        while end >> self.shift >= BUCKETS as u64 {
+            self.active = self.active.chunks(2).map(|pair| pair.iter().sum()).collect();
+            self.shift += 1;
+        }
+        self.active.resize(self.active.len().max((end >> self.shift) as usize + 1), 0);
+        while begin < end {
+            let bucket = begin >> self.shift;
+            let until = end.min((bucket + 1) << self.shift);
+            self.active[bucket as usize] += until - begin;
+            begin = until;
+        }
+    }
+
+    /// The active share of each of `columns` equal parts of `begin..end`.
+    pub(crate) fn shares(&self, begin: Nanos, end: Nanos, columns: usize) -> Vec<f64> {
+        let (width, step) = ((1u64 << self.shift) as f64, (end - begin) as f64 / columns as f64);
+        let (first, last) = ((begin - self.origin) as f64, (end - self.origin) as f64);
+        let share = |column: usize| {
+            let (left, right) = (first + column as f64 * step, first + (column + 1) as f64 * step);
+            let within = self.active.iter().enumerate().map(|(bucket, &active)| {
+                let (low, high) = (bucket as f64 * width, ((bucket + 1) as f64 * width).min(last));
+                active as f64 * (high.min(right) - low.max(left)).max(0.0) / (high - low).max(1.0)
+            });
+            within.sum::<f64>() / step.max(f64::MIN_POSITIVE)
+        };
+        (0..columns).map(share).collect()
+    }
+}

@@ -1,0 +1,173 @@
+//! Adds up each run.
+
+use super::advice::Advice;
+use super::statistics::Statistics;
+use super::strip::Strip;
+use super::summary::{Clock, ContextLoad, CoreLoad, Loss, Run, SpanStatistics, Summary};
+use crate::model::contexts::ContextId;
+use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Observer, Segment, View};
+use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
+use crate::trace::event::{Event, Kind};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use tracecore::wire::Setup;
+
+const CONSOLE_LINES_KEPT: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct Summarizer {
+    runs: Vec<Run>,
+    advice: Advice,
+    has_gap: bool,
+    tally: Tally,
+}
+
+/// The run that is under way.
+#[derive(Default)]
+struct Tally {
+    events: u64,
+    cores: Vec<CoreLoad>,
+    contexts: FxHashMap<(ContextId, CoreId), (u64, Strip)>,
+    /// By name id.
+    spans: Vec<Option<Box<SpanTally>>>,
+    console_lines: u64,
+    console: VecDeque<String>,
+}
+
+#[derive(Default)]
+struct SpanTally {
+    wall: Statistics,
+    incomplete: u64,
+    own: u64,
+    net: u64,
+}
+
+impl Summarizer {
+    pub(crate) fn finish(&mut self, catalog: &mut Catalog) -> Summary {
+        let runs = std::mem::take(&mut self.runs);
+        self.advice.warn(&runs, &mut catalog.warnings);
+        let inconclusive = self.has_gap || catalog.warnings.are_inconclusive();
+        Summary { schema: 1, runs, warnings: catalog.warnings.to_vec(), inconclusive }
+    }
+
+    #[inline(always)]
+    fn spans(&mut self, view: View, site: SiteId) -> &mut SpanTally {
+        entry(&mut self.tally.spans, view.catalog[site].name.0).get_or_insert_default()
+    }
+}
+
+impl Observer for Summarizer {
+    #[inline(always)]
+    fn event(&mut self, _: View, event: &Event, _: Option<ContextId>) {
+        self.tally.events += u64::from(event.kind.is_counted());
+        if let Kind::Console(line) = &event.kind {
+            self.tally.console_lines += 1;
+            self.tally.console.push_back(line.to_string());
+            if self.tally.console.len() > CONSOLE_LINES_KEPT {
+                self.tally.console.pop_front();
+            }
+        }
+    }
+
+    fn segment(&mut self, _: View, Segment { core, activity, begin, end }: Segment) {
+        let (load, length) = (entry(&mut self.tally.cores, core.0), (end - begin) as u64);
+        match activity {
+            Activity::Running(context) => {
+                load.busy_ns += length;
+                let (run_ns, strip) = self.tally.contexts.entry((context, core)).or_default();
+                *run_ns += length;
+                strip.add(begin, end);
+            }
+            Activity::Idle => {
+                load.idle_ns += length;
+                load.idle_strip.add(begin, end);
+            }
+            Activity::Unknown => load.unknown_strip.add(begin, end),
+        }
+    }
+
+    #[inline(always)]
+    fn span(&mut self, view: View, closed: &ClosedSpan) {
+        let tally = self.spans(view, closed.span.site);
+        if closed.complete {
+            tally.wall.add((closed.end - closed.begin) as u64);
+            tally.own = tally.own.saturating_add(closed.span.own as u64);
+            tally.net = tally.net.saturating_add(closed.net as u64);
+        } else {
+            tally.incomplete += 1;
+        }
+    }
+
+    fn orphan_end(&mut self, view: View, site: SiteId) {
+        self.spans(view, site).incomplete += 1;
+    }
+
+    fn run(&mut self, view: View, closed: &ClosedRun) {
+        let (mut tally, facts) = (std::mem::take(&mut self.tally), closed.facts);
+        let duration_ns = (closed.end - closed.begin) as u64;
+        let core_load = |&core: &CoreId| {
+            let load = std::mem::take(entry(&mut tally.cores, core.0));
+            let unknown_ns = duration_ns - load.busy_ns - load.idle_ns;
+            CoreLoad { name: view.catalog[core].name.clone(), unknown_ns, ..load }
+        };
+        let run = Run {
+            start_ns: closed.begin,
+            duration_ns,
+            events: tally.events,
+            closed: facts.closed,
+            loss: Loss { dropped: facts.dropped, overwritten: facts.overwritten, in_transit: facts.in_transit, damaged_frames: facts.damaged_frames },
+            clock: facts.setup.as_ref().map(clock),
+            cores: facts.cores.iter().map(core_load).collect(),
+            contexts: context_loads(view, tally.contexts),
+            spans: span_statistics(view, tally.spans),
+            console_lines: tally.console_lines,
+            console: tally.console.into(),
+        };
+        self.has_gap |= closed.has_gap;
+        self.advice.note(closed);
+        self.runs.push(run);
+    }
+}
+
+fn clock(setup: &Setup) -> Clock {
+    Clock {
+        name: String::from_utf8_lossy(&setup.clock).trim_end_matches('\0').into(),
+        hz: setup.rate_ticks as f64 / f64::from(setup.rate_seconds),
+        period: Some(setup.period).filter(|&period| period > 1),
+    }
+}
+
+fn context_loads(view: View, tallies: FxHashMap<(ContextId, CoreId), (u64, Strip)>) -> Vec<ContextLoad> {
+    let mut tallies: Vec<_> = tallies.into_iter().collect();
+    tallies.sort_by_key(|&(key, (run_ns, _))| (Reverse(run_ns), key));
+    let load = |((context, core), (run_ns, strip)): ((ContextId, CoreId), _)| ContextLoad {
+        name: view.contexts.name(context, view.catalog).into(),
+        kind: if view.contexts[context].is_interrupt() { "interrupt" } else { "task" },
+        core: view.catalog[core].name.clone(),
+        run_ns,
+        strip,
+    };
+    tallies.into_iter().map(load).collect()
+}
+
+fn span_statistics(view: View, tallies: Vec<Option<Box<SpanTally>>>) -> Vec<SpanStatistics> {
+    let statistics = |(name, tally): (u32, Option<Box<SpanTally>>)| {
+        let SpanTally { wall, incomplete, own, net } = *tally?;
+        Some(SpanStatistics {
+            name: view.catalog[NameId(name)].into(),
+            count: wall.count,
+            incomplete,
+            total_ns: wall.total,
+            self_ns: own,
+            net_ns: net,
+            min_ns: wall.min,
+            p50_ns: wall.percentile(50.0),
+            p99_ns: wall.percentile(99.0),
+            max_ns: wall.max,
+        })
+    };
+    let mut spans: Vec<_> = (0..).zip(tallies).filter_map(statistics).collect();
+    spans.sort_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
+    spans
+}

@@ -1,0 +1,133 @@
+//! The result of decoding, as `--format json` writes it. Times are integer nanoseconds.
+
+use super::strip::Strip;
+use crate::trace::warning::Warning;
+use serde::Serialize;
+
+/// All that a capture holds, in figures.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of this layout. Fields are added without changing it.
+    pub schema: u32,
+    /// One for each boot.
+    pub runs: Vec<Run>,
+    /// The gravest first.
+    pub warnings: Vec<Warning>,
+    /// Whether loss, damage or a dead clock leaves the figures in doubt.
+    pub inconclusive: bool,
+}
+
+/// One boot.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// Where the window begins, counted from the start of the run.
+    pub start_ns: i64,
+    /// The length of the window.
+    pub duration_ns: u64,
+    /// The events decoded in the window.
+    pub events: u64,
+    /// Whether the final counts arrived. If not, each figure of `loss` is a lower bound.
+    pub closed: bool,
+    /// Over the whole run, whatever the window.
+    pub loss: Loss,
+    /// `None` if the input does not say.
+    pub clock: Option<Clock>,
+    /// In the order of their numbers.
+    pub cores: Vec<CoreLoad>,
+    /// The longest-running first.
+    pub contexts: Vec<ContextLoad>,
+    /// The largest total first.
+    pub spans: Vec<SpanStatistics>,
+    /// How many lines of text shared the link.
+    pub console_lines: u64,
+    /// The last of those lines.
+    pub console: Vec<String>,
+}
+
+/// Events that are missing, by cause.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Loss {
+    /// The ring was full.
+    pub dropped: u64,
+    /// A flight recorder wrote newer events over them.
+    pub overwritten: u64,
+    /// They were sent but did not arrive, or were sent before the capture began.
+    pub in_transit: u64,
+    /// Frames that failed their check. Their events are part of `in_transit`.
+    pub damaged_frames: u64,
+}
+
+/// The counter that stamped the events.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Clock {
+    /// What the firmware calls it.
+    pub name: String,
+    /// Its latest rate.
+    pub hz: f64,
+    /// After how many ticks it wraps; `None` for 2^64.
+    pub period: Option<u64>,
+}
+
+/// Busy, idle and unknown add up to the run's duration exactly.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CoreLoad {
+    /// Such as `core 0`.
+    pub name: String,
+    /// In a task or an interrupt.
+    pub busy_ns: u64,
+    /// Idle, with no interrupt running.
+    pub idle_ns: u64,
+    /// In a gap, or outside what the capture holds of this core.
+    pub unknown_ns: u64,
+    #[serde(skip)]
+    pub(crate) idle_strip: Strip,
+    #[serde(skip)]
+    pub(crate) unknown_strip: Strip,
+}
+
+/// The time that one task or interrupt had on one core.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ContextLoad {
+    /// Code outside any task is `main`.
+    pub name: String,
+    /// `task` or `interrupt`.
+    pub kind: &'static str,
+    /// The name of the core.
+    pub core: String,
+    /// Without the time of what preempted it.
+    pub run_ns: u64,
+    #[serde(skip)]
+    pub(crate) strip: Strip,
+}
+
+/// All spans of one name. Only complete ones are in the times, which are 0 if there is none.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SpanStatistics {
+    /// As in the source.
+    pub name: String,
+    /// Complete instances.
+    pub count: u64,
+    /// Instances that a gap, the capture's edge or the window's edge cut.
+    pub incomplete: u64,
+    /// Summed wall time.
+    pub total_ns: u64,
+    /// `net_ns`, less the spans inside.
+    pub self_ns: u64,
+    /// `total_ns`, less the time in which the span's context was preempted, blocked or idle.
+    pub net_ns: u64,
+    /// The shortest wall time.
+    pub min_ns: u64,
+    /// The median by nearest rank, to within 0.05%.
+    pub p50_ns: u64,
+    /// The 99th percentile by nearest rank, to within 0.05%.
+    pub p99_ns: u64,
+    /// The longest wall time.
+    pub max_ns: u64,
+}

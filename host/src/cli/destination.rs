@@ -1,0 +1,96 @@
+//! Where a result goes. A file appears whole or not at all, and never in place of an input.
+
+use crate::error::{Error, Result, fail};
+use same_file::Handle;
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use tempfile::TempPath;
+
+pub(super) struct Destination {
+    /// A temporary file, and the path that it takes when it is whole.
+    pending: Option<(TempPath, PathBuf)>,
+    reader_left: Rc<Cell<bool>>,
+}
+
+impl Destination {
+    pub(super) fn open(path: Option<&Path>, inputs: &[&Path]) -> Result<(Self, impl Write + use<>)> {
+        let (pending, writer): (_, Box<dyn Write>) = match path.filter(|&path| path != Path::new("-")) {
+            None => (None, Box::new(io::stdout())),
+            Some(path) => {
+                let (pending, file) = create(path, inputs).map_err(|error| error.about(path.display()))?;
+                (pending, Box::new(file))
+            }
+        };
+        let reader_left = Rc::default();
+        let pipe = QuietPipe { writer, reader_left: Rc::clone(&reader_left) };
+        Ok((Self { pending, reader_left }, pipe))
+    }
+
+    /// Whether the output is a pipe that was closed, as by `head`.
+    pub(super) fn reader_left(&self) -> bool {
+        self.reader_left.get()
+    }
+
+    pub(super) fn commit(self) -> Result<()> {
+        let Some((temporary, path)) = self.pending else { return Ok(()) };
+        temporary.persist(&path).map_err(|failure| Error::cannot_write(failure.error).about(path.display()))
+    }
+}
+
+fn create(path: &Path, inputs: &[&Path]) -> Result<(Option<(TempPath, PathBuf)>, File)> {
+    let cannot_create = |cause| Error::new(format!("cannot create it: {cause}. Choose a file in a folder that you can write to"));
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        // A device or a named pipe cannot be replaced.
+        return Ok((None, File::options().write(true).open(path).map_err(cannot_create)?));
+    }
+    if let Ok(output) = Handle::from_path(path) {
+        let open = |input: &Path| if input == Path::new("-") { Handle::stdin() } else { Handle::from_path(input) };
+        let could_be = |input: &&&Path| fs::metadata(input).ok().is_none_or(|metadata| metadata.is_file());
+        if inputs.iter().filter(could_be).any(|input| open(input).is_ok_and(|input| input == output)) {
+            fail!("the output is also an input, and would replace it. Choose another -o");
+        }
+    }
+    // Through a symbolic link, the file that it names is replaced.
+    let path = fs::canonicalize(path).unwrap_or(path.into());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let temporary = tempfile::Builder::new().prefix(".tracehost-").make_in(folder, |path| File::create_new(path));
+    let (file, temporary) = temporary.map_err(|cause| cannot_create(cause.kind().into()))?.into_parts();
+    if let Some(metadata) = existing {
+        file.set_permissions(metadata.permissions()).map_err(cannot_create)?;
+    }
+    Ok((Some((temporary, path)), file))
+}
+
+/// A closed pipe is no error, and must not change the exit code.
+struct QuietPipe {
+    writer: Box<dyn Write>,
+    reader_left: Rc<Cell<bool>>,
+}
+
+impl QuietPipe {
+    fn forgive<T>(&self, result: io::Result<T>, instead: T) -> io::Result<T> {
+        match result {
+            Err(cause) if cause.kind() == ErrorKind::BrokenPipe => {
+                self.reader_left.set(true);
+                Ok(instead)
+            }
+            other => other,
+        }
+    }
+}
+
+impl Write for QuietPipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let result = self.writer.write(bytes);
+        self.forgive(result, bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let result = self.writer.flush();
+        self.forgive(result, ())
+    }
+}

@@ -1,0 +1,46 @@
+//! The command line. It alone opens files.
+
+mod decode;
+mod destination;
+mod input;
+
+use crate::trace::text::printable;
+use clap::{Parser, Subcommand};
+use std::io::Write;
+use std::process::ExitCode;
+
+const UNUSABLE: u8 = 2;
+const INCONCLUSIVE: u8 = 3;
+
+/// Decodes tracecore captures into timelines and load summaries
+#[derive(Parser)]
+#[command(name = "tracehost", version, after_help = "\
+Exit status:
+  0  done, also with warnings
+  2  bad usage, or an input or output that cannot be used
+  3  inconclusive: --strict met loss, damage or a dead clock")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Decode(decode::Arguments),
+}
+
+/// Runs the command in the process's arguments.
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Decode(arguments) => decode::run(arguments),
+    };
+    ExitCode::from(result.unwrap_or_else(|error| {
+        say("error", &error.to_string());
+        UNUSABLE
+    }))
+}
+
+/// Unlike `eprintln!`, this does not panic when stderr is closed.
+fn say(severity: &str, message: &str) {
+    let _ = writeln!(std::io::stderr(), "{severity}: {}", printable(message));
+}

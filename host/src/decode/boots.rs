@@ -1,0 +1,50 @@
+//! Tells a reset from a lost or a repeated packet.
+//!
+//! Within a run a core's counts only grow. Firmware seldom has the entropy for a run id that
+//! differs at each boot, so counts that go back mean a new run too.
+
+use rustc_hash::FxHashMap;
+use tracecore::wire::PacketHeader;
+
+/// A repeat is recognised up to so many packets later.
+const REMEMBERED: usize = 64;
+
+#[derive(PartialEq)]
+pub(super) enum Arrival {
+    Next,
+    Repeat,
+    NewRun,
+}
+
+struct Latest {
+    header: PacketHeader,
+    crcs: [u32; REMEMBERED],
+}
+
+#[derive(Default)]
+pub(super) struct Boots {
+    run: Option<u32>,
+    cores: FxHashMap<u32, Latest>,
+}
+
+impl Boots {
+    pub(super) fn classify(&mut self, header: &PacketHeader, crc: u32) -> Arrival {
+        let slot = header.sequence as usize % REMEMBERED;
+        let mut is_new_run = self.run.replace(header.run).is_some_and(|run| run != header.run);
+        if let Some(Latest { header: last, crcs }) = self.cores.get(&header.core) {
+            let step = header.sequence.wrapping_sub(last.sequence) as i32;
+            // A board that boots the same way twice sends the same first packet twice.
+            if crcs[slot] == crc && (step == 0 || header.sequence != 0) {
+                return Arrival::Repeat;
+            }
+            let went_back = header.generation < last.generation || (header.ticks.wrapping_sub(last.ticks) as i64) < 0;
+            is_new_run |= step <= 0 || header.events < last.events || (step > 1 && went_back && last.ticks != 0);
+        }
+        if is_new_run {
+            self.cores.clear();
+        }
+        let latest = self.cores.entry(header.core).or_insert_with(|| Latest { header: *header, crcs: [0; REMEMBERED] });
+        (latest.header, latest.crcs[slot]) = (*header, crc);
+        if is_new_run { Arrival::NewRun } else { Arrival::Next }
+    }
+}

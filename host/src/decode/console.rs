@@ -1,0 +1,61 @@
+//! Tells console text from noise in the bytes between frames.
+
+/// Longer lines are split.
+const MAX_LINE: usize = 1024;
+/// Among noise, a shorter run of text is taken for chance.
+const MIN_LINE_IN_NOISE: usize = 6;
+
+#[derive(Default)]
+pub(super) struct Console {
+    /// The line so far. A frame may come in the middle of it.
+    line: Vec<u8>,
+    /// Whether this stretch between frames has held a byte that text cannot.
+    noisy: bool,
+    /// How much of `line` came before this stretch, and so is not in doubt.
+    trusted: usize,
+}
+
+impl Console {
+    pub(super) fn feed(&mut self, bytes: &[u8], take: &mut impl FnMut(String)) {
+        for &byte in bytes {
+            match byte {
+                b'\n' => self.end_line(take),
+                // A UART often sends a zero as it powers up.
+                0 if !self.noisy => {}
+                b'\r' => {}
+                b'\t' | 0x07 | 0x08 | 0x1B | b' '..=b'~' => self.line.push(byte),
+                0x80..=0xBF | 0xC2..=0xF4 if !self.noisy => self.line.push(byte),
+                _ => {
+                    self.noisy = true;
+                    self.line.truncate(self.trusted);
+                }
+            }
+            if self.line.len() >= MAX_LINE {
+                self.end_line(take);
+            }
+        }
+    }
+
+    /// A frame begins. Returns whether the stretch before it held noise.
+    pub(super) fn end_stretch(&mut self) -> bool {
+        let noisy = std::mem::take(&mut self.noisy);
+        if noisy {
+            self.line.truncate(self.trusted);
+        }
+        self.trusted = self.line.len();
+        noisy
+    }
+
+    /// The input ends, perhaps in a panic message with no line end.
+    pub(super) fn finish(&mut self, take: &mut impl FnMut(String)) {
+        self.end_line(take);
+    }
+
+    fn end_line(&mut self, take: &mut impl FnMut(String)) {
+        let line = std::mem::take(&mut self.line);
+        self.trusted = 0;
+        if line.len() >= if self.noisy { MIN_LINE_IN_NOISE } else { 1 } {
+            take(String::from_utf8_lossy(&line).into_owned());
+        }
+    }
+}

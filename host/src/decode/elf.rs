@@ -1,0 +1,56 @@
+//! The name table in a firmware's ELF file.
+
+use crate::error::{Error, Result, fail};
+use object::{Object, ObjectSection};
+use std::sync::Arc;
+use tracecore::wire::SiteText;
+
+/// The names of one build of the firmware.
+#[derive(Clone, Debug)]
+pub struct Elf {
+    pub(super) label: String,
+    pub(super) identity: u32,
+    /// Each site's encoded [`SiteText`], by index.
+    pub(super) texts: Arc<[Vec<u8>]>,
+}
+
+impl Elf {
+    /// Reads the contents of an ELF file, stripped or not. Messages call it `label`.
+    ///
+    /// # Errors
+    ///
+    /// If it is no ELF file, or its name table is missing or damaged.
+    pub fn parse(label: &str, contents: Vec<u8>) -> Result<Self> {
+        let (identity, texts) = name_table(&contents).map_err(|error| error.about(label))?;
+        Ok(Self { label: label.into(), identity, texts: texts.into() })
+    }
+}
+
+fn name_table(contents: &[u8]) -> Result<(u32, Vec<Vec<u8>>)> {
+    let Ok(file) = object::File::parse(contents) else {
+        fail!("this is not an ELF file. Pass the linker's output, not a .bin or .hex made from it");
+    };
+    let Some(sites) = file.section_by_name("tracecore_sites") else {
+        fail!("this ELF has no tracepoints. Pass the build that made the capture, without the feature `off`");
+    };
+    let damaged = || Error::new("its name table is damaged or was removed. Pass the file as the linker wrote it");
+    let words = sites.data().map_err(|_| damaged())?;
+    let mut texts = vec![Vec::new(); words.len() / 4];
+    for section in file.sections().filter(|section| section.name() == Ok(".tracecore.text")) {
+        let mut rest = section.data().map_err(|_| damaged())?;
+        while let Some(address) = rest.split_off(..if file.is_64() { 8 } else { 4 }) {
+            let (_, after) = postcard::take_from_bytes::<SiteText>(rest).map_err(|_| damaged())?;
+            let index = super::packet::little_endian(address).wrapping_sub(sites.address()) / 4;
+            if let Some(text) = usize::try_from(index).ok().and_then(|index| texts.get_mut(index)) {
+                *text = rest[..rest.len() - after.len()].to_vec();
+            }
+            rest = after;
+        }
+    }
+    // Each word is the hash of its text, so the identity vouches for every name.
+    let (hashes, _) = words.as_chunks::<4>();
+    if !texts.iter().zip(hashes).all(|(text, hash)| crc32fast::hash(text).to_le_bytes() == *hash) {
+        return Err(damaged());
+    }
+    Ok((crc32fast::hash(words), texts))
+}

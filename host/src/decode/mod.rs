@@ -1,0 +1,14 @@
+//! Bytes to events in raw ticks. It accepts chunks of any size, and opens no file.
+
+mod boots;
+mod console;
+mod elf;
+mod frames;
+mod lanes;
+mod packet;
+mod sites;
+mod stream;
+mod values;
+
+pub use elf::Elf;
+pub(crate) use stream::Stream;

@@ -1,0 +1,97 @@
+//! Site indices to names, from an ELF, from the stream, or by number.
+
+use super::Elf;
+use crate::trace::catalog::{Catalog, Site, SiteId, entry};
+use crate::trace::warning::Code;
+use rustc_hash::FxHashMap;
+use tracecore::wire::{MAX_SITES, SiteChunk, SiteText};
+
+/// The sites of one build.
+#[derive(Default)]
+pub(super) struct SiteTable {
+    identity: u32,
+    elf: Option<Elf>,
+    ids: Vec<Option<SiteId>>,
+    /// Texts from the stream, and whether each is whole.
+    received: FxHashMap<u32, (Vec<u8>, bool)>,
+    whole_texts: u32,
+    site_count: Option<u32>,
+}
+
+impl SiteTable {
+    pub(super) fn new(identity: u32, elves: &[Elf]) -> Self {
+        let elf = elves.iter().find(|elf| elf.identity == identity).cloned();
+        Self { identity, elf, ..Self::default() }
+    }
+
+    pub(super) fn has_elf(&self) -> bool {
+        self.elf.is_some()
+    }
+
+    /// If so, waiting for more names would only delay what has begun to show.
+    pub(super) fn has_been_used(&self) -> bool {
+        !self.ids.is_empty()
+    }
+
+    pub(super) fn is_complete(&self) -> bool {
+        self.has_elf() || self.site_count.is_some_and(|count| self.whole_texts >= count)
+    }
+
+    pub(super) fn receive(&mut self, chunk: &SiteChunk, catalog: &mut Catalog) {
+        self.site_count = Some(chunk.site_count);
+        if self.has_elf() || chunk.site >= chunk.site_count.min(MAX_SITES as u32) {
+            return;
+        }
+        let (text, whole) = self.received.entry(chunk.site).or_default();
+        if *whole || chunk.offset as usize != text.len() {
+            return;
+        }
+        text.extend_from_slice(chunk.bytes);
+        if let Ok(parsed) = postcard::from_bytes::<SiteText>(text) {
+            *whole = true;
+            self.whole_texts += 1;
+            if let Some(&Some(id)) = self.ids.get(chunk.site as usize) {
+                describe(id, &parsed, catalog);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn site(&mut self, index: u32, catalog: &mut Catalog) -> SiteId {
+        match self.ids.get(index as usize) {
+            Some(&Some(id)) => id,
+            _ => self.first_use(index, catalog),
+        }
+    }
+
+    #[cold]
+    fn first_use(&mut self, index: u32, catalog: &mut Catalog) -> SiteId {
+        let id = catalog.add_site(&format!("site {index}"));
+        *entry(&mut self.ids, index) = Some(id);
+        let text = match &self.elf {
+            Some(elf) => elf.texts.get(index as usize),
+            None => self.received.get(&index).map(|(text, _)| text),
+        };
+        match text.and_then(|text| postcard::from_bytes(text).ok()) {
+            Some(text) => describe(id, &text, catalog),
+            None => catalog.warnings.add(Code::NO_NAMES, || {
+                format!(
+                    "sites are shown by number. For their names, pass the ELF of build {:08x} with --elf, \
+                     or build the firmware with the feature `names-in-stream`",
+                    self.identity
+                )
+            }),
+        }
+        id
+    }
+}
+
+fn describe(id: SiteId, text: &SiteText, catalog: &mut Catalog) {
+    let site = Site {
+        name: catalog.name(text.name),
+        domain: Some(catalog.name(text.domain)),
+        labels: text.arguments.lines().map(|label| catalog.name(label)).collect(),
+        source: Some(format!("{}:{}", text.file, text.line)),
+    };
+    catalog.describe_site(id, site);
+}

@@ -1,0 +1,225 @@
+//! A byte stream to events.
+//!
+//! A capture may begin anywhere, so a packet can come before the setup and the names that it
+//! needs. It waits for them, and all that follows waits behind it, up to a bound.
+
+use super::Elf;
+use super::boots::{Arrival, Boots};
+use super::frames::{Framer, Piece};
+use super::lanes::Run;
+use super::packet::{Packet, fixed};
+use super::sites::SiteTable;
+use crate::error::{Error, Result, fail};
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::event::{Event, Kind};
+use crate::trace::units::counted;
+use crate::trace::warning::Code;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, VecDeque};
+use tracecore::wire::{PacketHeader, Setup, SiteChunk, VERSION, code};
+
+const MAX_WAITING: usize = 32_768;
+
+enum Item {
+    Packet(Vec<u8>),
+    Line(String),
+    Damage(u64),
+    RunEnd,
+}
+
+/// The number of a run in the capture, a core, and a generation.
+type SetupKey = (u64, u32, u32);
+
+#[derive(Default)]
+pub(crate) struct Stream {
+    framer: Framer,
+    elves: Vec<Elf>,
+    /// Replaces the rate in the stream.
+    clock_hz: Option<u64>,
+
+    // What has arrived.
+    boots: Boots,
+    runs_arrived: u64,
+    setups: BTreeMap<SetupKey, Setup>,
+    tables: FxHashMap<u32, SiteTable>,
+    waiting: VecDeque<Item>,
+    bytes: u64,
+    packets: u64,
+    other_version: Option<u8>,
+
+    // What has been decoded.
+    run: Run,
+    runs_decoded: u64,
+    any_decoded: bool,
+}
+
+impl Stream {
+    pub(crate) fn new(elves: Vec<Elf>, clock_hz: Option<u64>) -> Self {
+        Self { elves, clock_hz, ..Self::default() }
+    }
+
+    pub(crate) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) {
+        self.bytes += chunk.len() as u64;
+        let mut framer = std::mem::take(&mut self.framer);
+        framer.feed(chunk, &mut |piece| self.arrive(piece, catalog));
+        self.framer = framer;
+    }
+
+    /// No more bytes will come.
+    pub(crate) fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
+        let mut framer = std::mem::take(&mut self.framer);
+        framer.finish(&mut |piece| self.arrive(piece, catalog));
+        self.waiting.push_back(Item::RunEnd);
+        if framer.cut_short {
+            catalog.warnings.add(Code::CUT_SHORT, || "the capture ends inside a packet, which is left out".into());
+        }
+        match (self.bytes, self.packets, self.other_version) {
+            (0, ..) => fail!("the input is empty. Check that the firmware calls `tracecore::start` and polls its drain"),
+            (_, 0, Some(version)) => Err(wrong_version(version)),
+            (bytes, 0, _) => fail!(
+                "there is no trace in these {}. Check that the firmware polls its drain, that the baud rate is \
+                 right, and that the capture was saved as raw bytes",
+                counted(bytes, "byte")
+            ),
+            _ if self.setups.is_empty() && self.clock_hz.is_none() => {
+                fail!("the capture is too short to hold the clock's rate. Capture for longer, or pass --clock-hz")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Decodes the next item that is ready. Unless `patient`, none waits for what it lacks.
+    /// Returns false if there is none.
+    pub(crate) fn step(&mut self, patient: bool, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
+        let patient = patient && self.waiting.len() < MAX_WAITING;
+        let Some(item) = self.waiting.pop_front() else { return Ok(false) };
+        match item {
+            Item::Packet(bytes) => {
+                if !self.decode(&bytes, patient, catalog, events)? {
+                    self.waiting.push_front(Item::Packet(bytes));
+                    return Ok(false);
+                }
+            }
+            Item::Line(line) => events.push(Event::new(0, CoreId(0), Kind::Console(Box::new(line)))),
+            Item::Damage(frames) => self.run.facts.damaged_frames += frames,
+            Item::RunEnd => {
+                self.runs_decoded += 1;
+                self.setups = self.setups.split_off(&(self.runs_decoded, 0, 0));
+                if !self.run.is_empty() {
+                    std::mem::take(&mut self.run).finish(events);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn arrive(&mut self, piece: Piece, catalog: &mut Catalog) {
+        let item = match piece {
+            Piece::Line(line) => Item::Line(line),
+            Piece::Damage(frames) => Item::Damage(frames),
+            Piece::Packet { bytes: &[version, ..], .. } if version != VERSION => {
+                self.other_version = Some(version);
+                catalog.warnings.add(Code::OTHER_VERSION, || wrong_version(version).to_string());
+                return;
+            }
+            Piece::Packet { bytes, crc } => match Packet::parse(bytes) {
+                None => Item::Damage(1),
+                Some(packet) => {
+                    match self.boots.classify(&packet.header, crc) {
+                        Arrival::Next => {}
+                        Arrival::Repeat => {
+                            let message = || "packets that the link delivered twice are counted once".into();
+                            return catalog.warnings.add(Code::REPEATED, message);
+                        }
+                        Arrival::NewRun => {
+                            self.runs_arrived += 1;
+                            self.waiting.push_back(Item::RunEnd);
+                        }
+                    }
+                    self.packets += 1;
+                    self.learn(packet, catalog);
+                    Item::Packet(bytes.to_vec())
+                }
+            },
+        };
+        self.waiting.push_back(item);
+    }
+
+    fn learn(&mut self, packet: Packet, catalog: &mut Catalog) {
+        for (code, payload) in packet.records.leading_metadata() {
+            if let (code::SETUP, Some(setup)) = (code, fixed::<Setup>(payload)) {
+                self.table(setup.identity);
+                self.setups.insert((self.runs_arrived, packet.header.core, setup.generation), setup);
+            } else if let (code::SITE_TEXT, Ok(chunk)) = (code, postcard::from_bytes::<SiteChunk>(payload)) {
+                self.table(chunk.identity).receive(&chunk, catalog);
+            }
+        }
+    }
+
+    fn table(&mut self, identity: u32) -> &mut SiteTable {
+        self.tables.entry(identity).or_insert_with(|| SiteTable::new(identity, &self.elves))
+    }
+
+    /// Returns false if the packet should wait.
+    fn decode(&mut self, bytes: &[u8], patient: bool, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
+        let Some(packet) = Packet::parse(bytes) else { return Ok(true) };
+        let key = (self.runs_decoded, packet.header.core, packet.header.generation);
+        let setup = match self.setups.get(&key) {
+            Some(setup) => *setup,
+            None if patient => return Ok(false),
+            None => match self.stand_in_setup(&packet.header) {
+                Some(setup) => *self.setups.entry(key).or_insert(setup),
+                None => {
+                    catalog.warnings.add(Code::NO_SETUP, || {
+                        "packets were skipped because their clock's rate never arrived. To read them, pass --clock-hz".into()
+                    });
+                    return Ok(true);
+                }
+            },
+        };
+        // A capture may begin with the end of an older build, so any match will do.
+        let elf_unmatched = !self.any_decoded && !self.elves.is_empty() && !self.tables.values().any(SiteTable::has_elf);
+        let table = self.tables.entry(setup.identity).or_default();
+        let names_to_come = setup.flags & Setup::NAMES_IN_STREAM != 0 && !table.is_complete();
+        if patient && (elf_unmatched || (names_to_come && !table.has_been_used())) {
+            return Ok(false);
+        }
+        if elf_unmatched && setup.period != STAND_IN {
+            return Err(wrong_elf(&self.elves, setup.identity));
+        }
+        let setup = match self.clock_hz {
+            Some(hz) => Setup { rate_ticks: hz, rate_seconds: 1, ..setup },
+            None if setup.rate_ticks == 0 || setup.rate_seconds == 0 => {
+                fail!("the firmware gives its clock a rate of zero. Correct that, or pass --clock-hz")
+            }
+            None => setup,
+        };
+        self.any_decoded = true;
+        self.run.decode(packet, &setup, table, catalog, events);
+        Ok(true)
+    }
+
+    /// For a packet whose own setup never came: another core's first one, or the user's rate.
+    fn stand_in_setup(&self, header: &PacketHeader) -> Option<Setup> {
+        let mut this_run = self.setups.range((self.runs_decoded, 0, 0)..(self.runs_decoded + 1, 0, 0));
+        let shared = this_run.find(|((.., generation), _)| (*generation, header.generation) == (0, 0));
+        let from_user = || self.clock_hz.map(|_| Setup { since_ticks: header.ticks, period: STAND_IN, ..Setup::default() });
+        shared.map(|(_, setup)| *setup).or_else(from_user)
+    }
+}
+
+/// No clock has this period, so it marks a setup that was made up and names no build.
+const STAND_IN: u64 = 1;
+
+fn wrong_version(version: u8) -> Error {
+    Error::new(format!("the capture has format version {version}, and this tracehost reads version {VERSION}. Update tracehost"))
+}
+
+fn wrong_elf(elves: &[Elf], identity: u32) -> Error {
+    let given: Vec<_> = elves.iter().map(|elf| format!("{} is build {:08x}", elf.label, elf.identity)).collect();
+    Error::new(format!(
+        "wrong ELF: the capture comes from build {identity:08x}, but {}. \
+         Pass the ELF that was flashed, or none for numbered names",
+        given.join(" and ")
+    ))
+}

@@ -1,0 +1,81 @@
+//! A record's values, to labelled arguments.
+
+use crate::trace::catalog::{Catalog, SiteId};
+use crate::trace::event::{Event, Kind};
+use serde_json::Value as Json;
+use tracecore::wire::Value;
+
+/// Marks where a value did not fit its record.
+const ELLIPSIS: &str = "…";
+
+/// Gives `event`, which happened at `site`, the values in `bytes`.
+pub(super) fn attach(event: &mut Event, site: SiteId, bytes: &[u8], catalog: &mut Catalog) {
+    let mut values = Values(bytes);
+    let mut position = 0;
+    while let Some(value) = values.next() {
+        match value {
+            Value::Suspend(id) => event.kind = Kind::Suspend(site, id),
+            Value::Resume(id) => event.kind = Kind::Resume(site, id),
+            _ => {
+                let label = catalog[site].labels.get(position).copied();
+                let label = label.unwrap_or_else(|| catalog.name(&format!("arg{position}")));
+                event.args.push(label, values.complete(value));
+                position += 1;
+            }
+        }
+    }
+}
+
+/// Stops at a kind of value that it does not know, since it cannot tell its length.
+struct Values<'a>(&'a [u8]);
+
+impl<'a> Values<'a> {
+    fn next(&mut self) -> Option<Value<'a>> {
+        let (value, rest) = postcard::take_from_bytes(std::mem::take(&mut self.0)).ok()?;
+        self.0 = rest;
+        Some(value)
+    }
+
+    fn next_inside(&mut self) -> Option<Json> {
+        self.next().filter(|value| *value != Value::End).map(|value| self.complete(value))
+    }
+
+    /// `first`, with all that it contains. A packet's length bounds the recursion.
+    fn complete(&mut self, first: Value) -> Json {
+        match first {
+            Value::U32(number) => number.into(),
+            Value::I32(number) => number.into(),
+            Value::U64(number) => number.into(),
+            Value::I64(number) => number.into(),
+            // By way of text, so that 0.1 does not become 0.10000000149.
+            Value::F32(number) => float(number.to_string().parse().unwrap_or(f64::NAN)),
+            Value::F64(number) => float(number),
+            Value::Bool(truth) => truth.into(),
+            Value::Text(bytes) => self.text(bytes).into(),
+            Value::Truncated => ELLIPSIS.into(),
+            Value::List => std::iter::from_fn(|| self.next_inside()).collect(),
+            Value::Map => Json::Object(std::iter::from_fn(|| self.entry()).collect()),
+            _ => Json::Null,
+        }
+    }
+
+    fn text(&mut self, bytes: &[u8]) -> String {
+        let text = String::from_utf8_lossy(bytes);
+        if Values(self.0).next() != Some(Value::Truncated) {
+            return text.into();
+        }
+        self.0 = &[];
+        format!("{}{ELLIPSIS}", text.trim_end_matches(char::REPLACEMENT_CHARACTER))
+    }
+
+    fn entry(&mut self) -> Option<(String, Json)> {
+        let key = self.next_inside()?;
+        let key = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
+        Some((key, self.next_inside().unwrap_or(ELLIPSIS.into())))
+    }
+}
+
+/// JSON has no number for infinity or NaN, so they become text.
+fn float(number: f64) -> Json {
+    if number.is_finite() { number.into() } else { number.to_string().into() }
+}

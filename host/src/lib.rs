@@ -1,0 +1,37 @@
+//! Decodes `tracecore` captures into timelines and load summaries.
+//!
+//! ```no_run
+//! use tracehost::{Decoder, Elf, Options};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let mut options = Options::default();
+//! options.elves.push(Elf::parse("firmware.elf", std::fs::read("firmware.elf")?)?);
+//! let mut decoder = Decoder::new(options);
+//! decoder.feed(&std::fs::read("capture.trace")?)?; // in chunks of any size
+//! for span in &decoder.finish()?.runs[0].spans {
+//!     println!("{}: at most {} ns", span.name, span.max_ns);
+//! }
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Data flows one way, and each stage knows only those before it:
+//! `decode`, `time`, `model`, `analysis`, `output`. They share the vocabulary in `trace`.
+
+mod analysis;
+#[doc(hidden)]
+pub mod cli;
+mod decode;
+mod error;
+mod model;
+mod output;
+mod pipeline;
+mod time;
+mod trace;
+
+pub use analysis::summary::*;
+pub use decode::Elf;
+pub use error::Error;
+pub use output::Format;
+pub use pipeline::{Decoder, Options};
+pub use trace::warning::Warning;

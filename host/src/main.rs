@@ -1,0 +1,5 @@
+//! The `tracehost` command.
+
+fn main() -> std::process::ExitCode {
+    tracehost::cli::main()
+}

@@ -1,0 +1,126 @@
+//! The tasks and interrupts of one run.
+
+use super::spans::SpanStack;
+use crate::trace::catalog::{Catalog, CoreId, NameId};
+use crate::trace::event::{Interrupt, Nanos};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use std::ops::{Index, IndexMut};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct ContextId(pub(crate) u32);
+
+/// What makes two contexts the same. A task may move between cores; the others may not.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Main(CoreId),
+    Task(u64),
+    Interrupt(CoreId, Interrupt),
+}
+
+impl Key {
+    pub(super) fn task(core: CoreId, task: u64) -> Self {
+        if task == 0 { Self::Main(core) } else { Self::Task(task) }
+    }
+}
+
+pub(crate) struct Context {
+    pub(crate) key: Key,
+    /// Where it last ran.
+    pub(crate) core: CoreId,
+    /// How long it ran before `running_since`.
+    ran: Nanos,
+    running_since: Option<Nanos>,
+    pub(super) spans: SpanStack,
+}
+
+impl Context {
+    /// A clock that moves only while this context runs.
+    #[inline(always)]
+    pub(super) fn run_time(&self, now: Nanos) -> Nanos {
+        self.ran + self.running_since.map_or(0, |since| (now - since).max(0))
+    }
+
+    pub(super) fn resume(&mut self, core: CoreId, now: Nanos) {
+        self.pause(self.core, now);
+        (self.core, self.running_since) = (core, Some(now));
+    }
+
+    /// Does nothing if, by a skewed clock, another core has resumed it already.
+    pub(super) fn pause(&mut self, core: CoreId, now: Nanos) {
+        if core == self.core {
+            (self.ran, self.running_since) = (self.run_time(now), None);
+        }
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.running_since.is_some()
+    }
+
+    pub(crate) fn is_interrupt(&self) -> bool {
+        matches!(self.key, Key::Interrupt(..))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Contexts {
+    all: Vec<Context>,
+    ids: FxHashMap<Key, ContextId>,
+    pub(super) task_names: FxHashMap<u64, NameId>,
+    pub(super) interrupt_names: FxHashMap<u32, NameId>,
+}
+
+impl Contexts {
+    pub(super) fn find(&mut self, key: Key, core: CoreId) -> ContextId {
+        *self.ids.entry(key).or_insert_with(|| {
+            self.all.push(Context { key, core, ran: 0, running_since: None, spans: SpanStack::default() });
+            ContextId(self.all.len() as u32 - 1)
+        })
+    }
+
+    pub(super) fn count(&self) -> u32 {
+        self.all.len() as u32
+    }
+
+    pub(crate) fn name<'a>(&self, id: ContextId, catalog: &'a Catalog) -> Cow<'a, str> {
+        match self[id].key {
+            Key::Main(_) => self.task_name(0, catalog),
+            Key::Task(task) => self.task_name(task, catalog),
+            Key::Interrupt(_, interrupt) => self.interrupt_name(interrupt, catalog),
+        }
+    }
+
+    pub(crate) fn task_name<'a>(&self, task: u64, catalog: &'a Catalog) -> Cow<'a, str> {
+        match (self.task_names.get(&task), task) {
+            (Some(&name), _) => catalog[name].into(),
+            (_, 0) => "main".into(),
+            (_, ..0x1_0000) => format!("task {task}").into(),
+            _ => format!("task {task:#x}").into(),
+        }
+    }
+
+    fn interrupt_name<'a>(&self, interrupt: Interrupt, catalog: &'a Catalog) -> Cow<'a, str> {
+        match interrupt {
+            Interrupt::Named(name) => catalog[name].into(),
+            Interrupt::Numbered(number) => match self.interrupt_names.get(&number) {
+                Some(&name) => catalog[name].into(),
+                None => format!("interrupt {number}").into(),
+            },
+            Interrupt::Unknown => "unknown interrupt".into(),
+        }
+    }
+}
+
+impl Index<ContextId> for Contexts {
+    type Output = Context;
+
+    fn index(&self, id: ContextId) -> &Context {
+        &self.all[id.0 as usize]
+    }
+}
+
+impl IndexMut<ContextId> for Contexts {
+    fn index_mut(&mut self, id: ContextId) -> &mut Context {
+        &mut self.all[id.0 as usize]
+    }
+}

@@ -1,0 +1,170 @@
+//! Follows the events of a run, and says what each core was doing and how long each span took.
+//!
+//! Each core starts unknown, and is unknown again in a gap. A span that a gap touches is incomplete.
+
+pub(crate) mod contexts;
+mod cores;
+mod matching;
+pub(crate) mod observer;
+pub(crate) mod spans;
+
+use crate::trace::catalog::{Catalog, CoreId, SiteId, entry};
+use crate::trace::event::{Event, Interrupt, Kind, Nanos, RunFacts};
+use contexts::{ContextId, Contexts, Key};
+use cores::CoreState;
+use observer::{Activity, ClosedRun, Observer, Segment, View, Window};
+use rustc_hash::FxHashMap;
+use spans::OpenSpan;
+
+pub(crate) struct Model<O> {
+    pub(crate) observer: O,
+    window: Window,
+    run: RunState,
+}
+
+#[derive(Default)]
+struct RunState {
+    cores: Vec<CoreState>,
+    contexts: Contexts,
+    /// Futures that have yielded, each with the spans that were open inside it, innermost first.
+    suspended: FxHashMap<(SiteId, u64), (ContextId, Vec<OpenSpan>)>,
+    begin: Option<Nanos>,
+    has_gap: bool,
+}
+
+impl<O: Observer> Model<O> {
+    pub(crate) fn new(observer: O, window: Window) -> Self {
+        Self { observer, window, run: RunState::default() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn follow(&mut self, event: Event, catalog: &mut Catalog) {
+        if let Kind::RunEnd(facts) = &event.kind {
+            return self.end_run(facts, catalog);
+        }
+        let state = entry(&mut self.run.cores, event.core.0);
+        state.latest = Some(event.time);
+        match (&event.kind, state.context()) {
+            (&Kind::Begin(site), Some(context)) => {
+                self.show(&event, Some(context), catalog);
+                self.begin_span(context, event.core, OpenSpan::new(site, event.args, event.time), catalog);
+            }
+            (&Kind::End(site), Some(context)) => {
+                self.show(&event, Some(context), catalog);
+                self.end_span(context, site, event.time, catalog);
+            }
+            (_, context) => self.follow_uncommon(event, context, catalog),
+        }
+    }
+
+    fn follow_uncommon(&mut self, event: Event, before: Option<ContextId>, catalog: &mut Catalog) {
+        let Event { core, time, .. } = event;
+        let RunState { cores, contexts, begin, .. } = &mut self.run;
+        let state = &mut cores[core.0 as usize];
+        *begin = Some(begin.map_or(time, |begin| begin.min(time)));
+        let mut context = before;
+        match (&event.kind, before) {
+            (&Kind::Enter { interrupt, depth }, _) => {
+                state.unwind_to(depth.saturating_sub(1));
+                context = Some(contexts.find(Key::Interrupt(core, interrupt), core));
+                state.handlers.extend(context.map(|handler| (depth, handler)));
+            }
+            (&Kind::Exit { depth }, _) => state.unwind_to(depth),
+            (&Kind::Idle(idle), _) => state.idle = idle,
+            (&Kind::TaskSwitch(task), _) => (state.task, state.idle) = (Some(contexts.find(Key::task(core, task), core)), false),
+            (&Kind::State { task, depth, idle }, _) => self.learn_state(core, time, task, depth, idle),
+            (Kind::Gap { .. }, _) => self.begin_gap(core, time, catalog),
+            (Kind::Close, _) => state.closed = true,
+            (&Kind::TaskName(task, name), _) => drop(contexts.task_names.insert(task, name)),
+            (&Kind::InterruptName(number, name), _) => drop(contexts.interrupt_names.insert(number, name)),
+            (&Kind::Suspend(site, id), Some(context)) => self.suspend(context, site, id, time, catalog),
+            (&Kind::Resume(site, id), Some(context)) => self.resume(context, site, id, time),
+            _ => {}
+        }
+        self.show(&event, context, catalog);
+        let activity = self.run.cores[core.0 as usize].present_activity();
+        self.switch(core, time, activity, catalog);
+    }
+
+    #[inline(always)]
+    fn show(&mut self, event: &Event, context: Option<ContextId>, catalog: &Catalog) {
+        if self.window.contains(event.time) {
+            self.observer.event(View { catalog, contexts: &self.run.contexts, window: self.window }, event, context);
+        }
+    }
+
+    fn learn_state(&mut self, core: CoreId, time: Nanos, task: u64, depth: u8, idle: bool) {
+        let RunState { cores, contexts, has_gap, .. } = &mut self.run;
+        let state = &mut cores[core.0 as usize];
+        state.closed = false;
+        if state.task.is_some() {
+            return;
+        }
+        *has_gap |= state.gap_since.take().is_some_and(|since| since <= self.window.to && time >= self.window.from);
+        (state.task, state.idle) = (Some(contexts.find(Key::task(core, task), core)), idle);
+        state.handlers.clear();
+        if depth > 0 {
+            let unknown = contexts.find(Key::Interrupt(core, Interrupt::Unknown), core);
+            state.handlers.extend((1..=depth).map(|depth| (depth, unknown)));
+        }
+    }
+
+    fn begin_gap(&mut self, core: CoreId, time: Nanos, catalog: &Catalog) {
+        self.switch(core, time, Activity::Unknown, catalog);
+        let state = &mut self.run.cores[core.0 as usize];
+        (state.task, state.closed) = (None, false);
+        state.gap_since.get_or_insert(time);
+        state.handlers.clear();
+        // Any task that no other core is running may have run in the gap.
+        for id in (0..self.run.contexts.count()).map(ContextId) {
+            let context = &self.run.contexts[id];
+            if context.core == core || (matches!(context.key, Key::Task(_)) && !context.is_running()) {
+                self.cut_spans(id, time, catalog);
+            }
+        }
+        self.cut_suspended(time, catalog);
+    }
+
+    /// Ends the core's segment if `activity` is a new one.
+    fn switch(&mut self, core: CoreId, time: Nanos, activity: Activity, catalog: &Catalog) {
+        let RunState { cores, contexts, begin, .. } = &mut self.run;
+        let state = entry(cores, core.0);
+        if state.activity == activity {
+            return;
+        }
+        let end = self.window.clip(time);
+        let begin = state.since.replace(end).unwrap_or(self.window.clip(begin.unwrap_or(time)));
+        let ended = std::mem::replace(&mut state.activity, activity);
+        if let Activity::Running(context) = ended {
+            contexts[context].pause(core, end);
+        }
+        if let Activity::Running(context) = activity {
+            contexts[context].resume(core, end);
+        }
+        if begin < end {
+            self.observer.segment(View { catalog, contexts, window: self.window }, Segment { core, activity: ended, begin, end });
+        }
+    }
+
+    fn end_run(&mut self, facts: &RunFacts, catalog: &Catalog) {
+        let begin = self.run.begin.unwrap_or(0);
+        let end = self.run.cores.iter().filter_map(|state| state.latest).max().unwrap_or(begin);
+        for &core in &facts.cores {
+            let state = entry(&mut self.run.cores, core.0);
+            self.run.has_gap |= state.gap_since.is_some_and(|since| since <= self.window.to);
+            // Only a closing packet says that nothing happened after a core's last event.
+            let known_until = if state.closed { end } else { state.latest.unwrap_or(begin) };
+            self.switch(core, known_until, Activity::Unknown, catalog);
+            self.switch(core, end, Activity::Idle, catalog);
+        }
+        for id in (0..self.run.contexts.count()).map(ContextId) {
+            self.cut_spans(id, end, catalog);
+        }
+        self.cut_suspended(end, catalog);
+
+        let run = std::mem::take(&mut self.run);
+        let has_gap = run.has_gap || (facts.before_capture > 0 && self.window.from < begin);
+        let closed = ClosedRun { facts, begin: self.window.clip(begin), end: self.window.clip(end), has_gap, clock_is_stuck: begin == end && facts.events > 1 };
+        self.observer.run(View { catalog, contexts: &run.contexts, window: self.window }, &closed);
+    }
+}

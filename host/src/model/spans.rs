@@ -1,0 +1,95 @@
+//! The open spans of one context.
+//!
+//! Net and self times are read off the context's run time, a clock that stands still while the
+//! context is preempted, blocked or idle.
+
+use crate::trace::catalog::SiteId;
+use crate::trace::event::{Args, Nanos};
+use rustc_hash::FxHashMap;
+
+pub(crate) struct OpenSpan {
+    pub(crate) site: SiteId,
+    pub(crate) args: Args,
+    /// Not clipped to the window.
+    pub(crate) begin: Nanos,
+    /// Net time in which no later span was open.
+    pub(crate) own: Nanos,
+    /// It outlived its parent or was suspended, so it may overlap others without nesting.
+    pub(crate) floats: bool,
+    /// Its true beginning was not seen.
+    pub(super) partial: bool,
+    /// Its net time less the context's run time; while off the stack, its net time.
+    net_offset: Nanos,
+}
+
+impl OpenSpan {
+    #[inline(always)]
+    pub(super) fn new(site: SiteId, args: Args, begin: Nanos) -> Self {
+        Self { site, args, begin, own: 0, floats: false, partial: false, net_offset: 0 }
+    }
+
+    /// For a span that is not on a stack.
+    pub(super) fn net(&self) -> Nanos {
+        self.net_offset
+    }
+}
+
+#[derive(Default)]
+pub(super) struct SpanStack {
+    open: Vec<OpenSpan>,
+    /// The run time up to which self time has been charged.
+    charged: Nanos,
+    /// Spans that a gap cut off. Their ends may still come, and are no new incomplete spans.
+    cut: FxHashMap<SiteId, u32>,
+}
+
+impl SpanStack {
+    pub(super) fn open(&self) -> &[OpenSpan] {
+        &self.open
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, mut span: OpenSpan, run_time: Nanos) {
+        self.charge(run_time);
+        span.net_offset -= run_time;
+        self.open.push(span);
+    }
+
+    /// The position of the innermost span of `site`.
+    #[inline(always)]
+    pub(super) fn find(&self, site: SiteId) -> Option<usize> {
+        self.open.iter().rposition(|span| span.site == site)
+    }
+
+    /// Takes the span at `position`. Those above it stay open, and no longer nest.
+    #[inline(always)]
+    pub(super) fn take(&mut self, position: usize, run_time: Nanos) -> OpenSpan {
+        self.charge(run_time);
+        self.open[position + 1..].iter_mut().for_each(|span| span.floats = true);
+        let mut span = if position + 1 == self.open.len() { self.open.swap_remove(position) } else { self.open.remove(position) };
+        span.net_offset += run_time;
+        span
+    }
+
+    pub(super) fn remember_cut(&mut self, site: SiteId) {
+        *self.cut.entry(site).or_default() += 1;
+    }
+
+    /// Whether an end at `site` belongs to a span that was cut off.
+    pub(super) fn redeem_cut(&mut self, site: SiteId) -> bool {
+        self.cut.get_mut(&site).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    }
+
+    /// Only the latest gap's spans can still be open.
+    pub(super) fn forget_cuts(&mut self) {
+        self.cut.clear();
+    }
+
+    #[inline(always)]
+    fn charge(&mut self, run_time: Nanos) {
+        if let Some(innermost) = self.open.last_mut() {
+            innermost.own += run_time - self.charged;
+        }
+        self.charged = run_time;
+    }
+}

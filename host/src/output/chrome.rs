@@ -1,0 +1,73 @@
+//! Chrome trace JSON. Times are microseconds, written from integers so that no digit is lost.
+
+use super::Sink;
+use super::slices::{Category, Slice, Timeline, Track, TrackKind};
+use crate::model::observer::View;
+use crate::trace::event::Nanos;
+use crate::trace::units::exact;
+
+const OPENING: &str = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
+
+pub(super) struct Chrome {
+    sink: Sink,
+    is_open: bool,
+}
+
+impl Chrome {
+    pub(super) fn new(sink: Sink) -> Self {
+        Self { sink, is_open: false }
+    }
+
+    /// Leaves the event open for more fields.
+    fn open_event(&mut self, phase: char, track: Track, name: &str) {
+        let before = if std::mem::replace(&mut self.is_open, true) { "," } else { OPENING };
+        write!(self.sink, "{before}\n{{\"ph\":\"{phase}\",\"pid\":{},\"tid\":{},\"name\":", track.group, track.id);
+        self.sink.json(name);
+    }
+}
+
+impl Timeline for Chrome {
+    fn track(&mut self, track: Track, name: &str) {
+        let what = match track.kind {
+            TrackKind::Group => "process_name",
+            TrackKind::Counter(_) => return,
+            _ => "thread_name",
+        };
+        self.open_event('M', track, what);
+        write!(self.sink, ",\"args\":{{\"name\":");
+        self.sink.json(name);
+        write!(self.sink, "}}}}");
+    }
+
+    fn begin(&mut self, view: View, slice: Slice) {
+        let is_instant = slice.category == Category::Instant;
+        self.open_event(if is_instant { 'i' } else { 'X' }, slice.track, slice.name);
+        write!(self.sink, ",\"cat\":\"{}\",\"ts\":{}", slice.category.name(), exact(slice.begin, 3));
+        match is_instant {
+            true => write!(self.sink, ",\"s\":\"t\""),
+            false => write!(self.sink, ",\"dur\":{}", exact(slice.end - slice.begin, 3)),
+        }
+        for (index, (label, value)) in slice.args.as_slice().iter().enumerate() {
+            write!(self.sink, "{}", if index == 0 { ",\"args\":{" } else { "," });
+            self.sink.json(&view.catalog[*label]);
+            write!(self.sink, ":");
+            self.sink.json(value);
+        }
+        write!(self.sink, "{}", if slice.args.as_slice().is_empty() { "}" } else { "}}" });
+    }
+
+    fn end(&mut self, _: Track, _: Nanos) {}
+
+    fn counter(&mut self, track: Track, name: &str, time: Nanos, value: &serde_json::Number) {
+        self.open_event('C', track, name);
+        write!(self.sink, ",\"ts\":{},\"args\":{{\"value\":{value}}}}}", exact(time, 3));
+    }
+
+    fn finish(&mut self) {
+        writeln!(self.sink, "{}\n]}}", if self.is_open { "" } else { OPENING });
+    }
+
+    fn sink(&mut self) -> &mut Sink {
+        &mut self.sink
+    }
+}

@@ -1,0 +1,112 @@
+//! Every event on a line, as text or as JSON.
+
+use super::{Output, Sink};
+use crate::model::contexts::ContextId;
+use crate::model::observer::{ClosedRun, Observer, View};
+use crate::trace::catalog::{Site, SiteId};
+use crate::trace::event::{Event, Kind};
+use crate::trace::text::printable;
+use crate::trace::units::exact;
+use serde::Serialize;
+use serde_json::{Map, Value};
+use std::borrow::Cow;
+
+#[derive(Serialize)]
+pub(super) struct Line<'a> {
+    run: u32,
+    ts_ns: i64,
+    core: &'a str,
+    context: Option<Cow<'a, str>>,
+    kind: &'static str,
+    name: Cow<'a, str>,
+    args: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    domain: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<&'a str>,
+    #[serde(skip)]
+    opens_later_run: bool,
+}
+
+pub(super) struct Lines {
+    sink: Sink,
+    write: fn(&Line, &mut Sink),
+    run: u32,
+    latest_written_run: u32,
+}
+
+impl Lines {
+    pub(super) fn new(sink: Sink, write: fn(&Line, &mut Sink)) -> Self {
+        Self { sink, write, run: 0, latest_written_run: 0 }
+    }
+}
+
+impl Observer for Lines {
+    fn event(&mut self, View { catalog, contexts, .. }: View, event: &Event, context: Option<ContextId>) {
+        let context = context.map(|context| contexts.name(context, catalog));
+        let mut args: Map<_, _> = event.args.as_slice().iter().map(|(label, value)| (catalog[*label].into(), value.clone())).collect();
+        let mut site: Option<&Site> = None;
+        let mut at = |kind, id: SiteId| (kind, Cow::from(&catalog[site.insert(&catalog[id]).name]));
+        let (kind, name) = match event.kind {
+            Kind::Begin(id) => at("span_begin", id),
+            Kind::End(id) => at("span_end", id),
+            Kind::Suspend(id, _) => at("span_suspend", id),
+            Kind::Resume(id, _) => at("span_resume", id),
+            Kind::Instant(id) => at("instant", id),
+            Kind::Counter(id) => at("counter", id),
+            Kind::Enter { .. } => ("interrupt_enter", context.clone().unwrap_or_default()),
+            Kind::Exit { .. } => ("interrupt_exit", context.clone().unwrap_or_default()),
+            Kind::Idle(true) => ("idle_begin", "idle".into()),
+            Kind::Idle(false) => ("idle_end", "idle".into()),
+            Kind::TaskSwitch(task) => ("task_switch", contexts.task_name(task, catalog)),
+            Kind::TaskReady(task) => ("task_ready", contexts.task_name(task, catalog)),
+            Kind::Console(ref line) => ("console", line.as_str().into()),
+            Kind::Gap { cause, events } => {
+                args.insert("events".into(), events.into());
+                ("gap", cause.describe().into())
+            }
+            _ => return,
+        };
+        let line = Line {
+            run: self.run,
+            ts_ns: event.time,
+            core: &catalog[event.core].name,
+            context,
+            kind,
+            name,
+            args,
+            domain: site.and_then(|site| site.domain).map(|domain| &catalog[domain]),
+            source: site.and_then(|site| site.source.as_deref()),
+            opens_later_run: std::mem::replace(&mut self.latest_written_run, self.run) != self.run,
+        };
+        (self.write)(&line, &mut self.sink);
+    }
+
+    fn run(&mut self, _: View, _: &ClosedRun) {
+        self.run += 1;
+    }
+}
+
+impl Output for Lines {
+    fn sink(&mut self) -> &mut Sink {
+        &mut self.sink
+    }
+}
+
+pub(super) fn write_json(line: &Line, sink: &mut Sink) {
+    sink.json(line);
+    writeln!(sink);
+}
+
+pub(super) fn write_text(line: &Line, sink: &mut Sink) {
+    if line.opens_later_run {
+        writeln!(sink, "--- run {} ---", line.run);
+    }
+    let context = printable(line.context.as_deref().unwrap_or("?"));
+    let (core, name) = (printable(line.core), printable(&line.name));
+    write!(sink, "{:>14}  {core}  {context:<12}  {:<15}  {name}", exact(line.ts_ns, 9), line.kind);
+    for (label, value) in &line.args {
+        write!(sink, " {}={}", printable(label), printable(&value.to_string()));
+    }
+    writeln!(sink);
+}

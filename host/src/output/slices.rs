@@ -1,0 +1,259 @@
+//! Lays a trace out on tracks, by the rules that timeline viewers share.
+//!
+//! Slices on a track must nest, so a span that may overlap others gets an extra track. Viewers
+//! sort by time alone, so of two slices that begin together the parent must be written first.
+
+use super::{Output, Sink};
+use crate::analysis::summary::Summary;
+use crate::model::contexts::ContextId;
+use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Observer, Segment, View};
+use crate::trace::catalog::{CoreId, NameId, entry};
+use crate::trace::event::{Args, Event, Kind, Nanos};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+/// With a dead clock every slice ties, and none may wait for ever.
+const MAX_HELD: usize = 4096;
+/// Runs follow each other on one axis, this far apart.
+const BETWEEN_RUNS: Nanos = 1_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum TrackKind {
+    /// Holds the other tracks of a core.
+    Group,
+    /// What the core was running.
+    Activity,
+    /// A context's spans; from 1 on, the extra tracks.
+    Spans(ContextId, u32),
+    Counter(NameId),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Track {
+    /// From 1, and unique over all runs.
+    pub(super) id: u32,
+    pub(super) group: u32,
+    pub(super) kind: TrackKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Category {
+    Span,
+    /// Its name says so too, which keeps it out of any query by name.
+    Incomplete,
+    Activity,
+    Instant,
+}
+
+impl Category {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Span => "span",
+            Self::Incomplete => "incomplete",
+            Self::Activity => "activity",
+            Self::Instant => "instant",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Slice<'a> {
+    pub(super) track: Track,
+    pub(super) category: Category,
+    pub(super) name: &'a str,
+    pub(super) begin: Nanos,
+    pub(super) end: Nanos,
+    pub(super) args: &'a Args,
+}
+
+/// One viewer's syntax.
+pub(super) trait Timeline {
+    /// Comes before the track's first use, and again if a better name turns up.
+    fn track(&mut self, track: Track, name: &str);
+    /// Writes a slice or an instant. If the slice is longer than zero, `end` comes for it too.
+    fn begin(&mut self, view: View, slice: Slice);
+    fn end(&mut self, track: Track, time: Nanos);
+    fn counter(&mut self, track: Track, name: &str, time: Nanos, value: &serde_json::Number);
+    fn finish(&mut self) {}
+    fn sink(&mut self) -> &mut Sink;
+}
+
+/// A slice that begins together with a span that is still open.
+struct Held {
+    track: Track,
+    category: Category,
+    name: String,
+    begin: Nanos,
+    end: Nanos,
+    args: Args,
+}
+
+#[derive(Default)]
+struct ContextTracks {
+    main: Option<Track>,
+    held: Vec<Held>,
+    /// When the last slice on each extra track ends.
+    extra_ends: Vec<Nanos>,
+}
+
+pub(super) struct Slicer<T> {
+    timeline: T,
+    run: u32,
+    offset: Nanos,
+    track_count: u32,
+    tracks: FxHashMap<(CoreId, TrackKind), (Track, String)>,
+    contexts: Vec<ContextTracks>,
+}
+
+impl<T: Timeline> Slicer<T> {
+    pub(super) fn new(timeline: T) -> Self {
+        Self { timeline, run: 0, offset: 0, track_count: 0, tracks: FxHashMap::default(), contexts: Vec::new() }
+    }
+
+    fn place(&self, time: Nanos) -> Nanos {
+        time.saturating_add(self.offset).max(0)
+    }
+
+    fn track(&mut self, view: View, core: CoreId, kind: TrackKind) -> Track {
+        if let Some((track, _)) = self.tracks.get(&(core, kind)) {
+            return *track;
+        }
+        let group = (kind != TrackKind::Group).then(|| self.track(view, core, TrackKind::Group).id);
+        self.track_count += 1;
+        let track = Track { id: self.track_count, group: group.unwrap_or(self.track_count), kind };
+        let name = self.track_name(view, core, kind);
+        self.timeline.track(track, &name);
+        self.tracks.insert((core, kind), (track, name));
+        track
+    }
+
+    fn track_name(&self, View { catalog, contexts, .. }: View, core: CoreId, kind: TrackKind) -> String {
+        match kind {
+            TrackKind::Group if self.run == 0 => catalog[core].name.clone(),
+            TrackKind::Group => format!("{}, run {}", catalog[core].name, self.run),
+            TrackKind::Activity => "running".into(),
+            TrackKind::Spans(context, 0) => contexts.name(context, catalog).into(),
+            TrackKind::Spans(context, extra) => format!("{} +{extra}", contexts.name(context, catalog)),
+            TrackKind::Counter(name) => catalog[name].into(),
+        }
+    }
+
+    /// A task keeps its track when it moves to another core.
+    fn main_track(&mut self, view: View, context: ContextId) -> Track {
+        if let Some(track) = entry(&mut self.contexts, context.0).main {
+            return track;
+        }
+        let track = self.track(view, view.contexts[context].core, TrackKind::Spans(context, 0));
+        *self.contexts[context.0 as usize].main.insert(track)
+    }
+
+    fn extra_track(&mut self, view: View, context: ContextId, begin: Nanos, end: Nanos) -> Track {
+        let ends = &mut entry(&mut self.contexts, context.0).extra_ends;
+        let free = ends.iter().position(|&busy_until| busy_until <= begin).unwrap_or(ends.len()) as u32;
+        *entry(ends, free) = end;
+        self.track(view, view.contexts[context].core, TrackKind::Spans(context, free + 1))
+    }
+
+    fn write(&mut self, view: View, slice: Slice) {
+        self.timeline.begin(view, slice);
+        if slice.begin < slice.end {
+            self.timeline.end(slice.track, slice.end);
+        }
+    }
+
+    /// Writes the context's held slices that begin after `open_since`, longest and outermost first.
+    fn release(&mut self, view: View, context: usize, open_since: Option<Nanos>) {
+        let mut ready: Vec<_> = self.contexts[context].held.extract_if(.., |held| Some(held.begin) > open_since).collect();
+        ready.reverse();
+        ready.sort_by_key(|held| (held.begin, Reverse(held.end)));
+        for Held { track, category, name, begin, end, args } in ready {
+            self.timeline.begin(view, Slice { track, category, name: &name, begin, end, args: &args });
+        }
+    }
+}
+
+impl<T: Timeline> Observer for Slicer<T> {
+    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+        let name = match &event.kind {
+            Kind::Instant(site) | Kind::Counter(site) => view.catalog.site_name(*site).into(),
+            Kind::TaskReady(task) => Cow::from(format!("{} ready", view.contexts.task_name(*task, view.catalog))),
+            Kind::Console(line) => line.as_str().into(),
+            _ => return,
+        };
+        let time = self.place(event.time);
+        if let (Kind::Counter(site), [(_, value)]) = (&event.kind, event.args.as_slice())
+            && let Some(number) = value.as_number().cloned().or(value.as_bool().map(|truth| u8::from(truth).into()))
+        {
+            let track = self.track(view, event.core, TrackKind::Counter(view.catalog[*site].name));
+            return self.timeline.counter(track, &name, time, &number);
+        }
+        let track = match context {
+            Some(context) => self.main_track(view, context),
+            None => self.track(view, event.core, TrackKind::Activity),
+        };
+        self.write(view, Slice { track, category: Category::Instant, name: &name, begin: time, end: time, args: &event.args });
+    }
+
+    fn segment(&mut self, view: View, segment: Segment) {
+        let name = match segment.activity {
+            Activity::Running(context) => view.contexts.name(context, view.catalog),
+            Activity::Idle => return,
+            Activity::Unknown => "unknown".into(),
+        };
+        let track = self.track(view, segment.core, TrackKind::Activity);
+        let (begin, end) = (self.place(segment.begin), self.place(segment.end));
+        self.write(view, Slice { track, category: Category::Activity, name: &name, begin, end, args: &Args::default() });
+    }
+
+    fn span(&mut self, view: View, closed: &ClosedSpan) {
+        let (begin, end, context) = (self.place(closed.begin), self.place(closed.end), closed.context);
+        let name = view.catalog.site_name(closed.span.site);
+        let (category, name) = match closed.complete {
+            true => (Category::Span, Cow::from(name)),
+            false => (Category::Incomplete, format!("{name} (incomplete)").into()),
+        };
+        let track = if closed.span.floats { self.extra_track(view, context, begin, end) } else { self.main_track(view, context) };
+        let slice = Slice { track, category, name: &name, begin, end, args: &closed.span.args };
+
+        let open_since = closed.enclosing.iter().rfind(|outer| !outer.floats).map(|outer| self.place(view.window.clip(outer.begin)));
+        let held = &mut self.contexts[context.0 as usize].held;
+        if open_since == Some(begin) && !closed.span.floats && held.len() < MAX_HELD {
+            held.push(Held { track, category, name: name.to_string(), begin, end, args: closed.span.args.clone() });
+            if begin < end {
+                self.timeline.end(track, end);
+            }
+        } else {
+            let any_held = !held.is_empty();
+            self.write(view, slice);
+            if any_held {
+                self.release(view, context.0 as usize, open_since);
+            }
+        }
+    }
+
+    fn run(&mut self, view: View, run: &ClosedRun) {
+        (0..self.contexts.len()).for_each(|context| self.release(view, context, None));
+        self.contexts.clear();
+        let mut tracks: Vec<_> = self.tracks.drain().collect();
+        tracks.sort_by_key(|(_, (track, _))| track.id);
+        for ((core, kind), (track, early_name)) in tracks {
+            let name = self.track_name(view, core, kind);
+            if name != early_name {
+                self.timeline.track(track, &name);
+            }
+        }
+        self.offset = self.place(run.end).saturating_add(BETWEEN_RUNS);
+        self.run += 1;
+    }
+}
+
+impl<T: Timeline> Output for Slicer<T> {
+    fn sink(&mut self) -> &mut Sink {
+        self.timeline.sink()
+    }
+
+    fn finish(&mut self, _: &Summary) {
+        self.timeline.finish();
+    }
+}

@@ -1,0 +1,131 @@
+//! The summary for people, on one screen.
+
+use super::{Sink, table};
+use crate::analysis::strip::Strip;
+use crate::analysis::summary::{CoreLoad, Run, SpanStatistics, Summary};
+use crate::trace::text::shortened;
+use crate::trace::units::{counted, duration, frequency, grouped, percent};
+
+/// How many rows a table shows, unless the user asks for all.
+pub(super) const ROWS: usize = 12;
+const CONSOLE_ROWS: usize = 5;
+const NAME_WIDTH: usize = 32;
+const TIMELINE_WIDTH: usize = 48;
+const TEXT_WIDTH: usize = 100;
+
+pub(super) fn write(summary: &Summary, rows: usize, sink: &mut Sink) {
+    for (index, run) in summary.runs.iter().enumerate() {
+        if summary.runs.len() > 1 {
+            write!(sink, "{}Run {index}: ", if index == 0 { "" } else { "\n" });
+        }
+        write_heading(run, sink);
+        write_timeline(run, rows, sink);
+        write_cores(run, sink);
+        write_spans(run, rows, sink);
+        write_console(run, rows, sink);
+        write_loss(run, sink);
+    }
+    for warning in &summary.warnings {
+        let times = if warning.count > 1 { format!(" ({} times)", grouped(warning.count)) } else { String::new() };
+        let text = format!("Warning: {}{times}.", warning.message);
+        let options = textwrap::Options::new(TEXT_WIDTH).subsequent_indent("  ").word_splitter(textwrap::WordSplitter::NoHyphenation);
+        writeln!(sink, "{}", textwrap::fill(&text, options));
+    }
+}
+
+fn write_heading(run: &Run, sink: &mut Sink) {
+    write!(sink, "{} in {}", counted(run.events, "event"), duration(run.duration_ns));
+    if run.start_ns.unsigned_abs() > run.duration_ns / 1000 && run.start_ns > 0 {
+        write!(sink, ", from {}", duration(run.start_ns as u64));
+    }
+    if let Some(clock) = &run.clock {
+        write!(sink, "; clock: {} at {}", shortened(&clock.name, NAME_WIDTH), frequency(clock.hz));
+    }
+    writeln!(sink);
+}
+
+fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
+    let row = |core: &str, name: &str, kind: &str, strip: &Strip, nanos: u64| {
+        let shares = strip.shares(run.start_ns, run.start_ns + run.duration_ns as i64, TIMELINE_WIDTH);
+        let bars = format!("|{}|", shares.into_iter().map(bar).collect::<String>());
+        let name = shortened(name, NAME_WIDTH);
+        let name = if run.cores.len() > 1 { format!("{core}: {name}") } else { name };
+        vec![name, kind.into(), bars, duration(nanos), percent(nanos, run.duration_ns)]
+    };
+    let shown = &run.contexts[..run.contexts.len().min(limit)];
+    let mut rows = Vec::new();
+    for core in &run.cores {
+        let own = shown.iter().filter(|context| context.core == core.name);
+        rows.extend(own.map(|context| row(&core.name, &context.name, context.kind, &context.strip, context.run_ns)));
+        let rest = [("idle", &core.idle_strip, core.idle_ns), ("unknown", &core.unknown_strip, core.unknown_ns)];
+        let is_worth_a_row = |nanos: u64| nanos > 0 && (run.cores.len() == 1 || nanos > run.duration_ns / 100);
+        rows.extend(rest.into_iter().filter(|(.., nanos)| is_worth_a_row(*nanos)).map(|(name, strip, nanos)| row(&core.name, name, "", strip, nanos)));
+    }
+    if !rows.is_empty() {
+        table::write(sink, 3, &["Context", "Kind", "Timeline", "Time", "Share"], rows);
+        write_rest(run.contexts.len() - shown.len(), sink);
+    }
+}
+
+/// Any activity at all shows.
+fn bar(share: f64) -> char {
+    const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    BARS[if share > 0.0 { ((share * 8.0).round() as usize).clamp(1, 8) } else { 0 }]
+}
+
+fn write_cores(run: &Run, sink: &mut Sink) {
+    let row = |core: &CoreLoad| {
+        let shares = [core.busy_ns, core.idle_ns, core.unknown_ns].map(|nanos| percent(nanos, run.duration_ns));
+        [shortened(&core.name, NAME_WIDTH)].into_iter().chain(shares).collect()
+    };
+    table::write(sink, 1, &["Core", "Busy", "Idle", "Unknown"], run.cores.iter().map(row));
+}
+
+fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {
+    if run.spans.is_empty() {
+        return;
+    }
+    let shown = &run.spans[..run.spans.len().min(limit)];
+    let any_incomplete = shown.iter().any(|span| span.incomplete > 0);
+    let row = |span: &SpanStatistics| {
+        let times = [span.total_ns, span.self_ns, span.net_ns, span.min_ns, span.p50_ns, span.p99_ns, span.max_ns];
+        let mut row = vec![shortened(&span.name, NAME_WIDTH), grouped(span.count)];
+        row.extend(times.map(|nanos| if span.count == 0 { "-".into() } else { duration(nanos) }));
+        row.extend(any_incomplete.then(|| grouped(span.incomplete)));
+        row
+    };
+    let header = ["Span", "Count", "Total", "Self", "Net", "Min", "p50", "p99", "Max", "Incomplete"];
+    table::write(sink, 1, &header[..header.len() - usize::from(!any_incomplete)], shown.iter().map(row));
+    write_rest(run.spans.len() - shown.len(), sink);
+    writeln!(sink, "Net leaves out preemption; self also inner spans. Percentiles: nearest rank, within 0.05%.");
+}
+
+fn write_rest(hidden: usize, sink: &mut Sink) {
+    if hidden > 0 {
+        writeln!(sink, "... and {} more, which --all shows", grouped(hidden as u64));
+    }
+}
+
+fn write_console(run: &Run, limit: usize, sink: &mut Sink) {
+    let limit = if limit == ROWS { CONSOLE_ROWS } else { limit };
+    let shown = &run.console[run.console.len().saturating_sub(limit)..];
+    match (shown.len() as u64, run.console_lines) {
+        (0, _) => return,
+        (count, all) if count == all => writeln!(sink, "\nConsole:"),
+        (count, all) => writeln!(sink, "\nConsole, the last {count} of {} (--format events shows all):", counted(all, "line")),
+    }
+    shown.iter().for_each(|line| writeln!(sink, "  {}", shortened(line, TEXT_WIDTH)));
+}
+
+fn write_loss(run: &Run, sink: &mut Sink) {
+    let loss = &run.loss;
+    let events = [(loss.dropped, "dropped on the target"), (loss.overwritten, "overwritten"), (loss.in_transit, "lost in transit")];
+    let mut parts: Vec<_> = events.iter().filter(|(count, _)| *count > 0).map(|(count, how)| format!("{} {how}", counted(*count, "event"))).collect();
+    parts.extend((loss.damaged_frames > 0).then(|| counted(loss.damaged_frames, "damaged frame")));
+    match (parts.is_empty(), run.closed) {
+        (true, true) => writeln!(sink, "\nLoss: none"),
+        (true, false) => writeln!(sink, "\nLoss: none up to the last packet"),
+        (false, true) => writeln!(sink, "\nLoss: {}", parts.join(", ")),
+        (false, false) => writeln!(sink, "\nLoss: at least {}", parts.join(", ")),
+    }
+}

@@ -1,0 +1,62 @@
+//! Merges the cores' events by time, in bounded memory.
+//!
+//! An event is released once every core has sent a later one. If a core stays silent for too
+//! long, the others go on without it: each core's own order, and so its load, is right either way.
+
+use crate::trace::catalog::entry;
+use crate::trace::event::{Event, Nanos};
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+const MAX_QUEUED: usize = 200_000;
+
+#[derive(Default)]
+pub(super) struct Merge {
+    /// 0 if it is not known.
+    cores: usize,
+    queues: Vec<VecDeque<Event>>,
+    /// The first time in each queue that is not empty.
+    fronts: BinaryHeap<Reverse<(Nanos, u32)>>,
+    queued: usize,
+}
+
+impl Merge {
+    pub(super) fn expect_cores(&mut self, cores: usize) {
+        self.cores = cores;
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, event: Event, merged: &mut Vec<Event>) {
+        if self.cores == 1 && self.queued == 0 { merged.push(event) } else { self.enqueue(event, merged) }
+    }
+
+    fn enqueue(&mut self, event: Event, merged: &mut Vec<Event>) {
+        let queue = entry(&mut self.queues, event.core.0);
+        if queue.is_empty() {
+            self.fronts.push(Reverse((event.time, event.core.0)));
+        }
+        queue.push_back(event);
+        self.queued += 1;
+        while self.queued > MAX_QUEUED || (self.cores != 0 && self.fronts.len() >= self.cores) {
+            self.release(merged);
+        }
+    }
+
+    pub(super) fn release_all(&mut self, merged: &mut Vec<Event>) {
+        while self.queued != 0 {
+            self.release(merged);
+        }
+    }
+
+    fn release(&mut self, merged: &mut Vec<Event>) {
+        let Some(Reverse((_, core))) = self.fronts.pop() else { return };
+        let queue = &mut self.queues[core as usize];
+        merged.extend(queue.pop_front());
+        self.queued -= 1;
+        match queue.front() {
+            Some(next) => self.fronts.push(Reverse((next.time, core))),
+            // Each core in turn may have been the long one.
+            None => queue.shrink_to(1024),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Names, sites and cores. Events refer to them by index, which keeps events small.
+
+use super::warning::Warnings;
+use rustc_hash::FxHashMap;
+use std::ops::Index;
+use std::rc::Rc;
+
+/// Equal names have equal ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct NameId(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SiteId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct CoreId(pub(crate) u32);
+
+/// One tracepoint in the source.
+pub(crate) struct Site {
+    pub(crate) name: NameId,
+    pub(crate) domain: Option<NameId>,
+    pub(crate) labels: Vec<NameId>,
+    /// `file:line`.
+    pub(crate) source: Option<String>,
+}
+
+pub(crate) struct Core {
+    pub(crate) name: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    names: Vec<Rc<str>>,
+    name_ids: FxHashMap<Rc<str>, NameId>,
+    sites: Vec<Site>,
+    cores: Vec<Core>,
+    pub(crate) warnings: Warnings,
+}
+
+impl Catalog {
+    pub(crate) fn name(&mut self, text: &str) -> NameId {
+        if let Some(&id) = self.name_ids.get(text) {
+            return id;
+        }
+        let (id, text) = (NameId(self.names.len() as u32), Rc::<str>::from(text));
+        self.names.push(text.clone());
+        self.name_ids.insert(text, id);
+        id
+    }
+
+    /// A site that is known only by its name.
+    pub(crate) fn add_site(&mut self, name: &str) -> SiteId {
+        let name = self.name(name);
+        self.sites.push(Site { name, domain: None, labels: Vec::new(), source: None });
+        SiteId(self.sites.len() as u32 - 1)
+    }
+
+    pub(crate) fn describe_site(&mut self, id: SiteId, site: Site) {
+        self.sites[id.0 as usize] = site;
+    }
+
+    pub(crate) fn core(&mut self, name: String) -> CoreId {
+        let known = self.cores.iter().position(|core| core.name == name);
+        CoreId(known.unwrap_or_else(|| {
+            self.cores.push(Core { name });
+            self.cores.len() - 1
+        }) as u32)
+    }
+
+    pub(crate) fn site_name(&self, site: SiteId) -> &str {
+        &self[self[site].name]
+    }
+}
+
+impl Index<NameId> for Catalog {
+    type Output = str;
+
+    fn index(&self, id: NameId) -> &str {
+        &self.names[id.0 as usize]
+    }
+}
+
+impl Index<SiteId> for Catalog {
+    type Output = Site;
+
+    fn index(&self, id: SiteId) -> &Site {
+        &self.sites[id.0 as usize]
+    }
+}
+
+impl Index<CoreId> for Catalog {
+    type Output = Core;
+
+    fn index(&self, id: CoreId) -> &Core {
+        &self.cores[id.0 as usize]
+    }
+}
+
+/// The entry at `index` of a table that grows on demand.
+pub(crate) fn entry<T: Default>(table: &mut Vec<T>, index: u32) -> &mut T {
+    let index = index as usize;
+    if index >= table.len() {
+        table.resize_with(index + 1, T::default);
+    }
+    &mut table[index]
+}

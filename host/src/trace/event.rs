@@ -1,0 +1,122 @@
+//! The one event type.
+
+use super::catalog::{CoreId, NameId, SiteId};
+use tracecore::wire::Setup;
+
+/// Nanoseconds since the run started.
+pub(crate) type Nanos = i64;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Event {
+    /// Raw ticks until the `time` stage, [`Nanos`] after it.
+    pub(crate) time: i64,
+    pub(crate) core: CoreId,
+    pub(crate) kind: Kind,
+    pub(crate) args: Args,
+}
+
+impl Event {
+    pub(crate) fn new(time: i64, core: CoreId, kind: Kind) -> Self {
+        Self { time, core, kind, args: Args::default() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    Begin(SiteId),
+    End(SiteId),
+    /// The span is a future that yields. The number pairs it with its `Resume`.
+    Suspend(SiteId, u64),
+    Resume(SiteId, u64),
+    Instant(SiteId),
+    Counter(SiteId),
+    /// Afterwards, `depth` handlers are running.
+    Enter { interrupt: Interrupt, depth: u8 },
+    Exit { depth: u8 },
+    Idle(bool),
+    TaskSwitch(u64),
+    TaskReady(u64),
+    /// From a later release: it is counted, and otherwise skipped.
+    Unknown,
+
+    // The rest tell of the trace, and are not counted as events.
+    /// What the core is running at this time. It ends a gap.
+    State { task: u64, depth: u8, idle: bool },
+    /// From here to the next `State`, events are missing.
+    Gap { cause: GapCause, events: u64 },
+    /// The core does nothing more until the run ends.
+    Close,
+    TaskName(u64, NameId),
+    InterruptName(u32, NameId),
+    /// A line of text that shared the link. It has no time or core of its own.
+    Console(Box<String>),
+    /// How to read this core's ticks from here on.
+    Setup(Box<Setup>),
+    RunEnd(Box<RunFacts>),
+}
+
+impl Kind {
+    /// Whether the target counts it as an event.
+    pub(crate) fn is_counted(&self) -> bool {
+        use Kind::*;
+        !matches!(self, State { .. } | Gap { .. } | Close | TaskName(..) | InterruptName(..) | Console(_) | Setup(_) | RunEnd(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Interrupt {
+    Named(NameId),
+    Numbered(u32),
+    /// Its entry was lost.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum GapCause {
+    Dropped,
+    InTransit,
+    Stalled,
+}
+
+impl GapCause {
+    pub(crate) fn describe(self) -> &'static str {
+        match self {
+            Self::Dropped => "dropped on the target",
+            Self::InTransit => "lost in transit",
+            Self::Stalled => "held up by an unfinished record",
+        }
+    }
+}
+
+/// What is known of a run only when it has ended.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RunFacts {
+    pub(crate) cores: Vec<CoreId>,
+    pub(crate) closed: bool,
+    /// Decoded or lost in transit.
+    pub(crate) events: u64,
+    pub(crate) dropped: u64,
+    pub(crate) overwritten: u64,
+    pub(crate) in_transit: u64,
+    /// The part of `in_transit` that was sent before the capture began.
+    pub(crate) before_capture: u64,
+    pub(crate) damaged_frames: u64,
+    pub(crate) stalled_slots: u64,
+    pub(crate) setup: Option<Setup>,
+}
+
+/// An event's labelled values. Most events have none, and then this is one null pointer.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Args(Option<Box<ArgList>>);
+
+type ArgList = Vec<(NameId, serde_json::Value)>;
+
+impl Args {
+    pub(crate) fn push(&mut self, label: NameId, value: serde_json::Value) {
+        self.0.get_or_insert_default().push((label, value));
+    }
+
+    pub(crate) fn as_slice(&self) -> &[(NameId, serde_json::Value)] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
+    }
+}

@@ -1,0 +1,7 @@
+//! The vocabulary that all stages share. Every kind of input becomes these types.
+
+pub(crate) mod catalog;
+pub(crate) mod event;
+pub(crate) mod text;
+pub(crate) mod units;
+pub(crate) mod warning;

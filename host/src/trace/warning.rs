@@ -1,0 +1,79 @@
+//! Anomalies, each with a name that scripts can rely on.
+
+use serde::Serialize;
+
+/// Something that the reader of a result should know, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name, such as `clock_stuck`. `docs/decode.md` lists them.
+    pub code: &'static str,
+    /// For people; its wording may change.
+    pub message: String,
+    /// How often it happened. The message tells of the first time.
+    pub count: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Code {
+    name: &'static str,
+    /// Whether it leaves the result in doubt, so that a gate cannot pass.
+    inconclusive: bool,
+}
+
+impl Code {
+    pub(crate) const CLOCK_BACKWARDS: Self = Self::doubt("clock_backwards");
+    pub(crate) const CLOCK_STUCK: Self = Self::doubt("clock_stuck");
+    pub(crate) const DAMAGED: Self = Self::doubt("damaged");
+    pub(crate) const NO_SETUP: Self = Self::doubt("no_setup");
+    pub(crate) const OTHER_VERSION: Self = Self::doubt("other_version");
+    pub(crate) const TOO_DEEP: Self = Self::doubt("too_deep");
+
+    // Loss counts against a result only where its gap falls inside the window.
+    pub(crate) const DROPPED: Self = Self::note("dropped");
+    pub(crate) const IN_TRANSIT: Self = Self::note("in_transit");
+    pub(crate) const LATE_START: Self = Self::note("late_start");
+    pub(crate) const STALLED: Self = Self::note("stalled");
+
+    pub(crate) const CUT_SHORT: Self = Self::note("cut_short");
+    pub(crate) const EMPTY_WINDOW: Self = Self::note("empty_window");
+    pub(crate) const NO_IDLE: Self = Self::note("no_idle");
+    pub(crate) const NO_NAMES: Self = Self::note("no_names");
+    pub(crate) const NOT_CLOSED: Self = Self::note("not_closed");
+    pub(crate) const REPEATED: Self = Self::note("repeated_packets");
+    pub(crate) const STOPS_IN_SLEEP: Self = Self::note("clock_stops_in_sleep");
+    pub(crate) const UNKNOWN_RECORDS: Self = Self::note("unknown_records");
+    pub(crate) const WORK_WHILE_IDLE: Self = Self::note("work_while_idle");
+
+    const fn doubt(name: &'static str) -> Self {
+        Self { name, inconclusive: true }
+    }
+
+    const fn note(name: &'static str) -> Self {
+        Self { name, inconclusive: false }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Warnings(Vec<(Code, Warning)>);
+
+impl Warnings {
+    #[cold]
+    pub(crate) fn add(&mut self, code: Code, message: impl FnOnce() -> String) {
+        match self.0.iter_mut().find(|(known, _)| *known == code) {
+            Some((_, warning)) => warning.count += 1,
+            None => self.0.push((code, Warning { code: code.name, message: message(), count: 1 })),
+        }
+    }
+
+    pub(crate) fn are_inconclusive(&self) -> bool {
+        self.0.iter().any(|(code, _)| code.inconclusive)
+    }
+
+    /// The gravest first, in an order that does not depend on how the input was cut into chunks.
+    pub(crate) fn to_vec(&self) -> Vec<Warning> {
+        let mut warnings = self.0.clone();
+        warnings.sort_by_key(|(code, _)| (!code.inconclusive, code.name));
+        warnings.into_iter().map(|(_, warning)| warning).collect()
+    }
+}

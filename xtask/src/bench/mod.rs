@@ -1,0 +1,52 @@
+//! `cargo xtask bench`. `docs/performance.md` gives the method.
+
+mod steps;
+
+use crate::board::Board;
+use crate::examples::Example;
+use crate::tracehost::Tracehost;
+use crate::{paths, process};
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fs;
+
+/// The package that holds the programs.
+pub const FIRMWARE: Example = Example::new("bench", Board::MPS2);
+
+#[derive(Serialize)]
+struct Figure {
+    metric: String,
+    subject: &'static str,
+    value: f64,
+}
+
+/// Prints every figure and writes `target/bench.json`.
+pub fn run() -> Result<()> {
+    let tracehost = Tracehost::build()?;
+    let mut values = reported("tracecore", &tracehost)?;
+    values.extend(reported("tracecore-wire", &tracehost)?);
+    values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
+    values.insert("masked".into(), steps::longest_masked("tracecore-steps")? as f64);
+
+    let figures: Vec<_> = values.into_iter().map(|(metric, value)| Figure { metric, subject: "tracecore", value }).collect();
+    figures.iter().for_each(|figure| println!("{:<20} {:>8.2}", figure.metric, figure.value));
+    Ok(fs::write(paths::target().join("bench.json"), serde_json::to_string_pretty(&figures)?)?)
+}
+
+fn program(binary: &'static str) -> (Example, std::path::PathBuf) {
+    (Example { binary, ..FIRMWARE }, paths::target().join("bench").join(binary))
+}
+
+/// The figures that a program prints, once its trace has proved that it recorded every event.
+fn reported(binary: &'static str, tracehost: &Tracehost) -> Result<BTreeMap<String, f64>> {
+    let (example, folder) = program(binary);
+    let json = process::output(tracehost.decode(&example.run_in(&folder)?).args(["--format", "json", "--strict"]))?;
+    let run = &serde_json::from_str::<Value>(&json)?["runs"][0];
+    let figure = |line: &Value| line.as_str()?.split_once(' ').and_then(|(metric, value)| Some((metric.to_owned(), value.parse().ok()?)));
+    let mut values: BTreeMap<_, f64> = run["console"].as_array().context("no console")?.iter().filter_map(figure).collect();
+    let attempted = values.remove("events");
+    ensure!(attempted == run["events"].as_f64(), "{binary} recorded {} of {attempted:?} events", run["events"]);
+    Ok(values)
+}

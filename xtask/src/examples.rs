@@ -1,0 +1,102 @@
+//! The example firmware: how each is built and run.
+
+use crate::board::{self, Board};
+use crate::{paths, process, setup};
+use anyhow::{Context, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// One program on one board.
+#[derive(Clone, Copy)]
+pub struct Example {
+    /// What `cargo xtask run` calls it.
+    pub name: &'static str,
+    /// Its package in `firmware-examples`.
+    pub package: &'static str,
+    /// The program in that package.
+    pub binary: &'static str,
+    /// Where it runs.
+    pub board: Board,
+    /// An instruction takes 2^`shift` ns, which makes a run repeatable. `None` runs in real time.
+    pub shift: Option<u8>,
+}
+
+/// Every example.
+pub const ALL: &[Example] = &[
+    // About 31 million instructions a second, as a small microcontroller has.
+    Example { shift: Some(5), ..Example::new("control-loop", Board::MPS2) },
+    Example::new("known-load", Board::MPS2),
+    Example::new("nested-interrupts", Board::MPS2),
+];
+
+/// What a run leaves behind.
+pub struct Traced {
+    /// The folder that holds the rest.
+    pub folder: PathBuf,
+    /// The bytes from the serial port.
+    pub capture: PathBuf,
+    /// The firmware.
+    pub elf: PathBuf,
+}
+
+/// The example called `name`.
+pub fn find(name: &str) -> Result<Example> {
+    let names = || ALL.iter().map(|example| example.name).collect::<Vec<_>>().join(", ");
+    let example = ALL.iter().find(|example| example.name == name);
+    example.copied().with_context(|| format!("there is no example `{name}`. Choose from: {}", names()))
+}
+
+impl Example {
+    /// The package and program `name`, at one instruction a nanosecond.
+    pub const fn new(name: &'static str, board: Board) -> Self {
+        Self { name, package: name, binary: name, board, shift: Some(0) }
+    }
+
+    /// `cargo SUBCOMMAND` for this example's package.
+    pub fn cargo(&self, subcommand: &str) -> Result<Command> {
+        let mut cargo = setup::cross_cargo(subcommand, self.board.target)?;
+        cargo.current_dir(paths::firmware()).env("CARGO_TARGET_DIR", paths::target().join("firmware"));
+        cargo.args(["--release", "--locked", "--package", self.package]);
+        Ok(cargo)
+    }
+
+    /// Builds it, and copies it to `firmware.elf` in `folder`.
+    pub fn build(&self, folder: &Path) -> Result<PathBuf> {
+        let mut cargo = self.cargo("build")?;
+        build_and_copy(cargo.args(["--bin", self.binary]), &folder.join("firmware.elf"))
+    }
+
+    /// QEMU, ready to run `elf` but for its serial port.
+    pub fn emulator(&self, elf: &Path) -> Result<Command> {
+        let mut qemu = self.board.emulator(elf)?;
+        if let Some(shift) = self.shift {
+            qemu.args(["-icount", &format!("shift={shift},sleep=off")]);
+        }
+        Ok(qemu)
+    }
+
+    /// Builds it and runs it, into `folder`.
+    pub fn run_in(&self, folder: &Path) -> Result<Traced> {
+        let (elf, capture) = (self.build(folder)?, folder.join("capture.trace"));
+        board::capture(self.emulator(&elf)?, &capture)?;
+        Ok(Traced { folder: folder.into(), capture, elf })
+    }
+
+    /// Builds it and runs it, into its folder under `target/traces`.
+    pub fn run(&self) -> Result<Traced> {
+        self.run_in(&paths::target().join("traces").join(self.name))
+    }
+}
+
+/// Runs a cargo build of one program, and copies that program to `destination`.
+pub fn build_and_copy(cargo: &mut Command, destination: &Path) -> Result<PathBuf> {
+    // Another build, with other features, would write to the same file.
+    let _lock = setup::lock("firmware")?;
+    let messages = process::output(cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()))?;
+    let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.to_owned());
+    let built = messages.lines().rev().find_map(executable).context("cargo built no program")?;
+    fs::create_dir_all(destination.parent().context("the destination has no folder")?)?;
+    fs::copy(built, destination)?;
+    Ok(destination.into())
+}

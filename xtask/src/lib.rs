@@ -1,0 +1,12 @@
+//! The repository's chores, one to a file. The tests use this library to build and run firmware.
+
+pub mod bench;
+pub mod board;
+pub mod demo;
+pub mod examples;
+pub mod lint;
+pub mod paths;
+pub mod process;
+pub mod setup;
+pub mod test;
+pub mod tracehost;

@@ -1,0 +1,40 @@
+//! `cargo xtask`.
+
+use anyhow::Result;
+use clap::Parser;
+use std::process::ExitCode;
+use xtask::{bench, demo, examples, lint, paths, test};
+
+/// Each job first installs what it needs
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Job {
+    /// Trace the example firmware in QEMU, print its summary and write its timelines
+    Demo,
+    /// Run every test
+    Test,
+    /// Build and run one example, into target/traces/EXAMPLE
+    Run { example: String },
+    /// Measure the cost of tracing, and write target/bench.json
+    Bench,
+    /// Check formatting, clippy and the API docs
+    Lint,
+}
+
+fn main() -> ExitCode {
+    let result = match Job::parse() {
+        Job::Demo => demo::run(),
+        Job::Test => test::run(),
+        Job::Run { example } => run_example(&example),
+        Job::Bench => bench::run(),
+        Job::Lint => lint::run(),
+    };
+    result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run_example(name: &str) -> Result<()> {
+    let traced = examples::find(name)?.run()?;
+    let (capture, elf) = (paths::short(&traced.capture).display(), paths::short(&traced.elf).display());
+    println!("Decode it with:\n    cargo run --release -p tracehost -- decode {capture} --elf {elf}");
+    Ok(())
+}

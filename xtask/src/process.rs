@@ -1,0 +1,71 @@
+//! Runs other programs and turns their failures into errors.
+
+use anyhow::{Context, Result, bail, ensure};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+/// The cargo that started us, without the variables that would leak our build into the next.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    for (name, _) in env::vars_os() {
+        let name = name.to_string_lossy();
+        let inherited = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_TARGET_DIR", "RUSTFLAGS"];
+        if inherited.iter().any(|prefix| name.starts_with(prefix)) {
+            cargo.env_remove(&*name);
+        }
+    }
+    cargo.current_dir(crate::paths::root());
+    cargo
+}
+
+/// Runs `command` on our terminal.
+pub fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(status.success(), "{command:?} failed ({status})");
+    Ok(())
+}
+
+/// Runs `command` quietly and returns what it printed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let result = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    let complaint = String::from_utf8_lossy(&result.stderr);
+    ensure!(result.status.success(), "{command:?} failed ({}):\n{complaint}", result.status);
+    Ok(String::from_utf8_lossy(&result.stdout).into_owned())
+}
+
+/// A child process that is killed when this value is dropped.
+pub struct Running(Child);
+
+impl Running {
+    /// Starts `command` with no input.
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        let child = command.stdin(Stdio::null()).spawn();
+        Ok(Self(child.with_context(|| format!("cannot start {command:?}"))?))
+    }
+
+    /// The process itself.
+    pub fn child(&mut self) -> &mut Child {
+        &mut self.0
+    }
+
+    /// Waits for the process to end, but no longer than `limit`.
+    pub fn wait(&mut self, limit: Duration) -> Result<ExitStatus> {
+        let started = Instant::now();
+        while started.elapsed() < limit {
+            if let Some(status) = self.0.try_wait()? {
+                return Ok(status);
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
+        bail!("still running after {limit:?}")
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Both fail only if the process has gone already.
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,19 @@
+//! Finds what a job needs and installs what is missing.
+
+mod packages;
+mod sysroot;
+
+pub use packages::{Tool, require};
+pub use sysroot::cross_cargo;
+
+use anyhow::Result;
+use std::fs::{self, File};
+
+/// Keeps parallel tests from installing the same thing twice. Dropping the file unlocks it.
+pub fn lock(name: &str) -> Result<File> {
+    let cache = crate::paths::cache();
+    fs::create_dir_all(&cache)?;
+    let file = File::create(cache.join(format!("{name}.lock")))?;
+    file.lock()?;
+    Ok(file)
+}

@@ -1,0 +1,15 @@
+//! `cargo xtask test`.
+
+use crate::setup::{self, Tool};
+use crate::{paths, process};
+use anyhow::Result;
+
+/// Sets up what is missing and runs every test.
+pub fn run() -> Result<()> {
+    setup::require(&[Tool::QEMU_ARM, Tool::ARM_GCC])?;
+    process::run(process::cargo().args(["test", "--locked", "--workspace", "--no-fail-fast"]))?;
+
+    let mut loom = process::cargo();
+    loom.args(["test", "--locked", "--release", "--package", "tracecore", "--lib"]);
+    process::run(loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom")))
+}
