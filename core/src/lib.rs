@@ -73,6 +73,8 @@ pub use tracecore_macros::{counter, instant, instrument, interrupt, span};
 pub mod __private {
     pub use crate::link::recorder::{self, Recorder};
     pub use crate::link::sites::{EmbeddedText, Site};
+    #[cfg(all(cortex_m_mainline, not(feature = "masking")))]
+    pub use crate::link::thumb2;
     pub use crate::record::argument::Payload;
     pub use crate::record::span::{AsyncSpan, record, record_many, record_one};
     pub use crate::ring::{Ring, Storage};

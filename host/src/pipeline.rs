@@ -45,14 +45,20 @@ pub struct Decoder {
 impl Decoder {
     /// A decoder whose only result is the summary.
     pub fn new(options: Options) -> Self {
-        let window = Window { from: options.from_ns.unwrap_or(i64::MIN), to: options.to_ns.unwrap_or(i64::MAX) };
+        let window = Window {
+            from: options.from_ns.unwrap_or(i64::MIN),
+            to: options.to_ns.unwrap_or(i64::MAX),
+        };
         Self {
             catalog: Catalog::default(),
             stream: Stream::new(options.elves, options.clock_hz),
             raw: Vec::new(),
             timekeeper: Timekeeper::default(),
             timed: Vec::new(),
-            model: Model::new(Observers { summarizer: Summarizer::default(), output: None }, window),
+            model: Model::new(
+                Observers { summarizer: Summarizer::default(), output: None },
+                window,
+            ),
         }
     }
 

@@ -23,8 +23,12 @@ pub struct Board {
 
 impl Board {
     /// A Cortex-M4.
-    pub const MPS2: Self =
-        Self { target: "thumbv7em-none-eabi", qemu: Tool::QEMU_ARM, program: "qemu-system-arm", arguments: "-M mps2-an386" };
+    pub const MPS2: Self = Self {
+        target: "thumbv7em-none-eabi",
+        qemu: Tool::QEMU_ARM,
+        program: "qemu-system-arm",
+        arguments: "-M mps2-an386",
+    };
 
     /// QEMU, ready to run `elf` and to exit when it does. The caller connects the serial port.
     pub fn emulator(&self, elf: &Path) -> Result<Command> {
@@ -42,7 +46,12 @@ pub fn capture(mut qemu: Command, capture: &Path) -> Result<()> {
     // QEMU complains of devices that the examples do not use, so this shows only on a failure.
     let log = tempfile::NamedTempFile::new()?;
     qemu.arg("-serial").arg(format!("file:{}", capture.display())).stderr(log.reopen()?);
-    let status = Running::spawn(&mut qemu)?.wait(TIME_LIMIT).context("the firmware did not finish")?;
-    ensure!(status.success(), "the firmware failed ({status}):\n{}", std::fs::read_to_string(log.path())?);
+    let status =
+        Running::spawn(&mut qemu)?.wait(TIME_LIMIT).context("the firmware did not finish")?;
+    ensure!(
+        status.success(),
+        "the firmware failed ({status}):\n{}",
+        std::fs::read_to_string(log.path())?
+    );
     Ok(())
 }

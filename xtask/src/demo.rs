@@ -12,7 +12,9 @@ pub fn run() -> Result<()> {
     let traced = match setup::require(&[example.board.qemu]) {
         Ok(()) => example.run()?,
         Err(reason) => {
-            eprintln!("{reason:#}\nWithout QEMU, the demo traces a workload on this machine instead of firmware.");
+            eprintln!(
+                "{reason:#}\nWithout QEMU, the demo traces a workload on this machine instead of firmware."
+            );
             trace_on_host()?
         }
     };
@@ -20,7 +22,9 @@ pub fn run() -> Result<()> {
     println!();
     process::run(&mut tracehost.decode(&traced))?;
     println!();
-    for (file, use_) in [("timeline.pftrace", "open it in ui.perfetto.dev"), ("timeline.json", "Chrome trace JSON")] {
+    for (file, use_) in
+        [("timeline.pftrace", "open it in ui.perfetto.dev"), ("timeline.json", "Chrome trace JSON")]
+    {
         let path = traced.folder.join(file);
         process::output(tracehost.decode(&traced).arg("-o").arg(&path))?;
         println!("Wrote {}: {use_}", paths::short(&path).display());
@@ -31,8 +35,21 @@ pub fn run() -> Result<()> {
 fn trace_on_host() -> Result<Traced> {
     let folder = paths::target().join("traces/host");
     let mut cargo = process::cargo();
-    cargo.args(["build", "--release", "--package", "tracecore", "--features", "std", "--example", "hosted"]);
-    let (elf, capture) = (examples::build_and_copy(&mut cargo, &folder.join("firmware.elf"))?, folder.join("capture.trace"));
+    cargo.args([
+        "build",
+        "--release",
+        "--package",
+        "tracecore",
+        "--features",
+        "std",
+        "--example",
+        "hosted",
+        examples::MESSAGES,
+    ]);
+    let (elf, capture) = (
+        examples::build_and_copy(&mut cargo, &folder.join("firmware.elf"))?,
+        folder.join("capture.trace"),
+    );
     process::run(Command::new(&elf).arg(&capture))?;
     Ok(Traced { folder, capture, elf })
 }

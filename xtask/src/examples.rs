@@ -30,6 +30,9 @@ pub const ALL: &[Example] = &[
     Example::new("nested-interrupts", Board::MPS2),
 ];
 
+/// It is only built, to compare sizes.
+pub const COMPILED_OUT: Example = Example::new("compiled-out", Board::MPS2);
+
 /// What a run leaves behind.
 pub struct Traced {
     /// The folder that holds the rest.
@@ -44,7 +47,9 @@ pub struct Traced {
 pub fn find(name: &str) -> Result<Example> {
     let names = || ALL.iter().map(|example| example.name).collect::<Vec<_>>().join(", ");
     let example = ALL.iter().find(|example| example.name == name);
-    example.copied().with_context(|| format!("there is no example `{name}`. Choose from: {}", names()))
+    example
+        .copied()
+        .with_context(|| format!("there is no example `{name}`. Choose from: {}", names()))
 }
 
 impl Example {
@@ -56,7 +61,9 @@ impl Example {
     /// `cargo SUBCOMMAND` for this example's package.
     pub fn cargo(&self, subcommand: &str) -> Result<Command> {
         let mut cargo = setup::cross_cargo(subcommand, self.board.target)?;
-        cargo.current_dir(paths::firmware()).env("CARGO_TARGET_DIR", paths::target().join("firmware"));
+        cargo
+            .current_dir(paths::firmware())
+            .env("CARGO_TARGET_DIR", paths::target().join("firmware"));
         cargo.args(["--release", "--locked", "--package", self.package]);
         Ok(cargo)
     }
@@ -64,7 +71,7 @@ impl Example {
     /// Builds it, and copies it to `firmware.elf` in `folder`.
     pub fn build(&self, folder: &Path) -> Result<PathBuf> {
         let mut cargo = self.cargo("build")?;
-        build_and_copy(cargo.args(["--bin", self.binary]), &folder.join("firmware.elf"))
+        build_and_copy(cargo.args([MESSAGES, "--bin", self.binary]), &folder.join("firmware.elf"))
     }
 
     /// QEMU, ready to run `elf` but for its serial port.
@@ -89,14 +96,24 @@ impl Example {
     }
 }
 
-/// Runs a cargo build of one program, and copies that program to `destination`.
+/// Makes cargo say where it puts a program.
+pub const MESSAGES: &str = "--message-format=json-render-diagnostics";
+
+/// Runs a cargo build of one program, which has the flag [`MESSAGES`], and copies that program to `destination`.
 pub fn build_and_copy(cargo: &mut Command, destination: &Path) -> Result<PathBuf> {
     // Another build, with other features, would write to the same file.
     let _lock = setup::lock("firmware")?;
-    let messages = process::output(cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()))?;
-    let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.to_owned());
+    let messages = process::output(cargo.stderr(Stdio::inherit()))?;
+    let executable = |line| {
+        Some(
+            serde_json::from_str::<serde_json::Value>(line).ok()?["executable"]
+                .as_str()?
+                .to_owned(),
+        )
+    };
     let built = messages.lines().rev().find_map(executable).context("cargo built no program")?;
     fs::create_dir_all(destination.parent().context("the destination has no folder")?)?;
-    fs::copy(built, destination)?;
+    // By another process: a file that ours had open for writing could not be run while a fork still held it.
+    process::run(Command::new("cp").arg(built).arg(destination))?;
     Ok(destination.into())
 }

@@ -17,7 +17,7 @@ const CORE_FEATURES: [&str; 3] = ["", "off", "masking,names-in-stream"];
 
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {
-    for workspace in [paths::root(), &paths::firmware()] {
+    for workspace in [paths::root(), &paths::firmware(), &paths::fixtures()] {
         process::run(process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]))?;
     }
     deny(process::cargo().args(["clippy", "--locked", "--workspace", "--all-targets"]))?;
@@ -27,17 +27,36 @@ pub fn run() -> Result<()> {
 
     for target in CORE_TARGETS {
         for features in CORE_FEATURES.into_iter().chain(target.contains("linux").then_some("std")) {
-            deny(setup::cross_cargo("clippy", target)?.args(["--package", "tracecore", "--features", features]))?;
+            deny(setup::cross_cargo("clippy", target)?.args([
+                "--package",
+                "tracecore",
+                "--features",
+                features,
+            ]))?;
         }
     }
+    deny(
+        process::cargo()
+            .current_dir(paths::fixtures())
+            .env("CARGO_TARGET_DIR", paths::target().join("fixtures"))
+            .arg("clippy"),
+    )?;
     let mut seen = HashSet::new();
-    for example in examples::ALL.iter().chain([&bench::FIRMWARE]) {
+    for example in examples::ALL.iter().chain([&bench::FIRMWARE, &examples::COMPILED_OUT]) {
         if seen.insert((example.package, example.board.target)) {
             deny(&mut example.cargo("clippy")?)?;
         }
     }
+    process::run(setup::node_tool("eslint")?.args([
+        "--config",
+        "tests/browser/eslint.config.js",
+        "tests/browser",
+    ]))?;
+    process::run(setup::node_tool("tsc")?.args(["--project", "tests/browser"]))?;
     let mut doc = process::cargo();
-    process::run(doc.args(["doc", "--workspace", "--lib", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"))
+    process::run(
+        doc.args(["doc", "--workspace", "--lib", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"),
+    )
 }
 
 fn deny(clippy: &mut Command) -> Result<()> {

@@ -29,12 +29,17 @@ fn main() -> ExitCode {
         Job::Bench => bench::run(),
         Job::Lint => lint::run(),
     };
-    result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    result
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn run_example(name: &str) -> Result<()> {
     let traced = examples::find(name)?.run()?;
-    let (capture, elf) = (paths::short(&traced.capture).display(), paths::short(&traced.elf).display());
-    println!("Decode it with:\n    cargo run --release -p tracehost -- decode {capture} --elf {elf}");
+    let (capture, elf) =
+        (paths::short(&traced.capture).display(), paths::short(&traced.elf).display());
+    println!(
+        "Decode it with:\n    cargo run --release -p tracehost -- decode {capture} --elf {elf}"
+    );
     Ok(())
 }

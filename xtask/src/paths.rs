@@ -14,6 +14,11 @@ pub fn firmware() -> PathBuf {
     root().join("firmware-examples")
 }
 
+/// The workspace of the host programs that tests build.
+pub fn fixtures() -> PathBuf {
+    root().join("tests/fixtures")
+}
+
 /// The folder for build results.
 pub fn target() -> PathBuf {
     root().join("target")

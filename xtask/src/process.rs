@@ -21,17 +21,31 @@ pub fn cargo() -> Command {
 
 /// Runs `command` on our terminal.
 pub fn run(command: &mut Command) -> Result<()> {
-    let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(status.success(), "{command:?} failed ({status})");
+    let status = command.status().with_context(|| cannot_start(command))?;
+    ensure!(status.success(), "`{}` failed ({status})", spelled(command));
     Ok(())
 }
 
 /// Runs `command` quietly and returns what it printed.
 pub fn output(command: &mut Command) -> Result<String> {
-    let result = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    let result = command.output().with_context(|| cannot_start(command))?;
     let complaint = String::from_utf8_lossy(&result.stderr);
-    ensure!(result.status.success(), "{command:?} failed ({}):\n{complaint}", result.status);
+    ensure!(
+        result.status.success(),
+        "`{}` failed ({}):\n{complaint}",
+        spelled(command),
+        result.status
+    );
     Ok(String::from_utf8_lossy(&result.stdout).into_owned())
+}
+
+fn spelled(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
+fn cannot_start(command: &Command) -> String {
+    format!("cannot start `{}`", spelled(command))
 }
 
 /// A child process that is killed when this value is dropped.
@@ -41,7 +55,7 @@ impl Running {
     /// Starts `command` with no input.
     pub fn spawn(command: &mut Command) -> Result<Self> {
         let child = command.stdin(Stdio::null()).spawn();
-        Ok(Self(child.with_context(|| format!("cannot start {command:?}"))?))
+        Ok(Self(child.with_context(|| cannot_start(command))?))
     }
 
     /// The process itself.

@@ -6,10 +6,12 @@ use anyhow::Result;
 
 /// Sets up what is missing and runs every test.
 pub fn run() -> Result<()> {
-    setup::require(&[Tool::QEMU_ARM, Tool::ARM_GCC])?;
+    setup::require(&[Tool::QEMU_ARM, Tool::ARM_GCC, Tool::CHROMIUM])?;
     process::run(process::cargo().args(["test", "--locked", "--workspace", "--no-fail-fast"]))?;
 
     let mut loom = process::cargo();
     loom.args(["test", "--locked", "--release", "--package", "tracecore", "--lib"]);
-    process::run(loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom")))
+    process::run(
+        loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom")),
+    )
 }

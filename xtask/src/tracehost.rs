@@ -11,7 +11,8 @@ pub struct Tracehost(());
 impl Tracehost {
     /// Builds it if it is out of date.
     pub fn build() -> Result<Self> {
-        process::run(process::cargo().args(["build", "--release", "--package", "tracehost"])).map(Self)
+        process::run(process::cargo().args(["build", "--release", "--package", "tracehost"]))
+            .map(Self)
     }
 
     /// The program with no arguments.

@@ -19,7 +19,8 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
         return complain("an interrupt takes only its name: `interrupt!(\"TIMER0\")`");
     }
 
-    let domain = tracepoint.domain.as_ref().map_or(quote!(::tracecore::DEFAULT), |path| quote!(#path));
+    let domain =
+        tracepoint.domain.as_ref().map_or(quote!(::tracecore::DEFAULT), |path| quote!(#path));
     let enabled = quote!(::tracecore::Domain::is_enabled(&#domain));
     let site = if is_compiled_out(kind, tracepoint) {
         let check = record(quote!(0), &values);
@@ -34,7 +35,10 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
             Kind::Counter => quote!(COUNTER),
             _ => quote!(BEGIN),
         };
-        let record = record(quote_spanned!(Span::mixed_site()=> site.tag(::tracecore::wire::edge::#edge)), &values);
+        let record = record(
+            quote_spanned!(Span::mixed_site()=> site.tag(::tracecore::wire::edge::#edge)),
+            &values,
+        );
         quote_spanned!(Span::mixed_site()=> if #enabled {
             let site = #site;
             #record
@@ -46,14 +50,17 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
     Ok(match kind {
         Kind::Span => quote!(::tracecore::Span::begun(#site)),
         Kind::Interrupt => quote!(::tracecore::Interrupt::enter(#site)),
-        Kind::Instant | Kind::Counter => quote!({ let _: ::core::option::Option<&::tracecore::__private::Site> = #site; }),
+        Kind::Instant | Kind::Counter => {
+            quote!({ let _: ::core::option::Option<&::tracecore::__private::Site> = #site; })
+        }
     })
 }
 
 pub(crate) fn is_compiled_out(kind: Kind, tracepoint: &Tracepoint) -> bool {
     // Read when this crate is built, so that cargo rebuilds every user when it changes.
     let listed = option_env!("TRACECORE_OFF").unwrap_or_default();
-    let is_listed = listed.split(',').any(|name| name.trim().eq_ignore_ascii_case(&tracepoint.domain_name()));
+    let is_listed =
+        listed.split(',').any(|name| name.trim().eq_ignore_ascii_case(&tracepoint.domain_name()));
     cfg!(feature = "off") || (kind != Kind::Interrupt && is_listed)
 }
 

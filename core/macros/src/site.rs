@@ -22,7 +22,14 @@ pub(crate) fn declare(kind: Kind, name: &LitStr, tracepoint: &Tracepoint) -> Res
     };
     let source = name.span().unwrap();
     // The fields of `SiteText`, which this crate cannot name: `tracecore` depends on it.
-    let fields = (kind as u8, name.value(), tracepoint.domain_name(), labels.join("\n"), source.file(), source.line());
+    let fields = (
+        kind as u8,
+        name.value(),
+        tracepoint.domain_name(),
+        labels.join("\n"),
+        source.file(),
+        source.line(),
+    );
     let text = postcard::to_allocvec(&fields).map_err(|error| Error::new(name.span(), error))?;
     let hash = crc32fast::hash(&text);
     let listed = text.iter().map(u8::to_string).collect::<Vec<_>>().join(",");

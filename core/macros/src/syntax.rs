@@ -26,7 +26,8 @@ impl Tracepoint {
 
 impl Parse for Tracepoint {
     fn parse(input: ParseStream) -> Result<Self> {
-        let separator = || if input.is_empty() { Ok(()) } else { input.parse::<Token![,]>().map(drop) };
+        let separator =
+            || if input.is_empty() { Ok(()) } else { input.parse::<Token![,]>().map(drop) };
         let mut tracepoint = Self { domain: None, name: None, arguments: Vec::new() };
         if input.peek(domain) && input.peek2(Token![:]) && !input.peek2(Token![::]) {
             input.parse::<domain>()?;

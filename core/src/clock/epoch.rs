@@ -21,16 +21,20 @@ pub(crate) const STAMP_BITS: u32 = 26;
 pub(crate) struct Slicing {
     period: u64,
     /// A count shifted right by this is its slice.
-    shift: u32,
-    slice_bits: u32,
+    pub(crate) shift: u32,
+    pub(crate) slice_bits: u32,
 }
 
 impl Slicing {
     #[inline(always)]
-    pub(crate) fn of(spec: &ClockSpec) -> Self {
+    pub(crate) const fn of(spec: &ClockSpec) -> Self {
         let bits = 64 - spec.last_count().leading_zeros();
-        let shift = bits.saturating_sub(2).min(STAMP_BITS);
-        Self { period: spec.period, shift, slice_bits: (bits - shift).min(31) }
+        let shift = if bits > STAMP_BITS + 2 { STAMP_BITS } else { bits.saturating_sub(2) };
+        Self {
+            period: spec.period,
+            shift,
+            slice_bits: if bits - shift > 31 { 31 } else { bits - shift },
+        }
     }
 
     /// Set while no checkpoint in the ring tells of the current slice.
@@ -53,7 +57,11 @@ impl Slicing {
             return epoch;
         }
         let one_wrap = self.unannounced() << 1;
-        ((epoch - old + new) | self.unannounced()).wrapping_add(if new < old { one_wrap } else { 0 })
+        ((epoch - old + new) | self.unannounced()).wrapping_add(if new < old {
+            one_wrap
+        } else {
+            0
+        })
     }
 
     /// Absolute ticks, given an epoch word that has seen `count`.

@@ -14,6 +14,10 @@ pub use timer::Timer;
 /// Mark the methods `#[inline]`: they become part of the recorder, and a constant
 /// [`spec`](Self::spec) then costs nothing.
 pub trait Clock {
+    /// Whether the type is a [`Timer`] and nothing else, so that assembly can read it.
+    #[doc(hidden)]
+    const IS_TIMER: bool = false;
+
     /// How the counter behaves. Its period and direction must never change.
     fn spec(&self) -> ClockSpec;
 

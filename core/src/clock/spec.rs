@@ -43,7 +43,14 @@ impl ClockSpec {
             padded[index] = name.as_bytes()[index];
             index += 1;
         }
-        Self { name: padded, rate, period: 0, counts_down: false, stops_in_sleep: false, per_core: false }
+        Self {
+            name: padded,
+            rate,
+            period: 0,
+            counts_down: false,
+            stops_in_sleep: false,
+            per_core: false,
+        }
     }
 
     /// The counter is `bits` wide.

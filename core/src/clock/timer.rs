@@ -5,8 +5,8 @@ use super::{Clock, ClockSpec};
 /// A free-running counter in a 32-bit register. The application configures and starts it.
 #[derive(Clone, Copy, Debug)]
 pub struct Timer {
-    register: usize,
-    spec: ClockSpec,
+    pub(crate) register: usize,
+    pub(crate) spec: ClockSpec,
 }
 
 impl Timer {
@@ -24,6 +24,8 @@ impl Timer {
 }
 
 impl Clock for Timer {
+    const IS_TIMER: bool = true;
+
     #[inline(always)]
     fn spec(&self) -> ClockSpec {
         self.spec

@@ -1,7 +1,7 @@
 //! The packets that close a run: for each core its backlog, its names and its final counts.
 
-use super::packet::Packet;
 use super::Drain;
+use super::packet::Packet;
 use crate::link::calls;
 use crate::ring::slot::STEP;
 use crate::wire::{Close, Context, code};
@@ -24,9 +24,13 @@ impl Closing {
     /// Puts the next packet in the drain's frame. False when there is none.
     #[inline(never)]
     pub(super) fn refill(&mut self, drain: &mut Drain) -> bool {
-        let Some(ring) = calls::ring(self.ring).filter(|ring| ring.is_ready()) else { return false };
+        let Some(ring) = calls::ring(self.ring).filter(|ring| ring.is_ready()) else {
+            return false;
+        };
         #[cfg(feature = "names-in-stream")]
-        if self.ring == 0 && drain.site_names.refill_to_close(&mut drain.frame, ring, self.end.is_none()) {
+        if self.ring == 0
+            && drain.site_names.refill_to_close(&mut drain.frame, ring, self.end.is_none())
+        {
             self.end.get_or_insert(ring.head());
             return true;
         }
@@ -55,7 +59,9 @@ impl Closing {
             self.next_name += 1;
         }
         let close = Close { overwritten: 0, stalled_slots: backlog / STEP };
-        if self.next_name == ring.names.len() && packet.add_metadata(code::CLOSE, bytemuck::bytes_of(&close)) {
+        if self.next_name == ring.names.len()
+            && packet.add_metadata(code::CLOSE, bytemuck::bytes_of(&close))
+        {
             *self = Self { ring: self.ring + 1, ..Self::new() };
         }
         packet.finish();

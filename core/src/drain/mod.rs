@@ -73,7 +73,8 @@ impl Drain {
     pub fn poll<W: Write + WriteReady>(&mut self, writer: &mut W) -> Result<Progress, W::Error> {
         let progress = self.refill();
         while !self.frame.unsent().is_empty() {
-            let written = if writer.write_ready()? { writer.write(self.frame.unsent())? } else { 0 };
+            let written =
+                if writer.write_ready()? { writer.write(self.frame.unsent())? } else { 0 };
             if written == 0 {
                 return Ok(Progress::Blocked);
             }
@@ -121,7 +122,9 @@ impl Drain {
     #[inline(never)]
     fn refill(&mut self) -> Progress {
         let now = calls::heartbeat() as u32;
-        let Some(first) = calls::ring(0).filter(|ring| ring.is_ready()) else { return Progress::Idle };
+        let Some(first) = calls::ring(0).filter(|ring| ring.is_ready()) else {
+            return Progress::Idle;
+        };
         if !self.frame.unsent().is_empty() {
             return Progress::Sent;
         }

@@ -5,8 +5,8 @@ use crate::clock::epoch::STAMP_BITS;
 use crate::ring::Ring;
 use crate::ring::read::{Cursor, PayloadBuffer};
 use crate::ring::slot::{Label, STEP, size_with_payload};
-use crate::wire::{Context, PacketHeader, VERSION, change, class, code};
 use crate::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MAX_PAYLOAD};
+use crate::wire::{Context, PacketHeader, VERSION, change, class, code};
 use bytemuck::Zeroable;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -23,7 +23,9 @@ const PREAMBLE_BYTES: usize = EDGE_BYTES + 2;
 /// With every field at its longest.
 const HEADER_BYTES: usize = 55;
 // A record that fitted no packet would hold up the ring for good.
-const _: () = assert!(FRAME_PREFIX_BYTES + HEADER_BYTES + PREAMBLE_BYTES + MAX_PAYLOAD + CRC_BYTES <= CAPACITY);
+const _: () = assert!(
+    FRAME_PREFIX_BYTES + HEADER_BYTES + PREAMBLE_BYTES + MAX_PAYLOAD + CRC_BYTES <= CAPACITY
+);
 
 const STAMP_MASK: u32 = (1 << STAMP_BITS) - 1;
 const TAG_MASK: u32 = (1 << 20) - 1;
@@ -128,7 +130,9 @@ impl<'a> Packet<'a> {
                 tail = tail.wrapping_add(STEP);
                 events += 1;
             } else {
-                let Some(size) = self.write_uncommon(tail, label, tag, delta, buffer) else { break };
+                let Some(size) = self.write_uncommon(tail, label, tag, delta, buffer) else {
+                    break;
+                };
                 tail = tail.wrapping_add(size);
                 events += u32::from(label.is_event());
             }
@@ -143,7 +147,14 @@ impl<'a> Packet<'a> {
 
     /// Writes any record but a bare edge, and follows the running context. Returns its size in the ring.
     #[inline(never)]
-    fn write_uncommon(&mut self, position: u32, label: Label, tag: u32, delta: u32, buffer: &mut PayloadBuffer) -> Option<u32> {
+    fn write_uncommon(
+        &mut self,
+        position: u32,
+        label: Label,
+        tag: u32,
+        delta: u32,
+        buffer: &mut PayloadBuffer,
+    ) -> Option<u32> {
         let (payload, size) = if label.has_payload() {
             let payload = self.ring.read_payload(position, buffer)?;
             (payload, size_with_payload(payload.len()))
@@ -155,7 +166,8 @@ impl<'a> Packet<'a> {
         let (head, detail) = if let Some(depth) = label.depth() {
             context = context & !Context::DEPTH | depth;
             if operand & 3 == change::IDLE {
-                context = context & !Context::IDLE | if operand >> 2 == 0 { 0 } else { Context::IDLE };
+                context =
+                    context & !Context::IDLE | if operand >> 2 == 0 { 0 } else { Context::IDLE };
             }
             let operand = if operand & 3 == change::ENTER_SITE { tag } else { operand };
             (code::CONTEXT << 2 | class::SYSTEM, operand << 4 | depth)

@@ -37,7 +37,12 @@ impl SiteNames {
     }
 
     /// Sends the whole table once more, for a host that attached late.
-    pub(super) fn refill_to_close(&mut self, frame: &mut Frame, ring: Ring, first_call: bool) -> bool {
+    pub(super) fn refill_to_close(
+        &mut self,
+        frame: &mut Frame,
+        ring: Ring,
+        first_call: bool,
+    ) -> bool {
         if first_call {
             *self = Self::new();
         }
@@ -58,7 +63,9 @@ impl SiteNames {
                 bytes: rest.get(..CHUNK_BYTES).unwrap_or(rest),
             };
             let mut buffer = [0; MAX_PAYLOAD];
-            if !postcard::to_slice(&chunk, &mut buffer).is_ok_and(|bytes| packet.add_metadata(code::SITE_TEXT, bytes)) {
+            if !postcard::to_slice(&chunk, &mut buffer)
+                .is_ok_and(|bytes| packet.add_metadata(code::SITE_TEXT, bytes))
+            {
                 break;
             }
             self.offset += chunk.bytes.len();

@@ -1,14 +1,14 @@
 //! The calling side of the recorder's symbols. [`recorder`](super::recorder) describes each.
 
 use crate::ring::Ring;
-use crate::ring::slot::Label;
+use crate::ring::slot::{Label, Prefix};
 
 /// Declares each symbol and a safe function that calls it, or does nothing when tracing is off.
 macro_rules! linked {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+    ($(extern $abi:literal fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
         #[inline(always)]
         pub(crate) fn $name($($argument: $type),*) $(-> $result)? {
-            unsafe extern "Rust" {
+            unsafe extern $abi {
                 // The name is the advice, since a missing recorder shows only as a link error.
                 #[link_name = concat!("tracecore_recorder_macro_must_define_", stringify!($name))]
                 safe fn symbol($($argument: $type),*) $(-> $result)?;
@@ -19,15 +19,15 @@ macro_rules! linked {
 }
 
 linked! {
-    fn site(tag: u32);
-    fn site_word(tag: u32, word: u32, prefix: u32);
-    fn system_word(code: u32, word: u32);
-    fn context(operand: u32, step: i32);
-    fn write(label: Label, payload: &[u8]) -> bool;
-    fn heartbeat() -> u64;
-    fn start();
-    fn ring(index: usize) -> Option<Ring<'static>>;
-    fn current_ring() -> Option<Ring<'static>>;
+    extern "C" fn site(tag: u32);
+    extern "C" fn site_word(tag: u32, word: u32, prefix: Prefix);
+    extern "C" fn labelled(label: Label);
+    extern "C" fn labelled_word(label: Label, word: u32, prefix: Prefix);
+    extern "Rust" fn write(label: Label, payload: &[u8]) -> bool;
+    extern "Rust" fn heartbeat() -> u64;
+    extern "Rust" fn start();
+    extern "Rust" fn ring(index: usize) -> Option<Ring<'static>>;
+    extern "Rust" fn current_ring() -> Option<Ring<'static>>;
 }
 
 /// Puts the present time in the running core's ring.

@@ -66,6 +66,7 @@ macro_rules! recorder {
             }
 
             $crate::__bind!(__Recorder);
+            $crate::__bind_short_paths!(__Recorder, __RINGS, __CORES == 1, __BYTES / 8, $clock);
         };
     };
 }
@@ -78,8 +79,8 @@ macro_rules! __first {
     };
 }
 
-/// Defines the symbols that `link::calls` declares. Nothing refers to them when tracing is off,
-/// so the linker drops them and the rings.
+/// Defines the symbols that `link::calls` declares, but for the short paths. Nothing refers to
+/// them when tracing is off, so the linker drops them and the rings.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __bind {
@@ -87,29 +88,51 @@ macro_rules! __bind {
         const _: () = {
             use $crate::__private::recorder::{self, Label};
             use $crate::__private::{Recorder, Ring};
-            $crate::__bind! {
+            $crate::__export! {
                 #[inline(never)]
-                fn site(tag: u32) = recorder::site::<$recorder>;
+                extern "Rust" fn write(label: Label, payload: &[u8]) -> bool = recorder::write::<$recorder>;
                 #[inline(never)]
-                fn site_word(tag: u32, word: u32, prefix: u32) = recorder::site_word::<$recorder>;
-                #[inline(never)]
-                fn system_word(code: u32, word: u32) = recorder::system_word::<$recorder>;
-                #[inline(never)]
-                fn context(operand: u32, step: i32) = recorder::context::<$recorder>;
-                #[inline(never)]
-                fn write(label: Label, payload: &[u8]) -> bool = recorder::write::<$recorder>;
-                #[inline(never)]
-                fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
-                fn start() = recorder::start::<$recorder>;
-                fn ring(index: usize) -> Option<Ring<'static>> = <$recorder>::ring;
-                fn current_ring() -> Option<Ring<'static>> = <$recorder>::current_ring;
+                extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
+                extern "Rust" fn start() = recorder::start::<$recorder>;
+                extern "Rust" fn ring(index: usize) -> Option<Ring<'static>> = <$recorder>::ring;
+                extern "Rust" fn current_ring() -> Option<Ring<'static>> = <$recorder>::current_ring;
             }
         };
     };
-    ($($(#[$attribute:meta])* fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $body:expr;)+) => {$(
+}
+
+/// Defines the short paths in Rust. On Cortex-M, `link::thumb2` takes the place of this macro.
+#[cfg(not(all(cortex_m_mainline, not(feature = "masking"))))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bind_short_paths {
+    ($recorder:ty $(, $($only_for_assembly:tt)*)?) => {
+        const _: () = {
+            use $crate::__private::recorder::{self, Label, Prefix};
+            $crate::__export! {
+                #[inline(never)]
+                extern "C" fn site(tag: u32) = recorder::site::<$recorder>;
+                #[inline(never)]
+                extern "C" fn site_word(tag: u32, word: u32, prefix: Prefix) = recorder::site_word::<$recorder>;
+                #[inline(never)]
+                extern "C" fn labelled(label: Label) = recorder::labelled::<$recorder>;
+                #[inline(never)]
+                extern "C" fn labelled_word(label: Label, word: u32, prefix: Prefix) = recorder::labelled_word::<$recorder>;
+            }
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export {
+    ($(
+        $(#[$attribute:meta])*
+        extern $abi:literal fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $body:expr;
+    )+) => {$(
         $(#[$attribute])*
         #[unsafe(export_name = concat!("tracecore_recorder_macro_must_define_", stringify!($name)))]
-        fn $name($($argument: $type),*) $(-> $result)? {
+        extern $abi fn $name($($argument: $type),*) $(-> $result)? {
             $body($($argument),*)
         }
     )+};

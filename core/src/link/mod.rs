@@ -5,3 +5,5 @@ pub(crate) mod calls;
 mod declare;
 pub mod recorder;
 pub(crate) mod sites;
+#[cfg(all(cortex_m_mainline, not(feature = "masking")))]
+pub mod thumb2;

@@ -5,9 +5,8 @@ use super::{calls, sites};
 use crate::clock::epoch::Slicing;
 use crate::clock::{Clock, count_up};
 use crate::ring::Ring;
-pub use crate::ring::slot::Label;
-use crate::wire::{Context, MAX_SITES, Setup};
-use core::sync::atomic::Ordering::Relaxed;
+pub use crate::ring::slot::{Label, Prefix};
+use crate::wire::{MAX_SITES, Setup};
 
 /// What an application's `recorder!` declares.
 pub trait Recorder {
@@ -23,38 +22,33 @@ pub trait Recorder {
     }
 }
 
-/// Records an edge with no payload. `tag` is a site's address plus the edge.
+/// Records something with no payload.
+#[inline(always)]
+pub fn labelled<R: Recorder>(label: Label) {
+    if R::current_ring().is_some_and(|ring| !ring.try_write(&R::clock(), label)) {
+        labelled_slowly(label);
+    }
+}
+
+/// Records something whose payload is the byte in `prefix` and then up to four of `word`.
+#[inline(always)]
+pub fn labelled_word<R: Recorder>(label: Label, word: u32, prefix: Prefix) {
+    if R::current_ring().is_some_and(|ring| !ring.try_write_word(&R::clock(), label, prefix, word))
+    {
+        labelled_word_slowly(label, word, prefix);
+    }
+}
+
+/// As [`labelled`], for a site's address plus an edge. It spares each call site a shift.
 #[inline(always)]
 pub fn site<R: Recorder>(tag: u32) {
-    if R::current_ring().is_some_and(|ring| !ring.try_write(&R::clock(), Label::site(tag))) {
-        write_bare(Label::site(tag));
-    }
+    labelled::<R>(Label::site(tag));
 }
 
-/// Records an edge with one small value. `prefix` is the payload's length and the value's tag.
+/// As [`labelled_word`], for a site's address plus an edge.
 #[inline(always)]
-pub fn site_word<R: Recorder>(tag: u32, word: u32, prefix: u32) {
-    write_word::<R>(Label::site(tag).with_payload(), word, prefix);
-}
-
-/// Records a system event whose payload is the four bytes of `word`.
-#[inline(always)]
-pub fn system_word<R: Recorder>(code: u32, word: u32) {
-    write_word::<R>(Label::system(code), word >> 8, 4 | (word & 0xFF) << 8);
-}
-
-/// Moves the depth of nesting by `step`, and records the change.
-///
-/// The depth moves first and the record carries it, so a checkpoint in between tells no lie.
-#[inline(always)]
-pub fn context<R: Recorder>(operand: u32, step: i32) {
-    let Some(ring) = R::current_ring() else { return };
-    let depth = (ring.header.depth.load(Relaxed) as i32).wrapping_add(step).max(0) as u32;
-    ring.header.depth.store(depth, Relaxed);
-    let label = Label::context(operand, depth.min(Context::DEPTH));
-    if !ring.try_write(&R::clock(), label) {
-        write_bare(label);
-    }
+pub fn site_word<R: Recorder>(tag: u32, word: u32, prefix: Prefix) {
+    labelled_word::<R>(Label::site(tag).with_payload(), word, prefix);
 }
 
 /// Records anything, and returns whether there was room.
@@ -72,7 +66,7 @@ pub fn heartbeat<R: Recorder>() -> u64 {
 /// Starts the clock and every ring, once.
 #[inline(always)]
 pub fn start<R: Recorder>() {
-    if R::ring(0).is_none_or(Ring::is_ready) || sites::words().len() > MAX_SITES {
+    if R::ring(0).is_none_or(Ring::is_ready) {
         return;
     }
     let clock = R::clock();
@@ -81,7 +75,7 @@ pub fn start<R: Recorder>() {
     let flag = |is_set: bool, flag: u16| if is_set { flag } else { 0 };
     let rings = || (0..).map_while(R::ring);
     let setup = Setup {
-        generation: 0,
+        generation: 1,
         identity: sites::identity(),
         since_ticks: count,
         since_ns: 0,
@@ -90,6 +84,7 @@ pub fn start<R: Recorder>() {
         period: spec.period,
         flags: flag(spec.stops_in_sleep, Setup::STOPS_IN_SLEEP)
             | flag(spec.per_core, Setup::PER_CORE)
+            | flag(sites::words().len() > MAX_SITES, Setup::TOO_MANY_SITES)
             | flag(cfg!(feature = "names-in-stream"), Setup::NAMES_IN_STREAM),
         cores: rings().count() as u16,
         clock: spec.name,
@@ -103,24 +98,17 @@ pub fn start<R: Recorder>() {
     calls::mark_time();
 }
 
-#[inline(always)]
-fn write_word<R: Recorder>(label: Label, word: u32, prefix: u32) {
-    if R::current_ring().is_some_and(|ring| !ring.try_write_word(&R::clock(), label, prefix, word)) {
-        write_word_slowly(label, word, prefix);
-    }
-}
-
-// These two keep the general path's arguments, and its stack frame, out of the short paths.
-
+/// Where the short path goes when it fails. It keeps the general path's frame out of that one.
 #[cold]
 #[inline(never)]
-fn write_bare(label: Label) {
+pub extern "C" fn labelled_slowly(label: Label) {
     calls::write(label, &[]);
 }
 
+/// As [`labelled_slowly`].
 #[cold]
 #[inline(never)]
-fn write_word_slowly(label: Label, word: u32, prefix: u32) {
-    let ([length, tag, ..], [a, b, c, d]) = (prefix.to_le_bytes(), word.to_le_bytes());
-    calls::write(label, [tag, a, b, c, d].get(..length.into()).unwrap_or_default());
+pub extern "C" fn labelled_word_slowly(label: Label, word: u32, prefix: Prefix) {
+    let ((length, first), [a, b, c, d]) = (prefix.length_and_first(), word.to_le_bytes());
+    calls::write(label, [first, a, b, c, d].get(..length.into()).unwrap_or_default());
 }

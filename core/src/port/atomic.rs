@@ -14,5 +14,3 @@ pub(crate) fn acquire(word: &Word) -> u32 {
 pub(crate) fn swap_if(_: &Section, word: &Word, old: u32, new: u32) -> bool {
     word.compare_exchange(old, new, AcqRel, Relaxed).is_ok()
 }
-
-pub(crate) use {acquire as load_linked, swap_if as store_conditional};

@@ -28,5 +28,3 @@ pub(crate) fn swap_if(section: &Section, word: &Word, old: u32, new: u32) -> boo
         unchanged
     })
 }
-
-pub(crate) use {acquire as load_linked, swap_if as store_conditional};

@@ -2,8 +2,6 @@
 //!
 //! - `acquire(word)`: a load that later accesses cannot overtake.
 //! - `swap_if(section, word, old, new)`: compare-and-swap. It fails only if the word differs.
-//! - `load_linked(word)` and `store_conditional(section, word, old, new)`: one attempt at the
-//!   same, which may also fail for no reason.
 //! - `MASKS`: whether `swap_if` is a masked section that an NMI can land in.
 
 #[cfg(not(loom))]

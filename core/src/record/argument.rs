@@ -72,7 +72,8 @@ impl Payload {
 
     pub(crate) fn truncate(&mut self) {
         if !self.truncated {
-            self.truncated = postcard::serialize_with_flavor(&Value::Truncated, Append(&mut self.bytes)).is_ok();
+            self.truncated =
+                postcard::serialize_with_flavor(&Value::Truncated, Append(&mut self.bytes)).is_ok();
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::link::calls;
 use crate::link::sites::Site;
 use crate::ring::names::Name;
-use crate::ring::slot::Label;
+use crate::ring::slot::{Label, Prefix};
 use crate::wire::{Context, change, code, subject};
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -16,7 +16,7 @@ impl Interrupt {
     #[inline(always)]
     pub fn enter(site: Option<&'static Site>) -> Self {
         if let Some(site) = site {
-            calls::context(site.tag(change::ENTER_SITE), 1);
+            change_context(site.tag(change::ENTER_SITE), 1);
         }
         Self(())
     }
@@ -34,13 +34,13 @@ impl Drop for Interrupt {
 /// This suits a dispatcher that learns the number at run time; [`name_interrupt`] names it.
 #[inline(always)]
 pub fn interrupt_enter(number: u16) {
-    calls::context(u32::from(number) << 2 | change::ENTER_NUMBER, 1);
+    change_context(u32::from(number) << 2 | change::ENTER_NUMBER, 1);
 }
 
 /// Records that the innermost handler ends. An exit with no entry is harmless.
 #[inline(always)]
 pub fn interrupt_exit() {
-    calls::context(change::EXIT, -1);
+    change_context(change::EXIT, -1);
 }
 
 /// Counts the time that `sleep` takes as idle, less any interrupt that runs meanwhile.
@@ -56,14 +56,26 @@ pub fn idle<T>(sleep: impl FnOnce() -> T) -> T {
 #[inline]
 pub fn idle_begin() {
     set_idle(true);
-    calls::context(1 << 2 | change::IDLE, 0);
+    change_context(1 << 2 | change::IDLE, 0);
 }
 
 /// Records that the core has work again.
 #[inline]
 pub fn idle_end() {
     set_idle(false);
-    calls::context(change::IDLE, 0);
+    change_context(change::IDLE, 0);
+}
+
+/// Moves the depth of nesting by `step`, and records the change.
+///
+/// The depth moves first and the record carries it, so a checkpoint in between tells no lie.
+#[inline]
+fn change_context(operand: u32, step: i32) {
+    if let Some(ring) = calls::current_ring() {
+        let depth = (ring.header.depth.load(Relaxed) as i32).wrapping_add(step).max(0) as u32;
+        ring.header.depth.store(depth, Relaxed);
+        calls::labelled(Label::context(operand, depth.min(Context::DEPTH)));
+    }
 }
 
 #[inline(always)]
@@ -95,8 +107,10 @@ pub fn task_ready(task: u64) {
 #[inline(always)]
 fn record_task(code: u32, task: u64) {
     match u32::try_from(task) {
-        Ok(narrow) => calls::system_word(code, narrow),
-        Err(_) => drop(calls::write(Label::system(code), &task.to_le_bytes())),
+        Ok(narrow) => {
+            calls::labelled_word(Label::system(code), narrow >> 8, Prefix::new(4, narrow as u8))
+        }
+        Err(_) => _ = calls::write(Label::system(code), &task.to_le_bytes()),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::argument::{Argument, Payload};
 use crate::link::calls;
 use crate::link::sites::Site;
-use crate::ring::slot::Label;
+use crate::ring::slot::{Label, Prefix};
 use crate::wire::{Value, edge};
 use core::future::poll_fn;
 use core::pin::Pin;
@@ -55,7 +55,11 @@ impl AsyncSpan {
         let Some(site) = self.span.0.filter(|_| suspended != self.suspended) else { return };
         self.suspended = suspended;
         let id = core::ptr::from_mut(self).addr() as u64;
-        let (edge, value) = if suspended { (edge::END, Value::Suspend(id)) } else { (edge::BEGIN, Value::Resume(id)) };
+        let (edge, value) = if suspended {
+            (edge::END, Value::Suspend(id))
+        } else {
+            (edge::BEGIN, Value::Resume(id))
+        };
         record_many(site.tag(edge), |payload| payload.push(value));
     }
 }
@@ -79,7 +83,7 @@ pub fn record_one(tag: u32, argument: &(impl Argument + ?Sized)) {
     match argument.word() {
         Some((kind, word)) => {
             let length = if kind == Value::BOOL_TAG { 2 } else { 5 };
-            calls::site_word(tag, word, length | u32::from(kind) << 8);
+            calls::site_word(tag, word, Prefix::new(length, kind));
         }
         None => record_many(tag, |payload| argument.encode(payload)),
     }

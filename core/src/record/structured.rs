@@ -141,7 +141,13 @@ impl ser::Serializer for Writer<'_> {
         self.item(value)
     }
 
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, variant: &str, value: &T) -> Result<()> {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        value: &T,
+    ) -> Result<()> {
         let mut map = self.open_variant(variant)?;
         map.item(value)?;
         map.close()

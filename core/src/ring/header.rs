@@ -19,6 +19,7 @@ pub(super) const FLAGS: u32 = STEP - 1;
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Header {
+    // The assembly in `link::thumb2` relies on the order of the first three.
     /// The next position to reserve, plus flags. Writers swap it.
     pub(super) head: Word,
     /// The tail plus the capacity. The reader stores it with Release; writers `acquire` it.

@@ -56,7 +56,10 @@ impl Ring<'_> {
         for entry in self.names {
             let revision = entry.revision.load(Relaxed);
             let usable = revision == 0 || entry.read().is_some_and(|old| old.key == name.key);
-            if usable && revision.is_multiple_of(2) && self.swap_if(&entry.revision, revision, revision + 1) {
+            if usable
+                && revision.is_multiple_of(2)
+                && self.swap_if(&entry.revision, revision, revision + 1)
+            {
                 fence(Release);
                 entry.name.store(name);
                 return entry.revision.store(revision.wrapping_add(2), Release);

@@ -2,7 +2,7 @@
 
 use super::Ring;
 use super::header::{Checkpoint, FLAGS};
-use super::slot::{BYTES_PER_SLOT, LAP_BITS, LAP_MASK, Label, STEP};
+use super::slot::{BYTES_PER_SLOT, LAP_BITS, LAP_MASK, Label, PAYLOAD_SHIFT, STEP};
 use crate::wire::MAX_PAYLOAD;
 use bytemuck::{Pod, Zeroable};
 use core::sync::atomic::Ordering::{Relaxed, Release};
@@ -54,12 +54,17 @@ impl Ring<'_> {
 
     /// The payload of the record at `position`, if all of it is there.
     #[inline]
-    pub(crate) fn read_payload(self, mut position: u32, buffer: &mut PayloadBuffer) -> Option<&[u8]> {
+    pub(crate) fn read_payload(
+        self,
+        mut position: u32,
+        buffer: &mut PayloadBuffer,
+    ) -> Option<&[u8]> {
         let mut length = 0;
         for (index, bytes) in buffer.iter_mut().enumerate() {
             position = position.wrapping_add(STEP);
             let (label, second) = self.read_slot(position).filter(|(label, _)| label.is_more())?;
-            let ([_, a, b, c], [d, e, f, _]) = (label.0.to_le_bytes(), second.to_le_bytes());
+            let ([_, a, b, c], [d, e, f, _]) =
+                (label.0.to_le_bytes(), (second >> PAYLOAD_SHIFT).to_le_bytes());
             *bytes = [a, b, c, d, e, f];
             if index == 0 {
                 length = usize::from(a);

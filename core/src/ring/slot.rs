@@ -3,7 +3,7 @@
 //! ```text
 //!                 first word                           second word
 //! a record:       | operand 20 | aux 4 | form 2 | lap 6 |   | stamp 26          | lap 6 |
-//! its payload:    | three bytes        | MORE 2 | lap 6 |   | 0 | three bytes   | lap 6 |
+//! its payload:    | three bytes        | MORE 2 | lap 6 |   | three bytes | 0 2 | lap 6 |
 //! ```
 //!
 //! A payload's first byte is its length.
@@ -19,6 +19,8 @@ pub(crate) struct Slot(pub(super) [Word; 2]);
 pub(crate) const STEP: u32 = 16;
 pub(super) const LAP_BITS: u32 = 6;
 pub(super) const LAP_MASK: u32 = (1 << LAP_BITS) - 1;
+/// From just above the lap to the first whole byte.
+pub(super) const PAYLOAD_SHIFT: u32 = 8 - LAP_BITS;
 pub(super) const BYTES_PER_SLOT: usize = 6;
 
 /// A slot's first word, without its lap.
@@ -95,6 +97,28 @@ impl Label {
     #[inline(always)]
     pub(crate) fn is_event(self) -> bool {
         !self.is_system() || self.operand() & code::METADATA == 0
+    }
+}
+
+/// A payload's length and its first byte, placed as in a slot so that the short path only adds to them.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Prefix(u32);
+
+impl Prefix {
+    #[inline(always)]
+    pub(crate) fn new(length: u8, first: u8) -> Self {
+        Self(Label::more(u32::from(length) | u32::from(first) << 8).0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn length_and_first(self) -> (u8, u8) {
+        ((self.0 >> 8) as u8, (self.0 >> 16) as u8)
+    }
+
+    #[inline(always)]
+    pub(super) fn with_third_byte(self, word: u32) -> Label {
+        Label(self.0 | word << 24)
     }
 }
 

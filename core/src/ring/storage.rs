@@ -21,10 +21,15 @@ impl<const SLOTS: usize, const NAMES: usize> Storage<SLOTS, NAMES> {
         unsafe { core::mem::zeroed() }
     }
 
+    /// loom's atomics cannot be built in a constant.
     #[cfg(loom)]
     pub fn zeroed() -> Self {
         use core::array::from_fn;
-        Self { header: Header::default(), slots: from_fn(|_| Slot::default()), names: from_fn(|_| NameEntry::default()) }
+        Self {
+            header: Header::default(),
+            slots: from_fn(|_| Slot::default()),
+            names: from_fn(|_| NameEntry::default()),
+        }
     }
 
     /// The view that writers and the reader use.

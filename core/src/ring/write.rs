@@ -5,7 +5,7 @@
 
 use super::Ring;
 use super::header::{Checkpoint, FLAGS, LOST};
-use super::slot::{LAP_BITS, Label, STEP, size_with_payload};
+use super::slot::{LAP_BITS, Label, PAYLOAD_SHIFT, Prefix, STEP, size_with_payload};
 use crate::clock::epoch::Slicing;
 use crate::clock::{Clock, count_up};
 use crate::port::{self, Word};
@@ -28,13 +28,22 @@ impl Ring<'_> {
         true
     }
 
-    /// Writes a record whose length byte and payload are the two bytes of `prefix` and then
-    /// `word`, or returns false.
+    /// Writes a record whose payload is the byte in `prefix` and then `word`, or returns false.
     #[inline(always)]
-    pub(crate) fn try_write_word(self, clock: &impl Clock, label: Label, prefix: u32, word: u32) -> bool {
+    pub(crate) fn try_write_word(
+        self,
+        clock: &impl Clock,
+        label: Label,
+        prefix: Prefix,
+        word: u32,
+    ) -> bool {
         let Some((position, stamp)) = self.try_reserve(clock, 2 * STEP) else { return false };
         self.fill(position, label, stamp);
-        self.fill(position.wrapping_add(STEP), Label::more(prefix | word << 16), word >> 8);
+        self.fill(
+            position.wrapping_add(STEP),
+            prefix.with_third_byte(word),
+            word >> 8 << PAYLOAD_SHIFT,
+        );
         true
     }
 
@@ -45,7 +54,7 @@ impl Ring<'_> {
         if port::MASKS && header.section.open.load(Relaxed) != 0 {
             return None;
         }
-        let head = port::load_linked(&header.head);
+        let head = port::acquire(&header.head);
         let next = head.wrapping_add(size);
         // A ring that has not started has no room, so its clock is not read.
         if (port::acquire(&header.limit).wrapping_sub(next) as i32) < 0 {
@@ -58,10 +67,7 @@ impl Ring<'_> {
         if mismatch | head << FLAGS.leading_zeros() != 0 {
             return None;
         }
-        let refused = self.refused();
-        let reserved = port::store_conditional(&header.section, &header.head, head, next);
-        self.report_refusals(refused);
-        reserved.then_some((head, count as u32))
+        self.swap_if(&header.head, head, next).then_some((head, count as u32))
     }
 
     /// Writes any record, after a checkpoint if one is due. Returns whether there was room.
@@ -97,7 +103,8 @@ impl Ring<'_> {
             } else {
                 0
             };
-            let checkpoint_size = if checkpoint_length == 0 { 0 } else { size_with_payload(checkpoint_length) };
+            let checkpoint_size =
+                if checkpoint_length == 0 { 0 } else { size_with_payload(checkpoint_length) };
             let size = checkpoint_size + record_size;
             // After a loss, wait for real room: a slow link then carries whole stretches of time.
             let needed = if head & LOST != 0 { size.max(self.capacity() / 4) } else { size };
@@ -123,7 +130,12 @@ impl Ring<'_> {
                 self.fill_record(position, Label::system(code::CHECKPOINT), count as u32, bytes);
             }
             if !only_checkpoint {
-                self.fill_record(position.wrapping_add(checkpoint_size), label, count as u32, payload);
+                self.fill_record(
+                    position.wrapping_add(checkpoint_size),
+                    label,
+                    count as u32,
+                    payload,
+                );
             }
             return true;
         }
@@ -161,7 +173,7 @@ impl Ring<'_> {
         let mut first = payload.len() as u32 | take(&mut payload, 2) << 8;
         loop {
             position = position.wrapping_add(STEP);
-            self.fill(position, Label::more(first), take(&mut payload, 3));
+            self.fill(position, Label::more(first), take(&mut payload, 3) << PAYLOAD_SHIFT);
             if payload.is_empty() {
                 return;
             }

@@ -67,7 +67,7 @@ pub mod subject {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C, packed(4))]
 pub struct Setup {
-    /// Grows whenever another field changes.
+    /// From 1. It grows whenever another field changes.
     pub generation: u32,
     /// The CRC-32 of the site words.
     pub identity: u32,
@@ -90,6 +90,8 @@ impl Setup {
     pub const STOPS_IN_SLEEP: u16 = 1;
     pub const PER_CORE: u16 = 2;
     pub const NAMES_IN_STREAM: u16 = 4;
+    /// There are more than [`MAX_SITES`], so indices are ambiguous.
+    pub const TOO_MANY_SITES: u16 = 8;
 }
 
 /// The final counts of a core, beside those in the packet's header.

@@ -83,7 +83,8 @@ fn report() {
     let samples = || HISTORY.iter().map(|sample| sample.load(Relaxed));
     let median = {
         let _span = span!("median");
-        samples().min_by_key(|&candidate| samples().map(|other| other.abs_diff(candidate)).sum::<u32>())
+        samples()
+            .min_by_key(|&candidate| samples().map(|other| other.abs_diff(candidate)).sum::<u32>())
     };
     counter!("median speed", median.unwrap_or(0));
 }

@@ -18,14 +18,17 @@ impl Advice {
     pub(super) fn note(&mut self, run: &ClosedRun) {
         self.before_capture = self.before_capture.saturating_add(run.facts.before_capture);
         self.stalled |= run.facts.stalled_slots > 0;
-        self.stops_in_sleep |= run.facts.setup.is_some_and(|setup| setup.flags & Setup::STOPS_IN_SLEEP != 0);
+        self.stops_in_sleep |=
+            run.facts.setup.is_some_and(|setup| setup.flags & Setup::STOPS_IN_SLEEP != 0);
         self.stuck |= run.clock_is_stuck;
     }
 
     pub(super) fn warn(&self, runs: &[Run], warnings: &mut Warnings) {
         let total = |count: fn(&Run) -> u64| runs.iter().map(count).fold(0, u64::saturating_add);
         let all_closed = runs.iter().all(|run| run.closed);
-        let events = |count: u64| format!("{}{}", if all_closed { "" } else { "at least " }, counted(count, "event"));
+        let events = |count: u64| {
+            format!("{}{}", if all_closed { "" } else { "at least " }, counted(count, "event"))
+        };
         let mut warn = |applies: bool, code: Code, message: &str| {
             if applies {
                 warnings.add(code, || message.into());
@@ -40,7 +43,10 @@ impl Advice {
         warn(dropped > 0, Code::DROPPED, &message);
 
         let lost = total(|run| run.loss.in_transit).saturating_sub(self.before_capture);
-        let message = format!("{} left the target but did not arrive. Check the link, and that the capturing tool keeps up", events(lost));
+        let message = format!(
+            "{} left the target but did not arrive. Check the link, and that the capturing tool keeps up",
+            events(lost)
+        );
         warn(lost > 0, Code::IN_TRANSIT, &message);
 
         let message = format!(
@@ -56,7 +62,11 @@ impl Advice {
         );
         warn(damaged > 0, Code::DAMAGED, &message);
 
-        warn(!all_closed, Code::NOT_CLOSED, "a run has no closing packet, so events at its end may be missing. `Drain::flush` closes a run");
+        warn(
+            !all_closed,
+            Code::NOT_CLOSED,
+            "a run has no closing packet, so events at its end may be missing. `Drain::flush` closes a run",
+        );
         warn(
             self.stalled,
             Code::STALLED,
@@ -73,7 +83,11 @@ impl Advice {
             "the clock stops in sleep, so the load is a share of the time awake. Use a clock that keeps running",
         );
         let is_empty = runs.iter().all(|run| run.duration_ns == 0 && run.events == 0);
-        warn(is_empty, Code::EMPTY_WINDOW, "there is no event in the window. Check --from and --to, which count from the run's start");
+        warn(
+            is_empty,
+            Code::EMPTY_WINDOW,
+            "there is no event in the window. Check --from and --to, which count from the run's start",
+        );
         let never_idle = runs.iter().flat_map(|run| &run.cores).all(|core| core.idle_ns == 0);
         warn(
             never_idle && !is_empty && !self.stuck && !self.stops_in_sleep,

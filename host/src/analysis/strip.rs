@@ -18,7 +18,8 @@ impl Strip {
         if self.active.is_empty() {
             self.origin = begin;
         }
-        let (mut begin, end) = ((begin - self.origin).max(0) as u64, (end - self.origin).max(0) as u64);
+        let (mut begin, end) =
+            ((begin - self.origin).max(0) as u64, (end - self.origin).max(0) as u64);
         while end >> self.shift >= BUCKETS as u64 {
             self.active = self.active.chunks(2).map(|pair| pair.iter().sum()).collect();
             self.shift += 1;

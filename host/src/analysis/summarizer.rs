@@ -116,7 +116,12 @@ impl Observer for Summarizer {
             duration_ns,
             events: tally.events,
             closed: facts.closed,
-            loss: Loss { dropped: facts.dropped, overwritten: facts.overwritten, in_transit: facts.in_transit, damaged_frames: facts.damaged_frames },
+            loss: Loss {
+                dropped: facts.dropped,
+                overwritten: facts.overwritten,
+                in_transit: facts.in_transit,
+                damaged_frames: facts.damaged_frames,
+            },
             clock: facts.setup.as_ref().map(clock),
             cores: facts.cores.iter().map(core_load).collect(),
             contexts: context_loads(view, tally.contexts),
@@ -138,7 +143,10 @@ fn clock(setup: &Setup) -> Clock {
     }
 }
 
-fn context_loads(view: View, tallies: FxHashMap<(ContextId, CoreId), (u64, Strip)>) -> Vec<ContextLoad> {
+fn context_loads(
+    view: View,
+    tallies: FxHashMap<(ContextId, CoreId), (u64, Strip)>,
+) -> Vec<ContextLoad> {
     let mut tallies: Vec<_> = tallies.into_iter().collect();
     tallies.sort_by_key(|&(key, (run_ns, _))| (Reverse(run_ns), key));
     let load = |((context, core), (run_ns, strip)): ((ContextId, CoreId), _)| ContextLoad {

@@ -58,13 +58,15 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     }
     let input = Input::open(&arguments.input)?;
     let elves = arguments.elf.iter().map(|path| read_elf(path)).collect::<Result<_>>()?;
-    let sources: Vec<_> = arguments.elf.iter().chain([&arguments.input]).map(PathBuf::as_path).collect();
+    let sources: Vec<_> =
+        arguments.elf.iter().chain([&arguments.input]).map(PathBuf::as_path).collect();
     let (destination, writer) = Destination::open(output, &sources)?;
 
     let options = Options { elves, from_ns: from, to_ns: to, clock_hz, all_rows: arguments.all };
     let mut decoder = Decoder::writing(options, format, writer);
     let label = input.label.clone();
-    let prints_meanwhile = to_terminal && matches!(format, Format::Events | Format::Jsonl | Format::Chrome);
+    let prints_meanwhile =
+        to_terminal && matches!(format, Format::Events | Format::Jsonl | Format::Chrome);
     // With --strict, the exit code depends on the rest of the input.
     let is_wanted = || strict || !destination.reader_left();
     input.read(!prints_meanwhile, |chunk| decoder.feed(chunk).map(|()| is_wanted()))?;
@@ -80,7 +82,9 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
 }
 
 fn format_for(output: Option<&Path>) -> Result<Format> {
-    let extension = output.and_then(Path::extension).map(|extension| extension.to_string_lossy().to_lowercase());
+    let extension = output
+        .and_then(Path::extension)
+        .map(|extension| extension.to_string_lossy().to_lowercase());
     Ok(match extension.as_deref() {
         None | Some("txt") => Format::Summary,
         Some("pftrace" | "perfetto-trace") => Format::Perfetto,
@@ -88,6 +92,8 @@ fn format_for(output: Option<&Path>) -> Result<Format> {
         Some("jsonl") => Format::Jsonl,
         Some("csv") => Format::Csv,
         Some("folded") => Format::Folded,
-        Some(other) => fail!("no format goes with `.{other}`. Add --format, or use .pftrace, .json, .jsonl, .csv or .folded"),
+        Some(other) => fail!(
+            "no format goes with `.{other}`. Add --format, or use .pftrace, .json, .jsonl, .csv or .folded"
+        ),
     })
 }

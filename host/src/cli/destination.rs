@@ -16,14 +16,19 @@ pub(super) struct Destination {
 }
 
 impl Destination {
-    pub(super) fn open(path: Option<&Path>, inputs: &[&Path]) -> Result<(Self, impl Write + use<>)> {
-        let (pending, writer): (_, Box<dyn Write>) = match path.filter(|&path| path != Path::new("-")) {
-            None => (None, Box::new(io::stdout())),
-            Some(path) => {
-                let (pending, file) = create(path, inputs).map_err(|error| error.about(path.display()))?;
-                (pending, Box::new(file))
-            }
-        };
+    pub(super) fn open(
+        path: Option<&Path>,
+        inputs: &[&Path],
+    ) -> Result<(Self, impl Write + use<>)> {
+        let (pending, writer): (_, Box<dyn Write>) =
+            match path.filter(|&path| path != Path::new("-")) {
+                None => (None, Box::new(io::stdout())),
+                Some(path) => {
+                    let (pending, file) =
+                        create(path, inputs).map_err(|error| error.about(path.display()))?;
+                    (pending, Box::new(file))
+                }
+            };
         let reader_left = Rc::default();
         let pipe = QuietPipe { writer, reader_left: Rc::clone(&reader_left) };
         Ok((Self { pending, reader_left }, pipe))
@@ -36,29 +41,46 @@ impl Destination {
 
     pub(super) fn commit(self) -> Result<()> {
         let Some((temporary, path)) = self.pending else { return Ok(()) };
-        temporary.persist(&path).map_err(|failure| Error::cannot_write(failure.error).about(path.display()))
+        temporary
+            .persist(&path)
+            .map_err(|failure| Error::cannot_write(failure.error).about(path.display()))
     }
 }
 
 fn create(path: &Path, inputs: &[&Path]) -> Result<(Option<(TempPath, PathBuf)>, File)> {
-    let cannot_create = |cause| Error::new(format!("cannot create it: {cause}. Choose a file in a folder that you can write to"));
+    let cannot_create = |cause| {
+        Error::new(format!(
+            "cannot create it: {cause}. Choose a file in a folder that you can write to"
+        ))
+    };
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         // A device or a named pipe cannot be replaced.
         return Ok((None, File::options().write(true).open(path).map_err(cannot_create)?));
     }
     if let Ok(output) = Handle::from_path(path) {
-        let open = |input: &Path| if input == Path::new("-") { Handle::stdin() } else { Handle::from_path(input) };
-        let could_be = |input: &&&Path| fs::metadata(input).ok().is_none_or(|metadata| metadata.is_file());
-        if inputs.iter().filter(could_be).any(|input| open(input).is_ok_and(|input| input == output)) {
+        let open = |input: &Path| {
+            if input == Path::new("-") { Handle::stdin() } else { Handle::from_path(input) }
+        };
+        let could_be =
+            |input: &&&Path| fs::metadata(input).ok().is_none_or(|metadata| metadata.is_file());
+        if inputs
+            .iter()
+            .filter(could_be)
+            .any(|input| open(input).is_ok_and(|input| input == output))
+        {
             fail!("the output is also an input, and would replace it. Choose another -o");
         }
     }
     // Through a symbolic link, the file that it names is replaced.
     let path = fs::canonicalize(path).unwrap_or(path.into());
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let temporary = tempfile::Builder::new().prefix(".tracehost-").make_in(folder, |path| File::create_new(path));
-    let (file, temporary) = temporary.map_err(|cause| cannot_create(cause.kind().into()))?.into_parts();
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let temporary = tempfile::Builder::new()
+        .prefix(".tracehost-")
+        .make_in(folder, |path| File::create_new(path));
+    let (file, temporary) =
+        temporary.map_err(|cause| cannot_create(cause.kind().into()))?.into_parts();
     if let Some(metadata) = existing {
         file.set_permissions(metadata.permissions()).map_err(cannot_create)?;
     }

@@ -23,12 +23,17 @@ impl Input {
         }
         let label = path.display().to_string();
         let file = File::open(path).map_err(|cause| cannot_read(&label, cause))?;
-        let length = file.metadata().ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len());
+        let length =
+            file.metadata().ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len());
         Ok(Self { label, reader: Box::new(file), length })
     }
 
     /// Gives each chunk to `take`, until the input ends or `take` returns false.
-    pub(super) fn read(mut self, show_progress: bool, mut take: impl FnMut(&[u8]) -> Result<bool>) -> Result<()> {
+    pub(super) fn read(
+        mut self,
+        show_progress: bool,
+        mut take: impl FnMut(&[u8]) -> Result<bool>,
+    ) -> Result<()> {
         let mut chunk = vec![0; CHUNK];
         let (mut done, mut bar) = (0, None);
         loop {
@@ -50,8 +55,13 @@ impl Input {
 
 /// It draws only on a terminal, and clears itself when dropped.
 fn progress_bar(length: Option<u64>) -> ProgressBar {
-    let template = if length.is_some() { "{wide_bar} {bytes}/{total_bytes} {eta}" } else { "{spinner} {bytes}" };
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let template = if length.is_some() {
+        "{wide_bar} {bytes}/{total_bytes} {eta}"
+    } else {
+        "{spinner} {bytes}"
+    };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     length.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style)
 }
 
@@ -64,7 +74,9 @@ fn cannot_read(label: &str, cause: io::Error) -> Error {
     Error::new(match cause.kind() {
         ErrorKind::NotFound => format!("{label}: there is no such file. Check the path"),
         ErrorKind::IsADirectory => format!("{label}: this is a folder. Pass a file in it"),
-        ErrorKind::PermissionDenied => format!("{label}: permission denied. Check the file's owner and mode"),
+        ErrorKind::PermissionDenied => {
+            format!("{label}: permission denied. Check the file's owner and mode")
+        }
         _ => format!("{label}: cannot read it: {cause}"),
     })
 }

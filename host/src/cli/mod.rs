@@ -14,11 +14,15 @@ const INCONCLUSIVE: u8 = 3;
 
 /// Decodes tracecore captures into timelines and load summaries
 #[derive(Parser)]
-#[command(name = "tracehost", version, after_help = "\
+#[command(
+    name = "tracehost",
+    version,
+    after_help = "\
 Exit status:
   0  done, also with warnings
   2  bad usage, or an input or output that cannot be used
-  3  inconclusive: --strict met loss, damage or a dead clock")]
+  3  inconclusive: --strict met loss, damage or a dead clock"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -37,13 +37,19 @@ impl Boots {
             if crcs[slot] == crc && (step == 0 || header.sequence != 0) {
                 return Arrival::Repeat;
             }
-            let went_back = header.generation < last.generation || (header.ticks.wrapping_sub(last.ticks) as i64) < 0;
-            is_new_run |= step <= 0 || header.events < last.events || (step > 1 && went_back && last.ticks != 0);
+            let went_back = header.generation < last.generation
+                || (header.ticks.wrapping_sub(last.ticks) as i64) < 0;
+            is_new_run |= step <= 0
+                || header.events < last.events
+                || (step > 1 && went_back && last.ticks != 0);
         }
         if is_new_run {
             self.cores.clear();
         }
-        let latest = self.cores.entry(header.core).or_insert_with(|| Latest { header: *header, crcs: [0; REMEMBERED] });
+        let latest = self
+            .cores
+            .entry(header.core)
+            .or_insert_with(|| Latest { header: *header, crcs: [0; REMEMBERED] });
         (latest.header, latest.crcs[slot]) = (*header, crc);
         if is_new_run { Arrival::NewRun } else { Arrival::Next }
     }

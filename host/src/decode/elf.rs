@@ -30,10 +30,13 @@ fn name_table(contents: &[u8]) -> Result<(u32, Vec<Vec<u8>>)> {
     let Ok(file) = object::File::parse(contents) else {
         fail!("this is not an ELF file. Pass the linker's output, not a .bin or .hex made from it");
     };
+    // Linkers drop the section when it is empty.
     let Some(sites) = file.section_by_name("tracecore_sites") else {
-        fail!("this ELF has no tracepoints. Pass the build that made the capture, without the feature `off`");
+        return Ok((crc32fast::hash(&[]), Vec::new()));
     };
-    let damaged = || Error::new("its name table is damaged or was removed. Pass the file as the linker wrote it");
+    let damaged = || {
+        Error::new("its name table is damaged or was removed. Pass the file as the linker wrote it")
+    };
     let words = sites.data().map_err(|_| damaged())?;
     let mut texts = vec![Vec::new(); words.len() / 4];
     for section in file.sections().filter(|section| section.name() == Ok(".tracecore.text")) {

@@ -5,7 +5,10 @@ use tracecore::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER};
 
 pub(super) enum Piece<'a> {
     /// A packet whose CRC is right.
-    Packet { bytes: &'a [u8], crc: u32 },
+    Packet {
+        bytes: &'a [u8],
+        crc: u32,
+    },
     Line(String),
     /// So many frames were damaged since the last packet.
     Damage(u64),
@@ -47,7 +50,8 @@ impl Framer {
             if rest[0] != MARKER[0] {
                 foreign = memchr::memchr(MARKER[0], rest).unwrap_or(rest.len());
             } else if rest.get(1).is_none_or(|&second| second == MARKER[1]) {
-                let length = FRAME_PREFIX_BYTES + usize::from(rest.get(2).copied().unwrap_or(0)) + CRC_BYTES;
+                let length =
+                    FRAME_PREFIX_BYTES + usize::from(rest.get(2).copied().unwrap_or(0)) + CRC_BYTES;
                 match rest.get(..length).map(verify) {
                     Some(Some(packet)) => {
                         self.end_foreign_stretch(take);
@@ -69,7 +73,8 @@ impl Framer {
 
     fn end_foreign_stretch(&mut self, take: &mut impl FnMut(Piece)) {
         let had_noise = self.console.end_stretch();
-        let damaged = std::mem::take(&mut self.failed_frames).max((had_noise && self.synchronised).into());
+        let damaged =
+            std::mem::take(&mut self.failed_frames).max((had_noise && self.synchronised).into());
         if damaged != 0 {
             take(Piece::Damage(damaged));
         }

@@ -32,28 +32,43 @@ impl Run {
         self.lanes.is_empty()
     }
 
-    pub(super) fn decode(&mut self, packet: Packet, setup: &Setup, sites: &mut SiteTable, catalog: &mut Catalog, events: &mut Vec<Event>) {
+    /// A packet of a core that has recorded nothing yet.
+    pub(super) fn decode_untimed(
+        &mut self,
+        packet: Packet,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        let lane = self
+            .lanes
+            .entry(packet.header.core)
+            .or_insert_with(|| Lane::new(packet.header.core, catalog));
+        lane.account(&packet.header, &mut self.facts, events);
+        lane.close = packet
+            .records
+            .leading_metadata()
+            .find(|(code, _)| *code == code::CLOSE)
+            .and_then(|(_, close)| fixed(close));
+    }
+
+    pub(super) fn decode(
+        &mut self,
+        packet: Packet,
+        setup: &Setup,
+        sites: &mut SiteTable,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
         let Packet { header, mut records } = packet;
-        let lane = self.lanes.entry(header.core).or_insert_with(|| Lane {
-            core: catalog.core(format!("core {}", header.core)),
-            next_sequence: 0,
-            events: 0,
-            dropped: 0,
-            ticks: None,
-            setup: None,
-            close: None,
-        });
+        let lane = self.lanes.entry(header.core).or_insert_with(|| Lane::new(header.core, catalog));
         lane.account(&header, &mut self.facts, events);
-        if header.context & Context::KNOWN == 0 {
-            lane.close = records.leading_metadata().find(|(code, _)| *code == code::CLOSE).and_then(|(_, close)| fixed(close));
-            return;
-        }
         let (core, mut ticks) = (lane.core, header.ticks);
         if lane.setup.replace(*setup) != Some(*setup) {
             self.facts.setup = Some(*setup);
             events.push(Event::new(ticks as i64, core, Kind::Setup(Box::new(*setup))));
         }
-        let (depth, idle) = ((header.context & Context::DEPTH) as u8, header.context & Context::IDLE != 0);
+        let (depth, idle) =
+            ((header.context & Context::DEPTH) as u8, header.context & Context::IDLE != 0);
         events.push(Event::new(ticks as i64, core, Kind::State { task: header.task, depth, idle }));
 
         for (delta, record) in records.by_ref() {
@@ -83,7 +98,9 @@ impl Run {
                     events.extend(metadata(code, payload, catalog).map(event));
                     continue;
                 }
-                Record::System { code, payload } => events.push(event(system_event(code, payload, catalog))),
+                Record::System { code, payload } => {
+                    events.push(event(system_event(code, payload, catalog)))
+                }
             }
             lane.events = lane.events.wrapping_add(1);
         }
@@ -104,7 +121,8 @@ impl Run {
     pub(super) fn finish(self, events: &mut Vec<Event>) {
         let mut facts = self.facts;
         let declared = facts.setup.map_or(0, |setup| usize::from(setup.cores));
-        facts.closed = self.lanes.len() >= declared && self.lanes.values().all(|lane| lane.close.is_some());
+        facts.closed =
+            self.lanes.len() >= declared && self.lanes.values().all(|lane| lane.close.is_some());
         for close in self.lanes.values().filter_map(|lane| lane.close) {
             facts.overwritten = facts.overwritten.saturating_add(close.overwritten);
             facts.stalled_slots += u64::from(close.stalled_slots);
@@ -116,6 +134,19 @@ impl Run {
 }
 
 impl Lane {
+    fn new(number: u32, catalog: &mut Catalog) -> Self {
+        let core = catalog.core(format!("core {number}"));
+        Self {
+            core,
+            next_sequence: 0,
+            events: 0,
+            dropped: 0,
+            ticks: None,
+            setup: None,
+            close: None,
+        }
+    }
+
     /// Compares a header's cumulative counts with what has arrived, and marks any gap.
     fn account(&mut self, header: &PacketHeader, facts: &mut RunFacts, events: &mut Vec<Event>) {
         let in_transit = header.events.saturating_sub(self.events);
@@ -129,11 +160,21 @@ impl Lane {
         let missing = in_transit.saturating_add(dropped.into());
         match self.ticks {
             None => facts.before_capture = facts.before_capture.saturating_add(in_transit),
-            Some(ticks) if in_transit > 0 || (missed_packets && (dropped > 0 || ticks != header.ticks)) => {
-                events.push(Event::new(ticks as i64, self.core, Kind::Gap { cause: GapCause::InTransit, events: missing }));
+            Some(ticks)
+                if in_transit > 0 || (missed_packets && (dropped > 0 || ticks != header.ticks)) =>
+            {
+                events.push(Event::new(
+                    ticks as i64,
+                    self.core,
+                    Kind::Gap { cause: GapCause::InTransit, events: missing },
+                ));
             }
             Some(ticks) if header.context & Context::AFTER_GAP != 0 => {
-                events.push(Event::new(ticks as i64, self.core, Kind::Gap { cause: GapCause::Dropped, events: missing }));
+                events.push(Event::new(
+                    ticks as i64,
+                    self.core,
+                    Kind::Gap { cause: GapCause::Dropped, events: missing },
+                ));
             }
             Some(_) => {}
         }
@@ -144,7 +185,13 @@ impl Lane {
     }
 }
 
-fn context_change(change: u32, operand: u32, depth: u8, sites: &mut SiteTable, catalog: &mut Catalog) -> Kind {
+fn context_change(
+    change: u32,
+    operand: u32,
+    depth: u8,
+    sites: &mut SiteTable,
+    catalog: &mut Catalog,
+) -> Kind {
     match change {
         change::ENTER_SITE => {
             let site = sites.site(operand, catalog);
@@ -176,7 +223,9 @@ fn metadata(code: u32, payload: &[u8], catalog: &mut Catalog) -> Option<Kind> {
             let name = catalog.name(text.trim_end_matches(char::REPLACEMENT_CHARACTER));
             match key[0] {
                 subject::TASK => Some(Kind::TaskName(little_endian(&key[1..]), name)),
-                subject::INTERRUPT => Some(Kind::InterruptName(little_endian(&key[1..]) as u32, name)),
+                subject::INTERRUPT => {
+                    Some(Kind::InterruptName(little_endian(&key[1..]) as u32, name))
+                }
                 _ => None,
             }
         }

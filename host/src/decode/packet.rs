@@ -51,7 +51,11 @@ impl<'a> Iterator for Records<'a> {
             edge @ (class::BEGIN | class::END) => Record::Site { index, edge, values: &[] },
             class::SITE => {
                 let detail = varint(&mut rest)?;
-                Record::Site { index, edge: detail & 3, values: rest.split_off(..detail as usize >> 2)? }
+                Record::Site {
+                    index,
+                    edge: detail & 3,
+                    values: rest.split_off(..detail as usize >> 2)?,
+                }
             }
             _ if index == code::CONTEXT => {
                 let detail = varint(&mut rest)?;

@@ -16,7 +16,7 @@ use crate::trace::units::counted;
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
-use tracecore::wire::{PacketHeader, Setup, SiteChunk, VERSION, code};
+use tracecore::wire::{Context, MAX_SITES, PacketHeader, Setup, SiteChunk, VERSION, code};
 
 const MAX_WAITING: usize = 32_768;
 
@@ -71,10 +71,14 @@ impl Stream {
         framer.finish(&mut |piece| self.arrive(piece, catalog));
         self.waiting.push_back(Item::RunEnd);
         if framer.cut_short {
-            catalog.warnings.add(Code::CUT_SHORT, || "the capture ends inside a packet, which is left out".into());
+            catalog.warnings.add(Code::CUT_SHORT, || {
+                "the capture ends inside a packet, which is left out".into()
+            });
         }
         match (self.bytes, self.packets, self.other_version) {
-            (0, ..) => fail!("the input is empty. Check that the firmware calls `tracecore::start` and polls its drain"),
+            (0, ..) => fail!(
+                "the input is empty. Check that the firmware calls `tracecore::start` and polls its drain"
+            ),
             (_, 0, Some(version)) => Err(wrong_version(version)),
             (bytes, 0, _) => fail!(
                 "there is no trace in these {}. Check that the firmware polls its drain, that the baud rate is \
@@ -82,7 +86,9 @@ impl Stream {
                 counted(bytes, "byte")
             ),
             _ if self.setups.is_empty() && self.clock_hz.is_none() => {
-                fail!("the capture is too short to hold the clock's rate. Capture for longer, or pass --clock-hz")
+                fail!(
+                    "the capture is too short to hold the clock's rate. Capture for longer, or pass --clock-hz"
+                )
             }
             _ => Ok(()),
         }
@@ -90,7 +96,12 @@ impl Stream {
 
     /// Decodes the next item that is ready. Unless `patient`, none waits for what it lacks.
     /// Returns false if there is none.
-    pub(crate) fn step(&mut self, patient: bool, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
+    pub(crate) fn step(
+        &mut self,
+        patient: bool,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) -> Result<bool> {
         let patient = patient && self.waiting.len() < MAX_WAITING;
         let Some(item) = self.waiting.pop_front() else { return Ok(false) };
         match item {
@@ -100,7 +111,9 @@ impl Stream {
                     return Ok(false);
                 }
             }
-            Item::Line(line) => events.push(Event::new(0, CoreId(0), Kind::Console(Box::new(line)))),
+            Item::Line(line) => {
+                events.push(Event::new(0, CoreId(0), Kind::Console(Box::new(line))))
+            }
             Item::Damage(frames) => self.run.facts.damaged_frames += frames,
             Item::RunEnd => {
                 self.runs_decoded += 1;
@@ -128,7 +141,8 @@ impl Stream {
                     match self.boots.classify(&packet.header, crc) {
                         Arrival::Next => {}
                         Arrival::Repeat => {
-                            let message = || "packets that the link delivered twice are counted once".into();
+                            let message =
+                                || "packets that the link delivered twice are counted once".into();
                             return catalog.warnings.add(Code::REPEATED, message);
                         }
                         Arrival::NewRun => {
@@ -149,8 +163,11 @@ impl Stream {
         for (code, payload) in packet.records.leading_metadata() {
             if let (code::SETUP, Some(setup)) = (code, fixed::<Setup>(payload)) {
                 self.table(setup.identity);
-                self.setups.insert((self.runs_arrived, packet.header.core, setup.generation), setup);
-            } else if let (code::SITE_TEXT, Ok(chunk)) = (code, postcard::from_bytes::<SiteChunk>(payload)) {
+                self.setups
+                    .insert((self.runs_arrived, packet.header.core, setup.generation), setup);
+            } else if let (code::SITE_TEXT, Ok(chunk)) =
+                (code, postcard::from_bytes::<SiteChunk>(payload))
+            {
                 self.table(chunk.identity).receive(&chunk, catalog);
             }
         }
@@ -161,8 +178,18 @@ impl Stream {
     }
 
     /// Returns false if the packet should wait.
-    fn decode(&mut self, bytes: &[u8], patient: bool, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
+    fn decode(
+        &mut self,
+        bytes: &[u8],
+        patient: bool,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) -> Result<bool> {
         let Some(packet) = Packet::parse(bytes) else { return Ok(true) };
+        if packet.header.context & Context::KNOWN == 0 {
+            self.run.decode_untimed(packet, catalog, events);
+            return Ok(true);
+        }
         let key = (self.runs_decoded, packet.header.core, packet.header.generation);
         let setup = match self.setups.get(&key) {
             Some(setup) => *setup,
@@ -178,7 +205,9 @@ impl Stream {
             },
         };
         // A capture may begin with the end of an older build, so any match will do.
-        let elf_unmatched = !self.any_decoded && !self.elves.is_empty() && !self.tables.values().any(SiteTable::has_elf);
+        let elf_unmatched = !self.any_decoded
+            && !self.elves.is_empty()
+            && !self.tables.values().any(SiteTable::has_elf);
         let table = self.tables.entry(setup.identity).or_default();
         let names_to_come = setup.flags & Setup::NAMES_IN_STREAM != 0 && !table.is_complete();
         if patient && (elf_unmatched || (names_to_come && !table.has_been_used())) {
@@ -187,10 +216,17 @@ impl Stream {
         if elf_unmatched && setup.period != STAND_IN {
             return Err(wrong_elf(&self.elves, setup.identity));
         }
+        if setup.flags & Setup::TOO_MANY_SITES != 0 {
+            fail!(
+                "the firmware has more than {MAX_SITES} tracepoints. Compile some domains out with TRACECORE_OFF"
+            );
+        }
         let setup = match self.clock_hz {
             Some(hz) => Setup { rate_ticks: hz, rate_seconds: 1, ..setup },
             None if setup.rate_ticks == 0 || setup.rate_seconds == 0 => {
-                fail!("the firmware gives its clock a rate of zero. Correct that, or pass --clock-hz")
+                fail!(
+                    "the firmware gives its clock a rate of zero. Correct that, or pass --clock-hz"
+                )
             }
             None => setup,
         };
@@ -201,9 +237,17 @@ impl Stream {
 
     /// For a packet whose own setup never came: another core's first one, or the user's rate.
     fn stand_in_setup(&self, header: &PacketHeader) -> Option<Setup> {
-        let mut this_run = self.setups.range((self.runs_decoded, 0, 0)..(self.runs_decoded + 1, 0, 0));
-        let shared = this_run.find(|((.., generation), _)| (*generation, header.generation) == (0, 0));
-        let from_user = || self.clock_hz.map(|_| Setup { since_ticks: header.ticks, period: STAND_IN, ..Setup::default() });
+        let mut this_run =
+            self.setups.range((self.runs_decoded, 0, 0)..(self.runs_decoded + 1, 0, 0));
+        let shared =
+            this_run.find(|((.., generation), _)| (*generation, header.generation) == (1, 1));
+        let from_user = || {
+            self.clock_hz.map(|_| Setup {
+                since_ticks: header.ticks,
+                period: STAND_IN,
+                ..Setup::default()
+            })
+        };
         shared.map(|(_, setup)| *setup).or_else(from_user)
     }
 }
@@ -212,11 +256,17 @@ impl Stream {
 const STAND_IN: u64 = 1;
 
 fn wrong_version(version: u8) -> Error {
-    Error::new(format!("the capture has format version {version}, and this tracehost reads version {VERSION}. Update tracehost"))
+    Error::new(format!(
+        "the capture has format version {version}, and this tracehost reads version {VERSION}. Update tracehost"
+    ))
 }
 
 fn wrong_elf(elves: &[Elf], identity: u32) -> Error {
-    let given: Vec<_> = elves.iter().map(|elf| format!("{} is build {:08x}", elf.label, elf.identity)).collect();
+    let describe = |elf: &Elf| match elf.texts.len() {
+        0 => format!("{} has no tracepoints", elf.label),
+        _ => format!("{} is build {:08x}", elf.label, elf.identity),
+    };
+    let given: Vec<_> = elves.iter().map(describe).collect();
     Error::new(format!(
         "wrong ELF: the capture comes from build {identity:08x}, but {}. \
          Pass the ELF that was flashed, or none for numbered names",

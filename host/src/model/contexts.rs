@@ -73,7 +73,13 @@ pub(crate) struct Contexts {
 impl Contexts {
     pub(super) fn find(&mut self, key: Key, core: CoreId) -> ContextId {
         *self.ids.entry(key).or_insert_with(|| {
-            self.all.push(Context { key, core, ran: 0, running_since: None, spans: SpanStack::default() });
+            self.all.push(Context {
+                key,
+                core,
+                ran: 0,
+                running_since: None,
+                spans: SpanStack::default(),
+            });
             ContextId(self.all.len() as u32 - 1)
         })
     }

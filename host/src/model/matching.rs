@@ -13,7 +13,13 @@ const MAX_SUSPENDED: usize = 65_536;
 
 impl<O: Observer> Model<O> {
     #[inline(always)]
-    pub(super) fn begin_span(&mut self, id: ContextId, core: CoreId, span: OpenSpan, catalog: &mut Catalog) {
+    pub(super) fn begin_span(
+        &mut self,
+        id: ContextId,
+        core: CoreId,
+        span: OpenSpan,
+        catalog: &mut Catalog,
+    ) {
         if self.run.cores[core.0 as usize].activity == Activity::Idle {
             catalog.warnings.add(Code::WORK_WHILE_IDLE, || {
                 "spans began while a core was idle, so its load reads too low. \
@@ -37,11 +43,21 @@ impl<O: Observer> Model<O> {
             let span = context.spans.take(position, context.run_time(self.window.clip(time)));
             self.report(id, &span, time, true, catalog);
         } else if !context.spans.redeem_cut(site) && self.window.contains(time) {
-            self.observer.orphan_end(View { catalog, contexts: &self.run.contexts, window: self.window }, site);
+            self.observer.orphan_end(
+                View { catalog, contexts: &self.run.contexts, window: self.window },
+                site,
+            );
         }
     }
 
-    pub(super) fn suspend(&mut self, id: ContextId, site: SiteId, future: u64, time: Nanos, catalog: &mut Catalog) {
+    pub(super) fn suspend(
+        &mut self,
+        id: ContextId,
+        site: SiteId,
+        future: u64,
+        time: Nanos,
+        catalog: &mut Catalog,
+    ) {
         if self.run.suspended.len() >= MAX_SUSPENDED {
             warn_of_depth(catalog);
             self.cut_suspended(time, catalog);
@@ -50,7 +66,8 @@ impl<O: Observer> Model<O> {
         let Some(position) = context.spans.find(site) else { return };
         let run_time = context.run_time(self.window.clip(time));
         let inside = (position..context.spans.open().len()).rev();
-        let mut spans: Vec<_> = inside.map(|position| context.spans.take(position, run_time)).collect();
+        let mut spans: Vec<_> =
+            inside.map(|position| context.spans.take(position, run_time)).collect();
         spans.iter_mut().for_each(|span| span.floats = true);
         // An id comes twice if a future was leaked, and another took its place.
         if let Some((id, leaked)) = self.run.suspended.insert((site, future), (id, spans)) {
@@ -88,14 +105,22 @@ impl<O: Observer> Model<O> {
     }
 
     #[inline(always)]
-    fn report(&mut self, context: ContextId, span: &OpenSpan, time: Nanos, has_end: bool, catalog: &Catalog) {
+    fn report(
+        &mut self,
+        context: ContextId,
+        span: &OpenSpan,
+        time: Nanos,
+        has_end: bool,
+        catalog: &Catalog,
+    ) {
         let (begin, end) = (self.window.clip(span.begin), self.window.clip(time.max(span.begin)));
         let is_inside = (begin, end) == (span.begin, time);
         if !is_inside && begin == end && !self.window.contains(span.begin) {
             return;
         }
         let contexts = &self.run.contexts;
-        let (enclosing, complete) = (contexts[context].spans.open(), has_end && is_inside && !span.partial);
+        let (enclosing, complete) =
+            (contexts[context].spans.open(), has_end && is_inside && !span.partial);
         let closed = ClosedSpan { span, context, enclosing, begin, end, net: span.net(), complete };
         self.observer.span(View { catalog, contexts, window: self.window }, &closed);
     }

@@ -47,7 +47,12 @@ impl<O: Observer> Model<O> {
         match (&event.kind, state.context()) {
             (&Kind::Begin(site), Some(context)) => {
                 self.show(&event, Some(context), catalog);
-                self.begin_span(context, event.core, OpenSpan::new(site, event.args, event.time), catalog);
+                self.begin_span(
+                    context,
+                    event.core,
+                    OpenSpan::new(site, event.args, event.time),
+                    catalog,
+                );
             }
             (&Kind::End(site), Some(context)) => {
                 self.show(&event, Some(context), catalog);
@@ -71,13 +76,21 @@ impl<O: Observer> Model<O> {
             }
             (&Kind::Exit { depth }, _) => state.unwind_to(depth),
             (&Kind::Idle(idle), _) => state.idle = idle,
-            (&Kind::TaskSwitch(task), _) => (state.task, state.idle) = (Some(contexts.find(Key::task(core, task), core)), false),
-            (&Kind::State { task, depth, idle }, _) => self.learn_state(core, time, task, depth, idle),
+            (&Kind::TaskSwitch(task), _) => {
+                (state.task, state.idle) = (Some(contexts.find(Key::task(core, task), core)), false)
+            }
+            (&Kind::State { task, depth, idle }, _) => {
+                self.learn_state(core, time, task, depth, idle)
+            }
             (Kind::Gap { .. }, _) => self.begin_gap(core, time, catalog),
             (Kind::Close, _) => state.closed = true,
-            (&Kind::TaskName(task, name), _) => drop(contexts.task_names.insert(task, name)),
-            (&Kind::InterruptName(number, name), _) => drop(contexts.interrupt_names.insert(number, name)),
-            (&Kind::Suspend(site, id), Some(context)) => self.suspend(context, site, id, time, catalog),
+            (&Kind::TaskName(task, name), _) => _ = contexts.task_names.insert(task, name),
+            (&Kind::InterruptName(number, name), _) => {
+                _ = contexts.interrupt_names.insert(number, name)
+            }
+            (&Kind::Suspend(site, id), Some(context)) => {
+                self.suspend(context, site, id, time, catalog)
+            }
             (&Kind::Resume(site, id), Some(context)) => self.resume(context, site, id, time),
             _ => {}
         }
@@ -89,7 +102,11 @@ impl<O: Observer> Model<O> {
     #[inline(always)]
     fn show(&mut self, event: &Event, context: Option<ContextId>, catalog: &Catalog) {
         if self.window.contains(event.time) {
-            self.observer.event(View { catalog, contexts: &self.run.contexts, window: self.window }, event, context);
+            self.observer.event(
+                View { catalog, contexts: &self.run.contexts, window: self.window },
+                event,
+                context,
+            );
         }
     }
 
@@ -100,7 +117,10 @@ impl<O: Observer> Model<O> {
         if state.task.is_some() {
             return;
         }
-        *has_gap |= state.gap_since.take().is_some_and(|since| since <= self.window.to && time >= self.window.from);
+        *has_gap |= state
+            .gap_since
+            .take()
+            .is_some_and(|since| since <= self.window.to && time >= self.window.from);
         (state.task, state.idle) = (Some(contexts.find(Key::task(core, task), core)), idle);
         state.handlers.clear();
         if depth > 0 {
@@ -118,7 +138,9 @@ impl<O: Observer> Model<O> {
         // Any task that no other core is running may have run in the gap.
         for id in (0..self.run.contexts.count()).map(ContextId) {
             let context = &self.run.contexts[id];
-            if context.core == core || (matches!(context.key, Key::Task(_)) && !context.is_running()) {
+            if context.core == core
+                || (matches!(context.key, Key::Task(_)) && !context.is_running())
+            {
                 self.cut_spans(id, time, catalog);
             }
         }
@@ -142,7 +164,10 @@ impl<O: Observer> Model<O> {
             contexts[context].resume(core, end);
         }
         if begin < end {
-            self.observer.segment(View { catalog, contexts, window: self.window }, Segment { core, activity: ended, begin, end });
+            self.observer.segment(
+                View { catalog, contexts, window: self.window },
+                Segment { core, activity: ended, begin, end },
+            );
         }
     }
 
@@ -164,7 +189,13 @@ impl<O: Observer> Model<O> {
 
         let run = std::mem::take(&mut self.run);
         let has_gap = run.has_gap || (facts.before_capture > 0 && self.window.from < begin);
-        let closed = ClosedRun { facts, begin: self.window.clip(begin), end: self.window.clip(end), has_gap, clock_is_stuck: begin == end && facts.events > 1 };
+        let closed = ClosedRun {
+            facts,
+            begin: self.window.clip(begin),
+            end: self.window.clip(end),
+            has_gap,
+            clock_is_stuck: begin == end && facts.events > 1,
+        };
         self.observer.run(View { catalog, contexts: &run.contexts, window: self.window }, &closed);
     }
 }

@@ -66,7 +66,11 @@ impl SpanStack {
     pub(super) fn take(&mut self, position: usize, run_time: Nanos) -> OpenSpan {
         self.charge(run_time);
         self.open[position + 1..].iter_mut().for_each(|span| span.floats = true);
-        let mut span = if position + 1 == self.open.len() { self.open.swap_remove(position) } else { self.open.remove(position) };
+        let mut span = if position + 1 == self.open.len() {
+            self.open.swap_remove(position)
+        } else {
+            self.open.remove(position)
+        };
         span.net_offset += run_time;
         span
     }

@@ -21,7 +21,11 @@ impl Chrome {
     /// Leaves the event open for more fields.
     fn open_event(&mut self, phase: char, track: Track, name: &str) {
         let before = if std::mem::replace(&mut self.is_open, true) { "," } else { OPENING };
-        write!(self.sink, "{before}\n{{\"ph\":\"{phase}\",\"pid\":{},\"tid\":{},\"name\":", track.group, track.id);
+        write!(
+            self.sink,
+            "{before}\n{{\"ph\":\"{phase}\",\"pid\":{},\"tid\":{},\"name\":",
+            track.group, track.id
+        );
         self.sink.json(name);
     }
 }
@@ -42,7 +46,12 @@ impl Timeline for Chrome {
     fn begin(&mut self, view: View, slice: Slice) {
         let is_instant = slice.category == Category::Instant;
         self.open_event(if is_instant { 'i' } else { 'X' }, slice.track, slice.name);
-        write!(self.sink, ",\"cat\":\"{}\",\"ts\":{}", slice.category.name(), exact(slice.begin, 3));
+        write!(
+            self.sink,
+            ",\"cat\":\"{}\",\"ts\":{}",
+            slice.category.name(),
+            exact(slice.begin, 3)
+        );
         match is_instant {
             true => write!(self.sink, ",\"s\":\"t\""),
             false => write!(self.sink, ",\"dur\":{}", exact(slice.end - slice.begin, 3)),

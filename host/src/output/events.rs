@@ -42,9 +42,19 @@ impl Lines {
 }
 
 impl Observer for Lines {
-    fn event(&mut self, View { catalog, contexts, .. }: View, event: &Event, context: Option<ContextId>) {
+    fn event(
+        &mut self,
+        View { catalog, contexts, .. }: View,
+        event: &Event,
+        context: Option<ContextId>,
+    ) {
         let context = context.map(|context| contexts.name(context, catalog));
-        let mut args: Map<_, _> = event.args.as_slice().iter().map(|(label, value)| (catalog[*label].into(), value.clone())).collect();
+        let mut args: Map<_, _> = event
+            .args
+            .as_slice()
+            .iter()
+            .map(|(label, value)| (catalog[*label].into(), value.clone()))
+            .collect();
         let mut site: Option<&Site> = None;
         let mut at = |kind, id: SiteId| (kind, Cow::from(&catalog[site.insert(&catalog[id]).name]));
         let (kind, name) = match event.kind {

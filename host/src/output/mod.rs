@@ -49,8 +49,12 @@ pub(crate) fn open(format: Format, all_rows: bool, writer: Box<dyn Write>) -> Bo
     let sink = Sink::new(writer);
     let at_end = |sink, write| Box::new(AtEnd { sink, write });
     match format {
-        Format::Summary if all_rows => at_end(sink, |summary, sink| terminal::write(summary, usize::MAX, sink)),
-        Format::Summary => at_end(sink, |summary, sink| terminal::write(summary, terminal::ROWS, sink)),
+        Format::Summary if all_rows => {
+            at_end(sink, |summary, sink| terminal::write(summary, usize::MAX, sink))
+        }
+        Format::Summary => {
+            at_end(sink, |summary, sink| terminal::write(summary, terminal::ROWS, sink))
+        }
         Format::Json => at_end(sink, tables::write_json),
         Format::Csv => at_end(sink, tables::write_csv),
         Format::Events => Box::new(events::Lines::new(sink, events::write_text)),

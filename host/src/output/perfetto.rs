@@ -99,7 +99,8 @@ struct TrackDescriptor {
 
 const EXPLICIT_ORDER: u32 = 3;
 const INCREMENTAL_STATE_CLEARED: u32 = 1;
-const CATEGORIES: [Category; 4] = [Category::Span, Category::Incomplete, Category::Activity, Category::Instant];
+const CATEGORIES: [Category; 4] =
+    [Category::Span, Category::Incomplete, Category::Activity, Category::Instant];
 /// Past this, names are written out: console lines could fill the table without end.
 const MAX_INTERNED: usize = 65_536;
 
@@ -128,9 +129,19 @@ impl Perfetto {
 
     fn begin_trace(&mut self) {
         if !std::mem::replace(&mut self.has_begun, true) {
-            let interned = |category: Category| Interned { iid: category as u64 + 1, name: category.name().into() };
-            let interned_data = Some(Box::new(InternedData { event_categories: CATEGORIES.map(interned).into(), event_names: Vec::new() }));
-            self.write(TracePacket { sequence_flags: INCREMENTAL_STATE_CLEARED, interned_data, ..Default::default() });
+            let interned = |category: Category| Interned {
+                iid: category as u64 + 1,
+                name: category.name().into(),
+            };
+            let interned_data = Some(Box::new(InternedData {
+                event_categories: CATEGORIES.map(interned).into(),
+                event_names: Vec::new(),
+            }));
+            self.write(TracePacket {
+                sequence_flags: INCREMENTAL_STATE_CLEARED,
+                interned_data,
+                ..Default::default()
+            });
         }
     }
 
@@ -140,7 +151,10 @@ impl Perfetto {
         }
         let iid = Some(self.names.len()).filter(|&count| count < MAX_INTERNED)? as u64 + 1;
         self.names.insert(name.into(), iid);
-        let data = InternedData { event_categories: Vec::new(), event_names: vec![Interned { iid, name: name.into() }] };
+        let data = InternedData {
+            event_categories: Vec::new(),
+            event_names: vec![Interned { iid, name: name.into() }],
+        };
         self.write(TracePacket { interned_data: Some(Box::new(data)), ..Default::default() });
         Some(iid)
     }
@@ -161,7 +175,10 @@ impl Timeline for Perfetto {
                 TrackKind::Counter(_) => i32::MAX,
             },
         };
-        self.write(TracePacket { track_descriptor: Some(Box::new(descriptor)), ..Default::default() });
+        self.write(TracePacket {
+            track_descriptor: Some(Box::new(descriptor)),
+            ..Default::default()
+        });
     }
 
     fn begin(&mut self, view: View, slice: Slice) {
@@ -171,7 +188,12 @@ impl Timeline for Perfetto {
             category_iid: Some(slice.category as u64 + 1),
             name: name_iid.is_none().then(|| slice.name.into()),
             name_iid,
-            debug_annotations: slice.args.as_slice().iter().map(|(label, value)| annotation(&view.catalog[*label], value)).collect(),
+            debug_annotations: slice
+                .args
+                .as_slice()
+                .iter()
+                .map(|(label, value)| annotation(&view.catalog[*label], value))
+                .collect(),
             ..Default::default()
         };
         self.write_event(slice.track, slice.begin, event);
@@ -184,7 +206,11 @@ impl Timeline for Perfetto {
     fn counter(&mut self, track: Track, _: &str, time: Nanos, value: &serde_json::Number) {
         let counter_value = value.as_i64();
         let double_counter_value = value.as_f64().filter(|_| counter_value.is_none());
-        self.write_event(track, time, TrackEvent { kind: COUNTER, counter_value, double_counter_value, ..Default::default() });
+        self.write_event(
+            track,
+            time,
+            TrackEvent { kind: COUNTER, counter_value, double_counter_value, ..Default::default() },
+        );
     }
 
     fn finish(&mut self) {

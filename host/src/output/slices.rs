@@ -108,7 +108,14 @@ pub(super) struct Slicer<T> {
 
 impl<T: Timeline> Slicer<T> {
     pub(super) fn new(timeline: T) -> Self {
-        Self { timeline, run: 0, offset: 0, track_count: 0, tracks: FxHashMap::default(), contexts: Vec::new() }
+        Self {
+            timeline,
+            run: 0,
+            offset: 0,
+            track_count: 0,
+            tracks: FxHashMap::default(),
+            contexts: Vec::new(),
+        }
     }
 
     fn place(&self, time: Nanos) -> Nanos {
@@ -128,13 +135,20 @@ impl<T: Timeline> Slicer<T> {
         track
     }
 
-    fn track_name(&self, View { catalog, contexts, .. }: View, core: CoreId, kind: TrackKind) -> String {
+    fn track_name(
+        &self,
+        View { catalog, contexts, .. }: View,
+        core: CoreId,
+        kind: TrackKind,
+    ) -> String {
         match kind {
             TrackKind::Group if self.run == 0 => catalog[core].name.clone(),
             TrackKind::Group => format!("{}, run {}", catalog[core].name, self.run),
             TrackKind::Activity => "running".into(),
             TrackKind::Spans(context, 0) => contexts.name(context, catalog).into(),
-            TrackKind::Spans(context, extra) => format!("{} +{extra}", contexts.name(context, catalog)),
+            TrackKind::Spans(context, extra) => {
+                format!("{} +{extra}", contexts.name(context, catalog))
+            }
             TrackKind::Counter(name) => catalog[name].into(),
         }
     }
@@ -150,7 +164,8 @@ impl<T: Timeline> Slicer<T> {
 
     fn extra_track(&mut self, view: View, context: ContextId, begin: Nanos, end: Nanos) -> Track {
         let ends = &mut entry(&mut self.contexts, context.0).extra_ends;
-        let free = ends.iter().position(|&busy_until| busy_until <= begin).unwrap_or(ends.len()) as u32;
+        let free =
+            ends.iter().position(|&busy_until| busy_until <= begin).unwrap_or(ends.len()) as u32;
         *entry(ends, free) = end;
         self.track(view, view.contexts[context].core, TrackKind::Spans(context, free + 1))
     }
@@ -164,11 +179,15 @@ impl<T: Timeline> Slicer<T> {
 
     /// Writes the context's held slices that begin after `open_since`, longest and outermost first.
     fn release(&mut self, view: View, context: usize, open_since: Option<Nanos>) {
-        let mut ready: Vec<_> = self.contexts[context].held.extract_if(.., |held| Some(held.begin) > open_since).collect();
+        let mut ready: Vec<_> = self.contexts[context]
+            .held
+            .extract_if(.., |held| Some(held.begin) > open_since)
+            .collect();
         ready.reverse();
         ready.sort_by_key(|held| (held.begin, Reverse(held.end)));
         for Held { track, category, name, begin, end, args } in ready {
-            self.timeline.begin(view, Slice { track, category, name: &name, begin, end, args: &args });
+            self.timeline
+                .begin(view, Slice { track, category, name: &name, begin, end, args: &args });
         }
     }
 }
@@ -177,13 +196,16 @@ impl<T: Timeline> Observer for Slicer<T> {
     fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
         let name = match &event.kind {
             Kind::Instant(site) | Kind::Counter(site) => view.catalog.site_name(*site).into(),
-            Kind::TaskReady(task) => Cow::from(format!("{} ready", view.contexts.task_name(*task, view.catalog))),
+            Kind::TaskReady(task) => {
+                Cow::from(format!("{} ready", view.contexts.task_name(*task, view.catalog)))
+            }
             Kind::Console(line) => line.as_str().into(),
             _ => return,
         };
         let time = self.place(event.time);
         if let (Kind::Counter(site), [(_, value)]) = (&event.kind, event.args.as_slice())
-            && let Some(number) = value.as_number().cloned().or(value.as_bool().map(|truth| u8::from(truth).into()))
+            && let Some(number) =
+                value.as_number().cloned().or(value.as_bool().map(|truth| u8::from(truth).into()))
         {
             let track = self.track(view, event.core, TrackKind::Counter(view.catalog[*site].name));
             return self.timeline.counter(track, &name, time, &number);
@@ -192,7 +214,17 @@ impl<T: Timeline> Observer for Slicer<T> {
             Some(context) => self.main_track(view, context),
             None => self.track(view, event.core, TrackKind::Activity),
         };
-        self.write(view, Slice { track, category: Category::Instant, name: &name, begin: time, end: time, args: &event.args });
+        self.write(
+            view,
+            Slice {
+                track,
+                category: Category::Instant,
+                name: &name,
+                begin: time,
+                end: time,
+                args: &event.args,
+            },
+        );
     }
 
     fn segment(&mut self, view: View, segment: Segment) {
@@ -203,23 +235,49 @@ impl<T: Timeline> Observer for Slicer<T> {
         };
         let track = self.track(view, segment.core, TrackKind::Activity);
         let (begin, end) = (self.place(segment.begin), self.place(segment.end));
-        self.write(view, Slice { track, category: Category::Activity, name: &name, begin, end, args: &Args::default() });
+        self.write(
+            view,
+            Slice {
+                track,
+                category: Category::Activity,
+                name: &name,
+                begin,
+                end,
+                args: &Args::default(),
+            },
+        );
     }
 
     fn span(&mut self, view: View, closed: &ClosedSpan) {
-        let (begin, end, context) = (self.place(closed.begin), self.place(closed.end), closed.context);
+        let (begin, end, context) =
+            (self.place(closed.begin), self.place(closed.end), closed.context);
         let name = view.catalog.site_name(closed.span.site);
         let (category, name) = match closed.complete {
             true => (Category::Span, Cow::from(name)),
             false => (Category::Incomplete, format!("{name} (incomplete)").into()),
         };
-        let track = if closed.span.floats { self.extra_track(view, context, begin, end) } else { self.main_track(view, context) };
+        let track = if closed.span.floats {
+            self.extra_track(view, context, begin, end)
+        } else {
+            self.main_track(view, context)
+        };
         let slice = Slice { track, category, name: &name, begin, end, args: &closed.span.args };
 
-        let open_since = closed.enclosing.iter().rfind(|outer| !outer.floats).map(|outer| self.place(view.window.clip(outer.begin)));
+        let open_since = closed
+            .enclosing
+            .iter()
+            .rfind(|outer| !outer.floats)
+            .map(|outer| self.place(view.window.clip(outer.begin)));
         let held = &mut self.contexts[context.0 as usize].held;
         if open_since == Some(begin) && !closed.span.floats && held.len() < MAX_HELD {
-            held.push(Held { track, category, name: name.to_string(), begin, end, args: closed.span.args.clone() });
+            held.push(Held {
+                track,
+                category,
+                name: name.to_string(),
+                begin,
+                end,
+                args: closed.span.args.clone(),
+            });
             if begin < end {
                 self.timeline.end(track, end);
             }

@@ -4,12 +4,21 @@ use super::Sink;
 use comfy_table::{CellAlignment, Table, presets};
 
 /// The first `left` columns are aligned left, and the rest right.
-pub(super) fn write(sink: &mut Sink, left: usize, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+pub(super) fn write(
+    sink: &mut Sink,
+    left: usize,
+    header: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+) {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
-        column.set_cell_alignment(if index < left { CellAlignment::Left } else { CellAlignment::Right });
+        column.set_cell_alignment(if index < left {
+            CellAlignment::Left
+        } else {
+            CellAlignment::Right
+        });
     }
     writeln!(sink, "\n{}", table.trim_fmt());
 }

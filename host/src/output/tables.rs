@@ -16,9 +16,24 @@ pub(super) fn write_csv(summary: &Summary, sink: &mut Sink) {
 }
 
 fn span_rows(summary: &Summary, csv: &mut csv::Writer<&mut Vec<u8>>) -> csv::Result<()> {
-    csv.write_record("run,name,count,incomplete,total_ns,self_ns,net_ns,min_ns,p50_ns,p99_ns,max_ns".split(','))?;
-    for (run, span) in summary.runs.iter().enumerate().flat_map(|(index, run)| run.spans.iter().map(move |span| (index, span))) {
-        let times = [span.total_ns, span.self_ns, span.net_ns, span.min_ns, span.p50_ns, span.p99_ns, span.max_ns];
+    csv.write_record(
+        "run,name,count,incomplete,total_ns,self_ns,net_ns,min_ns,p50_ns,p99_ns,max_ns".split(','),
+    )?;
+    for (run, span) in summary
+        .runs
+        .iter()
+        .enumerate()
+        .flat_map(|(index, run)| run.spans.iter().map(move |span| (index, span)))
+    {
+        let times = [
+            span.total_ns,
+            span.self_ns,
+            span.net_ns,
+            span.min_ns,
+            span.p50_ns,
+            span.p99_ns,
+            span.max_ns,
+        ];
         csv.serialize((run, inert(&span.name), span.count, span.incomplete, times))?;
     }
     Ok(())
@@ -27,5 +42,9 @@ fn span_rows(summary: &Summary, csv: &mut csv::Writer<&mut Vec<u8>>) -> csv::Res
 /// A spreadsheet would run a cell that looks like a formula.
 fn inert(name: &str) -> String {
     let name = printable(name);
-    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name.into() }
+    if name.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{name}")
+    } else {
+        name.into()
+    }
 }

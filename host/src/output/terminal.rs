@@ -26,9 +26,15 @@ pub(super) fn write(summary: &Summary, rows: usize, sink: &mut Sink) {
         write_loss(run, sink);
     }
     for warning in &summary.warnings {
-        let times = if warning.count > 1 { format!(" ({} times)", grouped(warning.count)) } else { String::new() };
+        let times = if warning.count > 1 {
+            format!(" ({} times)", grouped(warning.count))
+        } else {
+            String::new()
+        };
         let text = format!("Warning: {}{times}.", warning.message);
-        let options = textwrap::Options::new(TEXT_WIDTH).subsequent_indent("  ").word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = textwrap::Options::new(TEXT_WIDTH)
+            .subsequent_indent("  ")
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         writeln!(sink, "{}", textwrap::fill(&text, options));
     }
 }
@@ -46,7 +52,8 @@ fn write_heading(run: &Run, sink: &mut Sink) {
 
 fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
     let row = |core: &str, name: &str, kind: &str, strip: &Strip, nanos: u64| {
-        let shares = strip.shares(run.start_ns, run.start_ns + run.duration_ns as i64, TIMELINE_WIDTH);
+        let shares =
+            strip.shares(run.start_ns, run.start_ns + run.duration_ns as i64, TIMELINE_WIDTH);
         let bars = format!("|{}|", shares.into_iter().map(bar).collect::<String>());
         let name = shortened(name, NAME_WIDTH);
         let name = if run.cores.len() > 1 { format!("{core}: {name}") } else { name };
@@ -56,10 +63,20 @@ fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
     let mut rows = Vec::new();
     for core in &run.cores {
         let own = shown.iter().filter(|context| context.core == core.name);
-        rows.extend(own.map(|context| row(&core.name, &context.name, context.kind, &context.strip, context.run_ns)));
-        let rest = [("idle", &core.idle_strip, core.idle_ns), ("unknown", &core.unknown_strip, core.unknown_ns)];
-        let is_worth_a_row = |nanos: u64| nanos > 0 && (run.cores.len() == 1 || nanos > run.duration_ns / 100);
-        rows.extend(rest.into_iter().filter(|(.., nanos)| is_worth_a_row(*nanos)).map(|(name, strip, nanos)| row(&core.name, name, "", strip, nanos)));
+        rows.extend(own.map(|context| {
+            row(&core.name, &context.name, context.kind, &context.strip, context.run_ns)
+        }));
+        let rest = [
+            ("idle", &core.idle_strip, core.idle_ns),
+            ("unknown", &core.unknown_strip, core.unknown_ns),
+        ];
+        let is_worth_a_row =
+            |nanos: u64| nanos > 0 && (run.cores.len() == 1 || nanos > run.duration_ns / 100);
+        rows.extend(
+            rest.into_iter()
+                .filter(|(.., nanos)| is_worth_a_row(*nanos))
+                .map(|(name, strip, nanos)| row(&core.name, name, "", strip, nanos)),
+        );
     }
     if !rows.is_empty() {
         table::write(sink, 3, &["Context", "Kind", "Timeline", "Time", "Share"], rows);
@@ -75,7 +92,8 @@ fn bar(share: f64) -> char {
 
 fn write_cores(run: &Run, sink: &mut Sink) {
     let row = |core: &CoreLoad| {
-        let shares = [core.busy_ns, core.idle_ns, core.unknown_ns].map(|nanos| percent(nanos, run.duration_ns));
+        let shares = [core.busy_ns, core.idle_ns, core.unknown_ns]
+            .map(|nanos| percent(nanos, run.duration_ns));
         [shortened(&core.name, NAME_WIDTH)].into_iter().chain(shares).collect()
     };
     table::write(sink, 1, &["Core", "Busy", "Idle", "Unknown"], run.cores.iter().map(row));
@@ -88,16 +106,33 @@ fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {
     let shown = &run.spans[..run.spans.len().min(limit)];
     let any_incomplete = shown.iter().any(|span| span.incomplete > 0);
     let row = |span: &SpanStatistics| {
-        let times = [span.total_ns, span.self_ns, span.net_ns, span.min_ns, span.p50_ns, span.p99_ns, span.max_ns];
+        let times = [
+            span.total_ns,
+            span.self_ns,
+            span.net_ns,
+            span.min_ns,
+            span.p50_ns,
+            span.p99_ns,
+            span.max_ns,
+        ];
         let mut row = vec![shortened(&span.name, NAME_WIDTH), grouped(span.count)];
         row.extend(times.map(|nanos| if span.count == 0 { "-".into() } else { duration(nanos) }));
         row.extend(any_incomplete.then(|| grouped(span.incomplete)));
         row
     };
-    let header = ["Span", "Count", "Total", "Self", "Net", "Min", "p50", "p99", "Max", "Incomplete"];
-    table::write(sink, 1, &header[..header.len() - usize::from(!any_incomplete)], shown.iter().map(row));
+    let header =
+        ["Span", "Count", "Total", "Self", "Net", "Min", "p50", "p99", "Max", "Incomplete"];
+    table::write(
+        sink,
+        1,
+        &header[..header.len() - usize::from(!any_incomplete)],
+        shown.iter().map(row),
+    );
     write_rest(run.spans.len() - shown.len(), sink);
-    writeln!(sink, "Net leaves out preemption; self also inner spans. Percentiles: nearest rank, within 0.05%.");
+    writeln!(
+        sink,
+        "Net leaves out preemption; self also inner spans. Percentiles: nearest rank, within 0.05%."
+    );
 }
 
 fn write_rest(hidden: usize, sink: &mut Sink) {
@@ -112,15 +147,27 @@ fn write_console(run: &Run, limit: usize, sink: &mut Sink) {
     match (shown.len() as u64, run.console_lines) {
         (0, _) => return,
         (count, all) if count == all => writeln!(sink, "\nConsole:"),
-        (count, all) => writeln!(sink, "\nConsole, the last {count} of {} (--format events shows all):", counted(all, "line")),
+        (count, all) => writeln!(
+            sink,
+            "\nConsole, the last {count} of {} (--format events shows all):",
+            counted(all, "line")
+        ),
     }
     shown.iter().for_each(|line| writeln!(sink, "  {}", shortened(line, TEXT_WIDTH)));
 }
 
 fn write_loss(run: &Run, sink: &mut Sink) {
     let loss = &run.loss;
-    let events = [(loss.dropped, "dropped on the target"), (loss.overwritten, "overwritten"), (loss.in_transit, "lost in transit")];
-    let mut parts: Vec<_> = events.iter().filter(|(count, _)| *count > 0).map(|(count, how)| format!("{} {how}", counted(*count, "event"))).collect();
+    let events = [
+        (loss.dropped, "dropped on the target"),
+        (loss.overwritten, "overwritten"),
+        (loss.in_transit, "lost in transit"),
+    ];
+    let mut parts: Vec<_> = events
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, how)| format!("{} {how}", counted(*count, "event")))
+        .collect();
     parts.extend((loss.damaged_frames > 0).then(|| counted(loss.damaged_frames, "damaged frame")));
     match (parts.is_empty(), run.closed) {
         (true, true) => writeln!(sink, "\nLoss: none"),

@@ -27,7 +27,11 @@ impl Merge {
 
     #[inline(always)]
     pub(super) fn push(&mut self, event: Event, merged: &mut Vec<Event>) {
-        if self.cores == 1 && self.queued == 0 { merged.push(event) } else { self.enqueue(event, merged) }
+        if self.cores == 1 && self.queued == 0 {
+            merged.push(event)
+        } else {
+            self.enqueue(event, merged)
+        }
     }
 
     fn enqueue(&mut self, event: Event, merged: &mut Vec<Event>) {

@@ -29,7 +29,12 @@ const MAX_UNPLACED: usize = 4096;
 
 impl Timekeeper {
     /// Moves the events of `raw` that are ready to `timed`.
-    pub(crate) fn convert(&mut self, raw: &mut Vec<Event>, catalog: &mut Catalog, timed: &mut Vec<Event>) {
+    pub(crate) fn convert(
+        &mut self,
+        raw: &mut Vec<Event>,
+        catalog: &mut Catalog,
+        timed: &mut Vec<Event>,
+    ) {
         for mut event in raw.drain(..) {
             match &event.kind {
                 Kind::Setup(setup) => {
@@ -49,7 +54,8 @@ impl Timekeeper {
                     *self = Self::default();
                 }
                 _ => {
-                    event.time = entry(&mut self.cores, event.core.0).stamp(event.time as u64, catalog);
+                    event.time =
+                        entry(&mut self.cores, event.core.0).stamp(event.time as u64, catalog);
                     self.latest_core = Some(event.core);
                     self.merge.push(event, timed);
                     if !self.unplaced.is_empty() {

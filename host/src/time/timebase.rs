@@ -22,9 +22,15 @@ impl Default for Timebase {
 
 impl Timebase {
     pub(super) fn new(setup: &Setup) -> Self {
-        let (nanos, ticks) = (u64::from(setup.rate_seconds) * 1_000_000_000, setup.rate_ticks.max(1));
+        let (nanos, ticks) =
+            (u64::from(setup.rate_seconds) * 1_000_000_000, setup.rate_ticks.max(1));
         let common = gcd(nanos, ticks);
-        Self { since_ticks: setup.since_ticks, since_ns: setup.since_ns.into(), nanos: nanos / common, ticks: ticks / common }
+        Self {
+            since_ticks: setup.since_ticks,
+            since_ns: setup.since_ns.into(),
+            nanos: nanos / common,
+            ticks: ticks / common,
+        }
     }
 
     /// Rounds down.
@@ -32,7 +38,10 @@ impl Timebase {
     pub(super) fn nanos(&self, ticks: u64) -> Nanos {
         let elapsed = ticks.wrapping_sub(self.since_ticks) as i64;
         // Dividing in 128 bits takes several times as long, and is seldom needed.
-        let nanos = match u64::try_from(elapsed).ok().and_then(|elapsed| elapsed.checked_mul(self.nanos)) {
+        let nanos = match u64::try_from(elapsed)
+            .ok()
+            .and_then(|elapsed| elapsed.checked_mul(self.nanos))
+        {
             Some(product) if self.ticks == 1 => product.into(),
             Some(product) => (product / self.ticks).into(),
             None => (i128::from(elapsed) * i128::from(self.nanos)).div_euclid(self.ticks.into()),

@@ -31,8 +31,13 @@ pub(crate) enum Kind {
     Instant(SiteId),
     Counter(SiteId),
     /// Afterwards, `depth` handlers are running.
-    Enter { interrupt: Interrupt, depth: u8 },
-    Exit { depth: u8 },
+    Enter {
+        interrupt: Interrupt,
+        depth: u8,
+    },
+    Exit {
+        depth: u8,
+    },
     Idle(bool),
     TaskSwitch(u64),
     TaskReady(u64),
@@ -41,9 +46,16 @@ pub(crate) enum Kind {
 
     // The rest tell of the trace, and are not counted as events.
     /// What the core is running at this time. It ends a gap.
-    State { task: u64, depth: u8, idle: bool },
+    State {
+        task: u64,
+        depth: u8,
+        idle: bool,
+    },
     /// From here to the next `State`, events are missing.
-    Gap { cause: GapCause, events: u64 },
+    Gap {
+        cause: GapCause,
+        events: u64,
+    },
     /// The core does nothing more until the run ends.
     Close,
     TaskName(u64, NameId),
@@ -59,7 +71,17 @@ impl Kind {
     /// Whether the target counts it as an event.
     pub(crate) fn is_counted(&self) -> bool {
         use Kind::*;
-        !matches!(self, State { .. } | Gap { .. } | Close | TaskName(..) | InterruptName(..) | Console(_) | Setup(_) | RunEnd(_))
+        !matches!(
+            self,
+            State { .. }
+                | Gap { .. }
+                | Close
+                | TaskName(..)
+                | InterruptName(..)
+                | Console(_)
+                | Setup(_)
+                | RunEnd(_)
+        )
     }
 }
 

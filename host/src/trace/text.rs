@@ -10,7 +10,9 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_active) {
         return text.into();
     }
-    let escape = |letter: char| if is_active(letter) { letter.escape_default().to_string() } else { letter.into() };
+    let escape = |letter: char| {
+        if is_active(letter) { letter.escape_default().to_string() } else { letter.into() }
+    };
     text.chars().map(escape).collect::<String>().into()
 }
 

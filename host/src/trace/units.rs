@@ -1,7 +1,16 @@
 //! Times and counts as people write them.
 
-const UNITS: [(&str, u32); 9] =
-    [("ns", 0), ("us", 3), ("µs", 3), ("μs", 3), ("ms", 6), ("s", 9), ("sec", 9), ("usec", 3), ("msec", 6)];
+const UNITS: [(&str, u32); 9] = [
+    ("ns", 0),
+    ("us", 3),
+    ("µs", 3),
+    ("μs", 3),
+    ("ms", 6),
+    ("s", 9),
+    ("sec", 9),
+    ("usec", 3),
+    ("msec", 6),
+];
 
 /// Reads `800us`, `800 µs` or `0.8ms` as nanoseconds.
 pub(crate) fn parse_duration(text: &str) -> Result<i64, String> {
@@ -16,9 +25,9 @@ pub(crate) fn parse_duration(text: &str) -> Result<i64, String> {
         (_, "") => parse_decimal(&number, 9).filter(|&nanos| nanos == 0),
         _ => None,
     };
-    nanos
-        .filter(|&nanos| nanos >= 0)
-        .ok_or_else(|| format!("`{text}` is not a time. Write a number and a unit, such as 250us, 1.5ms or 2s"))
+    nanos.filter(|&nanos| nanos >= 0).ok_or_else(|| {
+        format!("`{text}` is not a time. Write a number and a unit, such as 250us, 1.5ms or 2s")
+    })
 }
 
 /// `text` times 10^`digits`, rounded. No float is involved, so long numbers keep every digit.
@@ -33,14 +42,19 @@ pub(crate) fn parse_decimal(text: &str, digits: u32) -> Option<i64> {
     let kept = whole.len() as i64 + i64::from(digits) + i64::from(exponent.parse::<i16>().ok()?);
     let Ok(kept) = usize::try_from(kept) else { return Some(0) };
     let mut digits = all().map(|digit| i64::from(digit - b'0')).chain(std::iter::repeat(0));
-    let value = digits.by_ref().take(kept).try_fold(0i64, |value, digit| value.checked_mul(10)?.checked_add(digit))?;
+    let value = digits
+        .by_ref()
+        .take(kept)
+        .try_fold(0i64, |value, digit| value.checked_mul(10)?.checked_add(digit))?;
     Some(sign * value.checked_add((digits.next()? >= 5).into())?)
 }
 
 /// About four significant digits: `12.35 ms`.
 pub(crate) fn duration(nanos: u64) -> String {
     let scales = [(1e9, "s"), (1e6, "ms"), (1e3, "us")];
-    let Some((scale, unit)) = scales.into_iter().find(|(scale, _)| nanos as f64 >= *scale * 0.99995) else {
+    let Some((scale, unit)) =
+        scales.into_iter().find(|(scale, _)| nanos as f64 >= *scale * 0.99995)
+    else {
         return format!("{nanos} ns");
     };
     let value = nanos as f64 / scale;
@@ -50,7 +64,8 @@ pub(crate) fn duration(nanos: u64) -> String {
 
 /// Exactly `nanos` over 10^`digits`: seconds for 9, microseconds for 3.
 pub(crate) fn exact(nanos: i64, digits: u32) -> String {
-    let (scale, sign, size) = (10u64.pow(digits), if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+    let (scale, sign, size) =
+        (10u64.pow(digits), if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
     format!("{sign}{}.{:0width$}", size / scale, size % scale, width = digits as usize)
 }
 

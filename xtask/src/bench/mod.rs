@@ -30,7 +30,10 @@ pub fn run() -> Result<()> {
     values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
     values.insert("masked".into(), steps::longest_masked("tracecore-steps")? as f64);
 
-    let figures: Vec<_> = values.into_iter().map(|(metric, value)| Figure { metric, subject: "tracecore", value }).collect();
+    let figures: Vec<_> = values
+        .into_iter()
+        .map(|(metric, value)| Figure { metric, subject: "tracecore", value })
+        .collect();
     figures.iter().for_each(|figure| println!("{:<20} {:>8.2}", figure.metric, figure.value));
     Ok(fs::write(paths::target().join("bench.json"), serde_json::to_string_pretty(&figures)?)?)
 }
@@ -42,11 +45,22 @@ fn program(binary: &'static str) -> (Example, std::path::PathBuf) {
 /// The figures that a program prints, once its trace has proved that it recorded every event.
 fn reported(binary: &'static str, tracehost: &Tracehost) -> Result<BTreeMap<String, f64>> {
     let (example, folder) = program(binary);
-    let json = process::output(tracehost.decode(&example.run_in(&folder)?).args(["--format", "json", "--strict"]))?;
+    let json = process::output(
+        tracehost.decode(&example.run_in(&folder)?).args(["--format", "json", "--strict"]),
+    )?;
     let run = &serde_json::from_str::<Value>(&json)?["runs"][0];
-    let figure = |line: &Value| line.as_str()?.split_once(' ').and_then(|(metric, value)| Some((metric.to_owned(), value.parse().ok()?)));
-    let mut values: BTreeMap<_, f64> = run["console"].as_array().context("no console")?.iter().filter_map(figure).collect();
+    let figure = |line: &Value| {
+        line.as_str()?
+            .split_once(' ')
+            .and_then(|(metric, value)| Some((metric.to_owned(), value.parse().ok()?)))
+    };
+    let mut values: BTreeMap<_, f64> =
+        run["console"].as_array().context("no console")?.iter().filter_map(figure).collect();
     let attempted = values.remove("events");
-    ensure!(attempted == run["events"].as_f64(), "{binary} recorded {} of {attempted:?} events", run["events"]);
+    ensure!(
+        attempted == run["events"].as_f64(),
+        "{binary} recorded {} of {attempted:?} events",
+        run["events"]
+    );
     Ok(values)
 }

@@ -12,7 +12,11 @@ pub(super) fn longest_masked(binary: &'static str) -> Result<u32> {
     let (elf, log) = (example.build(&folder)?, folder.join("steps.log"));
     let mut qemu = example.emulator(&elf)?;
     let help = process::output(Command::new(qemu.get_program()).arg("-help"))?;
-    qemu.args(if help.contains("one-insn-per-tb") { &["-accel", "tcg,one-insn-per-tb=on"][..] } else { &["-singlestep"] });
+    qemu.args(if help.contains("one-insn-per-tb") {
+        &["-accel", "tcg,one-insn-per-tb=on"][..]
+    } else {
+        &["-singlestep"]
+    });
     qemu.args(["-d", "cpu,nochain", "-D"]).arg(&log);
     board::capture(qemu, &folder.join("capture.trace"))?;
 
@@ -24,7 +28,11 @@ pub(super) fn longest_masked(binary: &'static str) -> Result<u32> {
     let (mut masks, mut stretch, mut longest) = ([0; 3], 0, 0);
     for registers in steps {
         let code = text.data_range(registers[15].into(), 4)?.unwrap_or(&[0; 4]);
-        follow_masks([0, 2].map(|at| u16::from_le_bytes([code[at], code[at + 1]])), &registers, &mut masks);
+        follow_masks(
+            [0, 2].map(|at| u16::from_le_bytes([code[at], code[at + 1]])),
+            &registers,
+            &mut masks,
+        );
         stretch = if masks == [0; 3] { 0 } else { stretch + 1 };
         longest = longest.max(stretch);
     }
@@ -33,7 +41,8 @@ pub(super) fn longest_masked(binary: &'static str) -> Result<u32> {
 
 /// The sixteen registers before each instruction.
 fn registers(log: &str) -> Vec<[u32; 16]> {
-    let value = |word: &str| u32::from_str_radix(word.strip_prefix('R')?.split_once('=')?.1, 16).ok();
+    let value =
+        |word: &str| u32::from_str_radix(word.strip_prefix('R')?.split_once('=')?.1, 16).ok();
     log.split_whitespace().filter_map(value).collect::<Vec<_>>().as_chunks().0.to_vec()
 }
 

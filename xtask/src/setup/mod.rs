@@ -1,8 +1,12 @@
 //! Finds what a job needs and installs what is missing.
 
+mod browser;
+mod kernel;
 mod packages;
 mod sysroot;
 
+pub use browser::{node_tool, perfetto_ui};
+pub use kernel::linux_image;
 pub use packages::{Tool, require};
 pub use sysroot::cross_cargo;
 

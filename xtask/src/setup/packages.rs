@@ -24,8 +24,10 @@ const MANAGERS: [&str; 4] = [
 
 #[allow(missing_docs, reason = "each names the program that it stands for")]
 impl Tool {
-    pub const QEMU_ARM: Self =
-        Self::new("qemu-system-arm", ["qemu-system-arm", "qemu-system-arm", "qemu-system-arm", "qemu"]);
+    pub const QEMU_ARM: Self = Self::new(
+        "qemu-system-arm",
+        ["qemu-system-arm", "qemu-system-arm", "qemu-system-arm", "qemu"],
+    );
     pub const QEMU_RISCV: Self = Self::new(
         "qemu-system-riscv64",
         ["qemu-system-misc qemu-system-data", "qemu-system-riscv", "qemu-system-riscv", "qemu"],
@@ -42,6 +44,8 @@ impl Tool {
     pub const RISCV_LINUX_GCC: Self =
         Self::debian("riscv64-linux-gnu-gcc", "gcc-riscv64-linux-gnu libc6-dev-riscv64-cross");
     pub const CHROMIUM: Self = Self::new("chromium", ["chromium", "chromium", "chromium", ""]);
+    pub const NPM: Self = Self::new("npm", ["nodejs npm", "nodejs npm", "nodejs npm", "node"]);
+    pub const PIP: Self = Self::new("pip3", ["python3-pip", "python3-pip", "python-pip", "python"]);
 
     const fn new(probe: &'static str, packages: [&'static str; 4]) -> Self {
         Self { probe, packages }

@@ -68,7 +68,8 @@ fn library_source(toolchain: &Path, version: &str) -> Result<PathBuf> {
 fn build(source: &Path, target: &str, destination: &Path) -> Result<()> {
     let scratch = tempfile::tempdir_in(paths::cache())?;
     let package = scratch.path();
-    let manifest = "[package]\nname = 'empty'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[workspace]";
+    let manifest =
+        "[package]\nname = 'empty'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[workspace]";
     fs::write(package.join("Cargo.toml"), manifest)?;
     fs::write(package.join("lib.rs"), "#![no_std]")?;
     let crates: &[&str] = if target.contains("-none") {

@@ -9,14 +9,18 @@ pub const HZ: u32 = 25_000_000;
 const TIMER1: usize = 0x4000_1000;
 
 // SAFETY: the register holds timer 1's count, and reading it changes nothing.
-pub const CLOCK: clock::Timer =
-    unsafe { clock::Timer::new(TIMER1 + 4, ClockSpec::new("TIMER1", Rate::hz(HZ as u64)).counts_down()) };
+pub const CLOCK: clock::Timer = unsafe {
+    clock::Timer::new(TIMER1 + 4, ClockSpec::new("TIMER1", Rate::hz(HZ as u64)).counts_down())
+};
 
 /// Starts [`CLOCK`] 10 ms before it wraps, so that every example crosses a wrap.
 pub fn start_clock() {
     Register(TIMER1 + 8).write(u32::MAX);
     Register(TIMER1 + 4).write(HZ / 100);
     Register(TIMER1).write(1);
+    // When QEMU skips sleep, it wakes the core only at the deadline after the one that was due.
+    // A silent timer keeps that next deadline within 4 us.
+    Timer::new(0x4000_2020, [8, 0, 0, 0xC], 0b1100_0010).start(100);
 }
 
 /// A timer that interrupts each time that it has counted down.

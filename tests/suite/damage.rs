@@ -1,0 +1,188 @@
+//! Damage costs the packets that it touches. It shifts no time and invents no event.
+
+use harness::decoding::{decode, events, load, options, parse_lines, run, span, summary, warns};
+use harness::frames;
+use harness::target::{SCRIPT, advance};
+use serde_json::Value;
+use tracecore::{instant, interrupt, span};
+use tracehost::{Format, Options, Summary};
+
+const EVENTS_PER_ROUND: u64 = 6;
+
+fn capture(rounds: u32) -> Vec<u8> {
+    frames::without_site_names(&capture_with_names(rounds))
+}
+
+fn capture_with_names(rounds: u32) -> Vec<u8> {
+    let mut target = SCRIPT.start();
+    tracecore::name_task(7, "worker");
+    for round in 0..rounds {
+        tracecore::task_switch(7);
+        let work = span!("work");
+        advance(300);
+        drop(interrupt!("tick"));
+        instant!("round", round);
+        advance(700);
+        drop(work);
+        target.drain();
+    }
+    target.flush_with_names()
+}
+
+/// What an event claims. After a gap, which interrupt is ending cannot be known.
+fn claims(events: &[Value]) -> Vec<String> {
+    let claim = |event: &Value| match event["kind"].as_str().unwrap() {
+        "gap" | "console" => None,
+        kind @ ("interrupt_exit" | "task_switch") => Some(format!("{} {kind}", event["ts_ns"])),
+        kind => Some(format!("{} {kind} {} {}", event["ts_ns"], event["name"], event["args"])),
+    };
+    events.iter().filter_map(claim).collect()
+}
+
+fn decode_claims(bytes: &[u8], options: Options) -> Option<(Summary, Vec<String>)> {
+    let (summary, lines) = decode([bytes], options, Format::Jsonl).ok()?;
+    Some((summary, claims(&parse_lines(&lines))))
+}
+
+fn is_subsequence(part: &[String], whole: &[String]) -> bool {
+    let mut whole = whole.iter();
+    part.iter().all(|claim| whole.any(|other| other == claim))
+}
+
+#[test]
+fn one_byte_deleted_inserted_or_flipped_anywhere_costs_at_most_one_packet() {
+    let clean = capture(24);
+    let truth = claims(&events(&clean));
+    let last_frame = clean.len() - frames::split(&clean).last().unwrap().len();
+    for offset in 0..clean.len() {
+        let (before, after) = clean.split_at(offset);
+        let variants = [
+            [before, &after[1..]].concat(),
+            [before, &[0xF7], after].concat(),
+            [before, &[after[0] ^ 1 << (offset % 8)], &after[1..]].concat(),
+        ];
+        for damaged in variants {
+            let (summary, claims) = decode_claims(&damaged, options()).unwrap();
+            let [run] = &summary.runs[..] else { panic!("damage at {offset} split the run") };
+            assert!(is_subsequence(&claims, &truth), "damage at {offset} invented an event");
+            assert_eq!(run.events + run.loss.in_transit, truth.len() as u64, "at {offset}");
+            assert!(run.loss.in_transit <= 56 && (run.closed || offset >= last_frame));
+            assert!(run.loss.in_transit == 0 || summary.inconclusive);
+            let work = span(run, "work");
+            assert_eq!((work.min_ns, work.max_ns), (1000, 1000));
+        }
+    }
+}
+
+#[test]
+fn every_chunking_gives_the_same_output() {
+    let clean = capture(24);
+    let messy =
+        [b"boot banner\r\n", &clean[..400], b"\xF7 noise", &clean[450..], b"panic: no line end"]
+            .concat();
+    for format in [Format::Jsonl, Format::Json] {
+        let whole = decode([&messy[..]], options(), format).unwrap();
+        for size in 1..300 {
+            assert!(
+                decode(messy.chunks(size), options(), format).unwrap() == whole,
+                "in chunks of {size}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_suffix_decodes_with_the_same_times_and_names() {
+    let clean = capture(40);
+    let truth = claims(&events(&clean));
+    let last_frame = clean.len() - frames::split(&clean).last().unwrap().len();
+    for start in 0..=last_frame {
+        let (summary, claims) = decode_claims(&clean[start..], options()).unwrap();
+        let run = &summary.runs[0];
+        assert!(truth.ends_with(&claims), "from {start}");
+        assert_eq!(
+            (run.events + run.loss.in_transit, run.loss.damaged_frames),
+            (40 * EVENTS_PER_ROUND, 0)
+        );
+        assert!(
+            run.contexts.iter().all(|context| context.name == "worker"),
+            "from {start}: {:?}",
+            run.contexts
+        );
+    }
+}
+
+#[test]
+fn a_late_host_learns_rate_task_and_site_names_from_the_stream_alone() {
+    let whole = capture_with_names(40_000);
+    let frames = frames::split(&whole);
+    let middle = frames[frames.len() / 20..frames.len() * 19 / 20].concat();
+    let (summary, _) = decode([&middle[..]], Options::default(), Format::Json).unwrap();
+    let run = &summary.runs[0];
+    assert_eq!(
+        (run.contexts[0].name.as_str(), span(run, "work").max_ns, run.closed),
+        ("worker", 1000, false)
+    );
+    assert!(
+        warns(&summary, "late_start")
+            && warns(&summary, "not_closed")
+            && !warns(&summary, "no_names")
+    );
+}
+
+#[test]
+fn a_lost_packet_is_a_gap_of_unknown_time() {
+    let clean = capture(40);
+    let mut frames = frames::split(&clean);
+    let ((lost, _), (next, _)) = (frames::parse(frames.remove(3)), frames::parse(frames[3]));
+    let cut = frames.concat();
+    let run = run(&cut);
+    assert_eq!(run.loss.in_transit, next.events - lost.events);
+    assert_eq!(load(&run, 0)[2], next.ticks - lost.ticks);
+    assert_eq!(events(&cut).iter().filter(|event| event["kind"] == "gap").count(), 1);
+}
+
+#[test]
+fn a_repeated_packet_counts_once() {
+    let clean = capture(40);
+    let frames = frames::split(&clean);
+    let repeated = [&frames[..5], &frames[2..]].concat().concat();
+    assert_eq!(run(&repeated), run(&clean));
+}
+
+#[test]
+fn an_unknown_kind_of_record_is_skipped_and_counted() {
+    let clean = capture(1);
+    let mut frames: Vec<_> = frames::split(&clean).into_iter().map(<[u8]>::to_vec).collect();
+    let (mut header, records) = frames::parse(frames.last().unwrap());
+    let unknown = frames::build(&header, &[15 << 2 | 3, 0, 2, 0xAA, 0xBB, 30 << 2 | 3, 0, 1, 0xCC]);
+    (header.sequence, header.events) = (header.sequence + 1, header.events + 1);
+    let close = frames::build(&header, records);
+    frames.splice(frames.len() - 1.., [unknown, close]);
+    let summary = summary(&frames.concat());
+    assert_eq!((summary.runs[0].events, summary.inconclusive), (EVENTS_PER_ROUND + 1, false));
+    assert_eq!(
+        summary.warnings.iter().find(|warning| warning.code == "unknown_records").unwrap().count,
+        2
+    );
+}
+
+#[test]
+fn a_newer_format_is_refused_with_both_versions() {
+    let error = decode([&frames::seal(&[2, 1, 2, 3])[..]], options(), Format::Json)
+        .unwrap_err()
+        .to_string();
+    assert!(error.contains("version 2") && error.contains("version 1"), "{error}");
+}
+
+#[test]
+fn a_capture_too_short_for_its_rate_asks_for_one() {
+    let clean = capture(40);
+    let short = frames::split(&clean)[2];
+    assert!(
+        decode([short], options(), Format::Json).unwrap_err().to_string().contains("--clock-hz")
+    );
+    let mut options = options();
+    options.clock_hz = Some(500_000_000);
+    assert_eq!(decode([short], options, Format::Json).unwrap().0.runs[0].spans[0].max_ns, 2000);
+}

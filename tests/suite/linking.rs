@@ -1,0 +1,111 @@
+//! Names are right however the program is linked, and absent when tracing is compiled out.
+
+use harness::decoding::{decode, span, warns};
+use harness::programs::Recording;
+use object::{Object, ObjectSegment};
+use std::fs;
+use tracehost::{Format, Options};
+use xtask::examples::{self, COMPILED_OUT, MESSAGES};
+
+const SITES: [&str; 4] = ["--package", "linked", "--bin", "sites"];
+
+#[test]
+fn every_linker_and_setting_gives_the_same_decode() {
+    let mut outputs = Vec::new();
+    for profile in ["dev", "lto"] {
+        for linker in ["-Clink-arg=-fuse-ld=lld", "-Clink-arg=-fuse-ld=bfd"] {
+            for (strip, position) in
+                [("none", "pie"), ("none", "static"), ("symbols", "pie"), ("symbols", "static")]
+            {
+                let flags = [
+                    "--profile",
+                    profile,
+                    "--",
+                    linker,
+                    &format!("-Cstrip={strip}"),
+                    &format!("-Crelocation-model={position}"),
+                ];
+                let (summary, lines) =
+                    Recording::of_fixture(&[&SITES[..], &flags].concat()).decode(Format::Jsonl);
+                assert_eq!(span(&summary.runs[0], "shared name").count, 4, "{flags:?}");
+                outputs.push(lines);
+            }
+            let empty = Recording::of_fixture(&[
+                "--package",
+                "linked",
+                "--bin",
+                "no-sites",
+                "--profile",
+                profile,
+                "--",
+                linker,
+            ]);
+            assert_eq!(empty.decode(Format::Json).0.runs[0].cores[0].idle_ns, 10);
+        }
+    }
+    assert!(outputs.iter().all(|output| *output == outputs[0]));
+}
+
+#[test]
+fn firmware_linked_by_gnu_ld_and_stripped_keeps_its_names() {
+    let (example, recording) = (examples::find("known-load").unwrap(), Recording::empty());
+    let mut cargo = example.cargo("rustc").unwrap();
+    cargo.args([MESSAGES, "--", "-Clinker=arm-none-eabi-ld", "-Clinker-flavor=ld"]);
+    examples::build_and_copy(&mut cargo, &recording.elf).unwrap();
+    xtask::process::run(std::process::Command::new("arm-none-eabi-strip").arg(&recording.elf))
+        .unwrap();
+    xtask::board::capture(example.emulator(&recording.elf).unwrap(), &recording.capture).unwrap();
+    assert_eq!(span(&recording.decode(Format::Json).0.runs[0], "job").count, 50);
+}
+
+#[test]
+fn a_build_that_differs_in_one_name_is_refused_and_no_elf_gives_numbers() {
+    let (built, renamed) = (
+        Recording::of_fixture(&SITES),
+        Recording::of_fixture(&[&SITES[..], &["--features", "renamed"]].concat()),
+    );
+    let capture = fs::read(&built.capture).unwrap();
+    let error = decode([&capture[..]], renamed.options(), Format::Events).unwrap_err().to_string();
+    let identities: std::collections::HashSet<_> =
+        error.split("build ").skip(1).map(|rest| &rest[..8]).collect();
+    assert!(error.starts_with("wrong ELF") && identities.len() == 2, "{error}");
+
+    let (summary, _) = decode([&capture[..]], Options::default(), Format::Json).unwrap();
+    assert!(
+        warns(&summary, "no_names")
+            && summary.runs[0].spans.iter().all(|span| span.name.starts_with("site "))
+    );
+    assert_eq!(summary.runs[0].spans.len(), 4, "each site has an id of its own");
+}
+
+#[test]
+fn seventy_thousand_sites_have_distinct_ids() {
+    let (_, events) =
+        Recording::of_fixture(&["--package", "linked", "--bin", "many-sites"]).events();
+    let names: Vec<_> = events.iter().map(|event| &event["name"]).collect();
+    assert_eq!(names, ["many 0", "many 4464", "many 65536", "many 69999", "by the macro"]);
+}
+
+/// The bytes of flash and of RAM that a build of `compiled-out` takes.
+fn size(features: &str, domains_off: &str) -> (u64, u64) {
+    let recording = Recording::empty();
+    let mut cargo = COMPILED_OUT.cargo("build").unwrap();
+    cargo
+        .args([MESSAGES, "--no-default-features", "--features", features])
+        .env("TRACECORE_OFF", domains_off);
+    cargo.env("CARGO_TARGET_DIR", xtask::paths::target().join("compiled-out"));
+    let contents = fs::read(examples::build_and_copy(&mut cargo, &recording.elf).unwrap()).unwrap();
+    let elf = object::File::parse(&*contents).unwrap();
+    (
+        elf.segments().map(|segment| segment.file_range().1).sum(),
+        elf.segments().map(|segment| segment.size()).sum(),
+    )
+}
+
+#[test]
+fn compiled_out_tracing_adds_no_byte() {
+    let (untraced, with_recorder) = (size("", ""), size("recorder", ""));
+    assert!(size("recorder,tracepoints", "").0 > with_recorder.0);
+    assert_eq!(size("recorder,tracepoints", "usb, motor"), with_recorder);
+    assert_eq!(size("recorder,tracepoints,tracecore/off", ""), untraced);
+}

@@ -1,0 +1,13 @@
+//! All tests that cross a crate's edge, in one program so that they link once.
+
+mod cli;
+mod damage;
+mod firmware;
+mod formats;
+mod linking;
+mod load;
+mod macros;
+mod preemption;
+mod ring;
+mod time;
+mod wire_format;

@@ -1,0 +1,128 @@
+//! Time stays right across wraps, at any magnitude, with the ring full and with no drain.
+
+use harness::decoding::{events, load, run, span, summary, times_of, warns};
+use harness::target::{SCRIPT, Script, advance};
+use tracecore::{heartbeat, instant, span};
+
+/// Counters of every shape, each with the ticks in which its count or its stamp comes round.
+fn clocks() -> impl Iterator<Item = (Script, u64)> {
+    let narrow = [1 << 16, 1 << 24, 1 << 32, 1 << 40, 64_000, (1 << 31) + 1];
+    let shapes = narrow
+        .map(|period| (Some(period), period))
+        .into_iter()
+        .chain([(None, 1 << 26), (None, 1 << 32)]);
+    shapes.flat_map(|(period, lap)| {
+        [false, true].map(|counts_down| (Script { period, counts_down, bytes: 512, ..SCRIPT }, lap))
+    })
+}
+
+/// Lets 2.5 laps pass, with the heartbeat that a clock with a period needs.
+fn wait(script: Script, lap: u64) -> u64 {
+    for _ in 0..5 {
+        advance(lap / 2);
+        if script.period.is_some() {
+            heartbeat();
+        }
+    }
+    lap / 2 * 5
+}
+
+#[test]
+fn a_span_across_the_wrap_has_its_exact_duration() {
+    for (script, _) in clocks() {
+        let target = script.start();
+        advance(40);
+        let guard = span!("across");
+        advance(250);
+        drop(guard);
+        assert_eq!(times_of(&events(&target.flush()), "across"), [40, 290]);
+    }
+}
+
+#[test]
+fn time_survives_two_and_a_half_wraps_with_the_drain_stalled() {
+    for (script, lap) in clocks() {
+        let target = script.start();
+        instant!("mark");
+        let waited = wait(script, lap);
+        instant!("mark");
+        assert_eq!(times_of(&events(&target.flush()), "mark"), [0, waited]);
+    }
+}
+
+#[test]
+fn time_survives_two_and_a_half_wraps_with_the_ring_full() {
+    for (script, lap) in clocks() {
+        let mut target = script.start();
+        (0..100).for_each(|_| instant!("filler"));
+        let waited = wait(script, lap);
+        target.drain();
+        instant!("mark");
+        let capture = target.flush();
+        assert_eq!(times_of(&events(&capture), "mark"), [waited]);
+        assert_eq!(load(&run(&capture), 0), [0, 0, waited]);
+    }
+}
+
+#[test]
+fn events_keep_the_time_without_a_heartbeat_even_when_dropped() {
+    for (script, lap) in clocks() {
+        let mut target = script.start();
+        for _ in 0..200 {
+            advance(lap / 3);
+            instant!("beat");
+        }
+        target.drain();
+        instant!("mark");
+        let capture = target.flush();
+        assert!(run(&capture).loss.dropped > 100);
+        let (beats, marks) =
+            (times_of(&events(&capture), "beat"), times_of(&events(&capture), "mark"));
+        assert!(beats.iter().zip(1..).all(|(&time, count)| time == lap / 3 * count), "{beats:?}");
+        assert_eq!(marks, [lap / 3 * 200]);
+    }
+}
+
+#[test]
+fn large_counts_convert_without_overflow_or_summed_rounding() {
+    for first in [1 << 35, 1 << 48, 1 << 63] {
+        let target =
+            Script { hz: 48_000_000, period: None, first: Some(first), bytes: 1 << 20, ..SCRIPT }
+                .start();
+        for _ in 0..3000 {
+            advance(1);
+            instant!("tick");
+        }
+        advance((48_000_000 << 12) - 3000);
+        instant!("much later");
+        let events = events(&target.flush());
+        assert!(
+            times_of(&events, "tick").iter().zip(1..).all(|(&time, ticks)| time == ticks * 125 / 6)
+        );
+        assert_eq!(times_of(&events, "much later"), [4_096_000_000_000]);
+    }
+}
+
+#[test]
+fn a_run_whose_product_of_ticks_and_nanoseconds_needs_128_bits_is_exact() {
+    let target = Script { hz: 2_999_999_999, period: None, ..SCRIPT }.start();
+    let guard = span!("a year");
+    advance(2_999_999_999 * 31_536_000);
+    drop(guard);
+    assert_eq!(span(&run(&target.flush()), "a year").total_ns, 31_536_000_000_000_000);
+}
+
+#[test]
+fn a_clock_that_never_moves_is_named_and_order_is_kept() {
+    let target = SCRIPT.start();
+    instant!("first");
+    drop(span!("second"));
+    let capture = target.flush();
+    let summary = summary(&capture);
+    assert!(warns(&summary, "clock_stuck") && summary.inconclusive);
+    assert_eq!(
+        events(&capture).iter().map(|event| event["name"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["first", "second", "second"]
+    );
+    assert!(!harness::decoding::text(&capture, tracehost::Format::Summary).contains("NaN"));
+}
