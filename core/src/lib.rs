@@ -38,6 +38,7 @@
 //! | `off` | every tracepoint is compiled out, but still type-checked |
 //! | `names-in-stream` | names stay in the binary and repeat in the stream: decoding needs no ELF |
 //! | `masking` | reserves by masking interrupts, for memory where atomics fault |
+//! | `counters` | hardware counters for each span |
 //! | `std` | hosted programs; implies `names-in-stream` |
 #![no_std]
 
@@ -47,8 +48,13 @@ extern crate std;
 #[cfg(target_endian = "big")]
 compile_error!("tracecore supports little-endian targets only");
 
+pub mod boot;
 pub mod clock;
+#[cfg(feature = "counters")]
+pub mod counters;
 mod drain;
+#[cfg(feature = "std")]
+pub mod hosted;
 mod link;
 mod port;
 mod record;
@@ -63,7 +69,8 @@ pub use record::context::{
     name_task, task_ready, task_switch,
 };
 pub use record::domain::{DEFAULT, Domain};
-pub use record::run::{heartbeat, start};
+pub use record::flow::Flow;
+pub use record::run::{heartbeat, pair_clocks, set_rate, start, start_core};
 pub use record::span::Span;
 pub use record::structured::Serde;
 pub use tracecore_macros::{counter, instant, instrument, interrupt, span};
@@ -76,6 +83,8 @@ pub mod __private {
     #[cfg(all(cortex_m_mainline, not(feature = "masking")))]
     pub use crate::link::thumb2;
     pub use crate::record::argument::Payload;
-    pub use crate::record::span::{AsyncSpan, record, record_many, record_one};
+    pub use crate::record::span::{
+        AsyncSpan, record, record_many, record_one, span_edge, span_edge_many, span_edge_one,
+    };
     pub use crate::ring::{Ring, Storage};
 }

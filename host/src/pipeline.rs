@@ -50,7 +50,7 @@ impl Decoder {
             to: options.to_ns.unwrap_or(i64::MAX),
         };
         Self {
-            catalog: Catalog::default(),
+            catalog: Catalog::new(),
             stream: Stream::new(options.elves, options.clock_hz),
             raw: Vec::new(),
             timekeeper: Timekeeper::default(),

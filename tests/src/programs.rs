@@ -65,7 +65,11 @@ impl Recording {
     /// Options with the program's names.
     pub fn options(&self) -> Options {
         let mut options = Options::default();
-        options.elves.push(Elf::parse("firmware.elf", fs::read(&self.elf).unwrap()).unwrap());
+        for path in [self.elf.clone(), self.elf.with_file_name(examples::FIRST_STAGE)] {
+            options.elves.extend(
+                fs::read(path).ok().map(|contents| Elf::parse("firmware.elf", contents).unwrap()),
+            );
+        }
         options
     }
 

@@ -2,7 +2,7 @@
 
 use crate::frames;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use tracecore::__private::{Recorder, Ring, Storage};
 use tracecore::clock::{Clock, ClockSpec, Rate};
 use tracecore::{Drain, Progress};
@@ -10,12 +10,12 @@ use tracecore::{Drain, Progress};
 /// The rings and the clock.
 pub struct Board {
     rings: Vec<Ring<'static>>,
-    spec: ClockSpec,
-    /// The counter's period, and whether it counts down. `None` stands for 2^64.
-    counter: (Option<u64>, bool),
+    script: Script,
+    /// The ticks for which the clock has run.
     elapsed: AtomicU64,
-    /// What each reading adds to the clock.
-    step: u64,
+    /// The ticks for which it has stood still.
+    slept: AtomicU64,
+    is_running: AtomicBool,
 }
 
 thread_local! {
@@ -33,14 +33,36 @@ struct Scripted;
 
 impl Clock for Scripted {
     fn spec(&self) -> ClockSpec {
-        board().spec
+        let script = &board().script;
+        let spec =
+            ClockSpec::new("scripted", Rate::hz(script.hz)).period(script.period.unwrap_or(0));
+        (script.describe)(if script.counts_down { spec.counts_down() } else { spec })
     }
 
     fn read(&self) -> u64 {
-        let (elapsed, (period, counts_down)) =
-            (board().elapsed.fetch_add(board().step, SeqCst), board().counter);
-        let count = period.map_or(elapsed, |period| elapsed % period);
-        if counts_down { period.unwrap_or(0).wrapping_sub(1) - count } else { count }
+        let (Board { script, elapsed, .. }, core) = RUNNING.get().unwrap();
+        let first = script.first.unwrap_or(script.period.unwrap_or(0).wrapping_sub(100));
+        let ticks = first.wrapping_add((script.skew)(core, elapsed.fetch_add(script.step, SeqCst)));
+        let count = script.period.map_or(ticks, |period| ticks % period);
+        if script.counts_down { script.period.unwrap_or(0).wrapping_sub(1) - count } else { count }
+    }
+
+    fn is_running(&self) -> bool {
+        board().is_running.load(SeqCst)
+    }
+
+    fn is_paired(&self) -> bool {
+        board().script.reference.is_some()
+    }
+
+    fn reference(&self) -> Option<(u64, ClockSpec)> {
+        let Board { script, elapsed, slept, .. } = board();
+        let (hz, bits) = script.reference?;
+        let ticks = u128::from(elapsed.load(SeqCst) + slept.load(SeqCst)) * u128::from(hz)
+            / u128::from(script.hz);
+        // It starts just short of its wrap.
+        let count = (ticks + (1 << bits) - 100) % (1 << bits);
+        Some((count as u64, ClockSpec::new("reference", Rate::hz(hz)).bits(bits)))
     }
 }
 
@@ -51,6 +73,10 @@ impl Recorder for Scripted {
 
     fn ring(index: usize) -> Option<Ring<'static>> {
         RUNNING.get()?.0.rings.get(index).copied()
+    }
+
+    fn ring_count() -> usize {
+        RUNNING.get().map_or(0, |(board, _)| board.rings.len())
     }
 
     fn current_ring() -> Option<Ring<'static>> {
@@ -68,6 +94,16 @@ fn board() -> &'static Board {
 /// Moves the clock of this thread's board.
 pub fn advance(ticks: u64) {
     board().elapsed.fetch_add(ticks, SeqCst);
+}
+
+/// Lets time pass while the clock stands still.
+pub fn sleep(ticks: u64) {
+    board().slept.fetch_add(ticks, SeqCst);
+}
+
+/// Makes the clock say that it has been switched off.
+pub fn switch_clock_off() {
+    board().is_running.store(false, SeqCst);
 }
 
 /// Makes this thread another core of its board.
@@ -91,6 +127,10 @@ pub struct Script {
     pub bytes: usize,
     /// Adds to the clock's description.
     pub describe: fn(ClockSpec) -> ClockSpec,
+    /// What a core's counter has counted after so many true ticks.
+    pub skew: fn(usize, u64) -> u64,
+    /// The rate and the bits of a second clock to pair with, which never stops.
+    pub reference: Option<(u64, u32)>,
 }
 
 /// One core, and a 32-bit clock with a tick a nanosecond.
@@ -103,6 +143,8 @@ pub const SCRIPT: Script = Script {
     cores: 1,
     bytes: 4096,
     describe: |spec| spec,
+    skew: |_, ticks| ticks,
+    reference: None,
 };
 
 impl Script {
@@ -115,7 +157,6 @@ impl Script {
 
     /// Gives this thread the board.
     pub fn power_on(self) -> Target {
-        let spec = ClockSpec::new("scripted", Rate::hz(self.hz)).period(self.period.unwrap_or(0));
         let ring = |_| match self.bytes {
             512 => new_ring::<64>(),
             4096 => new_ring::<512>(),
@@ -123,10 +164,10 @@ impl Script {
         };
         let board = Box::leak(Box::new(Board {
             rings: (0..self.cores).map(ring).collect(),
-            spec: (self.describe)(if self.counts_down { spec.counts_down() } else { spec }),
-            counter: (self.period, self.counts_down),
-            elapsed: self.first.unwrap_or(self.period.unwrap_or(0).wrapping_sub(100)).into(),
-            step: self.step,
+            script: self,
+            elapsed: 0.into(),
+            slept: 0.into(),
+            is_running: true.into(),
         }));
         board.enter(0);
         Target {

@@ -23,12 +23,39 @@ pub struct Board {
 
 impl Board {
     /// A Cortex-M4.
-    pub const MPS2: Self = Self {
-        target: "thumbv7em-none-eabi",
-        qemu: Tool::QEMU_ARM,
-        program: "qemu-system-arm",
-        arguments: "-M mps2-an386",
+    pub const MPS2: Self = Self::arm("thumbv7em-none-eabi", "-M mps2-an386");
+    /// A Cortex-M0.
+    pub const MICROBIT: Self = Self::arm("thumbv6m-none-eabi", "-M microbit");
+    /// One hart with no atomics, in machine mode.
+    pub const RISCV32: Self = Self {
+        target: "riscv32imc-unknown-none-elf",
+        program: "qemu-system-riscv32",
+        ..Self::RISCV64
     };
+    /// One hart in machine mode.
+    pub const RISCV64: Self = Self::riscv64("-M virt -bios none");
+    /// Four harts in machine mode.
+    pub const RISCV64_SMP: Self = Self::riscv64("-M virt -bios none -smp 4");
+    /// Two harts under OpenSBI.
+    pub const RISCV64_SBI: Self = Self::riscv64("-M virt -smp 2");
+    /// Two harts under OpenSBI, and a smaller one.
+    pub const SIFIVE_U: Self = Self::riscv64("-M sifive_u -smp 3");
+    /// For a Linux kernel. It has one hart, since QEMU starves a second while it counts instructions.
+    pub const RISCV64_LINUX: Self =
+        Self { target: "riscv64gc-unknown-linux-gnu", ..Self::riscv64("-M virt -m 256M") };
+
+    const fn arm(target: &'static str, arguments: &'static str) -> Self {
+        Self { target, qemu: Tool::QEMU_ARM, program: "qemu-system-arm", arguments }
+    }
+
+    const fn riscv64(arguments: &'static str) -> Self {
+        Self {
+            target: "riscv64gc-unknown-none-elf",
+            qemu: Tool::QEMU_RISCV,
+            program: "qemu-system-riscv64",
+            arguments,
+        }
+    }
 
     /// QEMU, ready to run `elf` and to exit when it does. The caller connects the serial port.
     pub fn emulator(&self, elf: &Path) -> Result<Command> {

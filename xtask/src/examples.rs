@@ -1,7 +1,7 @@
 //! The example firmware: how each is built and run.
 
 use crate::board::{self, Board};
-use crate::{paths, process, setup};
+use crate::{linux, paths, process, setup};
 use anyhow::{Context, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,10 @@ pub struct Example {
     pub package: &'static str,
     /// The program in that package.
     pub binary: &'static str,
+    /// The package's features, with commas between them.
+    pub features: &'static str,
+    /// A program of the same package that boots first, as `first-stage.elf`.
+    pub first_stage: Option<&'static str>,
     /// Where it runs.
     pub board: Board,
     /// An instruction takes 2^`shift` ns, which makes a run repeatable. `None` runs in real time.
@@ -28,7 +32,31 @@ pub const ALL: &[Example] = &[
     Example { shift: Some(5), ..Example::new("control-loop", Board::MPS2) },
     Example::new("known-load", Board::MPS2),
     Example::new("nested-interrupts", Board::MPS2),
+    on_target("cortex-m0", "microbit", Board::MICROBIT),
+    on_target("dwt", "mps2", Board::MPS2),
+    on_target("riscv32", "riscv32", Board::RISCV32),
+    on_target("systick", "mps2", Board::MPS2),
+    BOOT,
+    Example { name: "riscv64-boot-sifive", board: Board::SIFIVE_U, ..BOOT },
+    Example::new("riscv64-linux", Board::RISCV64_LINUX),
+    SMP,
+    Example { name: "riscv64-smp-masking", features: "masking", ..SMP },
 ];
+
+const BOOT: Example = Example {
+    binary: "kernel",
+    first_stage: Some("loader"),
+    ..Example::new("riscv64-boot", Board::RISCV64_SBI)
+};
+// QEMU runs harts in parallel only in real time.
+const SMP: Example = Example { shift: None, ..Example::new("riscv64-smp", Board::RISCV64_SMP) };
+
+const fn on_target(name: &'static str, features: &'static str, board: Board) -> Example {
+    Example { package: "on-target", features, shift: Some(7), ..Example::new(name, board) }
+}
+
+/// The file that `first_stage` is copied to.
+pub const FIRST_STAGE: &str = "first-stage.elf";
 
 /// It is only built, to compare sizes.
 pub const COMPILED_OUT: Example = Example::new("compiled-out", Board::MPS2);
@@ -55,7 +83,15 @@ pub fn find(name: &str) -> Result<Example> {
 impl Example {
     /// The package and program `name`, at one instruction a nanosecond.
     pub const fn new(name: &'static str, board: Board) -> Self {
-        Self { name, package: name, binary: name, board, shift: Some(0) }
+        Self {
+            name,
+            package: name,
+            binary: name,
+            features: "",
+            first_stage: None,
+            board,
+            shift: Some(0),
+        }
     }
 
     /// `cargo SUBCOMMAND` for this example's package.
@@ -64,19 +100,40 @@ impl Example {
         cargo
             .current_dir(paths::firmware())
             .env("CARGO_TARGET_DIR", paths::target().join("firmware"));
-        cargo.args(["--release", "--locked", "--package", self.package]);
+        cargo.args([
+            "--release",
+            "--locked",
+            "--package",
+            self.package,
+            "--features",
+            self.features,
+        ]);
         Ok(cargo)
     }
 
     /// Builds it, and copies it to `firmware.elf` in `folder`.
     pub fn build(&self, folder: &Path) -> Result<PathBuf> {
-        let mut cargo = self.cargo("build")?;
-        build_and_copy(cargo.args([MESSAGES, "--bin", self.binary]), &folder.join("firmware.elf"))
+        let build = |binary, file| {
+            build_and_copy(
+                self.cargo("build")?.args([MESSAGES, "--bin", binary]),
+                &folder.join(file),
+            )
+        };
+        self.first_stage.map(|binary| build(binary, FIRST_STAGE)).transpose()?;
+        build(self.binary, "firmware.elf")
     }
 
     /// QEMU, ready to run `elf` but for its serial port.
     pub fn emulator(&self, elf: &Path) -> Result<Command> {
-        let mut qemu = self.board.emulator(elf)?;
+        let mut qemu = if self.board == Board::RISCV64_LINUX {
+            linux::emulator(elf)?
+        } else if self.first_stage.is_some() {
+            let mut qemu = self.board.emulator(&elf.with_file_name(FIRST_STAGE))?;
+            qemu.arg("-device").arg(format!("loader,file={}", elf.display()));
+            qemu
+        } else {
+            self.board.emulator(elf)?
+        };
         if let Some(shift) = self.shift {
             qemu.args(["-icount", &format!("shift={shift},sleep=off")]);
         }

@@ -5,6 +5,7 @@ pub mod board;
 pub mod demo;
 pub mod examples;
 pub mod lint;
+mod linux;
 pub mod paths;
 pub mod process;
 pub mod setup;

@@ -6,14 +6,16 @@ use std::collections::HashSet;
 use std::process::Command;
 
 /// Every target that the core must build for, beside the host.
-const CORE_TARGETS: [&str; 5] = [
+const CORE_TARGETS: [&str; 7] = [
+    "aarch64-unknown-none",
+    "aarch64-unknown-linux-gnu",
     "thumbv6m-none-eabi",
     "thumbv7em-none-eabi",
     "riscv32imc-unknown-none-elf",
     "riscv64gc-unknown-none-elf",
     "riscv64gc-unknown-linux-gnu",
 ];
-const CORE_FEATURES: [&str; 3] = ["", "off", "masking,names-in-stream"];
+const CORE_FEATURES: [&str; 3] = ["", "off", "counters,masking,names-in-stream"];
 
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {
@@ -26,7 +28,9 @@ pub fn run() -> Result<()> {
     deny(loom.args(["clippy", "--package", "tracecore", "--lib", "--profile", "test"]))?;
 
     for target in CORE_TARGETS {
-        for features in CORE_FEATURES.into_iter().chain(target.contains("linux").then_some("std")) {
+        for features in
+            CORE_FEATURES.into_iter().chain(target.contains("linux").then_some("counters,std"))
+        {
             deny(setup::cross_cargo("clippy", target)?.args([
                 "--package",
                 "tracecore",
@@ -39,11 +43,11 @@ pub fn run() -> Result<()> {
         process::cargo()
             .current_dir(paths::fixtures())
             .env("CARGO_TARGET_DIR", paths::target().join("fixtures"))
-            .arg("clippy"),
+            .args(["clippy", "--workspace"]),
     )?;
     let mut seen = HashSet::new();
     for example in examples::ALL.iter().chain([&bench::FIRMWARE, &examples::COMPILED_OUT]) {
-        if seen.insert((example.package, example.board.target)) {
+        if seen.insert((example.package, example.features, example.board.target)) {
             deny(&mut example.cargo("clippy")?)?;
         }
     }

@@ -3,7 +3,7 @@
 use crate::site::{self, Kind};
 use crate::syntax::Tracepoint;
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{Error, Expr, Result};
 
 pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStream> {
@@ -23,7 +23,7 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
         tracepoint.domain.as_ref().map_or(quote!(::tracecore::DEFAULT), |path| quote!(#path));
     let enabled = quote!(::tracecore::Domain::is_enabled(&#domain));
     let site = if is_compiled_out(kind, tracepoint) {
-        let check = record(quote!(0), &values);
+        let check = record(kind, quote!(0), &values);
         quote_spanned!(Span::mixed_site()=> { if false && #enabled { #check } ::core::option::Option::None })
     } else if kind == Kind::Interrupt {
         let site = site::declare(kind, name, tracepoint)?;
@@ -36,6 +36,7 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
             _ => quote!(BEGIN),
         };
         let record = record(
+            kind,
             quote_spanned!(Span::mixed_site()=> site.tag(::tracecore::wire::edge::#edge)),
             &values,
         );
@@ -64,15 +65,17 @@ pub(crate) fn is_compiled_out(kind: Kind, tracepoint: &Tracepoint) -> bool {
     cfg!(feature = "off") || (kind != Kind::Interrupt && is_listed)
 }
 
-fn record(tag: TokenStream, values: &[&Expr]) -> TokenStream {
+fn record(kind: Kind, tag: TokenStream, values: &[&Expr]) -> TokenStream {
+    let stem = if kind == Kind::Span { "span_edge" } else { "record" };
+    let [none, one, many] = ["", "_one", "_many"].map(|ending| format_ident!("{stem}{ending}"));
     match values {
-        [] => quote!(::tracecore::__private::record(#tag);),
-        [value] => quote!(::tracecore::__private::record_one(#tag, &(#value));),
+        [] => quote!(::tracecore::__private::#none(#tag);),
+        [value] => quote!(::tracecore::__private::#one(#tag, &(#value));),
         _ => {
             // Evaluated outside the closure, so that `?` and `.await` mean what they seem to.
             let indices = (0..values.len()).map(syn::Index::from);
             quote_spanned!(Span::mixed_site()=> match (#(&(#values),)*) {
-                values => ::tracecore::__private::record_many(#tag, |payload| {
+                values => ::tracecore::__private::#many(#tag, |payload| {
                     #(::tracecore::Argument::encode(values.#indices, payload);)*
                 }),
             })

@@ -1,12 +1,30 @@
 //! Sources of time. `docs/clocks.md` helps to choose one.
 
+#[cfg(target_arch = "aarch64")]
+pub mod aarch64;
+#[cfg(cortex_m)]
+pub mod cortex_m;
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+pub mod riscv;
+#[cfg(target_arch = "x86_64")]
+pub mod x86_64;
+
+mod device_tree;
 pub(crate) mod epoch;
+mod paired;
+mod rate;
 mod scripted;
 mod spec;
+pub(crate) mod split;
+#[cfg(any(cortex_m, test))]
+mod systick_count;
 mod timer;
 
+pub use paired::Paired;
+pub use rate::Rate;
 pub use scripted::Scripted;
-pub use spec::{ClockSpec, Rate};
+pub use spec::ClockSpec;
+pub use split::read_split;
 pub use timer::Timer;
 
 /// A counter that the recorder stamps events with.
@@ -29,9 +47,33 @@ pub trait Clock {
 
     /// Switches the counter on, if it needs that.
     fn start(&self) {}
+
+    /// False if the counter is certainly standing still. Each heartbeat asks, and the host is told.
+    fn is_running(&self) -> bool {
+        true
+    }
+
+    /// Whether it has a [`reference`](Self::reference), without reading that.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn is_paired(&self) -> bool {
+        false
+    }
+
+    /// The count and the description of a [`Paired`] clock's reference.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn reference(&self) -> Option<(u64, ClockSpec)> {
+        None
+    }
 }
 
-impl<C: Clock + ?Sized> Clock for &C {
+impl<C: Clock> Clock for &C {
+    #[inline(always)]
+    fn is_paired(&self) -> bool {
+        (**self).is_paired()
+    }
+
     #[inline(always)]
     fn spec(&self) -> ClockSpec {
         (**self).spec()
@@ -46,11 +88,28 @@ impl<C: Clock + ?Sized> Clock for &C {
     fn start(&self) {
         (**self).start();
     }
+
+    #[inline(always)]
+    fn is_running(&self) -> bool {
+        (**self).is_running()
+    }
+
+    #[inline(always)]
+    fn reference(&self) -> Option<(u64, ClockSpec)> {
+        (**self).reference()
+    }
 }
 
 /// The count of `clock`, as if it counted up.
 #[inline(always)]
 pub(crate) fn count_up(clock: &impl Clock) -> u64 {
-    let spec = clock.spec();
-    if spec.counts_down { spec.last_count().wrapping_sub(clock.read()) } else { clock.read() }
+    clock.spec().count_up(clock.read())
+}
+
+/// Whether a cycle counter changes over a few reads.
+#[cfg(any(cortex_m_mainline, target_arch = "riscv32", target_arch = "riscv64"))]
+#[inline]
+fn moves(clock: &impl Clock) -> bool {
+    let first = clock.read();
+    (0..16).any(|_| clock.read() != first)
 }

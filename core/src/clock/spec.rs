@@ -1,25 +1,6 @@
 //! What the recorder and the host must know about a counter.
 
-/// An exact rate: so many ticks in so many seconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rate {
-    pub(crate) ticks: u64,
-    pub(crate) seconds: u32,
-}
-
-impl Rate {
-    /// A whole number of ticks a second.
-    #[inline(always)]
-    pub const fn hz(hz: u64) -> Self {
-        Self::ratio(hz, 1)
-    }
-
-    /// `hz / divider` ticks a second, with no rounding: `Rate::ratio(100_000_000, 3)`.
-    #[inline(always)]
-    pub const fn ratio(hz: u64, divider: u32) -> Self {
-        Self { ticks: hz, seconds: divider }
-    }
-}
+use super::Rate;
 
 /// Describes a counter: by default 64 bits wide, counting up, shared by all cores and never stopping.
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +62,18 @@ impl ClockSpec {
     #[inline(always)]
     pub const fn per_core(self) -> Self {
         Self { per_core: true, ..self }
+    }
+
+    /// What the register's `count` would be if it counted up.
+    #[inline(always)]
+    pub(crate) fn count_up(&self, count: u64) -> u64 {
+        if self.counts_down { self.last_count().wrapping_sub(count) } else { count }
+    }
+
+    /// The ticks from one upward count to another, less than a period later.
+    #[inline(always)]
+    pub(crate) fn between(&self, earlier: u64, later: u64) -> u64 {
+        later.wrapping_sub(earlier).wrapping_add(if later < earlier { self.period } else { 0 })
     }
 
     #[inline(always)]

@@ -128,7 +128,7 @@ impl Drain {
         if !self.frame.unsent().is_empty() {
             return Progress::Sent;
         }
-        let ring_count = (0..).map_while(calls::ring).count() as u16;
+        let ring_count = calls::ring_count() as u16;
         if now.wrapping_sub(self.last_beat) > first.ticks_in_a_second_over(BEATS_PER_SECOND_LOG2) {
             self.last_beat = now;
             self.beats = self.beats.wrapping_add(1);

@@ -2,6 +2,7 @@
 
 use crate::ring::Ring;
 use crate::ring::slot::{Label, Prefix};
+use crate::wire::{Setup, code};
 
 /// Declares each symbol and a safe function that calls it, or does nothing when tracing is off.
 macro_rules! linked {
@@ -26,6 +27,11 @@ linked! {
     extern "Rust" fn write(label: Label, payload: &[u8]) -> bool;
     extern "Rust" fn heartbeat() -> u64;
     extern "Rust" fn start();
+    extern "Rust" fn start_clock();
+    extern "Rust" fn own_setup() -> Option<Setup>;
+    extern "Rust" fn count_up(count: u64) -> u64;
+    extern "Rust" fn pair_clocks();
+    extern "Rust" fn ring_count() -> usize;
     extern "Rust" fn ring(index: usize) -> Option<Ring<'static>>;
     extern "Rust" fn current_ring() -> Option<Ring<'static>>;
 }
@@ -33,5 +39,29 @@ linked! {
 /// Puts the present time in the running core's ring.
 #[inline(always)]
 pub(crate) fn mark_time() {
-    write(Label::system(crate::wire::code::CHECKPOINT), &[]);
+    write(Label::system(code::CHECKPOINT), &[]);
+    pair_clocks();
+}
+
+#[inline(always)]
+pub(crate) fn rings() -> impl Iterator<Item = Ring<'static>> {
+    (0..).map_while(ring)
+}
+
+/// Moves handed-over rings to `memory`, if that is given, and returns their size.
+///
+/// # Safety
+///
+/// `memory` is null, or holds rings for as long as they are there.
+#[inline]
+pub(crate) unsafe fn place_rings(memory: Option<*mut u8>) -> usize {
+    unsafe extern "Rust" {
+        fn tracecore_recorder_macro_must_say_memory_handed_over(memory: Option<*mut u8>) -> usize;
+    }
+    // SAFETY: the caller's.
+    if cfg!(feature = "off") {
+        0
+    } else {
+        unsafe { tracecore_recorder_macro_must_say_memory_handed_over(memory) }
+    }
 }

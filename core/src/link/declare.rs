@@ -15,36 +15,54 @@
 /// | Key | Meaning |
 /// |---|---|
 /// | `clock` | a constant expression for a [`Clock`](crate::clock::Clock) |
-/// | `cores` | how many cores record; 1 if left out |
-/// | `core` | with several cores, a function that returns the index of the running one |
+/// | `cores` | how many cores record, or a list of their ids, such as `[1, 2, 4]`; 1 if left out |
+/// | `core` | with several cores, a function that returns the running one's id as a `usize`. A core that is not listed records nothing |
 /// | `bytes` | the size of each core's ring: a power of two from 512 to 32 Mi. A span takes 16 |
 /// | `names` | how many run-time names each core keeps and repeats, at 40 bytes each; 0 if left out |
+/// | `memory` | `handed_over` for rings that outlive this program: see [`boot`](crate::boot). They are a static if it is left out |
 #[macro_export]
 macro_rules! recorder {
+    (clock: $clock:expr, cores: [$($id:expr),+ $(,)?], $($rest:tt)*) => {
+        $crate::__recorder! { $clock, [$($id),+].len(), Some(&[$($id),+]), $($rest)* }
+    };
+    (clock: $clock:expr, cores: $cores:expr, $($rest:tt)*) => {
+        $crate::__recorder! { $clock, $cores, None, $($rest)* }
+    };
+    (clock: $clock:expr, $($rest:tt)*) => {
+        $crate::__recorder! { $clock, 1, None, $($rest)* }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __recorder {
     (
-        clock: $clock:expr,
-        $(cores: $cores:expr,)?
+        $clock:expr, $cores:expr, $ids:expr,
         $(core: $core:expr,)?
         bytes: $bytes:expr
-        $(, names: $names:expr)? $(,)?
+        $(, names: $names:expr)?
+        $(, memory: $memory:ident)?
+        $(,)?
     ) => {
         const _: () = {
             use $crate::__private as __tracecore;
-            const __CORES: usize = $crate::__first!($($cores,)? 1);
+            const __CORES: usize = $cores;
+            const __IDS: Option<&[usize]> = $ids;
+            const __HAS_CORE_FUNCTION: bool = $crate::__first!($({ stringify!($core); true },)? false);
             const __BYTES: usize = $bytes;
             const __NAMES: usize = $crate::__first!($($names,)? 0);
             assert!(
                 __BYTES.is_power_of_two() && __BYTES >= 512 && __BYTES <= 1 << 25,
                 "tracecore: `bytes` must be a power of two from 512 to 33554432, such as 4096"
             );
-            assert!(__CORES >= 1, "tracecore: `cores` must be at least 1");
+            assert!(__CORES >= 1 && __CORES <= 4096, "tracecore: `cores` must be from 1 to 4096");
             assert!(
-                __CORES == 1 || $crate::__first!($({ stringify!($core); true },)? false),
+                __CORES == 1 || __HAS_CORE_FUNCTION,
                 "tracecore: with several cores, add `core:` and a function that says which is running"
             );
 
-            static __RINGS: [__tracecore::Storage<{ __BYTES / 8 }, __NAMES>; __CORES] =
-                [const { __tracecore::Storage::zeroed() }; __CORES];
+            type __Rings = [__tracecore::Storage<{ __BYTES / 8 }, __NAMES>; __CORES];
+            $crate::__memory!($($memory)?);
 
             struct __Recorder;
 
@@ -56,18 +74,63 @@ macro_rules! recorder {
 
                 #[inline(always)]
                 fn ring(index: usize) -> Option<__tracecore::Ring<'static>> {
-                    __RINGS.get(index).map(__tracecore::Storage::ring)
+                    __rings()?.get(index).map(__tracecore::Storage::ring)
+                }
+
+                #[inline(always)]
+                fn ring_count() -> usize {
+                    __CORES
                 }
 
                 #[inline(always)]
                 fn current_ring() -> Option<__tracecore::Ring<'static>> {
-                    Self::ring($crate::__first!($(($core)(),)? 0))
+                    let id: usize = $crate::__first!($(($core)(),)? Self::core_id(0) as usize);
+                    Self::ring(__IDS.map_or(Some(id), |ids| ids.iter().position(|&known| known == id))?)
+                }
+
+                #[inline(always)]
+                fn core_id(index: usize) -> u32 {
+                    __IDS.and_then(|ids| ids.get(index).copied()).unwrap_or(index) as u32
                 }
             }
 
             $crate::__bind!(__Recorder);
-            $crate::__bind_short_paths!(__Recorder, __RINGS, __CORES == 1, __BYTES / 8, $clock);
+            $crate::__bind_short_paths!(__Recorder, __RINGS, __IS_STATIC && !__HAS_CORE_FUNCTION, __BYTES / 8, $clock);
         };
+    };
+}
+
+/// Defines `__rings()`, which finds the `__Rings`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __memory {
+    () => {
+        #[allow(dead_code)]
+        const __IS_STATIC: bool = true;
+        static __RINGS: __Rings = [const { $crate::__private::Storage::zeroed() }; __CORES];
+
+        #[inline(always)]
+        fn __rings() -> Option<&'static __Rings> {
+            Some(&__RINGS)
+        }
+    };
+    (handed_over) => {
+        use ::core::sync::atomic::{AtomicPtr, Ordering};
+        #[allow(dead_code)]
+        const __IS_STATIC: bool = false;
+        static __RINGS: AtomicPtr<__Rings> = AtomicPtr::new(::core::ptr::null_mut());
+
+        #[inline(always)]
+        fn __rings() -> Option<&'static __Rings> {
+            // SAFETY: the functions in `boot` that set it have their callers vouch for the memory.
+            unsafe { __RINGS.load(Ordering::Relaxed).as_ref() }
+        }
+
+        #[unsafe(no_mangle)]
+        fn tracecore_recorder_macro_must_say_memory_handed_over(memory: Option<*mut u8>) -> usize {
+            memory.inspect(|memory| __RINGS.store(memory.cast(), Ordering::Relaxed));
+            size_of::<__Rings>()
+        }
     };
 }
 
@@ -94,6 +157,11 @@ macro_rules! __bind {
                 #[inline(never)]
                 extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
                 extern "Rust" fn start() = recorder::start::<$recorder>;
+                extern "Rust" fn start_clock() = recorder::start_clock::<$recorder>;
+                extern "Rust" fn own_setup() -> Option<recorder::Setup> = recorder::own_setup::<$recorder>;
+                extern "Rust" fn count_up(count: u64) -> u64 = recorder::count_upwards::<$recorder>;
+                extern "Rust" fn pair_clocks() = recorder::pair_clocks::<$recorder>;
+                extern "Rust" fn ring_count() -> usize = <$recorder>::ring_count;
                 extern "Rust" fn ring(index: usize) -> Option<Ring<'static>> = <$recorder>::ring;
                 extern "Rust" fn current_ring() -> Option<Ring<'static>> = <$recorder>::current_ring;
             }

@@ -3,10 +3,11 @@
 
 use super::{calls, sites};
 use crate::clock::epoch::Slicing;
-use crate::clock::{Clock, count_up};
+use crate::clock::{Clock, ClockSpec, count_up};
 use crate::ring::Ring;
 pub use crate::ring::slot::{Label, Prefix};
-use crate::wire::{MAX_SITES, Setup};
+pub use crate::wire::Setup;
+use crate::wire::{ClockPair, MAX_SITES, code};
 
 /// What an application's `recorder!` declares.
 pub trait Recorder {
@@ -14,6 +15,8 @@ pub trait Recorder {
     fn clock() -> impl Clock;
     /// The rings, numbered from zero with no hole.
     fn ring(index: usize) -> Option<Ring<'static>>;
+    /// How many rings there are.
+    fn ring_count() -> usize;
     /// The ring of the running core.
     fn current_ring() -> Option<Ring<'static>>;
     /// The number by which the user knows the core of ring `index`.
@@ -71,10 +74,30 @@ pub fn start<R: Recorder>() {
     }
     let clock = R::clock();
     clock.start();
-    let (spec, count) = (clock.spec(), count_up(&clock));
+    let Some(setup) = own_setup::<R>() else { return };
+    let reference = clock.reference();
+    // Firmware has no other entropy. The host also knows a reset by counts that go back.
+    let run = (setup.since_ticks as u32 ^ setup.identity) & 0x3FFF;
+    let epoch = Slicing::of(&clock.spec()).advance(0, setup.since_ticks);
+    for (index, ring) in (0..).map_while(R::ring).enumerate() {
+        reference.inspect(|&(origin, _)| ring.header.reference_origin.store(origin));
+        ring.initialise(R::core_id(index), run, epoch, sites::base(), &setup);
+    }
+    calls::mark_time();
+}
+
+/// The setup of a run that this program would start now.
+#[inline(always)]
+pub fn own_setup<R: Recorder>() -> Option<Setup> {
+    let clock = R::clock();
+    let flags = if clock.is_paired() { Setup::PAIRED } else { 0 };
+    Some(first_setup(&clock.spec(), count_up(&clock), R::ring_count(), flags))
+}
+
+#[inline(always)]
+pub(crate) fn first_setup(spec: &ClockSpec, count: u64, cores: usize, flags: u16) -> Setup {
     let flag = |is_set: bool, flag: u16| if is_set { flag } else { 0 };
-    let rings = || (0..).map_while(R::ring);
-    let setup = Setup {
+    Setup {
         generation: 1,
         identity: sites::identity(),
         since_ticks: count,
@@ -82,20 +105,57 @@ pub fn start<R: Recorder>() {
         rate_ticks: spec.rate.ticks,
         rate_seconds: spec.rate.seconds,
         period: spec.period,
-        flags: flag(spec.stops_in_sleep, Setup::STOPS_IN_SLEEP)
+        flags: flags
+            | flag(spec.stops_in_sleep, Setup::STOPS_IN_SLEEP)
             | flag(spec.per_core, Setup::PER_CORE)
             | flag(sites::words().len() > MAX_SITES, Setup::TOO_MANY_SITES)
             | flag(cfg!(feature = "names-in-stream"), Setup::NAMES_IN_STREAM),
-        cores: rings().count() as u16,
+        cores: cores as u16,
         clock: spec.name,
-    };
-    // Firmware has no other entropy. The host also knows a reset by counts that go back.
-    let run = (count as u32 ^ setup.identity) & 0x3FFF;
-    let epoch = Slicing::of(&spec).advance(0, count);
-    for (index, ring) in rings().enumerate() {
-        ring.initialise(R::core_id(index), run, epoch, sites::base(), &setup);
     }
-    calls::mark_time();
+}
+
+/// Starts the running core's counter.
+#[inline(always)]
+pub fn start_clock<R: Recorder>() {
+    R::clock().start();
+}
+
+/// What the clock's register `count` would be if it counted up.
+#[inline(always)]
+pub fn count_upwards<R: Recorder>(count: u64) -> u64 {
+    R::clock().spec().count_up(count)
+}
+
+/// Records a pair, if the clock has a reference.
+#[inline(always)]
+pub fn pair_clocks<R: Recorder>() {
+    let clock = R::clock();
+    let Some(ring) = R::current_ring().filter(|ring| clock.is_paired() && ring.is_ready()) else {
+        return;
+    };
+    let (count, Some((reference, spec)), after) =
+        (count_up(&clock), clock.reference(), count_up(&clock))
+    else {
+        return;
+    };
+    let pair = ClockPair {
+        count,
+        width: clock.spec().between(count, after).try_into().unwrap_or(u32::MAX),
+        elapsed: spec.between(ring.header.reference_origin.load(), reference),
+        period: spec.period,
+        rate_ticks: spec.rate.ticks,
+        rate_seconds: spec.rate.seconds,
+    };
+    if let Ok(payload) = postcard::to_slice(&pair, &mut [0; 50]) {
+        calls::write(Label::system(code::CLOCK_PAIR), payload);
+    }
+}
+
+/// Puts the present time in a ring that is no longer the running thread's.
+#[cfg(feature = "std")]
+pub(crate) fn mark_time_in<R: Recorder>(ring: Ring) {
+    ring.write(&R::clock(), Label::system(code::CHECKPOINT), &[]);
 }
 
 /// Where the short path goes when it fails. It keeps the general path's frame out of that one.

@@ -64,6 +64,7 @@ pub fn idle_begin() {
 pub fn idle_end() {
     set_idle(false);
     change_context(change::IDLE, 0);
+    calls::pair_clocks();
 }
 
 /// Moves the depth of nesting by `step`, and records the change.

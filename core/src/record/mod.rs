@@ -3,6 +3,7 @@
 pub(crate) mod argument;
 pub(crate) mod context;
 pub(crate) mod domain;
+pub(crate) mod flow;
 pub(crate) mod run;
 pub(crate) mod span;
 pub(crate) mod structured;

@@ -1,6 +1,10 @@
 //! Starting a run and keeping its time.
 
+use crate::clock::Rate;
 use crate::link::calls;
+use crate::ring::Ring;
+use crate::ring::slot::Label;
+use crate::wire::{Setup, code};
 
 /// Starts the clock and the rings. Tracepoints do nothing before it.
 ///
@@ -10,6 +14,24 @@ use crate::link::calls;
 #[inline]
 pub fn start() {
     calls::start();
+}
+
+/// Starts the clock of one more core.
+///
+/// # Context
+///
+/// Call it on each other core, after [`start`] has returned and before that core records.
+pub fn start_core() {
+    let Some(ring) = running_ring() else { return };
+    calls::start_clock();
+    if ring.setup().flags & Setup::PAIRED != 0 {
+        // Pairs will place this core's counts, however far they are from the first core's.
+        let now = calls::heartbeat();
+        ring.change_setup(|setup| {
+            (setup.generation, setup.since_ticks) = (setup.generation + 1, now)
+        });
+    }
+    calls::mark_time();
 }
 
 /// Lets the recorder see the clock, so that it misses no wrap.
@@ -24,4 +46,52 @@ pub fn start() {
 #[inline]
 pub fn heartbeat() {
     calls::heartbeat();
+}
+
+/// Records what both counters of a [`Paired`](crate::clock::Paired) clock read now.
+///
+/// A core that neither idles nor runs the drain should call it a few times a second.
+/// With any other clock it does nothing.
+#[inline]
+pub fn pair_clocks() {
+    calls::pair_clocks();
+}
+
+/// Records that the clock counts at `rate` from now on.
+///
+/// If the rate was [`Rate::UNKNOWN`], this gives it for the whole run and every core. Otherwise
+/// it changes the running core's: call it on each core whose counter changed.
+///
+/// # Context
+///
+/// After [`start`], and not from two contexts at once.
+pub fn set_rate(rate: Rate) {
+    let Some(ring) = running_ring() else { return };
+    let set =
+        |setup: &mut Setup| (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds);
+    if ring.setup().rate_ticks == 0 {
+        return calls::rings().for_each(|ring| ring.change_setup(set));
+    }
+    record_setup(ring);
+    let now = calls::heartbeat();
+    ring.change_setup(|setup| {
+        let nanos = u128::from(now.wrapping_sub(setup.since_ticks))
+            * u128::from(u64::from(setup.rate_seconds) * 1_000_000_000);
+        setup.since_ns = setup
+            .since_ns
+            .wrapping_add(nanos.checked_div(setup.rate_ticks.into()).unwrap_or(0) as u64);
+        (setup.generation, setup.since_ticks) = (setup.generation.wrapping_add(1), now);
+        set(setup);
+    });
+    record_setup(ring);
+}
+
+#[inline]
+pub(crate) fn running_ring() -> Option<Ring<'static>> {
+    calls::current_ring().filter(|ring| ring.is_ready())
+}
+
+/// The drain repeats only the latest setup, so one that may be replaced goes through the ring.
+pub(crate) fn record_setup(ring: Ring) {
+    calls::write(Label::system(code::SETUP), bytemuck::bytes_of(&ring.setup()));
 }

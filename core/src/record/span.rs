@@ -24,7 +24,7 @@ impl Drop for Span {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(site) = self.0 {
-            record(site.tag(edge::END));
+            span_edge(site.tag(edge::END));
         }
     }
 }
@@ -68,6 +68,42 @@ impl Drop for AsyncSpan {
     /// A future that is cancelled still ends its span.
     fn drop(&mut self) {
         self.set_suspended(false);
+    }
+}
+
+// The next three record an edge of a span, which also carries any hardware counters.
+
+/// An edge of a span with no value.
+#[inline(always)]
+pub fn span_edge(tag: u32) {
+    if has_counters() { span_edge_many(tag, |_| ()) } else { record(tag) }
+}
+
+/// An edge of a span with one value.
+#[inline(always)]
+pub fn span_edge_one(tag: u32, argument: &(impl Argument + ?Sized)) {
+    if has_counters() {
+        span_edge_many(tag, |payload| argument.encode(payload))
+    } else {
+        record_one(tag, argument)
+    }
+}
+
+/// An edge of a span with the values that `encode` adds.
+#[inline(always)]
+pub fn span_edge_many(tag: u32, encode: impl FnOnce(&mut Payload)) {
+    record_many(tag, |payload| {
+        #[cfg(feature = "counters")]
+        crate::counters::read_into(payload);
+        encode(payload);
+    });
+}
+
+#[inline(always)]
+fn has_counters() -> bool {
+    core::cfg_select! {
+        feature = "counters" => crate::counters::are_selected(),
+        _ => false,
     }
 }
 

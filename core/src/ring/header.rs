@@ -7,6 +7,7 @@ use crate::wire::{Context, Setup, VERSION};
 use bytemuck::{Pod, Zeroable};
 use core::mem::offset_of;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::fence;
 
 pub(crate) const MAGIC: [u32; 2] = bytemuck::must_cast(*b"\xF7\xC1trRing");
 
@@ -15,6 +16,9 @@ pub(super) const LOST: u32 = 1;
 /// In the head: the next record must bring a full checkpoint.
 pub(super) const RESYNC: u32 = 2;
 pub(super) const FLAGS: u32 = STEP - 1;
+
+/// In the setup's generation, while the rest of it is being written.
+const CHANGING: u32 = 1 << 31;
 
 #[derive(Default)]
 #[repr(C)]
@@ -49,6 +53,10 @@ pub(crate) struct Header {
 
     /// Whether a drain exists. Only the first ring's is used.
     pub(crate) drained: Word,
+    /// 1 between one boot stage and the next. Only the first ring's is used.
+    pub(crate) handed_off: Word,
+    /// What a paired clock's reference read when the run started.
+    pub(crate) reference_origin: Words<2>,
     /// A [`Cursor`](super::read::Cursor). Only the reader writes it.
     pub(super) cursor: Words<11>,
 }
@@ -119,14 +127,70 @@ impl Ring<'_> {
         header.magic[0].store(MAGIC[0], Release);
     }
 
+    /// Makes a zeroed ring one more of the run that `first` is in.
+    #[cfg(feature = "std")]
+    pub(crate) fn initialise_like(self, first: Ring, core: u32, site_base: u32) {
+        let (run, epoch) = (first.header.run.load(Relaxed), first.header.epoch.load(Relaxed));
+        self.initialise(core, run, epoch, site_base, &first.setup());
+    }
+
+    /// Whether another program's ring, at this view's place, has this view's shape.
+    pub(crate) fn has_our_layout(self) -> bool {
+        let header = self.header;
+        let words = [
+            &header.magic[0],
+            &header.magic[1],
+            &header.version,
+            &header.slot_count,
+            &header.name_count,
+        ];
+        words.map(|word| word.load(Relaxed))
+            == [
+                MAGIC[0],
+                MAGIC[1],
+                VERSION.into(),
+                self.slots.len() as u32,
+                self.names.len() as u32,
+            ]
+    }
+
     #[inline(always)]
     pub(crate) fn is_ready(self) -> bool {
         self.header.magic[0].load(Acquire) == MAGIC[0]
     }
 
+    /// If it is being changed, its generation is one that no packet has.
     #[inline(always)]
     pub(crate) fn setup(self) -> Setup {
-        self.header.setup.load()
+        let generation = &self.header.setup.0[0];
+        let (before, mut setup): (_, Setup) = (port::acquire(generation), self.header.setup.load());
+        fence(Acquire);
+        if generation.load(Relaxed) != before {
+            setup.generation = CHANGING;
+        }
+        setup
+    }
+
+    /// One context at a time may do this.
+    pub(crate) fn change_setup(self, change: impl FnOnce(&mut Setup)) {
+        let (generation, mut setup) = (&self.header.setup.0[0], self.setup());
+        let marked = setup.generation | CHANGING;
+        change(&mut setup);
+        generation.store(marked, Relaxed);
+        fence(Release);
+        self.header.setup.store(Setup { generation: marked, ..setup });
+        generation.store(setup.generation & !CHANGING, Release);
+        self.resynchronise();
+    }
+
+    /// Makes the next record bring a full checkpoint.
+    pub(crate) fn resynchronise(self) {
+        self.update(&self.header.head, |head| head | RESYNC);
+    }
+
+    pub(crate) fn flag_clock_as_stopped(self) {
+        let flags = &self.header.setup.0[offset_of!(Setup, flags) / 4];
+        flags.store(flags.load(Relaxed) | u32::from(Setup::STOPPED), Relaxed);
     }
 
     /// A second's ticks over 2^`shift`, to within a factor of two and with no division.
@@ -156,7 +220,7 @@ impl Ring<'_> {
             ticks,
             task: header.task.load(),
             dropped: self.dropped(),
-            generation: header.setup.0[0].load(Relaxed),
+            generation: header.setup.0[0].load(Relaxed) & !CHANGING,
             context: header.site_base.load(Relaxed) << 12
                 | Context::KNOWN
                 | header.depth.load(Relaxed).min(Context::DEPTH)

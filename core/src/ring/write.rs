@@ -147,6 +147,9 @@ impl Ring<'_> {
         if !self.is_ready() || (port::MASKS && self.header.section.open.load(Relaxed) != 0) {
             return 0;
         }
+        if !clock.is_running() {
+            self.flag_clock_as_stopped();
+        }
         let Sample { count, epoch } = self.sample(clock);
         Slicing::of(&clock.spec()).ticks(epoch, count)
     }
@@ -197,7 +200,7 @@ impl Ring<'_> {
     }
 
     #[inline(always)]
-    fn update(self, word: &Word, change: impl Fn(u32) -> u32) {
+    pub(super) fn update(self, word: &Word, change: impl Fn(u32) -> u32) {
         loop {
             let old = word.load(Relaxed);
             if self.swap_if(word, old, change(old)) {

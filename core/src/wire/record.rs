@@ -35,6 +35,8 @@ pub mod code {
     pub const CONTEXT: u32 = 0;
     pub const TASK_SWITCH: u32 = 1;
     pub const TASK_READY: u32 = 2;
+    pub const STAGE_BEGIN: u32 = 3;
+    pub const STAGE_END: u32 = 4;
 
     /// Codes with this bit describe the trace. The rest are events, and count as such.
     pub const METADATA: u32 = 16;
@@ -42,6 +44,8 @@ pub mod code {
     pub const NAME: u32 = 17;
     pub const SITE_TEXT: u32 = 18;
     pub const CLOSE: u32 = 19;
+    pub const CLOCK_PAIR: u32 = 20;
+    pub const CLOCK_REASON: u32 = 21;
     /// Only in the ring: the drain turns it into a packet header.
     pub const CHECKPOINT: u32 = 31;
 }
@@ -92,6 +96,12 @@ impl Setup {
     pub const NAMES_IN_STREAM: u16 = 4;
     /// There are more than [`MAX_SITES`], so indices are ambiguous.
     pub const TOO_MANY_SITES: u16 = 8;
+    /// Clock pairs will place the core's counts.
+    pub const PAIRED: u16 = 16;
+    /// The counter has been seen to stand still.
+    pub const STOPPED: u16 = 32;
+    /// A core is a thread's ring, and an operating system may preempt it unseen.
+    pub const HOSTED: u16 = 64;
 }
 
 /// The final counts of a core, beside those in the packet's header.
@@ -101,6 +111,26 @@ pub struct Close {
     pub overwritten: u64,
     /// Ring slots that were still waiting behind an unfinished record.
     pub stalled_slots: u32,
+}
+
+/// A reading of the reference, made just after the core's own counter read `count`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClockPair {
+    pub count: u64,
+    /// How many ticks later the reading was over.
+    pub width: u32,
+    /// The reference's ticks since the run started, modulo its period.
+    pub elapsed: u64,
+    pub period: u64,
+    pub rate_ticks: u64,
+    pub rate_seconds: u32,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct StageBegin<'a> {
+    /// The count at which the stage began, if that was before this record.
+    pub since: Option<u64>,
+    pub name: &'a [u8],
 }
 
 /// A piece of one site's [`SiteText`], for firmware that sends its names.

@@ -26,6 +26,10 @@ pub enum Value<'a> {
     Suspend(u64),
     /// On a begin: the future that yielded with this id is polled again.
     Resume(u64),
+    FlowStart(u64),
+    FlowEnd(u64),
+    /// On an edge of a span: a hardware counter's number and its count, if it is available.
+    Hardware(u8, Option<u64>),
 }
 
 impl Value<'_> {

@@ -4,6 +4,7 @@ use super::summary::Run;
 use crate::model::observer::ClosedRun;
 use crate::trace::units::counted;
 use crate::trace::warning::{Code, Warnings};
+use std::collections::BTreeSet;
 use tracecore::wire::Setup;
 
 #[derive(Default)]
@@ -12,15 +13,25 @@ pub(super) struct Advice {
     stalled: bool,
     stops_in_sleep: bool,
     stuck: bool,
+    stopped: bool,
+    skewed: bool,
+    unaligned: bool,
+    hosted: bool,
 }
 
 impl Advice {
-    pub(super) fn note(&mut self, run: &ClosedRun) {
-        self.before_capture = self.before_capture.saturating_add(run.facts.before_capture);
-        self.stalled |= run.facts.stalled_slots > 0;
-        self.stops_in_sleep |=
-            run.facts.setup.is_some_and(|setup| setup.flags & Setup::STOPS_IN_SLEEP != 0);
-        self.stuck |= run.clock_is_stuck;
+    pub(super) fn note(&mut self, closed: &ClosedRun, run: &Run) {
+        let (facts, is_aligned) = (closed.facts, closed.facts.uncertainty_ns.is_some());
+        self.before_capture = self.before_capture.saturating_add(facts.before_capture);
+        self.stalled |= facts.stalled_slots > 0;
+        self.stops_in_sleep |= facts.has(Setup::STOPS_IN_SLEEP) && !is_aligned;
+        self.stuck |= closed.clock_is_stuck;
+        self.stopped |= facts.has(Setup::STOPPED) && !closed.clock_is_stuck;
+        self.unaligned |= facts.has(Setup::PER_CORE) && !is_aligned && facts.cores.len() > 1;
+        self.hosted |= facts.has(Setup::HOSTED);
+        let allowed = facts.uncertainty_ns.unwrap_or(0);
+        self.skewed |= (closed.has_skew && !is_aligned)
+            || run.flows.iter().any(|flow| flow.early_ns > allowed);
     }
 
     pub(super) fn warn(&self, runs: &[Run], warnings: &mut Warnings) {
@@ -75,22 +86,51 @@ impl Advice {
         warn(
             self.stuck,
             Code::CLOCK_STUCK,
-            "the clock never advanced: events are in order, but every time is 0. Start the counter before `tracecore::start`",
+            "the clock never advanced: events are in order, but every time is 0. Start the counter before `tracecore::start`, or choose one that this chip has",
         );
         warn(
-            self.stops_in_sleep,
+            self.stops_in_sleep && !self.stuck,
             Code::STOPS_IN_SLEEP,
-            "the clock stops in sleep, so the load is a share of the time awake. Use a clock that keeps running",
+            "the clock stops in sleep, so the load is a share of the time awake. Use a clock that keeps running, or `Paired`",
         );
+        warn(
+            self.stopped,
+            Code::CLOCK_STOPPED,
+            "the clock stood still for part of a run, so times there are too short. A debugger that detaches \
+             switches the DWT off: stay attached, or use a timer",
+        );
+        warn(
+            self.skewed,
+            Code::CLOCK_SKEW,
+            "an effect came before its cause, so the cores disagree on the time. Use a shared clock, or `Paired`",
+        );
+        warn(
+            self.unaligned,
+            Code::UNALIGNED,
+            "each core has its own counter, so times of different cores cannot be compared. Use `Paired`",
+        );
+        let counters = || runs.iter().flat_map(|run| &run.spans).flat_map(|span| &span.counters);
+        let mut absent: BTreeSet<_> = counters().map(|counter| counter.name.as_str()).collect();
+        counters()
+            .filter(|counter| counter.total.is_some())
+            .for_each(|counter| _ = absent.remove(counter.name.as_str()));
+        let message = format!(
+            "these counters are not available: {}. Check that the machine has them, and that they are enabled and allowed",
+            Vec::from_iter(absent.iter().copied()).join(", ")
+        );
+        warn(!absent.is_empty(), Code::COUNTER_UNAVAILABLE, &message);
         let is_empty = runs.iter().all(|run| run.duration_ns == 0 && run.events == 0);
         warn(
             is_empty,
             Code::EMPTY_WINDOW,
             "there is no event in the window. Check --from and --to, which count from the run's start",
         );
-        let never_idle = runs.iter().flat_map(|run| &run.cores).all(|core| core.idle_ns == 0);
+        // A boot does not idle, and nobody asks for its load.
+        let never_idle = runs
+            .iter()
+            .all(|run| run.stages.is_empty() && run.cores.iter().all(|core| core.idle_ns == 0));
         warn(
-            never_idle && !is_empty && !self.stuck && !self.stops_in_sleep,
+            never_idle && !is_empty && !self.stuck && !self.stops_in_sleep && !self.hosted,
             Code::NO_IDLE,
             "no idle time was recorded, so all known time counts as busy. If the firmware sleeps, wrap that in `tracecore::idle`",
         );

@@ -1,6 +1,9 @@
 //! Figures from the model, in memory that does not grow with the capture.
 
 mod advice;
+mod boot;
+mod flows;
+mod hardware;
 mod histogram;
 mod statistics;
 pub(crate) mod strip;

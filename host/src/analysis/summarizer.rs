@@ -1,13 +1,16 @@
 //! Adds up each run.
 
 use super::advice::Advice;
+use super::boot::Waterfall;
+use super::flows::Flows;
+use super::hardware::Hardware;
 use super::statistics::Statistics;
 use super::strip::Strip;
 use super::summary::{Clock, ContextLoad, CoreLoad, Loss, Run, SpanStatistics, Summary};
 use crate::model::contexts::ContextId;
 use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Observer, Segment, View};
 use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
-use crate::trace::event::{Event, Kind};
+use crate::trace::event::{Event, Kind, RunFacts};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -31,6 +34,8 @@ struct Tally {
     contexts: FxHashMap<(ContextId, CoreId), (u64, Strip)>,
     /// By name id.
     spans: Vec<Option<Box<SpanTally>>>,
+    flows: Flows,
+    waterfall: Waterfall,
     console_lines: u64,
     console: VecDeque<String>,
 }
@@ -41,6 +46,7 @@ struct SpanTally {
     incomplete: u64,
     own: u64,
     net: u64,
+    hardware: Hardware,
 }
 
 impl Summarizer {
@@ -59,22 +65,34 @@ impl Summarizer {
 
 impl Observer for Summarizer {
     #[inline(always)]
-    fn event(&mut self, _: View, event: &Event, _: Option<ContextId>) {
-        self.tally.events += u64::from(event.kind.is_counted());
-        if let Kind::Console(line) = &event.kind {
-            self.tally.console_lines += 1;
-            self.tally.console.push_back(line.to_string());
-            if self.tally.console.len() > CONSOLE_LINES_KEPT {
-                self.tally.console.pop_front();
+    fn event(&mut self, view: View, event: &Event, _: Option<ContextId>) {
+        let tally = &mut self.tally;
+        tally.events += u64::from(event.kind.is_counted());
+        match &event.kind {
+            Kind::Console(line) => {
+                tally.console_lines += 1;
+                tally.console.push_back(line.to_string());
+                if tally.console.len() > CONSOLE_LINES_KEPT {
+                    tally.console.pop_front();
+                }
             }
+            Kind::StageBegin { .. } | Kind::StageEnd => {
+                tally.waterfall.follow(event, view.window, view.catalog)
+            }
+            Kind::Gap { .. } => {
+                tally.waterfall.follow(event, view.window, view.catalog);
+                tally.flows.forget();
+            }
+            _ if !event.args.is_empty() => tally.flows.follow(event, view.catalog),
+            _ => {}
         }
     }
 
-    fn segment(&mut self, _: View, Segment { core, activity, begin, end }: Segment) {
+    fn segment(&mut self, view: View, Segment { core, activity, begin, end }: Segment) {
         let (load, length) = (entry(&mut self.tally.cores, core.0), (end - begin) as u64);
         match activity {
             Activity::Running(context) => {
-                load.busy_ns += length;
+                load.busy_ns += if view.contexts.are_threads { 0 } else { length };
                 let (run_ns, strip) = self.tally.contexts.entry((context, core)).or_default();
                 *run_ns += length;
                 strip.add(begin, end);
@@ -94,6 +112,9 @@ impl Observer for Summarizer {
             tally.wall.add((closed.end - closed.begin) as u64);
             tally.own = tally.own.saturating_add(closed.span.own as u64);
             tally.net = tally.net.saturating_add(closed.net as u64);
+            if !closed.readings.is_empty() {
+                tally.hardware.add(closed.span.args.readings(), closed.readings);
+            }
         } else {
             tally.incomplete += 1;
         }
@@ -122,24 +143,28 @@ impl Observer for Summarizer {
                 in_transit: facts.in_transit,
                 damaged_frames: facts.damaged_frames,
             },
-            clock: facts.setup.as_ref().map(clock),
+            clock: facts.setup.map(|setup| clock(&setup, facts)),
             cores: facts.cores.iter().map(core_load).collect(),
             contexts: context_loads(view, tally.contexts),
             spans: span_statistics(view, tally.spans),
+            flows: tally.flows.finish(view.catalog),
+            stages: tally.waterfall.finish(closed.end),
             console_lines: tally.console_lines,
             console: tally.console.into(),
         };
         self.has_gap |= closed.has_gap;
-        self.advice.note(closed);
+        self.advice.note(closed, &run);
         self.runs.push(run);
     }
 }
 
-fn clock(setup: &Setup) -> Clock {
+fn clock(setup: &Setup, facts: &RunFacts) -> Clock {
     Clock {
         name: String::from_utf8_lossy(&setup.clock).trim_end_matches('\0').into(),
         hz: setup.rate_ticks as f64 / f64::from(setup.rate_seconds),
         period: Some(setup.period).filter(|&period| period > 1),
+        reason: facts.clock_reason.clone(),
+        uncertainty_ns: facts.uncertainty_ns,
     }
 }
 
@@ -149,11 +174,17 @@ fn context_loads(
 ) -> Vec<ContextLoad> {
     let mut tallies: Vec<_> = tallies.into_iter().collect();
     tallies.sort_by_key(|&(key, (run_ns, _))| (Reverse(run_ns), key));
+    let are_threads = view.contexts.are_threads;
     let load = |((context, core), (run_ns, strip)): ((ContextId, CoreId), _)| ContextLoad {
         name: view.contexts.name(context, view.catalog).into(),
-        kind: if view.contexts[context].is_interrupt() { "interrupt" } else { "task" },
+        kind: match (view.contexts[context].is_interrupt(), are_threads) {
+            (true, _) => "interrupt",
+            (_, true) => "thread",
+            _ => "task",
+        },
         core: view.catalog[core].name.clone(),
-        run_ns,
+        run_ns: if are_threads { 0 } else { run_ns },
+        wall_ns: are_threads.then_some(run_ns),
         strip,
     };
     tallies.into_iter().map(load).collect()
@@ -161,7 +192,7 @@ fn context_loads(
 
 fn span_statistics(view: View, tallies: Vec<Option<Box<SpanTally>>>) -> Vec<SpanStatistics> {
     let statistics = |(name, tally): (u32, Option<Box<SpanTally>>)| {
-        let SpanTally { wall, incomplete, own, net } = *tally?;
+        let SpanTally { wall, incomplete, own, net, hardware } = *tally?;
         Some(SpanStatistics {
             name: view.catalog[NameId(name)].into(),
             count: wall.count,
@@ -173,6 +204,8 @@ fn span_statistics(view: View, tallies: Vec<Option<Box<SpanTally>>>) -> Vec<Span
             p50_ns: wall.percentile(50.0),
             p99_ns: wall.percentile(99.0),
             max_ns: wall.max,
+            counters: hardware.counts(),
+            ipc: hardware.instructions_per_cycle(),
         })
     };
     let mut spans: Vec<_> = (0..).zip(tallies).filter_map(statistics).collect();

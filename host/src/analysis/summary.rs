@@ -40,6 +40,10 @@ pub struct Run {
     pub contexts: Vec<ContextLoad>,
     /// The largest total first.
     pub spans: Vec<SpanStatistics>,
+    /// By the effect's name.
+    pub flows: Vec<FlowStatistics>,
+    /// The boot waterfall, in the order of their starts.
+    pub stages: Vec<Stage>,
     /// How many lines of text shared the link.
     pub console_lines: u64,
     /// The last of those lines.
@@ -70,6 +74,10 @@ pub struct Clock {
     pub hz: f64,
     /// After how many ticks it wraps; `None` for 2^64.
     pub period: Option<u64>,
+    /// Why a hosted program chose it.
+    pub reason: Option<String>,
+    /// How far the times of two cores may be apart, or of one from its reference, if clock pairs aligned them.
+    pub uncertainty_ns: Option<u64>,
 }
 
 /// Busy, idle and unknown add up to the run's duration exactly.
@@ -96,12 +104,14 @@ pub struct CoreLoad {
 pub struct ContextLoad {
     /// Code outside any task is `main`.
     pub name: String,
-    /// `task` or `interrupt`.
+    /// `task`, `interrupt` or `thread`.
     pub kind: &'static str,
     /// The name of the core.
     pub core: String,
     /// Without the time of what preempted it.
     pub run_ns: u64,
+    /// For a thread, whose `run_ns` is not known and reads 0: how long it lived and was not idle.
+    pub wall_ns: Option<u64>,
     #[serde(skip)]
     pub(crate) strip: Strip,
 }
@@ -130,4 +140,56 @@ pub struct SpanStatistics {
     pub p99_ns: u64,
     /// The longest wall time.
     pub max_ns: u64,
+    /// The hardware counters that the firmware selected.
+    pub counters: Vec<HardwareCount>,
+    /// Instructions a cycle, if both were counted.
+    pub ipc: Option<f64>,
+}
+
+/// What one hardware counter gained during the spans of one name.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct HardwareCount {
+    /// Such as `cycles`.
+    pub name: String,
+    /// How many complete spans it was read for.
+    pub spans: u64,
+    /// `None` if it is not available.
+    pub total: Option<u64>,
+}
+
+/// The latencies from causes to the effects of one name.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FlowStatistics {
+    /// The effect's.
+    pub name: String,
+    /// Flows with both ends in the window.
+    pub count: u64,
+    /// An effect that seems to precede its cause counts as 0.
+    pub min_ns: u64,
+    /// The median.
+    pub p50_ns: u64,
+    /// The longest.
+    pub max_ns: u64,
+    /// The most by which an effect seems to precede its cause.
+    pub early_ns: u64,
+}
+
+/// One stage of a boot, on one core.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Stage {
+    /// As the firmware gave it.
+    pub name: String,
+    /// The name of the core.
+    pub core: String,
+    /// Counted from the start of the run.
+    pub start_ns: i64,
+    /// Until its end, the core's next stage, or the end of the window.
+    pub duration_ns: u64,
+    /// Since the core's stage before it ended, or the run started.
+    pub gap_before_ns: u64,
+    /// False if its end was not seen, or events were lost during it.
+    pub complete: bool,
 }

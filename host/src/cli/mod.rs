@@ -1,5 +1,6 @@
 //! The command line. It alone opens files.
 
+mod clocks;
 mod decode;
 mod destination;
 mod input;
@@ -31,12 +32,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Decode(decode::Arguments),
+    Clocks(clocks::Arguments),
 }
 
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Decode(arguments) => decode::run(arguments),
+        Command::Clocks(arguments) => Ok(clocks::run(arguments)),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         say("error", &error.to_string());

@@ -1,13 +1,13 @@
 //! One run's packets, to events and exact counts of what is missing.
 
-use super::packet::{Packet, Record, fixed, little_endian};
+use super::meaning::{context_change, metadata, system_event};
+use super::packet::{Packet, Record, fixed};
 use super::sites::SiteTable;
 use super::values;
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, GapCause, Interrupt, Kind, RunFacts};
-use crate::trace::warning::Code;
+use crate::trace::event::{Event, GapCause, Kind, RunFacts};
 use std::collections::BTreeMap;
-use tracecore::wire::{Close, Context, PacketHeader, Setup, change, code, edge, subject};
+use tracecore::wire::{Close, Context, PacketHeader, Setup, code, edge};
 
 /// How far one core's packets have come.
 struct Lane {
@@ -25,6 +25,8 @@ struct Lane {
 pub(super) struct Run {
     lanes: BTreeMap<u32, Lane>,
     pub(super) facts: RunFacts,
+    /// The ticks from which each core's times count, when the user gives the rate.
+    pub(super) origins: BTreeMap<u32, u64>,
 }
 
 impl Run {
@@ -62,9 +64,13 @@ impl Run {
         let Packet { header, mut records } = packet;
         let lane = self.lanes.entry(header.core).or_insert_with(|| Lane::new(header.core, catalog));
         lane.account(&header, &mut self.facts, events);
+        if lane.setup.is_none() && setup.flags & Setup::HOSTED != 0 {
+            lane.core = catalog.core(format!("lane {}", header.core));
+        }
         let (core, mut ticks) = (lane.core, header.ticks);
         if lane.setup.replace(*setup) != Some(*setup) {
-            self.facts.setup = Some(*setup);
+            let flags = self.facts.setup.map_or(0, |earlier| earlier.flags) | setup.flags;
+            self.facts.setup = Some(Setup { flags, ..*setup });
             events.push(Event::new(ticks as i64, core, Kind::Setup(Box::new(*setup))));
         }
         let (depth, idle) =
@@ -92,10 +98,13 @@ impl Run {
                     events.push(event(context_change(change, operand, depth, sites, catalog)));
                 }
                 Record::System { code, payload } if code & code::METADATA != 0 => {
-                    if code == code::CLOSE {
-                        lane.close = fixed(payload);
+                    match code {
+                        code::CLOSE => lane.close = fixed(payload),
+                        code::CLOCK_REASON => {
+                            self.facts.clock_reason = Some(String::from_utf8_lossy(payload).into())
+                        }
+                        _ => events.extend(metadata(code, payload, catalog).map(event)),
                     }
-                    events.extend(metadata(code, payload, catalog).map(event));
                     continue;
                 }
                 Record::System { code, payload } => {
@@ -128,7 +137,8 @@ impl Run {
             facts.stalled_slots += u64::from(close.stalled_slots);
         }
         facts.events = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
-        facts.cores = self.lanes.values().map(|lane| lane.core).collect();
+        let is_worth_listing = |lane: &&Lane| lane.ticks.is_some() || !facts.has(Setup::HOSTED);
+        facts.cores = self.lanes.values().filter(is_worth_listing).map(|lane| lane.core).collect();
         events.push(Event::new(0, CoreId(0), Kind::RunEnd(Box::new(facts))));
     }
 }
@@ -183,62 +193,4 @@ impl Lane {
         self.dropped = self.dropped.wrapping_add(dropped);
         self.close = None;
     }
-}
-
-fn context_change(
-    change: u32,
-    operand: u32,
-    depth: u8,
-    sites: &mut SiteTable,
-    catalog: &mut Catalog,
-) -> Kind {
-    match change {
-        change::ENTER_SITE => {
-            let site = sites.site(operand, catalog);
-            Kind::Enter { interrupt: Interrupt::Named(catalog[site].name), depth }
-        }
-        change::ENTER_NUMBER => Kind::Enter { interrupt: Interrupt::Numbered(operand), depth },
-        change::EXIT => Kind::Exit { depth },
-        _ => Kind::Idle(operand != 0),
-    }
-}
-
-fn system_event(code: u32, payload: &[u8], catalog: &mut Catalog) -> Kind {
-    match code {
-        code::TASK_SWITCH => Kind::TaskSwitch(little_endian(payload)),
-        code::TASK_READY => Kind::TaskReady(little_endian(payload)),
-        _ => {
-            warn_of_unknown(code, catalog);
-            Kind::Unknown
-        }
-    }
-}
-
-fn metadata(code: u32, payload: &[u8], catalog: &mut Catalog) -> Option<Kind> {
-    match code {
-        code::NAME => {
-            let (key, text) = payload.split_at_checked(9)?;
-            let text = String::from_utf8_lossy(text);
-            // The target cuts a long name at a byte, which may be inside a character.
-            let name = catalog.name(text.trim_end_matches(char::REPLACEMENT_CHARACTER));
-            match key[0] {
-                subject::TASK => Some(Kind::TaskName(little_endian(&key[1..]), name)),
-                subject::INTERRUPT => {
-                    Some(Kind::InterruptName(little_endian(&key[1..]) as u32, name))
-                }
-                _ => None,
-            }
-        }
-        code::SETUP | code::SITE_TEXT | code::CLOSE => None,
-        _ => {
-            warn_of_unknown(code, catalog);
-            None
-        }
-    }
-}
-
-fn warn_of_unknown(code: u32, catalog: &mut Catalog) {
-    catalog.warnings.add(Code::UNKNOWN_RECORDS, || {
-        format!("records of the unknown kind {code} were skipped. A newer tracehost may show them")
-    });
 }

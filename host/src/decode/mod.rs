@@ -5,6 +5,7 @@ mod console;
 mod elf;
 mod frames;
 mod lanes;
+mod meaning;
 mod packet;
 mod sites;
 mod stream;

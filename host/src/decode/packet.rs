@@ -20,6 +20,15 @@ pub(super) enum Record<'a> {
     System { code: u32, payload: &'a [u8] },
 }
 
+impl<'a> Record<'a> {
+    fn metadata(self) -> Option<(u32, &'a [u8])> {
+        match self {
+            Self::System { code, payload } if code & code::METADATA != 0 => Some((code, payload)),
+            _ => None,
+        }
+    }
+}
+
 /// Yields each record with the ticks since the one before, and stops at one that is malformed.
 #[derive(Clone)]
 pub(super) struct Records<'a>(&'a [u8]);
@@ -30,12 +39,14 @@ impl<'a> Records<'a> {
         self.0.is_empty()
     }
 
-    /// The setups and site texts, which come before any event.
+    /// All that is not an event.
+    pub(super) fn metadata(self) -> impl Iterator<Item = (u32, &'a [u8])> {
+        self.filter_map(|(_, record)| record.metadata())
+    }
+
+    /// What comes before the first event, as site texts and repeated setups do.
     pub(super) fn leading_metadata(self) -> impl Iterator<Item = (u32, &'a [u8])> {
-        self.map_while(|(_, record)| match record {
-            Record::System { code, payload } if code & code::METADATA != 0 => Some((code, payload)),
-            _ => None,
-        })
+        self.map_while(|(_, record)| record.metadata())
     }
 }
 

@@ -159,16 +159,36 @@ impl Stream {
         self.waiting.push_back(item);
     }
 
-    fn learn(&mut self, packet: Packet, catalog: &mut Catalog) {
-        for (code, payload) in packet.records.leading_metadata() {
+    fn learn(&mut self, Packet { header, records }: Packet, catalog: &mut Catalog) {
+        // A setup that has been replaced may be anywhere in a packet of its generation.
+        let is_new =
+            !self.setups.contains_key(&(self.runs_arrived, header.core, header.generation));
+        let anywhere = is_new.then(|| records.clone().metadata()).into_iter().flatten();
+        for (code, payload) in anywhere.chain(records.leading_metadata()) {
             if let (code::SETUP, Some(setup)) = (code, fixed::<Setup>(payload)) {
-                self.table(setup.identity);
-                self.setups
-                    .insert((self.runs_arrived, packet.header.core, setup.generation), setup);
+                self.learn_setup(header.core, setup);
             } else if let (code::SITE_TEXT, Ok(chunk)) =
                 (code, postcard::from_bytes::<SiteChunk>(payload))
             {
                 self.table(chunk.identity).receive(&chunk, catalog);
+            }
+        }
+    }
+
+    fn learn_setup(&mut self, core: u32, setup: Setup) {
+        let run = self.runs_arrived;
+        if setup.generation > i32::MAX as u32 {
+            return; // It was read while it was being changed.
+        }
+        self.table(setup.identity);
+        let known = self.setups.entry((run, core, setup.generation)).or_insert(setup);
+        if setup.rate_ticks != 0 {
+            *known = setup;
+            // The first rate that a run learns holds from its start.
+            let earlier =
+                self.setups.range_mut((run, core, 0)..(run, core, setup.generation)).rev();
+            for (_, earlier) in earlier.take_while(|(_, earlier)| earlier.rate_ticks == 0) {
+                (earlier.rate_ticks, earlier.rate_seconds) = (setup.rate_ticks, setup.rate_seconds);
             }
         }
     }
@@ -191,7 +211,13 @@ impl Stream {
             return Ok(true);
         }
         let key = (self.runs_decoded, packet.header.core, packet.header.generation);
+        if let Some((&stale, _)) = self.setups.range((key.0, key.1, 0)..key).next() {
+            self.setups.remove(&stale);
+        }
         let setup = match self.setups.get(&key) {
+            Some(setup) if patient && setup.rate_ticks == 0 && self.clock_hz.is_none() => {
+                return Ok(false);
+            }
             Some(setup) => *setup,
             None if patient => return Ok(false),
             None => match self.stand_in_setup(&packet.header) {
@@ -222,10 +248,16 @@ impl Stream {
             );
         }
         let setup = match self.clock_hz {
-            Some(hz) => Setup { rate_ticks: hz, rate_seconds: 1, ..setup },
+            Some(hz) => {
+                // The run's age at a change of rate was reckoned by the rate that is being replaced.
+                let origin =
+                    *self.run.origins.entry(packet.header.core).or_insert(setup.since_ticks);
+                let since_ticks = if setup.since_ns == 0 { setup.since_ticks } else { origin };
+                Setup { rate_ticks: hz, rate_seconds: 1, since_ticks, since_ns: 0, ..setup }
+            }
             None if setup.rate_ticks == 0 || setup.rate_seconds == 0 => {
                 fail!(
-                    "the firmware gives its clock a rate of zero. Correct that, or pass --clock-hz"
+                    "the firmware never gave its clock's rate. Call `tracecore::set_rate`, or pass --clock-hz"
                 )
             }
             None => setup,

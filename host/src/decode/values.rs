@@ -1,6 +1,6 @@
 //! A record's values, to labelled arguments.
 
-use crate::trace::catalog::{Catalog, SiteId};
+use crate::trace::catalog::{Catalog, NameId, SiteId};
 use crate::trace::event::{Event, Kind};
 use serde_json::Value as Json;
 use tracecore::wire::Value;
@@ -16,6 +16,14 @@ pub(super) fn attach(event: &mut Event, site: SiteId, bytes: &[u8], catalog: &mu
         match value {
             Value::Suspend(id) => event.kind = Kind::Suspend(site, id),
             Value::Resume(id) => event.kind = Kind::Resume(site, id),
+            Value::Hardware(counter, count) => event.args.push_reading((counter, count)),
+            Value::FlowStart(id) | Value::FlowEnd(id) => {
+                let is_start = matches!(value, Value::FlowStart(_));
+                event
+                    .args
+                    .push(if is_start { NameId::FLOW_START } else { NameId::FLOW_END }, id.into());
+                position += 1;
+            }
             _ => {
                 let label = catalog[site].labels.get(position).copied();
                 let label = label.unwrap_or_else(|| catalog.name(&format!("arg{position}")));

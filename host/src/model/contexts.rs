@@ -66,6 +66,8 @@ impl Context {
 pub(crate) struct Contexts {
     all: Vec<Context>,
     ids: FxHashMap<Key, ContextId>,
+    /// Whether tasks are an operating system's threads, which it may preempt unseen.
+    pub(crate) are_threads: bool,
     pub(super) task_names: FxHashMap<u64, NameId>,
     pub(super) interrupt_names: FxHashMap<u32, NameId>,
 }
@@ -84,6 +86,10 @@ impl Contexts {
         })
     }
 
+    pub(super) fn is_vacant_lane(&self, id: ContextId) -> bool {
+        self.are_threads && matches!(self[id].key, Key::Main(_))
+    }
+
     pub(super) fn count(&self) -> u32 {
         self.all.len() as u32
     }
@@ -99,6 +105,7 @@ impl Contexts {
     pub(crate) fn task_name<'a>(&self, task: u64, catalog: &'a Catalog) -> Cow<'a, str> {
         match (self.task_names.get(&task), task) {
             (Some(&name), _) => catalog[name].into(),
+            (_, 0) if self.are_threads => "other threads".into(),
             (_, 0) => "main".into(),
             (_, ..0x1_0000) => format!("task {task}").into(),
             _ => format!("task {task:#x}").into(),

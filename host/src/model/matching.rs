@@ -4,8 +4,8 @@ use super::Model;
 use super::contexts::ContextId;
 use super::observer::{Activity, ClosedSpan, Observer, View};
 use super::spans::OpenSpan;
-use crate::trace::catalog::{Catalog, CoreId, SiteId};
-use crate::trace::event::{Args, Nanos};
+use crate::trace::catalog::{Catalog, SiteId};
+use crate::trace::event::{Args, Event, Nanos};
 use crate::trace::warning::Code;
 
 const MAX_DEPTH: usize = 1024;
@@ -13,14 +13,8 @@ const MAX_SUSPENDED: usize = 65_536;
 
 impl<O: Observer> Model<O> {
     #[inline(always)]
-    pub(super) fn begin_span(
-        &mut self,
-        id: ContextId,
-        core: CoreId,
-        span: OpenSpan,
-        catalog: &mut Catalog,
-    ) {
-        if self.run.cores[core.0 as usize].activity == Activity::Idle {
+    pub(super) fn begin_span(&mut self, id: ContextId, span: OpenSpan, catalog: &mut Catalog) {
+        if self.run.cores[span.core.0 as usize].activity == Activity::Idle {
             catalog.warnings.add(Code::WORK_WHILE_IDLE, || {
                 "spans began while a core was idle, so its load reads too low. \
                  Put `tracecore::interrupt!` at the top of each handler"
@@ -32,21 +26,34 @@ impl<O: Observer> Model<O> {
             self.cut_spans(id, span.begin, catalog);
         }
         let context = &mut self.run.contexts[id];
+        // By skewed clocks, a span that moved to another core can end before it begins. This
+        // beginning must not then be matched with a later end.
+        if context
+            .spans
+            .orphan
+            .take()
+            .is_some_and(|(site, core)| site == span.site && core != span.core)
+        {
+            return;
+        }
         let run_time = context.run_time(self.window.clip(span.begin));
         context.spans.push(span, run_time);
     }
 
     #[inline(always)]
-    pub(super) fn end_span(&mut self, id: ContextId, site: SiteId, time: Nanos, catalog: &Catalog) {
-        let context = &mut self.run.contexts[id];
+    pub(super) fn end_span(&mut self, id: ContextId, site: SiteId, end: &Event, catalog: &Catalog) {
+        let (context, time) = (&mut self.run.contexts[id], end.time);
         if let Some(position) = context.spans.find(site) {
             let span = context.spans.take(position, context.run_time(self.window.clip(time)));
-            self.report(id, &span, time, true, catalog);
-        } else if !context.spans.redeem_cut(site) && self.window.contains(time) {
-            self.observer.orphan_end(
-                View { catalog, contexts: &self.run.contexts, window: self.window },
-                site,
-            );
+            self.report(id, &span, time, Some(end), catalog);
+        } else if !context.spans.redeem_cut(site) {
+            context.spans.orphan = Some((site, end.core));
+            if self.window.contains(time) {
+                self.observer.orphan_end(
+                    View { catalog, contexts: &self.run.contexts, window: self.window },
+                    site,
+                );
+            }
         }
     }
 
@@ -71,17 +78,17 @@ impl<O: Observer> Model<O> {
         spans.iter_mut().for_each(|span| span.floats = true);
         // An id comes twice if a future was leaked, and another took its place.
         if let Some((id, leaked)) = self.run.suspended.insert((site, future), (id, spans)) {
-            leaked.iter().for_each(|span| self.report(id, span, time, false, catalog));
+            leaked.iter().for_each(|span| self.report(id, span, time, None, catalog));
         }
     }
 
-    pub(super) fn resume(&mut self, id: ContextId, site: SiteId, future: u64, time: Nanos) {
-        let context = &mut self.run.contexts[id];
+    pub(super) fn resume(&mut self, id: ContextId, site: SiteId, future: u64, event: &Event) {
+        let (context, time) = (&mut self.run.contexts[id], event.time);
         let run_time = context.run_time(self.window.clip(time));
         if let Some((_, spans)) = self.run.suspended.remove(&(site, future)) {
             spans.into_iter().rev().for_each(|span| context.spans.push(span, run_time));
         } else {
-            let mut span = OpenSpan::new(site, Args::default(), time);
+            let mut span = OpenSpan::new(site, Args::default(), time, event.core);
             span.partial = true;
             context.spans.push(span, run_time);
         }
@@ -94,13 +101,13 @@ impl<O: Observer> Model<O> {
             let context = &mut self.run.contexts[id];
             let span = context.spans.take(position, context.run_time(self.window.clip(time)));
             context.spans.remember_cut(span.site);
-            self.report(id, &span, time, false, catalog);
+            self.report(id, &span, time, None, catalog);
         }
     }
 
     pub(super) fn cut_suspended(&mut self, time: Nanos, catalog: &Catalog) {
         for (id, spans) in std::mem::take(&mut self.run.suspended).into_values() {
-            spans.iter().for_each(|span| self.report(id, span, time, false, catalog));
+            spans.iter().for_each(|span| self.report(id, span, time, None, catalog));
         }
     }
 
@@ -110,7 +117,7 @@ impl<O: Observer> Model<O> {
         context: ContextId,
         span: &OpenSpan,
         time: Nanos,
-        has_end: bool,
+        end_event: Option<&Event>,
         catalog: &Catalog,
     ) {
         let (begin, end) = (self.window.clip(span.begin), self.window.clip(time.max(span.begin)));
@@ -119,9 +126,25 @@ impl<O: Observer> Model<O> {
             return;
         }
         let contexts = &self.run.contexts;
-        let (enclosing, complete) =
-            (contexts[context].spans.open(), has_end && is_inside && !span.partial);
-        let closed = ClosedSpan { span, context, enclosing, begin, end, net: span.net(), complete };
+        let (enclosing, complete) = (
+            contexts[context].spans.open(),
+            end_event.is_some_and(|event| event.core == span.core || !self.run.cores_disagree)
+                && is_inside
+                && !span.partial,
+        );
+        let readings = end_event
+            .filter(|event| event.core == span.core)
+            .map_or(&[][..], |event| event.args.readings());
+        let closed = ClosedSpan {
+            readings,
+            span,
+            context,
+            enclosing,
+            begin,
+            end,
+            net: span.net(),
+            complete,
+        };
         self.observer.span(View { catalog, contexts, window: self.window }, &closed);
     }
 }

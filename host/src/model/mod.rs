@@ -15,6 +15,7 @@ use cores::CoreState;
 use observer::{Activity, ClosedRun, Observer, Segment, View, Window};
 use rustc_hash::FxHashMap;
 use spans::OpenSpan;
+use tracecore::wire::Setup;
 
 pub(crate) struct Model<O> {
     pub(crate) observer: O,
@@ -30,6 +31,9 @@ struct RunState {
     suspended: FxHashMap<(SiteId, u64), (ContextId, Vec<OpenSpan>)>,
     begin: Option<Nanos>,
     has_gap: bool,
+    has_skew: bool,
+    /// Each core has its own counter, and nothing aligns them.
+    cores_disagree: bool,
 }
 
 impl<O: Observer> Model<O> {
@@ -39,8 +43,15 @@ impl<O: Observer> Model<O> {
 
     #[inline(always)]
     pub(crate) fn follow(&mut self, event: Event, catalog: &mut Catalog) {
-        if let Kind::RunEnd(facts) = &event.kind {
-            return self.end_run(facts, catalog);
+        match &event.kind {
+            Kind::RunEnd(facts) => return self.end_run(facts, catalog),
+            Kind::Setup(setup) => {
+                self.run.contexts.are_threads = setup.flags & Setup::HOSTED != 0;
+                self.run.cores_disagree =
+                    setup.flags & (Setup::PER_CORE | Setup::PAIRED) == Setup::PER_CORE;
+                return;
+            }
+            _ => {}
         }
         let state = entry(&mut self.run.cores, event.core.0);
         state.latest = Some(event.time);
@@ -49,14 +60,13 @@ impl<O: Observer> Model<O> {
                 self.show(&event, Some(context), catalog);
                 self.begin_span(
                     context,
-                    event.core,
-                    OpenSpan::new(site, event.args, event.time),
+                    OpenSpan::new(site, event.args, event.time, event.core),
                     catalog,
                 );
             }
             (&Kind::End(site), Some(context)) => {
                 self.show(&event, Some(context), catalog);
-                self.end_span(context, site, event.time, catalog);
+                self.end_span(context, site, &event, catalog);
             }
             (_, context) => self.follow_uncommon(event, context, catalog),
         }
@@ -77,12 +87,15 @@ impl<O: Observer> Model<O> {
             (&Kind::Exit { depth }, _) => state.unwind_to(depth),
             (&Kind::Idle(idle), _) => state.idle = idle,
             (&Kind::TaskSwitch(task), _) => {
-                (state.task, state.idle) = (Some(contexts.find(Key::task(core, task), core)), false)
+                let task = contexts.find(Key::task(core, task), core);
+                (state.task, state.idle) = (Some(task), false);
+                self.run.has_skew |= contexts[task].is_running() && contexts[task].core != core;
             }
             (&Kind::State { task, depth, idle }, _) => {
                 self.learn_state(core, time, task, depth, idle)
             }
             (Kind::Gap { .. }, _) => self.begin_gap(core, time, catalog),
+            (Kind::StageEnd, _) => (state.task, state.handlers) = (None, Vec::new()),
             (Kind::Close, _) => state.closed = true,
             (&Kind::TaskName(task, name), _) => _ = contexts.task_names.insert(task, name),
             (&Kind::InterruptName(number, name), _) => {
@@ -91,11 +104,16 @@ impl<O: Observer> Model<O> {
             (&Kind::Suspend(site, id), Some(context)) => {
                 self.suspend(context, site, id, time, catalog)
             }
-            (&Kind::Resume(site, id), Some(context)) => self.resume(context, site, id, time),
+            (&Kind::Resume(site, id), Some(context)) => self.resume(context, site, id, &event),
             _ => {}
         }
         self.show(&event, context, catalog);
-        let activity = self.run.cores[core.0 as usize].present_activity();
+        let activity = match self.run.cores[core.0 as usize].present_activity() {
+            Activity::Running(context) if self.run.contexts.is_vacant_lane(context) => {
+                Activity::Unknown
+            }
+            activity => activity,
+        };
         self.switch(core, time, activity, catalog);
     }
 
@@ -114,7 +132,8 @@ impl<O: Observer> Model<O> {
         let RunState { cores, contexts, has_gap, .. } = &mut self.run;
         let state = &mut cores[core.0 as usize];
         state.closed = false;
-        if state.task.is_some() {
+        // A lane passes from thread to thread with no event.
+        if state.task.is_some() && !contexts.are_threads {
             return;
         }
         *has_gap |= state
@@ -194,6 +213,7 @@ impl<O: Observer> Model<O> {
             begin: self.window.clip(begin),
             end: self.window.clip(end),
             has_gap,
+            has_skew: run.has_skew,
             clock_is_stuck: begin == end && facts.events > 1,
         };
         self.observer.run(View { catalog, contexts: &run.contexts, window: self.window }, &closed);

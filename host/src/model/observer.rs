@@ -3,7 +3,7 @@
 use super::contexts::{ContextId, Contexts};
 use super::spans::OpenSpan;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
-use crate::trace::event::{Event, Nanos, RunFacts};
+use crate::trace::event::{Event, Nanos, Reading, RunFacts};
 
 /// The stretch of a run that the user asked for.
 #[derive(Clone, Copy)]
@@ -59,6 +59,8 @@ pub(crate) struct ClosedSpan<'a> {
     pub(crate) end: Nanos,
     /// How long its context ran while it was open.
     pub(crate) net: Nanos,
+    /// The hardware counters at its end, if that was on the core where it began.
+    pub(crate) readings: &'a [Reading],
     /// Both of its edges were seen, inside the window and with no gap between them.
     pub(crate) complete: bool,
 }
@@ -70,6 +72,8 @@ pub(crate) struct ClosedRun<'a> {
     pub(crate) end: Nanos,
     /// Whether events are missing inside the window.
     pub(crate) has_gap: bool,
+    /// Whether a task seemed to run on two cores at once.
+    pub(crate) has_skew: bool,
     /// Whether several events all have one time.
     pub(crate) clock_is_stuck: bool,
 }

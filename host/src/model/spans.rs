@@ -3,13 +3,15 @@
 //! Net and self times are read off the context's run time, a clock that stands still while the
 //! context is preempted, blocked or idle.
 
-use crate::trace::catalog::SiteId;
+use crate::trace::catalog::{CoreId, SiteId};
 use crate::trace::event::{Args, Nanos};
 use rustc_hash::FxHashMap;
 
 pub(crate) struct OpenSpan {
     pub(crate) site: SiteId,
     pub(crate) args: Args,
+    /// Where it began.
+    pub(super) core: CoreId,
     /// Not clipped to the window.
     pub(crate) begin: Nanos,
     /// Net time in which no later span was open.
@@ -24,8 +26,8 @@ pub(crate) struct OpenSpan {
 
 impl OpenSpan {
     #[inline(always)]
-    pub(super) fn new(site: SiteId, args: Args, begin: Nanos) -> Self {
-        Self { site, args, begin, own: 0, floats: false, partial: false, net_offset: 0 }
+    pub(super) fn new(site: SiteId, args: Args, begin: Nanos, core: CoreId) -> Self {
+        Self { site, args, core, begin, own: 0, floats: false, partial: false, net_offset: 0 }
     }
 
     /// For a span that is not on a stack.
@@ -41,6 +43,8 @@ pub(super) struct SpanStack {
     charged: Nanos,
     /// Spans that a gap cut off. Their ends may still come, and are no new incomplete spans.
     cut: FxHashMap<SiteId, u32>,
+    /// The latest end that had no beginning, and its core.
+    pub(super) orphan: Option<(SiteId, CoreId)>,
 }
 
 impl SpanStack {

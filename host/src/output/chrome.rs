@@ -3,6 +3,7 @@
 use super::Sink;
 use super::slices::{Category, Slice, Timeline, Track, TrackKind};
 use crate::model::observer::View;
+use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 use crate::trace::units::exact;
 
@@ -44,7 +45,14 @@ impl Timeline for Chrome {
     }
 
     fn begin(&mut self, view: View, slice: Slice) {
-        let is_instant = slice.category == Category::Instant;
+        let flows = [('s', NameId::FLOW_START), ('f', NameId::FLOW_END)];
+        let flows = || {
+            flows
+                .into_iter()
+                .flat_map(|(phase, label)| slice.args.ids(label).map(move |id| (phase, id)))
+        };
+        // A flow binds to a slice, so an instant that has one is written as an empty slice.
+        let is_instant = slice.category == Category::Instant && flows().next().is_none();
         self.open_event(if is_instant { 'i' } else { 'X' }, slice.track, slice.name);
         write!(
             self.sink,
@@ -63,6 +71,14 @@ impl Timeline for Chrome {
             self.sink.json(value);
         }
         write!(self.sink, "{}", if slice.args.as_slice().is_empty() { "}" } else { "}}" });
+        for (phase, id) in flows() {
+            self.open_event(phase, slice.track, "flow");
+            write!(
+                self.sink,
+                ",\"cat\":\"flow\",\"id\":\"{id:#x}\",\"bp\":\"e\",\"ts\":{}}}",
+                exact(slice.begin, 3)
+            );
+        }
     }
 
     fn end(&mut self, _: Track, _: Nanos) {}

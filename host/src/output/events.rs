@@ -4,7 +4,7 @@ use super::{Output, Sink};
 use crate::model::contexts::ContextId;
 use crate::model::observer::{ClosedRun, Observer, View};
 use crate::trace::catalog::{Site, SiteId};
-use crate::trace::event::{Event, Kind};
+use crate::trace::event::{Event, Kind, counter_name};
 use crate::trace::text::printable;
 use crate::trace::units::exact;
 use serde::Serialize;
@@ -55,6 +55,13 @@ impl Observer for Lines {
             .iter()
             .map(|(label, value)| (catalog[*label].into(), value.clone()))
             .collect();
+        args.extend(
+            event
+                .args
+                .readings()
+                .iter()
+                .map(|&(counter, count)| (counter_name(counter), count.into())),
+        );
         let mut site: Option<&Site> = None;
         let mut at = |kind, id: SiteId| (kind, Cow::from(&catalog[site.insert(&catalog[id]).name]));
         let (kind, name) = match event.kind {
@@ -70,6 +77,8 @@ impl Observer for Lines {
             Kind::Idle(false) => ("idle_end", "idle".into()),
             Kind::TaskSwitch(task) => ("task_switch", contexts.task_name(task, catalog)),
             Kind::TaskReady(task) => ("task_ready", contexts.task_name(task, catalog)),
+            Kind::StageBegin { name, .. } => ("stage_begin", catalog[name].into()),
+            Kind::StageEnd => ("stage_end", "".into()),
             Kind::Console(ref line) => ("console", line.as_str().into()),
             Kind::Gap { cause, events } => {
                 args.insert("events".into(), events.into());

@@ -6,7 +6,7 @@ mod folded;
 mod perfetto;
 mod sink;
 mod slices;
-mod table;
+pub(crate) mod table;
 mod tables;
 mod terminal;
 

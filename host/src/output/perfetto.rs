@@ -3,6 +3,7 @@
 use super::Sink;
 use super::slices::{Category, Slice, Timeline, Track, TrackKind};
 use crate::model::observer::View;
+use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 use prost::Message;
 use rustc_hash::FxHashMap;
@@ -42,6 +43,10 @@ struct TrackEvent {
     counter_value: Option<i64>,
     #[prost(double, optional, tag = "44")]
     double_counter_value: Option<f64>,
+    #[prost(fixed64, repeated, packed = "false", tag = "47")]
+    flow_ids: Vec<u64>,
+    #[prost(fixed64, repeated, packed = "false", tag = "48")]
+    terminating_flow_ids: Vec<u64>,
 }
 
 const SLICE_BEGIN: u32 = 1;
@@ -170,6 +175,7 @@ impl Timeline for Perfetto {
             counter: matches!(track.kind, TrackKind::Counter(_)).then_some(()),
             child_ordering: if track.kind == TrackKind::Group { EXPLICIT_ORDER } else { 0 },
             sibling_order_rank: match track.kind {
+                TrackKind::Stages => -1,
                 TrackKind::Group | TrackKind::Activity => 0,
                 TrackKind::Spans(context, _) => context.0 as i32 + 1,
                 TrackKind::Counter(_) => i32::MAX,
@@ -188,6 +194,8 @@ impl Timeline for Perfetto {
             category_iid: Some(slice.category as u64 + 1),
             name: name_iid.is_none().then(|| slice.name.into()),
             name_iid,
+            flow_ids: slice.args.ids(NameId::FLOW_START).collect(),
+            terminating_flow_ids: slice.args.ids(NameId::FLOW_END).collect(),
             debug_annotations: slice
                 .args
                 .as_slice()

@@ -12,6 +12,7 @@ use crate::trace::event::{Args, Event, Kind, Nanos};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 /// With a dead clock every slice ties, and none may wait for ever.
 const MAX_HELD: usize = 4096;
@@ -24,6 +25,7 @@ pub(super) enum TrackKind {
     Group,
     /// What the core was running.
     Activity,
+    Stages,
     /// A context's spans; from 1 on, the extra tracks.
     Spans(ContextId, u32),
     Counter(NameId),
@@ -104,6 +106,8 @@ pub(super) struct Slicer<T> {
     track_count: u32,
     tracks: FxHashMap<(CoreId, TrackKind), (Track, String)>,
     contexts: Vec<ContextTracks>,
+    /// The boot stage that each core is in, and since when.
+    stages: BTreeMap<CoreId, (NameId, Nanos)>,
 }
 
 impl<T: Timeline> Slicer<T> {
@@ -115,6 +119,7 @@ impl<T: Timeline> Slicer<T> {
             track_count: 0,
             tracks: FxHashMap::default(),
             contexts: Vec::new(),
+            stages: BTreeMap::new(),
         }
     }
 
@@ -145,6 +150,7 @@ impl<T: Timeline> Slicer<T> {
             TrackKind::Group if self.run == 0 => catalog[core].name.clone(),
             TrackKind::Group => format!("{}, run {}", catalog[core].name, self.run),
             TrackKind::Activity => "running".into(),
+            TrackKind::Stages => "boot stage".into(),
             TrackKind::Spans(context, 0) => contexts.name(context, catalog).into(),
             TrackKind::Spans(context, extra) => {
                 format!("{} +{extra}", contexts.name(context, catalog))
@@ -177,6 +183,16 @@ impl<T: Timeline> Slicer<T> {
         }
     }
 
+    fn end_stage(&mut self, view: View, core: CoreId, time: Nanos) {
+        let Some((name, begin)) = self.stages.remove(&core) else { return };
+        let (track, name) = (self.track(view, core, TrackKind::Stages), &view.catalog[name]);
+        let (begin, end) = (self.place(begin), self.place(time.max(begin)));
+        self.write(
+            view,
+            Slice { track, category: Category::Activity, name, begin, end, args: &Args::default() },
+        );
+    }
+
     /// Writes the context's held slices that begin after `open_since`, longest and outermost first.
     fn release(&mut self, view: View, context: usize, open_since: Option<Nanos>) {
         let mut ready: Vec<_> = self.contexts[context]
@@ -200,6 +216,13 @@ impl<T: Timeline> Observer for Slicer<T> {
                 Cow::from(format!("{} ready", view.contexts.task_name(*task, view.catalog)))
             }
             Kind::Console(line) => line.as_str().into(),
+            &Kind::StageBegin { name, lead } => {
+                let begin = view.window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
+                self.end_stage(view, event.core, begin);
+                self.stages.insert(event.core, (name, begin));
+                return;
+            }
+            Kind::StageEnd => return self.end_stage(view, event.core, event.time),
             _ => return,
         };
         let time = self.place(event.time);
@@ -293,6 +316,7 @@ impl<T: Timeline> Observer for Slicer<T> {
     fn run(&mut self, view: View, run: &ClosedRun) {
         (0..self.contexts.len()).for_each(|context| self.release(view, context, None));
         self.contexts.clear();
+        run.facts.cores.iter().for_each(|&core| self.end_stage(view, core, run.end));
         let mut tracks: Vec<_> = self.tracks.drain().collect();
         tracks.sort_by_key(|(_, (track, _))| track.id);
         for ((core, kind), (track, early_name)) in tracks {

@@ -3,13 +3,22 @@
 use super::Sink;
 use comfy_table::{CellAlignment, Table, presets};
 
-/// The first `left` columns are aligned left, and the rest right.
+/// Writes a table after an empty line.
 pub(super) fn write(
     sink: &mut Sink,
     left: usize,
     header: &[&str],
     rows: impl IntoIterator<Item = Vec<String>>,
 ) {
+    writeln!(sink, "\n{}", render(left, header, rows));
+}
+
+/// The first `left` columns are aligned left, and the rest right.
+pub(crate) fn render(
+    left: usize,
+    header: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
@@ -20,5 +29,5 @@ pub(super) fn write(
             CellAlignment::Right
         });
     }
-    writeln!(sink, "\n{}", table.trim_fmt());
+    table.trim_fmt()
 }

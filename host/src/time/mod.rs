@@ -1,31 +1,31 @@
 //! Ticks to nanoseconds, and each core's events into one order.
 
+mod align;
+mod core_clock;
 mod merge;
 mod timebase;
 
 use crate::trace::catalog::{Catalog, CoreId, entry};
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::{Event, Kind, RunFacts};
 use crate::trace::warning::Code;
+use core_clock::CoreClock;
 use merge::Merge;
-use timebase::Timebase;
 
-#[derive(Default)]
-struct CoreClock {
-    timebase: Timebase,
-    latest: Option<Nanos>,
-}
+/// A boot log may be long, and only its end is kept for the run that follows it.
+const MAX_UNPLACED: usize = 4096;
+/// Over all cores, so many events may wait for a clock pair.
+const MAX_UNALIGNED: usize = 200_000;
 
 #[derive(Default)]
 pub(crate) struct Timekeeper {
     cores: Vec<CoreClock>,
     merge: Merge,
+    aligned: Vec<Event>,
+    reference_ticks: u64,
     /// Console lines take the place and time of the event before them, or of a run's first.
     latest_core: Option<CoreId>,
     unplaced: Vec<Event>,
 }
-
-/// A boot log may be long, and only its end is kept for the run that follows it.
-const MAX_UNPLACED: usize = 4096;
 
 impl Timekeeper {
     /// Moves the events of `raw` that are ready to `timed`.
@@ -36,10 +36,21 @@ impl Timekeeper {
         timed: &mut Vec<Event>,
     ) {
         for mut event in raw.drain(..) {
-            match &event.kind {
+            let clock = entry(&mut self.cores, event.core.0);
+            match &mut event.kind {
                 Kind::Setup(setup) => {
-                    entry(&mut self.cores, event.core.0).timebase = Timebase::new(setup);
+                    clock.set_up(setup);
                     self.merge.expect_cores(setup.cores.into());
+                    timed.push(event);
+                }
+                Kind::ClockPair(pair) => {
+                    clock.pair(
+                        pair,
+                        event.time as u64,
+                        &mut self.reference_ticks,
+                        &mut self.aligned,
+                    );
+                    self.merge_aligned(timed);
                 }
                 Kind::Console(_) => {
                     if self.unplaced.len() == MAX_UNPLACED {
@@ -48,16 +59,14 @@ impl Timekeeper {
                     self.unplaced.push(event);
                     self.place_console_lines(timed);
                 }
-                Kind::RunEnd(_) => {
-                    self.merge.release_all(timed);
+                Kind::RunEnd(facts) => {
+                    self.end_run(facts, catalog, timed);
                     timed.push(event);
-                    *self = Self::default();
                 }
                 _ => {
-                    event.time =
-                        entry(&mut self.cores, event.core.0).stamp(event.time as u64, catalog);
+                    clock.stamp(&mut event, catalog);
                     self.latest_core = Some(event.core);
-                    self.merge.push(event, timed);
+                    self.pass_on(event, timed);
                     if !self.unplaced.is_empty() {
                         self.place_console_lines(timed);
                     }
@@ -66,29 +75,66 @@ impl Timekeeper {
         }
     }
 
-    fn place_console_lines(&mut self, timed: &mut Vec<Event>) {
-        let Some(core) = self.latest_core else { return };
-        let time = self.cores[core.0 as usize].latest.unwrap_or(0);
-        for line in self.unplaced.drain(..) {
-            self.merge.push(Event { time, core, ..line }, timed);
+    #[inline(always)]
+    fn pass_on(&mut self, event: Event, timed: &mut Vec<Event>) {
+        let core_count = self.cores.len();
+        let Some(aligner) = &mut self.cores[event.core.0 as usize].aligner else {
+            return self.merge.push(event, timed);
+        };
+        aligner.hold(event);
+        if aligner.held() * core_count > MAX_UNALIGNED {
+            aligner.release(&mut self.aligned);
+            self.merge_aligned(timed);
         }
     }
-}
 
-impl CoreClock {
-    #[inline(always)]
-    fn stamp(&mut self, ticks: u64, catalog: &mut Catalog) -> Nanos {
-        let time = self.timebase.nanos(ticks);
-        match self.latest {
-            Some(latest) if time < latest => {
-                catalog.warnings.add(Code::CLOCK_BACKWARDS, || {
-                    "the clock went backwards, so time stands still until it catches up. \
-                     Check that nothing writes to the counter, and its period and direction"
-                        .into()
-                });
-                latest
-            }
-            _ => *self.latest.insert(time),
+    fn merge_aligned(&mut self, timed: &mut Vec<Event>) {
+        for mut event in self.aligned.drain(..) {
+            // Events that went on without their pair may have overshot it.
+            let latest = &mut self.cores[event.core.0 as usize].latest_aligned;
+            event.time = *latest.insert(latest.map_or(event.time, |latest| latest.max(event.time)));
+            self.merge.push(event, timed);
         }
+    }
+
+    fn place_console_lines(&mut self, timed: &mut Vec<Event>) {
+        let Some(core) = self.latest_core else { return };
+        let time = self.cores[core.0 as usize].latest();
+        for line in std::mem::take(&mut self.unplaced) {
+            self.pass_on(Event { time, core, ..line }, timed);
+        }
+    }
+
+    fn end_run(&mut self, facts: &mut RunFacts, catalog: &mut Catalog, timed: &mut Vec<Event>) {
+        let mut uncertainties = Vec::new();
+        for aligner in self.cores.iter_mut().filter_map(|clock| clock.aligner.as_mut()) {
+            aligner.release(&mut self.aligned);
+            uncertainties.push(aligner.has_pairs().then_some(aligner.uncertainty.ceil() as u64));
+            if let Some(drift) = aligner.wrong_rate {
+                catalog.warnings.add(Code::CLOCK_RATE, || {
+                    format!(
+                        "the reference counted {:.3} times what the clock did, and times were scaled to it. \
+                         Check both rates, and that all sleep is inside `tracecore::idle`",
+                        1.0 + drift
+                    )
+                });
+            }
+        }
+        // Between two cores, the errors of both add up.
+        uncertainties.sort_unstable();
+        facts.uncertainty_ns = match uncertainties[..] {
+            [] | [None, ..] => None,
+            _ => Some(
+                uncertainties
+                    .iter()
+                    .rev()
+                    .take(2)
+                    .flatten()
+                    .fold(0, |sum, &own| own.saturating_add(sum)),
+            ),
+        };
+        self.merge_aligned(timed);
+        self.merge.release_all(timed);
+        *self = Self::default();
     }
 }

@@ -3,8 +3,8 @@
 use crate::trace::event::Nanos;
 use tracecore::wire::Setup;
 
-/// Keeps sums and differences of times inside 64 bits. It is 146 years.
-const LIMIT: i128 = (1 << 62) - 1;
+/// Keeps sums and differences of times inside 64 bits. It is 73 years.
+const LIMIT: i128 = (1 << 61) - 1;
 
 pub(super) struct Timebase {
     since_ticks: u64,
@@ -46,8 +46,13 @@ impl Timebase {
             Some(product) => (product / self.ticks).into(),
             None => (i128::from(elapsed) * i128::from(self.nanos)).div_euclid(self.ticks.into()),
         };
-        (self.since_ns + nanos).clamp(-LIMIT, LIMIT) as Nanos
+        limited(self.since_ns + nanos)
     }
+}
+
+#[inline(always)]
+pub(super) fn limited(nanos: i128) -> Nanos {
+    nanos.clamp(-LIMIT, LIMIT) as Nanos
 }
 
 fn gcd(a: u64, b: u64) -> u64 {

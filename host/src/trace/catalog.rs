@@ -9,6 +9,12 @@ use std::rc::Rc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct NameId(pub(crate) u32);
 
+impl NameId {
+    /// The labels of the arguments that tie a flow to an event.
+    pub(crate) const FLOW_START: Self = Self(0);
+    pub(crate) const FLOW_END: Self = Self(1);
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SiteId(u32);
 
@@ -28,7 +34,6 @@ pub(crate) struct Core {
     pub(crate) name: String,
 }
 
-#[derive(Default)]
 pub(crate) struct Catalog {
     names: Vec<Rc<str>>,
     name_ids: FxHashMap<Rc<str>, NameId>,
@@ -38,6 +43,17 @@ pub(crate) struct Catalog {
 }
 
 impl Catalog {
+    pub(crate) fn new() -> Self {
+        Self {
+            // Not in `name_ids`, so that a user's label of the same spelling is no flow.
+            names: vec!["flow_start".into(), "flow_end".into()],
+            name_ids: FxHashMap::default(),
+            sites: Vec::new(),
+            cores: Vec::new(),
+            warnings: Warnings::default(),
+        }
+    }
+
     pub(crate) fn name(&mut self, text: &str) -> NameId {
         if let Some(&id) = self.name_ids.get(text) {
             return id;

@@ -1,7 +1,7 @@
 //! The one event type.
 
 use super::catalog::{CoreId, NameId, SiteId};
-use tracecore::wire::Setup;
+use tracecore::wire::{ClockPair, Setup};
 
 /// Nanoseconds since the run started.
 pub(crate) type Nanos = i64;
@@ -41,6 +41,12 @@ pub(crate) enum Kind {
     Idle(bool),
     TaskSwitch(u64),
     TaskReady(u64),
+    /// With a `lead`, it began earlier: at that count until the `time` stage, and then by so many nanoseconds.
+    StageBegin {
+        name: NameId,
+        lead: Option<u64>,
+    },
+    StageEnd,
     /// From a later release: it is counted, and otherwise skipped.
     Unknown,
 
@@ -61,9 +67,11 @@ pub(crate) enum Kind {
     TaskName(u64, NameId),
     InterruptName(u32, NameId),
     /// A line of text that shared the link. It has no time or core of its own.
+    #[allow(clippy::box_collection, reason = "a thin pointer keeps every event small")]
     Console(Box<String>),
     /// How to read this core's ticks from here on.
     Setup(Box<Setup>),
+    ClockPair(Box<ClockPair>),
     RunEnd(Box<RunFacts>),
 }
 
@@ -80,6 +88,7 @@ impl Kind {
                 | InterruptName(..)
                 | Console(_)
                 | Setup(_)
+                | ClockPair(_)
                 | RunEnd(_)
         )
     }
@@ -124,21 +133,72 @@ pub(crate) struct RunFacts {
     pub(crate) before_capture: u64,
     pub(crate) damaged_frames: u64,
     pub(crate) stalled_slots: u64,
+    /// The latest, with the flags of all.
     pub(crate) setup: Option<Setup>,
+    pub(crate) clock_reason: Option<String>,
+    /// How far two cores' times may be apart, if pairs aligned them.
+    pub(crate) uncertainty_ns: Option<u64>,
+}
+
+impl RunFacts {
+    /// Whether any setup had this flag.
+    pub(crate) fn has(&self, flag: u16) -> bool {
+        self.setup.is_some_and(|setup| setup.flags & flag != 0)
+    }
+}
+
+/// A hardware counter's number and its count, if it is available.
+pub(crate) type Reading = (u8, Option<u64>);
+
+pub(crate) fn counter_name(number: u8) -> String {
+    match number {
+        0 => "cycles".into(),
+        2 => "instructions".into(),
+        3..=31 => format!("hpmcounter{number}"),
+        32 => "cache_misses".into(),
+        33 => "branch_misses".into(),
+        34 => "page_faults".into(),
+        35 => "cpu_time_ns".into(),
+        _ => format!("counter{number}"),
+    }
 }
 
 /// An event's labelled values. Most events have none, and then this is one null pointer.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Args(Option<Box<ArgList>>);
+pub(crate) struct Args(Option<Box<ArgLists>>);
 
-type ArgList = Vec<(NameId, serde_json::Value)>;
+#[derive(Clone, Debug, Default)]
+struct ArgLists {
+    values: Vec<(NameId, serde_json::Value)>,
+    readings: Vec<Reading>,
+}
 
 impl Args {
     pub(crate) fn push(&mut self, label: NameId, value: serde_json::Value) {
-        self.0.get_or_insert_default().push((label, value));
+        self.0.get_or_insert_default().values.push((label, value));
+    }
+
+    pub(crate) fn push_reading(&mut self, reading: Reading) {
+        self.0.get_or_insert_default().readings.push(reading);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_none()
     }
 
     pub(crate) fn as_slice(&self) -> &[(NameId, serde_json::Value)] {
-        self.0.as_deref().map_or(&[], Vec::as_slice)
+        self.0.as_ref().map_or(&[], |lists| &lists.values)
+    }
+
+    pub(crate) fn readings(&self) -> &[Reading] {
+        self.0.as_ref().map_or(&[], |lists| &lists.readings)
+    }
+
+    /// The flows that start or that end here.
+    pub(crate) fn ids(&self, label: NameId) -> impl Iterator<Item = u64> {
+        self.as_slice()
+            .iter()
+            .filter(move |(own, _)| *own == label)
+            .filter_map(|(_, id)| id.as_u64())
     }
 }

@@ -62,6 +62,10 @@ pub(crate) fn duration(nanos: u64) -> String {
     format!("{value:.decimals$} {unit}")
 }
 
+pub(crate) fn signed_duration(nanos: i64) -> String {
+    format!("{}{}", if nanos < 0 { "-" } else { "" }, duration(nanos.unsigned_abs()))
+}
+
 /// Exactly `nanos` over 10^`digits`: seconds for 9, microseconds for 3.
 pub(crate) fn exact(nanos: i64, digits: u32) -> String {
     let (scale, sign, size) =

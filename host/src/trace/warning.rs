@@ -23,6 +23,9 @@ pub(crate) struct Code {
 
 impl Code {
     pub(crate) const CLOCK_BACKWARDS: Self = Self::doubt("clock_backwards");
+    pub(crate) const CLOCK_RATE: Self = Self::doubt("clock_rate");
+    pub(crate) const CLOCK_SKEW: Self = Self::doubt("clock_skew");
+    pub(crate) const CLOCK_STOPPED: Self = Self::doubt("clock_stopped");
     pub(crate) const CLOCK_STUCK: Self = Self::doubt("clock_stuck");
     pub(crate) const DAMAGED: Self = Self::doubt("damaged");
     pub(crate) const NO_SETUP: Self = Self::doubt("no_setup");
@@ -35,6 +38,7 @@ impl Code {
     pub(crate) const LATE_START: Self = Self::note("late_start");
     pub(crate) const STALLED: Self = Self::note("stalled");
 
+    pub(crate) const COUNTER_UNAVAILABLE: Self = Self::note("counter_unavailable");
     pub(crate) const CUT_SHORT: Self = Self::note("cut_short");
     pub(crate) const EMPTY_WINDOW: Self = Self::note("empty_window");
     pub(crate) const NO_IDLE: Self = Self::note("no_idle");
@@ -42,6 +46,7 @@ impl Code {
     pub(crate) const NOT_CLOSED: Self = Self::note("not_closed");
     pub(crate) const REPEATED: Self = Self::note("repeated_packets");
     pub(crate) const STOPS_IN_SLEEP: Self = Self::note("clock_stops_in_sleep");
+    pub(crate) const UNALIGNED: Self = Self::note("cores_not_aligned");
     pub(crate) const UNKNOWN_RECORDS: Self = Self::note("unknown_records");
     pub(crate) const WORK_WHILE_IDLE: Self = Self::note("work_while_idle");
 

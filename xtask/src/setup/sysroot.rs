@@ -8,6 +8,9 @@ use std::process::Command;
 
 /// `cargo SUBCOMMAND --target TARGET`, with that target's libraries in place.
 pub fn cross_cargo(subcommand: &str, target: &str) -> Result<Command> {
+    if target == "riscv64gc-unknown-linux-gnu" {
+        super::require(&[super::Tool::RISCV_LINUX_GCC])?;
+    }
     let mut cargo = process::cargo();
     cargo.args([subcommand, "--target", target]);
     if let Some(sysroot) = private_sysroot(target)? {

@@ -1,5 +1,7 @@
 //! The summary for people, on one screen.
 
+mod sections;
+
 use super::{Sink, table};
 use crate::analysis::strip::Strip;
 use crate::analysis::summary::{CoreLoad, Run, SpanStatistics, Summary};
@@ -19,9 +21,11 @@ pub(super) fn write(summary: &Summary, rows: usize, sink: &mut Sink) {
             write!(sink, "{}Run {index}: ", if index == 0 { "" } else { "\n" });
         }
         write_heading(run, sink);
+        sections::write_waterfall(run, rows, sink);
         write_timeline(run, rows, sink);
         write_cores(run, sink);
         write_spans(run, rows, sink);
+        sections::write_flows(run, rows, sink);
         write_console(run, rows, sink);
         write_loss(run, sink);
     }
@@ -46,6 +50,12 @@ fn write_heading(run: &Run, sink: &mut Sink) {
     }
     if let Some(clock) = &run.clock {
         write!(sink, "; clock: {} at {}", shortened(&clock.name, NAME_WIDTH), frequency(clock.hz));
+        if let Some(uncertainty) = clock.uncertainty_ns {
+            write!(sink, ", aligned to within {}", duration(uncertainty));
+        }
+        if let Some(reason) = &clock.reason {
+            write!(sink, " ({})", shortened(reason, TEXT_WIDTH));
+        }
     }
     writeln!(sink);
 }
@@ -56,7 +66,8 @@ fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
             strip.shares(run.start_ns, run.start_ns + run.duration_ns as i64, TIMELINE_WIDTH);
         let bars = format!("|{}|", shares.into_iter().map(bar).collect::<String>());
         let name = shortened(name, NAME_WIDTH);
-        let name = if run.cores.len() > 1 { format!("{core}: {name}") } else { name };
+        let name =
+            if run.cores.len() > 1 && !is_hosted(run) { format!("{core}: {name}") } else { name };
         vec![name, kind.into(), bars, duration(nanos), percent(nanos, run.duration_ns)]
     };
     let shown = &run.contexts[..run.contexts.len().min(limit)];
@@ -64,14 +75,21 @@ fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
     for core in &run.cores {
         let own = shown.iter().filter(|context| context.core == core.name);
         rows.extend(own.map(|context| {
-            row(&core.name, &context.name, context.kind, &context.strip, context.run_ns)
+            row(
+                &core.name,
+                &context.name,
+                context.kind,
+                &context.strip,
+                context.wall_ns.unwrap_or(context.run_ns),
+            )
         }));
         let rest = [
             ("idle", &core.idle_strip, core.idle_ns),
             ("unknown", &core.unknown_strip, core.unknown_ns),
         ];
-        let is_worth_a_row =
-            |nanos: u64| nanos > 0 && (run.cores.len() == 1 || nanos > run.duration_ns / 100);
+        let is_worth_a_row = |nanos: u64| {
+            nanos > 0 && !is_hosted(run) && (run.cores.len() == 1 || nanos > run.duration_ns / 100)
+        };
         rows.extend(
             rest.into_iter()
                 .filter(|(.., nanos)| is_worth_a_row(*nanos))
@@ -79,9 +97,14 @@ fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
         );
     }
     if !rows.is_empty() {
-        table::write(sink, 3, &["Context", "Kind", "Timeline", "Time", "Share"], rows);
+        let time = if is_hosted(run) { "Wall time" } else { "Time" };
+        table::write(sink, 3, &["Context", "Kind", "Timeline", time, "Share"], rows);
         write_rest(run.contexts.len() - shown.len(), sink);
     }
+}
+
+fn is_hosted(run: &Run) -> bool {
+    run.contexts.iter().any(|context| context.wall_ns.is_some())
 }
 
 /// Any activity at all shows.
@@ -91,6 +114,12 @@ fn bar(share: f64) -> char {
 }
 
 fn write_cores(run: &Run, sink: &mut Sink) {
+    if is_hosted(run) {
+        return writeln!(
+            sink,
+            "The OS preempts threads unseen: no time here is CPU time, and the load is unknown."
+        );
+    }
     let row = |core: &CoreLoad| {
         let shares = [core.busy_ns, core.idle_ns, core.unknown_ns]
             .map(|nanos| percent(nanos, run.duration_ns));
@@ -133,6 +162,7 @@ fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {
         sink,
         "Net leaves out preemption; self also inner spans. Percentiles: nearest rank, within 0.05%."
     );
+    sections::write_hardware(shown, sink);
 }
 
 fn write_rest(hidden: usize, sink: &mut Sink) {

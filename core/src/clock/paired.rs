@@ -1,0 +1,56 @@
+//! A fine counter, checked against a trustworthy one.
+
+use super::{Clock, ClockSpec, count_up};
+
+/// Stamps events with `fine`, and now and then records what `reference` reads at the same moment.
+///
+/// From those pairs the host aligns counters that differ between cores, and restores the time for
+/// which a counter stood still in [`idle`](crate::idle). The reference must be shared by all cores,
+/// keep running in sleep, and not wrap more than once between two pairs.
+///
+/// Pairs are recorded by [`start`](crate::start), [`start_core`](crate::start_core), the end of
+/// each idling, the drain twice a second, and [`pair_clocks`](crate::pair_clocks).
+#[derive(Clone, Copy, Debug)]
+pub struct Paired<F, R> {
+    fine: F,
+    reference: R,
+}
+
+impl<F: Clock, R: Clock> Paired<F, R> {
+    /// For example, `mcycle` and `mtime`.
+    pub const fn new(fine: F, reference: R) -> Self {
+        Self { fine, reference }
+    }
+}
+
+impl<F: Clock, R: Clock> Clock for Paired<F, R> {
+    #[inline(always)]
+    fn is_paired(&self) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn spec(&self) -> ClockSpec {
+        self.fine.spec()
+    }
+
+    #[inline(always)]
+    fn read(&self) -> u64 {
+        self.fine.read()
+    }
+
+    fn start(&self) {
+        self.fine.start();
+        self.reference.start();
+    }
+
+    #[inline(always)]
+    fn is_running(&self) -> bool {
+        self.fine.is_running()
+    }
+
+    #[inline(always)]
+    fn reference(&self) -> Option<(u64, ClockSpec)> {
+        Some((count_up(&self.reference), self.reference.spec()))
+    }
+}

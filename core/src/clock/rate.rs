@@ -1,0 +1,75 @@
+//! A clock's rate, and the ways to learn it.
+
+use super::{Clock, count_up, device_tree};
+
+/// An exact rate: so many ticks in so many seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rate {
+    pub(crate) ticks: u64,
+    pub(crate) seconds: u32,
+}
+
+impl Rate {
+    /// For a rate that is learned at run time. [`set_rate`](crate::set_rate) then gives it,
+    /// for the events before that call too.
+    pub const UNKNOWN: Self = Self::hz(0);
+
+    /// A whole number of ticks a second.
+    #[inline(always)]
+    pub const fn hz(hz: u64) -> Self {
+        Self::ratio(hz, 1)
+    }
+
+    /// `hz / divider` ticks a second, with no rounding: `Rate::ratio(100_000_000, 3)`.
+    #[inline(always)]
+    pub const fn ratio(hz: u64, divider: u32) -> Self {
+        Self { ticks: hz, seconds: divider }
+    }
+
+    /// The rate of RISC-V's `time` and `mtime`: `/cpus/timebase-frequency` in a flattened device tree.
+    pub fn from_device_tree(tree: &[u8]) -> Option<Self> {
+        device_tree::timebase_frequency(tree).map(Self::hz)
+    }
+
+    /// As [`from_device_tree`](Self::from_device_tree), for the pointer that a boot stage gets in `a1`.
+    ///
+    /// # Safety
+    ///
+    /// Unless `tree` is null, 8 bytes are readable there, and so is all of the tree if they begin one.
+    pub unsafe fn from_device_tree_at(tree: *const u8) -> Option<Self> {
+        // SAFETY: the caller vouches for the first bytes, and for the length that they give.
+        unsafe {
+            let length = device_tree::length(tree.cast::<[u8; 8]>().as_ref()?)?;
+            Self::from_device_tree(core::slice::from_raw_parts(tree, length))
+        }
+    }
+
+    /// Measures the rate of `clock` by spinning while `reference` counts `ticks`.
+    ///
+    /// The error is about one part in `ticks`. Both must be running, and `None` means that one is not.
+    pub fn measure(clock: &impl Clock, reference: &impl Clock, ticks: u32) -> Option<Self> {
+        /// A reference that does not move in so many reads is dead.
+        const PATIENCE: u32 = 10_000_000;
+        let (spec, reference_spec) = (clock.spec(), reference.spec());
+        // The narrowest of a few tries, so that an interrupt between the reads does not count.
+        let both = || {
+            let attempt = |_| (count_up(clock), count_up(reference), count_up(clock));
+            let (before, reference, after) = (0..4)
+                .map(attempt)
+                .min_by_key(|&(before, _, after)| spec.between(before, after))?;
+            Some((before, reference, after))
+        };
+        let (mut last, mut counted, mut waited, mut still) = (both()?, 0, 0, 0);
+        while waited < ticks.into() {
+            let now = both()?;
+            let step = reference_spec.between(last.1, now.1);
+            still =
+                Some(if step == 0 { still + 4 } else { 0 }).filter(|&still| still < PATIENCE)?;
+            (counted, waited, last) = (counted + spec.between(last.0, now.0), waited + step, now);
+        }
+        let Self { ticks: hz, seconds } = reference_spec.rate;
+        let hz = (u128::from(counted) * u128::from(hz))
+            .checked_div(u128::from(waited) * u128::from(seconds))?;
+        u64::try_from(hz).ok().filter(|&hz| hz != 0).map(Self::hz)
+    }
+}

@@ -1,0 +1,88 @@
+//! Each thread's counters, through `perf_event_open`. They are read by system call, which never traps.
+
+use super::{Counter, Readings};
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::FromRawFd;
+use std::sync::OnceLock;
+use std::vec::Vec;
+
+static SELECTED: OnceLock<Vec<Counter>> = OnceLock::new();
+
+std::thread_local! {
+    static OPENED: OnceCell<Vec<Option<File>>> = const { OnceCell::new() };
+}
+
+/// Selects `counters` for every thread. Only the first call counts.
+///
+/// A thread opens them at its first span. One that the kernel refuses is reported as not available.
+pub fn select_from_perf(counters: &[Counter]) {
+    SELECTED.get_or_init(|| counters.to_vec());
+    super::select(read);
+}
+
+fn read(readings: &mut Readings) {
+    let selected = SELECTED.get().map_or(&[][..], Vec::as_slice);
+    // It fails only while the thread is ending.
+    let _ = OPENED.try_with(|opened| {
+        let files = opened.get_or_init(|| selected.iter().map(|&counter| open(counter)).collect());
+        for (&counter, file) in selected.iter().zip(files) {
+            let mut count = [0; 8];
+            let read = file.as_ref().is_some_and(|mut file| file.read_exact(&mut count).is_ok());
+            readings.add(counter, read.then_some(u64::from_ne_bytes(count)));
+        }
+    });
+}
+
+/// The first, and shortest, version of `perf_event_attr`.
+#[derive(Default)]
+#[repr(C)]
+struct Attributes {
+    kind: u32,
+    size: u32,
+    config: u64,
+    sampling: [u64; 3],
+    flags: u64,
+    rest: [u64; 2],
+}
+
+fn open(counter: Counter) -> Option<File> {
+    const HARDWARE: u32 = 0;
+    const SOFTWARE: u32 = 1;
+    /// A pinned counter fails its read when it has no hardware, instead of counting part of the time.
+    const PINNED: u64 = 1 << 2;
+    const EXCLUDE_KERNEL_AND_HYPERVISOR: u64 = 3 << 5;
+    const CLOSE_ON_EXEC: libc::c_ulong = 8;
+    let (kind, config) = match counter {
+        Counter::CYCLES => (HARDWARE, 0),
+        Counter::INSTRUCTIONS => (HARDWARE, 1),
+        Counter::CACHE_MISSES => (HARDWARE, 3),
+        Counter::BRANCH_MISSES => (HARDWARE, 5),
+        Counter::CPU_TIME => (SOFTWARE, 1),
+        Counter::PAGE_FAULTS => (SOFTWARE, 2),
+        _ => return None,
+    };
+    // Some users may not count the kernel, and some RISC-V cores cannot leave it out.
+    [PINNED | EXCLUDE_KERNEL_AND_HYPERVISOR, PINNED].into_iter().find_map(|flags| {
+        let attributes = Attributes {
+            kind,
+            size: size_of::<Attributes>() as u32,
+            config,
+            flags,
+            ..Default::default()
+        };
+        // SAFETY: the kernel reads `size` bytes of the attributes. A descriptor that it returns is ours.
+        unsafe {
+            let descriptor = libc::syscall(
+                libc::SYS_perf_event_open,
+                &raw const attributes,
+                0,
+                -1,
+                -1,
+                CLOSE_ON_EXEC,
+            );
+            (descriptor >= 0).then(|| File::from_raw_fd(descriptor as i32))
+        }
+    })
+}

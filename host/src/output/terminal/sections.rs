@@ -1,0 +1,84 @@
+//! The parts of the summary that only some traces have.
+
+use super::{NAME_WIDTH, TIMELINE_WIDTH, write_rest};
+use crate::analysis::summary::{FlowStatistics, Run, SpanStatistics, Stage};
+use crate::output::{Sink, table};
+use crate::trace::text::shortened;
+use crate::trace::units::{duration, grouped, signed_duration};
+
+pub(super) fn write_waterfall(run: &Run, limit: usize, sink: &mut Sink) {
+    let Some(first) = run.stages.first() else { return };
+    let end_of = |stage: &Stage| stage.start_ns + stage.duration_ns as i64;
+    // The time before the first stage is in the table. In the picture it could dwarf the rest.
+    let (begin, end) = (first.start_ns, run.stages.iter().map(end_of).max().unwrap_or(0));
+    let column = |time: i64| {
+        ((time - begin) as f64 / (end - begin).max(1) as f64 * TIMELINE_WIDTH as f64) as usize
+    };
+    let row = |stage: &Stage| {
+        let left = column(stage.start_ns).min(TIMELINE_WIDTH - 1);
+        let bar = " ".repeat(left) + &"█".repeat(column(end_of(stage)).saturating_sub(left).max(1));
+        vec![
+            shortened(&stage.name, NAME_WIDTH),
+            stage.core.clone(),
+            format!("|{bar:TIMELINE_WIDTH$}|"),
+            duration(stage.gap_before_ns),
+            signed_duration(stage.start_ns),
+            format!("{}{}", duration(stage.duration_ns), if stage.complete { "" } else { "?" }),
+        ]
+    };
+    let shown = &run.stages[..run.stages.len().min(limit.saturating_mul(2))];
+    table::write(
+        sink,
+        3,
+        &["Stage", "Core", "Boot", "Gap before", "Start", "Time"],
+        shown.iter().map(row),
+    );
+    write_rest(run.stages.len() - shown.len(), sink);
+    if shown.iter().any(|stage| !stage.complete) {
+        writeln!(sink, "A stage with a ? did not end within the trace, or lost events.");
+    }
+}
+
+pub(super) fn write_flows(run: &Run, limit: usize, sink: &mut Sink) {
+    let row = |flow: &FlowStatistics| {
+        let times = [flow.min_ns, flow.p50_ns, flow.max_ns].map(duration);
+        [shortened(&flow.name, NAME_WIDTH), grouped(flow.count)].into_iter().chain(times).collect()
+    };
+    if !run.flows.is_empty() {
+        table::write(
+            sink,
+            1,
+            &["Flow to", "Count", "Min", "p50", "Max"],
+            run.flows.iter().take(limit).map(row),
+        );
+        write_rest(run.flows.len().saturating_sub(limit), sink);
+    }
+}
+
+pub(super) fn write_hardware(spans: &[SpanStatistics], sink: &mut Sink) {
+    let mut names: Vec<&str> = Vec::new();
+    for counter in spans.iter().flat_map(|span| &span.counters) {
+        if counter.total.is_some() && !names.contains(&counter.name.as_str()) {
+            names.push(&counter.name);
+        }
+    }
+    let row = |span: &SpanStatistics| {
+        let mean = |name: &&str| {
+            let counter = span.counters.iter().find(|counter| counter.name == *name)?;
+            Some(grouped((counter.total? as f64 / counter.spans as f64).round() as u64))
+        };
+        let cells = names.iter().map(mean).chain([span.ipc.map(|ipc| format!("{ipc:.2}"))]);
+        [shortened(&span.name, NAME_WIDTH)]
+            .into_iter()
+            .chain(cells.map(|cell| cell.unwrap_or("-".into())))
+            .collect()
+    };
+    if !names.is_empty() {
+        table::write(
+            sink,
+            1,
+            &[&["Mean for a span"], &names[..], &["IPC"]].concat(),
+            spans.iter().map(row),
+        );
+    }
+}

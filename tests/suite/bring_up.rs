@@ -1,0 +1,131 @@
+//! Each port and clock on its emulated board, and riscv64 from reset to Linux.
+
+use harness::decoding::{decode, span, warns};
+use harness::programs::Recording;
+use tracehost::{Format, Options, Run, Summary};
+
+/// Compares the firmware's own tally, which it prints, with the trace.
+pub(crate) fn assert_accounted_for(run: &Run) {
+    let attempted = format!("attempted {}", run.events + run.loss.dropped + run.loss.overwritten);
+    assert_eq!((run.console.last(), run.loss.in_transit, run.closed), (Some(&attempted), 0, true));
+}
+
+/// The checks that every build of `on-target` must pass.
+fn shared_checks(example: &str) -> Summary {
+    let (summary, events) = Recording::of(example).events();
+    let [run] = &summary.runs[..] else { panic!("more than one run") };
+    assert_accounted_for(run);
+    assert!(run.loss.dropped > 0 && !warns(&summary, "clock_backwards"));
+    for args in events.iter().filter(|event| event["name"] == "values").map(|event| &event["args"])
+    {
+        assert!(
+            args["wide"] == args["round"].as_u64().unwrap() << 32 && args["text"] == "unbroken",
+            "torn: {args}"
+        );
+    }
+    summary
+}
+
+#[test]
+fn each_port_and_clock_measures_a_known_count_of_instructions() {
+    for example in ["cortex-m0", "riscv32", "systick"] {
+        let run = &shared_checks(example).runs[0];
+        let measured = span(run, "100,000 instructions");
+        // An instruction takes 128 ns. The 13 ticks in each span add their entries and exits.
+        assert_eq!(measured.count, 100);
+        assert!(
+            measured.min_ns > 12_800_000 && measured.max_ns < 14_000_000,
+            "{example}: {measured:?}"
+        );
+        assert!(run.duration_ns > 2_000_000_000, "{example} did not run across a wrap");
+    }
+}
+
+#[test]
+fn the_emulators_dead_dwt_is_reported_as_dead() {
+    assert!(warns(&shared_checks("dwt"), "clock_stuck"));
+}
+
+#[test]
+fn four_harts_with_offset_counters_lose_nothing_and_no_effect_precedes_its_cause() {
+    for example in ["riscv64-smp", "riscv64-smp-masking"] {
+        let (summary, _) = Recording::of(example).decode(Format::Json);
+        let [run] = &summary.runs[..] else { panic!("more than one run") };
+        assert_accounted_for(run);
+        let uncertainty = run.clock.as_ref().unwrap().uncertainty_ns.unwrap();
+        assert_eq!((run.cores.len(), run.loss.dropped, run.flows[0].count), (4, 0, 800));
+        assert!(run.flows[0].early_ns <= uncertainty, "{:?} within {uncertainty}", run.flows);
+        // The counters are 2^40 cycles apart, which is minutes.
+        assert!(run.duration_ns < 150_000_000_000 && uncertainty < run.duration_ns);
+        assert!(span(run, "work").ipc.is_some() && warns(&summary, "counter_unavailable"));
+    }
+}
+
+#[test]
+fn two_linked_stages_make_one_waterfall_with_the_delay_in_the_right_one() {
+    for (example, hz) in [("riscv64-boot", 1e7), ("riscv64-boot-sifive", 1e6)] {
+        let recording = Recording::of(example);
+        let (summary, _) = recording.decode(Format::Json);
+        let [run] = &summary.runs[..] else { panic!("more than one run") };
+        assert_eq!(
+            (run.clock.as_ref().unwrap().hz, &summary.warnings[..], run.closed),
+            (hz, &[][..], true)
+        );
+        let [loader, kernel, start, setup] = &run.stages[..] else { panic!("{:#?}", run.stages) };
+        assert_eq!(
+            [&loader.name, &kernel.name, &start.name, &setup.name],
+            ["loader", "kernel", "start harts", "hart setup"]
+        );
+        assert!(
+            (5_400_000..5_600_000).contains(&loader.duration_ns) && kernel.duration_ns < 2_000_000,
+            "{:#?}",
+            run.stages
+        );
+        assert!(
+            loader.gap_before_ns > 1_000_000
+                && kernel.gap_before_ns < 50_000
+                && setup.core != kernel.core
+        );
+        assert!(span(run, "train DRAM").total_ns.abs_diff(5_000_000) < 10_000);
+
+        // Without the loader's ELF, only the loader's own sites lose their names.
+        let mut options = recording.options();
+        options.elves.truncate(1);
+        let (partial, _) =
+            decode([&std::fs::read(&recording.capture).unwrap()[..]], options, Format::Json)
+                .unwrap();
+        assert!(partial.runs[0].stages == run.stages && warns(&partial, "no_names"));
+        assert_eq!(span(&partial.runs[0], "probe drivers").count, 1);
+    }
+}
+
+#[test]
+fn linux_traces_under_every_setting_that_kills_a_bare_rdcycle() {
+    let capture = std::fs::read(&Recording::of("riscv64-linux").capture).unwrap();
+    let (summary, _) = decode([&capture[..]], Options::default(), Format::Json).unwrap();
+    let outcomes = [
+        "0 then 0: rdcycle SIGILL",
+        "1 then 1: rdcycle SIGILL",
+        "2 then 2: rdcycle exit status: 0",
+        "2 then 0: rdcycle exit status: 0",
+    ];
+    assert_eq!((summary.runs.len(), summary.inconclusive), (4, false));
+    for (run, outcome) in summary.runs.iter().zip(outcomes) {
+        assert!(
+            run.console.contains(&format!("perf_user_access {outcome}; traced exit status: 0")),
+            "{:?}",
+            run.console
+        );
+        let (clock, steps) = (run.clock.as_ref().unwrap(), span(run, "1,000,000 instructions"));
+        assert_eq!(
+            (clock.name.as_str(), clock.hz, steps.count, run.closed),
+            ("time", 1e7, 40, true)
+        );
+        assert!((1_000_000..1_050_000).contains(&steps.min_ns), "{steps:?}");
+    }
+    let console = summary.runs[3].console.join("\n");
+    assert!(
+        console.contains("Chosen: time") && console.contains("0,\"1,000,000 instructions\",40,0,"),
+        "{console}"
+    );
+}

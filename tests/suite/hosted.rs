@@ -1,0 +1,95 @@
+//! `trace_to_file!` in real processes.
+
+use harness::decoding::{decode, load, parse_lines, span};
+use harness::programs::Recording;
+use serde_json::Value;
+use std::collections::HashSet;
+use std::process::Command;
+use tracehost::{Format, Options, Summary};
+
+/// The exit code, and the capture decoded with no ELF.
+fn run(scenario: &str) -> (Option<i32>, Summary, Vec<Value>) {
+    let program = Recording::build_fixture(&["--package", "hosted"]);
+    let status =
+        Command::new(&program.elf).arg(&program.capture).arg(scenario).output().unwrap().status;
+    let capture = std::fs::read(&program.capture).unwrap();
+    let (summary, lines) = decode([&capture[..]], Options::default(), Format::Jsonl).unwrap();
+    (status.code(), summary, parse_lines(&lines))
+}
+
+#[test]
+fn a_thousand_threads_come_and_go_each_under_its_own_name() {
+    let (code, summary, events) = run("threads");
+    let run = &summary.runs[0];
+    assert_eq!(
+        (code, run.events, run.closed, &summary.warnings[..]),
+        (Some(0), 2 + 1000 * 50, true, &[][..])
+    );
+    assert_eq!(span(run, "job").count, 1000);
+    for event in events.iter().filter(|event| event["name"] == "step") {
+        assert_eq!(event["context"], format!("worker {}", event["args"]["number"]));
+    }
+    let lanes: HashSet<_> = events.iter().map(|event| event["core"].as_str()).collect();
+    assert!(lanes.len() < 100, "rings are not reused: there are {}", lanes.len());
+}
+
+#[test]
+fn no_time_of_a_thread_is_called_cpu_time() {
+    let run = &run("exit").1.runs[0];
+    assert!((0..run.cores.len()).all(|core| load(run, core)[0] == 0));
+    assert!(run.contexts.iter().all(|thread| (thread.kind, thread.run_ns) == ("thread", 0) && thread.wall_ns.is_some()));
+    assert!(run.contexts[0].name == "main" && run.clock.as_ref().unwrap().reason.is_some());
+}
+
+#[test]
+fn a_panic_and_an_exit_close_the_run() {
+    for (scenario, expected) in [("panic", 101), ("exit", 7)] {
+        let (code, summary, _) = run(scenario);
+        assert_eq!(
+            (code, summary.runs[0].closed, span(&summary.runs[0], "first").count),
+            (Some(expected), true, 1)
+        );
+    }
+}
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+fn a_program_that_forbids_itself_the_tsc_still_traces() {
+    let (code, summary, _) = run("forbid-tsc");
+    let (run, clock) = (&summary.runs[0], summary.runs[0].clock.as_ref().unwrap());
+    assert_eq!((code, span(run, "job").count, clock.name.as_str()), (Some(0), 1000, "monotonic"));
+    assert!(clock.reason.as_ref().unwrap().contains("PR_GET_TSC") && !summary.inconclusive);
+}
+
+#[test]
+fn a_counter_gives_each_span_its_own_count_or_is_named_as_unavailable() {
+    let (_, summary, _) = run("counters");
+    let unavailable = &summary
+        .warnings
+        .iter()
+        .find(|warning| warning.code == "counter_unavailable")
+        .unwrap()
+        .message;
+    assert!(unavailable.contains("hpmcounter3"));
+    let faults = span(&summary.runs[0], "100 pages")
+        .counters
+        .iter()
+        .find(|counter| counter.name == "page_faults")
+        .unwrap();
+    match faults.total {
+        Some(total) => assert!((100..110).contains(&total), "{total} faults"),
+        None => assert!(unavailable.contains("page_faults")),
+    }
+}
+
+#[test]
+fn clocks_lists_the_counters_and_the_choice() {
+    let (code, stdout, _) = crate::cli::tracehost(".".as_ref(), "clocks");
+    let chosen = run("exit").1.runs[0].clock.clone().unwrap().name;
+    assert!(
+        code == 0
+            && stdout.contains("monotonic  yes")
+            && stdout.ends_with(&format!("Chosen: {chosen}\n")),
+        "{stdout}"
+    );
+}
