@@ -15,6 +15,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 /// Why [`resume`] could not take over. Tracepoints do nothing then, until [`begin`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum ResumeError {
     /// No stage has called [`hand_off`] on this memory since it was last taken over.

@@ -39,6 +39,10 @@
 //! | `names-in-stream` | names stay in the binary and repeat in the stream: decoding needs no ELF |
 //! | `masking` | reserves by masking interrupts, for memory where atomics fault |
 //! | `counters` | hardware counters for each span |
+//! | `rtt`, `staging` | the sinks for RTT, and for a UART that is fed by interrupt or DMA |
+//! | `async` | draining to an `embedded-io-async` writer |
+//! | `defmt` | `defmt::Format` for the public types |
+//! | `defmt-logger` | the global `defmt` logger, which puts messages on the timeline |
 //! | `std` | hosted programs; implies `names-in-stream` |
 #![no_std]
 
@@ -55,10 +59,15 @@ pub mod counters;
 mod drain;
 #[cfg(feature = "std")]
 pub mod hosted;
+#[cfg(all(feature = "std", not(loom)))]
+#[doc(hidden)]
+pub mod image;
 mod link;
 mod port;
 mod record;
 mod ring;
+#[cfg(any(feature = "rtt", feature = "staging"))]
+pub mod sink;
 #[doc(hidden)]
 pub mod wire;
 

@@ -16,7 +16,7 @@
 //! ```
 //!
 //! Data flows one way, and each stage knows only those before it:
-//! `decode`, `time`, `model`, `analysis`, `output`. They share the vocabulary in `trace`.
+//! `source`, `decode`, `time`, `model`, `analysis`, `output`. They share the vocabulary in `trace`.
 
 mod analysis;
 #[doc(hidden)]
@@ -26,6 +26,7 @@ mod error;
 mod model;
 mod output;
 mod pipeline;
+mod source;
 mod time;
 mod trace;
 

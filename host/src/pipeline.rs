@@ -2,19 +2,22 @@
 
 use crate::analysis::Summarizer;
 use crate::analysis::summary::Summary;
-use crate::decode::{Elf, Stream};
+use crate::decode::{Elf, Patience, Stream};
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::contexts::ContextId;
 use crate::model::observer::{ClosedRun, ClosedSpan, Observer, Segment, View, Window};
 use crate::output::{self, Format, Output};
-use crate::time::Timekeeper;
+use crate::time::{Alignment, Devices, Timekeeper};
 use crate::trace::catalog::{Catalog, SiteId};
-use crate::trace::event::Event;
+use crate::trace::event::{Event, Nanos};
 use std::io::Write;
+use std::time::Duration;
 
 /// Input passes through the stages in pieces of this size, so memory does not depend on the chunks.
 const PIECE: usize = 1 << 14;
+/// In a live capture, a silent core or device holds up the others for so long.
+const LIVE_LAG: Nanos = 2_000_000_000;
 
 /// How to decode. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
@@ -30,16 +33,30 @@ pub struct Options {
     pub clock_hz: Option<u64>,
     /// Keeps [`Format::Summary`] from cutting its tables to fit a screen.
     pub all_rows: bool,
+    /// What messages call each input. With none there is one, with no name.
+    pub(crate) devices: Vec<String>,
+    pub(crate) align: Option<String>,
+    pub(crate) is_live: bool,
 }
 
 /// Decodes one capture, in memory that does not grow with its length.
 pub struct Decoder {
     catalog: Catalog,
-    stream: Stream,
+    inputs: Vec<Input>,
+    /// Only if there are several inputs.
+    devices: Option<Devices>,
+    patience: Patience,
+    max_lag: Option<Nanos>,
     raw: Vec<Event>,
-    timekeeper: Timekeeper,
     timed: Vec<Event>,
     model: Model<Observers>,
+}
+
+struct Input {
+    label: Option<String>,
+    stream: Stream,
+    timekeeper: Timekeeper,
+    has_ended: bool,
 }
 
 impl Decoder {
@@ -49,11 +66,27 @@ impl Decoder {
             from: options.from_ns.unwrap_or(i64::MIN),
             to: options.to_ns.unwrap_or(i64::MAX),
         };
+        let (count, max_lag) = (options.devices.len().max(1), options.is_live.then_some(LIVE_LAG));
+        let input = |index: usize| Input {
+            label: options.devices.get(index).cloned(),
+            stream: Stream::new(
+                options.elves.clone(),
+                options.clock_hz,
+                (count > 1).then_some(index as u32),
+            ),
+            timekeeper: Timekeeper::new(max_lag),
+            has_ended: false,
+        };
+        let unnamed = if options.is_live { Alignment::Arrival } else { Alignment::Starts };
         Self {
             catalog: Catalog::new(),
-            stream: Stream::new(options.elves, options.clock_hz),
+            inputs: (0..count).map(input).collect(),
+            devices: (count > 1).then(|| {
+                Devices::new(count, options.align.clone().map_or(unnamed, Alignment::Instant))
+            }),
+            patience: Patience::Full,
+            max_lag,
             raw: Vec::new(),
-            timekeeper: Timekeeper::default(),
             timed: Vec::new(),
             model: Model::new(
                 Observers { summarizer: Summarizer::default(), output: None },
@@ -76,11 +109,7 @@ impl Decoder {
     ///
     /// If no ELF matches the capture, or the writer fails.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<()> {
-        for piece in bytes.chunks(PIECE) {
-            self.stream.feed(piece, &mut self.catalog);
-            self.advance(true)?;
-        }
-        self.flush()
+        self.feed_device(0, bytes, Duration::ZERO)
     }
 
     /// Ends the capture.
@@ -89,8 +118,10 @@ impl Decoder {
     ///
     /// As for [`feed`](Self::feed), and if the input held no trace.
     pub fn finish(mut self) -> Result<Summary> {
-        self.stream.end(&mut self.catalog)?;
-        self.advance(false)?;
+        (0..self.inputs.len()).try_for_each(|device| self.end_device(device))?;
+        if let Some(devices) = &mut self.devices {
+            self.model.follow(devices.finish(), &mut self.catalog);
+        }
         let summary = self.model.observer.summarizer.finish(&mut self.catalog);
         if let Some(output) = &mut self.model.observer.output {
             output.finish(&summary);
@@ -98,12 +129,79 @@ impl Decoder {
         self.flush().map(|()| summary)
     }
 
-    fn advance(&mut self, patient: bool) -> Result<()> {
-        while self.stream.step(patient, &mut self.catalog, &mut self.raw)? {
-            self.timekeeper.convert(&mut self.raw, &mut self.catalog, &mut self.timed);
-            for event in self.timed.drain(..) {
-                self.model.follow(event, &mut self.catalog);
+    pub(crate) fn feed_device(
+        &mut self,
+        device: usize,
+        bytes: &[u8],
+        arrival: Duration,
+    ) -> Result<()> {
+        if let Some(devices) = &mut self.devices {
+            devices.note_arrival(device, arrival.as_nanos() as Nanos);
+        }
+        for piece in bytes.chunks(PIECE) {
+            self.inputs[device].stream.feed(piece, &mut self.catalog);
+            self.advance(device, self.patience)?;
+        }
+        self.flush()
+    }
+
+    pub(crate) fn end_device(&mut self, device: usize) -> Result<()> {
+        let input = &mut self.inputs[device];
+        if std::mem::replace(&mut input.has_ended, true) {
+            return Ok(());
+        }
+        input.stream.end(&mut self.catalog).map_err(|error| input.blame(error))?;
+        self.advance(device, Patience::None)?;
+        self.devices.iter_mut().for_each(|devices| devices.end(device));
+        self.follow()
+    }
+
+    /// Shows what has been waiting for names or for the right ELF, and lets nothing wait for them again.
+    pub(crate) fn stop_waiting_for_names(&mut self) -> Result<()> {
+        self.patience = Patience::OnlyForSetup;
+        (0..self.inputs.len())
+            .try_for_each(|device| self.advance(device, Patience::OnlyForSetup))?;
+        self.flush()
+    }
+
+    /// Of several inputs, the one whose events are needed next.
+    pub(crate) fn hungriest(&self) -> Option<usize> {
+        self.devices.as_ref().and_then(Devices::hungriest)
+    }
+
+    /// The events that have arrived so far, and those known to be lost.
+    pub(crate) fn counts(&self) -> (u64, u64) {
+        self.inputs
+            .iter()
+            .map(|input| input.stream.counts())
+            .fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
+    }
+
+    fn advance(&mut self, device: usize, patience: Patience) -> Result<()> {
+        loop {
+            let input = &mut self.inputs[device];
+            if !input
+                .stream
+                .step(patience, &mut self.catalog, &mut self.raw)
+                .map_err(|error| input.blame(error))?
+            {
+                return Ok(());
             }
+            input.timekeeper.convert(&mut self.raw, &mut self.catalog, &mut self.timed);
+            if let Some(devices) = &mut self.devices {
+                devices.push(device, &mut self.timed, &mut self.catalog);
+            }
+            self.follow()?;
+        }
+    }
+
+    #[inline(always)]
+    fn follow(&mut self) -> Result<()> {
+        if let Some(devices) = &mut self.devices {
+            devices.release(self.max_lag, &mut self.timed, &mut self.catalog)?;
+        }
+        for event in self.timed.drain(..) {
+            self.model.follow(event, &mut self.catalog);
         }
         Ok(())
     }
@@ -111,6 +209,15 @@ impl Decoder {
     fn flush(&mut self) -> Result<()> {
         let output = self.model.observer.output.as_mut();
         output.map_or(Ok(()), |output| output.sink().flush()).map_err(Error::cannot_write)
+    }
+}
+
+impl Input {
+    fn blame(&self, error: Error) -> Error {
+        match &self.label {
+            Some(label) => error.about(label),
+            None => error,
+        }
     }
 }
 

@@ -5,3 +5,4 @@ pub mod frames;
 pub mod programs;
 pub mod stepping;
 pub mod target;
+pub mod waiting;

@@ -20,6 +20,8 @@ pub struct Example {
     pub features: &'static str,
     /// A program of the same package that boots first, as `first-stage.elf`.
     pub first_stage: Option<&'static str>,
+    /// What `mps2::jumper` reads.
+    pub jumper: Option<u32>,
     /// Where it runs.
     pub board: Board,
     /// An instruction takes 2^`shift` ns, which makes a run repeatable. `None` runs in real time.
@@ -30,7 +32,10 @@ pub struct Example {
 pub const ALL: &[Example] = &[
     // About 31 million instructions a second, as a small microcontroller has.
     Example { shift: Some(5), ..Example::new("control-loop", Board::MPS2) },
+    Example::new("defmt-logs", Board::MPS2),
     Example::new("known-load", Board::MPS2),
+    // It ends by itself only with this setting.
+    Example { jumper: Some(3), ..Example::new("live", Board::MPS2) },
     Example::new("nested-interrupts", Board::MPS2),
     on_target("cortex-m0", "microbit", Board::MICROBIT),
     on_target("dwt", "mps2", Board::MPS2),
@@ -89,6 +94,7 @@ impl Example {
             binary: name,
             features: "",
             first_stage: None,
+            jumper: None,
             board,
             shift: Some(0),
         }
@@ -134,6 +140,9 @@ impl Example {
         } else {
             self.board.emulator(elf)?
         };
+        if let Some(jumper) = self.jumper {
+            qemu.args(["-device", &format!("loader,addr=0x20000000,data={jumper},data-len=4")]);
+        }
         if let Some(shift) = self.shift {
             qemu.args(["-icount", &format!("shift={shift},sleep=off")]);
         }

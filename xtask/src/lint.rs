@@ -15,7 +15,8 @@ const CORE_TARGETS: [&str; 7] = [
     "riscv64gc-unknown-none-elf",
     "riscv64gc-unknown-linux-gnu",
 ];
-const CORE_FEATURES: [&str; 3] = ["", "off", "counters,masking,names-in-stream"];
+const CORE_FEATURES: [&str; 3] =
+    ["", "off", "async,counters,defmt-logger,masking,names-in-stream,rtt,staging"];
 
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {
@@ -23,6 +24,7 @@ pub fn run() -> Result<()> {
         process::run(process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]))?;
     }
     deny(process::cargo().args(["clippy", "--locked", "--workspace", "--all-targets"]))?;
+    deny(process::cargo().args(["clippy", "--package", "tracehost", "--no-default-features"]))?;
     let mut loom = process::cargo();
     loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom"));
     deny(loom.args(["clippy", "--package", "tracecore", "--lib", "--profile", "test"]))?;

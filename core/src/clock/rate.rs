@@ -4,6 +4,7 @@ use super::{Clock, count_up, device_tree};
 
 /// An exact rate: so many ticks in so many seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Rate {
     pub(crate) ticks: u64,
     pub(crate) seconds: u32,

@@ -4,6 +4,7 @@ use super::Rate;
 
 /// Describes a counter: by default 64 bits wide, counting up, shared by all cores and never stopping.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct ClockSpec {
     pub(crate) name: [u8; 12],
     pub(crate) rate: Rate,

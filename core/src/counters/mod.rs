@@ -21,6 +21,7 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 
 /// What a counter counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Counter(u8);
 
 impl Counter {

@@ -1,8 +1,10 @@
 //! The packets that close a run: for each core its backlog, its names and its final counts.
 
 use super::Drain;
+use super::frame::Frame;
 use super::packet::Packet;
 use crate::link::calls;
+use crate::ring::Ring;
 use crate::ring::slot::STEP;
 use crate::wire::{Close, Context, code};
 
@@ -48,23 +50,34 @@ impl Closing {
             (self.marked, self.end) = (true, None);
         };
 
-        let mut packet = Packet::at_tail(&mut drain.frame, ring);
-        packet.cursor.at.dropped = ring.dropped();
-        if ring.has_unreported_loss() {
-            packet.cursor.at.context |= Context::AFTER_GAP;
-        }
-        packet.write_header();
-        packet.describe();
-        while self.next_name < ring.names.len() && packet.repeat_name(self.next_name) {
-            self.next_name += 1;
-        }
-        let close = Close { overwritten: 0, stalled_slots: backlog / STEP };
-        if self.next_name == ring.names.len()
-            && packet.add_metadata(code::CLOSE, bytemuck::bytes_of(&close))
-        {
+        if closing_packet(&mut drain.frame, ring, &mut self.next_name, backlog / STEP) {
             *self = Self { ring: self.ring + 1, ..Self::new() };
         }
-        packet.finish();
         true
     }
+}
+
+/// Fills `frame` with the names from `next_name` on. Returns whether the final counts fitted too.
+#[inline(always)]
+pub(crate) fn closing_packet(
+    frame: &mut Frame,
+    ring: Ring,
+    next_name: &mut usize,
+    stalled_slots: u32,
+) -> bool {
+    let mut packet = Packet::at_tail(frame, ring);
+    packet.cursor.at.dropped = ring.dropped();
+    if ring.has_unreported_loss() {
+        packet.cursor.at.context |= Context::AFTER_GAP;
+    }
+    packet.write_header();
+    packet.describe();
+    while *next_name < ring.names.len() && packet.repeat_name(*next_name) {
+        *next_name += 1;
+    }
+    let close = Close { overwritten: 0, stalled_slots };
+    let is_closed = *next_name == ring.names.len()
+        && packet.add_metadata(code::CLOSE, bytemuck::bytes_of(&close));
+    packet.finish();
+    is_closed
 }

@@ -6,7 +6,7 @@ use postcard::ser_flavors::Flavor;
 /// With the ring's header, this is all the RAM that tracing needs beside the slots.
 pub(super) const CAPACITY: usize = 184;
 
-pub(super) struct Frame {
+pub(crate) struct Frame {
     bytes: [u8; CAPACITY],
     length: usize,
     sent: usize,
@@ -14,7 +14,7 @@ pub(super) struct Frame {
 
 impl Frame {
     #[inline(always)]
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { bytes: [0; CAPACITY], length: 0, sent: 0 }
     }
 
@@ -62,7 +62,7 @@ impl Frame {
     }
 
     #[inline(always)]
-    pub(super) fn unsent(&self) -> &[u8] {
+    pub(crate) fn unsent(&self) -> &[u8] {
         self.bytes.get(self.sent..self.length).unwrap_or_default()
     }
 

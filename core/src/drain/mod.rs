@@ -1,8 +1,10 @@
 //! Turns the rings into framed packets and hands them to a writer.
 
-mod closing;
-mod frame;
-mod packet;
+#[cfg(feature = "async")]
+mod asynchronous;
+pub(crate) mod closing;
+pub(crate) mod frame;
+pub(crate) mod packet;
 #[cfg(feature = "names-in-stream")]
 mod site_names;
 
@@ -23,6 +25,7 @@ const BEATS_PER_MARK: u8 = 8;
 
 /// What a call to [`Drain::poll`] leaves to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Progress {
     /// Nothing is due. A few records may wait for a fuller packet, for up to 1/16 s.

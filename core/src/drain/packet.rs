@@ -30,7 +30,7 @@ const _: () = assert!(
 const STAMP_MASK: u32 = (1 << STAMP_BITS) - 1;
 const TAG_MASK: u32 = (1 << 20) - 1;
 
-pub(super) struct Packet<'a> {
+pub(crate) struct Packet<'a> {
     frame: &'a mut Frame,
     ring: Ring<'a>,
     pub(super) cursor: Cursor,
@@ -40,7 +40,7 @@ pub(super) struct Packet<'a> {
 impl<'a> Packet<'a> {
     /// Fills `frame` with the records at the tail of `ring`. False if the first is unfinished.
     #[inline(never)]
-    pub(super) fn send_records(frame: &'a mut Frame, ring: Ring<'a>) -> bool {
+    pub(crate) fn send_records(frame: &'a mut Frame, ring: Ring<'a>) -> bool {
         let mut packet = Self::at_tail(frame, ring);
         let mut buffer = PayloadBuffer::zeroed();
         let Some((label, stamp)) = ring.read_slot(packet.tail) else { return false };

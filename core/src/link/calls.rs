@@ -58,10 +58,9 @@ pub(crate) unsafe fn place_rings(memory: Option<*mut u8>) -> usize {
     unsafe extern "Rust" {
         fn tracecore_recorder_macro_must_say_memory_handed_over(memory: Option<*mut u8>) -> usize;
     }
-    // SAFETY: the caller's.
     if cfg!(feature = "off") {
-        0
-    } else {
-        unsafe { tracecore_recorder_macro_must_say_memory_handed_over(memory) }
+        return 0;
     }
+    // SAFETY: the caller's.
+    unsafe { tracecore_recorder_macro_must_say_memory_handed_over(memory) }
 }

@@ -2,6 +2,8 @@
 
 pub(crate) mod argument;
 pub(crate) mod context;
+#[cfg(feature = "defmt-logger")]
+mod defmt_logger;
 pub(crate) mod domain;
 pub(crate) mod flow;
 pub(crate) mod run;

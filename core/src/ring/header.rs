@@ -27,7 +27,7 @@ pub(crate) struct Header {
     /// The next position to reserve, plus flags. Writers swap it.
     pub(super) head: Word,
     /// The tail plus the capacity. The reader stores it with Release; writers `acquire` it.
-    pub(super) limit: Word,
+    pub(crate) limit: Word,
     /// See [`crate::clock::epoch`]. Writers swap it.
     pub(super) epoch: Word,
     /// Writers swap it.
@@ -40,10 +40,10 @@ pub(crate) struct Header {
     pub(crate) task: Words<2>,
 
     /// Stored last, with Release, when the words below are ready.
-    magic: [Word; 2],
-    version: Word,
-    slot_count: Word,
-    name_count: Word,
+    pub(crate) magic: [Word; 2],
+    pub(crate) version: Word,
+    pub(crate) slot_count: Word,
+    pub(crate) name_count: Word,
     pub(crate) core: Word,
     pub(crate) run: Word,
     /// The address of the first site.
@@ -58,7 +58,7 @@ pub(crate) struct Header {
     /// What a paired clock's reference read when the run started.
     pub(crate) reference_origin: Words<2>,
     /// A [`Cursor`](super::read::Cursor). Only the reader writes it.
-    pub(super) cursor: Words<11>,
+    pub(crate) cursor: Words<11>,
 }
 
 /// Plain data that is shared a word at a time.

@@ -26,7 +26,7 @@ use slot::{STEP, Slot};
 pub struct Ring<'a> {
     pub(crate) header: &'a Header,
     /// Their number is a power of two.
-    slots: &'a [Slot],
+    pub(crate) slots: &'a [Slot],
     pub(crate) names: &'a [NameEntry],
 }
 

@@ -141,6 +141,13 @@ impl Ring<'_> {
         }
     }
 
+    /// Counts an event that was lost before it reached the ring.
+    #[cfg(feature = "defmt-logger")]
+    pub(crate) fn count_drop(self) {
+        self.update(&self.header.head, |head| head | LOST);
+        self.update(&self.header.dropped, |dropped| dropped.wrapping_add(1));
+    }
+
     /// Counts the clock's wraps, and returns absolute ticks. It needs no room in the ring.
     #[inline(always)]
     pub(crate) fn heartbeat(self, clock: &impl Clock) -> u64 {

@@ -37,6 +37,7 @@ pub mod code {
     pub const TASK_READY: u32 = 2;
     pub const STAGE_BEGIN: u32 = 3;
     pub const STAGE_END: u32 = 4;
+    pub const LOG: u32 = 5;
 
     /// Codes with this bit describe the trace. The rest are events, and count as such.
     pub const METADATA: u32 = 16;

@@ -1,4 +1,5 @@
 MEMORY {
   FLASH : ORIGIN = 0x00000000, LENGTH = 4M
-  RAM : ORIGIN = 0x20000000, LENGTH = 512K
+  /* The RAM that QEMU can share with another process. */
+  RAM : ORIGIN = 0x21000000, LENGTH = 512K
 }

@@ -42,6 +42,8 @@ extern "C" fn main(hart: usize) -> ! {
         tracecore::start();
         tracecore::set_rate(rate);
         drain = Drain::take();
+        instant!("sync");
+        ATTEMPTED.fetch_add(1, SeqCst);
         STARTED.store(1, SeqCst);
     } else {
         while STARTED.load(SeqCst) == 0 {}

@@ -29,7 +29,7 @@ impl Advice {
         self.stopped |= facts.has(Setup::STOPPED) && !closed.clock_is_stuck;
         self.unaligned |= facts.has(Setup::PER_CORE) && !is_aligned && facts.cores.len() > 1;
         self.hosted |= facts.has(Setup::HOSTED);
-        let allowed = facts.uncertainty_ns.unwrap_or(0);
+        let allowed = facts.uncertainty_ns.max(facts.device_uncertainty_ns).unwrap_or(0);
         self.skewed |= (closed.has_skew && !is_aligned)
             || run.flows.iter().any(|flow| flow.early_ns > allowed);
     }

@@ -10,7 +10,7 @@ use super::summary::{Clock, ContextLoad, CoreLoad, Loss, Run, SpanStatistics, Su
 use crate::model::contexts::ContextId;
 use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Observer, Segment, View};
 use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
-use crate::trace::event::{Event, Kind, RunFacts};
+use crate::trace::event::{Event, GapCause, Kind, RunFacts};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -79,7 +79,7 @@ impl Observer for Summarizer {
             Kind::StageBegin { .. } | Kind::StageEnd => {
                 tally.waterfall.follow(event, view.window, view.catalog)
             }
-            Kind::Gap { .. } => {
+            Kind::Gap { cause, .. } if *cause != GapCause::Ended => {
                 tally.waterfall.follow(event, view.window, view.catalog);
                 tally.flows.forget();
             }
@@ -92,7 +92,7 @@ impl Observer for Summarizer {
         let (load, length) = (entry(&mut self.tally.cores, core.0), (end - begin) as u64);
         match activity {
             Activity::Running(context) => {
-                load.busy_ns += if view.contexts.are_threads { 0 } else { length };
+                load.busy_ns += if view.catalog[core].is_lane { 0 } else { length };
                 let (run_ns, strip) = self.tally.contexts.entry((context, core)).or_default();
                 *run_ns += length;
                 strip.add(begin, end);
@@ -143,7 +143,8 @@ impl Observer for Summarizer {
                 in_transit: facts.in_transit,
                 damaged_frames: facts.damaged_frames,
             },
-            clock: facts.setup.map(|setup| clock(&setup, facts)),
+            clock: facts.setup.filter(|_| !facts.is_merged).map(|setup| clock(&setup, facts)),
+            device_uncertainty_ns: facts.device_uncertainty_ns,
             cores: facts.cores.iter().map(core_load).collect(),
             contexts: context_loads(view, tally.contexts),
             spans: span_statistics(view, tally.spans),
@@ -174,17 +175,16 @@ fn context_loads(
 ) -> Vec<ContextLoad> {
     let mut tallies: Vec<_> = tallies.into_iter().collect();
     tallies.sort_by_key(|&(key, (run_ns, _))| (Reverse(run_ns), key));
-    let are_threads = view.contexts.are_threads;
     let load = |((context, core), (run_ns, strip)): ((ContextId, CoreId), _)| ContextLoad {
         name: view.contexts.name(context, view.catalog).into(),
-        kind: match (view.contexts[context].is_interrupt(), are_threads) {
+        kind: match (view.contexts[context].is_interrupt(), view.catalog[core].is_lane) {
             (true, _) => "interrupt",
             (_, true) => "thread",
             _ => "task",
         },
         core: view.catalog[core].name.clone(),
-        run_ns: if are_threads { 0 } else { run_ns },
-        wall_ns: are_threads.then_some(run_ns),
+        run_ns: if view.catalog[core].is_lane { 0 } else { run_ns },
+        wall_ns: view.catalog[core].is_lane.then_some(run_ns),
         strip,
     };
     tallies.into_iter().map(load).collect()

@@ -32,8 +32,11 @@ pub struct Run {
     pub closed: bool,
     /// Over the whole run, whatever the window.
     pub loss: Loss,
-    /// `None` if the input does not say.
+    /// `None` if the input does not say, or there are several devices.
     pub clock: Option<Clock>,
+    /// For live devices that were aligned by arrival time: the most by which one's delay varied.
+    /// A link's constant delay cannot be seen, and is not in it.
+    pub device_uncertainty_ns: Option<u64>,
     /// In the order of their numbers.
     pub cores: Vec<CoreLoad>,
     /// The longest-running first.

@@ -1,9 +1,9 @@
 //! `tracehost clocks`.
 
+use crate::error::Result;
 use crate::output::table;
 use crate::trace::units::frequency;
 use std::hint::black_box;
-use std::io::Write;
 use std::time::Instant;
 use tracecore::hosted::survey::{self, Candidate};
 
@@ -13,7 +13,7 @@ const READS: u32 = 20_000;
 #[derive(clap::Args)]
 pub(super) struct Arguments {}
 
-pub(super) fn run(_: Arguments) -> u8 {
+pub(super) fn run(_: Arguments) -> Result<u8> {
     let candidates = survey::candidates();
     let header = ["Counter", "Readable", "Rate", "Resolution", "A read"];
     let mut text = table::render(2, &header, candidates.iter().map(row)) + "\n\n";
@@ -23,9 +23,7 @@ pub(super) fn run(_: Arguments) -> u8 {
     if let Some(chosen) = candidates.iter().find(|candidate| candidate.is_usable()) {
         text += &format!("\nChosen: {}\n", chosen.name);
     }
-    // A closed stdout is no error.
-    let _ = std::io::stdout().write_all(text.as_bytes());
-    0
+    super::print(&text)
 }
 
 fn row(candidate: &Candidate) -> Vec<String> {

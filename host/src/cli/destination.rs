@@ -58,20 +58,7 @@ fn create(path: &Path, inputs: &[&Path]) -> Result<(Option<(TempPath, PathBuf)>,
         // A device or a named pipe cannot be replaced.
         return Ok((None, File::options().write(true).open(path).map_err(cannot_create)?));
     }
-    if let Ok(output) = Handle::from_path(path) {
-        let open = |input: &Path| {
-            if input == Path::new("-") { Handle::stdin() } else { Handle::from_path(input) }
-        };
-        let could_be =
-            |input: &&&Path| fs::metadata(input).ok().is_none_or(|metadata| metadata.is_file());
-        if inputs
-            .iter()
-            .filter(could_be)
-            .any(|input| open(input).is_ok_and(|input| input == output))
-        {
-            fail!("the output is also an input, and would replace it. Choose another -o");
-        }
-    }
+    refuse_input(path, inputs)?;
     // Through a symbolic link, the file that it names is replaced.
     let path = fs::canonicalize(path).unwrap_or(path.into());
     let folder =
@@ -85,6 +72,19 @@ fn create(path: &Path, inputs: &[&Path]) -> Result<(Option<(TempPath, PathBuf)>,
         file.set_permissions(metadata.permissions()).map_err(cannot_create)?;
     }
     Ok((Some((temporary, path)), file))
+}
+
+pub(super) fn refuse_input(output: &Path, inputs: &[&Path]) -> Result<()> {
+    // Opening a named pipe could block.
+    let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let open_input =
+        |input: &&Path| if *input == Path::new("-") { Handle::stdin().ok() } else { open(input) };
+    if open(output)
+        .is_some_and(|output| inputs.iter().filter_map(open_input).any(|input| input == output))
+    {
+        fail!("the output is also an input, and would replace it. Choose another -o");
+    }
+    Ok(())
 }
 
 /// A closed pipe is no error, and must not change the exit code.

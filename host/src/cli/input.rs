@@ -1,55 +1,171 @@
-//! Opens inputs and reads them, with a progress bar on long ones.
+//! The flags that say what to read, and reading it into a decoder.
 
+use super::feeds::{Feeds, Message, Settings};
+use super::say;
 use crate::decode::Elf;
-use crate::error::{Error, Result};
+use crate::error::{Result, fail};
+use crate::source::{Target, Uri, cannot_read};
+use crate::trace::units::parse_duration;
+use crate::{Decoder, Options};
 use indicatif::{ProgressBar, ProgressStyle};
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
-use std::path::Path;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-const CHUNK: usize = 1 << 18;
 const LONG_INPUT: u64 = 16 << 20;
+/// So long, a live capture waits for names before it shows numbers.
+const PATIENCE: Duration = Duration::from_secs(3);
 
-pub(super) struct Input {
-    pub(super) label: String,
-    reader: Box<dyn Read>,
-    length: Option<u64>,
+/// How to reach a device.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Connection {
+    /// A device's URI, as `tracehost devices` lists them; may be repeated
+    #[arg(long, short, value_name = "URI")]
+    pub(super) device: Vec<OsString>,
+    /// The firmware, for its names and its RAM; may be repeated
+    #[arg(long, value_name = "FILE")]
+    elf: Vec<PathBuf>,
+    /// Stop capturing after this long, such as 10s
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    duration: Option<i64>,
+    /// Reset the target, and capture from its first instruction (probe and gdb)
+    #[arg(long)]
+    reset: bool,
 }
 
-impl Input {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        if path == Path::new("-") {
-            return Ok(Self { label: "stdin".into(), reader: Box::new(io::stdin()), length: None });
-        }
-        let label = path.display().to_string();
-        let file = File::open(path).map_err(|cause| cannot_read(&label, cause))?;
-        let length =
-            file.metadata().ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len());
-        Ok(Self { label, reader: Box::new(file), length })
+impl Connection {
+    pub(super) fn elves(&self) -> Result<Vec<Elf>> {
+        let read = |path: &PathBuf| {
+            Elf::parse(
+                &path.display().to_string(),
+                fs::read(path).map_err(|cause| cannot_read(cause).about(path.display()))?,
+            )
+        };
+        self.elf.iter().map(read).collect()
     }
 
-    /// Gives each chunk to `take`, until the input ends or `take` returns false.
+    pub(super) fn settings(&self, elves: &[Elf]) -> Settings {
+        let (ram, rtt_blocks) = (
+            elves.iter().flat_map(|elf| elf.ram.clone()).collect(),
+            elves.iter().filter_map(|elf| elf.rtt_block).collect(),
+        );
+        let duration = self.duration.map(|nanos| Duration::from_nanos(nanos as u64));
+        Settings {
+            target: Target { ram, rtt_blocks, reset: self.reset },
+            duration,
+            reconnect: false,
+        }
+    }
+
+    /// Every file that is read, and so must not be written.
+    pub(super) fn files<'a>(&'a self, uris: &'a [Uri]) -> Vec<&'a Path> {
+        self.elf
+            .iter()
+            .chain(uris.iter().filter(|uri| !uri.is_live()).map(|uri| &uri.path))
+            .map(PathBuf::as_path)
+            .collect()
+    }
+}
+
+/// How to read a capture's times.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Timing {
+    /// Leave out what happened before this time, such as 1.5ms, counted from the run's start
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    from: Option<i64>,
+    /// Leave out what happened after this time
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    to: Option<i64>,
+    /// Use this rate instead of the one in the capture
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    clock_hz: Option<u64>,
+    /// Align several inputs on the first instant of this name in each
+    #[arg(long, value_name = "NAME")]
+    align: Option<String>,
+}
+
+/// Inputs that are open.
+pub(super) struct Inputs {
+    pub(super) uris: Vec<Uri>,
+    pub(super) options: Options,
+    feeds: Feeds,
+}
+
+impl Inputs {
+    pub(super) fn open(
+        inputs: &[OsString],
+        connection: &Connection,
+        timing: &Timing,
+    ) -> Result<Self> {
+        let uris: Vec<_> =
+            inputs.iter().chain(&connection.device).map(|input| Uri::parse(input)).collect();
+        if uris.is_empty() {
+            fail!(
+                "there is no input. Give a capture file, - for stdin, or a URI from `tracehost devices`"
+            );
+        } else if timing.from.zip(timing.to).is_some_and(|(from, to)| from >= to) {
+            fail!("--from must be earlier than --to");
+        } else if timing.align.is_some() && uris.len() < 2 {
+            fail!("--align ties several inputs together. Give another, or leave it out");
+        }
+        let elves = connection.elves()?;
+        let settings = connection.settings(&elves);
+        let options = Options {
+            elves,
+            from_ns: timing.from,
+            to_ns: timing.to,
+            clock_hz: timing.clock_hz,
+            devices: uris.iter().map(Uri::to_string).collect(),
+            align: timing.align.clone(),
+            is_live: uris.iter().all(Uri::is_live),
+            ..Options::default()
+        };
+        Ok(Self { feeds: Feeds::open(&uris, &settings)?, uris, options })
+    }
+
+    /// Feeds `decoder` until the inputs end, or `is_wanted` returns false.
     pub(super) fn read(
         mut self,
+        decoder: &mut Decoder,
         show_progress: bool,
-        mut take: impl FnMut(&[u8]) -> Result<bool>,
+        is_wanted: impl Fn() -> bool,
     ) -> Result<()> {
-        let mut chunk = vec![0; CHUNK];
-        let (mut done, mut bar) = (0, None);
-        loop {
-            let count = match self.reader.read(&mut chunk) {
-                Ok(count) => count,
-                Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
-                Err(cause) => return Err(cannot_read(&self.label, cause)),
-            };
-            if count == 0 || !take(&chunk[..count])? {
-                return Ok(());
+        let length = |uri: &Uri| {
+            fs::metadata(&uri.path)
+                .ok()
+                .filter(|file| file.is_file() && !uri.is_live())
+                .map(|file| file.len())
+        };
+        let length: Option<u64> = self.uris.iter().map(length).sum();
+        let (mut done, mut bar, mut has_hurried) = (0, None, !self.options.is_live);
+        while !self.feeds.have_ended() && is_wanted() {
+            match self.feeds.next(decoder.hungriest()) {
+                Some((device, Message::Bytes(bytes, arrival))) => {
+                    done += bytes.len() as u64;
+                    decoder.feed_device(device, &bytes, arrival)?;
+                }
+                Some((device, Message::Ended(result))) => {
+                    result.and_then(|()| decoder.end_device(device))?
+                }
+                Some((_, Message::Notice(notice))) => say("note", &notice),
+                Some((_, Message::Opened)) | None => {}
             }
-            done += count as u64;
-            if show_progress && self.length.unwrap_or(done) > LONG_INPUT {
-                bar.get_or_insert_with(|| progress_bar(self.length)).set_position(done);
+            // A part of a file must not pass for all of it. A stream has no other end.
+            if self.feeds.was_interrupted() && length.is_some() {
+                fail!("interrupted, so no result was written");
+            }
+            if !has_hurried && self.feeds.elapsed() > PATIENCE {
+                has_hurried = true;
+                decoder.stop_waiting_for_names()?;
+            }
+            if show_progress && (self.options.is_live || length.unwrap_or(done) > LONG_INPUT) {
+                bar.get_or_insert_with(|| progress_bar(length)).set_position(done);
             }
         }
+        Ok(())
     }
 }
 
@@ -58,25 +174,9 @@ fn progress_bar(length: Option<u64>) -> ProgressBar {
     let template = if length.is_some() {
         "{wide_bar} {bytes}/{total_bytes} {eta}"
     } else {
-        "{spinner} {bytes}"
+        "{spinner} {bytes}; Ctrl-C ends the capture"
     };
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     length.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style)
-}
-
-pub(super) fn read_elf(path: &Path) -> Result<Elf> {
-    let label = path.display().to_string();
-    Elf::parse(&label, fs::read(path).map_err(|cause| cannot_read(&label, cause))?)
-}
-
-fn cannot_read(label: &str, cause: io::Error) -> Error {
-    Error::new(match cause.kind() {
-        ErrorKind::NotFound => format!("{label}: there is no such file. Check the path"),
-        ErrorKind::IsADirectory => format!("{label}: this is a folder. Pass a file in it"),
-        ErrorKind::PermissionDenied => {
-            format!("{label}: permission denied. Check the file's owner and mode")
-        }
-        _ => format!("{label}: cannot read it: {cause}"),
-    })
 }

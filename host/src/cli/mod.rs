@@ -3,8 +3,12 @@
 mod clocks;
 mod decode;
 mod destination;
+mod devices;
+mod feeds;
 mod input;
+mod record;
 
+use crate::error::{Error, Result};
 use crate::trace::text::printable;
 use clap::{Parser, Subcommand};
 use std::io::Write;
@@ -32,6 +36,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Decode(decode::Arguments),
+    Record(record::Arguments),
+    Devices(devices::Arguments),
     Clocks(clocks::Arguments),
 }
 
@@ -39,12 +45,24 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Decode(arguments) => decode::run(arguments),
-        Command::Clocks(arguments) => Ok(clocks::run(arguments)),
+        Command::Record(arguments) => record::run(arguments),
+        Command::Devices(arguments) => devices::run(arguments),
+        Command::Clocks(arguments) => clocks::run(arguments),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         say("error", &error.to_string());
         UNUSABLE
     }))
+}
+
+/// Writes a command's whole result to stdout.
+fn print(text: &str) -> Result<u8> {
+    let (_, mut stdout) = destination::Destination::open(None, &[])?;
+    stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+        .map_err(Error::cannot_write)
+        .map(|()| 0)
 }
 
 /// Unlike `eprintln!`, this does not panic when stderr is closed.

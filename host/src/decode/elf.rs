@@ -1,7 +1,9 @@
 //! The name table in a firmware's ELF file.
 
+use super::logs::Strings;
 use crate::error::{Error, Result, fail};
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
+use std::ops::Range;
 use std::sync::Arc;
 use tracecore::wire::SiteText;
 
@@ -12,6 +14,10 @@ pub struct Elf {
     pub(super) identity: u32,
     /// Each site's encoded [`SiteText`], by index.
     pub(super) texts: Arc<[Vec<u8>]>,
+    pub(super) log_strings: Option<Arc<Strings>>,
+    /// Its static data.
+    pub(crate) ram: Vec<Range<u64>>,
+    pub(crate) rtt_block: Option<u64>,
 }
 
 impl Elf {
@@ -21,15 +27,34 @@ impl Elf {
     ///
     /// If it is no ELF file, or its name table is missing or damaged.
     pub fn parse(label: &str, contents: Vec<u8>) -> Result<Self> {
-        let (identity, texts) = name_table(&contents).map_err(|error| error.about(label))?;
-        Ok(Self { label: label.into(), identity, texts: texts.into() })
+        let Ok(file) = object::File::parse(&*contents) else {
+            fail!(
+                "{label}: this is not an ELF file. Pass the linker's output, not a .bin or .hex made from it"
+            );
+        };
+        let (identity, texts) = name_table(&file).map_err(|error| error.about(label))?;
+        let is_ram = |section: &object::Section| {
+            matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData)
+        };
+        Ok(Self {
+            label: label.into(),
+            identity,
+            texts: texts.into(),
+            log_strings: file
+                .section_by_name(".defmt")
+                .and_then(|_| Strings::parse(&contents))
+                .map(Arc::new),
+            ram: file
+                .sections()
+                .filter(is_ram)
+                .map(|section| section.address()..section.address().saturating_add(section.size()))
+                .collect(),
+            rtt_block: file.symbol_by_name("_SEGGER_RTT").map(|symbol| symbol.address()),
+        })
     }
 }
 
-fn name_table(contents: &[u8]) -> Result<(u32, Vec<Vec<u8>>)> {
-    let Ok(file) = object::File::parse(contents) else {
-        fail!("this is not an ELF file. Pass the linker's output, not a .bin or .hex made from it");
-    };
+fn name_table(file: &object::File) -> Result<(u32, Vec<Vec<u8>>)> {
     // Linkers drop the section when it is empty.
     let Some(sites) = file.section_by_name("tracecore_sites") else {
         return Ok((crc32fast::hash(&[]), Vec::new()));

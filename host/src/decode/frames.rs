@@ -1,6 +1,7 @@
 //! Finds frames in a stream that may also hold console text, noise and damage.
 
 use super::console::Console;
+use super::mangling::Census;
 use tracecore::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER};
 
 pub(super) enum Piece<'a> {
@@ -24,6 +25,10 @@ pub(super) struct Framer {
     synchronised: bool,
     /// Whether the input ended inside a frame.
     pub(super) cut_short: bool,
+    /// Frames that were whole once their line ends were translated back.
+    pub(super) mended: u64,
+    census: Census,
+    all_failed_frames: u64,
 }
 
 impl Framer {
@@ -42,6 +47,11 @@ impl Framer {
         take(Piece::Damage(std::mem::take(&mut self.failed_frames)));
     }
 
+    /// What seems to have changed the bytes, and the cure.
+    pub(super) fn diagnose(&self) -> Option<&'static str> {
+        self.census.diagnose(self.all_failed_frames)
+    }
+
     /// Returns how many bytes it has dealt with.
     fn scan(&mut self, bytes: &[u8], is_last: bool, take: &mut impl FnMut(Piece)) -> usize {
         let mut rest = bytes;
@@ -50,21 +60,30 @@ impl Framer {
             if rest[0] != MARKER[0] {
                 foreign = memchr::memchr(MARKER[0], rest).unwrap_or(rest.len());
             } else if rest.get(1).is_none_or(|&second| second == MARKER[1]) {
-                let length =
-                    FRAME_PREFIX_BYTES + usize::from(rest.get(2).copied().unwrap_or(0)) + CRC_BYTES;
-                match rest.get(..length).map(verify) {
-                    Some(Some(packet)) => {
+                let mut untranslated = Vec::new();
+                let found = match frame_at(rest) {
+                    Found::Damaged => undo_translation(rest, &mut untranslated),
+                    Found::Unfinished if is_last => undo_translation(rest, &mut untranslated),
+                    found => found,
+                };
+                match found {
+                    Found::Frame(packet, length) => {
                         self.end_foreign_stretch(take);
                         take(packet);
+                        self.mended += u64::from(!untranslated.is_empty());
                         rest = &rest[length..];
                         continue;
                     }
                     // The length may be what is damaged, so the search goes on inside the frame.
-                    Some(None) => self.failed_frames += 1,
-                    None if is_last => self.cut_short = true,
-                    None => break,
+                    Found::Damaged => {
+                        (self.failed_frames, self.all_failed_frames) =
+                            (self.failed_frames + 1, self.all_failed_frames + 1)
+                    }
+                    Found::Unfinished if is_last => self.cut_short = true,
+                    Found::Unfinished => break,
                 }
             }
+            self.census.add(&rest[..foreign]);
             self.console.feed(&rest[..foreign], &mut |line| take(Piece::Line(line)));
             rest = &rest[foreign..];
         }
@@ -82,8 +101,48 @@ impl Framer {
     }
 }
 
-fn verify(frame: &[u8]) -> Option<Piece<'_>> {
-    let (covered, crc) = frame[MARKER.len()..].split_last_chunk()?;
+enum Found<'a> {
+    /// With the bytes that it takes in the stream.
+    Frame(Piece<'a>, usize),
+    Damaged,
+    Unfinished,
+}
+
+fn frame_length(bytes: &[u8]) -> usize {
+    FRAME_PREFIX_BYTES + usize::from(bytes.get(MARKER.len()).copied().unwrap_or(0)) + CRC_BYTES
+}
+
+#[inline(always)]
+fn frame_at(bytes: &[u8]) -> Found<'_> {
+    let length = frame_length(bytes);
+    let Some((covered, crc)) = bytes.get(MARKER.len()..length).and_then(<[u8]>::split_last_chunk)
+    else {
+        return Found::Unfinished;
+    };
     let crc = u32::from_le_bytes(*crc);
-    (crc32fast::hash(covered) == crc).then(|| Piece::Packet { bytes: &covered[1..], crc })
+    if crc32fast::hash(covered) == crc {
+        Found::Frame(Piece::Packet { bytes: &covered[1..], crc }, length)
+    } else {
+        Found::Damaged
+    }
+}
+
+/// A console driver, or a terminal in its usual mode, sends 0A as 0D 0A.
+#[cold]
+fn undo_translation<'a>(bytes: &[u8], frame: &'a mut Vec<u8>) -> Found<'a> {
+    let mut used = 0;
+    while frame.len() < frame_length(frame) {
+        match bytes[used..] {
+            [] => return Found::Unfinished,
+            [0x0D, 0x0A, ..] => {}
+            [byte, ..] => frame.push(byte),
+        }
+        used += 1;
+    }
+    match frame_at(frame) {
+        Found::Frame(packet, _) => Found::Frame(packet, used),
+        // The next byte decides what this carriage return is.
+        _ if bytes[used - 1..] == [0x0D] => Found::Unfinished,
+        _ => Found::Damaged,
+    }
 }

@@ -3,7 +3,7 @@
 use super::meaning::{context_change, metadata, system_event};
 use super::packet::{Packet, Record, fixed};
 use super::sites::SiteTable;
-use super::values;
+use super::{logs, values};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, GapCause, Kind, RunFacts};
 use std::collections::BTreeMap;
@@ -23,6 +23,8 @@ struct Lane {
 
 #[derive(Default)]
 pub(super) struct Run {
+    /// Only if there are several.
+    device: Option<u32>,
     lanes: BTreeMap<u32, Lane>,
     pub(super) facts: RunFacts,
     /// The ticks from which each core's times count, when the user gives the rate.
@@ -30,6 +32,24 @@ pub(super) struct Run {
 }
 
 impl Run {
+    pub(super) fn new(device: Option<u32>) -> Self {
+        Self { device, ..Self::default() }
+    }
+
+    /// Leaves the next run in its place.
+    pub(super) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.device))
+    }
+
+    /// The events that have arrived, and those known to be lost.
+    pub(super) fn counts(&self) -> (u64, u64) {
+        let sent = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
+        (
+            sent.saturating_sub(self.facts.in_transit),
+            self.facts.dropped.saturating_add(self.facts.in_transit - self.facts.before_capture),
+        )
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.lanes.is_empty()
     }
@@ -44,7 +64,7 @@ impl Run {
         let lane = self
             .lanes
             .entry(packet.header.core)
-            .or_insert_with(|| Lane::new(packet.header.core, catalog));
+            .or_insert_with(|| Lane::new(catalog.core(self.device, packet.header.core, false)));
         lane.account(&packet.header, &mut self.facts, events);
         lane.close = packet
             .records
@@ -62,10 +82,13 @@ impl Run {
         events: &mut Vec<Event>,
     ) {
         let Packet { header, mut records } = packet;
-        let lane = self.lanes.entry(header.core).or_insert_with(|| Lane::new(header.core, catalog));
+        let lane = self
+            .lanes
+            .entry(header.core)
+            .or_insert_with(|| Lane::new(catalog.core(self.device, header.core, false)));
         lane.account(&header, &mut self.facts, events);
         if lane.setup.is_none() && setup.flags & Setup::HOSTED != 0 {
-            lane.core = catalog.core(format!("lane {}", header.core));
+            lane.core = catalog.core(self.device, header.core, true);
         }
         let (core, mut ticks) = (lane.core, header.ticks);
         if lane.setup.replace(*setup) != Some(*setup) {
@@ -107,6 +130,11 @@ impl Run {
                     }
                     continue;
                 }
+                Record::System { code: code::LOG, payload } => {
+                    let mut event = event(Kind::Unknown);
+                    logs::attach(&mut event, payload, sites.log_strings(), catalog);
+                    events.push(event);
+                }
                 Record::System { code, payload } => {
                     events.push(event(system_event(code, payload, catalog)))
                 }
@@ -144,8 +172,7 @@ impl Run {
 }
 
 impl Lane {
-    fn new(number: u32, catalog: &mut Catalog) -> Self {
-        let core = catalog.core(format!("core {number}"));
+    fn new(core: CoreId) -> Self {
         Self {
             core,
             next_sequence: 0,

@@ -5,6 +5,8 @@ mod console;
 mod elf;
 mod frames;
 mod lanes;
+mod logs;
+mod mangling;
 mod meaning;
 mod packet;
 mod sites;
@@ -12,4 +14,4 @@ mod stream;
 mod values;
 
 pub use elf::Elf;
-pub(crate) use stream::Stream;
+pub(crate) use stream::{Patience, Stream};

@@ -1,6 +1,7 @@
 //! Site indices to names, from an ELF, from the stream, or by number.
 
 use super::Elf;
+use super::logs::Strings;
 use crate::trace::catalog::{Catalog, Site, SiteId, entry};
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
@@ -26,6 +27,10 @@ impl SiteTable {
 
     pub(super) fn has_elf(&self) -> bool {
         self.elf.is_some()
+    }
+
+    pub(super) fn log_strings(&self) -> Option<&Strings> {
+        self.elf.as_ref()?.log_strings.as_deref()
     }
 
     /// If so, waiting for more names would only delay what has begun to show.

@@ -27,6 +27,14 @@ enum Item {
     RunEnd,
 }
 
+/// What a packet may wait for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Patience {
+    Full,
+    OnlyForSetup,
+    None,
+}
+
 /// The number of a run in the capture, a core, and a generation.
 type SetupKey = (u64, u32, u32);
 
@@ -50,12 +58,19 @@ pub(crate) struct Stream {
     // What has been decoded.
     run: Run,
     runs_decoded: u64,
+    earlier_counts: (u64, u64),
     any_decoded: bool,
 }
 
 impl Stream {
-    pub(crate) fn new(elves: Vec<Elf>, clock_hz: Option<u64>) -> Self {
-        Self { elves, clock_hz, ..Self::default() }
+    pub(crate) fn new(elves: Vec<Elf>, clock_hz: Option<u64>, device: Option<u32>) -> Self {
+        Self { elves, clock_hz, run: Run::new(device), ..Self::default() }
+    }
+
+    /// The events that have arrived, and those known to be lost.
+    pub(crate) fn counts(&self) -> (u64, u64) {
+        let (events, lost) = self.run.counts();
+        (self.earlier_counts.0.saturating_add(events), self.earlier_counts.1.saturating_add(lost))
     }
 
     pub(crate) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) {
@@ -75,7 +90,23 @@ impl Stream {
                 "the capture ends inside a packet, which is left out".into()
             });
         }
+        if framer.mended > 0 {
+            catalog.warnings.add(Code::NEWLINES, || {
+                "something put a carriage return before each line feed, and they were taken out again. \
+                 Send the trace by a path that does not translate line ends"
+                    .into()
+            });
+        }
+        let diagnosis = framer.diagnose();
+        if let Some(diagnosis) = diagnosis {
+            catalog
+                .warnings
+                .add(Code::MANGLED, || format!("bytes of the capture were changed. {diagnosis}"));
+        }
         match (self.bytes, self.packets, self.other_version) {
+            (_, 0, None) if let Some(diagnosis) = diagnosis => {
+                fail!("no packet of the capture is whole. {diagnosis}")
+            }
             (0, ..) => fail!(
                 "the input is empty. Check that the firmware calls `tracecore::start` and polls its drain"
             ),
@@ -94,19 +125,18 @@ impl Stream {
         }
     }
 
-    /// Decodes the next item that is ready. Unless `patient`, none waits for what it lacks.
-    /// Returns false if there is none.
+    /// Decodes the next item that is ready. Returns false if there is none.
     pub(crate) fn step(
         &mut self,
-        patient: bool,
+        patience: Patience,
         catalog: &mut Catalog,
         events: &mut Vec<Event>,
     ) -> Result<bool> {
-        let patient = patient && self.waiting.len() < MAX_WAITING;
+        let patience = if self.waiting.len() < MAX_WAITING { patience } else { Patience::None };
         let Some(item) = self.waiting.pop_front() else { return Ok(false) };
         match item {
             Item::Packet(bytes) => {
-                if !self.decode(&bytes, patient, catalog, events)? {
+                if !self.decode(&bytes, patience, catalog, events)? {
                     self.waiting.push_front(Item::Packet(bytes));
                     return Ok(false);
                 }
@@ -119,7 +149,8 @@ impl Stream {
                 self.runs_decoded += 1;
                 self.setups = self.setups.split_off(&(self.runs_decoded, 0, 0));
                 if !self.run.is_empty() {
-                    std::mem::take(&mut self.run).finish(events);
+                    self.earlier_counts = self.counts();
+                    self.run.take().finish(events);
                 }
             }
         }
@@ -201,7 +232,7 @@ impl Stream {
     fn decode(
         &mut self,
         bytes: &[u8],
-        patient: bool,
+        patience: Patience,
         catalog: &mut Catalog,
         events: &mut Vec<Event>,
     ) -> Result<bool> {
@@ -210,6 +241,7 @@ impl Stream {
             self.run.decode_untimed(packet, catalog, events);
             return Ok(true);
         }
+        let patient = patience != Patience::None;
         let key = (self.runs_decoded, packet.header.core, packet.header.generation);
         if let Some((&stale, _)) = self.setups.range((key.0, key.1, 0)..key).next() {
             self.setups.remove(&stale);
@@ -236,7 +268,9 @@ impl Stream {
             && !self.tables.values().any(SiteTable::has_elf);
         let table = self.tables.entry(setup.identity).or_default();
         let names_to_come = setup.flags & Setup::NAMES_IN_STREAM != 0 && !table.is_complete();
-        if patient && (elf_unmatched || (names_to_come && !table.has_been_used())) {
+        if patience == Patience::Full
+            && (elf_unmatched || (names_to_come && !table.has_been_used()))
+        {
             return Ok(false);
         }
         if elf_unmatched && setup.period != STAND_IN {

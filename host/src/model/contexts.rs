@@ -14,13 +14,14 @@ pub(crate) struct ContextId(pub(crate) u32);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
     Main(CoreId),
-    Task(u64),
+    /// A device, and an id on it.
+    Task(u32, u64),
     Interrupt(CoreId, Interrupt),
 }
 
 impl Key {
-    pub(super) fn task(core: CoreId, task: u64) -> Self {
-        if task == 0 { Self::Main(core) } else { Self::Task(task) }
+    pub(super) fn task(core: CoreId, task: u64, catalog: &Catalog) -> Self {
+        if task == 0 { Self::Main(core) } else { Self::Task(catalog[core].device, task) }
     }
 }
 
@@ -66,10 +67,9 @@ impl Context {
 pub(crate) struct Contexts {
     all: Vec<Context>,
     ids: FxHashMap<Key, ContextId>,
-    /// Whether tasks are an operating system's threads, which it may preempt unseen.
-    pub(crate) are_threads: bool,
-    pub(super) task_names: FxHashMap<u64, NameId>,
-    pub(super) interrupt_names: FxHashMap<u32, NameId>,
+    /// By device and id.
+    pub(super) task_names: FxHashMap<(u32, u64), NameId>,
+    pub(super) interrupt_names: FxHashMap<(u32, u32), NameId>,
 }
 
 impl Contexts {
@@ -86,8 +86,8 @@ impl Contexts {
         })
     }
 
-    pub(super) fn is_vacant_lane(&self, id: ContextId) -> bool {
-        self.are_threads && matches!(self[id].key, Key::Main(_))
+    pub(super) fn is_vacant_lane(&self, id: ContextId, catalog: &Catalog) -> bool {
+        matches!(self[id].key, Key::Main(core) if catalog[core].is_lane)
     }
 
     pub(super) fn count(&self) -> u32 {
@@ -96,29 +96,41 @@ impl Contexts {
 
     pub(crate) fn name<'a>(&self, id: ContextId, catalog: &'a Catalog) -> Cow<'a, str> {
         match self[id].key {
-            Key::Main(_) => self.task_name(0, catalog),
-            Key::Task(task) => self.task_name(task, catalog),
-            Key::Interrupt(_, interrupt) => self.interrupt_name(interrupt, catalog),
+            Key::Main(core) => self.task_name(core, 0, catalog),
+            Key::Task(_, task) => self.task_name(self[id].core, task, catalog),
+            Key::Interrupt(core, interrupt) => self.interrupt_name(core, interrupt, catalog),
         }
     }
 
-    pub(crate) fn task_name<'a>(&self, task: u64, catalog: &'a Catalog) -> Cow<'a, str> {
-        match (self.task_names.get(&task), task) {
+    pub(crate) fn task_name<'a>(
+        &self,
+        core: CoreId,
+        task: u64,
+        catalog: &'a Catalog,
+    ) -> Cow<'a, str> {
+        match (self.task_names.get(&(catalog[core].device, task)), task) {
             (Some(&name), _) => catalog[name].into(),
-            (_, 0) if self.are_threads => "other threads".into(),
+            (_, 0) if catalog[core].is_lane => "other threads".into(),
             (_, 0) => "main".into(),
             (_, ..0x1_0000) => format!("task {task}").into(),
             _ => format!("task {task:#x}").into(),
         }
     }
 
-    fn interrupt_name<'a>(&self, interrupt: Interrupt, catalog: &'a Catalog) -> Cow<'a, str> {
+    fn interrupt_name<'a>(
+        &self,
+        core: CoreId,
+        interrupt: Interrupt,
+        catalog: &'a Catalog,
+    ) -> Cow<'a, str> {
         match interrupt {
             Interrupt::Named(name) => catalog[name].into(),
-            Interrupt::Numbered(number) => match self.interrupt_names.get(&number) {
-                Some(&name) => catalog[name].into(),
-                None => format!("interrupt {number}").into(),
-            },
+            Interrupt::Numbered(number) => {
+                match self.interrupt_names.get(&(catalog[core].device, number)) {
+                    Some(&name) => catalog[name].into(),
+                    None => format!("interrupt {number}").into(),
+                }
+            }
             Interrupt::Unknown => "unknown interrupt".into(),
         }
     }

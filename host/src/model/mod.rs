@@ -9,7 +9,7 @@ pub(crate) mod observer;
 pub(crate) mod spans;
 
 use crate::trace::catalog::{Catalog, CoreId, SiteId, entry};
-use crate::trace::event::{Event, Interrupt, Kind, Nanos, RunFacts};
+use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, RunFacts};
 use contexts::{ContextId, Contexts, Key};
 use cores::CoreState;
 use observer::{Activity, ClosedRun, Observer, Segment, View, Window};
@@ -46,8 +46,7 @@ impl<O: Observer> Model<O> {
         match &event.kind {
             Kind::RunEnd(facts) => return self.end_run(facts, catalog),
             Kind::Setup(setup) => {
-                self.run.contexts.are_threads = setup.flags & Setup::HOSTED != 0;
-                self.run.cores_disagree =
+                self.run.cores_disagree |=
                     setup.flags & (Setup::PER_CORE | Setup::PAIRED) == Setup::PER_CORE;
                 return;
             }
@@ -87,19 +86,21 @@ impl<O: Observer> Model<O> {
             (&Kind::Exit { depth }, _) => state.unwind_to(depth),
             (&Kind::Idle(idle), _) => state.idle = idle,
             (&Kind::TaskSwitch(task), _) => {
-                let task = contexts.find(Key::task(core, task), core);
+                let task = contexts.find(Key::task(core, task, catalog), core);
                 (state.task, state.idle) = (Some(task), false);
                 self.run.has_skew |= contexts[task].is_running() && contexts[task].core != core;
             }
             (&Kind::State { task, depth, idle }, _) => {
-                self.learn_state(core, time, task, depth, idle)
+                self.learn_state(&event, (task, depth, idle), catalog)
             }
-            (Kind::Gap { .. }, _) => self.begin_gap(core, time, catalog),
+            (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause, catalog),
             (Kind::StageEnd, _) => (state.task, state.handlers) = (None, Vec::new()),
             (Kind::Close, _) => state.closed = true,
-            (&Kind::TaskName(task, name), _) => _ = contexts.task_names.insert(task, name),
+            (&Kind::TaskName(task, name), _) => {
+                _ = contexts.task_names.insert((catalog[core].device, task), name)
+            }
             (&Kind::InterruptName(number, name), _) => {
-                _ = contexts.interrupt_names.insert(number, name)
+                _ = contexts.interrupt_names.insert((catalog[core].device, number), name)
             }
             (&Kind::Suspend(site, id), Some(context)) => {
                 self.suspend(context, site, id, time, catalog)
@@ -109,7 +110,7 @@ impl<O: Observer> Model<O> {
         }
         self.show(&event, context, catalog);
         let activity = match self.run.cores[core.0 as usize].present_activity() {
-            Activity::Running(context) if self.run.contexts.is_vacant_lane(context) => {
+            Activity::Running(context) if self.run.contexts.is_vacant_lane(context, catalog) => {
                 Activity::Unknown
             }
             activity => activity,
@@ -128,19 +129,25 @@ impl<O: Observer> Model<O> {
         }
     }
 
-    fn learn_state(&mut self, core: CoreId, time: Nanos, task: u64, depth: u8, idle: bool) {
+    fn learn_state(
+        &mut self,
+        &Event { core, time, .. }: &Event,
+        (task, depth, idle): (u64, u8, bool),
+        catalog: &Catalog,
+    ) {
         let RunState { cores, contexts, has_gap, .. } = &mut self.run;
         let state = &mut cores[core.0 as usize];
         state.closed = false;
         // A lane passes from thread to thread with no event.
-        if state.task.is_some() && !contexts.are_threads {
+        if state.task.is_some() && !catalog[core].is_lane {
             return;
         }
         *has_gap |= state
             .gap_since
             .take()
             .is_some_and(|since| since <= self.window.to && time >= self.window.from);
-        (state.task, state.idle) = (Some(contexts.find(Key::task(core, task), core)), idle);
+        (state.task, state.idle) =
+            (Some(contexts.find(Key::task(core, task, catalog), core)), idle);
         state.handlers.clear();
         if depth > 0 {
             let unknown = contexts.find(Key::Interrupt(core, Interrupt::Unknown), core);
@@ -148,17 +155,18 @@ impl<O: Observer> Model<O> {
         }
     }
 
-    fn begin_gap(&mut self, core: CoreId, time: Nanos, catalog: &Catalog) {
+    fn begin_gap(&mut self, core: CoreId, time: Nanos, cause: GapCause, catalog: &Catalog) {
         self.switch(core, time, Activity::Unknown, catalog);
         let state = &mut self.run.cores[core.0 as usize];
         (state.task, state.closed) = (None, false);
-        state.gap_since.get_or_insert(time);
+        state.gap_since = state.gap_since.or((cause != GapCause::Ended).then_some(time));
         state.handlers.clear();
         // Any task that no other core is running may have run in the gap.
         for id in (0..self.run.contexts.count()).map(ContextId) {
             let context = &self.run.contexts[id];
             if context.core == core
-                || (matches!(context.key, Key::Task(_)) && !context.is_running())
+                || (matches!(context.key, Key::Task(device, _) if device == catalog[core].device)
+                    && !context.is_running())
             {
                 self.cut_spans(id, time, catalog);
             }

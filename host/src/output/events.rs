@@ -4,7 +4,7 @@ use super::{Output, Sink};
 use crate::model::contexts::ContextId;
 use crate::model::observer::{ClosedRun, Observer, View};
 use crate::trace::catalog::{Site, SiteId};
-use crate::trace::event::{Event, Kind, counter_name};
+use crate::trace::event::{Event, GapCause, Kind, counter_name};
 use crate::trace::text::printable;
 use crate::trace::units::exact;
 use serde::Serialize;
@@ -75,12 +75,15 @@ impl Observer for Lines {
             Kind::Exit { .. } => ("interrupt_exit", context.clone().unwrap_or_default()),
             Kind::Idle(true) => ("idle_begin", "idle".into()),
             Kind::Idle(false) => ("idle_end", "idle".into()),
-            Kind::TaskSwitch(task) => ("task_switch", contexts.task_name(task, catalog)),
-            Kind::TaskReady(task) => ("task_ready", contexts.task_name(task, catalog)),
+            Kind::TaskSwitch(task) => {
+                ("task_switch", contexts.task_name(event.core, task, catalog))
+            }
+            Kind::TaskReady(task) => ("task_ready", contexts.task_name(event.core, task, catalog)),
             Kind::StageBegin { name, .. } => ("stage_begin", catalog[name].into()),
             Kind::StageEnd => ("stage_end", "".into()),
+            Kind::Log(ref text) => ("log", text.as_str().into()),
             Kind::Console(ref line) => ("console", line.as_str().into()),
-            Kind::Gap { cause, events } => {
+            Kind::Gap { cause, events } if cause != GapCause::Ended => {
                 args.insert("events".into(), events.into());
                 ("gap", cause.describe().into())
             }

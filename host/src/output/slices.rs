@@ -212,10 +212,11 @@ impl<T: Timeline> Observer for Slicer<T> {
     fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
         let name = match &event.kind {
             Kind::Instant(site) | Kind::Counter(site) => view.catalog.site_name(*site).into(),
-            Kind::TaskReady(task) => {
-                Cow::from(format!("{} ready", view.contexts.task_name(*task, view.catalog)))
-            }
-            Kind::Console(line) => line.as_str().into(),
+            Kind::TaskReady(task) => Cow::from(format!(
+                "{} ready",
+                view.contexts.task_name(event.core, *task, view.catalog)
+            )),
+            Kind::Console(line) | Kind::Log(line) => line.as_str().into(),
             &Kind::StageBegin { name, lead } => {
                 let begin = view.window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
                 self.end_stage(view, event.core, begin);

@@ -18,9 +18,14 @@ pub(super) struct Merge {
     /// The first time in each queue that is not empty.
     fronts: BinaryHeap<Reverse<(Nanos, u32)>>,
     queued: usize,
+    pub(super) max_lag: Option<Nanos>,
 }
 
 impl Merge {
+    pub(super) fn new(max_lag: Option<Nanos>) -> Self {
+        Self { max_lag, ..Self::default() }
+    }
+
     pub(super) fn expect_cores(&mut self, cores: usize) {
         self.cores = cores;
     }
@@ -39,9 +44,13 @@ impl Merge {
         if queue.is_empty() {
             self.fronts.push(Reverse((event.time, event.core.0)));
         }
+        let overdue = self.max_lag.map(|lag| event.time - lag);
         queue.push_back(event);
         self.queued += 1;
-        while self.queued > MAX_QUEUED || (self.cores != 0 && self.fronts.len() >= self.cores) {
+        while self.queued > MAX_QUEUED
+            || self.fronts.peek().is_some_and(|front| Some(front.0.0) < overdue)
+            || (self.cores != 0 && self.fronts.len() >= self.cores)
+        {
             self.release(merged);
         }
     }

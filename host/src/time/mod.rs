@@ -2,11 +2,14 @@
 
 mod align;
 mod core_clock;
+mod devices;
 mod merge;
 mod timebase;
 
+pub(crate) use devices::{Alignment, Devices};
+
 use crate::trace::catalog::{Catalog, CoreId, entry};
-use crate::trace::event::{Event, Kind, RunFacts};
+use crate::trace::event::{Event, Kind, Nanos, RunFacts};
 use crate::trace::warning::Code;
 use core_clock::CoreClock;
 use merge::Merge;
@@ -28,6 +31,11 @@ pub(crate) struct Timekeeper {
 }
 
 impl Timekeeper {
+    /// With `max_lag`, a silent core holds up the others for only so long.
+    pub(crate) fn new(max_lag: Option<Nanos>) -> Self {
+        Self { merge: Merge::new(max_lag), ..Self::default() }
+    }
+
     /// Moves the events of `raw` that are ready to `timed`.
     pub(crate) fn convert(
         &mut self,
@@ -135,6 +143,6 @@ impl Timekeeper {
         };
         self.merge_aligned(timed);
         self.merge.release_all(timed);
-        *self = Self::default();
+        *self = Self::new(self.merge.max_lag);
     }
 }

@@ -32,6 +32,10 @@ pub(crate) struct Site {
 
 pub(crate) struct Core {
     pub(crate) name: String,
+    /// Task ids and interrupt numbers mean something only within a device.
+    pub(crate) device: u32,
+    /// Whether it is a thread's ring, which an operating system preempts unseen.
+    pub(crate) is_lane: bool,
 }
 
 pub(crate) struct Catalog {
@@ -39,6 +43,7 @@ pub(crate) struct Catalog {
     name_ids: FxHashMap<Rc<str>, NameId>,
     sites: Vec<Site>,
     cores: Vec<Core>,
+    core_ids: FxHashMap<(Option<u32>, u32, bool), CoreId>,
     pub(crate) warnings: Warnings,
 }
 
@@ -50,6 +55,7 @@ impl Catalog {
             name_ids: FxHashMap::default(),
             sites: Vec::new(),
             cores: Vec::new(),
+            core_ids: FxHashMap::default(),
             warnings: Warnings::default(),
         }
     }
@@ -75,12 +81,14 @@ impl Catalog {
         self.sites[id.0 as usize] = site;
     }
 
-    pub(crate) fn core(&mut self, name: String) -> CoreId {
-        let known = self.cores.iter().position(|core| core.name == name);
-        CoreId(known.unwrap_or_else(|| {
-            self.cores.push(Core { name });
-            self.cores.len() - 1
-        }) as u32)
+    /// `device` is `None` if there is only one.
+    pub(crate) fn core(&mut self, device: Option<u32>, number: u32, is_lane: bool) -> CoreId {
+        *self.core_ids.entry((device, number, is_lane)).or_insert_with(|| {
+            let prefix = device.map_or(String::new(), |device| format!("device {device} "));
+            let name = format!("{prefix}{} {number}", if is_lane { "lane" } else { "core" });
+            self.cores.push(Core { name, device: device.unwrap_or(0), is_lane });
+            CoreId(self.cores.len() as u32 - 1)
+        })
     }
 
     pub(crate) fn site_name(&self, site: SiteId) -> &str {

@@ -22,6 +22,7 @@ impl Event {
 }
 
 #[derive(Clone, Debug)]
+#[allow(clippy::box_collection, reason = "a thin pointer keeps every event small")]
 pub(crate) enum Kind {
     Begin(SiteId),
     End(SiteId),
@@ -47,6 +48,7 @@ pub(crate) enum Kind {
         lead: Option<u64>,
     },
     StageEnd,
+    Log(Box<String>),
     /// From a later release: it is counted, and otherwise skipped.
     Unknown,
 
@@ -67,7 +69,6 @@ pub(crate) enum Kind {
     TaskName(u64, NameId),
     InterruptName(u32, NameId),
     /// A line of text that shared the link. It has no time or core of its own.
-    #[allow(clippy::box_collection, reason = "a thin pointer keeps every event small")]
     Console(Box<String>),
     /// How to read this core's ticks from here on.
     Setup(Box<Setup>),
@@ -107,6 +108,8 @@ pub(crate) enum GapCause {
     Dropped,
     InTransit,
     Stalled,
+    /// Of several devices, this one's run is over. Nothing is missing.
+    Ended,
 }
 
 impl GapCause {
@@ -115,6 +118,7 @@ impl GapCause {
             Self::Dropped => "dropped on the target",
             Self::InTransit => "lost in transit",
             Self::Stalled => "held up by an unfinished record",
+            Self::Ended => "the device's run ended",
         }
     }
 }
@@ -138,9 +142,35 @@ pub(crate) struct RunFacts {
     pub(crate) clock_reason: Option<String>,
     /// How far two cores' times may be apart, if pairs aligned them.
     pub(crate) uncertainty_ns: Option<u64>,
+    /// Whether it is made of several devices' runs.
+    pub(crate) is_merged: bool,
+    /// How much the delay of a device's bytes varied, if their arrival aligned the devices.
+    pub(crate) device_uncertainty_ns: Option<u64>,
 }
 
 impl RunFacts {
+    /// Adds one device's run to a merged one.
+    pub(crate) fn absorb(&mut self, run: &Self) {
+        self.cores.extend(&run.cores);
+        (self.closed, self.is_merged) = (self.closed && run.closed, true);
+        let sums = [
+            (&mut self.events, run.events),
+            (&mut self.dropped, run.dropped),
+            (&mut self.overwritten, run.overwritten),
+            (&mut self.in_transit, run.in_transit),
+            (&mut self.before_capture, run.before_capture),
+            (&mut self.damaged_frames, run.damaged_frames),
+            (&mut self.stalled_slots, run.stalled_slots),
+        ];
+        sums.into_iter().for_each(|(sum, own)| *sum = sum.saturating_add(own));
+        // These flags call for a warning only where nothing makes up for them.
+        let aligned =
+            if run.uncertainty_ns.is_some() { Setup::PER_CORE | Setup::STOPS_IN_SLEEP } else { 0 };
+        let harmless = aligned | if run.cores.len() == 1 { Setup::PER_CORE } else { 0 };
+        self.setup.get_or_insert_default().flags |=
+            run.setup.map_or(0, |setup| setup.flags) & !harmless;
+    }
+
     /// Whether any setup had this flag.
     pub(crate) fn has(&self, flag: u16) -> bool {
         self.setup.is_some_and(|setup| setup.flags & flag != 0)

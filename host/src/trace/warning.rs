@@ -28,6 +28,7 @@ impl Code {
     pub(crate) const CLOCK_STOPPED: Self = Self::doubt("clock_stopped");
     pub(crate) const CLOCK_STUCK: Self = Self::doubt("clock_stuck");
     pub(crate) const DAMAGED: Self = Self::doubt("damaged");
+    pub(crate) const MANGLED: Self = Self::doubt("mangled");
     pub(crate) const NO_SETUP: Self = Self::doubt("no_setup");
     pub(crate) const OTHER_VERSION: Self = Self::doubt("other_version");
     pub(crate) const TOO_DEEP: Self = Self::doubt("too_deep");
@@ -40,8 +41,11 @@ impl Code {
 
     pub(crate) const COUNTER_UNAVAILABLE: Self = Self::note("counter_unavailable");
     pub(crate) const CUT_SHORT: Self = Self::note("cut_short");
+    pub(crate) const DEVICES_UNALIGNED: Self = Self::note("devices_not_aligned");
     pub(crate) const EMPTY_WINDOW: Self = Self::note("empty_window");
+    pub(crate) const NEWLINES: Self = Self::note("newlines_translated");
     pub(crate) const NO_IDLE: Self = Self::note("no_idle");
+    pub(crate) const NO_LOG_STRINGS: Self = Self::note("no_log_strings");
     pub(crate) const NO_NAMES: Self = Self::note("no_names");
     pub(crate) const NOT_CLOSED: Self = Self::note("not_closed");
     pub(crate) const REPEATED: Self = Self::note("repeated_packets");

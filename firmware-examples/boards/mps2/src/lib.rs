@@ -29,6 +29,11 @@ impl Register {
     }
 }
 
+/// A word of RAM that no program uses, for QEMU to set before the start.
+pub fn jumper() -> u32 {
+    Register(0x2000_0000).read()
+}
+
 /// Runs exactly `count` instructions, and a few more that do not depend on `count`.
 #[inline(always)]
 pub fn spend(count: u32) {

@@ -8,6 +8,7 @@ use embedded_io::{ErrorType, Write, WriteReady};
 const DATA: Register = Register(0x4000_4000);
 const STATE: Register = Register(0x4000_4004);
 const CONTROL: Register = Register(0x4000_4008);
+const INTERRUPTS: Register = Register(0x4000_400C);
 const DIVIDER: Register = Register(0x4000_4010);
 
 pub struct Uart(());
@@ -16,6 +17,17 @@ impl Uart {
     pub fn open() -> Self {
         DIVIDER.write(16);
         CONTROL.write(1);
+        Self(())
+    }
+
+    /// Raises `UART0_TX` each time that a byte has gone.
+    pub fn interrupt_when_sent(self) {
+        CONTROL.write(0b101);
+    }
+
+    /// For the handler of `UART0_TX`, which this acknowledges.
+    pub fn resume() -> Self {
+        INTERRUPTS.write(1);
         Self(())
     }
 

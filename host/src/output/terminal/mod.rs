@@ -48,6 +48,13 @@ fn write_heading(run: &Run, sink: &mut Sink) {
     if run.start_ns.unsigned_abs() > run.duration_ns / 1000 && run.start_ns > 0 {
         write!(sink, ", from {}", duration(run.start_ns as u64));
     }
+    if let Some(uncertainty) = run.device_uncertainty_ns {
+        write!(
+            sink,
+            "; devices aligned by arrival, to within {} and their links' least delay",
+            duration(uncertainty)
+        );
+    }
     if let Some(clock) = &run.clock {
         write!(sink, "; clock: {} at {}", shortened(&clock.name, NAME_WIDTH), frequency(clock.hz));
         if let Some(uncertainty) = clock.uncertainty_ns {
@@ -104,7 +111,7 @@ fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
 }
 
 fn is_hosted(run: &Run) -> bool {
-    run.contexts.iter().any(|context| context.wall_ns.is_some())
+    !run.contexts.is_empty() && run.contexts.iter().all(|context| context.wall_ns.is_some())
 }
 
 /// Any activity at all shows.

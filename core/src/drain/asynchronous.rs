@@ -1,0 +1,41 @@
+//! The drain for `embedded-io-async` writers (feature `async`).
+
+use super::closing::Closing;
+use super::{Drain, Progress};
+use embedded_io_async::Write;
+
+impl Drain {
+    /// Builds at most one packet, and writes it. When it returns [`Progress::Idle`], wait a few
+    /// milliseconds before the next call: recording wakes no task.
+    ///
+    /// If the writer's `write` is safe to cancel, so is this.
+    ///
+    /// # Errors
+    ///
+    /// The writer's. Nothing is lost: the next call carries on at the same byte.
+    pub async fn send_async<W: Write>(&mut self, writer: &mut W) -> Result<Progress, W::Error> {
+        let progress = self.refill();
+        Ok(if self.write_frame_async(writer).await? { progress } else { Progress::Blocked })
+    }
+
+    /// As [`flush`](Self::flush).
+    ///
+    /// # Errors
+    ///
+    /// The writer's. The run is not closed then.
+    pub async fn flush_async<W: Write>(&mut self, writer: &mut W) -> Result<(), W::Error> {
+        let mut closing = Closing::new();
+        while self.write_frame_async(writer).await? && closing.refill(self) {}
+        writer.flush().await
+    }
+
+    async fn write_frame_async<W: Write>(&mut self, writer: &mut W) -> Result<bool, W::Error> {
+        while !self.frame.unsent().is_empty() {
+            match writer.write(self.frame.unsent()).await? {
+                0 => return Ok(false),
+                written => self.frame.consume(written),
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,38 @@
+//! Writers for the [`Drain`](crate::Drain) that never hold up the application.
+//!
+//! Any `embedded_io::Write` will do as well. `docs/capture.md` compares the transports.
+
+#[cfg(feature = "rtt")]
+mod rtt;
+#[cfg(feature = "staging")]
+mod staging;
+
+#[cfg(feature = "rtt")]
+pub use rtt::Rtt;
+#[cfg(feature = "staging")]
+pub use staging::{Staged, Staging, StagingWriter};
+
+/// A sink stayed full for as long as a write may wait. Only `send` and `flush` can meet this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Stalled;
+
+impl core::fmt::Display for Stalled {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        formatter.write_str("nothing is reading the trace")
+    }
+}
+
+impl core::error::Error for Stalled {}
+
+impl embedded_io::Error for Stalled {
+    fn kind(&self) -> embedded_io::ErrorKind {
+        embedded_io::ErrorKind::TimedOut
+    }
+}
+
+/// Tries until `attempt` gives something: for about a second on a 100 MHz core.
+fn patiently<T>(mut attempt: impl FnMut() -> Option<T>) -> Result<T, Stalled> {
+    (0..10_000_000).find_map(|_| attempt()).ok_or(Stalled)
+}

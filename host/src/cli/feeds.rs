@@ -1,0 +1,217 @@
+//! Reads the inputs, each on a thread of its own, until they end or the user stops them.
+
+use crate::error::{Error, Result};
+use crate::source::{self, Source, Target, Uri};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+const TICK: Duration = Duration::from_millis(50);
+const RETRY: Duration = Duration::from_millis(200);
+/// A live source has no flow control, so its queue is long: up to 16 MiB.
+const QUEUE: usize = 256;
+
+/// What an input has to say.
+pub(super) enum Message {
+    Opened,
+    /// With the time since the inputs were started.
+    Bytes(Vec<u8>, Duration),
+    Notice(String),
+    Ended(Result<()>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Settings {
+    pub(super) target: Target,
+    pub(super) duration: Option<Duration>,
+    /// Whether a live device that goes away is opened again.
+    pub(super) reconnect: bool,
+}
+
+struct Feed {
+    messages: Receiver<Message>,
+    /// A file or a pipe may block for good, so nobody waits for its thread.
+    is_live: bool,
+    has_ended: bool,
+}
+
+pub(super) struct Feeds {
+    feeds: Vec<Feed>,
+    stop: Arc<AtomicBool>,
+    interrupted: Arc<AtomicBool>,
+    started: Instant,
+    duration: Option<Duration>,
+    turn: usize,
+}
+
+impl Feeds {
+    /// Returns once every input is open.
+    pub(super) fn open(uris: &[Uri], settings: &Settings) -> Result<Self> {
+        let (stop, interrupted, started) =
+            (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default(), Instant::now());
+        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+            // A second signal ends the program at once. Without a handler, so does the first.
+            let _ = signal_hook::flag::register_conditional_default(signal, interrupted.clone());
+            let _ = signal_hook::flag::register(signal, interrupted.clone());
+        }
+        let spawn = |uri: &Uri| {
+            let (sender, messages) = sync_channel(if uri.is_live() { QUEUE } else { 4 });
+            let pump = Pump {
+                uri: uri.clone(),
+                settings: settings.clone(),
+                sender,
+                stop: stop.clone(),
+                started,
+            };
+            thread::spawn(move || pump.sender.send(Message::Ended(pump.run())));
+            Feed { messages, is_live: uri.is_live(), has_ended: false }
+        };
+        let feeds = uris.iter().map(spawn).collect();
+        let mut feeds =
+            Self { feeds, stop, interrupted, started, duration: settings.duration, turn: 0 };
+        for index in 0..uris.len() {
+            loop {
+                match feeds.receive(index, TICK) {
+                    Some(Message::Ended(Err(error))) => return Err(error),
+                    None if !feeds.was_interrupted() => {}
+                    _ => break,
+                }
+            }
+        }
+        feeds.started = Instant::now();
+        Ok(feeds)
+    }
+
+    pub(super) fn was_interrupted(&self) -> bool {
+        self.interrupted.load(Relaxed)
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub(super) fn have_ended(&self) -> bool {
+        self.feeds.iter().all(|feed| feed.has_ended)
+    }
+
+    /// The next message, from the `preferred` input if that is a file. `None` if there is none for a moment.
+    pub(super) fn next(&mut self, preferred: Option<usize>) -> Option<(usize, Message)> {
+        if self.was_interrupted()
+            || self.duration.is_some_and(|duration| self.elapsed() >= duration)
+        {
+            self.stop.store(true, Relaxed);
+        }
+        let count = self.feeds.len();
+        let open: Vec<_> = (1..=count)
+            .map(|step| (self.turn + step) % count)
+            .filter(|&index| !self.feeds[index].has_ended)
+            .collect();
+        let only = preferred
+            .filter(|_| self.feeds.iter().all(|feed| !feed.is_live))
+            .or((open.len() == 1).then(|| open[0]));
+        let waits = [Duration::ZERO, Duration::from_millis(1)]
+            .into_iter()
+            .flat_map(|wait| open.iter().map(move |&index| (index, wait)));
+        let attempts: Vec<_> = only.map_or_else(|| waits.collect(), |index| vec![(index, TICK)]);
+        let (index, message) = attempts
+            .into_iter()
+            .find_map(|(index, wait)| Some((index, self.receive(index, wait)?)))?;
+        self.turn = index;
+        Some((index, message))
+    }
+
+    fn receive(&mut self, index: usize, wait: Duration) -> Option<Message> {
+        let feed = &mut self.feeds[index];
+        let message = match feed.messages.recv_timeout(wait) {
+            Ok(message) => message,
+            Err(RecvTimeoutError::Timeout) if self.stop.load(Relaxed) && !feed.is_live => {
+                Message::Ended(Ok(()))
+            }
+            Err(RecvTimeoutError::Timeout) => return None,
+            Err(RecvTimeoutError::Disconnected) => {
+                Message::Ended(Err(Error::new("a driver failed unexpectedly")))
+            }
+        };
+        feed.has_ended |= matches!(message, Message::Ended(_));
+        Some(message)
+    }
+}
+
+impl Drop for Feeds {
+    /// Waits for the devices to let go, so that no core stays halted.
+    fn drop(&mut self) {
+        self.stop.store(true, Relaxed);
+        for feed in self.feeds.iter().filter(|feed| feed.is_live) {
+            feed.messages.iter().for_each(drop);
+        }
+    }
+}
+
+struct Pump {
+    uri: Uri,
+    settings: Settings,
+    sender: SyncSender<Message>,
+    stop: Arc<AtomicBool>,
+    started: Instant,
+}
+
+impl Pump {
+    fn run(&self) -> Result<()> {
+        let mut source = source::open(&self.uri, &self.settings.target)?;
+        self.send(Message::Opened);
+        loop {
+            let result = self.copy(source).map_err(|error| error.about(&self.uri));
+            if self.stop.load(Relaxed) || !self.settings.reconnect || !self.uri.is_live() {
+                return result;
+            }
+            let cause = result
+                .map_or_else(|error| error.to_string(), |()| format!("{} has gone", self.uri));
+            self.send(Message::Notice(format!(
+                "{cause}. Waiting for it to come back; Ctrl-C ends the capture"
+            )));
+            let Some(reopened) = self.reopen() else { return Ok(()) };
+            self.send(Message::Notice(format!("{} is back", self.uri)));
+            source = reopened;
+        }
+    }
+
+    fn copy(&self, mut source: Box<dyn Source>) -> Result<()> {
+        loop {
+            let (mut bytes, is_stopping) = (Vec::new(), self.stop.load(Relaxed));
+            let result = if is_stopping {
+                source.finish(&mut bytes);
+                Ok(false)
+            } else {
+                source.read(&mut bytes)
+            };
+            source
+                .take_notice()
+                .into_iter()
+                .for_each(|notice| self.send(Message::Notice(format!("{}: {notice}", self.uri))));
+            if !bytes.is_empty() {
+                self.send(Message::Bytes(bytes, self.started.elapsed()));
+            }
+            if !result? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn reopen(&self) -> Option<Box<dyn Source>> {
+        let target = Target { reset: false, ..self.settings.target.clone() };
+        while !self.stop.load(Relaxed) {
+            thread::sleep(RETRY);
+            if let Ok(source) = source::open(&self.uri, &target) {
+                return Some(source);
+            }
+        }
+        None
+    }
+
+    /// It fails only when the reader has gone, which also sets `stop`.
+    fn send(&self, message: Message) {
+        let _ = self.sender.send(message);
+    }
+}

@@ -1,0 +1,139 @@
+//! `tracehost record`.
+
+use super::destination::refuse_input;
+use super::feeds::{Feeds, Message, Settings};
+use super::input::Connection;
+use super::say;
+use crate::error::{Error, Result, fail};
+use crate::source::Uri;
+use crate::trace::units::{counted, grouped};
+use crate::{Decoder, Options};
+use indicatif::{HumanBytes, ProgressBar};
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Save a device's raw bytes as they arrive, until Ctrl-C
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tracehost record --device serial:/dev/ttyUSB0?baud=921600 -o run.trace
+  tracehost record --device probe:0?chip=nRF52840_xxAA --elf firmware.elf --reset --duration 10s -o run.trace")]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    connection: Connection,
+    /// The capture to write; one for each --device
+    #[arg(long, short, value_name = "FILE", required = true)]
+    output: Vec<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+/// One device's file, and what has gone into it.
+struct Capture<'a> {
+    path: &'a Path,
+    /// Created with the first bytes, so that a silent device replaces nothing.
+    file: Option<File>,
+    bytes: u64,
+    /// Only for the counts. What it cannot read is saved all the same.
+    decoder: Option<Decoder>,
+}
+
+pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<u8> {
+    let uris: Vec<_> = connection.device.iter().map(|device| Uri::parse(device)).collect();
+    if uris.len() != output.len() {
+        fail!("give one --device for each -o. `tracehost devices` lists them");
+    }
+    for path in &output {
+        check(path, force, &connection.files(&uris))
+            .map_err(|error| error.about(path.display()))?;
+    }
+    let mut feeds = Feeds::open(
+        &uris,
+        &Settings { reconnect: true, ..connection.settings(&connection.elves()?) },
+    )?;
+    let counter = || Some(Decoder::new(Options { is_live: true, ..Options::default() }));
+    let mut captures: Vec<_> = output
+        .iter()
+        .map(|path| Capture { path, file: None, bytes: 0, decoder: counter() })
+        .collect();
+    let spinner = ProgressBar::new_spinner();
+    while !feeds.have_ended() {
+        match feeds.next(None) {
+            Some((device, Message::Bytes(bytes, _))) => captures[device].save(&bytes, force)?,
+            Some((_, Message::Notice(notice))) => spinner.suspend(|| say("note", &notice)),
+            Some((_, Message::Ended(result))) => result?,
+            Some((_, Message::Opened)) | None => {}
+        }
+        let states: Vec<_> =
+            captures.iter().map(|capture| capture.state(feeds.elapsed())).collect();
+        spinner.set_message(states.join(" | "));
+    }
+    spinner.finish_and_clear();
+    for (capture, uri) in captures.iter_mut().zip(&uris) {
+        if capture.bytes == 0 {
+            fail!(
+                "{uri} sent nothing, so no file was written. Check that the firmware runs and drains its trace"
+            );
+        }
+        let state = capture.state(feeds.elapsed());
+        say("saved", &format!("{}: {state}", capture.path.display()));
+        if let Some(Err(error)) = capture.decoder.take().map(Decoder::finish) {
+            say("warning", &error.to_string());
+        }
+    }
+    Ok(0)
+}
+
+fn check(path: &Path, force: bool, inputs: &[&Path]) -> Result<()> {
+    refuse_input(path, inputs)?;
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if path.is_file() && !force {
+        fail!("it exists already. Choose another name, or pass --force to replace it");
+    } else if !path.exists() && tempfile::tempfile_in(folder).is_err() {
+        fail!("cannot create it. Choose a file in a folder that you can write to");
+    }
+    Ok(())
+}
+
+impl Capture<'_> {
+    /// With no buffer, so that the file is whole up to here however the program ends.
+    fn save(&mut self, bytes: &[u8], force: bool) -> Result<()> {
+        let mut write = || {
+            let file = match self.file.take() {
+                Some(file) => file,
+                None if self.path == Path::new("-") => {
+                    return std::io::stdout()
+                        .write_all(bytes)
+                        .and_then(|()| std::io::stdout().flush());
+                }
+                None if force || (self.path.exists() && !self.path.is_file()) => {
+                    File::create(self.path)?
+                }
+                None => File::create_new(self.path)?,
+            };
+            self.file.insert(file).write_all(bytes)
+        };
+        write().or_else(|cause| match cause.kind() {
+            ErrorKind::BrokenPipe => Ok(()),
+            _ => Err(Error::cannot_write(cause).about(self.path.display())),
+        })?;
+        self.bytes += bytes.len() as u64;
+        self.decoder.take_if(|decoder| {
+            decoder.feed(bytes).and_then(|()| decoder.stop_waiting_for_names()).is_err()
+        });
+        Ok(())
+    }
+
+    fn state(&self, elapsed: Duration) -> String {
+        let rate = HumanBytes((self.bytes as f64 / elapsed.as_secs_f64().max(0.001)) as u64);
+        let counts = self.decoder.as_ref().map(Decoder::counts);
+        let counts = counts.map_or(String::new(), |(events, lost)| {
+            format!(", {}, {} lost", counted(events, "event"), grouped(lost))
+        });
+        format!("{} at {rate}/s{counts}", HumanBytes(self.bytes))
+    }
+}

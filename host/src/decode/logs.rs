@@ -1,0 +1,78 @@
+//! Renders `defmt` messages, with the strings in the ELF.
+
+use crate::trace::catalog::Catalog;
+use crate::trace::event::{Event, Kind};
+use crate::trace::warning::Code;
+use defmt_decoder::{Locations, Table};
+use std::path::PathBuf;
+use tracecore::wire::MAX_PAYLOAD;
+
+#[derive(Debug)]
+pub(super) struct Strings {
+    table: Table,
+    /// Empty without debug information.
+    locations: Locations,
+}
+
+impl Strings {
+    /// `None` if the firmware does not use defmt, or its symbols were stripped.
+    pub(super) fn parse(elf: &[u8]) -> Option<Self> {
+        let table = Table::parse(elf).ok()??;
+        Some(Self { locations: table.get_locations(elf).unwrap_or_default(), table })
+    }
+
+    fn render(&self, payload: &[u8]) -> Option<Log> {
+        let location = self.locations.get(&u16::from_le_bytes(*payload.first_chunk()?).into());
+        let source = location.map(|location| (short(&location.file), location.line));
+        match self.table.decode(payload) {
+            Ok((frame, used)) if used == payload.len() => Some(Log {
+                text: frame.display_message().to_string(),
+                level: frame.level().map(|level| level.as_str()),
+                source,
+            }),
+            _ if payload.len() == MAX_PAYLOAD => Some(Log {
+                text: format!("(a message with more than {MAX_PAYLOAD} bytes of values)"),
+                level: None,
+                source,
+            }),
+            _ => None,
+        }
+    }
+}
+
+/// From the folder that holds `src`, as a tracepoint's file is given.
+fn short(file: &std::path::Path) -> String {
+    let parts: Vec<_> = file.iter().collect();
+    let first =
+        parts.iter().rposition(|part| *part == "src").map_or(0, |index| index.saturating_sub(1));
+    PathBuf::from_iter(&parts[first..]).display().to_string()
+}
+
+/// Makes `event` the message in `payload`.
+pub(super) fn attach(
+    event: &mut Event,
+    payload: &[u8],
+    strings: Option<&Strings>,
+    catalog: &mut Catalog,
+) {
+    let log = strings.and_then(|strings| strings.render(payload)).unwrap_or_else(|| {
+        catalog.warnings.add(Code::NO_LOG_STRINGS, || {
+            "defmt messages are shown as bytes. For their text, pass the very ELF that was flashed, not stripped".into()
+        });
+        Log { text: format!("defmt {payload:02x?}"), level: None, source: None }
+    });
+    if let Some(level) = log.level {
+        event.args.push(catalog.name("level"), level.into());
+    }
+    if let Some((file, line)) = log.source {
+        event.args.push(catalog.name("file"), file.into());
+        event.args.push(catalog.name("line"), line.into());
+    }
+    event.kind = Kind::Log(Box::new(log.text));
+}
+
+struct Log {
+    text: String,
+    level: Option<&'static str>,
+    source: Option<(String, u64)>,
+}

@@ -1,0 +1,118 @@
+//! The packets of gdb's remote protocol: `$text#checksum`, each answered by `+`.
+
+use crate::error::{Error, Result, fail};
+use std::fmt::Write as _;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+
+const MAX_PACKET: usize = 1 << 16;
+/// So many packets that are not the answer may come before it.
+const MAX_CHATTER: usize = 1000;
+
+pub(super) struct Connection(BufReader<TcpStream>);
+
+impl Connection {
+    pub(super) fn new(stream: TcpStream) -> Self {
+        Self(BufReader::new(stream))
+    }
+
+    pub(super) fn send(&mut self, text: &str) -> Result<()> {
+        self.0
+            .get_mut()
+            .write_all(format!("${text}#{:02x}", checksum(text.as_bytes())).as_bytes())
+            .map_err(lost)
+    }
+
+    /// A failure shows at the next read.
+    pub(super) fn interrupt(&mut self) {
+        let _ = self.0.get_mut().write_all(&[3]);
+    }
+
+    /// The answer to `text`. Console output and late reports of a stop are not answers.
+    pub(super) fn request(&mut self, text: &str) -> Result<String> {
+        self.send(text)?;
+        self.receive_first(|reply| reply == "OK" || !reply.starts_with(['O', 'S', 'T']))
+    }
+
+    /// Returns false if the program has exited.
+    pub(super) fn wait_for_stop(&mut self) -> Result<bool> {
+        Ok(self
+            .receive_first(|reply| reply.starts_with(['S', 'T', 'W', 'X']))?
+            .starts_with(['S', 'T']))
+    }
+
+    fn receive_first(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<String> {
+        for _ in 0..MAX_CHATTER {
+            let packet = read_packet(&mut self.0)?;
+            // The stub may have sent its last packet and gone.
+            let _ = self.0.get_mut().write_all(if packet.is_some() { b"+" } else { b"-" });
+            if let Some(reply) = packet.filter(|reply| is_wanted(reply)) {
+                return Ok(reply);
+            }
+        }
+        fail!("the stub sends everything but an answer. Check that the port is a gdb stub's")
+    }
+}
+
+/// The next packet, with runs expanded. `None` if it is damaged.
+fn read_packet(reader: &mut impl BufRead) -> Result<Option<String>> {
+    let (mut raw, mut sum) = (Vec::new(), [0; 2]);
+    for end in [b'$', b'#'] {
+        raw.clear();
+        reader.by_ref().take(MAX_PACKET as u64).read_until(end, &mut raw).map_err(lost)?;
+        if raw.pop() != Some(end) {
+            return Err(lost(std::io::ErrorKind::UnexpectedEof.into()));
+        }
+    }
+    reader.read_exact(&mut sum).map_err(lost)?;
+    if from_hex(&String::from_utf8_lossy(&sum)) != Some(vec![checksum(&raw)]) {
+        return Ok(None);
+    }
+    let (mut text, mut bytes) = (Vec::new(), raw.into_iter());
+    while let Some(byte) = bytes.next() {
+        match (byte, text.last().copied()) {
+            (b'*', Some(last)) => text.extend(std::iter::repeat_n(
+                last,
+                bytes.next().map_or(0, |count| count.saturating_sub(29).into()),
+            )),
+            _ => text.push(byte),
+        }
+    }
+    Ok(Some(String::from_utf8_lossy(&text).into()))
+}
+
+fn lost(cause: std::io::Error) -> Error {
+    Error::new(format!(
+        "the stub does not answer: {cause}. Check that the port is a gdb stub's, and that no debugger holds it"
+    ))
+}
+
+fn checksum(bytes: &[u8]) -> u8 {
+    bytes.iter().fold(0, |sum, byte| sum.wrapping_add(*byte))
+}
+
+pub(super) fn to_hex(bytes: &[u8]) -> String {
+    let mut hex = String::new();
+    bytes.iter().for_each(|byte| _ = write!(hex, "{byte:02x}"));
+    hex
+}
+
+/// `None` for an error reply such as `E14`, whose length is odd.
+pub(super) fn from_hex(hex: &str) -> Option<Vec<u8>> {
+    let digit = |digit: u8| char::from(digit).to_digit(16);
+    let (pairs, []) = hex.as_bytes().as_chunks() else { return None };
+    pairs.iter().map(|&[high, low]| Some((digit(high)? << 4 | digit(low)?) as u8)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_packet_is_checked_and_its_runs_are_expanded() {
+        // The protocol's own example: `0* ` stands for `0000`.
+        assert_eq!(read_packet(&mut &b"+$0* #7a"[..]).unwrap().as_deref(), Some("0000"));
+        assert_eq!(read_packet(&mut &b"$OK#00"[..]).unwrap(), None);
+        assert!(read_packet(&mut &b"HTTP/1.1 400"[..]).is_err());
+    }
+}

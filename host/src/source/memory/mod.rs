@@ -1,0 +1,124 @@
+//! Reads a trace out of a running target's RAM: from an RTT channel, or from the rings themselves.
+
+mod plan;
+mod rings;
+mod rtt;
+
+pub(super) use plan::Plan;
+
+use super::{READ_TIMEOUT, Source};
+use crate::error::{Result, fail};
+use plan::Via;
+use rings::Rings;
+use rtt::Channel;
+use std::time::Duration;
+
+/// What a probe and a gdb stub have in common.
+pub(super) trait Memory {
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<()>;
+    /// Whole, aligned words.
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()>;
+    fn reset_and_halt(&mut self) -> Result<()>;
+    /// Lets the firmware run. Returns false if it has exited.
+    fn run_for(&mut self, time: Duration) -> Result<bool>;
+}
+
+enum Found {
+    Channel(Channel),
+    Rings(Rings),
+}
+
+pub(super) struct Poller<M> {
+    memory: M,
+    plan: Plan,
+    found: Option<Found>,
+    searches: u32,
+    notice: Option<String>,
+}
+
+impl<M: Memory + 'static> Poller<M> {
+    pub(super) fn start(
+        mut memory: M,
+        plan: Plan,
+        notice: Option<String>,
+    ) -> Result<Box<dyn Source>> {
+        if plan.ram.is_empty() {
+            fail!(
+                "it is not known where the firmware's RAM is. Pass --elf, or add ram=0x20000000..0x20010000"
+            );
+        }
+        if plan.reset {
+            memory.reset_and_halt()?;
+            // Until the new boot has set them up, the old boot's would look valid.
+            for address in plan.search(&mut memory)?.into_iter().flatten() {
+                memory.write(address, &[0; 4])?;
+            }
+        }
+        Ok(Box::new(Self { memory, plan, found: None, searches: 0, notice }))
+    }
+
+    fn find(&mut self) -> Result<Option<Found>> {
+        let [blocks, rings] = self.plan.search(&mut self.memory)?;
+        if let Some(channel) = Channel::find(&mut self.memory, &blocks, &self.plan)?
+            .filter(|_| self.plan.via != Some(Via::Ring))
+        {
+            return Ok(Some(Found::Channel(channel)));
+        }
+        self.searches += 1;
+        let rings = if self.plan.via == Some(Via::Rtt) {
+            None
+        } else {
+            Rings::find(&mut self.memory, &rings)?
+        };
+        if rings.is_none() && self.searches == 20 {
+            self.notice = Some(
+                "still looking for an RTT channel called `tracecore`, or for rings that have no drain. \
+                 Check that the firmware has called `tracecore::start`"
+                    .into(),
+            );
+        }
+        Ok(rings.map(Found::Rings))
+    }
+
+    fn poll(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
+        if self.found.is_none() {
+            self.found = self.find()?;
+        }
+        // What a reset or a bootloader has changed must be found again.
+        let is_valid = match &mut self.found {
+            Some(Found::Channel(channel)) => channel.read(&mut self.memory, bytes)?,
+            Some(Found::Rings(rings)) => rings.read(&mut self.memory, false, bytes)?,
+            None => false,
+        };
+        self.found.take_if(|_| !is_valid);
+        Ok(())
+    }
+}
+
+impl<M: Memory + 'static> Source for Poller<M> {
+    fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
+        let is_searching = self.found.is_none() && self.searches > 10;
+        let is_running = self.memory.run_for(if is_searching {
+            READ_TIMEOUT
+        } else {
+            Duration::from_millis(1)
+        })?;
+        if is_running {
+            self.poll(bytes)?;
+        }
+        Ok(is_running)
+    }
+
+    fn finish(&mut self, bytes: &mut Vec<u8>) {
+        // If the target has gone, the run stays open, and the summary says so.
+        let _ = match &mut self.found {
+            Some(Found::Rings(rings)) => rings.read(&mut self.memory, true, bytes).map(drop),
+            Some(Found::Channel(_)) => self.poll(bytes),
+            None => Ok(()),
+        };
+    }
+
+    fn take_notice(&mut self) -> Option<String> {
+        self.notice.take()
+    }
+}

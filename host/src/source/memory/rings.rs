@@ -1,0 +1,75 @@
+//! Drains the rings from outside, so that the firmware needs no drain and no transport.
+
+use super::Memory;
+use crate::error::{Result, fail};
+use tracecore::image::{HEADER_BYTES, Image, SIGNATURE_OFFSET};
+
+/// Each core's ring, with its address.
+pub(super) struct Rings(Vec<(u64, Image)>);
+
+fn header(memory: &mut impl Memory, address: u64) -> Result<[u8; HEADER_BYTES]> {
+    let mut header = [0; HEADER_BYTES];
+    memory.read(address, &mut header).map(|()| header)
+}
+
+impl Rings {
+    /// `None` until every core's ring has started, and if the firmware drains them itself.
+    pub(super) fn find(memory: &mut impl Memory, signatures: &[u64]) -> Result<Option<Self>> {
+        let mut rings = Vec::new();
+        for address in
+            signatures.iter().filter_map(|signature| signature.checked_sub(SIGNATURE_OFFSET as u64))
+        {
+            rings.extend(
+                header(memory, address)
+                    .ok()
+                    .and_then(|header| Image::new(&header))
+                    .map(|image| (address, image)),
+            );
+        }
+        let Some(cores) = rings.first().map(|(_, first)| first.cores()) else { return Ok(None) };
+        if rings.len() > cores {
+            let places: Vec<_> = rings.iter().map(|(address, _)| format!("{address:#x}")).collect();
+            fail!(
+                "there are rings of several programs, at {}. Narrow the search with ram=",
+                places.join(" and ")
+            );
+        }
+        Ok((rings.len() == cores && !rings[0].1.has_drain()).then_some(Self(rings)))
+    }
+
+    /// Returns false if the rings are no longer ours to read.
+    pub(super) fn read(
+        &mut self,
+        memory: &mut impl Memory,
+        close: bool,
+        stream: &mut Vec<u8>,
+    ) -> Result<bool> {
+        for (address, image) in &mut self.0 {
+            let before = header(memory, *address)?;
+            let Some(wanted) = image.refresh(&before).filter(|_| !image.has_drain()) else {
+                return Ok(false);
+            };
+            for range in wanted.into_iter().filter(|range| !range.is_empty()) {
+                memory.read(*address + range.start as u64, &mut image.bytes()[range])?;
+            }
+            let mut frames = Vec::new();
+            image.drain(&mut frames);
+            if close {
+                image.close(&mut frames);
+            }
+            if frames.is_empty() {
+                continue;
+            }
+            // After a reset meanwhile, these would be the wrong slots and the wrong tail.
+            let after = header(memory, *address)?;
+            if !Image::is_same_run(&before, &after) {
+                return Ok(false);
+            }
+            stream.extend(frames);
+            for range in Image::changed() {
+                memory.write(*address + range.start as u64, &image.bytes()[range])?;
+            }
+        }
+        Ok(true)
+    }
+}

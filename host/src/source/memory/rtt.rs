@@ -1,0 +1,116 @@
+//! The RTT up channel called `tracecore`.
+//!
+//! probe-rs has a reader too, but a gdb stub needs one as well, and on 64-bit targets that one
+//! writes the 32-bit read offset with a 64-bit store.
+
+use super::{Memory, Plan};
+use crate::error::{Result, fail};
+
+const NAME: &[u8; 10] = b"tracecore\0";
+const BLOCK_HEADER: u64 = 24;
+const MAX_CHANNELS: u64 = 255;
+const MAX_BUFFER: u64 = 1 << 26;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Channel {
+    block: u64,
+    descriptor: u64,
+    pointer_bytes: u64,
+    name: u64,
+    buffer: u64,
+    size: u64,
+}
+
+fn number(memory: &mut impl Memory, address: u64, bytes: u64) -> Result<u64> {
+    let mut number = [0; 8];
+    memory.read(address, &mut number[..bytes as usize]).map(|()| u64::from_le_bytes(number))
+}
+
+impl Channel {
+    /// A bootloader may have left a block behind, and a block may be half built.
+    pub(super) fn find(
+        memory: &mut impl Memory,
+        blocks: &[u64],
+        plan: &Plan,
+    ) -> Result<Option<Self>> {
+        let is_named =
+            |block: &u64| plan.rtt_symbols.is_empty() || plan.rtt_symbols.contains(block);
+        let mut found = Vec::new();
+        for block in blocks.iter().copied().filter(is_named) {
+            let count = Some(number(memory, block + 16, 4)?)
+                .filter(|&count| count <= MAX_CHANNELS)
+                .unwrap_or(0);
+            let mut layouts = [4, 8]
+                .into_iter()
+                .flat_map(|pointer_bytes| (0..count).map(move |index| (pointer_bytes, index)));
+            found.extend(layouts.find_map(|(pointer_bytes, index)| {
+                let descriptor = block + BLOCK_HEADER + index * (2 * pointer_bytes + 16);
+                let (channel, ..) = Self::at(memory, block, descriptor, pointer_bytes).ok()??;
+                let mut name = [0; NAME.len()];
+                (memory.read(channel.name, &mut name).is_ok() && name == *NAME).then_some(channel)
+            }));
+        }
+        if found.len() > 1 {
+            let places: Vec<_> =
+                found.iter().map(|channel| format!("{:#x}", channel.block)).collect();
+            fail!(
+                "there are RTT control blocks at {}. Pass --elf, or narrow the search with ram=",
+                places.join(" and ")
+            );
+        }
+        Ok(found.pop())
+    }
+
+    /// The channel with its write and read offsets, if it makes sense.
+    fn at(
+        memory: &mut impl Memory,
+        block: u64,
+        descriptor: u64,
+        pointer_bytes: u64,
+    ) -> Result<Option<(Self, u64, u64)>> {
+        let mut bytes = vec![0; 2 * pointer_bytes as usize + 12];
+        memory.read(descriptor, &mut bytes)?;
+        let mut rest = &bytes[..];
+        let [name, buffer, size, write, read] =
+            [pointer_bytes, pointer_bytes, 4, 4, 4].map(|length| {
+                let field = rest.split_off(..length as usize).unwrap_or_default();
+                field.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+            });
+        let is_sound = (2..=MAX_BUFFER).contains(&size)
+            && write < size
+            && read < size
+            && name != 0
+            && buffer.checked_add(size).is_some();
+        Ok(is_sound.then_some((
+            Self { block, descriptor, pointer_bytes, name, buffer, size },
+            write,
+            read,
+        )))
+    }
+
+    /// Returns false if the channel is no longer there.
+    pub(super) fn read(&self, memory: &mut impl Memory, bytes: &mut Vec<u8>) -> Result<bool> {
+        let has_signature =
+            number(memory, self.block, 4)? == u64::from(u32::from_le_bytes(*b"SEGG"));
+        let state = Self::at(memory, self.block, self.descriptor, self.pointer_bytes)?;
+        let Some((_, write, read)) = state.filter(|(channel, ..)| has_signature && channel == self)
+        else {
+            return Ok(false);
+        };
+        if write != read {
+            for part in if read < write { [read..write, 0..0] } else { [read..self.size, 0..write] }
+            {
+                let start = bytes.len();
+                bytes.resize(start + (part.end - part.start) as usize, 0);
+                memory
+                    .read(self.buffer + part.start, &mut bytes[start..])
+                    .inspect_err(|_| bytes.truncate(start))?;
+            }
+            memory.write(
+                self.descriptor + 2 * self.pointer_bytes + 8,
+                &(write as u32).to_le_bytes(),
+            )?;
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,159 @@
+//! What shares a link with a trace, or changes its bytes on the way.
+
+use harness::decoding::{decode, events, options, run, span, summary, warns};
+use harness::frames;
+use harness::target::{SCRIPT, advance};
+use harness::waiting::pty;
+use std::io::{Read, Write};
+use std::os::fd::AsRawFd;
+use tracecore::Progress;
+use tracecore::sink::Rtt;
+use tracehost::Format;
+
+/// Every byte value occurs in it.
+pub(crate) fn all_bytes() -> Vec<u8> {
+    let mut target = SCRIPT.start();
+    for value in 0..=255u8 {
+        let _span = tracecore::span!("value", value);
+        advance(1000);
+        target.drain();
+    }
+    target.flush()
+}
+
+#[test]
+fn console_text_before_between_inside_and_after_frames_is_kept() {
+    let clean = all_bytes();
+    let frames = frames::split(&clean);
+    let banner: &[u8] = b"SEGGER J-Link V7.94 - Real time terminal output\r\nProcess: JLinkExe\r\n";
+    let between = [
+        banner,
+        frames[0],
+        b"half a ",
+        frames[1],
+        "línea\n".as_bytes(),
+        banner,
+        &frames[2..].concat(),
+        b"panicked at main.rs",
+    ]
+    .concat();
+    let (with_text, without) = (summary(&between), run(&clean));
+    assert!(!with_text.inconclusive && with_text.runs[0].spans == without.spans);
+    assert_eq!(
+        with_text.runs[0].console[1..],
+        [
+            "Process: JLinkExe",
+            "half a línea",
+            "SEGGER J-Link V7.94 - Real time terminal output",
+            "Process: JLinkExe",
+            "panicked at main.rs"
+        ]
+    );
+
+    let inside = run(&[
+        frames[0],
+        &frames[1][..40],
+        b"printk in mid-frame\n",
+        &frames[1][40..],
+        &frames[2..].concat(),
+    ]
+    .concat());
+    assert!(
+        inside.console.len() == 1 && inside.console[0].ends_with("printk in mid-frame"),
+        "{:?}",
+        inside.console
+    );
+    assert_eq!((inside.loss.damaged_frames, inside.events + inside.loss.in_transit), (1, 512));
+}
+
+#[test]
+fn a_reset_in_mid_frame_is_a_new_run_and_no_huge_loss() {
+    let mut target = SCRIPT.start();
+    let open = tracecore::span!("cut off");
+    (0..300).for_each(|_| tracecore::idle(|| advance(10)));
+    target.drain();
+    std::mem::forget(open);
+    let first = frames::without_site_names(&target.sent);
+    let summary = summary(&[&first[..first.len() - 50], b"U-Boot SPL\n", &all_bytes()].concat());
+    let [before, after] = &summary.runs[..] else { panic!("{} runs", summary.runs.len()) };
+    assert_eq!(
+        (span(before, "cut off").incomplete, before.closed, before.loss.in_transit),
+        (1, false, 0)
+    );
+    assert_eq!(
+        (after.events, after.start_ns, after.loss.in_transit, after.closed),
+        (512, 0, 0, true)
+    );
+}
+
+/// What comes out of a default terminal, when `capture` is written to its one end or the other.
+pub(crate) fn through_a_cooked_terminal(capture: &[u8], is_output: bool) -> Vec<u8> {
+    const END: &[u8] = b"the very end";
+    let (device, terminal, _) = pty();
+    for end in [&device, &terminal] {
+        // SAFETY: it only sets a flag of an open file.
+        unsafe { libc::fcntl(end.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
+    }
+    let (mut writer, mut reader) = if is_output { (terminal, device) } else { (device, terminal) };
+    let (sent, mut received) = ([capture, b"\n\x11\n", END, b"\n"].concat(), Vec::new());
+    let mut unsent = &sent[..];
+    // A call that has nothing to do fails, and is tried again.
+    while !received.trim_ascii_end().ends_with(END) {
+        unsent = &unsent[writer.write(&unsent[..unsent.len().min(64)]).unwrap_or(0)..];
+        let _ = (writer.read(&mut [0; 4096]), reader.read_to_end(&mut received));
+    }
+    received
+}
+
+#[test]
+fn line_ends_that_a_terminal_added_are_taken_out_again() {
+    let (clean, cooked) = (all_bytes(), through_a_cooked_terminal(&all_bytes(), true));
+    let whole = decode([&cooked[..]], options(), Format::Json).unwrap();
+    assert!(warns(&whole.0, "newlines_translated") && !whole.0.inconclusive);
+    assert_eq!(events(&cooked)[..512], events(&clean));
+    assert!(decode(cooked.chunks(1), options(), Format::Json).unwrap() == whole);
+}
+
+/// The message that `capture` gets, whether or not some of it decodes.
+pub(crate) fn diagnosis(capture: &[u8]) -> String {
+    match decode([capture], options(), Format::Json) {
+        Ok((summary, _)) => {
+            summary.warnings.iter().map(|warning| warning.message.as_str()).collect()
+        }
+        Err(error) => error.to_string(),
+    }
+}
+
+#[test]
+fn a_terminal_that_destroyed_bytes_is_named() {
+    let message = diagnosis(&through_a_cooked_terminal(&all_bytes().repeat(3), false));
+    assert!(message.contains("raw mode"), "{message}");
+}
+
+#[test]
+fn rtt_never_blocks_whatever_the_host_wrote() {
+    const BLOCKING: u64 = 2 << 32;
+    for read_offset in [0, 0xFFFF_FFFF] {
+        let buffer = Box::leak(Box::new([0u8; 512])).as_mut_ptr();
+        let id = bytemuck::cast::<_, [u64; 2]>(*b"SEGGER RTT\0\0\0\0\0\0");
+        let block = Box::leak(Box::new([
+            id[0],
+            id[1],
+            1,
+            c"tracecore".as_ptr() as u64,
+            buffer as u64,
+            512,
+            read_offset | BLOCKING,
+        ]));
+        // SAFETY: the block has one channel, in the layout of a 64-bit target.
+        let mut rtt = unsafe { Rtt::find_in(block.as_mut_ptr().cast()) }.unwrap();
+        let mut target = SCRIPT.start();
+        for value in 0..2000u32 {
+            tracecore::instant!("value", value);
+            assert!(matches!(target.drain.poll(&mut rtt), Ok(Progress::Sent | Progress::Blocked)));
+        }
+        assert!(target.drain.flush(&mut rtt).is_err());
+        let run = run(&target.flush_with_names());
+        assert!(run.loss.dropped > 1000 && run.events + run.loss.dropped == 2000);
+    }
+}
