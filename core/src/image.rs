@@ -5,11 +5,12 @@
 use crate::drain::closing::closing_packet;
 use crate::drain::frame::Frame;
 use crate::drain::packet::Packet;
+use crate::drain::salvage::Salvage;
 use crate::ring::Ring;
 use crate::ring::header::{Header, MAGIC};
 use crate::ring::names::NameEntry;
 use crate::ring::slot::{STEP, Slot};
-use crate::wire::VERSION;
+use crate::wire::{Close, VERSION};
 use core::mem::offset_of;
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
@@ -57,8 +58,33 @@ impl Image {
             .take(bytes.div_ceil(size_of::<Slot>()))
             .collect();
         let mut image = Self { memory, slot_count, name_count };
+        // Two words of different laps, so that what is never filled in is no record.
+        image.bytes()[HEADER_BYTES..][..slot_count * size_of::<Slot>()]
+            .iter_mut()
+            .step_by(size_of::<Slot>())
+            .for_each(|byte| *byte = 1);
         image.bytes()[..HEADER_BYTES].copy_from_slice(&header[..HEADER_BYTES]);
         Some(image)
+    }
+
+    /// The version of `header`, if it is a ring's in a format that this release does not read.
+    pub fn other_version(header: &[u8]) -> Option<u32> {
+        let version =
+            u32::from_le_bytes(*header.get(offset_of!(Header, version)..)?.first_chunk()?);
+        Some(version).filter(|version| (u32::from(VERSION) + 1..256).contains(version))
+    }
+
+    /// Adds the frames for all that can be trusted in a ring whose writers have stopped.
+    pub fn salvage(&mut self, stream: &mut Vec<u8>) {
+        let (mut salvage, mut frame) = (Salvage::new(self.ring()), Frame::new());
+        while salvage.refill(&mut frame) {
+            stream.extend(frame.unsent());
+        }
+    }
+
+    /// Whether it is a flight recorder, which can be copied but not drained.
+    pub fn overwrites(&self) -> bool {
+        self.ring().overwrites
     }
 
     /// The ring as it lies in memory. The next core's follows it.
@@ -76,13 +102,13 @@ impl Image {
         let (header, rest) = self.memory.split_at(HEADER_BYTES / size_of::<Slot>());
         let (slots, names) = rest.split_at(self.slot_count);
         // SAFETY: `new` left room for both, and they are made of the same atomic words as slots are.
-        let (header, names) = unsafe {
+        let (header, names): (&Header, _) = unsafe {
             (
                 &*header.as_ptr().cast(),
                 core::slice::from_raw_parts(names.as_ptr().cast(), self.name_count),
             )
         };
-        Ring { header, slots, names }
+        Ring { header, slots, names, overwrites: header.overwrites.load(Relaxed) != 0 }
     }
 
     /// How many rings the run has.
@@ -150,7 +176,7 @@ impl Image {
     pub fn close(&mut self, stream: &mut Vec<u8>) {
         let (mut frame, mut next_name, mut is_closed) = (Frame::new(), 0, false);
         while !is_closed {
-            is_closed = closing_packet(&mut frame, self.ring(), &mut next_name, 0);
+            is_closed = closing_packet(&mut frame, self.ring(), &mut next_name, Close::default());
             stream.extend(frame.unsent());
         }
     }

@@ -40,6 +40,7 @@
 //! | `masking` | reserves by masking interrupts, for memory where atomics fault |
 //! | `counters` | hardware counters for each span |
 //! | `rtt`, `staging` | the sinks for RTT, and for a UART that is fed by interrupt or DMA |
+//! | `text-safe` | the sink that writes lines of text |
 //! | `async` | draining to an `embedded-io-async` writer |
 //! | `defmt` | `defmt::Format` for the public types |
 //! | `defmt-logger` | the global `defmt` logger, which puts messages on the timeline |
@@ -64,9 +65,9 @@ pub mod hosted;
 pub mod image;
 mod link;
 mod port;
+pub mod post_mortem;
 mod record;
 mod ring;
-#[cfg(any(feature = "rtt", feature = "staging"))]
 pub mod sink;
 #[doc(hidden)]
 pub mod wire;
@@ -87,6 +88,7 @@ pub use tracecore_macros::{counter, instant, instrument, interrupt, span};
 /// What the macros and `tracehost` need. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::link::memory::Retained;
     pub use crate::link::recorder::{self, Recorder};
     pub use crate::link::sites::{EmbeddedText, Site};
     #[cfg(all(cortex_m_mainline, not(feature = "masking")))]

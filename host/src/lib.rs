@@ -16,7 +16,7 @@
 //! ```
 //!
 //! Data flows one way, and each stage knows only those before it:
-//! `source`, `decode`, `time`, `model`, `analysis`, `output`. They share the vocabulary in `trace`.
+//! `source`, `unwrap`, `decode`, `time`, `model`, `analysis`, `output`. They share the vocabulary in `trace`.
 
 mod analysis;
 #[doc(hidden)]
@@ -29,6 +29,7 @@ mod pipeline;
 mod source;
 mod time;
 mod trace;
+mod unwrap;
 
 pub use analysis::summary::*;
 pub use decode::Elf;

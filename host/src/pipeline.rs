@@ -11,6 +11,8 @@ use crate::output::{self, Format, Output};
 use crate::time::{Alignment, Devices, Timekeeper};
 use crate::trace::catalog::{Catalog, SiteId};
 use crate::trace::event::{Event, Nanos};
+use crate::trace::warning::Code;
+use crate::unwrap::Container;
 use std::io::Write;
 use std::time::Duration;
 
@@ -54,6 +56,7 @@ pub struct Decoder {
 
 struct Input {
     label: Option<String>,
+    container: Container,
     stream: Stream,
     timekeeper: Timekeeper,
     has_ended: bool,
@@ -69,6 +72,7 @@ impl Decoder {
         let (count, max_lag) = (options.devices.len().max(1), options.is_live.then_some(LIVE_LAG));
         let input = |index: usize| Input {
             label: options.devices.get(index).cloned(),
+            container: Container::default(),
             stream: Stream::new(
                 options.elves.clone(),
                 options.clock_hz,
@@ -138,11 +142,17 @@ impl Decoder {
         if let Some(devices) = &mut self.devices {
             devices.note_arrival(device, arrival.as_nanos() as Nanos);
         }
-        for piece in bytes.chunks(PIECE) {
-            self.inputs[device].stream.feed(piece, &mut self.catalog);
-            self.advance(device, self.patience)?;
-        }
+        let mut container = std::mem::take(&mut self.inputs[device].container);
+        container.feed(bytes, &mut |bytes| self.feed_unwrapped(device, bytes))?;
+        self.inputs[device].container = container;
         self.flush()
+    }
+
+    fn feed_unwrapped(&mut self, device: usize, bytes: &[u8]) -> Result<()> {
+        bytes.chunks(PIECE).try_for_each(|piece| {
+            self.inputs[device].stream.feed(piece, &mut self.catalog);
+            self.advance(device, self.patience)
+        })
     }
 
     pub(crate) fn end_device(&mut self, device: usize) -> Result<()> {
@@ -150,6 +160,16 @@ impl Decoder {
         if std::mem::replace(&mut input.has_ended, true) {
             return Ok(());
         }
+        if std::mem::take(&mut input.container)
+            .finish(&mut |bytes| self.feed_unwrapped(device, bytes))?
+        {
+            let message = || {
+                "the gzip file is damaged or cut short, and only its start was read. Copy it again"
+                    .into()
+            };
+            self.catalog.warnings.add(Code::BROKEN_GZIP, message);
+        }
+        let input = &mut self.inputs[device];
         input.stream.end(&mut self.catalog).map_err(|error| input.blame(error))?;
         self.advance(device, Patience::None)?;
         self.devices.iter_mut().for_each(|devices| devices.end(device));

@@ -22,6 +22,8 @@ pub struct Example {
     pub first_stage: Option<&'static str>,
     /// What `mps2::jumper` reads.
     pub jumper: Option<u32>,
+    /// Whether it resets itself. Its RAM at that moment is saved as `ram.bin`.
+    pub resets: bool,
     /// Where it runs.
     pub board: Board,
     /// An instruction takes 2^`shift` ns, which makes a run repeatable. `None` runs in real time.
@@ -32,6 +34,9 @@ pub struct Example {
 pub const ALL: &[Example] = &[
     // About 31 million instructions a second, as a small microcontroller has.
     Example { shift: Some(5), ..Example::new("control-loop", Board::MPS2) },
+    Example { resets: true, ..crash("crash", "cortex-m", Board::MPS2) },
+    Example { resets: true, ..crash("crash-riscv64", "riscv64", Board::RISCV64) },
+    crash("crash-panic", "panic", Board::MPS2),
     Example::new("defmt-logs", Board::MPS2),
     Example::new("known-load", Board::MPS2),
     // It ends by itself only with this setting.
@@ -55,6 +60,16 @@ const BOOT: Example = Example {
 };
 // QEMU runs harts in parallel only in real time.
 const SMP: Example = Example { shift: None, ..Example::new("riscv64-smp", Board::RISCV64_SMP) };
+
+const fn crash(name: &'static str, binary: &'static str, board: Board) -> Example {
+    Example {
+        package: "crash",
+        binary,
+        features: binary,
+        shift: Some(5),
+        ..Example::new(name, board)
+    }
+}
 
 const fn on_target(name: &'static str, features: &'static str, board: Board) -> Example {
     Example { package: "on-target", features, shift: Some(7), ..Example::new(name, board) }
@@ -95,6 +110,7 @@ impl Example {
             features: "",
             first_stage: None,
             jumper: None,
+            resets: false,
             board,
             shift: Some(0),
         }
@@ -152,7 +168,11 @@ impl Example {
     /// Builds it and runs it, into `folder`.
     pub fn run_in(&self, folder: &Path) -> Result<Traced> {
         let (elf, capture) = (self.build(folder)?, folder.join("capture.trace"));
-        board::capture(self.emulator(&elf)?, &capture)?;
+        if self.resets {
+            crate::crash::run(self, &elf, &capture)?;
+        } else {
+            board::capture(self.emulator(&elf)?, &capture)?;
+        }
         Ok(Traced { folder: folder.into(), capture, elf })
     }
 

@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod board;
+mod crash;
 pub mod demo;
 pub mod examples;
 pub mod lint;

@@ -16,7 +16,7 @@ const CORE_TARGETS: [&str; 7] = [
     "riscv64gc-unknown-linux-gnu",
 ];
 const CORE_FEATURES: [&str; 3] =
-    ["", "off", "async,counters,defmt-logger,masking,names-in-stream,rtt,staging"];
+    ["", "off", "async,counters,defmt-logger,masking,names-in-stream,rtt,staging,text-safe"];
 
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {

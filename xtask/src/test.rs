@@ -6,7 +6,15 @@ use anyhow::Result;
 
 /// Sets up what is missing and runs every test.
 pub fn run() -> Result<()> {
-    setup::require(&[Tool::QEMU_ARM, Tool::QEMU_RISCV, Tool::ARM_GCC, Tool::CHROMIUM])?;
+    setup::require(&[
+        Tool::QEMU_ARM,
+        Tool::QEMU_RISCV,
+        Tool::ARM_GCC,
+        Tool::CHROMIUM,
+        Tool::GDB,
+        Tool::HEXDUMP,
+        Tool::XXD,
+    ])?;
     setup::linux_image()?;
     process::run(process::cargo().args(["test", "--locked", "--workspace", "--no-fail-fast"]))?;
 

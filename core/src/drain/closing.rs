@@ -26,7 +26,8 @@ impl Closing {
     /// Puts the next packet in the drain's frame. False when there is none.
     #[inline(never)]
     pub(super) fn refill(&mut self, drain: &mut Drain) -> bool {
-        let Some(ring) = calls::ring(self.ring).filter(|ring| ring.is_ready()) else {
+        let Some(ring) = calls::ring(self.ring).filter(|ring| ring.is_ready() && !ring.overwrites)
+        else {
             return false;
         };
         #[cfg(feature = "names-in-stream")]
@@ -50,7 +51,12 @@ impl Closing {
             (self.marked, self.end) = (true, None);
         };
 
-        if closing_packet(&mut drain.frame, ring, &mut self.next_name, backlog / STEP) {
+        if closing_packet(
+            &mut drain.frame,
+            ring,
+            &mut self.next_name,
+            Close { overwritten: 0, stalled_slots: backlog / STEP },
+        ) {
             *self = Self { ring: self.ring + 1, ..Self::new() };
         }
         true
@@ -63,7 +69,7 @@ pub(crate) fn closing_packet(
     frame: &mut Frame,
     ring: Ring,
     next_name: &mut usize,
-    stalled_slots: u32,
+    close: Close,
 ) -> bool {
     let mut packet = Packet::at_tail(frame, ring);
     packet.cursor.at.dropped = ring.dropped();
@@ -75,7 +81,6 @@ pub(crate) fn closing_packet(
     while *next_name < ring.names.len() && packet.repeat_name(*next_name) {
         *next_name += 1;
     }
-    let close = Close { overwritten: 0, stalled_slots };
     let is_closed = *next_name == ring.names.len()
         && packet.add_metadata(code::CLOSE, bytemuck::bytes_of(&close));
     packet.finish();

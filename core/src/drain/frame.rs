@@ -66,6 +66,20 @@ impl Frame {
         self.bytes.get(self.sent..self.length).unwrap_or_default()
     }
 
+    /// Waits for `writer` to take what is unsent. False if it takes nothing.
+    pub(super) fn write_to<W: embedded_io::Write>(
+        &mut self,
+        writer: &mut W,
+    ) -> Result<bool, W::Error> {
+        while !self.unsent().is_empty() {
+            match writer.write(self.unsent())? {
+                0 => return Ok(false),
+                written => self.consume(written),
+            }
+        }
+        Ok(true)
+    }
+
     #[inline(always)]
     pub(super) fn consume(&mut self, count: usize) {
         self.sent = self.sent.saturating_add(count);

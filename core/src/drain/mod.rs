@@ -5,6 +5,7 @@ mod asynchronous;
 pub(crate) mod closing;
 pub(crate) mod frame;
 pub(crate) mod packet;
+pub(crate) mod salvage;
 #[cfg(feature = "names-in-stream")]
 mod site_names;
 
@@ -39,6 +40,8 @@ pub enum Progress {
 }
 
 /// The one reader of the rings. It holds one packet, and runs at low priority.
+///
+/// It sends nothing from a flight recorder: see [`dump`](crate::post_mortem::dump).
 pub struct Drain {
     frame: Frame,
     /// The low bits of the time of the last beat.
@@ -93,7 +96,7 @@ impl Drain {
     /// The writer's. Nothing is lost: the next call carries on at the same byte.
     pub fn send<W: Write>(&mut self, writer: &mut W) -> Result<Progress, W::Error> {
         let progress = self.refill();
-        Ok(if self.write_frame(writer)? { progress } else { Progress::Blocked })
+        Ok(if self.frame.write_to(writer)? { progress } else { Progress::Blocked })
     }
 
     /// Sends all that is in the rings now, then the final counts, which close the run.
@@ -106,26 +109,15 @@ impl Drain {
     /// The writer's. The run is not closed then.
     pub fn flush<W: Write>(&mut self, writer: &mut W) -> Result<(), W::Error> {
         let mut closing = Closing::new();
-        while self.write_frame(writer)? && closing.refill(self) {}
+        while self.frame.write_to(writer)? && closing.refill(self) {}
         writer.flush()
-    }
-
-    /// False if the writer took nothing.
-    fn write_frame<W: Write>(&mut self, writer: &mut W) -> Result<bool, W::Error> {
-        while !self.frame.unsent().is_empty() {
-            match writer.write(self.frame.unsent())? {
-                0 => return Ok(false),
-                written => self.frame.consume(written),
-            }
-        }
-        Ok(true)
     }
 
     /// Builds the next packet, unless the last one is still going out.
     #[inline(never)]
     fn refill(&mut self) -> Progress {
         let now = calls::heartbeat() as u32;
-        let Some(first) = calls::ring(0).filter(|ring| ring.is_ready()) else {
+        let Some(first) = calls::ring(0).filter(|ring| ring.is_ready() && !ring.overwrites) else {
             return Progress::Idle;
         };
         if !self.frame.unsent().is_empty() {

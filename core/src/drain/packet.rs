@@ -3,6 +3,7 @@
 use super::frame::{CAPACITY, Frame};
 use crate::clock::epoch::STAMP_BITS;
 use crate::ring::Ring;
+use crate::ring::header::Checkpoint;
 use crate::ring::read::{Cursor, PayloadBuffer};
 use crate::ring::slot::{Label, STEP, size_with_payload};
 use crate::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MAX_PAYLOAD};
@@ -48,8 +49,9 @@ impl<'a> Packet<'a> {
         if label.has_payload() {
             let Some(payload) = ring.read_payload(packet.tail, &mut buffer) else { return false };
             if label == Label::system(code::CHECKPOINT) {
-                let generation = packet.cursor.at.generation;
+                let Checkpoint { generation, context, .. } = packet.cursor.at;
                 overlay(bytemuck::bytes_of_mut(&mut packet.cursor.at), payload);
+                packet.cursor.at.context |= context & Context::AFTER_GAP;
                 packet.cursor.stamp = stamp;
                 packet.tail = packet.tail.wrapping_add(size_with_payload(payload.len()));
                 // On a quiet line there is room to spare, and sixteen packets take long.

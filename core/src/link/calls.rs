@@ -31,6 +31,8 @@ linked! {
     extern "Rust" fn own_setup() -> Option<Setup>;
     extern "Rust" fn count_up(count: u64) -> u64;
     extern "Rust" fn pair_clocks();
+    extern "Rust" fn write_back();
+    extern "Rust" fn previous_ring(index: usize) -> Option<Ring<'static>>;
     extern "Rust" fn ring_count() -> usize;
     extern "Rust" fn ring(index: usize) -> Option<Ring<'static>>;
     extern "Rust" fn current_ring() -> Option<Ring<'static>>;

@@ -19,7 +19,9 @@
 /// | `core` | with several cores, a function that returns the running one's id as a `usize`. A core that is not listed records nothing |
 /// | `bytes` | the size of each core's ring: a power of two from 512 to 32 Mi. A span takes 16 |
 /// | `names` | how many run-time names each core keeps and repeats, at 40 bytes each; 0 if left out |
-/// | `memory` | `handed_over` for rings that outlive this program: see [`boot`](crate::boot). They are a static if it is left out |
+/// | `mode` | `overwrite` for a [flight recorder](crate::post_mortem). If left out, a full ring drops new events |
+/// | `memory` | `no_init` for rings that live through a reset, in the section `.uninit`; `no_init(".name")` for another section; `handed_over` for rings that [outlive this program](crate::boot). If left out, they are an ordinary static |
+/// | `write_back` | a `fn(*const u8, usize)` that gets so many bytes out of any cache or write buffer. Freezing calls it |
 #[macro_export]
 macro_rules! recorder {
     (clock: $clock:expr, cores: [$($id:expr),+ $(,)?], $($rest:tt)*) => {
@@ -41,7 +43,9 @@ macro_rules! __recorder {
         $(core: $core:expr,)?
         bytes: $bytes:expr
         $(, names: $names:expr)?
-        $(, memory: $memory:ident)?
+        $(, mode: $mode:ident)?
+        $(, memory: $memory:ident $(($section:literal))?)?
+        $(, write_back: $write_back:expr)?
         $(,)?
     ) => {
         const _: () = {
@@ -61,8 +65,9 @@ macro_rules! __recorder {
                 "tracecore: with several cores, add `core:` and a function that says which is running"
             );
 
-            type __Rings = [__tracecore::Storage<{ __BYTES / 8 }, __NAMES>; __CORES];
-            $crate::__memory!($($memory)?);
+            const __OVERWRITES: bool = $crate::__overwrites!($($mode)?);
+            type __Rings = [__tracecore::Storage<{ __BYTES / 8 }, __NAMES, __OVERWRITES>; __CORES];
+            $crate::__memory!($($memory $($section)?)?);
 
             struct __Recorder;
 
@@ -88,6 +93,13 @@ macro_rules! __recorder {
                     Self::ring(__IDS.map_or(Some(id), |ids| ids.iter().position(|&known| known == id))?)
                 }
 
+                $crate::__memory_methods!($($memory)?);
+
+                $(fn write_back() {
+                    let write_back: fn(*const u8, usize) = $write_back;
+                    __rings().inspect(|rings| write_back(rings.as_ptr().cast(), size_of::<__Rings>()));
+                })?
+
                 #[inline(always)]
                 fn core_id(index: usize) -> u32 {
                     __IDS.and_then(|ids| ids.get(index).copied()).unwrap_or(index) as u32
@@ -95,42 +107,19 @@ macro_rules! __recorder {
             }
 
             $crate::__bind!(__Recorder);
-            $crate::__bind_short_paths!(__Recorder, __RINGS, __IS_STATIC && !__HAS_CORE_FUNCTION, __BYTES / 8, $clock);
+            $crate::__bind_short_paths!(__Recorder, __RINGS, __IS_STATIC && !__OVERWRITES && !__HAS_CORE_FUNCTION, __BYTES / 8, $clock);
         };
     };
 }
 
-/// Defines `__rings()`, which finds the `__Rings`.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __memory {
+macro_rules! __overwrites {
     () => {
-        #[allow(dead_code)]
-        const __IS_STATIC: bool = true;
-        static __RINGS: __Rings = [const { $crate::__private::Storage::zeroed() }; __CORES];
-
-        #[inline(always)]
-        fn __rings() -> Option<&'static __Rings> {
-            Some(&__RINGS)
-        }
+        false
     };
-    (handed_over) => {
-        use ::core::sync::atomic::{AtomicPtr, Ordering};
-        #[allow(dead_code)]
-        const __IS_STATIC: bool = false;
-        static __RINGS: AtomicPtr<__Rings> = AtomicPtr::new(::core::ptr::null_mut());
-
-        #[inline(always)]
-        fn __rings() -> Option<&'static __Rings> {
-            // SAFETY: the functions in `boot` that set it have their callers vouch for the memory.
-            unsafe { __RINGS.load(Ordering::Relaxed).as_ref() }
-        }
-
-        #[unsafe(no_mangle)]
-        fn tracecore_recorder_macro_must_say_memory_handed_over(memory: Option<*mut u8>) -> usize {
-            memory.inspect(|memory| __RINGS.store(memory.cast(), Ordering::Relaxed));
-            size_of::<__Rings>()
-        }
+    (overwrite) => {
+        true
     };
 }
 
@@ -161,6 +150,8 @@ macro_rules! __bind {
                 extern "Rust" fn own_setup() -> Option<recorder::Setup> = recorder::own_setup::<$recorder>;
                 extern "Rust" fn count_up(count: u64) -> u64 = recorder::count_upwards::<$recorder>;
                 extern "Rust" fn pair_clocks() = recorder::pair_clocks::<$recorder>;
+                extern "Rust" fn write_back() = <$recorder>::write_back;
+                extern "Rust" fn previous_ring(index: usize) -> Option<Ring<'static>> = <$recorder>::previous_ring;
                 extern "Rust" fn ring_count() -> usize = <$recorder>::ring_count;
                 extern "Rust" fn ring(index: usize) -> Option<Ring<'static>> = <$recorder>::ring;
                 extern "Rust" fn current_ring() -> Option<Ring<'static>> = <$recorder>::current_ring;

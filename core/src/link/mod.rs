@@ -3,6 +3,7 @@
 
 pub(crate) mod calls;
 mod declare;
+pub(crate) mod memory;
 pub mod recorder;
 pub(crate) mod sites;
 #[cfg(all(cortex_m_mainline, not(feature = "masking")))]

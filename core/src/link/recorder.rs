@@ -19,6 +19,14 @@ pub trait Recorder {
     fn ring_count() -> usize;
     /// The ring of the running core.
     fn current_ring() -> Option<Ring<'static>>;
+    /// The rings that an earlier boot left, until tracing starts.
+    fn previous_ring(_index: usize) -> Option<Ring<'static>> {
+        None
+    }
+    /// Makes the rings exist, if they do not yet.
+    fn clear_memory() {}
+    /// Gets the rings out of any cache.
+    fn write_back() {}
     /// The number by which the user knows the core of ring `index`.
     fn core_id(index: usize) -> u32 {
         index as u32
@@ -57,7 +65,13 @@ pub fn site_word<R: Recorder>(tag: u32, word: u32, prefix: Prefix) {
 /// Records anything, and returns whether there was room.
 #[inline(always)]
 pub fn write<R: Recorder>(label: Label, payload: &[u8]) -> bool {
-    R::current_ring().is_some_and(|ring| ring.write(&R::clock(), label, payload))
+    let Some(ring) = R::current_ring() else { return false };
+    let is_written = ring.write(&R::clock(), label, payload);
+    // A trigger has run its course on this core.
+    if is_written && ring.is_frozen() {
+        crate::post_mortem::freeze();
+    }
+    is_written
 }
 
 /// Counts wraps on the running core, and returns absolute ticks.
@@ -69,6 +83,7 @@ pub fn heartbeat<R: Recorder>() -> u64 {
 /// Starts the clock and every ring, once.
 #[inline(always)]
 pub fn start<R: Recorder>() {
+    R::clear_memory();
     if R::ring(0).is_none_or(Ring::is_ready) {
         return;
     }

@@ -1,7 +1,7 @@
 //! The words in front of the slots. They hold no pointer, so a copy of RAM is enough to read a ring.
 
 use super::Ring;
-use super::slot::STEP;
+use super::slot::{STEP, size_with_payload};
 use crate::port::{self, Section, Word};
 use crate::wire::{Context, Setup, VERSION};
 use bytemuck::{Pod, Zeroable};
@@ -26,7 +26,7 @@ pub(crate) struct Header {
     // The assembly in `link::thumb2` relies on the order of the first three.
     /// The next position to reserve, plus flags. Writers swap it.
     pub(super) head: Word,
-    /// The tail plus the capacity. The reader stores it with Release; writers `acquire` it.
+    /// How far writers may go. The reader stores it with Release; writers `acquire` it.
     pub(crate) limit: Word,
     /// See [`crate::clock::epoch`]. Writers swap it.
     pub(super) epoch: Word,
@@ -44,6 +44,7 @@ pub(crate) struct Header {
     pub(crate) version: Word,
     pub(crate) slot_count: Word,
     pub(crate) name_count: Word,
+    pub(crate) overwrites: Word,
     pub(crate) core: Word,
     pub(crate) run: Word,
     /// The address of the first site.
@@ -53,12 +54,16 @@ pub(crate) struct Header {
 
     /// Whether a drain exists. Only the first ring's is used.
     pub(crate) drained: Word,
+    /// In a flight recorder: how many events have been given slots. Writers swap it, low word first.
+    pub(super) recorded: [Word; 2],
+    /// In a flight recorder: 0, or one more than the events that may still be recorded.
+    pub(crate) events_left: Word,
     /// 1 between one boot stage and the next. Only the first ring's is used.
     pub(crate) handed_off: Word,
     /// What a paired clock's reference read when the run started.
     pub(crate) reference_origin: Words<2>,
     /// A [`Cursor`](super::read::Cursor). Only the reader writes it.
-    pub(crate) cursor: Words<11>,
+    pub(crate) cursor: Words<12>,
 }
 
 /// Plain data that is shared a word at a time.
@@ -115,6 +120,7 @@ impl Ring<'_> {
         header.version.store(VERSION.into(), Relaxed);
         header.slot_count.store(self.slots.len() as u32, Relaxed);
         header.name_count.store(self.names.len() as u32, Relaxed);
+        header.overwrites.store(self.overwrites.into(), Relaxed);
         header.core.store(core, Relaxed);
         header.run.store(run, Relaxed);
         header.site_base.store(site_base, Relaxed);
@@ -122,7 +128,8 @@ impl Ring<'_> {
         header.epoch.store(epoch, Relaxed);
         // Zeroed slots read as lap 0, so the first lap is 1.
         header.head.store(self.capacity() | RESYNC, Relaxed);
-        header.limit.store(2 * self.capacity(), Release);
+        header.cursor.0[0].store(self.capacity(), Relaxed);
+        header.limit.store(self.capacity() + self.usable(), Release);
         header.magic[1].store(MAGIC[1], Relaxed);
         header.magic[0].store(MAGIC[0], Release);
     }
@@ -134,24 +141,23 @@ impl Ring<'_> {
         self.initialise(core, run, epoch, site_base, &first.setup());
     }
 
+    pub(crate) fn has_signature(self) -> bool {
+        self.header.magic.each_ref().map(|word| word.load(Relaxed)) == MAGIC
+    }
+
     /// Whether another program's ring, at this view's place, has this view's shape.
     pub(crate) fn has_our_layout(self) -> bool {
         let header = self.header;
-        let words = [
-            &header.magic[0],
-            &header.magic[1],
-            &header.version,
-            &header.slot_count,
-            &header.name_count,
-        ];
-        words.map(|word| word.load(Relaxed))
-            == [
-                MAGIC[0],
-                MAGIC[1],
-                VERSION.into(),
-                self.slots.len() as u32,
-                self.names.len() as u32,
-            ]
+        let shape = [&header.version, &header.slot_count, &header.name_count, &header.overwrites]
+            .map(|word| word.load(Relaxed));
+        self.has_signature()
+            && shape
+                == [
+                    VERSION.into(),
+                    self.slots.len() as u32,
+                    self.names.len() as u32,
+                    self.overwrites.into(),
+                ]
     }
 
     #[inline(always)]
@@ -186,6 +192,20 @@ impl Ring<'_> {
     /// Makes the next record bring a full checkpoint.
     pub(crate) fn resynchronise(self) {
         self.update(&self.header.head, |head| head | RESYNC);
+    }
+
+    /// Whatever was interrupted will never go on, and the record must be readable without it.
+    pub(crate) fn prepare_for_last_words(self) {
+        self.header.section.open.store(0, Relaxed);
+        let gap = if self.is_frozen() { LOST } else { 0 };
+        self.update(&self.header.head, |head| head | RESYNC | gap);
+    }
+
+    /// Whether last words of `length` bytes fit.
+    pub(crate) fn has_room_for(self, length: usize) -> bool {
+        let size = size_with_payload(size_of::<Checkpoint>()) + size_with_payload(length);
+        self.overwrites
+            || self.head().wrapping_sub(self.tail()).saturating_add(size) <= self.capacity()
     }
 
     pub(crate) fn flag_clock_as_stopped(self) {

@@ -7,6 +7,7 @@
 
 pub(crate) mod header;
 pub(crate) mod names;
+mod overwrite;
 pub(crate) mod read;
 pub(crate) mod slot;
 mod storage;
@@ -21,6 +22,8 @@ use header::Header;
 use names::NameEntry;
 use slot::{STEP, Slot};
 
+const RESERVE: u32 = 16 * STEP;
+
 /// A view of one ring. Built from constants and inlined, it folds away.
 #[derive(Clone, Copy)]
 pub struct Ring<'a> {
@@ -28,6 +31,8 @@ pub struct Ring<'a> {
     /// Their number is a power of two.
     pub(crate) slots: &'a [Slot],
     pub(crate) names: &'a [NameEntry],
+    /// Whether a full ring loses its oldest records, not the newest.
+    pub(crate) overwrites: bool,
 }
 
 impl<'a> Ring<'a> {
@@ -35,6 +40,13 @@ impl<'a> Ring<'a> {
     #[inline(always)]
     pub(crate) fn capacity(self) -> u32 {
         self.slots.len() as u32 * STEP
+    }
+
+    /// How far ahead of the tail writers may go. The rest is kept back for a fault.
+    #[inline(always)]
+    pub(crate) fn usable(self) -> u32 {
+        // loom's rings are too small for that.
+        self.capacity() - if self.slots.len() >= 64 { RESERVE } else { 0 }
     }
 
     #[inline(always)]

@@ -6,11 +6,14 @@ use super::slot::{BYTES_PER_SLOT, LAP_BITS, LAP_MASK, Label, PAYLOAD_SHIFT, STEP
 use crate::wire::MAX_PAYLOAD;
 use bytemuck::{Pod, Zeroable};
 use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::sync::atomic::compiler_fence;
 
 /// What the reader knows at the tail. It lives in the ring, so that another reader can carry on.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C, packed(4))]
 pub(crate) struct Cursor {
+    /// Stored first. If it is not the ring's tail, the reader was stopped half-way.
+    pub(crate) tail: u32,
     pub(crate) at: Checkpoint,
     /// The stamp that stands for `at.ticks`.
     pub(crate) stamp: u32,
@@ -24,7 +27,7 @@ pub(crate) type PayloadBuffer = [[u8; BYTES_PER_SLOT]; (MAX_PAYLOAD + 1) / BYTES
 impl Ring<'_> {
     #[inline(always)]
     pub(crate) fn tail(self) -> u32 {
-        self.header.limit.load(Relaxed).wrapping_sub(self.capacity())
+        self.header.limit.load(Relaxed).wrapping_sub(self.usable())
     }
 
     #[inline(always)]
@@ -40,8 +43,9 @@ impl Ring<'_> {
     /// Hands the slots before `tail` back to the writers.
     #[inline(always)]
     pub(crate) fn release(self, tail: u32, cursor: &Cursor) {
-        self.header.cursor.store(*cursor);
-        self.header.limit.store(tail.wrapping_add(self.capacity()), Release);
+        self.header.cursor.store(Cursor { tail, ..*cursor });
+        compiler_fence(Release);
+        self.header.limit.store(tail.wrapping_add(self.usable()), Release);
     }
 
     /// The label and the second word at `position`, if both were written in its lap.

@@ -85,13 +85,19 @@ impl Label {
     }
 
     #[inline(always)]
-    pub(super) fn is_more(self) -> bool {
+    pub(crate) fn is_more(self) -> bool {
         self.0 & FORM == MORE
     }
 
     #[inline(always)]
     pub(crate) fn is_system(self) -> bool {
         self.0 & (FORM | SYSTEM) == HAS_PAYLOAD | SYSTEM
+    }
+
+    /// A fault or a panic.
+    #[inline(always)]
+    pub(super) fn is_last_words(self) -> bool {
+        self == Self::system(code::FAULT) || self == Self::system(code::PANIC)
     }
 
     #[inline(always)]

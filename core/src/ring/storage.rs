@@ -7,13 +7,15 @@ use super::slot::Slot;
 
 /// A header, `SLOTS` slots of 8 bytes and `NAMES` run-time names. All zeros is a valid value.
 #[repr(C)]
-pub struct Storage<const SLOTS: usize, const NAMES: usize> {
+pub struct Storage<const SLOTS: usize, const NAMES: usize, const OVERWRITES: bool = false> {
     header: Header,
     slots: [Slot; SLOTS],
     names: [NameEntry; NAMES],
 }
 
-impl<const SLOTS: usize, const NAMES: usize> Storage<SLOTS, NAMES> {
+impl<const SLOTS: usize, const NAMES: usize, const OVERWRITES: bool>
+    Storage<SLOTS, NAMES, OVERWRITES>
+{
     /// A ring that has not started.
     #[cfg(not(loom))]
     pub const fn zeroed() -> Self {
@@ -37,6 +39,11 @@ impl<const SLOTS: usize, const NAMES: usize> Storage<SLOTS, NAMES> {
     pub fn ring(&self) -> Ring<'_> {
         // Six bits of lap must fit above the index in a position.
         const { assert!(SLOTS.is_power_of_two() && SLOTS <= 1 << 22) };
-        Ring { header: &self.header, slots: &self.slots, names: &self.names }
+        Ring {
+            header: &self.header,
+            slots: &self.slots,
+            names: &self.names,
+            overwrites: OVERWRITES,
+        }
     }
 }

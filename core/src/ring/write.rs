@@ -3,9 +3,9 @@
 //! The short paths make one attempt, for one or two slots. Whatever is unusual falls to
 //! [`Ring::write`]: a full ring, a new slice of time, a long payload, a lost race.
 
-use super::Ring;
 use super::header::{Checkpoint, FLAGS, LOST};
 use super::slot::{LAP_BITS, Label, PAYLOAD_SHIFT, Prefix, STEP, size_with_payload};
+use super::{RESERVE, Ring};
 use crate::clock::epoch::Slicing;
 use crate::clock::{Clock, count_up};
 use crate::port::{self, Word};
@@ -50,8 +50,8 @@ impl Ring<'_> {
     #[inline(always)]
     fn try_reserve(self, clock: &impl Clock, size: u32) -> Option<(u32, u32)> {
         let header = self.header;
-        // This is an NMI inside the masked section: `write` counts it.
-        if port::MASKS && header.section.open.load(Relaxed) != 0 {
+        // `write` deals with a flight recorder, and with an NMI inside the masked section.
+        if self.overwrites || (port::MASKS && header.section.open.load(Relaxed) != 0) {
             return None;
         }
         let head = port::acquire(&header.head);
@@ -76,7 +76,7 @@ impl Ring<'_> {
     #[inline(always)]
     pub(crate) fn write(self, clock: &impl Clock, label: Label, payload: &[u8]) -> bool {
         let header = self.header;
-        if !self.is_ready() {
+        if !self.is_ready() || (self.is_frozen() && !label.is_last_words()) {
             return false;
         }
         if port::MASKS && header.section.open.load(Relaxed) != 0 {
@@ -96,19 +96,25 @@ impl Ring<'_> {
             let position = head & !FLAGS;
             let room = port::acquire(&header.limit).wrapping_sub(position) as i32;
             let Sample { count, epoch } = self.sample(clock);
-            let checkpoint_length = if head & FLAGS != 0 {
-                size_of::<Checkpoint>()
-            } else if only_checkpoint || epoch & slicing.unannounced() != 0 {
-                size_of::<u64>()
-            } else {
-                0
-            };
+            let checkpoint_length =
+                if head & FLAGS != 0 || self.needs_checkpoint(position, record_size + 3 * STEP) {
+                    size_of::<Checkpoint>()
+                } else if only_checkpoint || epoch & slicing.unannounced() != 0 {
+                    size_of::<u64>()
+                } else {
+                    0
+                };
             let checkpoint_size =
                 if checkpoint_length == 0 { 0 } else { size_with_payload(checkpoint_length) };
             let size = checkpoint_size + record_size;
             // After a loss, wait for real room: a slow link then carries whole stretches of time.
             let needed = if head & LOST != 0 { size.max(self.capacity() / 4) } else { size };
-            if room < needed as i32 {
+            let lacks_room = if label.is_last_words() {
+                room + (RESERVE as i32) < size as i32
+            } else {
+                room < needed as i32
+            };
+            if lacks_room && !self.overwrites {
                 if !label.is_event() {
                     return false;
                 }
@@ -124,10 +130,14 @@ impl Ring<'_> {
             if !self.swap_if(&header.head, head, position.wrapping_add(size)) {
                 continue;
             }
+            if self.overwrites && label.is_event() {
+                self.count_event();
+            }
             if checkpoint_length != 0 {
-                self.swap_if(&header.epoch, epoch, epoch & !slicing.unannounced());
                 let bytes = &bytemuck::bytes_of(&checkpoint)[..checkpoint_length];
                 self.fill_record(position, Label::system(code::CHECKPOINT), count as u32, bytes);
+                // Only now: if we never finish, later records must not depend on this checkpoint.
+                self.swap_if(&header.epoch, epoch, epoch & !slicing.unannounced());
             }
             if !only_checkpoint {
                 self.fill_record(
@@ -194,8 +204,13 @@ impl Ring<'_> {
     #[inline(always)]
     fn fill(self, position: u32, label: Label, second: u32) {
         let (slot, lap) = (self.slot(position), self.lap(position));
-        slot.0[0].store(label.0 | lap, Relaxed);
-        slot.0[1].store(second << LAP_BITS | lap, Relaxed);
+        for (word, value) in slot.0.iter().zip([label.0 | lap, second << LAP_BITS | lap]) {
+            if self.overwrites {
+                self.store_unless_lapped(word, position, value)
+            } else {
+                word.store(value, Relaxed)
+            }
+        }
     }
 
     #[inline]
@@ -206,12 +221,13 @@ impl Ring<'_> {
         swapped
     }
 
+    /// Returns the old value.
     #[inline(always)]
-    pub(super) fn update(self, word: &Word, change: impl Fn(u32) -> u32) {
+    pub(super) fn update(self, word: &Word, change: impl Fn(u32) -> u32) -> u32 {
         loop {
             let old = word.load(Relaxed);
             if self.swap_if(word, old, change(old)) {
-                return;
+                return old;
             }
         }
     }

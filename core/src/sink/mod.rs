@@ -6,11 +6,15 @@
 mod rtt;
 #[cfg(feature = "staging")]
 mod staging;
+#[cfg(feature = "text-safe")]
+mod text_safe;
 
 #[cfg(feature = "rtt")]
 pub use rtt::Rtt;
 #[cfg(feature = "staging")]
 pub use staging::{Staged, Staging, StagingWriter};
+#[cfg(feature = "text-safe")]
+pub use text_safe::TextSafe;
 
 /// A sink stayed full for as long as a write may wait. Only `send` and `flush` can meet this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +37,7 @@ impl embedded_io::Error for Stalled {
 }
 
 /// Tries until `attempt` gives something: for about a second on a 100 MHz core.
+#[cfg(any(feature = "rtt", feature = "staging"))]
 fn patiently<T>(mut attempt: impl FnMut() -> Option<T>) -> Result<T, Stalled> {
     (0..10_000_000).find_map(|_| attempt()).ok_or(Stalled)
 }

@@ -7,6 +7,10 @@ pub const MARKER: [u8; 2] = [0xF7, 0xC1];
 pub const FRAME_PREFIX_BYTES: usize = MARKER.len() + 1;
 pub const CRC_BYTES: usize = 4;
 
+/// The text-safe encoding has a piece of the stream between these, in base64.
+pub const TEXT_OPENING: &str = "~tc~";
+pub const TEXT_CLOSING: &str = "~";
+
 const NIBBLES: [u32; 16] = {
     let mut table = [0; 16];
     let mut nibble = 0;

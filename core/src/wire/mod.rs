@@ -8,7 +8,7 @@ mod packet;
 mod record;
 mod value;
 
-pub use frame::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER, crc32};
+pub use frame::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER, TEXT_CLOSING, TEXT_OPENING, crc32};
 pub use packet::{Context, PacketHeader, VERSION};
 pub use record::*;
 pub use value::Value;

@@ -38,6 +38,9 @@ pub mod code {
     pub const STAGE_BEGIN: u32 = 3;
     pub const STAGE_END: u32 = 4;
     pub const LOG: u32 = 5;
+    pub const FAULT: u32 = 6;
+    pub const PANIC: u32 = 7;
+    pub const TRIGGER: u32 = 8;
 
     /// Codes with this bit describe the trace. The rest are events, and count as such.
     pub const METADATA: u32 = 16;
@@ -132,6 +135,23 @@ pub struct StageBegin<'a> {
     /// The count at which the stage began, if that was before this record.
     pub since: Option<u64>,
     pub name: &'a [u8],
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultRecord {
+    pub architecture: u8,
+    /// CFSR, or `mcause` with its interrupt bit at 63.
+    pub cause: u64,
+    pub pc: u64,
+    pub address: Option<u64>,
+    /// Where the table of sites was, which tells how far the program was moved.
+    pub anchor: u64,
+}
+
+impl FaultRecord {
+    pub const OTHER: u8 = 0;
+    pub const CORTEX_M: u8 = 1;
+    pub const RISCV: u8 = 2;
 }
 
 /// A piece of one site's [`SiteText`], for firmware that sends its names.

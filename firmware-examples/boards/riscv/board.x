@@ -5,7 +5,7 @@ SECTIONS {
   .text : { KEEP(*(.text.start)) *(.text .text.*) }
   .rodata : { *(.srodata .srodata.* .rodata .rodata.*) }
   .data : { *(.sdata .sdata.* .data .data.*) }
-  .bss (NOLOAD) : { *(.sbss .sbss.* .bss .bss.*) }
+  .bss (NOLOAD) : { bss_start = .; *(.sbss .sbss.* .bss .bss.*) bss_end = .; }
   .uninit (NOLOAD) : { *(.uninit .uninit.*) }
   /* 16 KiB for each of 8 harts. */
   .stacks (NOLOAD) : ALIGN(16) { . += 8 * 16K; stacks_end = .; }

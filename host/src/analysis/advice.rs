@@ -125,10 +125,12 @@ impl Advice {
             Code::EMPTY_WINDOW,
             "there is no event in the window. Check --from and --to, which count from the run's start",
         );
-        // A boot does not idle, and nobody asks for its load.
-        let never_idle = runs
-            .iter()
-            .all(|run| run.stages.is_empty() && run.cores.iter().all(|core| core.idle_ns == 0));
+        // Nobody asks for the load of a boot or of a crash.
+        let never_idle = runs.iter().all(|run| {
+            run.stages.is_empty()
+                && run.fault.is_none()
+                && run.cores.iter().all(|core| core.idle_ns == 0)
+        });
         warn(
             never_idle && !is_empty && !self.stuck && !self.stops_in_sleep && !self.hosted,
             Code::NO_IDLE,

@@ -2,6 +2,7 @@
 
 mod advice;
 mod boot;
+mod crash;
 mod flows;
 mod hardware;
 mod histogram;

@@ -2,6 +2,7 @@
 
 use super::advice::Advice;
 use super::boot::Waterfall;
+use super::crash::CrashWatch;
 use super::flows::Flows;
 use super::hardware::Hardware;
 use super::statistics::Statistics;
@@ -34,6 +35,8 @@ struct Tally {
     contexts: FxHashMap<(ContextId, CoreId), (u64, Strip)>,
     /// By name id.
     spans: Vec<Option<Box<SpanTally>>>,
+    crash_watch: CrashWatch,
+    trigger_ns: Option<i64>,
     flows: Flows,
     waterfall: Waterfall,
     console_lines: u64,
@@ -65,10 +68,12 @@ impl Summarizer {
 
 impl Observer for Summarizer {
     #[inline(always)]
-    fn event(&mut self, view: View, event: &Event, _: Option<ContextId>) {
+    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
         let tally = &mut self.tally;
         tally.events += u64::from(event.kind.is_counted());
         match &event.kind {
+            Kind::Fault(fault) => tally.crash_watch.fault(view, event, fault, context),
+            Kind::Trigger => _ = tally.trigger_ns.get_or_insert(event.time),
             Kind::Console(line) => {
                 tally.console_lines += 1;
                 tally.console.push_back(line.to_string());
@@ -86,10 +91,16 @@ impl Observer for Summarizer {
             _ if !event.args.is_empty() => tally.flows.follow(event, view.catalog),
             _ => {}
         }
+        if event.kind.is_counted() {
+            tally.crash_watch.remember(event, context);
+        }
     }
 
     fn segment(&mut self, view: View, Segment { core, activity, begin, end }: Segment) {
         let (load, length) = (entry(&mut self.tally.cores, core.0), (end - begin) as u64);
+        if activity != Activity::Unknown {
+            load.covers_ns = Some([load.covers_ns.map_or(begin, |[first, _]| first), end]);
+        }
         match activity {
             Activity::Running(context) => {
                 load.busy_ns += if view.catalog[core].is_lane { 0 } else { length };
@@ -133,6 +144,9 @@ impl Observer for Summarizer {
             CoreLoad { name: view.catalog[core].name.clone(), unknown_ns, ..load }
         };
         let run = Run {
+            fault: tally.crash_watch.crash,
+            found_at: facts.found_at.clone(),
+            trigger_ns: tally.trigger_ns,
             start_ns: closed.begin,
             duration_ns,
             events: tally.events,

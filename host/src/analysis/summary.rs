@@ -22,6 +22,12 @@ pub struct Summary {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Run {
+    /// Its first fault or panic.
+    pub fault: Option<Crash>,
+    /// Where its rings were, if it comes from memory: `offset 0x1a0` or `address 0x20000000`.
+    pub found_at: Vec<String>,
+    /// When a flight recorder's trigger was pulled.
+    pub trigger_ns: Option<i64>,
     /// Where the window begins, counted from the start of the run.
     pub start_ns: i64,
     /// The length of the window.
@@ -95,6 +101,8 @@ pub struct CoreLoad {
     pub idle_ns: u64,
     /// In a gap, or outside what the capture holds of this core.
     pub unknown_ns: u64,
+    /// The first and the last time at which it is known what the core did.
+    pub covers_ns: Option<[i64; 2]>,
     #[serde(skip)]
     pub(crate) idle_strip: Strip,
     #[serde(skip)]
@@ -195,4 +203,60 @@ pub struct Stage {
     pub gap_before_ns: u64,
     /// False if its end was not seen, or events were lost during it.
     pub complete: bool,
+}
+
+/// A fault or a panic, and what was going on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Crash {
+    /// Counted from the start of the run.
+    pub ts_ns: i64,
+    /// The name of the core.
+    pub core: String,
+    /// The task or interrupt that was running.
+    pub context: String,
+    /// In words. For a panic, `panic: ` and its message.
+    pub cause: String,
+    /// The program counter; `None` for a panic.
+    pub pc: Option<u64>,
+    /// The address that was accessed, or RISC-V's `mtval`.
+    pub address: Option<u64>,
+    /// From the ELF.
+    pub function: Option<String>,
+    /// From the ELF's debug information, or from the panic.
+    pub file: Option<String>,
+    /// The line in that file.
+    pub line: Option<u32>,
+    /// The spans whose beginning is in the capture.
+    pub open_spans: Vec<OpenSpans>,
+    /// The oldest first.
+    pub last_events: Vec<LastEvent>,
+}
+
+/// The spans that were open in one context.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct OpenSpans {
+    /// The name of the core on which it last ran.
+    pub core: String,
+    /// The name of the task or interrupt.
+    pub context: String,
+    /// The outermost first.
+    pub spans: Vec<String>,
+}
+
+/// One of the events just before a fault.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct LastEvent {
+    /// Counted from the start of the run.
+    pub ts_ns: i64,
+    /// The name of the core.
+    pub core: String,
+    /// The name of the task or interrupt.
+    pub context: String,
+    /// As in `jsonl`.
+    pub kind: &'static str,
+    /// Its name and its values.
+    pub text: String,
 }

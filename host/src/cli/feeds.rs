@@ -162,8 +162,14 @@ impl Pump {
         let mut source = source::open(&self.uri, &self.settings.target)?;
         self.send(Message::Opened);
         loop {
-            let result = self.copy(source).map_err(|error| error.about(&self.uri));
-            if self.stop.load(Relaxed) || !self.settings.reconnect || !self.uri.is_live() {
+            let result = self.copy(&mut *source).map_err(|error| error.about(&self.uri));
+            let is_complete = source.is_complete();
+            drop(source);
+            if is_complete
+                || self.stop.load(Relaxed)
+                || !self.settings.reconnect
+                || !self.uri.is_live()
+            {
                 return result;
             }
             let cause = result
@@ -177,7 +183,7 @@ impl Pump {
         }
     }
 
-    fn copy(&self, mut source: Box<dyn Source>) -> Result<()> {
+    fn copy(&self, source: &mut dyn Source) -> Result<()> {
         loop {
             let (mut bytes, is_stopping) = (Vec::new(), self.stop.load(Relaxed));
             let result = if is_stopping {

@@ -1,7 +1,7 @@
 //! Tells console text from noise in the bytes between frames.
 
 /// Longer lines are split.
-const MAX_LINE: usize = 1024;
+const MAX_LINE: usize = 8192;
 /// Among noise, a shorter run of text is taken for chance.
 const MIN_LINE_IN_NOISE: usize = 6;
 
@@ -30,7 +30,10 @@ impl Console {
                     self.line.truncate(self.trusted);
                 }
             }
-            if self.line.len() >= MAX_LINE {
+            // A hex dump may be one line, so the cut does not fall inside a byte.
+            let digits =
+                || self.line.iter().rev().take_while(|digit| digit.is_ascii_hexdigit()).count();
+            if self.line.len() >= MAX_LINE && digits().is_multiple_of(2) {
                 self.end_line(take);
             }
         }

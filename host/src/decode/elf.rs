@@ -14,6 +14,8 @@ pub struct Elf {
     pub(super) identity: u32,
     /// Each site's encoded [`SiteText`], by index.
     pub(super) texts: Arc<[Vec<u8>]>,
+    /// For finding a fault in the source.
+    pub(super) contents: Arc<[u8]>,
     pub(super) log_strings: Option<Arc<Strings>>,
     /// Its static data.
     pub(crate) ram: Vec<Range<u64>>,
@@ -39,6 +41,7 @@ impl Elf {
         Ok(Self {
             label: label.into(),
             identity,
+            contents: contents[..].into(),
             texts: texts.into(),
             log_strings: file
                 .section_by_name(".defmt")

@@ -2,7 +2,11 @@
 
 use super::console::Console;
 use super::mangling::Census;
+use crate::trace::warning::{Code, Warnings};
 use tracecore::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER};
+
+/// After so much noise since the last frame, the input is taken for memory, and not searched for text.
+const NOISE_OF_MEMORY: u64 = 1 << 16;
 
 pub(super) enum Piece<'a> {
     /// A packet whose CRC is right.
@@ -13,6 +17,14 @@ pub(super) enum Piece<'a> {
     Line(String),
     /// So many frames were damaged since the last packet.
     Damage(u64),
+    /// The packets up to `RingEnd` come from an image of a ring.
+    Ring {
+        place: String,
+        is_partial: bool,
+    },
+    RingEnd,
+    /// There has been more noise than a damaged frame or two would explain.
+    Noise,
 }
 
 #[derive(Default)]
@@ -24,15 +36,21 @@ pub(super) struct Framer {
     /// Before the first frame, bytes that are not text are only the end of an earlier one.
     synchronised: bool,
     /// Whether the input ended inside a frame.
-    pub(super) cut_short: bool,
+    cut_short: bool,
     /// Frames that were whole once their line ends were translated back.
-    pub(super) mended: u64,
+    mended: u64,
     census: Census,
+    /// Bytes that text cannot hold, since the last frame and in all.
+    noise: (u64, u64),
     all_failed_frames: u64,
 }
 
 impl Framer {
     pub(super) fn feed(&mut self, chunk: &[u8], take: &mut impl FnMut(Piece)) {
+        if self.pending.is_empty() {
+            let used = self.scan(chunk, false, take);
+            return self.pending.extend_from_slice(&chunk[used..]);
+        }
         let mut pending = std::mem::take(&mut self.pending);
         pending.extend_from_slice(chunk);
         let used = self.scan(&pending, false, take);
@@ -47,9 +65,23 @@ impl Framer {
         take(Piece::Damage(std::mem::take(&mut self.failed_frames)));
     }
 
-    /// What seems to have changed the bytes, and the cure.
-    pub(super) fn diagnose(&self) -> Option<&'static str> {
-        self.census.diagnose(self.all_failed_frames)
+    /// Warns of what befell the stream. Returns what seems to have changed its bytes, and the cure.
+    pub(super) fn explain(&self, warnings: &mut Warnings) -> Option<&'static str> {
+        if self.cut_short {
+            warnings.add(Code::CUT_SHORT, || {
+                "the capture ends inside a packet, which is left out".into()
+            });
+        }
+        if self.mended > 0 {
+            warnings.add(Code::NEWLINES, || {
+                "something put a carriage return before each line feed, and they were taken out again. \
+                 Send the trace by a path that does not translate line ends"
+                    .into()
+            });
+        }
+        let diagnosis = self.census.diagnose(self.all_failed_frames)?;
+        warnings.add(Code::MANGLED, || format!("bytes of the capture were changed. {diagnosis}"));
+        Some(diagnosis)
     }
 
     /// Returns how many bytes it has dealt with.
@@ -58,7 +90,9 @@ impl Framer {
         while !rest.is_empty() {
             let mut foreign = 1;
             if rest[0] != MARKER[0] {
-                foreign = memchr::memchr(MARKER[0], rest).unwrap_or(rest.len());
+                // The marker's first byte alone may be the last one of this chunk.
+                foreign = memchr::memmem::find(rest, &MARKER)
+                    .unwrap_or(rest.len() - usize::from(rest.ends_with(&MARKER[..1])));
             } else if rest.get(1).is_none_or(|&second| second == MARKER[1]) {
                 let mut untranslated = Vec::new();
                 let found = match frame_at(rest) {
@@ -83,14 +117,36 @@ impl Framer {
                     Found::Unfinished => break,
                 }
             }
-            self.census.add(&rest[..foreign]);
-            self.console.feed(&rest[..foreign], &mut |line| take(Piece::Line(line)));
+            self.pass_over(&rest[..foreign], take);
             rest = &rest[foreign..];
         }
         bytes.len() - rest.len()
     }
 
+    fn pass_over(&mut self, mut foreign: &[u8], take: &mut impl FnMut(Piece)) {
+        // No piece may hold more noise than is allowed, or the result would depend on the chunks.
+        while let Some(piece) = foreign
+            .split_off(..foreign.len().min((NOISE_OF_MEMORY - self.noise.0) as usize))
+            .filter(|piece| !piece.is_empty())
+        {
+            self.census.add(piece);
+            self.console.feed(piece, &mut |line| take(Piece::Line(line)));
+            let noise =
+                piece.iter().filter(|byte| matches!(byte, 0..=6 | 0x0E..=0x1A | 0xF5..)).count()
+                    as u64;
+            self.noise = (self.noise.0 + noise, self.noise.1 + noise);
+            if self.noise.1 > 256 {
+                take(Piece::Noise);
+            }
+        }
+    }
+
+    pub(super) fn is_synchronised(&self) -> bool {
+        self.synchronised
+    }
+
     fn end_foreign_stretch(&mut self, take: &mut impl FnMut(Piece)) {
+        self.noise.0 = 0;
         let had_noise = self.console.end_stretch();
         let damaged =
             std::mem::take(&mut self.failed_frames).max((had_noise && self.synchronised).into());

@@ -136,7 +136,7 @@ impl Run {
                     events.push(event);
                 }
                 Record::System { code, payload } => {
-                    events.push(event(system_event(code, payload, catalog)))
+                    events.push(event(system_event(code, payload, sites, catalog)))
                 }
             }
             lane.events = lane.events.wrapping_add(1);

@@ -41,7 +41,7 @@ impl Strings {
 }
 
 /// From the folder that holds `src`, as a tracepoint's file is given.
-fn short(file: &std::path::Path) -> String {
+pub(super) fn short(file: &std::path::Path) -> String {
     let parts: Vec<_> = file.iter().collect();
     let first =
         parts.iter().rposition(|part| *part == "src").map_or(0, |index| index.saturating_sub(1));

@@ -30,7 +30,7 @@ impl Census {
             )
         } else if has_small_bytes && is_enough && none_of(&[0, 0x05, 0x0E, 0x0F, 0x18, 0x1A]) {
             Some(
-                "It looks as if minicom saved it, which drops control bytes: use `tracehost record`, or picocom's --logfile",
+                "It looks as if minicom saved it, which drops control bytes: use `tracehost record`, picocom's --logfile, or `sink::TextSafe`",
             )
         } else if is_enough
             && none_of(&[0x0D])

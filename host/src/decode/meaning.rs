@@ -1,5 +1,6 @@
 //! What each system record means.
 
+use super::faults;
 use super::packet::little_endian;
 use super::sites::SiteTable;
 use crate::trace::catalog::Catalog;
@@ -25,7 +26,12 @@ pub(super) fn context_change(
     }
 }
 
-pub(super) fn system_event(code: u32, payload: &[u8], catalog: &mut Catalog) -> Kind {
+pub(super) fn system_event(
+    code: u32,
+    payload: &[u8],
+    sites: &SiteTable,
+    catalog: &mut Catalog,
+) -> Kind {
     match code {
         code::TASK_SWITCH => Kind::TaskSwitch(little_endian(payload)),
         code::TASK_READY => Kind::TaskReady(little_endian(payload)),
@@ -35,6 +41,12 @@ pub(super) fn system_event(code: u32, payload: &[u8], catalog: &mut Catalog) -> 
             })
         }
         code::STAGE_END => Kind::StageEnd,
+        code::FAULT => faults::fault(payload, sites.elf())
+            .map_or(Kind::Unknown, |fault| Kind::Fault(Box::new(fault))),
+        code::PANIC => {
+            faults::panic(payload).map_or(Kind::Unknown, |panic| Kind::Fault(Box::new(panic)))
+        }
+        code::TRIGGER => Kind::Trigger,
         _ => {
             warn_of_unknown(code, catalog);
             Kind::Unknown
@@ -67,7 +79,7 @@ pub(super) fn metadata(code: u32, payload: &[u8], catalog: &mut Catalog) -> Opti
 }
 
 /// The target cuts a long name at a byte, which may be inside a character.
-fn cut_text(bytes: &[u8]) -> String {
+pub(super) fn cut_text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end_matches(char::REPLACEMENT_CHARACTER).into()
 }
 

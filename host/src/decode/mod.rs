@@ -1,9 +1,12 @@
 //! Bytes to events in raw ticks. It accepts chunks of any size, and opens no file.
 
 mod boots;
+mod carriers;
 mod console;
 mod elf;
+mod faults;
 mod frames;
+mod images;
 mod lanes;
 mod logs;
 mod mangling;

@@ -25,6 +25,10 @@ impl SiteTable {
         Self { identity, elf, ..Self::default() }
     }
 
+    pub(super) fn elf(&self) -> Option<&Elf> {
+        self.elf.as_ref()
+    }
+
     pub(super) fn has_elf(&self) -> bool {
         self.elf.is_some()
     }

@@ -5,7 +5,8 @@
 
 use super::Elf;
 use super::boots::{Arrival, Boots};
-use super::frames::{Framer, Piece};
+use super::carriers::Carriers;
+use super::frames::Piece;
 use super::lanes::Run;
 use super::packet::{Packet, fixed};
 use super::sites::SiteTable;
@@ -24,6 +25,8 @@ enum Item {
     Packet(Vec<u8>),
     Line(String),
     Damage(u64),
+    /// Where the ring of the packet before was found.
+    Place(String),
     RunEnd,
 }
 
@@ -40,7 +43,8 @@ type SetupKey = (u64, u32, u32);
 
 #[derive(Default)]
 pub(crate) struct Stream {
-    framer: Framer,
+    /// `None` only while it is at work.
+    carriers: Option<Box<Carriers>>,
     elves: Vec<Elf>,
     /// Replaces the rate in the stream.
     clock_hz: Option<u64>,
@@ -53,7 +57,12 @@ pub(crate) struct Stream {
     waiting: VecDeque<Item>,
     bytes: u64,
     packets: u64,
-    other_version: Option<u8>,
+    other_version: Option<u32>,
+    may_be_memory: bool,
+    /// Once a ring is found in memory, frames outside rings are leftovers in buffers.
+    is_memory: bool,
+    /// Inside a ring: its place, until its first packet has come.
+    ring: Option<Option<String>>,
 
     // What has been decoded.
     run: Run,
@@ -64,7 +73,13 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(crate) fn new(elves: Vec<Elf>, clock_hz: Option<u64>, device: Option<u32>) -> Self {
-        Self { elves, clock_hz, run: Run::new(device), ..Self::default() }
+        Self {
+            carriers: Some(Box::default()),
+            elves,
+            clock_hz,
+            run: Run::new(device),
+            ..Self::default()
+        }
     }
 
     /// The events that have arrived, and those known to be lost.
@@ -75,42 +90,32 @@ impl Stream {
 
     pub(crate) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) {
         self.bytes += chunk.len() as u64;
-        let mut framer = std::mem::take(&mut self.framer);
-        framer.feed(chunk, &mut |piece| self.arrive(piece, catalog));
-        self.framer = framer;
+        let Some(mut carriers) = self.carriers.take() else { return };
+        carriers.feed(chunk, &mut |piece| self.arrive(piece, catalog));
+        self.carriers = Some(carriers);
     }
 
     /// No more bytes will come.
     pub(crate) fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
-        let mut framer = std::mem::take(&mut self.framer);
-        framer.finish(&mut |piece| self.arrive(piece, catalog));
+        let Some(mut carriers) = self.carriers.take() else { return Ok(()) };
+        carriers.finish(&mut |piece| self.arrive(piece, catalog));
         self.waiting.push_back(Item::RunEnd);
-        if framer.cut_short {
-            catalog.warnings.add(Code::CUT_SHORT, || {
-                "the capture ends inside a packet, which is left out".into()
-            });
-        }
-        if framer.mended > 0 {
-            catalog.warnings.add(Code::NEWLINES, || {
-                "something put a carriage return before each line feed, and they were taken out again. \
-                 Send the trace by a path that does not translate line ends"
-                    .into()
-            });
-        }
-        let diagnosis = framer.diagnose();
-        if let Some(diagnosis) = diagnosis {
-            catalog
-                .warnings
-                .add(Code::MANGLED, || format!("bytes of the capture were changed. {diagnosis}"));
+        self.other_version = self.other_version.or(carriers.other_ring_version());
+        let mut diagnosis = None;
+        for framer in carriers.framers().filter(|_| !self.is_memory) {
+            diagnosis = diagnosis.or(framer.explain(&mut catalog.warnings));
         }
         match (self.bytes, self.packets, self.other_version) {
-            (_, 0, None) if let Some(diagnosis) = diagnosis => {
-                fail!("no packet of the capture is whole. {diagnosis}")
+            (.., None) if let Some(diagnosis) = diagnosis.filter(|_| self.setups.is_empty()) => {
+                fail!("too little of the capture is whole. {diagnosis}")
             }
             (0, ..) => fail!(
                 "the input is empty. Check that the firmware calls `tracecore::start` and polls its drain"
             ),
             (_, 0, Some(version)) => Err(wrong_version(version)),
+            (_, 0, _) if carriers.is_elf() => fail!(
+                "this ELF file holds no ring. If it is the firmware, pass it with --elf, beside a capture"
+            ),
             (bytes, 0, _) => fail!(
                 "there is no trace in these {}. Check that the firmware polls its drain, that the baud rate is \
                  right, and that the capture was saved as raw bytes",
@@ -133,6 +138,9 @@ impl Stream {
         events: &mut Vec<Event>,
     ) -> Result<bool> {
         let patience = if self.waiting.len() < MAX_WAITING { patience } else { Patience::None };
+        if patience == Patience::Full && self.is_undecided() {
+            return Ok(false);
+        }
         let Some(item) = self.waiting.pop_front() else { return Ok(false) };
         match item {
             Item::Packet(bytes) => {
@@ -144,6 +152,7 @@ impl Stream {
             Item::Line(line) => {
                 events.push(Event::new(0, CoreId(0), Kind::Console(Box::new(line))))
             }
+            Item::Place(place) => self.run.facts.found_at.push(place),
             Item::Damage(frames) => self.run.facts.damaged_frames += frames,
             Item::RunEnd => {
                 self.runs_decoded += 1;
@@ -159,11 +168,19 @@ impl Stream {
 
     fn arrive(&mut self, piece: Piece, catalog: &mut Catalog) {
         let item = match piece {
+            Piece::Ring { place, is_partial } => {
+                return self.begin_ring(place, is_partial, catalog);
+            }
+            Piece::Noise => return self.may_be_memory = true,
+            Piece::RingEnd => return self.ring = None,
+            _ if self.is_memory && self.ring.is_none() => return,
             Piece::Line(line) => Item::Line(line),
             Piece::Damage(frames) => Item::Damage(frames),
             Piece::Packet { bytes: &[version, ..], .. } if version != VERSION => {
-                self.other_version = Some(version);
-                catalog.warnings.add(Code::OTHER_VERSION, || wrong_version(version).to_string());
+                self.other_version = Some(version.into());
+                catalog
+                    .warnings
+                    .add(Code::OTHER_VERSION, || wrong_version(version.into()).to_string());
                 return;
             }
             Piece::Packet { bytes, crc } => match Packet::parse(bytes) {
@@ -188,6 +205,29 @@ impl Stream {
             },
         };
         self.waiting.push_back(item);
+        self.waiting.extend(self.ring.as_mut().and_then(Option::take).map(Item::Place));
+    }
+
+    /// Whether the frames so far may turn out to be leftovers in an image of memory.
+    fn is_undecided(&self) -> bool {
+        !self.is_memory && !self.any_decoded && (self.may_be_memory || self.packets < 2)
+    }
+
+    fn begin_ring(&mut self, place: String, is_partial: bool, catalog: &mut Catalog) {
+        // After a stream, a ring is a dump that was made on the same line, and the stream stays.
+        if self.is_undecided() {
+            self.waiting.clear();
+            self.setups.clear();
+            (self.is_memory, self.boots, self.runs_arrived) =
+                (true, Boots::default(), self.runs_decoded);
+            self.run.take();
+        }
+        if is_partial {
+            catalog.warnings.add(Code::PARTIAL_IMAGE, || {
+                format!("part of the ring at {place} is not in the dump. Dump more memory, and check that no line was lost")
+            });
+        }
+        self.ring = Some(Some(place));
     }
 
     fn learn(&mut self, Packet { header, records }: Packet, catalog: &mut Catalog) {
@@ -321,7 +361,7 @@ impl Stream {
 /// No clock has this period, so it marks a setup that was made up and names no build.
 const STAND_IN: u64 = 1;
 
-fn wrong_version(version: u8) -> Error {
+fn wrong_version(version: u32) -> Error {
     Error::new(format!(
         "the capture has format version {version}, and this tracehost reads version {VERSION}. Update tracehost"
     ))

@@ -1,6 +1,6 @@
 //! The tasks and interrupts of one run.
 
-use super::spans::SpanStack;
+use super::spans::{OpenSpan, SpanStack};
 use crate::trace::catalog::{Catalog, CoreId, NameId};
 use crate::trace::event::{Interrupt, Nanos};
 use rustc_hash::FxHashMap;
@@ -88,6 +88,14 @@ impl Contexts {
 
     pub(super) fn is_vacant_lane(&self, id: ContextId, catalog: &Catalog) -> bool {
         matches!(self[id].key, Key::Main(core) if catalog[core].is_lane)
+    }
+
+    /// Each context that has any, with its open spans, outermost first.
+    pub(crate) fn open_spans(&self) -> impl Iterator<Item = (ContextId, &[OpenSpan])> {
+        (0..)
+            .map(ContextId)
+            .zip(self.all.iter().map(|context| context.spans.open()))
+            .filter(|(_, spans)| !spans.is_empty())
     }
 
     pub(super) fn count(&self) -> u32 {

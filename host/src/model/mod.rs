@@ -4,6 +4,7 @@
 
 pub(crate) mod contexts;
 mod cores;
+pub(crate) mod describe;
 mod matching;
 pub(crate) mod observer;
 pub(crate) mod spans;
@@ -215,7 +216,8 @@ impl<O: Observer> Model<O> {
         self.cut_suspended(end, catalog);
 
         let run = std::mem::take(&mut self.run);
-        let has_gap = run.has_gap || (facts.before_capture > 0 && self.window.from < begin);
+        let has_gap = run.has_gap
+            || ((facts.before_capture > 0 || facts.overwritten > 0) && self.window.from < begin);
         let closed = ClosedRun {
             facts,
             begin: self.window.clip(begin),

@@ -2,9 +2,9 @@
 
 use super::{Output, Sink};
 use crate::model::contexts::ContextId;
+use crate::model::describe::describe;
 use crate::model::observer::{ClosedRun, Observer, View};
-use crate::trace::catalog::{Site, SiteId};
-use crate::trace::event::{Event, GapCause, Kind, counter_name};
+use crate::trace::event::{Event, Fault, Kind, counter_name};
 use crate::trace::text::printable;
 use crate::trace::units::exact;
 use serde::Serialize;
@@ -42,12 +42,9 @@ impl Lines {
 }
 
 impl Observer for Lines {
-    fn event(
-        &mut self,
-        View { catalog, contexts, .. }: View,
-        event: &Event,
-        context: Option<ContextId>,
-    ) {
+    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+        let Some((kind, name)) = describe(view, event, context) else { return };
+        let View { catalog, contexts, .. } = view;
         let context = context.map(|context| contexts.name(context, catalog));
         let mut args: Map<_, _> = event
             .args
@@ -62,33 +59,27 @@ impl Observer for Lines {
                 .iter()
                 .map(|&(counter, count)| (counter_name(counter), count.into())),
         );
-        let mut site: Option<&Site> = None;
-        let mut at = |kind, id: SiteId| (kind, Cow::from(&catalog[site.insert(&catalog[id]).name]));
-        let (kind, name) = match event.kind {
-            Kind::Begin(id) => at("span_begin", id),
-            Kind::End(id) => at("span_end", id),
-            Kind::Suspend(id, _) => at("span_suspend", id),
-            Kind::Resume(id, _) => at("span_resume", id),
-            Kind::Instant(id) => at("instant", id),
-            Kind::Counter(id) => at("counter", id),
-            Kind::Enter { .. } => ("interrupt_enter", context.clone().unwrap_or_default()),
-            Kind::Exit { .. } => ("interrupt_exit", context.clone().unwrap_or_default()),
-            Kind::Idle(true) => ("idle_begin", "idle".into()),
-            Kind::Idle(false) => ("idle_end", "idle".into()),
-            Kind::TaskSwitch(task) => {
-                ("task_switch", contexts.task_name(event.core, task, catalog))
+        match &event.kind {
+            Kind::Gap { events, .. } => _ = args.insert("events".into(), (*events).into()),
+            Kind::Fault(fault) => {
+                let Fault { pc, address, function, file, line, .. } = (**fault).clone();
+                let fields = [
+                    ("pc", pc.into()),
+                    ("address", address.into()),
+                    ("function", function.into()),
+                    ("file", file.into()),
+                    ("line", line.into()),
+                ];
+                args.extend(
+                    fields
+                        .into_iter()
+                        .filter(|(_, value)| *value != Value::Null)
+                        .map(|(label, value)| (label.into(), value)),
+                );
             }
-            Kind::TaskReady(task) => ("task_ready", contexts.task_name(event.core, task, catalog)),
-            Kind::StageBegin { name, .. } => ("stage_begin", catalog[name].into()),
-            Kind::StageEnd => ("stage_end", "".into()),
-            Kind::Log(ref text) => ("log", text.as_str().into()),
-            Kind::Console(ref line) => ("console", line.as_str().into()),
-            Kind::Gap { cause, events } if cause != GapCause::Ended => {
-                args.insert("events".into(), events.into());
-                ("gap", cause.describe().into())
-            }
-            _ => return,
-        };
+            _ => {}
+        }
+        let site = event.kind.site().map(|site| &catalog[site]);
         let line = Line {
             run: self.run,
             ts_ns: event.time,

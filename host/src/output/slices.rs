@@ -216,6 +216,8 @@ impl<T: Timeline> Observer for Slicer<T> {
                 "{} ready",
                 view.contexts.task_name(event.core, *task, view.catalog)
             )),
+            Kind::Fault(fault) => format!("FAULT: {}", fault.cause).into(),
+            Kind::Trigger => "trigger".into(),
             Kind::Console(line) | Kind::Log(line) => line.as_str().into(),
             &Kind::StageBegin { name, lead } => {
                 let begin = view.window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));

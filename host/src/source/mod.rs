@@ -23,6 +23,11 @@ pub(crate) trait Source {
     /// Adds what has arrived, which may be nothing. Returns false when the stream has ended.
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool>;
 
+    /// Whether it ended because it had given all that there is, and not because it went away.
+    fn is_complete(&self) -> bool {
+        false
+    }
+
     /// Adds any last bytes, when the user stops the capture.
     fn finish(&mut self, _bytes: &mut Vec<u8>) {}
 

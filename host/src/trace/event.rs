@@ -49,6 +49,8 @@ pub(crate) enum Kind {
     },
     StageEnd,
     Log(Box<String>),
+    Fault(Box<Fault>),
+    Trigger,
     /// From a later release: it is counted, and otherwise skipped.
     Unknown,
 
@@ -77,6 +79,19 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    pub(crate) fn site(&self) -> Option<SiteId> {
+        use Kind::*;
+        match *self {
+            Begin(site)
+            | End(site)
+            | Suspend(site, _)
+            | Resume(site, _)
+            | Instant(site)
+            | Counter(site) => Some(site),
+            _ => None,
+        }
+    }
+
     /// Whether the target counts it as an event.
     pub(crate) fn is_counted(&self) -> bool {
         use Kind::*;
@@ -123,10 +138,23 @@ impl GapCause {
     }
 }
 
+/// A fault or a panic.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fault {
+    pub(crate) cause: String,
+    pub(crate) pc: Option<u64>,
+    pub(crate) address: Option<u64>,
+    pub(crate) function: Option<String>,
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<u32>,
+}
+
 /// What is known of a run only when it has ended.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunFacts {
     pub(crate) cores: Vec<CoreId>,
+    /// Where its rings were, if it comes from memory.
+    pub(crate) found_at: Vec<String>,
     pub(crate) closed: bool,
     /// Decoded or lost in transit.
     pub(crate) events: u64,
@@ -152,6 +180,7 @@ impl RunFacts {
     /// Adds one device's run to a merged one.
     pub(crate) fn absorb(&mut self, run: &Self) {
         self.cores.extend(&run.cores);
+        self.found_at.extend_from_slice(&run.found_at);
         (self.closed, self.is_merged) = (self.closed && run.closed, true);
         let sums = [
             (&mut self.events, run.events),

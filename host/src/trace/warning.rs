@@ -22,6 +22,7 @@ pub(crate) struct Code {
 }
 
 impl Code {
+    pub(crate) const BROKEN_GZIP: Self = Self::doubt("broken_gzip");
     pub(crate) const CLOCK_BACKWARDS: Self = Self::doubt("clock_backwards");
     pub(crate) const CLOCK_RATE: Self = Self::doubt("clock_rate");
     pub(crate) const CLOCK_SKEW: Self = Self::doubt("clock_skew");
@@ -31,6 +32,7 @@ impl Code {
     pub(crate) const MANGLED: Self = Self::doubt("mangled");
     pub(crate) const NO_SETUP: Self = Self::doubt("no_setup");
     pub(crate) const OTHER_VERSION: Self = Self::doubt("other_version");
+    pub(crate) const PARTIAL_IMAGE: Self = Self::doubt("partial_image");
     pub(crate) const TOO_DEEP: Self = Self::doubt("too_deep");
 
     // Loss counts against a result only where its gap falls inside the window.

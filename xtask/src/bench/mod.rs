@@ -1,5 +1,6 @@
 //! `cargo xtask bench`. `docs/performance.md` gives the method.
 
+mod search;
 mod steps;
 
 use crate::board::Board;
@@ -30,11 +31,14 @@ pub fn run() -> Result<()> {
     values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
     values.insert("masked".into(), steps::longest_masked("tracecore-steps")? as f64);
 
-    let figures: Vec<_> = values
+    let mut figures: Vec<_> = values
         .into_iter()
         .map(|(metric, value)| Figure { metric, subject: "tracecore", value })
         .collect();
-    figures.iter().for_each(|figure| println!("{:<20} {:>8.2}", figure.metric, figure.value));
+    figures.extend(search::measure(&tracehost)?);
+    figures.iter().for_each(|figure| {
+        println!("{:<22} {:<10} {:>14.2}", figure.metric, figure.subject, figure.value)
+    });
     Ok(fs::write(paths::target().join("bench.json"), serde_json::to_string_pretty(&figures)?)?)
 }
 

@@ -44,6 +44,10 @@ impl Tool {
     pub const RISCV_LINUX_GCC: Self =
         Self::debian("riscv64-linux-gnu-gcc", "gcc-riscv64-linux-gnu libc6-dev-riscv64-cross");
     pub const CHROMIUM: Self = Self::new("chromium", ["chromium", "chromium", "chromium", ""]);
+    pub const GDB: Self = Self::debian("gdb-multiarch", "gdb-multiarch");
+    pub const HEXDUMP: Self =
+        Self::new("hexdump", ["bsdextrautils", "util-linux", "util-linux", ""]);
+    pub const XXD: Self = Self::new("xxd", ["xxd", "xxd", "tinyxxd", ""]);
     pub const NPM: Self = Self::new("npm", ["nodejs npm", "nodejs npm", "nodejs npm", "node"]);
     pub const PIP: Self = Self::new("pip3", ["python3-pip", "python3-pip", "python-pip", "python"]);
 

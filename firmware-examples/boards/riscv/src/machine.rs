@@ -17,7 +17,7 @@ pub const SOFTWARE_INTERRUPT: usize = 1 << 3;
 pub const TIMER_INTERRUPT: usize = 1 << 7;
 
 fn write(address: usize, value: u32) {
-    // SAFETY: this module names only registers of the CLINT.
+    // SAFETY: this module names only registers that `virt` has.
     unsafe {
         asm!("fence");
         (address as *mut u32).write_volatile(value);
@@ -36,6 +36,14 @@ pub fn set_alarm(ticks: u64) {
     write(compare + 4, u32::MAX);
     write(compare, due as u32);
     write(compare + 4, (due >> 32) as u32);
+}
+
+/// Resets the board.
+pub fn reset() -> ! {
+    write(0x10_0000, 0x7777);
+    loop {
+        crate::wfi();
+    }
 }
 
 /// Moves the low half of `mtime`.

@@ -1,12 +1,13 @@
 //! The summary for people, on one screen.
 
+mod crash;
 mod sections;
 
 use super::{Sink, table};
 use crate::analysis::strip::Strip;
 use crate::analysis::summary::{CoreLoad, Run, SpanStatistics, Summary};
 use crate::trace::text::shortened;
-use crate::trace::units::{counted, duration, frequency, grouped, percent};
+use crate::trace::units::{counted, duration, frequency, grouped, percent, signed_duration};
 
 /// How many rows a table shows, unless the user asks for all.
 pub(super) const ROWS: usize = 12;
@@ -20,6 +21,7 @@ pub(super) fn write(summary: &Summary, rows: usize, sink: &mut Sink) {
         if summary.runs.len() > 1 {
             write!(sink, "{}Run {index}: ", if index == 0 { "" } else { "\n" });
         }
+        run.fault.iter().for_each(|fault| crash::write(fault, sink));
         write_heading(run, sink);
         sections::write_waterfall(run, rows, sink);
         write_timeline(run, rows, sink);
@@ -65,6 +67,12 @@ fn write_heading(run: &Run, sink: &mut Sink) {
         }
     }
     writeln!(sink);
+    if !run.found_at.is_empty() {
+        writeln!(sink, "Found in memory at {}", shortened(&run.found_at.join(", "), TEXT_WIDTH));
+    }
+    if let Some(trigger) = run.trigger_ns {
+        writeln!(sink, "Triggered at {}", signed_duration(trigger));
+    }
 }
 
 fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
@@ -127,12 +135,25 @@ fn write_cores(run: &Run, sink: &mut Sink) {
             "The OS preempts threads unseen: no time here is CPU time, and the load is unknown."
         );
     }
+    let is_post_mortem = run.loss.overwritten > 0 || !run.found_at.is_empty();
     let row = |core: &CoreLoad| {
         let shares = [core.busy_ns, core.idle_ns, core.unknown_ns]
             .map(|nanos| percent(nanos, run.duration_ns));
-        [shortened(&core.name, NAME_WIDTH)].into_iter().chain(shares).collect()
+        let covers = core
+            .covers_ns
+            .map_or("nothing".into(), |times| times.map(signed_duration).join(" to "));
+        [shortened(&core.name, NAME_WIDTH)]
+            .into_iter()
+            .chain(shares)
+            .chain(is_post_mortem.then_some(covers))
+            .collect()
     };
-    table::write(sink, 1, &["Core", "Busy", "Idle", "Unknown"], run.cores.iter().map(row));
+    table::write(
+        sink,
+        1,
+        &["Core", "Busy", "Idle", "Unknown", "Covers"][..4 + usize::from(is_post_mortem)],
+        run.cores.iter().map(row),
+    );
 }
 
 fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {

@@ -5,7 +5,8 @@ mod protocol;
 use super::memory::{Memory, Plan, Poller};
 use super::{Driver, Source, Target, Uri, tcp};
 use crate::error::{Result, fail};
-use protocol::{Connection, from_hex, to_hex};
+use crate::trace::text::from_hex;
+use protocol::{Connection, to_hex};
 use std::time::Duration;
 
 pub(super) const DRIVER: Driver = Driver {

@@ -1,6 +1,7 @@
 //! The packets of gdb's remote protocol: `$text#checksum`, each answered by `+`.
 
 use crate::error::{Error, Result, fail};
+use crate::trace::text::from_hex;
 use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -95,13 +96,6 @@ pub(super) fn to_hex(bytes: &[u8]) -> String {
     let mut hex = String::new();
     bytes.iter().for_each(|byte| _ = write!(hex, "{byte:02x}"));
     hex
-}
-
-/// `None` for an error reply such as `E14`, whose length is odd.
-pub(super) fn from_hex(hex: &str) -> Option<Vec<u8>> {
-    let digit = |digit: u8| char::from(digit).to_digit(16);
-    let (pairs, []) = hex.as_bytes().as_chunks() else { return None };
-    pairs.iter().map(|&[high, low]| Some((digit(high)? << 4 | digit(low)?) as u8)).collect()
 }
 
 #[cfg(test)]

@@ -32,6 +32,8 @@ pub(super) struct Poller<M> {
     memory: M,
     plan: Plan,
     found: Option<Found>,
+    /// A flight recorder is read once.
+    has_snapshot: bool,
     searches: u32,
     notice: Option<String>,
 }
@@ -54,7 +56,7 @@ impl<M: Memory + 'static> Poller<M> {
                 memory.write(address, &[0; 4])?;
             }
         }
-        Ok(Box::new(Self { memory, plan, found: None, searches: 0, notice }))
+        Ok(Box::new(Self { memory, plan, found: None, has_snapshot: false, searches: 0, notice }))
     }
 
     fn find(&mut self) -> Result<Option<Found>> {
@@ -87,6 +89,10 @@ impl<M: Memory + 'static> Poller<M> {
         // What a reset or a bootloader has changed must be found again.
         let is_valid = match &mut self.found {
             Some(Found::Channel(channel)) => channel.read(&mut self.memory, bytes)?,
+            Some(Found::Rings(rings)) if rings.are_flight_recorders() => {
+                self.has_snapshot = true;
+                rings.snapshot(&mut self.memory, bytes).map(|()| false)?
+            }
             Some(Found::Rings(rings)) => rings.read(&mut self.memory, false, bytes)?,
             None => false,
         };
@@ -106,7 +112,11 @@ impl<M: Memory + 'static> Source for Poller<M> {
         if is_running {
             self.poll(bytes)?;
         }
-        Ok(is_running)
+        Ok(is_running && !self.has_snapshot)
+    }
+
+    fn is_complete(&self) -> bool {
+        self.has_snapshot
     }
 
     fn finish(&mut self, bytes: &mut Vec<u8>) {

@@ -34,7 +34,27 @@ impl Rings {
                 places.join(" and ")
             );
         }
-        Ok((rings.len() == cores && !rings[0].1.has_drain()).then_some(Self(rings)))
+        Ok((rings.len() == cores && (rings[0].1.overwrites() || !rings[0].1.has_drain()))
+            .then_some(Self(rings)))
+    }
+
+    pub(super) fn are_flight_recorders(&self) -> bool {
+        self.0[0].1.overwrites()
+    }
+
+    /// Copies flight recorders, and changes nothing on the target.
+    pub(super) fn snapshot(
+        &mut self,
+        memory: &mut impl Memory,
+        stream: &mut Vec<u8>,
+    ) -> Result<()> {
+        for (address, image) in &mut self.0 {
+            // The header last: what was overwritten meanwhile is then not looked for.
+            memory.read(*address + HEADER_BYTES as u64, &mut image.bytes()[HEADER_BYTES..])?;
+            image.refresh(&header(memory, *address)?);
+            image.salvage(stream);
+        }
+        Ok(())
     }
 
     /// Returns false if the rings are no longer ours to read.

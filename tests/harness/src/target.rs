@@ -2,7 +2,7 @@
 
 use crate::frames;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
 use tracecore::__private::{Recorder, Ring, Storage};
 use tracecore::clock::{Clock, ClockSpec, Rate};
 use tracecore::{Drain, Progress};
@@ -10,6 +10,9 @@ use tracecore::{Drain, Progress};
 /// The rings and the clock.
 pub struct Board {
     rings: Vec<Ring<'static>>,
+    /// The same rings, as plain memory.
+    words: Vec<&'static [AtomicU32]>,
+    is_written_back: AtomicBool,
     script: Script,
     /// The ticks for which the clock has run.
     elapsed: AtomicU64,
@@ -75,6 +78,14 @@ impl Recorder for Scripted {
         RUNNING.get()?.0.rings.get(index).copied()
     }
 
+    fn previous_ring(index: usize) -> Option<Ring<'static>> {
+        Self::ring(index)
+    }
+
+    fn write_back() {
+        board().is_written_back.store(true, SeqCst);
+    }
+
     fn ring_count() -> usize {
         RUNNING.get().map_or(0, |(board, _)| board.rings.len())
     }
@@ -106,6 +117,11 @@ pub fn switch_clock_off() {
     board().is_running.store(false, SeqCst);
 }
 
+/// Whether the hook for caches has been called since this was last asked.
+pub fn take_written_back() -> bool {
+    board().is_written_back.swap(false, SeqCst)
+}
+
 /// Makes this thread another core of its board.
 pub fn on_core(core: usize) {
     board().enter(core);
@@ -125,6 +141,7 @@ pub struct Script {
     pub cores: usize,
     /// 512, 4096 or 1 Mi.
     pub bytes: usize,
+    pub overwrites: bool,
     /// Adds to the clock's description.
     pub describe: fn(ClockSpec) -> ClockSpec,
     /// What a core's counter has counted after so many true ticks.
@@ -142,6 +159,7 @@ pub const SCRIPT: Script = Script {
     step: 0,
     cores: 1,
     bytes: 4096,
+    overwrites: false,
     describe: |spec| spec,
     skew: |_, ticks| ticks,
     reference: None,
@@ -157,13 +175,18 @@ impl Script {
 
     /// Gives this thread the board.
     pub fn power_on(self) -> Target {
-        let ring = |_| match self.bytes {
-            512 => new_ring::<64>(),
-            4096 => new_ring::<512>(),
-            _ => new_ring::<{ 1 << 17 }>(),
+        let ring = |_| match (self.bytes, self.overwrites) {
+            (512, false) => new_ring::<64, false>(),
+            (512, true) => new_ring::<64, true>(),
+            (4096, false) => new_ring::<512, false>(),
+            (4096, true) => new_ring::<512, true>(),
+            _ => new_ring::<{ 1 << 17 }, false>(),
         };
+        let (rings, words) = (0..self.cores).map(ring).unzip();
         let board = Box::leak(Box::new(Board {
-            rings: (0..self.cores).map(ring).collect(),
+            rings,
+            words,
+            is_written_back: false.into(),
             script: self,
             elapsed: 0.into(),
             slept: 0.into(),
@@ -178,9 +201,18 @@ impl Script {
     }
 }
 
-fn new_ring<const SLOTS: usize>() -> Ring<'static> {
-    // SAFETY: all zeros is a valid `Storage`. It is too large to build on the stack.
-    Box::leak(unsafe { Box::<Storage<SLOTS, 4>>::new_zeroed().assume_init() }).ring()
+fn new_ring<const SLOTS: usize, const OVERWRITES: bool>() -> (Ring<'static>, &'static [AtomicU32]) {
+    // SAFETY: a `Storage` is atomic words, which may be zero. It is too large to build on the stack.
+    unsafe {
+        let storage = &*Box::leak(Box::<Storage<SLOTS, 4, OVERWRITES>>::new_zeroed().assume_init());
+        (
+            storage.ring(),
+            std::slice::from_raw_parts(
+                std::ptr::from_ref(storage).cast(),
+                size_of_val(storage) / 4,
+            ),
+        )
+    }
 }
 
 /// A running board, and the far end of its link.
@@ -194,6 +226,25 @@ pub struct Target {
 }
 
 impl Target {
+    /// The rings as they lie in memory.
+    pub fn image(&self) -> Vec<u8> {
+        self.board
+            .words
+            .iter()
+            .copied()
+            .flatten()
+            .flat_map(|word| word.load(SeqCst).to_le_bytes())
+            .collect()
+    }
+
+    /// The inverse of [`image`](Self::image).
+    pub fn load(&self, image: &[u8]) {
+        let words = self.board.words.iter().copied().flatten();
+        words
+            .zip(image.as_chunks().0)
+            .for_each(|(word, bytes)| word.store(u32::from_le_bytes(*bytes), SeqCst));
+    }
+
     /// Sends the packets that are due.
     pub fn drain(&mut self) -> Progress {
         loop {

@@ -43,3 +43,11 @@ pub fn without_site_names(capture: &[u8]) -> Vec<u8> {
         .copied()
         .collect()
 }
+
+/// This test program's identity.
+pub fn identity() -> [u8; 4] {
+    use object::{Object, ObjectSection};
+    let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
+    let elf = object::File::parse(&*program).unwrap();
+    crc32fast::hash(elf.section_by_name("tracecore_sites").unwrap().data().unwrap()).to_le_bytes()
+}

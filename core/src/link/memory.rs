@@ -1,0 +1,118 @@
+//! The places where a recorder's rings can be.
+
+use core::cell::UnsafeCell;
+use core::mem::MaybeUninit;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// Memory that the start-up code leaves as it was.
+pub struct Retained<T>(UnsafeCell<MaybeUninit<T>>);
+
+// SAFETY: it is reached only as a `T`, or as atomic words.
+unsafe impl<T: Sync> Sync for Retained<T> {}
+
+impl<T> Retained<T> {
+    /// For a static in a section that is not loaded.
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Self {
+        Self(UnsafeCell::new(MaybeUninit::uninit()))
+    }
+
+    /// What is there.
+    ///
+    /// # Safety
+    ///
+    /// `T` is made of 32-bit atomic integers.
+    #[inline(always)]
+    pub unsafe fn get(&self) -> &T {
+        // SAFETY: any bits are a valid `T`. The compiler must not know that nothing wrote them.
+        unsafe { &*core::hint::black_box(self.0.get().cast()) }
+    }
+
+    /// Writes zeros in whole words, and reads nothing, as RAM with ECC needs after power-on.
+    ///
+    /// # Safety
+    ///
+    /// As for [`get`](Self::get).
+    pub unsafe fn clear(&self) {
+        // SAFETY: the caller's.
+        let words = unsafe {
+            core::slice::from_raw_parts(self.0.get().cast::<AtomicU32>(), size_of::<T>() / 4)
+        };
+        words.iter().for_each(|word| word.store(0, Relaxed));
+    }
+}
+
+/// Defines `__rings()`, which finds the `__Rings`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __memory {
+    () => {
+        #[allow(dead_code)]
+        const __IS_STATIC: bool = true;
+        static __RINGS: __Rings = [const { $crate::__private::Storage::zeroed() }; __CORES];
+
+        #[inline(always)]
+        fn __rings() -> Option<&'static __Rings> {
+            Some(&__RINGS)
+        }
+    };
+    (no_init) => {
+        $crate::__memory!(no_init ".uninit.tracecore");
+    };
+    (no_init $section:literal) => {
+        #[allow(dead_code)]
+        const __IS_STATIC: bool = false;
+        #[unsafe(link_section = $section)]
+        static __RETAINED: $crate::__private::Retained<__Rings> = $crate::__private::Retained::new();
+        /// Until then, what the memory holds is not ours to write to.
+        static __RINGS: ::core::sync::atomic::AtomicBool = ::core::sync::atomic::AtomicBool::new(false);
+
+        #[inline(always)]
+        fn __rings() -> Option<&'static __Rings> {
+            // SAFETY: rings are atomic integers throughout.
+            __RINGS.load(::core::sync::atomic::Ordering::Acquire).then(|| unsafe { __RETAINED.get() })
+        }
+    };
+    (handed_over) => {
+        use ::core::sync::atomic::{AtomicPtr, Ordering};
+        #[allow(dead_code)]
+        const __IS_STATIC: bool = false;
+        static __RINGS: AtomicPtr<__Rings> = AtomicPtr::new(::core::ptr::null_mut());
+
+        #[inline(always)]
+        fn __rings() -> Option<&'static __Rings> {
+            // SAFETY: the functions in `boot` that set it have their callers vouch for the memory.
+            unsafe { __RINGS.load(Ordering::Relaxed).as_ref() }
+        }
+
+        #[unsafe(no_mangle)]
+        fn tracecore_recorder_macro_must_say_memory_handed_over(memory: Option<*mut u8>) -> usize {
+            memory.inspect(|memory| __RINGS.store(memory.cast(), Ordering::Relaxed));
+            size_of::<__Rings>()
+        }
+    };
+}
+
+/// The methods of `Recorder` that go with `__memory!`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __memory_methods {
+    (no_init) => {
+        fn previous_ring(index: usize) -> Option<$crate::__private::Ring<'static>> {
+            // SAFETY: rings are atomic integers throughout.
+            unsafe { __RETAINED.get() }
+                .get(index)
+                .filter(|_| __rings().is_none())
+                .map($crate::__private::Storage::ring)
+        }
+
+        fn clear_memory() {
+            if __rings().is_none() {
+                // SAFETY: as above.
+                unsafe { __RETAINED.clear() };
+                __RINGS.store(true, ::core::sync::atomic::Ordering::Release);
+            }
+        }
+    };
+    ($($other:ident)?) => {};
+}

@@ -1,0 +1,83 @@
+//! The last events before a crash. `docs/post-mortem.md` is the guide.
+//!
+//! With `mode: overwrite` in [`recorder!`](crate::recorder), each ring keeps its newest events and
+//! needs no drain. With `memory: no_init`, it also lives through a reset.
+
+mod fault;
+mod previous;
+
+pub use fault::{Fault, record_fault, record_panic};
+pub use previous::{NoPreviousRun, PreviousRun};
+
+use crate::drain::salvage;
+use crate::link::calls;
+use crate::record::run::running_ring;
+use crate::ring::slot::Label;
+use crate::wire::code;
+use core::sync::atomic::Ordering::Relaxed;
+use embedded_io::Write;
+
+/// Stops every ring of a flight recorder, so that nothing more is overwritten.
+///
+/// Later events are neither recorded nor counted, except a fault or a panic. With any other
+/// recorder this only calls `write_back`.
+///
+/// # Context
+///
+/// Any.
+pub fn freeze() {
+    calls::rings().for_each(|ring| ring.header.events_left.store(1, Relaxed));
+    calls::write_back();
+}
+
+/// Marks a trigger on the timeline, and [freezes](freeze) after `events` more on this core.
+///
+/// Only the first trigger counts.
+///
+/// # Context
+///
+/// Any.
+pub fn trigger(events: u32) {
+    // The trigger is itself an event, and 1 stands for frozen.
+    if running_ring()
+        .is_some_and(|ring| ring.swap_if(&ring.header.events_left, 0, events.saturating_add(2)))
+    {
+        calls::write(Label::system(code::TRIGGER), &[]);
+    }
+}
+
+/// A guard that pulls the [`trigger`] if it is dropped too late.
+#[must_use = "the time is checked when this is dropped"]
+pub struct Deadline {
+    begun: u64,
+    ticks: u64,
+    events: u32,
+}
+
+impl Deadline {
+    /// Allows `ticks` of the recorder's clock from now. After an overrun, `events` more are recorded.
+    pub fn new(ticks: u64, events: u32) -> Self {
+        Self { begun: calls::heartbeat(), ticks, events }
+    }
+}
+
+impl Drop for Deadline {
+    fn drop(&mut self) {
+        if calls::heartbeat().wrapping_sub(self.begun) > self.ticks {
+            trigger(self.events);
+        }
+    }
+}
+
+/// [Freezes](freeze), and writes all that the rings hold. It steps over an unfinished record.
+///
+/// It needs no [`Drain`](crate::Drain) and no interrupt, so with a polling writer it works in a
+/// fault handler. Any drain must never run again. It takes about 600 bytes of stack.
+///
+/// # Errors
+///
+/// The writer's.
+pub fn dump<W: Write>(writer: &mut W) -> Result<(), W::Error> {
+    freeze();
+    salvage::write_all(calls::rings(), writer)
+}

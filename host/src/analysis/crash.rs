@@ -1,0 +1,70 @@
+//! What was going on at a run's first fault.
+
+use super::summary::{Crash, LastEvent, OpenSpans};
+use crate::model::contexts::ContextId;
+use crate::model::describe::{arguments, describe};
+use crate::model::observer::View;
+use crate::trace::event::{Event, Fault};
+
+const LAST_EVENTS: usize = 8;
+
+#[derive(Default)]
+pub(super) struct CrashWatch {
+    /// The event that is the nth of the run is at n modulo their number.
+    recent: [Option<(Event, Option<ContextId>)>; LAST_EVENTS],
+    count: usize,
+    pub(super) crash: Option<Crash>,
+}
+
+impl CrashWatch {
+    #[inline(always)]
+    pub(super) fn remember(&mut self, event: &Event, context: Option<ContextId>) {
+        self.recent[self.count % LAST_EVENTS] = Some((event.clone(), context));
+        self.count += 1;
+    }
+
+    pub(super) fn fault(
+        &mut self,
+        view: View,
+        event: &Event,
+        fault: &Fault,
+        context: Option<ContextId>,
+    ) {
+        let name = |context: Option<ContextId>| {
+            context
+                .map_or(String::new(), |context| view.contexts.name(context, view.catalog).into())
+        };
+        let last_event = |(event, context): &(Event, Option<ContextId>)| {
+            let (kind, text) = describe(view, event, *context)?;
+            let core = view.catalog[event.core].name.clone();
+            Some(LastEvent {
+                ts_ns: event.time,
+                core,
+                context: name(*context),
+                kind,
+                text: format!("{text}{}", arguments(view, event)),
+            })
+        };
+        let open_spans = view.contexts.open_spans().map(|(context, spans)| OpenSpans {
+            core: view.catalog[view.contexts[context].core].name.clone(),
+            context: name(Some(context)),
+            spans: spans.iter().map(|span| view.catalog.site_name(span.site).into()).collect(),
+        });
+        let oldest_first =
+            self.recent.iter().cycle().skip(self.count % LAST_EVENTS).take(LAST_EVENTS);
+        let Fault { cause, pc, address, function, file, line } = fault.clone();
+        self.crash.get_or_insert(Crash {
+            ts_ns: event.time,
+            core: view.catalog[event.core].name.clone(),
+            context: name(context),
+            cause,
+            pc,
+            address,
+            function,
+            file,
+            line,
+            open_spans: open_spans.collect(),
+            last_events: oldest_first.flatten().filter_map(last_event).collect(),
+        });
+    }
+}

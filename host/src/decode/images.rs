@@ -1,0 +1,114 @@
+//! Finds rings in memory, however much of it there is, and turns each into frames.
+
+use memchr::memmem::Finder;
+use tracecore::image::{HEADER_BYTES, Image, SIGNATURE, SIGNATURE_OFFSET};
+
+pub(super) struct Found {
+    /// In the bytes that were searched.
+    pub(super) position: u64,
+    pub(super) frames: Vec<u8>,
+    /// Whether some of the ring was not in the input.
+    pub(super) is_partial: bool,
+}
+
+struct Collecting {
+    position: u64,
+    image: Image,
+    length: usize,
+    filled: usize,
+}
+
+pub(super) struct Scanner {
+    finder: Finder<'static>,
+    /// The last bytes, in which a header may have begun.
+    recent: Vec<u8>,
+    /// The position of the next byte.
+    next: u64,
+    collecting: Option<Collecting>,
+    /// The version of a ring that was passed over.
+    pub(super) other_version: Option<u32>,
+}
+
+impl Default for Scanner {
+    fn default() -> Self {
+        Self {
+            finder: Finder::new(&SIGNATURE),
+            recent: Vec::new(),
+            next: 0,
+            collecting: None,
+            other_version: None,
+        }
+    }
+}
+
+impl Scanner {
+    /// A dump's lines may be missing, repeated, or from elsewhere, so each piece says where it is.
+    pub(super) fn feed(&mut self, mut position: u64, mut bytes: &[u8], found: &mut Vec<Found>) {
+        if position != self.next {
+            self.recent.clear();
+        }
+        self.next = position.wrapping_add(bytes.len() as u64);
+        while !bytes.is_empty() {
+            let used = match self.collecting.is_some() {
+                true => self.collect(position, bytes, found),
+                false => self.search(position, bytes),
+            };
+            (position, bytes) = (position.wrapping_add(used as u64), &bytes[used..]);
+        }
+    }
+
+    pub(super) fn finish(&mut self, found: &mut Vec<Found>) {
+        if let Some(Collecting { position, mut image, length, filled }) = self.collecting.take() {
+            let mut frames = Vec::new();
+            image.salvage(&mut frames);
+            found.push(Found { position, frames, is_partial: filled < length });
+        }
+    }
+
+    /// Returns how many bytes it used: up to the end of a header, if it found one.
+    fn search(&mut self, position: u64, bytes: &[u8]) -> usize {
+        let seam = [&self.recent, &bytes[..bytes.len().min(HEADER_BYTES)]].concat();
+        let before = self.recent.len();
+        let hit = self
+            .find_header(&seam)
+            .map(|(end, image)| (end - before, image))
+            .or_else(|| self.find_header(bytes));
+        let Some((end, mut image)) = hit else {
+            self.recent.extend(&bytes[bytes.len().saturating_sub(HEADER_BYTES)..]);
+            self.recent.drain(..self.recent.len().saturating_sub(HEADER_BYTES - 1));
+            return bytes.len();
+        };
+        let position = position.wrapping_add(end as u64).wrapping_sub(HEADER_BYTES as u64);
+        self.collecting =
+            Some(Collecting { position, length: image.bytes().len(), image, filled: HEADER_BYTES });
+        self.recent.clear();
+        end
+    }
+
+    /// Where the first whole header in `bytes` ends.
+    fn find_header(&mut self, bytes: &[u8]) -> Option<(usize, Image)> {
+        self.finder.find_iter(bytes).find_map(|signature| {
+            let start = signature.checked_sub(SIGNATURE_OFFSET)?;
+            let header = bytes.get(start..start + HEADER_BYTES)?;
+            self.other_version = self.other_version.or(Image::other_version(header));
+            Some((start + HEADER_BYTES, Image::new(header)?))
+        })
+    }
+
+    fn collect(&mut self, position: u64, bytes: &[u8], found: &mut Vec<Found>) -> usize {
+        let Some(ring) = &mut self.collecting else { return 0 };
+        let offset = usize::try_from(position.wrapping_sub(ring.position)).unwrap_or(usize::MAX);
+        // The same header again is a second dump of the ring, which may be of a later moment.
+        if !(HEADER_BYTES..ring.length).contains(&offset) {
+            self.finish(found);
+            return 0;
+        }
+        let count = bytes.len().min(ring.length - offset);
+        ring.image.bytes()[offset..][..count].copy_from_slice(&bytes[..count]);
+        ring.filled += count;
+        if offset + count == ring.length {
+            self.finish(found);
+        }
+        count
+    }
+}

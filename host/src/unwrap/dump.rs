@@ -1,0 +1,101 @@
+//! Joins the lines of a hex dump into bytes at addresses.
+
+use super::dump_line::{Line, parse};
+
+/// No ring is longer, so a longer stretch of repeated lines is skipped.
+const MAX_REPEATED: u64 = 1 << 26;
+
+/// `xxd` and U-Boot's `md.w` look alike, with opposite orders. Both are tried, and the magic or the CRC decides.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    AsWritten,
+    Reversed,
+}
+
+#[derive(Default)]
+pub(crate) struct Dump {
+    /// The line before: the digits of its address, its address, and its groups.
+    previous: Option<(Option<String>, u64, Vec<Vec<u8>>)>,
+    is_repeating: bool,
+    /// `od` counts in octal or decimal. This is learned from two lines in a row.
+    radix: Option<u32>,
+    intel_base: u64,
+}
+
+type Take<'a> = &'a mut dyn FnMut(Order, u64, &[u8]);
+
+impl Dump {
+    /// Gives `take` the bytes in `line`, and their address. Returns whether it is a line of a dump.
+    pub(crate) fn read(&mut self, line: &str, take: Take) -> bool {
+        match parse(line) {
+            None => return false,
+            Some(Line::Repeat) if self.previous.is_none() => return false,
+            Some(Line::Repeat) => self.is_repeating = true,
+            Some(Line::Intel { kind: 0, offset, bytes }) => {
+                take(Order::AsWritten, self.intel_base + u64::from(offset), &bytes)
+            }
+            Some(Line::Intel { kind, bytes, .. }) => match (kind, &bytes[..]) {
+                (2, &[high, low]) => {
+                    self.intel_base = u64::from(u16::from_be_bytes([high, low])) << 4
+                }
+                (4, &[high, low]) => {
+                    self.intel_base = u64::from(u16::from_be_bytes([high, low])) << 16
+                }
+                _ => {}
+            },
+            // A dump with addresses ends with its length alone.
+            Some(Line::Data { address: None, groups })
+                if groups.len() == 1
+                    && self.previous.as_ref().is_some_and(|(address, ..)| address.is_some()) =>
+            {
+                self.data(line.split_whitespace().last(), Vec::new(), take);
+            }
+            Some(Line::Data { address, groups }) => self.data(address, groups, take),
+        }
+        true
+    }
+
+    fn data(&mut self, digits: Option<&str>, groups: Vec<Vec<u8>>, take: Take) {
+        let (earlier_digits, earlier_address, earlier) = self.previous.take().unwrap_or_default();
+        let length = earlier.iter().map(Vec::len).sum::<usize>() as u64;
+        let number = |digits: Option<&str>, radix| u64::from_str_radix(digits?, radix).ok();
+        if !self.is_repeating && length > 0 {
+            let follows = |&radix: &u32| {
+                number(digits, radix).is_some_and(|own| {
+                    Some(own.wrapping_sub(length)) == number(earlier_digits.as_deref(), radix)
+                })
+            };
+            self.radix =
+                self.radix.filter(follows).or([16, 8, 10].into_iter().find(follows)).or(self.radix);
+        }
+        let radix = self.radix.unwrap_or(16);
+        let corrected = number(earlier_digits.as_deref(), radix).unwrap_or(earlier_address);
+        if corrected != earlier_address {
+            give(corrected, &earlier, take);
+        }
+        let mut next = corrected.wrapping_add(length);
+        let address = number(digits, radix).unwrap_or(next);
+        if std::mem::take(&mut self.is_repeating) && length > 0 {
+            let end = address.min(next.saturating_add(MAX_REPEATED));
+            let many = std::iter::repeat_n(&earlier, 256).flatten().cloned().collect::<Vec<_>>();
+            while end.saturating_sub(next) >= length {
+                let lines = ((end - next) / length).min(256);
+                give(next, &many[..lines as usize * earlier.len()], take);
+                next += lines * length;
+            }
+        }
+        give(address, &groups, take);
+        self.previous = (!groups.is_empty()).then(|| (digits.map(str::to_owned), address, groups));
+    }
+}
+
+fn give(address: u64, groups: &[Vec<u8>], take: Take) {
+    take(Order::AsWritten, address, &groups.concat());
+    if groups.first().is_some_and(|group| (2..=16).contains(&group.len())) {
+        take(
+            Order::Reversed,
+            address,
+            &groups.iter().flat_map(|group| group.iter().rev()).copied().collect::<Vec<_>>(),
+        );
+    }
+}
