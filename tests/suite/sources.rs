@@ -57,7 +57,7 @@ fn each_mistake_names_its_cause_and_the_next_step() {
 fn a_port_that_may_not_be_opened_says_how_to_get_permission() {
     use std::os::unix::{fs::PermissionsExt, process::CommandExt};
     let (folder, (_device, terminal, path)) = (TempDir::new().unwrap(), pty());
-    terminal.set_permissions(fs::Permissions::from_mode(0)).unwrap();
+    terminal.set_permissions(fs::Permissions::from_mode(0o0)).unwrap();
     let mut decode = command(folder.path(), &format!("decode serial:{path}"));
     const DAC_OVERRIDE: libc::c_ulong = 1;
     // SAFETY: `prctl` may be called between fork and exec. For root, it gives up opening any file.

@@ -29,14 +29,8 @@ impl Fault {
         const MMFAR: usize = 0xE000_ED34;
         const BFAR: usize = 0xE000_ED38;
         // SAFETY: every mainline core has these registers, and reading them changes nothing.
-        let read = |register: usize| {
-            if cfg!(cortex_m_mainline) {
-                unsafe { (register as *const usize).read_volatile() }
-            } else {
-                0
-            }
-        };
-        let status = read(CFSR);
+        let read = |register: usize| unsafe { (register as *const usize).read_volatile() };
+        let status = if cfg!(cortex_m_mainline) { read(CFSR) } else { 0 };
         let address = [(7, MMFAR), (15, BFAR)]
             .into_iter()
             .find(|(valid, _)| status >> valid & 1 == 1)

@@ -1,6 +1,7 @@
 //! The name table in a firmware's ELF file.
 
 use super::logs::Strings;
+use super::places::Places;
 use crate::error::{Error, Result, fail};
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
 use std::ops::Range;
@@ -14,8 +15,7 @@ pub struct Elf {
     pub(super) identity: u32,
     /// Each site's encoded [`SiteText`], by index.
     pub(super) texts: Arc<[Vec<u8>]>,
-    /// For finding a fault in the source.
-    pub(super) contents: Arc<[u8]>,
+    pub(super) places: Arc<Places>,
     pub(super) log_strings: Option<Arc<Strings>>,
     /// Its static data.
     pub(crate) ram: Vec<Range<u64>>,
@@ -41,7 +41,6 @@ impl Elf {
         Ok(Self {
             label: label.into(),
             identity,
-            contents: contents[..].into(),
             texts: texts.into(),
             log_strings: file
                 .section_by_name(".defmt")
@@ -53,6 +52,7 @@ impl Elf {
                 .map(|section| section.address()..section.address().saturating_add(section.size()))
                 .collect(),
             rtt_block: file.symbol_by_name("_SEGGER_RTT").map(|symbol| symbol.address()),
+            places: Arc::new(Places::new(contents)),
         })
     }
 }

@@ -2,9 +2,8 @@
 
 use super::Elf;
 use super::meaning::cut_text;
+use super::places::Place;
 use crate::trace::event::Fault;
-use addr2line::gimli;
-use object::{Object, ObjectSection};
 use tracecore::wire::FaultRecord;
 
 /// The bits of a Cortex-M's CFSR.
@@ -66,9 +65,9 @@ pub(super) fn fault(payload: &[u8], elf: Option<&Elf>) -> Option<Fault> {
             .map_or(format!("exception {cause}"), |&name| name.into()),
         _ => format!("fault {cause}"),
     };
-    let mut fault = Fault { cause, pc: Some(pc), address, ..Fault::default() };
-    elf.and_then(|elf| locate(&mut fault, &elf.contents, pc, anchor));
-    Some(fault)
+    let Place { function, file, line } =
+        elf.map(|elf| elf.places.find(pc, anchor)).unwrap_or_default();
+    Some(Fault { cause, pc: Some(pc), address, function, file, line })
 }
 
 pub(super) fn panic(payload: &[u8]) -> Option<Fault> {
@@ -81,43 +80,4 @@ pub(super) fn panic(payload: &[u8]) -> Option<Fault> {
         line: Some(u32::from_le_bytes(*line)),
         ..Fault::default()
     })
-}
-
-/// `anchor` is where the table of sites was at run time.
-fn locate(fault: &mut Fault, elf: &[u8], pc: u64, anchor: u64) -> Option<()> {
-    let file = object::File::parse(elf).ok()?;
-    // A program is moved by whole pages. Any other difference means other code with the same tracepoints.
-    let moved = file
-        .section_by_name("tracecore_sites")
-        .map_or(0, |sites| anchor.wrapping_sub(sites.address()));
-    let pc = Some(pc.wrapping_sub(moved)).filter(|_| moved % 4096 == 0)?;
-
-    let symbols = file.symbol_map();
-    fault.function = symbols
-        .containing(pc | 1)
-        .or(symbols.containing(pc))
-        .map(|symbol| addr2line::demangle_auto(symbol.name().into(), None).into());
-    let section = |id: gimli::SectionId| {
-        let bytes = file
-            .section_by_name(id.name())
-            .and_then(|section| section.data().ok())
-            .unwrap_or_default();
-        Ok::<_, gimli::Error>(gimli::EndianSlice::new(bytes, gimli::LittleEndian))
-    };
-    let debug = addr2line::Context::from_dwarf(gimli::Dwarf::load(section).ok()?).ok()?;
-    let mut frames = debug.find_frames(pc).skip_all_loads().ok()?;
-    // The innermost is often an inlined function of the standard library, which tells nobody much.
-    while let Some(frame) = frames.next().ok()? {
-        let (file, line) =
-            frame.location.map_or((None, None), |location| (location.file, location.line));
-        fault.function = frame
-            .function
-            .and_then(|function| Some(function.demangle().ok()?.into()))
-            .or(fault.function.take());
-        (fault.file, fault.line) = (file.map(|file| super::logs::short(file.as_ref())), line);
-        if !file.is_some_and(|file| file.contains("/library/core/")) {
-            break;
-        }
-    }
-    Some(())
 }

@@ -1,10 +1,10 @@
 //! Renders `defmt` messages, with the strings in the ELF.
 
+use super::places::short;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Kind};
 use crate::trace::warning::Code;
 use defmt_decoder::{Locations, Table};
-use std::path::PathBuf;
 use tracecore::wire::MAX_PAYLOAD;
 
 #[derive(Debug)]
@@ -38,14 +38,6 @@ impl Strings {
             _ => None,
         }
     }
-}
-
-/// From the folder that holds `src`, as a tracepoint's file is given.
-pub(super) fn short(file: &std::path::Path) -> String {
-    let parts: Vec<_> = file.iter().collect();
-    let first =
-        parts.iter().rposition(|part| *part == "src").map_or(0, |index| index.saturating_sub(1));
-    PathBuf::from_iter(&parts[first..]).display().to_string()
 }
 
 /// Makes `event` the message in `payload`.

@@ -12,6 +12,7 @@ mod logs;
 mod mangling;
 mod meaning;
 mod packet;
+mod places;
 mod sites;
 mod stream;
 mod values;
