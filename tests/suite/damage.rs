@@ -186,3 +186,17 @@ fn a_capture_too_short_for_its_rate_asks_for_one() {
     options.clock_hz = Some(500_000_000);
     assert_eq!(decode([short], options, Format::Json).unwrap().0.runs[0].spans[0].max_ns, 2000);
 }
+
+#[test]
+fn a_scrap_of_another_run_with_no_rate_costs_only_itself() {
+    let (clean, other) = (capture(40), {
+        let target = harness::target::Script { first: Some(7), ..SCRIPT }.start();
+        (0..400).for_each(|_| instant!("other run"));
+        target.flush()
+    });
+    let scrap = frames::split(&other)[2];
+    for joined in [[&clean[..], scrap], [scrap, &clean[..]]] {
+        let summary = summary(&joined.concat());
+        assert!(warns(&summary, "no_setup") && summary.runs == [run(&clean)]);
+    }
+}

@@ -11,6 +11,7 @@ mod linking;
 mod live;
 mod load;
 mod macros;
+mod nonsense;
 mod post_mortem;
 mod preemption;
 mod ring;

@@ -61,6 +61,9 @@ fn as_people_save(text: &[u8]) -> Vec<Vec<u8>> {
         .chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)])
         .collect();
     forms.push(shell("gzip < in", &forms[4]));
+    forms.extend(
+        [each_line("\x1B[1;32m", "\x1B[0m\r"), text.replace(' ', "\u{A0}")].map(String::into_bytes),
+    );
     forms
 }
 

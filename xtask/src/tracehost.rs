@@ -3,21 +3,25 @@
 use crate::examples::Traced;
 use crate::{paths, process};
 use anyhow::Result;
+use std::path::PathBuf;
 use std::process::Command;
 
-/// The program, built for release.
-pub struct Tracehost(());
+/// The program, built for release. It has no probe-rs, which takes longer to compile than all the rest.
+pub struct Tracehost(PathBuf);
 
 impl Tracehost {
-    /// Builds it if it is out of date.
+    /// Builds it if it is out of date, in a folder of its own so that it replaces no full build.
     pub fn build() -> Result<Self> {
-        process::run(process::cargo().args(["build", "--release", "--package", "tracehost"]))
-            .map(Self)
+        let folder = paths::target().join("no-probe");
+        let mut cargo = process::cargo();
+        cargo.args(["build", "--release", "--package", "tracehost", "--no-default-features"]);
+        process::run(cargo.env("CARGO_TARGET_DIR", &folder))?;
+        Ok(Self(folder.join("release/tracehost")))
     }
 
     /// The program with no arguments.
     pub fn command(&self) -> Command {
-        Command::new(paths::target().join("release/tracehost"))
+        Command::new(&self.0)
     }
 
     /// `tracehost decode` of a run.

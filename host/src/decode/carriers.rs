@@ -5,7 +5,7 @@
 
 use super::frames::{Framer, Piece};
 use super::images::{Found, Scanner};
-use crate::unwrap::{Dump, Order, TextSafe};
+use crate::unwrap::{Dump, Order, TextSafe, undecorated};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, elf};
 
@@ -102,6 +102,7 @@ impl Text {
     fn pass(&mut self, piece: Piece, has_packets: &mut bool, take: Take) {
         *has_packets |= matches!(piece, Piece::Packet { .. });
         let Piece::Line(line) = &piece else { return take(piece) };
+        let line = &undecorated(line);
         if let Some(bytes) = self.text_safe.read(line) {
             return self.text_safe_framer.feed(&bytes, &mut |piece| {
                 if !matches!(piece, Piece::Line(_)) {

@@ -22,6 +22,7 @@ impl Console {
                 b'\n' => self.end_line(take),
                 // A UART often sends a zero as it powers up.
                 0 if !self.noisy => {}
+                b'\r' if !self.noisy => self.end_line(take),
                 b'\r' => {}
                 b'\t' | 0x07 | 0x08 | 0x1B | b' '..=b'~' => self.line.push(byte),
                 0x80..=0xBF | 0xC2..=0xF4 if !self.noisy => self.line.push(byte),

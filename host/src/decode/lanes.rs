@@ -27,8 +27,6 @@ pub(super) struct Run {
     device: Option<u32>,
     lanes: BTreeMap<u32, Lane>,
     pub(super) facts: RunFacts,
-    /// The ticks from which each core's times count, when the user gives the rate.
-    pub(super) origins: BTreeMap<u32, u64>,
 }
 
 impl Run {

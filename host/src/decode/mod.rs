@@ -13,6 +13,7 @@ mod mangling;
 mod meaning;
 mod packet;
 mod places;
+mod setups;
 mod sites;
 mod stream;
 mod values;

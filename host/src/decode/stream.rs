@@ -9,6 +9,7 @@ use super::carriers::Carriers;
 use super::frames::Piece;
 use super::lanes::Run;
 use super::packet::{Packet, fixed};
+use super::setups::{Setups, names_a_build};
 use super::sites::SiteTable;
 use crate::error::{Error, Result, fail};
 use crate::trace::catalog::{Catalog, CoreId};
@@ -16,8 +17,8 @@ use crate::trace::event::{Event, Kind};
 use crate::trace::units::counted;
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, VecDeque};
-use tracecore::wire::{Context, MAX_SITES, PacketHeader, Setup, SiteChunk, VERSION, code};
+use std::collections::VecDeque;
+use tracecore::wire::{Context, Setup, SiteChunk, VERSION, code};
 
 const MAX_WAITING: usize = 32_768;
 
@@ -38,21 +39,16 @@ pub(crate) enum Patience {
     None,
 }
 
-/// The number of a run in the capture, a core, and a generation.
-type SetupKey = (u64, u32, u32);
-
 #[derive(Default)]
 pub(crate) struct Stream {
     /// `None` only while it is at work.
     carriers: Option<Box<Carriers>>,
     elves: Vec<Elf>,
-    /// Replaces the rate in the stream.
-    clock_hz: Option<u64>,
 
     // What has arrived.
     boots: Boots,
     runs_arrived: u64,
-    setups: BTreeMap<SetupKey, Setup>,
+    setups: Setups,
     tables: FxHashMap<u32, SiteTable>,
     waiting: VecDeque<Item>,
     bytes: u64,
@@ -76,7 +72,7 @@ impl Stream {
         Self {
             carriers: Some(Box::default()),
             elves,
-            clock_hz,
+            setups: Setups::new(clock_hz),
             run: Run::new(device),
             ..Self::default()
         }
@@ -105,8 +101,9 @@ impl Stream {
         for framer in carriers.framers().filter(|_| !self.is_memory) {
             diagnosis = diagnosis.or(framer.explain(&mut catalog.warnings));
         }
+        let has_no_setup = self.setups.is_empty() && !self.any_decoded;
         match (self.bytes, self.packets, self.other_version) {
-            (.., None) if let Some(diagnosis) = diagnosis.filter(|_| self.setups.is_empty()) => {
+            (.., None) if let Some(diagnosis) = diagnosis.filter(|_| has_no_setup) => {
                 fail!("too little of the capture is whole. {diagnosis}")
             }
             (0, ..) => fail!(
@@ -121,7 +118,7 @@ impl Stream {
                  right, and that the capture was saved as raw bytes",
                 counted(bytes, "byte")
             ),
-            _ if self.setups.is_empty() && self.clock_hz.is_none() => {
+            _ if has_no_setup && !self.setups.has_users_rate() => {
                 fail!(
                     "the capture is too short to hold the clock's rate. Capture for longer, or pass --clock-hz"
                 )
@@ -156,7 +153,7 @@ impl Stream {
             Item::Damage(frames) => self.run.facts.damaged_frames += frames,
             Item::RunEnd => {
                 self.runs_decoded += 1;
-                self.setups = self.setups.split_off(&(self.runs_decoded, 0, 0));
+                self.setups.forget_runs_before(self.runs_decoded);
                 if !self.run.is_empty() {
                     self.earlier_counts = self.counts();
                     self.run.take().finish(events);
@@ -217,7 +214,7 @@ impl Stream {
         // After a stream, a ring is a dump that was made on the same line, and the stream stays.
         if self.is_undecided() {
             self.waiting.clear();
-            self.setups.clear();
+            self.setups.forget_runs_before(u64::MAX);
             (self.is_memory, self.boots, self.runs_arrived) =
                 (true, Boots::default(), self.runs_decoded);
             self.run.take();
@@ -232,34 +229,19 @@ impl Stream {
 
     fn learn(&mut self, Packet { header, records }: Packet, catalog: &mut Catalog) {
         // A setup that has been replaced may be anywhere in a packet of its generation.
-        let is_new =
-            !self.setups.contains_key(&(self.runs_arrived, header.core, header.generation));
+        let is_new = !self.setups.has(self.runs_arrived, &header);
         let anywhere = is_new.then(|| records.clone().metadata()).into_iter().flatten();
         for (code, payload) in anywhere.chain(records.leading_metadata()) {
             if let (code::SETUP, Some(setup)) = (code, fixed::<Setup>(payload)) {
-                self.learn_setup(header.core, setup);
+                // With its top bit set, it was read while it was being changed.
+                if setup.generation <= i32::MAX as u32 {
+                    self.table(setup.identity);
+                    self.setups.learn(self.runs_arrived, header.core, setup);
+                }
             } else if let (code::SITE_TEXT, Ok(chunk)) =
                 (code, postcard::from_bytes::<SiteChunk>(payload))
             {
                 self.table(chunk.identity).receive(&chunk, catalog);
-            }
-        }
-    }
-
-    fn learn_setup(&mut self, core: u32, setup: Setup) {
-        let run = self.runs_arrived;
-        if setup.generation > i32::MAX as u32 {
-            return; // It was read while it was being changed.
-        }
-        self.table(setup.identity);
-        let known = self.setups.entry((run, core, setup.generation)).or_insert(setup);
-        if setup.rate_ticks != 0 {
-            *known = setup;
-            // The first rate that a run learns holds from its start.
-            let earlier =
-                self.setups.range_mut((run, core, 0)..(run, core, setup.generation)).rev();
-            for (_, earlier) in earlier.take_while(|(_, earlier)| earlier.rate_ticks == 0) {
-                (earlier.rate_ticks, earlier.rate_seconds) = (setup.rate_ticks, setup.rate_seconds);
             }
         }
     }
@@ -281,26 +263,17 @@ impl Stream {
             self.run.decode_untimed(packet, catalog, events);
             return Ok(true);
         }
-        let patient = patience != Patience::None;
-        let key = (self.runs_decoded, packet.header.core, packet.header.generation);
-        if let Some((&stale, _)) = self.setups.range((key.0, key.1, 0)..key).next() {
-            self.setups.remove(&stale);
-        }
-        let setup = match self.setups.get(&key) {
-            Some(setup) if patient && setup.rate_ticks == 0 && self.clock_hz.is_none() => {
-                return Ok(false);
-            }
-            Some(setup) => *setup,
-            None if patient => return Ok(false),
-            None => match self.stand_in_setup(&packet.header) {
-                Some(setup) => *self.setups.entry(key).or_insert(setup),
-                None => {
-                    catalog.warnings.add(Code::NO_SETUP, || {
-                        "packets were skipped because their clock's rate never arrived. To read them, pass --clock-hz".into()
-                    });
-                    return Ok(true);
-                }
-            },
+        let (run, header) = (self.runs_decoded, &packet.header);
+        let setup = match self.setups.ready(run, header) {
+            // Once the next run has begun, no setup will come for this one.
+            None if patience != Patience::None && run == self.runs_arrived => return Ok(false),
+            ready => ready.or_else(|| self.setups.second_best(run, header)),
+        };
+        let Some(setup) = setup else {
+            catalog.warnings.add(Code::NO_SETUP, || {
+                "packets were skipped because their clock's rate never arrived. To read them, pass --clock-hz".into()
+            });
+            return Ok(true);
         };
         // A capture may begin with the end of an older build, so any match will do.
         let elf_unmatched = !self.any_decoded
@@ -313,53 +286,15 @@ impl Stream {
         {
             return Ok(false);
         }
-        if elf_unmatched && setup.period != STAND_IN {
+        if elf_unmatched && names_a_build(&setup) {
             return Err(wrong_elf(&self.elves, setup.identity));
         }
-        if setup.flags & Setup::TOO_MANY_SITES != 0 {
-            fail!(
-                "the firmware has more than {MAX_SITES} tracepoints. Compile some domains out with TRACECORE_OFF"
-            );
-        }
-        let setup = match self.clock_hz {
-            Some(hz) => {
-                // The run's age at a change of rate was reckoned by the rate that is being replaced.
-                let origin =
-                    *self.run.origins.entry(packet.header.core).or_insert(setup.since_ticks);
-                let since_ticks = if setup.since_ns == 0 { setup.since_ticks } else { origin };
-                Setup { rate_ticks: hz, rate_seconds: 1, since_ticks, since_ns: 0, ..setup }
-            }
-            None if setup.rate_ticks == 0 || setup.rate_seconds == 0 => {
-                fail!(
-                    "the firmware never gave its clock's rate. Call `tracecore::set_rate`, or pass --clock-hz"
-                )
-            }
-            None => setup,
-        };
+        let setup = self.setups.usable(header.core, setup)?;
         self.any_decoded = true;
         self.run.decode(packet, &setup, table, catalog, events);
         Ok(true)
     }
-
-    /// For a packet whose own setup never came: another core's first one, or the user's rate.
-    fn stand_in_setup(&self, header: &PacketHeader) -> Option<Setup> {
-        let mut this_run =
-            self.setups.range((self.runs_decoded, 0, 0)..(self.runs_decoded + 1, 0, 0));
-        let shared =
-            this_run.find(|((.., generation), _)| (*generation, header.generation) == (1, 1));
-        let from_user = || {
-            self.clock_hz.map(|_| Setup {
-                since_ticks: header.ticks,
-                period: STAND_IN,
-                ..Setup::default()
-            })
-        };
-        shared.map(|(_, setup)| *setup).or_else(from_user)
-    }
 }
-
-/// No clock has this period, so it marks a setup that was made up and names no build.
-const STAND_IN: u64 = 1;
 
 fn wrong_version(version: u32) -> Error {
     Error::new(format!(

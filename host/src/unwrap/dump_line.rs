@@ -73,7 +73,7 @@ fn words(line: &str) -> Vec<Word<'_>> {
 }
 
 fn digits(word: &str) -> Option<&str> {
-    Some(word.trim_start_matches('\u{FEFF}').trim_start_matches("0x")).filter(|digits| {
+    Some(word.trim_start_matches("0x")).filter(|digits| {
         !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
     })
 }
@@ -115,7 +115,7 @@ fn spells(text: &str, groups: &[Vec<u8>]) -> bool {
 }
 
 fn intel(word: &str) -> Option<Line<'static>> {
-    let bytes = from_hex(word.trim_start_matches('\u{FEFF}').strip_prefix(':')?)?;
+    let bytes = from_hex(word.strip_prefix(':')?)?;
     let &[length, high, low, kind, ref data @ .., _] = &bytes[..] else { return None };
     let is_whole = data.len() == usize::from(length)
         && bytes.iter().fold(0, |sum: u8, byte| sum.wrapping_add(*byte)) == 0;

@@ -1,0 +1,104 @@
+//! The setups that have arrived, and which one a packet is read by.
+
+use crate::error::{Result, fail};
+use std::collections::BTreeMap;
+use tracecore::wire::{MAX_SITES, PacketHeader, Setup};
+
+/// No clock has this period, so it marks a setup that was made up and names no build.
+const MADE_UP: u64 = 1;
+
+#[derive(Default)]
+pub(super) struct Setups {
+    /// By the number of the run in the capture, the core and the generation.
+    known: BTreeMap<(u64, u32, u32), Setup>,
+    /// Replaces every rate.
+    clock_hz: Option<u64>,
+    /// With that, the ticks from which each core's times count.
+    origins: BTreeMap<u32, u64>,
+}
+
+impl Setups {
+    pub(super) fn new(clock_hz: Option<u64>) -> Self {
+        Self { clock_hz, ..Self::default() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
+    pub(super) fn has_users_rate(&self) -> bool {
+        self.clock_hz.is_some()
+    }
+
+    pub(super) fn has(&self, run: u64, header: &PacketHeader) -> bool {
+        self.known.contains_key(&(run, header.core, header.generation))
+    }
+
+    pub(super) fn learn(&mut self, run: u64, core: u32, setup: Setup) {
+        let known = self.known.entry((run, core, setup.generation)).or_insert(setup);
+        if setup.rate_ticks != 0 {
+            *known = setup;
+            // The first rate that a run learns holds from its start.
+            let earlier = self.known.range_mut((run, core, 0)..(run, core, setup.generation)).rev();
+            for (_, earlier) in earlier.take_while(|(_, earlier)| earlier.rate_ticks == 0) {
+                (earlier.rate_ticks, earlier.rate_seconds) = (setup.rate_ticks, setup.rate_seconds);
+            }
+        }
+    }
+
+    pub(super) fn forget_runs_before(&mut self, run: u64) {
+        self.known = self.known.split_off(&(run, 0, 0));
+        self.origins.clear();
+    }
+
+    /// The packet's own setup, if that has come with a rate. Packets must ask in order.
+    pub(super) fn ready(&mut self, run: u64, header: &PacketHeader) -> Option<Setup> {
+        let key = (run, header.core, header.generation);
+        if let Some((&stale, _)) = self.known.range((run, header.core, 0)..key).next() {
+            self.known.remove(&stale);
+        }
+        self.known.get(&key).copied().filter(|setup| setup.rate_ticks != 0 || self.has_users_rate())
+    }
+
+    /// For a packet that can wait no longer: its own with no rate, another core's first, or the user's rate.
+    pub(super) fn second_best(&mut self, run: u64, header: &PacketHeader) -> Option<Setup> {
+        let key = (run, header.core, header.generation);
+        let mut this_run = self.known.range((run, 0, 0)..(run + 1, 0, 0));
+        let shared =
+            this_run.find(|((.., generation), _)| (*generation, header.generation) == (1, 1));
+        let made_up = self.clock_hz.map(|_| Setup {
+            since_ticks: header.ticks,
+            period: MADE_UP,
+            ..Setup::default()
+        });
+        let setup = self.known.get(&key).or(shared.map(|(_, setup)| setup)).copied().or(made_up)?;
+        Some(*self.known.entry(key).or_insert(setup))
+    }
+
+    /// `setup` with the user's rate, if it can be used.
+    pub(super) fn usable(&mut self, core: u32, setup: Setup) -> Result<Setup> {
+        if setup.flags & Setup::TOO_MANY_SITES != 0 {
+            fail!(
+                "the firmware has more than {MAX_SITES} tracepoints. Compile some domains out with TRACECORE_OFF"
+            );
+        }
+        match self.clock_hz {
+            Some(hz) => {
+                // The run's age at a change of rate was reckoned by the rate that is being replaced.
+                let origin = *self.origins.entry(core).or_insert(setup.since_ticks);
+                let since_ticks = if setup.since_ns == 0 { setup.since_ticks } else { origin };
+                Ok(Setup { rate_ticks: hz, rate_seconds: 1, since_ticks, since_ns: 0, ..setup })
+            }
+            None if setup.rate_ticks == 0 || setup.rate_seconds == 0 => {
+                fail!(
+                    "the firmware never gave its clock's rate. Call `tracecore::set_rate`, or pass --clock-hz"
+                )
+            }
+            None => Ok(setup),
+        }
+    }
+}
+
+pub(super) fn names_a_build(setup: &Setup) -> bool {
+    setup.period != MADE_UP
+}
