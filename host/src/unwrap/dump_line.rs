@@ -43,7 +43,7 @@ pub(super) fn parse(line: &str) -> Option<Line<'_>> {
                         || second.len() < first.len()
                         || first.len() % 2 == 1)
             });
-        Some(if is_address || first.len() % 2 == 1 {
+        Some(if is_address || (first.len() > 6 && first.len() % 2 == 1) {
             (Some(first), start + 1)
         } else {
             (None, start)
