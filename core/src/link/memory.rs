@@ -24,8 +24,8 @@ impl<T> Retained<T> {
     /// `T` is made of 32-bit atomic integers.
     #[inline(always)]
     pub unsafe fn get(&self) -> &T {
-        // SAFETY: any bits are a valid `T`. The compiler must not know that nothing wrote them.
-        unsafe { &*core::hint::black_box(self.0.get().cast()) }
+        // SAFETY: any bits are a valid `T`.
+        unsafe { &*self.0.get().cast() }
     }
 
     /// Writes zeros in whole words, and reads nothing, as RAM with ECC needs after power-on.
@@ -99,8 +99,9 @@ macro_rules! __memory {
 macro_rules! __memory_methods {
     (no_init) => {
         fn previous_ring(index: usize) -> Option<$crate::__private::Ring<'static>> {
-            // SAFETY: rings are atomic integers throughout.
-            unsafe { __RETAINED.get() }
+            // SAFETY: rings are atomic integers throughout. The compiler must not know that
+            // this program has not written them.
+            unsafe { ::core::hint::black_box(&__RETAINED).get() }
                 .get(index)
                 .filter(|_| __rings().is_none())
                 .map($crate::__private::Storage::ring)

@@ -36,7 +36,9 @@ pub trait Recorder {
 /// Records something with no payload.
 #[inline(always)]
 pub fn labelled<R: Recorder>(label: Label) {
-    if R::current_ring().is_some_and(|ring| !ring.try_write(&R::clock(), label)) {
+    // No closure here: one that is not inlined would hide the ring's constants.
+    let Some(ring) = R::current_ring() else { return };
+    if !ring.try_write(&R::clock(), label) {
         labelled_slowly(label);
     }
 }
@@ -44,8 +46,8 @@ pub fn labelled<R: Recorder>(label: Label) {
 /// Records something whose payload is the byte in `prefix` and then up to four of `word`.
 #[inline(always)]
 pub fn labelled_word<R: Recorder>(label: Label, word: u32, prefix: Prefix) {
-    if R::current_ring().is_some_and(|ring| !ring.try_write_word(&R::clock(), label, prefix, word))
-    {
+    let Some(ring) = R::current_ring() else { return };
+    if !ring.try_write_word(&R::clock(), label, prefix, word) {
         labelled_word_slowly(label, word, prefix);
     }
 }

@@ -10,14 +10,15 @@ impl Ring<'_> {
     #[inline(always)]
     pub(super) fn needs_checkpoint(self, position: u32, size: u32) -> bool {
         let interval = (self.capacity() / 16).max(32 * STEP).min(self.capacity() / 4);
-        self.overwrites && (position & (interval - 1)) + size >= interval
+        // A short checkpoint may come before the record, and must not carry it past the boundary.
+        self.overwrites && (position & (interval - 1)) + 3 * STEP + size >= interval
     }
 
     /// Stores `value` unless newer records have taken the slot at `position`.
     ///
     /// If they take it after the check, the swap fails. If it still succeeds, because they stored
     /// the same bits 64 laps later, our word has the wrong lap for them, and no reader takes it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn store_unless_lapped(self, word: &Word, position: u32, value: u32) {
         loop {
             let old = port::acquire(word);
@@ -29,18 +30,23 @@ impl Ring<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_event(self) {
         let [low, high] = &self.header.recorded;
         if self.update(low, |count| count.wrapping_add(1)) == u32::MAX {
             self.update(high, |count| count.wrapping_add(1));
         }
-        self.update(&self.header.events_left, |left| if left > 1 { left - 1 } else { left });
     }
 
     pub(crate) fn recorded(self) -> u64 {
         let [low, high] = self.header.recorded.each_ref().map(|word| u64::from(word.load(Relaxed)));
         high << 32 | low
+    }
+
+    /// Whether it is counting down to a freeze, or frozen.
+    #[inline(always)]
+    pub(super) fn is_triggered(self) -> bool {
+        self.header.events_left.load(Relaxed) != 0
     }
 
     #[inline(always)]

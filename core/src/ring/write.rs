@@ -50,14 +50,19 @@ impl Ring<'_> {
     #[inline(always)]
     fn try_reserve(self, clock: &impl Clock, size: u32) -> Option<(u32, u32)> {
         let header = self.header;
-        // `write` deals with a flight recorder, and with an NMI inside the masked section.
-        if self.overwrites || (port::MASKS && header.section.open.load(Relaxed) != 0) {
+        // This is an NMI inside the masked section: `write` counts it.
+        if port::MASKS && header.section.open.load(Relaxed) != 0 {
             return None;
         }
         let head = port::acquire(&header.head);
         let next = head.wrapping_add(size);
         // A ring that has not started has no room, so its clock is not read.
-        if (port::acquire(&header.limit).wrapping_sub(next) as i32) < 0 {
+        let has_room = if self.overwrites {
+            self.is_ready() && !self.is_triggered() && !self.needs_checkpoint(head, size)
+        } else {
+            port::acquire(&header.limit).wrapping_sub(next) as i32 >= 0
+        };
+        if !has_room {
             return None;
         }
         let count = count_up(clock);
@@ -67,7 +72,11 @@ impl Ring<'_> {
         if mismatch | head << FLAGS.leading_zeros() != 0 {
             return None;
         }
-        self.swap_if(&header.head, head, next).then_some((head, count as u32))
+        self.swap_if(&header.head, head, next).then_some(())?;
+        if self.overwrites {
+            self.count_event();
+        }
+        Some((head, count as u32))
     }
 
     /// Writes any record, after a checkpoint if one is due. Returns whether there was room.
@@ -97,7 +106,7 @@ impl Ring<'_> {
             let room = port::acquire(&header.limit).wrapping_sub(position) as i32;
             let Sample { count, epoch } = self.sample(clock);
             let checkpoint_length =
-                if head & FLAGS != 0 || self.needs_checkpoint(position, record_size + 3 * STEP) {
+                if head & FLAGS != 0 || self.needs_checkpoint(position, record_size) {
                     size_of::<Checkpoint>()
                 } else if only_checkpoint || epoch & slicing.unannounced() != 0 {
                     size_of::<u64>()
@@ -132,6 +141,7 @@ impl Ring<'_> {
             }
             if self.overwrites && label.is_event() {
                 self.count_event();
+                self.update(&header.events_left, |left| if left > 1 { left - 1 } else { left });
             }
             if checkpoint_length != 0 {
                 let bytes = &bytemuck::bytes_of(&checkpoint)[..checkpoint_length];
@@ -213,7 +223,7 @@ impl Ring<'_> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(all(target_has_atomic = "32", not(feature = "masking")), inline(always))]
     pub(crate) fn swap_if(self, word: &Word, old: u32, new: u32) -> bool {
         let refused = self.refused();
         let swapped = port::swap_if(&self.header.section, word, old, new);
