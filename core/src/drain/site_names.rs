@@ -52,11 +52,11 @@ impl SiteNames {
     fn send(&mut self, frame: &mut Frame, ring: Ring) {
         let mut packet = Packet::at_tail(frame, ring);
         packet.write_header();
-        let texts = sites::texts();
+        let (texts, identity) = (sites::texts(), ring.setup().identity);
         while let Some(entry) = texts.get(self.site) {
             let rest = entry.text.get(self.offset..).unwrap_or_default();
             let chunk = SiteChunk {
-                identity: ring.setup().identity,
+                identity,
                 site_count: texts.len() as u32,
                 site: entry.site.tag(0).wrapping_sub(sites::base()) / 4,
                 offset: self.offset as u32,

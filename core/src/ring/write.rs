@@ -51,7 +51,7 @@ impl Ring<'_> {
     fn try_reserve(self, clock: &impl Clock, size: u32) -> Option<(u32, u32)> {
         let header = self.header;
         // This is an NMI inside the masked section: `write` counts it.
-        if port::MASKS && header.section.open.load(Relaxed) != 0 {
+        if self.is_inside_masked_section() {
             return None;
         }
         let head = port::acquire(&header.head);
@@ -88,7 +88,7 @@ impl Ring<'_> {
         if !self.is_ready() || (self.is_frozen() && !label.is_last_words()) {
             return false;
         }
-        if port::MASKS && header.section.open.load(Relaxed) != 0 {
+        if self.is_inside_masked_section() {
             let refused = self.refused().wrapping_add(label.is_event().into());
             header.section.refused.store(refused, Relaxed);
             return false;
@@ -171,7 +171,7 @@ impl Ring<'_> {
     /// Counts the clock's wraps, and returns absolute ticks. It needs no room in the ring.
     #[inline(always)]
     pub(crate) fn heartbeat(self, clock: &impl Clock) -> u64 {
-        if !self.is_ready() || (port::MASKS && self.header.section.open.load(Relaxed) != 0) {
+        if !self.is_ready() || self.is_inside_masked_section() {
             return 0;
         }
         if !clock.is_running() {
@@ -240,6 +240,11 @@ impl Ring<'_> {
                 return old;
             }
         }
+    }
+
+    #[inline(always)]
+    fn is_inside_masked_section(self) -> bool {
+        port::MASKS && self.header.section.open.load(Relaxed) != 0
     }
 
     #[inline(always)]

@@ -167,6 +167,7 @@ pub struct SiteChunk<'a> {
 /// What the source code says about a site. The macros write it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct SiteText<'a> {
+    /// 0 span, 1 instant, 2 counter, 3 interrupt.
     pub kind: u8,
     pub name: &'a str,
     pub domain: &'a str,
@@ -174,11 +175,4 @@ pub struct SiteText<'a> {
     pub arguments: &'a str,
     pub file: &'a str,
     pub line: u32,
-}
-
-impl SiteText<'_> {
-    pub const SPAN: u8 = 0;
-    pub const INSTANT: u8 = 1;
-    pub const COUNTER: u8 = 2;
-    pub const INTERRUPT: u8 = 3;
 }

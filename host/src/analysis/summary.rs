@@ -157,6 +157,21 @@ pub struct SpanStatistics {
     pub ipc: Option<f64>,
 }
 
+impl SpanStatistics {
+    /// In the order of every table's columns.
+    pub(crate) fn times(&self) -> [u64; 7] {
+        [
+            self.total_ns,
+            self.self_ns,
+            self.net_ns,
+            self.min_ns,
+            self.p50_ns,
+            self.p99_ns,
+            self.max_ns,
+        ]
+    }
+}
+
 /// What one hardware counter gained during the spans of one name.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]

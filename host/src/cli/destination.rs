@@ -61,17 +61,19 @@ fn create(path: &Path, inputs: &[&Path]) -> Result<(Option<(TempPath, PathBuf)>,
     refuse_input(path, inputs)?;
     // Through a symbolic link, the file that it names is replaced.
     let path = fs::canonicalize(path).unwrap_or(path.into());
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let temporary = tempfile::Builder::new()
         .prefix(".tracehost-")
-        .make_in(folder, |path| File::create_new(path));
+        .make_in(folder_of(&path), |path| File::create_new(path));
     let (file, temporary) =
         temporary.map_err(|cause| cannot_create(cause.kind().into()))?.into_parts();
     if let Some(metadata) = existing {
         file.set_permissions(metadata.permissions()).map_err(cannot_create)?;
     }
     Ok((Some((temporary, path)), file))
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 pub(super) fn refuse_input(output: &Path, inputs: &[&Path]) -> Result<()> {

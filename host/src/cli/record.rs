@@ -1,6 +1,6 @@
 //! `tracehost record`.
 
-use super::destination::refuse_input;
+use super::destination::{folder_of, refuse_input};
 use super::feeds::{Feeds, Message, Settings};
 use super::input::Connection;
 use super::say;
@@ -89,11 +89,9 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
 
 fn check(path: &Path, force: bool, inputs: &[&Path]) -> Result<()> {
     refuse_input(path, inputs)?;
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     if path.is_file() && !force {
         fail!("it exists already. Choose another name, or pass --force to replace it");
-    } else if !path.exists() && tempfile::tempfile_in(folder).is_err() {
+    } else if !path.exists() && tempfile::tempfile_in(folder_of(path)).is_err() {
         fail!("cannot create it. Choose a file in a folder that you can write to");
     }
     Ok(())

@@ -34,6 +34,8 @@ pub(super) struct Carriers {
 /// What the lines of the input may encode.
 #[derive(Default)]
 struct Text {
+    /// Whether the plain bytes round the lines have held a packet.
+    is_beside_packets: bool,
     text_safe: TextSafe,
     text_safe_framer: Framer,
     dump: Dump,
@@ -46,16 +48,14 @@ type Take<'a> = &'a mut dyn FnMut(Piece);
 impl Carriers {
     pub(super) fn feed(&mut self, bytes: &[u8], take: Take) {
         self.first_bytes.extend(&bytes[..bytes.len().min(ELF_HEADERS - self.first_bytes.len())]);
-        let mut has_packets = self.raw.framer.is_synchronised();
-        self.raw.framer.feed(bytes, &mut |piece| self.text.pass(piece, &mut has_packets, take));
+        self.raw.framer.feed(bytes, &mut |piece| self.text.pass(piece, take));
         self.raw.scanner.feed(self.position, bytes, &mut self.found);
         self.position += bytes.len() as u64;
         self.report(take);
     }
 
     pub(super) fn finish(&mut self, take: Take) {
-        let mut has_packets = self.raw.framer.is_synchronised();
-        self.raw.framer.finish(&mut |piece| self.text.pass(piece, &mut has_packets, take));
+        self.raw.framer.finish(&mut |piece| self.text.pass(piece, take));
         self.raw.scanner.finish(&mut self.found);
         self.report(take);
         self.text.text_safe_framer.finish(&mut |piece| take(piece));
@@ -99,8 +99,8 @@ impl Carriers {
 
 impl Text {
     /// Passes `piece` on, unless it is a line that encodes something.
-    fn pass(&mut self, piece: Piece, has_packets: &mut bool, take: Take) {
-        *has_packets |= matches!(piece, Piece::Packet { .. });
+    fn pass(&mut self, piece: Piece, take: Take) {
+        self.is_beside_packets |= matches!(piece, Piece::Packet { .. });
         let Piece::Line(line) = &piece else { return take(piece) };
         let line = &undecorated(line);
         if let Some(bytes) = self.text_safe.read(line) {
@@ -115,7 +115,7 @@ impl Text {
                 .feed(address, bytes, take);
         });
         // Beside a trace, a line of numbers is the firmware's to print.
-        if !is_dump || *has_packets || self.text_safe_framer.is_synchronised() {
+        if !is_dump || self.is_beside_packets || self.text_safe_framer.is_synchronised() {
             take(piece);
         }
     }

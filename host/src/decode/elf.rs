@@ -3,6 +3,7 @@
 use super::logs::Strings;
 use super::places::Places;
 use crate::error::{Error, Result, fail};
+use crate::trace::bytes::little_endian;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
 use std::ops::Range;
 use std::sync::Arc;
@@ -71,7 +72,7 @@ fn name_table(file: &object::File) -> Result<(u32, Vec<Vec<u8>>)> {
         let mut rest = section.data().map_err(|_| damaged())?;
         while let Some(address) = rest.split_off(..if file.is_64() { 8 } else { 4 }) {
             let (_, after) = postcard::take_from_bytes::<SiteText>(rest).map_err(|_| damaged())?;
-            let index = super::packet::little_endian(address).wrapping_sub(sites.address()) / 4;
+            let index = little_endian(address).wrapping_sub(sites.address()) / 4;
             if let Some(text) = usize::try_from(index).ok().and_then(|index| texts.get_mut(index)) {
                 *text = rest[..rest.len() - after.len()].to_vec();
             }

@@ -1,8 +1,8 @@
 //! What each system record means.
 
 use super::faults;
-use super::packet::little_endian;
 use super::sites::SiteTable;
+use crate::trace::bytes::little_endian;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Interrupt, Kind};
 use crate::trace::warning::Code;

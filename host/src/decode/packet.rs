@@ -97,11 +97,6 @@ fn varint(bytes: &mut &[u8]) -> Option<u32> {
     None
 }
 
-/// A little-endian number of up to eight bytes.
-pub(super) fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().take(8).rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
-}
-
 /// A fixed layout at the start of `payload`. A later release may have added to its end.
 pub(super) fn fixed<T: bytemuck::Pod>(payload: &[u8]) -> Option<T> {
     payload.get(..size_of::<T>()).map(bytemuck::pod_read_unaligned)

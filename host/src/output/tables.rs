@@ -25,16 +25,7 @@ fn span_rows(summary: &Summary, csv: &mut csv::Writer<&mut Vec<u8>>) -> csv::Res
         .enumerate()
         .flat_map(|(index, run)| run.spans.iter().map(move |span| (index, span)))
     {
-        let times = [
-            span.total_ns,
-            span.self_ns,
-            span.net_ns,
-            span.min_ns,
-            span.p50_ns,
-            span.p99_ns,
-            span.max_ns,
-        ];
-        csv.serialize((run, inert(&span.name), span.count, span.incomplete, times))?;
+        csv.serialize((run, inert(&span.name), span.count, span.incomplete, span.times()))?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The vocabulary that all stages share. Every kind of input becomes these types.
 
+pub(crate) mod bytes;
 pub(crate) mod catalog;
 pub(crate) mod event;
 pub(crate) mod text;

@@ -1,4 +1,4 @@
-//! Small jobs on text: making it safe for a terminal, and reading hex.
+//! Keeps text from a trace from acting on a terminal.
 
 use std::borrow::Cow;
 
@@ -23,11 +23,4 @@ pub(crate) fn shortened(text: &str, limit: usize) -> String {
         return text.into();
     }
     text.chars().take(limit - 1).chain(['…']).collect()
-}
-
-/// `None` unless it is pairs of hex digits.
-pub(crate) fn from_hex(digits: &str) -> Option<Vec<u8>> {
-    let (pairs, []) = digits.as_bytes().as_chunks() else { return None };
-    let value = |digit: u8| char::from(digit).to_digit(16);
-    pairs.iter().map(|&[high, low]| Some((value(high)? << 4 | value(low)?) as u8)).collect()
 }

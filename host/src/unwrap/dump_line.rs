@@ -1,6 +1,6 @@
 //! One line of a hex dump, by any of the usual dumpers.
 
-use crate::trace::text::from_hex;
+use crate::trace::bytes::from_hex;
 
 /// The digits of a number may be a byte, or a word in either byte order.
 const GROUP_DIGITS: [usize; 5] = [2, 4, 8, 16, 32];

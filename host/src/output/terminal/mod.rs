@@ -163,17 +163,10 @@ fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {
     let shown = &run.spans[..run.spans.len().min(limit)];
     let any_incomplete = shown.iter().any(|span| span.incomplete > 0);
     let row = |span: &SpanStatistics| {
-        let times = [
-            span.total_ns,
-            span.self_ns,
-            span.net_ns,
-            span.min_ns,
-            span.p50_ns,
-            span.p99_ns,
-            span.max_ns,
-        ];
         let mut row = vec![shortened(&span.name, NAME_WIDTH), grouped(span.count)];
-        row.extend(times.map(|nanos| if span.count == 0 { "-".into() } else { duration(nanos) }));
+        row.extend(
+            span.times().map(|nanos| if span.count == 0 { "-".into() } else { duration(nanos) }),
+        );
         row.extend(any_incomplete.then(|| grouped(span.incomplete)));
         row
     };

@@ -5,7 +5,7 @@ mod protocol;
 use super::memory::{Memory, Plan, Poller};
 use super::{Driver, Source, Target, Uri, tcp};
 use crate::error::{Result, fail};
-use crate::trace::text::from_hex;
+use crate::trace::bytes::from_hex;
 use protocol::{Connection, to_hex};
 use std::time::Duration;
 

@@ -1,7 +1,7 @@
 //! The packets of gdb's remote protocol: `$text#checksum`, each answered by `+`.
 
 use crate::error::{Error, Result, fail};
-use crate::trace::text::from_hex;
+use crate::trace::bytes::from_hex;
 use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

@@ -5,6 +5,7 @@
 
 use super::{Memory, Plan};
 use crate::error::{Result, fail};
+use crate::trace::bytes::little_endian;
 
 const NAME: &[u8; 10] = b"tracecore\0";
 const BLOCK_HEADER: u64 = 24;
@@ -71,11 +72,8 @@ impl Channel {
         let mut bytes = vec![0; 2 * pointer_bytes as usize + 12];
         memory.read(descriptor, &mut bytes)?;
         let mut rest = &bytes[..];
-        let [name, buffer, size, write, read] =
-            [pointer_bytes, pointer_bytes, 4, 4, 4].map(|length| {
-                let field = rest.split_off(..length as usize).unwrap_or_default();
-                field.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
-            });
+        let [name, buffer, size, write, read] = [pointer_bytes, pointer_bytes, 4, 4, 4]
+            .map(|length| little_endian(rest.split_off(..length as usize).unwrap_or_default()));
         let is_sound = (2..=MAX_BUFFER).contains(&size)
             && write < size
             && read < size
