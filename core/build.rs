@@ -9,5 +9,11 @@ fn main() {
     if is_one_of(&["thumbv7m", "thumbv7em", "thumbv8m.main"]) {
         println!("cargo::rustc-cfg=cortex_m_mainline");
     }
+    if is_one_of(&["thumbv6m"]) {
+        println!("cargo::rustc-cfg=armv6m");
+    }
+    if is_one_of(&["riscv"]) {
+        println!("cargo::rustc-cfg=riscv");
+    }
     println!("cargo::rerun-if-changed=build.rs");
 }

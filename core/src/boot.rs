@@ -99,7 +99,6 @@ pub unsafe fn resume(memory: *mut u8) -> Result<(), ResumeError> {
     }
     for ring in calls::rings() {
         ring.header.handed_off.store(0, Relaxed);
-        ring.header.site_base.store(sites::base(), Relaxed);
         ring.change_setup(|setup| {
             let (since_ticks, since_ns, generation) =
                 (setup.since_ticks, setup.since_ns, setup.generation.wrapping_add(1));
@@ -141,8 +140,7 @@ pub unsafe fn relocate(memory: *mut u8) {
     unsafe { calls::place_rings(Some(memory)) };
     // The program's own addresses may have moved too.
     for ring in calls::rings() {
-        ring.header.site_base.store(sites::base(), Relaxed);
-        ring.resynchronise();
+        ring.change_setup(|setup| setup.anchor = sites::base());
     }
 }
 

@@ -44,6 +44,12 @@
 //! | `async` | draining to an `embedded-io-async` writer |
 //! | `defmt` | `defmt::Format` for the public types |
 //! | `defmt-logger` | the global `defmt` logger, which puts messages on the timeline |
+//! | `embassy-0-10` | the trace hooks of that version of `embassy-executor` |
+//! | `rtic` | `#[trace_rtic]`, for an RTIC 2 application |
+//! | `riscv-rt` | traces every interrupt that `riscv-rt` dispatches |
+//! | `hal` | wrappers for `embedded-hal` buses and delays |
+//! | `callbacks` | subscribers to spans; with `hal`, the GPIO marker |
+//! | `c-api` | the functions of the C header |
 //! | `std` | hosted programs; implies `names-in-stream` |
 #![no_std]
 
@@ -63,6 +69,7 @@ pub mod hosted;
 #[cfg(all(feature = "std", not(loom)))]
 #[doc(hidden)]
 pub mod image;
+mod integration;
 mod link;
 mod port;
 pub mod post_mortem;
@@ -73,21 +80,33 @@ pub mod sink;
 pub mod wire;
 
 pub use drain::{Drain, Progress};
+#[cfg(feature = "hal")]
+pub use integration::hal;
+#[cfg(any(cortex_m, all(feature = "riscv-rt", riscv)))]
+pub use integration::interrupts;
 pub use record::argument::Argument;
+#[cfg(feature = "callbacks")]
+pub use record::callbacks;
 pub use record::context::{
     Interrupt, idle, idle_begin, idle_end, interrupt_enter, interrupt_exit, name_interrupt,
     name_task, task_ready, task_switch,
 };
 pub use record::domain::{DEFAULT, Domain};
 pub use record::flow::Flow;
+pub use record::rtos;
 pub use record::run::{heartbeat, pair_clocks, set_rate, start, start_core};
+pub use record::schedule::Schedule;
 pub use record::span::Span;
 pub use record::structured::Serde;
+#[cfg(feature = "rtic")]
+pub use tracecore_macros::trace_rtic;
 pub use tracecore_macros::{counter, instant, instrument, interrupt, span};
 
 /// What the macros and `tracehost` need. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "rtic")]
+    pub use crate::integration::rtic::poll_as_task;
     pub use crate::link::memory::Retained;
     pub use crate::link::recorder::{self, Recorder};
     pub use crate::link::sites::{EmbeddedText, Site};

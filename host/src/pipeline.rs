@@ -6,7 +6,7 @@ use crate::decode::{Elf, Patience, Stream};
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, ClosedSpan, Observer, Segment, View, Window};
+use crate::model::observer::{ClosedRun, ClosedSpan, Job, Observer, Segment, Spell, View, Window};
 use crate::output::{self, Format, Output};
 use crate::time::{Alignment, Devices, Timekeeper};
 use crate::trace::catalog::{Catalog, SiteId};
@@ -264,6 +264,8 @@ impl Observer for Observers {
         segment(segment: Segment);
         span(span: &ClosedSpan);
         orphan_end(site: SiteId);
+        job(job: Job);
+        spell(spell: Spell);
         run(run: &ClosedRun);
     }
 }

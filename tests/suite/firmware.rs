@@ -85,7 +85,7 @@ fn nested_interrupts_preempt_every_instruction_and_every_event_is_accounted_for(
         assert!(latest_round.insert(level, round) < Some(round), "out of order: {event}");
         let context = ["main", "low", "middle", "high", "NMI"][level as usize];
         assert!(
-            event["context"] == context || event["context"] == "unknown interrupt",
+            event["context"] == context || event["context"] == "unknown context",
             "misplaced: {event}"
         );
     }

@@ -140,7 +140,7 @@ fn a_gap_is_unknown_time_and_the_span_round_it_is_incomplete_once() {
     let summary = summary(&target.flush());
     let run = &summary.runs[0];
     assert_eq!(
-        (load(run, 0), run_time(run, "main"), run_time(run, "unknown interrupt")),
+        (load(run, 0), run_time(run, "main"), run_time(run, "unknown context")),
         ([137, 0, 500], 107, 30)
     );
     assert_eq!((span(run, "round the gap").count, span(run, "round the gap").incomplete), (0, 1));

@@ -28,6 +28,8 @@ fn the_recorder_sends_the_bytes_in_the_table() {
         idle_begin(),
         task_switch(0x2000_0400),
         task_ready(1 << 32),
+        rtos::task_enter(0x2000_0400),
+        rtos::queue_send(7, 2),
         name_task(5, "rx"),
     ];
     let table = SPECIFICATION.split("| Call | Head | Rest |\n|---|---|---|\n").nth(1).unwrap();
@@ -43,8 +45,8 @@ fn the_recorder_sends_the_bytes_in_the_table() {
         advance(300);
         call();
         let capture = target.flush();
-        // After the setup, which takes 63 bytes.
-        let records = &frames::parse(frames::split(&capture)[0]).1[63..];
+        // After the setup, which takes 67 bytes.
+        let records = &frames::parse(frames::split(&capture)[0]).1[67..];
         let (head, rest) = postcard::take_from_bytes::<u32>(records).unwrap();
         // This program has many sites, so the index is not the table's.
         let head = if head & 3 == 3 { head } else { head & 3 };

@@ -24,6 +24,10 @@ pub struct Example {
     pub jumper: Option<u32>,
     /// Whether it resets itself. Its RAM at that moment is saved as `ram.bin`.
     pub resets: bool,
+    /// Whether it is a CMake project, in the folder `package`.
+    pub is_c: bool,
+    /// What QEMU adds to the board.
+    pub devices: &'static [&'static str],
     /// Where it runs.
     pub board: Board,
     /// An instruction takes 2^`shift` ns, which makes a run repeatable. `None` runs in real time.
@@ -38,6 +42,9 @@ pub const ALL: &[Example] = &[
     Example { resets: true, ..crash("crash-riscv64", "riscv64", Board::RISCV64) },
     crash("crash-panic", "panic", Board::MPS2),
     Example::new("defmt-logs", Board::MPS2),
+    Example { devices: &["tmp105,address=0x48"], ..Example::new("drivers", Board::MPS2) },
+    Example { shift: Some(4), ..Example::new("embassy", Board::MPS2) },
+    Example { shift: Some(4), is_c: true, ..Example::new("freertos", Board::MPS2) },
     Example::new("known-load", Board::MPS2),
     // It ends by itself only with this setting.
     Example { jumper: Some(3), ..Example::new("live", Board::MPS2) },
@@ -46,11 +53,14 @@ pub const ALL: &[Example] = &[
     on_target("dwt", "mps2", Board::MPS2),
     on_target("riscv32", "riscv32", Board::RISCV32),
     on_target("systick", "mps2", Board::MPS2),
+    named_after_its_framework("riscv-rt", "riscv-rt-example", Board::RISCV64),
     BOOT,
     Example { name: "riscv64-boot-sifive", board: Board::SIFIVE_U, ..BOOT },
     Example::new("riscv64-linux", Board::RISCV64_LINUX),
     SMP,
     Example { name: "riscv64-smp-masking", features: "masking", ..SMP },
+    Example { shift: Some(4), ..named_after_its_framework("rtic", "rtic-example", Board::MPS2) },
+    Example::new("vector-table", Board::MPS2),
 ];
 
 const BOOT: Example = Example {
@@ -69,6 +79,15 @@ const fn crash(name: &'static str, binary: &'static str, board: Board) -> Exampl
         shift: Some(5),
         ..Example::new(name, board)
     }
+}
+
+/// A package cannot have the name of its dependency.
+const fn named_after_its_framework(
+    name: &'static str,
+    package: &'static str,
+    board: Board,
+) -> Example {
+    Example { name, ..Example::new(package, board) }
 }
 
 const fn on_target(name: &'static str, features: &'static str, board: Board) -> Example {
@@ -111,6 +130,8 @@ impl Example {
             first_stage: None,
             jumper: None,
             resets: false,
+            is_c: false,
+            devices: &[],
             board,
             shift: Some(0),
         }
@@ -135,6 +156,9 @@ impl Example {
 
     /// Builds it, and copies it to `firmware.elf` in `folder`.
     pub fn build(&self, folder: &Path) -> Result<PathBuf> {
+        if self.is_c {
+            return crate::c::build(self, &folder.join("firmware.elf"));
+        }
         let build = |binary, file| {
             build_and_copy(
                 self.cargo("build")?.args([MESSAGES, "--bin", binary]),
@@ -156,6 +180,7 @@ impl Example {
         } else {
             self.board.emulator(elf)?
         };
+        qemu.args(self.devices.iter().flat_map(|device| ["-device", device]));
         if let Some(jumper) = self.jumper {
             qemu.args(["-device", &format!("loader,addr=0x20000000,data={jumper},data-len=4")]);
         }

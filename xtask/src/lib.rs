@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod board;
+mod c;
 mod crash;
 pub mod demo;
 pub mod examples;

@@ -16,18 +16,31 @@ const CORE_TARGETS: [&str; 7] = [
     "riscv64gc-unknown-linux-gnu",
 ];
 const CORE_FEATURES: [&str; 3] =
-    ["", "off", "async,counters,defmt-logger,masking,names-in-stream,rtt,staging,text-safe"];
+    ["", "off,c-api,callbacks,embassy-0-10,hal,riscv-rt,rtic", OPTIONAL_PARTS];
+const OPTIONAL_PARTS: &str = "async,c-api,callbacks,counters,defmt-logger,embassy-0-10,hal,masking,\
+                              names-in-stream,riscv-rt,rtic,rtt,staging,text-safe";
 
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {
-    for workspace in [paths::root(), &paths::firmware(), &paths::fixtures()] {
+    for workspace in
+        [paths::root(), &paths::firmware(), &paths::fixtures(), &paths::root().join("core/c")]
+    {
         process::run(process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]))?;
     }
     deny(process::cargo().args(["clippy", "--locked", "--workspace", "--all-targets"]))?;
     deny(process::cargo().args(["clippy", "--package", "tracehost", "--no-default-features"]))?;
     let mut loom = process::cargo();
     loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom"));
-    deny(loom.args(["clippy", "--package", "tracecore", "--lib", "--profile", "test"]))?;
+    deny(loom.args([
+        "clippy",
+        "--package",
+        "tracecore",
+        "--features",
+        "callbacks",
+        "--lib",
+        "--profile",
+        "test",
+    ]))?;
 
     for target in CORE_TARGETS {
         for features in
@@ -49,10 +62,11 @@ pub fn run() -> Result<()> {
     )?;
     let mut seen = HashSet::new();
     for example in examples::ALL.iter().chain([&bench::FIRMWARE, &examples::COMPILED_OUT]) {
-        if seen.insert((example.package, example.features, example.board.target)) {
+        if !example.is_c && seen.insert((example.package, example.features, example.board.target)) {
             deny(&mut example.cargo("clippy")?)?;
         }
     }
+    lint_c()?;
     process::run(setup::node_tool("eslint")?.args([
         "--config",
         "tests/browser/eslint.config.js",
@@ -61,8 +75,29 @@ pub fn run() -> Result<()> {
     process::run(setup::node_tool("tsc")?.args(["--project", "tests/browser"]))?;
     let mut doc = process::cargo();
     process::run(
-        doc.args(["doc", "--workspace", "--lib", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"),
+        doc.args(["doc", "--workspace", "--lib", "--no-deps", "--features", "tracecore/rtic"])
+            .env("RUSTDOCFLAGS", "-D warnings"),
     )
+}
+
+/// The library for C, with each kind of clock, and the C sources.
+fn lint_c() -> Result<()> {
+    for (target, clock, cores) in [
+        ("thumbv6m-none-eabi", "function", "2"),
+        ("thumbv7em-none-eabi", "dwt", "1"),
+        ("riscv32imc-unknown-none-elf", "mcycle", "1"),
+        ("riscv64gc-unknown-none-elf", "time", "4"),
+    ] {
+        let mut clippy = setup::cross_cargo("clippy", target)?;
+        clippy.current_dir(paths::root().join("core/c")).arg("--locked");
+        clippy.envs([("TRACECORE_CLOCK", clock), ("TRACECORE_CORES", cores)]);
+        deny(clippy.env("CARGO_TARGET_DIR", paths::target().join("c")))?;
+    }
+    setup::require(&[setup::Tool::CPPCHECK])?;
+    let mut cppcheck = Command::new("cppcheck");
+    cppcheck.args(["--quiet", "--error-exitcode=1", "--enable=warning,performance,portability"]);
+    cppcheck.args(["-Icore/c/include", "core/c", "firmware-examples", "tests/c"]);
+    process::run(cppcheck.current_dir(paths::root()))
 }
 
 fn deny(clippy: &mut Command) -> Result<()> {

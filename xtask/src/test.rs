@@ -17,9 +17,22 @@ pub fn run() -> Result<()> {
     ])?;
     setup::linux_image()?;
     process::run(process::cargo().args(["test", "--locked", "--workspace", "--no-fail-fast"]))?;
+    // Apart, so that every other test has the hot path as it is by default.
+    let mut callbacks = process::cargo();
+    callbacks.args(["test", "--locked", "--package", "tracecore", "--features", "callbacks,hal"]);
+    process::run(&mut callbacks)?;
 
     let mut loom = process::cargo();
-    loom.args(["test", "--locked", "--release", "--package", "tracecore", "--lib"]);
+    loom.args([
+        "test",
+        "--locked",
+        "--release",
+        "--package",
+        "tracecore",
+        "--features",
+        "callbacks",
+        "--lib",
+    ]);
     process::run(
         loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom")),
     )

@@ -19,17 +19,21 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
         return complain("an interrupt takes only its name: `interrupt!(\"TIMER0\")`");
     }
 
-    let domain =
-        tracepoint.domain.as_ref().map_or(quote!(::tracecore::DEFAULT), |path| quote!(#path));
+    let domain = tracepoint.domain_path();
+    let labels: Vec<_> = match kind {
+        Kind::Counter => vec!["value"],
+        _ => tracepoint.arguments.iter().map(|argument| argument.label.as_str()).collect(),
+    };
+    let declare = || site::declare(kind, name, &tracepoint.domain_name(), &labels);
     let enabled = quote!(::tracecore::Domain::is_enabled(&#domain));
     let site = if is_compiled_out(kind, tracepoint) {
         let check = record(kind, quote!(0), &values);
         quote_spanned!(Span::mixed_site()=> { if false && #enabled { #check } ::core::option::Option::None })
     } else if kind == Kind::Interrupt {
-        let site = site::declare(kind, name, tracepoint)?;
+        let site = declare()?;
         quote!(::core::option::Option::Some(#site))
     } else {
-        let site = site::declare(kind, name, tracepoint)?;
+        let site = declare()?;
         let edge = match kind {
             Kind::Instant => quote!(INSTANT),
             Kind::Counter => quote!(COUNTER),
@@ -49,9 +53,12 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
         })
     };
     Ok(match kind {
+        Kind::Span if cfg!(feature = "callbacks") && !is_compiled_out(kind, tracepoint) => {
+            quote!(::tracecore::Span::begun(#site).calling_back(&#domain, #name))
+        }
         Kind::Span => quote!(::tracecore::Span::begun(#site)),
         Kind::Interrupt => quote!(::tracecore::Interrupt::enter(#site)),
-        Kind::Instant | Kind::Counter => {
+        _ => {
             quote!({ let _: ::core::option::Option<&::tracecore::__private::Site> = #site; })
         }
     })

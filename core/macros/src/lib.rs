@@ -2,8 +2,10 @@
 
 mod expand;
 mod instrument;
+mod rtic;
 mod site;
 mod syntax;
+mod wrapper;
 
 use proc_macro::TokenStream;
 use site::Kind;
@@ -81,11 +83,39 @@ pub fn interrupt(input: TokenStream) -> TokenStream {
 /// As for [`span!`]. An `async fn` records two more events each time that it yields.
 #[proc_macro_attribute]
 pub fn instrument(attribute: TokenStream, function: TokenStream) -> TokenStream {
-    let expand = || instrument::wrap(syn::parse(attribute)?, syn::parse(function)?);
-    expand().unwrap_or_else(syn::Error::into_compile_error).into()
+    or_error(|| instrument::wrap(syn::parse(attribute)?, syn::parse(function)?))
+}
+
+/// Traces every task of an RTIC 2 application, by name and priority. It goes above `#[rtic::app]`.
+///
+/// A task that is declared in an `extern` block is left alone.
+#[proc_macro_attribute]
+pub fn trace_rtic(_: TokenStream, application: TokenStream) -> TokenStream {
+    or_error(|| rtic::trace(syn::parse(application)?))
+}
+
+/// Wraps an `SpiBus` or an `SpiDevice`: `spi!("flash", device)`. It takes a domain as [`span!`] does.
+#[proc_macro]
+pub fn spi(input: TokenStream) -> TokenStream {
+    or_error(|| wrapper::wrap(Kind::Bus, &["length"], &syn::parse(input)?))
+}
+
+/// Wraps an `I2c`: `i2c!("sensors", bus)`. It takes a domain as [`span!`] does.
+#[proc_macro]
+pub fn i2c(input: TokenStream) -> TokenStream {
+    or_error(|| wrapper::wrap(Kind::Bus, &["length", "address"], &syn::parse(input)?))
+}
+
+/// Wraps a `DelayNs`: `delay!("settle", timer)`. It takes a domain as [`span!`] does.
+#[proc_macro]
+pub fn delay(input: TokenStream) -> TokenStream {
+    or_error(|| wrapper::wrap(Kind::Span, &["ns"], &syn::parse(input)?))
 }
 
 fn tracepoint(kind: Kind, input: TokenStream) -> TokenStream {
-    let expand = || expand::tracepoint(kind, &syn::parse(input)?);
+    or_error(|| expand::tracepoint(kind, &syn::parse(input)?))
+}
+
+fn or_error(expand: impl FnOnce() -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     expand().unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -1,6 +1,5 @@
 //! A site's text and its word.
 
-use crate::syntax::Tracepoint;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use syn::{Error, LitStr, Result};
@@ -12,24 +11,21 @@ pub(crate) enum Kind {
     Instant = 1,
     Counter = 2,
     Interrupt = 3,
+    Task = 4,
+    Bus = 5,
 }
 
 /// An expression that declares the site and refers to it.
-pub(crate) fn declare(kind: Kind, name: &LitStr, tracepoint: &Tracepoint) -> Result<TokenStream> {
-    let labels: Vec<_> = match kind {
-        Kind::Counter => vec!["value"],
-        _ => tracepoint.arguments.iter().map(|argument| argument.label.as_str()).collect(),
-    };
+pub(crate) fn declare(
+    kind: Kind,
+    name: &LitStr,
+    domain: &str,
+    labels: &[&str],
+) -> Result<TokenStream> {
     let source = name.span().unwrap();
     // The fields of `SiteText`, which this crate cannot name: `tracecore` depends on it.
-    let fields = (
-        kind as u8,
-        name.value(),
-        tracepoint.domain_name(),
-        labels.join("\n"),
-        source.file(),
-        source.line(),
-    );
+    let fields =
+        (kind as u8, name.value(), domain, labels.join("\n"), source.file(), source.line());
     let text = postcard::to_allocvec(&fields).map_err(|error| Error::new(name.span(), error))?;
     let hash = crc32fast::hash(&text);
     let listed = text.iter().map(u8::to_string).collect::<Vec<_>>().join(",");

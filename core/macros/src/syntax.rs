@@ -1,6 +1,7 @@
 //! Parses `domain: PATH, "name", value, label = value`.
 
-use quote::ToTokens;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::{Expr, Ident, LitStr, Path, Result, Token};
 
@@ -18,6 +19,10 @@ pub(crate) struct Argument {
 }
 
 impl Tracepoint {
+    pub(crate) fn domain_path(&self) -> TokenStream {
+        self.domain.as_ref().map_or(quote!(::tracecore::DEFAULT), ToTokens::to_token_stream)
+    }
+
     pub(crate) fn domain_name(&self) -> String {
         let last = self.domain.as_ref().and_then(|path| path.segments.last());
         last.map_or("default".into(), |segment| segment.ident.to_string().to_lowercase())

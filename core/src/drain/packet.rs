@@ -22,7 +22,7 @@ const EDGE_BYTES: usize = 7;
 const PREAMBLE_BYTES: usize = EDGE_BYTES + 2;
 
 /// With every field at its longest.
-const HEADER_BYTES: usize = 55;
+const HEADER_BYTES: usize = 56;
 // A record that fitted no packet would hold up the ring for good.
 const _: () = assert!(
     FRAME_PREFIX_BYTES + HEADER_BYTES + PREAMBLE_BYTES + MAX_PAYLOAD + CRC_BYTES <= CAPACITY
@@ -86,7 +86,7 @@ impl<'a> Packet<'a> {
             events,
             dropped: at.dropped,
             ticks: at.ticks,
-            context: at.context & 0xFF,
+            context: at.context & Context::ALL,
             task: at.task,
         };
         self.frame.begin();
@@ -186,6 +186,8 @@ impl<'a> Packet<'a> {
             overlay(&mut task, payload);
             self.cursor.at.task = u64::from_le_bytes(task);
             context &= !Context::IDLE;
+        } else if let ([depth, ..], true) = (payload, label == Label::system(code::TASK_ENTER)) {
+            context = context & !Context::DEPTH | u32::from(*depth);
         }
         self.cursor.at.context = context;
         Some(size)

@@ -6,7 +6,6 @@
 use super::clock::Chosen;
 use crate::clock::Clock;
 use crate::link::recorder::Recorder;
-use crate::link::sites;
 use crate::record::context::name_task;
 use crate::ring::{Ring, Storage};
 use core::cell::Cell;
@@ -105,9 +104,7 @@ fn claim() -> Option<&'static Lane> {
         ring.head().wrapping_sub(ring.tail()) < ring.capacity() / 4
             && !lane.is_taken.swap(true, Acquire)
     };
-    let fresh = || {
-        lane(add(|number, ring| ring.initialise_like(first.storage.ring(), number, sites::base()))?)
-    };
+    let fresh = || lane(add(|number, ring| ring.initialise_like(first.storage.ring(), number))?);
     let _ = LEASE.try_with(|lease| {
         let Some(own) = (1..).map_while(lane).find(is_free).or_else(fresh) else { return };
         let thread = u64::from(THREADS.fetch_add(1, Relaxed)) + 1;

@@ -3,8 +3,8 @@
 use super::{clock, lanes};
 use crate::clock::Clock;
 use crate::clock::epoch::Slicing;
+use crate::link::calls;
 use crate::link::recorder::first_setup;
-use crate::link::{calls, sites};
 use crate::ring::slot::Label;
 use crate::wire::{MAX_PAYLOAD, Setup, code};
 use crate::{Drain, Progress};
@@ -48,7 +48,7 @@ pub fn start(path: &Path) -> io::Result<()> {
     let setup = first_setup(&spec, count, 0, Setup::HOSTED);
     let (run, epoch) =
         ((process::id() ^ count as u32) & 0x1F_FFFF, Slicing::of(&spec).advance(0, count));
-    lanes::add(|number, ring| ring.initialise(number, run, epoch, sites::base(), &setup));
+    lanes::add(|number, ring| ring.initialise(number, run, epoch, &setup));
     calls::write(
         Label::system(code::CLOCK_REASON),
         &reason.as_bytes()[..reason.len().min(MAX_PAYLOAD)],

@@ -98,7 +98,7 @@ pub fn start<R: Recorder>() {
     let epoch = Slicing::of(&clock.spec()).advance(0, setup.since_ticks);
     for (index, ring) in (0..).map_while(R::ring).enumerate() {
         reference.inspect(|&(origin, _)| ring.header.reference_origin.store(origin));
-        ring.initialise(R::core_id(index), run, epoch, sites::base(), &setup);
+        ring.initialise(R::core_id(index), run, epoch, &setup);
     }
     calls::mark_time();
 }
@@ -129,6 +129,7 @@ pub(crate) fn first_setup(spec: &ClockSpec, count: u64, cores: usize, flags: u16
             | flag(cfg!(feature = "names-in-stream"), Setup::NAMES_IN_STREAM),
         cores: cores as u16,
         clock: spec.name,
+        anchor: sites::base(),
     }
 }
 

@@ -33,3 +33,10 @@ pub(crate) struct Section {
     /// Events that found the section open. Written only by handlers that masking does not stop.
     pub(crate) refused: Word,
 }
+
+#[cfg(all(feature = "hal", feature = "callbacks"))]
+impl Section {
+    pub(crate) const fn new() -> Self {
+        Self { open: Word::new(0), refused: Word::new(0) }
+    }
+}

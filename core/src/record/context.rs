@@ -4,7 +4,7 @@ use crate::link::calls;
 use crate::link::sites::Site;
 use crate::ring::names::Name;
 use crate::ring::slot::{Label, Prefix};
-use crate::wire::{Context, change, code, subject};
+use crate::wire::{Context, change, code, numbering, subject};
 use core::sync::atomic::Ordering::Relaxed;
 
 /// A running interrupt handler, from [`interrupt!`](crate::interrupt). Dropping it records the exit.
@@ -34,7 +34,12 @@ impl Drop for Interrupt {
 /// This suits a dispatcher that learns the number at run time; [`name_interrupt`] names it.
 #[inline(always)]
 pub fn interrupt_enter(number: u16) {
-    change_context(u32::from(number) << 2 | change::ENTER_NUMBER, 1);
+    enter_numbered(number.into(), numbering::APPLICATION);
+}
+
+#[inline(always)]
+pub(crate) fn enter_numbered(number: u32, numbering: u32) {
+    change_context((number << 2 | numbering) << 2 | change::ENTER_NUMBER, 1);
 }
 
 /// Records that the innermost handler ends. An exit with no entry is harmless.
@@ -64,19 +69,25 @@ pub fn idle_begin() {
 pub fn idle_end() {
     set_idle(false);
     change_context(change::IDLE, 0);
-    calls::pair_clocks();
+    if calls::current_ring().is_some_and(|ring| !ring.is_paused()) {
+        calls::pair_clocks();
+    }
 }
 
-/// Moves the depth of nesting by `step`, and records the change.
-///
-/// The depth moves first and the record carries it, so a checkpoint in between tells no lie.
-#[inline]
+#[inline(always)]
 fn change_context(operand: u32, step: i32) {
-    if let Some(ring) = calls::current_ring() {
-        let depth = (ring.header.depth.load(Relaxed) as i32).wrapping_add(step).max(0) as u32;
-        ring.header.depth.store(depth, Relaxed);
-        calls::labelled(Label::context(operand, depth.min(Context::DEPTH)));
+    if let Some(depth) = move_depth(step) {
+        calls::labelled(Label::context(operand, depth));
     }
+}
+
+/// The depth moves first and the record carries it, so a checkpoint in between tells no lie.
+#[inline(always)]
+pub(super) fn move_depth(step: i32) -> Option<u32> {
+    let header = calls::current_ring()?.header;
+    let depth = (header.depth.load(Relaxed) as i32).wrapping_add(step).max(0) as u32;
+    header.depth.store(depth, Relaxed);
+    Some(depth.min(Context::DEPTH))
 }
 
 #[inline(always)]
@@ -131,7 +142,7 @@ pub fn name_interrupt(number: u16, name: &str) {
 }
 
 #[inline]
-fn record_name(subject: u8, id: u64, text: &[u8]) {
+pub(crate) fn record_name(subject: u8, id: u64, text: &[u8]) {
     if let Some(ring) = calls::current_ring() {
         let name = Name::new(subject, id, text);
         ring.keep_name(name);

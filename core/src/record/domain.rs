@@ -24,6 +24,9 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub struct Domain {
     /// Inverted, so that the static is zero and needs no flash.
     disabled: AtomicBool,
+    /// From 1, once a subscriber has asked for it. Set by compare-and-swap.
+    #[cfg(feature = "callbacks")]
+    pub(super) number: core::sync::atomic::AtomicU32,
 }
 
 /// The domain of tracepoints that name none.
@@ -32,7 +35,11 @@ pub static DEFAULT: Domain = Domain::new();
 impl Domain {
     /// An enabled domain.
     pub const fn new() -> Self {
-        Self { disabled: AtomicBool::new(false) }
+        Self {
+            disabled: AtomicBool::new(false),
+            #[cfg(feature = "callbacks")]
+            number: core::sync::atomic::AtomicU32::new(0),
+        }
     }
 
     /// Lets its tracepoints record.

@@ -1,11 +1,15 @@
 //! What an application calls to record.
 
 pub(crate) mod argument;
+#[cfg(feature = "callbacks")]
+pub mod callbacks;
 pub(crate) mod context;
 #[cfg(feature = "defmt-logger")]
 mod defmt_logger;
 pub(crate) mod domain;
 pub(crate) mod flow;
+pub mod rtos;
 pub(crate) mod run;
+pub(crate) mod schedule;
 pub(crate) mod span;
 pub(crate) mod structured;

@@ -67,10 +67,8 @@ pub fn pair_clocks() {
 /// After [`start`], and not from two contexts at once.
 pub fn set_rate(rate: Rate) {
     let Some(ring) = running_ring() else { return };
-    let set =
-        |setup: &mut Setup| (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds);
     if ring.setup().rate_ticks == 0 {
-        return calls::rings().for_each(|ring| ring.change_setup(set));
+        return set_first_rate(rate);
     }
     record_setup(ring);
     let now = calls::heartbeat();
@@ -81,9 +79,18 @@ pub fn set_rate(rate: Rate) {
             .since_ns
             .wrapping_add(nanos.checked_div(setup.rate_ticks.into()).unwrap_or(0) as u64);
         (setup.generation, setup.since_ticks) = (setup.generation.wrapping_add(1), now);
-        set(setup);
+        (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds);
     });
     record_setup(ring);
+}
+
+/// Gives the rate to each ring that has none.
+pub(crate) fn set_first_rate(rate: Rate) {
+    for ring in calls::rings().filter(|ring| ring.is_ready() && ring.setup().rate_ticks == 0) {
+        ring.change_setup(|setup| {
+            (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds)
+        });
+    }
 }
 
 #[inline]

@@ -10,28 +10,56 @@ use core::pin::Pin;
 
 /// An open span, from [`span!`](crate::span). Dropping it records the end.
 #[must_use = "the span ends when this is dropped: write `let _span = span!(..)`"]
-pub struct Span(Option<&'static Site>);
+pub struct Span {
+    site: Option<&'static Site>,
+    #[cfg(feature = "callbacks")]
+    pub(super) entered: Option<super::callbacks::Entered>,
+}
 
 impl Span {
     #[doc(hidden)]
     #[inline(always)]
     pub fn begun(site: Option<&'static Site>) -> Self {
-        Self(site)
+        Self {
+            site,
+            #[cfg(feature = "callbacks")]
+            entered: None,
+        }
+    }
+
+    #[cfg(feature = "callbacks")]
+    pub(super) fn is_recorded(&self) -> bool {
+        self.site.is_some()
+    }
+
+    /// Ends it now, with the word for what went wrong.
+    #[inline(always)]
+    pub(crate) fn end(&mut self, error: Option<&str>) {
+        let Some(tag) = self.site.take().map(|site| site.tag(edge::END)) else { return };
+        let correlation = core::cfg_select! {
+            feature = "callbacks" => self.entered.as_ref().map(super::callbacks::exit),
+            _ => None,
+        };
+        if error.is_none() && correlation.is_none() {
+            return span_edge(tag);
+        }
+        span_edge_many(tag, |payload| {
+            error.inspect(|error| payload.push(Value::Error(error.as_bytes())));
+            correlation.inspect(|&id| payload.push(Value::Correlation(id)));
+        });
     }
 }
 
 impl Drop for Span {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(site) = self.0 {
-            span_edge(site.tag(edge::END));
-        }
+        self.end(None);
     }
 }
 
 /// The span of an instrumented `async fn`. It lives in the future, so its address is its id.
 pub struct AsyncSpan {
-    span: Span,
+    pub(crate) span: Span,
     suspended: bool,
 }
 
@@ -52,7 +80,7 @@ impl AsyncSpan {
     }
 
     fn set_suspended(&mut self, suspended: bool) {
-        let Some(site) = self.span.0.filter(|_| suspended != self.suspended) else { return };
+        let Some(site) = self.span.site.filter(|_| suspended != self.suspended) else { return };
         self.suspended = suspended;
         let id = core::ptr::from_mut(self).addr() as u64;
         let (edge, value) = if suspended {

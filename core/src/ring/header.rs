@@ -15,6 +15,8 @@ pub(crate) const MAGIC: [u32; 2] = bytemuck::must_cast(*b"\xF7\xC1trRing");
 pub(super) const LOST: u32 = 1;
 /// In the head: the next record must bring a full checkpoint.
 pub(super) const RESYNC: u32 = 2;
+/// In the head: a checkpoint has told of a pause.
+pub(super) const PAUSED: u32 = 4;
 pub(super) const FLAGS: u32 = STEP - 1;
 
 /// In the setup's generation, while the rest of it is being written.
@@ -47,8 +49,6 @@ pub(crate) struct Header {
     pub(crate) overwrites: Word,
     pub(crate) core: Word,
     pub(crate) run: Word,
-    /// The address of the first site.
-    pub(crate) site_base: Word,
     /// A [`Setup`].
     setup: Words<{ size_of::<Setup>() / 4 }>,
 
@@ -64,6 +64,8 @@ pub(crate) struct Header {
     pub(crate) reference_origin: Words<2>,
     /// A [`Cursor`](super::read::Cursor). Only the reader writes it.
     pub(crate) cursor: Words<12>,
+    /// 0, [`Context::PAUSED`] or [`Context::WARMING_UP`]. The core's schedule writes it.
+    pub(crate) phase: Word,
 }
 
 /// Plain data that is shared a word at a time.
@@ -115,7 +117,7 @@ pub(crate) struct Checkpoint {
 impl Ring<'_> {
     /// Makes a zeroed ring ready. `epoch` has seen the clock.
     #[inline]
-    pub(crate) fn initialise(self, core: u32, run: u32, epoch: u32, site_base: u32, setup: &Setup) {
+    pub(crate) fn initialise(self, core: u32, run: u32, epoch: u32, setup: &Setup) {
         let header = self.header;
         header.version.store(VERSION.into(), Relaxed);
         header.slot_count.store(self.slots.len() as u32, Relaxed);
@@ -123,7 +125,6 @@ impl Ring<'_> {
         header.overwrites.store(self.overwrites.into(), Relaxed);
         header.core.store(core, Relaxed);
         header.run.store(run, Relaxed);
-        header.site_base.store(site_base, Relaxed);
         header.setup.store(*setup);
         header.epoch.store(epoch, Relaxed);
         // Zeroed slots read as lap 0, so the first lap is 1.
@@ -136,9 +137,9 @@ impl Ring<'_> {
 
     /// Makes a zeroed ring one more of the run that `first` is in.
     #[cfg(feature = "std")]
-    pub(crate) fn initialise_like(self, first: Ring, core: u32, site_base: u32) {
+    pub(crate) fn initialise_like(self, first: Ring, core: u32) {
         let (run, epoch) = (first.header.run.load(Relaxed), first.header.epoch.load(Relaxed));
-        self.initialise(core, run, epoch, site_base, &first.setup());
+        self.initialise(core, run, epoch, &first.setup());
     }
 
     pub(crate) fn has_signature(self) -> bool {
@@ -197,6 +198,7 @@ impl Ring<'_> {
     /// Whatever was interrupted will never go on, and the record must be readable without it.
     pub(crate) fn prepare_for_last_words(self) {
         self.header.section.open.store(0, Relaxed);
+        self.header.phase.store(0, Relaxed);
         let gap = if self.is_frozen() { LOST } else { 0 };
         self.update(&self.header.head, |head| head | RESYNC | gap);
     }
@@ -229,6 +231,11 @@ impl Ring<'_> {
     }
 
     #[inline(always)]
+    pub(crate) fn is_paused(self) -> bool {
+        self.header.phase.load(Relaxed) == Context::PAUSED
+    }
+
+    #[inline(always)]
     pub(crate) fn has_unreported_loss(self) -> bool {
         self.header.head.load(Relaxed) & LOST != 0
     }
@@ -241,10 +248,11 @@ impl Ring<'_> {
             task: header.task.load(),
             dropped: self.dropped(),
             generation: header.setup.0[0].load(Relaxed) & !CHANGING,
-            context: header.site_base.load(Relaxed) << 12
+            context: header.setup.0[offset_of!(Setup, anchor) / 4].load(Relaxed) << 12
                 | Context::KNOWN
                 | header.depth.load(Relaxed).min(Context::DEPTH)
                 | header.idle.load(Relaxed)
+                | header.phase.load(Relaxed)
                 | if after_gap { Context::AFTER_GAP } else { 0 },
         }
     }

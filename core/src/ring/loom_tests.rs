@@ -35,7 +35,7 @@ impl<const SLOTS: usize> World<SLOTS> {
     fn new() -> Arc<Self> {
         let world = Self { storage: Storage::zeroed(), clock: Ticking(AtomicU32::new(0)) };
         let ring = world.storage.ring();
-        ring.initialise(0, 0, 0, 0, &Setup::default());
+        ring.initialise(0, 0, 0, &Setup::default());
         let start = 0u32.wrapping_sub(STEP);
         for age in 1..=SLOTS as u32 {
             let position = start.wrapping_sub(age * STEP);

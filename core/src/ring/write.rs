@@ -3,13 +3,13 @@
 //! The short paths make one attempt, for one or two slots. Whatever is unusual falls to
 //! [`Ring::write`]: a full ring, a new slice of time, a long payload, a lost race.
 
-use super::header::{Checkpoint, FLAGS, LOST};
+use super::header::{Checkpoint, FLAGS, LOST, PAUSED};
 use super::slot::{LAP_BITS, Label, PAYLOAD_SHIFT, Prefix, STEP, size_with_payload};
 use super::{RESERVE, Ring};
 use crate::clock::epoch::Slicing;
 use crate::clock::{Clock, count_up};
 use crate::port::{self, Word};
-use crate::wire::code;
+use crate::wire::{Context, code};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::compiler_fence;
 
@@ -102,6 +102,10 @@ impl Ring<'_> {
         };
         loop {
             let head = port::acquire(&header.head);
+            // Not before a checkpoint has told of the pause: the host would take silence for idling.
+            if head & PAUSED != 0 && label.is_event() && self.is_paused() {
+                return false;
+            }
             let position = head & !FLAGS;
             let room = port::acquire(&header.limit).wrapping_sub(position) as i32;
             let Sample { count, epoch } = self.sample(clock);
@@ -136,7 +140,9 @@ impl Ring<'_> {
             }
             // Taken before the swap, so that no later record's change of context is in it.
             let checkpoint = self.checkpoint(slicing.ticks(epoch, count), head & LOST != 0);
-            if !self.swap_if(&header.head, head, position.wrapping_add(size)) {
+            let is_pause = head & FLAGS != 0 && checkpoint.context & Context::PAUSED != 0;
+            let next = position.wrapping_add(size) | if is_pause { PAUSED } else { 0 };
+            if !self.swap_if(&header.head, head, next) {
                 continue;
             }
             if self.overwrites && label.is_event() {

@@ -36,4 +36,9 @@ impl Context {
     pub const AFTER_GAP: u32 = 0x20;
     /// Until a core has recorded something, its time and its context mean nothing.
     pub const KNOWN: u32 = 0x40;
+    /// A schedule has stopped the recording.
+    pub const PAUSED: u32 = 0x80;
+    /// A schedule wants these records left out of every figure.
+    pub const WARMING_UP: u32 = 0x100;
+    pub const ALL: u32 = 0xFFF;
 }

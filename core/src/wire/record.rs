@@ -41,6 +41,15 @@ pub mod code {
     pub const FAULT: u32 = 6;
     pub const PANIC: u32 = 7;
     pub const TRIGGER: u32 = 8;
+    // The payload of each of these is a byte and an id.
+    pub const TASK_ENTER: u32 = 9;
+    pub const TASK_WAIT: u32 = 10;
+    pub const TASK_STOP: u32 = 11;
+    pub const TASK_PRIORITY: u32 = 12;
+    pub const TASK_INHERIT: u32 = 13;
+    pub const QUEUE_SEND: u32 = 14;
+    pub const QUEUE_RECEIVE: u32 = 15;
+    pub const MUTEX: u32 = 32;
 
     /// Codes with this bit describe the trace. The rest are events, and count as such.
     pub const METADATA: u32 = 16;
@@ -58,17 +67,27 @@ pub mod code {
 pub mod change {
     /// The operand is a site's index.
     pub const ENTER_SITE: u32 = 0;
-    /// The operand is an interrupt's number.
+    /// The operand is an interrupt's number, and in its two low bits a [`numbering`](super::numbering).
     pub const ENTER_NUMBER: u32 = 1;
     pub const EXIT: u32 = 2;
     /// The operand is 1 when idling begins and 0 when it ends.
     pub const IDLE: u32 = 3;
 }
 
+/// Who numbered an interrupt.
+pub mod numbering {
+    pub const APPLICATION: u32 = 0;
+    /// It is the exception's index in the vector table.
+    pub const CORTEX_M: u32 = 1;
+    /// It is the code in `mcause` or `scause`.
+    pub const RISCV: u32 = 2;
+}
+
 /// What a name record names. Its payload is this byte, a 64-bit id and the text.
 pub mod subject {
     pub const TASK: u8 = 1;
     pub const INTERRUPT: u8 = 2;
+    pub const OBJECT: u8 = 3;
 }
 
 /// How to read a core's ticks and site indices.
@@ -92,6 +111,8 @@ pub struct Setup {
     pub cores: u16,
     /// The clock's name, padded with zeros.
     pub clock: [u8; 12],
+    /// The low bits of the first site's address. Two builds with one identity seldom share it.
+    pub anchor: u32,
 }
 
 impl Setup {
@@ -167,12 +188,16 @@ pub struct SiteChunk<'a> {
 /// What the source code says about a site. The macros write it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct SiteText<'a> {
-    /// 0 span, 1 instant, 2 counter, 3 interrupt.
     pub kind: u8,
     pub name: &'a str,
     pub domain: &'a str,
-    /// The names of the arguments, one a line.
+    /// The names of the arguments, one a line. For an interrupt or a task, its priority.
     pub arguments: &'a str,
     pub file: &'a str,
     pub line: u32,
+}
+
+impl SiteText<'_> {
+    pub const TASK: u8 = 4;
+    pub const BUS: u8 = 5;
 }

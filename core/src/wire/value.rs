@@ -30,6 +30,10 @@ pub enum Value<'a> {
     FlowEnd(u64),
     /// On an edge of a span: a hardware counter's number and its count, if it is available.
     Hardware(u8, Option<u64>),
+    /// On an end: how a transaction failed.
+    Error(&'a [u8]),
+    /// On an end: the id that the span's subscribers were given.
+    Correlation(u32),
 }
 
 impl Value<'_> {

@@ -17,6 +17,7 @@ pub(super) struct Advice {
     skewed: bool,
     unaligned: bool,
     hosted: bool,
+    sampled: bool,
 }
 
 impl Advice {
@@ -28,6 +29,7 @@ impl Advice {
         self.stuck |= closed.clock_is_stuck;
         self.stopped |= facts.has(Setup::STOPPED) && !closed.clock_is_stuck;
         self.unaligned |= facts.has(Setup::PER_CORE) && !is_aligned && facts.cores.len() > 1;
+        self.sampled |= facts.is_sampled;
         self.hosted |= facts.has(Setup::HOSTED);
         let allowed = facts.uncertainty_ns.max(facts.device_uncertainty_ns).unwrap_or(0);
         self.skewed |= (closed.has_skew && !is_aligned)
@@ -108,6 +110,11 @@ impl Advice {
             self.unaligned,
             Code::UNALIGNED,
             "each core has its own counter, so times of different cores cannot be compared. Use `Paired`",
+        );
+        warn(
+            self.sampled,
+            Code::SAMPLED,
+            "a schedule recorded only part of the run. The rest is unknown time, and no figure covers it",
         );
         let counters = || runs.iter().flat_map(|run| &run.spans).flat_map(|span| &span.counters);
         let mut absent: BTreeSet<_> = counters().map(|counter| counter.name.as_str()).collect();

@@ -56,10 +56,10 @@ impl Flows {
         let statistics =
             |(name, (latencies, early_ns)): (NameId, (Statistics, u64))| FlowStatistics {
                 name: catalog[name].into(),
-                count: latencies.count,
-                min_ns: latencies.min,
+                count: latencies.moments.count,
+                min_ns: latencies.moments.min,
                 p50_ns: latencies.percentile(50.0),
-                max_ns: latencies.max,
+                max_ns: latencies.moments.max,
                 early_ns,
             };
         let mut flows: Vec<_> = self.latencies.into_iter().map(statistics).collect();

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 const KEPT_BITS: u32 = 11;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Histogram {
     /// By the lowest value of each bucket.
     counts: FxHashMap<u64, u64>,

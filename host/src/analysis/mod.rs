@@ -2,6 +2,7 @@
 
 mod advice;
 mod boot;
+mod buses;
 mod crash;
 mod flows;
 mod hardware;
@@ -10,5 +11,6 @@ mod statistics;
 pub(crate) mod strip;
 mod summarizer;
 pub(crate) mod summary;
+mod timing;
 
 pub(crate) use summarizer::Summarizer;

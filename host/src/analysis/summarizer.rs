@@ -2,20 +2,23 @@
 
 use super::advice::Advice;
 use super::boot::Waterfall;
+use super::buses::Bus;
 use super::crash::CrashWatch;
 use super::flows::Flows;
 use super::hardware::Hardware;
-use super::statistics::Statistics;
 use super::strip::Strip;
-use super::summary::{Clock, ContextLoad, CoreLoad, Loss, Run, SpanStatistics, Summary};
+use super::summary::{Clock, ContextLoad, CoreLoad, Loss, Run, SpanStatistics, Summary, Timing};
+use super::timing::Rhythm;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Observer, Segment, View};
+use crate::model::observer::{
+    Activity, ClosedRun, ClosedSpan, Condition, Job, Observer, Segment, Spell, View,
+};
 use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
-use crate::trace::event::{Event, GapCause, Kind, RunFacts};
+use crate::trace::event::{Event, GapCause, Kind, Reason, RunFacts};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
-use std::collections::VecDeque;
-use tracecore::wire::Setup;
+use std::collections::{BTreeMap, VecDeque};
+use tracecore::wire::{Setup, SiteText};
 
 const CONSOLE_LINES_KEPT: usize = 100;
 
@@ -35,6 +38,10 @@ struct Tally {
     contexts: FxHashMap<(ContextId, CoreId), (u64, Strip)>,
     /// By name id.
     spans: Vec<Option<Box<SpanTally>>>,
+    /// By context id.
+    rhythms: Vec<Rhythm>,
+    gaps: u64,
+    buses: BTreeMap<NameId, Bus>,
     crash_watch: CrashWatch,
     trigger_ns: Option<i64>,
     flows: Flows,
@@ -45,10 +52,9 @@ struct Tally {
 
 #[derive(Default)]
 struct SpanTally {
-    wall: Statistics,
+    rhythm: Rhythm,
     incomplete: u64,
     own: u64,
-    net: u64,
     hardware: Hardware,
 }
 
@@ -69,7 +75,12 @@ impl Summarizer {
 impl Observer for Summarizer {
     #[inline(always)]
     fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+        if let Kind::Begin(site) = event.kind {
+            let gaps = self.tally.gaps;
+            self.spans(view, site).rhythm.release(event.time, gaps);
+        }
         let tally = &mut self.tally;
+        tally.gaps += u64::from(matches!(event.kind, Kind::Gap { .. }));
         tally.events += u64::from(event.kind.is_counted());
         match &event.kind {
             Kind::Fault(fault) => tally.crash_watch.fault(view, event, fault, context),
@@ -120,14 +131,43 @@ impl Observer for Summarizer {
     fn span(&mut self, view: View, closed: &ClosedSpan) {
         let tally = self.spans(view, closed.span.site);
         if closed.complete {
-            tally.wall.add((closed.end - closed.begin) as u64);
+            tally.rhythm.finish(closed.end - closed.begin, closed.net);
             tally.own = tally.own.saturating_add(closed.span.own as u64);
-            tally.net = tally.net.saturating_add(closed.net as u64);
             if !closed.readings.is_empty() {
                 tally.hardware.add(closed.span.args.readings(), closed.readings);
             }
         } else {
             tally.incomplete += 1;
+            tally.rhythm.response.add_unfinished((closed.end - closed.begin) as u64);
+        }
+        let site = &view.catalog[closed.span.site];
+        if site.kind == SiteText::BUS {
+            self.tally.buses.entry(site.name).or_default().add(closed);
+        }
+    }
+
+    fn job(&mut self, view: View, job: Job) {
+        let rhythm = entry(&mut self.tally.rhythms, job.context.0);
+        // A task's first activation is its start-up, which is at no particular time.
+        let is_start_up = view.contexts[job.context].kind(view.catalog) == "task"
+            && !std::mem::replace(&mut rhythm.has_started, true);
+        if job.release > view.window.from && !is_start_up {
+            rhythm.release(job.release, self.tally.gaps);
+        }
+        match job.complete {
+            true => rhythm.finish(job.end - job.release, job.net),
+            false => rhythm.response.add_unfinished((job.end - job.release) as u64),
+        }
+    }
+
+    fn spell(&mut self, _: View, spell: Spell) {
+        let (rhythm, length) =
+            (entry(&mut self.tally.rhythms, spell.context.0), (spell.end - spell.begin) as u64);
+        match (spell.condition, spell.complete) {
+            (Condition::Ready, true) => rhythm.latency.add(length),
+            (Condition::Ready, false) => rhythm.latency.add_unfinished(length),
+            (Condition::Blocked(Reason::Mutex, _), true) => rhythm.mutex_wait.add(length),
+            _ => {}
         }
     }
 
@@ -143,6 +183,18 @@ impl Observer for Summarizer {
             let unknown_ns = duration_ns - load.busy_ns - load.idle_ns;
             CoreLoad { name: view.catalog[core].name.clone(), unknown_ns, ..load }
         };
+        let cores: Vec<_> = facts.cores.iter().map(core_load).collect();
+        let least_unknown =
+            cores.iter().map(|core| core.unknown_ns).min().filter(|_| !facts.has(Setup::HOSTED));
+        let known_ns = duration_ns - least_unknown.unwrap_or(0);
+        let mut buses: Vec<_> = tally
+            .buses
+            .into_iter()
+            .map(|(name, bus)| bus.load(&view.catalog[name], known_ns))
+            .collect();
+        buses.sort_by(|a, b| a.name.cmp(&b.name));
+        let (spans, span_timing): (_, Vec<_>) =
+            span_statistics(view, tally.spans).into_iter().unzip();
         let run = Run {
             fault: tally.crash_watch.crash,
             found_at: facts.found_at.clone(),
@@ -159,9 +211,11 @@ impl Observer for Summarizer {
             },
             clock: facts.setup.filter(|_| !facts.is_merged).map(|setup| clock(&setup, facts)),
             device_uncertainty_ns: facts.device_uncertainty_ns,
-            cores: facts.cores.iter().map(core_load).collect(),
+            cores,
             contexts: context_loads(view, tally.contexts),
-            spans: span_statistics(view, tally.spans),
+            spans,
+            timing: context_timing(view, tally.rhythms).into_iter().chain(span_timing).collect(),
+            buses,
             flows: tally.flows.finish(view.catalog),
             stages: tally.waterfall.finish(closed.end),
             console_lines: tally.console_lines,
@@ -191,11 +245,8 @@ fn context_loads(
     tallies.sort_by_key(|&(key, (run_ns, _))| (Reverse(run_ns), key));
     let load = |((context, core), (run_ns, strip)): ((ContextId, CoreId), _)| ContextLoad {
         name: view.contexts.name(context, view.catalog).into(),
-        kind: match (view.contexts[context].is_interrupt(), view.catalog[core].is_lane) {
-            (true, _) => "interrupt",
-            (_, true) => "thread",
-            _ => "task",
-        },
+        kind: view.contexts[context].kind(view.catalog),
+        priority: view.contexts[context].life.priority,
         core: view.catalog[core].name.clone(),
         run_ns: if view.catalog[core].is_lane { 0 } else { run_ns },
         wall_ns: view.catalog[core].is_lane.then_some(run_ns),
@@ -204,25 +255,48 @@ fn context_loads(
     tallies.into_iter().map(load).collect()
 }
 
-fn span_statistics(view: View, tallies: Vec<Option<Box<SpanTally>>>) -> Vec<SpanStatistics> {
+fn context_timing(view: View, rhythms: Vec<Rhythm>) -> Vec<Timing> {
+    let timing = |(id, rhythm): (ContextId, Rhythm)| {
+        let context = &view.contexts[id];
+        Timing {
+            core: Some(view.catalog[context.core].name.clone()),
+            priority: context.life.priority,
+            ..rhythm.timing(view.contexts.name(id, view.catalog).into(), context.kind(view.catalog))
+        }
+    };
+    let all = (0..).map(ContextId).zip(rhythms).map(timing);
+    let mut timing: Vec<_> =
+        all.filter(|own| own.response.is_some() || own.latency.is_some()).collect();
+    timing.sort_by_key(|own| Reverse(own.execution_moments.total));
+    timing
+}
+
+fn span_statistics(
+    view: View,
+    tallies: Vec<Option<Box<SpanTally>>>,
+) -> Vec<(SpanStatistics, Timing)> {
     let statistics = |(name, tally): (u32, Option<Box<SpanTally>>)| {
-        let SpanTally { wall, incomplete, own, net, hardware } = *tally?;
-        Some(SpanStatistics {
+        let SpanTally { rhythm, incomplete, own, hardware } = *tally?;
+        let wall = rhythm.response.moments;
+        let span = SpanStatistics {
             name: view.catalog[NameId(name)].into(),
             count: wall.count,
             incomplete,
             total_ns: wall.total,
             self_ns: own,
-            net_ns: net,
+            net_ns: rhythm.execution.total,
             min_ns: wall.min,
-            p50_ns: wall.percentile(50.0),
-            p99_ns: wall.percentile(99.0),
+            p50_ns: rhythm.response.percentile(50.0),
+            p99_ns: rhythm.response.percentile(99.0),
             max_ns: wall.max,
             counters: hardware.counts(),
             ipc: hardware.instructions_per_cycle(),
-        })
+        };
+        let timing = rhythm.timing(span.name.clone(), "span");
+        // A span that begins at the very end of the window is not in it.
+        (span.count + span.incomplete > 0).then_some((span, timing))
     };
     let mut spans: Vec<_> = (0..).zip(tallies).filter_map(statistics).collect();
-    spans.sort_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
+    spans.sort_by(|(a, _), (b, _)| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
     spans
 }

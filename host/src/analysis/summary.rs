@@ -1,5 +1,6 @@
 //! The result of decoding, as `--format json` writes it. Times are integer nanoseconds.
 
+use super::statistics::{Moments, Statistics};
 use super::strip::Strip;
 use crate::trace::warning::Warning;
 use serde::Serialize;
@@ -49,6 +50,10 @@ pub struct Run {
     pub contexts: Vec<ContextLoad>,
     /// The largest total first.
     pub spans: Vec<SpanStatistics>,
+    /// For each interrupt and task that was activated, and then for each span.
+    pub timing: Vec<Timing>,
+    /// The wrapped SPI and I2C buses, by name.
+    pub buses: Vec<BusLoad>,
     /// By the effect's name.
     pub flows: Vec<FlowStatistics>,
     /// The boot waterfall, in the order of their starts.
@@ -115,8 +120,10 @@ pub struct CoreLoad {
 pub struct ContextLoad {
     /// Code outside any task is `main`.
     pub name: String,
-    /// `task`, `interrupt` or `thread`.
+    /// `task`, `interrupt`, `thread`, or `unknown` for one whose entry was not recorded.
     pub kind: &'static str,
+    /// Its latest own priority, if the firmware gave one.
+    pub priority: Option<u8>,
     /// The name of the core.
     pub core: String,
     /// Without the time of what preempted it.
@@ -170,6 +177,83 @@ impl SpanStatistics {
             self.max_ns,
         ]
     }
+}
+
+/// How regularly and how promptly one span, task or interrupt ran.
+///
+/// An activation of a task lasts from its wake-up until it blocks on anything but a mutex, or
+/// until its poll ends.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Timing {
+    /// As in `spans` or `contexts`.
+    pub name: String,
+    /// `span`, or a context's kind.
+    pub kind: &'static str,
+    /// Where a task or an interrupt last ran.
+    pub core: Option<String>,
+    /// As in `contexts`.
+    pub priority: Option<u8>,
+    /// From one beginning or wake-up to the next.
+    pub period: Option<Spread>,
+    /// The longest period less the shortest.
+    pub jitter_ns: Option<u64>,
+    /// From being woken to running.
+    pub latency: Option<Distribution>,
+    /// From the beginning or the wake-up to the end.
+    pub response: Option<Distribution>,
+    /// The part of the response time in which it ran.
+    pub execution: Option<Spread>,
+    /// Each time that it was blocked on a mutex.
+    pub mutex_wait: Option<Spread>,
+    #[serde(skip)]
+    pub(crate) execution_moments: Moments,
+}
+
+/// A set of durations. Only the mean is rounded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is what its name says")]
+pub struct Spread {
+    pub count: u64,
+    pub min_ns: u64,
+    pub mean_ns: u64,
+    pub max_ns: u64,
+}
+
+/// A [`Spread`] with percentiles, which are by nearest rank and to within 0.05%.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is what its name says")]
+pub struct Distribution {
+    pub count: u64,
+    pub min_ns: u64,
+    pub mean_ns: u64,
+    pub p50_ns: u64,
+    pub p99_ns: u64,
+    pub max_ns: u64,
+    /// The most that an incomplete instance is known to have taken. It is in no other figure.
+    pub unfinished_ns: u64,
+    #[serde(skip)]
+    pub(crate) statistics: Statistics,
+}
+
+/// The use of one bus.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BusLoad {
+    /// As its wrapper was named.
+    pub name: String,
+    /// Complete ones.
+    pub transactions: u64,
+    /// Those of them that failed.
+    pub errors: u64,
+    /// In those that did not fail.
+    pub bytes: u64,
+    /// The time in which any transaction was under way.
+    pub busy_ns: u64,
+    /// That, as a share from 0 to 1 of the time that is known.
+    pub utilisation: f64,
 }
 
 /// What one hardware counter gained during the spans of one name.

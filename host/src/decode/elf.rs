@@ -2,6 +2,7 @@
 
 use super::logs::Strings;
 use super::places::Places;
+use super::symbols::Symbols;
 use crate::error::{Error, Result, fail};
 use crate::trace::bytes::little_endian;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
@@ -17,6 +18,10 @@ pub struct Elf {
     /// Each site's encoded [`SiteText`], by index.
     pub(super) texts: Arc<[Vec<u8>]>,
     pub(super) places: Arc<Places>,
+    pub(super) symbols: Arc<Symbols>,
+    /// The address of the first site.
+    anchor: Option<u64>,
+    is_64: bool,
     pub(super) log_strings: Option<Arc<Strings>>,
     /// Its static data.
     pub(crate) ram: Vec<Range<u64>>,
@@ -43,6 +48,10 @@ impl Elf {
             label: label.into(),
             identity,
             texts: texts.into(),
+            symbols: Arc::new(Symbols::new(&file)),
+            anchor: (file.section_by_name("tracecore_sites").map(|sites| sites.address()))
+                .or(file.symbol_by_name("__start_tracecore_sites").map(|start| start.address())),
+            is_64: file.is_64(),
             log_strings: file
                 .section_by_name(".defmt")
                 .and_then(|_| Strings::parse(&contents))
@@ -55,6 +64,12 @@ impl Elf {
             rtt_block: file.symbol_by_name("_SEGGER_RTT").map(|symbol| symbol.address()),
             places: Arc::new(Places::new(contents)),
         })
+    }
+
+    /// A kernel or a hosted program may be moved, by whole pages.
+    pub(super) fn has_anchor(&self, anchor: u32) -> bool {
+        let compared = if self.is_64 { 0xFFF } else { u32::MAX };
+        self.anchor.is_some_and(|own| (own as u32 ^ anchor) & compared == 0)
     }
 }
 
@@ -79,10 +94,31 @@ fn name_table(file: &object::File) -> Result<(u32, Vec<Vec<u8>>)> {
             rest = after;
         }
     }
-    // Each word is the hash of its text, so the identity vouches for every name.
-    let (hashes, _) = words.as_chunks::<4>();
-    if !texts.iter().zip(hashes).all(|(text, hash)| crc32fast::hash(text).to_le_bytes() == *hash) {
-        return Err(damaged());
+    // Each word is the hash of its text, or that text itself, so the identity vouches for every name.
+    let mut index = 0;
+    while let Some(text) = texts.get_mut(index) {
+        let rest = &words[4 * index..];
+        index += if rest.starts_with(&crc32fast::hash(text).to_le_bytes()) {
+            1
+        } else {
+            let (own, length) = c_site(rest).ok_or_else(damaged)?;
+            *text = own;
+            length.div_ceil(4)
+        };
     }
     Ok((crc32fast::hash(words), texts))
+}
+
+/// The encoded text of the C site that `bytes` begin with, and how many bytes that site takes.
+fn c_site(bytes: &[u8]) -> Option<(Vec<u8>, usize)> {
+    let (&[b't', b'C', kind, 0, ref line @ ..], strings) = bytes.split_first_chunk::<8>()? else {
+        return None;
+    };
+    let parts: Vec<_> = strings.splitn(4, |&byte| byte == 0).collect();
+    let [name, arguments, file, after] = parts[..] else { return None };
+    let [name, arguments, file] = [name, arguments, file].map(String::from_utf8_lossy);
+    let line = u32::from_le_bytes(*line);
+    let text =
+        SiteText { kind, name: &name, domain: "default", arguments: &arguments, file: &file, line };
+    Some((postcard::to_extend(&text, Vec::new()).ok()?, bytes.len() - after.len()))
 }

@@ -1,11 +1,12 @@
 //! One run's packets, to events and exact counts of what is missing.
 
 use super::meaning::{context_change, metadata, system_event};
+use super::naming::Naming;
 use super::packet::{Packet, Record, fixed};
 use super::sites::SiteTable;
 use super::{logs, values};
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, GapCause, Kind, RunFacts};
+use crate::trace::event::{Event, GapCause, Kind, Phase, RunFacts};
 use std::collections::BTreeMap;
 use tracecore::wire::{Close, Context, PacketHeader, Setup, code, edge};
 
@@ -19,6 +20,7 @@ struct Lane {
     ticks: Option<u64>,
     setup: Option<Setup>,
     close: Option<Close>,
+    phase: Phase,
 }
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ pub(super) struct Run {
     /// Only if there are several.
     device: Option<u32>,
     lanes: BTreeMap<u32, Lane>,
+    naming: Naming,
     pub(super) facts: RunFacts,
 }
 
@@ -94,9 +97,8 @@ impl Run {
             self.facts.setup = Some(Setup { flags, ..*setup });
             events.push(Event::new(ticks as i64, core, Kind::Setup(Box::new(*setup))));
         }
-        let (depth, idle) =
-            ((header.context & Context::DEPTH) as u8, header.context & Context::IDLE != 0);
-        events.push(Event::new(ticks as i64, core, Kind::State { task: header.task, depth, idle }));
+        lane.begin_packet(&header, events);
+        self.facts.is_sampled |= lane.phase != Phase::Recording;
 
         for (delta, record) in records.by_ref() {
             ticks = ticks.wrapping_add(delta.into());
@@ -116,7 +118,11 @@ impl Run {
                     events.push(event);
                 }
                 Record::Context { change, operand, depth } => {
-                    events.push(event(context_change(change, operand, depth, sites, catalog)));
+                    let kind = context_change(change, operand, depth, sites, catalog);
+                    events.extend(
+                        self.naming.introduce(&kind, (sites, setup.anchor), catalog).map(event),
+                    );
+                    events.push(event(kind));
                 }
                 Record::System { code, payload } if code & code::METADATA != 0 => {
                     match code {
@@ -130,11 +136,21 @@ impl Run {
                 }
                 Record::System { code: code::LOG, payload } => {
                     let mut event = event(Kind::Unknown);
-                    logs::attach(&mut event, payload, sites.log_strings(), catalog);
+                    let elf = sites.same_build(setup.anchor, catalog);
+                    logs::attach(
+                        &mut event,
+                        payload,
+                        elf.and_then(|elf| elf.log_strings.as_deref()),
+                        catalog,
+                    );
                     events.push(event);
                 }
                 Record::System { code, payload } => {
-                    events.push(event(system_event(code, payload, sites, catalog)))
+                    let kind = system_event(code, payload, sites, catalog);
+                    events.extend(
+                        self.naming.introduce(&kind, (sites, setup.anchor), catalog).map(event),
+                    );
+                    events.push(event(kind));
                 }
             }
             lane.events = lane.events.wrapping_add(1);
@@ -179,7 +195,30 @@ impl Lane {
             ticks: None,
             setup: None,
             close: None,
+            phase: Phase::Recording,
         }
+    }
+
+    fn begin_packet(&mut self, header: &PacketHeader, events: &mut Vec<Event>) {
+        let has = |bit| header.context & bit != 0;
+        let event = |kind| Event::new(header.ticks as i64, self.core, kind);
+        let phase = match (has(Context::PAUSED), has(Context::WARMING_UP)) {
+            (true, _) => Phase::Paused,
+            (_, true) => Phase::WarmingUp,
+            _ => Phase::Recording,
+        };
+        if std::mem::replace(&mut self.phase, phase) == Phase::Recording
+            && phase != Phase::Recording
+        {
+            events.push(event(Kind::Gap { cause: GapCause::Scheduled, events: 0 }));
+        }
+        let depth = (header.context & Context::DEPTH) as u8;
+        events.push(event(Kind::State {
+            task: header.task,
+            depth,
+            idle: has(Context::IDLE),
+            phase,
+        }));
     }
 
     /// Compares a header's cumulative counts with what has arrived, and marks any gap.

@@ -3,10 +3,10 @@
 use super::faults;
 use super::sites::SiteTable;
 use crate::trace::bytes::little_endian;
-use crate::trace::catalog::Catalog;
-use crate::trace::event::{Interrupt, Kind};
+use crate::trace::catalog::{Catalog, Site};
+use crate::trace::event::{Interrupt, Kind, Reason};
 use crate::trace::warning::Code;
-use tracecore::wire::{StageBegin, change, code, subject};
+use tracecore::wire::{Context, SiteText, StageBegin, change, code, subject};
 
 pub(super) fn context_change(
     change: u32,
@@ -18,9 +18,15 @@ pub(super) fn context_change(
     match change {
         change::ENTER_SITE => {
             let site = sites.site(operand, catalog);
-            Kind::Enter { interrupt: Interrupt::Named(catalog[site].name), depth }
+            let Site { name, kind, labels, .. } = &catalog[site];
+            let interrupt =
+                if *kind == SiteText::TASK { Interrupt::Task } else { Interrupt::Named };
+            let priority = labels.first().and_then(|&priority| catalog[priority].parse().ok());
+            Kind::Enter { interrupt: interrupt(*name), depth, priority }
         }
-        change::ENTER_NUMBER => Kind::Enter { interrupt: Interrupt::Numbered(operand), depth },
+        change::ENTER_NUMBER => {
+            Kind::Enter { interrupt: Interrupt::Numbered(operand), depth, priority: None }
+        }
         change::EXIT => Kind::Exit { depth },
         _ => Kind::Idle(operand != 0),
     }
@@ -47,11 +53,36 @@ pub(super) fn system_event(
             faults::panic(payload).map_or(Kind::Unknown, |panic| Kind::Fault(Box::new(panic)))
         }
         code::TRIGGER => Kind::Trigger,
-        _ => {
+        _ => scheduler_event(code, payload).unwrap_or_else(|| {
             warn_of_unknown(code, catalog);
             Kind::Unknown
-        }
+        }),
     }
+}
+
+fn scheduler_event(code: u32, payload: &[u8]) -> Option<Kind> {
+    const REASONS: [Reason; 5] =
+        [Reason::Event, Reason::Delay, Reason::Receive, Reason::Send, Reason::Mutex];
+    let (detail, id) = payload.split_first().map(|(&detail, id)| (detail, little_endian(id)))?;
+    Some(match code {
+        code::TASK_ENTER => Kind::TaskEnter { task: id, depth: detail & Context::DEPTH as u8 },
+        code::TASK_WAIT => {
+            Kind::TaskWait(*REASONS.get(usize::from(detail)).unwrap_or(&Reason::Event), id)
+        }
+        code::TASK_STOP => Kind::TaskStop { task: id, is_end: detail == 1 },
+        code::TASK_PRIORITY | code::TASK_INHERIT => Kind::TaskPriority {
+            task: id,
+            priority: detail,
+            is_inherited: code == code::TASK_INHERIT,
+        },
+        code::QUEUE_SEND | code::QUEUE_RECEIVE => Kind::Queue {
+            queue: id,
+            is_send: code == code::QUEUE_SEND,
+            level: (detail < u8::MAX).then_some(detail),
+        },
+        code::MUTEX => Kind::Mutex { mutex: id, is_lock: detail == 1 },
+        _ => return None,
+    })
 }
 
 pub(super) fn metadata(code: u32, payload: &[u8], catalog: &mut Catalog) -> Option<Kind> {
@@ -62,8 +93,9 @@ pub(super) fn metadata(code: u32, payload: &[u8], catalog: &mut Catalog) -> Opti
             match key[0] {
                 subject::TASK => Some(Kind::TaskName(little_endian(&key[1..]), name)),
                 subject::INTERRUPT => {
-                    Some(Kind::InterruptName(little_endian(&key[1..]) as u32, name))
+                    Some(Kind::InterruptName((little_endian(&key[1..]) as u32) << 2, name))
                 }
+                subject::OBJECT => Some(Kind::ObjectName(little_endian(&key[1..]), name)),
                 _ => None,
             }
         }

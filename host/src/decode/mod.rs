@@ -11,11 +11,13 @@ mod lanes;
 mod logs;
 mod mangling;
 mod meaning;
+mod naming;
 mod packet;
 mod places;
 mod setups;
 mod sites;
 mod stream;
+mod symbols;
 mod values;
 
 pub use elf::Elf;

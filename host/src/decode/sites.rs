@@ -1,7 +1,6 @@
 //! Site indices to names, from an ELF, from the stream, or by number.
 
 use super::Elf;
-use super::logs::Strings;
 use crate::trace::catalog::{Catalog, Site, SiteId, entry};
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
@@ -33,8 +32,20 @@ impl SiteTable {
         self.elf.is_some()
     }
 
-    pub(super) fn log_strings(&self) -> Option<&Strings> {
-        self.elf.as_ref()?.log_strings.as_deref()
+    /// The ELF, if its addresses are the running program's too. Equal tracepoints do not prove that.
+    pub(super) fn same_build(&self, anchor: u32, catalog: &mut Catalog) -> Option<&Elf> {
+        let elf = self.elf.as_ref()?;
+        let is_same = elf.has_anchor(anchor);
+        if !is_same {
+            catalog.warnings.add(Code::OTHER_BUILD, || {
+                format!(
+                    "{} has the capture's tracepoints, but is stripped or of another build, so it names no \
+                     task, handler or log message. Pass the very ELF that was flashed",
+                    elf.label
+                )
+            });
+        }
+        is_same.then_some(elf)
     }
 
     /// If so, waiting for more names would only delay what has begun to show.
@@ -101,6 +112,7 @@ fn describe(id: SiteId, text: &SiteText, catalog: &mut Catalog) {
         domain: Some(catalog.name(text.domain)),
         labels: text.arguments.lines().map(|label| catalog.name(label)).collect(),
         source: Some(format!("{}:{}", text.file, text.line)),
+        kind: text.kind,
     };
     catalog.describe_site(id, site);
 }

@@ -17,6 +17,10 @@ pub(super) fn attach(event: &mut Event, site: SiteId, bytes: &[u8], catalog: &mu
             Value::Suspend(id) => event.kind = Kind::Suspend(site, id),
             Value::Resume(id) => event.kind = Kind::Resume(site, id),
             Value::Hardware(counter, count) => event.args.push_reading((counter, count)),
+            Value::Error(word) => {
+                event.args.push(NameId::ERROR, String::from_utf8_lossy(word).into())
+            }
+            Value::Correlation(id) => event.args.push(catalog.name("correlation"), id.into()),
             Value::FlowStart(id) | Value::FlowEnd(id) => {
                 let is_start = matches!(value, Value::FlowStart(_));
                 event

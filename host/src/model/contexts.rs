@@ -1,11 +1,13 @@
 //! The tasks and interrupts of one run.
 
 use super::spans::{OpenSpan, SpanStack};
+use super::tasks::Life;
 use crate::trace::catalog::{Catalog, CoreId, NameId};
 use crate::trace::event::{Interrupt, Nanos};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::ops::{Index, IndexMut};
+use tracecore::wire::numbering;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ContextId(pub(crate) u32);
@@ -33,6 +35,7 @@ pub(crate) struct Context {
     ran: Nanos,
     running_since: Option<Nanos>,
     pub(super) spans: SpanStack,
+    pub(crate) life: Life,
 }
 
 impl Context {
@@ -58,8 +61,14 @@ impl Context {
         self.running_since.is_some()
     }
 
-    pub(crate) fn is_interrupt(&self) -> bool {
-        matches!(self.key, Key::Interrupt(..))
+    /// As the summary has it.
+    pub(crate) fn kind(&self, catalog: &Catalog) -> &'static str {
+        match self.key {
+            Key::Interrupt(_, Interrupt::Unknown) => "unknown",
+            Key::Interrupt(_, Interrupt::Named(_) | Interrupt::Numbered(_)) => "interrupt",
+            _ if catalog[self.core].is_lane => "thread",
+            _ => "task",
+        }
     }
 }
 
@@ -70,6 +79,7 @@ pub(crate) struct Contexts {
     /// By device and id.
     pub(super) task_names: FxHashMap<(u32, u64), NameId>,
     pub(super) interrupt_names: FxHashMap<(u32, u32), NameId>,
+    pub(super) object_names: FxHashMap<(u32, u64), NameId>,
 }
 
 impl Contexts {
@@ -81,6 +91,7 @@ impl Contexts {
                 ran: 0,
                 running_since: None,
                 spans: SpanStack::default(),
+                life: Life::default(),
             });
             ContextId(self.all.len() as u32 - 1)
         })
@@ -125,6 +136,20 @@ impl Contexts {
         }
     }
 
+    /// `kind` is what to call one that has no name.
+    pub(crate) fn object_name<'a>(
+        &self,
+        core: CoreId,
+        object: u64,
+        kind: &str,
+        catalog: &'a Catalog,
+    ) -> Cow<'a, str> {
+        match self.object_names.get(&(catalog[core].device, object)) {
+            Some(&name) => catalog[name].into(),
+            None => format!("{kind} {object:#x}").into(),
+        }
+    }
+
     fn interrupt_name<'a>(
         &self,
         core: CoreId,
@@ -132,15 +157,31 @@ impl Contexts {
         catalog: &'a Catalog,
     ) -> Cow<'a, str> {
         match interrupt {
-            Interrupt::Named(name) => catalog[name].into(),
+            Interrupt::Named(name) | Interrupt::Task(name) => catalog[name].into(),
             Interrupt::Numbered(number) => {
                 match self.interrupt_names.get(&(catalog[core].device, number)) {
                     Some(&name) => catalog[name].into(),
-                    None => format!("interrupt {number}").into(),
+                    None => standard_name(number >> 2, number & 3),
                 }
             }
-            Interrupt::Unknown => "unknown interrupt".into(),
+            Interrupt::Unknown => "unknown context".into(),
         }
+    }
+}
+
+/// What the architecture calls an interrupt.
+fn standard_name(number: u32, numbering: u32) -> Cow<'static, str> {
+    match (numbering, number) {
+        (numbering::CORTEX_M, 2) => "NMI".into(),
+        (numbering::CORTEX_M, 15) => "SysTick".into(),
+        (numbering::CORTEX_M, 16..) => format!("IRQ {}", number - 16).into(),
+        (numbering::RISCV, 1) => "SupervisorSoft".into(),
+        (numbering::RISCV, 3) => "MachineSoft".into(),
+        (numbering::RISCV, 5) => "SupervisorTimer".into(),
+        (numbering::RISCV, 7) => "MachineTimer".into(),
+        (numbering::RISCV, 9) => "SupervisorExternal".into(),
+        (numbering::RISCV, 11) => "MachineExternal".into(),
+        _ => format!("interrupt {number}").into(),
     }
 }
 

@@ -12,6 +12,8 @@ pub(super) struct CoreState {
     /// Each with its depth, innermost last. A depth is missing if its entry is yet to be recorded.
     pub(super) handlers: Vec<(u8, ContextId)>,
     pub(super) closed: bool,
+    /// Meanwhile it is followed, but nothing is shown or counted.
+    pub(super) is_warming_up: bool,
     /// The time of its latest event.
     pub(super) latest: Option<Nanos>,
     /// When the gap that it is in began.
@@ -26,7 +28,8 @@ impl CoreState {
     /// The context that an event on this core belongs to.
     #[inline(always)]
     pub(super) fn context(&self) -> Option<ContextId> {
-        self.handlers.last().map(|&(_, handler)| handler).or(self.task)
+        let innermost = self.handlers.last().map(|&(_, handler)| handler).or(self.task);
+        innermost.filter(|_| !self.is_warming_up)
     }
 
     pub(super) fn present_activity(&self) -> Activity {
@@ -35,10 +38,5 @@ impl CoreState {
             Some(_) if self.idle && self.handlers.is_empty() => Activity::Idle,
             Some(context) => Activity::Running(context),
         }
-    }
-
-    /// Ends the handlers that are deeper than `depth`.
-    pub(super) fn unwind_to(&mut self, depth: u8) {
-        self.handlers.retain(|&(own, _)| own <= depth);
     }
 }

@@ -1,18 +1,25 @@
 //! What to call an event.
 
 use super::contexts::ContextId;
-use super::observer::View;
-use crate::trace::event::{Event, GapCause, Kind};
+use super::observer::{Condition, Spell, View};
+use crate::trace::catalog::CoreId;
+use crate::trace::event::{Event, GapCause, Kind, Reason};
 use std::borrow::Cow;
 
 /// Its kind, as `jsonl` has it, and its name. `None` for what only steers the model.
 pub(crate) fn describe<'a>(
-    View { catalog, contexts, .. }: View<'a>,
+    view @ View { catalog, contexts, .. }: View<'a>,
     event: &'a Event,
     context: Option<ContextId>,
 ) -> Option<(&'static str, Cow<'a, str>)> {
     let at = |kind, site| (kind, catalog.site_name(site).into());
+    let was_nested = context.is_some_and(|context| contexts[context].life.is_nested);
+    let is_task = context.is_some_and(|context| contexts[context].kind(catalog) == "task");
     let context = || context.map(|context| contexts.name(context, catalog)).unwrap_or_default();
+    let task = |kind, task| (kind, contexts.task_name(event.core, task, catalog));
+    let object = |id, kind| contexts.object_name(event.core, id, kind, catalog);
+    let either =
+        |is_first, [first, second]: [&'static str; 2]| if is_first { first } else { second };
     Some(match event.kind {
         Kind::Begin(site) => at("span_begin", site),
         Kind::End(site) => at("span_end", site),
@@ -20,12 +27,30 @@ pub(crate) fn describe<'a>(
         Kind::Resume(site, _) => at("span_resume", site),
         Kind::Instant(site) => at("instant", site),
         Kind::Counter(site) => at("counter", site),
-        Kind::Enter { .. } => ("interrupt_enter", context()),
-        Kind::Exit { .. } => ("interrupt_exit", context()),
+        Kind::Enter { .. } | Kind::TaskEnter { .. } => {
+            (either(is_task, ["task_enter", "interrupt_enter"]), context())
+        }
+        Kind::Exit { .. } => {
+            // An exit with no entry is an interrupt's, whatever task it finds.
+            (either(is_task && was_nested, ["task_exit", "interrupt_exit"]), context())
+        }
         Kind::Idle(true) => ("idle_begin", "idle".into()),
         Kind::Idle(false) => ("idle_end", "idle".into()),
-        Kind::TaskSwitch(task) => ("task_switch", contexts.task_name(event.core, task, catalog)),
-        Kind::TaskReady(task) => ("task_ready", contexts.task_name(event.core, task, catalog)),
+        Kind::TaskSwitch(id) => task("task_switch", id),
+        Kind::TaskReady(id) => task("task_ready", id),
+        Kind::TaskWait(reason, id) => ("task_wait", cause(view, event.core, reason, id)),
+        Kind::TaskStop { task: id, is_end } => {
+            task(either(is_end, ["task_end", "task_suspend"]), id)
+        }
+        Kind::TaskPriority { task: id, is_inherited, .. } => {
+            task(either(is_inherited, ["task_inherit", "task_priority"]), id)
+        }
+        Kind::Queue { queue, is_send, .. } => {
+            (either(is_send, ["queue_send", "queue_receive"]), object(queue, "queue"))
+        }
+        Kind::Mutex { mutex, is_lock } => {
+            (either(is_lock, ["mutex_lock", "mutex_unlock"]), object(mutex, "mutex"))
+        }
         Kind::StageBegin { name, .. } => ("stage_begin", catalog[name].into()),
         Kind::StageEnd => ("stage_end", "".into()),
         Kind::Log(ref text) => ("log", text.as_str().into()),
@@ -35,6 +60,33 @@ pub(crate) fn describe<'a>(
         Kind::Gap { cause, .. } if cause != GapCause::Ended => ("gap", cause.describe().into()),
         _ => return None,
     })
+}
+
+/// What a timeline calls it.
+pub(crate) fn spell_name<'a>(view: View<'a>, spell: &Spell) -> Cow<'a, str> {
+    let core = view.contexts[spell.context].core;
+    match spell.condition {
+        Condition::Ready => "ready".into(),
+        Condition::Blocked(Reason::Suspended, _) => "suspended".into(),
+        Condition::Blocked(reason, object) => {
+            format!("blocked on {}", cause(view, core, reason, object)).into()
+        }
+        Condition::Inherits(priority) => format!("inherits priority {priority}").into(),
+        Condition::Holds(_) => {
+            format!("held by {}", view.contexts.name(spell.context, view.catalog)).into()
+        }
+    }
+}
+
+fn cause<'a>(view: View<'a>, core: CoreId, reason: Reason, object: u64) -> Cow<'a, str> {
+    let named = |kind| view.contexts.object_name(core, object, kind, view.catalog);
+    match reason {
+        Reason::Delay => "a delay".into(),
+        Reason::Receive => named("queue"),
+        Reason::Send => format!("room in {}", named("queue")).into(),
+        Reason::Mutex => named("mutex"),
+        Reason::Event | Reason::Suspended => "an event".into(),
+    }
 }
 
 /// ` label=value` for each of its arguments.

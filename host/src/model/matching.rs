@@ -120,11 +120,7 @@ impl<O: Observer> Model<O> {
         end_event: Option<&Event>,
         catalog: &Catalog,
     ) {
-        let (begin, end) = (self.window.clip(span.begin), self.window.clip(time.max(span.begin)));
-        let is_inside = (begin, end) == (span.begin, time);
-        if !is_inside && begin == end && !self.window.contains(span.begin) {
-            return;
-        }
+        let Some((begin, end, is_inside)) = self.window.cut(span.begin, time) else { return };
         let contexts = &self.run.contexts;
         let (enclosing, complete) = (
             contexts[context].spans.open(),
@@ -136,6 +132,7 @@ impl<O: Observer> Model<O> {
             .filter(|event| event.core == span.core)
             .map_or(&[][..], |event| event.args.readings());
         let closed = ClosedSpan {
+            end_event,
             readings,
             span,
             context,

@@ -8,9 +8,10 @@ pub(crate) mod describe;
 mod matching;
 pub(crate) mod observer;
 pub(crate) mod spans;
+mod tasks;
 
 use crate::trace::catalog::{Catalog, CoreId, SiteId, entry};
-use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, RunFacts};
+use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Phase, RunFacts};
 use contexts::{ContextId, Contexts, Key};
 use cores::CoreState;
 use observer::{Activity, ClosedRun, Observer, Segment, View, Window};
@@ -33,6 +34,8 @@ struct RunState {
     begin: Option<Nanos>,
     has_gap: bool,
     has_skew: bool,
+    /// Whether the scheduler tells when a task blocks.
+    reports_blocking: bool,
     /// Each core has its own counter, and nothing aligns them.
     cores_disagree: bool,
 }
@@ -79,20 +82,26 @@ impl<O: Observer> Model<O> {
         *begin = Some(begin.map_or(time, |begin| begin.min(time)));
         let mut context = before;
         match (&event.kind, before) {
-            (&Kind::Enter { interrupt, depth }, _) => {
-                state.unwind_to(depth.saturating_sub(1));
-                context = Some(contexts.find(Key::Interrupt(core, interrupt), core));
-                state.handlers.extend(context.map(|handler| (depth, handler)));
+            (&Kind::Enter { interrupt, depth, priority }, _) => {
+                let id = self.enter(Key::Interrupt(core, interrupt), depth, &event, catalog);
+                (context, self.run.contexts[id].life.priority) = (Some(id), priority);
             }
-            (&Kind::Exit { depth }, _) => state.unwind_to(depth),
+            (&Kind::TaskEnter { task, depth }, _) => {
+                context = Some(self.enter(Key::task(core, task, catalog), depth, &event, catalog));
+            }
+            (&Kind::Exit { depth }, _) => self.unwind_to(core, depth, (time, true), catalog),
             (&Kind::Idle(idle), _) => state.idle = idle,
             (&Kind::TaskSwitch(task), _) => {
                 let task = contexts.find(Key::task(core, task, catalog), core);
-                (state.task, state.idle) = (Some(task), false);
+                let is_other = state.task.replace(task) != Some(task);
+                state.idle = false;
                 self.run.has_skew |= contexts[task].is_running() && contexts[task].core != core;
+                if is_other {
+                    self.switch_to(task, time, catalog);
+                }
             }
-            (&Kind::State { task, depth, idle }, _) => {
-                self.learn_state(&event, (task, depth, idle), catalog)
+            (&Kind::State { task, depth, idle, phase }, _) => {
+                self.learn_state(&event, (task, depth, idle, phase), catalog)
             }
             (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause, catalog),
             (Kind::StageEnd, _) => (state.task, state.handlers) = (None, Vec::new()),
@@ -103,13 +112,20 @@ impl<O: Observer> Model<O> {
             (&Kind::InterruptName(number, name), _) => {
                 _ = contexts.interrupt_names.insert((catalog[core].device, number), name)
             }
+            (&Kind::ObjectName(object, name), _) => {
+                _ = contexts.object_names.insert((catalog[core].device, object), name)
+            }
             (&Kind::Suspend(site, id), Some(context)) => {
                 self.suspend(context, site, id, time, catalog)
             }
             (&Kind::Resume(site, id), Some(context)) => self.resume(context, site, id, &event),
+            (_, Some(running)) => self.follow_scheduler(&event, running, catalog),
             _ => {}
         }
-        self.show(&event, context, catalog);
+        // Text that shared the link is no part of a warm-up.
+        if !self.run.cores[core.0 as usize].is_warming_up || !event.kind.is_counted() {
+            self.show(&event, context, catalog);
+        }
         let activity = match self.run.cores[core.0 as usize].present_activity() {
             Activity::Running(context) if self.run.contexts.is_vacant_lane(context, catalog) => {
                 Activity::Unknown
@@ -133,12 +149,16 @@ impl<O: Observer> Model<O> {
     fn learn_state(
         &mut self,
         &Event { core, time, .. }: &Event,
-        (task, depth, idle): (u64, u8, bool),
+        (task, depth, idle, phase): (u64, u8, bool, Phase),
         catalog: &Catalog,
     ) {
         let RunState { cores, contexts, has_gap, .. } = &mut self.run;
         let state = &mut cores[core.0 as usize];
         state.closed = false;
+        state.is_warming_up = phase == Phase::WarmingUp;
+        if phase == Phase::Paused {
+            state.task = None;
+        }
         // A lane passes from thread to thread with no event.
         if state.task.is_some() && !catalog[core].is_lane {
             return;
@@ -147,9 +167,12 @@ impl<O: Observer> Model<O> {
             .gap_since
             .take()
             .is_some_and(|since| since <= self.window.to && time >= self.window.from);
+        state.handlers.clear();
+        if phase == Phase::Paused {
+            return;
+        }
         (state.task, state.idle) =
             (Some(contexts.find(Key::task(core, task, catalog), core)), idle);
-        state.handlers.clear();
         if depth > 0 {
             let unknown = contexts.find(Key::Interrupt(core, Interrupt::Unknown), core);
             state.handlers.extend((1..=depth).map(|depth| (depth, unknown)));
@@ -160,7 +183,7 @@ impl<O: Observer> Model<O> {
         self.switch(core, time, Activity::Unknown, catalog);
         let state = &mut self.run.cores[core.0 as usize];
         (state.task, state.closed) = (None, false);
-        state.gap_since = state.gap_since.or((cause != GapCause::Ended).then_some(time));
+        state.gap_since = state.gap_since.or(cause.is_loss().then_some(time));
         state.handlers.clear();
         // Any task that no other core is running may have run in the gap.
         for id in (0..self.run.contexts.count()).map(ContextId) {
@@ -170,6 +193,7 @@ impl<O: Observer> Model<O> {
                     && !context.is_running())
             {
                 self.cut_spans(id, time, catalog);
+                self.cut_life(id, time, catalog);
             }
         }
         self.cut_suspended(time, catalog);
@@ -197,6 +221,7 @@ impl<O: Observer> Model<O> {
                 Segment { core, activity: ended, begin, end },
             );
         }
+        self.hand_over(ended.context(), activity.context(), time, catalog);
     }
 
     fn end_run(&mut self, facts: &RunFacts, catalog: &Catalog) {
@@ -212,6 +237,7 @@ impl<O: Observer> Model<O> {
         }
         for id in (0..self.run.contexts.count()).map(ContextId) {
             self.cut_spans(id, end, catalog);
+            self.cut_life(id, end, catalog);
         }
         self.cut_suspended(end, catalog);
 

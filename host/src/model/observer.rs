@@ -3,7 +3,7 @@
 use super::contexts::{ContextId, Contexts};
 use super::spans::OpenSpan;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
-use crate::trace::event::{Event, Nanos, Reading, RunFacts};
+use crate::trace::event::{Event, Nanos, Reading, Reason, RunFacts};
 
 /// The stretch of a run that the user asked for.
 #[derive(Clone, Copy)]
@@ -22,6 +22,14 @@ impl Window {
     pub(crate) fn contains(self, time: Nanos) -> bool {
         self.from <= time && time <= self.to
     }
+
+    /// The part of `begin..end` that is inside, and whether that is all of it.
+    #[inline(always)]
+    pub(super) fn cut(self, begin: Nanos, end: Nanos) -> Option<(Nanos, Nanos, bool)> {
+        let (first, last) = (self.clip(begin), self.clip(end.max(begin)));
+        let is_whole = (first, last) == (begin, end);
+        (is_whole || first != last || self.contains(begin)).then_some((first, last, is_whole))
+    }
 }
 
 /// What ids stand for.
@@ -38,6 +46,15 @@ pub(crate) enum Activity {
     Idle,
     #[default]
     Unknown,
+}
+
+impl Activity {
+    pub(crate) fn context(self) -> Option<ContextId> {
+        match self {
+            Self::Running(context) => Some(context),
+            _ => None,
+        }
+    }
 }
 
 /// A stretch of one core's time. A core's segments follow each other with no hole.
@@ -59,9 +76,43 @@ pub(crate) struct ClosedSpan<'a> {
     pub(crate) end: Nanos,
     /// How long its context ran while it was open.
     pub(crate) net: Nanos,
+    /// `None` if it was cut off.
+    pub(crate) end_event: Option<&'a Event>,
     /// The hardware counters at its end, if that was on the core where it began.
     pub(crate) readings: &'a [Reading],
     /// Both of its edges were seen, inside the window and with no gap between them.
+    pub(crate) complete: bool,
+}
+
+/// One activation of a task or an interrupt, clipped to the window.
+#[derive(Clone, Copy)]
+pub(crate) struct Job {
+    pub(crate) context: ContextId,
+    /// When it became ready, or else when it began to run.
+    pub(crate) release: Nanos,
+    pub(crate) end: Nanos,
+    /// How long it ran.
+    pub(crate) net: Nanos,
+    pub(crate) complete: bool,
+}
+
+/// What a task can be in the middle of, beside running.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Condition {
+    /// Woken, and waiting for a core.
+    Ready,
+    Blocked(Reason, u64),
+    Inherits(u8),
+    Holds(u64),
+}
+
+/// A stretch of time in one condition, clipped to the window.
+#[derive(Clone, Copy)]
+pub(crate) struct Spell {
+    pub(crate) context: ContextId,
+    pub(crate) condition: Condition,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
     pub(crate) complete: bool,
 }
 
@@ -87,5 +138,7 @@ pub(crate) trait Observer {
     fn span(&mut self, view: View, span: &ClosedSpan) {}
     /// An end whose beginning is missing, and which no incomplete span accounts for.
     fn orphan_end(&mut self, view: View, site: SiteId) {}
+    fn job(&mut self, view: View, job: Job) {}
+    fn spell(&mut self, view: View, spell: Spell) {}
     fn run(&mut self, view: View, run: &ClosedRun) {}
 }

@@ -35,7 +35,7 @@ impl Timeline for Chrome {
     fn track(&mut self, track: Track, name: &str) {
         let what = match track.kind {
             TrackKind::Group => "process_name",
-            TrackKind::Counter(_) => return,
+            kind if kind.is_counter() => return,
             _ => "thread_name",
         };
         self.open_event('M', track, what);

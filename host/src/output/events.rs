@@ -61,6 +61,12 @@ impl Observer for Lines {
         );
         match &event.kind {
             Kind::Gap { events, .. } => _ = args.insert("events".into(), (*events).into()),
+            Kind::TaskPriority { priority, .. } => {
+                _ = args.insert("priority".into(), (*priority).into())
+            }
+            Kind::Queue { level: Some(level), .. } => {
+                _ = args.insert("level".into(), (*level).into())
+            }
             Kind::Fault(fault) => {
                 let Fault { pc, address, function, file, line, .. } = (**fault).clone();
                 let fields = [

@@ -104,8 +104,8 @@ struct TrackDescriptor {
 
 const EXPLICIT_ORDER: u32 = 3;
 const INCREMENTAL_STATE_CLEARED: u32 = 1;
-const CATEGORIES: [Category; 4] =
-    [Category::Span, Category::Incomplete, Category::Activity, Category::Instant];
+const CATEGORIES: [Category; 5] =
+    [Category::Span, Category::Incomplete, Category::Activity, Category::Instant, Category::State];
 /// Past this, names are written out: console lines could fill the table without end.
 const MAX_INTERNED: usize = 65_536;
 
@@ -172,14 +172,9 @@ impl Timeline for Perfetto {
             uuid: track.id.into(),
             name: name.into(),
             parent_uuid: (track.kind != TrackKind::Group).then_some(track.group.into()),
-            counter: matches!(track.kind, TrackKind::Counter(_)).then_some(()),
+            counter: track.kind.is_counter().then_some(()),
             child_ordering: if track.kind == TrackKind::Group { EXPLICIT_ORDER } else { 0 },
-            sibling_order_rank: match track.kind {
-                TrackKind::Stages => -1,
-                TrackKind::Group | TrackKind::Activity => 0,
-                TrackKind::Spans(context, _) => context.0 as i32 + 1,
-                TrackKind::Counter(_) => i32::MAX,
-            },
+            sibling_order_rank: track.kind.rank(),
         };
         self.write(TracePacket {
             track_descriptor: Some(Box::new(descriptor)),

@@ -6,7 +6,10 @@
 use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Observer, Segment, View};
+use crate::model::describe::spell_name;
+use crate::model::observer::{
+    Activity, ClosedRun, ClosedSpan, Condition, Observer, Segment, Spell, View,
+};
 use crate::trace::catalog::{CoreId, NameId, entry};
 use crate::trace::event::{Args, Event, Kind, Nanos};
 use rustc_hash::FxHashMap;
@@ -28,7 +31,33 @@ pub(super) enum TrackKind {
     Stages,
     /// A context's spans; from 1 on, the extra tracks.
     Spans(ContextId, u32),
+    /// When a task was ready or blocked.
+    Waits(ContextId),
+    /// When it had another's priority.
+    Inheritance(ContextId),
+    Mutex(u64),
     Counter(NameId),
+    /// A counter of the items in it.
+    Queue(u64),
+}
+
+impl TrackKind {
+    pub(super) fn is_counter(self) -> bool {
+        matches!(self, Self::Counter(_) | Self::Queue(_))
+    }
+
+    /// Its place among the tracks of its core.
+    pub(super) fn rank(self) -> i32 {
+        match self {
+            Self::Stages => -1,
+            Self::Group | Self::Activity => 0,
+            Self::Waits(context) => 4 * context.0 as i32 + 1,
+            Self::Inheritance(context) => 4 * context.0 as i32 + 2,
+            Self::Spans(context, extra) => 4 * context.0 as i32 + 3 + i32::from(extra > 0),
+            Self::Mutex(_) => i32::MAX - 1,
+            Self::Counter(_) | Self::Queue(_) => i32::MAX,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +75,8 @@ pub(super) enum Category {
     Incomplete,
     Activity,
     Instant,
+    /// What a task or a mutex was waiting for, or had.
+    State,
 }
 
 impl Category {
@@ -55,6 +86,7 @@ impl Category {
             Self::Incomplete => "incomplete",
             Self::Activity => "activity",
             Self::Instant => "instant",
+            Self::State => "state",
         }
     }
 }
@@ -106,6 +138,7 @@ pub(super) struct Slicer<T> {
     track_count: u32,
     tracks: FxHashMap<(CoreId, TrackKind), (Track, String)>,
     contexts: Vec<ContextTracks>,
+    homes: FxHashMap<u32, CoreId>,
     /// The boot stage that each core is in, and since when.
     stages: BTreeMap<CoreId, (NameId, Nanos)>,
 }
@@ -119,6 +152,7 @@ impl<T: Timeline> Slicer<T> {
             track_count: 0,
             tracks: FxHashMap::default(),
             contexts: Vec::new(),
+            homes: FxHashMap::default(),
             stages: BTreeMap::new(),
         }
     }
@@ -155,8 +189,19 @@ impl<T: Timeline> Slicer<T> {
             TrackKind::Spans(context, extra) => {
                 format!("{} +{extra}", contexts.name(context, catalog))
             }
+            TrackKind::Waits(context) => format!("{} waits", contexts.name(context, catalog)),
+            TrackKind::Inheritance(context) => {
+                format!("{} priority", contexts.name(context, catalog))
+            }
+            TrackKind::Mutex(mutex) => contexts.object_name(core, mutex, "mutex", catalog).into(),
             TrackKind::Counter(name) => catalog[name].into(),
+            TrackKind::Queue(queue) => contexts.object_name(core, queue, "queue", catalog).into(),
         }
+    }
+
+    /// The core under which a device's tasks and objects have the tracks that all its cores share.
+    fn home(&mut self, view: View, core: CoreId) -> CoreId {
+        *self.homes.entry(view.catalog[core].device).or_insert(core)
     }
 
     /// A task keeps its track when it moves to another core.
@@ -225,6 +270,12 @@ impl<T: Timeline> Observer for Slicer<T> {
                 self.stages.insert(event.core, (name, begin));
                 return;
             }
+            &Kind::Queue { queue, level: Some(level), .. } => {
+                let core = self.home(view, event.core);
+                let name = view.contexts.object_name(core, queue, "queue", view.catalog);
+                let track = self.track(view, core, TrackKind::Queue(queue));
+                return self.timeline.counter(track, &name, self.place(event.time), &level.into());
+            }
             Kind::StageEnd => return self.end_stage(view, event.core, event.time),
             _ => return,
         };
@@ -287,7 +338,11 @@ impl<T: Timeline> Observer for Slicer<T> {
         } else {
             self.main_track(view, context)
         };
-        let slice = Slice { track, category, name: &name, begin, end, args: &closed.span.args };
+        let args = match closed.end_event.filter(|end| !end.args.as_slice().is_empty()) {
+            Some(end) => Cow::Owned(closed.span.args.joined(&end.args)),
+            None => Cow::Borrowed(&closed.span.args),
+        };
+        let slice = Slice { track, category, name: &name, begin, end, args: &args };
 
         let open_since = closed
             .enclosing
@@ -302,7 +357,7 @@ impl<T: Timeline> Observer for Slicer<T> {
                 name: name.to_string(),
                 begin,
                 end,
-                args: closed.span.args.clone(),
+                args: args.into_owned(),
             });
             if begin < end {
                 self.timeline.end(track, end);
@@ -314,6 +369,22 @@ impl<T: Timeline> Observer for Slicer<T> {
                 self.release(view, context.0 as usize, open_since);
             }
         }
+    }
+
+    fn spell(&mut self, view: View, spell: Spell) {
+        let kind = match spell.condition {
+            _ if spell.begin == spell.end => return,
+            Condition::Ready | Condition::Blocked(..) => TrackKind::Waits(spell.context),
+            Condition::Inherits(_) => TrackKind::Inheritance(spell.context),
+            Condition::Holds(mutex) => TrackKind::Mutex(mutex),
+        };
+        let core = self.home(view, view.contexts[spell.context].core);
+        let (track, name) = (self.track(view, core, kind), &spell_name(view, &spell));
+        let (begin, end) = (self.place(spell.begin), self.place(spell.end));
+        self.write(
+            view,
+            Slice { track, category: Category::State, name, begin, end, args: &Args::default() },
+        );
     }
 
     fn run(&mut self, view: View, run: &ClosedRun) {

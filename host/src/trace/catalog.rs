@@ -13,6 +13,8 @@ impl NameId {
     /// The labels of the arguments that tie a flow to an event.
     pub(crate) const FLOW_START: Self = Self(0);
     pub(crate) const FLOW_END: Self = Self(1);
+    /// The label of the word for how a transaction failed.
+    pub(crate) const ERROR: Self = Self(2);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +30,8 @@ pub(crate) struct Site {
     pub(crate) labels: Vec<NameId>,
     /// `file:line`.
     pub(crate) source: Option<String>,
+    /// As in `SiteText`.
+    pub(crate) kind: u8,
 }
 
 pub(crate) struct Core {
@@ -51,7 +55,7 @@ impl Catalog {
     pub(crate) fn new() -> Self {
         Self {
             // Not in `name_ids`, so that a user's label of the same spelling is no flow.
-            names: vec!["flow_start".into(), "flow_end".into()],
+            names: vec!["flow_start".into(), "flow_end".into(), "error".into()],
             name_ids: FxHashMap::default(),
             sites: Vec::new(),
             cores: Vec::new(),
@@ -73,7 +77,7 @@ impl Catalog {
     /// A site that is known only by its name.
     pub(crate) fn add_site(&mut self, name: &str) -> SiteId {
         let name = self.name(name);
-        self.sites.push(Site { name, domain: None, labels: Vec::new(), source: None });
+        self.sites.push(Site { name, domain: None, labels: Vec::new(), source: None, kind: 0 });
         SiteId(self.sites.len() as u32 - 1)
     }
 

@@ -35,6 +35,12 @@ pub(crate) enum Kind {
     Enter {
         interrupt: Interrupt,
         depth: u8,
+        priority: Option<u8>,
+    },
+    /// The task runs on top of what was running, until an `Exit`.
+    TaskEnter {
+        task: u64,
+        depth: u8,
     },
     Exit {
         depth: u8,
@@ -42,6 +48,26 @@ pub(crate) enum Kind {
     Idle(bool),
     TaskSwitch(u64),
     TaskReady(u64),
+    /// The running task blocks, on this object if there is one.
+    TaskWait(Reason, u64),
+    TaskStop {
+        task: u64,
+        is_end: bool,
+    },
+    TaskPriority {
+        task: u64,
+        priority: u8,
+        is_inherited: bool,
+    },
+    Queue {
+        queue: u64,
+        is_send: bool,
+        level: Option<u8>,
+    },
+    Mutex {
+        mutex: u64,
+        is_lock: bool,
+    },
     /// With a `lead`, it began earlier: at that count until the `time` stage, and then by so many nanoseconds.
     StageBegin {
         name: NameId,
@@ -60,6 +86,7 @@ pub(crate) enum Kind {
         task: u64,
         depth: u8,
         idle: bool,
+        phase: Phase,
     },
     /// From here to the next `State`, events are missing.
     Gap {
@@ -70,6 +97,7 @@ pub(crate) enum Kind {
     Close,
     TaskName(u64, NameId),
     InterruptName(u32, NameId),
+    ObjectName(u64, NameId),
     /// A line of text that shared the link. It has no time or core of its own.
     Console(Box<String>),
     /// How to read this core's ticks from here on.
@@ -102,6 +130,7 @@ impl Kind {
                 | Close
                 | TaskName(..)
                 | InterruptName(..)
+                | ObjectName(..)
                 | Console(_)
                 | Setup(_)
                 | ClockPair(_)
@@ -113,9 +142,32 @@ impl Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Interrupt {
     Named(NameId),
+    /// It is a task, which only its name identifies.
+    Task(NameId),
+    /// The two low bits are a `numbering`.
     Numbered(u32),
     /// Its entry was lost.
     Unknown,
+}
+
+/// Why a task is blocked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Reason {
+    Event,
+    Delay,
+    Receive,
+    Send,
+    Mutex,
+    Suspended,
+}
+
+/// Where a core is in its schedule.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Phase {
+    #[default]
+    Recording,
+    WarmingUp,
+    Paused,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,16 +175,23 @@ pub(crate) enum GapCause {
     Dropped,
     InTransit,
     Stalled,
-    /// Of several devices, this one's run is over. Nothing is missing.
+    Scheduled,
+    /// Of several devices, this one's run is over.
     Ended,
 }
 
 impl GapCause {
+    /// Whether events that were wanted are missing.
+    pub(crate) fn is_loss(self) -> bool {
+        !matches!(self, Self::Scheduled | Self::Ended)
+    }
+
     pub(crate) fn describe(self) -> &'static str {
         match self {
             Self::Dropped => "dropped on the target",
             Self::InTransit => "lost in transit",
             Self::Stalled => "held up by an unfinished record",
+            Self::Scheduled => "left out by a schedule",
             Self::Ended => "the device's run ended",
         }
     }
@@ -165,6 +224,8 @@ pub(crate) struct RunFacts {
     pub(crate) before_capture: u64,
     pub(crate) damaged_frames: u64,
     pub(crate) stalled_slots: u64,
+    /// Whether a schedule left part of it out.
+    pub(crate) is_sampled: bool,
     /// The latest, with the flags of all.
     pub(crate) setup: Option<Setup>,
     pub(crate) clock_reason: Option<String>,
@@ -182,6 +243,7 @@ impl RunFacts {
         self.cores.extend(&run.cores);
         self.found_at.extend_from_slice(&run.found_at);
         (self.closed, self.is_merged) = (self.closed && run.closed, true);
+        self.is_sampled |= run.is_sampled;
         let sums = [
             (&mut self.events, run.events),
             (&mut self.dropped, run.dropped),
@@ -251,6 +313,17 @@ impl Args {
 
     pub(crate) fn readings(&self) -> &[Reading] {
         self.0.as_ref().map_or(&[], |lists| &lists.readings)
+    }
+
+    pub(crate) fn get(&self, label: NameId) -> Option<&serde_json::Value> {
+        self.as_slice().iter().find(|(own, _)| *own == label).map(|(_, value)| value)
+    }
+
+    /// These, and then the values of `more`.
+    pub(crate) fn joined(&self, more: &Self) -> Self {
+        let mut all = self.clone();
+        more.as_slice().iter().for_each(|(label, value)| all.push(*label, value.clone()));
+        all
     }
 
     /// The flows that start or that end here.

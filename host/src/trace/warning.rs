@@ -50,7 +50,9 @@ impl Code {
     pub(crate) const NO_LOG_STRINGS: Self = Self::note("no_log_strings");
     pub(crate) const NO_NAMES: Self = Self::note("no_names");
     pub(crate) const NOT_CLOSED: Self = Self::note("not_closed");
+    pub(crate) const OTHER_BUILD: Self = Self::note("other_build");
     pub(crate) const REPEATED: Self = Self::note("repeated_packets");
+    pub(crate) const SAMPLED: Self = Self::note("sampled");
     pub(crate) const STOPS_IN_SLEEP: Self = Self::note("clock_stops_in_sleep");
     pub(crate) const UNALIGNED: Self = Self::note("cores_not_aligned");
     pub(crate) const UNKNOWN_RECORDS: Self = Self::note("unknown_records");

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 use std::rc::Rc;
 use std::sync::LazyLock;
-use tracehost::{Decoder, Elf, Error, Format, Options, Run, SpanStatistics, Summary};
+use tracehost::{Decoder, Elf, Error, Format, Options, Run, SpanStatistics, Summary, Timing};
 
 /// Options with the names of this test program's own sites.
 pub fn options() -> Options {
@@ -85,6 +85,12 @@ pub fn span<'a>(run: &'a Run, name: &str) -> &'a SpanStatistics {
         .iter()
         .find(|span| span.name == name)
         .unwrap_or_else(|| panic!("no span {name} in {:#?}", run.spans))
+}
+
+/// The timing of the span, task or interrupt called `name`.
+pub fn timing<'a>(run: &'a Run, name: &str) -> &'a Timing {
+    let timing = run.timing.iter().find(|timing| timing.name == name);
+    timing.unwrap_or_else(|| panic!("no {name} in {:#?}", run.timing))
 }
 
 /// How long the context called `name` ran, on all cores.

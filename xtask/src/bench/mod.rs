@@ -28,6 +28,7 @@ pub fn run() -> Result<()> {
     let tracehost = Tracehost::build()?;
     let mut values = reported("tracecore", &tracehost)?;
     values.extend(reported("tracecore-wire", &tracehost)?);
+    values.extend(reported("tracecore-c", &tracehost)?);
     values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
     values.insert("masked".into(), steps::longest_masked("tracecore-steps")? as f64);
 
@@ -43,7 +44,10 @@ pub fn run() -> Result<()> {
 }
 
 fn program(binary: &'static str) -> (Example, std::path::PathBuf) {
-    (Example { binary, ..FIRMWARE }, paths::target().join("bench").join(binary))
+    (
+        Example { binary, features: if binary.ends_with("-c") { "c" } else { "" }, ..FIRMWARE },
+        paths::target().join("bench").join(binary),
+    )
 }
 
 /// The figures that a program prints, once its trace has proved that it recorded every event.

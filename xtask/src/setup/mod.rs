@@ -8,7 +8,7 @@ mod sysroot;
 pub use browser::{node_tool, perfetto_ui};
 pub use kernel::linux_image;
 pub use packages::{Tool, require};
-pub use sysroot::cross_cargo;
+pub use sysroot::{cross_cargo, cross_environment};
 
 use anyhow::Result;
 use std::fs::{self, File};

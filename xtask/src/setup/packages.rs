@@ -44,6 +44,9 @@ impl Tool {
     pub const RISCV_LINUX_GCC: Self =
         Self::debian("riscv64-linux-gnu-gcc", "gcc-riscv64-linux-gnu libc6-dev-riscv64-cross");
     pub const CHROMIUM: Self = Self::new("chromium", ["chromium", "chromium", "chromium", ""]);
+    pub const CMAKE: Self = Self::new("cmake", ["cmake"; 4]);
+    pub const CPPCHECK: Self = Self::new("cppcheck", ["cppcheck"; 4]);
+    pub const MAKE: Self = Self::new("make", ["make"; 4]);
     pub const GDB: Self = Self::debian("gdb-multiarch", "gdb-multiarch");
     pub const HEXDUMP: Self =
         Self::new("hexdump", ["bsdextrautils", "util-linux", "util-linux", ""]);

@@ -21,6 +21,12 @@ pub fn cross_cargo(subcommand: &str, target: &str) -> Result<Command> {
     Ok(cargo)
 }
 
+/// The same for a cargo that another program starts: the variable that it needs, if any.
+pub fn cross_environment(target: &str) -> Result<Option<(String, String)>> {
+    let name = format!("CARGO_TARGET_{}_RUSTFLAGS", target.to_uppercase().replace('-', "_"));
+    Ok(private_sysroot(target)?.map(|sysroot| (name, format!("--sysroot {}", sysroot.display()))))
+}
+
 /// `None` if the toolchain itself has `target`.
 fn private_sysroot(target: &str) -> Result<Option<PathBuf>> {
     let toolchain = PathBuf::from(rustc(&["--print", "sysroot"])?);

@@ -11,19 +11,29 @@ pub use semihosting::process::exit;
 pub use timers::{CLOCK, HZ, Timer, start_clock};
 pub use uart::Uart;
 
+/// For RTIC.
+pub const NVIC_PRIO_BITS: u8 = 3;
+
 /// One memory-mapped register of this board.
 #[derive(Clone, Copy)]
-struct Register(usize);
+pub struct Register(usize);
 
 impl Register {
+    /// # Safety
+    ///
+    /// The board has a register there, and it gives no access to memory.
+    pub const unsafe fn at(address: usize) -> Self {
+        Self(address)
+    }
+
     #[inline(always)]
-    fn read(self) -> u32 {
+    pub fn read(self) -> u32 {
         // SAFETY: this crate names only registers that the board has.
         unsafe { (self.0 as *const u32).read_volatile() }
     }
 
     #[inline(always)]
-    fn write(self, value: u32) {
+    pub fn write(self, value: u32) {
         // SAFETY: as for `read`, and none of them gives access to memory.
         unsafe { (self.0 as *mut u32).write_volatile(value) }
     }

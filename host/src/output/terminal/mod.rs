@@ -27,6 +27,8 @@ pub(super) fn write(summary: &Summary, rows: usize, sink: &mut Sink) {
         write_timeline(run, rows, sink);
         write_cores(run, sink);
         write_spans(run, rows, sink);
+        sections::write_timing(run, rows, sink);
+        sections::write_buses(run, rows, sink);
         sections::write_flows(run, rows, sink);
         write_console(run, rows, sink);
         write_loss(run, sink);
@@ -93,7 +95,9 @@ fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
             row(
                 &core.name,
                 &context.name,
-                context.kind,
+                &context.priority.map_or(context.kind.into(), |priority| {
+                    format!("{}, priority {priority}", context.kind)
+                }),
                 &context.strip,
                 context.wall_ns.unwrap_or(context.run_ns),
             )

@@ -1,0 +1,39 @@
+//! The recorder of a C program. `build.rs` writes its declaration.
+#![no_std]
+
+#[cfg(all(target_arch = "arm", not(target_has_atomic = "32")))]
+use cortex_m as _;
+#[cfg(all(target_arch = "riscv32", not(target_has_atomic = "32")))]
+use riscv as _;
+use tracecore::clock::{Clock, ClockSpec, Rate};
+
+include!(concat!(env!("OUT_DIR"), "/recorder.rs"));
+
+unsafe extern "C" {
+    safe fn tracecore_read_clock() -> u64;
+    #[allow(dead_code, reason = "only several cores need it")]
+    safe fn tracecore_core_id() -> usize;
+}
+
+#[allow(dead_code, reason = "the build may choose another clock")]
+struct Function(ClockSpec);
+
+impl Clock for Function {
+    #[inline(always)]
+    fn spec(&self) -> ClockSpec {
+        self.0
+    }
+
+    #[inline(always)]
+    fn read(&self) -> u64 {
+        tracecore_read_clock()
+    }
+}
+
+/// Recording never panics, but the language asks for this.
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    loop {
+        core::hint::spin_loop();
+    }
+}

@@ -1,0 +1,30 @@
+# Defines tracecore_add_library(NAME TARGET triple CLOCK clock ...). docs/c.md lists its options.
+
+function(tracecore_add_library name)
+  set(settings CLOCK CLOCK_BITS BYTES NAMES CORES)
+  cmake_parse_arguments(PARSE_ARGV 1 given "COUNTS_DOWN" "TARGET;${settings}" "")
+  if(NOT given_TARGET OR NOT given_CLOCK OR given_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "Write, for example: tracecore_add_library(${name} TARGET thumbv7em-none-eabi CLOCK dwt)")
+  endif()
+  find_program(TRACECORE_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+
+  set(environment "TRACECORE_COUNTS_DOWN=$<BOOL:${given_COUNTS_DOWN}>")
+  foreach(setting IN LISTS settings)
+    list(APPEND environment "TRACECORE_${setting}=${given_${setting}}")
+  endforeach()
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}-cargo")
+  set(archive "${folder}/${given_TARGET}/release/libtracecore_c.a")
+
+  # It runs in every build, since only cargo knows whether the library is out of date.
+  add_custom_target(${name}-cargo
+    COMMAND "${CMAKE_COMMAND}" -E env ${environment}
+      "${TRACECORE_CARGO}" build --quiet --release --locked --target ${given_TARGET} --target-dir "${folder}"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_FUNCTION_LIST_DIR}"
+    BYPRODUCTS "${archive}"
+    VERBATIM)
+  add_library(${name} INTERFACE)
+  add_dependencies(${name} ${name}-cargo)
+  target_link_libraries(${name} INTERFACE "${archive}")
+  target_link_options(${name} INTERFACE "LINKER:--gc-sections")
+  target_include_directories(${name} INTERFACE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include")
+endfunction()

@@ -1,0 +1,20 @@
+//! Traces interrupt handlers without touching them. `docs/interrupts.md` is the guide.
+
+core::cfg_select! {
+    cortex_m => {
+        mod cortex_m;
+        #[cfg(feature = "embassy-0-10")]
+        pub(super) use cortex_m::active_exception;
+        pub use cortex_m::{trace_all, trace_only};
+    }
+    _ => {
+        mod riscv;
+        pub use riscv::{Mode, trace_all, trace_only};
+    }
+}
+
+/// This core's interrupts cannot be redirected. Put [`interrupt!`](crate::interrupt) in each handler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Unsupported;

@@ -1,0 +1,52 @@
+//! The period, latency, response time and execution time of one span, task or interrupt.
+
+use super::statistics::{Moments, Statistics};
+use super::summary::Timing;
+use crate::trace::event::Nanos;
+
+#[derive(Default)]
+pub(super) struct Rhythm {
+    /// The latest release, and how many gaps there had been by then.
+    latest: Option<(Nanos, u64)>,
+    period: Moments,
+    pub(super) has_started: bool,
+    pub(super) latency: Statistics,
+    pub(super) response: Statistics,
+    pub(super) execution: Moments,
+    pub(super) mutex_wait: Moments,
+}
+
+impl Rhythm {
+    /// No period is measured across a gap.
+    #[inline(always)]
+    pub(super) fn release(&mut self, time: Nanos, gaps: u64) {
+        if let Some((earlier, _)) =
+            self.latest.replace((time, gaps)).filter(|(_, then)| *then == gaps)
+        {
+            self.period.add((time - earlier).max(0) as u64);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn finish(&mut self, wall: Nanos, net: Nanos) {
+        self.response.add(wall as u64);
+        self.execution.add(net.max(0) as u64);
+    }
+
+    pub(super) fn timing(self, name: String, kind: &'static str) -> Timing {
+        let period = self.period.spread();
+        Timing {
+            name,
+            kind,
+            core: None,
+            priority: None,
+            jitter_ns: period.as_ref().map(|period| period.max_ns - period.min_ns),
+            period,
+            latency: self.latency.distribution(),
+            response: self.response.distribution(),
+            execution: self.execution.spread(),
+            mutex_wait: self.mutex_wait.spread(),
+            execution_moments: self.execution,
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Names from an ELF's symbols, for what the firmware knows only by number or by address.
+
+use crate::trace::bytes::little_endian;
+use object::{Architecture, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+const MAX_VECTORS: usize = 512;
+
+#[derive(Debug)]
+pub(super) struct Symbols {
+    /// By their index in a Cortex-M's vector table.
+    handlers: BTreeMap<u32, String>,
+    /// The statics in which Embassy keeps its tasks, each with its task's name.
+    pools: Vec<(Range<u64>, String)>,
+}
+
+impl Symbols {
+    pub(super) fn new(file: &object::File) -> Self {
+        let pool = |symbol: object::Symbol| {
+            let mangled = symbol.name().ok().filter(|name| name.contains("4POOL"))?;
+            let path = addr2line::demangle_auto(mangled.into(), None);
+            let name = path.strip_suffix("::POOL")?.rsplit("::").next()?;
+            let name = if name.ends_with("embassy_main") { "main task" } else { name };
+            Some((symbol.address()..symbol.address().saturating_add(symbol.size()), name.into()))
+        };
+        Self {
+            handlers: handlers(file).unwrap_or_default(),
+            pools: file.symbols().filter_map(pool).collect(),
+        }
+    }
+
+    pub(super) fn handler(&self, exception: u32) -> Option<String> {
+        self.handlers.get(&exception).cloned()
+    }
+
+    /// The later tasks of a pool are told apart by their offset in it.
+    pub(super) fn task(&self, address: u64) -> Option<String> {
+        let (pool, name) = self.pools.iter().find(|(pool, _)| pool.contains(&address))?;
+        Some(match address - pool.start {
+            0 => name.clone(),
+            offset => format!("{name}+{offset:#x}"),
+        })
+    }
+}
+
+fn handlers(file: &object::File) -> Option<BTreeMap<u32, String>> {
+    // Its section has many names, but its second word is always the entry point.
+    let is_table = |bytes: &&[u8]| bytes.get(4..8).map(little_endian) == Some(file.entry() | 1);
+    let sections = file.sections().filter(|_| file.architecture() == Architecture::Arm);
+    let table = sections.filter_map(|section| section.data().ok()).find(is_table)?;
+    let vectors: Vec<_> = table.chunks_exact(4).take(MAX_VECTORS).map(little_endian).collect();
+    let mut names: BTreeMap<u64, Vec<&str>> =
+        vectors.iter().map(|&to| (to | 1, Vec::new())).collect();
+    for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+        names.entry(symbol.address() | 1).and_modify(|names| names.extend(symbol.name()));
+    }
+    // A default handler, or two that the linker merged, has several names and none of its own.
+    let own_name = |(index, to): (u32, &u64)| match names[&(to | 1)][..] {
+        [name] if vectors.iter().filter(|other| *other == to).count() == 1 => {
+            Some((index, addr2line::demangle_auto(name.into(), None).into()))
+        }
+        _ => None,
+    };
+    Some((0..).zip(&vectors).filter_map(own_name).collect())
+}

@@ -1,0 +1,45 @@
+//! Builds firmware that is written in C, and finds the C sources that packages carry.
+
+use crate::examples::Example;
+use crate::setup::{self, Tool};
+use crate::{paths, process};
+use anyhow::{Context, Result};
+use serde_json::Value;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Builds the example's CMake project, and copies its program to `destination`.
+pub(crate) fn build(example: &Example, destination: &Path) -> Result<PathBuf> {
+    setup::require(&[Tool::ARM_GCC, Tool::CMAKE, Tool::MAKE])?;
+    let kernel = package_folder("freertos-next")?.join("FreeRTOS-Kernel");
+    let (folder, environment) = (
+        paths::target().join("cmake").join(example.package),
+        setup::cross_environment(example.board.target)?,
+    );
+    let _lock = setup::lock("cmake")?;
+    let mut configure = Command::new("cmake");
+    configure.arg("-S").arg(paths::firmware().join(example.package)).arg("-B").arg(&folder);
+    process::output(configure.arg(format!("-DFREERTOS={}", kernel.display())))?;
+    process::output(Command::new("cmake").arg("--build").arg(&folder).envs(environment))?;
+    fs::create_dir_all(destination.parent().context("the destination has no folder")?)?;
+    fs::copy(folder.join("firmware"), destination)?;
+    Ok(destination.into())
+}
+
+/// Where a package that `firmware-examples/c-sources` lists is unpacked.
+pub(crate) fn package_folder(name: &str) -> Result<PathBuf> {
+    let mut cargo = process::cargo();
+    cargo.current_dir(paths::firmware().join("c-sources"));
+    let metadata: Value = serde_json::from_str(&process::output(cargo.args([
+        "metadata",
+        "--locked",
+        "--format-version=1",
+    ]))?)?;
+    let manifest = || {
+        let package =
+            metadata["packages"].as_array()?.iter().find(|package| package["name"] == name)?;
+        Some(Path::new(package["manifest_path"].as_str()?).parent()?.to_owned())
+    };
+    manifest().with_context(|| format!("c-sources does not list {name}"))
+}
