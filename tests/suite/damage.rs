@@ -155,7 +155,8 @@ fn an_unknown_kind_of_record_is_skipped_and_counted() {
     let clean = capture(1);
     let mut frames: Vec<_> = frames::split(&clean).into_iter().map(<[u8]>::to_vec).collect();
     let (mut header, records) = frames::parse(frames.last().unwrap());
-    let unknown = frames::build(&header, &[0x80 | 15 << 2 | 3, 1, 0, 2, 0xAA, 0xBB, 30 << 2 | 3, 0, 1, 0xCC]);
+    let unknown =
+        frames::build(&header, &[0x80 | 15 << 2 | 3, 1, 0, 2, 0xAA, 0xBB, 30 << 2 | 3, 0, 1, 0xCC]);
     (header.sequence, header.events) = (header.sequence + 1, header.events + 1);
     let close = frames::build(&header, records);
     frames.splice(frames.len() - 1.., [unknown, close]);
