@@ -100,7 +100,7 @@ pub use record::span::Span;
 pub use record::structured::Serde;
 #[cfg(feature = "rtic")]
 pub use tracecore_macros::trace_rtic;
-pub use tracecore_macros::{counter, instant, instrument, interrupt, span};
+pub use tracecore_macros::{counter, instant, instrument, interrupt, measure_overhead, span};
 
 /// What the macros and `tracehost` need. Not part of the API: it changes without notice.
 #[doc(hidden)]

@@ -16,13 +16,16 @@
 //! ```
 //!
 //! Data flows one way, and each stage knows only those before it:
-//! `source`, `unwrap`, `decode`, `time`, `model`, `analysis`, `output`. They share the vocabulary in `trace`.
+//! `source`, `unwrap`, `decode` and `time` or else `import`, `model`, `analysis`, `judge`, `output`.
+//! They share the vocabulary in `trace`.
 
 mod analysis;
 #[doc(hidden)]
 pub mod cli;
 mod decode;
 mod error;
+mod import;
+mod judge;
 mod model;
 mod output;
 mod pipeline;
@@ -34,6 +37,7 @@ mod unwrap;
 pub use analysis::summary::*;
 pub use decode::Elf;
 pub use error::Error;
+pub use model::filter::Filter;
 pub use output::Format;
 pub use pipeline::{Decoder, Options};
 pub use trace::warning::Warning;

@@ -1,12 +1,15 @@
 //! All tests that cross a crate's edge, in one program so that they link once.
 
+mod answers;
 mod bring_up;
 mod cli;
 mod clocks;
 mod damage;
 mod firmware;
 mod formats;
+mod gates;
 mod hosted;
+mod imports;
 mod integrations;
 mod linking;
 mod live;

@@ -48,6 +48,9 @@ pub const ALL: &[Example] = &[
     Example::new("known-load", Board::MPS2),
     // It ends by itself only with this setting.
     Example { jumper: Some(3), ..Example::new("live", Board::MPS2) },
+    DEADLINE,
+    Example { name: "missed-deadline-healthy", features: "healthy", ..DEADLINE },
+    Example { name: "missed-deadline-slower", features: "healthy,slower", ..DEADLINE },
     Example::new("nested-interrupts", Board::MPS2),
     on_target("cortex-m0", "microbit", Board::MICROBIT),
     on_target("dwt", "mps2", Board::MPS2),
@@ -68,6 +71,8 @@ const BOOT: Example = Example {
     first_stage: Some("loader"),
     ..Example::new("riscv64-boot", Board::RISCV64_SBI)
 };
+const DEADLINE: Example =
+    Example { shift: Some(3), ..Example::new("missed-deadline", Board::MPS2) };
 // QEMU runs harts in parallel only in real time.
 const SMP: Example = Example { shift: None, ..Example::new("riscv64-smp", Board::RISCV64_SMP) };
 

@@ -35,7 +35,7 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
     } else {
         let site = declare()?;
         let edge = match kind {
-            Kind::Instant => quote!(INSTANT),
+            Kind::Instant | Kind::Probe => quote!(INSTANT),
             Kind::Counter => quote!(COUNTER),
             _ => quote!(BEGIN),
         };

@@ -86,6 +86,24 @@ pub fn instrument(attribute: TokenStream, function: TokenStream) -> TokenStream 
     or_error(|| instrument::wrap(syn::parse(attribute)?, syn::parse(function)?))
 }
 
+/// Records 32 empty events back to back, from which the host learns what an event costs.
+///
+/// The summary then estimates the tracer's share of the time, and warns of spans that it distorts.
+///
+/// # Context
+///
+/// Any, after `start` and while the ring has 256 bytes free. With a clock that ticks less than once
+/// in eight events, it measures nothing.
+#[proc_macro]
+pub fn measure_overhead(_: TokenStream) -> TokenStream {
+    let name = syn::LitStr::new("overhead probe", proc_macro2::Span::call_site());
+    let tracepoint = syntax::Tracepoint { domain: None, name: Some(name), arguments: Vec::new() };
+    or_error(|| {
+        let probe = expand::tracepoint(Kind::Probe, &tracepoint)?;
+        Ok(quote::quote!(for _ in 0..32 { #probe }))
+    })
+}
+
 /// Traces every task of an RTIC 2 application, by name and priority. It goes above `#[rtic::app]`.
 ///
 /// A task that is declared in an `extern` block is left alone.

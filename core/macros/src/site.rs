@@ -13,6 +13,7 @@ pub(crate) enum Kind {
     Interrupt = 3,
     Task = 4,
     Bus = 5,
+    Probe = 6,
 }
 
 /// An expression that declares the site and refers to it.

@@ -198,6 +198,9 @@ pub struct SiteText<'a> {
 }
 
 impl SiteText<'_> {
+    pub const SPAN: u8 = 0;
+    pub const INTERRUPT: u8 = 3;
     pub const TASK: u8 = 4;
     pub const BUS: u8 = 5;
+    pub const PROBE: u8 = 6;
 }

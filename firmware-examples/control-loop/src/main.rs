@@ -22,6 +22,7 @@ fn main() -> ! {
     let mut uart = Uart::open();
     mps2::start_clock();
     tracecore::start();
+    tracecore::measure_overhead!();
     let mut drain = Drain::take().unwrap();
 
     mps2::enable(Interrupt::TIMER0, 1);

@@ -1,11 +1,15 @@
 //! The warnings that follow from whole runs, each with what to do.
 
-use super::summary::Run;
+use super::summary::{Run, SpanStatistics};
 use crate::model::observer::ClosedRun;
+use crate::trace::text::shortened;
 use crate::trace::units::counted;
 use crate::trace::warning::{Code, Warnings};
 use std::collections::BTreeSet;
 use tracecore::wire::Setup;
+
+/// From this share of a span on, the tracer's own time is worth a warning.
+const DISTORTING: f64 = 0.1;
 
 #[derive(Default)]
 pub(super) struct Advice {
@@ -30,7 +34,7 @@ impl Advice {
         self.stopped |= facts.has(Setup::STOPPED) && !closed.clock_is_stuck;
         self.unaligned |= facts.has(Setup::PER_CORE) && !is_aligned && facts.cores.len() > 1;
         self.sampled |= facts.is_sampled;
-        self.hosted |= facts.has(Setup::HOSTED);
+        self.hosted |= facts.has(Setup::HOSTED) || facts.imported.is_some();
         let allowed = facts.uncertainty_ns.max(facts.device_uncertainty_ns).unwrap_or(0);
         self.skewed |= (closed.has_skew && !is_aligned)
             || run.flows.iter().any(|flow| flow.early_ns > allowed);
@@ -76,7 +80,7 @@ impl Advice {
         warn(damaged > 0, Code::DAMAGED, &message);
 
         warn(
-            !all_closed,
+            runs.iter().any(|run| !run.closed && run.imported.is_none()),
             Code::NOT_CLOSED,
             "a run has no closing packet, so events at its end may be missing. `Drain::flush` closes a run",
         );
@@ -126,6 +130,29 @@ impl Advice {
             Vec::from_iter(absent.iter().copied()).join(", ")
         );
         warn(!absent.is_empty(), Code::COUNTER_UNAVAILABLE, &message);
+        let share = |span: &SpanStatistics| {
+            span.overhead_ns.unwrap_or(0) as f64 / span.total_ns.max(1) as f64
+        };
+        let mut distorted: Vec<_> = runs
+            .iter()
+            .flat_map(|run| &run.spans)
+            .filter(|span| share(span) >= DISTORTING)
+            .collect();
+        distorted.sort_by(|a, b| share(b).total_cmp(&share(a)));
+        let listed = distorted
+            .iter()
+            .take(3)
+            .map(|span| format!("{:.0}% of `{}`", share(span) * 100.0, shortened(&span.name, 40)));
+        let message = format!(
+            "recording takes about {}{}. Trace a longer stretch of code, or disable the tracepoints inside",
+            listed.collect::<Vec<_>>().join(", "),
+            if distorted.len() > 3 {
+                format!(", and much of {} more", distorted.len() - 3)
+            } else {
+                String::new()
+            }
+        );
+        warn(!distorted.is_empty(), Code::OVERHEAD, &message);
         let is_empty = runs.iter().all(|run| run.duration_ns == 0 && run.events == 0);
         warn(
             is_empty,

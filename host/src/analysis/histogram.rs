@@ -19,19 +19,21 @@ impl Histogram {
         *self.counts.entry(value & !(width(value) - 1)).or_default() += 1;
     }
 
-    /// The middle of the bucket of the smallest value that `percent` of all values do not exceed.
-    pub(crate) fn percentile(&self, percent: f64) -> u64 {
-        let mut buckets: Vec<_> = self.counts.iter().collect();
-        buckets.sort_unstable();
-        let total: u64 = self.counts.values().sum();
-        // In millionths, so that 99% of 100 is 99 and not a hair above.
-        let rank = (u128::from(total) * (percent * 1e4).round() as u128).div_ceil(1_000_000) as u64;
+    /// The middle of the bucket of the `rank`th smallest value.
+    pub(crate) fn at_rank(&self, rank: u64) -> u64 {
         let mut seen = 0;
-        let found = buckets.into_iter().find(|&(_, count)| {
+        let found = self.buckets().into_iter().find(|&(_, count)| {
             seen += count;
             seen >= rank
         });
-        found.map_or(0, |(&lowest, _)| lowest + width(lowest) / 2)
+        found.map_or(0, |(lowest, _)| lowest + width(lowest) / 2)
+    }
+
+    pub(crate) fn buckets(&self) -> Vec<(u64, u64)> {
+        let mut buckets: Vec<_> =
+            self.counts.iter().map(|(&lowest, &count)| (lowest, count)).collect();
+        buckets.sort_unstable();
+        buckets
     }
 }
 

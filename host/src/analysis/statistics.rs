@@ -23,6 +23,30 @@ impl Moments {
         self.squares += (value as i64 as f64).powi(2);
     }
 
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.min = if self.count == 0 {
+            other.min
+        } else if other.count == 0 {
+            self.min
+        } else {
+            self.min.min(other.min)
+        };
+        self.max = self.max.max(other.max);
+        self.count += other.count;
+        self.total = self.total.saturating_add(other.total);
+        self.squares += other.squares;
+    }
+
+    pub(crate) fn mean(&self) -> f64 {
+        self.total as f64 / self.count.max(1) as f64
+    }
+
+    /// The square of the mean's standard error.
+    pub(crate) fn variance_of_mean(&self) -> f64 {
+        (self.squares / self.count as f64 - self.mean().powi(2)).max(0.0)
+            / (self.count as f64 - 1.0)
+    }
+
     pub(crate) fn spread(&self) -> Option<Spread> {
         let Self { count, total, min, max, .. } = *self;
         let mean_ns = total.saturating_add(count / 2).checked_div(count)?;
@@ -51,7 +75,26 @@ impl Statistics {
 
     /// By nearest rank. 0 if there are no values.
     pub(crate) fn percentile(&self, percent: f64) -> u64 {
-        self.histogram.percentile(percent).clamp(self.moments.min, self.moments.max)
+        self.percentile_with(percent, 0)
+    }
+
+    /// The least that the percentile can be, if `missing` more values are unknown.
+    pub(crate) fn percentile_with(&self, percent: f64, missing: u64) -> u64 {
+        // In millionths, so that 99% of 100 is 99 and not a hair above.
+        let all = u128::from(self.moments.count) + u128::from(missing);
+        let rank = (all * (percent * 1e4).round() as u128)
+            .div_ceil(1_000_000)
+            .saturating_sub(missing.into());
+        match rank as u64 {
+            0 => 0,
+            rank if rank == self.moments.count => self.moments.max,
+            rank => self.histogram.at_rank(rank).clamp(self.moments.min, self.moments.max),
+        }
+    }
+
+    /// Each bucket's lowest value and its count, in order.
+    pub(crate) fn buckets(&self) -> Vec<(u64, u64)> {
+        self.histogram.buckets()
     }
 
     pub(crate) fn distribution(self) -> Option<Distribution> {

@@ -3,11 +3,15 @@
 use super::advice::Advice;
 use super::boot::Waterfall;
 use super::buses::Bus;
+use super::coverage::Coverage;
 use super::crash::CrashWatch;
 use super::flows::Flows;
 use super::hardware::Hardware;
+use super::overhead::Probes;
 use super::strip::Strip;
-use super::summary::{Clock, ContextLoad, CoreLoad, Loss, Run, SpanStatistics, Summary, Timing};
+use super::summary::{
+    Clock, ContextLoad, CoreLoad, Loss, Overhead, Run, SpanStatistics, Summary, Timing,
+};
 use super::timing::Rhythm;
 use crate::model::contexts::ContextId;
 use crate::model::observer::{
@@ -24,7 +28,12 @@ const CONSOLE_LINES_KEPT: usize = 100;
 
 #[derive(Default)]
 pub(crate) struct Summarizer {
-    runs: Vec<Run>,
+    pub(crate) runs: Vec<Run>,
+    /// Replaces what the probes measure.
+    pub(crate) event_cost: Option<f64>,
+    probes: Probes,
+    /// Those that a filter leaves out too, since they cost the same.
+    all_events: u64,
     advice: Advice,
     has_gap: bool,
     tally: Tally,
@@ -41,6 +50,7 @@ struct Tally {
     /// By context id.
     rhythms: Vec<Rhythm>,
     gaps: u64,
+    covered: Coverage,
     buses: BTreeMap<NameId, Bus>,
     crash_watch: CrashWatch,
     trigger_ns: Option<i64>,
@@ -54,7 +64,8 @@ struct Tally {
 struct SpanTally {
     rhythm: Rhythm,
     incomplete: u64,
-    own: u64,
+    /// Those inside its complete instances.
+    events: u64,
     hardware: Hardware,
 }
 
@@ -63,7 +74,22 @@ impl Summarizer {
         let runs = std::mem::take(&mut self.runs);
         self.advice.warn(&runs, &mut catalog.warnings);
         let inconclusive = self.has_gap || catalog.warnings.are_inconclusive();
-        Summary { schema: 1, runs, warnings: catalog.warnings.to_vec(), inconclusive }
+        Summary {
+            schema: 1,
+            runs,
+            warnings: catalog.warnings.to_vec(),
+            inconclusive,
+            declared: Vec::new(),
+        }
+    }
+
+    /// Sees each event, whatever the filter.
+    #[inline(always)]
+    pub(crate) fn count(&mut self, view: View, event: &Event) {
+        self.all_events += u64::from(event.kind.is_counted());
+        if matches!(event.kind, Kind::Instant(site) if view.catalog[site].kind == SiteText::PROBE) {
+            self.probes.add(event.core, view.cores[event.core.0 as usize].events, event.time);
+        }
     }
 
     #[inline(always)]
@@ -78,6 +104,10 @@ impl Observer for Summarizer {
         if let Kind::Begin(site) = event.kind {
             let gaps = self.tally.gaps;
             self.spans(view, site).rhythm.release(event.time, gaps);
+            self.tally.covered.begin(event.time);
+            if view.catalog[site].kind == SiteText::BUS {
+                self.tally.buses.entry(view.catalog[site].name).or_default().busy.begin(event.time);
+            }
         }
         let tally = &mut self.tally;
         tally.gaps += u64::from(matches!(event.kind, Kind::Gap { .. }));
@@ -131,8 +161,8 @@ impl Observer for Summarizer {
     fn span(&mut self, view: View, closed: &ClosedSpan) {
         let tally = self.spans(view, closed.span.site);
         if closed.complete {
-            tally.rhythm.finish(closed.end - closed.begin, closed.net);
-            tally.own = tally.own.saturating_add(closed.span.own as u64);
+            tally.rhythm.finish(closed.end - closed.begin, closed.net, closed.own);
+            tally.events += closed.events;
             if !closed.readings.is_empty() {
                 tally.hardware.add(closed.span.args.readings(), closed.readings);
             }
@@ -140,9 +170,10 @@ impl Observer for Summarizer {
             tally.incomplete += 1;
             tally.rhythm.response.add_unfinished((closed.end - closed.begin) as u64);
         }
+        self.tally.covered.end(closed, view.window);
         let site = &view.catalog[closed.span.site];
         if site.kind == SiteText::BUS {
-            self.tally.buses.entry(site.name).or_default().add(closed);
+            self.tally.buses.entry(site.name).or_default().add(closed, view.window);
         }
     }
 
@@ -155,7 +186,7 @@ impl Observer for Summarizer {
             rhythm.release(job.release, self.tally.gaps);
         }
         match job.complete {
-            true => rhythm.finish(job.end - job.release, job.net),
+            true => rhythm.finish(job.end - job.release, job.net, job.own),
             false => rhythm.response.add_unfinished((job.end - job.release) as u64),
         }
     }
@@ -169,10 +200,6 @@ impl Observer for Summarizer {
             (Condition::Blocked(Reason::Mutex, _), true) => rhythm.mutex_wait.add(length),
             _ => {}
         }
-    }
-
-    fn orphan_end(&mut self, view: View, site: SiteId) {
-        self.spans(view, site).incomplete += 1;
     }
 
     fn run(&mut self, view: View, closed: &ClosedRun) {
@@ -193,13 +220,30 @@ impl Observer for Summarizer {
             .map(|(name, bus)| bus.load(&view.catalog[name], known_ns))
             .collect();
         buses.sort_by(|a, b| a.name.cmp(&b.name));
+        let cost = self.event_cost.or(std::mem::take(&mut self.probes).cost());
         let (spans, span_timing): (_, Vec<_>) =
-            span_statistics(view, tally.spans).into_iter().unzip();
+            span_statistics(view, tally.spans, cost).into_iter().unzip();
+        let core_time = if facts.has(Setup::HOSTED) {
+            known_ns
+        } else {
+            cores.iter().map(|core| core.busy_ns + core.idle_ns).sum()
+        };
+        let all_events = std::mem::take(&mut self.all_events) as f64;
+        let overhead = |event_ns| Overhead {
+            event_ns,
+            share: (all_events * event_ns / core_time.max(1) as f64).min(1.0),
+        };
         let run = Run {
             fault: tally.crash_watch.crash,
             found_at: facts.found_at.clone(),
             trigger_ns: tally.trigger_ns,
             start_ns: closed.begin,
+            imported: facts.imported,
+            origin_ns: facts.origin_ns,
+            covered_ns: tally.covered.total as u64,
+            overhead: cost.map(overhead),
+            windows: None,
+            identity: facts.setup.map(|setup| setup.identity),
             duration_ns,
             events: tally.events,
             closed: facts.closed,
@@ -250,6 +294,7 @@ fn context_loads(
         core: view.catalog[core].name.clone(),
         run_ns: if view.catalog[core].is_lane { 0 } else { run_ns },
         wall_ns: view.catalog[core].is_lane.then_some(run_ns),
+        id: context.0,
         strip,
     };
     tallies.into_iter().map(load).collect()
@@ -261,38 +306,44 @@ fn context_timing(view: View, rhythms: Vec<Rhythm>) -> Vec<Timing> {
         Timing {
             core: Some(view.catalog[context.core].name.clone()),
             priority: context.life.priority,
-            ..rhythm.timing(view.contexts.name(id, view.catalog).into(), context.kind(view.catalog))
+            ..rhythm.timing(
+                id.0,
+                view.contexts.name(id, view.catalog).into(),
+                context.kind(view.catalog),
+            )
         }
     };
     let all = (0..).map(ContextId).zip(rhythms).map(timing);
     let mut timing: Vec<_> =
         all.filter(|own| own.response.is_some() || own.latency.is_some()).collect();
-    timing.sort_by_key(|own| Reverse(own.execution_moments.total));
+    timing.sort_by_key(|own| Reverse(own.net.total));
     timing
 }
 
 fn span_statistics(
     view: View,
     tallies: Vec<Option<Box<SpanTally>>>,
+    cost: Option<f64>,
 ) -> Vec<(SpanStatistics, Timing)> {
     let statistics = |(name, tally): (u32, Option<Box<SpanTally>>)| {
-        let SpanTally { rhythm, incomplete, own, hardware } = *tally?;
+        let SpanTally { rhythm, incomplete, events, hardware } = *tally?;
         let wall = rhythm.response.moments;
         let span = SpanStatistics {
             name: view.catalog[NameId(name)].into(),
             count: wall.count,
             incomplete,
             total_ns: wall.total,
-            self_ns: own,
+            self_ns: rhythm.own.total,
             net_ns: rhythm.execution.total,
             min_ns: wall.min,
             p50_ns: rhythm.response.percentile(50.0),
             p99_ns: rhythm.response.percentile(99.0),
             max_ns: wall.max,
+            overhead_ns: cost.map(|cost| ((events as f64 * cost).round() as u64).min(wall.total)),
             counters: hardware.counts(),
             ipc: hardware.instructions_per_cycle(),
         };
-        let timing = rhythm.timing(span.name.clone(), "span");
+        let timing = rhythm.timing(name, span.name.clone(), "span");
         // A span that begins at the very end of the window is not in it.
         (span.count + span.incomplete > 0).then_some((span, timing))
     };

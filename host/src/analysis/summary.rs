@@ -17,6 +17,9 @@ pub struct Summary {
     pub warnings: Vec<Warning>,
     /// Whether loss, damage or a dead clock leaves the figures in doubt.
     pub inconclusive: bool,
+    /// The kind and the name of all that the firmware is known to have, whether or not it ran.
+    #[serde(skip)]
+    pub(crate) declared: Vec<(&'static str, String)>,
 }
 
 /// One boot.
@@ -31,6 +34,10 @@ pub struct Run {
     pub trigger_ns: Option<i64>,
     /// Where the window begins, counted from the start of the run.
     pub start_ns: i64,
+    /// The format, if the trace is another tool's.
+    pub imported: Option<&'static str>,
+    /// For such a trace, its own time at the start of the run.
+    pub origin_ns: Option<i64>,
     /// The length of the window.
     pub duration_ns: u64,
     /// The events decoded in the window.
@@ -50,6 +57,12 @@ pub struct Run {
     pub contexts: Vec<ContextLoad>,
     /// The largest total first.
     pub spans: Vec<SpanStatistics>,
+    /// The time in which any of those spans was open, on any core.
+    pub covered_ns: u64,
+    /// `None` if the cost of an event is not known.
+    pub overhead: Option<Overhead>,
+    /// With [`Options::window_ns`](crate::Options::window_ns).
+    pub windows: Option<Windows>,
     /// For each interrupt and task that was activated, and then for each span.
     pub timing: Vec<Timing>,
     /// The wrapped SPI and I2C buses, by name.
@@ -62,6 +75,8 @@ pub struct Run {
     pub console_lines: u64,
     /// The last of those lines.
     pub console: Vec<String>,
+    #[serde(skip)]
+    pub(crate) identity: Option<u32>,
 }
 
 /// Events that are missing, by cause.
@@ -131,6 +146,8 @@ pub struct ContextLoad {
     /// For a thread, whose `run_ns` is not known and reads 0: how long it lived and was not idle.
     pub wall_ns: Option<u64>,
     #[serde(skip)]
+    pub(crate) id: u32,
+    #[serde(skip)]
     pub(crate) strip: Strip,
 }
 
@@ -158,6 +175,8 @@ pub struct SpanStatistics {
     pub p99_ns: u64,
     /// The longest wall time.
     pub max_ns: u64,
+    /// The estimated part of `total_ns` that recording took.
+    pub overhead_ns: Option<u64>,
     /// The hardware counters that the firmware selected.
     pub counters: Vec<HardwareCount>,
     /// Instructions a cycle, if both were counted.
@@ -206,8 +225,114 @@ pub struct Timing {
     pub execution: Option<Spread>,
     /// Each time that it was blocked on a mutex.
     pub mutex_wait: Option<Spread>,
+    /// With [`Options::explain`](crate::Options::explain): the three longest complete instances.
+    pub worst: Vec<Instance>,
     #[serde(skip)]
-    pub(crate) execution_moments: Moments,
+    pub(crate) is_regular: bool,
+    /// A span's name id, or a context's id.
+    #[serde(skip)]
+    pub(crate) id: u32,
+    #[serde(skip)]
+    pub(crate) net: Moments,
+    /// The execution time less the spans inside.
+    #[serde(skip)]
+    pub(crate) own: Moments,
+}
+
+/// One span or activation, and where its time went.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Instance {
+    /// Counted from the start of the run.
+    pub start_ns: i64,
+    /// Its wall time.
+    pub duration_ns: u64,
+    /// The name of the core.
+    pub core: String,
+    /// The name of the task or interrupt.
+    pub context: String,
+    /// The `--from` that opens this moment.
+    pub from: String,
+    /// The `--to` that goes with it.
+    pub to: String,
+    /// They add up to `duration_ns` exactly.
+    pub parts: Vec<Part>,
+}
+
+/// A share of an instance's time.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Part {
+    /// `own`, `child`, `preempted` or `waiting`.
+    pub kind: &'static str,
+    /// The span inside, or empty for those that cross an edge of the instance; the task or interrupt that ran instead; or the longest block, if one is known.
+    pub name: String,
+    /// A child's leaves out what preempted it.
+    pub ns: u64,
+    /// How many spans or stretches it is made of.
+    pub count: u64,
+}
+
+/// A run, cut into windows of one length.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Windows {
+    /// The first and the last may be shorter.
+    pub length_ns: u64,
+    /// How many there are.
+    pub count: u64,
+    /// The whole window with the highest load or, where no load is known, the most time in spans.
+    pub busiest: Option<WindowFigures>,
+    /// From here to the end, load, span count and mean span time each stay within a tenth. `None` if they never do.
+    pub steady_from_ns: Option<i64>,
+    /// From the first, up to about 50,000 rows. The CSV has them all.
+    pub list: Vec<WindowFigures>,
+}
+
+/// One window. A span counts in the one where it ends.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is as in a run")]
+pub struct WindowFigures {
+    pub start_ns: i64,
+    pub duration_ns: u64,
+    pub cores: Vec<WindowCore>,
+    pub spans: Vec<WindowSpan>,
+}
+
+/// A [`CoreLoad`] in one window.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is as in a run")]
+pub struct WindowCore {
+    pub name: String,
+    pub busy_ns: u64,
+    pub idle_ns: u64,
+    pub unknown_ns: u64,
+}
+
+/// The [`SpanStatistics`] of one window.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is as in a run")]
+pub struct WindowSpan {
+    pub name: String,
+    pub count: u64,
+    pub total_ns: u64,
+    pub min_ns: u64,
+    pub p50_ns: u64,
+    pub p99_ns: u64,
+    pub max_ns: u64,
+}
+
+/// An estimate of what recording cost. Events with values cost more, and the drain is not in it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Overhead {
+    /// As `measure_overhead!` measured it, or as it was given.
+    pub event_ns: f64,
+    /// Of all cores' known time, from 0 to 1.
+    pub share: f64,
 }
 
 /// A set of durations. Only the mean is rounded.

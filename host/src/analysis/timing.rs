@@ -13,6 +13,7 @@ pub(super) struct Rhythm {
     pub(super) latency: Statistics,
     pub(super) response: Statistics,
     pub(super) execution: Moments,
+    pub(super) own: Moments,
     pub(super) mutex_wait: Moments,
 }
 
@@ -28,12 +29,13 @@ impl Rhythm {
     }
 
     #[inline(always)]
-    pub(super) fn finish(&mut self, wall: Nanos, net: Nanos) {
+    pub(super) fn finish(&mut self, wall: Nanos, net: Nanos, own: Nanos) {
+        self.own.add(own.max(0) as u64);
         self.response.add(wall as u64);
         self.execution.add(net.max(0) as u64);
     }
 
-    pub(super) fn timing(self, name: String, kind: &'static str) -> Timing {
+    pub(super) fn timing(self, id: u32, name: String, kind: &'static str) -> Timing {
         let period = self.period.spread();
         Timing {
             name,
@@ -46,7 +48,14 @@ impl Rhythm {
             response: self.response.distribution(),
             execution: self.execution.spread(),
             mutex_wait: self.mutex_wait.spread(),
-            execution_moments: self.execution,
+            // By the standard deviation, so that one missed deadline does not hide a loop.
+            is_regular: self.period.count > 1
+                && (self.period.variance_of_mean() * self.period.count as f64).sqrt()
+                    <= self.period.mean() / 4.0,
+            worst: Vec::new(),
+            id,
+            net: self.execution,
+            own: self.own,
         }
     }
 }

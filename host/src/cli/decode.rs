@@ -1,10 +1,11 @@
 //! `tracehost decode`.
 
-use super::destination::Destination;
+use super::destination::{Destination, extension_of};
 use super::input::{Connection, Inputs, Timing};
 use super::{INCONCLUSIVE, say};
 use crate::error::{Result, fail};
-use crate::{Decoder, Format, Options};
+use crate::trace::units::parse_duration;
+use crate::{Decoder, Filter, Format, Options};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -16,9 +17,12 @@ Examples:
   tracehost decode capture.trace --elf firmware.elf
   tracehost decode capture.trace --elf firmware.elf -o timeline.pftrace
   tracehost decode capture.trace --format events --from 1.5ms --to 2ms
+  tracehost decode capture.trace --elf firmware.elf --explain control
+  tracehost decode capture.trace --elf firmware.elf --window 100ms -o load.csv
+  tracehost decode kineto.json.gz --domain kernel
   tracehost decode tcp://127.0.0.1:19021 --elf firmware.elf --format events")]
 pub(super) struct Arguments {
-    /// A capture file, - for stdin, or a device's URI. Several make one timeline
+    /// A capture, another tool's trace, - for stdin, or a device's URI. Several make one timeline
     #[arg(value_name = "INPUT")]
     inputs: Vec<OsString>,
     #[command(flatten)]
@@ -37,6 +41,22 @@ pub(super) struct Arguments {
     /// Show every row of the summary, not only what fits a screen
     #[arg(long)]
     all: bool,
+    /// Show the longest instances of this span, task or interrupt, and who took their time; may be repeated
+    #[arg(long, value_name = "NAME")]
+    explain: Vec<String>,
+    /// Also give the figures for each window of this length, and say from when the run is steady
+    #[arg(long, value_name = "TIME", value_parser = positive_duration)]
+    window: Option<u64>,
+    /// What an event costs on the target, such as 160ns, if the firmware did not measure that
+    #[arg(long, value_name = "TIME", value_parser = positive_duration)]
+    event_cost: Option<u64>,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+fn positive_duration(text: &str) -> std::result::Result<u64, String> {
+    let nanos = parse_duration(text)?;
+    if nanos > 0 { Ok(nanos as u64) } else { Err("it must be longer than zero".into()) }
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<u8> {
@@ -47,11 +67,28 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     if format == Format::Perfetto && to_terminal {
         fail!("a Perfetto trace is binary. Write it to a file: -o timeline.pftrace");
     }
+    let shows_figures = matches!(format, Format::Summary | Format::Json);
+    if !arguments.explain.is_empty() && !shows_figures {
+        fail!(
+            "--explain goes with the formats summary and json. Leave it out, or choose one of those"
+        );
+    } else if arguments.window.is_some() && !shows_figures && format != Format::Csv {
+        fail!(
+            "--window goes with the formats summary, json and csv. To cut a stretch out, use --from and --to"
+        );
+    }
     let inputs = Inputs::open(&arguments.inputs, &arguments.connection, &arguments.timing)?;
     let (destination, writer) =
         Destination::open(output, &arguments.connection.files(&inputs.uris))?;
     let mut decoder = Decoder::writing(
-        Options { all_rows: arguments.all, ..inputs.options.clone() },
+        Options {
+            all_rows: arguments.all,
+            filter: arguments.filter,
+            explain: arguments.explain,
+            window_ns: arguments.window,
+            event_cost_ns: arguments.event_cost.map(|nanos| nanos as f64),
+            ..inputs.options.clone()
+        },
         format,
         writer,
     );
@@ -72,10 +109,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
 }
 
 fn format_for(output: Option<&Path>) -> Result<Format> {
-    let extension = output
-        .and_then(Path::extension)
-        .map(|extension| extension.to_string_lossy().to_lowercase());
-    Ok(match extension.as_deref() {
+    Ok(match extension_of(output).as_deref() {
         None | Some("txt") => Format::Summary,
         Some("pftrace" | "perfetto-trace") => Format::Perfetto,
         Some("json") => Format::Chrome,

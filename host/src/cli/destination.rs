@@ -39,6 +39,15 @@ impl Destination {
         self.reader_left.get()
     }
 
+    pub(super) fn write_whole(self, mut writer: impl Write, text: &str) -> Result<()> {
+        writer
+            .write_all(text.as_bytes())
+            .and_then(|()| writer.flush())
+            .map_err(Error::cannot_write)?;
+        drop(writer);
+        self.commit()
+    }
+
     pub(super) fn commit(self) -> Result<()> {
         let Some((temporary, path)) = self.pending else { return Ok(()) };
         temporary
@@ -70,6 +79,11 @@ fn create(path: &Path, inputs: &[&Path]) -> Result<(Option<(TempPath, PathBuf)>,
         file.set_permissions(metadata.permissions()).map_err(cannot_create)?;
     }
     Ok((Some((temporary, path)), file))
+}
+
+/// In lower case.
+pub(super) fn extension_of(path: Option<&Path>) -> Option<String> {
+    Some(path?.extension()?.to_string_lossy().to_lowercase())
 }
 
 pub(super) fn folder_of(path: &Path) -> &Path {

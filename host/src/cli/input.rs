@@ -6,7 +6,7 @@ use crate::decode::Elf;
 use crate::error::{Result, fail};
 use crate::source::{Target, Uri, cannot_read};
 use crate::trace::units::parse_duration;
-use crate::{Decoder, Options};
+use crate::{Decoder, Options, Summary};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::ffi::OsString;
 use std::fs;
@@ -36,6 +36,10 @@ pub(super) struct Connection {
 }
 
 impl Connection {
+    pub(super) fn with_elves(elf: Vec<PathBuf>) -> Self {
+        Self { device: Vec::new(), elf, duration: None, reset: false }
+    }
+
     pub(super) fn elves(&self) -> Result<Vec<Elf>> {
         let read = |path: &PathBuf| {
             Elf::parse(
@@ -124,6 +128,12 @@ impl Inputs {
             ..Options::default()
         };
         Ok(Self { feeds: Feeds::open(&uris, &settings)?, uris, options })
+    }
+
+    pub(super) fn summarize(self) -> Result<Summary> {
+        let mut decoder = Decoder::new(self.options.clone());
+        self.read(&mut decoder, true, || true)?;
+        decoder.finish()
     }
 
     /// Feeds `decoder` until the inputs end, or `is_wanted` returns false.

@@ -1,19 +1,22 @@
 //! The command line. It alone opens files.
 
+mod check;
 mod clocks;
 mod decode;
 mod destination;
 mod devices;
+mod diff;
 mod feeds;
 mod input;
 mod record;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::trace::text::printable;
 use clap::{Parser, Subcommand};
 use std::io::Write;
 use std::process::ExitCode;
 
+const VIOLATED: u8 = 1;
 const UNUSABLE: u8 = 2;
 const INCONCLUSIVE: u8 = 3;
 
@@ -25,8 +28,9 @@ const INCONCLUSIVE: u8 = 3;
     after_help = "\
 Exit status:
   0  done, also with warnings
+  1  check or diff found a violation
   2  bad usage, or an input or output that cannot be used
-  3  inconclusive: --strict met loss, damage or a dead clock"
+  3  inconclusive: check, or --strict, met loss, damage or a dead clock"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -37,6 +41,8 @@ struct Cli {
 enum Command {
     Decode(decode::Arguments),
     Record(record::Arguments),
+    Check(check::Arguments),
+    Diff(diff::Arguments),
     Devices(devices::Arguments),
     Clocks(clocks::Arguments),
 }
@@ -46,6 +52,8 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Decode(arguments) => decode::run(arguments),
         Command::Record(arguments) => record::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
         Command::Devices(arguments) => devices::run(arguments),
         Command::Clocks(arguments) => clocks::run(arguments),
     };
@@ -57,12 +65,8 @@ pub fn main() -> ExitCode {
 
 /// Writes a command's whole result to stdout.
 fn print(text: &str) -> Result<u8> {
-    let (_, mut stdout) = destination::Destination::open(None, &[])?;
-    stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-        .map_err(Error::cannot_write)
-        .map(|()| 0)
+    let (destination, stdout) = destination::Destination::open(None, &[])?;
+    destination.write_whole(stdout, text).map(|()| 0)
 }
 
 /// Unlike `eprintln!`, this does not panic when stderr is closed.

@@ -53,6 +53,24 @@ impl SiteTable {
         !self.ids.is_empty()
     }
 
+    /// The kind and the name of each span, task and interrupt that the build has.
+    pub(super) fn declared(&self) -> Vec<(&'static str, String)> {
+        let from_elf = self.elf.iter().flat_map(|elf| elf.texts.iter());
+        let declare = |text: &Vec<u8>| {
+            let SiteText { kind, name, .. } = postcard::from_bytes(text).ok()?;
+            let kind = match kind {
+                SiteText::SPAN | SiteText::BUS => "span",
+                SiteText::INTERRUPT => "interrupt",
+                SiteText::TASK => "task",
+                _ => return None,
+            };
+            Some((kind, name.to_owned()))
+        };
+        let sites =
+            from_elf.chain(self.received.values().map(|(text, _)| text)).filter_map(declare);
+        sites.chain(self.elf.iter().flat_map(|elf| elf.symbols.declared())).collect()
+    }
+
     pub(super) fn is_complete(&self) -> bool {
         self.has_elf() || self.site_count.is_some_and(|count| self.whole_texts >= count)
     }

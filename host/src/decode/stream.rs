@@ -84,6 +84,10 @@ impl Stream {
         (self.earlier_counts.0.saturating_add(events), self.earlier_counts.1.saturating_add(lost))
     }
 
+    pub(crate) fn declared(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.tables.values().flat_map(SiteTable::declared)
+    }
+
     pub(crate) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) {
         self.bytes += chunk.len() as u64;
         let Some(mut carriers) = self.carriers.take() else { return };

@@ -30,6 +30,11 @@ impl Symbols {
         }
     }
 
+    pub(super) fn declared(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let handlers = self.handlers.values().map(|name| ("interrupt", name.clone()));
+        handlers.chain(self.pools.iter().map(|(_, name)| ("task", name.clone())))
+    }
+
     pub(super) fn handler(&self, exception: u32) -> Option<String> {
         self.handlers.get(&exception).cloned()
     }

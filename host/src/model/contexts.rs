@@ -57,7 +57,11 @@ impl Context {
         }
     }
 
-    pub(super) fn is_running(&self) -> bool {
+    pub(crate) fn open_spans(&self) -> &[OpenSpan] {
+        self.spans.open()
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
         self.running_since.is_some()
     }
 
@@ -109,7 +113,7 @@ impl Contexts {
             .filter(|(_, spans)| !spans.is_empty())
     }
 
-    pub(super) fn count(&self) -> u32 {
+    pub(crate) fn count(&self) -> u32 {
         self.all.len() as u32
     }
 

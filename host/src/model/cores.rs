@@ -5,23 +5,25 @@ use super::observer::Activity;
 use crate::trace::event::Nanos;
 
 #[derive(Default)]
-pub(super) struct CoreState {
+pub(crate) struct CoreState {
     /// `None` before the first state and in a gap.
     pub(super) task: Option<ContextId>,
     pub(super) idle: bool,
     /// Each with its depth, innermost last. A depth is missing if its entry is yet to be recorded.
     pub(super) handlers: Vec<(u8, ContextId)>,
-    pub(super) closed: bool,
+    pub(crate) closed: bool,
+    /// How many events it has had.
+    pub(crate) events: u64,
     /// Meanwhile it is followed, but nothing is shown or counted.
     pub(super) is_warming_up: bool,
     /// The time of its latest event.
-    pub(super) latest: Option<Nanos>,
+    pub(crate) latest: Option<Nanos>,
     /// When the gap that it is in began.
     pub(super) gap_since: Option<Nanos>,
 
     // The segment that is under way.
-    pub(super) activity: Activity,
-    pub(super) since: Option<Nanos>,
+    pub(crate) activity: Activity,
+    pub(crate) since: Option<Nanos>,
 }
 
 impl CoreState {

@@ -2,7 +2,7 @@
 
 use super::Model;
 use super::contexts::ContextId;
-use super::observer::{Activity, ClosedSpan, Observer, View};
+use super::observer::{Activity, ClosedSpan, Observer};
 use super::spans::OpenSpan;
 use crate::trace::catalog::{Catalog, SiteId};
 use crate::trace::event::{Args, Event, Nanos};
@@ -48,12 +48,8 @@ impl<O: Observer> Model<O> {
             self.report(id, &span, time, Some(end), catalog);
         } else if !context.spans.redeem_cut(site) {
             context.spans.orphan = Some((site, end.core));
-            if self.window.contains(time) {
-                self.observer.orphan_end(
-                    View { catalog, contexts: &self.run.contexts, window: self.window },
-                    site,
-                );
-            }
+            let span = self.unseen_beginning(site, end);
+            self.report(id, &span, time, Some(end), catalog);
         }
     }
 
@@ -88,10 +84,16 @@ impl<O: Observer> Model<O> {
         if let Some((_, spans)) = self.run.suspended.remove(&(site, future)) {
             spans.into_iter().rev().for_each(|span| context.spans.push(span, run_time));
         } else {
-            let mut span = OpenSpan::new(site, Args::default(), time, event.core);
-            span.partial = true;
-            context.spans.push(span, run_time);
+            let span = self.unseen_beginning(site, event);
+            self.run.contexts[id].spans.push(span, run_time);
         }
+    }
+
+    fn unseen_beginning(&self, site: SiteId, event: &Event) -> OpenSpan {
+        let serial = self.run.cores[event.core.0 as usize].events;
+        let mut span = OpenSpan::new(site, Args::default(), event.time, (event.core, serial));
+        span.partial = true;
+        span
     }
 
     /// Ends the context's open spans as incomplete.
@@ -121,12 +123,13 @@ impl<O: Observer> Model<O> {
         catalog: &Catalog,
     ) {
         let Some((begin, end, is_inside)) = self.window.cut(span.begin, time) else { return };
-        let contexts = &self.run.contexts;
+        let stated = end_event.and_then(|event| event.args.stated());
         let (enclosing, complete) = (
-            contexts[context].spans.open(),
+            self.run.contexts[context].spans.open(),
             end_event.is_some_and(|event| event.core == span.core || !self.run.cores_disagree)
                 && is_inside
-                && !span.partial,
+                && !span.partial
+                && stated.is_none_or(|stated| stated.complete),
         );
         let readings = end_event
             .filter(|event| event.core == span.core)
@@ -139,10 +142,12 @@ impl<O: Observer> Model<O> {
             enclosing,
             begin,
             end,
-            net: span.net(),
+            net: stated.map_or(span.net(), |stated| stated.net),
+            own: stated.map_or(span.own, |stated| stated.own),
+            events: self.run.cores[span.core.0 as usize].events - span.serial,
             complete,
         };
-        self.observer.span(View { catalog, contexts, window: self.window }, &closed);
+        self.observer.span(self.run.view(catalog, self.window), &closed);
     }
 }
 

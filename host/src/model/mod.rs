@@ -3,8 +3,9 @@
 //! Each core starts unknown, and is unknown again in a gap. A span that a gap touches is incomplete.
 
 pub(crate) mod contexts;
-mod cores;
+pub(crate) mod cores;
 pub(crate) mod describe;
+pub(crate) mod filter;
 mod matching;
 pub(crate) mod observer;
 pub(crate) mod spans;
@@ -40,6 +41,13 @@ struct RunState {
     cores_disagree: bool,
 }
 
+impl RunState {
+    #[inline(always)]
+    fn view<'a>(&'a self, catalog: &'a Catalog, window: Window) -> View<'a> {
+        View { catalog, contexts: &self.contexts, cores: &self.cores, window }
+    }
+}
+
 impl<O: Observer> Model<O> {
     pub(crate) fn new(observer: O, window: Window) -> Self {
         Self { observer, window, run: RunState::default() }
@@ -58,12 +66,14 @@ impl<O: Observer> Model<O> {
         }
         let state = entry(&mut self.run.cores, event.core.0);
         state.latest = Some(event.time);
+        state.events += u64::from(event.kind.is_counted());
+        let place = (event.core, state.events);
         match (&event.kind, state.context()) {
             (&Kind::Begin(site), Some(context)) => {
                 self.show(&event, Some(context), catalog);
                 self.begin_span(
                     context,
-                    OpenSpan::new(site, event.args, event.time, event.core),
+                    OpenSpan::new(site, event.args, event.time, place),
                     catalog,
                 );
             }
@@ -138,11 +148,7 @@ impl<O: Observer> Model<O> {
     #[inline(always)]
     fn show(&mut self, event: &Event, context: Option<ContextId>, catalog: &Catalog) {
         if self.window.contains(event.time) {
-            self.observer.event(
-                View { catalog, contexts: &self.run.contexts, window: self.window },
-                event,
-                context,
-            );
+            self.observer.event(self.run.view(catalog, self.window), event, context);
         }
     }
 
@@ -201,27 +207,28 @@ impl<O: Observer> Model<O> {
 
     /// Ends the core's segment if `activity` is a new one.
     fn switch(&mut self, core: CoreId, time: Nanos, activity: Activity, catalog: &Catalog) {
-        let RunState { cores, contexts, begin, .. } = &mut self.run;
-        let state = entry(cores, core.0);
-        if state.activity == activity {
+        if entry(&mut self.run.cores, core.0).activity == activity {
             return;
         }
-        let end = self.window.clip(time);
-        let begin = state.since.replace(end).unwrap_or(self.window.clip(begin.unwrap_or(time)));
-        let ended = std::mem::replace(&mut state.activity, activity);
+        self.close_segment(core, time, catalog);
+        let ended = std::mem::replace(&mut self.run.cores[core.0 as usize].activity, activity);
         if let Activity::Running(context) = ended {
-            contexts[context].pause(core, end);
+            self.run.contexts[context].pause(core, self.window.clip(time));
         }
         if let Activity::Running(context) = activity {
-            contexts[context].resume(core, end);
-        }
-        if begin < end {
-            self.observer.segment(
-                View { catalog, contexts, window: self.window },
-                Segment { core, activity: ended, begin, end },
-            );
+            self.run.contexts[context].resume(core, self.window.clip(time));
         }
         self.hand_over(ended.context(), activity.context(), time, catalog);
+    }
+
+    fn close_segment(&mut self, core: CoreId, time: Nanos, catalog: &Catalog) {
+        let (state, end) = (&mut self.run.cores[core.0 as usize], self.window.clip(time));
+        let begin =
+            state.since.replace(end).unwrap_or(self.window.clip(self.run.begin.unwrap_or(time)));
+        let segment = Segment { core, activity: state.activity, begin, end };
+        if begin < end {
+            self.observer.segment(self.run.view(catalog, self.window), segment);
+        }
     }
 
     fn end_run(&mut self, facts: &RunFacts, catalog: &Catalog) {
@@ -232,12 +239,15 @@ impl<O: Observer> Model<O> {
             self.run.has_gap |= state.gap_since.is_some_and(|since| since <= self.window.to);
             // Only a closing packet says that nothing happened after a core's last event.
             let known_until = if state.closed { end } else { state.latest.unwrap_or(begin) };
+            state.latest = Some(known_until);
             self.switch(core, known_until, Activity::Unknown, catalog);
-            self.switch(core, end, Activity::Idle, catalog);
+            self.close_segment(core, end, catalog);
         }
         for id in (0..self.run.contexts.count()).map(ContextId) {
-            self.cut_spans(id, end, catalog);
-            self.cut_life(id, end, catalog);
+            let known_until =
+                self.run.cores[self.run.contexts[id].core.0 as usize].latest.unwrap_or(end);
+            self.cut_spans(id, known_until, catalog);
+            self.cut_life(id, known_until, catalog);
         }
         self.cut_suspended(end, catalog);
 
@@ -252,6 +262,6 @@ impl<O: Observer> Model<O> {
             has_skew: run.has_skew,
             clock_is_stuck: begin == end && facts.events > 1,
         };
-        self.observer.run(View { catalog, contexts: &run.contexts, window: self.window }, &closed);
+        self.observer.run(run.view(catalog, self.window), &closed);
     }
 }

@@ -1,8 +1,9 @@
 //! What the model tells the analyses and the outputs.
 
 use super::contexts::{ContextId, Contexts};
+use super::cores::CoreState;
 use super::spans::OpenSpan;
-use crate::trace::catalog::{Catalog, CoreId, SiteId};
+use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, Nanos, Reading, Reason, RunFacts};
 
 /// The stretch of a run that the user asked for.
@@ -37,6 +38,8 @@ impl Window {
 pub(crate) struct View<'a> {
     pub(crate) catalog: &'a Catalog,
     pub(crate) contexts: &'a Contexts,
+    /// By core id.
+    pub(crate) cores: &'a [CoreState],
     pub(crate) window: Window,
 }
 
@@ -76,6 +79,10 @@ pub(crate) struct ClosedSpan<'a> {
     pub(crate) end: Nanos,
     /// How long its context ran while it was open.
     pub(crate) net: Nanos,
+    /// The part of that in which no later span was open.
+    pub(crate) own: Nanos,
+    /// The events on its core from one of its edges to the other, counting one of them.
+    pub(crate) events: u64,
     /// `None` if it was cut off.
     pub(crate) end_event: Option<&'a Event>,
     /// The hardware counters at its end, if that was on the core where it began.
@@ -93,6 +100,8 @@ pub(crate) struct Job {
     pub(crate) end: Nanos,
     /// How long it ran.
     pub(crate) net: Nanos,
+    /// The part of that in which no span was open.
+    pub(crate) own: Nanos,
     pub(crate) complete: bool,
 }
 
@@ -136,8 +145,8 @@ pub(crate) trait Observer {
     fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {}
     fn segment(&mut self, view: View, segment: Segment) {}
     fn span(&mut self, view: View, span: &ClosedSpan) {}
-    /// An end whose beginning is missing, and which no incomplete span accounts for.
-    fn orphan_end(&mut self, view: View, site: SiteId) {}
+    /// The context has the core again. It comes after the segment of what had it before.
+    fn takeover(&mut self, view: View, context: ContextId) {}
     fn job(&mut self, view: View, job: Job) {}
     fn spell(&mut self, view: View, spell: Spell) {}
     fn run(&mut self, view: View, run: &ClosedRun) {}

@@ -11,7 +11,9 @@ pub(crate) struct OpenSpan {
     pub(crate) site: SiteId,
     pub(crate) args: Args,
     /// Where it began.
-    pub(super) core: CoreId,
+    pub(crate) core: CoreId,
+    /// Its beginning's number among that core's events.
+    pub(crate) serial: u64,
     /// Not clipped to the window.
     pub(crate) begin: Nanos,
     /// Net time in which no later span was open.
@@ -19,15 +21,30 @@ pub(crate) struct OpenSpan {
     /// It outlived its parent or was suspended, so it may overlap others without nesting.
     pub(crate) floats: bool,
     /// Its true beginning was not seen.
-    pub(super) partial: bool,
+    pub(crate) partial: bool,
     /// Its net time less the context's run time; while off the stack, its net time.
     net_offset: Nanos,
 }
 
 impl OpenSpan {
     #[inline(always)]
-    pub(super) fn new(site: SiteId, args: Args, begin: Nanos, core: CoreId) -> Self {
-        Self { site, args, core, begin, own: 0, floats: false, partial: false, net_offset: 0 }
+    pub(super) fn new(
+        site: SiteId,
+        args: Args,
+        begin: Nanos,
+        (core, serial): (CoreId, u64),
+    ) -> Self {
+        Self {
+            site,
+            args,
+            core,
+            serial,
+            begin,
+            own: 0,
+            floats: false,
+            partial: false,
+            net_offset: 0,
+        }
     }
 
     /// For a span that is not on a stack.
@@ -41,6 +58,8 @@ pub(super) struct SpanStack {
     open: Vec<OpenSpan>,
     /// The run time up to which self time has been charged.
     charged: Nanos,
+    /// The part of that in which no span was open.
+    outside: Nanos,
     /// Spans that a gap cut off. Their ends may still come, and are no new incomplete spans.
     cut: FxHashMap<SiteId, u32>,
     /// The latest end that had no beginning, and its core.
@@ -79,6 +98,11 @@ impl SpanStack {
         span
     }
 
+    /// The part of `run_time` in which no span was open.
+    pub(super) fn outside(&self, run_time: Nanos) -> Nanos {
+        self.outside + if self.open.is_empty() { run_time - self.charged } else { 0 }
+    }
+
     pub(super) fn remember_cut(&mut self, site: SiteId) {
         *self.cut.entry(site).or_default() += 1;
     }
@@ -95,9 +119,8 @@ impl SpanStack {
 
     #[inline(always)]
     fn charge(&mut self, run_time: Nanos) {
-        if let Some(innermost) = self.open.last_mut() {
-            innermost.own += run_time - self.charged;
-        }
+        let own = self.open.last_mut().map_or(&mut self.outside, |innermost| &mut innermost.own);
+        *own += run_time - self.charged;
         self.charged = run_time;
     }
 }

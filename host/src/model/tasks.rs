@@ -6,7 +6,7 @@
 
 use super::Model;
 use super::contexts::{ContextId, Key};
-use super::observer::{Condition, Job, Observer, Spell, View};
+use super::observer::{Condition, Job, Observer, Spell};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, Interrupt, Kind, Nanos, Reason};
 
@@ -33,11 +33,17 @@ struct OpenJob {
     release: Nanos,
     /// The context's run time when it began.
     ran_before: Nanos,
+    outside_before: Nanos,
 }
 
 impl Life {
     pub(crate) fn is_ready(&self) -> bool {
         matches!(self.waiting, Some((Condition::Ready, _)))
+    }
+
+    /// When the activation that is under way was released.
+    pub(crate) fn release(&self) -> Option<Nanos> {
+        self.job.as_ref().map(|job| job.release)
     }
 
     pub(crate) fn is_active(&self) -> bool {
@@ -171,11 +177,15 @@ impl<O: Observer> Model<O> {
         } else if life.is_ready() && !life.is_nested {
             self.start(id, time, catalog);
         }
+        self.observer.takeover(self.run.view(catalog, self.window), id);
     }
 
     /// Ends all that is known of the context's state.
     pub(super) fn cut_life(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
-        self.end_job(id, (time, false), catalog);
+        // Unless a scheduler would have said so, it may have blocked when it last ran.
+        let context = &self.run.contexts[id];
+        let is_known = context.life.is_nested || context.is_running() || self.run.reports_blocking;
+        self.end_job(id, (if is_known { time } else { context.life.last_ran }, false), catalog);
         self.end_wait(id, (time, false), catalog);
         self.end_spells(id, |_| true, (time, false), catalog);
         self.run.contexts[id].life.runnable_since = None;
@@ -212,7 +222,8 @@ impl<O: Observer> Model<O> {
         let ready = context.life.waiting.filter(|_| context.life.is_ready());
         if !matches!(context.key, Key::Interrupt(_, Interrupt::Unknown)) {
             let release = ready.map_or(time, |(_, since)| since);
-            context.life.job.get_or_insert(OpenJob { release, ran_before });
+            let outside_before = context.spans.outside(ran_before);
+            context.life.job.get_or_insert(OpenJob { release, ran_before, outside_before });
         }
         self.end_wait(id, (time, ready.is_some()), catalog);
     }
@@ -236,11 +247,14 @@ impl<O: Observer> Model<O> {
     #[inline]
     fn end_job(&mut self, id: ContextId, (time, was_seen): (Nanos, bool), catalog: &Catalog) {
         let context = &mut self.run.contexts[id];
-        let Some(OpenJob { release, ran_before }) = context.life.job.take() else { return };
+        let Some(OpenJob { release, ran_before, outside_before }) = context.life.job.take() else {
+            return;
+        };
         let Some((release, end, is_whole)) = self.window.cut(release, time) else { return };
         let net = context.run_time(end) - ran_before;
-        let job = Job { context: id, release, end, net, complete: was_seen && is_whole };
-        self.observer.job(View { catalog, contexts: &self.run.contexts, window: self.window }, job);
+        let own = context.spans.outside(ran_before + net) - outside_before;
+        let job = Job { context: id, release, end, net, own, complete: was_seen && is_whole };
+        self.observer.job(self.run.view(catalog, self.window), job);
     }
 
     #[inline]
@@ -272,7 +286,6 @@ impl<O: Observer> Model<O> {
     ) {
         let Some((begin, end, is_whole)) = self.window.cut(since, time) else { return };
         let spell = Spell { context, condition, begin, end, complete: was_seen && is_whole };
-        self.observer
-            .spell(View { catalog, contexts: &self.run.contexts, window: self.window }, spell);
+        self.observer.spell(self.run.view(catalog, self.window), spell);
     }
 }

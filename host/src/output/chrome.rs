@@ -2,12 +2,13 @@
 
 use super::Sink;
 use super::slices::{Category, Slice, Timeline, Track, TrackKind};
+use crate::analysis::summary::Summary;
 use crate::model::observer::View;
 use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 use crate::trace::units::exact;
 
-const OPENING: &str = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
+const OPENING: &str = "{\"tracehost\":1,\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
 
 pub(super) struct Chrome {
     sink: Sink,
@@ -64,6 +65,19 @@ impl Timeline for Chrome {
             true => write!(self.sink, ",\"s\":\"t\""),
             false => write!(self.sink, ",\"dur\":{}", exact(slice.end - slice.begin, 3)),
         }
+        // Viewers ignore these, and an import needs them to give the same statistics.
+        if let Some((net, own)) = slice.origin.times {
+            for (label, nanos, usual) in [("net", net, slice.end - slice.begin), ("self", own, net)]
+            {
+                if nanos != usual {
+                    write!(self.sink, ",\"{label}\":{}", exact(nanos, 3));
+                }
+            }
+        }
+        if let Some(domain) = slice.origin.site.and_then(|site| view.catalog[site].domain) {
+            write!(self.sink, ",\"domain\":");
+            self.sink.json(&view.catalog[domain]);
+        }
         for (index, (label, value)) in slice.args.as_slice().iter().enumerate() {
             write!(self.sink, "{}", if index == 0 { ",\"args\":{" } else { "," });
             self.sink.json(&view.catalog[*label]);
@@ -88,8 +102,12 @@ impl Timeline for Chrome {
         write!(self.sink, ",\"ts\":{},\"args\":{{\"value\":{value}}}}}", exact(time, 3));
     }
 
-    fn finish(&mut self) {
-        writeln!(self.sink, "{}\n]}}", if self.is_open { "" } else { OPENING });
+    fn finish(&mut self, summary: &Summary) {
+        write!(self.sink, "{}\n]", if self.is_open { "" } else { OPENING });
+        if let Some(origin) = summary.runs.first().and_then(|run| run.origin_ns) {
+            write!(self.sink, ",\"baseTimeNanoseconds\":{origin}");
+        }
+        writeln!(self.sink, ",\"inconclusive\":{}}}", summary.inconclusive);
     }
 
     fn sink(&mut self) -> &mut Sink {

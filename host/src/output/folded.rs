@@ -37,8 +37,8 @@ impl Observer for Folded {
     fn span(&mut self, view: View, closed: &ClosedSpan) {
         let outer = closed.enclosing.iter().filter(|outer| outer.begin <= closed.span.begin);
         let path = outer.chain([closed.span]).map(|span| view.catalog[span.site].name).collect();
-        self.add(closed.context, path, closed.span.own);
-        self.add(closed.context, Vec::new(), -closed.span.own);
+        self.add(closed.context, path, closed.own);
+        self.add(closed.context, Vec::new(), -closed.own);
     }
 
     fn run(&mut self, view: View, _: &ClosedRun) {

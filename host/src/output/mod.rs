@@ -9,10 +9,11 @@ mod slices;
 pub(crate) mod table;
 mod tables;
 mod terminal;
+pub(crate) mod verdicts;
 
 pub(crate) use sink::Sink;
 
-use crate::analysis::summary::Summary;
+use crate::analysis::summary::{Summary, WindowFigures};
 use crate::model::observer::Observer;
 use std::io::Write;
 
@@ -29,7 +30,7 @@ pub enum Format {
     Events,
     /// Every event as a line of JSON
     Jsonl,
-    /// Span statistics, for a spreadsheet
+    /// Span statistics, or with --window each window's figures, for a spreadsheet
     Csv,
     /// A timeline for ui.perfetto.dev
     Perfetto,
@@ -41,21 +42,31 @@ pub enum Format {
 
 pub(crate) trait Output: Observer {
     fn sink(&mut self) -> &mut Sink;
+    fn window(&mut self, _window: &WindowFigures) {}
     fn finish(&mut self, _summary: &Summary) {}
 }
 
-/// `all_rows` keeps the summary from cutting its tables to fit a screen.
-pub(crate) fn open(format: Format, all_rows: bool, writer: Box<dyn Write>) -> Box<dyn Output> {
+/// What changes a format's layout.
+pub(crate) struct Style {
+    /// Whether the summary keeps the rows that do not fit a screen.
+    pub(crate) all_rows: bool,
+    pub(crate) explains: bool,
+    pub(crate) has_windows: bool,
+}
+
+pub(crate) fn open(format: Format, style: &Style, writer: Box<dyn Write>) -> Box<dyn Output> {
     let sink = Sink::new(writer);
     let at_end = |sink, write| Box::new(AtEnd { sink, write });
     match format {
-        Format::Summary if all_rows => {
+        Format::Summary if style.explains => at_end(sink, terminal::write_explanations),
+        Format::Summary if style.all_rows => {
             at_end(sink, |summary, sink| terminal::write(summary, usize::MAX, sink))
         }
         Format::Summary => {
             at_end(sink, |summary, sink| terminal::write(summary, terminal::ROWS, sink))
         }
         Format::Json => at_end(sink, tables::write_json),
+        Format::Csv if style.has_windows => Box::new(tables::WindowRows::new(sink)),
         Format::Csv => at_end(sink, tables::write_csv),
         Format::Events => Box::new(events::Lines::new(sink, events::write_text)),
         Format::Jsonl => Box::new(events::Lines::new(sink, events::write_json)),

@@ -2,6 +2,7 @@
 
 use super::Sink;
 use super::slices::{Category, Slice, Timeline, Track, TrackKind};
+use crate::analysis::summary::Summary;
 use crate::model::observer::View;
 use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
@@ -216,7 +217,7 @@ impl Timeline for Perfetto {
         );
     }
 
-    fn finish(&mut self) {
+    fn finish(&mut self, _: &Summary) {
         self.begin_trace();
     }
 

@@ -10,7 +10,7 @@ use crate::model::describe::spell_name;
 use crate::model::observer::{
     Activity, ClosedRun, ClosedSpan, Condition, Observer, Segment, Spell, View,
 };
-use crate::trace::catalog::{CoreId, NameId, entry};
+use crate::trace::catalog::{CoreId, NameId, SiteId, entry};
 use crate::trace::event::{Args, Event, Kind, Nanos};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -99,6 +99,21 @@ pub(super) struct Slice<'a> {
     pub(super) begin: Nanos,
     pub(super) end: Nanos,
     pub(super) args: &'a Args,
+    pub(super) origin: Origin,
+}
+
+/// What only the slice of a tracepoint has.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Origin {
+    pub(super) site: Option<SiteId>,
+    /// A span's net and self time.
+    pub(super) times: Option<(Nanos, Nanos)>,
+}
+
+impl<'a> Slice<'a> {
+    fn plain(track: Track, category: Category, name: &'a str, begin: Nanos, end: Nanos) -> Self {
+        Self { track, category, name, begin, end, args: Args::NONE, origin: Origin::default() }
+    }
 }
 
 /// One viewer's syntax.
@@ -109,7 +124,7 @@ pub(super) trait Timeline {
     fn begin(&mut self, view: View, slice: Slice);
     fn end(&mut self, track: Track, time: Nanos);
     fn counter(&mut self, track: Track, name: &str, time: Nanos, value: &serde_json::Number);
-    fn finish(&mut self) {}
+    fn finish(&mut self, summary: &Summary);
     fn sink(&mut self) -> &mut Sink;
 }
 
@@ -121,6 +136,7 @@ struct Held {
     begin: Nanos,
     end: Nanos,
     args: Args,
+    origin: Origin,
 }
 
 #[derive(Default)]
@@ -232,10 +248,7 @@ impl<T: Timeline> Slicer<T> {
         let Some((name, begin)) = self.stages.remove(&core) else { return };
         let (track, name) = (self.track(view, core, TrackKind::Stages), &view.catalog[name]);
         let (begin, end) = (self.place(begin), self.place(time.max(begin)));
-        self.write(
-            view,
-            Slice { track, category: Category::Activity, name, begin, end, args: &Args::default() },
-        );
+        self.write(view, Slice::plain(track, Category::Activity, name, begin, end));
     }
 
     /// Writes the context's held slices that begin after `open_since`, longest and outermost first.
@@ -246,9 +259,11 @@ impl<T: Timeline> Slicer<T> {
             .collect();
         ready.reverse();
         ready.sort_by_key(|held| (held.begin, Reverse(held.end)));
-        for Held { track, category, name, begin, end, args } in ready {
-            self.timeline
-                .begin(view, Slice { track, category, name: &name, begin, end, args: &args });
+        for Held { track, category, name, begin, end, args, origin } in ready {
+            self.timeline.begin(
+                view,
+                Slice { track, category, name: &name, begin, end, args: &args, origin },
+            );
         }
     }
 }
@@ -300,29 +315,22 @@ impl<T: Timeline> Observer for Slicer<T> {
                 begin: time,
                 end: time,
                 args: &event.args,
+                origin: Origin { site: event.kind.site(), times: None },
             },
         );
     }
 
     fn segment(&mut self, view: View, segment: Segment) {
         let name = match segment.activity {
+            // A lane only tells whose it is, as its other tracks do.
+            _ if view.catalog[segment.core].is_lane => return,
             Activity::Running(context) => view.contexts.name(context, view.catalog),
             Activity::Idle => return,
             Activity::Unknown => "unknown".into(),
         };
         let track = self.track(view, segment.core, TrackKind::Activity);
         let (begin, end) = (self.place(segment.begin), self.place(segment.end));
-        self.write(
-            view,
-            Slice {
-                track,
-                category: Category::Activity,
-                name: &name,
-                begin,
-                end,
-                args: &Args::default(),
-            },
-        );
+        self.write(view, Slice::plain(track, Category::Activity, &name, begin, end));
     }
 
     fn span(&mut self, view: View, closed: &ClosedSpan) {
@@ -342,7 +350,8 @@ impl<T: Timeline> Observer for Slicer<T> {
             Some(end) => Cow::Owned(closed.span.args.joined(&end.args)),
             None => Cow::Borrowed(&closed.span.args),
         };
-        let slice = Slice { track, category, name: &name, begin, end, args: &args };
+        let origin = Origin { site: Some(closed.span.site), times: Some((closed.net, closed.own)) };
+        let slice = Slice { track, category, name: &name, begin, end, args: &args, origin };
 
         let open_since = closed
             .enclosing
@@ -358,6 +367,7 @@ impl<T: Timeline> Observer for Slicer<T> {
                 begin,
                 end,
                 args: args.into_owned(),
+                origin,
             });
             if begin < end {
                 self.timeline.end(track, end);
@@ -381,10 +391,7 @@ impl<T: Timeline> Observer for Slicer<T> {
         let core = self.home(view, view.contexts[spell.context].core);
         let (track, name) = (self.track(view, core, kind), &spell_name(view, &spell));
         let (begin, end) = (self.place(spell.begin), self.place(spell.end));
-        self.write(
-            view,
-            Slice { track, category: Category::State, name, begin, end, args: &Args::default() },
-        );
+        self.write(view, Slice::plain(track, Category::State, name, begin, end));
     }
 
     fn run(&mut self, view: View, run: &ClosedRun) {
@@ -409,7 +416,7 @@ impl<T: Timeline> Output for Slicer<T> {
         self.timeline.sink()
     }
 
-    fn finish(&mut self, _: &Summary) {
-        self.timeline.finish();
+    fn finish(&mut self, summary: &Summary) {
+        self.timeline.finish(summary);
     }
 }

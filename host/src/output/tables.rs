@@ -1,7 +1,8 @@
 //! The summary for programs: JSON and CSV.
 
-use super::Sink;
-use crate::analysis::summary::Summary;
+use super::{Output, Sink};
+use crate::analysis::summary::{Summary, WindowFigures};
+use crate::model::observer::{ClosedRun, Observer, View};
 use crate::trace::text::printable;
 
 pub(super) fn write_json(summary: &Summary, sink: &mut Sink) {
@@ -28,6 +29,59 @@ fn span_rows(summary: &Summary, csv: &mut csv::Writer<&mut Vec<u8>>) -> csv::Res
         csv.serialize((run, inert(&span.name), span.count, span.incomplete, span.times()))?;
     }
     Ok(())
+}
+
+/// A row for each core and each span of each window, as the windows close.
+pub(super) struct WindowRows {
+    sink: Sink,
+    run: u32,
+}
+
+impl WindowRows {
+    pub(super) fn new(mut sink: Sink) -> Self {
+        writeln!(
+            sink,
+            "run,start_ns,duration_ns,kind,name,busy_ns,idle_ns,unknown_ns,count,total_ns,min_ns,p50_ns,p99_ns,max_ns"
+        );
+        Self { sink, run: 0 }
+    }
+
+    fn write(&mut self, window: &WindowFigures) -> csv::Result<()> {
+        let mut csv = csv::Writer::from_writer(self.sink.buffer());
+        let place = (self.run, window.start_ns, window.duration_ns);
+        for core in &window.cores {
+            csv.serialize((
+                place,
+                "core",
+                inert(&core.name),
+                [core.busy_ns, core.idle_ns, core.unknown_ns],
+                [""; 6],
+            ))?;
+        }
+        for span in &window.spans {
+            let figures =
+                [span.count, span.total_ns, span.min_ns, span.p50_ns, span.p99_ns, span.max_ns];
+            csv.serialize((place, "span", inert(&span.name), [""; 3], figures))?;
+        }
+        Ok(())
+    }
+}
+
+impl Observer for WindowRows {
+    fn run(&mut self, _: View, _: &ClosedRun) {
+        self.run += 1;
+    }
+}
+
+impl Output for WindowRows {
+    fn sink(&mut self) -> &mut Sink {
+        &mut self.sink
+    }
+
+    fn window(&mut self, window: &WindowFigures) {
+        let result = self.write(window);
+        self.sink.note(result.map_err(Into::into));
+    }
 }
 
 /// A spreadsheet would run a cell that looks like a formula.

@@ -48,6 +48,7 @@ pub(crate) struct Catalog {
     sites: Vec<Site>,
     cores: Vec<Core>,
     core_ids: FxHashMap<(Option<u32>, u32, bool), CoreId>,
+    lane_names: FxHashMap<(Option<u32>, String), u32>,
     pub(crate) warnings: Warnings,
 }
 
@@ -60,6 +61,7 @@ impl Catalog {
             sites: Vec::new(),
             cores: Vec::new(),
             core_ids: FxHashMap::default(),
+            lane_names: FxHashMap::default(),
             warnings: Warnings::default(),
         }
     }
@@ -88,16 +90,32 @@ impl Catalog {
     /// `device` is `None` if there is only one.
     pub(crate) fn core(&mut self, device: Option<u32>, number: u32, is_lane: bool) -> CoreId {
         *self.core_ids.entry((device, number, is_lane)).or_insert_with(|| {
-            let prefix = device.map_or(String::new(), |device| format!("device {device} "));
-            let name = format!("{prefix}{} {number}", if is_lane { "lane" } else { "core" });
-            self.cores.push(Core { name, device: device.unwrap_or(0), is_lane });
-            CoreId(self.cores.len() as u32 - 1)
+            let name = format!("{} {number}", if is_lane { "lane" } else { "core" });
+            add_core(&mut self.cores, device, &name, is_lane)
         })
+    }
+
+    /// A thread of an imported trace.
+    pub(crate) fn add_lane(&mut self, device: Option<u32>, name: &str) -> CoreId {
+        // Results tell cores apart by name.
+        let twins = self
+            .lane_names
+            .entry((device, name.into()))
+            .and_modify(|twins| *twins += 1)
+            .or_insert(1);
+        let name = if *twins == 1 { name.into() } else { format!("{name} ({twins})") };
+        add_core(&mut self.cores, device, &name, true)
     }
 
     pub(crate) fn site_name(&self, site: SiteId) -> &str {
         &self[self[site].name]
     }
+}
+
+fn add_core(cores: &mut Vec<Core>, device: Option<u32>, name: &str, is_lane: bool) -> CoreId {
+    let name = device.map_or(name.into(), |device| format!("device {device} {name}"));
+    cores.push(Core { name, device: device.unwrap_or(0), is_lane });
+    CoreId(cores.len() as u32 - 1)
 }
 
 impl Index<NameId> for Catalog {

@@ -224,6 +224,10 @@ pub(crate) struct RunFacts {
     pub(crate) before_capture: u64,
     pub(crate) damaged_frames: u64,
     pub(crate) stalled_slots: u64,
+    /// The format, if it is another tool's.
+    pub(crate) imported: Option<&'static str>,
+    /// That file's own time at the start.
+    pub(crate) origin_ns: Option<i64>,
     /// Whether a schedule left part of it out.
     pub(crate) is_sampled: bool,
     /// The latest, with the flags of all.
@@ -244,6 +248,7 @@ impl RunFacts {
         self.found_at.extend_from_slice(&run.found_at);
         (self.closed, self.is_merged) = (self.closed && run.closed, true);
         self.is_sampled |= run.is_sampled;
+        self.imported = self.imported.or(run.imported);
         let sums = [
             (&mut self.events, run.events),
             (&mut self.dropped, run.dropped),
@@ -292,9 +297,29 @@ pub(crate) struct Args(Option<Box<ArgLists>>);
 struct ArgLists {
     values: Vec<(NameId, serde_json::Value)>,
     readings: Vec<Reading>,
+    stated: Option<Stated>,
+}
+
+/// What an export says of a span, on its end, in place of the preemption that it does not carry.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stated {
+    pub(crate) net: Nanos,
+    pub(crate) own: Nanos,
+    pub(crate) complete: bool,
 }
 
 impl Args {
+    pub(crate) const NONE: &'static Self = &Self(None);
+
+    pub(crate) fn stating(stated: Stated) -> Self {
+        Self(Some(Box::new(ArgLists { stated: Some(stated), ..ArgLists::default() })))
+    }
+
+    #[inline(always)]
+    pub(crate) fn stated(&self) -> Option<Stated> {
+        self.0.as_ref()?.stated
+    }
+
     pub(crate) fn push(&mut self, label: NameId, value: serde_json::Value) {
         self.0.get_or_insert_default().values.push((label, value));
     }

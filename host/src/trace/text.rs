@@ -1,4 +1,4 @@
-//! Keeps text from a trace from acting on a terminal.
+//! Names from a trace: showing them safely, and finding them.
 
 use std::borrow::Cow;
 
@@ -23,4 +23,28 @@ pub(crate) fn shortened(text: &str, limit: usize) -> String {
         return text.into();
     }
     text.chars().take(limit - 1).chain(['…']).collect()
+}
+
+/// ` Did you mean ...?`, with the one of `known` that is most like `wanted`; empty if there is none.
+pub(crate) fn suggestion<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let start = |text: &str| text.chars().take(100).collect::<String>().to_lowercase();
+    let likeness =
+        |name: &str| strsim::normalized_damerau_levenshtein(&start(wanted), &start(name));
+    let nearest = known
+        .into_iter()
+        .map(|name| (likeness(name), name))
+        .reduce(|best, next| if next.0 > best.0 { next } else { best });
+    nearest.map_or(String::new(), |(_, name)| format!(" Did you mean `{}`?", shortened(name, 100)))
+}
+
+/// Whether `text` is `pattern`, in which `*` stands for anything.
+pub(crate) fn matches(pattern: &str, text: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inside = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    inside
+        .and_then(|text| {
+            middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))
+        })
+        .is_some()
 }

@@ -73,6 +73,25 @@ pub(crate) fn exact(nanos: i64, digits: u32) -> String {
     format!("{sign}{}.{:0width$}", size / scale, size % scale, width = digits as usize)
 }
 
+/// Reads `70%` or `2.5 %` as a share of 1.
+pub(crate) fn parse_percent(text: &str) -> Result<f64, String> {
+    let number = text.trim().strip_suffix('%').and_then(|number| parse_decimal(number.trim(), 6));
+    let share = number.filter(|&number| number >= 0).map(|millionths| millionths as f64 / 1e8);
+    share.ok_or_else(|| {
+        format!("`{text}` is not a percentage. Write a number and a percent sign, such as 5%")
+    })
+}
+
+/// As [`parse_duration`] reads it, with no digit lost: `12.0345ms`.
+pub(crate) fn typed(nanos: i64) -> String {
+    let scales = [(9, "s"), (6, "ms"), (3, "us")];
+    let Some((digits, unit)) = scales.into_iter().find(|(digits, _)| nanos >= 10i64.pow(*digits))
+    else {
+        return format!("{nanos}ns");
+    };
+    format!("{}{unit}", exact(nanos, digits).trim_end_matches('0').trim_end_matches('.'))
+}
+
 /// `part` as a percentage of `whole`.
 pub(crate) fn percent(part: u64, whole: u64) -> String {
     let share = part as f64 * 100.0 / whole as f64;

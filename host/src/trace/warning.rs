@@ -29,11 +29,14 @@ impl Code {
     pub(crate) const CLOCK_STOPPED: Self = Self::doubt("clock_stopped");
     pub(crate) const CLOCK_STUCK: Self = Self::doubt("clock_stuck");
     pub(crate) const DAMAGED: Self = Self::doubt("damaged");
+    pub(crate) const EXPORTED_LOSS: Self = Self::doubt("exported_loss");
     pub(crate) const MANGLED: Self = Self::doubt("mangled");
     pub(crate) const NO_SETUP: Self = Self::doubt("no_setup");
     pub(crate) const OTHER_VERSION: Self = Self::doubt("other_version");
     pub(crate) const PARTIAL_IMAGE: Self = Self::doubt("partial_image");
     pub(crate) const TOO_DEEP: Self = Self::doubt("too_deep");
+    pub(crate) const TRUNCATED: Self = Self::doubt("truncated");
+    pub(crate) const UNREADABLE: Self = Self::doubt("unreadable_events");
 
     // Loss counts against a result only where its gap falls inside the window.
     pub(crate) const DROPPED: Self = Self::note("dropped");
@@ -45,18 +48,26 @@ impl Code {
     pub(crate) const CUT_SHORT: Self = Self::note("cut_short");
     pub(crate) const DEVICES_UNALIGNED: Self = Self::note("devices_not_aligned");
     pub(crate) const EMPTY_WINDOW: Self = Self::note("empty_window");
+    pub(crate) const INVALID_TEXT: Self = Self::note("invalid_text");
     pub(crate) const NEWLINES: Self = Self::note("newlines_translated");
     pub(crate) const NO_IDLE: Self = Self::note("no_idle");
     pub(crate) const NO_LOG_STRINGS: Self = Self::note("no_log_strings");
+    pub(crate) const NO_MATCH: Self = Self::note("no_match");
     pub(crate) const NO_NAMES: Self = Self::note("no_names");
     pub(crate) const NOT_CLOSED: Self = Self::note("not_closed");
     pub(crate) const OTHER_BUILD: Self = Self::note("other_build");
+    pub(crate) const OVERHEAD: Self = Self::note("overhead");
     pub(crate) const REPEATED: Self = Self::note("repeated_packets");
     pub(crate) const SAMPLED: Self = Self::note("sampled");
     pub(crate) const STOPS_IN_SLEEP: Self = Self::note("clock_stops_in_sleep");
+    pub(crate) const TOO_MANY_WINDOWS: Self = Self::note("too_many_windows");
     pub(crate) const UNALIGNED: Self = Self::note("cores_not_aligned");
     pub(crate) const UNKNOWN_RECORDS: Self = Self::note("unknown_records");
     pub(crate) const WORK_WHILE_IDLE: Self = Self::note("work_while_idle");
+
+    pub(crate) fn is_among(self, warnings: &[Warning]) -> bool {
+        warnings.iter().any(|warning| warning.code == self.name)
+    }
 
     const fn doubt(name: &'static str) -> Self {
         Self { name, inconclusive: true }

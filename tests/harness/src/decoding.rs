@@ -48,6 +48,13 @@ pub fn summary(capture: &[u8]) -> Summary {
     decode([capture], options(), Format::Json).unwrap().0
 }
 
+/// The first run of a capture that must decode, with the options that `choose` sets.
+pub fn run_with(capture: &[u8], choose: impl FnOnce(&mut Options)) -> Run {
+    let mut options = options();
+    choose(&mut options);
+    decode([capture], options, Format::Json).unwrap().0.runs.remove(0)
+}
+
 /// The only run of a capture.
 pub fn run(capture: &[u8]) -> Run {
     let mut runs = summary(capture).runs;

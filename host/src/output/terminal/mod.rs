@@ -1,13 +1,17 @@
 //! The summary for people, on one screen.
 
 mod crash;
+mod explanations;
 mod sections;
+mod windows;
+
+pub(super) use explanations::write as write_explanations;
 
 use super::{Sink, table};
 use crate::analysis::strip::Strip;
-use crate::analysis::summary::{CoreLoad, Run, SpanStatistics, Summary};
+use crate::analysis::summary::{CoreLoad, Overhead, Run, SpanStatistics, Summary};
 use crate::trace::text::shortened;
-use crate::trace::units::{counted, duration, frequency, grouped, percent, signed_duration};
+use crate::trace::units::{counted, duration, frequency, grouped, percent, signed_duration, typed};
 
 /// How many rows a table shows, unless the user asks for all.
 pub(super) const ROWS: usize = 12;
@@ -30,9 +34,32 @@ pub(super) fn write(summary: &Summary, rows: usize, sink: &mut Sink) {
         sections::write_timing(run, rows, sink);
         sections::write_buses(run, rows, sink);
         sections::write_flows(run, rows, sink);
+        windows::write(run, rows, sink);
         write_console(run, rows, sink);
         write_loss(run, sink);
+        write_overhead(run, sink);
     }
+    write_warnings(summary, sink);
+}
+
+fn write_overhead(run: &Run, sink: &mut Sink) {
+    match &run.overhead {
+        Some(Overhead { event_ns, share }) => {
+            let cost = duration(event_ns.round() as u64);
+            writeln!(
+                sink,
+                "Overhead: about {:.2}% of the time, at {cost} an event, without the drain",
+                share * 100.0
+            )
+        }
+        None if run.imported.is_some() || run.fault.is_some() => {}
+        None => {
+            writeln!(sink, "Overhead: not measured. `tracecore::measure_overhead!()` does that")
+        }
+    }
+}
+
+fn write_warnings(summary: &Summary, sink: &mut Sink) {
     for warning in &summary.warnings {
         let times = if warning.count > 1 {
             format!(" ({} times)", grouped(warning.count))
@@ -59,6 +86,9 @@ fn write_heading(run: &Run, sink: &mut Sink) {
             duration(uncertainty)
         );
     }
+    if let Some(format) = run.imported {
+        write!(sink, "; from a {format}");
+    }
     if let Some(clock) = &run.clock {
         write!(sink, "; clock: {} at {}", shortened(&clock.name, NAME_WIDTH), frequency(clock.hz));
         if let Some(uncertainty) = clock.uncertainty_ns {
@@ -82,9 +112,13 @@ fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
         let shares =
             strip.shares(run.start_ns, run.start_ns + run.duration_ns as i64, TIMELINE_WIDTH);
         let bars = format!("|{}|", shares.into_iter().map(bar).collect::<String>());
-        let name = shortened(name, NAME_WIDTH);
-        let name =
-            if run.cores.len() > 1 && !is_hosted(run) { format!("{core}: {name}") } else { name };
+        let name = match shortened(name, NAME_WIDTH) {
+            _ if run.imported.is_some() && is_hosted(run) => shortened(core, 2 * NAME_WIDTH),
+            name if run.cores.len() > 1 && !is_hosted(run) => {
+                format!("{}: {name}", shortened(core, NAME_WIDTH))
+            }
+            name => name,
+        };
         vec![name, kind.into(), bars, duration(nanos), percent(nanos, run.duration_ns)]
     };
     let shown = &run.contexts[..run.contexts.len().min(limit)];
@@ -123,7 +157,8 @@ fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
 }
 
 fn is_hosted(run: &Run) -> bool {
-    !run.contexts.is_empty() && run.contexts.iter().all(|context| context.wall_ns.is_some())
+    (!run.contexts.is_empty() || run.imported.is_some())
+        && run.contexts.iter().all(|context| context.wall_ns.is_some())
 }
 
 /// Any activity at all shows.
@@ -133,7 +168,9 @@ fn bar(share: f64) -> char {
 }
 
 fn write_cores(run: &Run, sink: &mut Sink) {
-    if is_hosted(run) {
+    if is_hosted(run) && run.imported.is_some() {
+        return writeln!(sink, "A thread's time is that in its spans. The load is unknown.");
+    } else if is_hosted(run) {
         return writeln!(
             sink,
             "The OS preempts threads unseen: no time here is CPU time, and the load is unknown."
@@ -187,6 +224,15 @@ fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {
         sink,
         "Net leaves out preemption; self also inner spans. Percentiles: nearest rank, within 0.05%."
     );
+    if run.imported.is_some() {
+        let total = run.spans.iter().map(|span| span.total_ns).fold(0, u64::saturating_add);
+        writeln!(
+            sink,
+            "The spans add up to {}, and together cover {}.",
+            typed(total as i64),
+            typed(run.covered_ns as i64)
+        );
+    }
     sections::write_hardware(shown, sink);
 }
 

@@ -43,16 +43,11 @@ pub(super) fn write_waterfall(run: &Run, limit: usize, sink: &mut Sink) {
 
 /// Of the spans, it shows those that are regular.
 pub(super) fn write_timing(run: &Run, limit: usize, sink: &mut Sink) {
-    let is_regular = |own: &Timing| {
-        own.period.as_ref().is_some_and(|period| {
-            period.count > 1 && period.max_ns - period.min_ns <= period.mean_ns
-        })
-    };
     let is_repeated = |own: &Timing| own.kind != "span" && own.period.is_some();
     let is_starved =
         |own: &Timing| own.latency.as_ref().is_some_and(|wait| wait.unfinished_ns > wait.max_ns);
     let is_wanted = |own: &&Timing| {
-        limit == usize::MAX || is_regular(own) || is_repeated(own) || is_starved(own)
+        limit == usize::MAX || own.is_regular || is_repeated(own) || is_starved(own)
     };
     let wanted: Vec<_> = run.timing.iter().filter(is_wanted).collect();
     let shown = &wanted[..wanted.len().min(limit)];

@@ -1,18 +1,21 @@
 //! Joins the stages.
 
-use crate::analysis::Summarizer;
+mod observers;
+
 use crate::analysis::summary::Summary;
 use crate::decode::{Elf, Patience, Stream};
 use crate::error::{Error, Result};
+use crate::import::{self, Import, Sniffed};
 use crate::model::Model;
-use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, ClosedSpan, Job, Observer, Segment, Spell, View, Window};
-use crate::output::{self, Format, Output};
+use crate::model::filter::Filter;
+use crate::model::observer::Window;
+use crate::output::{self, Format};
 use crate::time::{Alignment, Devices, Timekeeper};
-use crate::trace::catalog::{Catalog, SiteId};
+use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Nanos};
 use crate::trace::warning::Code;
 use crate::unwrap::Container;
+use observers::Observers;
 use std::io::Write;
 use std::time::Duration;
 
@@ -35,10 +38,28 @@ pub struct Options {
     pub clock_hz: Option<u64>,
     /// Keeps [`Format::Summary`] from cutting its tables to fit a screen.
     pub all_rows: bool,
+    /// What to keep.
+    pub filter: Filter,
+    /// The names whose worst instances are wanted. In each, `*` stands for anything.
+    pub explain: Vec<String>,
+    /// Also gives the figures for each window of this length.
+    pub window_ns: Option<u64>,
+    /// What an event costs on the target, if the capture did not measure that.
+    pub event_cost_ns: Option<f64>,
     /// What messages call each input. With none there is one, with no name.
     pub(crate) devices: Vec<String>,
     pub(crate) align: Option<String>,
     pub(crate) is_live: bool,
+}
+
+impl Options {
+    fn style(&self) -> output::Style {
+        output::Style {
+            all_rows: self.all_rows,
+            explains: !self.explain.is_empty(),
+            has_windows: self.window_ns.is_some(),
+        }
+    }
 }
 
 /// Decodes one capture, in memory that does not grow with its length.
@@ -48,6 +69,7 @@ pub struct Decoder {
     /// Only if there are several inputs.
     devices: Option<Devices>,
     patience: Patience,
+    clock_hz: Option<u64>,
     max_lag: Option<Nanos>,
     raw: Vec<Event>,
     timed: Vec<Event>,
@@ -57,14 +79,26 @@ pub struct Decoder {
 struct Input {
     label: Option<String>,
     container: Container,
+    form: Form,
     stream: Stream,
     timekeeper: Timekeeper,
     has_ended: bool,
 }
 
+enum Form {
+    /// With its first bytes.
+    Undecided(Vec<u8>),
+    Native,
+    Foreign(Box<Import>),
+}
+
 impl Decoder {
     /// A decoder whose only result is the summary.
     pub fn new(options: Options) -> Self {
+        Self::for_format(options, Format::Json)
+    }
+
+    fn for_format(options: Options, format: Format) -> Self {
         let window = Window {
             from: options.from_ns.unwrap_or(i64::MIN),
             to: options.to_ns.unwrap_or(i64::MAX),
@@ -73,6 +107,7 @@ impl Decoder {
         let input = |index: usize| Input {
             label: options.devices.get(index).cloned(),
             container: Container::default(),
+            form: Form::Undecided(Vec::new()),
             stream: Stream::new(
                 options.elves.clone(),
                 options.clock_hz,
@@ -89,20 +124,18 @@ impl Decoder {
                 Devices::new(count, options.align.clone().map_or(unnamed, Alignment::Instant))
             }),
             patience: Patience::Full,
+            clock_hz: options.clock_hz,
             max_lag,
             raw: Vec::new(),
             timed: Vec::new(),
-            model: Model::new(
-                Observers { summarizer: Summarizer::default(), output: None },
-                window,
-            ),
+            model: Model::new(Observers::new(&options, format), window),
         }
     }
 
     /// A decoder that also writes `format` to `writer`, as early as the format allows.
     pub fn writing(options: Options, format: Format, writer: impl Write + 'static) -> Self {
-        let output = output::open(format, options.all_rows, Box::new(writer));
-        let mut decoder = Self::new(options);
+        let output = output::open(format, &options.style(), Box::new(writer));
+        let mut decoder = Self::for_format(options, format);
         decoder.model.observer.output = Some(output);
         decoder
     }
@@ -126,7 +159,10 @@ impl Decoder {
         if let Some(devices) = &mut self.devices {
             self.model.follow(devices.finish(), &mut self.catalog);
         }
-        let summary = self.model.observer.summarizer.finish(&mut self.catalog);
+        let mut declared: Vec<_> =
+            self.inputs.iter().flat_map(|input| input.stream.declared()).collect();
+        declared.sort_unstable();
+        let summary = self.model.observer.summary(declared, &mut self.catalog)?;
         if let Some(output) = &mut self.model.observer.output {
             output.finish(&summary);
         }
@@ -150,9 +186,42 @@ impl Decoder {
 
     fn feed_unwrapped(&mut self, device: usize, bytes: &[u8]) -> Result<()> {
         bytes.chunks(PIECE).try_for_each(|piece| {
-            self.inputs[device].stream.feed(piece, &mut self.catalog);
-            self.advance(device, self.patience)
+            let input = &mut self.inputs[device];
+            match &mut input.form {
+                Form::Native => {
+                    input.stream.feed(piece, &mut self.catalog);
+                    self.advance(device, self.patience)
+                }
+                Form::Foreign(import) => {
+                    import.feed(piece, &mut self.catalog).map_err(|error| input.blame(error))
+                }
+                Form::Undecided(first) => {
+                    first.extend(piece);
+                    match import::sniff(first, self.clock_hz) {
+                        Sniffed::Undecided => Ok(()),
+                        Sniffed::Native => self.decide(device, Form::Native),
+                        Sniffed::Foreign(import) => self.decide(device, Form::Foreign(import)),
+                    }
+                }
+            }
         })
+    }
+
+    fn decide(&mut self, device: usize, form: Form) -> Result<()> {
+        let own = &mut self.inputs[device].form;
+        let Form::Undecided(first) = own else { return Ok(()) };
+        let first = std::mem::take(first);
+        *own = form;
+        self.feed_unwrapped(device, &first)
+    }
+
+    fn replay(&mut self, device: usize, import: Import) -> Result<()> {
+        let mut replay =
+            import.finish(self.devices.as_ref().map(|_| device as u32), &mut self.catalog)?;
+        while replay.step(&mut self.catalog, &mut self.timed)? {
+            self.pass_on(device)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn end_device(&mut self, device: usize) -> Result<()> {
@@ -169,8 +238,13 @@ impl Decoder {
             };
             self.catalog.warnings.add(Code::BROKEN_GZIP, message);
         }
+        self.decide(device, Form::Native)?;
         let input = &mut self.inputs[device];
-        input.stream.end(&mut self.catalog).map_err(|error| input.blame(error))?;
+        let ended = match std::mem::replace(&mut input.form, Form::Native) {
+            Form::Foreign(import) => self.replay(device, *import),
+            _ => input.stream.end(&mut self.catalog),
+        };
+        ended.map_err(|error| self.inputs[device].blame(error))?;
         self.advance(device, Patience::None)?;
         self.devices.iter_mut().for_each(|devices| devices.end(device));
         self.follow()
@@ -208,11 +282,15 @@ impl Decoder {
                 return Ok(());
             }
             input.timekeeper.convert(&mut self.raw, &mut self.catalog, &mut self.timed);
-            if let Some(devices) = &mut self.devices {
-                devices.push(device, &mut self.timed, &mut self.catalog);
-            }
-            self.follow()?;
+            self.pass_on(device)?;
         }
+    }
+
+    fn pass_on(&mut self, device: usize) -> Result<()> {
+        if let Some(devices) = &mut self.devices {
+            devices.push(device, &mut self.timed, &mut self.catalog);
+        }
+        self.follow()
     }
 
     #[inline(always)]
@@ -238,34 +316,5 @@ impl Input {
             Some(label) => error.about(label),
             None => error,
         }
-    }
-}
-
-struct Observers {
-    summarizer: Summarizer,
-    output: Option<Box<dyn Output>>,
-}
-
-macro_rules! tell_each {
-    ($($method:ident($($argument:ident: $type:ty),*);)*) => {$(
-        #[inline(always)]
-        fn $method(&mut self, view: View, $($argument: $type),*) {
-            self.summarizer.$method(view, $($argument),*);
-            if let Some(output) = &mut self.output {
-                output.$method(view, $($argument),*);
-            }
-        }
-    )*};
-}
-
-impl Observer for Observers {
-    tell_each! {
-        event(event: &Event, context: Option<ContextId>);
-        segment(segment: Segment);
-        span(span: &ClosedSpan);
-        orphan_end(site: SiteId);
-        job(job: Job);
-        spell(spell: Spell);
-        run(run: &ClosedRun);
     }
 }

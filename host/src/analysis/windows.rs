@@ -1,0 +1,214 @@
+//! The load and the span statistics of each window of a run. A window is given out once every core is past it.
+
+use super::statistics::Statistics;
+use super::steadiness::Steadiness;
+use super::summary::{WindowCore, WindowFigures, WindowSpan, Windows};
+use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Segment, View};
+use crate::trace::catalog::{CoreId, NameId, entry};
+use crate::trace::event::Nanos;
+use std::collections::{BTreeMap, VecDeque};
+
+pub(crate) const MAX_WINDOWS: i64 = 1_000_000;
+/// So many windows wait for a silent core. In earlier ones, its time is unknown.
+const MAX_OPEN: usize = 4096;
+/// The summary lists windows until they have so many rows.
+const MAX_LISTED_ROWS: usize = 50_000;
+
+pub(crate) type Emit<'a> = &'a mut dyn FnMut(&WindowFigures);
+
+#[derive(Default)]
+struct Open {
+    /// Busy and idle, by core id.
+    loads: Vec<[u64; 2]>,
+    spans: BTreeMap<NameId, Statistics>,
+}
+
+#[derive(Default)]
+pub(crate) struct Windower {
+    length: Nanos,
+    /// Where the run begins.
+    begin: Option<Nanos>,
+    /// The number of the first open window.
+    first: i64,
+    open: VecDeque<Open>,
+    /// By core id: whether it is shown, and up to when its time is in the windows.
+    cores: Vec<(bool, Option<Nanos>)>,
+    next_check: Nanos,
+    listed_rows: usize,
+    steadiness: Steadiness,
+    result: Windows,
+    pub(crate) has_too_many: bool,
+}
+
+impl Windower {
+    pub(crate) fn new(length: Nanos) -> Self {
+        Self { length, next_check: Nanos::MIN, ..Self::default() }
+    }
+
+    /// Takes what each core is known to have done so far, since a long segment is reported only at its end.
+    #[inline]
+    pub(crate) fn event(&mut self, view: View, core: CoreId, now: Nanos, emit: Emit) {
+        entry(&mut self.cores, core.0).0 = true;
+        if now < self.next_check {
+            return;
+        }
+        self.start(view, now);
+        // Not at a window's very end, where spans may still end.
+        self.next_check = self.start_of(view, self.number(view, now - 1) + 1).saturating_add(1);
+        let mut known = now;
+        for (core, state) in (0..).map(CoreId).zip(view.cores) {
+            let is_known = state.closed || state.activity == Activity::Unknown;
+            let end = view.window.clip(state.latest.filter(|_| !is_known).unwrap_or(now));
+            if let (Some(begin), Some((true, _))) = (state.since, self.cores.get(core.0 as usize)) {
+                self.segment(view, Segment { core, activity: state.activity, begin, end }, emit);
+                known = known.min(end);
+            }
+        }
+        self.close_before(view, self.number(view, known - 1), Nanos::MAX, emit);
+    }
+
+    pub(crate) fn segment(
+        &mut self,
+        view: View,
+        Segment { core, activity, begin, end }: Segment,
+        emit: Emit,
+    ) {
+        self.start(view, begin);
+        let (is_shown, accounted) = entry(&mut self.cores, core.0);
+        let mut time = accounted.map_or(begin, |accounted| accounted.max(begin));
+        (*is_shown, *accounted) = (true, Some(time.max(end)));
+        time = time.max(self.start_of(view, self.first));
+        while time < end && activity != Activity::Unknown && !view.catalog[core].is_lane {
+            let number = self.number(view, time);
+            let until = end.min(self.start_of(view, number + 1));
+            let Some(window) = self.window(view, number, emit) else { return };
+            entry(&mut window.loads, core.0)[usize::from(activity == Activity::Idle)] +=
+                (until - time) as u64;
+            time = until;
+        }
+    }
+
+    /// A span counts in the window that has its last nanosecond.
+    pub(crate) fn span(&mut self, view: View, closed: &ClosedSpan, emit: Emit) {
+        let number = self.number(view, closed.end - 1).max(self.first);
+        if let Some(window) = self.window(view, number, emit).filter(|_| closed.complete) {
+            let statistics = window.spans.entry(view.catalog[closed.span.site].name).or_default();
+            statistics.add((closed.end - closed.begin) as u64);
+        }
+    }
+
+    pub(crate) fn finish_run(&mut self, view: View, run: &ClosedRun, emit: Emit) -> Windows {
+        self.start(view, run.begin);
+        let last = self.number(view, (run.end - 1).max(run.begin));
+        self.close_before(view, last + 1, run.end, emit);
+        let next = Self { has_too_many: self.has_too_many, ..Self::new(self.length) };
+        let Self { result, steadiness, length, .. } = std::mem::replace(self, next);
+        Windows { length_ns: length as u64, steady_from_ns: steadiness.steady_from(), ..result }
+    }
+
+    fn start(&mut self, view: View, time: Nanos) {
+        if self.begin.is_none() {
+            (self.begin, self.first) = (Some(time), self.number(view, time));
+        }
+    }
+
+    /// Windows are counted from `--from`, or else from the run's start.
+    fn number(&self, view: View, time: Nanos) -> i64 {
+        (time - view.window.from.max(0)).div_euclid(self.length)
+    }
+
+    fn start_of(&self, view: View, number: i64) -> Nanos {
+        number.saturating_mul(self.length).saturating_add(view.window.from.max(0))
+    }
+
+    /// `None` past the limit.
+    fn window(&mut self, view: View, number: i64, emit: Emit) -> Option<&mut Open> {
+        self.close_before(view, number - MAX_OPEN as i64, Nanos::MAX, emit);
+        let index = usize::try_from(number - self.first).ok().filter(|_| !self.is_full())?;
+        if index >= self.open.len() {
+            self.open.resize_with(index + 1, Open::default);
+        }
+        self.open.get_mut(index)
+    }
+
+    fn is_full(&self) -> bool {
+        self.result.count >= MAX_WINDOWS as u64
+    }
+
+    fn close_before(&mut self, view: View, number: i64, end: Nanos, emit: Emit) {
+        while self.first < number && !self.is_full() {
+            let open = self.open.pop_front().unwrap_or_default();
+            let start_ns = self.start_of(view, self.first).max(self.begin.unwrap_or(0));
+            let duration_ns =
+                (self.start_of(view, self.first + 1).min(end) - start_ns).max(0) as u64;
+            self.first += 1;
+            let figures = self.figures(view, open, start_ns, duration_ns);
+            emit(&figures);
+            self.add(figures);
+        }
+        self.has_too_many |= self.first < number;
+    }
+
+    fn figures(&self, view: View, open: Open, start_ns: Nanos, duration_ns: u64) -> WindowFigures {
+        let core = |id: CoreId| {
+            let [busy_ns, idle_ns] = open.loads.get(id.0 as usize).copied().unwrap_or_default();
+            let unknown_ns = duration_ns.saturating_sub(busy_ns + idle_ns);
+            WindowCore { name: view.catalog[id].name.clone(), busy_ns, idle_ns, unknown_ns }
+        };
+        let shown = (0..)
+            .map(CoreId)
+            .zip(&self.cores)
+            .filter(|&(id, (is_shown, _))| *is_shown && !view.catalog[id].is_lane);
+        let cores = shown.map(|(id, _)| core(id)).collect();
+        let span = |(name, wall): (NameId, Statistics)| WindowSpan {
+            name: view.catalog[name].into(),
+            count: wall.moments.count,
+            total_ns: wall.moments.total,
+            min_ns: wall.moments.min,
+            p50_ns: wall.percentile(50.0),
+            p99_ns: wall.percentile(99.0),
+            max_ns: wall.moments.max,
+        };
+        WindowFigures {
+            start_ns,
+            duration_ns,
+            cores,
+            spans: open.spans.into_iter().map(span).collect(),
+        }
+    }
+
+    fn add(&mut self, figures: WindowFigures) {
+        // The first and the last may be cut, and a short one would win by chance.
+        let is_whole =
+            |window: &WindowFigures| window.duration_ns as f64 >= self.length as f64 * 0.99;
+        let rank = |window: &WindowFigures| {
+            (is_whole(window), window.load().unwrap_or(window.span_time() as f64))
+        };
+        if self.result.busiest.as_ref().is_none_or(|busiest| rank(&figures) > rank(busiest)) {
+            self.result.busiest = Some(figures.clone());
+        }
+        if is_whole(&figures) {
+            self.steadiness.add(&figures);
+        }
+        self.result.count += 1;
+        self.listed_rows += 1 + figures.cores.len() + figures.spans.len();
+        self.result.list.extend((self.listed_rows <= MAX_LISTED_ROWS).then_some(figures));
+    }
+}
+
+impl WindowFigures {
+    /// The busy share of all its cores' time.
+    pub(crate) fn load(&self) -> Option<f64> {
+        let busy: u64 = self.cores.iter().map(|core| core.busy_ns).sum();
+        let whole = self.cores.len() as f64 * self.duration_ns as f64;
+        (whole > 0.0).then(|| busy as f64 / whole)
+    }
+
+    pub(crate) fn span_count(&self) -> u64 {
+        self.spans.iter().map(|span| span.count).sum()
+    }
+
+    pub(crate) fn span_time(&self) -> u64 {
+        self.spans.iter().map(|span| span.total_ns).fold(0, u64::saturating_add)
+    }
+}

@@ -1,0 +1,137 @@
+//! Reads a budget file. `docs/budgets.md` is its reference.
+
+use crate::error::{Error, Result, fail};
+use crate::trace::text::suggestion;
+use crate::trace::units::{parse_decimal, parse_duration, parse_percent};
+use toml::{Table, Value};
+
+pub(crate) const MAX_BYTES: u64 = 1 << 20;
+
+const SPAN_KEYS: &str =
+    "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution";
+const INTERRUPT_KEYS: &str =
+    "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load";
+const TASK_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_latency p99_latency";
+
+/// Each kind of table, with its keys. Where it has `p99`, it has any percentile.
+const KINDS: [(&str, &str); 6] = [
+    ("span", SPAN_KEYS),
+    ("interrupt", INTERRUPT_KEYS),
+    ("task", TASK_KEYS),
+    ("core", "max_load"),
+    ("bus", "max_load"),
+    ("flow", "max_latency min_count"),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Measure {
+    /// Up to this percentile. 100 is the maximum.
+    Response(f64),
+    Latency(f64),
+    Execution,
+    Count,
+    Period,
+    Jitter,
+    Load,
+}
+
+pub(crate) struct Rule {
+    pub(crate) kind: &'static str,
+    pub(crate) name: String,
+    pub(crate) key: String,
+    pub(crate) measure: Measure,
+    /// Nanoseconds, a count, or a share of 1.
+    pub(crate) limit: f64,
+    pub(crate) is_minimum: bool,
+}
+
+pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
+    // Editors and web pages bring these in, and TOML knows neither.
+    let text = text
+        .trim_start_matches('\u{FEFF}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace('\u{A0}', " ");
+    let file: Table = text.parse().map_err(|error: toml::de::Error| {
+        let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
+        let written = text.lines().nth(line).unwrap_or_default().trim();
+        Error::new(format!(
+            "line {}, `{written}`: {}. A budget is TOML, with its times in plain quotes: max = \"800us\"",
+            line + 1,
+            error.message().trim()
+        ))
+    })?;
+    let mut rules = Vec::new();
+    for (kind, subjects) in &file {
+        let Some(&(kind, keys)) = KINDS.iter().find(|(known, _)| known == kind) else {
+            fail!(
+                "there is no kind `{kind}`.{} A budget begins like this: [span.control]",
+                suggestion(kind, KINDS.map(|(kind, _)| kind))
+            );
+        };
+        for (name, limits) in subjects.as_table().into_iter().flatten() {
+            let Some(limits) = limits.as_table().filter(|limits| !limits.is_empty()) else {
+                fail!(
+                    "`{kind}.{name}` has no limit under it. Write [{kind}.NAME], and a limit on the next line"
+                );
+            };
+            for (key, value) in limits.iter().flat_map(|(key, value)| undotted(key, value)) {
+                rules.push(
+                    rule(kind, keys, name, key, value)
+                        .map_err(|error| error.about(format!("[{kind}.{name}]")))?,
+                );
+            }
+        }
+    }
+    if rules.is_empty() {
+        fail!("it has no budget. `tracehost check --draft` writes one from a good capture");
+    }
+    Ok(rules)
+}
+
+/// TOML reads `p99.9` as a table.
+fn undotted<'a>(key: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
+    match value.as_table() {
+        Some(inner) => inner.iter().map(|(rest, value)| (format!("{key}.{rest}"), value)).collect(),
+        None => vec![(key.into(), value)],
+    }
+}
+
+fn rule(kind: &'static str, keys: &str, name: &str, key: String, value: &Value) -> Result<Rule> {
+    let (stem, suffix) =
+        key.strip_suffix("_latency").map_or((key.as_str(), ""), |stem| (stem, "_latency"));
+    let percent = stem
+        .strip_prefix('p')
+        .and_then(|number| parse_decimal(number, 4))
+        .filter(|own| (1..=1_000_000).contains(own));
+    let percent = percent.map(|own| own as f64 / 1e4);
+    let listed = if percent.is_some() { format!("p99{suffix}") } else { key.clone() };
+    if !keys.split(' ').any(|known| known == listed) {
+        let advice = if key.contains('.') {
+            " A name with a dot needs quotes.".into()
+        } else {
+            suggestion(&key, keys.split(' '))
+        };
+        fail!("a {kind} has no `{key}`.{advice} It has: {}", keys.replace(' ', ", "));
+    }
+    let measure = match (percent, listed.as_str()) {
+        (_, "max_latency" | "p99_latency") => Measure::Latency(percent.unwrap_or(100.0)),
+        (_, "max" | "p99") => Measure::Response(percent.unwrap_or(100.0)),
+        (_, "min_count" | "max_count") => Measure::Count,
+        (_, "min_period" | "max_period") => Measure::Period,
+        (_, "max_jitter") => Measure::Jitter,
+        (_, "max_execution") => Measure::Execution,
+        _ => Measure::Load,
+    };
+    let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let limit = match measure {
+        Measure::Count => match value.as_integer().or(written.trim().parse().ok()) {
+            Some(count @ 0..) => Ok(count as f64),
+            _ => Err(format!("`{written}` is not a count. Write a whole number, such as 100")),
+        },
+        Measure::Load => parse_percent(&written),
+        _ => parse_duration(&written).map(|nanos| nanos as f64),
+    };
+    let limit = limit.map_err(|advice| Error::new(advice).about(&key))?;
+    Ok(Rule { kind, name: name.into(), is_minimum: key.starts_with("min_"), key, measure, limit })
+}

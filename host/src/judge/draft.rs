@@ -1,0 +1,89 @@
+//! Writes a budget that a good capture meets with room to spare.
+
+use crate::analysis::summary::{Distribution, Summary, Timing};
+use crate::trace::units::typed;
+use crate::trace::warning::Code;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+const MARGIN: f64 = 1.25;
+
+/// The worst of each figure, by kind, name and key. A count is the sum.
+type Figures<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'static str, f64>>;
+
+pub(crate) fn draft(summary: &Summary) -> String {
+    let mut figures = Figures::new();
+    let mut note = |subject, key, value: f64| {
+        let own = figures.entry(subject).or_default().entry(key).or_default();
+        *own = if key == "min_count" { *own + value } else { own.max(value) };
+    };
+    let has_load =
+        ![Code::NO_IDLE, Code::STOPS_IN_SLEEP].iter().any(|code| code.is_among(&summary.warnings));
+    for run in &summary.runs {
+        for timing in run.timing.iter().filter(|own| own.kind != "thread") {
+            limits(timing).into_iter().for_each(|(key, value)| {
+                note((timing.kind, timing.name.as_str()), key, value as f64)
+            });
+        }
+        for core in run.cores.iter().filter(|core| has_load && core.busy_ns > 0) {
+            note(
+                ("core", &core.name),
+                "max_load",
+                core.busy_ns as f64 / (core.busy_ns + core.idle_ns) as f64,
+            );
+        }
+    }
+
+    let mut text = String::from(
+        "# Drafted from a capture: its worst times and loads, a quarter more, and half of its counts.\n",
+    );
+    for ((kind, name), limits) in figures {
+        let is_bare = !name.is_empty()
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        let _ = writeln!(text, "\n[{kind}.{}]", if is_bare { name.into() } else { quoted(name) });
+        for (key, value) in limits {
+            let _ = match key {
+                "min_count" => writeln!(text, "{key} = {}", (value / 2.0).ceil()),
+                "max_load" => {
+                    writeln!(text, "{key} = \"{}%\"", (value * MARGIN * 100.0).ceil().min(100.0))
+                }
+                _ => writeln!(text, "{key} = \"{}\"", typed(rounded_up(value * MARGIN))),
+            };
+        }
+    }
+    text
+}
+
+fn limits(timing: &Timing) -> Vec<(&'static str, u64)> {
+    let worst = |times: &Distribution| times.max_ns.max(times.unfinished_ns);
+    let Some(response) = timing.response.as_ref().filter(|response| response.count > 0) else {
+        return Vec::new();
+    };
+    let mut limits = vec![("max", worst(response)), ("min_count", response.count)];
+    limits.extend((response.count >= 200).then_some(("p99", response.p99_ns)));
+    limits.extend(timing.latency.as_ref().map(|latency| ("max_latency", worst(latency))));
+    let regular = timing
+        .period
+        .as_ref()
+        .filter(|period| period.count >= 10 && period.max_ns < period.min_ns / 2 * 3);
+    limits.extend(regular.map(|period| ("max_period", period.max_ns)));
+    limits
+}
+
+/// To two digits.
+fn rounded_up(nanos: f64) -> i64 {
+    let unit = 10f64.powi(nanos.max(10.0).log10() as i32 - 1);
+    ((nanos / unit).ceil() * unit) as i64
+}
+
+/// What is no letter or mark is escaped, so that no name acts on a terminal or is changed by an editor.
+fn quoted(name: &str) -> String {
+    let escape = |letter: char| match letter {
+        '"' | '\\' => format!("\\{letter}"),
+        _ if letter == ' ' || letter.is_ascii_graphic() || letter.is_alphanumeric() => {
+            letter.into()
+        }
+        _ => format!("\\U{:08X}", u32::from(letter)),
+    };
+    format!("\"{}\"", name.chars().map(escape).collect::<String>())
+}

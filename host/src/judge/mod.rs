@@ -1,0 +1,21 @@
+//! Verdicts on summaries: against a budget, or against each other.
+
+pub(crate) mod budget;
+pub(crate) mod check;
+pub(crate) mod diff;
+pub(crate) mod draft;
+
+use crate::analysis::summary::Summary;
+use crate::trace::warning::Code;
+
+/// Whether a time that was measured may itself be wrong, and so proves nothing.
+fn has_doubtful_clock(summary: &Summary) -> bool {
+    let codes = [
+        Code::CLOCK_BACKWARDS,
+        Code::CLOCK_RATE,
+        Code::CLOCK_SKEW,
+        Code::CLOCK_STOPPED,
+        Code::CLOCK_STUCK,
+    ];
+    codes.iter().any(|code| code.is_among(&summary.warnings))
+}

@@ -1,0 +1,127 @@
+//! Chooses what the analyses and outputs see. The model sees everything, so no figure changes its meaning.
+
+use super::contexts::ContextId;
+use super::describe::describe;
+use super::observer::View;
+use crate::trace::catalog::{CoreId, SiteId};
+use crate::trace::event::{Event, Kind};
+use crate::trace::text::matches;
+use crate::trace::warning::{Code, Warnings};
+use std::cell::Cell;
+
+/// What to keep. Each list is of patterns, in which `*` stands for anything. An empty list keeps all.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[non_exhaustive]
+#[group(skip)]
+#[command(next_help_heading = "Filters, which may be repeated, and in which * stands for anything")]
+pub struct Filter {
+    /// Keep only the spans and events of this name
+    #[arg(long = "name", value_name = "NAME")]
+    pub names: Vec<String>,
+    /// Keep only what this task or interrupt did
+    #[arg(long = "context", value_name = "NAME")]
+    pub contexts: Vec<String>,
+    /// Keep only this core, by name or number
+    #[arg(long = "core", value_name = "NAME")]
+    pub cores: Vec<String>,
+    /// Keep only this domain, or this category of an imported trace
+    #[arg(long = "domain", value_name = "NAME")]
+    pub domains: Vec<String>,
+}
+
+pub(crate) struct Sieve {
+    names: Patterns,
+    contexts: Patterns,
+    cores: Patterns,
+    domains: Patterns,
+}
+
+/// Each with whether it has matched.
+struct Patterns(Vec<(String, Cell<bool>)>);
+
+impl Patterns {
+    fn keep<T: AsRef<str>>(&self, text: impl FnOnce() -> Option<T>) -> bool {
+        if self.0.is_empty() {
+            return true;
+        }
+        let Some(text) = text() else { return false };
+        let matching = self.0.iter().filter(|(pattern, _)| matches(pattern, text.as_ref()));
+        matching.inspect(|(_, has_matched)| has_matched.set(true)).count() > 0
+    }
+}
+
+impl Sieve {
+    /// `None` if it would keep everything.
+    pub(crate) fn new(filter: &Filter) -> Option<Self> {
+        let patterns = |list: Vec<String>| {
+            Patterns(list.into_iter().map(|text| (text, Cell::new(false))).collect())
+        };
+        let Filter { names, contexts, mut cores, domains } = filter.clone();
+        cores
+            .iter_mut()
+            .filter(|core| core.parse::<u32>().is_ok())
+            .for_each(|core| core.insert_str(0, "*core "));
+        let is_any = [&names, &contexts, &cores, &domains].iter().any(|list| !list.is_empty());
+        is_any.then(|| Self {
+            names: patterns(names),
+            contexts: patterns(contexts),
+            cores: patterns(cores),
+            domains: patterns(domains),
+        })
+    }
+
+    pub(crate) fn keeps_core(&self, view: View, core: CoreId) -> bool {
+        self.cores.keep(|| Some(&view.catalog[core].name))
+    }
+
+    pub(crate) fn keeps_context(&self, view: View, context: ContextId) -> bool {
+        self.contexts.keep(|| Some(view.contexts.name(context, view.catalog)))
+    }
+
+    pub(crate) fn keeps_site(&self, View { catalog, .. }: View, site: SiteId) -> bool {
+        self.names.keep(|| Some(catalog.site_name(site)))
+            & self.domains.keep(|| Some(&catalog[catalog[site].domain?]))
+    }
+
+    /// Faults, and what tells of the trace itself, always stay.
+    pub(crate) fn keeps_event(
+        &self,
+        view: View,
+        event: &Event,
+        context: Option<ContextId>,
+    ) -> bool {
+        let is_wanted = match event.kind.site() {
+            _ if matches!(event.kind, Kind::Fault(_)) => return true,
+            _ if !event.kind.is_counted() && !matches!(event.kind, Kind::Console(_)) => {
+                return self.keeps_core(view, event.core);
+            }
+            Some(site) => self.keeps_site(view, site),
+            None => {
+                self.domains.0.is_empty()
+                    && self.names.keep(|| Some(describe(view, event, context)?.1))
+            }
+        };
+        is_wanted
+            & self.keeps_core(view, event.core)
+            & self.contexts.keep(|| Some(view.contexts.name(context?, view.catalog)))
+    }
+
+    pub(crate) fn warn_of_misses(&self, warnings: &mut Warnings) {
+        let lists = [
+            ("name", &self.names),
+            ("context", &self.contexts),
+            ("core", &self.cores),
+            ("domain", &self.domains),
+        ];
+        for (flag, patterns) in lists {
+            for (pattern, _) in patterns.0.iter().filter(|(_, has_matched)| !has_matched.get()) {
+                let message = || {
+                    format!(
+                        "--{flag} {pattern} matches nothing. Decode without it to see the names"
+                    )
+                };
+                warnings.add(Code::NO_MATCH, message);
+            }
+        }
+    }
+}

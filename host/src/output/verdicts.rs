@@ -1,0 +1,254 @@
+//! The results of `check` and `diff`, for a terminal, a pull request or a CI server.
+
+use super::table;
+use crate::judge::check::{Check, Judged, Verdict};
+use crate::judge::diff::{Change, Diff, Item, Side};
+use crate::trace::text::{printable, shortened};
+use crate::trace::units::{counted, duration, grouped};
+use serde::Serialize;
+use std::fmt::Write;
+
+const NAME_WIDTH: usize = 48;
+
+/// A table between a headline and notes.
+pub(crate) struct Report {
+    headline: String,
+    /// How many columns are aligned left.
+    left: usize,
+    header: &'static [&'static str],
+    rows: Vec<Vec<String>>,
+    notes: Vec<String>,
+}
+
+impl Report {
+    pub(crate) fn of_check(check: &Check) -> Self {
+        let count =
+            |verdict| check.budgets.iter().filter(|budget| budget.verdict == verdict).count();
+        let all = counted(check.budgets.len() as u64, "budget");
+        let headline = match check.verdict {
+            Verdict::Pass => format!("PASS: {all} met"),
+            Verdict::Fail => format!("FAIL: {} of {all} broken", count(Verdict::Fail)),
+            Verdict::Inconclusive => {
+                "INCONCLUSIVE: no budget is shown to be broken, but the capture cannot prove a pass"
+                    .into()
+            }
+        };
+        let row = |budget: &Judged| {
+            let verdict = ["pass", "inconclusive", "FAIL"][budget.verdict as usize];
+            let verdict = if budget.note.is_empty() {
+                verdict.into()
+            } else {
+                format!("{verdict}: {}", budget.note)
+            };
+            let [limit, measured] = figures(budget);
+            vec![
+                verdict,
+                subject(budget.kind, &budget.name),
+                printable(&budget.key).into(),
+                limit,
+                measured,
+            ]
+        };
+        let mut notes: Vec<String> =
+            check.notes.iter().map(|note| printable(note).into()).collect();
+        let is_explainable = |budget: &&Judged| {
+            budget.verdict == Verdict::Fail && budget.unit == "ns" && budget.kind != "flow"
+        };
+        notes.extend(check.budgets.iter().find(is_explainable).map(|budget| {
+            format!(
+                "To see where the time went, decode the capture with --explain {:?}.",
+                shortened(&budget.name, NAME_WIDTH)
+            )
+        }));
+        let rows = check.budgets.iter().map(row).collect();
+        Self {
+            headline,
+            left: 3,
+            header: &["Verdict", "Subject", "Budget", "Limit", "Measured"],
+            rows,
+            notes,
+        }
+    }
+
+    /// Without `all_rows`, what is the same is only counted.
+    pub(crate) fn of_diff(diff: &Diff, all_rows: bool) -> Self {
+        let threshold = format!("{}%", (diff.threshold * 1e8).round() / 1e6);
+        let headline = match diff.regression {
+            true => format!("REGRESSION: something is slower by more than {threshold}"),
+            false => format!("No regression past {threshold}"),
+        };
+        let word = |change| {
+            ["SLOWER", "faster", "added", "removed", "follows", "uncertain", "same"]
+                [change as usize]
+                .to_owned()
+        };
+        let row = |item: &Item| {
+            let pair = |cell: &dyn Fn(&Side) -> String| {
+                [&item.old, &item.new].map(|side| side.as_ref().map_or("-".into(), cell))
+            };
+            let means = pair(&|side| {
+                duration(if item.basis == "self" { side.mean_self_ns } else { side.mean_ns })
+            });
+            let ratio = item.ratio.map_or("-".into(), |ratio| format!("{:+.1}%", ratio * 100.0));
+            let rates = pair(&|side| format!("{:.1}", side.per_second)).join(" > ");
+            let names = [
+                word(item.change),
+                subject(item.kind, &item.name),
+                format!("mean {} time", item.basis),
+            ];
+            names.into_iter().chain(means).chain([ratio, rates]).collect()
+        };
+        let shown = |item: &&Item| all_rows || item.change != Change::Same;
+        let mut rows: Vec<_> = diff.items.iter().filter(shown).map(row).collect();
+        let hidden = diff.items.len() - rows.len();
+        rows.extend(diff.cores.iter().map(|core| {
+            let [old, new] = [core.old, core.new].map(|load| load.map_or("-".into(), share));
+            let points = core
+                .old
+                .zip(core.new)
+                .map_or("-".into(), |(old, new)| format!("{:+.2} points", (new - old) * 100.0));
+            vec![
+                word(core.change),
+                shortened(&core.name, NAME_WIDTH),
+                "load".into(),
+                old,
+                new,
+                points,
+                String::new(),
+            ]
+        }));
+        let mut notes = vec![format!(
+            "A change counts if it is over {threshold} of the old time, three standard errors and one tick."
+        )];
+        notes.extend(
+            (hidden > 0)
+                .then(|| format!("Unchanged: {}, which --all shows.", grouped(hidden as u64))),
+        );
+        Self {
+            headline,
+            left: 3,
+            header: &["Verdict", "Subject", "Figure", "Old", "New", "Change", "A second"],
+            rows,
+            notes,
+        }
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let table = table::render(self.left, self.header, self.rows.iter().cloned());
+        format!(
+            "{table}\n\n{}{}\n",
+            self.notes.iter().map(|note| format!("{note}\n")).collect::<String>(),
+            self.headline
+        )
+    }
+
+    pub(crate) fn markdown(&self) -> String {
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let mut text = format!("**{}**\n\n", self.headline);
+        text += &line(self.header.iter().map(|&title| title.into()).collect());
+        text += &line(
+            (0..self.header.len())
+                .map(|index| if index < self.left { "---" } else { "---:" }.into())
+                .collect(),
+        );
+        text.extend(
+            self.rows
+                .iter()
+                .map(|row| line(row.iter().map(|cell| escaped(cell, "&<>|`*_[]\\~@#$")).collect())),
+        );
+        text.extend(
+            self.notes.iter().map(|note| format!("\n{}\n", escaped(note, "&<>|`*_[]\\~@#$"))),
+        );
+        text
+    }
+}
+
+pub(crate) fn json(result: &impl Serialize) -> String {
+    serde_json::to_string_pretty(result).unwrap_or_default() + "\n"
+}
+
+/// What is inconclusive is an error there, so that no server counts it as passed.
+pub(crate) fn junit(check: &Check) -> String {
+    let xml = |text: &str| {
+        escaped(&printable(text), "&<>\"'").replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
+    };
+    let case = |class: &str, name: &str, verdict, message: &str| {
+        let inside = match verdict {
+            Verdict::Pass => String::new(),
+            Verdict::Fail => format!("<failure message=\"{}\"/>", xml(message)),
+            Verdict::Inconclusive => {
+                format!("<error type=\"inconclusive\" message=\"{}\"/>", xml(message))
+            }
+        };
+        (
+            verdict,
+            format!(
+                "    <testcase classname=\"{}\" name=\"{}\">{inside}</testcase>\n",
+                xml(class),
+                xml(name)
+            ),
+        )
+    };
+    let judged = |budget: &Judged| {
+        let [limit, measured] = figures(budget);
+        let message = format!("measured {measured}, limit {limit}. {}", budget.note);
+        case(
+            &format!("{}.{}", budget.kind, budget.name),
+            &budget.key,
+            budget.verdict,
+            message.trim_end(),
+        )
+    };
+    let mut cases: Vec<_> = check.budgets.iter().map(judged).collect();
+    if cases.iter().all(|(verdict, _)| *verdict < check.verdict) {
+        cases.push(case("capture", "whole", check.verdict, "events are missing"));
+    }
+    let count = |wanted| cases.iter().filter(|(verdict, _)| *verdict == wanted).count();
+    let mut text = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
+    let (tests, failures, errors) =
+        (cases.len(), count(Verdict::Fail), count(Verdict::Inconclusive));
+    let _ = writeln!(
+        text,
+        "  <testsuite name=\"tracehost check\" tests=\"{tests}\" failures=\"{failures}\" errors=\"{errors}\">"
+    );
+    text.extend(cases.iter().map(|(_, case)| case.as_str()));
+    text + "  </testsuite>\n</testsuites>\n"
+}
+
+/// With each of `marks` as a character reference, which XML and Markdown both read.
+fn escaped(text: &str, marks: &str) -> String {
+    text.chars()
+        .map(|letter| {
+            if marks.contains(letter) { format!("&#{};", u32::from(letter)) } else { letter.into() }
+        })
+        .collect()
+}
+
+fn subject(kind: &str, name: &str) -> String {
+    if kind == "core" {
+        shortened(name, NAME_WIDTH)
+    } else {
+        format!("{kind} {}", shortened(name, NAME_WIDTH))
+    }
+}
+
+fn share(share: f64) -> String {
+    format!("{:.2}%", share * 100.0)
+}
+
+/// The limit and what was measured. Two times that would look alike get all their digits.
+fn figures(budget: &Judged) -> [String; 2] {
+    let both = |write: fn(f64) -> String| {
+        [budget.limit, budget.measured].map(|figure| figure.map_or("-".into(), write))
+    };
+    match budget.unit {
+        "count" => both(|count| grouped(count as u64)),
+        "share" => both(share),
+        _ => match both(|nanos| duration(nanos as u64)) {
+            [limit, measured] if limit == measured && budget.limit != budget.measured => {
+                both(|nanos| format!("{} ns", grouped(nanos as u64)))
+            }
+            rounded => rounded,
+        },
+    }
+}

@@ -1,0 +1,180 @@
+//! Hands what the model finds to the analyses and the output, through the filter.
+
+use super::Options;
+use crate::analysis::Summarizer;
+use crate::analysis::blame::Blame;
+use crate::analysis::summary::{Summary, WindowFigures};
+use crate::analysis::windows::{Emit, MAX_WINDOWS, Windower};
+use crate::error::{Result, fail};
+use crate::model::contexts::ContextId;
+use crate::model::filter::Sieve;
+use crate::model::observer::{ClosedRun, ClosedSpan, Job, Observer, Segment, Spell, View};
+use crate::output::{Format, Output};
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::event::Event;
+use crate::trace::text::{matches, suggestion};
+use crate::trace::units::grouped;
+use crate::trace::warning::Code;
+
+pub(super) struct Observers {
+    pub(super) output: Option<Box<dyn Output>>,
+    summarizer: Summarizer,
+    sieve: Option<Sieve>,
+    /// It must see what the filter leaves out.
+    blame: Option<Blame>,
+    /// What the user asked to have explained, and all that is.
+    asked: Vec<String>,
+    explained: Vec<String>,
+    windower: Option<Windower>,
+}
+
+macro_rules! tell {
+    ($self:ident.$method:ident $arguments:tt) => {{
+        $self.summarizer.$method $arguments;
+        if let Some(output) = &mut $self.output {
+            output.$method $arguments;
+        }
+    }};
+}
+
+impl Observers {
+    pub(super) fn new(options: &Options, _format: Format) -> Self {
+        let mut summarizer = Summarizer::default();
+        summarizer.event_cost = options.event_cost_ns;
+        let explained = options.explain.clone();
+        Self {
+            output: None,
+            summarizer,
+            sieve: Sieve::new(&options.filter),
+            blame: (!explained.is_empty()).then(Blame::default),
+            asked: options.explain.clone(),
+            explained,
+            windower: options
+                .window_ns
+                .map(|length| Windower::new(length.clamp(1, 1 << 60) as i64)),
+        }
+    }
+
+    pub(super) fn summary(
+        &mut self,
+        declared: Vec<(&'static str, String)>,
+        catalog: &mut Catalog,
+    ) -> Result<Summary> {
+        self.sieve.iter().for_each(|sieve| sieve.warn_of_misses(&mut catalog.warnings));
+        if self.windower.as_ref().is_some_and(|windower| windower.has_too_many) {
+            catalog.warnings.add(Code::TOO_MANY_WINDOWS, || {
+                format!(
+                    "only the first {} windows of a run are given. Choose a longer --window",
+                    grouped(MAX_WINDOWS as u64)
+                )
+            });
+        }
+        let summary = Summary { declared, ..self.summarizer.finish(catalog) };
+        let names =
+            || summary.runs.iter().flat_map(|run| &run.timing).map(|timing| timing.name.as_str());
+        if let Some(missing) =
+            self.asked.iter().find(|pattern| !names().any(|name| matches(pattern, name)))
+        {
+            fail!(
+                "no span, task or interrupt called `{missing}` ran here, so there is nothing to explain.{}",
+                suggestion(missing, names())
+            );
+        }
+        Ok(summary)
+    }
+
+    #[inline(always)]
+    fn keeps(&self, view: View, core: CoreId, context: ContextId) -> bool {
+        self.sieve
+            .as_ref()
+            .is_none_or(|sieve| sieve.keeps_core(view, core) && sieve.keeps_context(view, context))
+    }
+
+    #[inline(always)]
+    fn with_windows<T>(&mut self, step: impl FnOnce(&mut Windower, Emit) -> T) -> Option<T> {
+        let (windower, output) = (self.windower.as_mut()?, &mut self.output);
+        Some(step(windower, &mut |window: &WindowFigures| {
+            output.iter_mut().for_each(|output| output.window(window))
+        }))
+    }
+
+    #[inline(always)]
+    fn with_blame(&mut self, step: impl FnOnce(&mut Blame)) {
+        if let Some(blame) = &mut self.blame {
+            step(blame);
+        }
+    }
+}
+
+impl Observer for Observers {
+    #[inline(always)]
+    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+        self.summarizer.count(view, event);
+        self.with_blame(|blame| blame.event(view, event, context));
+        if self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_event(view, event, context)) {
+            self.with_windows(|windower, emit| windower.event(view, event.core, event.time, emit));
+            tell!(self.event(view, event, context));
+        }
+    }
+
+    fn segment(&mut self, view: View, segment: Segment) {
+        self.with_blame(|blame| blame.segment(view, segment));
+        if self.sieve.as_ref().is_some_and(|sieve| !sieve.keeps_core(view, segment.core)) {
+            return;
+        }
+        // A core's load is always whole.
+        self.with_windows(|windower, emit| windower.segment(view, segment, emit));
+        self.summarizer.segment(view, segment);
+        let is_kept = segment
+            .activity
+            .context()
+            .is_none_or(|context| self.keeps(view, segment.core, context));
+        if let Some(output) = self.output.as_mut().filter(|_| is_kept) {
+            output.segment(view, segment);
+        }
+    }
+
+    #[inline(always)]
+    fn span(&mut self, view: View, closed: &ClosedSpan) {
+        self.with_blame(|blame| blame.span(view, closed));
+        let is_wanted =
+            self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_site(view, closed.span.site));
+        if is_wanted && self.keeps(view, closed.span.core, closed.context) {
+            self.with_windows(|windower, emit| windower.span(view, closed, emit));
+            tell!(self.span(view, closed));
+        }
+    }
+
+    fn takeover(&mut self, view: View, context: ContextId) {
+        self.with_blame(|blame| blame.takeover(view, context));
+    }
+
+    fn job(&mut self, view: View, job: Job) {
+        self.with_blame(|blame| blame.job(view, job));
+        if self.keeps(view, view.contexts[job.context].core, job.context) {
+            tell!(self.job(view, job));
+        }
+    }
+
+    fn spell(&mut self, view: View, spell: Spell) {
+        self.with_blame(|blame| blame.spell(view, spell));
+        if self.keeps(view, view.contexts[spell.context].core, spell.context) {
+            tell!(self.spell(view, spell));
+        }
+    }
+
+    fn run(&mut self, view: View, closed: &ClosedRun) {
+        let windows = self.with_windows(|windower, emit| windower.finish_run(view, closed, emit));
+        let mut facts = closed.facts.clone();
+        facts
+            .cores
+            .retain(|&core| self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_core(view, core)));
+        tell!(self.run(view, &ClosedRun { facts: &facts, ..*closed }));
+        let Some(run) = self.summarizer.runs.last_mut() else { return };
+        run.windows = windows;
+        run.contexts.retain(|load| {
+            self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_context(view, ContextId(load.id)))
+        });
+        self.blame.iter_mut().for_each(|blame| blame.finish_run(view, &self.explained, run));
+    }
+}
