@@ -85,6 +85,7 @@ fn the_extension_chooses_the_format() {
         ("json", "chrome"),
         ("jsonl", "jsonl"),
         ("CSV", "csv"),
+        ("html", "html"),
         ("folded", "folded"),
     ] {
         assert_eq!(

@@ -15,13 +15,13 @@ use xtask::board::TIME_LIMIT;
 use xtask::examples::{self, Example};
 use xtask::process::Running;
 
-const UART: u32 = 0;
+pub(crate) const UART: u32 = 0;
 const RTT: u32 = 1;
 const NO_DRAIN: u32 = 2;
 
-struct Board {
-    files: Recording,
-    qemu: Command,
+pub(crate) struct Board {
+    pub(crate) files: Recording,
+    pub(crate) qemu: Command,
 }
 
 impl Board {
@@ -33,7 +33,7 @@ impl Board {
     }
 
     /// `live`, in real time.
-    fn live(jumper: u32) -> Self {
+    pub(crate) fn live(jumper: u32) -> Self {
         Self::new(Example { jumper: Some(jumper), shift: None, ..examples::find("live").unwrap() })
     }
 

@@ -6,7 +6,7 @@ use crate::{paths, process, setup};
 use anyhow::Result;
 use std::process::Command;
 
-/// Traces `control-loop`, prints the summary and writes the timelines.
+/// Traces `control-loop`, prints the summary and writes the report and the timelines.
 pub fn run() -> Result<()> {
     let example = examples::find("control-loop")?;
     let traced = match setup::require(&[example.board.qemu]) {
@@ -22,9 +22,11 @@ pub fn run() -> Result<()> {
     println!();
     process::run(&mut tracehost.decode(&traced))?;
     println!();
-    for (file, use_) in
-        [("timeline.pftrace", "open it in ui.perfetto.dev"), ("timeline.json", "Chrome trace JSON")]
-    {
+    for (file, use_) in [
+        ("report.html", "open it in a browser"),
+        ("timeline.pftrace", "open it in ui.perfetto.dev"),
+        ("timeline.json", "Chrome trace JSON"),
+    ] {
         let path = traced.folder.join(file);
         process::output(tracehost.decode(&traced).arg("-o").arg(&path))?;
         println!("Wrote {}: {use_}", paths::short(&path).display());

@@ -9,6 +9,7 @@ pub mod examples;
 pub mod lint;
 mod linux;
 pub mod paths;
+pub mod picture;
 pub mod process;
 pub mod setup;
 pub mod test;

@@ -20,6 +20,8 @@ const CORE_FEATURES: [&str; 3] =
 const OPTIONAL_PARTS: &str = "async,c-api,callbacks,counters,defmt-logger,embassy-0-10,hal,masking,\
                               names-in-stream,riscv-rt,rtic,rtt,staging,text-safe";
 
+const PAGE: &str = "host/src/output/html/page";
+
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {
     for workspace in
@@ -71,8 +73,11 @@ pub fn run() -> Result<()> {
         "--config",
         "tests/browser/eslint.config.js",
         "tests/browser",
+        PAGE,
     ]))?;
-    process::run(setup::node_tool("tsc")?.args(["--project", "tests/browser"]))?;
+    for project in ["tests/browser", PAGE] {
+        process::run(setup::node_tool("tsc")?.args(["--project", project]))?;
+    }
     let mut doc = process::cargo();
     process::run(
         doc.args(["doc", "--workspace", "--lib", "--no-deps", "--features", "tracecore/rtic"])

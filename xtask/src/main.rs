@@ -3,13 +3,13 @@
 use anyhow::Result;
 use clap::Parser;
 use std::process::ExitCode;
-use xtask::{bench, demo, examples, lint, paths, test};
+use xtask::{bench, demo, examples, lint, paths, picture, test};
 
 /// Each job first installs what it needs
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Job {
-    /// Trace the example firmware in QEMU, print its summary and write its timelines
+    /// Trace the example firmware in QEMU, print its summary and write its report
     Demo,
     /// Run every test
     Test,
@@ -19,6 +19,8 @@ enum Job {
     Bench,
     /// Check formatting, clippy and the API docs
     Lint,
+    /// Make the README's picture of the report again
+    Picture,
 }
 
 fn main() -> ExitCode {
@@ -28,6 +30,7 @@ fn main() -> ExitCode {
         Job::Run { example } => run_example(&example),
         Job::Bench => bench::run(),
         Job::Lint => lint::run(),
+        Job::Picture => picture::run(),
     };
     result
         .inspect_err(|error| eprintln!("error: {error:#}"))

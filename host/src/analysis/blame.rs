@@ -74,13 +74,6 @@ impl Ledger {
 }
 
 impl Blame {
-    /// When the longest instances so far began and ended.
-    pub(crate) fn moments(&self) -> impl Iterator<Item = (usize, Nanos, Nanos)> {
-        self.worst.values().flat_map(|kept| {
-            kept.iter().enumerate().map(|(rank, kept)| (rank, kept.begin, kept.end))
-        })
-    }
-
     /// Gives each of the run's timings whose name one of `patterns` matches its worst instances.
     pub(crate) fn finish_run(&mut self, view: View, patterns: &[String], run: &mut Run) {
         let mut worst = std::mem::take(self).worst;

@@ -2,17 +2,20 @@
 
 use crate::trace::event::Nanos;
 
-const BUCKETS: usize = 256;
-
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Strip {
+pub(crate) struct Strip<const BUCKETS: usize = 256> {
     origin: Nanos,
     /// A bucket is 2^`shift` nanoseconds wide.
     shift: u32,
     active: Vec<u64>,
 }
 
-impl Strip {
+impl<const BUCKETS: usize> Strip<BUCKETS> {
+    /// When the first bucket begins, how wide each is, and how much of each was active.
+    pub(crate) fn buckets(&self) -> (Nanos, u64, &[u64]) {
+        (self.origin, 1 << self.shift, &self.active)
+    }
+
     #[inline]
     pub(crate) fn add(&mut self, begin: Nanos, end: Nanos) {
         if self.active.is_empty() {

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 #[command(after_help = "\
 Examples:
   tracehost decode capture.trace --elf firmware.elf
+  tracehost decode capture.trace --elf firmware.elf -o report.html
   tracehost decode capture.trace --elf firmware.elf -o timeline.pftrace
   tracehost decode capture.trace --format events --from 1.5ms --to 2ms
   tracehost decode capture.trace --elf firmware.elf --explain control
@@ -64,7 +65,9 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     let output = arguments.output.as_deref();
     let format = arguments.format.map_or_else(|| format_for(output), Ok)?;
     let to_terminal = output.is_none() && io::stdout().is_terminal();
-    if format == Format::Perfetto && to_terminal {
+    if format == Format::Html && to_terminal {
+        fail!("a report is for a browser. Write it to a file: -o report.html");
+    } else if format == Format::Perfetto && to_terminal {
         fail!("a Perfetto trace is binary. Write it to a file: -o timeline.pftrace");
     }
     let shows_figures = matches!(format, Format::Summary | Format::Json);
@@ -115,9 +118,10 @@ fn format_for(output: Option<&Path>) -> Result<Format> {
         Some("json") => Format::Chrome,
         Some("jsonl") => Format::Jsonl,
         Some("csv") => Format::Csv,
+        Some("html" | "htm") => Format::Html,
         Some("folded") => Format::Folded,
         Some(other) => fail!(
-            "no format goes with `.{other}`. Add --format, or use .pftrace, .json, .jsonl, .csv or .folded"
+            "no format goes with `.{other}`. Add --format, or use .html, .pftrace, .json, .jsonl, .csv or .folded"
         ),
     })
 }

@@ -88,6 +88,11 @@ impl Feeds {
         self.interrupted.load(Relaxed)
     }
 
+    /// Asks each input for its last bytes.
+    pub(super) fn stop(&self) {
+        self.stop.store(true, Relaxed);
+    }
+
     pub(super) fn elapsed(&self) -> Duration {
         self.started.elapsed()
     }

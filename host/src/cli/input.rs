@@ -15,7 +15,7 @@ use std::time::Duration;
 
 const LONG_INPUT: u64 = 16 << 20;
 /// So long, a live capture waits for names before it shows numbers.
-const PATIENCE: Duration = Duration::from_secs(3);
+pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 
 /// How to reach a device.
 #[derive(clap::Args)]
@@ -33,11 +33,14 @@ pub(super) struct Connection {
     /// Reset the target, and capture from its first instruction (probe and gdb)
     #[arg(long)]
     reset: bool,
+    /// Whether a live device that goes away is opened again.
+    #[arg(skip)]
+    pub(super) reconnect: bool,
 }
 
 impl Connection {
     pub(super) fn with_elves(elf: Vec<PathBuf>) -> Self {
-        Self { device: Vec::new(), elf, duration: None, reset: false }
+        Self { device: Vec::new(), elf, duration: None, reset: false, reconnect: false }
     }
 
     pub(super) fn elves(&self) -> Result<Vec<Elf>> {
@@ -59,7 +62,7 @@ impl Connection {
         Settings {
             target: Target { ram, rtt_blocks, reset: self.reset },
             duration,
-            reconnect: false,
+            reconnect: self.reconnect,
         }
     }
 
@@ -95,7 +98,7 @@ pub(super) struct Timing {
 pub(super) struct Inputs {
     pub(super) uris: Vec<Uri>,
     pub(super) options: Options,
-    feeds: Feeds,
+    pub(super) feeds: Feeds,
 }
 
 impl Inputs {

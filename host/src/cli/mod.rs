@@ -8,7 +8,9 @@ mod devices;
 mod diff;
 mod feeds;
 mod input;
+mod raw_file;
 mod record;
+mod top;
 
 use crate::error::Result;
 use crate::trace::text::printable;
@@ -41,6 +43,7 @@ struct Cli {
 enum Command {
     Decode(decode::Arguments),
     Record(record::Arguments),
+    Top(top::Arguments),
     Check(check::Arguments),
     Diff(diff::Arguments),
     Devices(devices::Arguments),
@@ -52,6 +55,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Decode(arguments) => decode::run(arguments),
         Command::Record(arguments) => record::run(arguments),
+        Command::Top(arguments) => top::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Devices(arguments) => devices::run(arguments),

@@ -1,17 +1,15 @@
 //! `tracehost record`.
 
-use super::destination::{folder_of, refuse_input};
 use super::feeds::{Feeds, Message, Settings};
 use super::input::Connection;
+use super::raw_file::RawFile;
 use super::say;
-use crate::error::{Error, Result, fail};
+use crate::error::{Result, fail};
 use crate::source::Uri;
 use crate::trace::units::{counted, grouped};
 use crate::{Decoder, Options};
 use indicatif::{HumanBytes, ProgressBar};
-use std::fs::File;
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Save a device's raw bytes as they arrive, until Ctrl-C
@@ -33,10 +31,7 @@ pub(super) struct Arguments {
 
 /// One device's file, and what has gone into it.
 struct Capture<'a> {
-    path: &'a Path,
-    /// Created with the first bytes, so that a silent device replaces nothing.
-    file: Option<File>,
-    bytes: u64,
+    file: RawFile<'a>,
     /// Only for the counts. What it cannot read is saved all the same.
     decoder: Option<Decoder>,
 }
@@ -46,23 +41,19 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
     if uris.len() != output.len() {
         fail!("give one --device for each -o. `tracehost devices` lists them");
     }
-    for path in &output {
-        check(path, force, &connection.files(&uris))
-            .map_err(|error| error.about(path.display()))?;
-    }
+    let files = output.iter().map(|path| RawFile::new(path, force, &connection.files(&uris)));
+    let files = files.collect::<Result<Vec<_>>>()?;
     let mut feeds = Feeds::open(
         &uris,
         &Settings { reconnect: true, ..connection.settings(&connection.elves()?) },
     )?;
     let counter = || Some(Decoder::new(Options { is_live: true, ..Options::default() }));
-    let mut captures: Vec<_> = output
-        .iter()
-        .map(|path| Capture { path, file: None, bytes: 0, decoder: counter() })
-        .collect();
+    let mut captures: Vec<_> =
+        files.into_iter().map(|file| Capture { file, decoder: counter() }).collect();
     let spinner = ProgressBar::new_spinner();
     while !feeds.have_ended() {
         match feeds.next(None) {
-            Some((device, Message::Bytes(bytes, _))) => captures[device].save(&bytes, force)?,
+            Some((device, Message::Bytes(bytes, _))) => captures[device].save(&bytes)?,
             Some((_, Message::Notice(notice))) => spinner.suspend(|| say("note", &notice)),
             Some((_, Message::Ended(result))) => result?,
             Some((_, Message::Opened)) | None => {}
@@ -73,13 +64,13 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
     }
     spinner.finish_and_clear();
     for (capture, uri) in captures.iter_mut().zip(&uris) {
-        if capture.bytes == 0 {
+        if capture.file.bytes == 0 {
             fail!(
                 "{uri} sent nothing, so no file was written. Check that the firmware runs and drains its trace"
             );
         }
         let state = capture.state(feeds.elapsed());
-        say("saved", &format!("{}: {state}", capture.path.display()));
+        say("saved", &format!("{}: {state}", capture.file.path.display()));
         if let Some(Err(error)) = capture.decoder.take().map(Decoder::finish) {
             say("warning", &error.to_string());
         }
@@ -87,39 +78,9 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
     Ok(0)
 }
 
-fn check(path: &Path, force: bool, inputs: &[&Path]) -> Result<()> {
-    refuse_input(path, inputs)?;
-    if path.is_file() && !force {
-        fail!("it exists already. Choose another name, or pass --force to replace it");
-    } else if !path.exists() && tempfile::tempfile_in(folder_of(path)).is_err() {
-        fail!("cannot create it. Choose a file in a folder that you can write to");
-    }
-    Ok(())
-}
-
 impl Capture<'_> {
-    /// With no buffer, so that the file is whole up to here however the program ends.
-    fn save(&mut self, bytes: &[u8], force: bool) -> Result<()> {
-        let mut write = || {
-            let file = match self.file.take() {
-                Some(file) => file,
-                None if self.path == Path::new("-") => {
-                    return std::io::stdout()
-                        .write_all(bytes)
-                        .and_then(|()| std::io::stdout().flush());
-                }
-                None if force || (self.path.exists() && !self.path.is_file()) => {
-                    File::create(self.path)?
-                }
-                None => File::create_new(self.path)?,
-            };
-            self.file.insert(file).write_all(bytes)
-        };
-        write().or_else(|cause| match cause.kind() {
-            ErrorKind::BrokenPipe => Ok(()),
-            _ => Err(Error::cannot_write(cause).about(self.path.display())),
-        })?;
-        self.bytes += bytes.len() as u64;
+    fn save(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.save(bytes)?;
         self.decoder.take_if(|decoder| {
             decoder.feed(bytes).and_then(|()| decoder.stop_waiting_for_names()).is_err()
         });
@@ -127,11 +88,11 @@ impl Capture<'_> {
     }
 
     fn state(&self, elapsed: Duration) -> String {
-        let rate = HumanBytes((self.bytes as f64 / elapsed.as_secs_f64().max(0.001)) as u64);
+        let rate = HumanBytes((self.file.bytes as f64 / elapsed.as_secs_f64().max(0.001)) as u64);
         let counts = self.decoder.as_ref().map(Decoder::counts);
         let counts = counts.map_or(String::new(), |(events, lost)| {
             format!(", {}, {} lost", counted(events, "event"), grouped(lost))
         });
-        format!("{} at {rate}/s{counts}", HumanBytes(self.bytes))
+        format!("{} at {rate}/s{counts}", HumanBytes(self.file.bytes))
     }
 }

@@ -44,7 +44,13 @@ struct RunState {
 impl RunState {
     #[inline(always)]
     fn view<'a>(&'a self, catalog: &'a Catalog, window: Window) -> View<'a> {
-        View { catalog, contexts: &self.contexts, cores: &self.cores, window }
+        View {
+            catalog,
+            contexts: &self.contexts,
+            cores: &self.cores,
+            window,
+            begin: self.begin.unwrap_or(0),
+        }
     }
 }
 

@@ -41,6 +41,8 @@ pub(crate) struct View<'a> {
     /// By core id.
     pub(crate) cores: &'a [CoreState],
     pub(crate) window: Window,
+    /// The time of the run's first event.
+    pub(crate) begin: Nanos,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

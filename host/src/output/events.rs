@@ -107,8 +107,8 @@ impl Observer for Lines {
 }
 
 impl Output for Lines {
-    fn sink(&mut self) -> &mut Sink {
-        &mut self.sink
+    fn sink(&mut self) -> Option<&mut Sink> {
+        Some(&mut self.sink)
     }
 }
 

@@ -53,8 +53,8 @@ impl Observer for Folded {
 }
 
 impl Output for Folded {
-    fn sink(&mut self) -> &mut Sink {
-        &mut self.sink
+    fn sink(&mut self) -> Option<&mut Sink> {
+        Some(&mut self.sink)
     }
 
     fn finish(&mut self, _: &Summary) {

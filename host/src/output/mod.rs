@@ -3,6 +3,8 @@
 mod chrome;
 mod events;
 mod folded;
+mod html;
+pub(crate) mod live;
 mod perfetto;
 mod sink;
 mod slices;
@@ -36,12 +38,14 @@ pub enum Format {
     Perfetto,
     /// A timeline as Chrome trace JSON
     Chrome,
+    /// A report with a timeline, in one file
+    Html,
     /// Stacks with their nanoseconds, for a flame graph
     Folded,
 }
 
 pub(crate) trait Output: Observer {
-    fn sink(&mut self) -> &mut Sink;
+    fn sink(&mut self) -> Option<&mut Sink>;
     fn window(&mut self, _window: &WindowFigures) {}
     fn finish(&mut self, _summary: &Summary) {}
 }
@@ -52,6 +56,7 @@ pub(crate) struct Style {
     pub(crate) all_rows: bool,
     pub(crate) explains: bool,
     pub(crate) has_windows: bool,
+    pub(crate) title: String,
 }
 
 pub(crate) fn open(format: Format, style: &Style, writer: Box<dyn Write>) -> Box<dyn Output> {
@@ -72,6 +77,7 @@ pub(crate) fn open(format: Format, style: &Style, writer: Box<dyn Write>) -> Box
         Format::Jsonl => Box::new(events::Lines::new(sink, events::write_json)),
         Format::Folded => Box::new(folded::Folded::new(sink)),
         Format::Perfetto => Box::new(slices::Slicer::new(perfetto::Perfetto::new(sink))),
+        Format::Html => Box::new(slices::Slicer::new(html::Html::new(sink, &style.title))),
         Format::Chrome => Box::new(slices::Slicer::new(chrome::Chrome::new(sink))),
     }
 }
@@ -85,8 +91,8 @@ struct AtEnd {
 impl Observer for AtEnd {}
 
 impl Output for AtEnd {
-    fn sink(&mut self) -> &mut Sink {
-        &mut self.sink
+    fn sink(&mut self) -> Option<&mut Sink> {
+        Some(&mut self.sink)
     }
 
     fn finish(&mut self, summary: &Summary) {

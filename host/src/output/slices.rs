@@ -8,7 +8,7 @@ use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
 use crate::model::describe::spell_name;
 use crate::model::observer::{
-    Activity, ClosedRun, ClosedSpan, Condition, Observer, Segment, Spell, View,
+    Activity, ClosedRun, ClosedSpan, Condition, Job, Observer, Segment, Spell, View,
 };
 use crate::trace::catalog::{CoreId, NameId, SiteId, entry};
 use crate::trace::event::{Args, Event, Kind, Nanos};
@@ -51,9 +51,9 @@ impl TrackKind {
         match self {
             Self::Stages => -1,
             Self::Group | Self::Activity => 0,
-            Self::Waits(context) => 4 * context.0 as i32 + 1,
-            Self::Inheritance(context) => 4 * context.0 as i32 + 2,
-            Self::Spans(context, extra) => 4 * context.0 as i32 + 3 + i32::from(extra > 0),
+            Self::Spans(context, extra) => 4 * context.0 as i32 + 1 + i32::from(extra > 0),
+            Self::Waits(context) => 4 * context.0 as i32 + 3,
+            Self::Inheritance(context) => 4 * context.0 as i32 + 4,
             Self::Mutex(_) => i32::MAX - 1,
             Self::Counter(_) | Self::Queue(_) => i32::MAX,
         }
@@ -66,6 +66,8 @@ pub(super) struct Track {
     pub(super) id: u32,
     pub(super) group: u32,
     pub(super) kind: TrackKind,
+    /// No slice of its run begins much earlier.
+    pub(super) since: Nanos,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,12 +104,15 @@ pub(super) struct Slice<'a> {
     pub(super) origin: Origin,
 }
 
-/// What only the slice of a tracepoint has.
+/// What only some slices have.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Origin {
     pub(super) site: Option<SiteId>,
     /// A span's net and self time.
     pub(super) times: Option<(Nanos, Nanos)>,
+    /// For a stretch of a core's time, the track of what ran, if the timeline wants that.
+    pub(super) runner: Option<Track>,
+    pub(super) is_inner: bool,
 }
 
 impl<'a> Slice<'a> {
@@ -116,14 +121,29 @@ impl<'a> Slice<'a> {
     }
 }
 
+/// A stretch that a reader may look for, if it is the longest of its kind.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Moment {
+    Fault,
+    Trigger,
+    Span(NameId),
+    Activation(ContextId),
+}
+
 /// One viewer's syntax.
 pub(super) trait Timeline {
+    /// Whether each context has a track, even with no span.
+    const HAS_ALL_CONTEXTS: bool = false;
+
     /// Comes before the track's first use, and again if a better name turns up.
     fn track(&mut self, track: Track, name: &str);
     /// Writes a slice or an instant. If the slice is longer than zero, `end` comes for it too.
     fn begin(&mut self, view: View, slice: Slice);
     fn end(&mut self, track: Track, time: Nanos);
     fn counter(&mut self, track: Track, name: &str, time: Nanos, value: &serde_json::Number);
+    fn moment(&mut self, _moment: Moment, _begin: Nanos, _end: Nanos) {}
+    /// `offset` was added to each of the run's times.
+    fn end_run(&mut self, _offset: Nanos) {}
     fn finish(&mut self, summary: &Summary);
     fn sink(&mut self) -> &mut Sink;
 }
@@ -183,7 +203,9 @@ impl<T: Timeline> Slicer<T> {
         }
         let group = (kind != TrackKind::Group).then(|| self.track(view, core, TrackKind::Group).id);
         self.track_count += 1;
-        let track = Track { id: self.track_count, group: group.unwrap_or(self.track_count), kind };
+        let since = self.place(view.window.clip(view.begin));
+        let track =
+            Track { id: self.track_count, group: group.unwrap_or(self.track_count), kind, since };
         let name = self.track_name(view, core, kind);
         self.timeline.track(track, &name);
         self.tracks.insert((core, kind), (track, name));
@@ -295,6 +317,11 @@ impl<T: Timeline> Observer for Slicer<T> {
             _ => return,
         };
         let time = self.place(event.time);
+        match event.kind {
+            Kind::Fault(_) => self.timeline.moment(Moment::Fault, time, time),
+            Kind::Trigger => self.timeline.moment(Moment::Trigger, time, time),
+            _ => {}
+        }
         if let (Kind::Counter(site), [(_, value)]) = (&event.kind, event.args.as_slice())
             && let Some(number) =
                 value.as_number().cloned().or(value.as_bool().map(|truth| u8::from(truth).into()))
@@ -315,7 +342,7 @@ impl<T: Timeline> Observer for Slicer<T> {
                 begin: time,
                 end: time,
                 args: &event.args,
-                origin: Origin { site: event.kind.site(), times: None },
+                origin: Origin { site: event.kind.site(), ..Origin::default() },
             },
         );
     }
@@ -330,7 +357,22 @@ impl<T: Timeline> Observer for Slicer<T> {
         };
         let track = self.track(view, segment.core, TrackKind::Activity);
         let (begin, end) = (self.place(segment.begin), self.place(segment.end));
-        self.write(view, Slice::plain(track, Category::Activity, &name, begin, end));
+        let runner = segment.activity.context().filter(|_| T::HAS_ALL_CONTEXTS);
+        let origin = Origin {
+            runner: runner.map(|context| self.main_track(view, context)),
+            ..Origin::default()
+        };
+        self.write(
+            view,
+            Slice { origin, ..Slice::plain(track, Category::Activity, &name, begin, end) },
+        );
+    }
+
+    fn job(&mut self, _: View, job: Job) {
+        if job.complete {
+            let (begin, end) = (self.place(job.release), self.place(job.end));
+            self.timeline.moment(Moment::Activation(job.context), begin, end);
+        }
     }
 
     fn span(&mut self, view: View, closed: &ClosedSpan) {
@@ -350,7 +392,15 @@ impl<T: Timeline> Observer for Slicer<T> {
             Some(end) => Cow::Owned(closed.span.args.joined(&end.args)),
             None => Cow::Borrowed(&closed.span.args),
         };
-        let origin = Origin { site: Some(closed.span.site), times: Some((closed.net, closed.own)) };
+        let origin = Origin {
+            site: Some(closed.span.site),
+            times: Some((closed.net, closed.own)),
+            runner: None,
+            is_inner: !closed.enclosing.is_empty() && !closed.span.floats,
+        };
+        if closed.complete {
+            self.timeline.moment(Moment::Span(view.catalog[closed.span.site].name), begin, end);
+        }
         let slice = Slice { track, category, name: &name, begin, end, args: &args, origin };
 
         let open_since = closed
@@ -406,14 +456,15 @@ impl<T: Timeline> Observer for Slicer<T> {
                 self.timeline.track(track, &name);
             }
         }
+        self.timeline.end_run(self.offset);
         self.offset = self.place(run.end).saturating_add(BETWEEN_RUNS);
         self.run += 1;
     }
 }
 
 impl<T: Timeline> Output for Slicer<T> {
-    fn sink(&mut self) -> &mut Sink {
-        self.timeline.sink()
+    fn sink(&mut self) -> Option<&mut Sink> {
+        Some(self.timeline.sink())
     }
 
     fn finish(&mut self, summary: &Summary) {

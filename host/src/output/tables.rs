@@ -74,8 +74,8 @@ impl Observer for WindowRows {
 }
 
 impl Output for WindowRows {
-    fn sink(&mut self) -> &mut Sink {
-        &mut self.sink
+    fn sink(&mut self) -> Option<&mut Sink> {
+        Some(&mut self.sink)
     }
 
     fn window(&mut self, window: &WindowFigures) {

@@ -58,6 +58,12 @@ impl Options {
             all_rows: self.all_rows,
             explains: !self.explain.is_empty(),
             has_windows: self.window_ns.is_some(),
+            title: self
+                .devices
+                .iter()
+                .map(|path| path.rsplit(['/', '\\']).next().unwrap_or(path))
+                .collect::<Vec<_>>()
+                .join(", "),
         }
     }
 }
@@ -137,6 +143,12 @@ impl Decoder {
         let output = output::open(format, &options.style(), Box::new(writer));
         let mut decoder = Self::for_format(options, format);
         decoder.model.observer.output = Some(output);
+        decoder
+    }
+
+    pub(crate) fn showing(options: Options, output: impl output::Output + 'static) -> Self {
+        let mut decoder = Self::new(options);
+        decoder.model.observer.output = Some(Box::new(output));
         decoder
     }
 
@@ -305,8 +317,8 @@ impl Decoder {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let output = self.model.observer.output.as_mut();
-        output.map_or(Ok(()), |output| output.sink().flush()).map_err(Error::cannot_write)
+        let sink = self.model.observer.output.as_mut().and_then(|output| output.sink());
+        sink.map_or(Ok(()), output::Sink::flush).map_err(Error::cannot_write)
     }
 }
 

@@ -38,10 +38,11 @@ macro_rules! tell {
 }
 
 impl Observers {
-    pub(super) fn new(options: &Options, _format: Format) -> Self {
+    pub(super) fn new(options: &Options, format: Format) -> Self {
         let mut summarizer = Summarizer::default();
         summarizer.event_cost = options.event_cost_ns;
-        let explained = options.explain.clone();
+        let explained =
+            if format == Format::Html { vec!["*".into()] } else { options.explain.clone() };
         Self {
             output: None,
             summarizer,

@@ -1,0 +1,54 @@
+//! The keys, and what they have chosen.
+
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Order {
+    #[default]
+    Cost,
+    Count,
+    Max,
+    Name,
+}
+
+#[derive(Default)]
+pub(super) struct Controls {
+    pub(super) order: Order,
+    pub(super) filter: String,
+    pub(super) is_typing: bool,
+    pub(super) is_paused: bool,
+}
+
+pub(super) enum Action {
+    None,
+    Reset,
+    Quit,
+}
+
+impl Controls {
+    pub(super) fn press(&mut self, key: KeyEvent) -> Action {
+        match key.code {
+            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
+                return Action::Quit;
+            }
+            KeyCode::Esc => (self.filter, self.is_typing) = (String::new(), false),
+            KeyCode::Enter => self.is_typing = false,
+            KeyCode::Backspace if self.is_typing => _ = self.filter.pop(),
+            KeyCode::Char(letter) if self.is_typing => self.filter.push(letter),
+            KeyCode::Char('/') => self.is_typing = true,
+            KeyCode::Char('p' | ' ') => self.is_paused = !self.is_paused,
+            KeyCode::Char('s') => {
+                self.order =
+                    [Order::Count, Order::Max, Order::Name, Order::Cost][self.order as usize]
+            }
+            KeyCode::Char('r') => return Action::Reset,
+            KeyCode::Char('q') => return Action::Quit,
+            _ => {}
+        }
+        Action::None
+    }
+
+    pub(super) fn keeps(&self, text: &str) -> bool {
+        text.to_lowercase().contains(&self.filter.to_lowercase())
+    }
+}

@@ -1,0 +1,205 @@
+//! `tracehost top`.
+
+mod controls;
+mod screen;
+
+use super::feeds::{Feeds, Message};
+use super::input::{Connection, Inputs, PATIENCE, Timing};
+use super::raw_file::RawFile;
+use super::say;
+use crate::error::{Error, Result, fail};
+use crate::output::live::Live;
+use crate::{Decoder, Filter};
+use controls::{Action, Controls};
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, Event};
+use screen::{Link, Shown};
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const FRAME: Duration = Duration::from_millis(100);
+/// A file is fed in such pieces, so that it can be kept to its own pace.
+const REPLAY_PIECE: usize = 256;
+
+/// Watch a device's load, tasks, spans and logs as it runs, or replay a file
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tracehost top --device serial:/dev/ttyUSB0?baud=921600 --elf firmware.elf -o run.trace
+  tracehost top run.trace --elf firmware.elf")]
+pub(super) struct Arguments {
+    /// A device's URI, or a capture to replay at its own pace
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<OsString>,
+    /// Save the raw capture meanwhile; one for each input
+    #[arg(long, short, value_name = "FILE")]
+    output: Vec<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    timing: Timing,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+struct Session<'a> {
+    feeds: Feeds,
+    /// `None` once the inputs have ended.
+    decoder: Option<Decoder>,
+    files: Vec<RawFile<'a>>,
+    live: Live,
+    link: Link,
+    is_replay: bool,
+    /// What has been read of a file, but is not yet due.
+    unplayed: VecDeque<(usize, Vec<u8>)>,
+    /// When, and how many bytes there had been by then.
+    totals: VecDeque<(Instant, u64)>,
+}
+
+pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
+    let count = arguments.inputs.len() + arguments.connection.device.len();
+    if !io::stdout().is_terminal() {
+        fail!("top needs a terminal. For a script, use `tracehost decode --format json`");
+    } else if ![0, count].contains(&arguments.output.len())
+        || arguments.output.iter().any(|path| path == Path::new("-"))
+    {
+        fail!("give one file with -o for each input, or none");
+    }
+    arguments.connection.reconnect = true;
+    let Inputs { uris, mut options, feeds } =
+        Inputs::open(&arguments.inputs, &arguments.connection, &arguments.timing)?;
+    let files = arguments
+        .output
+        .iter()
+        .map(|path| RawFile::new(path, arguments.force, &arguments.connection.files(&uris)));
+    options.filter = arguments.filter.clone();
+    let (live, is_replay) =
+        (Live::default(), uris.iter().all(|uri| uri.path.is_file() && !uri.is_live()));
+    let mut session = Session {
+        feeds,
+        link: Link { name: options.devices.join(", "), ..Link::default() },
+        decoder: Some(Decoder::showing(options, live.clone())),
+        files: files.collect::<Result<_>>()?,
+        live,
+        is_replay,
+        unplayed: VecDeque::new(),
+        totals: VecDeque::new(),
+    };
+    // It also has a panic restore the terminal.
+    let result = ratatui::try_init()
+        .map_err(cannot_draw)
+        .and_then(|mut terminal| session.watch(&mut terminal));
+    let _ = ratatui::try_restore();
+    let saved = session.save_the_rest();
+    result.and(saved).map(|()| 0)
+}
+
+fn cannot_draw(cause: io::Error) -> Error {
+    Error::new(format!("cannot use the terminal: {cause}. Try `tracehost record` instead"))
+}
+
+impl Session<'_> {
+    fn watch(&mut self, terminal: &mut DefaultTerminal) -> Result<()> {
+        let (mut controls, mut board, mut played) =
+            (Controls::default(), Default::default(), Duration::ZERO);
+        while !self.feeds.was_interrupted() {
+            let began = Instant::now();
+            while began.elapsed() < FRAME {
+                let is_waiting = self.decoder.is_none()
+                    || (self.is_replay && self.live.0.borrow().elapsed as u128 > played.as_nanos());
+                if !is_waiting {
+                    self.advance()?;
+                }
+                if event::poll(if is_waiting { FRAME / 4 } else { Duration::ZERO })
+                    .map_err(cannot_draw)?
+                {
+                    match event::read().map_err(cannot_draw)? {
+                        Event::Key(key) if key.is_press() => match controls.press(key) {
+                            Action::Quit => return Ok(()),
+                            Action::Reset => self.live.0.borrow_mut().reset(),
+                            Action::None => {}
+                        },
+                        _ => {}
+                    }
+                    break;
+                }
+            }
+            // A live device is still read and saved during a pause.
+            if !controls.is_paused {
+                (board, played) = (self.live.0.borrow().clone(), played + began.elapsed());
+            }
+            self.measure_link();
+            let shown = Shown { board: &board, link: &self.link, controls: &controls };
+            terminal.draw(|frame| shown.draw(frame)).map_err(cannot_draw)?;
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        let Some(decoder) = &mut self.decoder else { return Ok(()) };
+        if let Some((device, piece)) = self.unplayed.pop_front() {
+            self.link.bytes += piece.len() as u64;
+            return decoder.feed_device(device, &piece, Duration::ZERO);
+        }
+        match self.feeds.next(decoder.hungriest()) {
+            Some((device, Message::Bytes(bytes, arrival))) => {
+                self.files.get_mut(device).map_or(Ok(()), |file| file.save(&bytes))?;
+                self.link.notice = None;
+                if self.is_replay {
+                    self.unplayed
+                        .extend(bytes.chunks(REPLAY_PIECE).map(|piece| (device, piece.to_vec())));
+                } else {
+                    self.link.bytes += bytes.len() as u64;
+                    decoder.feed_device(device, &bytes, arrival)?;
+                }
+            }
+            Some((device, Message::Ended(result))) => {
+                result.and_then(|()| decoder.end_device(device))?
+            }
+            Some((_, Message::Notice(notice))) => self.link.notice = Some(notice),
+            Some((_, Message::Opened)) | None => {}
+        }
+        if !self.is_replay && self.feeds.elapsed() > PATIENCE {
+            decoder.stop_waiting_for_names()?;
+        }
+        if self.feeds.have_ended() {
+            self.measure_link();
+            self.decoder.take().map(Decoder::finish).transpose()?;
+            self.link.notice = Some("The input has ended".into());
+        }
+        Ok(())
+    }
+
+    fn measure_link(&mut self) {
+        let (link, now) = (&mut self.link, Instant::now());
+        (link.events, link.lost) =
+            self.decoder.as_ref().map_or((link.events, link.lost), Decoder::counts);
+        self.totals.push_back((now, link.bytes));
+        while self.totals.pop_front_if(|(then, _)| now - *then > Duration::from_secs(2)).is_some() {
+        }
+        let (then, bytes) = self.totals[0];
+        link.rate = ((link.bytes - bytes) as f64 / (now - then).as_secs_f64().max(0.1)) as u64;
+    }
+
+    fn save_the_rest(&mut self) -> Result<()> {
+        self.feeds.stop();
+        while !self.files.is_empty() && !self.feeds.have_ended() {
+            if let Some((device, Message::Bytes(bytes, _))) = self.feeds.next(None) {
+                self.files[device].save(&bytes)?;
+            }
+        }
+        for file in self.files.iter().filter(|file| file.bytes > 0) {
+            say(
+                "saved",
+                &format!("{}: {}", file.path.display(), indicatif::HumanBytes(file.bytes)),
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! The slices that the report keeps, in chunks that follow each other in time.
+//!
+//! Past its budget it keeps the first chunk, those round each moment that matters, and the latest.
+
+use crate::output::slices::Moment;
+use crate::trace::event::Nanos;
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+use std::cmp::Reverse;
+use std::fmt::Write;
+
+const BUDGET: usize = 7 << 20;
+const CHUNK_BYTES: usize = 16 << 10;
+/// The rest of the budget is for the latest chunks, in which the next worst instance may lie.
+const PINNED_BYTES: usize = BUDGET / 5 * 3;
+const CHUNKS_FOR_A_MOMENT: usize = 24;
+
+/// Its slices end between `from` and `to`.
+#[derive(Default)]
+struct Chunk {
+    from: Nanos,
+    to: Nanos,
+    /// `[track, label, begin - from, length, more?],` for each.
+    slices: String,
+    /// Those that begin earlier, with their absolute times. They also belong to the chunks before.
+    crossing: Vec<(Nanos, String)>,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Detail {
+    chunks: Vec<Chunk>,
+    bytes: usize,
+    /// The longest of each kind in each run.
+    moments: FxHashMap<(Moment, usize), (Nanos, Nanos)>,
+    pub(super) count: u64,
+}
+
+impl Detail {
+    pub(super) fn note(&mut self, key: (Moment, usize), begin: Nanos, end: Nanos) {
+        let longest = self.moments.entry(key).or_insert((begin, end));
+        if end - begin > longest.1 - longest.0 {
+            *longest = (begin, end);
+        }
+    }
+
+    pub(super) fn add(
+        &mut self,
+        track: u32,
+        label: usize,
+        begin: Nanos,
+        end: Nanos,
+        more: Option<Value>,
+    ) {
+        if self.chunks.last().is_none_or(|chunk| chunk.bytes >= CHUNK_BYTES) {
+            if self.bytes > BUDGET {
+                self.thin();
+            }
+            let from = self.chunks.last().map_or(0, |chunk| chunk.to);
+            self.chunks.push(Chunk { from, to: from, ..Chunk::default() });
+        }
+        let Some(chunk) = self.chunks.last_mut() else { return };
+        let (mut own, is_crossing) = (String::new(), begin < chunk.from);
+        let (text, origin) =
+            if is_crossing { (&mut own, 0) } else { (&mut chunk.slices, chunk.from) };
+        let before = text.len();
+        let _ = write!(text, "[{track},{label},{},{}", begin - origin, end - begin);
+        let _ = more
+            .map_or(Ok(()), |more| write!(text, ",{}", more.to_string().replace('<', "\\u003c")));
+        text.push_str("],");
+        let length = text.len() - before;
+        chunk.crossing.extend(is_crossing.then_some((begin, own)));
+        (chunk.to, chunk.bytes) = (chunk.to.max(end), chunk.bytes + length);
+        (self.bytes, self.count) = (self.bytes + length, self.count + 1);
+    }
+
+    /// As JSON.
+    pub(super) fn finish(&self) -> String {
+        let write = |Chunk { from, to, slices, crossing, .. }: &Chunk| {
+            let crossing: String = crossing.iter().map(|(_, slice)| slice.as_str()).collect();
+            let [slices, crossing] = [slices, &crossing].map(|list| list.trim_end_matches(','));
+            format!(
+                "{{\"from\":{from},\"to\":{to},\"slices\":[{slices}],\"crossing\":[{crossing}]}}"
+            )
+        };
+        format!("[{}]", self.chunks.iter().map(write).collect::<Vec<_>>().join(",\n"))
+    }
+
+    /// Drops the oldest chunks that no moment needs, until a tenth of the budget is free.
+    fn thin(&mut self) {
+        let (pinned, last) = (self.pinned(), self.chunks.len() - 1);
+        let mut kept: Vec<Chunk> = Vec::new();
+        for (index, chunk) in std::mem::take(&mut self.chunks).into_iter().enumerate() {
+            let is_spared = pinned[index] || index == last || self.bytes <= BUDGET / 10 * 9;
+            let Some(before) = kept.last_mut().filter(|_| !is_spared) else {
+                kept.push(chunk);
+                continue;
+            };
+            self.bytes -= chunk.bytes;
+            for (begin, slice) in chunk.crossing {
+                if begin < before.to && before.bytes < 4 * CHUNK_BYTES {
+                    (before.bytes, self.bytes) =
+                        (before.bytes + slice.len(), self.bytes + slice.len());
+                    before.crossing.push((begin, slice));
+                }
+            }
+        }
+        self.chunks = kept;
+    }
+
+    fn pinned(&self) -> Vec<bool> {
+        let mut moments: Vec<_> = self.moments.iter().collect();
+        moments.sort_unstable_by_key(|&(key, (begin, end))| {
+            (key.0 > Moment::Trigger, Reverse(end - begin), key)
+        });
+        let (mut pinned, mut bytes) = (vec![false; self.chunks.len()], 0);
+        for (_, &(begin, end)) in moments {
+            // With one more on each side, if it adjoins.
+            let inside = self.chunks.partition_point(|chunk| chunk.to < begin)
+                ..self.chunks.partition_point(|chunk| chunk.from <= end);
+            let adjoins = |index: usize| {
+                self.chunks.get(index + 1).is_some_and(|next| next.from == self.chunks[index].to)
+            };
+            let first = inside
+                .start
+                .checked_sub(1)
+                .filter(|&before| adjoins(before))
+                .unwrap_or(inside.start);
+            let after = inside.end + usize::from(inside.end > 0 && adjoins(inside.end - 1));
+            for index in (first..after).rev().take(CHUNKS_FOR_A_MOMENT) {
+                if bytes < PINNED_BYTES && !std::mem::replace(&mut pinned[index], true) {
+                    bytes += self.chunks[index].bytes;
+                }
+            }
+        }
+        pinned
+    }
+}

@@ -1,0 +1,287 @@
+// Draws the timeline. The work for a lane grows with the pixels, not with its slices.
+
+import { duration, moment } from "./format.js";
+import { SLICE_INK, colourOf, colourOfState, hatching, theme } from "./palette.js";
+import { firstAfter } from "./rows.js";
+import { shownRun, state } from "./state.js";
+
+/** @import { Lane, Overview, Row, Slice } from "./types.js" */
+
+export const GUTTER = 168;
+export const AXIS = 22;
+/** Slices that are narrower than this are drawn together. */
+const COLUMN = 2;
+const MAX_ARROWS = 200;
+
+export class Painter {
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {{ width: number, height: number, scroll: number }} frame
+   * @param {(name: string) => boolean} isFound whether the search leaves a name bright
+   */
+  constructor(pen, frame, isFound) {
+    this.pen = pen;
+    this.frame = frame;
+    this.isFound = isFound;
+    this.colours = theme();
+    this.stripes = hatching(pen, this.colours.soft);
+    this.scale = (frame.width - GUTTER) / (state.to - state.from);
+  }
+
+  paint() {
+    const { pen, frame } = this;
+    const rows = state.layout.rows.filter((row) => row.top + row.height > frame.scroll && row.top < frame.scroll + frame.height);
+    const scrolled = (/** @type {() => void} */ draw) => {
+      pen.save();
+      pen.translate(0, AXIS - frame.scroll);
+      draw();
+      pen.restore();
+    };
+    scrolled(() => rows.filter((row) => row.isHeading).forEach((row) => this.fill(this.colours.stripe, 0, row.top, frame.width, row.height)));
+    this.ticks().forEach((time) => this.fill(this.colours.line, Math.round(this.x(time)), AXIS, 1, frame.height));
+    scrolled(() => {
+      rows.forEach((row) => this.row(row));
+      this.flows();
+      this.selection();
+      rows.forEach((row) => this.name(row));
+    });
+    this.axis();
+  }
+
+  /** @param {number} time */
+  x(time) {
+    return Math.min(Math.max(GUTTER + (time - state.from) * this.scale, -1e4), 1e5);
+  }
+
+  /** @type {(style: string | CanvasPattern, x: number, y: number, width: number, height: number, alpha?: number) => void} */
+  fill(style, x, y, width, height, alpha = 1) {
+    this.pen.globalAlpha = alpha;
+    this.pen.fillStyle = style;
+    this.pen.fillRect(x, y, width, height);
+    this.pen.globalAlpha = 1;
+  }
+
+  /** @type {(text: string, x: number, y: number, room: number, colour: string) => void} */
+  text(text, x, y, room, colour) {
+    let shown = text.slice(0, Math.ceil(room / 3));
+    while (shown.length > 2 && this.pen.measureText(shown).width > room) shown = `${shown.slice(0, -2 - (shown.length >> 4))}…`;
+    this.pen.fillStyle = colour;
+    if (shown.length > 2 || shown === text) this.pen.fillText(shown, x, y);
+  }
+
+  step() {
+    const least = Math.max(1, 110 / this.scale);
+    const power = 10 ** Math.floor(Math.log10(least));
+    return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+  }
+
+  ticks() {
+    const step = this.step();
+    const first = Math.ceil(state.from / step);
+    return Array.from({ length: Math.max(0, Math.floor(state.to / step) - first + 1) }, (_, index) => (first + index) * step);
+  }
+
+  axis() {
+    const { frame, colours } = this;
+    this.fill(colours.card, 0, 0, frame.width, AXIS);
+    this.text(`${duration(state.to - state.from)} shown`, 0, AXIS / 2, GUTTER, colours.soft);
+    const flags = [state.a, state.b, shownRun().fault?.ts_ns ?? null].flatMap((time) => (time === null ? [] : this.x(time)));
+    for (const time of this.ticks()) {
+      const [x, label] = [this.x(time), moment(time, this.step(), state.to)];
+      this.fill(colours.soft, Math.round(x), AXIS - 6, 1, 6);
+      const right = x + 4 + this.pen.measureText(label).width;
+      const isCovered = flags.some((flag) => flag > x - 20 && flag < right + 20);
+      if (right < frame.width && !isCovered) this.text(label, x + 4, AXIS / 2, 110, colours.soft);
+    }
+    this.flag(shownRun().fault?.ts_ns ?? null, "FAULT", colours.bad);
+    this.flag(state.a, "A", colours.accent);
+    this.flag(state.b, "B", colours.accent);
+  }
+
+  /** @type {(time: number | null, name: string, colour: string) => void} */
+  flag(time, name, colour) {
+    if (time === null || time < state.from || time > state.to) return;
+    const [x, width] = [Math.round(this.x(time)), this.pen.measureText(name).width + 8];
+    const left = Math.min(x - width / 2, this.frame.width - width);
+    this.fill(colour, x - 1, AXIS - 3, 2, this.frame.height);
+    this.fill(colour, left, 3, width, AXIS - 6);
+    this.text(name, left + 4, AXIS / 2 + 1, width, this.colours.card);
+  }
+
+  /** @param {Row} row */
+  name(row) {
+    const { pen, colours } = this;
+    this.fill(row.isHeading ? colours.stripe : colours.card, 0, row.top, GUTTER, row.height);
+    this.fill(colours.line, 0, row.top, this.frame.width, 1, row.isHeading ? 1 : 0.5);
+    pen.font = `${row.isHeading ? "600 " : ""}12px system-ui, sans-serif`;
+    const [indent, isMinor] = [row.isHeading ? 6 : 16, row.track.kind === "other"];
+    const room = row.isHeading && row.lanes.length === 0 ? this.frame.width : GUTTER - indent - 6;
+    this.text(row.name, indent, row.top + 13, room, isMinor ? colours.soft : colours.ink);
+    if (row.track.kind === "counter") {
+      this.text(row.range.map((value) => Number(value.toPrecision(5))).join(" to "), indent, row.top + 30, room, colours.soft);
+    }
+  }
+
+  /** @param {Row} row */
+  row(row) {
+    const running = row.lanes.find((lane) => lane.kind === "running");
+    for (const lane of row.lanes) {
+      if (lane.kind === "counter") this.counter(row, lane);
+      else this.lane(lane, lane.kind === "slices" ? running : undefined);
+    }
+    for (const [from, to] of state.layout.omitted.filter(([from, to]) => to > state.from && from < state.to)) {
+      this.fill(this.colours.stripe, this.x(from), row.top, this.x(to) - this.x(from), row.height);
+      this.overview(row, row.track.overview, from, to, row.track.kind === "context" ? colourOf(row.name) : this.colours.accent);
+      this.overview(row, row.track.gaps, from, to, this.stripes);
+    }
+  }
+
+  /**
+   * Calls `wide` for each visible slice that can be seen alone, and `crowd` for each column of the rest.
+   * @param {Lane} lane
+   * @param {(slice: Slice, x: number, width: number) => void} wide
+   * @param {(slices: [number, number], x: number, share: number) => void} crowd
+   */
+  visit({ slices, before }, wide, crowd) {
+    let index = firstAfter(slices, state.from - 8 / this.scale);
+    while (index < slices.length && slices[index].begin <= state.to) {
+      const [x, right] = [this.x(slices[index].begin), this.x(slices[index].end)];
+      const left = Math.floor(x / COLUMN) * COLUMN;
+      const next = firstAfter(slices, state.from + (left + COLUMN - GUTTER) / this.scale, index);
+      if (next <= index + 1) wide(slices[index], x, right - x);
+      else crowd([index, next], left, ((before[next] - before[index]) * this.scale) / COLUMN);
+      index = Math.max(next, index + 1);
+    }
+  }
+
+  /** @param {Slice} slice */
+  style({ name, label }) {
+    if (label.category === "activity" && name === "unknown" && !label.runner) return this.stripes;
+    return label.category === "state" ? colourOfState(name) : colourOf(name);
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {Lane | undefined} running where this has no slice, a span is pale: it was preempted or waiting
+   */
+  lane(lane, running) {
+    const { top, height, slices } = lane;
+    /** @type {[Slice, number, number][]} */
+    const named = [];
+    this.visit(
+      lane,
+      (slice, x, width) => {
+        const alpha = this.isFound(slice.name) ? 1 : 0.18;
+        if (lane.kind === "instants") return this.marker(slice, x, lane, alpha);
+        this.fill(this.style(slice), x, top, Math.max(width - (width > 4 ? 0.5 : 0), 1), height, alpha);
+        if (slice.label.category === "incomplete") this.fill(this.stripes, x, top, width, height, alpha / 2);
+        if (width > 24 && height > 12 && alpha === 1) named.push([slice, Math.max(x, GUTTER), x + width]);
+      },
+      ([first, next], x, share) => {
+        // A sample will do, since no more than a hint fits in a column.
+        const found = slices.slice(first, Math.min(next, first + 16)).find((slice) => this.isFound(slice.name));
+        const longest = (/** @type {Slice} */ a, /** @type {Slice} */ b) => (b.end - b.begin > a.end - a.begin ? b : a);
+        const shown = state.search ? (found ?? slices[first]) : slices.slice(first, Math.min(next, first + 8)).reduce(longest);
+        this.fill(this.style(shown), x, top, COLUMN, height, found ? 0.45 + 0.55 * Math.min(share, 1) : 0.15);
+      },
+    );
+    if (running) this.veil(running, lane, named.map(([, left, right]) => [left, right]));
+    for (const [slice, left, right] of named) {
+      const ink = this.style(slice) === this.stripes ? this.colours.ink : SLICE_INK;
+      this.text(slice.name, left + 4, top + height / 2 + 1, Math.min(right, this.frame.width) - left - 6, ink);
+    }
+  }
+
+  /** @type {(running: Lane, lane: Lane, spans: number[][]) => void} */
+  veil({ slices }, { top, height }, spans) {
+    for (const [left, right] of spans) {
+      for (let x = left; x < Math.min(right, this.frame.width); ) {
+        const next = slices[firstAfter(slices, state.from + (x + 0.01 - GUTTER) / this.scale)];
+        const until = next ? Math.min(this.x(next.begin), right) : right;
+        if (until - x >= 1) this.fill(this.colours.veil, x, top, until - x, height, 0.65);
+        x = next ? Math.max(this.x(next.end), x + 1) : right;
+      }
+    }
+  }
+
+  /** @type {(slice: Slice, x: number, lane: Lane, alpha: number) => void} */
+  marker({ name }, x, { top, height }, alpha) {
+    const { pen } = this;
+    pen.globalAlpha = alpha;
+    pen.fillStyle = name.startsWith("FAULT") ? this.colours.bad : colourOf(name);
+    pen.beginPath();
+    [[x, top + 1], [x + 4, top + height], [x - 4, top + height]].forEach(([x, y]) => pen.lineTo(x, y));
+    pen.fill();
+    pen.globalAlpha = 1;
+  }
+
+  /** @type {(row: Row, value: number) => number} */
+  level({ top, height, range: [least, most] }, value) {
+    return top + height - 4 - ((value - least) / (most - least || 1)) * (height - 9);
+  }
+
+  /** @type {(row: Row, lane: Lane) => void} */
+  counter(row, { slices }) {
+    const { pen } = this;
+    const [area, base] = [new Path2D(), this.level(row, 0)];
+    const runEnd = shownRun().start_ns + shownRun().duration_ns;
+    pen.beginPath();
+    let index = Math.max(0, firstAfter(slices, state.from) - 1);
+    while (index < slices.length && slices[index].begin <= state.to) {
+      const x = this.x(slices[index].begin);
+      const next = Math.max(firstAfter(slices, state.from + (Math.floor(x) + 1 - GUTTER) / this.scale, index), index + 1);
+      let [high, low] = [Infinity, -Infinity];
+      for (; index < next; index++) {
+        const y = this.level(row, Number(slices[index].more));
+        [high, low] = [Math.min(high, y), Math.max(low, y)];
+      }
+      const [y, right] = [this.level(row, Number(slices[next - 1].more)), this.x(slices[next]?.begin ?? runEnd)];
+      [[x, high], [x, low], [x, y], [right, y]].forEach(([x, y]) => pen.lineTo(x, y));
+      area.rect(x, Math.min(y, base), right - x, Math.abs(base - y));
+    }
+    const alpha = this.isFound(row.name) ? 1 : 0.2;
+    [pen.strokeStyle, pen.fillStyle, pen.globalAlpha] = [this.colours.accent, this.colours.accent, alpha];
+    pen.stroke();
+    pen.globalAlpha = alpha * 0.15;
+    pen.fill(area);
+    pen.globalAlpha = 1;
+  }
+
+  /** @type {(row: Row, overview: Overview, from: number, to: number, style: string | CanvasPattern) => void} */
+  overview(row, { from: origin, width, shares, ranges }, from, to, style) {
+    const start = origin - state.layout.offset;
+    const [first, last] = [Math.max(from, state.from), Math.min(to, state.to)].map((time) => Math.floor((time - start) / width));
+    for (let index = Math.max(first, 0); index <= last && index < Math.max(shares.length, ranges.length); index++) {
+      const [x, right] = [Math.max(start + index * width, from), Math.min(start + (index + 1) * width, to)].map((time) => Math.round(this.x(time)));
+      const [range, height] = [ranges[index], Math.max(1, (shares[index] / 1000) * (row.height - 6))];
+      if (range) this.fill(style, x, this.level(row, range[1]), right - x, this.level(row, range[0]) - this.level(row, range[1]) + 1, 0.6);
+      else if (shares[index]) this.fill(style, x, row.top + row.height - 2 - height, right - x, height, 0.6);
+    }
+  }
+
+  flows() {
+    const { pen } = this;
+    const visible = state.layout.flows.filter(([cause, effect]) => effect.slice.begin >= state.from && cause.slice.begin <= state.to);
+    if (visible.length > MAX_ARROWS) return;
+    [pen.strokeStyle, pen.fillStyle, pen.globalAlpha] = [this.colours.ink, this.colours.ink, 0.6];
+    for (const ends of visible) {
+      const [[x0, y0], [x1, y1]] = ends.map(({ slice, lane }) => [this.x(slice.begin), lane.top + lane.height / 2]);
+      pen.beginPath();
+      pen.moveTo(x0, y0);
+      pen.bezierCurveTo(x0 + 16, y0, x1 - 20, y1, x1 - 5, y1);
+      pen.stroke();
+      pen.beginPath();
+      [[x1, y1], [x1 - 6, y1 - 3], [x1 - 6, y1 + 3]].forEach(([x, y]) => pen.lineTo(x, y));
+      pen.fill();
+    }
+    pen.globalAlpha = 1;
+  }
+
+  selection() {
+    if (!state.selected) return;
+    const { slice, lane } = state.selected;
+    const margin = lane.kind === "instants" ? 5 : 0;
+    [this.pen.strokeStyle, this.pen.lineWidth] = [this.colours.ink, 2];
+    this.pen.strokeRect(this.x(slice.begin) - margin, lane.top, this.x(slice.end) - this.x(slice.begin) + 2 * margin, lane.height);
+  }
+}

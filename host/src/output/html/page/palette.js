@@ -1,0 +1,48 @@
+// Colours. Slices have Paul Tol's light scheme, which colour-blind readers can tell apart, under dark text.
+
+const FILLS = ["#77aadd", "#ee8866", "#44bb99", "#eedd88", "#ffaabb", "#99ddff", "#bbcc33"];
+export const SLICE_INK = "#14171c";
+export const PALE = "#c4c9d1";
+
+/** @type {Map<string, string>} */
+const given = new Map();
+
+/**
+ * Names get the colours in turn, so that the first few never share one.
+ * @param {string} name
+ */
+export function colourOf(name) {
+  let colour = given.get(name);
+  if (!colour) given.set(name, (colour = FILLS[given.size % FILLS.length]));
+  return colour;
+}
+
+/**
+ * A task's or a mutex's state has a colour by its meaning. An ordinary wait is pale.
+ * @param {string} state
+ */
+export function colourOfState(state) {
+  if (state.startsWith("held by ")) return colourOf(state.slice("held by ".length));
+  if (/^(blocked on an? (delay|event)|suspended)$/.test(state)) return PALE;
+  return state.startsWith("blocked") ? FILLS[1] : FILLS[3];
+}
+
+/** The page's own colours, for a canvas. */
+export function theme() {
+  const style = getComputedStyle(document.documentElement);
+  const names = ["card", "ink", "soft", "line", "stripe", "accent", "bad", "veil"];
+  return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
+}
+
+/**
+ * Stripes, which stand for unknown time.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} colour
+ */
+export function hatching(pen, colour) {
+  const tile = new OffscreenCanvas(6, 6);
+  const tilePen = /** @type {OffscreenCanvasRenderingContext2D} */ (tile.getContext("2d"));
+  tilePen.fillStyle = colour;
+  for (let step = 0; step < 6; step++) tilePen.fillRect(step, 5 - step, 1, 1);
+  return pen.createPattern(tile, "repeat") ?? colour;
+}

@@ -1,0 +1,100 @@
+// What the reader is looking at. The address keeps it.
+
+import { byId } from "./dom.js";
+import { layOut } from "./rows.js";
+
+/** @import { Chunk, Place, Report } from "./types.js" */
+
+/** @type {Report} */
+export const report = JSON.parse(byId("report").textContent ?? "");
+/** @type {Chunk[]} */
+export const chunks = JSON.parse(byId("detail").textContent ?? "");
+
+const NARROWEST = 20;
+
+const view = readAddress();
+export const state = {
+  ...view,
+  layout: layOut(report, chunks, view.run),
+  /** @type {Place | null} */
+  selected: null,
+};
+
+/** @type {((changed: Set<string>) => void)[]} */
+const listeners = [];
+/** @type {Set<string>} */
+let changed = new Set();
+let addressTimer = 0;
+
+export function shownRun() {
+  return report.summary.runs[state.run];
+}
+
+/**
+ * Calls `listener` now, and in the frame after each change to one of `keys`.
+ * @param {(keyof typeof state)[]} keys
+ * @param {() => void} listener
+ */
+export function watch(keys, listener) {
+  listeners.push((changed) => keys.some((key) => changed.has(key)) && listener());
+  listener();
+}
+
+/** @param {Partial<typeof state>} changes */
+export function update(changes) {
+  if (changes.run !== undefined && changes.run !== state.run) {
+    changes = { ...changes, layout: layOut(report, chunks, changes.run), selected: null };
+  }
+  if (changed.size === 0) requestAnimationFrame(announce);
+  Object.assign(state, changes);
+  Object.keys(changes).forEach((key) => changed.add(key));
+  // Browsers limit how often the address may change.
+  clearTimeout(addressTimer);
+  addressTimer = window.setTimeout(writeAddress, 150);
+}
+
+/**
+ * Shows as much of this stretch as lies in the run.
+ * @param {number} from
+ * @param {number} to
+ */
+export function show(from, to) {
+  const [first, last] = extent(state.run);
+  const width = Math.min(Math.max(to - from, NARROWEST), last - first);
+  const left = Math.min(Math.max((from + to - width) / 2, first), last - width);
+  update({ from: left, to: left + width });
+}
+
+/**
+ * A run's whole time, and a little after it, so that its last event can be seen.
+ * @param {number} run
+ */
+export function extent(run) {
+  const { start_ns, duration_ns } = report.summary.runs[run];
+  return [start_ns, start_ns + Math.max(Math.ceil(duration_ns * 1.005), NARROWEST)];
+}
+
+function announce() {
+  const keys = changed;
+  changed = new Set();
+  listeners.forEach((listener) => listener(keys));
+}
+
+/** With nothing in it: the first run with a fault, or else the first. */
+export function readAddress() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  /** @param {string} name */
+  const number = (name) => (Number.isFinite(parseFloat(fields.get(name) ?? "")) ? Number(fields.get(name)) : null);
+  const { runs } = report.summary;
+  const run = runs[number("run") ?? -1] ? Number(number("run")) : Math.max(0, runs.findIndex((run) => run.fault));
+  const [from, to] = [number("from"), number("to")];
+  const [left, right] = from !== null && to !== null && from < to ? [from, to] : extent(run);
+  return { run, from: left, to: right, a: number("a"), b: number("b"), search: fields.get("search") ?? "", chosen: fields.get("chosen") ?? "" };
+}
+
+function writeAddress() {
+  const { run, from, to, a, b, search, chosen } = state;
+  const fields = Object.entries({ run, from: Math.round(from), to: Math.round(to), a, b, search, chosen });
+  const given = fields.filter(([, value]) => value !== null && value !== "").map(([name, value]) => [name, String(value)]);
+  history.replaceState(null, "", `#${new URLSearchParams(given)}`);
+}
