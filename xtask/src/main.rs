@@ -16,7 +16,10 @@ enum Job {
     /// Build and run one example, into target/traces/EXAMPLE
     Run { example: String },
     /// Measure the cost of tracing, and write target/bench.json
-    Bench,
+    Bench {
+        /// Only one part: recorder, peers, host or search
+        part: Option<String>,
+    },
     /// Check formatting, clippy and the API docs
     Lint,
     /// Make the README's picture of the report again
@@ -28,7 +31,7 @@ fn main() -> ExitCode {
         Job::Demo => demo::run(),
         Job::Test => test::run(),
         Job::Run { example } => run_example(&example),
-        Job::Bench => bench::run(),
+        Job::Bench { part } => bench::run(part.as_deref()),
         Job::Lint => lint::run(),
         Job::Picture => picture::run(),
     };

@@ -1,74 +1,59 @@
 //! `cargo xtask bench`. `docs/performance.md` gives the method.
 
+mod host;
+mod peers;
+mod recorder;
 mod search;
 mod steps;
 
-use crate::board::Board;
-use crate::examples::Example;
+pub use recorder::FIRMWARE;
+
+use crate::paths;
 use crate::tracehost::Tracehost;
-use crate::{paths, process};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
-use serde_json::Value;
-use std::collections::BTreeMap;
 use std::fs;
 
-/// The package that holds the programs.
-pub const FIRMWARE: Example = Example::new("bench", Board::MPS2);
-
+/// One line of `target/bench.json`.
 #[derive(Serialize)]
-struct Figure {
-    metric: String,
-    subject: &'static str,
-    value: f64,
+pub struct Figure {
+    /// What was measured.
+    pub metric: String,
+    /// Whose it is.
+    pub subject: &'static str,
+    /// In the unit that `docs/performance.md` gives.
+    pub value: f64,
 }
 
-/// Prints every figure and writes `target/bench.json`.
-pub fn run() -> Result<()> {
-    let tracehost = Tracehost::build()?;
-    let mut values = reported("tracecore", &tracehost)?;
-    values.extend(reported("tracecore-wire", &tracehost)?);
-    values.extend(reported("tracecore-c", &tracehost)?);
-    values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
-    values.insert("masked".into(), steps::longest_masked("tracecore-steps")? as f64);
-
-    let mut figures: Vec<_> = values
-        .into_iter()
-        .map(|(metric, value)| Figure { metric, subject: "tracecore", value })
-        .collect();
-    figures.extend(search::measure(&tracehost)?);
-    figures.iter().for_each(|figure| {
-        println!("{:<22} {:<10} {:>14.2}", figure.metric, figure.subject, figure.value)
-    });
-    Ok(fs::write(paths::target().join("bench.json"), serde_json::to_string_pretty(&figures)?)?)
+impl Figure {
+    fn new(metric: impl Into<String>, subject: &'static str, value: f64) -> Self {
+        Self { metric: metric.into(), subject, value }
+    }
 }
 
-fn program(binary: &'static str) -> (Example, std::path::PathBuf) {
-    (
-        Example { binary, features: if binary.ends_with("-c") { "c" } else { "" }, ..FIRMWARE },
-        paths::target().join("bench").join(binary),
-    )
-}
+type Measure = fn(&Tracehost) -> Result<Vec<Figure>>;
 
-/// The figures that a program prints, once its trace has proved that it recorded every event.
-fn reported(binary: &'static str, tracehost: &Tracehost) -> Result<BTreeMap<String, f64>> {
-    let (example, folder) = program(binary);
-    let json = process::output(
-        tracehost.decode(&example.run_in(&folder)?).args(["--format", "json", "--strict"]),
-    )?;
-    let run = &serde_json::from_str::<Value>(&json)?["runs"][0];
-    let figure = |line: &Value| {
-        line.as_str()?
-            .split_once(' ')
-            .and_then(|(metric, value)| Some((metric.to_owned(), value.parse().ok()?)))
-    };
-    let mut values: BTreeMap<_, f64> =
-        run["console"].as_array().context("no console")?.iter().filter_map(figure).collect();
-    let attempted = values.remove("events");
-    ensure!(
-        attempted == run["events"].as_f64(),
-        "{binary} recorded {} of {attempted:?} events",
-        run["events"]
-    );
-    Ok(values)
+const PARTS: [(&str, Measure); 4] = [
+    ("recorder", recorder::measure),
+    ("peers", peers::measure),
+    ("host", host::measure),
+    ("search", search::measure),
+];
+
+/// Prints the figures of one part, or those of all and writes `target/bench.json`.
+pub fn run(only: Option<&str>) -> Result<()> {
+    let names = PARTS.map(|(name, _)| name);
+    ensure!(only.is_none_or(|part| names.contains(&part)), "the parts are {}", names.join(", "));
+    let (tracehost, mut figures) = (Tracehost::build()?, Vec::new());
+    for (_, measure) in PARTS.iter().filter(|(name, _)| only.is_none_or(|part| part == *name)) {
+        figures.extend(measure(&tracehost)?);
+    }
+    figures.sort_by(|left, right| left.metric.cmp(&right.metric));
+    for Figure { metric, subject, value } in &figures {
+        println!("{metric:<36} {subject:<12} {value:>14.2}");
+    }
+    if only.is_none() {
+        fs::write(paths::target().join("bench.json"), serde_json::to_string_pretty(&figures)?)?;
+    }
+    Ok(())
 }

@@ -1,16 +1,23 @@
 //! Follows a Cortex-M program one instruction at a time.
 
-use crate::{board, process};
+use crate::examples::Example;
+use crate::{board, paths, process};
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 /// The most instructions in a row that `binary` runs with interrupts masked.
-pub(super) fn longest_masked(binary: &'static str) -> Result<u32> {
-    let (example, folder) = super::program(binary);
-    let (elf, log) = (example.build(&folder)?, folder.join("steps.log"));
-    let mut qemu = example.emulator(&elf)?;
+pub(super) fn longest_masked(example: &Example) -> Result<u32> {
+    let folder = paths::target().join("bench").join(example.binary);
+    longest_masked_in(example, &example.build(&folder)?, &folder)
+}
+
+/// The same for a program that is already built. Its log goes in `folder`.
+pub(super) fn longest_masked_in(example: &Example, elf: &Path, folder: &Path) -> Result<u32> {
+    let log = folder.join("steps.log");
+    let mut qemu = example.emulator(elf)?;
     let help = process::output(Command::new(qemu.get_program()).arg("-help"))?;
     qemu.args(if help.contains("one-insn-per-tb") {
         &["-accel", "tcg,one-insn-per-tb=on"][..]
