@@ -9,6 +9,9 @@ use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
+/// The lane and the site of a span that is yet to end.
+type End = (usize, SiteId, Option<Stated>);
+
 const BATCH: usize = 1024;
 const MAX_OPEN: usize = 1024;
 
@@ -39,7 +42,7 @@ pub(crate) struct Replay {
     /// By name, and by which of its overlapping spans: the model matches an end by its site.
     sites: FxHashMap<(u32, usize), SiteId>,
     /// By time, and among equals the latest first.
-    ends: BTreeMap<(Nanos, std::cmp::Reverse<u64>), (usize, SiteId, Option<Stated>)>,
+    ends: BTreeMap<(Nanos, std::cmp::Reverse<u64>), End>,
     begun: u64,
     lanes_with_flows: Vec<usize>,
     now: Nanos,
