@@ -6,6 +6,7 @@ mod recorder;
 mod search;
 mod steps;
 
+pub use peers::FIRMWARE as PEERS;
 pub use recorder::FIRMWARE;
 
 use crate::paths;
