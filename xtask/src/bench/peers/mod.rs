@@ -1,7 +1,110 @@
-use super::Figure;
+//! What other recorders cost on the same core, with the same clock and workloads as ours.
+
+mod count;
+mod sources;
+
+use super::{Figure, steps};
+use crate::board::{self, Board};
+use crate::examples::{self, Example};
 use crate::tracehost::Tracehost;
-use anyhow::Result;
+use crate::{paths, setup};
+use anyhow::{Context, Result, ensure};
+use count::Count;
+use object::{Object, ObjectSegment};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The package that holds a program for each peer.
+pub const FIRMWARE: Example = Example::new("peers", Board::MPS2);
+
+/// Each subject, a feature that makes a variant of it, and the reader of its trace.
+const PEERS: [(&str, &str, Count); 5] = [
+    ("floor", "", count::floor),
+    ("systemview", "", count::systemview),
+    ("barectf", "", count::barectf),
+    ("defmt", "", count::defmt),
+    ("defmt", "drop-on-contention", count::defmt),
+];
+
+/// The setting of the jumper that chooses each.
+#[derive(Clone, Copy)]
+enum Workload {
+    Cost,
+    Wire,
+    Steps,
+}
 
 pub(super) fn measure(_: &Tracehost) -> Result<Vec<Figure>> {
-    Ok(Vec::new())
+    let sources = sources::fetch()?;
+    let flash =
+        |binary, feature| flash(&build(binary, &format!("size,{feature}"), "size", &sources)?);
+    let (empty, mut figures) = (flash("empty", "")?, Vec::new());
+    for (subject, feature, count) in PEERS {
+        let mut values = measured(&build(subject, feature, "release", &sources)?, count)
+            .with_context(|| format!("cannot measure {subject}"))?;
+        values.insert("flash".into(), flash(subject, feature)? - empty);
+        figures.extend(values.into_iter().map(|(metric, value)| {
+            let metric = if feature.is_empty() { metric } else { format!("{metric}_{feature}") };
+            Figure::new(metric.replace('-', "_"), subject, value)
+        }));
+    }
+    Ok(figures)
+}
+
+fn build(
+    binary: &str,
+    features: &str,
+    profile: &str,
+    sources: &[(&str, PathBuf)],
+) -> Result<PathBuf> {
+    let mut cargo = setup::cross_cargo("build", FIRMWARE.board.target)?;
+    cargo.current_dir(paths::firmware()).env("CARGO_TARGET_DIR", paths::target().join("firmware"));
+    // As much room as the other peers have.
+    cargo.envs(sources.iter().cloned()).env("DEFMT_RTT_BUFFER_SIZE", (128 << 10).to_string());
+    cargo.args([examples::MESSAGES, "--locked", "--package", FIRMWARE.package, "--bin", binary]);
+    cargo.args(["--profile", profile, "--features", features]);
+    let folder = paths::target().join("bench").join(binary);
+    examples::build_and_copy(&mut cargo, &folder.join(profile).with_extension("elf"))
+}
+
+fn measured(elf: &Path, count: Count) -> Result<BTreeMap<String, f64>> {
+    let folder = elf.parent().context("the program has no folder")?;
+    let capture = folder.join("capture.trace");
+    let example = |workload: Workload| Example { jumper: Some(workload as u32), ..FIRMWARE };
+    let run = |workload| {
+        board::capture(example(workload).emulator(elf)?, &capture)?;
+        verified(&capture, elf, count)
+    };
+    let (mut values, _) = run(Workload::Cost)?;
+    // The peers serialise as they record, so nothing is left for a drain.
+    values.insert("record_and_drain".into(), values["record_span_edge"]);
+    values.insert("wire_bytes".into(), run(Workload::Wire)?.1);
+    let masked = steps::longest_masked_in(&example(Workload::Steps), elf, folder)?;
+    verified(&capture, elf, count)?;
+    values.insert("masked".into(), masked.into());
+    Ok(values)
+}
+
+/// The figures that a run printed and its bytes an event, if its trace holds every event.
+fn verified(capture: &Path, elf: &Path, count: Count) -> Result<(BTreeMap<String, f64>, f64)> {
+    let bytes = fs::read(capture)?;
+    let end = bytes.windows(2).position(|pair| pair == b"\n\n").context("the run sent no trace")?;
+    let (text, trace) = (str::from_utf8(&bytes[..end])?, &bytes[end + 2..]);
+    let mut values = BTreeMap::<_, f64>::new();
+    for (metric, value) in text.lines().filter_map(|line| line.split_once(' ')) {
+        values.insert(metric.to_owned(), value.parse()?);
+    }
+    let (attempted, recorded) = (values.remove("events"), count(trace, elf)? as f64);
+    ensure!(attempted == Some(recorded), "it recorded {recorded} of {attempted:?} events");
+    Ok((values, trace.len() as f64 / recorded))
+}
+
+/// The bytes that a programmer would write to the chip.
+fn flash(elf: &Path) -> Result<f64> {
+    let contents = fs::read(elf)?;
+    Ok(object::File::parse(&*contents)?
+        .segments()
+        .map(|segment| segment.file_range().1 as f64)
+        .sum())
 }
