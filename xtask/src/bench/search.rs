@@ -13,7 +13,6 @@ use std::time::Instant;
 const BLOCK: usize = 16 << 20;
 
 pub(super) fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
-    setup::require(&[Tool::debian("/usr/bin/time", "time")])?;
     let crash = examples::find("crash")?.run()?;
     let mut image = tempfile::NamedTempFile::new_in(paths::target())?;
     let (mut random, mut block) = (fastrand::Rng::with_seed(1), vec![0; BLOCK]);
@@ -31,25 +30,28 @@ pub(super) fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
     let mut decode = tracehost.command();
     decode.arg("decode").arg(image.path()).arg("--elf").arg(&crash.elf);
     ensure!(process::output(&mut decode)?.starts_with("FAULT"), "the ring was not found");
-    let peak = Command::new("/usr/bin/time")
-        .args(["-f", "%M"])
-        .arg(decode.get_program())
-        .args(decode.get_args())
-        .output()?;
-    let peak_kib: f64 =
-        String::from_utf8_lossy(&peak.stderr).lines().last().unwrap_or_default().parse()?;
-    let figure = |metric: &str, subject, value| Figure { metric: metric.into(), subject, value };
+    let mut cksum = Command::new("cksum");
     Ok(vec![
-        figure("search_1gib_seconds", "tracehost", fastest(&mut decode)?),
-        figure("search_1gib_seconds", "cksum", fastest(Command::new("cksum").arg(image.path()))?),
-        figure("search_peak_bytes", "tracehost", peak_kib * 1024.0),
+        Figure::new("search_1gib_seconds", "tracehost", fastest(5, &mut decode)?),
+        Figure::new("search_1gib_seconds", "cksum", fastest(5, cksum.arg(image.path()))?),
+        Figure::new("search_peak_bytes", "tracehost", peak_bytes(&decode)?),
     ])
 }
 
-/// The seconds of the best of five runs.
-fn fastest(command: &mut Command) -> Result<f64> {
-    (0..5).try_fold(f64::INFINITY, |best, _| {
+/// The seconds of the best of so many runs.
+pub(super) fn fastest(runs: usize, command: &mut Command) -> Result<f64> {
+    (0..runs).try_fold(f64::INFINITY, |best, _| {
         let started = Instant::now();
         process::output(command).map(|_| best.min(started.elapsed().as_secs_f64()))
     })
+}
+
+/// The most memory that a run has resident.
+pub(super) fn peak_bytes(command: &Command) -> Result<f64> {
+    setup::require(&[Tool::debian("/usr/bin/time", "time")])?;
+    let kib = tempfile::NamedTempFile::new_in(paths::target())?;
+    let mut time = Command::new("/usr/bin/time");
+    time.args(["-f", "%M", "-o"]).arg(kib.path());
+    process::output(time.arg(command.get_program()).args(command.get_args()))?;
+    Ok(fs::read_to_string(kib.path())?.trim().parse::<f64>()? * 1024.0)
 }

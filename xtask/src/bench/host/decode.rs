@@ -1,0 +1,42 @@
+//! Decoding to the summary: its speed, its memory, and how they grow.
+
+use super::RUNS;
+use super::capture::{Capture, Shape};
+use super::ctf::Ctf;
+use crate::bench::Figure;
+use crate::bench::search::{fastest, peak_bytes};
+use crate::process;
+use crate::tracehost::Tracehost;
+use anyhow::{Result, ensure};
+
+pub(super) fn measure(tracehost: &Tracehost, base: &Capture, ctf: &Ctf) -> Result<Vec<Figure>> {
+    let (shape, events) = (base.shape, base.shape.events);
+    let counts = process::output(
+        ctf.babeltrace2().args(["--component=sink.utils.counter", "--params=step=+0"]),
+    )?;
+    let all = format!("{events} Event messages");
+    ensure!(counts.lines().any(|line| line.trim() == all), "babeltrace2 counted:\n{counts}");
+
+    let ours = fastest(RUNS, &mut base.decode(tracehost))?;
+    let theirs = fastest(RUNS, ctf.babeltrace2().args(["-o", "dummy"]))?;
+    let mut figures = vec![
+        Figure::new("decode_events_per_s", "tracehost", events as f64 / ours),
+        Figure::new("decode_events_per_s", "babeltrace2", events as f64 / theirs),
+        Figure::new("decode_peak_bytes", "tracehost", peak_bytes(&base.decode(tracehost))?),
+    ];
+    for (what, larger) in [
+        ("sites", Shape { sites: 10 * shape.sites, ..shape }),
+        ("tasks", Shape { tasks: 10 * shape.tasks, ..shape }),
+        ("cores", Shape { cores: 10 * shape.cores, ..shape }),
+        ("events", Shape { events: 10 * events, ..shape }),
+    ] {
+        let capture = Capture::record(tracehost, larger)?;
+        let mut decode = capture.decode(tracehost);
+        let growth = fastest(RUNS, &mut decode)? / ours;
+        figures.push(Figure::new(format!("decode_growth_{what}"), "tracehost", growth));
+        if larger.events > events {
+            figures.push(Figure::new("decode_peak_bytes_100m", "tracehost", peak_bytes(&decode)?));
+        }
+    }
+    Ok(figures)
+}
