@@ -1,4 +1,4 @@
-//! Tells the kinds of Cortex-M from other 32-bit Arm, which stable Rust has no `cfg` for.
+//! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, and whether size matters most.
 
 fn main() {
     let target = std::env::var("TARGET").unwrap_or_default();
@@ -15,5 +15,9 @@ fn main() {
     if is_one_of(&["riscv"]) {
         println!("cargo::rustc-cfg=riscv");
     }
+    if std::env::var("OPT_LEVEL").is_ok_and(|level| level == "s" || level == "z") {
+        println!("cargo::rustc-cfg=built_for_size");
+    }
+    println!("cargo::rustc-check-cfg=cfg(built_for_size)");
     println!("cargo::rerun-if-changed=build.rs");
 }

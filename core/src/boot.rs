@@ -8,6 +8,7 @@
 
 use crate::link::{calls, sites};
 use crate::record::run::{record_setup, running_ring};
+use crate::ring::header::HANDED_OFF;
 use crate::ring::slot::Label;
 use crate::wire::{Setup, StageBegin, code};
 use core::fmt;
@@ -72,8 +73,7 @@ pub unsafe fn begin(memory: *mut u8) {
 pub fn hand_off() {
     end_stage();
     if let Some(first) = calls::ring(0) {
-        first.header.drained.store(0, Relaxed);
-        first.header.handed_off.store(1, Relaxed);
+        first.header.reader.store(HANDED_OFF, Relaxed);
     }
 }
 
@@ -98,7 +98,7 @@ pub unsafe fn resume(memory: *mut u8) -> Result<(), ResumeError> {
         return Err(error);
     }
     for ring in calls::rings() {
-        ring.header.handed_off.store(0, Relaxed);
+        ring.header.reader.store(0, Relaxed);
         ring.change_setup(|setup| {
             let (since_ticks, since_ns, generation) =
                 (setup.since_ticks, setup.since_ns, setup.generation.wrapping_add(1));
@@ -121,7 +121,7 @@ fn check(own: &Setup) -> Result<(), ResumeError> {
     let theirs = first.setup();
     if !calls::rings().all(|ring| ring.has_our_layout()) || theirs.cores != own.cores {
         Err(ResumeError::OtherLayout)
-    } else if first.header.handed_off.load(Relaxed) != 1 {
+    } else if first.header.reader.load(Relaxed) != HANDED_OFF {
         Err(ResumeError::NotHandedOff)
     } else if theirs.period != own.period {
         Err(ResumeError::OtherClock)

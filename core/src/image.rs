@@ -7,7 +7,7 @@ use crate::drain::frame::Frame;
 use crate::drain::packet::Packet;
 use crate::drain::salvage::Salvage;
 use crate::ring::Ring;
-use crate::ring::header::{Header, MAGIC};
+use crate::ring::header::{DRAINED, Header, MAGIC, Shape};
 use crate::ring::names::NameEntry;
 use crate::ring::slot::{STEP, Slot};
 use crate::wire::{Close, VERSION};
@@ -25,7 +25,6 @@ pub const HEADER_BYTES: usize = size_of::<Header>().next_multiple_of(8);
 
 /// The signature, the version and the sizes.
 const SHAPE: Range<usize> = SIGNATURE_OFFSET..offset_of!(Header, core);
-const MAX_NAMES: usize = 1 << 16;
 
 /// A copy of one ring, to fill in as far as is needed.
 pub struct Image {
@@ -33,31 +32,26 @@ pub struct Image {
     memory: Vec<Slot>,
     slot_count: usize,
     name_count: usize,
+    overwrites: bool,
 }
 
 impl Image {
     /// An image that begins with `header`, if that is a ring's.
     pub fn new(header: &[u8]) -> Option<Self> {
-        let word = |offset: usize| {
-            Some(u32::from_le_bytes(*header.get(offset..HEADER_BYTES)?.first_chunk()?) as usize)
-        };
-        let (slot_count, name_count) =
-            (word(offset_of!(Header, slot_count))?, word(offset_of!(Header, name_count))?);
+        let word = |offset: usize| header.get(offset..HEADER_BYTES)?.first_chunk::<4>().copied();
+        let shape: Shape = bytemuck::must_cast(word(offset_of!(Header, shape))?);
         let is_ring = header[SIGNATURE_OFFSET..].starts_with(&SIGNATURE)
-            && word(offset_of!(Header, version))? == VERSION.into();
-        if !is_ring
-            || !slot_count.is_power_of_two()
-            || !(64..=1 << 22).contains(&slot_count)
-            || name_count > MAX_NAMES
-        {
+            && u32::from_le_bytes(word(offset_of!(Header, version))?) == VERSION.into();
+        if !is_ring || !(6..=22).contains(&shape.slots_log2) {
             return None;
         }
+        let (slot_count, name_count) = (1 << shape.slots_log2, usize::from(shape.names));
         let bytes =
             HEADER_BYTES + slot_count * size_of::<Slot>() + name_count * size_of::<NameEntry>();
         let memory = core::iter::repeat_with(Slot::default)
             .take(bytes.div_ceil(size_of::<Slot>()))
             .collect();
-        let mut image = Self { memory, slot_count, name_count };
+        let mut image = Self { memory, slot_count, name_count, overwrites: shape.overwrites != 0 };
         // Two words of different laps, so that what is never filled in is no record.
         image.bytes()[HEADER_BYTES..][..slot_count * size_of::<Slot>()]
             .iter_mut()
@@ -84,7 +78,7 @@ impl Image {
 
     /// Whether it is a flight recorder, which can be copied but not drained.
     pub fn overwrites(&self) -> bool {
-        self.ring().overwrites
+        self.overwrites
     }
 
     /// The ring as it lies in memory. The next core's follows it.
@@ -108,7 +102,7 @@ impl Image {
                 core::slice::from_raw_parts(names.as_ptr().cast(), self.name_count),
             )
         };
-        Ring { header, slots, names, overwrites: header.overwrites.load(Relaxed) != 0 }
+        Ring { header, slots, names, overwrites: self.overwrites }
     }
 
     /// How many rings the run has.
@@ -118,7 +112,7 @@ impl Image {
 
     /// Whether the firmware has a drain of its own.
     pub fn has_drain(&self) -> bool {
-        self.ring().header.drained.load(Relaxed) != 0
+        self.ring().header.reader.load(Relaxed) == DRAINED
     }
 
     /// Whether a header that was read later belongs to the same boot, and no one has drained since.
@@ -140,7 +134,7 @@ impl Image {
         let (ring, at) = (self.ring(), |slot: usize| HEADER_BYTES + slot * size_of::<Slot>());
         let unread = Some((ring.head().wrapping_sub(ring.tail()) / STEP) as usize)
             .filter(|&unread| unread <= self.slot_count)?;
-        let first = (ring.tail() / STEP) as usize % self.slot_count;
+        let first = ring.index(ring.tail());
         let (end, wrapped) = (
             (first + unread).min(self.slot_count),
             (first + unread).saturating_sub(self.slot_count),

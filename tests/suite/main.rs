@@ -4,6 +4,7 @@ mod answers;
 mod bring_up;
 mod cli;
 mod clocks;
+mod costs;
 mod damage;
 mod firmware;
 mod formats;

@@ -18,6 +18,8 @@ pub struct Example {
     pub binary: &'static str,
     /// The package's features, with commas between them.
     pub features: &'static str,
+    /// Cargo's profile.
+    pub profile: &'static str,
     /// A program of the same package that boots first, as `first-stage.elf`.
     pub first_stage: Option<&'static str>,
     /// What `mps2::jumper` reads.
@@ -132,6 +134,7 @@ impl Example {
             package: name,
             binary: name,
             features: "",
+            profile: "release",
             first_stage: None,
             jumper: None,
             resets: false,
@@ -149,7 +152,8 @@ impl Example {
             .current_dir(paths::firmware())
             .env("CARGO_TARGET_DIR", paths::target().join("firmware"));
         cargo.args([
-            "--release",
+            "--profile",
+            self.profile,
             "--locked",
             "--package",
             self.package,

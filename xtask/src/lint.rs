@@ -63,9 +63,7 @@ pub fn run() -> Result<()> {
             .args(["clippy", "--workspace"]),
     )?;
     let mut seen = HashSet::new();
-    for example in
-        examples::ALL.iter().chain([&bench::FIRMWARE, &bench::PEERS, &examples::COMPILED_OUT])
-    {
+    for example in examples::ALL.iter().chain(&bench::FIRMWARE).chain([&examples::COMPILED_OUT]) {
         if !example.is_c && seen.insert((example.package, example.features, example.board.target)) {
             deny(&mut example.cargo("clippy")?)?;
         }

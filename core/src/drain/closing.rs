@@ -71,12 +71,12 @@ pub(crate) fn closing_packet(
     next_name: &mut usize,
     close: Close,
 ) -> bool {
-    let mut packet = Packet::at_tail(frame, ring);
-    packet.cursor.at.dropped = ring.dropped();
+    let cursor = &mut ring.cursor();
+    (cursor.tail, cursor.at.dropped) = (ring.tail(), ring.dropped());
     if ring.has_unreported_loss() {
-        packet.cursor.at.context |= Context::AFTER_GAP;
+        cursor.at.context |= Context::AFTER_GAP;
     }
-    packet.write_header();
+    let mut packet = Packet::begin(frame, ring, cursor);
     packet.describe();
     while *next_name < ring.names.len() && packet.repeat_name(*next_name) {
         *next_name += 1;

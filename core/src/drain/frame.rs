@@ -1,15 +1,16 @@
 //! The buffer in which one frame is built and from which it is sent.
 
 use crate::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER, crc32};
-use postcard::ser_flavors::Flavor;
 
 /// With the ring's header, this is all the RAM that tracing needs beside the slots.
-pub(super) const CAPACITY: usize = 184;
+pub(super) const CAPACITY: usize = 181;
+/// Where a packet must end.
+pub(super) const PACKET_END: usize = CAPACITY - CRC_BYTES;
 
 pub(crate) struct Frame {
-    bytes: [u8; CAPACITY],
-    length: usize,
-    sent: usize,
+    pub(super) bytes: [u8; CAPACITY],
+    length: u8,
+    sent: u8,
 }
 
 impl Frame {
@@ -18,52 +19,62 @@ impl Frame {
         Self { bytes: [0; CAPACITY], length: 0, sent: 0 }
     }
 
+    /// Returns where the next byte goes. The caller keeps that place, so that it stays in a register.
     #[inline(always)]
-    pub(super) fn begin(&mut self) {
-        self.length = FRAME_PREFIX_BYTES;
-        self.sent = 0;
-    }
-
-    /// How many more bytes the packet can take.
-    #[inline(always)]
-    pub(super) fn room(&self) -> usize {
-        (CAPACITY - CRC_BYTES).wrapping_sub(self.length)
-    }
-
-    #[inline(always)]
-    fn push(&mut self, byte: u8) {
-        if let Some(next) = self.bytes.get_mut(self.length) {
-            *next = byte;
-            self.length += 1;
+    fn put(&mut self, at: usize, byte: u8) -> usize {
+        if let Some(place) = self.bytes.get_mut(at) {
+            *place = byte;
         }
+        at + 1
     }
 
     #[inline(never)]
-    pub(super) fn extend(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.push(byte));
+    pub(super) fn put_bytes(&mut self, at: usize, bytes: &[u8]) -> usize {
+        bytes.iter().fold(at, |at, &byte| self.put(at, byte))
     }
 
-    /// The same bytes as postcard gives a `u32`, without its detour through a buffer.
-    #[inline(always)]
-    pub(super) fn push_varint(&mut self, mut value: u32) {
-        while value >= 0x80 {
-            self.push(value as u8 | 0x80);
+    /// The same bytes as postcard gives, without its detour through a buffer.
+    #[inline(never)]
+    pub(super) fn put_varints(&mut self, mut at: usize, values: &[u64]) -> usize {
+        for mut value in values.iter().copied() {
+            while value >= 0x80 {
+                at = self.put(at, value as u8 | 0x80);
+                value >>= 7;
+            }
+            at = self.put(at, value as u8);
+        }
+        at
+    }
+
+    /// The same for at most 28 bits, unrolled for speed.
+    #[cfg_attr(not(built_for_size), inline(always))]
+    pub(super) fn put_short_varint(&mut self, mut at: usize, mut value: u32) -> usize {
+        if cfg!(built_for_size) {
+            return self.put_varints(at, &[value.into()]);
+        }
+        for _ in 0..3 {
+            if value < 0x80 {
+                return self.put(at, value as u8);
+            }
+            at = self.put(at, value as u8 | 0x80);
             value >>= 7;
         }
-        self.push(value as u8);
+        self.put(at, value as u8)
     }
 
+    /// Makes a frame of the packet that ends at `end`.
     #[inline(always)]
-    pub(super) fn seal(&mut self) {
-        self.bytes[..MARKER.len()].copy_from_slice(&MARKER);
-        self.bytes[MARKER.len()] = (self.length - FRAME_PREFIX_BYTES) as u8;
-        let crc = crc32(self.bytes.get(MARKER.len()..self.length).unwrap_or_default());
-        self.extend(&crc.to_le_bytes());
+    pub(super) fn seal(&mut self, end: usize) {
+        let length = (end - FRAME_PREFIX_BYTES) as u8;
+        [self.bytes[0], self.bytes[1]] = MARKER;
+        self.bytes[MARKER.len()] = length;
+        let crc = crc32(self.bytes.get(MARKER.len()..end).unwrap_or_default());
+        (self.length, self.sent) = (self.put_bytes(end, &crc.to_le_bytes()) as u8, 0);
     }
 
     #[inline(always)]
     pub(crate) fn unsent(&self) -> &[u8] {
-        self.bytes.get(self.sent..self.length).unwrap_or_default()
+        self.bytes.get(self.sent.into()..self.length.into()).unwrap_or_default()
     }
 
     /// Waits for `writer` to take what is unsent. False if it takes nothing.
@@ -82,26 +93,6 @@ impl Frame {
 
     #[inline(always)]
     pub(super) fn consume(&mut self, count: usize) {
-        self.sent = self.sent.saturating_add(count);
-    }
-}
-
-impl Flavor for &mut Frame {
-    type Output = ();
-
-    #[inline(always)]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.try_extend(&[byte])
-    }
-
-    #[inline(always)]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        self.extend(bytes);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
+        self.sent += count.min(self.unsent().len()) as u8;
     }
 }

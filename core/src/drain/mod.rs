@@ -11,6 +11,7 @@ mod site_names;
 
 use crate::link::calls;
 use crate::ring::Ring;
+use crate::ring::header::DRAINED;
 use crate::ring::slot::STEP;
 use closing::Closing;
 use embedded_io::{Write, WriteReady};
@@ -59,7 +60,8 @@ impl Drain {
     /// The drain; `None` if it was taken before.
     #[inline]
     pub fn take() -> Option<Self> {
-        let taken = calls::ring(0).is_some_and(|ring| !ring.swap_if(&ring.header.drained, 0, 1));
+        let taken =
+            calls::ring(0).is_some_and(|ring| !ring.swap_if(&ring.header.reader, 0, DRAINED));
         (!taken).then(|| Self {
             frame: Frame::new(),
             last_beat: 0,

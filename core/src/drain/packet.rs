@@ -1,13 +1,12 @@
 //! Builds one packet: a header from the ring's cursor, what is due to repeat, then records.
 
-use super::frame::{CAPACITY, Frame};
+use super::frame::{Frame, PACKET_END};
 use crate::clock::epoch::STAMP_BITS;
 use crate::ring::Ring;
-use crate::ring::header::Checkpoint;
-use crate::ring::read::{Cursor, PayloadBuffer};
-use crate::ring::slot::{Label, STEP, size_with_payload};
-use crate::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MAX_PAYLOAD};
-use crate::wire::{Context, PacketHeader, VERSION, change, class, code};
+use crate::ring::read::Cursor;
+use crate::ring::slot::{Label, STEP};
+use crate::wire::{Context, Setup, VERSION, change, class, code};
+use crate::wire::{FRAME_PREFIX_BYTES, MAX_PAYLOAD};
 use bytemuck::Zeroable;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -24,79 +23,82 @@ const PREAMBLE_BYTES: usize = EDGE_BYTES + 2;
 /// With every field at its longest.
 const HEADER_BYTES: usize = 56;
 // A record that fitted no packet would hold up the ring for good.
-const _: () = assert!(
-    FRAME_PREFIX_BYTES + HEADER_BYTES + PREAMBLE_BYTES + MAX_PAYLOAD + CRC_BYTES <= CAPACITY
-);
+const _: () =
+    assert!(FRAME_PREFIX_BYTES + HEADER_BYTES + PREAMBLE_BYTES + MAX_PAYLOAD <= PACKET_END);
 
 const STAMP_MASK: u32 = (1 << STAMP_BITS) - 1;
 const TAG_MASK: u32 = (1 << 20) - 1;
 
 pub(crate) struct Packet<'a> {
     frame: &'a mut Frame,
+    /// Where in the frame the next byte goes.
+    end: usize,
     ring: Ring<'a>,
-    pub(super) cursor: Cursor,
-    tail: u32,
+    cursor: &'a mut Cursor,
 }
 
 impl<'a> Packet<'a> {
     /// Fills `frame` with the records at the tail of `ring`. False if the first is unfinished.
-    #[inline(never)]
-    pub(crate) fn send_records(frame: &'a mut Frame, ring: Ring<'a>) -> bool {
-        let mut packet = Self::at_tail(frame, ring);
-        let mut buffer = PayloadBuffer::zeroed();
-        let Some((label, stamp)) = ring.read_slot(packet.tail) else { return false };
-        let mut describe = packet.cursor.sequence.is_multiple_of(SETUP_EVERY);
+    #[inline]
+    pub(crate) fn send_records(frame: &mut Frame, ring: Ring) -> bool {
+        let cursor = &mut Cursor::zeroed();
+        ring.header.cursor.load_into(cursor);
+        let tail = ring.tail();
+        let Some((label, stamp)) = ring.read_slot(tail) else { return false };
+        let mut describe = cursor.sequence.is_multiple_of(SETUP_EVERY);
+        cursor.tail = tail;
         if label.has_payload() {
-            let Some(payload) = ring.read_payload(packet.tail, &mut buffer) else { return false };
-            if label == Label::system(code::CHECKPOINT) {
-                let Checkpoint { generation, context, .. } = packet.cursor.at;
-                overlay(bytemuck::bytes_of_mut(&mut packet.cursor.at), payload);
-                packet.cursor.at.context |= context & Context::AFTER_GAP;
-                packet.cursor.stamp = stamp;
-                packet.tail = packet.tail.wrapping_add(size_with_payload(payload.len()));
+            let (generation, gap) = (cursor.at.generation, cursor.at.context & Context::AFTER_GAP);
+            let is_checkpoint = label == Label::system(code::CHECKPOINT);
+            let bytes =
+                if is_checkpoint { bytemuck::bytes_of_mut(&mut cursor.at) } else { &mut [] };
+            let Some(next) = ring.read_payload(tail, bytes) else { return false };
+            if is_checkpoint {
+                cursor.at.context |= gap;
+                (cursor.tail, cursor.stamp) = (next, stamp);
                 // On a quiet line there is room to spare, and sixteen packets take long.
-                describe |= packet.tail == ring.head() || generation != packet.cursor.at.generation;
+                describe |= next == ring.head() || generation != cursor.at.generation;
             }
         }
-        packet.write_header();
+        let mut packet = Packet::begin(frame, ring, cursor);
         if describe {
             packet.describe();
         } else if packet.cursor.sequence % NAME_EVERY == 1 {
             let turn = (packet.cursor.sequence / NAME_EVERY) as usize;
             packet.repeat_name(turn.checked_rem(ring.names.len()).unwrap_or(0));
         }
-        packet.write_records(&mut buffer);
+        packet.write_records();
         packet.finish();
         true
     }
 
+    /// Writes the fields of a [`PacketHeader`](crate::wire::PacketHeader).
     #[inline(always)]
-    pub(super) fn at_tail(frame: &'a mut Frame, ring: Ring<'a>) -> Self {
-        Self { frame, ring, cursor: ring.cursor(), tail: ring.tail() }
-    }
-
-    pub(super) fn write_header(&mut self) {
-        let Cursor { at, sequence, events, .. } = self.cursor;
-        let header = PacketHeader {
-            version: VERSION,
-            run: self.ring.header.run.load(Relaxed),
-            core: self.ring.header.core.load(Relaxed),
-            sequence,
-            generation: at.generation,
+    pub(super) fn begin(frame: &'a mut Frame, ring: Ring<'a>, cursor: &'a mut Cursor) -> Self {
+        let Cursor { at, sequence, events, .. } = *cursor;
+        let (run, core) = (ring.header.run.load(Relaxed), ring.header.core.load(Relaxed));
+        let fields = [
+            VERSION.into(),
+            run.into(),
+            core.into(),
+            sequence.into(),
+            at.generation.into(),
             events,
-            dropped: at.dropped,
-            ticks: at.ticks,
-            context: at.context & Context::ALL,
-            task: at.task,
-        };
-        self.frame.begin();
-        // A frame takes any byte, and the longest header leaves room for a setup.
-        let _ = postcard::serialize_with_flavor(&header, &mut *self.frame);
-        self.cursor.at.context &= !Context::AFTER_GAP;
+            at.dropped.into(),
+            at.ticks,
+            (at.context & Context::ALL).into(),
+            at.task,
+        ];
+        let end = frame.put_varints(FRAME_PREFIX_BYTES, &fields);
+        cursor.at.context &= !Context::AFTER_GAP;
+        Self { frame, end, ring, cursor }
     }
 
+    #[inline(always)]
     pub(super) fn describe(&mut self) {
-        self.add_metadata(code::SETUP, bytemuck::bytes_of(&self.ring.setup()));
+        let setup = &mut Setup::zeroed();
+        self.ring.load_setup(setup);
+        self.add_metadata(code::SETUP, bytemuck::bytes_of(setup));
     }
 
     /// False if the name does not fit.
@@ -107,35 +109,41 @@ impl<'a> Packet<'a> {
     }
 
     /// False if it does not fit.
+    #[inline(always)]
     pub(super) fn add_metadata(&mut self, code: u32, payload: &[u8]) -> bool {
-        self.add(code << 2 | class::SYSTEM, 0, payload.len() as u32, payload)
+        let length = payload.len();
+        let varints = [code << 2 | class::SYSTEM, 0, length as u32];
+        let Some(start) = preamble(self.frame, self.end, varints, length) else { return false };
+        self.end = self.frame.put_bytes(start, payload);
+        true
     }
 
-    pub(super) fn finish(&mut self) {
-        self.frame.seal();
+    #[inline(always)]
+    pub(super) fn finish(self) {
+        self.frame.seal(self.end);
         self.cursor.sequence = self.cursor.sequence.wrapping_add(1);
-        self.ring.release(self.tail, &self.cursor);
+        self.ring.release(self.cursor);
     }
 
     /// Copies records until the packet is full, one is unfinished, or a checkpoint begins the next.
     #[inline(always)]
-    fn write_records(&mut self, buffer: &mut PayloadBuffer) {
+    fn write_records(&mut self) {
         let (ring, site_base) = (self.ring, self.cursor.at.context >> 12);
-        let (mut tail, mut last_stamp, mut events) = (self.tail, self.cursor.stamp, 0u32);
-        while self.frame.room() >= EDGE_BYTES {
+        let (mut end, mut tail, mut last_stamp) = (self.end, self.cursor.tail, self.cursor.stamp);
+        let mut events = 0u32;
+        while end <= PACKET_END - EDGE_BYTES {
             let Some((label, stamp)) = ring.read_slot(tail) else { break };
             let tag = label.operand().wrapping_sub(site_base) & TAG_MASK;
             let delta = stamp.wrapping_sub(last_stamp) & STAMP_MASK;
             if label.is_bare_edge() {
-                self.frame.push_varint(tag);
-                self.frame.push_varint(delta);
+                end = self.frame.put_short_varint(end, tag);
+                end = self.frame.put_short_varint(end, delta);
                 tail = tail.wrapping_add(STEP);
                 events += 1;
             } else {
-                let Some(size) = self.write_uncommon(tail, label, tag, delta, buffer) else {
-                    break;
-                };
-                tail = tail.wrapping_add(size);
+                self.end = end;
+                let Some(next) = self.write_uncommon(tail, label, tag, delta) else { break };
+                (end, tail) = (self.end, next);
                 events += u32::from(label.is_event());
             }
             last_stamp = stamp;
@@ -143,28 +151,16 @@ impl<'a> Packet<'a> {
         // No checkpoint came between, so all these stamps lie in one slice of time.
         let elapsed = last_stamp.wrapping_sub(self.cursor.stamp) & STAMP_MASK;
         self.cursor.at.ticks = self.cursor.at.ticks.wrapping_add(elapsed.into());
-        self.cursor.events += u64::from(events);
-        (self.tail, self.cursor.stamp) = (tail, last_stamp);
+        self.cursor.events = self.cursor.events.wrapping_add(events.into());
+        (self.end, self.cursor.tail, self.cursor.stamp) = (end, tail, last_stamp);
     }
 
-    /// Writes any record but a bare edge, and follows the running context. Returns its size in the ring.
-    #[inline(never)]
-    fn write_uncommon(
-        &mut self,
-        position: u32,
-        label: Label,
-        tag: u32,
-        delta: u32,
-        buffer: &mut PayloadBuffer,
-    ) -> Option<u32> {
-        let (payload, size) = if label.has_payload() {
-            let payload = self.ring.read_payload(position, buffer)?;
-            (payload, size_with_payload(payload.len()))
-        } else {
-            (&[][..], STEP)
-        };
-        let (operand, length) = (label.operand(), payload.len() as u32);
-        let mut context = self.cursor.at.context;
+    /// Writes any record but a bare edge, and follows the running context. Returns the next position.
+    #[cfg_attr(built_for_size, inline(always))]
+    #[cfg_attr(not(built_for_size), inline(never))]
+    fn write_uncommon(&mut self, position: u32, label: Label, tag: u32, delta: u32) -> Option<u32> {
+        let length = if label.has_payload() { self.ring.payload_length(position)? } else { 0 };
+        let (operand, mut context) = (label.operand(), self.cursor.at.context);
         let (head, detail) = if let Some(depth) = label.depth() {
             context = context & !Context::DEPTH | depth;
             if operand & 3 == change::IDLE {
@@ -174,38 +170,34 @@ impl<'a> Packet<'a> {
             let operand = if operand & 3 == change::ENTER_SITE { tag } else { operand };
             (code::CONTEXT << 2 | class::SYSTEM, operand << 4 | depth)
         } else if !label.is_system() {
-            (tag & !3 | class::SITE, length << 2 | tag & 3)
+            (tag & !3 | class::SITE, (length as u32) << 2 | tag & 3)
         } else if operand == code::CHECKPOINT {
             return None;
         } else {
-            (operand << 2 | class::SYSTEM, length)
+            (operand << 2 | class::SYSTEM, length as u32)
         };
-        self.add(head, delta, detail, payload).then_some(())?;
+        let start = preamble(self.frame, self.end, [head, delta, detail], length)?;
+        let payload = self.frame.bytes.get_mut(start..start + length)?;
+        let next = if label.has_payload() {
+            self.ring.read_payload(position, payload)?
+        } else {
+            position.wrapping_add(STEP)
+        };
         if label == Label::system(code::TASK_SWITCH) {
-            let mut task = [0; 8];
-            overlay(&mut task, payload);
-            self.cursor.at.task = u64::from_le_bytes(task);
+            self.cursor.at.task =
+                payload.iter().rfold(0, |task, &byte| task << 8 | u64::from(byte));
             context &= !Context::IDLE;
         } else if let ([depth, ..], true) = (payload, label == Label::system(code::TASK_ENTER)) {
             context = context & !Context::DEPTH | u32::from(*depth);
         }
-        self.cursor.at.context = context;
-        Some(size)
-    }
-
-    #[inline(never)]
-    fn add(&mut self, head: u32, delta: u32, detail: u32, payload: &[u8]) -> bool {
-        let fits = self.frame.room() >= PREAMBLE_BYTES + payload.len();
-        if fits {
-            [head, delta, detail].iter().for_each(|&varint| self.frame.push_varint(varint));
-            self.frame.extend(payload);
-        }
-        fits
+        (self.end, self.cursor.at.context) = (start + length, context);
+        Some(next)
     }
 }
 
-/// Copies `source` over the start of `destination`.
+/// Writes a record's head, time and detail at `at`. Returns where its payload goes, if that fits.
 #[inline]
-fn overlay(destination: &mut [u8], source: &[u8]) {
-    destination.iter_mut().zip(source).for_each(|(old, new)| *old = *new);
+fn preamble(frame: &mut Frame, at: usize, varints: [u32; 3], length: usize) -> Option<usize> {
+    (at + PREAMBLE_BYTES + length <= PACKET_END)
+        .then(|| varints.iter().fold(at, |at, &varint| frame.put_short_varint(at, varint)))
 }

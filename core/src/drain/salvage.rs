@@ -5,7 +5,7 @@ use super::frame::Frame;
 use super::packet::Packet;
 use crate::ring::Ring;
 use crate::ring::header::Checkpoint;
-use crate::ring::read::{Cursor, PayloadBuffer};
+use crate::ring::read::Cursor;
 use crate::ring::slot::{Label, STEP, size_with_payload};
 use crate::wire::{Close, Context, code};
 use bytemuck::Zeroable;
@@ -27,12 +27,12 @@ impl<'a> Salvage<'a> {
         let salvage = Self { ring, head: ring.head(), next_name: 0, is_closed: false };
         let (oldest, cursor) = (salvage.head.wrapping_sub(ring.capacity()), ring.cursor());
         if ring.overwrites {
-            ring.release(salvage.find_checkpoint(oldest), &Cursor::zeroed());
+            ring.release(&Cursor { tail: salvage.find_checkpoint(oldest), ..Cursor::zeroed() });
         } else if salvage.head.wrapping_sub(ring.tail()) > ring.capacity() {
-            ring.release(salvage.head, &cursor);
+            ring.release(&Cursor { tail: salvage.head, ..cursor });
         } else if cursor.tail != ring.tail() {
             // The drain was stopped as it stored its cursor.
-            ring.release(salvage.find_checkpoint(cursor.tail), &cursor);
+            ring.release(&Cursor { tail: salvage.find_checkpoint(cursor.tail), ..cursor });
         }
         salvage
     }
@@ -75,7 +75,7 @@ impl<'a> Salvage<'a> {
             next = self.find_checkpoint(next);
             cursor.at.context |= Context::AFTER_GAP;
         }
-        self.ring.release(next, &cursor);
+        self.ring.release(&Cursor { tail: next, ..cursor });
     }
 
     /// The next full checkpoint, or else the head.
@@ -99,7 +99,7 @@ impl<'a> Salvage<'a> {
     fn record_at(&self, position: u32) -> Option<(Label, usize)> {
         let (label, _) = self.ring.read_slot(position).filter(|(label, _)| !label.is_more())?;
         let length = if label.has_payload() {
-            self.ring.read_payload(position, &mut PayloadBuffer::zeroed())?.len()
+            self.ring.read_payload(position, &mut []).and(self.ring.payload_length(position))?
         } else {
             0
         };

@@ -4,6 +4,7 @@ use super::frame::Frame;
 use super::packet::Packet;
 use crate::link::sites;
 use crate::ring::Ring;
+use crate::ring::read::Cursor;
 use crate::wire::{MAX_PAYLOAD, SiteChunk, code};
 
 /// Between the start and the close, one packet of names follows so many of records.
@@ -50,8 +51,8 @@ impl SiteNames {
     }
 
     fn send(&mut self, frame: &mut Frame, ring: Ring) {
-        let mut packet = Packet::at_tail(frame, ring);
-        packet.write_header();
+        let cursor = &mut Cursor { tail: ring.tail(), ..ring.cursor() };
+        let mut packet = Packet::begin(frame, ring, cursor);
         let (texts, identity) = (sites::texts(), ring.setup().identity);
         while let Some(entry) = texts.get(self.site) {
             let rest = entry.text.get(self.offset..).unwrap_or_default();

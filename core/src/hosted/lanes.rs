@@ -122,6 +122,6 @@ fn claim() -> Option<&'static Lane> {
 
 /// By a checkpoint and not by an event, so that the count of events is the program's own.
 fn set_thread(ring: Ring, thread: u64) {
-    ring.header.task.store(thread);
+    ring.header.task.store(&thread);
     ring.resynchronise();
 }

@@ -97,7 +97,7 @@ pub fn start<R: Recorder>() {
     let run = (setup.since_ticks as u32 ^ setup.identity) & 0x3FFF;
     let epoch = Slicing::of(&clock.spec()).advance(0, setup.since_ticks);
     for (index, ring) in (0..).map_while(R::ring).enumerate() {
-        reference.inspect(|&(origin, _)| ring.header.reference_origin.store(origin));
+        reference.inspect(|(origin, _)| ring.header.reference_origin.store(origin));
         ring.initialise(R::core_id(index), run, epoch, &setup);
     }
     calls::mark_time();

@@ -76,7 +76,6 @@ macro_rules! __one_slot {
             reserve: [16, "r1", "r2", "r3"],
             before: [],
             after: [
-                "subs r1, #16",
                 "ubfx r3, r1, #4, #{index_bits}",
                 "add r3, r12, r3, lsl #3",
                 "ubfx r1, r1, #4 + {index_bits}, #6",
@@ -100,8 +99,7 @@ macro_rules! __two_slots {
             reserve: [32, "r4", "lr", "r3"],
             before: ["push {{r4, lr}}"],
             after: [
-                // The payload's slot comes first here, since its position is the nearer.
-                "subs r4, #16",
+                // The payload's slot comes first here, since the new head numbers it.
                 "ubfx r3, r4, #4, #{index_bits}",
                 "add r12, r12, r3, lsl #3",
                 "ubfx r4, r4, #4 + {index_bits}, #6",
@@ -111,7 +109,7 @@ macro_rules! __two_slots {
                 "strd r2, r1, [r12, #{slots}]",
                 "cbz r3, 8f",
                 "7: orr r0, r4, r0, lsl #{shift}",
-                "orr r0, #64",
+                ".if {shift}", "orr r0, #64", ".endif", // a whole label says already that it has a payload
                 "orr r4, r4, lr, lsl #6",
                 "strd r0, r4, [r12, #{slots} - 8]",
                 "pop {{r4, pc}}",

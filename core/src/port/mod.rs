@@ -5,9 +5,9 @@
 //! - `MASKS`: whether `swap_if` is a masked section that an NMI can land in.
 
 #[cfg(not(loom))]
-pub(crate) use core::sync::atomic::AtomicU32 as Word;
+pub(crate) use core::sync::atomic::{AtomicU8 as Byte, AtomicU32 as Word};
 #[cfg(loom)]
-pub(crate) use loom::sync::atomic::AtomicU32 as Word;
+pub(crate) use loom::sync::atomic::{AtomicU8 as Byte, AtomicU32 as Word};
 
 core::cfg_select! {
     any(feature = "masking", not(target_has_atomic = "32")) => {
@@ -29,14 +29,12 @@ core::cfg_select! {
 #[repr(C)]
 pub(crate) struct Section {
     /// Written by `swap_if`, with interrupts masked.
-    pub(crate) open: Word,
-    /// Events that found the section open. Written only by handlers that masking does not stop.
-    pub(crate) refused: Word,
+    pub(crate) open: Byte,
 }
 
 #[cfg(all(feature = "hal", feature = "callbacks"))]
 impl Section {
     pub(crate) const fn new() -> Self {
-        Self { open: Word::new(0), refused: Word::new(0) }
+        Self { open: Byte::new(0) }
     }
 }

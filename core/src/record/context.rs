@@ -85,15 +85,15 @@ fn change_context(operand: u32, step: i32) {
 #[inline(always)]
 pub(super) fn move_depth(step: i32) -> Option<u32> {
     let header = calls::current_ring()?.header;
-    let depth = (header.depth.load(Relaxed) as i32).wrapping_add(step).max(0) as u32;
-    header.depth.store(depth, Relaxed);
+    let depth = (i32::from(header.depth.load(Relaxed)) + step).clamp(0, 255) as u32;
+    header.depth.store(depth as u8, Relaxed);
     Some(depth.min(Context::DEPTH))
 }
 
 #[inline(always)]
 fn set_idle(idle: bool) {
     if let Some(ring) = calls::current_ring() {
-        ring.header.idle.store(if idle { Context::IDLE } else { 0 }, Relaxed);
+        ring.header.idle.store(if idle { Context::IDLE as u8 } else { 0 }, Relaxed);
     }
 }
 
@@ -105,7 +105,7 @@ fn set_idle(idle: bool) {
 pub fn task_switch(task: u64) {
     set_idle(false);
     if let Some(ring) = calls::current_ring() {
-        ring.header.task.store(task);
+        ring.header.task.store(&task);
     }
     record_task(code::TASK_SWITCH, task);
 }

@@ -45,7 +45,7 @@ const RESERVED: u32 = u32::MAX;
 fn owner(ring: Ring) -> u32 {
     match (ring.header.depth.load(Relaxed), ring.header.task.load::<u64>()) {
         (0, task @ 1..) => (task ^ task >> 32) as u32 & !(1 << 31) | u32::from(task as u32 == 0),
-        (depth, _) => 1 << 31 | (ring.header.core.load(Relaxed) & 0xFFFF) << 8 | depth & 0xFF,
+        (depth, _) => 1 << 31 | (ring.header.core.load(Relaxed) & 0xFFFF) << 8 | u32::from(depth),
     }
 }
 

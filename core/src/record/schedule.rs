@@ -3,7 +3,6 @@
 use super::run::running_ring;
 use crate::link::calls;
 use crate::wire::Context;
-use core::sync::atomic::Ordering::Relaxed;
 
 /// Samples a loop that is too fast for the link: skip, and then wait, warm up and record in turn.
 ///
@@ -73,8 +72,8 @@ impl Schedule {
     pub fn step(&mut self) {
         let phase = self.next_phase();
         let Some(ring) = running_ring() else { return };
-        if ring.header.phase.load(Relaxed) != phase {
-            ring.header.phase.store(phase, Relaxed);
+        if ring.phase() != phase {
+            ring.set_phase(phase);
             ring.resynchronise();
             calls::mark_time();
         }

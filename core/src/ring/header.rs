@@ -2,7 +2,8 @@
 
 use super::Ring;
 use super::slot::{STEP, size_with_payload};
-use crate::port::{self, Section, Word};
+use super::words::Words;
+use crate::port::{self, Byte, Section, Word};
 use crate::wire::{Context, Setup, VERSION};
 use bytemuck::{Pod, Zeroable};
 use core::mem::offset_of;
@@ -19,6 +20,14 @@ pub(super) const RESYNC: u32 = 2;
 pub(super) const PAUSED: u32 = 4;
 pub(super) const FLAGS: u32 = STEP - 1;
 
+/// The firmware has a drain.
+pub(crate) const DRAINED: u32 = 1;
+/// One boot stage has let go of the rings, and the next has not taken them.
+pub(crate) const HANDED_OFF: u32 = 2;
+
+/// Fits a phase's bits in a byte.
+const PHASE_SHIFT: u32 = 4;
+
 /// In the setup's generation, while the rest of it is being written.
 const CHANGING: u32 = 1 << 31;
 
@@ -34,72 +43,46 @@ pub(crate) struct Header {
     pub(super) epoch: Word,
     /// Writers swap it.
     pub(super) dropped: Word,
+    /// Events that found the section open. Written only by handlers that masking does not stop.
+    pub(super) refused: Word,
     pub(super) section: Section,
 
     // What is running, for checkpoints. The core's own contexts write these, nesting as they do.
-    pub(crate) depth: Word,
-    pub(crate) idle: Word,
+    pub(crate) depth: Byte,
+    pub(crate) idle: Byte,
+    /// See [`Ring::phase`]. The core's schedule writes it.
+    phase: Byte,
     pub(crate) task: Words<2>,
 
     /// Stored last, with Release, when the words below are ready.
     pub(crate) magic: [Word; 2],
     pub(crate) version: Word,
-    pub(crate) slot_count: Word,
-    pub(crate) name_count: Word,
-    pub(crate) overwrites: Word,
+    /// A [`Shape`].
+    pub(crate) shape: Word,
     pub(crate) core: Word,
     pub(crate) run: Word,
     /// A [`Setup`].
     setup: Words<{ size_of::<Setup>() / 4 }>,
 
-    /// Whether a drain exists. Only the first ring's is used.
-    pub(crate) drained: Word,
+    /// 0, [`DRAINED`] or [`HANDED_OFF`]. Only the first ring's is used.
+    pub(crate) reader: Word,
     /// In a flight recorder: how many events have been given slots. Writers swap it, low word first.
     pub(super) recorded: [Word; 2],
     /// In a flight recorder: 0, or one more than the events that may still be recorded.
     pub(crate) events_left: Word,
-    /// 1 between one boot stage and the next. Only the first ring's is used.
-    pub(crate) handed_off: Word,
     /// What a paired clock's reference read when the run started.
     pub(crate) reference_origin: Words<2>,
     /// A [`Cursor`](super::read::Cursor). Only the reader writes it.
     pub(crate) cursor: Words<12>,
-    /// 0, [`Context::PAUSED`] or [`Context::WARMING_UP`]. The core's schedule writes it.
-    pub(crate) phase: Word,
 }
 
-/// Plain data that is shared a word at a time.
+/// The sizes of a ring.
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Words<const N: usize>([Word; N]);
-
-impl<const N: usize> Default for Words<N> {
-    fn default() -> Self {
-        Self(core::array::from_fn(|_| Word::default()))
-    }
-}
-
-impl<const N: usize> Words<N> {
-    #[inline(always)]
-    pub(crate) fn load<T: Pod>(&self) -> T {
-        let mut words = [0; N];
-        copy_out(&self.0, &mut words);
-        bytemuck::must_cast(words)
-    }
-
-    #[inline(always)]
-    pub(crate) fn store<T: Pod>(&self, value: T) {
-        copy_in(&self.0, &bytemuck::must_cast::<T, [u32; N]>(value));
-    }
-}
-
-#[inline]
-fn copy_out(shared: &[Word], words: &mut [u32]) {
-    shared.iter().zip(words).for_each(|(shared, word)| *word = shared.load(Relaxed));
-}
-
-#[inline]
-fn copy_in(shared: &[Word], words: &[u32]) {
-    shared.iter().zip(words).for_each(|(shared, word)| shared.store(*word, Relaxed));
+pub(crate) struct Shape {
+    pub(crate) slots_log2: u8,
+    pub(crate) overwrites: u8,
+    pub(crate) names: u16,
 }
 
 /// What a reader needs to start at a record. A new slice of time brings only `ticks`.
@@ -120,12 +103,10 @@ impl Ring<'_> {
     pub(crate) fn initialise(self, core: u32, run: u32, epoch: u32, setup: &Setup) {
         let header = self.header;
         header.version.store(VERSION.into(), Relaxed);
-        header.slot_count.store(self.slots.len() as u32, Relaxed);
-        header.name_count.store(self.names.len() as u32, Relaxed);
-        header.overwrites.store(self.overwrites.into(), Relaxed);
+        header.shape.store(self.shape(), Relaxed);
         header.core.store(core, Relaxed);
         header.run.store(run, Relaxed);
-        header.setup.store(*setup);
+        header.setup.store(setup);
         header.epoch.store(epoch, Relaxed);
         // Zeroed slots read as lap 0, so the first lap is 1.
         header.head.store(self.capacity() | RESYNC, Relaxed);
@@ -148,17 +129,18 @@ impl Ring<'_> {
 
     /// Whether another program's ring, at this view's place, has this view's shape.
     pub(crate) fn has_our_layout(self) -> bool {
-        let header = self.header;
-        let shape = [&header.version, &header.slot_count, &header.name_count, &header.overwrites]
-            .map(|word| word.load(Relaxed));
         self.has_signature()
-            && shape
-                == [
-                    VERSION.into(),
-                    self.slots.len() as u32,
-                    self.names.len() as u32,
-                    self.overwrites.into(),
-                ]
+            && self.header.version.load(Relaxed) == VERSION.into()
+            && self.header.shape.load(Relaxed) == self.shape()
+    }
+
+    #[inline(always)]
+    fn shape(self) -> u32 {
+        bytemuck::must_cast(Shape {
+            slots_log2: self.slots.len().trailing_zeros() as u8,
+            overwrites: self.overwrites.into(),
+            names: self.names.len() as u16,
+        })
     }
 
     #[inline(always)]
@@ -166,16 +148,23 @@ impl Ring<'_> {
         self.header.magic[0].load(Acquire) == MAGIC[0]
     }
 
-    /// If it is being changed, its generation is one that no packet has.
     #[inline(always)]
     pub(crate) fn setup(self) -> Setup {
+        let mut setup = Setup::zeroed();
+        self.load_setup(&mut setup);
+        setup
+    }
+
+    /// If it is being changed, its generation is one that no packet has.
+    #[inline(always)]
+    pub(crate) fn load_setup(self, setup: &mut Setup) {
         let generation = &self.header.setup.0[0];
-        let (before, mut setup): (_, Setup) = (port::acquire(generation), self.header.setup.load());
+        let before = port::acquire(generation);
+        self.header.setup.load_into(setup);
         fence(Acquire);
         if generation.load(Relaxed) != before {
             setup.generation = CHANGING;
         }
-        setup
     }
 
     /// One context at a time may do this.
@@ -185,7 +174,7 @@ impl Ring<'_> {
         change(&mut setup);
         generation.store(marked, Relaxed);
         fence(Release);
-        self.header.setup.store(Setup { generation: marked, ..setup });
+        self.header.setup.store(&Setup { generation: marked, ..setup });
         generation.store(setup.generation & !CHANGING, Release);
         self.resynchronise();
     }
@@ -226,13 +215,23 @@ impl Ring<'_> {
 
     #[inline(always)]
     pub(crate) fn dropped(self) -> u32 {
-        let refused = if port::MASKS { self.header.section.refused.load(Relaxed) } else { 0 };
+        let refused = if port::MASKS { self.header.refused.load(Relaxed) } else { 0 };
         self.header.dropped.load(Relaxed).wrapping_add(refused)
+    }
+
+    /// 0, [`Context::PAUSED`] or [`Context::WARMING_UP`].
+    #[inline(always)]
+    pub(crate) fn phase(self) -> u32 {
+        u32::from(self.header.phase.load(Relaxed)) << PHASE_SHIFT
+    }
+
+    pub(crate) fn set_phase(self, phase: u32) {
+        self.header.phase.store((phase >> PHASE_SHIFT) as u8, Relaxed);
     }
 
     #[inline(always)]
     pub(crate) fn is_paused(self) -> bool {
-        self.header.phase.load(Relaxed) == Context::PAUSED
+        self.phase() == Context::PAUSED
     }
 
     #[inline(always)]
@@ -250,9 +249,9 @@ impl Ring<'_> {
             generation: header.setup.0[0].load(Relaxed) & !CHANGING,
             context: header.setup.0[offset_of!(Setup, anchor) / 4].load(Relaxed) << 12
                 | Context::KNOWN
-                | header.depth.load(Relaxed).min(Context::DEPTH)
-                | header.idle.load(Relaxed)
-                | header.phase.load(Relaxed)
+                | u32::from(header.depth.load(Relaxed)).min(Context::DEPTH)
+                | u32::from(header.idle.load(Relaxed))
+                | self.phase()
                 | if after_gap { Context::AFTER_GAP } else { 0 },
         }
     }

@@ -1,7 +1,7 @@
 //! The ring's real code under every interleaving and memory order that loom can produce.
 
-use super::read::PayloadBuffer;
-use super::slot::{Label, Prefix, STEP, size_with_payload};
+use super::read::Cursor;
+use super::slot::{Label, Prefix, STEP};
 use super::{Ring, Storage};
 use crate::clock::{Clock, ClockSpec, Rate};
 use crate::wire::{Setup, code};
@@ -42,7 +42,7 @@ impl<const SLOTS: usize> World<SLOTS> {
             ring.slot(position).0.iter().for_each(|word| word.store(ring.lap(position), Relaxed));
         }
         ring.header.head.store(start, Relaxed);
-        ring.release(start, &ring.cursor());
+        ring.release(&Cursor { tail: start, ..ring.cursor() });
         Arc::new(world)
     }
 
@@ -59,17 +59,17 @@ impl<const SLOTS: usize> World<SLOTS> {
 /// Takes the finished records at the tail, and returns each event's id and stamp.
 fn read(ring: Ring) -> Vec<(u8, u32)> {
     let mut events = Vec::new();
-    let mut buffer = PayloadBuffer::zeroed();
     let mut tail = ring.tail();
     while let Some((label, stamp)) = ring.read_slot(tail) {
-        let Some(payload) = ring.read_payload(tail, &mut buffer) else { break };
+        let mut payload = [0; 5];
+        let Some(next) = ring.read_payload(tail, &mut payload) else { break };
         if label != Label::system(code::CHECKPOINT) {
             let id = (label.operand() >> 2) as u8;
             assert_eq!(payload, [id; 5], "a record is torn");
             events.push((id, stamp));
         }
-        tail = tail.wrapping_add(size_with_payload(payload.len()));
-        ring.release(tail, &Zeroable::zeroed());
+        tail = next;
+        ring.release(&Cursor { tail, ..Zeroable::zeroed() });
     }
     events
 }

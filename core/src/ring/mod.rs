@@ -11,6 +11,7 @@ mod overwrite;
 pub(crate) mod read;
 pub(crate) mod slot;
 mod storage;
+mod words;
 mod write;
 
 #[cfg(all(test, loom))]
@@ -49,9 +50,15 @@ impl<'a> Ring<'a> {
         self.capacity() - if self.slots.len() >= 64 { RESERVE } else { 0 }
     }
 
+    /// A slot is numbered by the position where it ends, which is what a writer has at hand.
+    #[inline(always)]
+    pub(crate) fn index(self, position: u32) -> usize {
+        (position.wrapping_add(STEP) / STEP) as usize & (self.slots.len() - 1)
+    }
+
     #[inline(always)]
     fn slot(self, position: u32) -> &'a Slot {
-        let index = (position / STEP) as usize & (self.slots.len() - 1);
+        let index = self.index(position);
         // SAFETY: the length is not zero, which `Storage` asserts, so the masked index is below it.
         // Indexing would bring the panic machinery into builds where the length is not a constant.
         unsafe { self.slots.get_unchecked(index) }
@@ -59,6 +66,6 @@ impl<'a> Ring<'a> {
 
     #[inline(always)]
     fn lap(self, position: u32) -> u32 {
-        (position >> (self.capacity().trailing_zeros() & 31)) & slot::LAP_MASK
+        (position.wrapping_add(STEP) >> (self.capacity().trailing_zeros() & 31)) & slot::LAP_MASK
     }
 }

@@ -1,7 +1,7 @@
 //! Names given at run time, kept so that the drain can repeat them and a RAM image holds them.
 
 use super::Ring;
-use super::header::Words;
+use super::words::Words;
 use crate::port::Word;
 use bytemuck::{Pod, Zeroable};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -61,7 +61,7 @@ impl Ring<'_> {
                 && self.swap_if(&entry.revision, revision, revision + 1)
             {
                 fence(Release);
-                entry.name.store(name);
+                entry.name.store(&name);
                 return entry.revision.store(revision.wrapping_add(2), Release);
             }
         }

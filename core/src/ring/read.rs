@@ -21,9 +21,6 @@ pub(crate) struct Cursor {
     pub(crate) events: u64,
 }
 
-/// Room for a length byte and the longest payload.
-pub(crate) type PayloadBuffer = [[u8; BYTES_PER_SLOT]; (MAX_PAYLOAD + 1) / BYTES_PER_SLOT];
-
 impl Ring<'_> {
     #[inline(always)]
     pub(crate) fn tail(self) -> u32 {
@@ -40,12 +37,12 @@ impl Ring<'_> {
         self.header.cursor.load()
     }
 
-    /// Hands the slots before `tail` back to the writers.
+    /// Hands the slots before the cursor's tail back to the writers.
     #[inline(always)]
-    pub(crate) fn release(self, tail: u32, cursor: &Cursor) {
-        self.header.cursor.store(Cursor { tail, ..*cursor });
+    pub(crate) fn release(self, cursor: &Cursor) {
+        self.header.cursor.store(cursor);
         compiler_fence(Release);
-        self.header.limit.store(tail.wrapping_add(self.usable()), Release);
+        self.header.limit.store(cursor.tail.wrapping_add(self.usable()), Release);
     }
 
     /// The label and the second word at `position`, if both were written in its lap.
@@ -56,27 +53,35 @@ impl Ring<'_> {
         ((first | second) & LAP_MASK == 0).then_some((Label(first), second >> LAP_BITS))
     }
 
-    /// The payload of the record at `position`, if all of it is there.
+    /// The length of the payload of the record at `position`, if its first slot is there.
+    #[inline(always)]
+    pub(crate) fn payload_length(self, position: u32) -> Option<usize> {
+        let (label, _) = self.read_slot(position.wrapping_add(STEP))?;
+        Some((label.0 >> 8) as u8 as usize).filter(|&length| length <= MAX_PAYLOAD)
+    }
+
+    /// Copies the payload of the record at `position` over the start of `bytes`, as far as that goes.
+    /// Returns the next record's position, if all of this one is there.
     #[inline]
-    pub(crate) fn read_payload(
-        self,
-        mut position: u32,
-        buffer: &mut PayloadBuffer,
-    ) -> Option<&[u8]> {
-        let mut length = 0;
-        for (index, bytes) in buffer.iter_mut().enumerate() {
+    pub(crate) fn read_payload(self, mut position: u32, bytes: &mut [u8]) -> Option<u32> {
+        // The length itself comes before byte 0.
+        let (mut index, mut length) = (usize::MAX, 0);
+        loop {
             position = position.wrapping_add(STEP);
             let (label, second) = self.read_slot(position).filter(|(label, _)| label.is_more())?;
-            let ([_, a, b, c], [d, e, f, _]) =
-                (label.0.to_le_bytes(), (second >> PAYLOAD_SHIFT).to_le_bytes());
-            *bytes = [a, b, c, d, e, f];
-            if index == 0 {
-                length = usize::from(a);
-            }
-            if length < (index + 1) * BYTES_PER_SLOT {
-                break;
+            let mut six = u64::from(label.0 >> 8) | u64::from(second >> PAYLOAD_SHIFT) << 24;
+            for _ in 0..BYTES_PER_SLOT {
+                if let Some(byte) = bytes.get_mut(index) {
+                    *byte = six as u8;
+                }
+                if index == usize::MAX {
+                    length = six as u8 as usize;
+                }
+                (index, six) = (index.wrapping_add(1), six >> 8);
+                if index == length {
+                    return Some(position.wrapping_add(STEP));
+                }
             }
         }
-        buffer.as_flattened().get(1..length + 1)
     }
 }

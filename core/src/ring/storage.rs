@@ -39,6 +39,7 @@ impl<const SLOTS: usize, const NAMES: usize, const OVERWRITES: bool>
     pub fn ring(&self) -> Ring<'_> {
         // Six bits of lap must fit above the index in a position.
         const { assert!(SLOTS.is_power_of_two() && SLOTS <= 1 << 22) };
+        const { assert!(NAMES <= u16::MAX as usize, "a ring keeps at most 65,535 names") };
         Ring {
             header: &self.header,
             slots: &self.slots,

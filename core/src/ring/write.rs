@@ -4,7 +4,9 @@
 //! [`Ring::write`]: a full ring, a new slice of time, a long payload, a lost race.
 
 use super::header::{Checkpoint, FLAGS, LOST, PAUSED};
-use super::slot::{LAP_BITS, Label, PAYLOAD_SHIFT, Prefix, STEP, size_with_payload};
+use super::slot::{
+    BYTES_PER_SLOT, LAP_BITS, Label, PAYLOAD_SHIFT, Prefix, STEP, size_with_payload,
+};
 use super::{RESERVE, Ring};
 use crate::clock::epoch::Slicing;
 use crate::clock::{Clock, count_up};
@@ -90,7 +92,7 @@ impl Ring<'_> {
         }
         if self.is_inside_masked_section() {
             let refused = self.refused().wrapping_add(label.is_event().into());
-            header.section.refused.store(refused, Relaxed);
+            header.refused.store(refused, Relaxed);
             return false;
         }
         let slicing = Slicing::of(&clock.spec());
@@ -149,19 +151,21 @@ impl Ring<'_> {
                 self.count_event();
                 self.update(&header.events_left, |left| if left > 1 { left - 1 } else { left });
             }
-            if checkpoint_length != 0 {
-                let bytes = &bytemuck::bytes_of(&checkpoint)[..checkpoint_length];
-                self.fill_record(position, Label::system(code::CHECKPOINT), count as u32, bytes);
-                // Only now: if we never finish, later records must not depend on this checkpoint.
-                self.swap_if(&header.epoch, epoch, epoch & !slicing.unannounced());
-            }
-            if !only_checkpoint {
-                self.fill_record(
-                    position.wrapping_add(checkpoint_size),
-                    label,
-                    count as u32,
-                    payload,
-                );
+            let bytes =
+                bytemuck::bytes_of(&checkpoint).get(..checkpoint_length).unwrap_or_default();
+            // One loop for both, so that `fill_record` is compiled once, with this ring's constants.
+            let (mut position, mut is_checkpoint) = (position, checkpoint_length != 0);
+            while position != next & !FLAGS {
+                let (label, payload) = if is_checkpoint {
+                    (Label::system(code::CHECKPOINT), bytes)
+                } else {
+                    (label, payload)
+                };
+                position = self.fill_record(position, label, count as u32, payload);
+                if core::mem::take(&mut is_checkpoint) {
+                    // Only now: if we never finish, later records must not depend on this checkpoint.
+                    self.swap_if(&header.epoch, epoch, epoch & !slicing.unannounced());
+                }
             }
             return true;
         }
@@ -200,32 +204,46 @@ impl Ring<'_> {
         }
     }
 
-    #[inline]
-    fn fill_record(self, mut position: u32, label: Label, stamp: u32, mut payload: &[u8]) {
-        self.fill(position, label, stamp);
-        if !label.has_payload() {
-            return;
-        }
-        let mut first = payload.len() as u32 | take(&mut payload, 2) << 8;
+    /// Returns the next record's position.
+    #[inline(always)]
+    fn fill_record(
+        self,
+        mut position: u32,
+        mut label: Label,
+        mut second: u32,
+        payload: &[u8],
+    ) -> u32 {
+        let mut left = if label.has_payload() { payload.len() as isize + 1 } else { 0 };
+        let (mut next, mut bytes) = (payload.len() as u8, payload.iter());
         loop {
+            self.fill(position, label, second);
             position = position.wrapping_add(STEP);
-            self.fill(position, Label::more(first), take(&mut payload, 3) << PAYLOAD_SHIFT);
-            if payload.is_empty() {
-                return;
+            if left <= 0 {
+                return position;
             }
-            first = take(&mut payload, 3);
+            let mut six = 0u64;
+            for _ in 0..BYTES_PER_SLOT {
+                six = six >> 8 | u64::from(next) << 40;
+                next = bytes.next().map_or(0, |&byte| byte);
+            }
+            (label, second) = (Label::more(six as u32), ((six >> 24) as u32) << PAYLOAD_SHIFT);
+            left -= BYTES_PER_SLOT as isize;
         }
     }
 
     #[inline(always)]
     fn fill(self, position: u32, label: Label, second: u32) {
         let (slot, lap) = (self.slot(position), self.lap(position));
-        for (word, value) in slot.0.iter().zip([label.0 | lap, second << LAP_BITS | lap]) {
-            if self.overwrites {
-                self.store_unless_lapped(word, position, value)
-            } else {
-                word.store(value, Relaxed)
-            }
+        self.store(&slot.0[0], position, label.0 | lap);
+        self.store(&slot.0[1], position, second << LAP_BITS | lap);
+    }
+
+    #[inline(always)]
+    fn store(self, word: &Word, position: u32, value: u32) {
+        if self.overwrites {
+            self.store_unless_lapped(word, position, value)
+        } else {
+            word.store(value, Relaxed)
         }
     }
 
@@ -255,7 +273,7 @@ impl Ring<'_> {
 
     #[inline(always)]
     fn refused(self) -> u32 {
-        if port::MASKS { self.header.section.refused.load(Relaxed) } else { 0 }
+        if port::MASKS { self.header.refused.load(Relaxed) } else { 0 }
     }
 
     /// An NMI that was refused could not mark the loss, so the context that it interrupted does.
@@ -269,12 +287,4 @@ impl Ring<'_> {
             mark_loss(self);
         }
     }
-}
-
-/// Takes up to `count` bytes off the front of `bytes`, as a little-endian number.
-#[inline]
-fn take(bytes: &mut &[u8], count: usize) -> u32 {
-    let (taken, rest) = bytes.split_at_checked(count).unwrap_or((bytes, &[]));
-    *bytes = rest;
-    taken.iter().rev().fold(0, |number, &byte| number << 8 | u32::from(byte))
 }

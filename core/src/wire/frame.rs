@@ -11,34 +11,33 @@ pub const CRC_BYTES: usize = 4;
 pub const TEXT_OPENING: &str = "~tc~";
 pub const TEXT_CLOSING: &str = "~";
 
-const NIBBLES: [u32; 16] = {
-    let mut table = [0; 16];
-    let mut nibble = 0;
-    while nibble < 16 {
-        let mut crc = nibble as u32;
+/// The bits that one step of the CRC takes. The table has 64 bytes for four, and 1 KiB for eight.
+const STEP_BITS: u32 = if cfg!(built_for_size) { 4 } else { 8 };
+
+static TABLE: [u32; 1 << STEP_BITS] = {
+    let mut table = [0; 1 << STEP_BITS];
+    let mut index = 0;
+    while index < table.len() {
+        let mut crc = index as u32;
         let mut bit = 0;
-        while bit < 4 {
+        while bit < STEP_BITS {
             crc = (crc >> 1) ^ if crc & 1 == 1 { 0xEDB8_8320 } else { 0 };
             bit += 1;
         }
-        table[nibble] = crc;
-        nibble += 1;
+        table[index] = crc;
+        index += 1;
     }
     table
 };
 
-/// The CRC-32 of zlib and Ethernet.
-///
-/// The `crc` crate offers a 1 KiB table, half of the flash budget, or eight steps a byte.
-/// This takes a 64-byte table and two steps a byte.
+/// The CRC-32 of zlib and Ethernet. The `crc` crate has no table as small as 64 bytes.
 #[inline(never)]
 pub fn crc32(bytes: &[u8]) -> u32 {
-    let step = |crc: u32| (crc >> 4) ^ NIBBLES[crc as usize & 15];
-    let byte = |crc: u32| step(step(crc));
-    let (words, rest) = bytes.as_chunks::<4>();
-    let mut crc = !0;
-    for word in words {
-        crc = byte(byte(byte(byte(crc ^ u32::from_le_bytes(*word)))));
-    }
-    !rest.iter().fold(crc, |crc, &next| byte(crc ^ u32::from(next)))
+    let shift = |crc: u32, bits: u32| {
+        (0..bits / STEP_BITS)
+            .fold(crc, |crc, _| crc >> STEP_BITS ^ TABLE[crc as usize % TABLE.len()])
+    };
+    let (words, rest) = if cfg!(built_for_size) { (&[][..], bytes) } else { bytes.as_chunks() };
+    let crc = words.iter().fold(!0, |crc, &word| shift(crc ^ u32::from_le_bytes(word), 32));
+    !rest.iter().fold(crc, |crc, &byte| shift(crc ^ u32::from(byte), 8))
 }

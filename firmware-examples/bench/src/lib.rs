@@ -3,7 +3,6 @@
 //! Each result is a line `metric value` on the UART.
 #![no_std]
 
-use core::arch::asm;
 use core::convert::Infallible;
 use embedded_io::{ErrorType, Write, WriteReady};
 use mps2::Uart;
@@ -24,19 +23,8 @@ pub fn instructions(work: impl FnOnce()) -> u32 {
 
 /// The mean instructions of one `call`, which gets the loop's counter.
 pub fn mean(call: impl Fn(u32)) -> f32 {
-    (repeat(call) as f32 - repeat(|_| ()) as f32) / CALLS as f32
-}
-
-#[inline(never)]
-fn repeat(call: impl Fn(u32)) -> u32 {
-    instructions(|| {
-        let mut left = CALLS;
-        while left != 0 {
-            call(left);
-            // SAFETY: it only decrements a register. The compiler cannot unroll or drop the loop.
-            unsafe { asm!("subs {0}, #1", inout(reg) left, options(nostack)) };
-        }
-    })
+    let now = || !mps2::CLOCK.read() as u32;
+    costs::Stopwatch { now, per_tick: INSTRUCTIONS_PER_TICK as f32, calls: CALLS }.mean(call)
 }
 
 /// Waits so that events come about 1,000 ticks apart.
@@ -45,7 +33,7 @@ pub fn pause() {
 }
 
 pub fn report(metric: &str, value: f32) {
-    Uart::open().print(format_args!("{metric} {value:.2}"));
+    costs::report(&mut Uart::open(), metric, value);
 }
 
 /// Where framed bytes end up: in RAM, with no transport.

@@ -4,10 +4,11 @@ mod host;
 mod peers;
 mod recorder;
 mod search;
+mod sizes;
 mod steps;
+mod worst;
 
-pub use peers::FIRMWARE as PEERS;
-pub use recorder::FIRMWARE;
+pub use recorder::{FIRMWARE, measure as repeatable};
 
 use crate::paths;
 use crate::tracehost::Tracehost;

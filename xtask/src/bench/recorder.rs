@@ -1,6 +1,6 @@
 //! Instructions and bytes that tracecore costs on the target. They are the same in every run.
 
-use super::{Figure, steps};
+use super::{Figure, peers, sizes, worst};
 use crate::board::Board;
 use crate::examples::Example;
 use crate::tracehost::Tracehost;
@@ -9,31 +9,61 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-/// The package that holds the programs.
-pub const FIRMWARE: Example = Example::new("bench", Board::MPS2);
+pub(super) const BENCH: Example = Example::new("bench", Board::MPS2);
+const FROM_C: Example = Example { binary: "tracecore-c", features: "c", ..BENCH };
+const CORTEX_M4: Example = costs("cortex-m4", Board::MPS2);
+const CORTEX_M0: Example = Example { shift: Some(7), ..costs("cortex-m0", Board::MICROBIT) };
+const RISCV64: Example = costs("riscv64", Board::RISCV64);
 
-pub(super) fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
-    let mut values = reported("tracecore", tracehost)?;
-    values.extend(reported("tracecore-wire", tracehost)?);
-    values.extend(reported("tracecore-c", tracehost)?);
+/// Each build of the benchmark's firmware that has code of its own.
+pub const FIRMWARE: [Example; 6] =
+    [FROM_C, CORTEX_M4, CORTEX_M0, RISCV64, costs("board", Board::MPS2), peers::FIRMWARE];
+
+/// Each program, and what is added to the names of its metrics.
+const PROGRAMS: [(Example, &str); 8] = [
+    (CORTEX_M4, ""),
+    (Example { binary: "tracecore-wire", ..BENCH }, ""),
+    (FROM_C, ""),
+    (CORTEX_M0, "_cortex_m0"),
+    (RISCV64, "_riscv64"),
+    (Example { features: "cortex-m4,full", ..CORTEX_M4 }, "_full"),
+    (Example { features: "cortex-m4,overwrite", ..CORTEX_M4 }, "_overwrite"),
+    (Example { profile: "size-no-lto", ..CORTEX_M4 }, "_size_no_lto"),
+];
+
+const fn costs(program: &'static str, board: Board) -> Example {
+    Example { binary: program, features: program, ..Example::new("costs", board) }
+}
+
+/// Every figure of the recorder that does not depend on this machine.
+pub fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
+    let mut values = BTreeMap::new();
+    for (example, suffix) in PROGRAMS {
+        let reported = reported(&example, suffix, tracehost)?;
+        values.extend(reported.into_iter().map(|(metric, value)| (metric + suffix, value)));
+    }
     values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
-    values.insert("masked".into(), steps::longest_masked(&program("tracecore-steps").0)? as f64);
-    Ok(values.into_iter().map(|(metric, value)| Figure::new(metric, "tracecore", value)).collect())
+    let others = worst::measure()?.into_iter().chain(sizes::measure()?);
+    values.extend(others.map(|(metric, value)| (metric.into(), value)));
+    // A timer's tick makes the last hundredths of an instruction noise.
+    let round = |metric: &str, value: f64| {
+        if metric == "wire_bytes" { value } else { (value * 10.0).round() / 10.0 }
+    };
+    Ok(values
+        .iter()
+        .map(|(metric, &value)| Figure::new(metric, "tracecore", round(metric, value)))
+        .collect())
 }
 
-pub(super) fn program(binary: &'static str) -> (Example, std::path::PathBuf) {
-    (
-        Example { binary, features: if binary.ends_with("-c") { "c" } else { "" }, ..FIRMWARE },
-        paths::target().join("bench").join(binary),
-    )
-}
-
-/// The figures that a program prints, once its trace has proved that it recorded every event.
-fn reported(binary: &'static str, tracehost: &Tracehost) -> Result<BTreeMap<String, f64>> {
-    let (example, folder) = program(binary);
-    let json = process::output(
-        tracehost.decode(&example.run_in(&folder)?).args(["--format", "json", "--strict"]),
-    )?;
+/// The figures that a program prints, once its trace has accounted for every event.
+fn reported(
+    example: &Example,
+    suffix: &str,
+    tracehost: &Tracehost,
+) -> Result<BTreeMap<String, f64>> {
+    let folder = paths::target().join("bench").join(format!("{}{suffix}", example.binary));
+    let json =
+        process::output(tracehost.decode(&example.run_in(&folder)?).args(["--format", "json"]))?;
     let run = &serde_json::from_str::<Value>(&json)?["runs"][0];
     let figure = |line: &Value| {
         line.as_str()?
@@ -42,11 +72,14 @@ fn reported(binary: &'static str, tracehost: &Tracehost) -> Result<BTreeMap<Stri
     };
     let mut values: BTreeMap<_, f64> =
         run["console"].as_array().context("no console")?.iter().filter_map(figure).collect();
+    let meant_to_be_lost = match suffix {
+        "_full" => &run["loss"]["dropped"],
+        "_overwrite" => &run["loss"]["overwritten"],
+        _ => &Value::from(0),
+    };
+    let counted =
+        run["events"].as_f64().zip(meant_to_be_lost.as_f64()).map(|(kept, lost)| kept + lost);
     let attempted = values.remove("events");
-    ensure!(
-        attempted == run["events"].as_f64(),
-        "{binary} recorded {} of {attempted:?} events",
-        run["events"]
-    );
+    ensure!(attempted == counted, "{} holds {counted:?} of {attempted:?} events", folder.display());
     Ok(values)
 }

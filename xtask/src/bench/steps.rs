@@ -1,21 +1,45 @@
 //! Follows a Cortex-M program one instruction at a time.
 
 use crate::examples::Example;
-use crate::{board, paths, process};
+use crate::{board, process};
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-/// The most instructions in a row that `binary` runs with interrupts masked.
-pub(super) fn longest_masked(example: &Example) -> Result<u32> {
-    let folder = paths::target().join("bench").join(example.binary);
-    longest_masked_in(example, &example.build(&folder)?, &folder)
+/// The state of the core before one instruction.
+pub(super) struct Step {
+    registers: [u32; 16],
+    pub(super) is_in_handler: bool,
 }
 
-/// The same for a program that is already built. Its log goes in `folder`.
-pub(super) fn longest_masked_in(example: &Example, elf: &Path, folder: &Path) -> Result<u32> {
+impl Step {
+    pub(super) fn sp(&self) -> u32 {
+        self.registers[13]
+    }
+
+    pub(super) fn lr(&self) -> u32 {
+        self.registers[14]
+    }
+
+    pub(super) fn pc(&self) -> u32 {
+        self.registers[15]
+    }
+
+    /// From one entry of QEMU's log, less its first four characters.
+    fn parse(entry: &str) -> Option<Self> {
+        let value = |word: &str| u32::from_str_radix(word.rsplit('=').next()?, 16).ok();
+        let registers: Vec<_> = entry.split_whitespace().take(16).filter_map(value).collect();
+        Some(Self {
+            registers: registers.try_into().ok()?,
+            is_in_handler: entry.contains("handler"),
+        })
+    }
+}
+
+/// Runs a program that is already built. Its log goes in `folder`.
+pub(super) fn follow(example: &Example, elf: &Path, folder: &Path) -> Result<Vec<Step>> {
     let log = folder.join("steps.log");
     let mut qemu = example.emulator(elf)?;
     let help = process::output(Command::new(qemu.get_program()).arg("-help"))?;
@@ -26,31 +50,27 @@ pub(super) fn longest_masked_in(example: &Example, elf: &Path, folder: &Path) ->
     });
     qemu.args(["-d", "cpu,nochain", "-D"]).arg(&log);
     board::capture(qemu, &folder.join("capture.trace"))?;
-
-    let contents = fs::read(elf)?;
-    let file = object::File::parse(&*contents)?;
-    let text = file.section_by_name(".text").context("the program has no code")?;
-    let steps = registers(&fs::read_to_string(log)?);
+    let steps: Vec<_> = fs::read_to_string(&log)?.split("R00=").filter_map(Step::parse).collect();
+    fs::remove_file(log)?;
     ensure!(!steps.is_empty(), "QEMU logged no instruction");
+    Ok(steps)
+}
+
+/// The most instructions in a row that ran with interrupts masked.
+pub(super) fn longest_masked(steps: &[Step], file: &object::File) -> Result<u32> {
+    let text = file.section_by_name(".text").context("the program has no code")?;
     let (mut masks, mut stretch, mut longest) = ([0; 3], 0, 0);
-    for registers in steps {
-        let code = text.data_range(registers[15].into(), 4)?.unwrap_or(&[0; 4]);
+    for step in steps {
+        let code = text.data_range(step.pc().into(), 4)?.unwrap_or(&[0; 4]);
         follow_masks(
             [0, 2].map(|at| u16::from_le_bytes([code[at], code[at + 1]])),
-            &registers,
+            &step.registers,
             &mut masks,
         );
         stretch = if masks == [0; 3] { 0 } else { stretch + 1 };
         longest = longest.max(stretch);
     }
     Ok(longest)
-}
-
-/// The sixteen registers before each instruction.
-fn registers(log: &str) -> Vec<[u32; 16]> {
-    let value =
-        |word: &str| u32::from_str_radix(word.strip_prefix('R')?.split_once('=')?.1, 16).ok();
-    log.split_whitespace().filter_map(value).collect::<Vec<_>>().as_chunks().0.to_vec()
 }
 
 /// QEMU does not log PRIMASK, BASEPRI and FAULTMASK, so this applies the instructions that set them.

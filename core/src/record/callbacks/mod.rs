@@ -154,7 +154,7 @@ fn running_context() -> u32 {
     let Some(ring) = calls::current_ring() else { return 1 };
     let (header, task) = (ring.header, ring.header.task.load::<u64>());
     let parts =
-        [core::ptr::from_ref(header).addr() as u32, task as u32, header.depth.load(Relaxed)];
+        [core::ptr::from_ref(header).addr() as u32, task as u32, header.depth.load(Relaxed).into()];
     parts
         .into_iter()
         .fold(0u32, |hash, part| hash.wrapping_mul(0x9E37_79B1).wrapping_add(part))

@@ -3,20 +3,19 @@
 mod count;
 mod sources;
 
-use super::{Figure, steps};
+use super::{Figure, sizes, steps};
 use crate::board::{self, Board};
 use crate::examples::{self, Example};
+use crate::paths;
 use crate::tracehost::Tracehost;
-use crate::{paths, setup};
 use anyhow::{Context, Result, ensure};
 use count::Count;
-use object::{Object, ObjectSegment};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The package that holds a program for each peer.
-pub const FIRMWARE: Example = Example::new("peers", Board::MPS2);
+pub(super) const FIRMWARE: Example = Example::new("peers", Board::MPS2);
 
 /// Each subject, a feature that makes a variant of it, and the reader of its trace.
 const PEERS: [(&str, &str, Count); 5] = [
@@ -37,8 +36,10 @@ enum Workload {
 
 pub(super) fn measure(_: &Tracehost) -> Result<Vec<Figure>> {
     let sources = sources::fetch()?;
-    let flash =
-        |binary, feature| flash(&build(binary, &format!("size,{feature}"), "size", &sources)?);
+    let flash = |binary, feature| -> Result<f64> {
+        let elf = build(binary, &format!("size,{feature}"), "size", &sources)?;
+        Ok(sizes::flash(&object::File::parse(&*fs::read(elf)?)?))
+    };
     let (empty, mut figures) = (flash("empty", "")?, Vec::new());
     for (subject, feature, count) in PEERS {
         let mut values = measured(&build(subject, feature, "release", &sources)?, count)
@@ -55,15 +56,13 @@ pub(super) fn measure(_: &Tracehost) -> Result<Vec<Figure>> {
 fn build(
     binary: &str,
     features: &str,
-    profile: &str,
+    profile: &'static str,
     sources: &[(&str, PathBuf)],
 ) -> Result<PathBuf> {
-    let mut cargo = setup::cross_cargo("build", FIRMWARE.board.target)?;
-    cargo.current_dir(paths::firmware()).env("CARGO_TARGET_DIR", paths::target().join("firmware"));
+    let mut cargo = Example { profile, ..FIRMWARE }.cargo("build")?;
     // As much room as the other peers have.
     cargo.envs(sources.iter().cloned()).env("DEFMT_RTT_BUFFER_SIZE", (128 << 10).to_string());
-    cargo.args([examples::MESSAGES, "--locked", "--package", FIRMWARE.package, "--bin", binary]);
-    cargo.args(["--profile", profile, "--features", features]);
+    cargo.args([examples::MESSAGES, "--bin", binary, "--features", features]);
     let folder = paths::target().join("bench").join(binary);
     examples::build_and_copy(&mut cargo, &folder.join(profile).with_extension("elf"))
 }
@@ -80,7 +79,8 @@ fn measured(elf: &Path, count: Count) -> Result<BTreeMap<String, f64>> {
     // The peers serialise as they record, so nothing is left for a drain.
     values.insert("record_and_drain".into(), values["record_span_edge"]);
     values.insert("wire_bytes".into(), run(Workload::Wire)?.1);
-    let masked = steps::longest_masked_in(&example(Workload::Steps), elf, folder)?;
+    let steps = steps::follow(&example(Workload::Steps), elf, folder)?;
+    let masked = steps::longest_masked(&steps, &object::File::parse(&*fs::read(elf)?)?)?;
     verified(&capture, elf, count)?;
     values.insert("masked".into(), masked.into());
     Ok(values)
@@ -98,13 +98,4 @@ fn verified(capture: &Path, elf: &Path, count: Count) -> Result<(BTreeMap<String
     let (attempted, recorded) = (values.remove("events"), count(trace, elf)? as f64);
     ensure!(attempted == Some(recorded), "it recorded {recorded} of {attempted:?} events");
     Ok((values, trace.len() as f64 / recorded))
-}
-
-/// The bytes that a programmer would write to the chip.
-fn flash(elf: &Path) -> Result<f64> {
-    let contents = fs::read(elf)?;
-    Ok(object::File::parse(&*contents)?
-        .segments()
-        .map(|segment| segment.file_range().1 as f64)
-        .sum())
 }
