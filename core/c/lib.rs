@@ -5,13 +5,14 @@
 use cortex_m as _;
 #[cfg(all(target_arch = "riscv32", not(target_has_atomic = "32")))]
 use riscv as _;
+#[allow(unused_imports, reason = "not every clock needs a rate")]
 use tracecore::clock::{Clock, ClockSpec, Rate};
 
 include!(concat!(env!("OUT_DIR"), "/recorder.rs"));
 
+#[allow(dead_code, reason = "only some builds call them")]
 unsafe extern "C" {
     safe fn tracecore_read_clock() -> u64;
-    #[allow(dead_code, reason = "only several cores need it")]
     safe fn tracecore_core_id() -> usize;
 }
 

@@ -24,8 +24,9 @@ const PAGE: &str = "host/src/output/html/page";
 
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {
-    for workspace in
-        [paths::root(), &paths::firmware(), &paths::fixtures(), &paths::root().join("core/c")]
+    let (c_library, c_sources) =
+        (paths::root().join("core/c"), paths::firmware().join("c-sources"));
+    for workspace in [paths::root(), &paths::firmware(), &paths::fixtures(), &c_library, &c_sources]
     {
         process::run(process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]))?;
     }

@@ -11,7 +11,8 @@ const CLOCK: Mcycle = Mcycle::in_machine_mode(Rate::hz(1_000_000_000));
 
 tracecore::recorder! { clock: CLOCK, bytes: 128 << 10 }
 
-riscv_board::entry!(main);
+// The figures need the floating-point unit, which is off at reset.
+riscv_board::entry!(main, "li t0, 1 << 13", "csrs mstatus, t0");
 
 extern "C" fn main() -> ! {
     Stopwatch { now: || CLOCK.read() as u32, per_tick: 1.0, calls: 4000 }
