@@ -3,9 +3,11 @@
 use crate::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER, crc32};
 
 /// With the ring's header, this is all the RAM that tracing needs beside the slots.
-pub(super) const CAPACITY: usize = 181;
+const CAPACITY: usize = 181;
 /// Where a packet must end.
 pub(super) const PACKET_END: usize = CAPACITY - CRC_BYTES;
+/// The longest head and time of a record: varints of 20 and 26 bits.
+pub(super) const EDGE_BYTES: usize = 7;
 
 pub(crate) struct Frame {
     pub(super) bytes: [u8; CAPACITY],
@@ -60,6 +62,16 @@ impl Frame {
             value >>= 7;
         }
         self.put(at, value as u8)
+    }
+
+    /// `None` if it does not fit. It may try the CRC's place, so that packets fill up.
+    #[inline(always)]
+    pub(super) fn put_edge(&mut self, at: usize, tag: u32, delta: u32) -> Option<usize> {
+        if at > CAPACITY - EDGE_BYTES {
+            return None;
+        }
+        let at = self.put_short_varint(at, tag);
+        Some(self.put_short_varint(at, delta)).filter(|&end| end <= PACKET_END)
     }
 
     /// Makes a frame of the packet that ends at `end`.

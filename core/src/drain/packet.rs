@@ -1,6 +1,6 @@
 //! Builds one packet: a header from the ring's cursor, what is due to repeat, then records.
 
-use super::frame::{Frame, PACKET_END};
+use super::frame::{EDGE_BYTES, Frame, PACKET_END};
 use crate::clock::epoch::STAMP_BITS;
 use crate::ring::Ring;
 use crate::ring::read::Cursor;
@@ -15,9 +15,7 @@ const SETUP_EVERY: u32 = 16;
 /// One run-time name repeats once in so many packets.
 const NAME_EVERY: u32 = 4;
 
-/// The longest head and time of a record: varints of 20 and 26 bits.
-const EDGE_BYTES: usize = 7;
-/// The same with a length, or with a change of context.
+/// The longest head, time and detail of a record.
 const PREAMBLE_BYTES: usize = EDGE_BYTES + 2;
 
 /// With every field at its longest.
@@ -128,37 +126,35 @@ impl<'a> Packet<'a> {
     /// Copies records until the packet is full, one is unfinished, or a checkpoint begins the next.
     #[inline(always)]
     fn write_records(&mut self) {
-        let (ring, site_base) = (self.ring, self.cursor.at.context >> 12);
-        let (mut end, mut tail, mut last_stamp) = (self.end, self.cursor.tail, self.cursor.stamp);
-        let mut events = 0u32;
-        while end <= PACKET_END - EDGE_BYTES {
-            let Some((label, stamp)) = ring.read_slot(tail) else { break };
-            let tag = label.operand().wrapping_sub(site_base) & TAG_MASK;
-            let delta = stamp.wrapping_sub(last_stamp) & STAMP_MASK;
-            if label.is_bare_edge() {
-                end = self.frame.put_short_varint(end, tag);
-                end = self.frame.put_short_varint(end, delta);
-                tail = tail.wrapping_add(STEP);
-                events += 1;
-            } else {
-                self.end = end;
-                let Some(next) = self.write_uncommon(tail, label, tag, delta) else { break };
-                (end, tail) = (self.end, next);
-                events += u32::from(label.is_event());
+        let mut place = Place { end: self.end, tail: self.cursor.tail, stamp: self.cursor.stamp };
+        let (site_base, mut events) = (self.cursor.at.context >> 12, 0u32);
+        loop {
+            if !cfg!(built_for_size) {
+                let before = place.tail;
+                place.write_edges(self.frame, self.ring, site_base);
+                events += place.tail.wrapping_sub(before) / STEP;
             }
-            last_stamp = stamp;
+            self.end = place.end;
+            let Some((label, stamp)) = self.ring.read_slot(place.tail) else { break };
+            let (tag, delta) = place.tag_and_delta(label, stamp, site_base);
+            let Some(tail) = self.write_record(place.tail, label, tag, delta) else { break };
+            place = Place { end: self.end, tail, stamp };
+            events += u32::from(label.is_event());
         }
         // No checkpoint came between, so all these stamps lie in one slice of time.
-        let elapsed = last_stamp.wrapping_sub(self.cursor.stamp) & STAMP_MASK;
+        let elapsed = place.stamp.wrapping_sub(self.cursor.stamp) & STAMP_MASK;
         self.cursor.at.ticks = self.cursor.at.ticks.wrapping_add(elapsed.into());
         self.cursor.events = self.cursor.events.wrapping_add(events.into());
-        (self.end, self.cursor.tail, self.cursor.stamp) = (end, tail, last_stamp);
+        (self.cursor.tail, self.cursor.stamp) = (place.tail, place.stamp);
     }
 
-    /// Writes any record but a bare edge, and follows the running context. Returns the next position.
-    #[cfg_attr(built_for_size, inline(always))]
-    #[cfg_attr(not(built_for_size), inline(never))]
-    fn write_uncommon(&mut self, position: u32, label: Label, tag: u32, delta: u32) -> Option<u32> {
+    /// Writes any record, and follows the running context. Returns the next position.
+    #[inline(always)]
+    fn write_record(&mut self, position: u32, label: Label, tag: u32, delta: u32) -> Option<u32> {
+        if label.is_bare_edge() {
+            self.end = self.frame.put_edge(self.end, tag, delta)?;
+            return Some(position.wrapping_add(STEP));
+        }
         let length = if label.has_payload() { self.ring.payload_length(position)? } else { 0 };
         let (operand, mut context) = (label.operand(), self.cursor.at.context);
         let (head, detail) = if let Some(depth) = label.depth() {
@@ -192,6 +188,40 @@ impl<'a> Packet<'a> {
         }
         (self.end, self.cursor.at.context) = (start + length, context);
         Some(next)
+    }
+}
+
+/// How far the copying has come, in the frame, in the ring and in time.
+struct Place {
+    end: usize,
+    tail: u32,
+    stamp: u32,
+}
+
+impl Place {
+    /// A loop for the commonest records alone, small enough to stay in registers.
+    #[inline(never)]
+    fn write_edges(&mut self, frame: &mut Frame, ring: Ring, site_base: u32) {
+        let (slots, lap) = ring.rest_of_lap(self.tail);
+        let mut place = Self { ..*self };
+        for slot in slots {
+            let Some((label, stamp)) = slot.read(lap).filter(|(label, _)| label.is_bare_edge())
+            else {
+                break;
+            };
+            let (tag, delta) = place.tag_and_delta(label, stamp, site_base);
+            let Some(end) = frame.put_edge(place.end, tag, delta) else { break };
+            place = Self { end, tail: place.tail.wrapping_add(STEP), stamp };
+        }
+        *self = place;
+    }
+
+    #[inline(always)]
+    fn tag_and_delta(&self, label: Label, stamp: u32, site_base: u32) -> (u32, u32) {
+        (
+            label.operand().wrapping_sub(site_base) & TAG_MASK,
+            stamp.wrapping_sub(self.stamp) & STAMP_MASK,
+        )
     }
 }
 

@@ -85,7 +85,7 @@ fn change_context(operand: u32, step: i32) {
 #[inline(always)]
 pub(super) fn move_depth(step: i32) -> Option<u32> {
     let header = calls::current_ring()?.header;
-    let depth = (i32::from(header.depth.load(Relaxed)) + step).clamp(0, 255) as u32;
+    let depth = (i32::from(header.depth.load(Relaxed)) + step).max(0) as u32;
     header.depth.store(depth as u8, Relaxed);
     Some(depth.min(Context::DEPTH))
 }

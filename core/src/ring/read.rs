@@ -2,7 +2,7 @@
 
 use super::Ring;
 use super::header::{Checkpoint, FLAGS};
-use super::slot::{BYTES_PER_SLOT, LAP_BITS, LAP_MASK, Label, PAYLOAD_SHIFT, STEP};
+use super::slot::{BYTES_PER_SLOT, Label, PAYLOAD_SHIFT, STEP, Slot};
 use crate::wire::MAX_PAYLOAD;
 use bytemuck::{Pod, Zeroable};
 use core::sync::atomic::Ordering::{Relaxed, Release};
@@ -21,7 +21,7 @@ pub(crate) struct Cursor {
     pub(crate) events: u64,
 }
 
-impl Ring<'_> {
+impl<'a> Ring<'a> {
     #[inline(always)]
     pub(crate) fn tail(self) -> u32 {
         self.header.limit.load(Relaxed).wrapping_sub(self.usable())
@@ -48,9 +48,13 @@ impl Ring<'_> {
     /// The label and the second word at `position`, if both were written in its lap.
     #[inline(always)]
     pub(crate) fn read_slot(self, position: u32) -> Option<(Label, u32)> {
-        let (slot, lap) = (self.slot(position), self.lap(position));
-        let (first, second) = (slot.0[0].load(Relaxed) ^ lap, slot.0[1].load(Relaxed) ^ lap);
-        ((first | second) & LAP_MASK == 0).then_some((Label(first), second >> LAP_BITS))
+        self.slot(position).read(self.lap(position))
+    }
+
+    /// The slots from `position` to the end of the ring, and their lap.
+    #[inline(always)]
+    pub(crate) fn rest_of_lap(self, position: u32) -> (&'a [Slot], u32) {
+        (self.slots.get(self.index(position)..).unwrap_or_default(), self.lap(position))
     }
 
     /// The length of the payload of the record at `position`, if its first slot is there.

@@ -10,10 +10,20 @@
 
 use crate::port::Word;
 use crate::wire::code;
+use core::sync::atomic::Ordering::Relaxed;
 
 #[derive(Default)]
 #[repr(C, align(8))]
 pub(crate) struct Slot(pub(super) [Word; 2]);
+
+impl Slot {
+    /// The label and the second word, if both were written in `lap`.
+    #[inline(always)]
+    pub(crate) fn read(&self, lap: u32) -> Option<(Label, u32)> {
+        let (first, second) = (self.0[0].load(Relaxed) ^ lap, self.0[1].load(Relaxed) ^ lap);
+        ((first | second) & LAP_MASK == 0).then_some((Label(first), second >> LAP_BITS))
+    }
+}
 
 /// Positions count in these steps, which leaves the head's low bits free for flags.
 pub(crate) const STEP: u32 = 16;

@@ -213,21 +213,17 @@ impl Ring<'_> {
         mut second: u32,
         payload: &[u8],
     ) -> u32 {
-        let mut left = if label.has_payload() { payload.len() as isize + 1 } else { 0 };
-        let (mut next, mut bytes) = (payload.len() as u8, payload.iter());
+        let (mut rest, mut is_first) = (label.has_payload().then_some(payload), true);
         loop {
             self.fill(position, label, second);
             position = position.wrapping_add(STEP);
-            if left <= 0 {
-                return position;
-            }
-            let mut six = 0u64;
-            for _ in 0..BYTES_PER_SLOT {
-                six = six >> 8 | u64::from(next) << 40;
-                next = bytes.next().map_or(0, |&byte| byte);
+            let Some(bytes) = rest else { return position };
+            let (mut six, mut taken) = (first_six(bytes), BYTES_PER_SLOT);
+            if core::mem::take(&mut is_first) {
+                (six, taken) = (six << 8 | bytes.len() as u64, taken - 1);
             }
             (label, second) = (Label::more(six as u32), ((six >> 24) as u32) << PAYLOAD_SHIFT);
-            left -= BYTES_PER_SLOT as isize;
+            rest = bytes.get(taken..).filter(|rest| !rest.is_empty());
         }
     }
 
@@ -286,5 +282,20 @@ impl Ring<'_> {
         if self.refused() != before {
             mark_loss(self);
         }
+    }
+}
+
+/// As a little-endian number, with zeros for any that are missing.
+#[inline(always)]
+fn first_six(bytes: &[u8]) -> u64 {
+    match bytes {
+        &[a, b, c, d, e, f, ..] if !cfg!(built_for_size) => {
+            u64::from_le_bytes([a, b, c, d, e, f, 0, 0])
+        }
+        _ => bytes
+            .get(..BYTES_PER_SLOT)
+            .unwrap_or(bytes)
+            .iter()
+            .rfold(0, |six, &byte| six << 8 | u64::from(byte)),
     }
 }

@@ -47,8 +47,9 @@ macro_rules! ten {
         fn own() {
             #[cfg(feature = $feature)]
             let _kept = $site;
+            // No two may be alike, or the compiler would merge those that have no site.
             elsewhere($number);
-            elsewhere($number);
+            elsewhere($feature.len() as u32);
         }
         own();
     })*};

@@ -15,17 +15,15 @@ fn main() -> ! {
     mps2::start_clock();
     tracecore::start();
     let (mut drain, mut memory) = (Drain::take().unwrap(), Memory::default());
-    let mut empty = || {
-        while poll(&mut drain, &mut memory) == Progress::Sent {}
-        let Ok(()) = drain.flush(&mut memory);
-    };
     // Each kind overflows the ring, so that its next record must bring a full checkpoint.
     let kinds: [(fn(u32), u32); 4] = [(edges, 130), (value, 130), (longest, 15), (handler, 130)];
     for (record, count) in kinds {
         (0..count).for_each(record);
-        empty();
+        while poll(&mut drain, &mut memory) == Progress::Sent {}
         record(0);
     }
+
+    let Ok(()) = drain.flush(&mut memory);
 
     mps2::enable(Interrupt::TIMER0, 1);
     Timer::TIMER0.start(12);
