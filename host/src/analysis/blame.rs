@@ -75,7 +75,7 @@ impl Ledger {
 
 impl Blame {
     /// Gives each of the run's timings whose name one of `patterns` matches its worst instances.
-    pub(crate) fn finish_run(&mut self, view: View, patterns: &[String], run: &mut Run) {
+    pub(crate) fn finish_run(&mut self, view: &View, patterns: &[String], run: &mut Run) {
         let mut worst = std::mem::take(self).worst;
         for timing in run
             .timing
@@ -107,13 +107,13 @@ impl Blame {
 }
 
 impl Observer for Blame {
-    fn event(&mut self, _: View, event: &Event, _: Option<ContextId>) {
+    fn event(&mut self, _: &View, event: &Event, _: Option<ContextId>) {
         if matches!(event.kind, Kind::Gap { .. }) {
             self.contexts.iter_mut().for_each(|(_, meanwhile)| *meanwhile = Ledger::default());
         }
     }
 
-    fn segment(&mut self, view: View, Segment { core, activity, begin, end }: Segment) {
+    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
         let (Activity::Running(runner), false) = (activity, view.catalog[core].is_lane) else {
             return;
         };
@@ -131,13 +131,13 @@ impl Observer for Blame {
         }
     }
 
-    fn spell(&mut self, _: View, spell: Spell) {
+    fn spell(&mut self, _: &View, spell: Spell) {
         if matches!(spell.condition, Condition::Blocked(..)) {
             entry(&mut self.contexts, spell.context.0).1.note_block(spell);
         }
     }
 
-    fn takeover(&mut self, view: View, id: ContextId) {
+    fn takeover(&mut self, view: &View, id: ContextId) {
         let (job, meanwhile) = entry(&mut self.contexts, id.0);
         if meanwhile.entries.is_empty() && meanwhile.longest_block.is_none() {
             return;
@@ -150,7 +150,7 @@ impl Observer for Blame {
         context.open_spans().iter().for_each(|span| self.ledger(span).absorb(&meanwhile));
     }
 
-    fn span(&mut self, view: View, closed: &ClosedSpan) {
+    fn span(&mut self, view: &View, closed: &ClosedSpan) {
         let (span, name) = (closed.span, view.catalog[closed.span.site].name);
         let ledger = self.spans.remove(&(span.core, span.serial)).unwrap_or_default();
         let &ClosedSpan { context, begin, end, net, own, complete: true, .. } = closed else {
@@ -170,7 +170,7 @@ impl Observer for Blame {
         );
     }
 
-    fn job(&mut self, view: View, Job { context, release: begin, end, net, own, complete }: Job) {
+    fn job(&mut self, view: &View, Job { context, release: begin, end, net, own, complete }: Job) {
         let (ledger, _) = std::mem::take(entry(&mut self.contexts, context.0));
         if complete {
             let core = view.contexts[context].core;
@@ -182,7 +182,7 @@ impl Observer for Blame {
     }
 }
 
-fn instance(view: View, kept: &Kept) -> Instance {
+fn instance(view: &View, kept: &Kept) -> Instance {
     let part = |kind, name: &str, nanos: Nanos, count| Part {
         kind,
         name: name.into(),

@@ -19,13 +19,16 @@ pub(super) struct CrashWatch {
 impl CrashWatch {
     #[inline(always)]
     pub(super) fn remember(&mut self, event: &Event, context: Option<ContextId>) {
-        self.recent[self.count % LAST_EVENTS] = Some((event.clone(), context));
+        let place =
+            self.recent[self.count % LAST_EVENTS].get_or_insert_with(|| (event.clone(), None));
+        event.copy_to(&mut place.0);
+        place.1 = context;
         self.count += 1;
     }
 
     pub(super) fn fault(
         &mut self,
-        view: View,
+        view: &View,
         event: &Event,
         fault: &Fault,
         context: Option<ContextId>,

@@ -1,22 +1,56 @@
 //! Percentiles to within 0.05%.
 //!
-//! A bucket holds the values that share their leading 11 bits, and only buckets in use take
-//! memory. `hdrhistogram` is dense: at this precision it takes about 100 KiB a name.
+//! A bucket holds the values that share their leading 11 bits, and memory goes by the buckets in
+//! use. `hdrhistogram` is dense: at this precision it takes about 100 KiB a name.
 
 use rustc_hash::FxHashMap;
 
 const KEPT_BITS: u32 = 11;
+/// The dense part may take so many bytes for each bucket that the map has.
+const DENSE_PER_BUCKET: usize = 64;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+const BATCH: usize = 16;
+
+/// A bucket's count is the sum of three parts, which go by its number.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Histogram {
-    /// By the lowest value of each bucket.
-    counts: FxHashMap<u64, u64>,
+    sparse: FxHashMap<u16, u64>,
+    /// A byte each, so that many busy names fit in the cache. It carries over into `sparse`.
+    dense: Vec<u8>,
+    /// The latest values' buckets. Counting them together lets their cache misses overlap.
+    batch: [u16; BATCH],
+    batched: usize,
 }
 
 impl Histogram {
     #[inline(always)]
     pub(crate) fn add(&mut self, value: u64) {
-        *self.counts.entry(value & !(width(value) - 1)).or_default() += 1;
+        let shift = (64 - value.leading_zeros()).saturating_sub(KEPT_BITS);
+        self.batch[self.batched] = (shift << (KEPT_BITS - 1)) as u16 + (value >> shift) as u16;
+        self.batched += 1;
+        if self.batched == BATCH {
+            self.count_batch();
+        }
+    }
+
+    #[inline(never)]
+    fn count_batch(&mut self) {
+        self.batched = 0;
+        for bucket in self.batch.map(usize::from) {
+            match self.dense.get_mut(bucket) {
+                Some(count) if *count < u8::MAX => *count += 1,
+                _ => self.add_sparse(bucket),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn add_sparse(&mut self, bucket: usize) {
+        let carry = self.dense.get_mut(bucket).map_or(0, std::mem::take);
+        *self.sparse.entry(bucket as u16).or_default() += 1 + u64::from(carry);
+        if (self.dense.len()..self.sparse.len() * DENSE_PER_BUCKET).contains(&bucket) {
+            self.dense.resize(bucket + 1, 0);
+        }
     }
 
     /// The middle of the bucket of the `rank`th smallest value.
@@ -29,15 +63,32 @@ impl Histogram {
         found.map_or(0, |(lowest, _)| lowest + width(lowest) / 2)
     }
 
+    /// Each bucket's lowest value and its count, in order.
     pub(crate) fn buckets(&self) -> Vec<(u64, u64)> {
-        let mut buckets: Vec<_> =
-            self.counts.iter().map(|(&lowest, &count)| (lowest, count)).collect();
-        buckets.sort_unstable();
-        buckets
+        let dense = (0..u16::MAX).zip(&self.dense).filter(|(_, count)| **count > 0);
+        let mut buckets: Vec<_> = dense
+            .map(|(bucket, &count)| (bucket, count.into()))
+            .chain(self.sparse.iter().map(|(&bucket, &count)| (bucket, count)))
+            .chain(self.batch[..self.batched].iter().map(|&bucket| (bucket, 1)))
+            .map(|(bucket, count)| (lowest(bucket), count))
+            .collect();
+        buckets.sort_by_key(|&(lowest, _)| lowest);
+        let parts = buckets.chunk_by(|a, b| a.0 == b.0);
+        parts.map(|parts| (parts[0].0, parts.iter().map(|(_, count)| count).sum())).collect()
     }
 }
 
-#[inline(always)]
+impl PartialEq for Histogram {
+    fn eq(&self, other: &Self) -> bool {
+        self.buckets() == other.buckets()
+    }
+}
+
+fn lowest(bucket: u16) -> u64 {
+    let shift = (bucket >> (KEPT_BITS - 1)).saturating_sub(1);
+    u64::from(bucket - (shift << (KEPT_BITS - 1))) << shift
+}
+
 fn width(value: u64) -> u64 {
     1 << (64 - value.leading_zeros()).saturating_sub(KEPT_BITS)
 }

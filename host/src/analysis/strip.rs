@@ -16,8 +16,17 @@ impl<const BUCKETS: usize> Strip<BUCKETS> {
         (self.origin, 1 << self.shift, &self.active)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, begin: Nanos, end: Nanos) {
+        // In a long run, nearly every stretch lies inside one bucket.
+        let [first, last] = [begin, end].map(|time| (time - self.origin) >> self.shift);
+        match self.active.get_mut(first as usize) {
+            Some(active) if first == last && begin <= end => *active += (end - begin) as u64,
+            _ => self.spread(begin, end),
+        }
+    }
+
+    fn spread(&mut self, begin: Nanos, end: Nanos) {
         if self.active.is_empty() {
             self.origin = begin;
         }

@@ -19,7 +19,6 @@ use crate::model::observer::{
 };
 use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
 use crate::trace::event::{Event, GapCause, Kind, Reason, RunFacts};
-use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use tracecore::wire::{Setup, SiteText};
@@ -44,7 +43,8 @@ pub(crate) struct Summarizer {
 struct Tally {
     events: u64,
     cores: Vec<CoreLoad>,
-    contexts: FxHashMap<(ContextId, CoreId), (u64, Strip)>,
+    /// By context id.
+    contexts: Vec<RunTimes>,
     /// By name id.
     spans: Vec<Option<Box<SpanTally>>>,
     /// By context id.
@@ -59,6 +59,9 @@ struct Tally {
     console_lines: u64,
     console: VecDeque<String>,
 }
+
+/// How long and when a context ran, in the order of the cores.
+type RunTimes = Vec<(CoreId, u64, Strip)>;
 
 #[derive(Default)]
 struct SpanTally {
@@ -85,7 +88,7 @@ impl Summarizer {
 
     /// Sees each event, whatever the filter.
     #[inline(always)]
-    pub(crate) fn count(&mut self, view: View, event: &Event) {
+    pub(crate) fn count(&mut self, view: &View, event: &Event) {
         self.all_events += u64::from(event.kind.is_counted());
         if matches!(event.kind, Kind::Instant(site) if view.catalog[site].kind == SiteText::PROBE) {
             self.probes.add(event.core, view.cores[event.core.0 as usize].events, event.time);
@@ -93,14 +96,14 @@ impl Summarizer {
     }
 
     #[inline(always)]
-    fn spans(&mut self, view: View, site: SiteId) -> &mut SpanTally {
+    fn spans(&mut self, view: &View, site: SiteId) -> &mut SpanTally {
         entry(&mut self.tally.spans, view.catalog[site].name.0).get_or_insert_default()
     }
 }
 
 impl Observer for Summarizer {
     #[inline(always)]
-    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         if let Kind::Begin(site) = event.kind {
             let gaps = self.tally.gaps;
             self.spans(view, site).rhythm.release(event.time, gaps);
@@ -137,7 +140,8 @@ impl Observer for Summarizer {
         }
     }
 
-    fn segment(&mut self, view: View, Segment { core, activity, begin, end }: Segment) {
+    #[inline(always)]
+    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
         let (load, length) = (entry(&mut self.tally.cores, core.0), (end - begin) as u64);
         if activity != Activity::Unknown {
             load.covers_ns = Some([load.covers_ns.map_or(begin, |[first, _]| first), end]);
@@ -145,7 +149,14 @@ impl Observer for Summarizer {
         match activity {
             Activity::Running(context) => {
                 load.busy_ns += if view.catalog[core].is_lane { 0 } else { length };
-                let (run_ns, strip) = self.tally.contexts.entry((context, core)).or_default();
+                let times = entry(&mut self.tally.contexts, context.0);
+                let place =
+                    times.binary_search_by_key(&core, |own| own.0).unwrap_or_else(|place| {
+                        times.reserve_exact(1);
+                        times.insert(place, (core, 0, Strip::default()));
+                        place
+                    });
+                let (_, run_ns, strip) = &mut times[place];
                 *run_ns += length;
                 strip.add(begin, end);
             }
@@ -158,7 +169,7 @@ impl Observer for Summarizer {
     }
 
     #[inline(always)]
-    fn span(&mut self, view: View, closed: &ClosedSpan) {
+    fn span(&mut self, view: &View, closed: &ClosedSpan) {
         let tally = self.spans(view, closed.span.site);
         if closed.complete {
             tally.rhythm.finish(closed.end - closed.begin, closed.net, closed.own);
@@ -177,7 +188,8 @@ impl Observer for Summarizer {
         }
     }
 
-    fn job(&mut self, view: View, job: Job) {
+    #[inline(always)]
+    fn job(&mut self, view: &View, job: Job) {
         let rhythm = entry(&mut self.tally.rhythms, job.context.0);
         // A task's first activation is its start-up, which is at no particular time.
         let is_start_up = view.contexts[job.context].kind(view.catalog) == "task"
@@ -191,7 +203,7 @@ impl Observer for Summarizer {
         }
     }
 
-    fn spell(&mut self, _: View, spell: Spell) {
+    fn spell(&mut self, _: &View, spell: Spell) {
         let (rhythm, length) =
             (entry(&mut self.tally.rhythms, spell.context.0), (spell.end - spell.begin) as u64);
         match (spell.condition, spell.complete) {
@@ -202,7 +214,7 @@ impl Observer for Summarizer {
         }
     }
 
-    fn run(&mut self, view: View, closed: &ClosedRun) {
+    fn run(&mut self, view: &View, closed: &ClosedRun) {
         let (mut tally, facts) = (std::mem::take(&mut self.tally), closed.facts);
         let duration_ns = (closed.end - closed.begin) as u64;
         let core_load = |&core: &CoreId| {
@@ -281,13 +293,13 @@ fn clock(setup: &Setup, facts: &RunFacts) -> Clock {
     }
 }
 
-fn context_loads(
-    view: View,
-    tallies: FxHashMap<(ContextId, CoreId), (u64, Strip)>,
-) -> Vec<ContextLoad> {
-    let mut tallies: Vec<_> = tallies.into_iter().collect();
-    tallies.sort_by_key(|&(key, (run_ns, _))| (Reverse(run_ns), key));
-    let load = |((context, core), (run_ns, strip)): ((ContextId, CoreId), _)| ContextLoad {
+fn context_loads(view: &View, tallies: Vec<RunTimes>) -> Vec<ContextLoad> {
+    let mut tallies: Vec<_> = (0..)
+        .zip(tallies)
+        .flat_map(|(id, times)| times.into_iter().map(move |time| (ContextId(id), time)))
+        .collect();
+    tallies.sort_by_key(|&(_, (_, run_ns, _))| Reverse(run_ns));
+    let load = |(context, (core, run_ns, strip)): (ContextId, (CoreId, _, _))| ContextLoad {
         name: view.contexts.name(context, view.catalog).into(),
         kind: view.contexts[context].kind(view.catalog),
         priority: view.contexts[context].life.priority,
@@ -300,7 +312,7 @@ fn context_loads(
     tallies.into_iter().map(load).collect()
 }
 
-fn context_timing(view: View, rhythms: Vec<Rhythm>) -> Vec<Timing> {
+fn context_timing(view: &View, rhythms: Vec<Rhythm>) -> Vec<Timing> {
     let timing = |(id, rhythm): (ContextId, Rhythm)| {
         let context = &view.contexts[id];
         Timing {
@@ -321,7 +333,7 @@ fn context_timing(view: View, rhythms: Vec<Rhythm>) -> Vec<Timing> {
 }
 
 fn span_statistics(
-    view: View,
+    view: &View,
     tallies: Vec<Option<Box<SpanTally>>>,
     cost: Option<f64>,
 ) -> Vec<(SpanStatistics, Timing)> {

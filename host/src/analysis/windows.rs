@@ -47,7 +47,7 @@ impl Windower {
 
     /// Takes what each core is known to have done so far, since a long segment is reported only at its end.
     #[inline]
-    pub(crate) fn event(&mut self, view: View, core: CoreId, now: Nanos, emit: Emit) {
+    pub(crate) fn event(&mut self, view: &View, core: CoreId, now: Nanos, emit: Emit) {
         entry(&mut self.cores, core.0).0 = true;
         if now < self.next_check {
             return;
@@ -69,7 +69,7 @@ impl Windower {
 
     pub(crate) fn segment(
         &mut self,
-        view: View,
+        view: &View,
         Segment { core, activity, begin, end }: Segment,
         emit: Emit,
     ) {
@@ -89,7 +89,7 @@ impl Windower {
     }
 
     /// A span counts in the window that has its last nanosecond.
-    pub(crate) fn span(&mut self, view: View, closed: &ClosedSpan, emit: Emit) {
+    pub(crate) fn span(&mut self, view: &View, closed: &ClosedSpan, emit: Emit) {
         let number = self.number(view, closed.end - 1).max(self.first);
         if let Some(window) = self.window(view, number, emit).filter(|_| closed.complete) {
             let statistics = window.spans.entry(view.catalog[closed.span.site].name).or_default();
@@ -97,7 +97,7 @@ impl Windower {
         }
     }
 
-    pub(crate) fn finish_run(&mut self, view: View, run: &ClosedRun, emit: Emit) -> Windows {
+    pub(crate) fn finish_run(&mut self, view: &View, run: &ClosedRun, emit: Emit) -> Windows {
         self.start(view, run.begin);
         let last = self.number(view, (run.end - 1).max(run.begin));
         self.close_before(view, last + 1, run.end, emit);
@@ -106,23 +106,23 @@ impl Windower {
         Windows { length_ns: length as u64, steady_from_ns: steadiness.steady_from(), ..result }
     }
 
-    fn start(&mut self, view: View, time: Nanos) {
+    fn start(&mut self, view: &View, time: Nanos) {
         if self.begin.is_none() {
             (self.begin, self.first) = (Some(time), self.number(view, time));
         }
     }
 
     /// Windows are counted from `--from`, or else from the run's start.
-    fn number(&self, view: View, time: Nanos) -> i64 {
+    fn number(&self, view: &View, time: Nanos) -> i64 {
         (time - view.window.from.max(0)).div_euclid(self.length)
     }
 
-    fn start_of(&self, view: View, number: i64) -> Nanos {
+    fn start_of(&self, view: &View, number: i64) -> Nanos {
         number.saturating_mul(self.length).saturating_add(view.window.from.max(0))
     }
 
     /// `None` past the limit.
-    fn window(&mut self, view: View, number: i64, emit: Emit) -> Option<&mut Open> {
+    fn window(&mut self, view: &View, number: i64, emit: Emit) -> Option<&mut Open> {
         self.close_before(view, number - MAX_OPEN as i64, Nanos::MAX, emit);
         let index = usize::try_from(number - self.first).ok().filter(|_| !self.is_full())?;
         if index >= self.open.len() {
@@ -135,7 +135,7 @@ impl Windower {
         self.result.count >= MAX_WINDOWS as u64
     }
 
-    fn close_before(&mut self, view: View, number: i64, end: Nanos, emit: Emit) {
+    fn close_before(&mut self, view: &View, number: i64, end: Nanos, emit: Emit) {
         while self.first < number && !self.is_full() {
             let open = self.open.pop_front().unwrap_or_default();
             let start_ns = self.start_of(view, self.first).max(self.begin.unwrap_or(0));
@@ -149,7 +149,7 @@ impl Windower {
         self.has_too_many |= self.first < number;
     }
 
-    fn figures(&self, view: View, open: Open, start_ns: Nanos, duration_ns: u64) -> WindowFigures {
+    fn figures(&self, view: &View, open: Open, start_ns: Nanos, duration_ns: u64) -> WindowFigures {
         let core = |id: CoreId| {
             let [busy_ns, idle_ns] = open.loads.get(id.0 as usize).copied().unwrap_or_default();
             let unknown_ns = duration_ns.saturating_sub(busy_ns + idle_ns);

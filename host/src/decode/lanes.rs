@@ -106,16 +106,20 @@ impl Run {
             match record {
                 Record::Site { index, edge, values } => {
                     let site = sites.site(index, catalog);
-                    let mut event = event(match edge {
-                        edge::BEGIN => Kind::Begin(site),
-                        edge::END => Kind::End(site),
-                        edge::INSTANT => Kind::Instant(site),
-                        _ => Kind::Counter(site),
-                    });
-                    if !values.is_empty() {
-                        values::attach(&mut event, site, values, catalog);
+                    // Unlike `push`, this builds it in its place. A copy would wait for the stores.
+                    events.extend(std::iter::once_with(|| {
+                        event(match edge {
+                            edge::BEGIN => Kind::Begin(site),
+                            edge::END => Kind::End(site),
+                            edge::INSTANT => Kind::Instant(site),
+                            _ => Kind::Counter(site),
+                        })
+                    }));
+                    if !values.is_empty()
+                        && let Some(event) = events.last_mut()
+                    {
+                        values::attach(event, site, values, catalog);
                     }
-                    events.push(event);
                 }
                 Record::Context { change, operand, depth } => {
                     let kind = context_change(change, operand, depth, sites, catalog);

@@ -17,7 +17,7 @@ pub(super) struct Naming {
 
 impl Naming {
     /// The name of what `kind` is about, if that is new.
-    #[inline]
+    #[inline(always)]
     pub(super) fn introduce(
         &mut self,
         kind: &Kind,

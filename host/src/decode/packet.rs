@@ -31,7 +31,7 @@ impl<'a> Record<'a> {
 
 /// Yields each record with the ticks since the one before, and stops at one that is malformed.
 #[derive(Clone)]
-pub(super) struct Records<'a>(&'a [u8]);
+pub(super) struct Records<'a>(pub(super) &'a [u8]);
 
 impl<'a> Records<'a> {
     /// Whether every byte has been understood.

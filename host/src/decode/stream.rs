@@ -8,7 +8,7 @@ use super::boots::{Arrival, Boots};
 use super::carriers::Carriers;
 use super::frames::Piece;
 use super::lanes::Run;
-use super::packet::{Packet, fixed};
+use super::packet::{Packet, Records, fixed};
 use super::setups::{Setups, names_a_build};
 use super::sites::SiteTable;
 use crate::error::{Error, Result, fail};
@@ -18,12 +18,13 @@ use crate::trace::units::counted;
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
-use tracecore::wire::{Context, Setup, SiteChunk, VERSION, code};
+use tracecore::wire::{Context, PacketHeader, Setup, SiteChunk, VERSION, code};
 
 const MAX_WAITING: usize = 32_768;
 
 enum Item {
-    Packet(Vec<u8>),
+    /// With the bytes of its records.
+    Packet(PacketHeader, Vec<u8>),
     Line(String),
     Damage(u64),
     /// Where the ring of the packet before was found.
@@ -144,9 +145,14 @@ impl Stream {
         }
         let Some(item) = self.waiting.pop_front() else { return Ok(false) };
         match item {
-            Item::Packet(bytes) => {
-                if !self.decode(&bytes, patience, catalog, events)? {
-                    self.waiting.push_front(Item::Packet(bytes));
+            Item::Packet(header, bytes) => {
+                if !self.decode(
+                    Packet { header, records: Records(&bytes) },
+                    patience,
+                    catalog,
+                    events,
+                )? {
+                    self.waiting.push_front(Item::Packet(header, bytes));
                     return Ok(false);
                 }
             }
@@ -200,8 +206,9 @@ impl Stream {
                         }
                     }
                     self.packets += 1;
+                    let item = Item::Packet(packet.header, packet.records.0.to_vec());
                     self.learn(packet, catalog);
-                    Item::Packet(bytes.to_vec())
+                    item
                 }
             },
         };
@@ -257,12 +264,11 @@ impl Stream {
     /// Returns false if the packet should wait.
     fn decode(
         &mut self,
-        bytes: &[u8],
+        packet: Packet,
         patience: Patience,
         catalog: &mut Catalog,
         events: &mut Vec<Event>,
     ) -> Result<bool> {
-        let Some(packet) = Packet::parse(bytes) else { return Ok(true) };
         if packet.header.context & Context::KNOWN == 0 {
             self.run.decode_untimed(packet, catalog, events);
             return Ok(true);

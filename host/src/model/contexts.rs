@@ -25,6 +25,20 @@ impl Key {
     pub(super) fn task(core: CoreId, task: u64, catalog: &Catalog) -> Self {
         if task == 0 { Self::Main(core) } else { Self::Task(catalog[core].device, task) }
     }
+
+    /// Two words hash and compare in registers, which an enum does not.
+    #[inline(always)]
+    fn packed(self) -> (u64, u64) {
+        let (variant, place, id): (u64, u32, u64) = match self {
+            Self::Main(core) => (0, core.0, 0),
+            Self::Task(device, task) => (1, device, task),
+            Self::Interrupt(core, Interrupt::Named(name)) => (2, core.0, name.0.into()),
+            Self::Interrupt(core, Interrupt::Task(name)) => (3, core.0, name.0.into()),
+            Self::Interrupt(core, Interrupt::Numbered(number)) => (4, core.0, number.into()),
+            Self::Interrupt(core, Interrupt::Unknown) => (5, core.0, 0),
+        };
+        (variant << 32 | u64::from(place), id)
+    }
 }
 
 pub(crate) struct Context {
@@ -79,7 +93,7 @@ impl Context {
 #[derive(Default)]
 pub(crate) struct Contexts {
     all: Vec<Context>,
-    ids: FxHashMap<Key, ContextId>,
+    ids: FxHashMap<(u64, u64), ContextId>,
     /// By device and id.
     pub(super) task_names: FxHashMap<(u32, u64), NameId>,
     pub(super) interrupt_names: FxHashMap<(u32, u32), NameId>,
@@ -87,18 +101,24 @@ pub(crate) struct Contexts {
 }
 
 impl Contexts {
+    #[inline(always)]
     pub(super) fn find(&mut self, key: Key, core: CoreId) -> ContextId {
-        *self.ids.entry(key).or_insert_with(|| {
-            self.all.push(Context {
-                key,
-                core,
-                ran: 0,
-                running_since: None,
-                spans: SpanStack::default(),
-                life: Life::default(),
-            });
-            ContextId(self.all.len() as u32 - 1)
-        })
+        self.ids.get(&key.packed()).copied().unwrap_or_else(|| self.add(key, core))
+    }
+
+    #[cold]
+    fn add(&mut self, key: Key, core: CoreId) -> ContextId {
+        let id = ContextId(self.count());
+        self.ids.insert(key.packed(), id);
+        self.all.push(Context {
+            key,
+            core,
+            ran: 0,
+            running_since: None,
+            spans: SpanStack::default(),
+            life: Life::default(),
+        });
+        id
     }
 
     pub(super) fn is_vacant_lane(&self, id: ContextId, catalog: &Catalog) -> bool {

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 /// Its kind, as `jsonl` has it, and its name. `None` for what only steers the model.
 pub(crate) fn describe<'a>(
-    view @ View { catalog, contexts, .. }: View<'a>,
+    view @ View { catalog, contexts, .. }: &View<'a>,
     event: &'a Event,
     context: Option<ContextId>,
 ) -> Option<(&'static str, Cow<'a, str>)> {
@@ -63,7 +63,7 @@ pub(crate) fn describe<'a>(
 }
 
 /// What a timeline calls it.
-pub(crate) fn spell_name<'a>(view: View<'a>, spell: &Spell) -> Cow<'a, str> {
+pub(crate) fn spell_name<'a>(view: &View<'a>, spell: &Spell) -> Cow<'a, str> {
     let core = view.contexts[spell.context].core;
     match spell.condition {
         Condition::Ready => "ready".into(),
@@ -78,7 +78,7 @@ pub(crate) fn spell_name<'a>(view: View<'a>, spell: &Spell) -> Cow<'a, str> {
     }
 }
 
-fn cause<'a>(view: View<'a>, core: CoreId, reason: Reason, object: u64) -> Cow<'a, str> {
+fn cause<'a>(view: &View<'a>, core: CoreId, reason: Reason, object: u64) -> Cow<'a, str> {
     let named = |kind| view.contexts.object_name(core, object, kind, view.catalog);
     match reason {
         Reason::Delay => "a delay".into(),
@@ -90,7 +90,7 @@ fn cause<'a>(view: View<'a>, core: CoreId, reason: Reason, object: u64) -> Cow<'
 }
 
 /// ` label=value` for each of its arguments.
-pub(crate) fn arguments(view: View, event: &Event) -> String {
+pub(crate) fn arguments(view: &View, event: &Event) -> String {
     event
         .args
         .as_slice()

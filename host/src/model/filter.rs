@@ -70,15 +70,15 @@ impl Sieve {
         })
     }
 
-    pub(crate) fn keeps_core(&self, view: View, core: CoreId) -> bool {
+    pub(crate) fn keeps_core(&self, view: &View, core: CoreId) -> bool {
         self.cores.keep(|| Some(&view.catalog[core].name))
     }
 
-    pub(crate) fn keeps_context(&self, view: View, context: ContextId) -> bool {
+    pub(crate) fn keeps_context(&self, view: &View, context: ContextId) -> bool {
         self.contexts.keep(|| Some(view.contexts.name(context, view.catalog)))
     }
 
-    pub(crate) fn keeps_site(&self, View { catalog, .. }: View, site: SiteId) -> bool {
+    pub(crate) fn keeps_site(&self, View { catalog, .. }: &View, site: SiteId) -> bool {
         self.names.keep(|| Some(catalog.site_name(site)))
             & self.domains.keep(|| Some(&catalog[catalog[site].domain?]))
     }
@@ -86,7 +86,7 @@ impl Sieve {
     /// Faults, and what tells of the trace itself, always stay.
     pub(crate) fn keeps_event(
         &self,
-        view: View,
+        view: &View,
         event: &Event,
         context: Option<ContextId>,
     ) -> bool {

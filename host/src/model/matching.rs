@@ -147,7 +147,7 @@ impl<O: Observer> Model<O> {
             events: self.run.cores[span.core.0 as usize].events - span.serial,
             complete,
         };
-        self.observer.span(self.run.view(catalog, self.window), &closed);
+        self.observer.span(&self.run.view(catalog, self.window), &closed);
     }
 }
 

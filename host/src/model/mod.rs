@@ -60,7 +60,7 @@ impl<O: Observer> Model<O> {
     }
 
     #[inline(always)]
-    pub(crate) fn follow(&mut self, event: Event, catalog: &mut Catalog) {
+    pub(crate) fn follow(&mut self, event: &mut Event, catalog: &mut Catalog) {
         match &event.kind {
             Kind::RunEnd(facts) => return self.end_run(facts, catalog),
             Kind::Setup(setup) => {
@@ -76,34 +76,31 @@ impl<O: Observer> Model<O> {
         let place = (event.core, state.events);
         match (&event.kind, state.context()) {
             (&Kind::Begin(site), Some(context)) => {
-                self.show(&event, Some(context), catalog);
-                self.begin_span(
-                    context,
-                    OpenSpan::new(site, event.args, event.time, place),
-                    catalog,
-                );
+                self.show(event, Some(context), catalog);
+                let args = std::mem::take(&mut event.args);
+                self.begin_span(context, OpenSpan::new(site, args, event.time, place), catalog);
             }
             (&Kind::End(site), Some(context)) => {
-                self.show(&event, Some(context), catalog);
-                self.end_span(context, site, &event, catalog);
+                self.show(event, Some(context), catalog);
+                self.end_span(context, site, event, catalog);
             }
             (_, context) => self.follow_uncommon(event, context, catalog),
         }
     }
 
-    fn follow_uncommon(&mut self, event: Event, before: Option<ContextId>, catalog: &mut Catalog) {
-        let Event { core, time, .. } = event;
+    fn follow_uncommon(&mut self, event: &Event, before: Option<ContextId>, catalog: &mut Catalog) {
+        let Event { core, time, .. } = *event;
         let RunState { cores, contexts, begin, .. } = &mut self.run;
         let state = &mut cores[core.0 as usize];
         *begin = Some(begin.map_or(time, |begin| begin.min(time)));
         let mut context = before;
         match (&event.kind, before) {
             (&Kind::Enter { interrupt, depth, priority }, _) => {
-                let id = self.enter(Key::Interrupt(core, interrupt), depth, &event, catalog);
+                let id = self.enter(Key::Interrupt(core, interrupt), depth, event, catalog);
                 (context, self.run.contexts[id].life.priority) = (Some(id), priority);
             }
             (&Kind::TaskEnter { task, depth }, _) => {
-                context = Some(self.enter(Key::task(core, task, catalog), depth, &event, catalog));
+                context = Some(self.enter(Key::task(core, task, catalog), depth, event, catalog));
             }
             (&Kind::Exit { depth }, _) => self.unwind_to(core, depth, (time, true), catalog),
             (&Kind::Idle(idle), _) => state.idle = idle,
@@ -117,7 +114,7 @@ impl<O: Observer> Model<O> {
                 }
             }
             (&Kind::State { task, depth, idle, phase }, _) => {
-                self.learn_state(&event, (task, depth, idle, phase), catalog)
+                self.learn_state(event, (task, depth, idle, phase), catalog)
             }
             (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause, catalog),
             (Kind::StageEnd, _) => (state.task, state.handlers) = (None, Vec::new()),
@@ -134,13 +131,13 @@ impl<O: Observer> Model<O> {
             (&Kind::Suspend(site, id), Some(context)) => {
                 self.suspend(context, site, id, time, catalog)
             }
-            (&Kind::Resume(site, id), Some(context)) => self.resume(context, site, id, &event),
-            (_, Some(running)) => self.follow_scheduler(&event, running, catalog),
+            (&Kind::Resume(site, id), Some(context)) => self.resume(context, site, id, event),
+            (_, Some(running)) => self.follow_scheduler(event, running, catalog),
             _ => {}
         }
         // Text that shared the link is no part of a warm-up.
         if !self.run.cores[core.0 as usize].is_warming_up || !event.kind.is_counted() {
-            self.show(&event, context, catalog);
+            self.show(event, context, catalog);
         }
         let activity = match self.run.cores[core.0 as usize].present_activity() {
             Activity::Running(context) if self.run.contexts.is_vacant_lane(context, catalog) => {
@@ -154,7 +151,7 @@ impl<O: Observer> Model<O> {
     #[inline(always)]
     fn show(&mut self, event: &Event, context: Option<ContextId>, catalog: &Catalog) {
         if self.window.contains(event.time) {
-            self.observer.event(self.run.view(catalog, self.window), event, context);
+            self.observer.event(&self.run.view(catalog, self.window), event, context);
         }
     }
 
@@ -212,6 +209,7 @@ impl<O: Observer> Model<O> {
     }
 
     /// Ends the core's segment if `activity` is a new one.
+    #[inline(always)]
     fn switch(&mut self, core: CoreId, time: Nanos, activity: Activity, catalog: &Catalog) {
         if entry(&mut self.run.cores, core.0).activity == activity {
             return;
@@ -227,13 +225,14 @@ impl<O: Observer> Model<O> {
         self.hand_over(ended.context(), activity.context(), time, catalog);
     }
 
+    #[inline(always)]
     fn close_segment(&mut self, core: CoreId, time: Nanos, catalog: &Catalog) {
         let (state, end) = (&mut self.run.cores[core.0 as usize], self.window.clip(time));
         let begin =
             state.since.replace(end).unwrap_or(self.window.clip(self.run.begin.unwrap_or(time)));
         let segment = Segment { core, activity: state.activity, begin, end };
         if begin < end {
-            self.observer.segment(self.run.view(catalog, self.window), segment);
+            self.observer.segment(&self.run.view(catalog, self.window), segment);
         }
     }
 
@@ -268,6 +267,6 @@ impl<O: Observer> Model<O> {
             has_skew: run.has_skew,
             clock_is_stuck: begin == end && facts.events > 1,
         };
-        self.observer.run(run.view(catalog, self.window), &closed);
+        self.observer.run(&run.view(catalog, self.window), &closed);
     }
 }

@@ -144,12 +144,12 @@ pub(crate) struct ClosedRun<'a> {
 #[allow(unused_variables, reason = "the names document the defaults")]
 pub(crate) trait Observer {
     /// `context` is the one that recorded the event.
-    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {}
-    fn segment(&mut self, view: View, segment: Segment) {}
-    fn span(&mut self, view: View, span: &ClosedSpan) {}
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {}
+    fn segment(&mut self, view: &View, segment: Segment) {}
+    fn span(&mut self, view: &View, span: &ClosedSpan) {}
     /// The context has the core again. It comes after the segment of what had it before.
-    fn takeover(&mut self, view: View, context: ContextId) {}
-    fn job(&mut self, view: View, job: Job) {}
-    fn spell(&mut self, view: View, spell: Spell) {}
-    fn run(&mut self, view: View, run: &ClosedRun) {}
+    fn takeover(&mut self, view: &View, context: ContextId) {}
+    fn job(&mut self, view: &View, job: Job) {}
+    fn spell(&mut self, view: &View, spell: Spell) {}
+    fn run(&mut self, view: &View, run: &ClosedRun) {}
 }

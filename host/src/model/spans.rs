@@ -87,12 +87,18 @@ impl SpanStack {
     /// Takes the span at `position`. Those above it stay open, and no longer nest.
     #[inline(always)]
     pub(super) fn take(&mut self, position: usize, run_time: Nanos) -> OpenSpan {
-        self.charge(run_time);
-        self.open[position + 1..].iter_mut().for_each(|span| span.floats = true);
-        let mut span = if position + 1 == self.open.len() {
-            self.open.swap_remove(position)
-        } else {
-            self.open.remove(position)
+        let is_innermost = position + 1 == self.open.len();
+        let mut span = match self.open.pop_if(|_| is_innermost) {
+            // It is charged after it has moved, or the move would wait for that store.
+            Some(mut span) => {
+                span.own += run_time - std::mem::replace(&mut self.charged, run_time);
+                span
+            }
+            None => {
+                self.charge(run_time);
+                self.open[position + 1..].iter_mut().for_each(|span| span.floats = true);
+                self.open.remove(position)
+            }
         };
         span.net_offset += run_time;
         span

@@ -114,6 +114,7 @@ impl<O: Observer> Model<O> {
     }
 
     /// Puts a handler or a polled task on top of what the core runs.
+    #[inline(always)]
     pub(super) fn enter(
         &mut self,
         key: Key,
@@ -177,7 +178,7 @@ impl<O: Observer> Model<O> {
         } else if life.is_ready() && !life.is_nested {
             self.start(id, time, catalog);
         }
-        self.observer.takeover(self.run.view(catalog, self.window), id);
+        self.observer.takeover(&self.run.view(catalog, self.window), id);
     }
 
     /// Ends all that is known of the context's state.
@@ -244,7 +245,7 @@ impl<O: Observer> Model<O> {
         (life.waiting, life.runnable_since) = (condition.map(|condition| (condition, time)), None);
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_job(&mut self, id: ContextId, (time, was_seen): (Nanos, bool), catalog: &Catalog) {
         let context = &mut self.run.contexts[id];
         let Some(OpenJob { release, ran_before, outside_before }) = context.life.job.take() else {
@@ -254,7 +255,7 @@ impl<O: Observer> Model<O> {
         let net = context.run_time(end) - ran_before;
         let own = context.spans.outside(ran_before + net) - outside_before;
         let job = Job { context: id, release, end, net, own, complete: was_seen && is_whole };
-        self.observer.job(self.run.view(catalog, self.window), job);
+        self.observer.job(&self.run.view(catalog, self.window), job);
     }
 
     #[inline]
@@ -286,6 +287,6 @@ impl<O: Observer> Model<O> {
     ) {
         let Some((begin, end, is_whole)) = self.window.cut(since, time) else { return };
         let spell = Spell { context, condition, begin, end, complete: was_seen && is_whole };
-        self.observer.spell(self.run.view(catalog, self.window), spell);
+        self.observer.spell(&self.run.view(catalog, self.window), spell);
     }
 }

@@ -45,7 +45,7 @@ impl Timeline for Chrome {
         write!(self.sink, "}}}}");
     }
 
-    fn begin(&mut self, view: View, slice: Slice) {
+    fn begin(&mut self, view: &View, slice: Slice) {
         let flows = [('s', NameId::FLOW_START), ('f', NameId::FLOW_END)];
         let flows = || {
             flows

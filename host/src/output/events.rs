@@ -42,7 +42,7 @@ impl Lines {
 }
 
 impl Observer for Lines {
-    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         let Some((kind, name)) = describe(view, event, context) else { return };
         let View { catalog, contexts, .. } = view;
         let context = context.map(|context| contexts.name(context, catalog));
@@ -101,7 +101,7 @@ impl Observer for Lines {
         (self.write)(&line, &mut self.sink);
     }
 
-    fn run(&mut self, _: View, _: &ClosedRun) {
+    fn run(&mut self, _: &View, _: &ClosedRun) {
         self.run += 1;
     }
 }

@@ -28,20 +28,20 @@ impl Folded {
 }
 
 impl Observer for Folded {
-    fn segment(&mut self, _: View, segment: Segment) {
+    fn segment(&mut self, _: &View, segment: Segment) {
         if let Activity::Running(context) = segment.activity {
             self.add(context, Vec::new(), segment.end - segment.begin);
         }
     }
 
-    fn span(&mut self, view: View, closed: &ClosedSpan) {
+    fn span(&mut self, view: &View, closed: &ClosedSpan) {
         let outer = closed.enclosing.iter().filter(|outer| outer.begin <= closed.span.begin);
         let path = outer.chain([closed.span]).map(|span| view.catalog[span.site].name).collect();
         self.add(closed.context, path, closed.own);
         self.add(closed.context, Vec::new(), -closed.own);
     }
 
-    fn run(&mut self, view: View, _: &ClosedRun) {
+    fn run(&mut self, view: &View, _: &ClosedRun) {
         for ((context, path), nanos) in self.stacks.drain() {
             let context = view.contexts.name(context, view.catalog);
             let names = [&*context].into_iter().chain(path.iter().map(|&name| &view.catalog[name]));

@@ -62,13 +62,13 @@ impl Board {
         self.cores.values_mut().for_each(|core| core.known = 0);
     }
 
-    fn context(&mut self, view: View, id: ContextId) -> &mut Cost {
+    fn context(&mut self, view: &View, id: ContextId) -> &mut Cost {
         let name = || shortened(&view.contexts.name(id, view.catalog), NAME_WIDTH);
         let kind = view.contexts[id].kind(view.catalog);
         self.contexts.entry(id).or_insert_with(|| Cost { name: name(), kind, ..Cost::default() })
     }
 
-    fn account(&mut self, view: View, Segment { core: id, activity, begin, end }: Segment) {
+    fn account(&mut self, view: &View, Segment { core: id, activity, begin, end }: Segment) {
         if view.catalog[id].is_lane {
             return;
         }
@@ -114,7 +114,7 @@ impl Board {
 pub(crate) struct Live(pub(crate) Rc<RefCell<Board>>);
 
 impl Observer for Live {
-    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         let board = &mut *self.0.borrow_mut();
         if board.is_over {
             let (logs, resets, elapsed) =
@@ -150,11 +150,11 @@ impl Observer for Live {
         }
     }
 
-    fn segment(&mut self, view: View, segment: Segment) {
+    fn segment(&mut self, view: &View, segment: Segment) {
         self.0.borrow_mut().account(view, segment);
     }
 
-    fn span(&mut self, view: View, closed: &ClosedSpan) {
+    fn span(&mut self, view: &View, closed: &ClosedSpan) {
         let (board, name) = (&mut *self.0.borrow_mut(), view.catalog[closed.span.site].name);
         if closed.complete && board.since.is_none_or(|since| closed.begin >= since) {
             let new = || Cost {
@@ -168,13 +168,13 @@ impl Observer for Live {
         }
     }
 
-    fn job(&mut self, view: View, job: Job) {
+    fn job(&mut self, view: &View, job: Job) {
         if job.complete {
             self.0.borrow_mut().context(view, job.context).wall.add((job.end - job.release) as u64);
         }
     }
 
-    fn run(&mut self, _: View, _: &ClosedRun) {
+    fn run(&mut self, _: &View, _: &ClosedRun) {
         self.0.borrow_mut().is_over = true;
     }
 }

@@ -103,6 +103,9 @@ struct TrackDescriptor {
     sibling_order_rank: i32,
 }
 
+/// The wire type of a message in a message.
+const NESTED: u8 = 2;
+const SEQUENCE: u32 = 1;
 const EXPLICIT_ORDER: u32 = 3;
 const INCREMENTAL_STATE_CLEARED: u32 = 1;
 const CATEGORIES: [Category; 5] =
@@ -123,7 +126,7 @@ impl Perfetto {
 
     #[inline(always)]
     fn write(&mut self, mut packet: TracePacket) {
-        packet.trusted_packet_sequence_id = 1;
+        packet.trusted_packet_sequence_id = SEQUENCE;
         prost::encoding::message::encode(1, &packet, self.sink.buffer());
     }
 
@@ -131,6 +134,41 @@ impl Perfetto {
     fn write_event(&mut self, track: Track, time: Nanos, event: TrackEvent) {
         let track_event = Some(TrackEvent { track_uuid: track.id.into(), ..event });
         self.write(TracePacket { timestamp: Some(time as u64), track_event, ..Default::default() });
+    }
+
+    /// The bytes of `write_event` for an event that has only these fields, as nearly all do.
+    /// It is several times faster, since both lengths fit in a byte and can be filled in afterwards.
+    #[inline(always)]
+    fn write_plain(&mut self, track: Track, time: Nanos, kind: u32, iids: Option<(u64, u64)>) {
+        let buffer = self.sink.buffer();
+        let (start, mut end) = (buffer.len(), 0);
+        buffer.extend_from_slice(&[0; 48]);
+        let bytes = &mut buffer[start..];
+        let mut put = |key: u8, mut value: u64| {
+            bytes[end] = key;
+            end += 1;
+            while value >= 0x80 {
+                bytes[end] = value as u8 | 0x80;
+                (value, end) = (value >> 7, end + 1);
+            }
+            bytes[end] = value as u8;
+            end += 1;
+            end
+        };
+        let packet = put(1 << 3 | NESTED, 0);
+        put(8 << 3, time as u64);
+        put(10 << 3, SEQUENCE.into());
+        let event = put(11 << 3 | NESTED, 0);
+        if let Some((category, _)) = iids {
+            put(3 << 3, category);
+        }
+        put(9 << 3, kind.into());
+        if let Some((_, name)) = iids {
+            put(10 << 3, name);
+        }
+        put(11 << 3, track.id.into());
+        (bytes[packet - 1], bytes[event - 1]) = ((end - packet) as u8, (end - event) as u8);
+        buffer.truncate(start + end);
     }
 
     fn begin_trace(&mut self) {
@@ -183,11 +221,21 @@ impl Timeline for Perfetto {
         });
     }
 
-    fn begin(&mut self, view: View, slice: Slice) {
+    fn begin(&mut self, view: &View, slice: Slice) {
         let name_iid = self.intern(slice.name);
+        let kind = if slice.begin == slice.end { INSTANT } else { SLICE_BEGIN };
+        let category_iid = slice.category as u64 + 1;
+        if let Some(name_iid) = name_iid.filter(|_| slice.args.is_empty()) {
+            return self.write_plain(
+                slice.track,
+                slice.begin,
+                kind,
+                Some((category_iid, name_iid)),
+            );
+        }
         let event = TrackEvent {
-            kind: if slice.begin == slice.end { INSTANT } else { SLICE_BEGIN },
-            category_iid: Some(slice.category as u64 + 1),
+            kind,
+            category_iid: Some(category_iid),
             name: name_iid.is_none().then(|| slice.name.into()),
             name_iid,
             flow_ids: slice.args.ids(NameId::FLOW_START).collect(),
@@ -204,7 +252,7 @@ impl Timeline for Perfetto {
     }
 
     fn end(&mut self, track: Track, time: Nanos) {
-        self.write_event(track, time, TrackEvent { kind: SLICE_END, ..Default::default() });
+        self.write_plain(track, time, SLICE_END, None);
     }
 
     fn counter(&mut self, track: Track, _: &str, time: Nanos, value: &serde_json::Number) {

@@ -138,7 +138,7 @@ pub(super) trait Timeline {
     /// Comes before the track's first use, and again if a better name turns up.
     fn track(&mut self, track: Track, name: &str);
     /// Writes a slice or an instant. If the slice is longer than zero, `end` comes for it too.
-    fn begin(&mut self, view: View, slice: Slice);
+    fn begin(&mut self, view: &View, slice: Slice);
     fn end(&mut self, track: Track, time: Nanos);
     fn counter(&mut self, track: Track, name: &str, time: Nanos, value: &serde_json::Number);
     fn moment(&mut self, _moment: Moment, _begin: Nanos, _end: Nanos) {}
@@ -197,7 +197,7 @@ impl<T: Timeline> Slicer<T> {
         time.saturating_add(self.offset).max(0)
     }
 
-    fn track(&mut self, view: View, core: CoreId, kind: TrackKind) -> Track {
+    fn track(&mut self, view: &View, core: CoreId, kind: TrackKind) -> Track {
         if let Some((track, _)) = self.tracks.get(&(core, kind)) {
             return *track;
         }
@@ -214,7 +214,7 @@ impl<T: Timeline> Slicer<T> {
 
     fn track_name(
         &self,
-        View { catalog, contexts, .. }: View,
+        &View { catalog, contexts, .. }: &View,
         core: CoreId,
         kind: TrackKind,
     ) -> String {
@@ -238,12 +238,12 @@ impl<T: Timeline> Slicer<T> {
     }
 
     /// The core under which a device's tasks and objects have the tracks that all its cores share.
-    fn home(&mut self, view: View, core: CoreId) -> CoreId {
+    fn home(&mut self, view: &View, core: CoreId) -> CoreId {
         *self.homes.entry(view.catalog[core].device).or_insert(core)
     }
 
     /// A task keeps its track when it moves to another core.
-    fn main_track(&mut self, view: View, context: ContextId) -> Track {
+    fn main_track(&mut self, view: &View, context: ContextId) -> Track {
         if let Some(track) = entry(&mut self.contexts, context.0).main {
             return track;
         }
@@ -251,7 +251,7 @@ impl<T: Timeline> Slicer<T> {
         *self.contexts[context.0 as usize].main.insert(track)
     }
 
-    fn extra_track(&mut self, view: View, context: ContextId, begin: Nanos, end: Nanos) -> Track {
+    fn extra_track(&mut self, view: &View, context: ContextId, begin: Nanos, end: Nanos) -> Track {
         let ends = &mut entry(&mut self.contexts, context.0).extra_ends;
         let free =
             ends.iter().position(|&busy_until| busy_until <= begin).unwrap_or(ends.len()) as u32;
@@ -259,14 +259,14 @@ impl<T: Timeline> Slicer<T> {
         self.track(view, view.contexts[context].core, TrackKind::Spans(context, free + 1))
     }
 
-    fn write(&mut self, view: View, slice: Slice) {
+    fn write(&mut self, view: &View, slice: Slice) {
         self.timeline.begin(view, slice);
         if slice.begin < slice.end {
             self.timeline.end(slice.track, slice.end);
         }
     }
 
-    fn end_stage(&mut self, view: View, core: CoreId, time: Nanos) {
+    fn end_stage(&mut self, view: &View, core: CoreId, time: Nanos) {
         let Some((name, begin)) = self.stages.remove(&core) else { return };
         let (track, name) = (self.track(view, core, TrackKind::Stages), &view.catalog[name]);
         let (begin, end) = (self.place(begin), self.place(time.max(begin)));
@@ -274,7 +274,7 @@ impl<T: Timeline> Slicer<T> {
     }
 
     /// Writes the context's held slices that begin after `open_since`, longest and outermost first.
-    fn release(&mut self, view: View, context: usize, open_since: Option<Nanos>) {
+    fn release(&mut self, view: &View, context: usize, open_since: Option<Nanos>) {
         let mut ready: Vec<_> = self.contexts[context]
             .held
             .extract_if(.., |held| Some(held.begin) > open_since)
@@ -291,7 +291,7 @@ impl<T: Timeline> Slicer<T> {
 }
 
 impl<T: Timeline> Observer for Slicer<T> {
-    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         let name = match &event.kind {
             Kind::Instant(site) | Kind::Counter(site) => view.catalog.site_name(*site).into(),
             Kind::TaskReady(task) => Cow::from(format!(
@@ -347,7 +347,7 @@ impl<T: Timeline> Observer for Slicer<T> {
         );
     }
 
-    fn segment(&mut self, view: View, segment: Segment) {
+    fn segment(&mut self, view: &View, segment: Segment) {
         let name = match segment.activity {
             // A lane only tells whose it is, as its other tracks do.
             _ if view.catalog[segment.core].is_lane => return,
@@ -368,14 +368,14 @@ impl<T: Timeline> Observer for Slicer<T> {
         );
     }
 
-    fn job(&mut self, _: View, job: Job) {
+    fn job(&mut self, _: &View, job: Job) {
         if job.complete {
             let (begin, end) = (self.place(job.release), self.place(job.end));
             self.timeline.moment(Moment::Activation(job.context), begin, end);
         }
     }
 
-    fn span(&mut self, view: View, closed: &ClosedSpan) {
+    fn span(&mut self, view: &View, closed: &ClosedSpan) {
         let (begin, end, context) =
             (self.place(closed.begin), self.place(closed.end), closed.context);
         let name = view.catalog.site_name(closed.span.site);
@@ -431,7 +431,7 @@ impl<T: Timeline> Observer for Slicer<T> {
         }
     }
 
-    fn spell(&mut self, view: View, spell: Spell) {
+    fn spell(&mut self, view: &View, spell: Spell) {
         let kind = match spell.condition {
             _ if spell.begin == spell.end => return,
             Condition::Ready | Condition::Blocked(..) => TrackKind::Waits(spell.context),
@@ -444,7 +444,7 @@ impl<T: Timeline> Observer for Slicer<T> {
         self.write(view, Slice::plain(track, Category::State, name, begin, end));
     }
 
-    fn run(&mut self, view: View, run: &ClosedRun) {
+    fn run(&mut self, view: &View, run: &ClosedRun) {
         (0..self.contexts.len()).for_each(|context| self.release(view, context, None));
         self.contexts.clear();
         run.facts.cores.iter().for_each(|&core| self.end_stage(view, core, run.end));

@@ -68,7 +68,7 @@ impl WindowRows {
 }
 
 impl Observer for WindowRows {
-    fn run(&mut self, _: View, _: &ClosedRun) {
+    fn run(&mut self, _: &View, _: &ClosedRun) {
         self.run += 1;
     }
 }

@@ -169,7 +169,7 @@ impl Decoder {
     pub fn finish(mut self) -> Result<Summary> {
         (0..self.inputs.len()).try_for_each(|device| self.end_device(device))?;
         if let Some(devices) = &mut self.devices {
-            self.model.follow(devices.finish(), &mut self.catalog);
+            self.model.follow(&mut devices.finish(), &mut self.catalog);
         }
         let mut declared: Vec<_> =
             self.inputs.iter().flat_map(|input| input.stream.declared()).collect();
@@ -310,9 +310,10 @@ impl Decoder {
         if let Some(devices) = &mut self.devices {
             devices.release(self.max_lag, &mut self.timed, &mut self.catalog)?;
         }
-        for event in self.timed.drain(..) {
+        for event in &mut self.timed {
             self.model.follow(event, &mut self.catalog);
         }
+        self.timed.drain(..).for_each(Event::discard);
         Ok(())
     }
 

@@ -85,7 +85,7 @@ impl Observers {
     }
 
     #[inline(always)]
-    fn keeps(&self, view: View, core: CoreId, context: ContextId) -> bool {
+    fn keeps(&self, view: &View, core: CoreId, context: ContextId) -> bool {
         self.sieve
             .as_ref()
             .is_none_or(|sieve| sieve.keeps_core(view, core) && sieve.keeps_context(view, context))
@@ -109,7 +109,7 @@ impl Observers {
 
 impl Observer for Observers {
     #[inline(always)]
-    fn event(&mut self, view: View, event: &Event, context: Option<ContextId>) {
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         self.summarizer.count(view, event);
         self.with_blame(|blame| blame.event(view, event, context));
         if self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_event(view, event, context)) {
@@ -118,7 +118,8 @@ impl Observer for Observers {
         }
     }
 
-    fn segment(&mut self, view: View, segment: Segment) {
+    #[inline(always)]
+    fn segment(&mut self, view: &View, segment: Segment) {
         self.with_blame(|blame| blame.segment(view, segment));
         if self.sieve.as_ref().is_some_and(|sieve| !sieve.keeps_core(view, segment.core)) {
             return;
@@ -136,7 +137,7 @@ impl Observer for Observers {
     }
 
     #[inline(always)]
-    fn span(&mut self, view: View, closed: &ClosedSpan) {
+    fn span(&mut self, view: &View, closed: &ClosedSpan) {
         self.with_blame(|blame| blame.span(view, closed));
         let is_wanted =
             self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_site(view, closed.span.site));
@@ -146,25 +147,27 @@ impl Observer for Observers {
         }
     }
 
-    fn takeover(&mut self, view: View, context: ContextId) {
+    #[inline(always)]
+    fn takeover(&mut self, view: &View, context: ContextId) {
         self.with_blame(|blame| blame.takeover(view, context));
     }
 
-    fn job(&mut self, view: View, job: Job) {
+    #[inline(always)]
+    fn job(&mut self, view: &View, job: Job) {
         self.with_blame(|blame| blame.job(view, job));
         if self.keeps(view, view.contexts[job.context].core, job.context) {
             tell!(self.job(view, job));
         }
     }
 
-    fn spell(&mut self, view: View, spell: Spell) {
+    fn spell(&mut self, view: &View, spell: Spell) {
         self.with_blame(|blame| blame.spell(view, spell));
         if self.keeps(view, view.contexts[spell.context].core, spell.context) {
             tell!(self.spell(view, spell));
         }
     }
 
-    fn run(&mut self, view: View, closed: &ClosedRun) {
+    fn run(&mut self, view: &View, closed: &ClosedRun) {
         let windows = self.with_windows(|windower, emit| windower.finish_run(view, closed, emit));
         let mut facts = closed.facts.clone();
         facts

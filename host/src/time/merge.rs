@@ -31,12 +31,13 @@ impl Merge {
     }
 
     #[inline(always)]
+    pub(super) fn is_needless(&self) -> bool {
+        self.cores == 1 && self.queued == 0
+    }
+
+    #[inline(always)]
     pub(super) fn push(&mut self, event: Event, merged: &mut Vec<Event>) {
-        if self.cores == 1 && self.queued == 0 {
-            merged.push(event)
-        } else {
-            self.enqueue(event, merged)
-        }
+        if self.is_needless() { merged.push(event) } else { self.enqueue(event, merged) }
     }
 
     fn enqueue(&mut self, event: Event, merged: &mut Vec<Event>) {

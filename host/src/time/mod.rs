@@ -43,6 +43,9 @@ impl Timekeeper {
         catalog: &mut Catalog,
         timed: &mut Vec<Event>,
     ) {
+        if timed.is_empty() && self.stamp_in_place(raw, catalog) {
+            return std::mem::swap(raw, timed);
+        }
         for mut event in raw.drain(..) {
             let clock = entry(&mut self.cores, event.core.0);
             match &mut event.kind {
@@ -81,6 +84,23 @@ impl Timekeeper {
                 }
             }
         }
+    }
+
+    /// Most packets of a lone core hold nothing that must wait, so their events need not move.
+    fn stamp_in_place(&mut self, events: &mut [Event], catalog: &mut Catalog) -> bool {
+        let Some(core) = self.latest_core else { return false };
+        let clock = &mut self.cores[core.0 as usize];
+        let is_plain = |event: &Event| {
+            use Kind::*;
+            event.core == core
+                && !matches!(event.kind, Setup(_) | ClockPair(_) | Console(_) | RunEnd(_))
+        };
+        let can =
+            self.merge.is_needless() && clock.aligner.is_none() && events.iter().all(is_plain);
+        if can {
+            events.iter_mut().for_each(|event| clock.stamp(event, catalog));
+        }
+        can
     }
 
     #[inline(always)]

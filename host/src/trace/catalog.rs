@@ -143,10 +143,17 @@ impl Index<CoreId> for Catalog {
 }
 
 /// The entry at `index` of a table that grows on demand.
+#[inline(always)]
 pub(crate) fn entry<T: Default>(table: &mut Vec<T>, index: u32) -> &mut T {
     let index = index as usize;
     if index >= table.len() {
-        table.resize_with(index + 1, T::default);
+        grow(table, index + 1);
     }
     &mut table[index]
+}
+
+#[cold]
+#[inline(never)]
+fn grow<T: Default>(table: &mut Vec<T>, length: usize) {
+    table.resize_with(length, T::default);
 }

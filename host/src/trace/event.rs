@@ -19,6 +19,55 @@ impl Event {
     pub(crate) fn new(time: i64, core: CoreId, kind: Kind) -> Self {
         Self { time, core, kind, args: Args::default() }
     }
+
+    /// As `clone`, but inline for the commonest events.
+    #[inline(always)]
+    pub(crate) fn copy_to(&self, place: &mut Self) {
+        let kind = match self.kind {
+            _ if !self.args.is_empty() => return place.clone_from(self),
+            Kind::Begin(site) => Kind::Begin(site),
+            Kind::End(site) => Kind::End(site),
+            Kind::Instant(site) => Kind::Instant(site),
+            Kind::Enter { interrupt, depth, priority } => {
+                Kind::Enter { interrupt, depth, priority }
+            }
+            Kind::Exit { depth } => Kind::Exit { depth },
+            Kind::TaskSwitch(task) => Kind::TaskSwitch(task),
+            _ => return place.clone_from(self),
+        };
+        if place.owns_memory() {
+            return place.clone_from(self);
+        }
+        std::mem::forget(std::mem::replace(&mut place.kind, kind));
+        (place.time, place.core) = (self.time, self.core);
+    }
+
+    /// As `drop`, but with no call for the events that own no memory, which are nearly all.
+    #[inline(always)]
+    pub(crate) fn discard(self) {
+        if !self.owns_memory() {
+            std::mem::forget(self);
+        }
+    }
+
+    /// It may err towards true, and does so for any kind that is not listed.
+    #[inline(always)]
+    fn owns_memory(&self) -> bool {
+        use Kind::*;
+        !self.args.is_empty()
+            || !matches!(
+                self.kind,
+                Begin(_)
+                    | End(_)
+                    | Instant(_)
+                    | Enter { .. }
+                    | TaskEnter { .. }
+                    | Exit { .. }
+                    | Idle(_)
+                    | TaskSwitch(_)
+                    | TaskReady(_)
+            )
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -28,12 +28,13 @@ macro_rules! page {
 }
 
 /// Each after those that it imports.
-const MODULES: [&str; 12] = page!(
+const MODULES: [&str; 13] = page!(
     "format.js",
     "dom.js",
     "rows.js",
     "state.js",
     "palette.js",
+    "batch.js",
     "paint.js",
     "search.js",
     "timeline.js",
@@ -92,7 +93,7 @@ impl Html {
         }
     }
 
-    fn label(&mut self, view: View, slice: &Slice) -> usize {
+    fn label(&mut self, view: &View, slice: &Slice) -> usize {
         let runner =
             slice.origin.runner.map(|runner| runner.id).filter(|id| self.tracks.contains_key(id));
         let mut key = (slice.category as u8, slice.origin.site, runner);
@@ -148,7 +149,7 @@ impl Timeline for Html {
         }
     }
 
-    fn begin(&mut self, view: View, slice: Slice) {
+    fn begin(&mut self, view: &View, slice: Slice) {
         let Some(row) = self.tracks.get_mut(&slice.track.id) else { return };
         let (begin, end, runner) = (slice.begin, slice.end, slice.origin.runner);
         let is_gap = slice.track.kind == TrackKind::Activity

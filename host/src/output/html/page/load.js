@@ -46,6 +46,7 @@ export function paintLoad() {
     const [busy, unknown] = [mean("overview"), mean("gaps")].map((share) => share * CHART_HEIGHT);
     [pen.fillStyle, pen.globalAlpha] = [colours.accent, 0.65];
     pen.fillRect(GUTTER + x, CHART_HEIGHT - busy, (to - from) * scale, busy);
+    if (unknown === 0) continue;
     [pen.fillStyle, pen.globalAlpha] = [stripes, 1];
     pen.fillRect(GUTTER + x, 0, (to - from) * scale, unknown);
   }

@@ -1,5 +1,6 @@
 // Draws the timeline. The work for a lane grows with the pixels, not with its slices.
 
+import { Batch } from "./batch.js";
 import { duration, moment } from "./format.js";
 import { SLICE_INK, colourOf, colourOfState, hatching, theme } from "./palette.js";
 import { firstAfter } from "./rows.js";
@@ -12,6 +13,15 @@ export const AXIS = 22;
 /** Slices that are narrower than this are drawn together. */
 const COLUMN = 2;
 const MAX_ARROWS = 200;
+
+/** @type {(lane: Lane, first: number, next: number) => number} */
+function longest({ before }, first, next) {
+  let best = first;
+  for (let index = first + 1; index < next; index++) {
+    if (before[index + 1] - before[index] > before[best + 1] - before[best]) best = index;
+  }
+  return best;
+}
 
 export class Painter {
   /**
@@ -26,6 +36,19 @@ export class Painter {
     this.colours = theme();
     this.stripes = hatching(pen, this.colours.soft);
     this.scale = (frame.width - GUTTER) / (state.to - state.from);
+    this.omitted = this.omittedInView();
+  }
+
+  /** Detail that is too narrow to read would only be a slit in the overview, which takes its place. */
+  omittedInView() {
+    /** @type {number[][]} */
+    const joined = [];
+    for (const [from, to] of state.layout.omitted.filter(([from, to]) => to > state.from && from < state.to)) {
+      const last = joined.at(-1);
+      if (last && (from - last[1]) * this.scale < COLUMN) last[1] = to;
+      else joined.push([from, to]);
+    }
+    return joined;
   }
 
   paint() {
@@ -129,7 +152,7 @@ export class Painter {
       if (lane.kind === "counter") this.counter(row, lane);
       else this.lane(lane, lane.kind === "slices" ? running : undefined);
     }
-    for (const [from, to] of state.layout.omitted.filter(([from, to]) => to > state.from && from < state.to)) {
+    for (const [from, to] of this.omitted) {
       this.fill(this.colours.stripe, this.x(from), row.top, this.x(to) - this.x(from), row.height);
       this.overview(row, row.track.overview, from, to, row.track.kind === "context" ? colourOf(row.name) : this.colours.accent);
       this.overview(row, row.track.gaps, from, to, this.stripes);
@@ -168,23 +191,27 @@ export class Painter {
     const { top, height, slices } = lane;
     /** @type {[Slice, number, number][]} */
     const named = [];
+    const [batch, hatched] = [new Batch(), new Batch()];
     this.visit(
       lane,
       (slice, x, width) => {
         const alpha = this.isFound(slice.name) ? 1 : 0.18;
         if (lane.kind === "instants") return this.marker(slice, x, lane, alpha);
-        this.fill(this.style(slice), x, top, Math.max(width - (width > 4 ? 0.5 : 0), 1), height, alpha);
-        if (slice.label.category === "incomplete") this.fill(this.stripes, x, top, width, height, alpha / 2);
+        batch.add(this.style(slice), x, top, Math.max(width - (width > 4 ? 0.5 : 0), 1), height, alpha);
+        if (slice.label.category === "incomplete") hatched.add(this.stripes, x, top, width, height, alpha / 2);
         if (width > 24 && height > 12 && alpha === 1) named.push([slice, Math.max(x, GUTTER), x + width]);
       },
       ([first, next], x, share) => {
         // A sample will do, since no more than a hint fits in a column.
-        const found = slices.slice(first, Math.min(next, first + 16)).find((slice) => this.isFound(slice.name));
-        const longest = (/** @type {Slice} */ a, /** @type {Slice} */ b) => (b.end - b.begin > a.end - a.begin ? b : a);
-        const shown = state.search ? (found ?? slices[first]) : slices.slice(first, Math.min(next, first + 8)).reduce(longest);
-        this.fill(this.style(shown), x, top, COLUMN, height, found ? 0.45 + 0.55 * Math.min(share, 1) : 0.15);
+        const found = state.search
+          ? slices.slice(first, Math.min(next, first + 16)).find((slice) => this.isFound(slice.name))
+          : slices[longest(lane, first, Math.min(next, first + 8))];
+        // In steps, so that neighbours are often alike.
+        const cover = Math.round(Math.min(share, 1) * 8) / 8;
+        batch.add(this.style(found ?? slices[first]), x, top, COLUMN, height, found ? 0.45 + 0.55 * cover : 0.15);
       },
     );
+    [batch, hatched].forEach((own) => own.draw(this.pen));
     if (running) this.veil(running, lane, named.map(([, left, right]) => [left, right]));
     for (const [slice, left, right] of named) {
       const ink = this.style(slice) === this.stripes ? this.colours.ink : SLICE_INK;
@@ -249,14 +276,16 @@ export class Painter {
 
   /** @type {(row: Row, overview: Overview, from: number, to: number, style: string | CanvasPattern) => void} */
   overview(row, { from: origin, width, shares, ranges }, from, to, style) {
-    const start = origin - state.layout.offset;
+    const [start, batch] = [origin - state.layout.offset, new Batch()];
+    const edge = (/** @type {number} */ index) => Math.round(this.x(Math.min(Math.max(start + index * width, from), to)));
     const [first, last] = [Math.max(from, state.from), Math.min(to, state.to)].map((time) => Math.floor((time - start) / width));
     for (let index = Math.max(first, 0); index <= last && index < Math.max(shares.length, ranges.length); index++) {
-      const [x, right] = [Math.max(start + index * width, from), Math.min(start + (index + 1) * width, to)].map((time) => Math.round(this.x(time)));
-      const [range, height] = [ranges[index], Math.max(1, (shares[index] / 1000) * (row.height - 6))];
-      if (range) this.fill(style, x, this.level(row, range[1]), right - x, this.level(row, range[0]) - this.level(row, range[1]) + 1, 0.6);
-      else if (shares[index]) this.fill(style, x, row.top + row.height - 2 - height, right - x, height, 0.6);
+      const [x, right] = [edge(index), edge(index + 1)];
+      const [range, height] = [ranges[index], Math.max(1, Math.round((shares[index] / 1000) * (row.height - 6)))];
+      if (range) batch.add(style, x, this.level(row, range[1]), right - x, this.level(row, range[0]) - this.level(row, range[1]) + 1, 0.6);
+      else if (shares[index]) batch.add(style, x, row.top + row.height - 2 - height, right - x, height, 0.6);
     }
+    batch.draw(this.pen);
   }
 
   flows() {

@@ -6,6 +6,8 @@ export const PALE = "#c4c9d1";
 
 /** @type {Map<string, string>} */
 const given = new Map();
+/** @type {Map<string, CanvasPattern | string>} */
+const hatchings = new Map();
 
 /**
  * Names get the colours in turn, so that the first few never share one.
@@ -40,9 +42,13 @@ export function theme() {
  * @param {string} colour
  */
 export function hatching(pen, colour) {
+  const known = hatchings.get(colour);
+  if (known) return known;
   const tile = new OffscreenCanvas(6, 6);
   const tilePen = /** @type {OffscreenCanvasRenderingContext2D} */ (tile.getContext("2d"));
   tilePen.fillStyle = colour;
   for (let step = 0; step < 6; step++) tilePen.fillRect(step, 5 - step, 1, 1);
-  return pen.createPattern(tile, "repeat") ?? colour;
+  const pattern = pen.createPattern(tile, "repeat") ?? colour;
+  hatchings.set(colour, pattern);
+  return pattern;
 }

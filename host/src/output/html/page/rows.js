@@ -44,7 +44,12 @@ export function layOut(report, chunks, run) {
  * @param {number} time
  */
 export function firstAfter(slices, time, low = 0) {
-  let high = slices.length;
+  // A painter's next slice is seldom far from its last.
+  let high = low;
+  for (let step = 1; high < slices.length && slices[high].end <= time; step *= 2) {
+    low = high + 1;
+    high = Math.min(high + step, slices.length);
+  }
   while (low < high) {
     const middle = (low + high) >> 1;
     if (slices[middle].end > time) high = middle;
