@@ -61,7 +61,7 @@ impl<'a> Ring<'a> {
     #[inline(always)]
     pub(crate) fn payload_length(self, position: u32) -> Option<usize> {
         let (label, _) = self.read_slot(position.wrapping_add(STEP))?;
-        Some((label.0 >> 8) as u8 as usize).filter(|&length| length <= MAX_PAYLOAD)
+        Some((label.0 >> 8) as u8 as usize)
     }
 
     /// Copies the payload of the record at `position` over the start of `bytes`, as far as that goes.
@@ -83,7 +83,7 @@ impl<'a> Ring<'a> {
                 }
                 (index, six) = (index.wrapping_add(1), six >> 8);
                 if index == length {
-                    return Some(position.wrapping_add(STEP));
+                    return (length <= MAX_PAYLOAD).then_some(position.wrapping_add(STEP));
                 }
             }
         }
