@@ -18,7 +18,7 @@ export function showHeadline() {
   fill(byId("subtitle"), facts.filter(Boolean).join(" · "));
 
   /** @type {(kind: string, title: string, text: string) => HTMLElement} */
-  const alert = (kind, title, text) => element(`p.alert${kind}`, element("b", `${title} `), text);
+  const alert = (kind, title, text) => element(`p.alert${kind}`, element("b", `${title} `), ...withCode(text));
   const sentence = (/** @type {string} */ text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
   fill(
     byId("alerts"),
@@ -28,6 +28,14 @@ export function showHeadline() {
     ...[...omittedDetail(), ...report.omissions].map((note) => alert("", "Left out:", note)),
   );
   fill(byId("cores"), ...run.cores.filter((core) => core.busy_ns > 0 || !isThreads(run)).map((core) => coreCard(core, run)));
+}
+
+/**
+ * Messages quote commands and names in backticks.
+ * @param {string} text
+ */
+function withCode(text) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", part) : part));
 }
 
 /** @param {Run} run */
