@@ -1,5 +1,8 @@
 //! The `tracehost` command.
 
+#[global_allocator]
+static ALLOCATOR: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, usize::MAX);
+
 fn main() -> std::process::ExitCode {
-    tracehost::cli::main()
+    tracehost::cli::main(|| ALLOCATOR.allocated())
 }

@@ -2,6 +2,9 @@
 
 mod probe;
 
+#[global_allocator]
+static ALLOCATOR: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, usize::MAX);
+
 fn main() -> std::process::ExitCode {
     if std::env::var_os(probe::RAM_VARIABLE).is_some() {
         probe_rs::plugin::register_plugin(probe_rs::plugin::Plugin {
@@ -9,5 +12,5 @@ fn main() -> std::process::ExitCode {
             ..Default::default()
         });
     }
-    tracehost::cli::main()
+    tracehost::cli::main(|| ALLOCATOR.allocated())
 }

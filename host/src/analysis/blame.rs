@@ -15,6 +15,8 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
 const KEPT: usize = 3;
+/// The time of any more is still in an instance, but has no name.
+const MAX_ENTRIES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
@@ -52,9 +54,10 @@ pub(crate) struct Blame {
 
 impl Ledger {
     fn add(&mut self, subject: Subject, nanos: Nanos, count: u64) {
+        let has_room = self.entries.len() < MAX_ENTRIES;
         match self.entries.iter_mut().find(|(own, ..)| *own == subject) {
             Some((_, total, times)) => (*total, *times) = (*total + nanos, *times + count),
-            None => self.entries.push((subject, nanos, count)),
+            None => self.entries.extend(has_room.then_some((subject, nanos, count))),
         }
     }
 

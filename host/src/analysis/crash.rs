@@ -5,8 +5,12 @@ use crate::model::contexts::ContextId;
 use crate::model::describe::{arguments, describe};
 use crate::model::observer::View;
 use crate::trace::event::{Event, Fault};
+use crate::trace::text::shortened;
 
 const LAST_EVENTS: usize = 8;
+/// So many contexts are listed, each with so many spans.
+const MAX_OPEN: usize = 256;
+const NAME_WIDTH: usize = 256;
 
 #[derive(Default)]
 pub(super) struct CrashWatch {
@@ -33,6 +37,9 @@ impl CrashWatch {
         fault: &Fault,
         context: Option<ContextId>,
     ) {
+        if self.crash.is_some() {
+            return;
+        }
         let name = |context: Option<ContextId>| {
             context
                 .map_or(String::new(), |context| view.contexts.name(context, view.catalog).into())
@@ -51,12 +58,16 @@ impl CrashWatch {
         let open_spans = view.contexts.open_spans().map(|(context, spans)| OpenSpans {
             core: view.catalog[view.contexts[context].core].name.clone(),
             context: name(Some(context)),
-            spans: spans.iter().map(|span| view.catalog.site_name(span.site).into()).collect(),
+            spans: spans
+                .iter()
+                .take(MAX_OPEN)
+                .map(|span| shortened(view.catalog.site_name(span.site), NAME_WIDTH))
+                .collect(),
         });
         let oldest_first =
             self.recent.iter().cycle().skip(self.count % LAST_EVENTS).take(LAST_EVENTS);
         let Fault { cause, pc, address, function, file, line } = fault.clone();
-        self.crash.get_or_insert(Crash {
+        self.crash = Some(Crash {
             ts_ns: event.time,
             core: view.catalog[event.core].name.clone(),
             context: name(context),
@@ -66,7 +77,7 @@ impl CrashWatch {
             function,
             file,
             line,
-            open_spans: open_spans.collect(),
+            open_spans: open_spans.take(MAX_OPEN).collect(),
             last_events: oldest_first.flatten().filter_map(last_event).collect(),
         });
     }

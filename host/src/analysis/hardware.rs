@@ -1,7 +1,7 @@
 //! What the hardware counters gained during the spans of one name.
 
 use super::summary::HardwareCount;
-use crate::trace::event::{Reading, counter_name};
+use crate::trace::args::{Reading, counter_name};
 use std::collections::BTreeMap;
 
 const CYCLES: u8 = 0;

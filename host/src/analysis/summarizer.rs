@@ -13,12 +13,15 @@ use super::summary::{
     Clock, ContextLoad, CoreLoad, Loss, Overhead, Run, SpanStatistics, Summary, Timing,
 };
 use super::timing::Rhythm;
+use crate::error::Result;
 use crate::model::contexts::ContextId;
 use crate::model::observer::{
     Activity, ClosedRun, ClosedSpan, Condition, Job, Observer, Segment, Spell, View,
 };
 use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
-use crate::trace::event::{Event, GapCause, Kind, Reason, RunFacts};
+use crate::trace::event::{Event, GapCause, Kind, Reason};
+use crate::trace::facts::RunFacts;
+use crate::trace::limits::Limit;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use tracecore::wire::{Setup, SiteText};
@@ -35,12 +38,16 @@ pub(crate) struct Summarizer {
     all_events: u64,
     advice: Advice,
     has_gap: bool,
+    /// Of the runs that are over.
+    most_rows: usize,
     tally: Tally,
 }
 
 /// The run that is under way.
 #[derive(Default)]
 struct Tally {
+    /// One for each span name, and for each context on each core.
+    rows: usize,
     events: u64,
     cores: Vec<CoreLoad>,
     /// By context id.
@@ -86,6 +93,11 @@ impl Summarizer {
         }
     }
 
+    pub(crate) fn check_limits(&self) -> Result<()> {
+        Limit::RUNS.check(self.runs.len())?;
+        Limit::ROWS.check(self.most_rows.max(self.tally.rows))
+    }
+
     /// Sees each event, whatever the filter.
     #[inline(always)]
     pub(crate) fn count(&mut self, view: &View, event: &Event) {
@@ -97,7 +109,10 @@ impl Summarizer {
 
     #[inline(always)]
     fn spans(&mut self, view: &View, site: SiteId) -> &mut SpanTally {
-        entry(&mut self.tally.spans, view.catalog[site].name.0).get_or_insert_default()
+        entry(&mut self.tally.spans, view.catalog[site].name.0).get_or_insert_with(|| {
+            self.tally.rows += 1;
+            Box::default()
+        })
     }
 }
 
@@ -152,6 +167,7 @@ impl Observer for Summarizer {
                 let times = entry(&mut self.tally.contexts, context.0);
                 let place =
                     times.binary_search_by_key(&core, |own| own.0).unwrap_or_else(|place| {
+                        self.tally.rows += 1;
                         times.reserve_exact(1);
                         times.insert(place, (core, 0, Strip::default()));
                         place
@@ -216,6 +232,7 @@ impl Observer for Summarizer {
 
     fn run(&mut self, view: &View, closed: &ClosedRun) {
         let (mut tally, facts) = (std::mem::take(&mut self.tally), closed.facts);
+        self.most_rows = self.most_rows.max(tally.rows);
         let duration_ns = (closed.end - closed.begin) as u64;
         let core_load = |&core: &CoreId| {
             let load = std::mem::take(entry(&mut tally.cores, core.0));

@@ -1,8 +1,10 @@
 //! `tracehost check`.
 
 use super::destination::{Destination, extension_of};
-use super::input::{Connection, Inputs, Timing};
+use super::input::{Connection, Inputs};
+use super::selection::Selection;
 use super::{INCONCLUSIVE, VIOLATED, print, say};
+use crate::Summary;
 use crate::error::{Error, Result, fail};
 use crate::judge::budget::{self, Rule};
 use crate::judge::check::{Verdict, check};
@@ -11,7 +13,6 @@ use crate::output::verdicts::{self, Report};
 use crate::source::cannot_read;
 use crate::trace::warning::Code;
 use crate::unwrap::Container;
-use crate::{Filter, Summary};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
@@ -51,9 +52,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
-    timing: Timing,
-    #[command(flatten)]
-    filter: Filter,
+    selection: Selection,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -84,10 +83,9 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
         .as_deref()
         .map(|path| read(path).map_err(|error| error.about(path.display())))
         .transpose()?;
-    let mut inputs = Inputs::open(&arguments.inputs, connection, &arguments.timing)?;
+    let inputs = Inputs::open(&arguments.inputs, connection, &arguments.selection)?;
     let read_files = [connection.files(&inputs.uris), Vec::from_iter(budget.as_deref())].concat();
     let (destination, writer) = Destination::open(output, &read_files)?;
-    inputs.options.filter = arguments.filter.clone();
     let summary = inputs.summarize()?;
     summary.warnings.iter().for_each(|warning| say("warning", &warning.message));
 

@@ -11,6 +11,9 @@ const READS: u32 = 20_000;
 
 /// List this machine's counters, and the one that `trace_to_file!` would choose
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tracehost clocks")]
 pub(super) struct Arguments {}
 
 pub(super) fn run(_: Arguments) -> Result<u8> {

@@ -1,14 +1,15 @@
 //! `tracehost decode`.
 
-use super::destination::{Destination, extension_of};
-use super::input::{Connection, Inputs, Timing};
-use super::{INCONCLUSIVE, say};
+use super::destination::Destination;
+use super::input::{Connection, Inputs};
+use super::selection::Selection;
+use super::{INCONCLUSIVE, formats, say};
 use crate::error::{Result, fail};
 use crate::trace::units::parse_duration;
-use crate::{Decoder, Filter, Format, Options};
+use crate::{Decoder, Format, Options};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Turn a capture into a load summary or a timeline
 #[derive(clap::Args)]
@@ -29,13 +30,13 @@ pub(super) struct Arguments {
     #[command(flatten)]
     connection: Connection,
     /// What to write [default: by the extension of -o, else summary]
-    #[arg(long, short)]
+    #[arg(long, short, value_parser = formats::parser())]
     format: Option<Format>,
     /// Write here instead of to stdout
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    timing: Timing,
+    selection: Selection,
     /// Exit with 3 on loss, damage or a dead clock
     #[arg(long)]
     strict: bool,
@@ -51,8 +52,6 @@ pub(super) struct Arguments {
     /// What an event costs on the target, such as 160ns, if the firmware did not measure that
     #[arg(long, value_name = "TIME", value_parser = positive_duration)]
     event_cost: Option<u64>,
-    #[command(flatten)]
-    filter: Filter,
 }
 
 fn positive_duration(text: &str) -> std::result::Result<u64, String> {
@@ -63,7 +62,7 @@ fn positive_duration(text: &str) -> std::result::Result<u64, String> {
 pub(super) fn run(arguments: Arguments) -> Result<u8> {
     let strict = arguments.strict;
     let output = arguments.output.as_deref();
-    let format = arguments.format.map_or_else(|| format_for(output), Ok)?;
+    let format = arguments.format.map_or_else(|| formats::by_extension(output), Ok)?;
     let to_terminal = output.is_none() && io::stdout().is_terminal();
     if format == Format::Html && to_terminal {
         fail!("a report is for a browser. Write it to a file: -o report.html");
@@ -80,13 +79,12 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
             "--window goes with the formats summary, json and csv. To cut a stretch out, use --from and --to"
         );
     }
-    let inputs = Inputs::open(&arguments.inputs, &arguments.connection, &arguments.timing)?;
+    let inputs = Inputs::open(&arguments.inputs, &arguments.connection, &arguments.selection)?;
     let (destination, writer) =
         Destination::open(output, &arguments.connection.files(&inputs.uris))?;
     let mut decoder = Decoder::writing(
         Options {
             all_rows: arguments.all,
-            filter: arguments.filter,
             explain: arguments.explain,
             window_ns: arguments.window,
             event_cost_ns: arguments.event_cost.map(|nanos| nanos as f64),
@@ -109,19 +107,4 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     }
     destination.commit()?;
     Ok(if strict && summary.inconclusive { INCONCLUSIVE } else { 0 })
-}
-
-fn format_for(output: Option<&Path>) -> Result<Format> {
-    Ok(match extension_of(output).as_deref() {
-        None | Some("txt") => Format::Summary,
-        Some("pftrace" | "perfetto-trace") => Format::Perfetto,
-        Some("json") => Format::Chrome,
-        Some("jsonl") => Format::Jsonl,
-        Some("csv") => Format::Csv,
-        Some("html" | "htm") => Format::Html,
-        Some("folded") => Format::Folded,
-        Some(other) => fail!(
-            "no format goes with `.{other}`. Add --format, or use .html, .pftrace, .json, .jsonl, .csv or .folded"
-        ),
-    })
 }

@@ -7,6 +7,11 @@ use crate::trace::text::printable;
 
 /// List the devices attached to this machine, one URI a line
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tracehost devices
+  tracehost devices serial --dump
+  tracehost devices --drivers")]
 pub(super) struct Arguments {
     /// Only this driver's
     driver: Option<String>,

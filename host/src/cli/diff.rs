@@ -1,15 +1,16 @@
 //! `tracehost diff`.
 
 use super::destination::{Destination, extension_of};
-use super::input::{Connection, Inputs, Timing};
+use super::input::{Connection, Inputs};
+use super::selection::Selection;
 use super::{INCONCLUSIVE, VIOLATED, print, say};
+use crate::Summary;
 use crate::error::{Result, fail};
 use crate::judge::diff::diff;
 use crate::output::verdicts::{self, Report};
 use crate::source::Uri;
 use crate::trace::units::parse_percent;
 use crate::trace::warning::Code;
-use crate::{Filter, Summary};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -43,9 +44,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    timing: Timing,
-    #[command(flatten)]
-    filter: Filter,
+    selection: Selection,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -80,8 +79,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
         .map(Connection::with_elves);
     let (destination, writer) = Destination::open(output, &connections[0].files(&uris))?;
     let summarize = |input: &OsString, connection, side| {
-        let mut inputs = Inputs::open(std::slice::from_ref(input), connection, &arguments.timing)?;
-        inputs.options.filter = arguments.filter.clone();
+        let inputs = Inputs::open(std::slice::from_ref(input), connection, &arguments.selection)?;
         let summary = inputs.summarize()?;
         summary
             .warnings

@@ -2,6 +2,7 @@
 
 use super::feeds::{Feeds, Message, Settings};
 use super::say;
+use super::selection::Selection;
 use crate::decode::Elf;
 use crate::error::{Result, fail};
 use crate::source::{Target, Uri, cannot_read};
@@ -76,24 +77,6 @@ impl Connection {
     }
 }
 
-/// How to read a capture's times.
-#[derive(clap::Args)]
-#[group(skip)]
-pub(super) struct Timing {
-    /// Leave out what happened before this time, such as 1.5ms, counted from the run's start
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    from: Option<i64>,
-    /// Leave out what happened after this time
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    to: Option<i64>,
-    /// Use this rate instead of the one in the capture
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    clock_hz: Option<u64>,
-    /// Align several inputs on the first instant of this name in each
-    #[arg(long, value_name = "NAME")]
-    align: Option<String>,
-}
-
 /// Inputs that are open.
 pub(super) struct Inputs {
     pub(super) uris: Vec<Uri>,
@@ -105,7 +88,7 @@ impl Inputs {
     pub(super) fn open(
         inputs: &[OsString],
         connection: &Connection,
-        timing: &Timing,
+        selection: &Selection,
     ) -> Result<Self> {
         let uris: Vec<_> =
             inputs.iter().chain(&connection.device).map(|input| Uri::parse(input)).collect();
@@ -113,22 +96,15 @@ impl Inputs {
             fail!(
                 "there is no input. Give a capture file, - for stdin, or a URI from `tracehost devices`"
             );
-        } else if timing.from.zip(timing.to).is_some_and(|(from, to)| from >= to) {
-            fail!("--from must be earlier than --to");
-        } else if timing.align.is_some() && uris.len() < 2 {
-            fail!("--align ties several inputs together. Give another, or leave it out");
         }
+        let selected = selection.options(uris.len())?;
         let elves = connection.elves()?;
         let settings = connection.settings(&elves);
         let options = Options {
             elves,
-            from_ns: timing.from,
-            to_ns: timing.to,
-            clock_hz: timing.clock_hz,
             devices: uris.iter().map(Uri::to_string).collect(),
-            align: timing.align.clone(),
             is_live: uris.iter().all(Uri::is_live),
-            ..Options::default()
+            ..selected
         };
         Ok(Self { feeds: Feeds::open(&uris, &settings)?, uris, options })
     }

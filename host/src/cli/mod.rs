@@ -1,18 +1,23 @@
-//! The command line. It alone opens files.
+//! The command line.
 
 mod check;
 mod clocks;
+mod completions;
 mod decode;
 mod destination;
 mod devices;
 mod diff;
 mod feeds;
+pub(crate) mod formats;
 mod input;
+mod man;
 mod raw_file;
 mod record;
+mod selection;
 mod top;
 
 use crate::error::Result;
+use crate::trace::limits::MEMORY_IN_USE;
 use crate::trace::text::printable;
 use clap::{Parser, Subcommand};
 use std::io::Write;
@@ -28,6 +33,12 @@ const INCONCLUSIVE: u8 = 3;
     name = "tracehost",
     version,
     after_help = "\
+Examples:
+  tracehost devices
+  tracehost record --device serial:/dev/ttyUSB0?baud=115200 -o capture.trace
+  tracehost decode capture.trace --elf firmware.elf
+  tracehost decode capture.trace --elf firmware.elf -o report.html
+
 Exit status:
   0  done, also with warnings
   1  check or diff found a violation
@@ -48,10 +59,13 @@ enum Command {
     Diff(diff::Arguments),
     Devices(devices::Arguments),
     Clocks(clocks::Arguments),
+    Completions(completions::Arguments),
+    Man(man::Arguments),
 }
 
-/// Runs the command in the process's arguments.
-pub fn main() -> ExitCode {
+/// Runs the command in the process's arguments. `memory_in_use` counts the bytes that are allocated.
+pub fn main(memory_in_use: fn() -> usize) -> ExitCode {
+    MEMORY_IN_USE.get_or_init(|| memory_in_use);
     let result = match Cli::parse().command {
         Command::Decode(arguments) => decode::run(arguments),
         Command::Record(arguments) => record::run(arguments),
@@ -60,6 +74,8 @@ pub fn main() -> ExitCode {
         Command::Diff(arguments) => diff::run(arguments),
         Command::Devices(arguments) => devices::run(arguments),
         Command::Clocks(arguments) => clocks::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
+        Command::Man(arguments) => man::run(arguments),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         say("error", &error.to_string());

@@ -5,6 +5,7 @@
 
 use super::frames::{Framer, Piece};
 use super::images::{Found, Scanner};
+use crate::error::{Result, fail};
 use crate::unwrap::{Dump, Order, TextSafe, undecorated};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, elf};
@@ -46,12 +47,21 @@ struct Text {
 type Take<'a> = &'a mut dyn FnMut(Piece);
 
 impl Carriers {
-    pub(super) fn feed(&mut self, bytes: &[u8], take: Take) {
+    pub(super) fn feed(&mut self, bytes: &[u8], take: Take) -> Result<()> {
+        for reading in [&mut self.raw, &mut self.text.as_written, &mut self.text.reversed] {
+            reading.scanner.input_bytes = self.position + bytes.len() as u64;
+        }
         self.first_bytes.extend(&bytes[..bytes.len().min(ELF_HEADERS - self.first_bytes.len())]);
         self.raw.framer.feed(bytes, &mut |piece| self.text.pass(piece, take));
         self.raw.scanner.feed(self.position, bytes, &mut self.found);
         self.position += bytes.len() as u64;
         self.report(take);
+        if self.scanners().any(|scanner| scanner.has_given_up) {
+            fail!(
+                "its rings are longer than 256 MiB and 200 times the dump. Save the memory as raw bytes"
+            );
+        }
+        Ok(())
     }
 
     pub(super) fn finish(&mut self, take: Take) {
@@ -74,9 +84,13 @@ impl Carriers {
     }
 
     pub(super) fn other_ring_version(&self) -> Option<u32> {
+        self.scanners().find_map(|scanner| scanner.other_version)
+    }
+
+    fn scanners(&self) -> impl Iterator<Item = &Scanner> {
         [&self.raw, &self.text.as_written, &self.text.reversed]
-            .iter()
-            .find_map(|reading| reading.scanner.other_version)
+            .into_iter()
+            .map(|reading| &reading.scanner)
     }
 
     pub(super) fn is_elf(&self) -> bool {
@@ -111,8 +125,10 @@ impl Text {
             });
         }
         let is_dump = self.dump.read(line, &mut |order, address, bytes| {
-            if order == Order::AsWritten { &mut self.as_written } else { &mut self.reversed }
-                .feed(address, bytes, take);
+            let reading =
+                if order == Order::AsWritten { &mut self.as_written } else { &mut self.reversed };
+            reading.feed(address, bytes, take);
+            reading.scanner.is_inside_ring()
         });
         // Beside a trace, a line of numbers is the firmware's to print.
         if !is_dump || self.is_beside_packets || self.text_safe_framer.is_synchronised() {

@@ -1,5 +1,6 @@
 //! Finds rings in memory, however much of it there is, and turns each into frames.
 
+use crate::trace::limits::may_expand;
 use memchr::memmem::Finder;
 use tracecore::image::{HEADER_BYTES, Image, SIGNATURE, SIGNATURE_OFFSET};
 
@@ -27,6 +28,12 @@ pub(super) struct Scanner {
     collecting: Option<Collecting>,
     /// The version of a ring that was passed over.
     pub(super) other_version: Option<u32>,
+    /// The lengths of all rings so far. A dump can claim a long one in a few lines.
+    claimed: u64,
+    /// The length of the input so far.
+    pub(super) input_bytes: u64,
+    /// Whether the rings claimed too much, so that the search has stopped.
+    pub(super) has_given_up: bool,
 }
 
 impl Default for Scanner {
@@ -37,6 +44,9 @@ impl Default for Scanner {
             next: 0,
             collecting: None,
             other_version: None,
+            claimed: 0,
+            input_bytes: 0,
+            has_given_up: false,
         }
     }
 }
@@ -48,13 +58,17 @@ impl Scanner {
             self.recent.clear();
         }
         self.next = position.wrapping_add(bytes.len() as u64);
-        while !bytes.is_empty() {
+        while !bytes.is_empty() && !self.has_given_up {
             let used = match self.collecting.is_some() {
                 true => self.collect(position, bytes, found),
                 false => self.search(position, bytes),
             };
             (position, bytes) = (position.wrapping_add(used as u64), &bytes[used..]);
         }
+    }
+
+    pub(super) fn is_inside_ring(&self) -> bool {
+        self.collecting.is_some()
     }
 
     pub(super) fn finish(&mut self, found: &mut Vec<Found>) {
@@ -79,8 +93,11 @@ impl Scanner {
             return bytes.len();
         };
         let position = position.wrapping_add(end as u64).wrapping_sub(HEADER_BYTES as u64);
-        self.collecting =
-            Some(Collecting { position, length: image.bytes().len(), image, filled: HEADER_BYTES });
+        let length = image.bytes().len();
+        self.claimed += length as u64;
+        self.has_given_up = !may_expand(self.input_bytes, self.claimed);
+        let ring = Collecting { position, length, image, filled: HEADER_BYTES };
+        self.collecting = (!self.has_given_up).then_some(ring);
         self.recent.clear();
         end
     }

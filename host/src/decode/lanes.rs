@@ -6,7 +6,8 @@ use super::packet::{Packet, Record, fixed};
 use super::sites::SiteTable;
 use super::{logs, values};
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, GapCause, Kind, Phase, RunFacts};
+use crate::trace::event::{Event, GapCause, Kind, Phase};
+use crate::trace::facts::RunFacts;
 use std::collections::BTreeMap;
 use tracecore::wire::{Close, Context, PacketHeader, Setup, code, edge};
 

@@ -85,6 +85,7 @@ impl SiteTable {
             return;
         }
         text.extend_from_slice(chunk.bytes);
+        catalog.note_name_length(text.len());
         if let Ok(parsed) = postcard::from_bytes::<SiteText>(text) {
             *whole = true;
             self.whole_texts += 1;

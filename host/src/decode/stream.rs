@@ -89,11 +89,12 @@ impl Stream {
         self.tables.values().flat_map(SiteTable::declared)
     }
 
-    pub(crate) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) {
+    pub(crate) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) -> Result<()> {
         self.bytes += chunk.len() as u64;
-        let Some(mut carriers) = self.carriers.take() else { return };
-        carriers.feed(chunk, &mut |piece| self.arrive(piece, catalog));
+        let Some(mut carriers) = self.carriers.take() else { return Ok(()) };
+        carriers.feed(chunk, &mut |piece| self.arrive(piece, catalog))?;
         self.carriers = Some(carriers);
+        Ok(())
     }
 
     /// No more bytes will come.

@@ -7,6 +7,7 @@ use tracecore::wire::Value;
 
 /// Marks where a value did not fit its record.
 const ELLIPSIS: &str = "…";
+const MAX_KEY: usize = 256;
 
 /// Gives `event`, which happened at `site`, the values in `bytes`.
 pub(super) fn attach(event: &mut Event, site: SiteId, bytes: &[u8], catalog: &mut Catalog) {
@@ -82,7 +83,9 @@ impl<'a> Values<'a> {
 
     fn entry(&mut self) -> Option<(String, Json)> {
         let key = self.next_inside()?;
-        let key = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
+        let mut key = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
+        // A key inside a key is escaped again, so each level could double its length.
+        key.truncate(key.floor_char_boundary(MAX_KEY));
         Some((key, self.next_inside().unwrap_or(ELLIPSIS.into())))
     }
 }

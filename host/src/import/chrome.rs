@@ -1,7 +1,7 @@
 //! Chrome trace JSON, as kineto and others write it.
 
 use super::json::{Piece, Splitter};
-use super::{Gathered, MAX_THREADS, Shape};
+use super::{Gathered, Shape};
 use crate::error::Result;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::Nanos;
@@ -14,6 +14,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// Times are kept below this, so that sums of them fit. As microseconds since 1970, it is in 2116.
 const MAX_TIME: Nanos = 1 << 62;
+/// Parsed, arguments take up to forty times their text.
+const MAX_ARGUMENTS: usize = 1 << 18;
 
 #[derive(Default)]
 pub(super) struct Chrome {
@@ -113,7 +115,10 @@ fn add(
 ) -> Option<Result<()>> {
     let (phase, mut name, mut category) = (text(fields.ph), text(fields.name), text(fields.cat));
     let mut thread = (text(fields.pid), text(fields.tid));
-    let args = fields.args.map_or("", RawValue::get);
+    let args = match fields.args.map_or("", RawValue::get) {
+        args if args.len() > MAX_ARGUMENTS => r#"{"args": "(longer than 256 KiB)"}"#,
+        args => args,
+    };
     let id = |scope: &str| {
         let mut hasher = DefaultHasher::new();
         (&category, scope, text(fields.id.or(fields.id2))).hash(&mut hasher);
@@ -186,9 +191,6 @@ fn note_title(
     let args: serde_json::Value = serde_json::from_str(args).unwrap_or_default();
     let title =
         |field: &str| args[field].as_str().map(|title| title.trim().chars().take(200).collect());
-    if gathered.titles.len() > 2 * MAX_THREADS {
-        return;
-    }
     match what {
         "process_name" => gathered.titles.entry((process, None)).or_default().name = title("name"),
         "process_labels" => {

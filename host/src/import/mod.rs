@@ -8,15 +8,16 @@ mod replay;
 mod sorter;
 mod tt_metal;
 
+pub(crate) use replay::Replay;
+
 use crate::error::{Result, fail};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::Nanos;
+use crate::trace::limits::Limit;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sorter::Sorter;
 
-const MAX_THREADS: usize = 65_536;
-const MAX_NAMES: usize = 250_000;
 /// A file's form must show within so many bytes.
 const SNIFFED: usize = 1 << 20;
 
@@ -89,8 +90,6 @@ impl Import {
     }
 }
 
-pub(crate) use replay::Replay;
-
 /// One event of the file. Threads and names are indices into [`Gathered`].
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -152,22 +151,15 @@ struct Title {
 #[derive(Default)]
 struct Numbered {
     numbers: FxHashMap<(String, String), u32>,
-    bytes: usize,
 }
 
 impl Numbered {
-    const MAX_BYTES: usize = 64 << 20;
-
-    fn number(&mut self, pair: (String, String), limit: usize, what: &str) -> Result<u32> {
+    fn number(&mut self, pair: (String, String), limit: Limit) -> Result<u32> {
         if let Some(&number) = self.numbers.get(&pair) {
             return Ok(number);
         }
-        self.bytes += pair.0.len() + pair.1.len();
-        if self.numbers.len() == limit || self.bytes > Self::MAX_BYTES {
-            fail!(
-                "it has more than {limit} different {what}, or 64 MiB of them. Import a shorter trace"
-            );
-        }
+        limit.check(self.numbers.len() + 1)?;
+        Limit::NAME_BYTES.check(pair.0.len().max(pair.1.len()))?;
         let number = self.numbers.len() as u32;
         self.numbers.insert(pair, number);
         Ok(number)
@@ -189,8 +181,8 @@ impl Gathered {
         shape: Shape,
         args: String,
     ) -> Result<()> {
-        let thread = self.threads.number(thread, MAX_THREADS, "threads")?;
-        let name = self.names.number(name, MAX_NAMES, "names")?;
+        let thread = self.threads.number(thread, Limit::THREADS)?;
+        let name = self.names.number(name, Limit::SITES)?;
         // Of those that begin together: flows, since they bind to a slice; edges in the file's order; the longest.
         let rank = match shape {
             Shape::Flow { .. } => Nanos::MIN,

@@ -1,10 +1,12 @@
 //! Sorted records to events. Each thread is a lane, which is known only while a span is open on it.
 
 use super::sorter::Sorted;
-use super::{Gathered, MAX_THREADS, Record, Shape, Title};
+use super::{Gathered, Record, Shape, Title};
 use crate::error::{Result, fail};
+use crate::trace::args::{Args, Stated};
 use crate::trace::catalog::{Catalog, CoreId, NameId, Site, SiteId};
-use crate::trace::event::{Args, Event, Kind, Nanos, Phase, RunFacts, Stated};
+use crate::trace::event::{Event, Kind, Nanos, Phase};
+use crate::trace::facts::RunFacts;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -12,7 +14,8 @@ use std::collections::BTreeMap;
 /// The lane and the site of a span that is yet to end.
 type End = (usize, SiteId, Option<Stated>);
 
-const BATCH: usize = 1024;
+/// A batch ends after so many events, or so many bytes of their arguments.
+const BATCH: (usize, usize) = (1024, 1 << 18);
 const MAX_OPEN: usize = 1024;
 
 struct Lane {
@@ -78,17 +81,20 @@ impl Replay {
         })
     }
 
-    /// Adds the next events to `timed`. Returns false if there were none.
+    /// Adds the next events to `timed`. Returns false if the run had ended.
     pub(crate) fn step(&mut self, catalog: &mut Catalog, timed: &mut Vec<Event>) -> Result<bool> {
-        while self.events.len() < BATCH && self.facts.is_some() {
+        let (has_more, mut bytes) = (self.facts.is_some(), 0);
+        while self.events.len() < BATCH.0 && bytes < BATCH.1 && self.facts.is_some() {
             match self.sorted.next::<Record>()? {
-                Some(record) => self.follow(record, catalog)?,
+                Some(record) => {
+                    bytes += record.args.len();
+                    self.follow(record, catalog)?
+                }
                 None => self.end_run(catalog),
             }
         }
-        let has_any = !self.events.is_empty();
         timed.append(&mut self.events);
-        Ok(has_any)
+        Ok(has_more)
     }
 
     fn follow(&mut self, mut record: Record, catalog: &mut Catalog) -> Result<()> {
@@ -98,7 +104,7 @@ impl Replay {
         }
         self.advance_to(record.time, catalog);
         let lane = match record.shape {
-            Shape::AsyncBegin(id) | Shape::AsyncEnd(id) => self.async_lane(id, catalog)?,
+            Shape::AsyncBegin(id) | Shape::AsyncEnd(id) => self.async_lane(id, catalog),
             _ => self.thread_lane(record.thread, catalog),
         };
         match record.shape {
@@ -273,18 +279,14 @@ impl Replay {
         *self.thread_lanes.entry(thread).or_insert(lane)
     }
 
-    fn async_lane(&mut self, id: u64, catalog: &mut Catalog) -> Result<usize> {
+    fn async_lane(&mut self, id: u64, catalog: &mut Catalog) -> usize {
         if let Some(&lane) = self.async_lanes.get(&id) {
-            return Ok(lane);
-        } else if self.async_lanes.len() == MAX_THREADS {
-            fail!(
-                "more than {MAX_THREADS} async spans are open at once. Look for those that never end"
-            );
+            return lane;
         }
         let name = format!("async {}", self.async_lanes.len());
         let lane =
             self.free_async_lanes.pop().unwrap_or_else(|| self.add_lane(&name, &name, catalog));
-        Ok(*self.async_lanes.entry(id).or_insert(lane))
+        *self.async_lanes.entry(id).or_insert(lane)
     }
 
     fn add_lane(&mut self, name: &str, thread: &str, catalog: &mut Catalog) -> usize {

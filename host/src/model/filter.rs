@@ -10,22 +10,16 @@ use crate::trace::warning::{Code, Warnings};
 use std::cell::Cell;
 
 /// What to keep. Each list is of patterns, in which `*` stands for anything. An empty list keeps all.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-#[group(skip)]
-#[command(next_help_heading = "Filters, which may be repeated, and in which * stands for anything")]
 pub struct Filter {
-    /// Keep only the spans and events of this name
-    #[arg(long = "name", value_name = "NAME")]
+    /// Of spans and events.
     pub names: Vec<String>,
-    /// Keep only what this task or interrupt did
-    #[arg(long = "context", value_name = "NAME")]
+    /// The tasks and interrupts.
     pub contexts: Vec<String>,
-    /// Keep only this core, by name or number
-    #[arg(long = "core", value_name = "NAME")]
+    /// By name or number.
     pub cores: Vec<String>,
-    /// Keep only this domain, or this category of an imported trace
-    #[arg(long = "domain", value_name = "NAME")]
+    /// For an imported trace, its categories.
     pub domains: Vec<String>,
 }
 

@@ -4,8 +4,9 @@ use super::Model;
 use super::contexts::ContextId;
 use super::observer::{Activity, ClosedSpan, Observer};
 use super::spans::OpenSpan;
+use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, SiteId};
-use crate::trace::event::{Args, Event, Nanos};
+use crate::trace::event::{Event, Nanos};
 use crate::trace::warning::Code;
 
 const MAX_DEPTH: usize = 1024;

@@ -12,7 +12,8 @@ pub(crate) mod spans;
 mod tasks;
 
 use crate::trace::catalog::{Catalog, CoreId, SiteId, entry};
-use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Phase, RunFacts};
+use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Phase};
+use crate::trace::facts::RunFacts;
 use contexts::{ContextId, Contexts, Key};
 use cores::CoreState;
 use observer::{Activity, ClosedRun, Observer, Segment, View, Window};
@@ -24,6 +25,8 @@ pub(crate) struct Model<O> {
     pub(crate) observer: O,
     window: Window,
     run: RunState,
+    /// Of the runs that are over.
+    most_contexts: u32,
 }
 
 #[derive(Default)]
@@ -56,7 +59,12 @@ impl RunState {
 
 impl<O: Observer> Model<O> {
     pub(crate) fn new(observer: O, window: Window) -> Self {
-        Self { observer, window, run: RunState::default() }
+        Self { observer, window, run: RunState::default(), most_contexts: 0 }
+    }
+
+    /// In any one run so far.
+    pub(crate) fn most_contexts(&self) -> usize {
+        self.most_contexts.max(self.run.contexts.count()) as usize
     }
 
     #[inline(always)]
@@ -257,6 +265,7 @@ impl<O: Observer> Model<O> {
         self.cut_suspended(end, catalog);
 
         let run = std::mem::take(&mut self.run);
+        self.most_contexts = self.most_contexts.max(run.contexts.count());
         let has_gap = run.has_gap
             || ((facts.before_capture > 0 || facts.overwritten > 0) && self.window.from < begin);
         let closed = ClosedRun {

@@ -3,8 +3,10 @@
 use super::contexts::{ContextId, Contexts};
 use super::cores::CoreState;
 use super::spans::OpenSpan;
+use crate::trace::args::Reading;
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, Nanos, Reading, Reason, RunFacts};
+use crate::trace::event::{Event, LATEST, Nanos, Reason};
+use crate::trace::facts::RunFacts;
 
 /// The stretch of a run that the user asked for.
 #[derive(Clone, Copy)]
@@ -14,6 +16,12 @@ pub(crate) struct Window {
 }
 
 impl Window {
+    /// Its edges stay within the times that a run can have, so that differences fit.
+    pub(crate) fn new(from: Option<Nanos>, to: Option<Nanos>) -> Self {
+        let from = from.map_or(Nanos::MIN, |from| from.clamp(-LATEST, LATEST));
+        Self { from, to: to.map_or(Nanos::MAX, |to| to.clamp(-LATEST, LATEST).max(from)) }
+    }
+
     #[inline(always)]
     pub(crate) fn clip(self, time: Nanos) -> Nanos {
         time.max(self.from).min(self.to)

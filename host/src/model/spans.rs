@@ -3,8 +3,9 @@
 //! Net and self times are read off the context's run time, a clock that stands still while the
 //! context is preempted, blocked or idle.
 
+use crate::trace::args::Args;
 use crate::trace::catalog::{CoreId, SiteId};
-use crate::trace::event::{Args, Nanos};
+use crate::trace::event::Nanos;
 use rustc_hash::FxHashMap;
 
 pub(crate) struct OpenSpan {

@@ -1,7 +1,7 @@
 //! Chrome trace JSON. Times are microseconds, written from integers so that no digit is lost.
 
 use super::Sink;
-use super::slices::{Category, Slice, Timeline, Track, TrackKind};
+use super::timeline::{Category, Slice, Timeline, Track, TrackKind};
 use crate::analysis::summary::Summary;
 use crate::model::observer::View;
 use crate::trace::catalog::NameId;

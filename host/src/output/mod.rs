@@ -7,10 +7,11 @@ mod html;
 pub(crate) mod live;
 mod perfetto;
 mod sink;
-mod slices;
+mod slicer;
 pub(crate) mod table;
 mod tables;
 mod terminal;
+mod timeline;
 pub(crate) mod verdicts;
 
 pub(crate) use sink::Sink;
@@ -20,27 +21,27 @@ use crate::model::observer::Observer;
 use std::io::Write;
 
 /// What to write.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// A small timeline and the load tables, for a terminal
+    /// A small timeline and the load tables, for a terminal.
     #[default]
     Summary,
-    /// The summary, for scripts
+    /// The summary, for scripts.
     Json,
-    /// Every event as a line of text
+    /// Every event as a line of text.
     Events,
-    /// Every event as a line of JSON
+    /// Every event as a line of JSON.
     Jsonl,
-    /// Span statistics, or with --window each window's figures, for a spreadsheet
+    /// Span statistics, or with windows each window's figures, for a spreadsheet.
     Csv,
-    /// A timeline for ui.perfetto.dev
+    /// A timeline for ui.perfetto.dev.
     Perfetto,
-    /// A timeline as Chrome trace JSON
+    /// A timeline as Chrome trace JSON.
     Chrome,
-    /// A report with a timeline, in one file
+    /// A report with a timeline, in one file.
     Html,
-    /// Stacks with their nanoseconds, for a flame graph
+    /// Stacks with their nanoseconds, for a flame graph.
     Folded,
 }
 
@@ -76,9 +77,9 @@ pub(crate) fn open(format: Format, style: &Style, writer: Box<dyn Write>) -> Box
         Format::Events => Box::new(events::Lines::new(sink, events::write_text)),
         Format::Jsonl => Box::new(events::Lines::new(sink, events::write_json)),
         Format::Folded => Box::new(folded::Folded::new(sink)),
-        Format::Perfetto => Box::new(slices::Slicer::new(perfetto::Perfetto::new(sink))),
-        Format::Html => Box::new(slices::Slicer::new(html::Html::new(sink, &style.title))),
-        Format::Chrome => Box::new(slices::Slicer::new(chrome::Chrome::new(sink))),
+        Format::Perfetto => Box::new(slicer::Slicer::new(perfetto::Perfetto::new(sink))),
+        Format::Html => Box::new(slicer::Slicer::new(html::Html::new(sink, &style.title))),
+        Format::Chrome => Box::new(slicer::Slicer::new(chrome::Chrome::new(sink))),
     }
 }
 

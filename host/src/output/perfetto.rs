@@ -1,7 +1,7 @@
 //! Perfetto's protobuf format: the few messages of it that a timeline needs.
 
 use super::Sink;
-use super::slices::{Category, Slice, Timeline, Track, TrackKind};
+use super::timeline::{Category, Slice, Timeline, Track, TrackKind};
 use crate::analysis::summary::Summary;
 use crate::model::observer::View;
 use crate::trace::catalog::NameId;

@@ -47,10 +47,27 @@ impl Sink {
         self.failure.take().map_or_else(|| self.writer.flush(), Err)
     }
 
+    /// For a serializer, so that a long result is not held whole.
+    pub(super) fn writer(&mut self) -> impl Write {
+        Buffered(self)
+    }
+
     fn pass_on(&mut self) {
         if self.failure.is_none() {
             self.failure = self.writer.write_all(&self.buffer).err();
         }
         self.buffer.clear();
+    }
+}
+
+struct Buffered<'a>(&'a mut Sink);
+
+impl Write for Buffered<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.buffer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

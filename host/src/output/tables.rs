@@ -6,17 +6,17 @@ use crate::model::observer::{ClosedRun, Observer, View};
 use crate::trace::text::printable;
 
 pub(super) fn write_json(summary: &Summary, sink: &mut Sink) {
-    let result = serde_json::to_writer_pretty(sink.buffer(), summary);
+    let result = serde_json::to_writer_pretty(sink.writer(), summary);
     sink.note(result.map_err(Into::into));
     writeln!(sink);
 }
 
 pub(super) fn write_csv(summary: &Summary, sink: &mut Sink) {
-    let result = span_rows(summary, &mut csv::Writer::from_writer(sink.buffer()));
+    let result = span_rows(summary, &mut csv::Writer::from_writer(sink.writer()));
     sink.note(result.map_err(Into::into));
 }
 
-fn span_rows(summary: &Summary, csv: &mut csv::Writer<&mut Vec<u8>>) -> csv::Result<()> {
+fn span_rows(summary: &Summary, csv: &mut csv::Writer<impl std::io::Write>) -> csv::Result<()> {
     csv.write_record(
         "run,name,count,incomplete,total_ns,self_ns,net_ns,min_ns,p50_ns,p99_ns,max_ns".split(','),
     )?;

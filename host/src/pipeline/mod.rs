@@ -1,18 +1,21 @@
 //! Joins the stages.
 
 mod observers;
+mod options;
+
+pub use options::Options;
 
 use crate::analysis::summary::Summary;
-use crate::decode::{Elf, Patience, Stream};
+use crate::decode::{Patience, Stream};
 use crate::error::{Error, Result};
 use crate::import::{self, Import, Sniffed};
 use crate::model::Model;
-use crate::model::filter::Filter;
 use crate::model::observer::Window;
 use crate::output::{self, Format};
 use crate::time::{Alignment, Devices, Timekeeper};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Nanos};
+use crate::trace::limits::{Growth, Limit};
 use crate::trace::warning::Code;
 use crate::unwrap::Container;
 use observers::Observers;
@@ -23,50 +26,6 @@ use std::time::Duration;
 const PIECE: usize = 1 << 14;
 /// In a live capture, a silent core or device holds up the others for so long.
 const LIVE_LAG: Nanos = 2_000_000_000;
-
-/// How to decode. Start from [`Options::default`].
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// Each is matched to its stream by identity. With none, names come from the stream or are numbers.
-    pub elves: Vec<Elf>,
-    /// Leaves out what happened earlier, counted from each run's start.
-    pub from_ns: Option<i64>,
-    /// Leaves out what happened later.
-    pub to_ns: Option<i64>,
-    /// Replaces the clock's rate in the capture.
-    pub clock_hz: Option<u64>,
-    /// Keeps [`Format::Summary`] from cutting its tables to fit a screen.
-    pub all_rows: bool,
-    /// What to keep.
-    pub filter: Filter,
-    /// The names whose worst instances are wanted. In each, `*` stands for anything.
-    pub explain: Vec<String>,
-    /// Also gives the figures for each window of this length.
-    pub window_ns: Option<u64>,
-    /// What an event costs on the target, if the capture did not measure that.
-    pub event_cost_ns: Option<f64>,
-    /// What messages call each input. With none there is one, with no name.
-    pub(crate) devices: Vec<String>,
-    pub(crate) align: Option<String>,
-    pub(crate) is_live: bool,
-}
-
-impl Options {
-    fn style(&self) -> output::Style {
-        output::Style {
-            all_rows: self.all_rows,
-            explains: !self.explain.is_empty(),
-            has_windows: self.window_ns.is_some(),
-            title: self
-                .devices
-                .iter()
-                .map(|path| path.rsplit(['/', '\\']).next().unwrap_or(path))
-                .collect::<Vec<_>>()
-                .join(", "),
-        }
-    }
-}
 
 /// Decodes one capture, in memory that does not grow with its length.
 pub struct Decoder {
@@ -80,6 +39,7 @@ pub struct Decoder {
     raw: Vec<Event>,
     timed: Vec<Event>,
     model: Model<Observers>,
+    growth: Growth,
 }
 
 struct Input {
@@ -105,10 +65,7 @@ impl Decoder {
     }
 
     fn for_format(options: Options, format: Format) -> Self {
-        let window = Window {
-            from: options.from_ns.unwrap_or(i64::MIN),
-            to: options.to_ns.unwrap_or(i64::MAX),
-        };
+        let window = Window::new(options.from_ns, options.to_ns);
         let (count, max_lag) = (options.devices.len().max(1), options.is_live.then_some(LIVE_LAG));
         let input = |index: usize| Input {
             label: options.devices.get(index).cloned(),
@@ -135,6 +92,7 @@ impl Decoder {
             raw: Vec::new(),
             timed: Vec::new(),
             model: Model::new(Observers::new(&options, format), window),
+            growth: Growth::from_now(),
         }
     }
 
@@ -156,7 +114,7 @@ impl Decoder {
     ///
     /// # Errors
     ///
-    /// If no ELF matches the capture, or the writer fails.
+    /// If no ELF matches the capture, the input is past a limit, or the writer fails.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<()> {
         self.feed_device(0, bytes, Duration::ZERO)
     }
@@ -191,22 +149,22 @@ impl Decoder {
             devices.note_arrival(device, arrival.as_nanos() as Nanos);
         }
         let mut container = std::mem::take(&mut self.inputs[device].container);
-        container.feed(bytes, &mut |bytes| self.feed_unwrapped(device, bytes))?;
+        let fed = container.feed(bytes, &mut |bytes| self.feed_unwrapped(device, bytes));
+        fed.map_err(|error| self.inputs[device].blame(error))?;
         self.inputs[device].container = container;
         self.flush()
     }
 
     fn feed_unwrapped(&mut self, device: usize, bytes: &[u8]) -> Result<()> {
         bytes.chunks(PIECE).try_for_each(|piece| {
+            self.check_limits()?;
             let input = &mut self.inputs[device];
             match &mut input.form {
                 Form::Native => {
-                    input.stream.feed(piece, &mut self.catalog);
+                    input.stream.feed(piece, &mut self.catalog)?;
                     self.advance(device, self.patience)
                 }
-                Form::Foreign(import) => {
-                    import.feed(piece, &mut self.catalog).map_err(|error| input.blame(error))
-                }
+                Form::Foreign(import) => import.feed(piece, &mut self.catalog),
                 Form::Undecided(first) => {
                     first.extend(piece);
                     match import::sniff(first, self.clock_hz) {
@@ -237,13 +195,17 @@ impl Decoder {
     }
 
     pub(crate) fn end_device(&mut self, device: usize) -> Result<()> {
-        let input = &mut self.inputs[device];
-        if std::mem::replace(&mut input.has_ended, true) {
+        if std::mem::replace(&mut self.inputs[device].has_ended, true) {
             return Ok(());
         }
-        if std::mem::take(&mut input.container)
-            .finish(&mut |bytes| self.feed_unwrapped(device, bytes))?
-        {
+        self.read_to_end(device).map_err(|error| self.inputs[device].blame(error))?;
+        self.devices.iter_mut().for_each(|devices| devices.end(device));
+        self.follow()
+    }
+
+    fn read_to_end(&mut self, device: usize) -> Result<()> {
+        let mut container = std::mem::take(&mut self.inputs[device].container);
+        if container.finish(&mut |bytes| self.feed_unwrapped(device, bytes))? {
             let message = || {
                 "the gzip file is damaged or cut short, and only its start was read. Copy it again"
                     .into()
@@ -252,21 +214,20 @@ impl Decoder {
         }
         self.decide(device, Form::Native)?;
         let input = &mut self.inputs[device];
-        let ended = match std::mem::replace(&mut input.form, Form::Native) {
-            Form::Foreign(import) => self.replay(device, *import),
-            _ => input.stream.end(&mut self.catalog),
-        };
-        ended.map_err(|error| self.inputs[device].blame(error))?;
-        self.advance(device, Patience::None)?;
-        self.devices.iter_mut().for_each(|devices| devices.end(device));
-        self.follow()
+        match std::mem::replace(&mut input.form, Form::Native) {
+            Form::Foreign(import) => self.replay(device, *import)?,
+            _ => input.stream.end(&mut self.catalog)?,
+        }
+        self.advance(device, Patience::None)
     }
 
     /// Shows what has been waiting for names or for the right ELF, and lets nothing wait for them again.
     pub(crate) fn stop_waiting_for_names(&mut self) -> Result<()> {
         self.patience = Patience::OnlyForSetup;
-        (0..self.inputs.len())
-            .try_for_each(|device| self.advance(device, Patience::OnlyForSetup))?;
+        for device in 0..self.inputs.len() {
+            self.advance(device, self.patience)
+                .map_err(|error| self.inputs[device].blame(error))?;
+        }
         self.flush()
     }
 
@@ -286,11 +247,7 @@ impl Decoder {
     fn advance(&mut self, device: usize, patience: Patience) -> Result<()> {
         loop {
             let input = &mut self.inputs[device];
-            if !input
-                .stream
-                .step(patience, &mut self.catalog, &mut self.raw)
-                .map_err(|error| input.blame(error))?
-            {
+            if !input.stream.step(patience, &mut self.catalog, &mut self.raw)? {
                 return Ok(());
             }
             input.timekeeper.convert(&mut self.raw, &mut self.catalog, &mut self.timed);
@@ -314,7 +271,15 @@ impl Decoder {
             self.model.follow(event, &mut self.catalog);
         }
         self.timed.drain(..).for_each(Event::discard);
-        Ok(())
+        self.check_limits()
+    }
+
+    /// No packet can go far past one, so the stages need not check as they go.
+    fn check_limits(&self) -> Result<()> {
+        self.catalog.check_limits()?;
+        Limit::CONTEXTS.check(self.model.most_contexts())?;
+        self.model.observer.summarizer.check_limits()?;
+        self.growth.check()
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::trace::warning::Code;
 
 pub(super) struct Observers {
     pub(super) output: Option<Box<dyn Output>>,
-    summarizer: Summarizer,
+    pub(super) summarizer: Summarizer,
     sieve: Option<Sieve>,
     /// It must see what the filter leaves out.
     blame: Option<Blame>,

@@ -5,7 +5,8 @@
 
 use crate::error::{Result, fail};
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, GapCause, Kind, Nanos, RunFacts};
+use crate::trace::event::{Event, GapCause, Kind, Nanos};
+use crate::trace::facts::RunFacts;
 use crate::trace::warning::Code;
 use std::collections::VecDeque;
 

@@ -9,7 +9,8 @@ mod timebase;
 pub(crate) use devices::{Alignment, Devices};
 
 use crate::trace::catalog::{Catalog, CoreId, entry};
-use crate::trace::event::{Event, Kind, Nanos, RunFacts};
+use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::facts::RunFacts;
 use crate::trace::warning::Code;
 use core_clock::CoreClock;
 use merge::Merge;

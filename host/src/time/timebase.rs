@@ -1,10 +1,9 @@
 //! Absolute ticks to nanoseconds, exactly. Rounded deltas are never summed.
 
-use crate::trace::event::Nanos;
+use crate::trace::event::{LATEST, Nanos};
 use tracecore::wire::Setup;
 
-/// Keeps sums and differences of times inside 64 bits. It is 73 years.
-const LIMIT: i128 = (1 << 61) - 1;
+const LIMIT: i128 = LATEST as i128;
 
 pub(super) struct Timebase {
     since_ticks: u64,

@@ -1,6 +1,8 @@
 //! Names, sites and cores. Events refer to them by index, which keeps events small.
 
+use super::limits::Limit;
 use super::warning::Warnings;
+use crate::error::Result;
 use rustc_hash::FxHashMap;
 use std::ops::Index;
 use std::rc::Rc;
@@ -49,6 +51,7 @@ pub(crate) struct Catalog {
     cores: Vec<Core>,
     core_ids: FxHashMap<(Option<u32>, u32, bool), CoreId>,
     lane_names: FxHashMap<(Option<u32>, String), u32>,
+    longest_name: usize,
     pub(crate) warnings: Warnings,
 }
 
@@ -62,14 +65,28 @@ impl Catalog {
             cores: Vec::new(),
             core_ids: FxHashMap::default(),
             lane_names: FxHashMap::default(),
+            longest_name: 0,
             warnings: Warnings::default(),
         }
+    }
+
+    pub(crate) fn check_limits(&self) -> Result<()> {
+        Limit::NAME_BYTES.check(self.longest_name)?;
+        Limit::SITES.check(self.sites.len())?;
+        Limit::CORES.check(self.core_ids.len())?;
+        Limit::THREADS.check(self.cores.len())
+    }
+
+    /// Holds a name that is still arriving to the limit too.
+    pub(crate) fn note_name_length(&mut self, bytes: usize) {
+        self.longest_name = self.longest_name.max(bytes);
     }
 
     pub(crate) fn name(&mut self, text: &str) -> NameId {
         if let Some(&id) = self.name_ids.get(text) {
             return id;
         }
+        self.note_name_length(text.len());
         let (id, text) = (NameId(self.names.len() as u32), Rc::<str>::from(text));
         self.names.push(text.clone());
         self.name_ids.insert(text, id);

@@ -1,10 +1,15 @@
 //! The one event type.
 
+use super::args::Args;
 use super::catalog::{CoreId, NameId, SiteId};
+use super::facts::RunFacts;
 use tracecore::wire::{ClockPair, Setup};
 
 /// Nanoseconds since the run started.
 pub(crate) type Nanos = i64;
+
+/// Keeps sums and differences of times inside 64 bits. It is 73 years.
+pub(crate) const LATEST: Nanos = (1 << 61) - 1;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Event {
@@ -255,156 +260,4 @@ pub(crate) struct Fault {
     pub(crate) function: Option<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
-}
-
-/// What is known of a run only when it has ended.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct RunFacts {
-    pub(crate) cores: Vec<CoreId>,
-    /// Where its rings were, if it comes from memory.
-    pub(crate) found_at: Vec<String>,
-    pub(crate) closed: bool,
-    /// Decoded or lost in transit.
-    pub(crate) events: u64,
-    pub(crate) dropped: u64,
-    pub(crate) overwritten: u64,
-    pub(crate) in_transit: u64,
-    /// The part of `in_transit` that was sent before the capture began.
-    pub(crate) before_capture: u64,
-    pub(crate) damaged_frames: u64,
-    pub(crate) stalled_slots: u64,
-    /// The format, if it is another tool's.
-    pub(crate) imported: Option<&'static str>,
-    /// That file's own time at the start.
-    pub(crate) origin_ns: Option<i64>,
-    /// Whether a schedule left part of it out.
-    pub(crate) is_sampled: bool,
-    /// The latest, with the flags of all.
-    pub(crate) setup: Option<Setup>,
-    pub(crate) clock_reason: Option<String>,
-    /// How far two cores' times may be apart, if pairs aligned them.
-    pub(crate) uncertainty_ns: Option<u64>,
-    /// Whether it is made of several devices' runs.
-    pub(crate) is_merged: bool,
-    /// How much the delay of a device's bytes varied, if their arrival aligned the devices.
-    pub(crate) device_uncertainty_ns: Option<u64>,
-}
-
-impl RunFacts {
-    /// Adds one device's run to a merged one.
-    pub(crate) fn absorb(&mut self, run: &Self) {
-        self.cores.extend(&run.cores);
-        self.found_at.extend_from_slice(&run.found_at);
-        (self.closed, self.is_merged) = (self.closed && run.closed, true);
-        self.is_sampled |= run.is_sampled;
-        self.imported = self.imported.or(run.imported);
-        let sums = [
-            (&mut self.events, run.events),
-            (&mut self.dropped, run.dropped),
-            (&mut self.overwritten, run.overwritten),
-            (&mut self.in_transit, run.in_transit),
-            (&mut self.before_capture, run.before_capture),
-            (&mut self.damaged_frames, run.damaged_frames),
-            (&mut self.stalled_slots, run.stalled_slots),
-        ];
-        sums.into_iter().for_each(|(sum, own)| *sum = sum.saturating_add(own));
-        // These flags call for a warning only where nothing makes up for them.
-        let aligned =
-            if run.uncertainty_ns.is_some() { Setup::PER_CORE | Setup::STOPS_IN_SLEEP } else { 0 };
-        let harmless = aligned | if run.cores.len() == 1 { Setup::PER_CORE } else { 0 };
-        self.setup.get_or_insert_default().flags |=
-            run.setup.map_or(0, |setup| setup.flags) & !harmless;
-    }
-
-    /// Whether any setup had this flag.
-    pub(crate) fn has(&self, flag: u16) -> bool {
-        self.setup.is_some_and(|setup| setup.flags & flag != 0)
-    }
-}
-
-/// A hardware counter's number and its count, if it is available.
-pub(crate) type Reading = (u8, Option<u64>);
-
-pub(crate) fn counter_name(number: u8) -> String {
-    match number {
-        0 => "cycles".into(),
-        2 => "instructions".into(),
-        3..=31 => format!("hpmcounter{number}"),
-        32 => "cache_misses".into(),
-        33 => "branch_misses".into(),
-        34 => "page_faults".into(),
-        35 => "cpu_time_ns".into(),
-        _ => format!("counter{number}"),
-    }
-}
-
-/// An event's labelled values. Most events have none, and then this is one null pointer.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Args(Option<Box<ArgLists>>);
-
-#[derive(Clone, Debug, Default)]
-struct ArgLists {
-    values: Vec<(NameId, serde_json::Value)>,
-    readings: Vec<Reading>,
-    stated: Option<Stated>,
-}
-
-/// What an export says of a span, on its end, in place of the preemption that it does not carry.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Stated {
-    pub(crate) net: Nanos,
-    pub(crate) own: Nanos,
-    pub(crate) complete: bool,
-}
-
-impl Args {
-    pub(crate) const NONE: &'static Self = &Self(None);
-
-    pub(crate) fn stating(stated: Stated) -> Self {
-        Self(Some(Box::new(ArgLists { stated: Some(stated), ..ArgLists::default() })))
-    }
-
-    #[inline(always)]
-    pub(crate) fn stated(&self) -> Option<Stated> {
-        self.0.as_ref()?.stated
-    }
-
-    pub(crate) fn push(&mut self, label: NameId, value: serde_json::Value) {
-        self.0.get_or_insert_default().values.push((label, value));
-    }
-
-    pub(crate) fn push_reading(&mut self, reading: Reading) {
-        self.0.get_or_insert_default().readings.push(reading);
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_none()
-    }
-
-    pub(crate) fn as_slice(&self) -> &[(NameId, serde_json::Value)] {
-        self.0.as_ref().map_or(&[], |lists| &lists.values)
-    }
-
-    pub(crate) fn readings(&self) -> &[Reading] {
-        self.0.as_ref().map_or(&[], |lists| &lists.readings)
-    }
-
-    pub(crate) fn get(&self, label: NameId) -> Option<&serde_json::Value> {
-        self.as_slice().iter().find(|(own, _)| *own == label).map(|(_, value)| value)
-    }
-
-    /// These, and then the values of `more`.
-    pub(crate) fn joined(&self, more: &Self) -> Self {
-        let mut all = self.clone();
-        more.as_slice().iter().for_each(|(label, value)| all.push(*label, value.clone()));
-        all
-    }
-
-    /// The flows that start or that end here.
-    pub(crate) fn ids(&self, label: NameId) -> impl Iterator<Item = u64> {
-        self.as_slice()
-            .iter()
-            .filter(move |(own, _)| *own == label)
-            .filter_map(|(_, id)| id.as_u64())
-    }
 }

@@ -1,6 +1,7 @@
 //! gzip and UTF-16, which are told by a file's first bytes.
 
 use crate::error::{Result, fail};
+use crate::trace::limits::may_expand;
 use flate2::write::MultiGzDecoder;
 use std::io::Write;
 
@@ -12,7 +13,7 @@ const GZIP_PIECE: usize = 256;
 enum Layer {
     Undecided(Vec<u8>),
     Plain,
-    Gzip(Box<MultiGzDecoder<Vec<u8>>>, Box<Container>),
+    Gzip(Box<MultiGzDecoder<Vec<u8>>>, Box<Layers>),
     /// With the place of the low byte in each unit, and the bytes so far.
     Utf16 {
         low: usize,
@@ -20,14 +21,14 @@ enum Layer {
     },
 }
 
-pub(crate) struct Container {
+struct Layers {
     layer: Layer,
     depth: u8,
     /// Whether a gzip layer was damaged or cut short. What came before that point is kept.
     is_broken: bool,
 }
 
-impl Default for Container {
+impl Default for Layers {
     fn default() -> Self {
         Self { layer: Layer::Undecided(Vec::new()), depth: 0, is_broken: false }
     }
@@ -35,8 +36,40 @@ impl Default for Container {
 
 type Take<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
+#[derive(Default)]
+pub(crate) struct Container {
+    layers: Layers,
+    packed: u64,
+    unpacked: u64,
+}
+
 impl Container {
     pub(crate) fn feed(&mut self, bytes: &[u8], take: Take) -> Result<()> {
+        self.packed += bytes.len() as u64;
+        self.layers.feed(bytes, &mut limited(self.packed, &mut self.unpacked, take))
+    }
+
+    /// Returns whether a gzip layer was broken.
+    pub(crate) fn finish(&mut self, take: Take) -> Result<bool> {
+        self.layers.finish(&mut limited(self.packed, &mut self.unpacked, take))
+    }
+}
+
+fn limited(packed: u64, unpacked: &mut u64, take: Take) -> impl FnMut(&[u8]) -> Result<()> {
+    move |bytes| {
+        *unpacked += bytes.len() as u64;
+        if !may_expand(packed, *unpacked) {
+            fail!(
+                "it unpacks to more than 256 MiB and 200 times its size. If that is right, \
+                 pipe it in: gunzip -c FILE | tracehost decode -"
+            );
+        }
+        take(bytes)
+    }
+}
+
+impl Layers {
+    fn feed(&mut self, bytes: &[u8], take: Take) -> Result<()> {
         match &mut self.layer {
             Layer::Undecided(first) => {
                 first.extend(bytes);
@@ -65,8 +98,7 @@ impl Container {
         }
     }
 
-    /// Returns whether a gzip layer was broken.
-    pub(crate) fn finish(&mut self, take: Take) -> Result<bool> {
+    fn finish(&mut self, take: Take) -> Result<bool> {
         if let Layer::Undecided(_) = self.layer {
             self.decide(take)?;
         }

@@ -2,8 +2,8 @@
 
 use super::dump_line::{Line, parse};
 
-/// No ring is longer, so a longer stretch of repeated lines is skipped.
-const MAX_REPEATED: u64 = 1 << 26;
+/// Repeated lines are given in pieces of about this size, which is more than any frame.
+const REPEATED_PIECE: u64 = 4096;
 
 /// `xxd` and U-Boot's `md.w` look alike, with opposite orders. Both are tried, and the magic or the CRC decides.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +22,8 @@ pub(crate) struct Dump {
     intel_base: u64,
 }
 
-type Take<'a> = &'a mut dyn FnMut(Order, u64, &[u8]);
+/// Returns whether it needs the bytes that follow, even if they only repeat these.
+type Take<'a> = &'a mut dyn FnMut(Order, u64, &[u8]) -> bool;
 
 impl Dump {
     /// Gives `take` the bytes in `line`, and their address. Returns whether it is a line of a dump.
@@ -32,7 +33,7 @@ impl Dump {
             Some(Line::Repeat) if self.previous.is_none() => return false,
             Some(Line::Repeat) => self.is_repeating = true,
             Some(Line::Intel { kind: 0, offset, bytes }) => {
-                take(Order::AsWritten, self.intel_base + u64::from(offset), &bytes)
+                take(Order::AsWritten, self.intel_base + u64::from(offset), &bytes);
             }
             Some(Line::Intel { kind, bytes, .. }) => match (kind, &bytes[..]) {
                 (2, &[high, low]) => {
@@ -76,12 +77,13 @@ impl Dump {
         let mut next = corrected.wrapping_add(length);
         let address = number(digits, radix).unwrap_or(next);
         if std::mem::take(&mut self.is_repeating) && length > 0 {
-            let end = address.min(next.saturating_add(MAX_REPEATED));
-            let many = std::iter::repeat_n(&earlier, 256).flatten().cloned().collect::<Vec<_>>();
-            while end.saturating_sub(next) >= length {
-                let lines = ((end - next) / length).min(256);
-                give(next, &many[..lines as usize * earlier.len()], take);
-                next += lines * length;
+            let mut lines = address.saturating_sub(next) / length;
+            let at_once = REPEATED_PIECE.div_ceil(length).min(lines) as usize;
+            let many: Vec<_> = std::iter::repeat_n(&earlier, at_once).flatten().cloned().collect();
+            while lines > 0 {
+                let given = lines.min(at_once as u64);
+                let is_needed = give(next, &many[..given as usize * earlier.len()], take);
+                (next, lines) = (next + given * length, if is_needed { lines - given } else { 0 });
             }
         }
         give(address, &groups, take);
@@ -89,13 +91,12 @@ impl Dump {
     }
 }
 
-fn give(address: u64, groups: &[Vec<u8>], take: Take) {
-    take(Order::AsWritten, address, &groups.concat());
+fn give(address: u64, groups: &[Vec<u8>], take: Take) -> bool {
+    let mut is_needed = take(Order::AsWritten, address, &groups.concat());
     if groups.first().is_some_and(|group| (2..=16).contains(&group.len())) {
-        take(
-            Order::Reversed,
-            address,
-            &groups.iter().flat_map(|group| group.iter().rev()).copied().collect::<Vec<_>>(),
-        );
+        let reversed: Vec<_> =
+            groups.iter().flat_map(|group| group.iter().rev()).copied().collect();
+        is_needed |= take(Order::Reversed, address, &reversed);
     }
+    is_needed
 }

@@ -4,12 +4,13 @@ mod controls;
 mod screen;
 
 use super::feeds::{Feeds, Message};
-use super::input::{Connection, Inputs, PATIENCE, Timing};
+use super::input::{Connection, Inputs, PATIENCE};
 use super::raw_file::RawFile;
 use super::say;
+use super::selection::Selection;
+use crate::Decoder;
 use crate::error::{Error, Result, fail};
 use crate::output::live::Live;
-use crate::{Decoder, Filter};
 use controls::{Action, Controls};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
@@ -43,9 +44,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
-    timing: Timing,
-    #[command(flatten)]
-    filter: Filter,
+    selection: Selection,
 }
 
 struct Session<'a> {
@@ -72,13 +71,12 @@ pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
         fail!("give one file with -o for each input, or none");
     }
     arguments.connection.reconnect = true;
-    let Inputs { uris, mut options, feeds } =
-        Inputs::open(&arguments.inputs, &arguments.connection, &arguments.timing)?;
+    let Inputs { uris, options, feeds } =
+        Inputs::open(&arguments.inputs, &arguments.connection, &arguments.selection)?;
     let files = arguments
         .output
         .iter()
         .map(|path| RawFile::new(path, arguments.force, &arguments.connection.files(&uris)));
-    options.filter = arguments.filter.clone();
     let (live, is_replay) =
         (Live::default(), uris.iter().all(|uri| uri.path.is_file() && !uri.is_live()));
     let mut session = Session {

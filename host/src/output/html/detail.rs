@@ -2,7 +2,7 @@
 //!
 //! Past its budget it keeps the first chunk, those round each moment that matters, and the latest.
 
-use crate::output::slices::Moment;
+use crate::output::timeline::Moment;
 use crate::trace::event::Nanos;
 use rustc_hash::FxHashMap;
 use serde_json::Value;

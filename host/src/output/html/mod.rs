@@ -5,7 +5,7 @@ mod figures;
 mod overview;
 
 use super::Sink;
-use super::slices::{Category, Moment, Slice, Timeline, Track, TrackKind};
+use super::timeline::{Category, Moment, Slice, Timeline, Track, TrackKind};
 use crate::analysis::summary::Summary;
 use crate::model::observer::View;
 use crate::trace::catalog::{NameId, SiteId};

@@ -1,6 +1,13 @@
 //! The result of decoding, as `--format json` writes it. Times are integer nanoseconds.
 
-use super::statistics::{Moments, Statistics};
+mod crash;
+mod timing;
+mod windows;
+
+pub use crash::{Crash, LastEvent, OpenSpans};
+pub use timing::{Distribution, Instance, Part, Spread, Timing};
+pub use windows::{WindowCore, WindowFigures, WindowSpan, Windows};
+
 use super::strip::Strip;
 use crate::trace::warning::Warning;
 use serde::Serialize;
@@ -198,133 +205,6 @@ impl SpanStatistics {
     }
 }
 
-/// How regularly and how promptly one span, task or interrupt ran.
-///
-/// An activation of a task lasts from its wake-up until it blocks on anything but a mutex, or
-/// until its poll ends.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Timing {
-    /// As in `spans` or `contexts`.
-    pub name: String,
-    /// `span`, or a context's kind.
-    pub kind: &'static str,
-    /// Where a task or an interrupt last ran.
-    pub core: Option<String>,
-    /// As in `contexts`.
-    pub priority: Option<u8>,
-    /// From one beginning or wake-up to the next.
-    pub period: Option<Spread>,
-    /// The longest period less the shortest.
-    pub jitter_ns: Option<u64>,
-    /// From being woken to running.
-    pub latency: Option<Distribution>,
-    /// From the beginning or the wake-up to the end.
-    pub response: Option<Distribution>,
-    /// The part of the response time in which it ran.
-    pub execution: Option<Spread>,
-    /// Each time that it was blocked on a mutex.
-    pub mutex_wait: Option<Spread>,
-    /// With [`Options::explain`](crate::Options::explain): the three longest complete instances.
-    pub worst: Vec<Instance>,
-    #[serde(skip)]
-    pub(crate) is_regular: bool,
-    /// A span's name id, or a context's id.
-    #[serde(skip)]
-    pub(crate) id: u32,
-    #[serde(skip)]
-    pub(crate) net: Moments,
-    /// The execution time less the spans inside.
-    #[serde(skip)]
-    pub(crate) own: Moments,
-}
-
-/// One span or activation, and where its time went.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Instance {
-    /// Counted from the start of the run.
-    pub start_ns: i64,
-    /// Its wall time.
-    pub duration_ns: u64,
-    /// The name of the core.
-    pub core: String,
-    /// The name of the task or interrupt.
-    pub context: String,
-    /// The `--from` that opens this moment.
-    pub from: String,
-    /// The `--to` that goes with it.
-    pub to: String,
-    /// They add up to `duration_ns` exactly.
-    pub parts: Vec<Part>,
-}
-
-/// A share of an instance's time.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Part {
-    /// `own`, `child`, `preempted` or `waiting`.
-    pub kind: &'static str,
-    /// The span inside, or empty for those that cross an edge of the instance; the task or interrupt that ran instead; or the longest block, if one is known.
-    pub name: String,
-    /// A child's leaves out what preempted it.
-    pub ns: u64,
-    /// How many spans or stretches it is made of.
-    pub count: u64,
-}
-
-/// A run, cut into windows of one length.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Windows {
-    /// The first and the last may be shorter.
-    pub length_ns: u64,
-    /// How many there are.
-    pub count: u64,
-    /// The whole window with the highest load or, where no load is known, the most time in spans.
-    pub busiest: Option<WindowFigures>,
-    /// From here to the end, load, span count and mean span time each stay within a tenth. `None` if they never do.
-    pub steady_from_ns: Option<i64>,
-    /// From the first, up to about 50,000 rows. The CSV has them all.
-    pub list: Vec<WindowFigures>,
-}
-
-/// One window. A span counts in the one where it ends.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each is as in a run")]
-pub struct WindowFigures {
-    pub start_ns: i64,
-    pub duration_ns: u64,
-    pub cores: Vec<WindowCore>,
-    pub spans: Vec<WindowSpan>,
-}
-
-/// A [`CoreLoad`] in one window.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each is as in a run")]
-pub struct WindowCore {
-    pub name: String,
-    pub busy_ns: u64,
-    pub idle_ns: u64,
-    pub unknown_ns: u64,
-}
-
-/// The [`SpanStatistics`] of one window.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each is as in a run")]
-pub struct WindowSpan {
-    pub name: String,
-    pub count: u64,
-    pub total_ns: u64,
-    pub min_ns: u64,
-    pub p50_ns: u64,
-    pub p99_ns: u64,
-    pub max_ns: u64,
-}
-
 /// An estimate of what recording cost. Events with values cost more, and the drain is not in it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -333,34 +213,6 @@ pub struct Overhead {
     pub event_ns: f64,
     /// Of all cores' known time, from 0 to 1.
     pub share: f64,
-}
-
-/// A set of durations. Only the mean is rounded.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each is what its name says")]
-pub struct Spread {
-    pub count: u64,
-    pub min_ns: u64,
-    pub mean_ns: u64,
-    pub max_ns: u64,
-}
-
-/// A [`Spread`] with percentiles, which are by nearest rank and to within 0.05%.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each is what its name says")]
-pub struct Distribution {
-    pub count: u64,
-    pub min_ns: u64,
-    pub mean_ns: u64,
-    pub p50_ns: u64,
-    pub p99_ns: u64,
-    pub max_ns: u64,
-    /// The most that an incomplete instance is known to have taken. It is in no other figure.
-    pub unfinished_ns: u64,
-    #[serde(skip)]
-    pub(crate) statistics: Statistics,
 }
 
 /// The use of one bus.
@@ -427,60 +279,4 @@ pub struct Stage {
     pub gap_before_ns: u64,
     /// False if its end was not seen, or events were lost during it.
     pub complete: bool,
-}
-
-/// A fault or a panic, and what was going on.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Crash {
-    /// Counted from the start of the run.
-    pub ts_ns: i64,
-    /// The name of the core.
-    pub core: String,
-    /// The task or interrupt that was running.
-    pub context: String,
-    /// In words. For a panic, `panic: ` and its message.
-    pub cause: String,
-    /// The program counter; `None` for a panic.
-    pub pc: Option<u64>,
-    /// The address that was accessed, or RISC-V's `mtval`.
-    pub address: Option<u64>,
-    /// From the ELF.
-    pub function: Option<String>,
-    /// From the ELF's debug information, or from the panic.
-    pub file: Option<String>,
-    /// The line in that file.
-    pub line: Option<u32>,
-    /// The spans whose beginning is in the capture.
-    pub open_spans: Vec<OpenSpans>,
-    /// The oldest first.
-    pub last_events: Vec<LastEvent>,
-}
-
-/// The spans that were open in one context.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct OpenSpans {
-    /// The name of the core on which it last ran.
-    pub core: String,
-    /// The name of the task or interrupt.
-    pub context: String,
-    /// The outermost first.
-    pub spans: Vec<String>,
-}
-
-/// One of the events just before a fault.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct LastEvent {
-    /// Counted from the start of the run.
-    pub ts_ns: i64,
-    /// The name of the core.
-    pub core: String,
-    /// The name of the task or interrupt.
-    pub context: String,
-    /// As in `jsonl`.
-    pub kind: &'static str,
-    /// Its name and its values.
-    pub text: String,
 }

@@ -1,0 +1,107 @@
+//! Periods, latencies and response times, and the worst instances.
+
+use crate::analysis::statistics::{Moments, Statistics};
+use serde::Serialize;
+
+/// How regularly and how promptly one span, task or interrupt ran.
+///
+/// An activation of a task lasts from its wake-up until it blocks on anything but a mutex, or
+/// until its poll ends.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Timing {
+    /// As in `spans` or `contexts`.
+    pub name: String,
+    /// `span`, or a context's kind.
+    pub kind: &'static str,
+    /// Where a task or an interrupt last ran.
+    pub core: Option<String>,
+    /// As in `contexts`.
+    pub priority: Option<u8>,
+    /// From one beginning or wake-up to the next.
+    pub period: Option<Spread>,
+    /// The longest period less the shortest.
+    pub jitter_ns: Option<u64>,
+    /// From being woken to running.
+    pub latency: Option<Distribution>,
+    /// From the beginning or the wake-up to the end.
+    pub response: Option<Distribution>,
+    /// The part of the response time in which it ran.
+    pub execution: Option<Spread>,
+    /// Each time that it was blocked on a mutex.
+    pub mutex_wait: Option<Spread>,
+    /// With [`Options::explain`](crate::Options::explain): the three longest complete instances.
+    pub worst: Vec<Instance>,
+    #[serde(skip)]
+    pub(crate) is_regular: bool,
+    /// A span's name id, or a context's id.
+    #[serde(skip)]
+    pub(crate) id: u32,
+    #[serde(skip)]
+    pub(crate) net: Moments,
+    /// The execution time less the spans inside.
+    #[serde(skip)]
+    pub(crate) own: Moments,
+}
+
+/// One span or activation, and where its time went.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Instance {
+    /// Counted from the start of the run.
+    pub start_ns: i64,
+    /// Its wall time.
+    pub duration_ns: u64,
+    /// The name of the core.
+    pub core: String,
+    /// The name of the task or interrupt.
+    pub context: String,
+    /// The `--from` that opens this moment.
+    pub from: String,
+    /// The `--to` that goes with it.
+    pub to: String,
+    /// They add up to `duration_ns` exactly.
+    pub parts: Vec<Part>,
+}
+
+/// A share of an instance's time.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Part {
+    /// `own`, `child`, `preempted` or `waiting`.
+    pub kind: &'static str,
+    /// The span inside, or empty for those that cross an edge of the instance; the task or interrupt that ran instead; or the longest block, if one is known.
+    pub name: String,
+    /// A child's leaves out what preempted it.
+    pub ns: u64,
+    /// How many spans or stretches it is made of.
+    pub count: u64,
+}
+
+/// A set of durations. Only the mean is rounded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is what its name says")]
+pub struct Spread {
+    pub count: u64,
+    pub min_ns: u64,
+    pub mean_ns: u64,
+    pub max_ns: u64,
+}
+
+/// A [`Spread`] with percentiles, which are by nearest rank and to within 0.05%.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is what its name says")]
+pub struct Distribution {
+    pub count: u64,
+    pub min_ns: u64,
+    pub mean_ns: u64,
+    pub p50_ns: u64,
+    pub p99_ns: u64,
+    pub max_ns: u64,
+    /// The most that an incomplete instance is known to have taken. It is in no other figure.
+    pub unfinished_ns: u64,
+    #[serde(skip)]
+    pub(crate) statistics: Statistics,
+}

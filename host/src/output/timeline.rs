@@ -1,0 +1,141 @@
+//! Tracks and slices: what a trace is to a timeline viewer, whatever its syntax.
+
+use super::Sink;
+use crate::analysis::summary::Summary;
+use crate::model::contexts::ContextId;
+use crate::model::observer::View;
+use crate::trace::args::Args;
+use crate::trace::catalog::{NameId, SiteId};
+use crate::trace::event::Nanos;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum TrackKind {
+    /// Holds the other tracks of a core.
+    Group,
+    /// What the core was running.
+    Activity,
+    Stages,
+    /// A context's spans; from 1 on, the extra tracks.
+    Spans(ContextId, u32),
+    /// When a task was ready or blocked.
+    Waits(ContextId),
+    /// When it had another's priority.
+    Inheritance(ContextId),
+    Mutex(u64),
+    Counter(NameId),
+    /// A counter of the items in it.
+    Queue(u64),
+}
+
+impl TrackKind {
+    pub(super) fn is_counter(self) -> bool {
+        matches!(self, Self::Counter(_) | Self::Queue(_))
+    }
+
+    /// Its place among the tracks of its core.
+    pub(super) fn rank(self) -> i32 {
+        match self {
+            Self::Stages => -1,
+            Self::Group | Self::Activity => 0,
+            Self::Spans(context, extra) => 4 * context.0 as i32 + 1 + i32::from(extra > 0),
+            Self::Waits(context) => 4 * context.0 as i32 + 3,
+            Self::Inheritance(context) => 4 * context.0 as i32 + 4,
+            Self::Mutex(_) => i32::MAX - 1,
+            Self::Counter(_) | Self::Queue(_) => i32::MAX,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Track {
+    /// From 1, and unique over all runs.
+    pub(super) id: u32,
+    pub(super) group: u32,
+    pub(super) kind: TrackKind,
+    /// No slice of its run begins much earlier.
+    pub(super) since: Nanos,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Category {
+    Span,
+    /// Its name says so too, which keeps it out of any query by name.
+    Incomplete,
+    Activity,
+    Instant,
+    /// What a task or a mutex was waiting for, or had.
+    State,
+}
+
+impl Category {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Span => "span",
+            Self::Incomplete => "incomplete",
+            Self::Activity => "activity",
+            Self::Instant => "instant",
+            Self::State => "state",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Slice<'a> {
+    pub(super) track: Track,
+    pub(super) category: Category,
+    pub(super) name: &'a str,
+    pub(super) begin: Nanos,
+    pub(super) end: Nanos,
+    pub(super) args: &'a Args,
+    pub(super) origin: Origin,
+}
+
+/// What only some slices have.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Origin {
+    pub(super) site: Option<SiteId>,
+    /// A span's net and self time.
+    pub(super) times: Option<(Nanos, Nanos)>,
+    /// For a stretch of a core's time, the track of what ran, if the timeline wants that.
+    pub(super) runner: Option<Track>,
+    pub(super) is_inner: bool,
+}
+
+impl<'a> Slice<'a> {
+    pub(super) fn plain(
+        track: Track,
+        category: Category,
+        name: &'a str,
+        begin: Nanos,
+        end: Nanos,
+    ) -> Self {
+        Self { track, category, name, begin, end, args: Args::NONE, origin: Origin::default() }
+    }
+}
+
+/// A stretch that a reader may look for, if it is the longest of its kind.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Moment {
+    Fault,
+    Trigger,
+    Span(NameId),
+    Activation(ContextId),
+}
+
+/// One viewer's syntax.
+pub(super) trait Timeline {
+    /// Whether each context has a track, even with no span.
+    const HAS_ALL_CONTEXTS: bool = false;
+
+    /// Comes before the track's first use, and again if a better name turns up.
+    fn track(&mut self, track: Track, name: &str);
+    /// Writes a slice or an instant. If the slice is longer than zero, `end` comes for it too.
+    fn begin(&mut self, view: &View, slice: Slice);
+    fn end(&mut self, track: Track, time: Nanos);
+    fn counter(&mut self, track: Track, name: &str, time: Nanos, value: &serde_json::Number);
+    fn moment(&mut self, _moment: Moment, _begin: Nanos, _end: Nanos) {}
+    /// `offset` was added to each of the run's times.
+    fn end_run(&mut self, _offset: Nanos) {}
+    fn finish(&mut self, summary: &Summary);
+    fn sink(&mut self) -> &mut Sink;
+}

@@ -1,0 +1,49 @@
+//! What the user can choose.
+
+use crate::decode::Elf;
+use crate::model::filter::Filter;
+use crate::output;
+
+/// How to decode. Start from [`Options::default`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Each is matched to its stream by identity. With none, names come from the stream or are numbers.
+    pub elves: Vec<Elf>,
+    /// Leaves out what happened earlier, counted from each run's start.
+    pub from_ns: Option<i64>,
+    /// Leaves out what happened later.
+    pub to_ns: Option<i64>,
+    /// Replaces the clock's rate in the capture.
+    pub clock_hz: Option<u64>,
+    /// Keeps [`Format::Summary`](crate::Format::Summary) from cutting its tables to fit a screen.
+    pub all_rows: bool,
+    /// What to keep.
+    pub filter: Filter,
+    /// The names whose worst instances are wanted. In each, `*` stands for anything.
+    pub explain: Vec<String>,
+    /// Also gives the figures for each window of this length.
+    pub window_ns: Option<u64>,
+    /// What an event costs on the target, if the capture did not measure that.
+    pub event_cost_ns: Option<f64>,
+    /// What messages call each input. With none there is one, with no name.
+    pub(crate) devices: Vec<String>,
+    pub(crate) align: Option<String>,
+    pub(crate) is_live: bool,
+}
+
+impl Options {
+    pub(super) fn style(&self) -> output::Style {
+        output::Style {
+            all_rows: self.all_rows,
+            explains: !self.explain.is_empty(),
+            has_windows: self.window_ns.is_some(),
+            title: self
+                .devices
+                .iter()
+                .map(|path| path.rsplit(['/', '\\']).next().unwrap_or(path))
+                .collect::<Vec<_>>()
+                .join(", "),
+        }
+    }
+}

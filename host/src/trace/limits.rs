@@ -1,0 +1,72 @@
+//! What an input may hold. Each limit is far above real use, and `docs/limits.md` states it.
+
+use super::units::grouped;
+use crate::error::{Result, fail};
+use std::sync::OnceLock;
+
+/// How many bytes the process has allocated. Only a program can know that, so a library's user has no such limit.
+pub(crate) static MEMORY_IN_USE: OnceLock<fn() -> usize> = OnceLock::new();
+
+const DECODE_A_PART: &str = "Decode a part at a time: a capture can be cut anywhere, as by `split`";
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    most: usize,
+    what: &'static str,
+    advice: &'static str,
+}
+
+impl Limit {
+    pub(crate) const NAME_BYTES: Self = Self::new(65_536, "bytes in one name", "Shorten the name");
+    pub(crate) const CORES: Self =
+        Self::new(4096, "cores", "Check that it comes from one of tracecore's recorders");
+    pub(crate) const THREADS: Self =
+        Self::new(32_768, "threads and open async spans", "Import a shorter trace");
+    pub(crate) const SITES: Self = Self::new(tracecore::wire::MAX_SITES, "sites", DECODE_A_PART);
+    pub(crate) const CONTEXTS: Self =
+        Self::new(65_536, "tasks and interrupts in one run", DECODE_A_PART);
+    pub(crate) const ROWS: Self = Self::new(
+        100_000,
+        "rows in one run's summary",
+        "Choose some with --name, --domain or --core, or a stretch with --from and --to",
+    );
+    pub(crate) const RUNS: Self = Self::new(20_000, "runs", DECODE_A_PART);
+    /// It catches what is within each of the others, and too much together.
+    const MEBIBYTES: Self = Self::new(256, "MiB of names, figures and open spans", DECODE_A_PART);
+
+    const fn new(most: usize, what: &'static str, advice: &'static str) -> Self {
+        Self { most, what, advice }
+    }
+
+    #[inline(always)]
+    pub(crate) fn check(self, count: usize) -> Result<()> {
+        if count <= self.most { Ok(()) } else { self.refuse() }
+    }
+
+    #[cold]
+    fn refuse(self) -> Result<()> {
+        fail!("it has more than {} {}. {}", grouped(self.most as u64), self.what, self.advice)
+    }
+}
+
+/// The memory that has been taken since this was made.
+pub(crate) struct Growth(usize);
+
+impl Growth {
+    pub(crate) fn from_now() -> Self {
+        Self(memory_in_use())
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        Limit::MEBIBYTES.check(memory_in_use().saturating_sub(self.0).div_ceil(1 << 20))
+    }
+}
+
+fn memory_in_use() -> usize {
+    MEMORY_IN_USE.get().map_or(0, |in_use| in_use())
+}
+
+/// Whether `packed` bytes may stand for `unpacked` ones: up to 256 MiB, and 200 times their number.
+pub(crate) fn may_expand(packed: u64, unpacked: u64) -> bool {
+    unpacked <= packed.saturating_mul(200).saturating_add(256 << 20)
+}
