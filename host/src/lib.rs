@@ -24,6 +24,9 @@ mod analysis;
 pub mod cli;
 mod decode;
 mod error;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod import;
 mod judge;
 mod model;

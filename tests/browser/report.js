@@ -134,6 +134,7 @@ async function search(page) {
   await viewAfter(page, () => page.keyboard.insertText(name));
   const expected = run.spans.filter((span) => span.name.includes(name)).reduce((sum, span) => sum + span.count + span.incomplete, 0);
   const isThinned = (await page.locator("#alerts").textContent())?.includes("Left out");
+  if (run.events >= 1_000_000) assert.ok(isThinned, "the cap is not shown");
   if (!isThinned) assertShows(await page.locator("#matches").innerText(), expected);
   await page.keyboard.press("Enter");
   await page.locator("#matches", { hasText: /^1 of/ }).waitFor();

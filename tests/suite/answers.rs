@@ -240,14 +240,7 @@ fn each_filter_applies_to_every_output_and_changes_no_figure() {
         assert_eq!(filtered.spans, [span(&run(&capture), kept).clone()]);
         assert_eq!(filtered.covered_ns, filtered.spans[0].total_ns);
         load(&filtered, 0);
-        for format in [
-            Format::Summary,
-            Format::Events,
-            Format::Jsonl,
-            Format::Csv,
-            Format::Perfetto,
-            Format::Chrome,
-        ] {
+        for format in harness::decoding::FORMATS {
             let mut options = options();
             choose(&mut options);
             let output =

@@ -96,10 +96,14 @@ fn every_suffix_decodes_with_the_same_times_and_names() {
     let clean = capture(40);
     let truth = claims(&events(&clean));
     let last_frame = clean.len() - frames::split(&clean).last().unwrap().len();
+    let offset = |frame: &[u8]| frame.as_ptr().addr() - clean.as_ptr().addr();
+    let starts: Vec<_> = frames::split(&clean).into_iter().map(|own| (offset(own), own)).collect();
     for start in 0..=last_frame {
         let (summary, claims) = decode_claims(&clean[start..], options()).unwrap();
         let run = &summary.runs[0];
         assert!(truth.ends_with(&claims), "from {start}");
+        let (_, first_whole) = starts.iter().find(|(offset, _)| *offset >= start).unwrap();
+        assert_eq!(run.loss.in_transit, frames::parse(first_whole).0.events, "from {start}");
         assert_eq!(
             (run.events + run.loss.in_transit, run.loss.damaged_frames),
             (40 * EVENTS_PER_ROUND, 0)

@@ -51,9 +51,9 @@ fn perfetto_keeps_every_slice_through_ties_overlaps_and_gaps() {
     target.drain();
     drop(cut);
     let capture = target.flush();
-    assert_perfetto_agrees(&run(&capture), |format| {
-        decode([&capture[..]], options(), format).unwrap().1
-    });
+    let run = run(&capture);
+    assert_eq!(run.spans.iter().map(|span| span.count).sum::<u64>(), 20 * 11);
+    assert_perfetto_agrees(&run, |format| decode([&capture[..]], options(), format).unwrap().1);
 }
 
 const NAMES: [&str; 7] =
@@ -126,4 +126,44 @@ fn the_summary_fits_a_screen_however_many_tasks_there_are() {
         "{summary}"
     );
     assert!(summary.contains("task 100 ") && summary.contains("88 more"), "{summary}");
+}
+
+#[test]
+fn perfetto_puts_a_child_under_its_twin_and_keeps_each_tasks_row_and_late_name() {
+    let target = Script { hz: 48_000_000, ..SCRIPT }.start();
+    for task in [1, 2] {
+        tracecore::task_switch(task);
+        let (parent, child) = (span!("parent"), span!("child"));
+        advance(1);
+        drop((child, parent));
+        tracecore::name_task(task, "twin");
+    }
+    let capture = target.flush();
+    let [binary, chrome] = [Format::Perfetto, Format::Chrome]
+        .map(|format| decode([&capture[..]], options(), format).unwrap().1);
+    let query = "select a.name, coalesce(thread.name, track.name), count(distinct b.track_id) \
+                 from slice a join slice b on b.parent_id = a.id join track on track.id = b.track_id \
+                 left join thread_track on thread_track.id = b.track_id left join thread using (utid) \
+                 where b.name = 'child' group by 1, 2";
+    assert_eq!(perfetto_rows(&[&binary, &chrome], query), vec![json!([["parent", "twin", 2]]); 2]);
+}
+
+#[test]
+fn a_name_that_looks_like_a_formula_stays_text_in_both_kinds_of_csv() {
+    let target = SCRIPT.start();
+    let spans =
+        [span!("=1+1"), span!("+1"), span!("-1"), span!("@SUM(A1)"), span!("\t=1"), span!(" =1")];
+    advance(10);
+    drop(spans);
+    let capture = target.flush();
+    for (window_ns, column) in [(None, 1), (Some(100), 4)] {
+        let mut options = options();
+        options.window_ns = window_ns;
+        let csv = decode([&capture[..]], options, Format::Csv).unwrap().1;
+        let rows = csv::Reader::from_reader(&csv[..]).into_records();
+        let mut names: Vec<_> = rows.map(|row| row.unwrap()[column].to_owned()).collect();
+        names.retain(|name| name != "core 0");
+        names.sort();
+        assert_eq!(names, ["' =1", "'+1", "'-1", "'=1+1", "'@SUM(A1)", "\\t=1"]);
+    }
 }

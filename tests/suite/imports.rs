@@ -281,3 +281,21 @@ fn tt_metal_columns_are_found_by_name_in_any_layout() {
     );
     assert!(error(rows.join("\n")).contains("--clock-hz"));
 }
+
+#[test]
+fn ids_scopes_and_bound_flows_keep_apart_what_the_writer_did() {
+    let json = br#"[
+        {"ph":"C","name":"heap","id":1,"ts":0,"args":{"value":1}},
+        {"ph":"C","name":"heap","id":2,"ts":0,"args":{"value":2}},
+        {"ph":"b","name":"outer","id":1,"scope":"a","ts":0}, {"ph":"b","name":"other","id":1,"scope":"b","ts":2},
+        {"ph":"e","name":"other","id":1,"scope":"b","ts":7}, {"ph":"e","name":"outer","id":1,"scope":"a","ts":10},
+        {"ph":"X","name":"post","ts":1,"dur":1,"bind_id":"0x9","flow_out":true},
+        {"ph":"X","name":"run","ts":4,"dur":1,"bind_id":"0x9","flow_in":true}]"#;
+    let run = harness::decoding::run(json);
+    assert_eq!(harness::decoding::span(&run, "outer").self_ns, 10_000);
+    assert_eq!((run.flows[0].name.as_str(), run.flows[0].max_ns), ("run", 3000));
+    let events = harness::decoding::events(json);
+    assert!(
+        ["heap 1", "heap 2"].iter().all(|name| events.iter().any(|event| event["name"] == *name))
+    );
+}

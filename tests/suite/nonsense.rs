@@ -1,22 +1,11 @@
 //! Input that passes every check and still makes no sense gives a result or an error, never a panic.
 
-use harness::decoding::{decode, options};
+use harness::decoding::{FORMATS, decode, load, options};
 use harness::frames;
 use harness::target::{SCRIPT, Script, Target, advance, on_core, sleep};
 use tracecore::clock::{ClockSpec, Rate};
 use tracecore::post_mortem::{self, Fault};
 use tracecore::{Flow, Serde, boot, counter, instant, interrupt, span};
-use tracehost::Format;
-
-const FORMATS: [Format; 7] = [
-    Format::Summary,
-    Format::Events,
-    Format::Jsonl,
-    Format::Csv,
-    Format::Perfetto,
-    Format::Chrome,
-    Format::Folded,
-];
 
 /// Records of most kinds, on two cores.
 fn varied(script: Script) -> Target {
@@ -53,15 +42,16 @@ fn scramble(bytes: &mut [u8], random: &mut fastrand::Rng) {
         .for_each(|byte| *byte = if is_random { random.u8(..) } else { filler });
 }
 
-fn survives(input: &[u8], seed: u64) {
+/// Returns whether it gave a result.
+fn survives(input: &[u8], seed: u64) -> bool {
     let mut options = options();
     options.elves.clear();
     options.from_ns = seed.is_multiple_of(3).then_some(250_000);
-    if let Ok((summary, _)) = decode([input], options, FORMATS[seed as usize % FORMATS.len()]) {
-        for run in &summary.runs {
-            (0..run.cores.len()).for_each(|core| _ = harness::decoding::load(run, core));
-        }
+    let result = decode([input], options, FORMATS[seed as usize % FORMATS.len()]);
+    for run in result.iter().flat_map(|(summary, _)| &summary.runs) {
+        (0..run.cores.len()).for_each(|core| _ = load(run, core));
     }
+    result.is_ok()
 }
 
 #[test]
@@ -69,7 +59,7 @@ fn packets_with_a_right_crc_and_wrong_contents() {
     let paired =
         Script { reference: Some((32_768, 24)), describe: ClockSpec::stops_in_sleep, ..SCRIPT };
     let captures = [SCRIPT, paired].map(|script| varied(script).flush());
-    for seed in 0..6000 {
+    let results = (0..6000).filter(|&seed| {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut packets: Vec<_> = frames::split(&captures[seed as usize % 2])
             .into_iter()
@@ -79,20 +69,22 @@ fn packets_with_a_right_crc_and_wrong_contents() {
             let index = random.usize(..packets.len());
             scramble(&mut packets[index], &mut random);
         }
-        survives(&packets.iter().flat_map(|packet| frames::seal(packet)).collect::<Vec<_>>(), seed);
-    }
+        survives(&packets.iter().flat_map(|packet| frames::seal(packet)).collect::<Vec<_>>(), seed)
+    });
+    assert!(results.count() > 3000);
 }
 
 #[test]
 fn rings_with_a_right_signature_and_wrong_contents() {
     let images = [false, true].map(|overwrites| varied(Script { overwrites, ..SCRIPT }).image());
-    for seed in 0..3000 {
+    let results = (0..3000).filter(|&seed| {
         let (mut random, mut image) =
             (fastrand::Rng::with_seed(seed), images[seed as usize % 2].clone());
         for _ in 0..random.usize(1..6) {
             let length = random.choice([tracecore::image::HEADER_BYTES, 2000]).unwrap();
             scramble(&mut image[..length], &mut random);
         }
-        survives(&image, seed);
-    }
+        survives(&image, seed)
+    });
+    assert!(results.count() > 1500);
 }

@@ -262,3 +262,41 @@ fn a_panic_gets_through_a_full_ring_as_text() {
         ("panic: sensor 3 is gone", Some("crash/src/bin/panic.rs"), 1001)
     );
 }
+
+#[test]
+fn a_header_that_a_bootloader_left_hides_no_ring_behind_it() {
+    let stale = Script { bytes: 4096, ..RECORDER }.start().image();
+    let target = RECORDER.start();
+    (1..=3).for_each(numbered);
+    let summary = summary(&[&stale[..HEADER_BYTES], &[0; 304], &target.image()].concat());
+    let place = format!("offset {:#x}", HEADER_BYTES + 304);
+    assert!(summary.runs.iter().any(|run| run.events == 3 && run.found_at.contains(&place)));
+}
+
+#[test]
+fn a_ring_has_no_signature_until_its_header_is_whole() {
+    use tracecore::image::{SIGNATURE, SIGNATURE_OFFSET};
+    let image_after = |steps| {
+        let (target, mut image) = (RECORDER.power_on(), None);
+        interrupt_after(steps, tracecore::start, || image = Some(target.image()));
+        image.unwrap_or_else(|| target.image())
+    };
+    // `start` hashes every site, which is too many steps to try each.
+    let (mut unsigned, mut signed) = (0, 1 << 17);
+    while signed - unsigned > 1 {
+        let middle = (unsigned + signed) / 2;
+        let is_signed = image_after(middle)[SIGNATURE_OFFSET..].starts_with(&SIGNATURE);
+        *if is_signed { &mut signed } else { &mut unsigned } = middle;
+    }
+    // The signature, the version, the shape, the core, the run and the setup.
+    let (fixed, whole) = (SIGNATURE_OFFSET..SIGNATURE_OFFSET + 88, RECORDER.start().image());
+    assert_eq!(image_after(signed)[fixed.clone()], whole[fixed]);
+}
+
+#[test]
+fn a_ring_of_a_newer_format_is_refused_with_both_versions() {
+    let mut image = RECORDER.start().image();
+    image[tracecore::image::SIGNATURE_OFFSET + 8] = 2;
+    let error = decode([&image[..]], options(), Format::Json).unwrap_err().to_string();
+    assert!(error.contains("version 2") && error.contains("version 1"), "{error}");
+}

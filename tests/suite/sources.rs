@@ -1,6 +1,6 @@
 //! The drivers and `record`, against servers that the tests play.
 
-use crate::cli::{command, finish, tracehost};
+use crate::cli::{command, finish, give_up_privilege, prepared, tracehost};
 use crate::transport::all_bytes;
 use harness::waiting::{pty, signal, until};
 use std::fs;
@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use xtask::board::TIME_LIMIT;
 use xtask::process::Running;
 
-fn server() -> (TcpListener, String) {
+pub(crate) fn server() -> (TcpListener, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     (listener, address)
@@ -55,19 +55,11 @@ fn each_mistake_names_its_cause_and_the_next_step() {
 
 #[test]
 fn a_port_that_may_not_be_opened_says_how_to_get_permission() {
-    use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+    use std::os::unix::fs::PermissionsExt;
     let (folder, (_device, terminal, path)) = (TempDir::new().unwrap(), pty());
     terminal.set_permissions(fs::Permissions::from_mode(0o0)).unwrap();
-    let mut decode = command(folder.path(), &format!("decode serial:{path}"));
-    const DAC_OVERRIDE: libc::c_ulong = 1;
-    // SAFETY: `prctl` may be called between fork and exec. For root, it gives up opening any file.
-    unsafe {
-        decode.pre_exec(|| {
-            libc::prctl(libc::PR_CAPBSET_DROP, DAC_OVERRIDE);
-            Ok(())
-        })
-    };
-    let (code, _, stderr) = finish(decode.arg("--duration=1s"));
+    let decode = command(folder.path(), &format!("decode serial:{path} --duration=1s"));
+    let (code, _, stderr) = finish(&mut prepared(decode, give_up_privilege));
     assert!(code == 2 && stderr.contains("permission denied. Join the group"), "{stderr}");
 }
 
@@ -94,7 +86,8 @@ fn record_reconnects_keeps_every_byte_and_never_overwrites_unasked() {
             && stderr.contains("sent nothing")
             && fs::read(folder.path().join("out.trace")).unwrap() == sent
     );
-    assert_eq!(tracehost(folder.path(), "record --device out.trace -o /dev/full").0, 2);
+    let (code, _, stderr) = tracehost(folder.path(), "record --device out.trace -o /dev/full");
+    assert!(code == 2 && stderr.contains("cannot write"), "{stderr}");
 }
 
 #[test]
@@ -124,56 +117,45 @@ fn a_live_decode_prints_events_as_they_arrive_and_finishes_its_output_on_a_signa
     }
 }
 
-/// Plays a gdb stub with `ram` at 0x1000, which exits at its second continue.
-fn play_stub(listener: &TcpListener, ram: &[u8]) {
-    let mut stream = BufReader::new(listener.accept().unwrap().0);
-    let (mut request, mut continues) = (Vec::new(), 0);
-    while stream.skip_until(b'$').is_ok()
-        && stream.read_until(b'#', &mut request).is_ok_and(|count| count > 0)
-    {
-        let text = String::from_utf8(std::mem::take(&mut request)).unwrap();
-        let number = |text: &str| usize::from_str_radix(text.trim_matches(['m', '#']), 16).unwrap();
-        continues += u32::from(text == "c#");
-        let reply = match (&text[..1], text.split_once(',')) {
-            ("c", _) if continues > 1 => "W00".into(),
-            ("c" | "?", _) => "S05".into(),
-            ("m", Some((address, length))) => match ram
-                .get(number(address).wrapping_sub(0x1000)..)
-                .and_then(|rest| rest.get(..number(length)))
-            {
-                Some(bytes) => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
-                None => "E14".into(),
-            },
-            _ => String::from("OK"),
-        };
-        let _ =
-            write!(stream.get_mut(), "+${reply}#{:02x}", reply.bytes().fold(0, u8::wrapping_add));
-    }
+#[test]
+fn a_live_decode_ends_when_its_reader_leaves_and_keeps_its_file_on_a_signal() {
+    let (folder, (listener, address)) = (TempDir::new().unwrap(), server());
+    let elf = std::env::current_exe().unwrap();
+    let start = |rest: &str, stdout: Stdio| {
+        let arguments = format!("decode tcp://{address} --elf {} {rest}", elf.display());
+        let mut decode = command(folder.path(), &arguments);
+        let decode = Running::spawn(decode.stdout(stdout).stderr(Stdio::null())).unwrap();
+        let mut connection = listener.accept().unwrap().0;
+        connection.write_all(&all_bytes()).unwrap();
+        (decode, connection)
+    };
+    let closed = std::io::pipe().unwrap().1;
+    let (mut decode, _connection) = start("--format events", closed.into());
+    assert!(decode.wait(TIME_LIMIT).unwrap().success());
+
+    let (mut decode, _connection) = start("-o out.json", Stdio::null());
+    until(|| {
+        fs::read_dir(&folder).unwrap().flatten().find(|file| file.metadata().unwrap().len() > 0)
+    });
+    signal(&mut decode, libc::SIGTERM);
+    assert!(decode.wait(TIME_LIMIT).unwrap().success());
+    let saved = fs::read(folder.path().join("out.json")).unwrap();
+    serde_json::from_slice::<serde_json::Value>(&saved).unwrap();
 }
 
 #[test]
-fn a_half_built_rtt_block_is_passed_over_and_two_good_ones_are_listed() {
-    let block = |name: u32, size: u32| {
-        [&b"SEGGER RTT\0\0\0\0\0\0"[..], bytemuck::cast_slice(&[1, 0, name, 0x1200, size, 5, 0, 0])]
-            .concat()
-    };
-    let one_block = "no trace in these 5 bytes";
-    let cases = [
-        (block(0xDEAD_BEEF, 64), one_block),
-        (block(0x1100, 3), one_block),
-        (block(0x1100, 64), "blocks at 0x1000 and 0x1080"),
-    ];
-    for (first, expected) in cases {
-        let (folder, (listener, address), mut ram) =
-            (TempDir::new().unwrap(), server(), vec![0; 0x400]);
-        for (offset, bytes) in
-            [(0, &first[..]), (0x80, &block(0x1100, 64)), (0x100, b"tracecore"), (0x200, b"hello")]
-        {
-            ram[offset..][..bytes.len()].copy_from_slice(bytes);
-        }
-        std::thread::spawn(move || play_stub(&listener, &ram));
-        let (code, _, stderr) =
-            tracehost(folder.path(), &format!("decode gdb://{address}?ram=0x1000..0x1400"));
-        assert!(code == 2 && stderr.contains(expected), "{stderr}");
-    }
+fn a_default_terminal_is_made_raw_so_that_every_byte_arrives_and_none_is_echoed() {
+    use std::os::fd::AsRawFd;
+    let (folder, (mut device, _terminal, path)) = (TempDir::new().unwrap(), pty());
+    let arguments = format!("record --device serial:{path} -o out.trace");
+    let _record = Running::spawn(command(folder.path(), &arguments).stderr(Stdio::null())).unwrap();
+    // SAFETY: the call fills the settings.
+    until(|| unsafe {
+        let mut settings: libc::termios = std::mem::zeroed();
+        libc::tcgetattr(device.as_raw_fd(), &raw mut settings);
+        (settings.c_lflag & (libc::ICANON | libc::ECHO) == 0).then_some(())
+    });
+    let sent: Vec<u8> = (0..=255).collect();
+    device.write_all(&sent).unwrap();
+    until(|| fs::read(folder.path().join("out.trace")).ok().filter(|saved| *saved == sent));
 }

@@ -6,6 +6,7 @@ mod c;
 mod crash;
 pub mod demo;
 pub mod examples;
+pub mod fuzz;
 pub mod lint;
 mod linux;
 pub mod paths;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Parser;
 use std::process::ExitCode;
-use xtask::{bench, demo, examples, lint, paths, picture, test};
+use xtask::{bench, demo, examples, fuzz, lint, paths, picture, test};
 
 /// Each job first installs what it needs
 #[derive(Parser)]
@@ -13,6 +13,16 @@ enum Job {
     Demo,
     /// Run every test
     Test,
+    /// Send a million faults through the simulated link, where the tests send a few thousand
+    Simulate,
+    /// Search the decoder's parsers for a panic, a hang or too much memory
+    Fuzz {
+        /// Only one: packets, rings, names, dumps, imports, uris, gdb or budgets
+        target: Option<String>,
+        /// How long to search each
+        #[arg(long, default_value_t = 10)]
+        minutes: u32,
+    },
     /// Build and run one example, into target/traces/EXAMPLE
     Run { example: String },
     /// Measure the cost of tracing, and write target/bench.json
@@ -30,6 +40,8 @@ fn main() -> ExitCode {
     let result = match Job::parse() {
         Job::Demo => demo::run(),
         Job::Test => test::run(),
+        Job::Simulate => test::simulate(),
+        Job::Fuzz { target, minutes } => fuzz::run(target.as_deref(), minutes),
         Job::Run { example } => run_example(&example),
         Job::Bench { part } => bench::run(part.as_deref()),
         Job::Lint => lint::run(),

@@ -37,3 +37,10 @@ pub fn run() -> Result<()> {
         loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom")),
     )
 }
+
+/// Runs the simulation at its full length.
+pub fn simulate() -> Result<()> {
+    let mut cargo = process::cargo();
+    cargo.args(["test", "--locked", "--workspace", "--test", "suite", "--", "--nocapture"]);
+    process::run(cargo.arg("simulation::").env("SIMULATED_FAULTS", "1000000"))
+}

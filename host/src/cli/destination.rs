@@ -22,7 +22,10 @@ impl Destination {
     ) -> Result<(Self, impl Write + use<>)> {
         let (pending, writer): (_, Box<dyn Write>) =
             match path.filter(|&path| path != Path::new("-")) {
-                None => (None, Box::new(io::stdout())),
+                None => {
+                    refuse_input(Path::new("-"), inputs)?;
+                    (None, Box::new(io::stdout()))
+                }
                 Some(path) => {
                     let (pending, file) =
                         create(path, inputs).map_err(|error| error.about(path.display()))?;
@@ -95,10 +98,14 @@ pub(super) fn refuse_input(output: &Path, inputs: &[&Path]) -> Result<()> {
     let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
     let open_input =
         |input: &&Path| if *input == Path::new("-") { Handle::stdin().ok() } else { open(input) };
-    if open(output)
+    // A terminal is both stdin and stdout.
+    let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|own| own.is_file());
+    let output = if output == Path::new("-") { Handle::stdout().ok() } else { open(output) };
+    if output
+        .filter(is_file)
         .is_some_and(|output| inputs.iter().filter_map(open_input).any(|input| input == output))
     {
-        fail!("the output is also an input, and would replace it. Choose another -o");
+        fail!("the output is also an input, and would spoil it. Choose another");
     }
     Ok(())
 }

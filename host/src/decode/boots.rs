@@ -8,6 +8,8 @@ use tracecore::wire::PacketHeader;
 
 /// A repeat is recognised up to so many packets later.
 const REMEMBERED: usize = 64;
+/// So is one whose first copy was lost, up to so many. It has been counted as lost, and stays so.
+const OVERTAKEN_BY: i32 = 8;
 
 #[derive(PartialEq)]
 pub(super) enum Arrival {
@@ -18,7 +20,8 @@ pub(super) enum Arrival {
 
 struct Latest {
     header: PacketHeader,
-    crcs: [u32; REMEMBERED],
+    /// Sequence numbers, each with its packet's CRC.
+    seen: [(u32, u32); REMEMBERED],
 }
 
 #[derive(Default)]
@@ -31,10 +34,15 @@ impl Boots {
     pub(super) fn classify(&mut self, header: &PacketHeader, crc: u32) -> Arrival {
         let slot = header.sequence as usize % REMEMBERED;
         let mut is_new_run = self.run.replace(header.run).is_some_and(|run| run != header.run);
-        if let Some(Latest { header: last, crcs }) = self.cores.get(&header.core) {
+        if let Some(Latest { header: last, seen }) =
+            self.cores.get(&header.core).filter(|_| !is_new_run)
+        {
             let step = header.sequence.wrapping_sub(last.sequence) as i32;
             // A board that boots the same way twice sends the same first packet twice.
-            if crcs[slot] == crc && (step == 0 || header.sequence != 0) {
+            let may_be_repeat = step == 0 || header.sequence != 0;
+            let is_overtaken =
+                (-OVERTAKEN_BY..0).contains(&step) && seen[slot].0 != header.sequence;
+            if may_be_repeat && (seen[slot] == (header.sequence, crc) || is_overtaken) {
                 return Arrival::Repeat;
             }
             let went_back = header.generation < last.generation
@@ -49,8 +57,8 @@ impl Boots {
         let latest = self
             .cores
             .entry(header.core)
-            .or_insert_with(|| Latest { header: *header, crcs: [0; REMEMBERED] });
-        (latest.header, latest.crcs[slot]) = (*header, crc);
+            .or_insert_with(|| Latest { header: *header, seen: [(0, 0); REMEMBERED] });
+        (latest.header, latest.seen[slot]) = (*header, (header.sequence, crc));
         if is_new_run { Arrival::NewRun } else { Arrival::Next }
     }
 }

@@ -7,7 +7,7 @@ use crate::trace::event::Fault;
 use tracecore::wire::FaultRecord;
 
 /// The bits of a Cortex-M's CFSR.
-const CORTEX_M_CAUSES: [(u32, &str); 17] = [
+const CORTEX_M_CAUSES: [(u32, &str); 18] = [
     (0, "execution from forbidden memory"),
     (1, "forbidden data access"),
     (3, "forbidden access while unstacking"),
@@ -18,6 +18,7 @@ const CORTEX_M_CAUSES: [(u32, &str); 17] = [
     (10, "imprecise bus error, from an earlier instruction"),
     (11, "bus error while unstacking"),
     (12, "bus error while stacking"),
+    (13, "bus error while saving floats"),
     (16, "undefined instruction"),
     (17, "invalid state"),
     (18, "invalid exception return"),
@@ -26,6 +27,9 @@ const CORTEX_M_CAUSES: [(u32, &str); 17] = [
     (24, "unaligned access"),
     (25, "division by zero"),
 ];
+
+/// A core with a CLIC has other fields above these bits of `mcause`.
+const RISCV_CODE: u64 = 0xFFF;
 
 /// RISC-V's exceptions, by `mcause`.
 const RISCV_CAUSES: [&str; 16] = [
@@ -59,10 +63,10 @@ pub(super) fn fault(payload: &[u8], elf: Option<&Elf>) -> Option<Fault> {
                 .collect();
             if causes.is_empty() { "HardFault".into() } else { causes.join(", ") }
         }
-        FaultRecord::RISCV if cause >> 63 == 1 => format!("interrupt {}", cause << 1 >> 1),
+        FaultRecord::RISCV if cause >> 63 == 1 => format!("interrupt {}", cause & RISCV_CODE),
         FaultRecord::RISCV => RISCV_CAUSES
-            .get(cause as usize)
-            .map_or(format!("exception {cause}"), |&name| name.into()),
+            .get((cause & RISCV_CODE) as usize)
+            .map_or(format!("exception {}", cause & RISCV_CODE), |&name| name.into()),
         _ => format!("fault {cause}"),
     };
     let Place { function, file, line } =

@@ -59,11 +59,14 @@ impl Scanner {
         }
         self.next = position.wrapping_add(bytes.len() as u64);
         while !bytes.is_empty() && !self.has_given_up {
-            let used = match self.collecting.is_some() {
-                true => self.collect(position, bytes, found),
-                false => self.search(position, bytes),
-            };
+            // Inside a ring too: its header may be all that is left of an earlier program's.
+            let (used, next_ring) = self.search(bytes);
+            self.collect(position, &bytes[..used], found);
             (position, bytes) = (position.wrapping_add(used as u64), &bytes[used..]);
+            if let Some(image) = next_ring {
+                self.finish(found);
+                self.begin(position.wrapping_sub(HEADER_BYTES as u64), image);
+            }
         }
     }
 
@@ -80,26 +83,28 @@ impl Scanner {
     }
 
     /// Returns how many bytes it used: up to the end of a header, if it found one.
-    fn search(&mut self, position: u64, bytes: &[u8]) -> usize {
+    fn search(&mut self, bytes: &[u8]) -> (usize, Option<Image>) {
         let seam = [&self.recent, &bytes[..bytes.len().min(HEADER_BYTES)]].concat();
         let before = self.recent.len();
         let hit = self
             .find_header(&seam)
             .map(|(end, image)| (end - before, image))
             .or_else(|| self.find_header(bytes));
-        let Some((end, mut image)) = hit else {
+        let Some((end, image)) = hit else {
             self.recent.extend(&bytes[bytes.len().saturating_sub(HEADER_BYTES)..]);
             self.recent.drain(..self.recent.len().saturating_sub(HEADER_BYTES - 1));
-            return bytes.len();
+            return (bytes.len(), None);
         };
-        let position = position.wrapping_add(end as u64).wrapping_sub(HEADER_BYTES as u64);
+        self.recent.clear();
+        (end, Some(image))
+    }
+
+    fn begin(&mut self, position: u64, mut image: Image) {
         let length = image.bytes().len();
         self.claimed += length as u64;
         self.has_given_up = !may_expand(self.input_bytes, self.claimed);
         let ring = Collecting { position, length, image, filled: HEADER_BYTES };
         self.collecting = (!self.has_given_up).then_some(ring);
-        self.recent.clear();
-        end
     }
 
     /// Where the first whole header in `bytes` ends.
@@ -112,13 +117,12 @@ impl Scanner {
         })
     }
 
-    fn collect(&mut self, position: u64, bytes: &[u8], found: &mut Vec<Found>) -> usize {
-        let Some(ring) = &mut self.collecting else { return 0 };
+    fn collect(&mut self, position: u64, bytes: &[u8], found: &mut Vec<Found>) {
+        let Some(ring) = &mut self.collecting else { return };
         let offset = usize::try_from(position.wrapping_sub(ring.position)).unwrap_or(usize::MAX);
         // The same header again is a second dump of the ring, which may be of a later moment.
         if !(HEADER_BYTES..ring.length).contains(&offset) {
-            self.finish(found);
-            return 0;
+            return self.finish(found);
         }
         let count = bytes.len().min(ring.length - offset);
         ring.image.bytes()[offset..][..count].copy_from_slice(&bytes[..count]);
@@ -126,6 +130,5 @@ impl Scanner {
         if offset + count == ring.length {
             self.finish(found);
         }
-        count
     }
 }

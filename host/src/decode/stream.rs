@@ -197,8 +197,9 @@ impl Stream {
                     match self.boots.classify(&packet.header, crc) {
                         Arrival::Next => {}
                         Arrival::Repeat => {
-                            let message =
-                                || "packets that the link delivered twice are counted once".into();
+                            let message = || {
+                                "packets that came twice are counted once. If the board restarted and sent the very same bytes, decode each boot apart".into()
+                            };
                             return catalog.warnings.add(Code::REPEATED, message);
                         }
                         Arrival::NewRun => {

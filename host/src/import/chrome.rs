@@ -10,7 +10,7 @@ use crate::trace::warning::Code;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 /// Times are kept below this, so that sums of them fit. As microseconds since 1970, it is in 2116.
 const MAX_TIME: Nanos = 1 << 62;
@@ -38,6 +38,10 @@ struct Fields<'a> {
     dur: Option<&'a RawValue>,
     id: Option<&'a RawValue>,
     id2: Option<&'a RawValue>,
+    scope: Option<&'a RawValue>,
+    bind_id: Option<&'a RawValue>,
+    flow_in: Option<&'a RawValue>,
+    flow_out: Option<&'a RawValue>,
     bp: Option<&'a RawValue>,
     args: Option<&'a RawValue>,
     net: Option<&'a RawValue>,
@@ -119,11 +123,8 @@ fn add(
         args if args.len() > MAX_ARGUMENTS => r#"{"args": "(longer than 256 KiB)"}"#,
         args => args,
     };
-    let id = |scope: &str| {
-        let mut hasher = DefaultHasher::new();
-        (&category, scope, text(fields.id.or(fields.id2))).hash(&mut hasher);
-        hasher.finish()
-    };
+    let id =
+        |owner: &str| hash((&category, owner, text(fields.scope), text(fields.id.or(fields.id2))));
     let is_global = fields.id2.is_some_and(|id| id.get().contains("global"));
     let async_id = || id(if is_global { "" } else { &thread.0 });
     let flow = |is_start, is_end| {
@@ -177,8 +178,18 @@ fn add(
     }
     if matches!(shape, Shape::Counter) {
         thread.1 = "counters".into();
+        name.extend(fields.id.map(|id| format!(" {}", text(Some(id)))));
     }
     let begin = time(fields.ts)?;
+    if fields.bind_id.is_some() {
+        let (is_start, is_end) = (text(fields.flow_out) == "true", text(fields.flow_in) == "true");
+        let id = hash(text(fields.bind_id));
+        let flow = Shape::Flow { id, is_start, is_end, binds_to_next: false };
+        let names = (name.clone(), category.clone());
+        if let Err(error) = gathered.add(begin, thread.clone(), names, flow, String::new()) {
+            return Some(Err(error));
+        }
+    }
     Some(gathered.add(begin, thread, (name, category), shape, args.into()))
 }
 
@@ -201,6 +212,10 @@ fn note_title(
         }
         _ => {}
     }
+}
+
+fn hash(id: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
 }
 
 /// A string's contents, or else the value as it is written.

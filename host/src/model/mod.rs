@@ -79,7 +79,9 @@ impl<O: Observer> Model<O> {
             _ => {}
         }
         let state = entry(&mut self.run.cores, event.core.0);
-        state.latest = Some(event.time);
+        // Whatever the input, no stretch of a core's time may be counted twice.
+        event.time =
+            *state.latest.insert(state.latest.map_or(event.time, |own| own.max(event.time)));
         state.events += u64::from(event.kind.is_counted());
         let place = (event.core, state.events);
         match (&event.kind, state.context()) {

@@ -101,12 +101,16 @@ struct TrackDescriptor {
     child_ordering: u32,
     #[prost(int32, tag = "12")]
     sibling_order_rank: i32,
+    #[prost(uint32, tag = "15")]
+    sibling_merge_behavior: u32,
 }
 
 /// The wire type of a message in a message.
 const NESTED: u8 = 2;
 const SEQUENCE: u32 = 1;
 const EXPLICIT_ORDER: u32 = 3;
+/// Otherwise tracks of one name share a row, and a later name is ignored.
+const NEVER_MERGED: u32 = 2;
 const INCREMENTAL_STATE_CLEARED: u32 = 1;
 const CATEGORIES: [Category; 5] =
     [Category::Span, Category::Incomplete, Category::Activity, Category::Instant, Category::State];
@@ -214,6 +218,7 @@ impl Timeline for Perfetto {
             counter: track.kind.is_counter().then_some(()),
             child_ordering: if track.kind == TrackKind::Group { EXPLICIT_ORDER } else { 0 },
             sibling_order_rank: track.kind.rank(),
+            sibling_merge_behavior: NEVER_MERGED,
         };
         self.write(TracePacket {
             track_descriptor: Some(Box::new(descriptor)),

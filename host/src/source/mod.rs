@@ -1,6 +1,8 @@
 //! Where bytes come from. Each driver turns a URI into a [`Source`].
 
 mod file;
+#[cfg(any(fuzzing, test))]
+pub(crate) mod fuzzing;
 mod gdb;
 mod memory;
 #[cfg(feature = "probe")]

@@ -6,7 +6,8 @@ use crate::error::{Error, Result, fail};
 use probe_rs::config::{MemoryRegion, Registry};
 use probe_rs::probe::list::{Accessibility, Lister, ProbeListItem};
 use probe_rs::probe::{DebugProbeInfo, DebugProbeSelector};
-use probe_rs::{Architecture, Core, MemoryInterface, Permissions, Session};
+use probe_rs::{Core, MemoryInterface, Permissions, Session};
+use std::ops::Range;
 use std::sync::Once;
 use std::time::Duration;
 
@@ -107,17 +108,20 @@ fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
         Error::new(format!("cannot attach to the chip: {}. {advice}", deepest(&cause)))
     })?;
 
-    plan.fall_back_to(
-        session
-            .target()
-            .memory_map
-            .iter()
-            .filter_map(MemoryRegion::as_ram_region)
-            .map(|ram| ram.range.clone()),
-    );
-    let notice = (session.architecture() != Architecture::Arm)
+    let (core, chip) = (core.unwrap_or(0), session.target());
+    let Some(own) = chip.cores.get(core) else {
+        fail!("the chip has no core {core}. Choose one below {}", chip.cores.len());
+    };
+    plan.fall_back_to(ram_of(chip, &own.name));
+    let notice = (!own.core_type.is_cortex_m())
         .then(|| "on this architecture each read may halt the core for a moment".into());
-    Poller::start(Attached { session, core: core.unwrap_or(0) }, plan, notice)
+    Poller::start(Attached { session, core }, plan, notice)
+}
+
+/// Without second addresses of the same RAM, at which everything would be found twice.
+fn ram_of(chip: &probe_rs::Target, core: &String) -> impl Iterator<Item = Range<u64>> {
+    let regions = chip.memory_map.iter().filter_map(MemoryRegion::as_ram_region);
+    regions.filter(|ram| !ram.is_alias && ram.cores.contains(core)).map(|ram| ram.range.clone())
 }
 
 /// The outer errors of probe-rs say only which layer failed.
@@ -180,5 +184,18 @@ impl Memory for Attached {
         self.with_core(|core| if core.core_halted()? { core.run() } else { Ok(()) })?;
         std::thread::sleep(time);
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chips_ram_is_searched_once_though_it_has_two_addresses() {
+        let chip = find_chip("nRF52840_xxAA").unwrap();
+        let ram: Vec<_> =
+            ram_of(&chip, &chip.cores[0].name).map(|ram| (ram.start, ram.end)).collect();
+        assert_eq!(ram, [(0x2000_0000, 0x2004_0000)]);
     }
 }

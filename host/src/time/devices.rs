@@ -83,7 +83,7 @@ impl Devices {
         for mut event in events.drain(..) {
             match &event.kind {
                 Kind::RunEnd(facts) => {
-                    let end = device.latest.take().unwrap_or(device.restart);
+                    let end = device.latest.take().or(device.ended_at).unwrap_or(0);
                     device.ended_at = Some(end);
                     device.queue.extend(facts.cores.iter().map(|&core| {
                         Event::new(end, core, Kind::Gap { cause: GapCause::Ended, events: 0 })

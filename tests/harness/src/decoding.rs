@@ -7,6 +7,12 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 use tracehost::{Decoder, Elf, Error, Format, Options, Run, SpanStatistics, Summary, Timing};
 
+/// Every one.
+pub const FORMATS: [Format; 9] = {
+    use Format::*;
+    [Summary, Json, Events, Jsonl, Csv, Perfetto, Chrome, Html, Folded]
+};
+
 /// Options with the names of this test program's own sites.
 pub fn options() -> Options {
     static OWN: LazyLock<Elf> = LazyLock::new(|| {

@@ -1,4 +1,4 @@
-//! Any gdb stub: OpenOCD, QEMU, J-Link. A stub reads memory only while the core is halted.
+//! A gdb stub, such as OpenOCD's or QEMU's. A stub reads memory only while the core is halted.
 
 mod protocol;
 
@@ -7,6 +7,7 @@ use super::{Driver, Source, Target, Uri, tcp};
 use crate::error::{Result, fail};
 use crate::trace::bytes::from_hex;
 use protocol::{Connection, to_hex};
+use std::io::{Read, Write};
 use std::time::Duration;
 
 pub(super) const DRIVER: Driver = Driver {
@@ -22,36 +23,43 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Each halt disturbs the firmware, so it runs for at least this long in between.
 const SHORTEST_RUN: Duration = Duration::from_millis(10);
 
-struct Stub {
-    connection: Connection,
+pub(super) struct Stub<S: Read + Write> {
+    connection: Connection<S>,
     /// The most bytes that one packet can carry.
     piece: usize,
+    is_qemu: bool,
 }
 
 fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
     let plan = Plan::new(uri, target)?;
-    let mut connection = Connection::new(tcp::connect(uri, REPLY_TIMEOUT)?);
-    let features = connection.request("qSupported")?;
-    let size = features
-        .split(';')
-        .find_map(|feature| usize::from_str_radix(feature.strip_prefix("PacketSize=")?, 16).ok());
-    connection.send("?")?;
-    connection.wait_for_stop()?;
-    let stub = Stub { connection, piece: (size.unwrap_or(0).clamp(256, 1 << 14) - 64) / 2 / 8 * 8 };
-    Poller::start(
-        stub,
-        plan,
-        Some("each read halts the core, which stretches the times of whatever it was doing".into()),
-    )
+    let notice = "each read halts the core, which stretches the times of whatever it was doing";
+    Poller::start(Stub::greet(tcp::connect(uri, REPLY_TIMEOUT)?)?, plan, Some(notice.into()))
 }
 
-impl Stub {
+impl<S: Read + Write> Stub<S> {
+    pub(super) fn greet(stream: S) -> Result<Self> {
+        let mut connection = Connection::new(stream);
+        // Some stubs refuse the request with no feature in it.
+        let features = connection.request("qSupported:swbreak+")?;
+        let feature = |name| features.split(';').find_map(|feature| feature.strip_prefix(name));
+        let size = feature("PacketSize=").and_then(|size| usize::from_str_radix(size, 16).ok());
+        // While OpenOCD waits for an acknowledgement, it swallows an interrupt.
+        if feature("QStartNoAckMode") == Some("+") {
+            connection.acknowledges = connection.request("QStartNoAckMode")? != "OK";
+        }
+        connection.send("?")?;
+        connection.wait_for_stop()?;
+        let is_qemu = connection.request("qqemu.sstepbits")?.starts_with("ENABLE=");
+        let piece = (size.unwrap_or(0).clamp(256, 1 << 14) - 64) / 2 / 8 * 8;
+        Ok(Self { connection, piece, is_qemu })
+    }
+
     fn monitor(&mut self, command: &str) -> Result<bool> {
         Ok(self.connection.request(&format!("qRcmd,{}", to_hex(command.as_bytes())))? == "OK")
     }
 }
 
-impl Memory for Stub {
+impl<S: Read + Write> Memory for Stub<S> {
     fn read(&mut self, mut address: u64, mut bytes: &mut [u8]) -> Result<()> {
         while !bytes.is_empty() {
             let wanted = bytes.len().min(self.piece);
@@ -82,8 +90,7 @@ impl Memory for Stub {
     }
 
     fn reset_and_halt(&mut self) -> Result<()> {
-        let is_qemu = !self.connection.request("qqemu.sstepbits")?.is_empty();
-        if !(if is_qemu {
+        if !(if self.is_qemu {
             self.monitor("system_reset")?
         } else {
             self.monitor("reset halt")? || self.monitor("reset")?
@@ -103,9 +110,12 @@ impl Memory for Stub {
     }
 }
 
-impl Drop for Stub {
+impl<S: Read + Write> Drop for Stub<S> {
     /// Leaves the firmware running.
     fn drop(&mut self) {
-        let _ = self.connection.request("D");
+        // OpenOCD does not resume the core when its client detaches.
+        if self.is_qemu || self.monitor("resume").is_ok() {
+            let _ = self.connection.request("D");
+        }
     }
 }

@@ -1,24 +1,26 @@
-//! The packets of gdb's remote protocol: `$text#checksum`, each answered by `+`.
+//! The packets of gdb's remote protocol: `$text#checksum`, each answered by `+` until both agree not to.
 
 use crate::error::{Error, Result, fail};
 use crate::trace::bytes::from_hex;
 use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
 
 const MAX_PACKET: usize = 1 << 16;
 /// So many packets that are not the answer may come before it.
 const MAX_CHATTER: usize = 1000;
 
-pub(super) struct Connection(BufReader<TcpStream>);
+pub(super) struct Connection<S> {
+    stream: BufReader<S>,
+    pub(super) acknowledges: bool,
+}
 
-impl Connection {
-    pub(super) fn new(stream: TcpStream) -> Self {
-        Self(BufReader::new(stream))
+impl<S: Read + Write> Connection<S> {
+    pub(super) fn new(stream: S) -> Self {
+        Self { stream: BufReader::new(stream), acknowledges: true }
     }
 
     pub(super) fn send(&mut self, text: &str) -> Result<()> {
-        self.0
+        self.stream
             .get_mut()
             .write_all(format!("${text}#{:02x}", checksum(text.as_bytes())).as_bytes())
             .map_err(lost)
@@ -26,7 +28,7 @@ impl Connection {
 
     /// A failure shows at the next read.
     pub(super) fn interrupt(&mut self) {
-        let _ = self.0.get_mut().write_all(&[3]);
+        let _ = self.stream.get_mut().write_all(&[3]);
     }
 
     /// The answer to `text`. Console output and late reports of a stop are not answers.
@@ -44,9 +46,11 @@ impl Connection {
 
     fn receive_first(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<String> {
         for _ in 0..MAX_CHATTER {
-            let packet = read_packet(&mut self.0)?;
+            let packet = read_packet(&mut self.stream)?;
             // The stub may have sent its last packet and gone.
-            let _ = self.0.get_mut().write_all(if packet.is_some() { b"+" } else { b"-" });
+            if self.acknowledges {
+                let _ = self.stream.get_mut().write_all(if packet.is_some() { b"+" } else { b"-" });
+            }
             if let Some(reply) = packet.filter(|reply| is_wanted(reply)) {
                 return Ok(reply);
             }

@@ -75,7 +75,7 @@ impl<M: Memory + 'static> Poller<M> {
         if rings.is_none() && self.searches == 20 {
             self.notice = Some(
                 "still looking for an RTT channel called `tracecore`, or for rings that have no drain. \
-                 Check that the firmware has called `tracecore::start`"
+                 Check that the firmware has called `tracecore::start`, and the ELF or the parameter `ram`"
                     .into(),
             );
         }

@@ -22,6 +22,8 @@ pub(in crate::source) struct Plan {
     /// Where an ELF has the RTT control block.
     pub(super) rtt_symbols: Vec<u64>,
     pub(super) reset: bool,
+    /// Whether `ram` is all that the chip may have, of which some may be switched off.
+    is_guess: bool,
 }
 
 impl Plan {
@@ -37,29 +39,39 @@ impl Plan {
             text.split_once("..").and_then(|(start, end)| Some(address(start)?..address(end)?))
         };
         let given = uri.parameter("ram", "0x20000000..0x20010000", |text| {
-            range(text).filter(|range| !range.is_empty())
+            // Addresses just past the end must fit too.
+            range(text).filter(|range| !range.is_empty() && range.end <= u64::MAX - (1 << 32))
         })?;
         let ram = given.map_or(target.ram.clone(), |range| vec![range]);
-        Ok(Self { via, ram, rtt_symbols: target.rtt_blocks.clone(), reset: target.reset })
+        Ok(Self {
+            via,
+            ram,
+            rtt_symbols: target.rtt_blocks.clone(),
+            reset: target.reset,
+            is_guess: false,
+        })
     }
 
     #[cfg(feature = "probe")]
     pub(in crate::source) fn fall_back_to(&mut self, ram: impl Iterator<Item = Range<u64>>) {
         if self.ram.is_empty() {
-            self.ram.extend(ram);
+            (self.ram, self.is_guess) = (ram.collect(), true);
         }
     }
 
     /// The addresses of the signatures of RTT control blocks, and of rings.
     pub(super) fn search(&self, memory: &mut impl Memory) -> Result<[Vec<u64>; 2]> {
-        let mut found = [Vec::new(), Vec::new()];
+        let (mut found, mut failure, mut has_read) = ([Vec::new(), Vec::new()], None, false);
         for (start, end) in self
             .ram
             .iter()
             .flat_map(|range| range.clone().step_by(PIECE as usize).map(|start| (start, range.end)))
         {
             let mut bytes = vec![0; (end - start).min(PIECE + OVERLAP) as usize];
-            memory.read(start, &mut bytes)?;
+            match memory.read(start, &mut bytes) {
+                Err(error) if self.is_guess => failure = Some(error),
+                other => (has_read, ()) = (true, other?),
+            }
             for (found, signature) in
                 found.iter_mut().zip([RTT_SIGNATURE, &tracecore::image::SIGNATURE])
             {
@@ -76,6 +88,6 @@ impl Plan {
             found.sort_unstable();
             found.dedup();
         }
-        Ok(found)
+        failure.filter(|_| !has_read).map_or(Ok(found), Err)
     }
 }

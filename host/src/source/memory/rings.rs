@@ -30,7 +30,7 @@ impl Rings {
         if rings.len() > cores {
             let places: Vec<_> = rings.iter().map(|(address, _)| format!("{address:#x}")).collect();
             fail!(
-                "there are rings of several programs, at {}. Narrow the search with ram=",
+                "there are rings of several programs, at {}. Pass --elf, or narrow the search with ram=",
                 places.join(" and ")
             );
         }

@@ -36,7 +36,7 @@ impl Channel {
     ) -> Result<Option<Self>> {
         let is_named =
             |block: &u64| plan.rtt_symbols.is_empty() || plan.rtt_symbols.contains(block);
-        let mut found = Vec::new();
+        let mut found: Vec<Self> = Vec::new();
         for block in blocks.iter().copied().filter(is_named) {
             let count = Some(number(memory, block + 16, 4)?)
                 .filter(|&count| count <= MAX_CHANNELS)
@@ -48,9 +48,13 @@ impl Channel {
                 let descriptor = block + BLOCK_HEADER + index * (2 * pointer_bytes + 16);
                 let (channel, ..) = Self::at(memory, block, descriptor, pointer_bytes).ok()??;
                 let mut name = [0; NAME.len()];
-                (memory.read(channel.name, &mut name).is_ok() && name == *NAME).then_some(channel)
+                let is_ours = memory.read(channel.name, &mut name).is_ok() && name == *NAME;
+                let mut ends = [channel.buffer, channel.buffer + channel.size - 1].into_iter();
+                (is_ours && ends.all(|end| number(memory, end, 1).is_ok())).then_some(channel)
             }));
         }
+        // Some chips have their RAM at two addresses.
+        found.dedup_by_key(|channel| channel.buffer);
         if found.len() > 1 {
             let places: Vec<_> =
                 found.iter().map(|channel| format!("{:#x}", channel.block)).collect();

@@ -1,0 +1,134 @@
+//! Arbitrary bytes into each parser. `cargo xtask fuzz` searches for a panic, and a seeded test tries a few.
+
+mod seeds;
+
+pub use seeds::seeds;
+
+use crate::cli::formats::FORMATS;
+use crate::judge::{budget, check, diff, draft};
+use crate::output::verdicts::{self, Report};
+use crate::{Decoder, Elf, Options, Summary, source};
+use std::io;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+/// Takes any bytes, and says whether they gave a result. It panics only on a bug.
+pub type Parser = fn(&[u8]) -> bool;
+
+/// Each by the name that `cargo xtask fuzz` takes.
+pub const TARGETS: [(&str, Parser); 8] = [
+    ("packets", packets),
+    ("rings", rings),
+    ("names", names),
+    ("dumps", dumps),
+    ("imports", |input| decode(input, Vec::new()).is_some()),
+    ("uris", source::fuzzing::uri),
+    ("gdb", source::fuzzing::gdb),
+    ("budgets", budgets),
+];
+
+/// Each packet follows its length, and gets a right CRC.
+fn packets(mut input: &[u8]) -> bool {
+    let mut stream = Vec::new();
+    while let Some(&length) = input.first() {
+        let (covered, rest) = input.split_at(input.len().min(usize::from(length) + 1));
+        let covered = [&[covered.len() as u8 - 1], &covered[1..]].concat();
+        stream.extend([&tracecore::wire::MARKER, &covered[..]].concat());
+        stream.extend(crc32fast::hash(&covered).to_le_bytes());
+        input = rest;
+    }
+    decode(&stream, seeds::ELVES.clone()).or_else(|| decode(&stream, Vec::new())).is_some()
+}
+
+/// As a dump, and as the RAM of a running target.
+fn rings(input: &[u8]) -> bool {
+    let captured = source::fuzzing::poll(input).unwrap_or_default();
+    decode(&captured, Vec::new()).is_some() | decode(input, Vec::new()).is_some()
+}
+
+fn names(input: &[u8]) -> bool {
+    let Ok(elf) = Elf::parse("elf", input.into()) else { return false };
+    seeds::NAMED.iter().any(|capture| decode(capture, vec![elf.clone()]).is_some())
+}
+
+/// How the input is cut into chunks must not matter.
+fn dumps(input: &[u8]) -> bool {
+    let in_chunks = |size: usize| {
+        let mut decoder = Decoder::new(Options::default());
+        input.chunks(size).try_for_each(|chunk| decoder.feed(chunk)).ok()?;
+        decoder.finish().ok().map(|summary| serde_json::to_string(&summary.runs).ok())
+    };
+    let whole = in_chunks(usize::MAX);
+    assert_eq!(whole, in_chunks(input.len() % 97 + 1));
+    whole.is_some()
+}
+
+fn budgets(input: &[u8]) -> bool {
+    static SUMMARY: LazyLock<Option<Summary>> =
+        LazyLock::new(|| summarize(&seeds::NAMED[0], seeds::ELVES.clone(), 0));
+    let Ok(rules) = budget::parse(&String::from_utf8_lossy(input)) else { return false };
+    judge(SUMMARY.as_ref().expect("the seed decodes"), rules);
+    true
+}
+
+/// The input's length chooses the format and the options, so that a seed is a file as it is saved.
+fn decode(input: &[u8], elves: Vec<Elf>) -> Option<Summary> {
+    let summary = summarize(input, elves, input.len())?;
+    for (run, core) in
+        summary.runs.iter().flat_map(|run| run.cores.iter().map(move |own| (run, own)))
+    {
+        assert!(core.unknown_ns <= run.duration_ns, "the load is more than the window");
+    }
+    if input.len().is_multiple_of(4) {
+        assert!(!diff::diff(&summary, &summary, 0.05).regression);
+        budget::parse(&draft::draft(&summary)).into_iter().for_each(|rules| judge(&summary, rules));
+    }
+    Some(summary)
+}
+
+fn summarize(input: &[u8], elves: Vec<Elf>, choice: usize) -> Option<Summary> {
+    let one_in = |count: usize| choice % count == 1;
+    let devices = if one_in(17) { vec!["a".into(), "b".into()] } else { Vec::new() };
+    let options = Options {
+        elves,
+        from_ns: one_in(5).then_some(250_000),
+        to_ns: one_in(7).then_some(2_000_000),
+        clock_hz: one_in(11).then_some(1 << (choice % 64)),
+        explain: one_in(13).then(|| "*".into()).into_iter().collect(),
+        // With no end, each search would spend its time on a million windows.
+        window_ns: one_in(14).then_some(100_000),
+        is_live: one_in(19),
+        devices: devices.clone(),
+        ..Options::default()
+    };
+    let mut decoder = Decoder::writing(options, FORMATS[choice % FORMATS.len()].0, io::sink());
+    for device in 0..devices.len().max(1) {
+        decoder.feed_device(device, input, Duration::ZERO).ok()?;
+    }
+    decoder.finish().ok()
+}
+
+fn judge(summary: &Summary, rules: Vec<budget::Rule>) {
+    if let Ok(check) = check::check(summary, rules) {
+        let _ = (Report::of_check(&check).text(), verdicts::junit(&check));
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn every_parser_survives_changes_to_its_seeds() {
+    for (name, parser) in TARGETS {
+        let (seeds, mut random) = (seeds(name), fastrand::Rng::with_seed(1));
+        let mut change = |seed: &Vec<u8>| {
+            let mut input = seed.clone();
+            for _ in 0..random.usize(1..4) {
+                let (start, new) = (random.usize(..input.len()), random.u8(..));
+                let end = input.len().min(start + random.usize(..3));
+                input.splice(start..end, [new]);
+            }
+            input
+        };
+        let results = seeds.iter().cycle().take(300).filter(|seed| parser(&change(seed))).count();
+        assert!(results >= 10, "only {results} inputs of `{name}` got past its first checks");
+    }
+}

@@ -1,0 +1,114 @@
+//! Where each search starts: the golden files, in each form, and a few lines of text.
+
+use crate::Elf;
+use std::io::Write;
+use std::path::Path;
+use std::sync::LazyLock;
+use tracecore::wire::{CRC_BYTES, MARKER};
+
+/// A longer seed only slows the search.
+const LONGEST: usize = 1500;
+
+pub(super) static ELVES: LazyLock<Vec<Elf>> = LazyLock::new(|| {
+    golden("elf").into_iter().map(|elf| Elf::parse("elf", elf).expect("it is an ELF")).collect()
+});
+
+/// Short captures whose names are in those.
+pub(super) static NAMED: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+    golden("trace").iter().map(|trace| trace[..trace.len().min(LONGEST)].into()).collect()
+});
+
+/// For the target of this name.
+pub fn seeds(target: &str) -> Vec<Vec<u8>> {
+    let texts = |texts: &[&str]| texts.iter().map(|&text| text.into()).collect();
+    match target {
+        "packets" => golden("trace").iter().flat_map(|trace| unframed(trace)).collect(),
+        "rings" => [golden("ram"), vec![rtt_block(&NAMED[0][..400])]].concat(),
+        "names" => golden("elf"),
+        "dumps" => [&golden("ram")[0][..], &NAMED[0][..500]].into_iter().flat_map(forms).collect(),
+        "imports" => texts(&[CHROME, TT_METAL]),
+        "uris" => texts(&["gdb://[::1]:3333?via=rtt&ram=0x10_00..0x2000", "serial?baud=1", "-"]),
+        "gdb" => texts(&[GDB]),
+        _ => golden("toml"),
+    }
+}
+
+fn golden(extension: &str) -> Vec<Vec<u8>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/golden/v1");
+    let entries = folder.read_dir().expect("this is a checkout").flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|own| own == extension));
+    paths.sort();
+    paths.iter().flat_map(std::fs::read).collect()
+}
+
+/// The first packets and the last, each after its length.
+fn unframed(mut trace: &[u8]) -> [Vec<u8>; 2] {
+    let mut packets = Vec::new();
+    while let Some(start) = memchr::memmem::find(trace, &MARKER) {
+        let rest = &trace[start + MARKER.len()..];
+        let (packet, after) = rest.split_at(usize::from(rest[0]) + 1);
+        packets.push(packet);
+        trace = &after[CRC_BYTES..];
+    }
+    let count = packets.len().min(8);
+    [packets[..count].concat(), packets[packets.len() - count..].concat()]
+}
+
+/// At 0x1000, with `unread` in its channel.
+fn rtt_block(unread: &[u8]) -> Vec<u8> {
+    let length = unread.len() as u32;
+    let words = [1, 0, 0x1030, 0x103C, length + 1, length, 0, 0];
+    let header = [b"SEGGER RTT\0\0\0\0\0\0", bytemuck::cast_slice(&words)].concat();
+    [&header, &b"tracecore\0\0\0"[..], unread, &[0]].concat()
+}
+
+fn forms(bytes: &[u8]) -> Vec<Vec<u8>> {
+    use base64ct::{Base64Unpadded, Encoding};
+    let hex = |bytes: &mut dyn Iterator<Item = &u8>| -> String {
+        bytes.map(|byte| format!("{byte:02x}")).collect()
+    };
+    let lines = |line: &dyn Fn(usize, &[u8]) -> String| -> String {
+        (0..).step_by(16).zip(bytes.chunks(16)).map(|(at, row)| line(at, row) + "\r\n").collect()
+    };
+    let words = |row: &[u8], size| -> String {
+        row.chunks(size).map(|word| format!(" {}", hex(&mut word.iter().rev()))).collect()
+    };
+    let intel = |at: usize, row: &[u8]| {
+        let record = [&[row.len() as u8, (at >> 8) as u8, at as u8, 0], row].concat();
+        let sum = record.iter().copied().fold(0, u8::wrapping_sub);
+        format!(":{}{sum:02x}", hex(&mut record.iter()))
+    };
+    let text_safe = |_, row: &[u8]| {
+        format!("~tc~{}~", Base64Unpadded::encode(row, &mut [0; 32]).unwrap_or_default())
+    };
+    let texts = [
+        lines(&|at, row| format!("{at:08x} {}  |..|", words(row, 1))) + "*\n00002000\n",
+        lines(&|at, row| format!("[12:00] {:#x} <ring+{at}>:{}", at + 0x2000, words(row, 4))),
+        lines(&|at, row| format!("{at:07o}{}", words(row, 2))),
+        lines(&intel),
+        lines(&text_safe),
+    ];
+    let utf16 = texts[4].encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let gzip = gzip.write_all(bytes).and_then(|()| gzip.finish()).unwrap_or_default();
+    texts.map(Vec::from).into_iter().chain([utf16, gzip, bytes.into()]).collect()
+}
+
+const CHROME: &str = r#"{"tracehost":1,"baseTimeNanoseconds":5,"traceEvents":[
+{"ph":"M","pid":1,"tid":2,"name":"thread_name","args":{"name":"t"}},
+{"ph":"X","pid":1,"tid":2,"name":"a","cat":"span","ts":1.5,"dur":4e2,"net":2,"self":1,"args":{"x":NaN}},
+{"ph":"B","pid":1,"name":"b\n","ts":"2","bind_id":1,"flow_out":true},{"ph":"E","pid":1,"ts":300},
+{"ph":"b","id":7,"name":"c","ts":3},{"ph":"e","id2":{"global":7},"name":"c","ts":9},
+{"ph":"s","id":1,"ts":2},{"ph":"f","id":1,"bp":"e","ts":4},{"ph":"i","name":"d","ts":4},
+{"ph":"C","name":"e","ts":5,"args":{"value":1.5}}],"inconclusive":true}"#;
+
+const TT_METAL: &str = "ARCH: a, CHIP_FREQ[MHz]: 1000
+PCIe slot, core_x, core_y, RISC processor type, time[cycles since reset], data, zone name, type
+0,1,1,BRISC,100,0,\"a,b\",ZONE_START
+0,1,2,NCRISC,150,7,,TS_DATA
+0,1,1,BRISC,300000,0,\"a,b\",ZONE_END
+";
+
+const GDB: &str = "PacketSize=100;QStartNoAckMode+\nOK\n!+junk$T05#00\nT05thread:1;\n\nO6869\n\
+                   0*|0*|\n12345678f*D\nOK\nE01\nOK\nOK\nOK";
