@@ -185,9 +185,12 @@ fn the_c_header_compiles_without_a_warning_and_compiles_out() {
 }
 
 /// Each `diff` block follows a link to a file of an example, which the tests above build and run.
+/// The pages with `diff` blocks.
+pub(crate) const GUIDES: [&str; 6] = ["c", "drivers", "embassy", "freertos", "interrupts", "rtic"];
+
 #[test]
 fn each_guide_shows_all_that_its_example_does_about_tracing() {
-    for page in ["c", "drivers", "embassy", "freertos", "interrupts", "rtic"] {
+    for page in GUIDES {
         let text = fs::read_to_string(paths::root().join(format!("docs/{page}.md"))).unwrap();
         let parts: Vec<_> = text.split("```diff\n").collect();
         assert!(parts.len() > 1, "{page} shows no change");

@@ -17,7 +17,7 @@ use tracehost::Format;
 use xtask::board::TIME_LIMIT;
 use xtask::process::Running;
 
-struct Top {
+pub(crate) struct Top {
     process: Running,
     keyboard: File,
     terminal: File,
@@ -25,7 +25,7 @@ struct Top {
 }
 
 impl Top {
-    fn start(folder: &Path, arguments: &str) -> Self {
+    pub(crate) fn start(folder: &Path, arguments: &str) -> Self {
         let (keyboard, terminal, _) = pty();
         let screen = Arc::new(Mutex::new(vt100::Parser::new(24, 80, 0)));
         resize(&keyboard, &screen, 24, 80);
@@ -54,7 +54,7 @@ impl Top {
     }
 
     /// The screen, once `is_ready` says so.
-    fn sees(&self, is_ready: impl Fn(&str) -> bool) -> String {
+    pub(crate) fn sees(&self, is_ready: impl Fn(&str) -> bool) -> String {
         let rows =
             || Vec::from_iter(self.screen.lock().unwrap().screen().rows(0, u16::MAX)).join("\n");
         until(|| Some(rows()).filter(|text| is_ready(text)))

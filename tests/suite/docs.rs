@@ -1,0 +1,371 @@
+//! Every block, command and link in the Markdown, taken from the pages themselves.
+
+use crate::cli::{command, finish, tracehost};
+use crate::top::Top;
+use crate::{integrations, readme};
+use harness::programs::Recording;
+use std::collections::HashMap;
+use std::fs;
+use std::io::Write;
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::Command;
+use tempfile::TempDir;
+use xtask::{examples, paths, process, setup};
+
+/// Commands that no test runs. Each is here in full, so that a change to one is noticed.
+const NOT_RUN: [&str; 3] = [
+    // It takes minutes. `cargo xtask release-check` installs it.
+    "cargo install --locked --path host",
+    // These need a board.
+    "probe-rs download --chip nRF52840_xxAA firmware.elf",
+    "probe-rs run --chip YOUR_CHIP target/thumbv7em-none-eabi/release/board",
+];
+
+pub(crate) struct Page {
+    /// From the top of the checkout.
+    path: String,
+    /// What is outside the blocks.
+    prose: String,
+    pub(crate) blocks: Vec<Block>,
+}
+
+pub(crate) struct Block {
+    pub(crate) language: String,
+    pub(crate) text: String,
+    /// The last heading before it.
+    pub(crate) heading: String,
+}
+
+impl Page {
+    pub(crate) fn read(path: &str) -> Self {
+        let text = fs::read_to_string(paths::root().join(path)).unwrap();
+        let mut page = Self { path: path.into(), prose: String::new(), blocks: Vec::new() };
+        for (index, part) in text.split("```").enumerate() {
+            if index % 2 == 0 {
+                page.prose += part;
+            } else {
+                let (language, text) = part.split_once('\n').unwrap();
+                let heading = page.headings().last().unwrap().into();
+                page.blocks.push(Block { language: language.into(), text: text.into(), heading });
+            }
+        }
+        page
+    }
+
+    fn headings(&self) -> impl Iterator<Item = &str> {
+        self.prose.lines().filter_map(|line| Some(line.strip_prefix('#')?.split_once(' ')?.1))
+    }
+
+    fn blocks_in(&self, language: &str) -> impl Iterator<Item = &str> {
+        self.blocks.iter().filter(move |block| block.language == language).map(|block| &*block.text)
+    }
+
+    /// The example that its commands are about.
+    fn example(&self) -> &str {
+        words_after(&self.prose, "cargo xtask run ").next().unwrap_or(HEALTHY)
+    }
+}
+
+const HEALTHY: &str = "missed-deadline-healthy";
+
+/// All pages, less the walk that `readme.rs` runs.
+fn pages() -> Vec<Page> {
+    let others = ["README.md", "host/README.md"].map(String::from);
+    let paths = files_in("docs", ".md").into_iter().chain(others);
+    let mut pages: Vec<_> = paths.map(|path| Page::read(&path)).collect();
+    let readme = pages.iter_mut().find(|page| page.path == "README.md").unwrap();
+    readme.blocks.retain(|block| block.heading != readme::WALK);
+    pages
+}
+
+fn files_in(folder: &str, extension: &str) -> Vec<String> {
+    let entries = fs::read_dir(paths::root().join(folder)).unwrap();
+    let paths = entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display()));
+    paths.filter(|path| path.ends_with(extension)).collect()
+}
+
+/// Placeholders, which are in capitals, are left out.
+fn words_after<'a>(text: &'a str, start: &'a str) -> impl Iterator<Item = &'a str> {
+    let is_end = |c: char| !matches!(c, 'a'..='z' | '0'..='9' | '-');
+    let words = text.split(start).skip(1).filter_map(move |rest| rest.split(is_end).next());
+    words.filter(|word| !word.is_empty())
+}
+
+/// Gives the crate in `folder` the versions and the profile of the examples, so that it reuses what they built.
+pub(crate) fn share_builds(folder: &Path) {
+    let manifest = |folder: &Path| fs::read_to_string(folder.join("Cargo.toml")).unwrap();
+    let theirs = manifest(&paths::firmware());
+    let profiles = &theirs[theirs.find("[profile.").unwrap()..];
+    fs::write(folder.join("Cargo.toml"), manifest(folder) + profiles).unwrap();
+    fs::copy(paths::firmware().join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+}
+
+#[test]
+fn no_block_is_of_a_kind_that_nothing_checks() {
+    for page in pages() {
+        let name = page.path.trim_start_matches("docs/").trim_end_matches(".md");
+        for block in &page.blocks {
+            let is_checked = match &*block.language {
+                "console" | "rust" | "sh" | "toml" => true,
+                "diff" => integrations::GUIDES.contains(&name),
+                // By `wire_format.rs`.
+                "hex" => name == "wire-format",
+                // The diagram.
+                "text" => block.heading == "Architecture",
+                _ => false,
+            };
+            assert!(is_checked, "{}: no test checks this block:\n{}", page.path, block.text);
+        }
+    }
+}
+
+#[test]
+fn every_link_and_anchor_resolves() {
+    let anchor = |heading: &str| {
+        let is_dropped = |c: char| !c.is_alphanumeric() && !"-_ ".contains(c);
+        heading.to_lowercase().replace(is_dropped, "").replace(' ', "-")
+    };
+    for page in pages() {
+        let links = page.prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let here = Path::new(&page.path);
+            let path = if file.is_empty() { here.into() } else { here.with_file_name(file) };
+            let has_anchor = || {
+                Page::read(path.to_str().unwrap()).headings().any(|found| anchor(found) == wanted)
+            };
+            let resolves =
+                paths::root().join(&path).exists() && (wanted.is_empty() || has_anchor());
+            assert!(resolves, "{}: {link} leads nowhere", page.path);
+        }
+    }
+}
+
+#[test]
+fn every_job_and_example_that_is_named_exists() {
+    let help = process::output(process::cargo().args(["xtask", "--help"])).unwrap();
+    for page in pages() {
+        let text = fs::read_to_string(paths::root().join(&page.path)).unwrap();
+        for job in words_after(&text, "cargo xtask ") {
+            assert!(help.contains(&format!("\n  {job} ")), "{}: there is no job {job}", page.path);
+        }
+        for example in words_after(&text, "cargo xtask run ") {
+            assert!(examples::find(example).is_ok(), "{}: no example {example}", page.path);
+        }
+    }
+}
+
+/// `tests/snippets/Cargo.toml` says how to add one.
+#[test]
+fn every_rust_block_compiles() {
+    let (pages, folder) = (pages(), paths::target().join("snippets"));
+    let mut unplaced = Vec::new();
+    for page in &pages {
+        unplaced.extend(page.blocks_in("rust").map(|block| (&page.path, block)));
+    }
+    fs::create_dir_all(&folder).unwrap();
+    fs::copy(paths::root().join("tests/snippets/Cargo.toml"), folder.join("Cargo.toml")).unwrap();
+    share_builds(&folder);
+    for path in files_in("tests/snippets", ".rs") {
+        let scaffold = fs::read_to_string(paths::root().join(&path)).unwrap();
+        let filled = scaffold.lines().map(|line| {
+            let mark = line.trim().strip_prefix("// ").and_then(|mark| mark.split_once(": "));
+            let Some((page, text)) = mark.filter(|(page, _)| page.ends_with(".md")) else {
+                return line;
+            };
+            let found = unplaced.iter().position(|(on, block)| *on == page && block.contains(text));
+            unplaced.remove(found.unwrap_or_else(|| panic!("{path}: no block for {line}"))).1
+        });
+        fs::write(folder.join("lib.rs"), Vec::from_iter(filled).join("\n")).unwrap();
+
+        // Not `check`, which passes over assembly and constant assertions.
+        let target = words_after(&scaffold, "//! ").next().unwrap();
+        let mut cargo = setup::cross_cargo("build", target).unwrap();
+        cargo
+            .current_dir(paths::firmware())
+            .env("CARGO_TARGET_DIR", paths::target().join("firmware"));
+        cargo.args(["--release", "--manifest-path"]).arg(folder.join("Cargo.toml"));
+        process::output(&mut cargo).unwrap_or_else(|error| panic!("{path}: {error}"));
+    }
+    assert!(unplaced.is_empty(), "these have no place in tests/snippets: {unplaced:#?}");
+}
+
+#[test]
+fn every_toml_block_is_a_budget_that_can_be_judged() {
+    // Two runs in one file, to have both spans and tasks.
+    let (spans, tasks) = (Recording::of(HEALTHY), Recording::of("embassy"));
+    let both = [&spans, &tasks].map(|recording| fs::read(&recording.capture).unwrap()).concat();
+    fs::write(&spans.capture, both).unwrap();
+    let check = format!(
+        "check capture.trace --elf firmware.elf --elf {} --budget budget.toml",
+        tasks.elf.display()
+    );
+    for page in pages() {
+        for budget in page.blocks_in("toml") {
+            fs::write(spans.folder.path().join("budget.toml"), budget).unwrap();
+            let (code, stdout, stderr) = tracehost(spans.folder.path(), &check);
+            assert!(code <= 1, "{}:\n{budget}{stdout}{stderr}", page.path);
+        }
+    }
+}
+
+#[test]
+fn every_command_runs() {
+    let mut inputs = Inputs::default();
+    for page in pages() {
+        for block in page.blocks_in("console") {
+            let (line, shown) = block.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
+            assert_prints(&inputs.run(line, page.example()), shown);
+        }
+        for block in page.blocks_in("sh") {
+            let mut folder = paths::root().to_owned();
+            for line in block.lines().map(|line| line.split(" #").next().unwrap().trim()) {
+                match Vec::from_iter(line.split(' '))[..] {
+                    ["tracehost", ..] => _ = inputs.run(line, page.example()),
+                    ["cd", into] => folder.push(into),
+                    ["cargo", "build", ..] => build(line, &folder),
+                    // Another test looks for the job.
+                    ["cargo", "xtask", ..] => {}
+                    _ => assert!(NOT_RUN.contains(&line), "{}: nothing runs `{line}`", page.path),
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn every_example_in_the_help_runs() {
+    let help = |name: &str| tracehost(paths::root(), &format!("{name} --help")).1;
+    let overview = help("");
+    let names = overview.split("Commands:\n").nth(1).unwrap().lines();
+    let names = names.map_while(|line| line.split_whitespace().next());
+    let mut inputs = Inputs::default();
+    for name in names.filter(|name| *name != "help").chain([""]) {
+        let help = help(name);
+        let (_, lines) = help.split_once("Examples:\n").expect(&help);
+        for line in lines.lines().take_while(|line| !line.is_empty()) {
+            inputs.run(line.trim(), HEALTHY);
+        }
+    }
+}
+
+fn build(line: &str, folder: &Path) {
+    let target = words_after(line, "--target ").next().unwrap();
+    let mut cargo = process::cargo();
+    cargo.args(line.split(' ').skip(1)).envs(setup::cross_environment(target).unwrap());
+    cargo.current_dir(folder).env("CARGO_TARGET_DIR", paths::target().join("firmware"));
+    process::output(&mut cargo).unwrap();
+}
+
+/// Each line that is `shown` must be `printed`. Figures and bars move with the compiler, so only the words count.
+pub(crate) fn assert_prints(printed: &str, shown: &str) {
+    let words = |line: &str| {
+        let words = line.split(|c: char| !c.is_ascii_alphabetic());
+        Vec::from_iter(words.filter(|word| !["", "ns", "us", "ms"].contains(word))).join(" ")
+    };
+    for line in shown.lines().filter(|line| !words(line).is_empty()) {
+        assert!(printed.lines().any(|own| words(own) == words(line)), "no `{line}` in:\n{printed}");
+    }
+}
+
+/// The files that commands name, from examples that each run once.
+#[derive(Default)]
+struct Inputs(HashMap<String, Recording>);
+
+impl Inputs {
+    /// The file that the docs call `name`, on a page about `example`.
+    fn file(&mut self, name: &str, example: &str) -> Option<Vec<u8>> {
+        let (stem, extension) = name.split_once('.')?;
+        let example = match stem {
+            "capture" | "firmware" | "first-stage" | "good" | "run" => example,
+            "old" => HEALTHY,
+            "new" => "missed-deadline-slower",
+            "arm" => "live",
+            "riscv" => "riscv64-smp",
+            "budget" => {
+                return fs::read(paths::firmware().join("missed-deadline/budget.toml")).ok();
+            }
+            "kineto" => return Some(gzip(KINETO)),
+            "profile_log_device" => return Some(TT_METAL.into()),
+            _ => return None,
+        };
+        let recording = self.0.entry(example.into()).or_insert_with(|| Recording::of(example));
+        match extension {
+            _ if name == examples::FIRST_STAGE => fs::read(recording.elf.with_file_name(name)).ok(),
+            "elf" => fs::read(&recording.elf).ok(),
+            "trace" => fs::read(&recording.capture).ok(),
+            _ => None,
+        }
+    }
+
+    /// Runs a `tracehost` line in a folder with the files that it reads, and returns what it printed.
+    fn run(&mut self, line: &str, example: &str) -> String {
+        let folder = TempDir::new().unwrap();
+        let words = line.strip_prefix("tracehost ").expect(line).split_whitespace();
+        let words = words.take_while(|word| !["|", ">"].contains(word));
+        let (mut arguments, mut output, mut absent) = (Vec::new(), None, None);
+        for word in words.map(|word| word.trim_matches('\'')) {
+            // No line may reach a device that happens to be attached, or a server of someone else's.
+            let parameters = word.find('?').map_or("", |start| &word[start..]);
+            let replaced = match word.split_once(':') {
+                Some(("serial", _)) => {
+                    absent = Some("there is no such port");
+                    format!("serial:./absent{parameters}")
+                }
+                Some(("probe", _)) => {
+                    absent = Some("no such probe is attached");
+                    format!("probe://0000:0000:absent{parameters}")
+                }
+                Some(("tcp", _)) => serve(self.file("capture.trace", example).unwrap()),
+                Some(_) => panic!("{line}: nothing stands in for {word}"),
+                None => word.into(),
+            };
+            if arguments.last().is_some_and(|last| last == "-o") {
+                output = Some(folder.path().join(word));
+            } else if let Some(contents) = self.file(word, example) {
+                fs::write(folder.path().join(word), contents).unwrap();
+            }
+            arguments.push(replaced);
+        }
+        if arguments[0] == "top" {
+            let top = Top::start(folder.path(), &arguments[1..].join(" "));
+            return top.sees(|screen| screen.contains(absent.unwrap_or("control")));
+        }
+
+        let (code, stdout, stderr) = finish(command(folder.path(), "").args(&arguments));
+        let is_right = match (absent, &*arguments[0]) {
+            (Some(reason), _) => code == 2 && stderr.contains(reason),
+            // The new capture is the slower.
+            (None, name) => {
+                code == i32::from(name == "diff")
+                    && !stderr.contains("matches nothing")
+                    && output.is_none_or(|path| path.exists())
+            }
+        };
+        assert!(is_right, "{line}: exit {code}\n{stdout}{stderr}");
+        stdout
+    }
+}
+
+const KINETO: &str =
+    r#"{"traceEvents":[{"ph":"X","cat":"kernel","name":"add","pid":0,"tid":7,"ts":1,"dur":2}]}"#;
+const TT_METAL: &str = "ARCH: blackhole, CHIP_FREQ[MHz]: 800
+PCIe slot, core_x, core_y, RISC processor type, time[cycles since reset], zone name, type
+0,1,2,NCRISC,100,read,ZONE_START
+0,1,2,NCRISC,900,read,ZONE_END
+";
+
+fn gzip(text: &str) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    Command::new("gzip").arg("-c").arg(file.path()).output().unwrap().stdout
+}
+
+/// The URI of a server that sends `capture` once.
+fn serve(capture: Vec<u8>) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let uri = format!("tcp://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || listener.accept()?.0.write_all(&capture));
+    uri
+}
