@@ -11,6 +11,7 @@ mod linux;
 pub mod paths;
 pub mod picture;
 pub mod process;
+pub mod release;
 pub mod setup;
 pub mod test;
 pub mod tracehost;

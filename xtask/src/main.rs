@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Parser;
 use std::process::ExitCode;
-use xtask::{bench, demo, examples, lint, paths, picture, test};
+use xtask::{bench, demo, examples, lint, paths, picture, release, test};
 
 /// Each job first installs what it needs
 #[derive(Parser)]
@@ -24,6 +24,8 @@ enum Job {
     Lint,
     /// Make the README's picture of the report again
     Picture,
+    /// Package the crates, and install and try tracehost as a user would. Slow
+    ReleaseCheck,
 }
 
 fn main() -> ExitCode {
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         Job::Bench { part } => bench::run(part.as_deref()),
         Job::Lint => lint::run(),
         Job::Picture => picture::run(),
+        Job::ReleaseCheck => release::run(),
     };
     result
         .inspect_err(|error| eprintln!("error: {error:#}"))
