@@ -126,6 +126,7 @@ fn every_link_and_anchor_resolves() {
         let is_dropped = |c: char| !c.is_alphanumeric() && !"-_ ".contains(c);
         heading.to_lowercase().replace(is_dropped, "").replace(' ', "-")
     };
+    let mut broken = Vec::new();
     for page in pages() {
         let links = page.prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.starts_with("https://")) {
@@ -135,25 +136,27 @@ fn every_link_and_anchor_resolves() {
             let has_anchor = || {
                 Page::read(path.to_str().unwrap()).headings().any(|found| anchor(found) == wanted)
             };
-            let resolves =
-                paths::root().join(&path).exists() && (wanted.is_empty() || has_anchor());
-            assert!(resolves, "{}: {link} leads nowhere", page.path);
+            if !paths::root().join(&path).exists() || !(wanted.is_empty() || has_anchor()) {
+                broken.push(format!("{}: {link}", page.path));
+            }
         }
     }
+    assert!(broken.is_empty(), "these lead nowhere: {broken:#?}");
 }
 
 #[test]
 fn every_job_and_example_that_is_named_exists() {
     let help = process::output(process::cargo().args(["xtask", "--help"])).unwrap();
+    let mut unknown = Vec::new();
     for page in pages() {
         let text = fs::read_to_string(paths::root().join(&page.path)).unwrap();
-        for job in words_after(&text, "cargo xtask ") {
-            assert!(help.contains(&format!("\n  {job} ")), "{}: there is no job {job}", page.path);
-        }
-        for example in words_after(&text, "cargo xtask run ") {
-            assert!(examples::find(example).is_ok(), "{}: no example {example}", page.path);
-        }
+        let jobs =
+            words_after(&text, "cargo xtask ").filter(|job| !help.contains(&format!("\n  {job} ")));
+        let examples =
+            words_after(&text, "cargo xtask run ").filter(|name| examples::find(name).is_err());
+        unknown.extend(jobs.chain(examples).map(|name| format!("{}: {name}", page.path)));
     }
+    assert!(unknown.is_empty(), "these do not exist: {unknown:#?}");
 }
 
 /// `tests/snippets/Cargo.toml` says how to add one.

@@ -84,3 +84,18 @@ fn the_first_trace_has_the_spans_and_the_load_of_its_program() {
     }
     assert_micros(&run["cores"][0]["idle_ns"], 7000.0);
 }
+
+#[test]
+fn the_figures_are_those_of_the_page_on_performance() {
+    let read = |path| fs::read_to_string(paths::root().join(path)).unwrap().replace('*', "");
+    let (readme, page) = (read("README.md"), read("docs/performance.md"));
+    let figures = |metric: &str, count| {
+        let (_, row) = page.split_once(&format!("| `{metric}` | ")).unwrap();
+        Vec::from_iter(row.split(" | ").take(count)).join(" | ")
+    };
+    let rows = ["record_span_edge", "record_and_drain", "wire_bytes"];
+    let sizes = [figures("flash", 1) + " bytes of flash", figures("ram", 1) + " of RAM"];
+    for text in rows.map(|metric| format!("| {} |", figures(metric, 4))).into_iter().chain(sizes) {
+        assert!(readme.contains(&text), "the README should say `{text}`");
+    }
+}
