@@ -1,4 +1,5 @@
-//! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, and whether size matters most.
+//! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, whether size matters most, and
+//! whether anything can be recorded.
 
 fn main() {
     let target = std::env::var("TARGET").unwrap_or_default();
@@ -18,6 +19,14 @@ fn main() {
     if std::env::var("OPT_LEVEL").is_ok_and(|level| level == "s" || level == "z") {
         println!("cargo::rustc-cfg=built_for_size");
     }
-    println!("cargo::rustc-check-cfg=cfg(built_for_size)");
+    // The table of sites needs ELF's sections. Elsewhere a traced library builds, and is inert.
+    let is_elf = !["-apple-", "-windows", "-cygwin", "-uefi", "-aix", "wasm"]
+        .iter()
+        .any(|part| target.contains(part));
+    let is_off = std::env::var_os("CARGO_FEATURE_OFF").is_some();
+    if is_off || !is_elf {
+        println!("cargo::rustc-cfg=inert");
+    }
+    println!("cargo::rustc-check-cfg=cfg(built_for_size, inert)");
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -31,6 +31,11 @@
 //! thread, a nested interrupt, an NMI or a fault handler, on any core. Before [`start`] it does
 //! nothing. When the ring is full the event is dropped and counted, and the host shows a gap.
 //!
+//! # Targets
+//!
+//! Recording needs a target that uses ELF: bare metal, or Linux. On Windows and macOS a traced
+//! library builds and records nothing, and declaring a recorder needs the feature `off`.
+//!
 //! # Features
 //!
 //! | Feature | Effect |

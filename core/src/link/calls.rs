@@ -4,9 +4,17 @@ use crate::ring::Ring;
 use crate::ring::slot::{Label, Prefix};
 use crate::wire::{Setup, code};
 
-/// Declares each symbol and a safe function that calls it, or does nothing when tracing is off.
+/// Declares each symbol and a safe function that calls it, or does nothing in an inert build:
+/// one with the feature `off`, or for a target that does not use ELF.
 macro_rules! linked {
     ($(extern $abi:literal fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        #[cfg(inert)]
+        #[inline(always)]
+        pub(crate) fn $name($(_: $type),*) $(-> $result)? {
+            Default::default()
+        }
+
+        #[cfg(not(inert))]
         #[inline(always)]
         pub(crate) fn $name($($argument: $type),*) $(-> $result)? {
             unsafe extern $abi {
@@ -14,7 +22,7 @@ macro_rules! linked {
                 #[link_name = concat!("tracecore_recorder_macro_must_define_", stringify!($name))]
                 safe fn symbol($($argument: $type),*) $(-> $result)?;
             }
-            if cfg!(feature = "off") { Default::default() } else { symbol($($argument),*) }
+            symbol($($argument),*)
         }
     )*};
 }
@@ -55,14 +63,18 @@ pub(crate) fn rings() -> impl Iterator<Item = Ring<'static>> {
 /// # Safety
 ///
 /// `memory` is null, or holds rings for as long as they are there.
+#[cfg(not(inert))]
 #[inline]
 pub(crate) unsafe fn place_rings(memory: Option<*mut u8>) -> usize {
     unsafe extern "Rust" {
         fn tracecore_recorder_macro_must_say_memory_handed_over(memory: Option<*mut u8>) -> usize;
     }
-    if cfg!(feature = "off") {
-        return 0;
-    }
     // SAFETY: the caller's.
     unsafe { tracecore_recorder_macro_must_say_memory_handed_over(memory) }
+}
+
+#[cfg(inert)]
+#[inline]
+pub(crate) unsafe fn place_rings(_: Option<*mut u8>) -> usize {
+    0
 }

@@ -131,12 +131,32 @@ macro_rules! __first {
     };
 }
 
+#[cfg(all(inert, not(feature = "off")))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_elf {
+    () => {
+        ::core::compile_error!(
+            "tracecore records only on targets that use ELF, such as Linux and bare metal. \
+             For this one, enable its feature `off`, or put a `#[cfg]` on this macro"
+        );
+    };
+}
+
+#[cfg(not(all(inert, not(feature = "off"))))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_elf {
+    () => {};
+}
+
 /// Defines the symbols that `link::calls` declares, but for the short paths. Nothing refers to
 /// them when tracing is off, so the linker drops them and the rings.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __bind {
     ($recorder:ty) => {
+        $crate::__require_elf!();
         const _: () = {
             use $crate::__private::recorder::{self, Label};
             use $crate::__private::{Recorder, Ring};

@@ -62,7 +62,8 @@ macro_rules! __memory {
     (no_init $section:literal) => {
         #[allow(dead_code)]
         const __IS_STATIC: bool = false;
-        #[unsafe(link_section = $section)]
+        // Mach-O would refuse the name, even with tracing off.
+        #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = $section))]
         static __RETAINED: $crate::__private::Retained<__Rings> = $crate::__private::Retained::new();
         /// Until then, what the memory holds is not ours to write to.
         static __RINGS: ::core::sync::atomic::AtomicBool = ::core::sync::atomic::AtomicBool::new(false);

@@ -27,11 +27,18 @@ pub struct EmbeddedText {
     pub text: &'static [u8],
 }
 
+#[cfg(inert)]
+macro_rules! section {
+    ($name:literal, $type:ty) => {
+        &[]
+    };
+}
+
 /// The contents of a section of `$type`s.
+#[cfg(not(inert))]
 macro_rules! section {
     ($name:literal, $type:ty) => {{
         // Makes the section, and so its bounds, exist in a program with no site.
-        #[cfg(not(feature = "off"))]
         #[used]
         #[unsafe(link_section = $name)]
         static NOTHING: [$type; 0] = [];
@@ -72,6 +79,7 @@ pub(crate) fn identity() -> u32 {
 
 /// Declares a site and evaluates to a reference to it. The text comes twice: as a list for the
 /// assembler and as a byte string.
+#[cfg(not(inert))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __site {
@@ -95,6 +103,15 @@ macro_rules! __site {
         }
         &__site::SITE
     }};
+}
+
+#[cfg(inert)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    ($hash:literal, $listed:literal, $text:literal) => {
+        &$crate::__private::Site($hash)
+    };
 }
 
 #[cfg(feature = "names-in-stream")]

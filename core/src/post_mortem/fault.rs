@@ -58,6 +58,9 @@ impl Fault {
 /// A handler that does not return. It gets through when the ring is full or frozen, and when it
 /// has interrupted another record.
 pub fn record_fault(fault: Fault) {
+    if cfg!(inert) {
+        return;
+    }
     let Fault { architecture, cause, pc, address } = fault;
     let anchor = sites::words().as_ptr().addr() as u64;
     let record = FaultRecord {
@@ -76,6 +79,9 @@ pub fn record_fault(fault: Fault) {
 ///
 /// It formats the message, and keeps what fits: less in a ring that is full.
 pub fn record_panic(panic: &PanicInfo) {
+    if cfg!(inert) {
+        return;
+    }
     let mut text = Text(heapless::Vec::new());
     let (file, line) =
         panic.location().map_or(("", 0), |location| (location.file(), location.line()));

@@ -26,10 +26,17 @@ fn step(speed: u32) -> u32 {
 fn main() -> ! {
     #[cfg(feature = "recorder")]
     {
+        use tracecore::post_mortem::{Fault, PreviousRun, record_fault};
+        if PreviousRun::find().is_ok() {
+            mps2::exit(1);
+        }
         tracecore::start();
+        tracecore::boot::stage("main");
         drop(tracecore::interrupt!("handler"));
         tracecore::task_switch(1);
         tracecore::idle(|| ());
+        tracecore::boot::hand_off();
+        record_fault(Fault::other(1, 0));
     }
     mps2::exit(step(black_box(2)) as i32)
 }
