@@ -23,7 +23,11 @@ fn declaration() -> Result<String, String> {
 }
 
 fn clock() -> Result<String, String> {
-    let counts_down = setting("COUNTS_DOWN").is_some_and(|value| value != "0");
+    let counts_down = match setting("COUNTS_DOWN").as_deref() {
+        None | Some("0") => false,
+        Some("1") => true,
+        Some(other) => return Err(format!("COUNTS_DOWN is `{other}`. Give 0 or 1")),
+    };
     let (bits, direction) =
         (number("CLOCK_BITS", 32)?, if counts_down { ".counts_down()" } else { "" });
     let spec = |name| format!("ClockSpec::new({name:?}, Rate::UNKNOWN).bits({bits}){direction}");

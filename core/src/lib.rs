@@ -1,7 +1,8 @@
 //! Records timestamped events from firmware and kernels, for `tracehost` to decode.
 //!
-//! Recording never blocks, allocates, panics or masks an interrupt. A tracepoint writes a few
-//! words to its core's ring; the [`Drain`] turns them into packets later, at low priority.
+//! Recording never blocks, allocates or panics. It masks no interrupt, except for a few
+//! instructions on a core without compare-and-swap. A tracepoint writes a few words to its core's
+//! ring; the [`Drain`] turns them into packets later, at low priority.
 //!
 //! ```
 //! use tracecore::clock::{Rate, Scripted};
@@ -50,12 +51,15 @@
 //! | `defmt` | `defmt::Format` for the public types |
 //! | `defmt-logger` | the global `defmt` logger, which puts messages on the timeline |
 //! | `embassy-0-10` | the trace hooks of that version of `embassy-executor` |
-//! | `rtic` | `#[trace_rtic]`, for an RTIC 2 application |
-//! | `riscv-rt` | traces every interrupt that `riscv-rt` dispatches |
+//! | `rtic-2` | `#[trace_rtic]`, for an RTIC 2 application |
+//! | `riscv-rt-0-18` | traces every interrupt that `riscv-rt` 0.18 dispatches |
 //! | `hal` | wrappers for `embedded-hal` buses and delays |
 //! | `callbacks` | subscribers to spans; with `hal`, the GPIO marker |
 //! | `c-api` | the functions of the C header |
 //! | `std` | hosted programs; implies `names-in-stream` |
+//!
+//! `off`, `masking` and `defmt-logger` change the whole program, so only an application may enable
+//! them, never a library.
 #![no_std]
 
 #[cfg(any(feature = "std", test))]
@@ -85,9 +89,11 @@ pub mod sink;
 pub mod wire;
 
 pub use drain::{Drain, Progress};
+/// The traits of the drain's writers, in the version that it needs.
+pub use embedded_io;
 #[cfg(feature = "hal")]
 pub use integration::hal;
-#[cfg(any(cortex_m, all(feature = "riscv-rt", riscv)))]
+#[cfg(any(cortex_m, all(feature = "riscv-rt-0-18", riscv)))]
 pub use integration::interrupts;
 pub use record::argument::Argument;
 #[cfg(feature = "callbacks")]
@@ -103,14 +109,15 @@ pub use record::run::{heartbeat, pair_clocks, set_rate, start, start_core};
 pub use record::schedule::Schedule;
 pub use record::span::Span;
 pub use record::structured::Serde;
-#[cfg(feature = "rtic")]
+#[cfg(feature = "rtic-2")]
 pub use tracecore_macros::trace_rtic;
 pub use tracecore_macros::{counter, instant, instrument, interrupt, measure_overhead, span};
 
 /// What the macros and `tracehost` need. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    #[cfg(feature = "rtic")]
+    pub use crate::clock::internal::Internal;
+    #[cfg(feature = "rtic-2")]
     pub use crate::integration::rtic::poll_as_task;
     pub use crate::link::memory::Retained;
     pub use crate::link::recorder::{self, Recorder};
@@ -119,7 +126,8 @@ pub mod __private {
     pub use crate::link::thumb2;
     pub use crate::record::argument::Payload;
     pub use crate::record::span::{
-        AsyncSpan, record, record_many, record_one, span_edge, span_edge_many, span_edge_one,
+        AsyncSpan, record, record_many, record_number, record_one, span_edge, span_edge_many,
+        span_edge_one,
     };
     pub use crate::ring::{Ring, Storage};
 }

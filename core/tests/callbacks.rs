@@ -4,7 +4,7 @@ use embedded_hal::digital::{ErrorType, OutputPin};
 use std::sync::{Mutex, MutexGuard};
 use tracecore::callbacks::{Call, MAX_SUBSCRIBERS, Phases, Subscriber, Subscription, subscribe};
 use tracecore::clock::{Rate, Scripted};
-use tracecore::hal::Marker;
+use tracecore::hal::{FollowError, Marker};
 use tracecore::{Domain, span};
 
 static CLOCK: Scripted = Scripted::new(Rate::hz(1));
@@ -147,13 +147,16 @@ fn a_marker_follows_the_outermost_span_of_its_name() {
     }
     static MARKER: Marker<Pin> = Marker::new("marked");
     let _turn = turn();
-    let subscription = MARKER.follow(Pin, &USB).unwrap();
+    let others = [(); MAX_SUBSCRIBERS].map(|()| subscribe(&Logger("other")).unwrap());
+    let Err(FollowError::Full(pin)) = MARKER.follow(Pin, &USB) else { panic!("there was room") };
+    others.into_iter().for_each(Subscription::unsubscribe);
+    let subscription = MARKER.follow(pin, &USB).unwrap();
     drop(span!(domain: USB, "another name"));
     let outer = span!(domain: USB, "marked");
     drop(span!(domain: USB, "marked"));
     note("between".into());
     drop(outer);
     assert_eq!(noted(), "low, high, between, low");
-    assert!(MARKER.follow(Pin, &USB).is_err());
+    assert!(matches!(MARKER.follow(Pin, &USB), Err(FollowError::HasPin(_))));
     subscription.unsubscribe();
 }

@@ -71,7 +71,7 @@ void vApplicationIdleHook(void)
         tracecore_flush(uart_write, NULL);
         board_exit(0);
     }
-    if (tracecore_poll(uart_write, NULL) == TRACECORE_IDLE) {
+    if (tracecore_poll(uart_write, NULL) == TRACECORE_POLL_IDLE) {
         __asm__ volatile("wfi");
     }
 }

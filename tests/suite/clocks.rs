@@ -4,7 +4,7 @@ use harness::decoding::{
     decode, events, load, options, run, run_time, span, summary, times_of, warns,
 };
 use harness::frames;
-use harness::target::{SCRIPT, Script, advance, on_core, sleep, switch_clock_off};
+use harness::target::{SCRIPT, Script, advance, clock_starts, on_core, sleep, switch_clock_off};
 use std::cell::Cell;
 use tracecore::clock::{Clock, ClockSpec, Rate};
 use tracecore::{Flow, idle, instant, interrupt, span, task_switch};
@@ -97,6 +97,52 @@ fn a_change_of_rate_whose_record_is_dropped_or_lost_still_gives_the_right_times(
     let change = frames.iter().position(|frame| frames::parse(frame).0.generation == 2).unwrap();
     let without_change = [&frames[..change], &frames[change + 1..]].concat().concat();
     assert_eq!(run(&without_change).duration_ns, 3 * MS);
+}
+
+#[test]
+fn a_lost_change_of_rate_is_repeated_before_the_run_closes() {
+    let mut target = Script { hz: 16_000_000, ..SCRIPT }.start();
+    advance(16_000);
+    tracecore::set_rate(Rate::hz(64_000_000));
+    for _ in 0..1000 {
+        {
+            let _span = span!("after");
+            advance(64);
+        }
+        target.drain();
+    }
+    let sent = frames::without_site_names(&target.sent);
+    let mut frames = frames::split(&sent);
+    frames.remove(frames.iter().position(|frame| frames::parse(frame).0.generation == 2).unwrap());
+    let capture = frames.concat();
+    let (run, times) = (run(&capture), times_of(&events(&capture), "after"));
+    let after = span(&run, "after");
+    assert!(!run.closed && run.loss.in_transit > 0 && after.count > 900);
+    assert_eq!((after.min_ns, after.max_ns), (1000, 1000));
+    let edges_until_last = run.events + run.loss.in_transit;
+    assert_eq!(times.last(), Some(&(MS + edges_until_last / 2 * 1000)));
+}
+
+#[test]
+fn each_core_starts_its_clock_once() {
+    let _target = Script { cores: 2, ..SCRIPT }.power_on();
+    assert_eq!(clock_starts(), 0);
+    tracecore::start();
+    tracecore::start();
+    assert_eq!(clock_starts(), 1);
+    on_core(1);
+    tracecore::start_core();
+    assert_eq!(clock_starts(), 2);
+}
+
+#[test]
+fn a_deadline_from_before_the_start_does_not_fire() {
+    let target = Script { overwrites: true, ..SCRIPT }.power_on();
+    let deadline = tracecore::post_mortem::Deadline::new(1000, 0);
+    tracecore::start();
+    drop(deadline);
+    instant!("not frozen");
+    assert_eq!(times_of(&events(&target.image()), "not frozen"), [0]);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn known_instruction_counts_decode_to_their_true_load() {
 /// The addresses of a function's instructions, up to its first return.
 fn instructions(elf: &object::File, name: &str) -> Vec<u64> {
     let mut address = elf
-        .symbol_by_name(&format!("tracecore_recorder_macro_must_define_{name}"))
+        .symbol_by_name(&format!("tracecore_needs_exactly_one_recorder_macro__{name}"))
         .unwrap()
         .address()
         & !1;

@@ -173,7 +173,7 @@ fn the_c_header_compiles_without_a_warning_and_compiles_out() {
                 (Command::new("arm-none-eabi-gcc"), folder.path().join("header.o"));
             gcc.current_dir(paths::root()).args(language.split(' ')).arg(switch);
             gcc.args(
-                "-Wall -Wextra -Wshadow -Wconversion -pedantic -Werror -O1 -Icore/c/include"
+                "-Wall -Wextra -Wshadow -Wconversion -pedantic -Werror -O1 -Icore/include"
                     .split(' '),
             );
             process::output(gcc.args(["-c", "tests/c/header.c", "-o"]).arg(&object)).unwrap();

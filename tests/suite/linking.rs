@@ -2,8 +2,9 @@
 
 use harness::decoding::{decode, span, warns};
 use harness::programs::Recording;
-use object::{Object, ObjectSegment};
+use object::{Object, ObjectSection, ObjectSegment};
 use std::fs;
+use tracecore::image::Image;
 use tracehost::{Format, Options};
 use xtask::examples::{self, COMPILED_OUT, MESSAGES};
 
@@ -86,13 +87,24 @@ fn seventy_thousand_sites_have_distinct_ids() {
     assert_eq!(names, ["many 0", "many 4464", "many 65536", "many 69999", "by the macro"]);
 }
 
+#[test]
+fn rings_in_a_named_section_are_written_back_whole_and_tell_of_a_drain_that_was_taken_early() {
+    let recording = Recording::of_fixture(&["--package", "linked", "--bin", "retained"]);
+    let (program, written_back) =
+        (fs::read(&recording.elf).unwrap(), fs::read(&recording.capture).unwrap());
+    let elf = object::File::parse(&*program).unwrap();
+    assert_eq!(elf.section_by_name(".retained").unwrap().size(), written_back.len() as u64);
+    assert_eq!(span(&recording.decode(Format::Json).0.runs[0], "kept").total_ns, 10);
+    assert!(Image::new(&written_back).unwrap().has_drain());
+}
+
 /// The bytes of flash and of RAM that a build of `compiled-out` takes.
 fn size(features: &str, domains_off: &str) -> (u64, u64) {
     let recording = Recording::empty();
     let mut cargo = COMPILED_OUT.cargo("build").unwrap();
     cargo
         .args([MESSAGES, "--no-default-features", "--features", features])
-        .env("TRACECORE_OFF", domains_off);
+        .env("TRACECORE_DOMAINS_OFF", domains_off);
     cargo.env("CARGO_TARGET_DIR", xtask::paths::target().join("compiled-out"));
     let contents = fs::read(examples::build_and_copy(&mut cargo, &recording.elf).unwrap()).unwrap();
     let elf = object::File::parse(&*contents).unwrap();

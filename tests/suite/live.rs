@@ -290,9 +290,9 @@ fn each_defmt_message_decodes_whole_in_its_own_context() {
         ]
     };
     assert_eq!(lines[..80], (0..20).flat_map(round).collect::<Vec<_>>());
-    assert!(
-        lines.len() == 81 && lines[80].contains("more than 107 bytes") && !summary.inconclusive
-    );
+    assert!(lines[80].contains("more than 107 bytes") && !summary.inconclusive);
+    let in_tasks: Vec<_> = logs[81..].iter().map(|log| &log["name"]).collect();
+    assert_eq!(in_tasks, ["in task 0x80000000", "in task 0x100000001"]);
 
     let source = fs::read_to_string(
         xtask::paths::firmware().join(logs[2]["args"]["file"].as_str().unwrap()),

@@ -1,6 +1,7 @@
 //! What each macro records.
 
-use harness::decoding::{events, run, span};
+use crate::formats::assert_perfetto_agrees;
+use harness::decoding::{decode, events, options, run, span};
 use harness::target::{SCRIPT, advance};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -27,6 +28,13 @@ fn each_type_arrives_alone_and_in_company() {
     }
     check!(u32::MAX => u32::MAX, i8::MIN => -128, u64::MAX => u64::MAX, i64::MIN => i64::MIN, 7usize => 7);
     check!(0.1f32 => 0.1, -1e300 => -1e300, f32::NAN => "NaN", true => true, "é\n" => "é\n");
+}
+
+#[test]
+fn a_label_keeps_the_space_between_words() {
+    let (x, list, borrowed) = (7u8, [1u8, 2], &mut 3u8);
+    let recorded = arguments(|| instant!("labels", x as u32, list.len() as u8, x + 1, borrowed));
+    assert_eq!(recorded, [json!({"x as u32": 7, "list.len() as u8": 2, "x+1": 8, "borrowed": 3})]);
 }
 
 #[test]
@@ -127,11 +135,13 @@ fn interleaved_futures_each_get_their_own_wall_and_polled_time() {
     assert!(short.as_mut().poll(context).is_pending() && long.as_mut().poll(context).is_pending());
     advance(1000);
     assert!(matches!(short.poll(context), Poll::Ready(Ok(1))) && long.poll(context).is_ready());
-    let run = run(&target.flush());
+    let capture = target.flush();
+    let run = run(&capture);
     for name in ["two_polls", "held across the await"] {
         let span = span(&run, name);
         assert_eq!([span.count, span.min_ns, span.max_ns, span.net_ns], [2, 1102, 1201, 202]);
     }
+    assert_perfetto_agrees(&run, |format| decode([&capture[..]], options(), format).unwrap().1);
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod linking;
 mod live;
 mod load;
 mod macros;
+mod mistakes;
 mod nonsense;
 mod post_mortem;
 mod preemption;

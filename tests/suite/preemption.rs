@@ -125,3 +125,14 @@ fn a_span_that_loses_a_nested_event_at_any_step_is_never_counted_as_complete() {
         true
     });
 }
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+fn on_the_masking_port_an_nmi_at_any_step_is_recorded_or_counted() {
+    let recording =
+        harness::programs::Recording::of_fixture(&["--package", "masking", "--profile", "lto"]);
+    let (summary, events) = recording.events();
+    let (run, last) = (&summary.runs[0], events.iter().rfind(|event| event["name"] == "attempted"));
+    assert_eq!(last.unwrap()["args"]["value"], run.events + run.loss.dropped);
+    assert!(run.loss.dropped > 0 && run.closed && !warns(&summary, "stalled"));
+}

@@ -3,7 +3,10 @@
 use embedded_io::{ErrorKind, ErrorType, Write, WriteReady};
 use harness::decoding::{events, options, run};
 use harness::target::{SCRIPT, Script, advance};
+use std::io::{self, Read};
+use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use tracecore::image::{HEADER_BYTES, Image};
 use tracecore::{Drain, Progress, instant, span};
 use tracehost::Decoder;
 
@@ -100,6 +103,68 @@ fn partial_writes_and_errors_lose_no_byte() {
     assert_eq!((run.events, run.loss), (20_000, Default::default()));
 }
 
+/// A socket that never waits.
+struct Socket(TcpStream);
+
+impl ErrorType for Socket {
+    type Error = io::Error;
+}
+
+impl WriteReady for Socket {
+    fn write_ready(&mut self) -> io::Result<bool> {
+        Ok(true)
+    }
+}
+
+impl Write for Socket {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match io::Write::write(&mut self.0, bytes) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(0),
+            result => result,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_tcp_peer_that_stops_reading_costs_only_counted_drops() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut socket = Socket(TcpStream::connect(listener.local_addr().unwrap()).unwrap());
+    let (mut peer, _) = listener.accept().unwrap();
+    socket.0.set_nonblocking(true).unwrap();
+
+    let (mut target, text) = (SCRIPT.start(), "x".repeat(100));
+    let (mut attempted, mut blocked_in_a_row) = (0, 0);
+    while blocked_in_a_row < 1000 {
+        advance(10);
+        instant!("text", text);
+        let is_blocked = target.drain.poll(&mut socket).unwrap() == Progress::Blocked;
+        blocked_in_a_row = if is_blocked { blocked_in_a_row + 1 } else { 0 };
+        attempted += 1;
+    }
+    drop(socket);
+    peer.read_to_end(&mut target.sent).unwrap();
+    let run = run(&target.flush_with_names());
+    assert!(run.loss.dropped > 900 && run.events + run.loss.dropped == attempted);
+    assert_eq!((run.loss.in_transit, run.loss.damaged_frames, run.closed), (0, 0, true));
+}
+
+#[test]
+fn a_copy_of_a_ring_refuses_a_head_behind_its_tail_or_over_a_lap_ahead() {
+    let memory = Script { bytes: 512, ..SCRIPT }.start().image();
+    let unread_slots = |slots_ahead: i32| {
+        // The tail starts one lap in, and a slot is 16 positions.
+        let mut header = *memory.first_chunk::<HEADER_BYTES>().unwrap();
+        header[..4].copy_from_slice(&((64 + slots_ahead) * 16).to_le_bytes());
+        let [first, wrapped, _] = Image::new(&memory).unwrap().refresh(&header)?;
+        Some((first.len() + wrapped.len()) / 8)
+    };
+    assert_eq!([-1, 0, 64, 65].map(unread_slots), [None, Some(0), Some(64), None]);
+}
+
 #[test]
 fn a_few_events_go_out_within_a_sixteenth_of_a_second() {
     let mut target = SCRIPT.start();
@@ -153,5 +218,7 @@ fn eight_threads_record_ten_million_events_and_every_one_is_accounted_for() {
     let run = &summary.runs[0];
     assert_eq!((summary.runs.len(), run.events + run.loss.dropped), (1, 10_000_000));
     assert_eq!((run.loss.in_transit, run.loss.damaged_frames, run.closed), (0, 0, true));
-    assert!(run.events > 100_000 && !harness::decoding::warns(&summary, "clock_backwards"));
+    // An event takes at least a slot, so any more were drained while the threads ran.
+    const BOTH_RINGS_HOLD: u64 = 2 * (1 << 20) / 8;
+    assert!(run.events > BOTH_RINGS_HOLD && !harness::decoding::warns(&summary, "clock_backwards"));
 }

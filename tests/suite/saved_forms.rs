@@ -175,9 +175,9 @@ fn a_ring_in_a_core_file_is_found_at_its_address() {
 }
 
 fn text_safe(capture: &[u8]) -> Vec<u8> {
-    let mut text = TextSafe(Vec::new());
+    let mut text = TextSafe::new(Vec::new());
     text.write_all(capture).unwrap();
-    text.0
+    text.into_inner()
 }
 
 /// It drops some control bytes, and the byte after an escape.

@@ -65,6 +65,48 @@ fn time_survives_two_and_a_half_wraps_with_the_ring_full() {
 }
 
 #[test]
+fn a_flight_recorder_keeps_time_through_two_and_a_half_wraps_and_tells_its_period() {
+    for (script, lap) in clocks() {
+        let target = Script { overwrites: true, ..script }.start();
+        (0..200).for_each(|_| instant!("filler"));
+        instant!("mark");
+        let waited = wait(script, lap);
+        instant!("mark");
+        let image = target.image();
+        assert_eq!(times_of(&events(&image), "mark"), [0, waited]);
+        let run = run(&image);
+        assert!(run.loss.overwritten > 100 && run.clock.unwrap().period == script.period);
+    }
+}
+
+#[test]
+fn a_counter_that_steps_back_holds_time_still_and_is_named() {
+    let in_one_slice = clocks().map(|(script, _)| Script { first: Some(0), ..script });
+    let over_a_boundary = [Some(1 << 32), None].map(|period| Script {
+        period,
+        first: Some((1 << 26) - 10),
+        ..SCRIPT
+    });
+    for script in in_one_slice.chain(over_a_boundary) {
+        // With a flush after each, the step is also the sum of its packet.
+        for flushes in [false, true] {
+            let skew = |_, ticks| if ticks == 20 { 9 } else { ticks };
+            let mut target = Script { skew, ..script }.start();
+            for _ in 0..3 {
+                advance(10);
+                instant!("mark");
+                if flushes {
+                    let Ok(()) = target.drain.flush(&mut target.sent);
+                }
+            }
+            let capture = target.flush();
+            assert_eq!(times_of(&events(&capture), "mark"), [10, 10, 30], "{:?}", script.period);
+            assert!(warns(&summary(&capture), "clock_backwards"));
+        }
+    }
+}
+
+#[test]
 fn events_keep_the_time_without_a_heartbeat_even_when_dropped() {
     for (script, lap) in clocks() {
         let mut target = script.start();

@@ -1,5 +1,6 @@
 //! The repository's chores, one to a file. The tests use this library to build and run firmware.
 
+pub mod api;
 pub mod bench;
 pub mod board;
 mod c;

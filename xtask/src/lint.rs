@@ -1,6 +1,6 @@
-//! `cargo xtask lint`: formatting, clippy and the API docs, with warnings denied.
+//! `cargo xtask lint`: formatting, clippy, the API and its docs, with warnings denied.
 
-use crate::{bench, examples, paths, process, setup};
+use crate::{api, bench, examples, paths, process, setup};
 use anyhow::Result;
 use std::collections::HashSet;
 use std::process::Command;
@@ -16,9 +16,9 @@ const CORE_TARGETS: [&str; 7] = [
     "riscv64gc-unknown-linux-gnu",
 ];
 const CORE_FEATURES: [&str; 3] =
-    ["", "off,c-api,callbacks,embassy-0-10,hal,riscv-rt,rtic", OPTIONAL_PARTS];
-const OPTIONAL_PARTS: &str = "async,c-api,callbacks,counters,defmt-logger,embassy-0-10,hal,masking,\
-                              names-in-stream,riscv-rt,rtic,rtt,staging,text-safe";
+    ["", "off,c-api,callbacks,embassy-0-10,hal,riscv-rt-0-18,rtic-2", OPTIONAL_PARTS];
+pub(crate) const OPTIONAL_PARTS: &str = "async,c-api,callbacks,counters,defmt-logger,embassy-0-10,hal,masking,\
+                              names-in-stream,riscv-rt-0-18,rtic-2,rtt,staging,text-safe";
 
 const PAGE: &str = "host/src/output/html/page";
 
@@ -70,6 +70,7 @@ pub fn run() -> Result<()> {
         }
     }
     lint_c()?;
+    api::compare()?;
     process::run(setup::node_tool("eslint")?.args([
         "--config",
         "tests/browser/eslint.config.js",
@@ -81,7 +82,7 @@ pub fn run() -> Result<()> {
     }
     let mut doc = process::cargo();
     process::run(
-        doc.args(["doc", "--workspace", "--lib", "--no-deps", "--features", "tracecore/rtic"])
+        doc.args(["doc", "--workspace", "--lib", "--no-deps", "--features", "tracecore/rtic-2"])
             .env("RUSTDOCFLAGS", "-D warnings"),
     )
 }
@@ -102,7 +103,7 @@ fn lint_c() -> Result<()> {
     setup::require(&[setup::Tool::CPPCHECK])?;
     let mut cppcheck = Command::new("cppcheck");
     cppcheck.args(["--quiet", "--error-exitcode=1", "--enable=warning,performance,portability"]);
-    cppcheck.args(["-Icore/c/include", "core/c", "firmware-examples", "tests/c"]);
+    cppcheck.args(["-Icore/include", "core/include", "firmware-examples", "tests/c"]);
     process::run(cppcheck.current_dir(paths::root()))
 }
 

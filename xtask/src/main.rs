@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Parser;
 use std::process::ExitCode;
-use xtask::{bench, demo, examples, lint, paths, picture, test};
+use xtask::{api, bench, demo, examples, lint, paths, picture, test};
 
 /// Each job first installs what it needs
 #[derive(Parser)]
@@ -20,8 +20,10 @@ enum Job {
         /// Only one part: recorder, peers, host or search
         part: Option<String>,
     },
-    /// Check formatting, clippy and the API docs
+    /// Check formatting, clippy, the API and its docs
     Lint,
+    /// Write the lists of the public API in api/ again
+    Api,
     /// Make the README's picture of the report again
     Picture,
 }
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
         Job::Run { example } => run_example(&example),
         Job::Bench { part } => bench::run(part.as_deref()),
         Job::Lint => lint::run(),
+        Job::Api => api::write(),
         Job::Picture => picture::run(),
     };
     result

@@ -19,13 +19,13 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
         return complain("an interrupt takes only its name: `interrupt!(\"TIMER0\")`");
     }
 
-    let domain = tracepoint.domain_path();
+    let domain = tracepoint.domain_reference();
     let labels: Vec<_> = match kind {
         Kind::Counter => vec!["value"],
         _ => tracepoint.arguments.iter().map(|argument| argument.label.as_str()).collect(),
     };
     let declare = || site::declare(kind, name, &tracepoint.domain_name(), &labels);
-    let enabled = quote!(::tracecore::Domain::is_enabled(&#domain));
+    let enabled = quote!(::tracecore::Domain::is_enabled(#domain));
     let site = if is_compiled_out(kind, tracepoint) {
         let check = record(kind, quote!(0), &values);
         quote_spanned!(Span::mixed_site()=> { if false && #enabled { #check } ::core::option::Option::None })
@@ -54,7 +54,7 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
     };
     Ok(match kind {
         Kind::Span if cfg!(feature = "callbacks") && !is_compiled_out(kind, tracepoint) => {
-            quote!(::tracecore::Span::begun(#site).calling_back(&#domain, #name))
+            quote!(::tracecore::Span::begun(#site).calling_back(#domain, #name))
         }
         Kind::Span => quote!(::tracecore::Span::begun(#site)),
         Kind::Interrupt => quote!(::tracecore::Interrupt::enter(#site)),
@@ -66,7 +66,7 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
 
 pub(crate) fn is_compiled_out(kind: Kind, tracepoint: &Tracepoint) -> bool {
     // Read when this crate is built, so that cargo rebuilds every user when it changes.
-    let listed = option_env!("TRACECORE_OFF").unwrap_or_default();
+    let listed = option_env!("TRACECORE_DOMAINS_OFF").unwrap_or_default();
     let is_listed =
         listed.split(',').any(|name| name.trim().eq_ignore_ascii_case(&tracepoint.domain_name()));
     cfg!(feature = "off") || (kind != Kind::Interrupt && is_listed)
@@ -77,6 +77,9 @@ fn record(kind: Kind, tag: TokenStream, values: &[&Expr]) -> TokenStream {
     let [none, one, many] = ["", "_one", "_many"].map(|ending| format_ident!("{stem}{ending}"));
     match values {
         [] => quote!(::tracecore::__private::#none(#tag);),
+        [value] if kind == Kind::Counter => {
+            quote!(::tracecore::__private::record_number(#tag, &(#value));)
+        }
         [value] => quote!(::tracecore::__private::#one(#tag, &(#value));),
         _ => {
             // Evaluated outside the closure, so that `?` and `.await` mean what they seem to.

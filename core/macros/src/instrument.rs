@@ -2,12 +2,17 @@
 
 use crate::expand;
 use crate::site::Kind;
-use crate::syntax::Tracepoint;
+use crate::syntax::{Argument, Tracepoint};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{ItemFn, LitStr, Result, ReturnType};
+use syn::{Error, ItemFn, LitStr, Result, ReturnType};
 
 pub(crate) fn wrap(mut tracepoint: Tracepoint, mut function: ItemFn) -> Result<TokenStream> {
+    if let Some(argument) = tracepoint.arguments.iter().find(|argument| is_option(argument)) {
+        let advice = "this takes a name and the values to record, and no options: \
+                      `#[instrument(\"low pass\", sample, gain = self.gain)]`";
+        return Err(Error::new_spanned(&argument.value, advice));
+    }
     let name = &function.sig.ident;
     tracepoint.name.get_or_insert_with(|| LitStr::new(&name.to_string(), name.span()));
     let span = expand::tracepoint(Kind::Span, &tracepoint)?;
@@ -27,6 +32,15 @@ pub(crate) fn wrap(mut tracepoint: Tracepoint, mut function: ItemFn) -> Result<T
     };
     *function.block = syn::parse2(body)?;
     Ok(function.into_token_stream())
+}
+
+/// Whether it is an option of the `tracing` crate's attribute, which would pass for a value here.
+fn is_option(Argument { label, is_labelled, .. }: &Argument) -> bool {
+    if *is_labelled {
+        return ["name", "level", "target", "parent", "follows_from"].contains(&label.as_str());
+    }
+    label == "skip_all"
+        || ["skip(", "fields(", "err(", "ret("].iter().any(|option| label.starts_with(option))
 }
 
 /// An async block has no declared type, so `?` and coercions in it need one from a first `return`.

@@ -18,7 +18,7 @@ use site::Kind;
 /// let _span = span!(domain: NET, "receive", length);
 /// ```
 ///
-/// The name is a string literal. Spans of the same name share their statistics. Each value is an
+/// The name is a string literal, with no `{}`. Spans of the same name share their statistics. Each value is an
 /// `Argument`, and is evaluated only if the `Domain` is enabled.
 ///
 /// # Context
@@ -44,7 +44,7 @@ pub fn instant(input: TokenStream) -> TokenStream {
 
 /// Records a number for the host to plot: `counter!("queue depth", queue.len())`.
 ///
-/// It takes a domain as [`span!`] does.
+/// The value is an integer or a float. It takes a domain as [`span!`] does.
 ///
 /// # Context
 ///
@@ -75,6 +75,9 @@ pub fn interrupt(input: TokenStream) -> TokenStream {
 /// #[instrument(domain: DSP, "low pass", sample)] // as in span!, with every part optional
 /// ```
 ///
+/// No value may be labelled `name`, `level`, `target`, `parent` or `follows_from`, since `tracing`
+/// has those as options.
+///
 /// The span of an `async fn` lasts from its first poll until it returns or is dropped. Its net
 /// time counts only the polls.
 ///
@@ -95,10 +98,11 @@ pub fn instrument(attribute: TokenStream, function: TokenStream) -> TokenStream 
 /// Any, after `start` and while the ring has 256 bytes free. With a clock that ticks less than once
 /// in eight events, it measures nothing.
 #[proc_macro]
-pub fn measure_overhead(_: TokenStream) -> TokenStream {
+pub fn measure_overhead(input: TokenStream) -> TokenStream {
     let name = syn::LitStr::new("overhead probe", proc_macro2::Span::call_site());
     let tracepoint = syntax::Tracepoint { domain: None, name: Some(name), arguments: Vec::new() };
     or_error(|| {
+        refuse_arguments(input, "write `measure_overhead!()`, with no arguments")?;
         let probe = expand::tracepoint(Kind::Probe, &tracepoint)?;
         Ok(quote::quote!(for _ in 0..32 { #probe }))
     })
@@ -108,8 +112,11 @@ pub fn measure_overhead(_: TokenStream) -> TokenStream {
 ///
 /// A task that is declared in an `extern` block is left alone.
 #[proc_macro_attribute]
-pub fn trace_rtic(_: TokenStream, application: TokenStream) -> TokenStream {
-    or_error(|| rtic::trace(syn::parse(application)?))
+pub fn trace_rtic(attribute: TokenStream, application: TokenStream) -> TokenStream {
+    or_error(|| {
+        refuse_arguments(attribute, "write `#[trace_rtic]`, with no arguments")?;
+        rtic::trace(syn::parse(application)?)
+    })
 }
 
 /// Wraps an `SpiBus` or an `SpiDevice`: `spi!("flash", device)`. It takes a domain as [`span!`] does.
@@ -132,6 +139,11 @@ pub fn delay(input: TokenStream) -> TokenStream {
 
 fn tracepoint(kind: Kind, input: TokenStream) -> TokenStream {
     or_error(|| expand::tracepoint(kind, &syn::parse(input)?))
+}
+
+fn refuse_arguments(input: TokenStream, advice: &str) -> syn::Result<()> {
+    let first = input.into_iter().next();
+    first.map_or(Ok(()), |token| Err(syn::Error::new(token.span().into(), advice)))
 }
 
 fn or_error(expand: impl FnOnce() -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {

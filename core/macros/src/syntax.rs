@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
-use syn::{Expr, Ident, LitStr, Path, Result, Token};
+use syn::{Error, Expr, Ident, LitStr, Path, Result, Token};
 
 syn::custom_keyword!(domain);
 
@@ -15,12 +15,15 @@ pub(crate) struct Tracepoint {
 
 pub(crate) struct Argument {
     pub(crate) label: String,
+    /// Whether it is written `label = value`.
+    pub(crate) is_labelled: bool,
     pub(crate) value: Expr,
 }
 
 impl Tracepoint {
-    pub(crate) fn domain_path(&self) -> TokenStream {
-        self.domain.as_ref().map_or(quote!(::tracecore::DEFAULT), ToTokens::to_token_stream)
+    /// In a constant, so that only a static will do: each use of a `const` would be a new domain.
+    pub(crate) fn domain_reference(&self) -> TokenStream {
+        self.domain.as_ref().map_or(quote!(&::tracecore::DEFAULT), |path| quote!(const { &#path }))
     }
 
     pub(crate) fn domain_name(&self) -> String {
@@ -41,11 +44,25 @@ impl Parse for Tracepoint {
             separator()?;
         }
         if input.peek(LitStr) {
-            tracepoint.name = Some(input.parse()?);
+            let name: LitStr = input.parse()?;
+            if name.value().split_once('{').is_some_and(|(_, rest)| rest.contains('}')) {
+                let advice =
+                    "a name is not a format string: put values after it, as in `\"read\", length`";
+                return Err(Error::new(name.span(), advice));
+            }
+            tracepoint.name = Some(name);
             separator()?;
         }
         while !input.is_empty() {
-            tracepoint.arguments.push(input.parse()?);
+            let argument: Argument = input.parse()?;
+            if tracepoint.arguments.iter().any(|earlier| earlier.label == argument.label) {
+                let advice = format!(
+                    "two values are called `{}`: label one, as in `other = value`",
+                    argument.label
+                );
+                return Err(Error::new_spanned(argument.value, advice));
+            }
+            tracepoint.arguments.push(argument);
             separator()?;
         }
         Ok(tracepoint)
@@ -57,9 +74,24 @@ impl Parse for Argument {
         if input.peek(Ident) && input.peek2(Token![=]) && !input.peek2(Token![==]) {
             let label = input.parse::<Ident>()?.to_string();
             input.parse::<Token![=]>()?;
-            return Ok(Self { label, value: input.parse()? });
+            return Ok(Self { label, is_labelled: true, value: input.parse()? });
         }
         let value: Expr = input.parse()?;
-        Ok(Self { label: value.to_token_stream().to_string().split_whitespace().collect(), value })
+        Ok(Self { label: spelled(&value), is_labelled: false, value })
     }
+}
+
+/// The expression on one line, with a space only between words.
+fn spelled(value: &Expr) -> String {
+    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let mut label = String::new();
+    for part in value.to_token_stream().to_string().split_whitespace() {
+        if part.starts_with(is_in_word)
+            && label.ends_with(|last| is_in_word(last) || ")]".contains(last))
+        {
+            label.push(' ');
+        }
+        label += part;
+    }
+    label
 }

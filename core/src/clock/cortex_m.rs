@@ -1,7 +1,7 @@
 //! The counters inside a Cortex-M core. Both need privileged mode.
 
 use super::systick_count::{self, Registers};
-use super::{Clock, ClockSpec, Rate, Timer};
+use super::{Clock, ClockSpec, IsTimer, Rate, Timer};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const SYSTICK_CONTROL: usize = 0xE000_E010;
@@ -30,7 +30,7 @@ pub struct Dwt(Timer);
 
 #[cfg(cortex_m_mainline)]
 impl Dwt {
-    /// On a core that runs at `hz`.
+    /// On a core that runs at `hz`. 0 stands for [`Rate::UNKNOWN`].
     pub const fn new(hz: u64) -> Self {
         Self(Timer {
             register: 0xE000_1004,
@@ -41,7 +41,7 @@ impl Dwt {
 
 #[cfg(cortex_m_mainline)]
 impl Clock for Dwt {
-    const IS_TIMER: bool = true;
+    const IS_TIMER: Option<IsTimer<Self>> = IsTimer::YES;
 
     #[inline(always)]
     fn spec(&self) -> ClockSpec {
@@ -77,17 +77,23 @@ impl Clock for Dwt {
 pub struct SysTick(Timer);
 
 impl SysTick {
-    /// On a core that runs at `hz`.
+    /// On a core that runs at `hz`. 0 stands for [`Rate::UNKNOWN`].
     pub const fn new(hz: u64) -> Self {
         Self(Timer {
             register: SYSTICK_COUNT,
             spec: ClockSpec::new("SysTick", Rate::hz(hz)).bits(24).counts_down().per_core(),
         })
     }
+
+    /// For a chip on which it stands still in `wfi`, such as an nRF52 or an i.MX RT.
+    #[must_use]
+    pub const fn stops_in_sleep(self) -> Self {
+        Self(Timer { spec: self.0.spec.stops_in_sleep(), ..self.0 })
+    }
 }
 
 impl Clock for SysTick {
-    const IS_TIMER: bool = true;
+    const IS_TIMER: Option<IsTimer<Self>> = IsTimer::YES;
 
     #[inline(always)]
     fn spec(&self) -> ClockSpec {
@@ -114,6 +120,7 @@ impl Clock for SysTick {
 pub struct SharedSysTick {
     hz: u32,
     period: u32,
+    stops_in_sleep: bool,
 }
 
 /// Written by the SysTick handler.
@@ -123,8 +130,21 @@ static RECENT: AtomicU32 = AtomicU32::new(0);
 
 impl SharedSysTick {
     /// SysTick counts at `hz`, and interrupts `tick_hz` times a second.
+    ///
+    /// # Panics
+    ///
+    /// Unless that makes a period of 2 to 2^24 counts. In a constant, that is a compile error.
     pub const fn new(hz: u32, tick_hz: u32) -> Self {
-        Self { hz, period: hz / tick_hz }
+        let Some(period @ 2..=0x100_0000) = hz.checked_div(tick_hz) else {
+            panic!("tracecore: SysTick's period, `hz / tick_hz`, must be from 2 to 2^24");
+        };
+        Self { hz, period, stops_in_sleep: false }
+    }
+
+    /// As [`SysTick::stops_in_sleep`].
+    #[must_use]
+    pub const fn stops_in_sleep(self) -> Self {
+        Self { stops_in_sleep: true, ..self }
     }
 
     /// Call this first in the SysTick handler, before anything records.
@@ -138,9 +158,12 @@ impl SharedSysTick {
 impl Clock for SharedSysTick {
     #[inline(always)]
     fn spec(&self) -> ClockSpec {
-        ClockSpec::new("SysTick", Rate::hz(self.hz.into()))
-            .period(u64::from(self.period) << 32)
-            .per_core()
+        let spec = ClockSpec::new("SysTick", Rate::hz(self.hz.into())).per_core();
+        ClockSpec {
+            period: u64::from(self.period) << 32,
+            stops_in_sleep: self.stops_in_sleep,
+            ..spec
+        }
     }
 
     #[inline]

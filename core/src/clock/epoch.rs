@@ -57,7 +57,10 @@ impl Slicing {
             return epoch;
         }
         let one_wrap = self.unannounced() << 1;
-        ((epoch - old + new) | self.unannounced()).wrapping_add(if new < old {
+        // With many slices, the one before is far more than half a period on. So the counter has
+        // stepped back, and the host will say so.
+        let has_wrapped = new + u32::from(self.slice_bits >= 4) < old;
+        ((epoch - old + new) | self.unannounced()).wrapping_add(if has_wrapped {
             one_wrap
         } else {
             0

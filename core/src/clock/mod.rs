@@ -4,13 +4,14 @@
 pub mod aarch64;
 #[cfg(cortex_m)]
 pub mod cortex_m;
-#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+#[cfg(riscv)]
 pub mod riscv;
 #[cfg(target_arch = "x86_64")]
 pub mod x86_64;
 
 mod device_tree;
 pub(crate) mod epoch;
+pub(crate) mod internal;
 mod paired;
 mod rate;
 mod scripted;
@@ -20,6 +21,7 @@ pub(crate) mod split;
 mod systick_count;
 mod timer;
 
+pub(crate) use internal::{Internal, IsTimer};
 pub use paired::Paired;
 pub use rate::Rate;
 pub use scripted::Scripted;
@@ -31,10 +33,14 @@ pub use timer::Timer;
 ///
 /// Mark the methods `#[inline]`: they become part of the recorder, and a constant
 /// [`spec`](Self::spec) then costs nothing.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a clock",
+    note = "give `clock:` one from `tracecore::clock`, such as `cortex_m::Dwt::new(168_000_000)`, or implement `Clock`"
+)]
 pub trait Clock {
     /// Whether the type is a [`Timer`] and nothing else, so that assembly can read it.
     #[doc(hidden)]
-    const IS_TIMER: bool = false;
+    const IS_TIMER: Option<IsTimer<Self>> = None;
 
     /// How the counter behaves. Its period and direction must never change.
     fn spec(&self) -> ClockSpec;
@@ -56,22 +62,22 @@ pub trait Clock {
     /// Whether it has a [`reference`](Self::reference), without reading that.
     #[doc(hidden)]
     #[inline(always)]
-    fn is_paired(&self) -> bool {
+    fn is_paired(&self, _: Internal) -> bool {
         false
     }
 
     /// The count and the description of a [`Paired`] clock's reference.
     #[doc(hidden)]
     #[inline(always)]
-    fn reference(&self) -> Option<(u64, ClockSpec)> {
+    fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
         None
     }
 }
 
 impl<C: Clock> Clock for &C {
     #[inline(always)]
-    fn is_paired(&self) -> bool {
-        (**self).is_paired()
+    fn is_paired(&self, _: Internal) -> bool {
+        (**self).is_paired(Internal)
     }
 
     #[inline(always)]
@@ -95,8 +101,8 @@ impl<C: Clock> Clock for &C {
     }
 
     #[inline(always)]
-    fn reference(&self) -> Option<(u64, ClockSpec)> {
-        (**self).reference()
+    fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
+        (**self).reference(Internal)
     }
 }
 
@@ -107,7 +113,7 @@ pub(crate) fn count_up(clock: &impl Clock) -> u64 {
 }
 
 /// Whether a cycle counter changes over a few reads.
-#[cfg(any(cortex_m_mainline, target_arch = "riscv32", target_arch = "riscv64"))]
+#[cfg(any(cortex_m_mainline, riscv))]
 #[inline]
 fn moves(clock: &impl Clock) -> bool {
     let first = clock.read();

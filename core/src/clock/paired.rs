@@ -1,6 +1,6 @@
 //! A fine counter, checked against a trustworthy one.
 
-use super::{Clock, ClockSpec, count_up};
+use super::{Clock, ClockSpec, Internal, count_up};
 
 /// Stamps events with `fine`, and now and then records what `reference` reads at the same moment.
 ///
@@ -25,7 +25,7 @@ impl<F: Clock, R: Clock> Paired<F, R> {
 
 impl<F: Clock, R: Clock> Clock for Paired<F, R> {
     #[inline(always)]
-    fn is_paired(&self) -> bool {
+    fn is_paired(&self, _: Internal) -> bool {
         true
     }
 
@@ -50,7 +50,7 @@ impl<F: Clock, R: Clock> Clock for Paired<F, R> {
     }
 
     #[inline(always)]
-    fn reference(&self) -> Option<(u64, ClockSpec)> {
+    fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
         Some((count_up(&self.reference), self.reference.spec()))
     }
 }

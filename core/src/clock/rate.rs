@@ -18,12 +18,17 @@ impl Rate {
     /// A whole number of ticks a second.
     #[inline(always)]
     pub const fn hz(hz: u64) -> Self {
-        Self::ratio(hz, 1)
+        Self { ticks: hz, seconds: 1 }
     }
 
     /// `hz / divider` ticks a second, with no rounding: `Rate::ratio(100_000_000, 3)`.
+    ///
+    /// # Panics
+    ///
+    /// If `divider` is 0. In a constant, that is a compile error.
     #[inline(always)]
     pub const fn ratio(hz: u64, divider: u32) -> Self {
+        assert!(divider != 0, "tracecore: a rate's divider must not be 0");
         Self { ticks: hz, seconds: divider }
     }
 

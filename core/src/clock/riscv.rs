@@ -35,7 +35,8 @@ pub(crate) fn csr<const NUMBER: u16>() -> usize {
 pub struct Mcycle(Rate);
 
 impl Mcycle {
-    /// For code that runs in machine mode.
+    /// For code that runs in machine mode, on a core that has the counter. The specification only
+    /// says that it should: the ESP32-C3 has neither `mcycle` nor `cycle`, and traps.
     pub const fn in_machine_mode(rate: Rate) -> Self {
         Self(rate)
     }

@@ -36,14 +36,24 @@ impl ClockSpec {
     }
 
     /// The counter is `bits` wide.
+    ///
+    /// # Panics
+    ///
+    /// Unless that is from 1 to 64. In a constant, that is a compile error.
     #[inline(always)]
     pub const fn bits(self, bits: u32) -> Self {
-        self.period(if bits < 64 { 1 << bits } else { 0 })
+        assert!(matches!(bits, 1..=64), "tracecore: a counter has from 1 to 64 bits");
+        Self { period: if bits < 64 { 1 << bits } else { 0 }, ..self }
     }
 
-    /// The counter takes `ticks` values, from 0 to `ticks - 1`, and then wraps.
+    /// The counter takes `ticks` values, from 0 to `ticks - 1`, and then wraps. 0 stands for 2^64.
+    ///
+    /// # Panics
+    ///
+    /// If `ticks` is 1. In a constant, that is a compile error.
     #[inline(always)]
     pub const fn period(self, ticks: u64) -> Self {
+        assert!(ticks != 1, "tracecore: a counter's period must be at least 2");
         Self { period: ticks, ..self }
     }
 

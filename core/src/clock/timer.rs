@@ -1,8 +1,10 @@
 //! Any memory-mapped counter.
 
-use super::{Clock, ClockSpec};
+use super::{Clock, ClockSpec, IsTimer};
 
 /// A free-running counter in a 32-bit register. The application configures and starts it.
+///
+/// If it stands still in sleep, say so with [`ClockSpec::stops_in_sleep`].
 #[derive(Clone, Copy, Debug)]
 pub struct Timer {
     pub(crate) register: usize,
@@ -24,7 +26,7 @@ impl Timer {
 }
 
 impl Clock for Timer {
-    const IS_TIMER: bool = true;
+    const IS_TIMER: Option<IsTimer<Self>> = IsTimer::YES;
 
     #[inline(always)]
     fn spec(&self) -> ClockSpec {

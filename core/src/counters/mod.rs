@@ -6,12 +6,12 @@
 
 #[cfg(all(feature = "std", target_os = "linux"))]
 mod perf;
-#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+#[cfg(riscv)]
 mod riscv;
 
 #[cfg(all(feature = "std", target_os = "linux"))]
 pub use perf::select_from_perf;
-#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+#[cfg(riscv)]
 pub use riscv::select_in_machine_mode;
 
 use crate::record::argument::Payload;

@@ -9,7 +9,8 @@ static SELECTED: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
 
 /// Selects `counters`, for code that runs in machine mode.
 ///
-/// The specification has an absent `hpmcounter` read as zero, which the host reports as not available.
+/// The specification only says that these CSRs should exist, so select only those that the core
+/// has: the ESP32-C3 traps even on `cycle`. The host reports one that stays zero as not available.
 pub fn select_in_machine_mode(counters: &[Counter]) {
     let bits = counters.iter().fold(0u64, |bits, counter| bits | 1 << (counter.0 & 63));
     SELECTED[0].store(bits as u32, Relaxed);

@@ -5,8 +5,10 @@ use super::frame::Frame;
 use super::packet::Packet;
 use crate::link::calls;
 use crate::ring::Ring;
+use crate::ring::read::Cursor;
 use crate::ring::slot::STEP;
 use crate::wire::{Close, Context, code};
+use bytemuck::Zeroable;
 
 pub(super) struct Closing {
     ring: usize,
@@ -71,8 +73,9 @@ pub(crate) fn closing_packet(
     next_name: &mut usize,
     close: Close,
 ) -> bool {
-    let cursor = &mut ring.cursor();
-    (cursor.tail, cursor.at.dropped) = (ring.tail(), ring.dropped());
+    let cursor = &mut Cursor::zeroed();
+    ring.load_cursor(cursor);
+    cursor.at.dropped = ring.dropped();
     if ring.has_unreported_loss() {
         cursor.at.context |= Context::AFTER_GAP;
     }

@@ -11,7 +11,6 @@ mod site_names;
 
 use crate::link::calls;
 use crate::ring::Ring;
-use crate::ring::header::DRAINED;
 use crate::ring::slot::STEP;
 use closing::Closing;
 use embedded_io::{Write, WriteReady};
@@ -57,12 +56,10 @@ pub struct Drain {
 }
 
 impl Drain {
-    /// The drain; `None` if it was taken before.
+    /// The drain; `None` if it was taken before. It may be taken before tracing starts.
     #[inline]
     pub fn take() -> Option<Self> {
-        let taken =
-            calls::ring(0).is_some_and(|ring| !ring.swap_if(&ring.header.reader, 0, DRAINED));
-        (!taken).then(|| Self {
+        (!calls::drain_was_taken()).then(|| Self {
             frame: Frame::new(),
             last_beat: 0,
             beats: 0,

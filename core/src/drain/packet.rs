@@ -19,7 +19,7 @@ const NAME_EVERY: u32 = 4;
 const PREAMBLE_BYTES: usize = EDGE_BYTES + 2;
 
 /// With every field at its longest.
-const HEADER_BYTES: usize = 56;
+const HEADER_BYTES: usize = 58;
 // A record that fitted no packet would hold up the ring for good.
 const _: () =
     assert!(FRAME_PREFIX_BYTES + HEADER_BYTES + PREAMBLE_BYTES + MAX_PAYLOAD <= PACKET_END);
@@ -40,11 +40,10 @@ impl<'a> Packet<'a> {
     #[inline]
     pub(crate) fn send_records(frame: &mut Frame, ring: Ring) -> bool {
         let cursor = &mut Cursor::zeroed();
-        ring.header.cursor.load_into(cursor);
-        let tail = ring.tail();
+        ring.load_cursor(cursor);
+        let tail = cursor.tail;
         let Some((label, stamp)) = ring.read_slot(tail) else { return false };
         let mut describe = cursor.sequence.is_multiple_of(SETUP_EVERY);
-        cursor.tail = tail;
         if label.has_payload() {
             let (generation, gap) = (cursor.at.generation, cursor.at.context & Context::AFTER_GAP);
             let is_checkpoint = label == Label::system(code::CHECKPOINT);
@@ -141,9 +140,10 @@ impl<'a> Packet<'a> {
             place = Place { end: self.end, tail, stamp };
             events += u32::from(label.is_event());
         }
-        // No checkpoint came between, so all these stamps lie in one slice of time.
-        let elapsed = place.stamp.wrapping_sub(self.cursor.stamp) & STAMP_MASK;
-        self.cursor.at.ticks = self.cursor.at.ticks.wrapping_add(elapsed.into());
+        // No checkpoint came between, so all these stamps lie in one slice of time, and a smaller one
+        // is a step back.
+        let elapsed = place.stamp.wrapping_sub(self.cursor.stamp) as i32;
+        self.cursor.at.ticks = self.cursor.at.ticks.wrapping_add_signed(elapsed.into());
         self.cursor.events = self.cursor.events.wrapping_add(events.into());
         (self.cursor.tail, self.cursor.stamp) = (place.tail, place.stamp);
     }

@@ -6,6 +6,7 @@ use crate::link::sites;
 use crate::ring::Ring;
 use crate::ring::read::Cursor;
 use crate::wire::{MAX_PAYLOAD, SiteChunk, code};
+use bytemuck::Zeroable;
 
 /// Between the start and the close, one packet of names follows so many of records.
 const PACKETS_BETWEEN: u8 = 32;
@@ -51,7 +52,8 @@ impl SiteNames {
     }
 
     fn send(&mut self, frame: &mut Frame, ring: Ring) {
-        let cursor = &mut Cursor { tail: ring.tail(), ..ring.cursor() };
+        let cursor = &mut Cursor::zeroed();
+        ring.load_cursor(cursor);
         let mut packet = Packet::begin(frame, ring, cursor);
         let (texts, identity) = (sites::texts(), ring.setup().identity);
         while let Some(entry) = texts.get(self.site) {

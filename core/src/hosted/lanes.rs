@@ -50,6 +50,8 @@ impl Drop for Lease {
 pub struct Hosted;
 
 impl Recorder for Hosted {
+    const HAS_STATIC_RINGS: bool = false;
+
     fn clock() -> impl Clock {
         Chosen
     }

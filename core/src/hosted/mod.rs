@@ -33,7 +33,7 @@ pub use session::start;
 ///
 /// # Errors
 ///
-/// If the file cannot be created, or tracing has started already.
+/// If the file cannot be created, tracing has started already, or the [`Drain`](crate::Drain) is taken.
 #[macro_export]
 macro_rules! trace_to_file {
     ($path:expr $(,)?) => {{

@@ -42,6 +42,8 @@ pub fn start(path: &Path) -> io::Result<()> {
         return Err(io::Error::new(io::ErrorKind::AlreadyExists, "tracing has started already"));
     }
     let file = File::create(path)?;
+    let drain = Drain::take()
+        .ok_or_else(|| io::Error::other("trace_to_file! needs the drain: do not take it"))?;
     PROCESS.get_or_init(process::id);
     let reason = clock::choose();
     let (spec, count) = (clock::spec(), clock::Chosen.read());
@@ -53,7 +55,7 @@ pub fn start(path: &Path) -> io::Result<()> {
         Label::system(code::CLOCK_REASON),
         &reason.as_bytes()[..reason.len().min(MAX_PAYLOAD)],
     );
-    *session = Drain::take().map(|drain| Session { drain, buffer: Vec::new(), file });
+    *session = Some(Session { drain, buffer: Vec::new(), file });
     drop(session);
 
     thread::Builder::new().name("tracecore".into()).spawn(drain_for_ever)?;

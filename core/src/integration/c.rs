@@ -1,15 +1,15 @@
-//! The functions of `include/tracecore.h`, which describes each.
+//! The functions of `core/include/tracecore.h`, which describes each.
 
 use crate::clock::Rate;
 use crate::link::sites::Site;
 use crate::record::context::record_name;
 use crate::record::span::{record, record_one, span_edge, span_edge_one};
 use crate::rtos::{self, Wait};
-use crate::wire::{edge, subject};
+use crate::wire::{edge, subject, wait};
 use crate::{Argument, DEFAULT, Drain, Progress};
 use core::cell::UnsafeCell;
 use core::ffi::{CStr, c_char, c_int, c_void};
-use embedded_io::{ErrorType, Write, WriteReady};
+use embedded_io::{ErrorKind, ErrorType, Write, WriteReady};
 
 macro_rules! export {
     ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {$(
@@ -21,6 +21,7 @@ macro_rules! export {
 /// A span's site, or null if its beginning was not recorded.
 type OpenSpan = Option<&'static Site>;
 type Writer = unsafe extern "C" fn(context: *mut c_void, bytes: *const u8, length: usize) -> usize;
+const WRITE_FAILED: usize = usize::MAX;
 
 export! {
     fn tracecore_start(hz: u64) {
@@ -60,11 +61,11 @@ export! {
     fn tracecore_task_priority(task: usize, priority: u8) { rtos::task_priority(task as u64, priority) }
     fn tracecore_task_inherit(task: usize, priority: u8) { rtos::task_inherit(task as u64, priority) }
     fn tracecore_task_wait(reason: c_int, object: usize) {
-        rtos::task_wait(match reason {
-            1 => Wait::Delay,
-            2 => Wait::Receive(object as u64),
-            3 => Wait::Send(object as u64),
-            4 => Wait::Mutex(object as u64),
+        rtos::task_wait(match u8::try_from(reason) {
+            Ok(wait::DELAY) => Wait::Delay,
+            Ok(wait::RECEIVE) => Wait::Receive(object as u64),
+            Ok(wait::SEND) => Wait::Send(object as u64),
+            Ok(wait::MUTEX) => Wait::Mutex(object as u64),
             _ => Wait::Event,
         });
     }
@@ -82,17 +83,16 @@ export! {
     fn tracecore_poll(write: Writer, context: *mut c_void) -> c_int {
         // SAFETY: the header lets one context at a time drain.
         match unsafe { DRAIN.get() }.map(|drain| drain.poll(&mut Link { write, context, waits: false })) {
+            Some(Ok(Progress::Idle)) => 0,
             Some(Ok(Progress::Sent)) => 1,
             Some(Ok(Progress::Blocked)) => 2,
             Some(Ok(Progress::Stalled)) => 3,
-            _ => 0,
+            Some(Err(_)) | None => 4,
         }
     }
-    fn tracecore_flush(write: Writer, context: *mut c_void) {
+    fn tracecore_flush(write: Writer, context: *mut c_void) -> bool {
         // SAFETY: as above.
-        if let Some(drain) = unsafe { DRAIN.get() } {
-            let Ok(()) = drain.flush(&mut Link { write, context, waits: true });
-        }
+        unsafe { DRAIN.get() }.is_some_and(|drain| drain.flush(&mut Link { write, context, waits: true }).is_ok())
     }
 }
 
@@ -155,7 +155,7 @@ struct Link {
 }
 
 impl ErrorType for Link {
-    type Error = core::convert::Infallible;
+    type Error = ErrorKind;
 }
 
 impl WriteReady for Link {
@@ -169,6 +169,9 @@ impl Write for Link {
         loop {
             // SAFETY: the application gave the two together.
             let taken = unsafe { (self.write)(self.context, bytes.as_ptr(), bytes.len()) };
+            if taken == WRITE_FAILED {
+                return Err(ErrorKind::Other);
+            }
             if taken != 0 || !self.waits {
                 return Ok(taken.min(bytes.len()));
             }

@@ -1,4 +1,4 @@
-//! Thin layers that record what other people's code does. Each only calls `record`.
+//! Thin layers that record what other people's code does.
 
 #[cfg(feature = "c-api")]
 mod c;
@@ -6,7 +6,7 @@ mod c;
 mod embassy;
 #[cfg(feature = "hal")]
 pub mod hal;
-#[cfg(any(cortex_m, all(feature = "riscv-rt", riscv)))]
+#[cfg(any(cortex_m, all(feature = "riscv-rt-0-18", riscv)))]
 pub mod interrupts;
-#[cfg(feature = "rtic")]
+#[cfg(feature = "rtic-2")]
 pub(crate) mod rtic;

@@ -19,7 +19,7 @@ macro_rules! linked {
         pub(crate) fn $name($($argument: $type),*) $(-> $result)? {
             unsafe extern $abi {
                 // The name is the advice, since a missing recorder shows only as a link error.
-                #[link_name = concat!("tracecore_recorder_macro_must_define_", stringify!($name))]
+                #[link_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name))]
                 safe fn symbol($($argument: $type),*) $(-> $result)?;
             }
             symbol($($argument),*)
@@ -35,6 +35,7 @@ linked! {
     extern "Rust" fn write(label: Label, payload: &[u8]) -> bool;
     extern "Rust" fn heartbeat() -> u64;
     extern "Rust" fn start();
+    extern "Rust" fn drain_was_taken() -> bool;
     extern "Rust" fn start_clock();
     extern "Rust" fn own_setup() -> Option<Setup>;
     extern "Rust" fn count_up(count: u64) -> u64;
@@ -56,6 +57,13 @@ pub(crate) fn mark_time() {
 #[inline(always)]
 pub(crate) fn rings() -> impl Iterator<Item = Ring<'static>> {
     (0..).map_while(ring)
+}
+
+/// Stops every ring of a flight recorder, and gets the rings out of any cache.
+#[inline]
+pub(crate) fn freeze() {
+    rings().for_each(Ring::freeze);
+    write_back();
 }
 
 /// Moves handed-over rings to `memory`, if that is given, and returns their size.

@@ -33,6 +33,9 @@ macro_rules! recorder {
     (clock: $clock:expr, $($rest:tt)*) => {
         $crate::__recorder! { $clock, 1, None, $($rest)* }
     };
+    ($($other:tt)*) => {
+        $crate::__recorder! {}
+    };
 }
 
 #[doc(hidden)]
@@ -72,6 +75,8 @@ macro_rules! __recorder {
             struct __Recorder;
 
             impl __tracecore::Recorder for __Recorder {
+                const HAS_STATIC_RINGS: bool = __IS_STATIC;
+
                 #[inline(always)]
                 fn clock() -> impl $crate::clock::Clock {
                     const { $clock }
@@ -110,6 +115,12 @@ macro_rules! __recorder {
             $crate::__bind_short_paths!(__Recorder, __RINGS, __IS_STATIC && !__OVERWRITES && !__HAS_CORE_FUNCTION, __BYTES / 8, $clock);
         };
     };
+    ($($other:tt)*) => {
+        ::core::compile_error!(
+            "tracecore: write at least `recorder! { clock: CLOCK, bytes: 4096 }`. The keys come in \
+             this order: clock, cores, core, bytes, names, mode, memory, write_back"
+        );
+    };
 }
 
 #[doc(hidden)]
@@ -120,6 +131,9 @@ macro_rules! __overwrites {
     };
     (overwrite) => {
         true
+    };
+    ($other:tt) => {
+        ::core::compile_error!("tracecore: write `mode: overwrite`, or leave `mode` out")
     };
 }
 
@@ -166,6 +180,7 @@ macro_rules! __bind {
                 #[inline(never)]
                 extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
                 extern "Rust" fn start() = recorder::start::<$recorder>;
+                extern "Rust" fn drain_was_taken() -> bool = recorder::drain_was_taken::<$recorder>;
                 extern "Rust" fn start_clock() = recorder::start_clock::<$recorder>;
                 extern "Rust" fn own_setup() -> Option<recorder::Setup> = recorder::own_setup::<$recorder>;
                 extern "Rust" fn count_up(count: u64) -> u64 = recorder::count_upwards::<$recorder>;
@@ -210,7 +225,7 @@ macro_rules! __export {
         extern $abi:literal fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $body:expr;
     )+) => {$(
         $(#[$attribute])*
-        #[unsafe(export_name = concat!("tracecore_recorder_macro_must_define_", stringify!($name)))]
+        #[unsafe(export_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name)))]
         extern $abi fn $name($($argument: $type),*) $(-> $result)? {
             $body($($argument),*)
         }

@@ -47,7 +47,6 @@ impl<T> Retained<T> {
 #[macro_export]
 macro_rules! __memory {
     () => {
-        #[allow(dead_code)]
         const __IS_STATIC: bool = true;
         static __RINGS: __Rings = [const { $crate::__private::Storage::zeroed() }; __CORES];
 
@@ -60,7 +59,6 @@ macro_rules! __memory {
         $crate::__memory!(no_init ".uninit.tracecore");
     };
     (no_init $section:literal) => {
-        #[allow(dead_code)]
         const __IS_STATIC: bool = false;
         // Mach-O would refuse the name, even with tracing off.
         #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = $section))]
@@ -76,7 +74,6 @@ macro_rules! __memory {
     };
     (handed_over) => {
         use ::core::sync::atomic::{AtomicPtr, Ordering};
-        #[allow(dead_code)]
         const __IS_STATIC: bool = false;
         static __RINGS: AtomicPtr<__Rings> = AtomicPtr::new(::core::ptr::null_mut());
 
@@ -91,6 +88,13 @@ macro_rules! __memory {
             memory.inspect(|memory| __RINGS.store(memory.cast(), Ordering::Relaxed));
             size_of::<__Rings>()
         }
+    };
+    ($($other:tt)+) => {
+        ::core::compile_error!(
+            "tracecore: `memory` is `no_init`, `no_init(\".section\")` or `handed_over`, or is left out"
+        );
+        // So that no other error follows.
+        $crate::__memory!();
     };
 }
 

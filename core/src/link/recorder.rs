@@ -3,14 +3,19 @@
 
 use super::{calls, sites};
 use crate::clock::epoch::Slicing;
-use crate::clock::{Clock, ClockSpec, count_up};
+use crate::clock::{Clock, ClockSpec, Internal, count_up};
+use crate::port;
 use crate::ring::Ring;
+use crate::ring::header::DRAINED;
 pub use crate::ring::slot::{Label, Prefix};
 pub use crate::wire::Setup;
 use crate::wire::{ClockPair, MAX_SITES, code};
 
 /// What an application's `recorder!` declares.
 pub trait Recorder {
+    /// Whether the rings are there before tracing starts, and stay.
+    const HAS_STATIC_RINGS: bool;
+
     /// The clock that stamps every event.
     fn clock() -> impl Clock;
     /// The rings, numbered from zero with no hole.
@@ -71,7 +76,7 @@ pub fn write<R: Recorder>(label: Label, payload: &[u8]) -> bool {
     let is_written = ring.write(&R::clock(), label, payload);
     // A trigger has run its course on this core.
     if is_written && ring.is_frozen() {
-        crate::post_mortem::freeze();
+        calls::freeze();
     }
     is_written
 }
@@ -86,13 +91,16 @@ pub fn heartbeat<R: Recorder>() -> u64 {
 #[inline(always)]
 pub fn start<R: Recorder>() {
     R::clear_memory();
+    if !R::HAS_STATIC_RINGS {
+        announce_drain();
+    }
     if R::ring(0).is_none_or(Ring::is_ready) {
         return;
     }
     let clock = R::clock();
     clock.start();
     let Some(setup) = own_setup::<R>() else { return };
-    let reference = clock.reference();
+    let reference = clock.reference(Internal);
     // Firmware has no other entropy. The host also knows a reset by counts that go back.
     let run = (setup.since_ticks as u32 ^ setup.identity) & 0x3FFF;
     let epoch = Slicing::of(&clock.spec()).advance(0, setup.since_ticks);
@@ -103,11 +111,33 @@ pub fn start<R: Recorder>() {
     calls::mark_time();
 }
 
+// For rings that come later than the drain may be taken, and so cannot say whether it is.
+port::claim!(DRAIN);
+
+/// Takes the drain, unless it was taken.
+#[inline(always)]
+pub fn drain_was_taken<R: Recorder>() -> bool {
+    if R::HAS_STATIC_RINGS {
+        return R::ring(0).is_some_and(|ring| !ring.swap_if(&ring.header.reader, 0, DRAINED));
+    }
+    let was_taken = !DRAIN.take();
+    announce_drain();
+    was_taken
+}
+
+/// Tells a host that reads the rings to leave them to the drain, if that is taken.
+#[inline]
+pub(crate) fn announce_drain() {
+    if let Some(first) = calls::ring(0).filter(|_| DRAIN.is_taken()) {
+        first.swap_if(&first.header.reader, 0, DRAINED);
+    }
+}
+
 /// The setup of a run that this program would start now.
 #[inline(always)]
 pub fn own_setup<R: Recorder>() -> Option<Setup> {
     let clock = R::clock();
-    let flags = if clock.is_paired() { Setup::PAIRED } else { 0 };
+    let flags = if clock.is_paired(Internal) { Setup::PAIRED } else { 0 };
     Some(first_setup(&clock.spec(), count_up(&clock), R::ring_count(), flags))
 }
 
@@ -149,11 +179,12 @@ pub fn count_upwards<R: Recorder>(count: u64) -> u64 {
 #[inline(always)]
 pub fn pair_clocks<R: Recorder>() {
     let clock = R::clock();
-    let Some(ring) = R::current_ring().filter(|ring| clock.is_paired() && ring.is_ready()) else {
+    let Some(ring) = R::current_ring().filter(|ring| clock.is_paired(Internal) && ring.is_ready())
+    else {
         return;
     };
     let (count, Some((reference, spec)), after) =
-        (count_up(&clock), clock.reference(), count_up(&clock))
+        (count_up(&clock), clock.reference(Internal), count_up(&clock))
     else {
         return;
     };

@@ -25,8 +25,8 @@ pub struct Plan {
 impl Plan {
     /// The plan for a ring of `slots` that is `plain`: the only one, and dropping when it is full.
     pub const fn new<C: Clock>(clock: &C, plain: bool, slots: usize) -> Self {
-        let timer = if C::IS_TIMER {
-            // SAFETY: `C` says that it is a `Timer`, and constant evaluation checks the read.
+        let timer = if C::IS_TIMER.is_some() {
+            // SAFETY: only this crate can make that proof, and only for a `Timer` or its transparent wrapper.
             unsafe { *core::ptr::from_ref(clock).cast::<Timer>() }
         } else {
             Timer {
@@ -36,7 +36,7 @@ impl Plan {
         };
         let slicing = Slicing::of(&timer.spec);
         Self {
-            applies: C::IS_TIMER
+            applies: C::IS_TIMER.is_some()
                 && plain
                 && timer.spec.period.is_power_of_two()
                 && slicing.shift > 0,
@@ -138,7 +138,7 @@ macro_rules! __short_path {
         after: [$($after:literal),*]
     ) => {
         #[unsafe(naked)]
-        #[unsafe(export_name = concat!("tracecore_recorder_macro_must_define_", stringify!($name)))]
+        #[unsafe(export_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name)))]
         extern "C" fn $name($($argument: $type),*) {
             extern "C" fn twin($($argument: $type),*) {
                 recorder::$name::<$recorder>($($argument),*)

@@ -14,9 +14,12 @@ pub(crate) fn acquire(word: &Word) -> u32 {
     word.load(Acquire)
 }
 
+/// An NMI may swap while the section is open, and leaves it open. If both swap one word, its own
+/// change can be undone.
 #[inline(always)]
 pub(crate) fn swap_if(section: &Section, word: &Word, old: u32, new: u32) -> bool {
     critical_section::with(|_| {
+        let was_open = section.open.load(Relaxed);
         section.open.store(1, Relaxed);
         compiler_fence(SeqCst);
         let unchanged = word.load(Relaxed) == old;
@@ -24,7 +27,7 @@ pub(crate) fn swap_if(section: &Section, word: &Word, old: u32, new: u32) -> boo
             word.store(new, Relaxed);
         }
         compiler_fence(SeqCst);
-        section.open.store(0, Relaxed);
+        section.open.store(was_open, Relaxed);
         unchanged
     })
 }

@@ -4,6 +4,7 @@
 //! - `swap_if(section, word, old, new)`: compare-and-swap. It fails only if the word differs.
 //! - `MASKS`: whether `swap_if` is a masked section that an NMI can land in.
 
+use core::sync::atomic::Ordering::Relaxed;
 #[cfg(not(loom))]
 pub(crate) use core::sync::atomic::{AtomicU8 as Byte, AtomicU32 as Word};
 #[cfg(loom)]
@@ -32,9 +33,54 @@ pub(crate) struct Section {
     pub(crate) open: Byte,
 }
 
-#[cfg(all(feature = "hal", feature = "callbacks"))]
 impl Section {
-    pub(crate) const fn new() -> Self {
-        Self { open: Byte::new(0) }
+    /// Whether this context has interrupted a swap. Another core's swap does not count.
+    #[inline(always)]
+    pub(crate) fn is_interrupted(&self) -> bool {
+        core::cfg_select! {
+            any(feature = "masking", not(target_has_atomic = "32")) => {
+                critical_section::with(|_| self.open.load(Relaxed) != 0)
+            }
+            _ => false,
+        }
     }
 }
+
+/// [`swap_if`] outside a ring, where nothing asks whether it has interrupted one.
+#[cfg(feature = "callbacks")]
+#[inline(always)]
+pub(crate) fn swap_unwatched(word: &Word, old: u32, new: u32) -> bool {
+    swap_if(&Section::default(), word, old, new)
+}
+
+/// Something that is handed out once.
+#[derive(Default)]
+pub(crate) struct Claim {
+    section: Section,
+    is_taken: Word,
+}
+
+impl Claim {
+    /// True for the first caller alone.
+    #[inline]
+    pub(crate) fn take(&self) -> bool {
+        !self.section.is_interrupted() && swap_if(&self.section, &self.is_taken, 0, 1)
+    }
+
+    #[inline]
+    pub(crate) fn is_taken(&self) -> bool {
+        self.is_taken.load(Relaxed) != 0
+    }
+}
+
+/// Declares a static [`Claim`]. loom's atomics cannot be built in a constant.
+macro_rules! claim {
+    ($name:ident) => {
+        #[cfg(not(loom))]
+        // SAFETY: it is atomic integers.
+        static $name: $crate::port::Claim = unsafe { core::mem::zeroed() };
+        #[cfg(loom)]
+        loom::lazy_static! { static ref $name: $crate::port::Claim = Default::default(); }
+    };
+}
+pub(crate) use claim;

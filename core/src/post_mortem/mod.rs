@@ -14,7 +14,6 @@ use crate::link::calls;
 use crate::record::run::running_ring;
 use crate::ring::slot::Label;
 use crate::wire::code;
-use core::sync::atomic::Ordering::Relaxed;
 use embedded_io::Write;
 
 /// Stops every ring of a flight recorder, so that nothing more is overwritten.
@@ -26,8 +25,7 @@ use embedded_io::Write;
 ///
 /// Any.
 pub fn freeze() {
-    calls::rings().for_each(|ring| ring.header.events_left.store(1, Relaxed));
-    calls::write_back();
+    calls::freeze();
 }
 
 /// Marks a trigger on the timeline, and [freezes](freeze) after `events` more on this core.
@@ -49,24 +47,32 @@ pub fn trigger(events: u32) {
 /// A guard that pulls the [`trigger`] if it is dropped too late.
 #[must_use = "the time is checked when this is dropped"]
 pub struct Deadline {
-    begun: u64,
+    begun: Option<u64>,
     ticks: u64,
     events: u32,
 }
 
 impl Deadline {
     /// Allows `ticks` of the recorder's clock from now. After an overrun, `events` more are recorded.
+    ///
+    /// One that is made before [`start`](crate::start) never fires.
     pub fn new(ticks: u64, events: u32) -> Self {
-        Self { begun: calls::heartbeat(), ticks, events }
+        Self { begun: now(), ticks, events }
     }
 }
 
 impl Drop for Deadline {
     fn drop(&mut self) {
-        if calls::heartbeat().wrapping_sub(self.begun) > self.ticks {
+        if self.begun.zip(now()).is_some_and(|(begun, now)| now.saturating_sub(begun) > self.ticks)
+        {
             trigger(self.events);
         }
     }
+}
+
+/// `None` where the clock may not be read.
+fn now() -> Option<u64> {
+    running_ring().filter(|ring| !ring.is_inside_masked_section()).map(|_| calls::heartbeat())
 }
 
 /// [Freezes](freeze), and writes all that the rings hold. It steps over an unfinished record.

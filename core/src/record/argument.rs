@@ -7,13 +7,13 @@ use postcard::ser_flavors::Flavor;
 /// value inside [`Serde`](crate::Serde).
 ///
 /// One value of up to 32 bits takes the short path. An event's values share 106 bytes; what does
-/// not fit is cut off, and the host shows that it was.
+/// not fit is cut off, and the host shows that it was. Only this crate implements it.
 #[diagnostic::on_unimplemented(
     message = "a tracepoint cannot carry `{Self}`",
     note = "it carries integers up to 64 bits, floats, `bool` and `str`",
     note = "wrap any other type that implements `Serialize`: `tracecore::Serde(&value)`"
 )]
-pub trait Argument {
+pub trait Argument: Sealed {
     /// The value's tag and bits, if they fit one slot.
     #[doc(hidden)]
     #[inline(always)]
@@ -24,6 +24,18 @@ pub trait Argument {
     #[doc(hidden)]
     fn encode(&self, payload: &mut Payload);
 }
+
+mod sealed {
+    pub trait Sealed {}
+}
+pub(super) use sealed::Sealed;
+
+/// An argument that the host can plot.
+#[diagnostic::on_unimplemented(
+    message = "a counter cannot plot `{Self}`",
+    note = "give it an integer or a float, or record this value with `instant!`"
+)]
+pub trait Number: Argument {}
 
 /// The encoded values of one record.
 pub struct Payload {
@@ -94,6 +106,8 @@ impl Flavor for Append<'_> {
 
 macro_rules! integers {
     ($($type:ty),* => $narrow:ty, $tag:ident, $wide:ident) => {$(
+        impl Sealed for $type {}
+        impl Number for $type {}
         impl Argument for $type {
             #[inline(always)]
             fn word(&self) -> Option<(u8, u32)> {
@@ -111,6 +125,8 @@ macro_rules! integers {
 integers!(u8, u16, u32, u64, usize => u32, U32_TAG, U64);
 integers!(i8, i16, i32, i64, isize => i32, I32_TAG, I64);
 
+impl Sealed for f32 {}
+impl Number for f32 {}
 impl Argument for f32 {
     #[inline(always)]
     fn word(&self) -> Option<(u8, u32)> {
@@ -122,12 +138,15 @@ impl Argument for f32 {
     }
 }
 
+impl Sealed for f64 {}
+impl Number for f64 {}
 impl Argument for f64 {
     fn encode(&self, payload: &mut Payload) {
         payload.push(Value::F64(*self));
     }
 }
 
+impl Sealed for bool {}
 impl Argument for bool {
     #[inline(always)]
     fn word(&self) -> Option<(u8, u32)> {
@@ -139,6 +158,7 @@ impl Argument for bool {
     }
 }
 
+impl Sealed for str {}
 impl Argument for str {
     fn encode(&self, payload: &mut Payload) {
         payload.push_text(self.as_bytes());
@@ -146,20 +166,30 @@ impl Argument for str {
 }
 
 #[cfg(feature = "std")]
+impl Sealed for std::string::String {}
+#[cfg(feature = "std")]
 impl Argument for std::string::String {
     fn encode(&self, payload: &mut Payload) {
         self.as_str().encode(payload);
     }
 }
 
-impl<T: Argument + ?Sized> Argument for &T {
-    #[inline(always)]
-    fn word(&self) -> Option<(u8, u32)> {
-        (**self).word()
-    }
+macro_rules! references {
+    ($($type:ty),*) => {$(
+        impl<T: Argument + ?Sized> Sealed for $type {}
+        impl<T: Number + ?Sized> Number for $type {}
+        impl<T: Argument + ?Sized> Argument for $type {
+            #[inline(always)]
+            fn word(&self) -> Option<(u8, u32)> {
+                (**self).word()
+            }
 
-    #[inline]
-    fn encode(&self, payload: &mut Payload) {
-        (**self).encode(payload);
-    }
+            #[inline]
+            fn encode(&self, payload: &mut Payload) {
+                (**self).encode(payload);
+            }
+        }
+    )*};
 }
+
+references!(&T, &mut T);

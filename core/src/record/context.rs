@@ -5,11 +5,14 @@ use crate::link::sites::Site;
 use crate::ring::names::Name;
 use crate::ring::slot::{Label, Prefix};
 use crate::wire::{Context, change, code, numbering, subject};
+use core::marker::PhantomData;
 use core::sync::atomic::Ordering::Relaxed;
 
 /// A running interrupt handler, from [`interrupt!`](crate::interrupt). Dropping it records the exit.
+///
+/// It is not `Send`, since the exit belongs to the core that was interrupted.
 #[must_use = "the interrupt ends when this is dropped: write `let _interrupt = interrupt!(..)`"]
-pub struct Interrupt(());
+pub struct Interrupt(PhantomData<*const ()>);
 
 impl Interrupt {
     #[doc(hidden)]
@@ -18,7 +21,7 @@ impl Interrupt {
         if let Some(site) = site {
             change_context(site.tag(change::ENTER_SITE), 1);
         }
-        Self(())
+        Self(PhantomData)
     }
 }
 

@@ -41,10 +41,13 @@ static POOL: [Draft; DRAFTS] = [const {
 /// Owns a draft that is being set up, which nothing else may take for its own.
 const RESERVED: u32 = u32::MAX;
 
-/// A task keeps its number when it moves to another core.
+/// Never 0. A task keeps its number when it moves to another core.
 fn owner(ring: Ring) -> u32 {
     match (ring.header.depth.load(Relaxed), ring.header.task.load::<u64>()) {
-        (0, task @ 1..) => (task ^ task >> 32) as u32 & !(1 << 31) | u32::from(task as u32 == 0),
+        (0, task @ 1..) => {
+            let high = ((task >> 31) as u32).wrapping_mul(0x9E37_79B1);
+            ((task as u32 ^ high) & !(1 << 31)).max(1)
+        }
         (depth, _) => 1 << 31 | (ring.header.core.load(Relaxed) & 0xFFFF) << 8 | u32::from(depth),
     }
 }
@@ -101,7 +104,10 @@ unsafe impl defmt::Logger for Logger {
         let (bytes, length) =
             (draft.bytes.each_ref().map(|byte| byte.load(Relaxed)), draft.length.load(Relaxed));
         draft.owner.store(0, Release);
-        calls::write(Label::system(code::LOG), bytes.get(..length as usize).unwrap_or(&bytes));
+        // `defmt::flush` acquires and releases too.
+        if length != 0 {
+            calls::write(Label::system(code::LOG), bytes.get(..length as usize).unwrap_or(&bytes));
+        }
     }
 
     /// Waiting for the drain is what this logger never does.

@@ -16,8 +16,9 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// # }
 /// ```
 ///
-/// The static's name, in lower case, is the domain's name. To compile domains out, in every crate
-/// of a build, list their names in an environment variable: `TRACECORE_OFF=net,usb cargo build`.
+/// It must be a static, and its name, in lower case, is the domain's name. To compile domains out,
+/// in every crate of a build, list their names in an environment variable:
+/// `TRACECORE_DOMAINS_OFF=net,usb cargo build`.
 ///
 /// Interrupts, task switches and idling have no domain, since the load depends on them all.
 #[derive(Debug, Default)]

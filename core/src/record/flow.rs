@@ -1,6 +1,6 @@
 //! Links a cause to its effect.
 
-use super::argument::{Argument, Payload};
+use super::argument::{Argument, Payload, Sealed};
 use crate::wire::Value;
 
 /// A value that draws an arrow from one event to another, on any core.
@@ -22,6 +22,7 @@ impl Flow {
     }
 }
 
+impl Sealed for Flow {}
 impl Argument for Flow {
     fn encode(&self, payload: &mut Payload) {
         payload.push(self.0);

@@ -5,12 +5,13 @@
 //!
 //! # Context
 //!
-//! Any. Each call takes 16 bytes of the ring, or 24 for an id above 32 bits.
+//! Any. Most calls take 16 bytes of the ring, or 24 for an id above 32 bits. [`task_exit`] takes 8,
+//! and a name up to 64.
 
 use super::context::{interrupt_exit, move_depth, record_name};
 use crate::link::calls;
 use crate::ring::slot::{Label, Prefix};
-use crate::wire::{code, subject};
+use crate::wire::{code, subject, wait};
 
 /// Records that `task` begins to run on top of whatever is running, as a future does when it is
 /// polled. Pair it with [`task_exit`].
@@ -48,11 +49,11 @@ pub enum Wait {
 #[inline]
 pub fn task_wait(wait: Wait) {
     let (reason, object) = match wait {
-        Wait::Event => (0, 0),
-        Wait::Delay => (1, 0),
-        Wait::Receive(queue) => (2, queue),
-        Wait::Send(queue) => (3, queue),
-        Wait::Mutex(mutex) => (4, mutex),
+        Wait::Event => (wait::EVENT, 0),
+        Wait::Delay => (wait::DELAY, 0),
+        Wait::Receive(queue) => (wait::RECEIVE, queue),
+        Wait::Send(queue) => (wait::SEND, queue),
+        Wait::Mutex(mutex) => (wait::MUTEX, mutex),
     };
     record(code::TASK_WAIT, reason, object);
 }

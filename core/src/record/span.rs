@@ -1,6 +1,6 @@
 //! What the tracepoint macros expand to.
 
-use super::argument::{Argument, Payload};
+use super::argument::{Argument, Number, Payload};
 use crate::link::calls;
 use crate::link::sites::Site;
 use crate::ring::slot::{Label, Prefix};
@@ -151,6 +151,12 @@ pub fn record_one(tag: u32, argument: &(impl Argument + ?Sized)) {
         }
         None => record_many(tag, |payload| argument.encode(payload)),
     }
+}
+
+/// Records a counter's value.
+#[inline(always)]
+pub fn record_number(tag: u32, number: &(impl Number + ?Sized)) {
+    record_one(tag, number);
 }
 
 /// Records an edge with the values that `encode` adds.

@@ -3,7 +3,7 @@
 //! Plain postcard needs the type to decode, and the host does not have it. So the value becomes a
 //! run of [`Value`]s with its field names, in the shape that JSON would give it.
 
-use super::argument::{Argument, Payload};
+use super::argument::{Argument, Payload, Sealed};
 use crate::wire::Value;
 use core::fmt::{Display, Write};
 use postcard::{Error, Result};
@@ -15,6 +15,7 @@ use serde::ser::{self, Serialize};
 #[derive(Clone, Copy, Debug)]
 pub struct Serde<T>(pub T);
 
+impl<T> Sealed for Serde<T> {}
 impl<T: Serialize> Argument for Serde<T> {
     fn encode(&self, payload: &mut Payload) {
         if self.0.serialize(Writer { payload, ends: 0 }).is_err() {

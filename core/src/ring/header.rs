@@ -181,7 +181,7 @@ impl Ring<'_> {
 
     /// Makes the next record bring a full checkpoint.
     pub(crate) fn resynchronise(self) {
-        self.update(&self.header.head, |head| head | RESYNC);
+        self.set_flag(RESYNC);
     }
 
     /// Whatever was interrupted will never go on, and the record must be readable without it.
@@ -215,8 +215,7 @@ impl Ring<'_> {
 
     #[inline(always)]
     pub(crate) fn dropped(self) -> u32 {
-        let refused = if port::MASKS { self.header.refused.load(Relaxed) } else { 0 };
-        self.header.dropped.load(Relaxed).wrapping_add(refused)
+        self.header.dropped.load(Relaxed).wrapping_add(self.refused())
     }
 
     /// 0, [`Context::PAUSED`] or [`Context::WARMING_UP`].

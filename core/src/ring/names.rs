@@ -53,6 +53,10 @@ impl NameEntry {
 impl Ring<'_> {
     /// Keeps `name`, in place of an older one for the same thing. With no free entry it is not kept.
     pub(crate) fn keep_name(self, name: Name) {
+        // The swap beneath this NMI may be claiming the same entry.
+        if self.header.section.is_interrupted() {
+            return;
+        }
         for entry in self.names {
             let revision = entry.revision.load(Relaxed);
             let usable = revision == 0 || entry.read().is_some_and(|old| old.key == name.key);

@@ -50,6 +50,11 @@ impl Ring<'_> {
     }
 
     #[inline(always)]
+    pub(crate) fn freeze(self) {
+        self.header.events_left.store(1, Relaxed);
+    }
+
+    #[inline(always)]
     pub(crate) fn is_frozen(self) -> bool {
         self.overwrites && self.header.events_left.load(Relaxed) == 1
     }

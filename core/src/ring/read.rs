@@ -37,6 +37,13 @@ impl<'a> Ring<'a> {
         self.header.cursor.load()
     }
 
+    /// The cursor with which to begin a packet. In place, since a move would link `memcpy`.
+    #[inline(always)]
+    pub(crate) fn load_cursor(self, cursor: &mut Cursor) {
+        self.header.cursor.load_into(cursor);
+        cursor.tail = self.tail();
+    }
+
     /// Hands the slots before the cursor's tail back to the writers.
     #[inline(always)]
     pub(crate) fn release(self, cursor: &Cursor) {

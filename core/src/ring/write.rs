@@ -91,8 +91,7 @@ impl Ring<'_> {
             return false;
         }
         if self.is_inside_masked_section() {
-            let refused = self.refused().wrapping_add(label.is_event().into());
-            header.refused.store(refused, Relaxed);
+            self.refuse(label.is_event().into());
             return false;
         }
         let slicing = Slicing::of(&clock.spec());
@@ -149,7 +148,10 @@ impl Ring<'_> {
             }
             if self.overwrites && label.is_event() {
                 self.count_event();
-                self.update(&header.events_left, |left| if left > 1 { left - 1 } else { left });
+                // A masked swap of 0 for 0 could undo an NMI's trigger.
+                if self.is_triggered() {
+                    self.update(&header.events_left, |left| if left > 1 { left - 1 } else { left });
+                }
             }
             let bytes =
                 bytemuck::bytes_of(&checkpoint).get(..checkpoint_length).unwrap_or_default();
@@ -174,8 +176,21 @@ impl Ring<'_> {
     /// Counts an event that was lost before it reached the ring.
     #[cfg(feature = "defmt-logger")]
     pub(crate) fn count_drop(self) {
-        self.update(&self.header.head, |head| head | LOST);
-        self.update(&self.header.dropped, |dropped| dropped.wrapping_add(1));
+        if self.set_flag(LOST) {
+            self.update(&self.header.dropped, |dropped| dropped.wrapping_add(1));
+        }
+    }
+
+    /// An NMI inside the masked section cannot change the head. It counts one event as lost
+    /// instead, which also brings a full checkpoint, and returns false.
+    #[inline(always)]
+    pub(super) fn set_flag(self, flag: u32) -> bool {
+        if self.header.section.is_interrupted() {
+            self.refuse(1);
+            return false;
+        }
+        self.update(&self.header.head, |head| head | flag);
+        true
     }
 
     /// Counts the clock's wraps, and returns absolute ticks. It needs no room in the ring.
@@ -263,12 +278,17 @@ impl Ring<'_> {
     }
 
     #[inline(always)]
-    fn is_inside_masked_section(self) -> bool {
+    pub(crate) fn is_inside_masked_section(self) -> bool {
         port::MASKS && self.header.section.open.load(Relaxed) != 0
     }
 
     #[inline(always)]
-    fn refused(self) -> u32 {
+    fn refuse(self, events: u32) {
+        self.header.refused.store(self.refused().wrapping_add(events), Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn refused(self) -> u32 {
         if port::MASKS { self.header.refused.load(Relaxed) } else { 0 }
     }
 

@@ -20,17 +20,17 @@ pub use text_safe::TextSafe;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-pub struct Stalled;
+pub struct TimedOut;
 
-impl core::fmt::Display for Stalled {
+impl core::fmt::Display for TimedOut {
     fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
         formatter.write_str("nothing is reading the trace")
     }
 }
 
-impl core::error::Error for Stalled {}
+impl core::error::Error for TimedOut {}
 
-impl embedded_io::Error for Stalled {
+impl embedded_io::Error for TimedOut {
     fn kind(&self) -> embedded_io::ErrorKind {
         embedded_io::ErrorKind::TimedOut
     }
@@ -38,6 +38,6 @@ impl embedded_io::Error for Stalled {
 
 /// Tries until `attempt` gives something: for about a second on a 100 MHz core.
 #[cfg(any(feature = "rtt", feature = "staging"))]
-fn patiently<T>(mut attempt: impl FnMut() -> Option<T>) -> Result<T, Stalled> {
-    (0..10_000_000).find_map(|_| attempt()).ok_or(Stalled)
+fn patiently<T>(mut attempt: impl FnMut() -> Option<T>) -> Result<T, TimedOut> {
+    (0..10_000_000).find_map(|_| attempt()).ok_or(TimedOut)
 }

@@ -3,7 +3,7 @@
 //! RTT libraries obey a mode that the host can set to "block", and it stays so after the host has
 //! gone. So this writes to the channel itself, and ignores the mode.
 
-use super::{Stalled, patiently};
+use super::{TimedOut, patiently};
 use core::ffi::{CStr, c_char};
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -38,14 +38,22 @@ pub struct Rtt(&'static Channel);
 unsafe impl Send for Rtt {}
 
 impl Rtt {
-    /// Finds the channel in `_SEGGER_RTT`, once that is set up. Call it once.
+    /// Finds the channel in `_SEGGER_RTT`, once that is set up.
+    ///
+    /// `None` if there is no such channel, or it was found before. On a 64-bit target it is always
+    /// `None`, since libraries lay the block out differently there: see [`find_in`](Self::find_in).
     #[inline]
     pub fn find() -> Option<Self> {
         unsafe extern "C" {
             static mut _SEGGER_RTT: ControlBlock;
         }
+        crate::port::claim!(CHANNEL);
+        if cfg!(target_pointer_width = "64") {
+            return None;
+        }
         // SAFETY: every RTT library defines the symbol as a control block, in static memory.
-        unsafe { Self::find_in((&raw mut _SEGGER_RTT).cast()) }
+        // The claim lets only one writer out.
+        unsafe { Self::find_in((&raw mut _SEGGER_RTT).cast()) }.filter(|_| CHANNEL.take())
     }
 
     /// Finds the channel in the control block at `block`.
@@ -53,6 +61,8 @@ impl Rtt {
     /// # Safety
     ///
     /// `block` is a control block that lives for good, and nothing else writes to that channel.
+    /// It has SEGGER's layout, with 32-bit counts and offsets. On a 64-bit target, that of
+    /// `rtt-target` 0.6 does not.
     pub unsafe fn find_in(block: *mut u8) -> Option<Self> {
         let block = block.cast::<ControlBlock>();
         // SAFETY: the caller vouches for the block, and the block for its channels and their names.
@@ -79,17 +89,17 @@ impl Rtt {
 }
 
 impl ErrorType for Rtt {
-    type Error = Stalled;
+    type Error = TimedOut;
 }
 
 impl WriteReady for Rtt {
-    fn write_ready(&mut self) -> Result<bool, Stalled> {
+    fn write_ready(&mut self) -> Result<bool, TimedOut> {
         Ok(self.room().is_some())
     }
 }
 
 impl Write for Rtt {
-    fn write(&mut self, bytes: &[u8]) -> Result<usize, Stalled> {
+    fn write(&mut self, bytes: &[u8]) -> Result<usize, TimedOut> {
         if bytes.is_empty() {
             return Ok(0);
         }
@@ -105,7 +115,7 @@ impl Write for Rtt {
     }
 
     /// The bytes wait in RAM for the host.
-    fn flush(&mut self) -> Result<(), Stalled> {
+    fn flush(&mut self) -> Result<(), TimedOut> {
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! A queue from the drain to a UART's interrupt or DMA, which reads it in place.
 
-use super::{Stalled, patiently};
+use super::{TimedOut, patiently};
 use bbqueue::prod_cons::stream::StreamGrantR;
 use embedded_io::{ErrorType, Write, WriteReady};
 
@@ -60,17 +60,17 @@ pub struct StagingWriter<const BYTES: usize, F> {
 }
 
 impl<const BYTES: usize, F> ErrorType for StagingWriter<BYTES, F> {
-    type Error = Stalled;
+    type Error = TimedOut;
 }
 
 impl<const BYTES: usize, F: FnMut()> WriteReady for StagingWriter<BYTES, F> {
-    fn write_ready(&mut self) -> Result<bool, Stalled> {
+    fn write_ready(&mut self) -> Result<bool, TimedOut> {
         Ok(self.queue.stream_producer().grant_max_remaining(1).is_ok())
     }
 }
 
 impl<const BYTES: usize, F: FnMut()> Write for StagingWriter<BYTES, F> {
-    fn write(&mut self, bytes: &[u8]) -> Result<usize, Stalled> {
+    fn write(&mut self, bytes: &[u8]) -> Result<usize, TimedOut> {
         if bytes.is_empty() {
             return Ok(0);
         }
@@ -83,7 +83,7 @@ impl<const BYTES: usize, F: FnMut()> Write for StagingWriter<BYTES, F> {
     }
 
     /// It does not wait for the UART, which carries on by itself.
-    fn flush(&mut self) -> Result<(), Stalled> {
+    fn flush(&mut self) -> Result<(), TimedOut> {
         Ok(())
     }
 }

@@ -11,7 +11,19 @@ const BYTES_PER_LINE: usize = 36;
 /// (feature `text-safe`). It takes half as many bytes again, and `tracehost` needs no flag for it.
 ///
 /// Each write waits for a line to go out, so it serves `send`, `flush` and `dump`, but not `poll`.
-pub struct TextSafe<W>(pub W);
+pub struct TextSafe<W>(W);
+
+impl<W> TextSafe<W> {
+    /// Writes its lines to `writer`.
+    pub const fn new(writer: W) -> Self {
+        Self(writer)
+    }
+
+    /// Gives back the writer.
+    pub fn into_inner(self) -> W {
+        self.0
+    }
+}
 
 impl<W: ErrorType> ErrorType for TextSafe<W> {
     type Error = W::Error;

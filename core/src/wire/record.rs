@@ -83,6 +83,15 @@ pub mod numbering {
     pub const RISCV: u32 = 2;
 }
 
+/// What a task waits for. The C header has the same numbers.
+pub mod wait {
+    pub const EVENT: u8 = 0;
+    pub const DELAY: u8 = 1;
+    pub const RECEIVE: u8 = 2;
+    pub const SEND: u8 = 3;
+    pub const MUTEX: u8 = 4;
+}
+
 /// What a name record names. Its payload is this byte, a 64-bit id and the text.
 pub mod subject {
     pub const TASK: u8 = 1;

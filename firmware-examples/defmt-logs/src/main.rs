@@ -41,6 +41,11 @@ fn main() -> ! {
         let Ok(_) = drain.poll(&mut uart);
     }
     defmt::println!("too long: {=[u8]}", [7; 200]);
+    defmt::flush();
+    for task in [0x8000_0000, 0x1_0000_0001] {
+        tracecore::task_switch(task);
+        defmt::println!("in task {=u64:#x}", task);
+    }
     let Ok(()) = drain.flush(&mut uart);
     mps2::exit(0)
 }

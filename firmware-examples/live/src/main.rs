@@ -35,7 +35,9 @@ fn main() -> ! {
                 up: { 0: { size: 128, name: "Terminal" } 1: { size: 2048, name: "tracecore" } }
             };
             channels.up.0.write(b"the application's own channel\n");
-            run_with(Rtt::find().unwrap())
+            let sink = Rtt::find().unwrap();
+            assert!(Rtt::find().is_none(), "the channel has two writers");
+            run_with(sink)
         }
         // No drain: the host reads the ring.
         2 => run(|_| ()),

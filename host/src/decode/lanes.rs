@@ -11,6 +11,9 @@ use crate::trace::facts::RunFacts;
 use std::collections::BTreeMap;
 use tracecore::wire::{Close, Context, PacketHeader, Setup, code, edge};
 
+/// A record's stamp is the counter's value, modulo this.
+const STAMPS: u64 = 1 << 26;
+
 /// How far one core's packets have come.
 struct Lane {
     core: CoreId,
@@ -101,8 +104,13 @@ impl Run {
         lane.begin_packet(&header, events);
         self.facts.is_sampled |= lane.phase != Phase::Recording;
 
+        let mut stamp = ticks.checked_rem(setup.period).unwrap_or(ticks) % STAMPS;
         for (delta, record) in records.by_ref() {
-            ticks = ticks.wrapping_add(delta.into());
+            (ticks, stamp) = (ticks.wrapping_add(delta.into()), stamp + u64::from(delta));
+            // A stamp never comes round inside a packet, unless the counter has stepped back.
+            if stamp >= STAMPS {
+                (ticks, stamp) = (ticks.wrapping_sub(STAMPS), stamp % STAMPS);
+            }
             let event = |kind| Event::new(ticks as i64, core, kind);
             match record {
                 Record::Site { index, edge, values } => {

@@ -79,7 +79,7 @@ impl Setups {
     pub(super) fn usable(&mut self, core: u32, setup: Setup) -> Result<Setup> {
         if setup.flags & Setup::TOO_MANY_SITES != 0 {
             fail!(
-                "the firmware has more than {MAX_SITES} tracepoints. Compile some domains out with TRACECORE_OFF"
+                "the firmware has more than {MAX_SITES} tracepoints. Compile some domains out with TRACECORE_DOMAINS_OFF"
             );
         }
         match self.clock_hz {

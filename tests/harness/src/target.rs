@@ -3,7 +3,7 @@
 use crate::frames;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
-use tracecore::__private::{Recorder, Ring, Storage};
+use tracecore::__private::{Internal, Recorder, Ring, Storage};
 use tracecore::clock::{Clock, ClockSpec, Rate};
 use tracecore::{Drain, Progress};
 
@@ -19,6 +19,7 @@ pub struct Board {
     /// The ticks for which it has stood still.
     slept: AtomicU64,
     is_running: AtomicBool,
+    starts: AtomicU32,
 }
 
 thread_local! {
@@ -50,15 +51,19 @@ impl Clock for Scripted {
         if script.counts_down { script.period.unwrap_or(0).wrapping_sub(1) - count } else { count }
     }
 
+    fn start(&self) {
+        board().starts.fetch_add(1, SeqCst);
+    }
+
     fn is_running(&self) -> bool {
         board().is_running.load(SeqCst)
     }
 
-    fn is_paired(&self) -> bool {
+    fn is_paired(&self, _: Internal) -> bool {
         board().script.reference.is_some()
     }
 
-    fn reference(&self) -> Option<(u64, ClockSpec)> {
+    fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
         let Board { script, elapsed, slept, .. } = board();
         let (hz, bits) = script.reference?;
         let ticks = u128::from(elapsed.load(SeqCst) + slept.load(SeqCst)) * u128::from(hz)
@@ -70,6 +75,8 @@ impl Clock for Scripted {
 }
 
 impl Recorder for Scripted {
+    const HAS_STATIC_RINGS: bool = true;
+
     fn clock() -> impl Clock {
         Self
     }
@@ -115,6 +122,11 @@ pub fn sleep(ticks: u64) {
 /// Makes the clock say that it has been switched off.
 pub fn switch_clock_off() {
     board().is_running.store(false, SeqCst);
+}
+
+/// How often the clock has been told to start.
+pub fn clock_starts() -> u32 {
+    board().starts.load(SeqCst)
 }
 
 /// Whether the hook for caches has been called since this was last asked.
@@ -191,6 +203,7 @@ impl Script {
             elapsed: 0.into(),
             slept: 0.into(),
             is_running: true.into(),
+            starts: 0.into(),
         }));
         board.enter(0);
         Target {

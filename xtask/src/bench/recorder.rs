@@ -19,16 +19,16 @@ const RISCV64: Example = costs("riscv64", Board::RISCV64);
 pub const FIRMWARE: [Example; 6] =
     [FROM_C, CORTEX_M4, CORTEX_M0, RISCV64, costs("board", Board::MPS2), peers::FIRMWARE];
 
-/// Each program, and what is added to the names of its metrics.
-const PROGRAMS: [(Example, &str); 8] = [
-    (CORTEX_M4, ""),
-    (Example { binary: "tracecore-wire", ..BENCH }, ""),
-    (FROM_C, ""),
-    (CORTEX_M0, "_cortex_m0"),
-    (RISCV64, "_riscv64"),
-    (Example { features: "cortex-m4,full", ..CORTEX_M4 }, "_full"),
-    (Example { features: "cortex-m4,overwrite", ..CORTEX_M4 }, "_overwrite"),
-    (Example { profile: "size-no-lto", ..CORTEX_M4 }, "_size_no_lto"),
+/// Each program, what is added to the names of its metrics, and the kind of loss that it means to have.
+const PROGRAMS: [(Example, &str, Option<&str>); 8] = [
+    (CORTEX_M4, "", None),
+    (Example { binary: "tracecore-wire", ..BENCH }, "", None),
+    (FROM_C, "", None),
+    (CORTEX_M0, "_cortex_m0", None),
+    (RISCV64, "_riscv64", None),
+    (Example { features: "cortex-m4,full", ..CORTEX_M4 }, "_full", Some("dropped")),
+    (Example { features: "cortex-m4,overwrite", ..CORTEX_M4 }, "_overwrite", Some("overwritten")),
+    (Example { profile: "size-no-lto", ..CORTEX_M4 }, "_size_no_lto", None),
 ];
 
 const fn costs(program: &'static str, board: Board) -> Example {
@@ -38,8 +38,8 @@ const fn costs(program: &'static str, board: Board) -> Example {
 /// Every figure of the recorder that does not depend on this machine.
 pub fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
     let mut values = BTreeMap::new();
-    for (example, suffix) in PROGRAMS {
-        let reported = reported(&example, suffix, tracehost)?;
+    for (example, suffix, loss) in PROGRAMS {
+        let reported = reported(&example, suffix, loss, tracehost)?;
         values.extend(reported.into_iter().map(|(metric, value)| (metric + suffix, value)));
     }
     values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
@@ -59,6 +59,7 @@ pub fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
 fn reported(
     example: &Example,
     suffix: &str,
+    loss: Option<&str>,
     tracehost: &Tracehost,
 ) -> Result<BTreeMap<String, f64>> {
     let folder = paths::target().join("bench").join(format!("{}{suffix}", example.binary));
@@ -72,13 +73,8 @@ fn reported(
     };
     let mut values: BTreeMap<_, f64> =
         run["console"].as_array().context("no console")?.iter().filter_map(figure).collect();
-    let meant_to_be_lost = match suffix {
-        "_full" => &run["loss"]["dropped"],
-        "_overwrite" => &run["loss"]["overwritten"],
-        _ => &Value::from(0),
-    };
-    let counted =
-        run["events"].as_f64().zip(meant_to_be_lost.as_f64()).map(|(kept, lost)| kept + lost);
+    let lost = loss.map_or(Some(0.0), |loss| run["loss"][loss].as_f64());
+    let counted = run["events"].as_f64().zip(lost).map(|(kept, lost)| kept + lost);
     let attempted = values.remove("events");
     ensure!(attempted == counted, "{} holds {counted:?} of {attempted:?} events", folder.display());
     Ok(values)

@@ -28,7 +28,7 @@ pub(super) fn measure() -> Result<Vec<(&'static str, f64)>> {
         Ok(calls)
     };
     let (preempted, edges): (Vec<_>, Vec<_>) =
-        calls_to("tracecore_recorder_macro_must_define_site")?
+        calls_to("tracecore_needs_exactly_one_recorder_macro__site")?
             .into_iter()
             .partition(|call| call.preemptions != 0);
     let (records, polls) = (calls_to("longest")?, calls_to("poll")?);

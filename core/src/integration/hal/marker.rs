@@ -2,8 +2,9 @@
 
 use crate::Domain;
 use crate::callbacks::{Call, Full, Phases, Subscriber, Subscription, subscribe};
-use crate::port::{self, Section, Word};
+use crate::port::{self, Word};
 use core::cell::UnsafeCell;
+use core::fmt;
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::{Acquire, Release};
 use core::sync::atomic::fence;
@@ -20,7 +21,6 @@ pub struct Marker<P> {
     span: &'static str,
     /// Whoever swaps it to `TAKEN` has the pin to itself, until it stores `LOW` with Release.
     state: Word,
-    section: Section,
     pin: UnsafeCell<MaybeUninit<P>>,
 }
 
@@ -31,26 +31,35 @@ impl<P: OutputPin + Send> Marker<P> {
     /// For the spans called `span`.
     pub const fn new(span: &'static str) -> Self {
         let pin = UnsafeCell::new(MaybeUninit::uninit());
-        Self { span, state: Word::new(EMPTY), section: Section::new(), pin }
+        Self { span, state: Word::new(EMPTY), pin }
     }
 
     /// Sets `pin` low, and subscribes to the spans' `domain`.
     ///
     /// # Errors
     ///
-    /// If there is no room for the subscriber or the domain, or the marker was given a pin before.
+    /// If there is no room for the subscriber or the domain, or the marker has a pin already.
+    /// Nothing has changed then, and the error gives `pin` back.
     pub fn follow(
         &'static self,
         mut pin: P,
         domain: &'static Domain,
-    ) -> Result<Subscription, Full> {
+    ) -> Result<Subscription, FollowError<P>> {
         if !self.take(EMPTY) {
-            return Err(Full);
+            return Err(FollowError::HasPin(pin));
         }
+        let Ok(subscription) = self.subscribe(domain) else {
+            self.state.store(EMPTY, Release);
+            return Err(FollowError::Full(pin));
+        };
         let _ = pin.set_low();
         // SAFETY: the swap gave this context the cell.
         unsafe { (*self.pin.get()).write(pin) };
         self.state.store(LOW, Release);
+        Ok(subscription)
+    }
+
+    fn subscribe(&'static self, domain: &'static Domain) -> Result<Subscription, Full> {
         // SAFETY: a `Follower` is a `Marker` by another name.
         let mut subscription =
             subscribe(unsafe { &*core::ptr::from_ref(self).cast::<Follower<P>>() })?;
@@ -64,11 +73,49 @@ impl<P: OutputPin + Send> Marker<P> {
     }
 
     fn take(&self, expected: u32) -> bool {
-        let is_taken = port::swap_if(&self.section, &self.state, expected, TAKEN);
+        let is_taken = port::swap_unwatched(&self.state, expected, TAKEN);
         fence(Acquire);
         is_taken
     }
 }
+
+/// Why [`Marker::follow`] failed, with the pin that it was given.
+#[non_exhaustive]
+pub enum FollowError<P> {
+    /// There is no room for the subscriber or the domain.
+    Full(P),
+    /// The marker was given a pin before.
+    HasPin(P),
+}
+
+impl<P> FollowError<P> {
+    /// The pin, for another try.
+    pub fn into_pin(self) -> P {
+        let (Self::Full(pin) | Self::HasPin(pin)) = self;
+        pin
+    }
+}
+
+/// Few pins are `Debug`, and `unwrap` needs this.
+impl<P> fmt::Debug for FollowError<P> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Full(_) => "Full(..)",
+            Self::HasPin(_) => "HasPin(..)",
+        })
+    }
+}
+
+impl<P> fmt::Display for FollowError<P> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Full(_) => Full.fmt(formatter),
+            Self::HasPin(_) => formatter.write_str("the marker has a pin already"),
+        }
+    }
+}
+
+impl<P> core::error::Error for FollowError<P> {}
 
 /// Private, so that only the table can call it: a forged slot would share the pin.
 #[repr(transparent)]

@@ -9,7 +9,7 @@ mod marker;
 mod spi;
 
 #[cfg(feature = "callbacks")]
-pub use marker::Marker;
+pub use marker::{FollowError, Marker};
 pub use tracecore_macros::{delay, i2c, spi};
 
 use crate::link::sites::Site;

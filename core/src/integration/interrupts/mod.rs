@@ -18,3 +18,13 @@ core::cfg_select! {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Unsupported;
+
+impl core::fmt::Display for Unsupported {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        formatter.write_str(
+            "this core's interrupts cannot be redirected: put `interrupt!` in each handler",
+        )
+    }
+}
+
+impl core::error::Error for Unsupported {}

@@ -4,7 +4,7 @@
 use super::Unsupported;
 use crate::record::context::{enter_numbered, interrupt_exit};
 use crate::wire::numbering;
-use core::arch::{asm, global_asm};
+use core::arch::asm;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The privilege mode that takes the traps.
@@ -68,8 +68,10 @@ fn redirect(mode: Mode, left_alone: usize) -> Result<(), Unsupported> {
             unsafe { asm!(concat!("csrw ", $register, ", {}"), in(reg) own) };
         }};
     }
+    if cfg!(feature = "off") {
+        return Ok(());
+    }
     match mode {
-        _ if cfg!(feature = "off") => {}
         Mode::Machine => replace!("mtvec", tracecore_m_trap),
         Mode::Supervisor => replace!("stvec", tracecore_s_trap),
     }
@@ -80,6 +82,7 @@ fn bit(cause: usize) -> usize {
     1 << cause.min(usize::BITS as usize - 1)
 }
 
+#[cfg_attr(feature = "off", expect(dead_code))]
 extern "C" fn traced(frame: *const usize, cause: usize) {
     let code = cause & 0xFFF;
     let is_traced = LEFT_ALONE.load(Relaxed) & bit(code) == 0;
@@ -93,9 +96,10 @@ extern "C" fn traced(frame: *const usize, cause: usize) {
     }
 }
 
+#[cfg(not(feature = "off"))]
 macro_rules! entry {
     ($mode:literal, $store:literal, $load:literal) => {
-        global_asm!(
+        core::arch::global_asm!(
             concat!(".pushsection .text.tracecore_", $mode, "_trap, \"ax\""),
             concat!(".globl tracecore_", $mode, "_trap"),
             ".macro tracecore_each instruction",
@@ -115,7 +119,13 @@ macro_rules! entry {
             concat!("tracecore_each ", $load),
             "addi sp, sp, 16 * {word}",
             concat!($mode, "ret"),
-            concat!("2: ", $load, " a1, 9 * {word}(sp)"),
+            "2: jump 3f, a1",
+            ".popsection",
+            // The last jump can use no register, so it reaches only 1 MiB. `riscv-rt` puts this
+            // section beside `_start_trap`.
+            ".pushsection .trap.tracecore, \"ax\"",
+            ".balign 4",
+            concat!("3: ", $load, " a1, 9 * {word}(sp)"),
             "addi sp, sp, 16 * {word}",
             "j _start_trap",
             ".purgem tracecore_each",
@@ -127,6 +137,8 @@ macro_rules! entry {
 }
 
 core::cfg_select! {
+    // The linker script keeps part of them, used or not.
+    feature = "off" => {}
     target_arch = "riscv64" => {
         entry!("m", "sd", "ld");
         entry!("s", "sd", "ld");

@@ -38,6 +38,7 @@ mod table;
 use super::domain::Domain;
 use super::span::Span;
 use crate::link::calls;
+use core::fmt;
 use core::sync::atomic::Ordering::Relaxed;
 pub(super) use table::Entered;
 use table::Table;
@@ -97,6 +98,14 @@ impl Phases {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Full;
+
+impl fmt::Display for Full {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("there is no room for another subscriber or domain")
+    }
+}
+
+impl core::error::Error for Full {}
 
 /// Adds `subscriber`, with no domain enabled.
 ///

@@ -1,7 +1,7 @@
 //! The subscribers. Readers never wait: each entry is a sequence lock, and one that is changing is skipped.
 
 use super::{Call, Domain, MAX_DOMAINS, MAX_SUBSCRIBERS, Phases, Subscriber};
-use crate::port::{self, Section, Word};
+use crate::port::{self, Word};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 #[cfg(not(loom))]
 use core::sync::atomic::{AtomicPtr, fence};
@@ -36,7 +36,6 @@ pub(super) struct Table {
     calling: [Word; MAX_CALLING],
     domains: Word,
     correlations: Word,
-    section: Section,
 }
 
 /// What a span carries from its enter to its exit.
@@ -64,7 +63,7 @@ impl Table {
         };
         self.entries.iter().position(|entry| {
             let serial = port::acquire(&entry.serial);
-            if serial & STATE != FREE || !self.swap_if(&entry.serial, serial, serial + 1) {
+            if serial & STATE != FREE || !port::swap_unwatched(&entry.serial, serial, serial + 1) {
                 return false;
             }
             fence(Release);
@@ -139,7 +138,7 @@ impl Table {
         if self.calling.iter().any(|mark| mark.load(Relaxed) == context) {
             return None;
         }
-        self.calling.iter().find(|mark| self.swap_if(mark, 0, context))
+        self.calling.iter().find(|mark| port::swap_unwatched(mark, 0, context))
     }
 
     fn number(&self, domain: &Domain) -> Option<u32> {
@@ -148,7 +147,7 @@ impl Table {
             // If another context was first, its number stands.
             core::cfg_select! {
                 loom => _ = domain.number.compare_exchange(0, number, Relaxed, Relaxed),
-                _ => _ = self.swap_if(&domain.number, 0, number),
+                _ => _ = port::swap_unwatched(&domain.number, 0, number),
             }
         }
         Some(domain.number.load(Relaxed))
@@ -158,14 +157,10 @@ impl Table {
     fn count(&self, word: &Word) -> u32 {
         loop {
             let old = word.load(Relaxed);
-            if self.swap_if(word, old, old.wrapping_add(1)) {
+            if port::swap_unwatched(word, old, old.wrapping_add(1)) {
                 return old.wrapping_add(1);
             }
         }
-    }
-
-    fn swap_if(&self, word: &Word, old: u32, new: u32) -> bool {
-        port::swap_if(&self.section, word, old, new)
     }
 }
 

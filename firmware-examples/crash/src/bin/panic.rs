@@ -21,6 +21,6 @@ fn main() -> ! {
 fn on_panic(panic: &core::panic::PanicInfo) -> ! {
     cortex_m::interrupt::disable();
     record_panic(panic);
-    let Ok(()) = dump(&mut TextSafe(mps2::Uart::open()));
+    let Ok(()) = dump(&mut TextSafe::new(mps2::Uart::open()));
     mps2::exit(0)
 }

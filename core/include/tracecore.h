@@ -1,6 +1,7 @@
 /* tracecore for C99 and C++, with GCC or Clang. docs/c.md is the guide.
  *
- * Whatever records may be called from any context, and never blocks or masks an interrupt.
+ * Whatever records may be called from any context, and never blocks. It masks no interrupt, except
+ * for a few instructions on a core without compare-and-swap, such as a Cortex-M0.
  * Before tracecore_start it does nothing. When the ring is full, the event is dropped and counted.
  * Define TRACECORE_OFF to compile the tracepoints out. Names that end in _ are for the macros. */
 #ifndef TRACECORE_H
@@ -31,20 +32,25 @@ size_t tracecore_core_id(void);
 
 /* ---- The drain: one context at a time may use it ---- */
 
-/* Takes up to `length` bytes, and returns how many. With 0 it says that it is not ready. */
+/* Takes up to `length` bytes, and returns how many. With 0 it says that it is not ready, and with
+ * TRACECORE_WRITE_FAILED that it gives up. Nothing is lost: the next call carries on at that byte. */
 typedef size_t (*tracecore_writer)(void *context, const uint8_t *bytes, size_t length);
+#define TRACECORE_WRITE_FAILED SIZE_MAX
 
+/* A later release may add to these. */
 enum {
-    TRACECORE_IDLE = 0,    /* nothing is due */
-    TRACECORE_SENT = 1,    /* a packet went out, and there may be more */
-    TRACECORE_BLOCKED = 2, /* the writer is not ready */
-    TRACECORE_STALLED = 3  /* the next record's writer was preempted */
+    TRACECORE_POLL_IDLE = 0,    /* nothing is due */
+    TRACECORE_POLL_SENT = 1,    /* a packet went out, and there may be more */
+    TRACECORE_POLL_BLOCKED = 2, /* the writer is not ready */
+    TRACECORE_POLL_STALLED = 3, /* the next record's writer was preempted */
+    TRACECORE_POLL_FAILED = 4   /* the writer gave up, or Rust code has taken the drain */
 };
 
 /* Sends at most one packet, and never waits. */
 int tracecore_poll(tracecore_writer writer, void *context);
-/* Sends all that is recorded and the final counts, and waits for the writer. */
-void tracecore_flush(tracecore_writer writer, void *context);
+/* Sends all that is recorded and the final counts, and waits for the writer. It returns false where
+ * tracecore_poll would fail, and the run is not closed then. */
+bool tracecore_flush(tracecore_writer writer, void *context);
 
 /* ---- Tracepoints: each name is a string literal, and each value an integer ---- */
 
@@ -86,7 +92,7 @@ void tracecore_interrupt_exit(void);
 void tracecore_idle_begin(void);
 void tracecore_idle_end(void);
 
-/* ---- Schedulers: an id is any number but 0, such as an address ---- */
+/* ---- Schedulers: an id is any number, such as an address. Each core starts in task 0, "main" ---- */
 
 enum {
     TRACECORE_WAIT_EVENT = 0,

@@ -1,16 +1,10 @@
-//! One trace through separately linked boot stages. `docs/riscv64-bring-up.md` is the guide.
-//!
-//! Each stage declares the same [`recorder!`](crate::recorder), with `memory: handed_over`, so
-//! that the rings lie outside every stage's image. The first stage calls [`begin`]; each stage
-//! calls [`hand_off`] before it jumps; and the next calls [`resume`]. Any of them may drain.
-//!
-//! [`stage`] and [`end_stage`] make the waterfall, and work with any recorder.
+//! Passes the rings from one program to the next.
 
+use super::end_stage;
+use crate::link::recorder::announce_drain;
 use crate::link::{calls, sites};
-use crate::record::run::{record_setup, running_ring};
 use crate::ring::header::HANDED_OFF;
-use crate::ring::slot::Label;
-use crate::wire::{Setup, StageBegin, code};
+use crate::wire::Setup;
 use core::fmt;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -113,6 +107,7 @@ pub unsafe fn resume(memory: *mut u8) -> Result<(), ResumeError> {
             };
         });
     }
+    announce_drain();
     Ok(())
 }
 
@@ -142,78 +137,4 @@ pub unsafe fn relocate(memory: *mut u8) {
     for ring in calls::rings() {
         ring.change_setup(|setup| setup.anchor = sites::base());
     }
-}
-
-/// Records that this core begins the stage `name`, which ends any stage that it was in.
-pub fn stage(name: &str) {
-    record_stage(name, None);
-}
-
-/// As [`stage`], for a stage that began when the clock's register read `stamp`.
-///
-/// Assembly can take that before there is a stack: see [`early_stamp!`](crate::early_stamp).
-pub fn stage_since(name: &str, stamp: u64) {
-    record_stage(name, Some(stamp));
-}
-
-/// Records that this core leaves its stage. Its time is unknown until it records again.
-pub fn end_stage() {
-    calls::write(Label::system(code::STAGE_END), &[]);
-}
-
-fn record_stage(name: &str, stamp: Option<u64>) {
-    let Some(ring) = running_ring() else { return };
-    record_setup(ring);
-    let stage = StageBegin {
-        since: stamp.map(calls::count_up),
-        name: name.as_bytes().get(..64).unwrap_or(name.as_bytes()),
-    };
-    if let Ok(payload) = postcard::to_slice(&stage, &mut [0; 80]) {
-        calls::write(Label::system(code::STAGE_BEGIN), payload);
-    }
-}
-
-/// RISC-V assembly that reads a counter into a register, for `global_asm!`. It needs no stack and
-/// no memory, so it can be a stage's first instruction.
-///
-/// `early_stamp!(time, "a2")` and `early_stamp!(mcycle, "a2")` read a CSR, and
-/// `early_stamp!(mtime = "0x0200BFF8", "a2")` reads memory. On RV32, name a second register for
-/// the high half, and a third for the macro to use: `early_stamp!(time, "a2", "a3", "t0")`.
-#[macro_export]
-macro_rules! early_stamp {
-    (mtime = $address:literal, $register:literal) => {
-        concat!("li ", $register, ", ", $address, "\nld ", $register, ", (", $register, ")")
-    };
-    (mtime = $address:literal, $low:literal, $high:literal, $spare:literal) => {
-        concat!(
-            "99: li ", $spare, ", ", $address, "\nlw ", $high, ", 4(", $spare, ")\nlw ", $low,
-            ", (", $spare, ")\n", "lw ", $spare, ", 4(", $spare, ")\nbne ", $high, ", ", $spare,
-            ", 99b"
-        )
-    };
-    ($csr:ident, $register:literal) => {
-        concat!("csrr ", $register, ", ", stringify!($csr))
-    };
-    ($csr:ident, $low:literal, $high:literal, $spare:literal) => {
-        concat!(
-            "99: csrr ",
-            $high,
-            ", ",
-            stringify!($csr),
-            "h\ncsrr ",
-            $low,
-            ", ",
-            stringify!($csr),
-            "\n",
-            "csrr ",
-            $spare,
-            ", ",
-            stringify!($csr),
-            "h\nbne ",
-            $high,
-            ", ",
-            $spare,
-            ", 99b"
-        )
-    };
 }
