@@ -71,7 +71,7 @@ const HEALTHY: &str = "missed-deadline-healthy";
 
 /// All pages, less the walk that `readme.rs` runs.
 fn pages() -> Vec<Page> {
-    let others = ["README.md", "host/README.md"].map(String::from);
+    let others = ["README.md", "core/README.md", "host/README.md"].map(String::from);
     let paths = files_in("docs", ".md").into_iter().chain(others);
     let mut pages: Vec<_> = paths.map(|path| Page::read(&path)).collect();
     let readme = pages.iter_mut().find(|page| page.path == "README.md").unwrap();
