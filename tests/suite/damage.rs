@@ -176,10 +176,16 @@ fn a_newer_format_is_refused_with_both_versions() {
     assert!(error.contains("version 2") && error.contains("version 1"), "{error}");
 }
 
+/// The setup repeats in every sixteenth packet, counting those that name this program's sites.
+fn frame_with_no_setup(capture: &[u8]) -> &[u8] {
+    let mut later = frames::split(capture).into_iter().skip(2);
+    later.find(|frame| !frames::parse(frame).0.sequence.is_multiple_of(16)).unwrap()
+}
+
 #[test]
 fn a_capture_too_short_for_its_rate_asks_for_one() {
     let clean = capture(40);
-    let short = frames::split(&clean)[2];
+    let short = frame_with_no_setup(&clean);
     assert!(
         decode([short], options(), Format::Json).unwrap_err().to_string().contains("--clock-hz")
     );
@@ -195,7 +201,7 @@ fn a_scrap_of_another_run_with_no_rate_costs_only_itself() {
         (0..400).for_each(|_| instant!("other run"));
         target.flush()
     });
-    let scrap = frames::split(&other)[2];
+    let scrap = frame_with_no_setup(&other);
     for joined in [[&clean[..], scrap], [scrap, &clean[..]]] {
         let summary = summary(&joined.concat());
         assert!(warns(&summary, "no_setup") && summary.runs == [run(&clean)]);

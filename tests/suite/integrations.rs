@@ -184,6 +184,14 @@ fn the_c_header_compiles_without_a_warning_and_compiles_out() {
     }
 }
 
+#[test]
+fn a_c_writer_can_give_up_and_a_later_flush_loses_nothing() {
+    let program = ["--package", "linked", "--bin", "c-writer", "--features", "c-api"];
+    let (summary, _) = Recording::of_fixture(&program).decode(Format::Json);
+    let run = &summary.runs[0];
+    assert_eq!((run.events, run.closed, run.loss.damaged_frames), (2, true, 0));
+}
+
 /// Each `diff` block follows a link to a file of an example, which the tests above build and run.
 #[test]
 fn each_guide_shows_all_that_its_example_does_about_tracing() {

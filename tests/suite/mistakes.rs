@@ -1,7 +1,8 @@
 //! Each mistake in setting up fails the build, with an error that says what to do.
 
 use std::fs;
-use xtask::{paths, process};
+use std::process::Command;
+use xtask::{paths, process, setup};
 
 const RECORDER: &str = "recorder! { clock: &CLOCK, bytes: 512 }";
 
@@ -82,4 +83,20 @@ fn a_wrong_tracepoint_says_what_to_write() {
     ] {
         assert_refused(&format!("{RECORDER} fn wrong(x: u8) {{ {code} }}"), advice);
     }
+}
+
+#[test]
+fn the_c_build_refuses_a_missing_value_and_a_direction_that_is_no_digit() {
+    setup::require(&[setup::Tool::CMAKE]).unwrap();
+    let (c, script) = (paths::root().join("core/c"), tempfile::NamedTempFile::new().unwrap());
+    let call = "tracecore_add_library(x TARGET thumbv7em-none-eabi CLOCK dwt BYTES)";
+    fs::write(&script, format!("include(\"{}/tracecore.cmake\")\n{call}\n", c.display())).unwrap();
+    let error = process::output(Command::new("cmake").arg("-P").arg(script.path())).unwrap_err();
+    assert!(error.to_string().contains("give a value after BYTES"), "{error}");
+
+    let mut cargo = setup::cross_cargo("check", "thumbv7em-none-eabi").unwrap();
+    cargo.current_dir(c).env("CARGO_TARGET_DIR", paths::target().join("c")).arg("--locked");
+    cargo.envs([("TRACECORE_CLOCK", "function"), ("TRACECORE_COUNTS_DOWN", "false")]);
+    let error = process::output(&mut cargo).unwrap_err();
+    assert!(error.to_string().contains("Give 0 or 1"), "{error}");
 }

@@ -40,10 +40,12 @@ impl<'a> Packet<'a> {
     #[inline]
     pub(crate) fn send_records(frame: &mut Frame, ring: Ring) -> bool {
         let cursor = &mut Cursor::zeroed();
-        ring.load_cursor(cursor);
-        let tail = cursor.tail;
+        // Not `load_cursor`: with the tail stored later, each packet takes fewer instructions.
+        ring.header.cursor.load_into(cursor);
+        let tail = ring.tail();
         let Some((label, stamp)) = ring.read_slot(tail) else { return false };
         let mut describe = cursor.sequence.is_multiple_of(SETUP_EVERY);
+        cursor.tail = tail;
         if label.has_payload() {
             let (generation, gap) = (cursor.at.generation, cursor.at.context & Context::AFTER_GAP);
             let is_checkpoint = label == Label::system(code::CHECKPOINT);

@@ -11,6 +11,6 @@ pub(crate) fn acquire(word: &Word) -> u32 {
 }
 
 #[inline(always)]
-pub(crate) fn swap_if(_: &Section, word: &Word, old: u32, new: u32) -> bool {
+pub(crate) fn swap_if<const MAY_NEST: bool>(_: &Section, word: &Word, old: u32, new: u32) -> bool {
     word.compare_exchange(old, new, AcqRel, Relaxed).is_ok()
 }

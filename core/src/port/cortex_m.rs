@@ -18,7 +18,7 @@ pub(crate) fn acquire(word: &Word) -> u32 {
 }
 
 #[inline(always)]
-pub(crate) fn swap_if(_: &Section, word: &Word, old: u32, new: u32) -> bool {
+pub(crate) fn swap_if<const MAY_NEST: bool>(_: &Section, word: &Word, old: u32, new: u32) -> bool {
     compiler_fence(SeqCst);
     let swapped = word.compare_exchange(old, new, Relaxed, Relaxed).is_ok();
     compiler_fence(SeqCst);

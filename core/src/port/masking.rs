@@ -14,12 +14,12 @@ pub(crate) fn acquire(word: &Word) -> u32 {
     word.load(Acquire)
 }
 
-/// An NMI may swap while the section is open, and leaves it open. If both swap one word, its own
+/// With `MAY_NEST`, an NMI may swap while the section is open, and leaves it open. If both swap one word, its own
 /// change can be undone.
 #[inline(always)]
-pub(crate) fn swap_if(section: &Section, word: &Word, old: u32, new: u32) -> bool {
+pub(crate) fn swap_if<const MAY_NEST: bool>(section: &Section, word: &Word, old: u32, new: u32) -> bool {
     critical_section::with(|_| {
-        let was_open = section.open.load(Relaxed);
+        let was_open = if MAY_NEST { section.open.load(Relaxed) } else { 0 };
         section.open.store(1, Relaxed);
         compiler_fence(SeqCst);
         let unchanged = word.load(Relaxed) == old;

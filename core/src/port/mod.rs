@@ -1,7 +1,8 @@
 //! The one switch between ways of changing a shared word. Every port defines the same names:
 //!
 //! - `acquire(word)`: a load that later accesses cannot overtake.
-//! - `swap_if(section, word, old, new)`: compare-and-swap. It fails only if the word differs.
+//! - `swap_if::<MAY_NEST>(section, word, old, new)`: compare-and-swap. It fails only if the word
+//!   differs. Without `MAY_NEST`, the caller knows that it has not interrupted another.
 //! - `MASKS`: whether `swap_if` is a masked section that an NMI can land in.
 
 use core::sync::atomic::Ordering::Relaxed;
@@ -50,7 +51,7 @@ impl Section {
 #[cfg(feature = "callbacks")]
 #[inline(always)]
 pub(crate) fn swap_unwatched(word: &Word, old: u32, new: u32) -> bool {
-    swap_if(&Section::default(), word, old, new)
+    swap_if::<false>(&Section::default(), word, old, new)
 }
 
 /// Something that is handed out once.
@@ -64,7 +65,7 @@ impl Claim {
     /// True for the first caller alone.
     #[inline]
     pub(crate) fn take(&self) -> bool {
-        !self.section.is_interrupted() && swap_if(&self.section, &self.is_taken, 0, 1)
+        !self.section.is_interrupted() && swap_if::<false>(&self.section, &self.is_taken, 0, 1)
     }
 
     #[inline]

@@ -74,7 +74,7 @@ impl Ring<'_> {
         if mismatch | head << FLAGS.leading_zeros() != 0 {
             return None;
         }
-        self.swap_if(&header.head, head, next).then_some(())?;
+        self.swap::<false>(&header.head, head, next).then_some(())?;
         if self.overwrites {
             self.count_event();
         }
@@ -260,8 +260,13 @@ impl Ring<'_> {
 
     #[cfg_attr(all(target_has_atomic = "32", not(feature = "masking")), inline(always))]
     pub(crate) fn swap_if(self, word: &Word, old: u32, new: u32) -> bool {
+        self.swap::<true>(word, old, new)
+    }
+
+    #[inline(always)]
+    fn swap<const MAY_NEST: bool>(self, word: &Word, old: u32, new: u32) -> bool {
         let refused = self.refused();
-        let swapped = port::swap_if(&self.header.section, word, old, new);
+        let swapped = port::swap_if::<MAY_NEST>(&self.header.section, word, old, new);
         self.report_refusals(refused);
         swapped
     }
