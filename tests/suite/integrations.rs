@@ -173,7 +173,7 @@ fn the_c_header_compiles_without_a_warning_and_compiles_out() {
                 (Command::new("arm-none-eabi-gcc"), folder.path().join("header.o"));
             gcc.current_dir(paths::root()).args(language.split(' ')).arg(switch);
             gcc.args(
-                "-Wall -Wextra -Wshadow -Wconversion -pedantic -Werror -O1 -Icore/c/include"
+                "-Wall -Wextra -Wshadow -Wconversion -pedantic -Werror -O1 -Icore/include"
                     .split(' '),
             );
             process::output(gcc.args(["-c", "tests/c/header.c", "-o"]).arg(&object)).unwrap();
@@ -184,10 +184,21 @@ fn the_c_header_compiles_without_a_warning_and_compiles_out() {
     }
 }
 
+#[test]
+fn a_c_writer_can_give_up_and_a_later_flush_loses_nothing() {
+    let program = ["--package", "linked", "--bin", "c-writer", "--features", "c-api"];
+    let (summary, _) = Recording::of_fixture(&program).decode(Format::Json);
+    let run = &summary.runs[0];
+    assert_eq!((run.events, run.closed, run.loss.damaged_frames), (2, true, 0));
+}
+
 /// Each `diff` block follows a link to a file of an example, which the tests above build and run.
+/// The pages with `diff` blocks.
+pub(crate) const GUIDES: [&str; 6] = ["c", "drivers", "embassy", "freertos", "interrupts", "rtic"];
+
 #[test]
 fn each_guide_shows_all_that_its_example_does_about_tracing() {
-    for page in ["c", "drivers", "embassy", "freertos", "interrupts", "rtic"] {
+    for page in GUIDES {
         let text = fs::read_to_string(paths::root().join(format!("docs/{page}.md"))).unwrap();
         let parts: Vec<_> = text.split("```diff\n").collect();
         assert!(parts.len() > 1, "{page} shows no change");

@@ -14,9 +14,12 @@ pub(crate) fn acquire(word: &Word) -> u32 {
     word.load(Acquire)
 }
 
+/// With `MAY_NEST`, an NMI may swap while the section is open, and leaves it open. If both swap one word, its own
+/// change can be undone.
 #[inline(always)]
-pub(crate) fn swap_if(section: &Section, word: &Word, old: u32, new: u32) -> bool {
+pub(crate) fn swap_if<const MAY_NEST: bool>(section: &Section, word: &Word, old: u32, new: u32) -> bool {
     critical_section::with(|_| {
+        let was_open = if MAY_NEST { section.open.load(Relaxed) } else { 0 };
         section.open.store(1, Relaxed);
         compiler_fence(SeqCst);
         let unchanged = word.load(Relaxed) == old;
@@ -24,7 +27,7 @@ pub(crate) fn swap_if(section: &Section, word: &Word, old: u32, new: u32) -> boo
             word.store(new, Relaxed);
         }
         compiler_fence(SeqCst);
-        section.open.store(0, Relaxed);
+        section.open.store(was_open, Relaxed);
         unchanged
     })
 }

@@ -32,7 +32,7 @@ fn packets(mut input: &[u8]) -> bool {
     let mut stream = Vec::new();
     while let Some(&length) = input.first() {
         let (covered, rest) = input.split_at(input.len().min(usize::from(length) + 1));
-        let covered = [&[covered.len() as u8 - 1], &covered[1..]].concat();
+        let covered = [&[(covered.len() - 1) as u8], &covered[1..]].concat();
         stream.extend([&tracecore::wire::MARKER, &covered[..]].concat());
         stream.extend(crc32fast::hash(&covered).to_le_bytes());
         input = rest;
