@@ -255,7 +255,7 @@ impl Observer for Summarizer {
         let core_time = if facts.has(Setup::HOSTED) {
             known_ns
         } else {
-            cores.iter().map(|core| core.busy_ns + core.idle_ns).sum()
+            cores.iter().map(|core| core.busy_ns + core.idle_ns).fold(0, u64::saturating_add)
         };
         let all_events = std::mem::take(&mut self.all_events) as f64;
         let overhead = |event_ns| Overhead {

@@ -199,9 +199,9 @@ impl Windower {
 impl WindowFigures {
     /// The busy share of all its cores' time.
     pub(crate) fn load(&self) -> Option<f64> {
-        let busy: u64 = self.cores.iter().map(|core| core.busy_ns).sum();
+        let busy: f64 = self.cores.iter().map(|core| core.busy_ns as f64).sum();
         let whole = self.cores.len() as f64 * self.duration_ns as f64;
-        (whole > 0.0).then(|| busy as f64 / whole)
+        (whole > 0.0).then(|| busy / whole)
     }
 
     pub(crate) fn span_count(&self) -> u64 {

@@ -35,7 +35,7 @@ const INCONCLUSIVE: u8 = 3;
     after_help = "\
 Examples:
   tracehost devices
-  tracehost record --device serial:/dev/ttyUSB0?baud=115200 -o capture.trace
+  tracehost record --device 'serial:/dev/ttyUSB0?baud=115200' -o capture.trace
   tracehost decode capture.trace --elf firmware.elf
   tracehost decode capture.trace --elf firmware.elf -o report.html
 

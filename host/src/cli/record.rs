@@ -16,8 +16,8 @@ use std::time::Duration;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  tracehost record --device serial:/dev/ttyUSB0?baud=921600 -o run.trace
-  tracehost record --device probe:0?chip=nRF52840_xxAA --elf firmware.elf --reset --duration 10s -o run.trace")]
+  tracehost record --device 'serial:/dev/ttyUSB0?baud=921600' -o run.trace
+  tracehost record --device 'probe:0?chip=nRF52840_xxAA' --elf firmware.elf --reset --duration 10s -o run.trace")]
 pub(super) struct Arguments {
     #[command(flatten)]
     connection: Connection,

@@ -5,6 +5,7 @@ use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Kind};
 use crate::trace::warning::Code;
 use defmt_decoder::{Locations, Table};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use tracecore::wire::MAX_PAYLOAD;
 
 #[derive(Debug)]
@@ -47,7 +48,10 @@ pub(super) fn attach(
     strings: Option<&Strings>,
     catalog: &mut Catalog,
 ) {
-    let log = strings.and_then(|strings| strings.render(payload)).unwrap_or_else(|| {
+    // defmt's decoder panics on some values that firmware can log, such as a date out of range.
+    let render =
+        |strings: &Strings| catch_unwind(AssertUnwindSafe(|| strings.render(payload))).ok()?;
+    let log = strings.and_then(render).unwrap_or_else(|| {
         catalog.warnings.add(Code::NO_LOG_STRINGS, || {
             "defmt messages are shown as bytes. For their text, pass the very ELF that was flashed, not stripped".into()
         });

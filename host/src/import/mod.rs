@@ -33,6 +33,10 @@ pub(crate) fn sniff(first: &[u8], clock_hz: Option<u64>) -> Sniffed {
         return Sniffed::Undecided;
     }
     let text = first.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(first).trim_ascii_start();
+    // What follows the first sign of a stream or of memory does not count, whether or not it has come yet.
+    let signs = [&[0][..], &tracecore::wire::MARKER, tracecore::wire::TEXT_OPENING.as_bytes()];
+    let native_from = signs.into_iter().filter_map(|sign| memchr::memmem::find(text, sign)).min();
+    let text = &text[..native_from.unwrap_or(text.len())];
     let has = |word: &str| memchr::memmem::find(text, word.as_bytes()).is_some();
     let second = text.get(1..).unwrap_or_default().trim_ascii_start().first();
     let may_be_json = matches!(
@@ -45,13 +49,8 @@ pub(crate) fn sniff(first: &[u8], clock_hz: Option<u64>) -> Sniffed {
         Reader::TtMetal(tt_metal::TtMetal::new(clock_hz))
     } else {
         // A stream's first frame ends the wait, so that a live capture is not held up.
-        let is_binary =
-            text.contains(&0) || memchr::memmem::find(text, &tracecore::wire::MARKER).is_some();
         let may_be_foreign = may_be_json || tt_metal::may_have_header(text);
-        let is_open = may_be_foreign
-            && !is_binary
-            && !has(tracecore::wire::TEXT_OPENING)
-            && first.len() < SNIFFED;
+        let is_open = may_be_foreign && native_from.is_none() && first.len() < SNIFFED;
         return if is_open { Sniffed::Undecided } else { Sniffed::Native };
     };
     Sniffed::Foreign(Box::new(Import { reader, gathered: Gathered::default() }))

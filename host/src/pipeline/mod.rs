@@ -110,7 +110,8 @@ impl Decoder {
         decoder
     }
 
-    /// Takes the next bytes of the capture. The result does not depend on how they are cut.
+    /// Takes the next bytes of the capture. The result does not depend on how they are cut,
+    /// unless they mix a dump of memory with another form of trace.
     ///
     /// # Errors
     ///

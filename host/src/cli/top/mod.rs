@@ -29,7 +29,7 @@ const REPLAY_PIECE: usize = 256;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  tracehost top --device serial:/dev/ttyUSB0?baud=921600 --elf firmware.elf -o run.trace
+  tracehost top --device 'serial:/dev/ttyUSB0?baud=921600' --elf firmware.elf -o run.trace
   tracehost top run.trace --elf firmware.elf")]
 pub(super) struct Arguments {
     /// A device's URI, or a capture to replay at its own pace

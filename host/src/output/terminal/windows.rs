@@ -14,7 +14,7 @@ pub(super) fn write(run: &Run, limit: usize, sink: &mut Sink) {
         window.load().map_or("-".into(), |load| format!("{:.2}%", load * 100.0))
     };
     let row = |window: &WindowFigures| {
-        let unknown = window.cores.iter().map(|core| core.unknown_ns).sum();
+        let unknown = window.cores.iter().map(|core| core.unknown_ns).fold(0, u64::saturating_add);
         let longest = window.spans.iter().max_by_key(|span| span.max_ns);
         vec![
             format!("{:>9}", signed_duration(window.start_ns)),
