@@ -99,7 +99,7 @@ fn a_counter_that_steps_back_holds_time_still_and_is_named() {
                     let Ok(()) = target.drain.flush(&mut target.sent);
                 }
             }
-            let capture = target.flush();
+            let capture = target.flush_with_names();
             assert_eq!(times_of(&events(&capture), "mark"), [10, 10, 30], "{:?}", script.period);
             assert!(warns(&summary(&capture), "clock_backwards"));
         }

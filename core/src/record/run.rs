@@ -64,7 +64,7 @@ pub fn pair_clocks() {
 ///
 /// # Context
 ///
-/// After [`start`], and not from two contexts at once.
+/// After [`start`], and not from two contexts at once. Where recording masks interrupts, not from an NMI.
 pub fn set_rate(rate: Rate) {
     let Some(ring) = running_ring() else { return };
     if ring.setup().rate_ticks == 0 {
