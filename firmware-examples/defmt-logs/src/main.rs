@@ -20,6 +20,16 @@ impl defmt::Format for Raise {
     }
 }
 
+/// Formatting it takes the logger a second time, for no message.
+struct Flushing(u64);
+
+impl defmt::Format for Flushing {
+    fn format(&self, formatter: defmt::Formatter) {
+        defmt::flush();
+        defmt::write!(formatter, "{=u64:#x}", self.0);
+    }
+}
+
 #[cortex_m_rt::entry]
 fn main() -> ! {
     let mut uart = Uart::open();
@@ -44,7 +54,7 @@ fn main() -> ! {
     defmt::flush();
     for task in [0x8000_0000, 0x1_0000_0001] {
         tracecore::task_switch(task);
-        defmt::println!("in task {=u64:#x}", task);
+        defmt::println!("in task {}", Flushing(task));
     }
     let Ok(()) = drain.flush(&mut uart);
     mps2::exit(0)
