@@ -256,3 +256,30 @@ fn each_filter_applies_to_every_output_and_changes_no_figure() {
     options.filter.names.push("nothing".into());
     assert!(warns(&decode([&capture[..]], options, Format::Json).unwrap().0, "no_match"));
 }
+
+#[test]
+fn windows_begin_at_from_however_much_later_the_next_event_comes() {
+    let target = SCRIPT.start();
+    tracecore::idle(|| advance(10_000));
+    advance(1000);
+    let run = run_with(&target.flush(), |options| {
+        (options.from_ns, options.window_ns) = (Some(2000), Some(3000));
+    });
+    let windows = run.windows.unwrap().list;
+    let loads: Vec<_> = windows.iter().map(|own| (own.start_ns, own.cores[0].idle_ns)).collect();
+    assert_eq!(loads, [(2000, 3000), (5000, 3000), (8000, 2000)]);
+}
+
+#[test]
+fn a_devices_run_with_no_event_does_not_turn_its_time_back() {
+    let target = SCRIPT.start();
+    advance(1000);
+    tracecore::instant!("first run");
+    let empty = tracecore::wire::PacketHeader { version: 1, run: 1 << 20, ..Default::default() };
+    let capture = [target.flush_with_names(), harness::frames::build(&empty, &[])].concat();
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::write(folder.path().join("a"), capture).unwrap();
+    let json = crate::cli::tracehost(folder.path(), "decode a a --format json").1;
+    let summary: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(summary["runs"][0]["cores"][0]["busy_ns"], 1000);
+}

@@ -1,6 +1,6 @@
 //! `cargo xtask lint`: formatting, clippy, the API and its docs, with warnings denied.
 
-use crate::{api, bench, examples, paths, process, setup};
+use crate::{api, bench, examples, fuzz, paths, process, setup};
 use anyhow::Result;
 use std::collections::HashSet;
 use std::process::Command;
@@ -26,7 +26,8 @@ const PAGE: &str = "host/src/output/html/page";
 pub fn run() -> Result<()> {
     let (c_library, c_sources) =
         (paths::root().join("core/c"), paths::firmware().join("c-sources"));
-    for workspace in [paths::root(), &paths::firmware(), &paths::fixtures(), &c_library, &c_sources]
+    let (fixtures, fuzzer) = (paths::fixtures(), paths::root().join("tests/fuzz"));
+    for workspace in [paths::root(), &paths::firmware(), &fixtures, &fuzzer, &c_library, &c_sources]
     {
         process::run(process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]))?;
     }
@@ -63,6 +64,7 @@ pub fn run() -> Result<()> {
             .env("CARGO_TARGET_DIR", paths::target().join("fixtures"))
             .args(["clippy", "--workspace"]),
     )?;
+    deny(fuzz::cargo("clippy").arg("--no-default-features").env("RUSTFLAGS", "--cfg fuzzing"))?;
     let mut seen = HashSet::new();
     for example in examples::ALL.iter().chain(&bench::FIRMWARE).chain([&examples::COMPILED_OUT]) {
         if !example.is_c && seen.insert((example.package, example.features, example.board.target)) {

@@ -52,7 +52,7 @@ impl Windower {
         if now < self.next_check {
             return;
         }
-        self.start(view, now);
+        self.start(view);
         // Not at a window's very end, where spans may still end.
         self.next_check = self.start_of(view, self.number(view, now - 1) + 1).saturating_add(1);
         let mut known = now;
@@ -73,11 +73,11 @@ impl Windower {
         Segment { core, activity, begin, end }: Segment,
         emit: Emit,
     ) {
-        self.start(view, begin);
+        self.start(view);
         let (is_shown, accounted) = entry(&mut self.cores, core.0);
         let mut time = accounted.map_or(begin, |accounted| accounted.max(begin));
         (*is_shown, *accounted) = (true, Some(time.max(end)));
-        time = time.max(self.start_of(view, self.first));
+        time = time.max(self.start_of(view, self.first)).max(self.begin.unwrap_or(0));
         while time < end && activity != Activity::Unknown && !view.catalog[core].is_lane {
             let number = self.number(view, time);
             let until = end.min(self.start_of(view, number + 1));
@@ -98,7 +98,7 @@ impl Windower {
     }
 
     pub(crate) fn finish_run(&mut self, view: &View, run: &ClosedRun, emit: Emit) -> Windows {
-        self.start(view, run.begin);
+        self.start(view);
         let last = self.number(view, (run.end - 1).max(run.begin));
         self.close_before(view, last + 1, run.end, emit);
         let next = Self { has_too_many: self.has_too_many, ..Self::new(self.length) };
@@ -106,8 +106,9 @@ impl Windower {
         Windows { length_ns: length as u64, steady_from_ns: steadiness.steady_from(), ..result }
     }
 
-    fn start(&mut self, view: &View, time: Nanos) {
+    fn start(&mut self, view: &View) {
         if self.begin.is_none() {
+            let time = view.window.clip(view.begin);
             (self.begin, self.first) = (Some(time), self.number(view, time));
         }
     }

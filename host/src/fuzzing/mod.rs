@@ -7,7 +7,7 @@ pub use seeds::seeds;
 use crate::cli::formats::FORMATS;
 use crate::judge::{budget, check, diff, draft};
 use crate::output::verdicts::{self, Report};
-use crate::{Decoder, Elf, Options, Summary, source};
+use crate::{Decoder, Elf, Options, Summary, WindowCore, source};
 use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -82,6 +82,10 @@ fn decode(input: &[u8], elves: Vec<Elf>) -> Option<Summary> {
         summary.runs.iter().flat_map(|run| run.cores.iter().map(move |own| (run, own)))
     {
         assert!(core.unknown_ns <= run.duration_ns, "the load is more than the window");
+    }
+    for window in summary.runs.iter().flat_map(|run| &run.windows).flat_map(|all| &all.list) {
+        let is_right = |core: &WindowCore| core.busy_ns + core.idle_ns <= window.duration_ns;
+        assert!(window.cores.iter().all(is_right), "the load is more than the window");
     }
     if input.len().is_multiple_of(4) {
         assert!(!diff::diff(&summary, &summary, 0.05).regression);

@@ -37,14 +37,14 @@ impl Boot {
     /// `number` is its place in the capture.
     pub(super) fn run(number: usize, random: &mut Rng) -> Self {
         let rates = [1_000_000_000, 48_000_000, 32_768, 168_000_001];
-        let period =
-            random.choice([Some(1 << 16), Some(64_000), Some(1 << 24), Some(1 << 32), None]);
+        let periods = [1 << 16, 64_000, 1 << 24, 168_000_000, 1 << 32, 5_000_000_000, 0];
+        let period = Some(periods[random.usize(..periods.len())]).filter(|&period| period != 0);
         let script = Script {
             hz: rates[random.usize(..rates.len())] + number as u64 * 7,
-            period: period.unwrap(),
+            period,
             counts_down: random.bool(),
             // Close to the wrap. Boots are told apart by where the counter starts.
-            first: Some(period.unwrap().unwrap_or(0).wrapping_sub(100 + number as u64)),
+            first: Some(period.unwrap_or(0).wrapping_sub(100 + number as u64)),
             cores: random.usize(1..=3),
             bytes: random.choice([512, 512, 4096]).unwrap(),
             ..SCRIPT
