@@ -111,3 +111,17 @@ fn a_stub_that_is_not_qemu_needs_no_acknowledgements_and_is_told_to_resume_the_c
         agreed.split_once("$qRcmd,726573756d65#").is_some_and(|(_, rest)| rest.contains("$D#"))
     );
 }
+
+#[test]
+fn both_layouts_of_64_bits_are_read_and_acknowledged_in_their_own_places() {
+    let (name, buffer) = (NAME.into(), BUFFER.into());
+    let layouts: [(&[u64], _); 2] = [
+        (&[1, name, buffer, 5 << 32 | 64, 0], "$M1030,4:05000000#"),
+        (&[1, 0, name, buffer, 64, 5, 0, 0], "$M1040,4:05000000#"),
+    ];
+    for (words, acknowledgement) in layouts {
+        let block = [&b"SEGGER RTT\0\0\0\0\0\0"[..], bytemuck::cast_slice(words)].concat();
+        let (stderr, heard) = decode(Path::new("."), vec![ram(&block, &[])], "");
+        assert!(stderr.contains(ONE_BLOCK) && heard.contains(acknowledgement), "{stderr}{heard}");
+    }
+}

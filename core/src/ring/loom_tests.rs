@@ -118,3 +118,33 @@ fn two_writers_and_a_reader_with_room() {
 fn two_writers_and_a_reader_on_a_ring_that_fills_and_is_reused() {
     check::<4>([&[1, 2], &[3]], 2);
 }
+
+/// loom never lets a load pass a later store, so the slots alone could not show a missing order.
+#[test]
+fn a_writer_gets_room_only_after_the_reader_is_done_with_it() {
+    static HAS_WRITTEN: core::sync::atomic::AtomicBool = core::sync::atomic::AtomicBool::new(false);
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(2);
+    model.check(|| {
+        let (world, is_done) = (World::<16>::new(), Arc::new(loom::cell::Cell::new(false)));
+        let ring = world.storage.ring();
+        while ring.dropped() == 0 {
+            world.record(1);
+        }
+        let reader = {
+            let (world, is_done) = (world.clone(), is_done.clone());
+            thread::spawn(move || {
+                is_done.set(true);
+                let ring = world.storage.ring();
+                ring.release(&Cursor { tail: ring.head() & !(STEP - 1), ..Zeroable::zeroed() });
+            })
+        };
+        world.record(2);
+        if ring.dropped() == 1 {
+            // loom fails if this is not ordered after the reader's write.
+            HAS_WRITTEN.store(is_done.get(), Relaxed);
+        }
+        reader.join().unwrap();
+    });
+    assert!(HAS_WRITTEN.load(Relaxed));
+}

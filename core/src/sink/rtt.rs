@@ -9,30 +9,36 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use embedded_io::{ErrorType, Write, WriteReady};
 
+/// SEGGER's numbers are 32 bits. `rtt-target`'s are as wide as a pointer, and we use their low halves.
 #[repr(C)]
-struct ControlBlock {
+struct ControlBlock<Number> {
     id: [u8; 16],
-    up_count: u32,
-    down_count: u32,
-    channels: [Channel; 0],
+    up_count: Number,
+    down_count: Number,
+    channels: [Descriptor<Number>; 0],
 }
 
 #[repr(C)]
-struct Channel {
+struct Descriptor<Number> {
     name: *const c_char,
     buffer: *mut u8,
-    size: u32,
-    /// We store it with Release, after the bytes.
-    write: AtomicU32,
-    /// The host writes it, and may write nonsense.
-    read: AtomicU32,
-    flags: AtomicU32,
+    size: Number,
+    write: Number,
+    read: Number,
+    flags: Number,
 }
 
 /// The RTT up channel that is called `tracecore` (feature `rtt`).
 ///
 /// Create it beside your other channels, with `rtt-target` or SEGGER's library, and leave it to this.
-pub struct Rtt(&'static Channel);
+pub struct Rtt {
+    buffer: *mut u8,
+    size: u32,
+    /// We store it with Release, after the bytes.
+    write: &'static AtomicU32,
+    /// The host writes it, and may write nonsense.
+    read: &'static AtomicU32,
+}
 
 // SAFETY: it is the channel's only writer.
 unsafe impl Send for Rtt {}
@@ -40,17 +46,13 @@ unsafe impl Send for Rtt {}
 impl Rtt {
     /// Finds the channel in `_SEGGER_RTT`, once that is set up.
     ///
-    /// `None` if there is no such channel, or it was found before. On a 64-bit target it is always
-    /// `None`, since libraries lay the block out differently there: see [`find_in`](Self::find_in).
+    /// `None` if there is no such channel, or it was found before.
     #[inline]
     pub fn find() -> Option<Self> {
         unsafe extern "C" {
-            static mut _SEGGER_RTT: ControlBlock;
+            static mut _SEGGER_RTT: ControlBlock<u32>;
         }
         crate::port::claim!(CHANNEL);
-        if cfg!(target_pointer_width = "64") {
-            return None;
-        }
         // SAFETY: every RTT library defines the symbol as a control block, in static memory.
         // The claim lets only one writer out.
         unsafe { Self::find_in((&raw mut _SEGGER_RTT).cast()) }.filter(|_| CHANNEL.take())
@@ -61,25 +63,42 @@ impl Rtt {
     /// # Safety
     ///
     /// `block` is a control block that lives for good, and nothing else writes to that channel.
-    /// It has SEGGER's layout, with 32-bit counts and offsets. On a 64-bit target, that of
-    /// `rtt-target` 0.6 does not.
     pub unsafe fn find_in(block: *mut u8) -> Option<Self> {
-        let block = block.cast::<ControlBlock>();
+        // SAFETY: the caller vouches for the block, which has one of the two layouts.
+        unsafe {
+            // Where `rtt-target` has two small counts, SEGGER has two counts and a pointer.
+            let wide = block.cast::<ControlBlock<usize>>();
+            match size_of::<usize>() == 8 && (*wide).up_count | (*wide).down_count < 256 {
+                true => Self::search(wide),
+                false => Self::search(block.cast::<ControlBlock<u32>>()),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`find_in`](Self::find_in), and the block has this layout.
+    unsafe fn search<Number>(block: *mut ControlBlock<Number>) -> Option<Self> {
         // SAFETY: the caller vouches for the block, and the block for its channels and their names.
         unsafe {
+            let low_half = |number: *mut Number| AtomicU32::from_ptr(number.cast());
             // Only the start of the id: all of it in flash could pass for a second block.
-            let count = if (*block).id.starts_with(b"SEGGER") { (*block).up_count } else { 0 };
-            let channels = (0..count as usize)
-                .map(|index| &*(&raw const (*block).channels).cast::<Channel>().add(index));
-            let mut named = channels.filter(|channel| !channel.name.is_null() && channel.size > 1);
-            named.find(|channel| CStr::from_ptr(channel.name) == c"tracecore").map(Self)
+            let is_set_up = (*block).id.starts_with(b"SEGGER");
+            let count =
+                if is_set_up { low_half(&raw mut (*block).up_count).load(Relaxed) } else { 0 };
+            let first = (&raw mut (*block).channels).cast::<Descriptor<Number>>();
+            let own = (0..count as usize).map(|index| first.add(index)).find(|&channel| {
+                !(*channel).name.is_null() && CStr::from_ptr((*channel).name) == c"tracecore"
+            })?;
+            let size = low_half(&raw mut (*own).size).load(Relaxed);
+            let (write, read) = (low_half(&raw mut (*own).write), low_half(&raw mut (*own).read));
+            (size > 1).then_some(Self { buffer: (*own).buffer, size, write, read })
         }
     }
 
     /// Where the next byte goes, and how many fit there in one piece.
     fn room(&self) -> Option<(u32, u32)> {
-        let (size, write, read) =
-            (self.0.size, self.0.write.load(Relaxed), self.0.read.load(Acquire));
+        let (size, write, read) = (self.size, self.write.load(Relaxed), self.read.load(Acquire));
         if write >= size || read >= size {
             return None;
         }
@@ -106,11 +125,9 @@ impl Write for Rtt {
         let (offset, room) = patiently(|| self.room())?;
         let count = bytes.len().min(room as usize);
         // SAFETY: `room` keeps these bytes inside the buffer, in the part that the host is not reading.
-        unsafe {
-            self.0.buffer.add(offset as usize).copy_from_nonoverlapping(bytes.as_ptr(), count)
-        };
+        unsafe { self.buffer.add(offset as usize).copy_from_nonoverlapping(bytes.as_ptr(), count) };
         let next = offset + count as u32;
-        self.0.write.store(if next == self.0.size { 0 } else { next }, Release);
+        self.write.store(if next == self.size { 0 } else { next }, Release);
         Ok(count)
     }
 

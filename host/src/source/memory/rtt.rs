@@ -8,7 +8,9 @@ use crate::error::{Result, fail};
 use crate::trace::bytes::little_endian;
 
 const NAME: &[u8; 10] = b"tracecore\0";
-const BLOCK_HEADER: u64 = 24;
+const ID_BYTES: u64 = 16;
+/// The bytes of a pointer and of a number. On 64 bits, SEGGER's library has the second and `rtt-target` the third.
+const LAYOUTS: [(u64, u64); 3] = [(4, 4), (8, 4), (8, 8)];
 const MAX_CHANNELS: u64 = 255;
 const MAX_BUFFER: u64 = 1 << 26;
 
@@ -16,7 +18,7 @@ const MAX_BUFFER: u64 = 1 << 26;
 pub(super) struct Channel {
     block: u64,
     descriptor: u64,
-    pointer_bytes: u64,
+    layout: (u64, u64),
     name: u64,
     buffer: u64,
     size: u64,
@@ -38,15 +40,15 @@ impl Channel {
             |block: &u64| plan.rtt_symbols.is_empty() || plan.rtt_symbols.contains(block);
         let mut found: Vec<Self> = Vec::new();
         for block in blocks.iter().copied().filter(is_named) {
-            let count = Some(number(memory, block + 16, 4)?)
+            let count = Some(number(memory, block + ID_BYTES, 4)?)
                 .filter(|&count| count <= MAX_CHANNELS)
                 .unwrap_or(0);
-            let mut layouts = [4, 8]
-                .into_iter()
-                .flat_map(|pointer_bytes| (0..count).map(move |index| (pointer_bytes, index)));
-            found.extend(layouts.find_map(|(pointer_bytes, index)| {
-                let descriptor = block + BLOCK_HEADER + index * (2 * pointer_bytes + 16);
-                let (channel, ..) = Self::at(memory, block, descriptor, pointer_bytes).ok()??;
+            let mut layouts =
+                LAYOUTS.into_iter().flat_map(|layout| (0..count).map(move |index| (layout, index)));
+            found.extend(layouts.find_map(|(layout @ (pointer_bytes, number_bytes), index)| {
+                let first = block + ID_BYTES + 2 * number_bytes;
+                let descriptor = first + index * (2 * pointer_bytes + 4 * number_bytes);
+                let (channel, ..) = Self::at(memory, block, descriptor, layout).ok()??;
                 let mut name = [0; NAME.len()];
                 let is_ours = memory.read(channel.name, &mut name).is_ok() && name == *NAME;
                 let mut ends = [channel.buffer, channel.buffer + channel.size - 1].into_iter();
@@ -71,20 +73,21 @@ impl Channel {
         memory: &mut impl Memory,
         block: u64,
         descriptor: u64,
-        pointer_bytes: u64,
+        layout @ (pointer_bytes, number_bytes): (u64, u64),
     ) -> Result<Option<(Self, u64, u64)>> {
-        let mut bytes = vec![0; 2 * pointer_bytes as usize + 12];
+        let mut bytes = vec![0; (2 * pointer_bytes + 3 * number_bytes) as usize];
         memory.read(descriptor, &mut bytes)?;
         let mut rest = &bytes[..];
-        let [name, buffer, size, write, read] = [pointer_bytes, pointer_bytes, 4, 4, 4]
-            .map(|length| little_endian(rest.split_off(..length as usize).unwrap_or_default()));
+        let [name, buffer, size, write, read] =
+            [pointer_bytes, pointer_bytes, number_bytes, number_bytes, number_bytes]
+                .map(|length| little_endian(rest.split_off(..length as usize).unwrap_or_default()));
         let is_sound = (2..=MAX_BUFFER).contains(&size)
             && write < size
             && read < size
             && name != 0
             && buffer.checked_add(size).is_some();
         Ok(is_sound.then_some((
-            Self { block, descriptor, pointer_bytes, name, buffer, size },
+            Self { block, descriptor, layout, name, buffer, size },
             write,
             read,
         )))
@@ -94,7 +97,7 @@ impl Channel {
     pub(super) fn read(&self, memory: &mut impl Memory, bytes: &mut Vec<u8>) -> Result<bool> {
         let has_signature =
             number(memory, self.block, 4)? == u64::from(u32::from_le_bytes(*b"SEGG"));
-        let state = Self::at(memory, self.block, self.descriptor, self.pointer_bytes)?;
+        let state = Self::at(memory, self.block, self.descriptor, self.layout)?;
         let Some((_, write, read)) = state.filter(|(channel, ..)| has_signature && channel == self)
         else {
             return Ok(false);
@@ -109,7 +112,7 @@ impl Channel {
                     .inspect_err(|_| bytes.truncate(start))?;
             }
             memory.write(
-                self.descriptor + 2 * self.pointer_bytes + 8,
+                self.descriptor + 2 * (self.layout.0 + self.layout.1),
                 &(write as u32).to_le_bytes(),
             )?;
         }
