@@ -115,6 +115,23 @@ fn two_writers_and_a_reader_with_room() {
 }
 
 #[test]
+fn two_writers_on_the_short_path_keep_time_order() {
+    loom::model(|| {
+        let world = World::<16>::new();
+        // The first record brings a checkpoint, so it never takes the short path.
+        world.record(1);
+        let other = {
+            let world = world.clone();
+            thread::spawn(move || world.record(2))
+        };
+        world.record(3);
+        other.join().unwrap();
+        let events = read(world.storage.ring());
+        assert!(events.len() == 3 && events.is_sorted_by(|a, b| a.1 < b.1), "{events:?}");
+    });
+}
+
+#[test]
 fn two_writers_and_a_reader_on_a_ring_that_fills_and_is_reused() {
     check::<4>([&[1, 2], &[3]], 2);
 }
