@@ -6,14 +6,15 @@ use super::{Ring, Storage};
 use crate::clock::{Clock, ClockSpec, Rate};
 use crate::wire::{Setup, code};
 use bytemuck::Zeroable;
+use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use loom::sync::Arc;
 use loom::sync::atomic::AtomicU32;
 use loom::thread;
 use std::vec::Vec;
 
-/// Each reading is later than the one before.
-struct Ticking(AtomicU32);
+/// Each reading is later than the one before. With the flag set, another thread runs after the next.
+struct Ticking(AtomicU32, AtomicBool);
 
 impl Clock for Ticking {
     fn spec(&self) -> ClockSpec {
@@ -21,7 +22,11 @@ impl Clock for Ticking {
     }
 
     fn read(&self) -> u64 {
-        self.0.fetch_add(1, SeqCst).into()
+        let count = self.0.fetch_add(1, SeqCst);
+        if self.1.swap(false, Relaxed) {
+            thread::yield_now();
+        }
+        count.into()
     }
 }
 
@@ -33,7 +38,8 @@ struct World<const SLOTS: usize> {
 impl<const SLOTS: usize> World<SLOTS> {
     /// A ring whose positions are one slot short of wrapping.
     fn new() -> Arc<Self> {
-        let world = Self { storage: Storage::zeroed(), clock: Ticking(AtomicU32::new(0)) };
+        let world =
+            Self { storage: Storage::zeroed(), clock: Ticking(AtomicU32::new(0), false.into()) };
         let ring = world.storage.ring();
         ring.initialise(0, 0, 0, &Setup::default());
         let start = 0u32.wrapping_sub(STEP);
@@ -124,6 +130,8 @@ fn two_writers_on_the_short_path_keep_time_order() {
             let world = world.clone();
             thread::spawn(move || world.record(2))
         };
+        // Left to itself, loom tries no switch between a reading and the load of the head.
+        world.clock.1.store(true, Relaxed);
         world.record(3);
         other.join().unwrap();
         let events = read(world.storage.ring());
@@ -139,7 +147,7 @@ fn two_writers_and_a_reader_on_a_ring_that_fills_and_is_reused() {
 /// loom never lets a load pass a later store, so the slots alone could not show a missing order.
 #[test]
 fn a_writer_gets_room_only_after_the_reader_is_done_with_it() {
-    static HAS_WRITTEN: core::sync::atomic::AtomicBool = core::sync::atomic::AtomicBool::new(false);
+    static HAS_WRITTEN: AtomicBool = AtomicBool::new(false);
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(2);
     model.check(|| {
