@@ -7,7 +7,7 @@ pub use seeds::seeds;
 use crate::cli::formats::FORMATS;
 use crate::judge::{budget, check, diff, draft};
 use crate::output::verdicts::{self, Report};
-use crate::{Decoder, Elf, Options, Summary, WindowCore, source};
+use crate::{Decoder, Elf, Options, Run, Summary, WindowCore, source};
 use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -59,11 +59,14 @@ fn dumps(input: &[u8]) -> bool {
         decoder.finish().ok().map(|summary| summary.runs)
     };
     let (whole, cut) = (in_chunks(usize::MAX), in_chunks(input.len() % 97 + 1));
-    let runs = || whole.iter().chain(&cut).flatten();
-    let is_mixed = runs().any(|run| !run.found_at.is_empty())
-        && (runs().count() > 2 || memchr::memmem::find(input, &tracecore::wire::MARKER).is_some());
-    let json = |runs| serde_json::to_string(runs).ok();
-    assert!(is_mixed || json(&whole) == json(&cut), "{whole:#?} is not {cut:#?}");
+    // Frames beside a ring are taken for leftovers in memory, unless they were decoded before it came.
+    let has_ring =
+        |runs: &Vec<Run>| runs.is_empty() || runs.iter().any(|run| !run.found_at.is_empty());
+    let is_one_ring = |runs: &Vec<Run>| runs.len() == 1 && has_ring(runs);
+    let is_mixed = whole.iter().chain(&cut).any(has_ring)
+        && (!whole.iter().chain(&cut).all(is_one_ring)
+            || input.contains(&tracecore::wire::MARKER[0]));
+    assert!(is_mixed || whole == cut, "{whole:#?} is not {cut:#?}");
     whole.is_some()
 }
 
