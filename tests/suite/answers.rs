@@ -240,7 +240,9 @@ fn each_filter_applies_to_every_output_and_changes_no_figure() {
         assert_eq!(filtered.spans, [span(&run(&capture), kept).clone()]);
         assert_eq!(filtered.covered_ns, filtered.spans[0].total_ns);
         load(&filtered, 0);
-        for format in harness::decoding::FORMATS {
+        // A folded stack keeps its outer frames, and the report's script has words of its own.
+        let is_plain = |format: &Format| !matches!(format, Format::Folded | Format::Html);
+        for format in harness::decoding::FORMATS.into_iter().filter(is_plain) {
             let mut options = options();
             choose(&mut options);
             let output =

@@ -48,10 +48,12 @@ fn folder() -> TempDir {
 fn each_unusable_input_has_its_own_message_and_exits_2() {
     let folder = folder();
     fs::write(folder.path().join("empty"), "").unwrap();
+    fs::write(folder.path().join("fenced"), "```json\n{\"traceEvents\": []}\n```").unwrap();
     fs::write(folder.path().join("text"), "U-Boot 2024.01\n").unwrap();
     let cases = [
         ("empty", "empty: the input is empty"),
         ("text", "no trace in these 15 bytes"),
+        ("fenced", "Delete what comes before the JSON"),
         ("missing", "missing: there is no such file"),
         (".", "this is a folder"),
         ("good.trace --elf text", "text: this is not an ELF file"),
@@ -263,18 +265,23 @@ fn no_command_writes_over_an_input_under_any_of_its_names() {
 }
 
 #[test]
-fn every_command_has_examples_completions_and_a_part_of_the_manual() {
+fn every_command_keeps_its_flags_and_has_examples_completions_and_a_manual() {
     let folder = TempDir::new().unwrap();
     let help = tracehost(folder.path(), "--help").1;
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let names: Vec<_> = listed.map_while(|line| line.split_whitespace().next()).collect();
     assert!(names.contains(&"decode") && names.contains(&"man"), "{names:?}");
-    let manual = tracehost(folder.path(), "man").1;
+    let (manual, mut flags) = (tracehost(folder.path(), "man").1, String::new());
     for name in names.into_iter().filter(|&name| name != "help") {
         let help = tracehost(folder.path(), &format!("{name} --help")).1;
         assert!(help.contains(&format!("Examples:\n  tracehost {name}")), "{name}");
         assert!(manual.contains(&format!(".SH \"TRACEHOST {}\"", name.to_uppercase())), "{name}");
+        let is_flag = |word: &&str| word.starts_with('-') && word.len() > 1;
+        let own = help.lines().flat_map(|line| line.split_whitespace().take_while(is_flag));
+        flags += &format!("{name} {}\n", Vec::from_iter(own).join(" ").replace(',', ""));
     }
+    let listed = fs::read_to_string(xtask::paths::root().join("api/tracehost-flags.txt")).unwrap();
+    assert_eq!(flags, listed, "a released flag must stay, and a new one goes in that list");
     let script = tracehost(folder.path(), "completions bash").1
         + "COMP_WORDS=(tracehost decode --format pe) COMP_CWORD=3\n\
            _tracehost tracehost pe --format; echo $COMPREPLY";

@@ -300,3 +300,14 @@ fn a_ring_of_a_newer_format_is_refused_with_both_versions() {
     let error = decode([&image[..]], options(), Format::Json).unwrap_err().to_string();
     assert!(error.contains("version 2") && error.contains("version 1"), "{error}");
 }
+
+#[test]
+fn a_short_stream_stays_when_a_dump_is_printed_after_it() {
+    let stream = crate::transport::all_bytes();
+    let target = Script { first: Some(7), ..RECORDER }.start();
+    (1..=3).for_each(numbered);
+    let hex = |row: &[u8]| row.iter().map(|byte| format!("{byte:02x}")).collect::<String>() + "\n";
+    let dump: String = target.image().chunks(30).map(hex).collect();
+    let runs = summary(&[&stream, &b"\n"[..], dump.as_bytes()].concat()).runs;
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| run.events)), [512, 3]);
+}

@@ -21,6 +21,7 @@ struct Reading {
     scanner: Scanner,
     /// Until this reading has given a packet, its text is probably noise.
     doubtful_lines: Vec<String>,
+    follows_stream: bool,
 }
 
 #[derive(Default)]
@@ -93,6 +94,10 @@ impl Carriers {
             .map(|reading| &reading.scanner)
     }
 
+    pub(super) fn mentions_chrome_events(&self) -> bool {
+        !self.is_elf() && memchr::memmem::find(&self.first_bytes, b"\"traceEvents\"").is_some()
+    }
+
     pub(super) fn is_elf(&self) -> bool {
         self.first_bytes.starts_with(&elf::ELFMAG)
     }
@@ -106,7 +111,7 @@ impl Carriers {
             let place = address.map_or(format!("offset {:#x}", found.position), |address| {
                 format!("address {address:#x}")
             });
-            report(found, place, take);
+            report(found, place, false, take);
         }
     }
 }
@@ -123,6 +128,9 @@ impl Text {
                     take(piece)
                 }
             });
+        }
+        for reading in [&mut self.as_written, &mut self.reversed] {
+            reading.follows_stream = self.is_beside_packets;
         }
         let is_dump = self.dump.read(line, &mut |order, address, bytes| {
             let reading =
@@ -143,7 +151,7 @@ impl Reading {
         self.framer
             .feed(bytes, &mut |piece| sift(piece, &mut is_trusted, &mut self.doubtful_lines, take));
         self.scanner.feed(address, bytes, &mut found);
-        report_at_addresses(found, take);
+        report_at_addresses(found, self.follows_stream, take);
     }
 
     fn finish(&mut self, take: Take) {
@@ -151,7 +159,7 @@ impl Reading {
         self.framer
             .finish(&mut |piece| sift(piece, &mut is_trusted, &mut self.doubtful_lines, take));
         self.scanner.finish(&mut found);
-        report_at_addresses(found, take);
+        report_at_addresses(found, self.follows_stream, take);
     }
 }
 
@@ -168,15 +176,15 @@ fn sift(piece: Piece, is_trusted: &mut bool, doubtful_lines: &mut Vec<String>, t
     }
 }
 
-fn report_at_addresses(found: Vec<Found>, take: Take) {
+fn report_at_addresses(found: Vec<Found>, follows_stream: bool, take: Take) {
     for found in found {
         let place = format!("address {:#x}", found.position);
-        report(found, place, take);
+        report(found, place, follows_stream, take);
     }
 }
 
-fn report(found: Found, place: String, take: Take) {
-    take(Piece::Ring { place, is_partial: found.is_partial });
+fn report(found: Found, place: String, follows_stream: bool, take: Take) {
+    take(Piece::Ring { place, is_partial: found.is_partial, follows_stream });
     let mut framer = Framer::default();
     framer.feed(&found.frames, &mut |piece| take(piece));
     take(Piece::RingEnd);

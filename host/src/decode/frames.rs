@@ -21,6 +21,8 @@ pub(super) enum Piece<'a> {
     Ring {
         place: String,
         is_partial: bool,
+        /// Whether it was printed as text after raw packets, which therefore are no leftovers in its memory.
+        follows_stream: bool,
     },
     RingEnd,
     /// There has been more noise than a damaged frame or two would explain.

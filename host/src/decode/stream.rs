@@ -116,6 +116,9 @@ impl Stream {
                 "the input is empty. Check that the firmware calls `tracecore::start` and polls its drain"
             ),
             (_, 0, Some(version)) => Err(wrong_version(version)),
+            (_, 0, _) if carriers.mentions_chrome_events() => fail!(
+                "it looks like a Chrome trace with something before it. Delete what comes before the JSON"
+            ),
             (_, 0, _) if carriers.is_elf() => fail!(
                 "this ELF file holds no ring. If it is the firmware, pass it with --elf, beside a capture"
             ),
@@ -176,7 +179,11 @@ impl Stream {
 
     fn arrive(&mut self, piece: Piece, catalog: &mut Catalog) {
         let item = match piece {
-            Piece::Ring { place, is_partial } => {
+            Piece::Ring { place, is_partial, follows_stream } => {
+                // After a stream, a ring is a dump that was made on the same line, and the stream stays.
+                if self.is_undecided() && !follows_stream {
+                    self.forget_leftovers();
+                }
                 return self.begin_ring(place, is_partial, catalog);
             }
             Piece::Noise => return self.may_be_memory = true,
@@ -223,15 +230,15 @@ impl Stream {
         !self.is_memory && !self.any_decoded && (self.may_be_memory || self.packets < 2)
     }
 
+    fn forget_leftovers(&mut self) {
+        self.waiting.clear();
+        self.setups.forget_runs_before(u64::MAX);
+        (self.is_memory, self.boots, self.runs_arrived) =
+            (true, Boots::default(), self.runs_decoded);
+        self.run.take();
+    }
+
     fn begin_ring(&mut self, place: String, is_partial: bool, catalog: &mut Catalog) {
-        // After a stream, a ring is a dump that was made on the same line, and the stream stays.
-        if self.is_undecided() {
-            self.waiting.clear();
-            self.setups.forget_runs_before(u64::MAX);
-            (self.is_memory, self.boots, self.runs_arrived) =
-                (true, Boots::default(), self.runs_decoded);
-            self.run.take();
-        }
         if is_partial {
             catalog.warnings.add(Code::PARTIAL_IMAGE, || {
                 format!("part of the ring at {place} is not in the dump. Dump more memory, and check that no line was lost")

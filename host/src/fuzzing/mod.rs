@@ -63,9 +63,10 @@ fn dumps(input: &[u8]) -> bool {
     let has_ring =
         |runs: &Vec<Run>| runs.is_empty() || runs.iter().any(|run| !run.found_at.is_empty());
     let is_one_ring = |runs: &Vec<Run>| runs.len() == 1 && has_ring(runs);
-    let is_mixed = whole.iter().chain(&cut).any(has_ring)
-        && (!whole.iter().chain(&cut).all(is_one_ring)
-            || input.contains(&tracecore::wire::MARKER[0]));
+    let is_mixed = whole.is_none() != cut.is_none()
+        || whole.iter().chain(&cut).any(has_ring)
+            && (!whole.iter().chain(&cut).all(is_one_ring)
+                || input.contains(&tracecore::wire::MARKER[0]));
     assert!(is_mixed || whole == cut, "{whole:#?} is not {cut:#?}");
     whole.is_some()
 }

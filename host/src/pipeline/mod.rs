@@ -111,7 +111,7 @@ impl Decoder {
     }
 
     /// Takes the next bytes of the capture. The result does not depend on how they are cut,
-    /// unless they mix a dump of memory with another form of trace.
+    /// unless they hold both packets and a ring in the same encoding, or rings in two.
     ///
     /// # Errors
     ///
