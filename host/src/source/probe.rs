@@ -195,7 +195,8 @@ mod tests {
     fn a_chips_ram_is_searched_once_though_it_has_two_addresses() {
         let chip = find_chip("nRF52840_xxAA").unwrap();
         let ram: Vec<_> =
-            ram_of(&chip, &chip.cores[0].name).map(|ram| (ram.start, ram.end)).collect();
-        assert_eq!(ram, [(0x2000_0000, 0x2004_0000)]);
+            ram_of(&chip, &chip.cores[0].name).map(|ram| ram.end - ram.start).collect();
+        // It has 256 KiB, at 0x80_0000 and at 0x2000_0000.
+        assert_eq!(ram, [256 << 10]);
     }
 }
