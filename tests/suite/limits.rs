@@ -110,6 +110,16 @@ fn tasks() {
 }
 
 #[test]
+fn threads() {
+    let import = |count: u32| -> String {
+        let span = |thread| format!(r#"{{"ph":"X","ts":1,"dur":1,"tid":{thread}}},"#);
+        ["[".into()].into_iter().chain((0..count).map(span)).collect()
+    };
+    assert_decoded(import(32_768).as_bytes(), "json");
+    assert_refused(import(32_769).as_bytes(), "more than 32,768 threads");
+}
+
+#[test]
 fn sites_and_rows() {
     let spans = |count| {
         Forger::new()

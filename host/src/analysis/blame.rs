@@ -17,6 +17,8 @@ use std::cmp::Reverse;
 const KEPT: usize = 3;
 /// The time of any more is still in an instance, but has no name.
 const MAX_ENTRIES: usize = 256;
+/// Each segment is charged to so many waiting contexts, among the run's first so many.
+const MAX_WAITING: (usize, u32) = (64, 4096);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
@@ -120,17 +122,15 @@ impl Observer for Blame {
         let (Activity::Running(runner), false) = (activity, view.catalog[core].is_lane) else {
             return;
         };
-        for id in (0..view.contexts.count()).map(ContextId).filter(|&id| id != runner) {
+        let waiting_since = |id: ContextId| {
             let context = &view.contexts[id];
-            let since =
-                context.life.runnable_since.filter(|&since| since < end && context.core == core);
-            if let Some(since) = since.filter(|_| !context.is_running()) {
-                entry(&mut self.contexts, id.0).1.add(
-                    Subject::Context(runner),
-                    end - since.max(begin),
-                    1,
-                );
-            }
+            let is_waiting = id != runner && context.core == core && !context.is_running();
+            Some((id, context.life.runnable_since.filter(|&since| is_waiting && since < end)?))
+        };
+        let ids = (0..view.contexts.count().min(MAX_WAITING.1)).map(ContextId);
+        for (id, since) in ids.filter_map(waiting_since).take(MAX_WAITING.0) {
+            let (_, meanwhile) = entry(&mut self.contexts, id.0);
+            meanwhile.add(Subject::Context(runner), end - since.max(begin), 1);
         }
     }
 
