@@ -28,6 +28,14 @@ pub(crate) fn tracehost(folder: &Path, arguments: &str) -> (i32, String, String)
     finish(&mut command(folder, arguments))
 }
 
+/// As `--help` lists them, less `help` itself.
+pub(crate) fn command_names() -> Vec<String> {
+    let help = tracehost(Path::new("."), "--help").1;
+    let listed = help.split_once("Commands:\n").unwrap().1.lines();
+    let names = listed.map_while(|line| line.split_whitespace().next());
+    names.filter(|&name| name != "help").map(String::from).collect()
+}
+
 /// A folder with `good.trace`, and `lossy.trace`, which loses events after 3 ms.
 fn folder() -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -267,12 +275,10 @@ fn no_command_writes_over_an_input_under_any_of_its_names() {
 #[test]
 fn every_command_keeps_its_flags_and_has_examples_completions_and_a_manual() {
     let folder = TempDir::new().unwrap();
-    let help = tracehost(folder.path(), "--help").1;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let names: Vec<_> = listed.map_while(|line| line.split_whitespace().next()).collect();
-    assert!(names.contains(&"decode") && names.contains(&"man"), "{names:?}");
+    let names = command_names();
+    assert!(names.contains(&"decode".into()) && names.contains(&"man".into()), "{names:?}");
     let (manual, mut flags) = (tracehost(folder.path(), "man").1, String::new());
-    for name in names.into_iter().filter(|&name| name != "help") {
+    for name in names {
         let help = tracehost(folder.path(), &format!("{name} --help")).1;
         assert!(help.contains(&format!("Examples:\n  tracehost {name}")), "{name}");
         assert!(manual.contains(&format!(".SH \"TRACEHOST {}\"", name.to_uppercase())), "{name}");

@@ -1,15 +1,15 @@
 //! Every block, command and link in the Markdown, taken from the pages themselves.
 
-use crate::cli::{command, finish, tracehost};
+use crate::cli::{command, command_names, finish, tracehost};
+use crate::limits::gzip;
+use crate::sources::server;
 use crate::top::Top;
 use crate::{integrations, readme};
 use harness::programs::Recording;
 use std::collections::HashMap;
 use std::fs;
 use std::io::Write;
-use std::net::TcpListener;
 use std::path::Path;
-use std::process::Command;
 use tempfile::TempDir;
 use xtask::{examples, paths, process, setup};
 
@@ -239,13 +239,9 @@ fn every_command_runs() {
 
 #[test]
 fn every_example_in_the_help_runs() {
-    let help = |name: &str| tracehost(paths::root(), &format!("{name} --help")).1;
-    let overview = help("");
-    let names = overview.split("Commands:\n").nth(1).unwrap().lines();
-    let names = names.map_while(|line| line.split_whitespace().next());
     let mut inputs = Inputs::default();
-    for name in names.filter(|name| *name != "help").chain([""]) {
-        let help = help(name);
+    for name in command_names().into_iter().chain([String::new()]) {
+        let help = tracehost(paths::root(), &format!("{name} --help")).1;
         let (_, lines) = help.split_once("Examples:\n").expect(&help);
         for line in lines.lines().take_while(|line| !line.is_empty()) {
             inputs.run(line.trim(), HEALTHY);
@@ -289,7 +285,7 @@ impl Inputs {
             "budget" => {
                 return fs::read(paths::firmware().join("missed-deadline/budget.toml")).ok();
             }
-            "kineto" => return Some(gzip(KINETO)),
+            "kineto" => return Some(gzip(KINETO.as_bytes())),
             "profile_log_device" => return Some(TT_METAL.into()),
             _ => return None,
         };
@@ -359,16 +355,9 @@ PCIe slot, core_x, core_y, RISC processor type, time[cycles since reset], zone n
 0,1,2,NCRISC,900,read,ZONE_END
 ";
 
-fn gzip(text: &str) -> Vec<u8> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, text).unwrap();
-    Command::new("gzip").arg("-c").arg(file.path()).output().unwrap().stdout
-}
-
 /// The URI of a server that sends `capture` once.
 fn serve(capture: Vec<u8>) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let uri = format!("tcp://{}", listener.local_addr().unwrap());
+    let (listener, address) = server();
     std::thread::spawn(move || listener.accept()?.0.write_all(&capture));
-    uri
+    format!("tcp://{address}")
 }

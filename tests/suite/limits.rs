@@ -184,12 +184,13 @@ fn what_is_within_each_limit_and_too_much_together() {
     assert_refused(format!("[{open}").as_bytes(), "more than 256 MiB of names");
 }
 
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    gzip.write_all(bytes).and_then(|()| gzip.finish()).unwrap()
+}
+
 #[test]
 fn decompression() {
-    let gzip = |bytes: &[u8]| {
-        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-        gzip.write_all(bytes).and_then(|()| gzip.finish()).unwrap()
-    };
     let a_hundred_gibibytes = gzip(&gzip(&gzip(&[0xFF; 1 << 20]).repeat(1000)).repeat(100));
     assert_refused(&a_hundred_gibibytes, "unpacks to more than 256 MiB");
     assert_refused(&gzip(&gzip(&a_hundred_gibibytes)), "compressed more than 4 times over");

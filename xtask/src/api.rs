@@ -3,7 +3,6 @@
 use crate::lint::OPTIONAL_PARTS;
 use crate::{paths, process, setup};
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
@@ -83,14 +82,9 @@ fn items(package: &str, target: &str, features: &str) -> Result<Lines> {
 }
 
 fn features(package: &str) -> Result<Lines> {
-    let json =
-        process::output(process::cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
-    let metadata: Value = serde_json::from_str(&json)?;
-    let names = || {
-        let own = metadata["packages"].as_array()?.iter().find(|own| own["name"] == package)?;
-        Some(own["features"].as_object()?.keys().map(|name| format!("feature {name}")).collect())
-    };
-    names().with_context(|| format!("cargo does not list {package}"))
+    let manifest = process::manifest(package)?;
+    let features = manifest["features"].as_object().context("cargo lists no features")?;
+    Ok(features.keys().map(|name| format!("feature {name}")).collect())
 }
 
 /// The header's functions, types, constants and macros, less those that end in `_`.

@@ -19,6 +19,15 @@ pub fn cargo() -> Command {
     cargo
 }
 
+/// What cargo says of one package of this workspace.
+pub(crate) fn manifest(package: &str) -> Result<serde_json::Value> {
+    let json = output(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
+    let metadata: serde_json::Value = serde_json::from_str(&json)?;
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let found = packages.find(|own| own["name"] == package);
+    found.cloned().with_context(|| format!("cargo does not list {package}"))
+}
+
 /// Runs `command` on our terminal.
 pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| cannot_start(command))?;

@@ -99,13 +99,10 @@ fn try_out(program: &Path, traced: &Traced) -> Result<()> {
 
 fn check_compiler() -> Result<()> {
     let rustc = process::output(Command::new("rustc").arg("-V").current_dir(paths::root()))?;
-    let metadata = ["metadata", "--no-deps", "--format-version=1"];
-    let metadata: Value = serde_json::from_str(&process::output(process::cargo().args(metadata))?)?;
     for name in LIBRARIES.into_iter().chain([PROGRAM]) {
-        let mut packages = metadata["packages"].as_array().into_iter().flatten();
-        let minimum = packages
-            .find(|package| package["name"] == name)
-            .and_then(|package| package["rust_version"].as_str())
+        let manifest = process::manifest(name)?;
+        let minimum = manifest["rust_version"]
+            .as_str()
             .with_context(|| format!("{name} states no rust-version"))?;
         ensure!(
             rustc.starts_with(&format!("rustc {minimum}.")),

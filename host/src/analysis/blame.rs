@@ -18,7 +18,8 @@ const KEPT: usize = 3;
 /// The time of any more is still in an instance, but has no name.
 const MAX_ENTRIES: usize = 256;
 /// Each segment is charged to so many waiting contexts, among the run's first so many.
-const MAX_WAITING: (usize, u32) = (64, 4096);
+const MAX_WAITING: usize = 64;
+const MAX_FOLLOWED: u32 = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
@@ -127,8 +128,8 @@ impl Observer for Blame {
             let is_waiting = id != runner && context.core == core && !context.is_running();
             Some((id, context.life.runnable_since.filter(|&since| is_waiting && since < end)?))
         };
-        let ids = (0..view.contexts.count().min(MAX_WAITING.1)).map(ContextId);
-        for (id, since) in ids.filter_map(waiting_since).take(MAX_WAITING.0) {
+        let ids = (0..view.contexts.count().min(MAX_FOLLOWED)).map(ContextId);
+        for (id, since) in ids.filter_map(waiting_since).take(MAX_WAITING) {
             let (_, meanwhile) = entry(&mut self.contexts, id.0);
             meanwhile.add(Subject::Context(runner), end - since.max(begin), 1);
         }

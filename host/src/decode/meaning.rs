@@ -6,7 +6,7 @@ use crate::trace::bytes::little_endian;
 use crate::trace::catalog::{Catalog, Site};
 use crate::trace::event::{Interrupt, Kind, Reason};
 use crate::trace::warning::Code;
-use tracecore::wire::{Context, SiteText, StageBegin, change, code, subject};
+use tracecore::wire::{Context, SiteText, StageBegin, change, code, subject, wait};
 
 pub(super) fn context_change(
     change: u32,
@@ -61,13 +61,18 @@ pub(super) fn system_event(
 }
 
 fn scheduler_event(code: u32, payload: &[u8]) -> Option<Kind> {
-    const REASONS: [Reason; 5] =
-        [Reason::Event, Reason::Delay, Reason::Receive, Reason::Send, Reason::Mutex];
     let (detail, id) = payload.split_first().map(|(&detail, id)| (detail, little_endian(id)))?;
     Some(match code {
         code::TASK_ENTER => Kind::TaskEnter { task: id, depth: detail & Context::DEPTH as u8 },
         code::TASK_WAIT => {
-            Kind::TaskWait(*REASONS.get(usize::from(detail)).unwrap_or(&Reason::Event), id)
+            let reason = match detail {
+                wait::DELAY => Reason::Delay,
+                wait::RECEIVE => Reason::Receive,
+                wait::SEND => Reason::Send,
+                wait::MUTEX => Reason::Mutex,
+                _ => Reason::Event,
+            };
+            Kind::TaskWait(reason, id)
         }
         code::TASK_STOP => Kind::TaskStop { task: id, is_end: detail == 1 },
         code::TASK_PRIORITY | code::TASK_INHERIT => Kind::TaskPriority {

@@ -15,7 +15,8 @@ use std::collections::BTreeMap;
 type End = (usize, SiteId, Option<Stated>);
 
 /// A batch ends after so many events, or so many bytes of their arguments.
-const BATCH: (usize, usize) = (1024, 1 << 18);
+const BATCH_EVENTS: usize = 1024;
+const BATCH_BYTES: usize = 1 << 18;
 const MAX_OPEN: usize = 1024;
 
 struct Lane {
@@ -84,7 +85,7 @@ impl Replay {
     /// Adds the next events to `timed`. Returns false if the run had ended.
     pub(crate) fn step(&mut self, catalog: &mut Catalog, timed: &mut Vec<Event>) -> Result<bool> {
         let (has_more, mut bytes) = (self.facts.is_some(), 0);
-        while self.events.len() < BATCH.0 && bytes < BATCH.1 && self.facts.is_some() {
+        while self.events.len() < BATCH_EVENTS && bytes < BATCH_BYTES && self.facts.is_some() {
             match self.sorted.next::<Record>()? {
                 Some(record) => {
                     bytes += record.args.len();

@@ -69,8 +69,9 @@ impl Plan {
         {
             let mut bytes = vec![0; (end - start).min(PIECE + OVERLAP) as usize];
             match memory.read(start, &mut bytes) {
+                Ok(()) => has_read = true,
                 Err(error) if self.is_guess => failure = Some(error),
-                other => (has_read, ()) = (true, other?),
+                Err(error) => return Err(error),
             }
             for (found, signature) in
                 found.iter_mut().zip([RTT_SIGNATURE, &tracecore::image::SIGNATURE])
