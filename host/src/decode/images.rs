@@ -1,8 +1,39 @@
 //! Finds rings in memory, however much of it there is, and turns each into frames.
 
+use super::v1;
 use crate::trace::limits::may_expand;
 use memchr::memmem::Finder;
-use tracecore::image::{HEADER_BYTES, Image, SIGNATURE, SIGNATURE_OFFSET};
+use tracecore::image::{self, SIGNATURE, SIGNATURE_OFFSET};
+
+/// So much of a ring tells its version and its length. No version has a shorter header.
+const HEADER_BYTES: usize = v1::ring::HEADER_BYTES;
+
+/// A copy of a ring of any version.
+enum Image {
+    V1(v1::ring::Ring),
+    Newest(image::Image),
+}
+
+impl Image {
+    fn new(header: &[u8]) -> Option<Self> {
+        let old = v1::ring::Ring::new(header).map(Self::V1);
+        old.or_else(|| image::Image::new(header).map(Self::Newest))
+    }
+
+    fn bytes(&mut self) -> &mut [u8] {
+        match self {
+            Self::V1(ring) => ring.bytes(),
+            Self::Newest(image) => image.bytes(),
+        }
+    }
+
+    fn salvage(&mut self, frames: &mut Vec<u8>) {
+        match self {
+            Self::V1(ring) => ring.salvage(frames),
+            Self::Newest(image) => image.salvage(frames),
+        }
+    }
+}
 
 pub(super) struct Found {
     /// In the bytes that were searched.
@@ -112,7 +143,7 @@ impl Scanner {
         self.finder.find_iter(bytes).find_map(|signature| {
             let start = signature.checked_sub(SIGNATURE_OFFSET)?;
             let header = bytes.get(start..start + HEADER_BYTES)?;
-            self.other_version = self.other_version.or(Image::other_version(header));
+            self.other_version = self.other_version.or(image::Image::other_version(header));
             Some((start + HEADER_BYTES, Image::new(header)?))
         })
     }

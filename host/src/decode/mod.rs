@@ -18,6 +18,7 @@ mod setups;
 mod sites;
 mod stream;
 mod symbols;
+mod v1;
 mod values;
 
 pub use elf::Elf;
