@@ -1,4 +1,4 @@
-//! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, whether size matters most, and
+//! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, whether a swap masks, and
 //! whether anything can be recorded.
 
 fn main() {
@@ -16,8 +16,9 @@ fn main() {
     if is_one_of(&["riscv"]) {
         println!("cargo::rustc-cfg=riscv");
     }
-    if std::env::var("OPT_LEVEL").is_ok_and(|level| level == "s" || level == "z") {
-        println!("cargo::rustc-cfg=built_for_size");
+    let atomic_widths = std::env::var("CARGO_CFG_TARGET_HAS_ATOMIC").unwrap_or_default();
+    if std::env::var_os("CARGO_FEATURE_MASKING").is_some() || !atomic_widths.contains("32") {
+        println!("cargo::rustc-cfg=masking");
     }
     // The table of sites needs ELF's sections. Elsewhere a traced library builds, and is inert.
     let is_elf = !["-apple-", "-windows", "-cygwin", "-uefi", "-aix", "wasm"]
@@ -27,6 +28,6 @@ fn main() {
     if is_off || !is_elf {
         println!("cargo::rustc-cfg=inert");
     }
-    println!("cargo::rustc-check-cfg=cfg(built_for_size, inert)");
+    println!("cargo::rustc-check-cfg=cfg(inert, masking)");
     println!("cargo::rerun-if-changed=build.rs");
 }

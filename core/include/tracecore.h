@@ -76,7 +76,7 @@ typedef const struct tracecore_site_ *tracecore_span;
 #define TRACECORE_COUNTER_FLOAT(name, value) \
     do { TRACECORE_SITE_(site_, 2, name, "value"); tracecore_counter_float_(&site_.head, (value)); } while (0)
 
-void tracecore_span_end(tracecore_span span);
+static inline void tracecore_span_end(tracecore_span span);
 /* Switches these tracepoints, and Rust's of the default domain, on or off. */
 void tracecore_enable(bool enabled);
 
@@ -143,12 +143,30 @@ struct tracecore_site_ {
     __attribute__((cleanup(tracecore_leave_), unused)) tracecore_span span_##line##_ = \
         tracecore_begin_(&site_##line##_.head)
 
-tracecore_span tracecore_begin_(const struct tracecore_site_ *site);
+extern volatile bool tracecore_disabled_;
+/* `tag` is a site's address, plus 1 for an end. */
+void tracecore_edge_(uintptr_t tag);
 tracecore_span tracecore_begin_value_(const struct tracecore_site_ *site, int64_t value);
 void tracecore_instant_(const struct tracecore_site_ *site);
 void tracecore_instant_value_(const struct tracecore_site_ *site, int64_t value);
 void tracecore_counter_(const struct tracecore_site_ *site, int64_t value);
 void tracecore_counter_float_(const struct tracecore_site_ *site, float value);
+
+static inline tracecore_span tracecore_begin_(const struct tracecore_site_ *site)
+{
+    if (tracecore_disabled_) {
+        return NULL;
+    }
+    tracecore_edge_((uintptr_t)site);
+    return site;
+}
+
+static inline void tracecore_span_end(tracecore_span span)
+{
+    if (span != NULL) {
+        tracecore_edge_((uintptr_t)span + 1);
+    }
+}
 
 #ifdef TRACECORE_OFF
 #define TRACECORE_PLACE_ __attribute__((unused))

@@ -68,25 +68,21 @@ extern crate std;
 #[cfg(target_endian = "big")]
 compile_error!("tracecore supports little-endian targets only");
 
+mod arch;
+mod bind;
 pub mod boot;
+mod check;
 pub mod clock;
 #[cfg(feature = "counters")]
 pub mod counters;
 mod drain;
 #[cfg(feature = "std")]
 pub mod hosted;
-#[cfg(all(feature = "std", not(loom)))]
-#[doc(hidden)]
-pub mod image;
 mod integration;
-mod link;
-mod port;
 pub mod post_mortem;
 mod record;
 mod ring;
 pub mod sink;
-#[doc(hidden)]
-pub mod wire;
 
 pub use drain::{Drain, Progress};
 /// The traits of the drain's writers, in the version that it needs.
@@ -116,18 +112,22 @@ pub use tracecore_macros::{counter, instant, instrument, interrupt, measure_over
 /// What the macros and `tracehost` need. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(all(cortex_m_mainline, not(masking)))]
+    pub use crate::arch::cortex_m::short_paths;
+    pub use crate::bind::memory::Retained;
+    pub use crate::bind::recorder::{self, Recorder};
+    pub use crate::bind::sites::{EmbeddedText, Site};
+    pub use crate::bind::starting;
     pub use crate::clock::internal::Internal;
     #[cfg(feature = "rtic-2")]
     pub use crate::integration::rtic::poll_as_task;
-    pub use crate::link::memory::Retained;
-    pub use crate::link::recorder::{self, Recorder};
-    pub use crate::link::sites::{EmbeddedText, Site};
-    #[cfg(all(cortex_m_mainline, not(feature = "masking")))]
-    pub use crate::link::thumb2;
     pub use crate::record::argument::Payload;
     pub use crate::record::span::{
         AsyncSpan, record, record_many, record_number, record_one, span_edge, span_edge_many,
         span_edge_one,
     };
+    #[cfg(all(feature = "std", not(loom)))]
+    pub use crate::ring::image::{HEADER_BYTES, Image, SIGNATURE, SIGNATURE_OFFSET};
     pub use crate::ring::{Ring, Storage};
+    pub use tracecore_wire::edge;
 }

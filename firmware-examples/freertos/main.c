@@ -79,7 +79,9 @@ void vApplicationIdleHook(void)
 int main(void)
 {
     tracecore_start(BOARD_HZ);
+#ifdef __arm__
     tracecore_trace_all_interrupts();
+#endif
 
     bus = xSemaphoreCreateMutex();
     readings = xQueueCreate(4, sizeof(int32_t));

@@ -54,6 +54,9 @@ fn one_byte_deleted_inserted_or_flipped_anywhere_costs_at_most_one_packet() {
     let clean = capture(24);
     let truth = claims(&events(&clean));
     let last_frame = clean.len() - frames::split(&clean).last().unwrap().len();
+    let counts: Vec<_> =
+        frames::split(&clean).iter().map(|own| frames::parse(own).0.events).collect();
+    let fullest = counts.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap();
     for offset in 0..clean.len() {
         let (before, after) = clean.split_at(offset);
         let variants = [
@@ -66,7 +69,7 @@ fn one_byte_deleted_inserted_or_flipped_anywhere_costs_at_most_one_packet() {
             let [run] = &summary.runs[..] else { panic!("damage at {offset} split the run") };
             assert!(is_subsequence(&claims, &truth), "damage at {offset} invented an event");
             assert_eq!(run.events + run.loss.in_transit, truth.len() as u64, "at {offset}");
-            assert!(run.loss.in_transit <= 56 && (run.closed || offset >= last_frame));
+            assert!(run.loss.in_transit <= fullest && (run.closed || offset >= last_frame));
             assert!(run.loss.in_transit == 0 || summary.inconclusive);
             let work = span(run, "work");
             assert_eq!((work.min_ns, work.max_ns), (1000, 1000));
@@ -159,25 +162,27 @@ fn an_unknown_kind_of_record_is_skipped_and_counted() {
     let clean = capture(1);
     let mut frames: Vec<_> = frames::split(&clean).into_iter().map(<[u8]>::to_vec).collect();
     let (mut header, records) = frames::parse(frames.last().unwrap());
-    let unknown =
-        frames::build(&header, &[0x80 | 15 << 2 | 3, 1, 0, 2, 0xAA, 0xBB, 30 << 2 | 3, 0, 1, 0xCC]);
-    (header.sequence, header.events) = (header.sequence + 1, header.events + 1);
+    let with_an_id = [29 << 2 | 3, 0, 0xAA, 0x01];
+    let event = [0x80 | 30 << 2 | 3, 99, 0, 2, 0xAA, 0xBB];
+    let metadata = [0x80 | 31 << 2 | 3, 99, 0, 1, 0xCC];
+    let unknown = frames::build(&header, &[&with_an_id[..], &event, &metadata].concat());
+    (header.sequence, header.events) = (header.sequence + 1, header.events + 2);
     let close = frames::build(&header, records);
     frames.splice(frames.len() - 1.., [unknown, close]);
     let summary = summary(&frames.concat());
-    assert_eq!((summary.runs[0].events, summary.inconclusive), (EVENTS_PER_ROUND + 1, false));
+    assert_eq!((summary.runs[0].events, summary.inconclusive), (EVENTS_PER_ROUND + 2, false));
     assert_eq!(
         summary.warnings.iter().find(|warning| warning.code == "unknown_records").unwrap().count,
-        2
+        3
     );
 }
 
 #[test]
 fn a_newer_format_is_refused_with_both_versions() {
-    let error = decode([&frames::seal(&[2, 1, 2, 3])[..]], options(), Format::Json)
+    let error = decode([&frames::seal(&[3, 1, 2, 3])[..]], options(), Format::Json)
         .unwrap_err()
         .to_string();
-    assert!(error.contains("version 2") && error.contains("version 1"), "{error}");
+    assert!(error.contains("version 3") && error.contains("versions up to 2"), "{error}");
 }
 
 /// The setup repeats in every sixteenth packet, counting those that name this program's sites.

@@ -1,11 +1,11 @@
-//! Real firmware on an emulated Cortex-M4.
+//! Real firmware on an emulated Cortex-M4 and riscv64.
 
 use crate::formats::assert_perfetto_agrees;
-use harness::decoding::{load, run_time, span};
+use harness::decoding::{load, run_time, span, warns};
 use harness::programs::Recording;
 use object::{Object, ObjectSection, ObjectSymbol};
 use std::collections::{HashMap, HashSet};
-use tracehost::Format;
+use tracehost::{Format, Summary};
 
 #[test]
 fn the_control_loop_loses_nothing_and_perfetto_agrees_with_its_summary() {
@@ -42,37 +42,39 @@ fn known_instruction_counts_decode_to_their_true_load() {
     assert_eq!(unknown, 0);
 }
 
-/// The addresses of a function's instructions, up to its first return.
+/// The addresses of the instructions that a call of this symbol runs, if it takes no detour.
 fn instructions(elf: &object::File, name: &str) -> Vec<u64> {
-    let mut address = elf
-        .symbol_by_name(&format!("tracecore_needs_exactly_one_recorder_macro__{name}"))
-        .unwrap()
-        .address()
-        & !1;
+    let symbol = format!("tracecore_needs_exactly_one_recorder_macro__{name}");
+    let mut address = elf.symbol_by_name(&symbol).unwrap().address() & !1;
     let text = elf.section_by_name(".text").unwrap();
+    let half =
+        |at| u16::from_le_bytes(text.data_range(at, 2).unwrap().unwrap().try_into().unwrap());
     let mut addresses = Vec::new();
     loop {
-        let code =
-            u16::from_le_bytes(text.data_range(address, 2).unwrap().unwrap().try_into().unwrap());
-        addresses.push(address);
-        if code == 0x4770 || code & 0xFF00 == 0xBD00 {
+        let code = half(address);
+        let is_wide = code >= 0xE800;
+        let is_return = code == 0x4770 || code & 0xFF00 == 0xBD00;
+        let is_jump = code & 0xF800 == 0xF000 && half(address + 2) & 0xD000 == 0x9000;
+        // A short jump, over which a flight recorder's path branches.
+        if code & 0xF800 != 0xE000 {
+            addresses.push(address);
+        }
+        if is_return || is_jump {
             return addresses;
         }
-        address += if code >= 0xE800 { 4 } else { 2 };
+        address += if is_wide { 4 } else { 2 };
     }
 }
 
-#[test]
-fn nested_interrupts_preempt_every_instruction_and_every_event_is_accounted_for() {
-    let recording = Recording::of("nested-interrupts");
+/// Every handler has preempted every instruction of `paths`, and no event is torn or uncounted.
+fn assert_preempted_everywhere(example: &str, paths: &[&str]) -> Summary {
+    let recording = Recording::of(example);
     let (summary, events) = recording.events();
     let [run] = &summary.runs[..] else { panic!("more than one run") };
-    assert_eq!(run.console, [format!("attempted {}", run.events + run.loss.dropped)]);
-    assert!(run.loss.dropped > 1000 && run.closed);
-    assert_eq!(
-        summary.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>(),
-        ["dropped", "no_idle"]
-    );
+    let attempted = run.events + run.loss.dropped + run.loss.overwritten;
+    assert_eq!(run.console.last().unwrap(), &format!("attempted {attempted}"));
+    assert_eq!(run.console.len(), 4 * 8 + 1);
+    assert!(run.closed && events.iter().any(|event| event["name"] == "long"));
 
     let mut latest_round = HashMap::new();
     for event in events.iter().filter(|event| event["name"] == "long") {
@@ -92,18 +94,69 @@ fn nested_interrupts_preempt_every_instruction_and_every_event_is_accounted_for(
 
     let contents = std::fs::read(&recording.elf).unwrap();
     let elf = object::File::parse(&*contents).unwrap();
-    for handler in ["low", "middle", "high", "NMI"] {
-        let by_handler = events.iter().filter(|event| event["context"] == handler);
-        let preempted: HashSet<_> =
-            by_handler.filter_map(|event| event["args"]["address"].as_u64()).collect();
-        for path in ["site", "site_word", "labelled"] {
-            let addresses = instructions(&elf, path);
-            let missed: Vec<_> =
-                addresses.iter().filter(|address| !preempted.contains(address)).collect();
-            assert!(
-                addresses.len() > 15 && missed.is_empty(),
-                "{handler} never preempted {path} at {missed:x?}"
-            );
+    // Each handler has eight lines, with a mark for each two bytes of code.
+    for (handler, lines) in run.console.chunks_exact(8).enumerate() {
+        let marks = lines.concat().into_bytes();
+        for path in paths {
+            let mut missed = instructions(&elf, path);
+            assert!(missed.len() > 5, "{path} is not assembly");
+            // Only the lowest handler ever returns to the thread, by the last of these.
+            missed.pop_if(|_| *path == "exit" && handler > 0);
+            missed.retain(|&address| marks[address as usize / 2] != b'x');
+            assert!(missed.is_empty(), "handler {handler} never preempted {path} at {missed:x?}");
         }
+    }
+    summary
+}
+
+const SHORT_PATHS: [&str; 4] = ["site", "site_number", "labelled", "labelled_number"];
+
+#[test]
+fn nested_interrupts_preempt_every_instruction_and_every_event_is_accounted_for() {
+    let paths = [&SHORT_PATHS[..], &["enter", "exit", "switch"]].concat();
+    let summary = assert_preempted_everywhere("nested-interrupts", &paths);
+    assert!(summary.runs[0].loss.dropped > 1000);
+    assert_eq!(
+        summary.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>(),
+        ["dropped", "no_idle"]
+    );
+}
+
+#[test]
+fn so_they_do_in_a_flight_recorder_where_they_lap_the_writer() {
+    assert_preempted_everywhere("nested-interrupts-overwrite", &SHORT_PATHS);
+}
+
+#[test]
+fn on_riscv64_a_task_is_moved_at_every_instruction_and_its_events_stay_its_own() {
+    let recording = Recording::of("riscv64-preempted");
+    let (summary, events) = recording.events();
+    let [run] = &summary.runs[..] else { panic!("more than one run") };
+    assert_eq!(run.console, [format!("attempted {}", run.events)]);
+    assert!(run.closed && run.loss == Default::default(), "{:?}", run.loss);
+    assert!(!warns(&summary, "clock_backwards"));
+    let own = || events.iter().filter(|event| event["name"] == "work" || event["name"] == "round");
+    assert!(own().all(|event| event["context"] == "mover"));
+    let rounds = own().filter_map(|event| event["args"]["round"].as_u64());
+    assert!(rounds.eq(0..run.events / 7));
+
+    let contents = std::fs::read(&recording.elf).unwrap();
+    let elf = object::File::parse(&*contents).unwrap();
+    let text = elf.section_by_name(".text").unwrap();
+    let preempted: HashSet<_> =
+        events.iter().filter_map(|event| event["args"]["address"].as_u64()).collect();
+    for path in ["site", "site_number", "labelled_number"] {
+        let symbol = format!("tracecore_needs_exactly_one_recorder_macro__{path}");
+        let (mut address, mut count) = (elf.symbol_by_name(&symbol).unwrap().address(), 0);
+        loop {
+            assert!(preempted.contains(&address), "{path} was never preempted at {address:#x}");
+            match text.data_range(address, 2).unwrap().unwrap() {
+                [0x82, 0x80] => break,
+                [low, _] if low & 3 == 3 => address += 4,
+                _ => address += 2,
+            }
+            count += 1;
+        }
+        assert!(count > 20, "{path} returns early");
     }
 }

@@ -31,7 +31,7 @@ fn digest(lines: &str) -> u32 {
     let fields = ["run", "ts_ns", "core", "kind", "name", "args"];
     let events = parse_lines(lines.as_bytes());
     let claims: Vec<_> = events.iter().map(|event| fields.map(|field| &event[field])).collect();
-    tracecore::wire::crc32(json!(claims).to_string().as_bytes())
+    crc32fast::hash(json!(claims).to_string().as_bytes())
 }
 
 #[test]

@@ -88,7 +88,16 @@ fn rtic_tasks_have_their_names_priorities_and_shares() {
 
 #[test]
 fn freertos_shows_its_shares_and_a_priority_inversion() {
-    let recording = Recording::of("freertos");
+    assert_freertos("freertos");
+}
+
+#[test]
+fn so_does_its_port_for_riscv64() {
+    assert_freertos("riscv64-freertos");
+}
+
+fn assert_freertos(example: &str) {
+    let recording = Recording::of(example);
     let (summary, events) = recording.events();
     let run = &summary.runs[0];
     assert_shares(run, &[("logger", 30.0), ("filter", 20.0), ("control", 10.0)]);

@@ -6,7 +6,8 @@ use harness::frames;
 use harness::target::{SCRIPT, advance};
 use std::io::Write;
 use tempfile::TempDir;
-use tracecore::wire::{MAX_SITES, PacketHeader, Setup, SiteChunk, code};
+use tracecore_wire::metadata::{self, Setup, SiteChunk};
+use tracecore_wire::{MAX_SITES, PacketHeader, code, system_head};
 
 /// The exit code and stderr of `decode`, with so many MiB of address space.
 fn decode_within(mebibytes: u64, input: &[u8], arguments: &str) -> (i32, String) {
@@ -42,7 +43,7 @@ struct Forger {
 impl Forger {
     fn new() -> Self {
         let header =
-            PacketHeader { version: 1, generation: 1, context: 0x40, ..Default::default() };
+            PacketHeader { version: 2, generation: 1, context: 0x40, ..Default::default() };
         let setup = Setup {
             generation: 1,
             rate_ticks: 1000,
@@ -55,7 +56,7 @@ impl Forger {
 
     /// A packet with the setup and `records`, of which `events` are events.
     fn send(&mut self, records: &[u8], events: u64) {
-        let setup = system(code::SETUP, bytemuck::bytes_of(&self.setup));
+        let setup = describe(metadata::SETUP, bytemuck::bytes_of(&self.setup));
         self.capture.extend(frames::build(&self.header, &[&setup, records].concat()));
         self.header.sequence += 1;
         (self.header.events, self.header.ticks) =
@@ -69,8 +70,12 @@ impl Forger {
     }
 }
 
-fn system(code: u32, payload: &[u8]) -> Vec<u8> {
-    postcard::to_allocvec(&(code << 2 | 3, 1u32, payload)).unwrap()
+fn switch(task: u32) -> Vec<u8> {
+    postcard::to_allocvec(&(system_head(code::TASK_SWITCH, 0), 1u32, i64::from(task))).unwrap()
+}
+
+fn describe(kind: u32, payload: &[u8]) -> Vec<u8> {
+    postcard::to_allocvec(&(system_head(code::METADATA, kind), 1u32, payload)).unwrap()
 }
 
 /// Class 0 begins a span, and 1 ends it.
@@ -100,11 +105,7 @@ fn cores_and_runs() {
 
 #[test]
 fn tasks() {
-    let tasks = |count| {
-        Forger::new().repeat(count, |forger, task| {
-            forger.send(&system(code::TASK_SWITCH, &task.to_le_bytes()), 1)
-        })
-    };
+    let tasks = |count| Forger::new().repeat(count, |forger, task| forger.send(&switch(task), 1));
     assert_decoded(&tasks(65_536), "json");
     assert_refused(&tasks(65_537), "more than 65,536 tasks and interrupts");
 }
@@ -143,7 +144,7 @@ fn names() {
     let endless = Forger::new().repeat(1000, |forger, piece| {
         let bytes = &[0xFF; 100];
         let chunk = SiteChunk { identity: 0, site_count: 1, site: 0, offset: piece * 100, bytes };
-        forger.send(&system(code::SITE_TEXT, &postcard::to_allocvec(&chunk).unwrap()), 0)
+        forger.send(&describe(metadata::SITE_TEXT, &postcard::to_allocvec(&chunk).unwrap()), 0)
     });
     assert_refused(&endless, "more than 65,536 bytes in one name");
     let import =
@@ -195,7 +196,7 @@ fn decompression() {
     assert_refused(&a_hundred_gibibytes, "unpacks to more than 256 MiB");
     assert_refused(&gzip(&gzip(&a_hundred_gibibytes)), "compressed more than 4 times over");
 
-    let mut header = RECORDER.start().image()[..tracecore::image::HEADER_BYTES].to_vec();
+    let mut header = RECORDER.start().image()[..tracecore::__private::HEADER_BYTES].to_vec();
     header[44] = 22; // the most slots that a ring can have
     let line = |(at, row): (usize, &[u8])| {
         format!("{at:08x}: {}\n", row.iter().map(|byte| format!(" {byte:02x}")).collect::<String>())

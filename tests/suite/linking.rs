@@ -4,7 +4,7 @@ use harness::decoding::{decode, span, warns};
 use harness::programs::Recording;
 use object::{Object, ObjectSection, ObjectSegment};
 use std::fs;
-use tracecore::image::Image;
+use tracecore::__private::Image;
 use tracehost::{Format, Options};
 use xtask::examples::{self, COMPILED_OUT, MESSAGES};
 

@@ -55,7 +55,7 @@ fn survives(input: &[u8], seed: u64) -> bool {
 }
 
 #[test]
-fn packets_with_a_right_crc_and_wrong_contents() {
+fn packets_with_a_right_check_and_wrong_contents() {
     let paired =
         Script { reference: Some((32_768, 24)), describe: ClockSpec::stops_in_sleep, ..SCRIPT };
     let captures = [SCRIPT, paired].map(|script| varied(script).flush());
@@ -81,7 +81,7 @@ fn rings_with_a_right_signature_and_wrong_contents() {
         let (mut random, mut image) =
             (fastrand::Rng::with_seed(seed), images[seed as usize % 2].clone());
         for _ in 0..random.usize(1..6) {
-            let length = random.choice([tracecore::image::HEADER_BYTES, 2000]).unwrap();
+            let length = random.choice([tracecore::__private::HEADER_BYTES, 2000]).unwrap();
             scramble(&mut image[..length], &mut random);
         }
         survives(&image, seed)

@@ -6,7 +6,7 @@ use harness::stepping::{at_every_step, interrupt_after};
 use harness::target::{SCRIPT, Script, advance, on_core, take_written_back};
 use serde_json::Value;
 use std::fs;
-use tracecore::image::HEADER_BYTES;
+use tracecore::__private::HEADER_BYTES;
 use tracecore::post_mortem::{self, Deadline, Fault, NoPreviousRun, PreviousRun};
 use tracecore::{instant, span};
 use tracehost::Format;
@@ -144,7 +144,7 @@ fn random_memory_is_never_taken_for_a_ring_and_hides_none() {
     let (mut random, mut noise, ring) =
         (fastrand::Rng::with_seed(5), vec![0; 8 << 20], target.image());
     random.fill(&mut noise);
-    noise[4000..4008].copy_from_slice(&tracecore::image::SIGNATURE);
+    noise[4000..4008].copy_from_slice(&tracecore::__private::SIGNATURE);
     assert!(
         decode([&noise[..]], options(), Format::Json).unwrap_err().to_string().contains("no trace")
     );
@@ -275,7 +275,7 @@ fn a_header_that_a_bootloader_left_hides_no_ring_behind_it() {
 
 #[test]
 fn a_ring_has_no_signature_until_its_header_is_whole() {
-    use tracecore::image::{SIGNATURE, SIGNATURE_OFFSET};
+    use tracecore::__private::{SIGNATURE, SIGNATURE_OFFSET};
     let image_after = |steps| {
         let (target, mut image) = (RECORDER.power_on(), None);
         interrupt_after(steps, tracecore::start, || image = Some(target.image()));
@@ -296,9 +296,9 @@ fn a_ring_has_no_signature_until_its_header_is_whole() {
 #[test]
 fn a_ring_of_a_newer_format_is_refused_with_both_versions() {
     let mut image = RECORDER.start().image();
-    image[tracecore::image::SIGNATURE_OFFSET + 8] = 2;
+    image[tracecore::__private::SIGNATURE_OFFSET + 8] = 3;
     let error = decode([&image[..]], options(), Format::Json).unwrap_err().to_string();
-    assert!(error.contains("version 2") && error.contains("version 1"), "{error}");
+    assert!(error.contains("version 3") && error.contains("up to 2"), "{error}");
 }
 
 #[test]

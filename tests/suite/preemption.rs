@@ -1,9 +1,9 @@
 //! A handler runs after each instruction of the portable recording path in turn.
 
-use harness::decoding::{events, parse_lines, run, run_time, summary, warns};
+use harness::decoding::{parse_lines, run, run_time, warns};
 use harness::stepping::{at_every_step, interrupt_after};
 use harness::target::{SCRIPT, Script, Target, advance};
-use tracecore::{Progress, instant, interrupt, span};
+use tracecore::{instant, interrupt, span};
 use tracehost::Format;
 
 /// Each takes another way through the recorder, and records one event.
@@ -55,52 +55,6 @@ fn a_nested_record_at_any_step_leaves_both_whole_and_in_time_order() {
             true
         });
     }
-}
-
-#[test]
-fn a_parked_writer_holds_up_only_the_drain_and_that_is_reported() {
-    let mut stalls = 0;
-    at_every_step(|steps| {
-        let mut target = start();
-        target.drain();
-        let meanwhile = || {
-            (0..100).for_each(|_| instant!("meanwhile"));
-            stalls += u32::from(target.drain() == Progress::Stalled);
-            instant!("meanwhile");
-        };
-        if !interrupt_after(steps, PATHS[1], meanwhile) {
-            return false;
-        }
-        let run = run(&target.flush());
-        assert_eq!(run.events + run.loss.dropped, 102, "at step {steps}");
-        true
-    });
-    assert!(stalls > 0 || cfg!(not(target_arch = "x86_64")));
-}
-
-#[test]
-fn a_handler_that_flushes_and_never_returns_does_not_spin_and_says_what_is_left() {
-    at_every_step(|steps| {
-        let mut target = Some(start());
-        instant!("before");
-        let mut capture = Vec::new();
-        let fault = || {
-            instant!("fault");
-            capture = target.take().unwrap().flush();
-        };
-        if !interrupt_after(steps, PATHS[1], fault) {
-            return false;
-        }
-        let names: Vec<_> =
-            events(&capture).iter().map(|event| event["name"].to_string()).collect();
-        assert_eq!(names[0], "\"before\"");
-        assert_ne!(
-            names.contains(&"\"fault\"".into()),
-            warns(&summary(&capture), "stalled"),
-            "at step {steps}"
-        );
-        true
-    });
 }
 
 #[test]

@@ -6,7 +6,7 @@ use harness::target::{SCRIPT, Script, advance};
 use std::io::{self, Read};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use tracecore::image::{HEADER_BYTES, Image};
+use tracecore::__private::{HEADER_BYTES, Image};
 use tracecore::{Drain, Progress, instant, span};
 use tracehost::Decoder;
 
@@ -156,9 +156,9 @@ fn a_tcp_peer_that_stops_reading_costs_only_counted_drops() {
 fn a_copy_of_a_ring_refuses_a_head_behind_its_tail_or_over_a_lap_ahead() {
     let memory = Script { bytes: 512, ..SCRIPT }.start().image();
     let unread_slots = |slots_ahead: i32| {
-        // The tail starts one lap in, and a slot is 16 positions.
+        // The tail starts one lap in, and a slot is 8 in the head.
         let mut header = *memory.first_chunk::<HEADER_BYTES>().unwrap();
-        header[..4].copy_from_slice(&((64 + slots_ahead) * 16).to_le_bytes());
+        header[..4].copy_from_slice(&((64 + slots_ahead) * 8).to_le_bytes());
         let [first, wrapped, _] = Image::new(&memory).unwrap().refresh(&header)?;
         Some((first.len() + wrapped.len()) / 8)
     };

@@ -164,8 +164,9 @@ fn rtt_finds_its_channel_once_in_the_wide_block_of_rtt_target() {
         up: { 0: { size: 16, name: "Terminal" } 1: { size: 64, name: "tracecore" } }
         down: { 0: { size: 16, name: "Terminal" } }
     };
-    let mut rtt = Rtt::find().unwrap();
-    assert!(Rtt::find().is_none() && channels.up.1.is_empty());
+    // SAFETY: this test only reads the channel.
+    let (mut rtt, second) = unsafe { (Rtt::find().unwrap(), Rtt::find()) };
+    assert!(second.is_none() && channels.up.1.is_empty());
     assert_eq!(embedded_io::Write::write(&mut rtt, &[7; 100]), Ok(63));
     assert!(channels.up.0.is_empty() && !channels.up.1.is_empty());
 }

@@ -11,7 +11,9 @@ use std::process::Command;
 
 /// Builds the example's CMake project, and copies its program to `destination`.
 pub(crate) fn build(example: &Example, destination: &Path) -> Result<PathBuf> {
-    setup::require(&[Tool::ARM_GCC, Tool::CMAKE, Tool::MAKE])?;
+    let compiler =
+        if example.board.qemu == Tool::QEMU_RISCV { Tool::RISCV_GCC } else { Tool::ARM_GCC };
+    setup::require(&[compiler, Tool::CMAKE, Tool::MAKE])?;
     let kernel = package_folder("freertos-next")?.join("FreeRTOS-Kernel");
     let (folder, environment) = (
         paths::target().join("cmake").join(example.package),

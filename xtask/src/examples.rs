@@ -46,6 +46,9 @@ pub const ALL: &[Example] = &[
     Example::new("defmt-logs", Board::MPS2),
     Example { devices: &["tmp105,address=0x48"], ..Example::new("drivers", Board::MPS2) },
     Example { shift: Some(4), ..Example::new("embassy", Board::MPS2) },
+    every_record("every-record", "mps2", Board::MPS2),
+    every_record("every-record-riscv32", "riscv32", Board::RISCV32),
+    every_record("every-record-riscv64", "riscv", Board::RISCV64),
     Example { shift: Some(4), is_c: true, ..Example::new("freertos", Board::MPS2) },
     Example::new("known-load", Board::MPS2),
     // It ends by itself only with this setting.
@@ -53,7 +56,8 @@ pub const ALL: &[Example] = &[
     DEADLINE,
     Example { name: "missed-deadline-healthy", features: "healthy", ..DEADLINE },
     Example { name: "missed-deadline-slower", features: "healthy,slower", ..DEADLINE },
-    Example::new("nested-interrupts", Board::MPS2),
+    NESTED,
+    Example { name: "nested-interrupts-overwrite", features: "overwrite", ..NESTED },
     on_target("cortex-m0", "microbit", Board::MICROBIT),
     on_target("dwt", "mps2", Board::MPS2),
     on_target("riscv32", "riscv32", Board::RISCV32),
@@ -61,7 +65,9 @@ pub const ALL: &[Example] = &[
     named_after_its_framework("riscv-rt", "riscv-rt-example", Board::RISCV64),
     BOOT,
     Example { name: "riscv64-boot-sifive", board: Board::SIFIVE_U, ..BOOT },
+    Example { shift: Some(4), is_c: true, ..Example::new("riscv64-freertos", Board::RISCV64) },
     Example::new("riscv64-linux", Board::RISCV64_LINUX),
+    Example::new("riscv64-preempted", Board::RISCV64),
     SMP,
     Example { name: "riscv64-smp-masking", features: "masking", ..SMP },
     Example { shift: Some(4), ..named_after_its_framework("rtic", "rtic-example", Board::MPS2) },
@@ -73,6 +79,7 @@ const BOOT: Example = Example {
     first_stage: Some("loader"),
     ..Example::new("riscv64-boot", Board::RISCV64_SBI)
 };
+const NESTED: Example = Example::new("nested-interrupts", Board::MPS2);
 const DEADLINE: Example =
     Example { shift: Some(3), ..Example::new("missed-deadline", Board::MPS2) };
 // QEMU runs harts in parallel only in real time.
@@ -95,6 +102,10 @@ const fn named_after_its_framework(
     board: Board,
 ) -> Example {
     Example { name, ..Example::new(package, board) }
+}
+
+const fn every_record(name: &'static str, features: &'static str, board: Board) -> Example {
+    Example { name, features, ..Example::new("every-record", board) }
 }
 
 const fn on_target(name: &'static str, features: &'static str, board: Board) -> Example {

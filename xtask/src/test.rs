@@ -10,6 +10,7 @@ pub fn run() -> Result<()> {
         Tool::QEMU_ARM,
         Tool::QEMU_RISCV,
         Tool::ARM_GCC,
+        Tool::RISCV_GCC,
         Tool::CHROMIUM,
         Tool::GDB,
         Tool::HEXDUMP,

@@ -41,7 +41,7 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
         };
         let record = record(
             kind,
-            quote_spanned!(Span::mixed_site()=> site.tag(::tracecore::wire::edge::#edge)),
+            quote_spanned!(Span::mixed_site()=> site.tag(::tracecore::__private::edge::#edge)),
             &values,
         );
         quote_spanned!(Span::mixed_site()=> if #enabled {

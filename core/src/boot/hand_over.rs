@@ -1,12 +1,11 @@
 //! Passes the rings from one program to the next.
 
 use super::end_stage;
-use crate::link::recorder::announce_drain;
-use crate::link::{calls, sites};
-use crate::ring::header::HANDED_OFF;
-use crate::wire::Setup;
+use crate::bind::starting::announce_drain;
+use crate::bind::{calls, sites};
+use crate::ring::Reader;
 use core::fmt;
-use core::sync::atomic::Ordering::Relaxed;
+use tracecore_wire::metadata::Setup;
 
 /// Why [`resume`] could not take over. Tracepoints do nothing then, until [`begin`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +66,7 @@ pub unsafe fn begin(memory: *mut u8) {
 pub fn hand_off() {
     end_stage();
     if let Some(first) = calls::ring(0) {
-        first.header.reader.store(HANDED_OFF, Relaxed);
+        first.set_reader(Reader::NextStage);
     }
 }
 
@@ -92,7 +91,7 @@ pub unsafe fn resume(memory: *mut u8) -> Result<(), ResumeError> {
         return Err(error);
     }
     for ring in calls::rings() {
-        ring.header.reader.store(0, Relaxed);
+        ring.set_reader(Reader::Nobody);
         ring.change_setup(|setup| {
             let (since_ticks, since_ns, generation) =
                 (setup.since_ticks, setup.since_ns, setup.generation.wrapping_add(1));
@@ -116,7 +115,7 @@ fn check(own: &Setup) -> Result<(), ResumeError> {
     let theirs = first.setup();
     if !calls::rings().all(|ring| ring.has_our_layout()) || theirs.cores != own.cores {
         Err(ResumeError::OtherLayout)
-    } else if first.header.reader.load(Relaxed) != HANDED_OFF {
+    } else if !first.is_read_by(Reader::NextStage) {
         Err(ResumeError::NotHandedOff)
     } else if theirs.period != own.period {
         Err(ResumeError::OtherClock)

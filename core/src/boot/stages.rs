@@ -1,9 +1,9 @@
 //! The stages of the waterfall.
 
-use crate::link::calls;
+use crate::bind::calls;
 use crate::record::run::{record_setup, running_ring};
 use crate::ring::slot::Label;
-use crate::wire::{StageBegin, code};
+use tracecore_wire::message::{self, StageBegin};
 
 /// Records that this core begins the stage `name`, which ends any stage that it was in.
 pub fn stage(name: &str) {
@@ -19,7 +19,7 @@ pub fn stage_since(name: &str, stamp: u64) {
 
 /// Records that this core leaves its stage. Its time is unknown until it records again.
 pub fn end_stage() {
-    calls::write(Label::system(code::STAGE_END), &[]);
+    calls::write(Label::message(message::STAGE_END), &[]);
 }
 
 fn record_stage(name: &str, stamp: Option<u64>) {
@@ -30,6 +30,6 @@ fn record_stage(name: &str, stamp: Option<u64>) {
         name: name.as_bytes().get(..64).unwrap_or(name.as_bytes()),
     };
     if let Ok(payload) = postcard::to_slice(&stage, &mut [0; 80]) {
-        calls::write(Label::system(code::STAGE_BEGIN), payload);
+        calls::write(Label::message(message::STAGE_BEGIN), payload);
     }
 }

@@ -12,9 +12,16 @@
 //! holds it all, so any context can advance it, even while the ring is full.
 
 use super::ClockSpec;
+use crate::arch;
 
 /// How many low bits of the count a slot keeps.
 pub(crate) const STAMP_BITS: u32 = 26;
+
+/// In its low 32 bits, what a slot keeps of `count`.
+#[inline(always)]
+pub(crate) fn stamp(count: u64) -> usize {
+    arch::opaque((count as usize) << (32 - STAMP_BITS))
+}
 
 /// The layout of the epoch word for one clock.
 #[derive(Clone, Copy)]
@@ -43,10 +50,18 @@ impl Slicing {
         1 << self.slice_bits
     }
 
-    /// Zero if `count` lies in the slice of `epoch`, and that slice is announced.
+    /// Whether `count` lies in the slice of `epoch`, and that slice is announced.
     #[inline(always)]
-    pub(crate) fn mismatch(self, epoch: u32, count: u64) -> u32 {
-        (epoch ^ self.slice(count)) << (31 - self.slice_bits)
+    pub(crate) fn is_announced(self, epoch: u32, count: u64) -> bool {
+        // A 64-bit core has nearly this at hand from the stamp. It never errs towards true, and
+        // errs towards false only in every other 2^57 ticks.
+        if usize::BITS == 64 && self.slice_bits == 31 {
+            if (stamp(count) as u64) >> 32 == epoch as i32 as u64 {
+                return true;
+            }
+            core::hint::cold_path();
+        }
+        (epoch ^ self.slice(count)) << (31 - self.slice_bits) == 0
     }
 
     /// The epoch word once `count` has been seen.

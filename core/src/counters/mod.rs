@@ -15,9 +15,9 @@ pub use perf::select_from_perf;
 pub use riscv::select_in_machine_mode;
 
 use crate::record::argument::Payload;
-use crate::wire::Value;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Acquire, Release};
+use tracecore_wire::Value;
 
 /// What a counter counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -30,7 +30,7 @@ impl Drain {
     }
 
     async fn write_frame_async<W: Write>(&mut self, writer: &mut W) -> Result<bool, W::Error> {
-        while !self.frame.unsent().is_empty() {
+        while !self.frame.is_sent() {
             match writer.write(self.frame.unsent()).await? {
                 0 => return Ok(false),
                 written => self.frame.consume(written),

@@ -2,13 +2,12 @@
 
 use super::Drain;
 use super::frame::Frame;
-use super::packet::Packet;
-use crate::link::calls;
+use super::packet::{self, Patience};
+use crate::bind::calls;
 use crate::ring::Ring;
-use crate::ring::read::Cursor;
-use crate::ring::slot::STEP;
-use crate::wire::{Close, Context, code};
-use bytemuck::Zeroable;
+use core::mem::MaybeUninit;
+use tracecore_wire::Context;
+use tracecore_wire::metadata::{self, Close};
 
 pub(super) struct Closing {
     ring: usize,
@@ -28,7 +27,8 @@ impl Closing {
     /// Puts the next packet in the drain's frame. False when there is none.
     #[inline(never)]
     pub(super) fn refill(&mut self, drain: &mut Drain) -> bool {
-        let Some(ring) = calls::ring(self.ring).filter(|ring| ring.is_ready() && !ring.overwrites)
+        let Some(ring) =
+            calls::ring(self.ring).filter(|ring| ring.is_ready() && !ring.overwrites())
         else {
             return false;
         };
@@ -39,26 +39,19 @@ impl Closing {
             self.end.get_or_insert(ring.head());
             return true;
         }
-        let backlog = loop {
-            let backlog = self.end.get_or_insert(ring.head()).wrapping_sub(ring.tail()) as i32;
-            if backlog > 0 && Packet::send_records(&mut drain.frame, ring) {
-                return true;
+        loop {
+            if self.end.get_or_insert(ring.head()).wrapping_sub(ring.tail()) as i32 > 0 {
+                return packet::send_records(&mut drain.frame, ring, Patience::None);
             }
             if self.marked {
-                break backlog.max(0) as u32;
+                break;
             }
-            if calls::current_ring().is_some_and(|own| core::ptr::eq(own.header, ring.header)) {
+            if calls::current_ring().is_some_and(|own| own.is(ring)) {
                 calls::mark_time();
             }
             (self.marked, self.end) = (true, None);
-        };
-
-        if closing_packet(
-            &mut drain.frame,
-            ring,
-            &mut self.next_name,
-            Close { overwritten: 0, stalled_slots: backlog / STEP },
-        ) {
+        }
+        if closing_packet(&mut drain.frame, ring, &mut self.next_name, 0) {
             *self = Self { ring: self.ring + 1, ..Self::new() };
         }
         true
@@ -67,25 +60,26 @@ impl Closing {
 
 /// Fills `frame` with the names from `next_name` on. Returns whether the final counts fitted too.
 #[inline(always)]
-pub(crate) fn closing_packet(
+pub(super) fn closing_packet(
     frame: &mut Frame,
     ring: Ring,
     next_name: &mut usize,
-    close: Close,
+    overwritten: u64,
 ) -> bool {
-    let cursor = &mut Cursor::zeroed();
-    ring.load_cursor(cursor);
+    let mut place = MaybeUninit::uninit();
+    let cursor = ring.load_cursor(&mut place);
     cursor.at.dropped = ring.dropped();
     if ring.has_unreported_loss() {
         cursor.at.context |= Context::AFTER_GAP;
     }
-    let mut packet = Packet::begin(frame, ring, cursor);
-    packet.describe();
-    while *next_name < ring.names.len() && packet.repeat_name(*next_name) {
+    packet::begin(frame, ring, cursor);
+    packet::describe(frame, ring);
+    while *next_name < ring.name_count() && packet::repeat_name(frame, ring, *next_name) {
         *next_name += 1;
     }
-    let is_closed = *next_name == ring.names.len()
-        && packet.add_metadata(code::CLOSE, bytemuck::bytes_of(&close));
-    packet.finish();
+    let close = Close { overwritten, stalled_slots: 0 };
+    let is_closed = *next_name == ring.name_count()
+        && packet::add_metadata(frame, metadata::CLOSE, bytemuck::bytes_of(&close));
+    packet::finish(frame, ring, cursor);
     is_closed
 }

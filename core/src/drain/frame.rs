@@ -1,92 +1,95 @@
 //! The buffer in which one frame is built and from which it is sent.
 
-use crate::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER, crc32};
+use crate::check::check;
+use crate::ring::burst::Output;
+use tracecore_wire::frame::{CHECK_BYTES, MARKER, PREFIX_BYTES};
 
-/// With the ring's header, this is all the RAM that tracing needs beside the slots.
-const CAPACITY: usize = 181;
-/// Where a packet must end.
-pub(super) const PACKET_END: usize = CAPACITY - CRC_BYTES;
-/// The longest head and time of a record: varints of 20 and 26 bits.
-pub(super) const EDGE_BYTES: usize = 7;
+/// Where a packet must end, so that its length fits a byte and it needs no padding.
+pub(super) const PACKET_END: usize = 256;
 
-pub(crate) struct Frame {
-    pub(super) bytes: [u8; CAPACITY],
-    length: u8,
-    sent: u8,
+pub(super) struct Frame {
+    words: [u32; (PACKET_END + CHECK_BYTES) / 4],
+    /// While it is being built, where the next byte goes.
+    pub(super) length: usize,
+    sent: usize,
 }
 
 impl Frame {
     #[inline(always)]
-    pub(crate) fn new() -> Self {
-        Self { bytes: [0; CAPACITY], length: 0, sent: 0 }
+    pub(super) fn new() -> Self {
+        Self { words: [0; _], length: 0, sent: 0 }
     }
 
-    /// Returns where the next byte goes. The caller keeps that place, so that it stays in a register.
     #[inline(always)]
-    fn put(&mut self, at: usize, byte: u8) -> usize {
-        if let Some(place) = self.bytes.get_mut(at) {
-            *place = byte;
-        }
-        at + 1
+    pub(super) fn begin(&mut self) {
+        self.length = PREFIX_BYTES;
+        self.sent = 0;
     }
 
-    #[inline(never)]
-    pub(super) fn put_bytes(&mut self, at: usize, bytes: &[u8]) -> usize {
-        bytes.iter().fold(at, |at, &byte| self.put(at, byte))
+    #[inline(always)]
+    pub(super) fn bytes(&mut self) -> &mut [u8; PACKET_END + CHECK_BYTES] {
+        bytemuck::must_cast_mut(&mut self.words)
+    }
+
+    /// Whether so many more bytes fit the packet.
+    #[inline(always)]
+    pub(super) fn has_room(&self, count: usize) -> bool {
+        self.length + count <= PACKET_END
+    }
+
+    /// The caller has checked for room.
+    #[inline(always)]
+    pub(super) fn put_bytes(&mut self, bytes: &[u8]) {
+        let start = self.length;
+        self.length += bytes.len();
+        copy_bytes(bytes, self.bytes().get_mut(start..).unwrap_or_default());
     }
 
     /// The same bytes as postcard gives, without its detour through a buffer.
-    #[inline(never)]
-    pub(super) fn put_varints(&mut self, mut at: usize, values: &[u64]) -> usize {
-        for mut value in values.iter().copied() {
-            while value >= 0x80 {
-                at = self.put(at, value as u8 | 0x80);
-                value >>= 7;
+    #[inline]
+    pub(super) fn put_varints(&mut self, values: &[u64]) {
+        let start = self.bytes().as_mut_ptr();
+        let mut output = Output(start.wrapping_add(self.length));
+        let last = start.wrapping_add(size_of_val(&self.words) - Output::LONGEST_VARINT);
+        for &value in values {
+            if output.0 > last {
+                break;
             }
-            at = self.put(at, value as u8);
+            // SAFETY: there is room for the longest.
+            unsafe { output.long_varint(value) };
         }
-        at
+        self.length = output.0.addr() - start.addr();
     }
 
-    /// The same for at most 28 bits, unrolled for speed.
-    #[cfg_attr(not(built_for_size), inline(always))]
-    pub(super) fn put_short_varint(&mut self, mut at: usize, mut value: u32) -> usize {
-        if cfg!(built_for_size) {
-            return self.put_varints(at, &[value.into()]);
-        }
-        for _ in 0..3 {
-            if value < 0x80 {
-                return self.put(at, value as u8);
-            }
-            at = self.put(at, value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.put(at, value as u8)
-    }
-
-    /// `None` if it does not fit. It may try the CRC's place, so that packets fill up.
+    /// Sends nothing of what has been built.
     #[inline(always)]
-    pub(super) fn put_edge(&mut self, at: usize, tag: u32, delta: u32) -> Option<usize> {
-        if at > CAPACITY - EDGE_BYTES {
-            return None;
-        }
-        let at = self.put_short_varint(at, tag);
-        Some(self.put_short_varint(at, delta)).filter(|&end| end <= PACKET_END)
+    pub(super) fn discard(&mut self) {
+        self.length = 0;
     }
 
-    /// Makes a frame of the packet that ends at `end`.
+    /// Makes a frame of the packet.
     #[inline(always)]
-    pub(super) fn seal(&mut self, end: usize) {
-        let length = (end - FRAME_PREFIX_BYTES) as u8;
-        [self.bytes[0], self.bytes[1]] = MARKER;
-        self.bytes[MARKER.len()] = length;
-        let crc = crc32(self.bytes.get(MARKER.len()..end).unwrap_or_default());
-        (self.length, self.sent) = (self.put_bytes(end, &crc.to_le_bytes()) as u8, 0);
+    pub(super) fn seal(&mut self) {
+        let end = self.length.min(PACKET_END);
+        let count = end.div_ceil(4);
+        let bytes = self.bytes();
+        [bytes[0], bytes[1]] = MARKER;
+        bytes[MARKER.len()] = end.wrapping_sub(PREFIX_BYTES) as u8;
+        [bytes[end], bytes[end + 1], bytes[end + 2]] = [0; 3];
+        if let Some((covered, [place, ..])) = self.words.split_at_mut_checked(count) {
+            *place = check(covered);
+        }
+        self.length = 4 * count + CHECK_BYTES;
     }
 
     #[inline(always)]
-    pub(crate) fn unsent(&self) -> &[u8] {
-        self.bytes.get(self.sent.into()..self.length.into()).unwrap_or_default()
+    pub(super) fn unsent(&self) -> &[u8] {
+        bytemuck::bytes_of(&self.words).get(self.sent..self.length).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(super) fn is_sent(&self) -> bool {
+        self.sent >= self.length
     }
 
     /// Waits for `writer` to take what is unsent. False if it takes nothing.
@@ -94,7 +97,7 @@ impl Frame {
         &mut self,
         writer: &mut W,
     ) -> Result<bool, W::Error> {
-        while !self.unsent().is_empty() {
+        while !self.is_sent() {
             match writer.write(self.unsent())? {
                 0 => return Ok(false),
                 written => self.consume(written),
@@ -105,6 +108,15 @@ impl Frame {
 
     #[inline(always)]
     pub(super) fn consume(&mut self, count: usize) {
-        self.sent += count.min(self.unsent().len()) as u8;
+        self.sent = self.sent.saturating_add(count);
+    }
+}
+
+/// As many as fit. Not `copy_from_slice`, since `memcpy` would be a fifth of the recorder's size.
+#[inline(never)]
+pub(super) fn copy_bytes(from: &[u8], to: &mut [u8]) {
+    for (place, &byte) in to.iter_mut().zip(from) {
+        // SAFETY: it is a reference. Being volatile keeps the compiler from calling `memcpy`.
+        unsafe { core::ptr::write_volatile(place, byte) };
     }
 }

@@ -2,27 +2,30 @@
 
 #[cfg(feature = "async")]
 mod asynchronous;
-pub(crate) mod closing;
-pub(crate) mod frame;
-pub(crate) mod packet;
+mod closing;
+mod encoder;
+mod frame;
+#[cfg(all(feature = "std", not(loom)))]
+mod image;
+mod packet;
 pub(crate) mod salvage;
 #[cfg(feature = "names-in-stream")]
 mod site_names;
 
-use crate::link::calls;
+use crate::bind::calls;
 use crate::ring::Ring;
 use crate::ring::slot::STEP;
 use closing::Closing;
 use embedded_io::{Write, WriteReady};
 use frame::Frame;
-use packet::Packet;
+use packet::Patience;
 
 /// Slots that about fill a packet. Fewer wait for more, since each packet has a header to pay for.
-const BATCH: u32 = 56 * STEP;
+const BATCH: u32 = 88 * STEP;
 /// A beat is a sixteenth of a second. At each, even a few records are sent.
 const BEATS_PER_SECOND_LOG2: u32 = 4;
 /// So often, a quiet core says that it is still there, and how to read its packets.
-const BEATS_PER_MARK: u8 = 8;
+const BEATS_PER_MARK: u32 = 8;
 
 /// What a call to [`Drain::poll`] leaves to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +38,8 @@ pub enum Progress {
     Sent,
     /// The writer is not ready for the rest of a packet.
     Blocked,
-    /// The next record is unfinished, because its writer was preempted.
+    /// The next record is unfinished, because its writer was preempted. If it stays so for
+    /// about 1/8 s, or the ring is filling, the drain counts it as lost and goes on.
     Stalled,
 }
 
@@ -46,7 +50,7 @@ pub struct Drain {
     frame: Frame,
     /// The low bits of the time of the last beat.
     last_beat: u32,
-    beats: u8,
+    beats: u32,
     /// The ring that is served next.
     turn: u16,
     /// How many more turns send whatever their ring holds, because of a beat.
@@ -77,7 +81,7 @@ impl Drain {
     /// The writer's. Nothing is lost: the next call carries on at the same byte.
     pub fn poll<W: Write + WriteReady>(&mut self, writer: &mut W) -> Result<Progress, W::Error> {
         let progress = self.refill();
-        while !self.frame.unsent().is_empty() {
+        while !self.frame.is_sent() {
             let written =
                 if writer.write_ready()? { writer.write(self.frame.unsent())? } else { 0 };
             if written == 0 {
@@ -101,7 +105,7 @@ impl Drain {
     /// Sends all that is in the rings now, then the final counts, which close the run.
     ///
     /// It waits for the writer, but never for other contexts: what they record meanwhile does not
-    /// prolong it. Recording goes on afterwards, and a later `flush` closes the run again.
+    /// prolong it, and a record that one has left unfinished is counted as lost. Recording goes on afterwards, and a later `flush` closes the run again.
     ///
     /// # Errors
     ///
@@ -116,10 +120,11 @@ impl Drain {
     #[inline(never)]
     fn refill(&mut self) -> Progress {
         let now = calls::heartbeat() as u32;
-        let Some(first) = calls::ring(0).filter(|ring| ring.is_ready() && !ring.overwrites) else {
+        let Some(first) = calls::ring(0).filter(|ring| ring.is_ready() && !ring.overwrites())
+        else {
             return Progress::Idle;
         };
-        if !self.frame.unsent().is_empty() {
+        if !self.frame.is_sent() {
             return Progress::Sent;
         }
         let ring_count = calls::ring_count() as u16;
@@ -142,7 +147,8 @@ impl Drain {
             let eager = self.eager_turns != 0;
             self.eager_turns = self.eager_turns.saturating_sub(1);
             let Some(ring) = ring.filter(|&ring| is_due(ring, eager)) else { continue };
-            if Packet::send_records(&mut self.frame, ring) {
+            let patience = if eager { Patience::Beat } else { Patience::Full };
+            if packet::send_records(&mut self.frame, ring, patience) {
                 #[cfg(feature = "names-in-stream")]
                 self.site_names.count_packet();
                 return Progress::Sent;
@@ -155,7 +161,6 @@ impl Drain {
 
 #[inline(always)]
 fn is_due(ring: Ring, eager: bool) -> bool {
-    let backlog = ring.head().wrapping_sub(ring.tail());
     let worthwhile = if eager { STEP } else { BATCH.min(ring.capacity() / 2) };
-    ring.is_ready() && backlog >= worthwhile
+    ring.backlog() >= worthwhile && ring.is_ready()
 }

@@ -2,20 +2,19 @@
 
 use super::closing::closing_packet;
 use super::frame::Frame;
-use super::packet::Packet;
-use crate::ring::Ring;
-use crate::ring::header::Checkpoint;
-use crate::ring::read::Cursor;
+use super::packet::{Patience, send_records};
+use crate::ring::read::{Cursor, Record};
 use crate::ring::slot::{Label, STEP, size_with_payload};
-use crate::wire::{Close, Context, code};
+use crate::ring::{Checkpoint, Ring};
 use bytemuck::Zeroable;
 use embedded_io::Write;
+use tracecore_wire::Context;
 
 /// Fewer unreadable slots than this cannot have been a checkpoint, so the time after them is known.
 const SHORT_CHECKPOINT: u32 = size_with_payload(size_of::<u64>());
 
 /// The packets of one ring, one at a time.
-pub(crate) struct Salvage<'a> {
+pub(super) struct Salvage<'a> {
     ring: Ring<'a>,
     head: u32,
     next_name: usize,
@@ -23,10 +22,10 @@ pub(crate) struct Salvage<'a> {
 }
 
 impl<'a> Salvage<'a> {
-    pub(crate) fn new(ring: Ring<'a>) -> Self {
+    pub(super) fn new(ring: Ring<'a>) -> Self {
         let salvage = Self { ring, head: ring.head(), next_name: 0, is_closed: false };
         let (oldest, cursor) = (salvage.head.wrapping_sub(ring.capacity()), ring.cursor());
-        if ring.overwrites {
+        if ring.overwrites() {
             ring.release(&Cursor { tail: salvage.find_checkpoint(oldest), ..Cursor::zeroed() });
         } else if salvage.head.wrapping_sub(ring.tail()) > ring.capacity() {
             ring.release(&Cursor { tail: salvage.head, ..cursor });
@@ -38,12 +37,12 @@ impl<'a> Salvage<'a> {
     }
 
     /// False when there are no more.
-    pub(crate) fn refill(&mut self, frame: &mut Frame) -> bool {
+    pub(super) fn refill(&mut self, frame: &mut Frame) -> bool {
         let ring = self.ring;
         while self.head.wrapping_sub(ring.tail()) as i32 > 0 {
             let tail = ring.tail();
-            if self.record_at(tail).is_some()
-                && Packet::send_records(frame, ring)
+            if (ring.next_hole(tail).distance() == 0 || self.record_at(tail).is_some())
+                && send_records(frame, ring, Patience::Full)
                 && ring.tail() != tail
             {
                 return true;
@@ -53,14 +52,12 @@ impl<'a> Salvage<'a> {
         if self.is_closed {
             return false;
         }
-        let overwritten =
-            if ring.overwrites { ring.recorded().saturating_sub(ring.cursor().events) } else { 0 };
-        self.is_closed = closing_packet(
-            frame,
-            ring,
-            &mut self.next_name,
-            Close { overwritten, stalled_slots: 0 },
-        );
+        let overwritten = if ring.overwrites() {
+            ring.recorded().saturating_sub(ring.cursor().events)
+        } else {
+            0
+        };
+        self.is_closed = closing_packet(frame, ring, &mut self.next_name, overwritten);
         true
     }
 
@@ -69,7 +66,9 @@ impl<'a> Salvage<'a> {
         let (mut cursor, after) = (self.ring.cursor(), tail.wrapping_add(STEP));
         let mut next = self
             .positions(after)
-            .find(|&position| self.record_at(position).is_some())
+            .find(|&position| {
+                self.ring.next_hole(position).distance() == 0 || self.record_at(position).is_some()
+            })
             .unwrap_or(self.head);
         if next.wrapping_sub(tail) >= SHORT_CHECKPOINT && next != self.head {
             next = self.find_checkpoint(next);
@@ -81,8 +80,7 @@ impl<'a> Salvage<'a> {
     /// The next full checkpoint, or else the head.
     fn find_checkpoint(&self, from: u32) -> u32 {
         let is_checkpoint = |&position: &u32| {
-            self.record_at(position)
-                == Some((Label::system(code::CHECKPOINT), size_of::<Checkpoint>()))
+            self.record_at(position) == Some((Label::CHECKPOINT, size_of::<Checkpoint>()))
         };
         self.positions(from).find(is_checkpoint).unwrap_or(self.head)
     }
@@ -97,13 +95,8 @@ impl<'a> Salvage<'a> {
 
     /// The label and the payload's length, if a whole record begins at `position`.
     fn record_at(&self, position: u32) -> Option<(Label, usize)> {
-        let (label, _) = self.ring.read_slot(position).filter(|(label, _)| !label.is_more())?;
-        let length = if label.has_payload() {
-            self.ring.read_payload(position, &mut []).and(self.ring.payload_length(position))?
-        } else {
-            0
-        };
-        Some((label, length))
+        let record = &mut Record::new();
+        self.ring.read_record(position, record).then(|| (record.label, record.payload().len()))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Sends the text of every site: all at the start and at the close, and slowly in between.
 
 use super::frame::Frame;
-use super::packet::Packet;
-use crate::link::sites;
+use super::packet;
+use crate::bind::sites;
 use crate::ring::Ring;
-use crate::ring::read::Cursor;
-use crate::wire::{MAX_PAYLOAD, SiteChunk, code};
-use bytemuck::Zeroable;
+use core::mem::MaybeUninit;
+use tracecore_wire::MAX_PAYLOAD;
+use tracecore_wire::metadata::{self, SiteChunk};
 
 /// Between the start and the close, one packet of names follows so many of records.
 const PACKETS_BETWEEN: u8 = 32;
@@ -52,9 +52,9 @@ impl SiteNames {
     }
 
     fn send(&mut self, frame: &mut Frame, ring: Ring) {
-        let cursor = &mut Cursor::zeroed();
-        ring.load_cursor(cursor);
-        let mut packet = Packet::begin(frame, ring, cursor);
+        let mut place = MaybeUninit::uninit();
+        let cursor = ring.load_cursor(&mut place);
+        packet::begin(frame, ring, cursor);
         let (texts, identity) = (sites::texts(), ring.setup().identity);
         while let Some(entry) = texts.get(self.site) {
             let rest = entry.text.get(self.offset..).unwrap_or_default();
@@ -67,7 +67,7 @@ impl SiteNames {
             };
             let mut buffer = [0; MAX_PAYLOAD];
             if !postcard::to_slice(&chunk, &mut buffer)
-                .is_ok_and(|bytes| packet.add_metadata(code::SITE_TEXT, bytes))
+                .is_ok_and(|bytes| packet::add_metadata(frame, metadata::SITE_TEXT, bytes))
             {
                 break;
             }
@@ -76,7 +76,7 @@ impl SiteNames {
                 (self.site, self.offset) = (self.site + 1, 0);
             }
         }
-        packet.finish();
+        packet::finish(frame, ring, cursor);
         self.packets_since = 0;
         if self.site == texts.len() {
             (self.site, self.hurry) = (0, false);

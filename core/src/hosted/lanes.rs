@@ -4,8 +4,8 @@
 //! is in the middle of claiming one, or is running its last destructors.
 
 use super::clock::Chosen;
+use crate::bind::recorder::Recorder;
 use crate::clock::Clock;
-use crate::link::recorder::Recorder;
 use crate::record::context::name_task;
 use crate::ring::{Ring, Storage};
 use core::cell::Cell;
@@ -40,7 +40,7 @@ impl Drop for Lease {
         OWN.set(lane(0));
         if let Some(own) = self.0.get() {
             set_thread(own.storage.ring(), 0);
-            crate::link::recorder::mark_time_in::<Hosted>(own.storage.ring());
+            crate::bind::recorder::mark_time_in::<Hosted>(own.storage.ring());
             own.is_taken.store(false, Release);
         }
     }
@@ -64,8 +64,14 @@ impl Recorder for Hosted {
         COUNT.load(Acquire)
     }
 
+    /// A thread keeps its lane wherever it runs.
     #[inline(always)]
-    fn current_ring() -> Option<Ring<'static>> {
+    fn running_core() -> usize {
+        0
+    }
+
+    #[inline(always)]
+    fn ring_of(_: usize) -> Option<Ring<'static>> {
         OWN.get().or_else(claim).map(|lane| lane.storage.ring())
     }
 }
@@ -103,8 +109,7 @@ fn claim() -> Option<&'static Lane> {
     let is_free = |lane: &&Lane| {
         // A ring that is backed up might drop the new thread's name.
         let ring = lane.storage.ring();
-        ring.head().wrapping_sub(ring.tail()) < ring.capacity() / 4
-            && !lane.is_taken.swap(true, Acquire)
+        ring.backlog() < ring.capacity() / 4 && !lane.is_taken.swap(true, Acquire)
     };
     let fresh = || lane(add(|number, ring| ring.initialise_like(first.storage.ring(), number))?);
     let _ = LEASE.try_with(|lease| {
@@ -124,6 +129,6 @@ fn claim() -> Option<&'static Lane> {
 
 /// By a checkpoint and not by an event, so that the count of events is the program's own.
 fn set_thread(ring: Ring, thread: u64) {
-    ring.header.task.store(&thread);
+    ring.set_task(thread);
     ring.resynchronise();
 }

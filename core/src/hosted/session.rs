@@ -1,12 +1,11 @@
 //! The file, the drain thread and the flushes.
 
 use super::{clock, lanes};
+use crate::bind::calls;
+use crate::bind::starting::first_setup;
 use crate::clock::Clock;
 use crate::clock::epoch::Slicing;
-use crate::link::calls;
-use crate::link::recorder::first_setup;
 use crate::ring::slot::Label;
-use crate::wire::{MAX_PAYLOAD, Setup, code};
 use crate::{Drain, Progress};
 use std::fs::File;
 use std::io::{self, Write};
@@ -15,6 +14,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::vec::Vec;
 use std::{panic, process, thread};
+use tracecore_wire::MAX_PAYLOAD;
+use tracecore_wire::metadata::{self, Setup};
 
 const WRITE_AT: usize = 1 << 16;
 
@@ -52,7 +53,7 @@ pub fn start(path: &Path) -> io::Result<()> {
         ((process::id() ^ count as u32) & 0x1F_FFFF, Slicing::of(&spec).advance(0, count));
     lanes::add(|number, ring| ring.initialise(number, run, epoch, &setup));
     calls::write(
-        Label::system(code::CLOCK_REASON),
+        Label::metadata(metadata::CLOCK_REASON),
         &reason.as_bytes()[..reason.len().min(MAX_PAYLOAD)],
     );
     *session = Some(Session { drain, buffer: Vec::new(), file });

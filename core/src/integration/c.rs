@@ -1,15 +1,16 @@
 //! The functions of `core/include/tracecore.h`, which describes each.
 
+use crate::bind::sites::Site;
 use crate::clock::Rate;
-use crate::link::sites::Site;
 use crate::record::context::record_name;
 use crate::record::span::{record, record_one, span_edge, span_edge_one};
 use crate::rtos::{self, Wait};
-use crate::wire::{edge, subject, wait};
 use crate::{Argument, DEFAULT, Drain, Progress};
 use core::cell::UnsafeCell;
 use core::ffi::{CStr, c_char, c_int, c_void};
 use embedded_io::{ErrorKind, ErrorType, Write, WriteReady};
+use tracecore_wire::edge;
+use tracecore_wire::metadata::Name;
 
 macro_rules! export {
     ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {$(
@@ -22,6 +23,10 @@ macro_rules! export {
 type OpenSpan = Option<&'static Site>;
 type Writer = unsafe extern "C" fn(context: *mut c_void, bytes: *const u8, length: usize) -> usize;
 const WRITE_FAILED: usize = usize::MAX;
+const WAIT_DELAY: c_int = 1;
+const WAIT_RECEIVE: c_int = 2;
+const WAIT_SEND: c_int = 3;
+const WAIT_MUTEX: c_int = 4;
 
 export! {
     fn tracecore_start(hz: u64) {
@@ -33,14 +38,9 @@ export! {
     fn tracecore_set_rate(hz: u64) { crate::set_rate(Rate::hz(hz)) }
     fn tracecore_enable(enabled: bool) { if enabled { DEFAULT.enable() } else { DEFAULT.disable() } }
 
-    fn tracecore_begin_(site: &'static Site) -> OpenSpan {
-        enabled(site).inspect(|site| span_edge(site.tag(edge::BEGIN)))
-    }
+    fn tracecore_edge_(tag: usize) { span_edge(tag as u32) }
     fn tracecore_begin_value_(site: &'static Site, value: i64) -> OpenSpan {
         enabled(site).inspect(|site| span_edge_one(site.tag(edge::BEGIN), &value))
-    }
-    fn tracecore_span_end(span: OpenSpan) {
-        span.inspect(|site| span_edge(site.tag(edge::END)));
     }
     fn tracecore_instant_(site: &'static Site) {
         enabled(site).inspect(|site| record(site.tag(edge::INSTANT)));
@@ -61,11 +61,11 @@ export! {
     fn tracecore_task_priority(task: usize, priority: u8) { rtos::task_priority(task as u64, priority) }
     fn tracecore_task_inherit(task: usize, priority: u8) { rtos::task_inherit(task as u64, priority) }
     fn tracecore_task_wait(reason: c_int, object: usize) {
-        rtos::task_wait(match u8::try_from(reason) {
-            Ok(wait::DELAY) => Wait::Delay,
-            Ok(wait::RECEIVE) => Wait::Receive(object as u64),
-            Ok(wait::SEND) => Wait::Send(object as u64),
-            Ok(wait::MUTEX) => Wait::Mutex(object as u64),
+        rtos::task_wait(match reason {
+            WAIT_DELAY => Wait::Delay,
+            WAIT_RECEIVE => Wait::Receive(object as u64),
+            WAIT_SEND => Wait::Send(object as u64),
+            WAIT_MUTEX => Wait::Mutex(object as u64),
             _ => Wait::Event,
         });
     }
@@ -74,10 +74,10 @@ export! {
     fn tracecore_mutex_lock(mutex: usize) { rtos::mutex_lock(mutex as u64) }
     fn tracecore_mutex_unlock(mutex: usize) { rtos::mutex_unlock(mutex as u64) }
 
-    fn tracecore_name_task(task: usize, name: *const c_char) { name_it(subject::TASK, task, name) }
-    fn tracecore_name_object(object: usize, name: *const c_char) { name_it(subject::OBJECT, object, name) }
+    fn tracecore_name_task(task: usize, name: *const c_char) { name_it(Name::TASK, task, name) }
+    fn tracecore_name_object(object: usize, name: *const c_char) { name_it(Name::OBJECT, object, name) }
     fn tracecore_name_interrupt(number: u16, name: *const c_char) {
-        name_it(subject::INTERRUPT, number.into(), name)
+        name_it(Name::INTERRUPT, number.into(), name)
     }
 
     fn tracecore_poll(write: Writer, context: *mut c_void) -> c_int {

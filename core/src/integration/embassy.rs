@@ -3,7 +3,7 @@
 //! A poll is a task on top of what was running, so thread and interrupt executors are alike.
 //! An executor also polls with nothing to do, after any interrupt, and that records nothing.
 
-use crate::link::calls;
+use crate::bind::calls;
 use crate::rtos;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -60,11 +60,11 @@ fn set_work(executor: u32) {
 
 /// `None` inside a handler.
 fn is_idle_in_thread_mode() -> Option<bool> {
-    let header = calls::current_ring()?.header;
+    let ring = calls::current_ring()?;
     let is_in_handler = core::cfg_select! {
         // The hardware also knows of handlers that are not traced.
-        cortex_m => super::interrupts::active_exception() != 0,
-        _ => header.depth.load(Relaxed) != 0,
+        cortex_m => crate::arch::vector_table::active_exception() != 0,
+        _ => ring.depth() != 0,
     };
-    (!is_in_handler).then(|| header.idle.load(Relaxed) != 0)
+    (!is_in_handler).then(|| ring.is_idle())
 }

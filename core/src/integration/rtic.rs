@@ -1,7 +1,7 @@
 //! What `#[trace_rtic]` puts round a software task.
 
 use crate::Interrupt;
-use crate::link::sites::Site;
+use crate::bind::sites::Site;
 use core::future::poll_fn;
 use core::pin::Pin;
 

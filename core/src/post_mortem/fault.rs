@@ -1,11 +1,11 @@
 //! The last words of a run. Each ring keeps a few slots back for them.
 
-use crate::link::{calls, sites};
+use crate::bind::{calls, sites};
 use crate::record::run::running_ring;
 use crate::ring::slot::Label;
-use crate::wire::{FaultRecord, MAX_PAYLOAD, code};
 use core::fmt::Write;
 use core::panic::PanicInfo;
+use tracecore_wire::{MAX_PAYLOAD, message};
 
 /// So much payload fits the slots that are kept back.
 const ASSURED_BYTES: usize = 53;
@@ -35,19 +35,24 @@ impl Fault {
             .into_iter()
             .find(|(valid, _)| status >> valid & 1 == 1)
             .map(|(_, register)| read(register));
-        Self { architecture: FaultRecord::CORTEX_M, cause: status as u64, pc: pc as usize, address }
+        Self {
+            architecture: message::Fault::CORTEX_M,
+            cause: status as u64,
+            pc: pc as usize,
+            address,
+        }
     }
 
     /// A RISC-V trap, from `mcause`, `mepc` and `mtval` or their supervisor twins.
     pub const fn riscv(cause: usize, pc: usize, value: usize) -> Self {
         // On the wire the interrupt bit is always bit 63.
         let cause = (cause << 1 >> 1) as u64 | ((cause >> (usize::BITS - 1)) as u64) << 63;
-        Self { architecture: FaultRecord::RISCV, cause, pc, address: Some(value) }
+        Self { architecture: message::Fault::RISCV, cause, pc, address: Some(value) }
     }
 
     /// Anything else, such as a watchdog's warning. The host shows `code` as a number.
     pub const fn other(code: u32, pc: usize) -> Self {
-        Self { architecture: FaultRecord::OTHER, cause: code as u64, pc, address: None }
+        Self { architecture: message::Fault::OTHER, cause: code as u64, pc, address: None }
     }
 }
 
@@ -63,7 +68,7 @@ pub fn record_fault(fault: Fault) {
     }
     let Fault { architecture, cause, pc, address } = fault;
     let anchor = sites::words().as_ptr().addr() as u64;
-    let record = FaultRecord {
+    let record = message::Fault {
         architecture,
         cause,
         pc: pc as u64,
@@ -71,7 +76,7 @@ pub fn record_fault(fault: Fault) {
         anchor,
     };
     if let Ok(payload) = postcard::to_slice(&record, &mut [0; ASSURED_BYTES]) {
-        last_words(code::FAULT, payload);
+        last_words(message::FAULT, payload);
     }
 }
 
@@ -89,14 +94,14 @@ pub fn record_panic(panic: &PanicInfo) {
     text.push(&file.as_bytes()[file.len().saturating_sub(32)..]);
     text.push(b"\n");
     let _ = write!(text, "{}", panic.message());
-    last_words(code::PANIC, &text.0);
+    last_words(message::PANIC, &text.0);
 }
 
-fn last_words(code: u32, payload: &[u8]) {
+fn last_words(kind: u32, payload: &[u8]) {
     let Some(ring) = running_ring() else { return };
-    ring.prepare_for_last_words();
-    let fits = if ring.has_room_for(payload.len()) { payload.len() } else { ASSURED_BYTES };
-    calls::write(Label::system(code), payload.get(..fits).unwrap_or(payload));
+    let has_room = ring.prepare_for_last_words(payload.len());
+    let fits = if has_room { payload.len() } else { ASSURED_BYTES };
+    calls::write(Label::message(kind), payload.get(..fits).unwrap_or(payload));
     super::freeze();
 }
 

@@ -9,12 +9,12 @@ mod previous;
 pub use fault::{Fault, record_fault, record_panic};
 pub use previous::{NoPreviousRun, PreviousRun};
 
+use crate::bind::calls;
 use crate::drain::salvage;
-use crate::link::calls;
 use crate::record::run::running_ring;
 use crate::ring::slot::Label;
-use crate::wire::code;
 use embedded_io::Write;
+use tracecore_wire::message;
 
 /// Stops every ring of a flight recorder, so that nothing more is overwritten.
 ///
@@ -36,11 +36,8 @@ pub fn freeze() {
 ///
 /// Any.
 pub fn trigger(events: u32) {
-    // The trigger is itself an event, and 1 stands for frozen.
-    if running_ring()
-        .is_some_and(|ring| ring.swap_if(&ring.header.events_left, 0, events.saturating_add(2)))
-    {
-        calls::write(Label::system(code::TRIGGER), &[]);
+    if running_ring().is_some_and(|ring| ring.trigger(events)) {
+        calls::write(Label::message(message::TRIGGER), &[]);
     }
 }
 

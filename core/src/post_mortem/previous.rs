@@ -1,7 +1,7 @@
 //! The rings that the boot before this one left in RAM.
 
+use crate::bind::{calls, sites};
 use crate::drain::salvage;
-use crate::link::{calls, sites};
 use core::fmt;
 use embedded_io::Write;
 

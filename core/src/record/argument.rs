@@ -1,7 +1,7 @@
 //! The values that a tracepoint can carry.
 
-use crate::wire::{MAX_PAYLOAD, Value};
 use postcard::ser_flavors::Flavor;
+use tracecore_wire::{MAX_PAYLOAD, Value, values};
 
 /// A value that a tracepoint can carry: an integer, a float, a `bool`, a string, or any serde
 /// value inside [`Serde`](crate::Serde).
@@ -14,7 +14,7 @@ use postcard::ser_flavors::Flavor;
     note = "wrap any other type that implements `Serialize`: `tracecore::Serde(&value)`"
 )]
 pub trait Argument: Sealed {
-    /// The value's tag and bits, if they fit one slot.
+    /// The value's kind and bits, if 32 hold it.
     #[doc(hidden)]
     #[inline(always)]
     fn word(&self) -> Option<(u8, u32)> {
@@ -105,13 +105,13 @@ impl Flavor for Append<'_> {
 }
 
 macro_rules! integers {
-    ($($type:ty),* => $narrow:ty, $tag:ident, $wide:ident) => {$(
+    ($($type:ty),* => $narrow:ty, $kind:ident, $bits:expr, $wide:ident) => {$(
         impl Sealed for $type {}
         impl Number for $type {}
         impl Argument for $type {
             #[inline(always)]
             fn word(&self) -> Option<(u8, u32)> {
-                <$narrow>::try_from(*self).ok().map(|narrow| (Value::$tag, narrow as u32))
+                <$narrow>::try_from(*self).ok().map(|narrow| (values::$kind, $bits(narrow)))
             }
 
             #[inline]
@@ -122,15 +122,20 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u8, u16, u32, u64, usize => u32, U32_TAG, U64);
-integers!(i8, i16, i32, i64, isize => i32, I32_TAG, I64);
+integers!(u8, u16, u32, u64, usize => u32, UNSIGNED, u32::from, U64);
+integers!(i8, i16, i32, i64, isize => i32, SIGNED, zigzag, I64);
+
+#[inline(always)]
+fn zigzag(number: i32) -> u32 {
+    (number << 1 ^ number >> 31) as u32
+}
 
 impl Sealed for f32 {}
 impl Number for f32 {}
 impl Argument for f32 {
     #[inline(always)]
     fn word(&self) -> Option<(u8, u32)> {
-        Some((Value::F32_TAG, self.to_bits()))
+        Some((values::FLOAT, self.to_bits()))
     }
 
     fn encode(&self, payload: &mut Payload) {
@@ -150,7 +155,7 @@ impl Sealed for bool {}
 impl Argument for bool {
     #[inline(always)]
     fn word(&self) -> Option<(u8, u32)> {
-        Some((Value::BOOL_TAG, (*self).into()))
+        Some((values::BOOL, (*self).into()))
     }
 
     fn encode(&self, payload: &mut Payload) {

@@ -1,12 +1,12 @@
 //! What each core is running: a task or idling, and above that any interrupts.
 
-use crate::link::calls;
-use crate::link::sites::Site;
+use crate::bind::calls;
+use crate::bind::recorder::write_number;
+use crate::bind::sites::Site;
 use crate::ring::names::Name;
-use crate::ring::slot::{Label, Prefix};
-use crate::wire::{Context, change, code, numbering, subject};
+use crate::ring::slot::Label;
 use core::marker::PhantomData;
-use core::sync::atomic::Ordering::Relaxed;
+use tracecore_wire::{code, edge, metadata, switch};
 
 /// A running interrupt handler, from [`interrupt!`](crate::interrupt). Dropping it records the exit.
 ///
@@ -19,7 +19,8 @@ impl Interrupt {
     #[inline(always)]
     pub fn enter(site: Option<&'static Site>) -> Self {
         if let Some(site) = site {
-            change_context(site.tag(change::ENTER_SITE), 1);
+            // A counter always has a value, so its edge is free to stand for a handler.
+            calls::enter(Label::site(site.tag(edge::COUNTER)));
         }
         Self(PhantomData)
     }
@@ -37,18 +38,18 @@ impl Drop for Interrupt {
 /// This suits a dispatcher that learns the number at run time; [`name_interrupt`] names it.
 #[inline(always)]
 pub fn interrupt_enter(number: u16) {
-    enter_numbered(number.into(), numbering::APPLICATION);
+    enter_numbered(number, code::INTERRUPT);
 }
 
 #[inline(always)]
-pub(crate) fn enter_numbered(number: u32, numbering: u32) {
-    change_context((number << 2 | numbering) << 2 | change::ENTER_NUMBER, 1);
+pub(crate) fn enter_numbered(number: u16, code: u32) {
+    calls::enter(Label::interrupt(code, number));
 }
 
 /// Records that the innermost handler ends. An exit with no entry is harmless.
 #[inline(always)]
 pub fn interrupt_exit() {
-    change_context(change::EXIT, -1);
+    calls::exit();
 }
 
 /// Counts the time that `sleep` takes as idle, less any interrupt that runs meanwhile.
@@ -63,40 +64,15 @@ pub fn idle<T>(sleep: impl FnOnce() -> T) -> T {
 /// Records that the core has nothing to do, until [`idle_end`] or a [`task_switch`].
 #[inline]
 pub fn idle_begin() {
-    set_idle(true);
-    change_context(1 << 2 | change::IDLE, 0);
+    calls::idle(Label::bare(code::IDLE_BEGIN, 0), true);
 }
 
 /// Records that the core has work again.
 #[inline]
 pub fn idle_end() {
-    set_idle(false);
-    change_context(change::IDLE, 0);
+    calls::idle(Label::bare(code::IDLE_END, 0), false);
     if calls::current_ring().is_some_and(|ring| !ring.is_paused()) {
         calls::pair_clocks();
-    }
-}
-
-#[inline(always)]
-fn change_context(operand: u32, step: i32) {
-    if let Some(depth) = move_depth(step) {
-        calls::labelled(Label::context(operand, depth));
-    }
-}
-
-/// The depth moves first and the record carries it, so a checkpoint in between tells no lie.
-#[inline(always)]
-pub(super) fn move_depth(step: i32) -> Option<u32> {
-    let header = calls::current_ring()?.header;
-    let depth = (i32::from(header.depth.load(Relaxed)) + step).max(0) as u32;
-    header.depth.store(depth as u8, Relaxed);
-    Some(depth.min(Context::DEPTH))
-}
-
-#[inline(always)]
-fn set_idle(idle: bool) {
-    if let Some(ring) = calls::current_ring() {
-        ring.header.idle.store(if idle { Context::IDLE as u8 } else { 0 }, Relaxed);
     }
 }
 
@@ -106,26 +82,27 @@ fn set_idle(idle: bool) {
 /// task 0, which is called `main`.
 #[inline]
 pub fn task_switch(task: u64) {
-    set_idle(false);
-    if let Some(ring) = calls::current_ring() {
-        ring.header.task.store(&task);
+    if let Ok(task) = usize::try_from(task) {
+        return calls::switch(task);
     }
-    record_task(code::TASK_SWITCH, task);
+    if let Some(ring) = calls::current_ring() {
+        ring.set_task(task);
+    }
+    write_number(Label::id(code::TASK_SWITCH, switch::DEFERRED), task);
 }
 
 /// Records that `task` can run, and waits only for a core.
 #[inline]
 pub fn task_ready(task: u64) {
-    record_task(code::TASK_READY, task);
+    record_id(code::TASK_READY, 0, task);
 }
 
 #[inline(always)]
-fn record_task(code: u32, task: u64) {
-    match u32::try_from(task) {
-        Ok(narrow) => {
-            calls::labelled_word(Label::system(code), narrow >> 8, Prefix::new(4, narrow as u8))
-        }
-        Err(_) => _ = calls::write(Label::system(code), &task.to_le_bytes()),
+pub(super) fn record_id(code: u32, detail: u8, id: u64) {
+    let label = Label::id(code, detail);
+    match usize::try_from(id) {
+        Ok(id) => calls::labelled_number(label, id),
+        Err(_) => write_number(label, id),
     }
 }
 
@@ -135,13 +112,13 @@ fn record_task(code: u32, task: u64) {
 /// [`recorder!`](crate::recorder) has room for it.
 #[inline]
 pub fn name_task(task: u64, name: &str) {
-    record_name(subject::TASK, task, name.as_bytes());
+    record_name(metadata::Name::TASK, task, name.as_bytes());
 }
 
 /// Names an interrupt that [`interrupt_enter`] knows by number, as [`name_task`] names a task.
 #[inline]
 pub fn name_interrupt(number: u16, name: &str) {
-    record_name(subject::INTERRUPT, number.into(), name.as_bytes());
+    record_name(metadata::Name::INTERRUPT, number.into(), name.as_bytes());
 }
 
 #[inline]
@@ -149,6 +126,6 @@ pub(crate) fn record_name(subject: u8, id: u64, text: &[u8]) {
     if let Some(ring) = calls::current_ring() {
         let name = Name::new(subject, id, text);
         ring.keep_name(name);
-        calls::write(Label::system(code::NAME), name.payload());
+        calls::write(Label::metadata(metadata::NAME), name.payload());
     }
 }

@@ -4,14 +4,14 @@
 //! mask interrupts meanwhile. Here each message in progress has a draft, found again by the
 //! running task or interrupt. Within one of those, an untraced handler can only nest.
 
-use crate::link::calls;
-use crate::port::Word;
+use super::owner::Owner;
+use crate::arch::Word;
+use crate::bind::calls;
 use crate::record::run::running_ring;
-use crate::ring::Ring;
 use crate::ring::slot::Label;
-use crate::wire::{MAX_PAYLOAD, code};
 use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::{Relaxed, Release};
+use tracecore_wire::{MAX_PAYLOAD, message};
 
 /// So many messages can be in progress at once. More are dropped and counted.
 const DRAFTS: usize = 6;
@@ -38,17 +38,17 @@ static POOL: [Draft; DRAFTS] = [const {
     }
 }; DRAFTS];
 
-/// Owns a draft that is being set up, which nothing else may take for its own.
-const RESERVED: u32 = u32::MAX;
+/// In the owner of a draft that is being set up, so that a nested message does not take it for its own.
+const RESERVED: u32 = 1 << 31;
 
-/// Never 0. A task keeps its number when it moves to another core.
-fn owner(ring: Ring) -> u32 {
-    match (ring.header.depth.load(Relaxed), ring.header.task.load::<u64>()) {
-        (0, task @ 1..) => {
-            let high = ((task >> 31) as u32).wrapping_mul(0x9E37_79B1);
-            ((task as u32 ^ high) & !(1 << 31)).max(1)
+/// Frees the drafts of an owner that will never finish them, and counts their messages as lost.
+pub(super) fn release(Owner(owner): Owner) {
+    let Some(ring) = running_ring() else { return };
+    for draft in &POOL {
+        let held = draft.owner.load(Relaxed);
+        if held & !RESERVED == owner && ring.swap_if(&draft.owner, held, 0) {
+            ring.count_drop();
         }
-        (depth, _) => 1 << 31 | (ring.header.core.load(Relaxed) & 0xFFFF) << 8 | u32::from(depth),
     }
 }
 
@@ -65,15 +65,18 @@ struct Logger;
 unsafe impl defmt::Logger for Logger {
     fn acquire() {
         let Some(ring) = running_ring() else { return };
-        let (owner, outer) = (owner(ring), innermost(owner(ring)));
+        let Owner(owner) = Owner::running();
+        let outer = innermost(owner);
         let is_skipping = outer.is_some_and(|outer| outer.skipped.load(Relaxed) != 0);
         match (
-            POOL.iter().find(|draft| !is_skipping && ring.swap_if(&draft.owner, 0, RESERVED)),
+            POOL.iter()
+                .find(|draft| !is_skipping && ring.swap_if(&draft.owner, 0, owner | RESERVED)),
             outer,
         ) {
             (Some(draft), _) => {
                 draft.level.store(outer.map_or(0, |outer| outer.level.load(Relaxed) + 1), Relaxed);
                 draft.length.store(0, Relaxed);
+                draft.skipped.store(0, Relaxed);
                 draft.owner.store(owner, Release);
             }
             (None, Some(outer)) => outer.skipped.store(outer.skipped.load(Relaxed) + 1, Relaxed),
@@ -82,7 +85,7 @@ unsafe impl defmt::Logger for Logger {
     }
 
     unsafe fn write(bytes: &[u8]) {
-        let draft = running_ring().and_then(|ring| innermost(owner(ring)));
+        let draft = innermost(Owner::running().0);
         let Some(draft) = draft.filter(|draft| draft.skipped.load(Relaxed) == 0) else { return };
         let length = draft.length.load(Relaxed);
         draft
@@ -96,7 +99,7 @@ unsafe impl defmt::Logger for Logger {
 
     unsafe fn release() {
         let Some(ring) = running_ring() else { return };
-        let Some(draft) = innermost(owner(ring)) else { return ring.count_drop() };
+        let Some(draft) = innermost(Owner::running().0) else { return ring.count_drop() };
         if let Some(skipped) = draft.skipped.load(Relaxed).checked_sub(1) {
             draft.skipped.store(skipped, Relaxed);
             return ring.count_drop();
@@ -106,7 +109,10 @@ unsafe impl defmt::Logger for Logger {
         draft.owner.store(0, Release);
         // `defmt::flush` acquires and releases too.
         if length != 0 {
-            calls::write(Label::system(code::LOG), bytes.get(..length as usize).unwrap_or(&bytes));
+            calls::write(
+                Label::message(message::LOG),
+                bytes.get(..length as usize).unwrap_or(&bytes),
+            );
         }
     }
 

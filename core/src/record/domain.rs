@@ -22,8 +22,9 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 ///
 /// Interrupts, task switches and idling have no domain, since the load depends on them all.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub struct Domain {
-    /// Inverted, so that the static is zero and needs no flash.
+    /// Inverted, so that the static is zero and needs no flash. The C header reads it.
     disabled: AtomicBool,
     /// From 1, once a subscriber has asked for it. Set by compare-and-swap.
     #[cfg(feature = "callbacks")]
@@ -31,6 +32,7 @@ pub struct Domain {
 }
 
 /// The domain of tracepoints that name none.
+#[cfg_attr(feature = "c-api", unsafe(export_name = "tracecore_disabled_"))]
 pub static DEFAULT: Domain = Domain::new();
 
 impl Domain {

@@ -1,7 +1,7 @@
 //! Links a cause to its effect.
 
 use super::argument::{Argument, Payload, Sealed};
-use crate::wire::Value;
+use tracecore_wire::Value;
 
 /// A value that draws an arrow from one event to another, on any core.
 ///

@@ -8,6 +8,8 @@ pub(crate) mod context;
 mod defmt_logger;
 pub(crate) mod domain;
 pub(crate) mod flow;
+#[cfg(any(feature = "callbacks", feature = "defmt-logger"))]
+mod owner;
 pub mod rtos;
 pub(crate) mod run;
 pub(crate) mod schedule;

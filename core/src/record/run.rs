@@ -1,10 +1,10 @@
 //! Starting a run and keeping its time.
 
+use crate::bind::calls;
 use crate::clock::Rate;
-use crate::link::calls;
 use crate::ring::Ring;
 use crate::ring::slot::Label;
-use crate::wire::{Setup, code};
+use tracecore_wire::metadata::{self, Setup};
 
 /// Starts the clock and the rings. Tracepoints do nothing before it.
 ///
@@ -100,5 +100,5 @@ pub(crate) fn running_ring() -> Option<Ring<'static>> {
 
 /// The drain repeats only the latest setup, so one that may be replaced goes through the ring.
 pub(crate) fn record_setup(ring: Ring) {
-    calls::write(Label::system(code::SETUP), bytemuck::bytes_of(&ring.setup()));
+    calls::write(Label::metadata(metadata::SETUP), bytemuck::bytes_of(&ring.setup()));
 }

@@ -1,8 +1,8 @@
 //! Records only some iterations of a loop.
 
 use super::run::running_ring;
-use crate::link::calls;
-use crate::wire::Context;
+use crate::bind::calls;
+use tracecore_wire::Context;
 
 /// Samples a loop that is too fast for the link: skip, and then wait, warm up and record in turn.
 ///

@@ -1,12 +1,12 @@
 //! What the tracepoint macros expand to.
 
 use super::argument::{Argument, Number, Payload};
-use crate::link::calls;
-use crate::link::sites::Site;
-use crate::ring::slot::{Label, Prefix};
-use crate::wire::{Value, edge};
+use crate::bind::calls;
+use crate::bind::sites::Site;
+use crate::ring::slot::Label;
 use core::future::poll_fn;
 use core::pin::Pin;
+use tracecore_wire::{Value, edge};
 
 /// An open span, from [`span!`](crate::span). Dropping it records the end.
 #[must_use = "the span ends when this is dropped: write `let _span = span!(..)`"]
@@ -145,10 +145,7 @@ pub fn record(tag: u32) {
 #[inline(always)]
 pub fn record_one(tag: u32, argument: &(impl Argument + ?Sized)) {
     match argument.word() {
-        Some((kind, word)) => {
-            let length = if kind == Value::BOOL_TAG { 2 } else { 5 };
-            calls::site_word(tag, word, Prefix::new(length, kind));
-        }
+        Some((kind, bits)) => calls::site_number(tag, bits, Label::number(kind)),
         None => record_many(tag, |payload| argument.encode(payload)),
     }
 }
@@ -166,5 +163,5 @@ pub fn record_number(tag: u32, number: &(impl Number + ?Sized)) {
 pub fn record_many(tag: u32, encode: impl FnOnce(&mut Payload)) {
     let mut payload = Payload::new();
     encode(&mut payload);
-    calls::write(Label::site(tag).with_payload(), payload.bytes());
+    calls::write(Label::site_values(tag), payload.bytes());
 }

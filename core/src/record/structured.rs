@@ -4,10 +4,10 @@
 //! run of [`Value`]s with its field names, in the shape that JSON would give it.
 
 use super::argument::{Argument, Payload, Sealed};
-use crate::wire::Value;
 use core::fmt::{Display, Write};
 use postcard::{Error, Result};
 use serde::ser::{self, Serialize};
+use tracecore_wire::Value;
 
 /// Makes any `Serialize` value an [`Argument`]: `instant!("moved", to = Serde(&pose))`.
 ///

@@ -1,117 +1,127 @@
 //! The words in front of the slots. They hold no pointer, so a copy of RAM is enough to read a ring.
 
 use super::Ring;
-use super::slot::{STEP, size_with_payload};
+use super::counter::Counter;
+use super::head::{CHANGED, Head};
+use super::holes::MAX_HOLES;
+use super::read::Cursor;
 use super::words::Words;
-use crate::port::{self, Byte, Section, Word};
-use crate::wire::{Context, Setup, VERSION};
-use bytemuck::{Pod, Zeroable};
-use core::mem::offset_of;
+use crate::arch::{Byte, Section, Word};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::fence;
+use tracecore_wire::metadata::Setup;
 
-pub(crate) const MAGIC: [u32; 2] = bytemuck::must_cast(*b"\xF7\xC1trRing");
-
-/// In the head: an event was dropped, and no checkpoint tells of it yet.
-pub(super) const LOST: u32 = 1;
-/// In the head: the next record must bring a full checkpoint.
-pub(super) const RESYNC: u32 = 2;
-/// In the head: a checkpoint has told of a pause.
-pub(super) const PAUSED: u32 = 4;
-pub(super) const FLAGS: u32 = STEP - 1;
-
-/// The firmware has a drain.
-pub(crate) const DRAINED: u32 = 1;
-/// One boot stage has let go of the rings, and the next has not taken them.
-pub(crate) const HANDED_OFF: u32 = 2;
-
-/// Fits a phase's bits in a byte.
-const PHASE_SHIFT: u32 = 4;
-
-/// In the setup's generation, while the rest of it is being written.
-const CHANGING: u32 = 1 << 31;
+pub(super) const MAGIC: [u32; 2] = bytemuck::must_cast(*b"\xF7\xC1trRing");
+/// Of a ring in memory. The stream has a version of its own.
+pub(super) const VERSION: u32 = 2;
 
 #[derive(Default)]
 #[repr(C)]
-pub(crate) struct Header {
-    // The assembly in `link::thumb2` relies on the order of the first three.
-    /// The next position to reserve, plus flags. Writers swap it.
+pub(super) struct Header {
+    /// A [`Head`]. Writers swap it.
     pub(super) head: Word,
-    /// How far writers may go. The reader stores it with Release; writers `acquire` it.
-    pub(crate) limit: Word,
+    /// While the head's word is below this, more than two slots after it are free and in one lap.
+    /// The general path swaps it. Anyone may store 0, which stops the short paths.
+    pub(super) limit: Word,
     /// See [`crate::clock::epoch`]. Writers swap it.
     pub(super) epoch: Word,
-    /// Writers swap it.
-    pub(super) dropped: Word,
-    /// Events that found the section open. Written only by handlers that masking does not stop.
-    pub(super) refused: Word,
+    /// Where the reader is. It stores this with Release, and the general path acquires it.
+    pub(super) tail: Word,
     pub(super) section: Section,
 
     // What is running, for checkpoints. The core's own contexts write these, nesting as they do.
-    pub(crate) depth: Byte,
-    pub(crate) idle: Byte,
-    /// See [`Ring::phase`]. The core's schedule writes it.
-    phase: Byte,
-    pub(crate) task: Words<2>,
+    pub(super) depth: Byte,
+    pub(super) idle: Byte,
+    pub(super) phase: Byte,
+    /// In a flight recorder: 0, or one more than the events that may still be recorded.
+    pub(super) events_left: Word,
+    pub(super) task: Words<2>,
 
     /// Stored last, with Release, when the words below are ready.
-    pub(crate) magic: [Word; 2],
-    pub(crate) version: Word,
-    /// A [`Shape`].
-    pub(crate) shape: Word,
-    pub(crate) core: Word,
-    pub(crate) run: Word,
-    /// A [`Setup`].
-    setup: Words<{ size_of::<Setup>() / 4 }>,
+    pub(super) magic: [Word; 2],
+    pub(super) version: Word,
+    /// A [`Shape`](super::Shape).
+    pub(super) shape: Word,
+    pub(super) core: Word,
+    pub(super) run: Word,
+    pub(super) setup: Words<{ size_of::<Setup>() / 4 }>,
 
-    /// 0, [`DRAINED`] or [`HANDED_OFF`]. Only the first ring's is used.
-    pub(crate) reader: Word,
-    /// In a flight recorder: how many events have been given slots. Writers swap it, low word first.
-    pub(super) recorded: [Word; 2],
-    /// In a flight recorder: 0, or one more than the events that may still be recorded.
-    pub(crate) events_left: Word,
+    /// In a flight recorder: the events that have been given slots.
+    pub(super) recorded: Counter,
+    pub(super) dropped: Counter,
+    /// Events that found the section open. Only handlers that masking does not stop add to it.
+    pub(super) refused: Counter,
+    /// What the low word of that was when the head was last told.
+    pub(super) refusals_marked: Word,
+    /// In the first ring: the events of cores that have none, and the id of the latest.
+    pub(super) ringless: Counter,
+    pub(super) ringless_core: Word,
+    /// In the first ring: a [`Reader`].
+    pub(super) reader: Word,
     /// What a paired clock's reference read when the run started.
-    pub(crate) reference_origin: Words<2>,
-    /// A [`Cursor`](super::read::Cursor). Only the reader writes it.
-    pub(crate) cursor: Words<12>,
+    pub(super) reference_origin: Words<2>,
+
+    // Only the reader writes these, before it stores the tail.
+    pub(super) cursor: Words<{ size_of::<Cursor>() / 4 }>,
+    pub(super) holes: [Word; MAX_HOLES],
 }
 
-/// The sizes of a ring.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Shape {
-    pub(crate) slots_log2: u8,
-    pub(crate) overwrites: u8,
-    pub(crate) names: u16,
+/// What assembly must know of a ring. The head is its first word.
+#[cfg(all(cortex_m_mainline, not(masking)))]
+pub mod layout {
+    use super::Header;
+    use crate::ring::slot::Label;
+    use core::mem::offset_of;
+    use tracecore_wire::{code, switch};
+
+    const _: () = assert!(offset_of!(Header, head) == 0);
+    const _: () = assert!(offset_of!(Header, epoch) == LIMIT_AND_EPOCH + 4);
+
+    /// The offset of those two words.
+    pub const LIMIT_AND_EPOCH: usize = offset_of!(Header, limit);
+    /// The offset of the low word of a flight recorder's count.
+    pub const RECORDED: usize = offset_of!(Header, recorded.low);
+    /// The offset of the byte that counts handlers.
+    pub const DEPTH: usize = offset_of!(Header, depth);
+    /// The offset of the byte that says whether the core idles.
+    pub const IDLE: usize = offset_of!(Header, idle);
+    /// The offset of the running task's id.
+    pub const TASK: usize = offset_of!(Header, task);
+    /// The label of an exit, but for its depth.
+    pub const EXIT: u32 = Label::bare(code::EXIT, 0).0;
+    /// The label of a switch.
+    pub const SWITCH: u32 = Label::id(code::TASK_SWITCH, switch::DEFERRED).0;
+    /// The offset of the first slot.
+    pub const SLOTS: usize = crate::ring::SLOTS_OFFSET;
+    /// What marks a slot as the rest of a record.
+    pub const MORE: u32 = crate::ring::slot::form::MORE;
 }
 
-/// What a reader needs to start at a record. A new slice of time brings only `ticks`.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C, packed(4))]
-pub(crate) struct Checkpoint {
-    pub(crate) ticks: u64,
-    pub(crate) task: u64,
-    pub(crate) dropped: u32,
-    pub(crate) generation: u32,
-    /// [`Context`] bits, with the low 20 bits of the first site's address at the top.
-    pub(crate) context: u32,
+/// Who reads a program's rings.
+#[derive(Clone, Copy)]
+pub(crate) enum Reader {
+    /// A host may, through a probe.
+    Nobody,
+    Drain,
+    /// One boot stage has let go of them, and the next has not taken them.
+    NextStage,
 }
 
 impl Ring<'_> {
     /// Makes a zeroed ring ready. `epoch` has seen the clock.
     #[inline]
     pub(crate) fn initialise(self, core: u32, run: u32, epoch: u32, setup: &Setup) {
-        let header = self.header;
-        header.version.store(VERSION.into(), Relaxed);
-        header.shape.store(self.shape(), Relaxed);
+        let header = self.header();
+        header.version.store(VERSION, Relaxed);
+        header.shape.store(self.shape, Relaxed);
         header.core.store(core, Relaxed);
         header.run.store(run, Relaxed);
         header.setup.store(setup);
         header.epoch.store(epoch, Relaxed);
         // Zeroed slots read as lap 0, so the first lap is 1.
-        header.head.store(self.capacity() | RESYNC, Relaxed);
-        header.cursor.0[0].store(self.capacity(), Relaxed);
-        header.limit.store(self.capacity() + self.usable(), Release);
+        let start = self.capacity();
+        header.head.store(Head::at(start).with(CHANGED).0, Relaxed);
+        header.cursor.0[0].store(start, Relaxed);
+        header.tail.store(start, Relaxed);
         header.magic[1].store(MAGIC[1], Relaxed);
         header.magic[0].store(MAGIC[0], Release);
     }
@@ -119,139 +129,68 @@ impl Ring<'_> {
     /// Makes a zeroed ring one more of the run that `first` is in.
     #[cfg(feature = "std")]
     pub(crate) fn initialise_like(self, first: Ring, core: u32) {
-        let (run, epoch) = (first.header.run.load(Relaxed), first.header.epoch.load(Relaxed));
-        self.initialise(core, run, epoch, &first.setup());
+        self.initialise(core, first.run(), first.header().epoch.load(Relaxed), &first.setup());
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_ready(self) -> bool {
+        self.header().magic[0].load(Acquire) == MAGIC[0]
     }
 
     pub(crate) fn has_signature(self) -> bool {
-        self.header.magic.each_ref().map(|word| word.load(Relaxed)) == MAGIC
+        self.header().magic.each_ref().map(|word| word.load(Relaxed)) == MAGIC
     }
 
     /// Whether another program's ring, at this view's place, has this view's shape.
     pub(crate) fn has_our_layout(self) -> bool {
         self.has_signature()
-            && self.header.version.load(Relaxed) == VERSION.into()
-            && self.header.shape.load(Relaxed) == self.shape()
+            && self.header().version.load(Relaxed) == VERSION
+            && self.header().shape.load(Relaxed) == self.shape
     }
 
     #[inline(always)]
-    fn shape(self) -> u32 {
-        bytemuck::must_cast(Shape {
-            slots_log2: self.slots.len().trailing_zeros() as u8,
-            overwrites: self.overwrites.into(),
-            names: self.names.len() as u16,
-        })
+    pub(crate) fn core(self) -> u32 {
+        self.header().core.load(Relaxed)
     }
 
     #[inline(always)]
-    pub(crate) fn is_ready(self) -> bool {
-        self.header.magic[0].load(Acquire) == MAGIC[0]
+    pub(crate) fn run(self) -> u32 {
+        self.header().run.load(Relaxed)
+    }
+
+    pub(crate) fn is_read_by(self, reader: Reader) -> bool {
+        self.header().reader.load(Relaxed) == reader as u32
+    }
+
+    pub(crate) fn set_reader(self, reader: Reader) {
+        self.header().reader.store(reader as u32, Relaxed);
+    }
+
+    /// Gives the rings to the drain, unless someone has them.
+    #[inline(always)]
+    pub(crate) fn claim_for_drain(self) -> bool {
+        self.swap_if(&self.header().reader, Reader::Nobody as u32, Reader::Drain as u32)
+    }
+
+    /// Compare-and-swap. It fails only if the word differs.
+    #[inline]
+    pub(crate) fn swap_if(self, word: &Word, old: u32, new: u32) -> bool {
+        self.header().section.swap_if(word, old, new)
+    }
+
+    /// Whether this is an NMI that has landed in the masked section of its own core's ring.
+    #[inline(always)]
+    pub(crate) fn is_inside_masked_section(self) -> bool {
+        self.header().section.is_open()
     }
 
     #[inline(always)]
-    pub(crate) fn setup(self) -> Setup {
-        let mut setup = Setup::zeroed();
-        self.load_setup(&mut setup);
-        setup
-    }
-
-    /// If it is being changed, its generation is one that no packet has.
-    #[inline(always)]
-    pub(crate) fn load_setup(self, setup: &mut Setup) {
-        let generation = &self.header.setup.0[0];
-        let before = port::acquire(generation);
-        self.header.setup.load_into(setup);
-        fence(Acquire);
-        if generation.load(Relaxed) != before {
-            setup.generation = CHANGING;
-        }
-    }
-
-    /// One context at a time may do this.
-    pub(crate) fn change_setup(self, change: impl FnOnce(&mut Setup)) {
-        let (generation, mut setup) = (&self.header.setup.0[0], self.setup());
-        let marked = setup.generation | CHANGING;
-        change(&mut setup);
-        generation.store(marked, Relaxed);
-        fence(Release);
-        self.header.setup.store(&Setup { generation: marked, ..setup });
-        generation.store(setup.generation & !CHANGING, Release);
-        self.resynchronise();
-    }
-
-    /// Makes the next record bring a full checkpoint.
-    pub(crate) fn resynchronise(self) {
-        self.set_flag(RESYNC);
-    }
-
-    /// Whatever was interrupted will never go on, and the record must be readable without it.
-    pub(crate) fn prepare_for_last_words(self) {
-        self.header.section.open.store(0, Relaxed);
-        self.header.phase.store(0, Relaxed);
-        let gap = if self.is_frozen() { LOST } else { 0 };
-        self.update(&self.header.head, |head| head | RESYNC | gap);
-    }
-
-    /// Whether last words of `length` bytes fit.
-    pub(crate) fn has_room_for(self, length: usize) -> bool {
-        let size = size_with_payload(size_of::<Checkpoint>()) + size_with_payload(length);
-        self.overwrites
-            || self.head().wrapping_sub(self.tail()).saturating_add(size) <= self.capacity()
-    }
-
-    pub(crate) fn flag_clock_as_stopped(self) {
-        let flags = &self.header.setup.0[offset_of!(Setup, flags) / 4];
-        flags.store(flags.load(Relaxed) | u32::from(Setup::STOPPED), Relaxed);
-    }
-
-    /// A second's ticks over 2^`shift`, to within a factor of two and with no division.
-    #[inline(always)]
-    pub(crate) fn ticks_in_a_second_over(self, shift: u32) -> u32 {
-        let word = |offset: usize| self.header.setup.0[offset / 4].load(Relaxed);
-        let (ticks, seconds) = (offset_of!(Setup, rate_ticks), offset_of!(Setup, rate_seconds));
-        let ticks = if word(ticks + 4) == 0 { word(ticks) } else { u32::MAX };
-        ticks >> shift >> (word(seconds) | 1).ilog2()
-    }
-
-    #[inline(always)]
-    pub(crate) fn dropped(self) -> u32 {
-        self.header.dropped.load(Relaxed).wrapping_add(self.refused())
-    }
-
-    /// 0, [`Context::PAUSED`] or [`Context::WARMING_UP`].
-    #[inline(always)]
-    pub(crate) fn phase(self) -> u32 {
-        u32::from(self.header.phase.load(Relaxed)) << PHASE_SHIFT
-    }
-
-    pub(crate) fn set_phase(self, phase: u32) {
-        self.header.phase.store((phase >> PHASE_SHIFT) as u8, Relaxed);
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_paused(self) -> bool {
-        self.phase() == Context::PAUSED
-    }
-
-    #[inline(always)]
-    pub(crate) fn has_unreported_loss(self) -> bool {
-        self.header.head.load(Relaxed) & LOST != 0
-    }
-
-    #[inline(always)]
-    pub(super) fn checkpoint(self, ticks: u64, after_gap: bool) -> Checkpoint {
-        let header = self.header;
-        Checkpoint {
-            ticks,
-            task: header.task.load(),
-            dropped: self.dropped(),
-            generation: header.setup.0[0].load(Relaxed) & !CHANGING,
-            context: header.setup.0[offset_of!(Setup, anchor) / 4].load(Relaxed) << 12
-                | Context::KNOWN
-                | u32::from(header.depth.load(Relaxed)).min(Context::DEPTH)
-                | u32::from(header.idle.load(Relaxed))
-                | self.phase()
-                | if after_gap { Context::AFTER_GAP } else { 0 },
+    pub(super) fn update(self, word: &Word, change: impl Fn(u32) -> u32) {
+        loop {
+            let old = word.load(Relaxed);
+            if self.swap_if(word, old, change(old)) {
+                return;
+            }
         }
     }
 }

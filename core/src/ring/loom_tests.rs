@@ -4,7 +4,6 @@ use super::read::Cursor;
 use super::slot::{Label, Prefix, STEP};
 use super::{Ring, Storage};
 use crate::clock::{Clock, ClockSpec, Rate};
-use crate::wire::{Setup, code};
 use bytemuck::Zeroable;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -12,6 +11,7 @@ use loom::sync::Arc;
 use loom::sync::atomic::AtomicU32;
 use loom::thread;
 use std::vec::Vec;
+use tracecore_wire::{Setup, code};
 
 /// Each reading is later than the one before. With the flag set, another thread runs after the next.
 struct Ticking(AtomicU32, AtomicBool);
@@ -47,7 +47,7 @@ impl<const SLOTS: usize> World<SLOTS> {
             let position = start.wrapping_sub(age * STEP);
             ring.slot(position).0.iter().for_each(|word| word.store(ring.lap(position), Relaxed));
         }
-        ring.header.head.store(start, Relaxed);
+        ring.header().head.store(start, Relaxed);
         ring.release(&Cursor { tail: start, ..ring.cursor() });
         Arc::new(world)
     }

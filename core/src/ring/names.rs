@@ -2,25 +2,23 @@
 
 use super::Ring;
 use super::words::Words;
-use crate::port::Word;
+use crate::arch::Word;
 use bytemuck::{Pod, Zeroable};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::fence;
+use tracecore_wire::metadata;
 
 /// The payload of a name record, padded with zeros.
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[repr(C, align(4))]
 pub(crate) struct Name {
-    /// A [`subject`](crate::wire::subject) and a 64-bit id.
-    key: [u8; 9],
+    key: metadata::Name,
     text: [u8; 27],
 }
 
 impl Name {
     pub(crate) fn new(subject: u8, id: u64, text: &[u8]) -> Self {
-        let mut name = Self::zeroed();
-        name.key[0] = subject;
-        name.key[1..].copy_from_slice(&id.to_le_bytes());
+        let mut name = Self { key: metadata::Name { subject, id }, text: [0; _] };
         name.text.iter_mut().zip(text).for_each(|(kept, given)| *kept = *given);
         name
     }
@@ -41,7 +39,7 @@ pub(crate) struct NameEntry {
 
 impl NameEntry {
     #[inline]
-    pub(crate) fn read(&self) -> Option<Name> {
+    fn read(&self) -> Option<Name> {
         let revision = self.revision.load(Acquire);
         let name = self.name.load();
         fence(Acquire);
@@ -51,13 +49,24 @@ impl NameEntry {
 }
 
 impl Ring<'_> {
+    /// How many names it can keep.
+    #[inline(always)]
+    pub(crate) fn name_count(self) -> usize {
+        self.names().len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn name(self, index: usize) -> Option<Name> {
+        self.names().get(index)?.read()
+    }
+
     /// Keeps `name`, in place of an older one for the same thing. With no free entry it is not kept.
     pub(crate) fn keep_name(self, name: Name) {
         // The swap beneath this NMI may be claiming the same entry.
-        if self.header.section.is_interrupted() {
+        if self.header().section.is_interrupted() {
             return;
         }
-        for entry in self.names {
+        for entry in self.names() {
             let revision = entry.revision.load(Relaxed);
             let usable = revision == 0 || entry.read().is_some_and(|old| old.key == name.key);
             if usable

@@ -1,7 +1,8 @@
 //! Plain data that is shared a word at a time.
 
-use crate::port::Word;
+use crate::arch::Word;
 use bytemuck::Pod;
+use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::Relaxed;
 
 #[repr(C)]
@@ -16,17 +17,20 @@ impl<const N: usize> Default for Words<N> {
 impl<const N: usize> Words<N> {
     #[inline(always)]
     pub(crate) fn load<T: Pod>(&self) -> T {
-        let mut value = T::zeroed();
-        self.load_into(&mut value);
-        value
+        *self.load_into(&mut MaybeUninit::uninit())
     }
 
-    /// For the drain: moving a large value would link `memcpy`, which is half its size again.
+    /// For the drain: moving or clearing a large value would link `memcpy` or `memset`.
     #[inline(always)]
-    pub(crate) fn load_into<T: Pod>(&self, value: &mut T) {
-        const { assert!(size_of::<T>() == 4 * N) };
-        for (shared, word) in self.0.iter().zip(bytemuck::bytes_of_mut(value).as_chunks_mut().0) {
-            *word = shared.load(Relaxed).to_ne_bytes();
+    pub(crate) fn load_into<'a, T: Pod>(&self, place: &'a mut MaybeUninit<T>) -> &'a mut T {
+        const { assert!(size_of::<T>() == 4 * N && align_of::<T>() >= 4) };
+        let words = place.as_mut_ptr().cast::<u32>();
+        // SAFETY: it has room for these words, which are all of it, and any bits are a `T`.
+        unsafe {
+            for (index, shared) in self.0.iter().enumerate() {
+                words.add(index).write(shared.load(Relaxed));
+            }
+            place.assume_init_mut()
         }
     }
 

@@ -1,19 +1,35 @@
-//! Reserving and filling slots.
-//!
-//! The short paths make one attempt, for one or two slots. Whatever is unusual falls to
-//! [`Ring::write`]: a full ring, a new slice of time, a long payload, a lost race.
+//! The general path. It takes whatever a short path does not: a long payload, a full ring, a new
+//! slice of time, a hole or a lost race. Then it tells the short paths how far they may go.
 
-use super::header::{Checkpoint, FLAGS, LOST, PAUSED};
-use super::slot::{
-    BYTES_PER_SLOT, LAP_BITS, Label, PAYLOAD_SHIFT, Prefix, STEP, size_with_payload,
-};
+use super::context::Checkpoint;
+use super::head::{Head, LOST, PAUSED};
+use super::holes::Hole;
+use super::slot::{Label, STAMP_SHIFT, STEP, form, size_with_bytes, size_with_payload};
 use super::{RESERVE, Ring};
+use crate::arch::{self, Word};
+use crate::clock::ClockSpec;
 use crate::clock::epoch::Slicing;
-use crate::clock::{Clock, count_up};
-use crate::port::{self, Word};
-use crate::wire::{Context, code};
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::compiler_fence;
+use core::sync::atomic::Ordering::{Acquire, Relaxed};
+use tracecore_wire::Context;
+
+/// The clock of the core that a ring belongs to.
+pub(crate) trait OwnClock {
+    fn spec(&self) -> ClockSpec;
+
+    /// The count, upwards; `None` if the caller has been moved to another core.
+    ///
+    /// A move after that is harmless. The count is this core's, from a time when the caller ran
+    /// on it, and if the core has recorded anything since then, the caller's swap fails.
+    fn count(&self) -> Option<u64>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Outcome {
+    Written,
+    NotWritten,
+    /// The caller now runs on another core, and must turn to that one's ring.
+    Moved,
+}
 
 /// One reading of the clock, with the epoch word that has seen it.
 struct Sample {
@@ -22,305 +38,217 @@ struct Sample {
 }
 
 impl Ring<'_> {
-    /// Writes a record with no payload, or returns false.
-    #[inline(always)]
-    pub(crate) fn try_write(self, clock: &impl Clock, label: Label) -> bool {
-        let Some((position, stamp)) = self.try_reserve(clock, STEP) else { return false };
-        self.fill(position, label, stamp);
-        true
-    }
-
-    /// Writes a record whose payload is the byte in `prefix` and then `word`, or returns false.
-    #[inline(always)]
-    pub(crate) fn try_write_word(
-        self,
-        clock: &impl Clock,
-        label: Label,
-        prefix: Prefix,
-        word: u32,
-    ) -> bool {
-        let Some((position, stamp)) = self.try_reserve(clock, 2 * STEP) else { return false };
-        self.fill(position, label, stamp);
-        self.fill(
-            position.wrapping_add(STEP),
-            prefix.with_third_byte(word),
-            word >> 8 << PAYLOAD_SHIFT,
-        );
-        true
-    }
-
-    #[inline(always)]
-    fn try_reserve(self, clock: &impl Clock, size: u32) -> Option<(u32, u32)> {
-        let header = self.header;
-        // This is an NMI inside the masked section: `write` counts it.
-        if self.is_inside_masked_section() {
-            return None;
-        }
-        let head = port::acquire(&header.head);
-        let next = head.wrapping_add(size);
-        // A ring that has not started has no room, so its clock is not read.
-        let has_room = if self.overwrites {
-            self.is_ready() && !self.is_triggered() && !self.needs_checkpoint(head, size)
-        } else {
-            port::acquire(&header.limit).wrapping_sub(next) as i32 >= 0
-        };
-        if !has_room {
-            return None;
-        }
-        let count = count_up(clock);
-        // The epoch is read second: if it is still current now, it was when the clock was read.
-        compiler_fence(SeqCst);
-        let mismatch = Slicing::of(&clock.spec()).mismatch(port::acquire(&header.epoch), count);
-        if mismatch | head << FLAGS.leading_zeros() != 0 {
-            return None;
-        }
-        self.swap::<false>(&header.head, head, next).then_some(())?;
-        if self.overwrites {
-            self.count_event();
-        }
-        Some((head, count as u32))
-    }
-
-    /// Writes any record, after a checkpoint if one is due. Returns whether there was room.
+    /// Writes any record, after a checkpoint if one is due.
     ///
     /// The label of a checkpoint writes only that, with the time.
     #[inline(always)]
-    pub(crate) fn write(self, clock: &impl Clock, label: Label, payload: &[u8]) -> bool {
-        let header = self.header;
+    pub(crate) fn write(self, clock: &impl OwnClock, label: Label, payload: &[u8]) -> Outcome {
         if !self.is_ready() || (self.is_frozen() && !label.is_last_words()) {
-            return false;
+            return Outcome::NotWritten;
         }
         if self.is_inside_masked_section() {
-            self.refuse(label.is_event().into());
-            return false;
+            if label.is_event() {
+                self.refuse();
+            }
+            return Outcome::NotWritten;
         }
         let slicing = Slicing::of(&clock.spec());
-        let only_checkpoint = label == Label::system(code::CHECKPOINT);
-        let record_size = match (only_checkpoint, label.has_payload()) {
-            (true, _) => 0,
-            (_, true) => size_with_payload(payload.len()),
-            (_, false) => STEP,
+        let reserve = if label.is_last_words() { RESERVE as i32 } else { 0 };
+        let record_size = match label {
+            Label::CHECKPOINT => 0,
+            _ => size_with_bytes(payload.len() + usize::from(label.has_length())),
         };
         loop {
-            let head = port::acquire(&header.head);
+            self.mark_refusals();
+            let head = Head(arch::load_in_order(&self.header().head));
             // Not before a checkpoint has told of the pause: the host would take silence for idling.
-            if head & PAUSED != 0 && label.is_event() && self.is_paused() {
-                return false;
+            if head.has(PAUSED) && label.is_event() && self.is_paused() {
+                return Outcome::NotWritten;
             }
-            let position = head & !FLAGS;
-            let room = port::acquire(&header.limit).wrapping_sub(position) as i32;
-            let Sample { count, epoch } = self.sample(clock);
-            let checkpoint_length =
-                if head & FLAGS != 0 || self.needs_checkpoint(position, record_size) {
-                    size_of::<Checkpoint>()
-                } else if only_checkpoint || epoch & slicing.unannounced() != 0 {
-                    size_of::<u64>()
-                } else {
-                    0
-                };
-            let checkpoint_size =
-                if checkpoint_length == 0 { 0 } else { size_with_payload(checkpoint_length) };
-            let size = checkpoint_size + record_size;
-            // After a loss, wait for real room: a slow link then carries whole stretches of time.
-            let needed = if head & LOST != 0 { size.max(self.capacity() / 4) } else { size };
-            let lacks_room = if label.is_last_words() {
-                room + (RESERVE as i32) < size as i32
+            let position = head.position();
+            let room = self.room(position);
+            let Some(Sample { count, epoch }) = self.sample(clock) else { return Outcome::Moved };
+
+            let is_full = head.is_closed() || self.needs_checkpoint(position, record_size);
+            let checkpoint_size = if is_full {
+                size_with_payload(size_of::<Checkpoint>())
+            } else if record_size == 0 || epoch & slicing.unannounced() != 0 {
+                size_with_payload(size_of::<u64>())
             } else {
-                room < needed as i32
+                0
             };
-            if lacks_room && !self.overwrites {
+            let mut size = checkpoint_size + record_size;
+            // After a loss, wait for real room: a slow link then carries whole stretches of time.
+            let is_waiting = head.has(LOST) && room < (self.capacity() / 4) as i32 && reserve == 0;
+            let hole = if is_waiting { Hole::NONE } else { self.next_hole(position) };
+            let meets_hole = hole.distance() < size;
+            if meets_hole {
+                size = hole.distance() + hole.size();
+            }
+            if is_waiting || room + reserve < size as i32 {
                 if !label.is_event() {
-                    return false;
+                    return Outcome::NotWritten;
                 }
                 // The swap also proves that `room` did not come from a stale head.
-                if self.swap_if(&header.head, head, head | LOST) {
-                    self.update(&header.dropped, |dropped| dropped.wrapping_add(1));
-                    return false;
+                if self.swap_head(head, head.with(LOST)) {
+                    self.increment(&self.header().dropped);
+                    return Outcome::NotWritten;
                 }
                 continue;
             }
+            let mut next = head.advanced(size);
+            if meets_hole {
+                if self.swap_head(head, next) {
+                    self.pad(position, hole.distance());
+                }
+                continue;
+            }
+
             // Taken before the swap, so that no later record's change of context is in it.
-            let checkpoint = self.checkpoint(slicing.ticks(epoch, count), head & LOST != 0);
-            let is_pause = head & FLAGS != 0 && checkpoint.context & Context::PAUSED != 0;
-            let next = position.wrapping_add(size) | if is_pause { PAUSED } else { 0 };
-            if !self.swap_if(&header.head, head, next) {
+            let mut checkpoint =
+                Checkpoint { ticks: slicing.ticks(epoch, count), ..Checkpoint::default() };
+            if is_full {
+                self.complete(&mut checkpoint, head.has(LOST));
+            }
+            if head.is_closed() {
+                let is_pause = checkpoint.context & Context::PAUSED != 0;
+                next = next.with_only(if is_pause { PAUSED } else { 0 });
+            }
+            if !self.swap_head(head, next) {
                 continue;
             }
-            if self.overwrites && label.is_event() {
+            if self.overwrites() && label.is_event() {
                 self.count_event();
-                // A masked swap of 0 for 0 could undo an NMI's trigger.
-                if self.is_triggered() {
-                    self.update(&header.events_left, |left| if left > 1 { left - 1 } else { left });
-                }
             }
-            let bytes =
-                bytemuck::bytes_of(&checkpoint).get(..checkpoint_length).unwrap_or_default();
-            // One loop for both, so that `fill_record` is compiled once, with this ring's constants.
-            let (mut position, mut is_checkpoint) = (position, checkpoint_length != 0);
-            while position != next & !FLAGS {
-                let (label, payload) = if is_checkpoint {
-                    (Label::system(code::CHECKPOINT), bytes)
-                } else {
-                    (label, payload)
-                };
-                position = self.fill_record(position, label, count as u32, payload);
-                if core::mem::take(&mut is_checkpoint) {
-                    // Only now: if we never finish, later records must not depend on this checkpoint.
-                    self.swap_if(&header.epoch, epoch, epoch & !slicing.unannounced());
-                }
+            if checkpoint_size != 0 {
+                let bytes = bytemuck::bytes_of(&checkpoint);
+                let bytes = if is_full { bytes } else { &bytes[..size_of::<u64>()] };
+                self.fill_record(position, Label::CHECKPOINT, count as u32, bytes);
+                // Only now: if we never finish, later records must not depend on this checkpoint.
+                self.swap_if(&self.header().epoch, epoch, epoch & !slicing.unannounced());
             }
-            return true;
+            if record_size != 0 {
+                let position = position.wrapping_add(checkpoint_size);
+                self.fill_record(position, label, count as u32, payload);
+            }
+            self.reopen(next);
+            return Outcome::Written;
         }
-    }
-
-    /// Counts an event that was lost before it reached the ring.
-    #[cfg(feature = "defmt-logger")]
-    pub(crate) fn count_drop(self) {
-        if self.set_flag(LOST) {
-            self.update(&self.header.dropped, |dropped| dropped.wrapping_add(1));
-        }
-    }
-
-    /// An NMI inside the masked section cannot change the head. It counts one event as lost
-    /// instead, which also brings a full checkpoint, and returns false.
-    #[inline(always)]
-    pub(super) fn set_flag(self, flag: u32) -> bool {
-        if self.header.section.is_interrupted() {
-            self.refuse(1);
-            return false;
-        }
-        self.update(&self.header.head, |head| head | flag);
-        true
     }
 
     /// Counts the clock's wraps, and returns absolute ticks. It needs no room in the ring.
+    /// `None` if the caller has been moved to another core.
     #[inline(always)]
-    pub(crate) fn heartbeat(self, clock: &impl Clock) -> u64 {
+    pub(crate) fn heartbeat(
+        self,
+        clock: &impl OwnClock,
+        is_running: impl FnOnce() -> bool,
+    ) -> Option<u64> {
         if !self.is_ready() || self.is_inside_masked_section() {
-            return 0;
+            return Some(0);
         }
-        if !clock.is_running() {
+        if !is_running() {
             self.flag_clock_as_stopped();
         }
-        let Sample { count, epoch } = self.sample(clock);
-        Slicing::of(&clock.spec()).ticks(epoch, count)
+        let Sample { count, epoch } = self.sample(clock)?;
+        Some(Slicing::of(&clock.spec()).ticks(epoch, count))
+    }
+
+    /// How far writers may go from `position`. It is negative after a fault has used the reserve.
+    #[inline(always)]
+    fn room(self, position: u32) -> i32 {
+        if self.overwrites() {
+            return 1 << 30;
+        }
+        self.header().tail.load(Acquire).wrapping_add(self.usable()).wrapping_sub(position) as i32
+    }
+
+    /// Sets the short paths' limit, and opens the head if it is still the one that we `reserved`.
+    #[inline(always)]
+    fn reopen(self, reserved: Head) {
+        // The old limit is read first. If we are held up while the head comes round to zero, it
+        // changes, and the swap keeps us from storing one that is far ahead.
+        let old = arch::load_in_order(&self.header().limit);
+        let position = self.head();
+        let rest_of_lap = self.capacity() - (position & (self.capacity() - 1));
+        let stretch = (self.room(position).max(0) as u32)
+            .min(rest_of_lap)
+            .min(self.next_hole(position).distance())
+            .min(self.stretch_before_checkpoint(position));
+        let limit = Head::at(position.wrapping_add(stretch.saturating_sub(2 * STEP)));
+        if self.swap_if(&self.header().limit, old, limit.0) && reserved.is_closed() {
+            self.swap_head(reserved, reserved.opened());
+        }
+        // A trigger or an NMI may have stopped the short paths just before that swap.
+        if self.is_triggered() {
+            self.stop_short_paths();
+        }
+        self.mark_refusals();
+    }
+
+    #[inline(always)]
+    fn swap_head(self, old: Head, new: Head) -> bool {
+        self.swap_if(&self.header().head, old.0, new.0)
     }
 
     #[inline]
-    fn sample(self, clock: &impl Clock) -> Sample {
+    fn sample(self, clock: &impl OwnClock) -> Option<Sample> {
         loop {
-            let old = port::acquire(&self.header.epoch);
-            let count = count_up(clock);
+            let old = arch::load_in_order(&self.header().epoch);
+            let count = clock.count()?;
             let epoch = Slicing::of(&clock.spec()).advance(old, count);
             // Even with nothing to change: the swap proves that `old` is not a period out of date.
-            if self.swap_if(&self.header.epoch, old, epoch) {
-                return Sample { count, epoch };
+            if self.swap_if(&self.header().epoch, old, epoch) {
+                return Some(Sample { count, epoch });
             }
         }
     }
 
-    /// Returns the next record's position.
-    #[inline(always)]
-    fn fill_record(
-        self,
-        mut position: u32,
-        mut label: Label,
-        mut second: u32,
-        payload: &[u8],
-    ) -> u32 {
-        let (mut rest, mut is_first) = (label.has_payload().then_some(payload), true);
+    #[cold]
+    fn pad(self, position: u32, size: u32) {
+        for slot in 0..size / STEP {
+            self.fill_record(position.wrapping_add(slot * STEP), Label::PADDING, 0, &[]);
+        }
+    }
+
+    #[inline(never)]
+    fn fill_record(self, mut position: u32, label: Label, count: u32, payload: &[u8]) {
+        let mut words = [label.0, count << STAMP_SHIFT];
+        let mut rest = payload;
+        let mut length = label.has_length().then_some(payload.len() as u32);
         loop {
-            self.fill(position, label, second);
-            position = position.wrapping_add(STEP);
-            let Some(bytes) = rest else { return position };
-            let (mut six, mut taken) = (first_six(bytes), BYTES_PER_SLOT);
-            if core::mem::take(&mut is_first) {
-                (six, taken) = (six << 8 | bytes.len() as u64, taken - 1);
+            let (slot, lap) = (self.slot(position), self.lap(position));
+            self.store(&slot.0[0], position, words[0].wrapping_add(lap));
+            self.store(&slot.0[1], position, words[1].wrapping_add(lap));
+            if rest.is_empty() && length.is_none() {
+                return;
             }
-            (label, second) = (Label::more(six as u32), ((six >> 24) as u32) << PAYLOAD_SHIFT);
-            rest = bytes.get(taken..).filter(|rest| !rest.is_empty());
+            let first = match length.take() {
+                Some(length) => length | take(&mut rest, 2) << 8,
+                None => take(&mut rest, 3),
+            };
+            words = [first << 8 | form::MORE, take(&mut rest, 3) << 8 | form::MORE];
+            position = position.wrapping_add(STEP);
         }
-    }
-
-    #[inline(always)]
-    fn fill(self, position: u32, label: Label, second: u32) {
-        let (slot, lap) = (self.slot(position), self.lap(position));
-        self.store(&slot.0[0], position, label.0 | lap);
-        self.store(&slot.0[1], position, second << LAP_BITS | lap);
     }
 
     #[inline(always)]
     fn store(self, word: &Word, position: u32, value: u32) {
-        if self.overwrites {
+        if self.overwrites() {
             self.store_unless_lapped(word, position, value)
         } else {
             word.store(value, Relaxed)
         }
     }
-
-    #[cfg_attr(all(target_has_atomic = "32", not(feature = "masking")), inline(always))]
-    pub(crate) fn swap_if(self, word: &Word, old: u32, new: u32) -> bool {
-        self.swap::<true>(word, old, new)
-    }
-
-    #[inline(always)]
-    fn swap<const MAY_NEST: bool>(self, word: &Word, old: u32, new: u32) -> bool {
-        let refused = self.refused();
-        let swapped = port::swap_if::<MAY_NEST>(&self.header.section, word, old, new);
-        self.report_refusals(refused);
-        swapped
-    }
-
-    /// Returns the old value.
-    #[inline(always)]
-    pub(super) fn update(self, word: &Word, change: impl Fn(u32) -> u32) -> u32 {
-        loop {
-            let old = word.load(Relaxed);
-            if self.swap_if(word, old, change(old)) {
-                return old;
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_inside_masked_section(self) -> bool {
-        port::MASKS && self.header.section.open.load(Relaxed) != 0
-    }
-
-    #[inline(always)]
-    fn refuse(self, events: u32) {
-        self.header.refused.store(self.refused().wrapping_add(events), Relaxed);
-    }
-
-    #[inline(always)]
-    pub(super) fn refused(self) -> u32 {
-        if port::MASKS { self.header.refused.load(Relaxed) } else { 0 }
-    }
-
-    /// An NMI that was refused could not mark the loss, so the context that it interrupted does.
-    #[inline(always)]
-    fn report_refusals(self, before: u32) {
-        #[cold]
-        fn mark_loss(ring: Ring) {
-            ring.update(&ring.header.head, |head| head | LOST);
-        }
-        if self.refused() != before {
-            mark_loss(self);
-        }
-    }
 }
 
-/// As a little-endian number, with zeros for any that are missing.
-#[inline(always)]
-fn first_six(bytes: &[u8]) -> u64 {
-    match bytes {
-        &[a, b, c, d, e, f, ..] if !cfg!(built_for_size) => {
-            u64::from_le_bytes([a, b, c, d, e, f, 0, 0])
-        }
-        _ => bytes
-            .get(..BYTES_PER_SLOT)
-            .unwrap_or(bytes)
-            .iter()
-            .rfold(0, |six, &byte| six << 8 | u64::from(byte)),
-    }
+/// Takes up to `count` bytes off `bytes`, as a little-endian number. Its bytes above those are junk.
+#[inline]
+fn take(bytes: &mut &[u8], count: usize) -> u32 {
+    let number = match bytes.first_chunk() {
+        Some(&word) => u32::from_le_bytes(word),
+        None => bytes.iter().rfold(0, |number, &byte| number << 8 | u32::from(byte)),
+    };
+    *bytes = bytes.get(count..).unwrap_or_default();
+    number
 }

@@ -47,14 +47,18 @@ impl Rtt {
     /// Finds the channel in `_SEGGER_RTT`, once that is set up.
     ///
     /// `None` if there is no such channel, or it was found before.
+    ///
+    /// # Safety
+    ///
+    /// Nothing else writes to that channel from now on. `rtt_init!` returns a writer for it: drop that.
     #[inline]
-    pub fn find() -> Option<Self> {
+    pub unsafe fn find() -> Option<Self> {
         unsafe extern "C" {
             static mut _SEGGER_RTT: ControlBlock<u32>;
         }
-        crate::port::claim!(CHANNEL);
+        crate::arch::claim!(CHANNEL);
         // SAFETY: every RTT library defines the symbol as a control block, in static memory.
-        // The claim lets only one writer out.
+        // The claim lets only one of ours out, and the caller vouches that there is no other.
         unsafe { Self::find_in((&raw mut _SEGGER_RTT).cast()) }.filter(|_| CHANNEL.take())
     }
 

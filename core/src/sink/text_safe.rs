@@ -1,8 +1,8 @@
 //! Lines of base64, for links and tools that change or drop other bytes.
 
-use crate::wire::{TEXT_CLOSING, TEXT_OPENING};
 use base64ct::{Base64Unpadded, Encoding};
 use embedded_io::{ErrorType, Write};
+use tracecore_wire::frame::{TEXT_CLOSING, TEXT_OPENING};
 
 /// With a terminal's timestamp in front, a line still fits 80 columns.
 const BYTES_PER_LINE: usize = 36;

@@ -3,8 +3,9 @@
 //! Each result is a line `metric value` on the UART.
 #![no_std]
 
-use core::convert::Infallible;
-use embedded_io::{ErrorType, Write, WriteReady};
+pub use costs::Memory;
+use costs::kernel::Kernel;
+use costs::{Scheduler, Stopwatch};
 use mps2::Uart;
 use tracecore::clock::Clock;
 
@@ -23,8 +24,21 @@ pub fn instructions(work: impl FnOnce()) -> u32 {
 
 /// The mean instructions of one `call`, which gets the loop's counter.
 pub fn mean(call: impl Fn(u32)) -> f32 {
+    stopwatch().mean(call)
+}
+
+fn stopwatch() -> Stopwatch<impl Fn() -> u32> {
     let now = || !mps2::CLOCK.read() as u32;
-    costs::Stopwatch { now, per_tick: INSTRUCTIONS_PER_TICK as f32, calls: CALLS }.mean(call)
+    Stopwatch { now, per_tick: INSTRUCTIONS_PER_TICK as f32, calls: CALLS }
+}
+
+/// A scheduler's events, about 400 ticks apart. With `has_heap`, its tasks are in external RAM.
+pub fn scheduler(has_heap: bool) -> Scheduler<impl Fn() -> u32, impl Fn() + Copy> {
+    Scheduler {
+        kernel: Kernel { data: 0x2000_0400, heap: has_heap.then_some(0x6010_0000) },
+        stopwatch: stopwatch(),
+        pause: || mps2::spend(400 * INSTRUCTIONS_PER_TICK),
+    }
 }
 
 /// Waits so that events come about 1,000 ticks apart.
@@ -34,46 +48,4 @@ pub fn pause() {
 
 pub fn report(metric: &str, value: f32) {
     costs::report(&mut Uart::open(), metric, value);
-}
-
-/// Where framed bytes end up: in RAM, with no transport.
-pub struct Memory {
-    bytes: [u8; 64 << 10],
-    length: usize,
-}
-
-impl Memory {
-    /// Passes the bytes on to the host, which checks that they hold every event. Returns their number.
-    pub fn send(&mut self) -> usize {
-        let Ok(()) = Uart::open().write_all(&self.bytes[..self.length]);
-        core::mem::take(&mut self.length)
-    }
-}
-
-impl Default for Memory {
-    fn default() -> Self {
-        Self { bytes: [0; 64 << 10], length: 0 }
-    }
-}
-
-impl ErrorType for Memory {
-    type Error = Infallible;
-}
-
-impl WriteReady for Memory {
-    fn write_ready(&mut self) -> Result<bool, Infallible> {
-        Ok(true)
-    }
-}
-
-impl Write for Memory {
-    fn write(&mut self, bytes: &[u8]) -> Result<usize, Infallible> {
-        self.bytes[self.length..][..bytes.len()].copy_from_slice(bytes);
-        self.length += bytes.len();
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> Result<(), Infallible> {
-        Ok(())
-    }
 }

@@ -1,6 +1,13 @@
 //! The cost of the public macros on any core: the mean over a loop of calls, less the empty loop.
 #![no_std]
 
+pub mod kernel;
+mod memory;
+mod scheduler;
+
+pub use memory::Memory;
+pub use scheduler::Scheduler;
+
 use core::arch::asm;
 use embedded_io::Write;
 use tracecore::{Drain, instant, span};

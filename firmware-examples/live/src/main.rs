@@ -35,8 +35,9 @@ fn main() -> ! {
                 up: { 0: { size: 128, name: "Terminal" } 1: { size: 2048, name: "tracecore" } }
             };
             channels.up.0.write(b"the application's own channel\n");
-            let sink = Rtt::find().unwrap();
-            assert!(Rtt::find().is_none(), "the channel has two writers");
+            // SAFETY: the channel's own writer, `channels.up.1`, is never used.
+            let (sink, second) = unsafe { (Rtt::find().unwrap(), Rtt::find()) };
+            assert!(second.is_none(), "the channel has two writers");
             run_with(sink)
         }
         // No drain: the host reads the ring.

@@ -2,15 +2,20 @@
 //!
 //! Each level starts the timer of the next and then records. From round to round the timer fires
 //! one instruction later, so every instruction of the recording path is preempted. In the second
-//! half the drain runs too seldom, and the ring overflows. The console gets the tally of attempts.
+//! half the drain runs too seldom, and the ring overflows. The console gets the tally of attempts,
+//! and the instructions that were preempted.
 #![no_std]
 #![no_main]
 
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use mps2::{Interrupt, Timer, Uart};
 use tracecore::{Drain, Progress, instant, interrupt, span};
 
+#[cfg(not(feature = "overwrite"))]
 tracecore::recorder! { clock: mps2::CLOCK, bytes: 2048 }
+// Small enough for the handlers to lap a writer that they preempt.
+#[cfg(feature = "overwrite")]
+tracecore::recorder! { clock: mps2::CLOCK, bytes: 1024, mode: overwrite, memory: no_init }
 
 /// More instructions than one level's recording takes. A prime, so that any stride visits them all.
 const SWEEP: u32 = 1499;
@@ -22,6 +27,8 @@ const PREEMPTERS: [(Timer, u32); 4] =
 
 static ROUND: AtomicU32 = AtomicU32::new(0);
 static ROUNDS_FINISHED: [AtomicU32; 5] = [const { AtomicU32::new(0) }; 5];
+/// For each handler, the instructions that it has preempted. The assembly comes first in flash.
+static PREEMPTED: [[AtomicBool; 1024]; 4] = [const { [const { AtomicBool::new(false) }; _] }; _];
 static ATTEMPTED: AtomicU32 = AtomicU32::new(0);
 
 #[cortex_m_rt::entry]
@@ -43,7 +50,17 @@ fn main() -> ! {
             let Ok(_) = drain.poll(&mut uart);
         }
     }
+    if cfg!(feature = "overwrite") {
+        let Ok(()) = tracecore::post_mortem::dump(&mut uart);
+    }
     let Ok(()) = drain.flush(&mut uart);
+    for addresses in &PREEMPTED {
+        let marks =
+            addresses.each_ref().map(|is_seen| if is_seen.load(Relaxed) { b'x' } else { b'.' });
+        for line in marks.chunks(128) {
+            uart.print(format_args!("{}", str::from_utf8(line).unwrap()));
+        }
+    }
     uart.print(format_args!("attempted {}", ATTEMPTED.load(Relaxed)));
     mps2::exit(0)
 }
@@ -60,9 +77,11 @@ fn work(level: usize) {
         let _span = span!("work");
         instant!("short", round);
         interrupt_marker();
+        tracecore::task_switch(0);
+        tracecore::task_ready(round.into());
         instant!("long", round, inverse = !round, level, text = "unbroken");
     }
-    ATTEMPTED.fetch_add(6, Relaxed);
+    ATTEMPTED.fetch_add(8, Relaxed);
     ROUNDS_FINISHED[level].fetch_add(1, Relaxed);
 }
 
@@ -71,17 +90,19 @@ fn interrupt_marker() {
     let _interrupt = interrupt!("software");
 }
 
-/// Defines a handler that also records the address of the instruction that it preempted.
+/// Defines a handler that also notes the address of the instruction that it preempted.
 macro_rules! handler {
     ($vector:ident, $name:literal, $level:literal) => {
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         extern "C" fn $vector() {
             extern "C" fn body(address: u32) {
-                let _interrupt = interrupt!($name);
                 PREEMPTERS[$level - 1].0.stop();
-                instant!("preempted", address);
-                ATTEMPTED.fetch_add(3, Relaxed);
+                let _interrupt = interrupt!($name);
+                if let Some(is_seen) = PREEMPTED[$level - 1].get(address as usize / 2) {
+                    is_seen.store(true, Relaxed);
+                }
+                ATTEMPTED.fetch_add(2, Relaxed);
                 work($level);
             }
             core::arch::naked_asm!("ldr r0, [sp, #24]", "b {}", sym body)

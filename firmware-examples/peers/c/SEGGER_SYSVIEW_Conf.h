@@ -4,6 +4,7 @@
 
 #define SEGGER_SYSVIEW_GET_TIMESTAMP() board_now()
 #define SEGGER_SYSVIEW_RTT_BUFFER_SIZE TRACE_BYTES
+#define SEGGER_SYSVIEW_ID_SHIFT 2
 /* Each of these saves instructions. */
 #define SEGGER_SYSVIEW_RTT_CHANNEL 1
 #define SEGGER_SYSVIEW_SUPPORT_LONG_ID 0

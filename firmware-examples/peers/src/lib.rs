@@ -20,6 +20,10 @@ pub trait Peer {
     fn edge(id: u32);
     /// Records an event that carries `value`.
     fn value(value: u32);
+    /// Runs a scheduler's workload, if it has records for that, and returns the number of events.
+    fn schedule(_has_heap: bool) -> u32 {
+        unimplemented!("it has no records for a scheduler")
+    }
     /// Passes on all that it has recorded.
     fn finish(send: impl FnOnce(&[u8]));
 }
@@ -36,7 +40,8 @@ pub fn run<P: Peer>() -> ! {
     let events = match mps2::jumper() {
         0 => cost::<P>(),
         1 => wire::<P>(),
-        _ => steps::<P>(),
+        2 => steps::<P>(),
+        workload => P::schedule(workload == 4),
     };
     report("events", events as f32);
     let mut uart = mps2::Uart::open();

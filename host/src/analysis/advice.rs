@@ -6,7 +6,7 @@ use crate::trace::text::shortened;
 use crate::trace::units::counted;
 use crate::trace::warning::{Code, Warnings};
 use std::collections::BTreeSet;
-use tracecore::wire::Setup;
+use tracecore_wire::metadata::Setup;
 
 /// From this share of a span on, the tracer's own time is worth a warning.
 const DISTORTING: f64 = 0.1;
@@ -15,6 +15,7 @@ const DISTORTING: f64 = 0.1;
 pub(super) struct Advice {
     before_capture: u64,
     stalled: bool,
+    ringless_core: u32,
     stops_in_sleep: bool,
     stuck: bool,
     stopped: bool,
@@ -28,6 +29,9 @@ impl Advice {
     pub(super) fn note(&mut self, closed: &ClosedRun, run: &Run) {
         let (facts, is_aligned) = (closed.facts, closed.facts.uncertainty_ns.is_some());
         self.before_capture = self.before_capture.saturating_add(facts.before_capture);
+        if facts.ringless.events > 0 {
+            self.ringless_core = facts.ringless.core;
+        }
         self.stalled |= facts.stalled_slots > 0;
         self.stops_in_sleep |= facts.has(Setup::STOPS_IN_SLEEP) && !is_aligned;
         self.stuck |= closed.clock_is_stuck;
@@ -52,12 +56,27 @@ impl Advice {
             }
         };
 
-        let dropped = total(|run| run.loss.dropped);
+        let dropped = total(|run| run.loss.dropped - run.loss.abandoned);
         let message = format!(
             "{} did not fit the ring. Enlarge `bytes`, poll the drain more often, use a faster link, or disable a domain",
             events(dropped)
         );
         warn(dropped > 0, Code::DROPPED, &message);
+
+        let abandoned = total(|run| run.loss.abandoned);
+        let message = format!(
+            "the drain gave up on {} whose writer was starved or killed in mid-record, or preempted by a flush",
+            counted(abandoned, "event")
+        );
+        warn(abandoned > 0, Code::ABANDONED, &message);
+
+        let ringless = total(|run| run.loss.ringless);
+        let message = format!(
+            "{} happened on cores that have no ring, the latest on core {}. Add its id to `cores` in `recorder!`",
+            events(ringless),
+            self.ringless_core
+        );
+        warn(ringless > 0, Code::NO_RING, &message);
 
         let lost = total(|run| run.loss.in_transit).saturating_sub(self.before_capture);
         let message = format!(
@@ -74,7 +93,7 @@ impl Advice {
 
         let damaged = total(|run| run.loss.damaged_frames);
         let message = format!(
-            "{} failed the CRC check. Check the baud rate and the wiring, and that the capture is saved as raw bytes",
+            "{} failed their check. Check the baud rate and the wiring, and that the capture is saved as raw bytes",
             counted(damaged, "frame")
         );
         warn(damaged > 0, Code::DAMAGED, &message);

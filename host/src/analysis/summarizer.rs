@@ -24,7 +24,8 @@ use crate::trace::facts::RunFacts;
 use crate::trace::limits::Limit;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
-use tracecore::wire::{Setup, SiteText};
+use tracecore_wire::SiteText;
+use tracecore_wire::metadata::Setup;
 
 const CONSOLE_LINES_KEPT: usize = 100;
 
@@ -277,7 +278,9 @@ impl Observer for Summarizer {
             events: tally.events,
             closed: facts.closed,
             loss: Loss {
-                dropped: facts.dropped,
+                dropped: facts.dropped.saturating_add(facts.abandoned),
+                abandoned: facts.abandoned,
+                ringless: facts.ringless.events,
                 overwritten: facts.overwritten,
                 in_transit: facts.in_transit,
                 damaged_frames: facts.damaged_frames,

@@ -4,7 +4,7 @@
 //! differs at each boot, so counts that go back mean a new run too.
 
 use rustc_hash::FxHashMap;
-use tracecore::wire::PacketHeader;
+use tracecore_wire::PacketHeader;
 
 /// A repeat is recognised up to so many packets later.
 const REMEMBERED: usize = 64;
@@ -20,7 +20,7 @@ pub(super) enum Arrival {
 
 struct Latest {
     header: PacketHeader,
-    /// Sequence numbers, each with its packet's CRC.
+    /// Sequence numbers, each with its packet's check.
     seen: [(u32, u32); REMEMBERED],
 }
 
@@ -31,7 +31,7 @@ pub(super) struct Boots {
 }
 
 impl Boots {
-    pub(super) fn classify(&mut self, header: &PacketHeader, crc: u32) -> Arrival {
+    pub(super) fn classify(&mut self, header: &PacketHeader, check: u32) -> Arrival {
         let slot = header.sequence as usize % REMEMBERED;
         let mut is_new_run = self.run.replace(header.run).is_some_and(|run| run != header.run);
         if let Some(Latest { header: last, seen }) =
@@ -42,7 +42,7 @@ impl Boots {
             let may_be_repeat = step == 0 || header.sequence != 0;
             let is_overtaken =
                 (-OVERTAKEN_BY..0).contains(&step) && seen[slot].0 != header.sequence;
-            if may_be_repeat && (seen[slot] == (header.sequence, crc) || is_overtaken) {
+            if may_be_repeat && (seen[slot] == (header.sequence, check) || is_overtaken) {
                 return Arrival::Repeat;
             }
             let went_back = header.generation < last.generation
@@ -58,7 +58,7 @@ impl Boots {
             .cores
             .entry(header.core)
             .or_insert_with(|| Latest { header: *header, seen: [(0, 0); REMEMBERED] });
-        (latest.header, latest.seen[slot]) = (*header, (header.sequence, crc));
+        (latest.header, latest.seen[slot]) = (*header, (header.sequence, check));
         if is_new_run { Arrival::NewRun } else { Arrival::Next }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds packets in whatever carries them: a stream or an image of memory, as bytes or as text.
 //!
-//! Nothing is decided beforehand. Every reading of the input is tried, and only a right CRC or a
+//! Nothing is decided beforehand. Every reading of the input is tried, and only a right check or a
 //! ring's signature makes one count.
 
 use super::frames::{Framer, Piece};

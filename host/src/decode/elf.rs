@@ -3,18 +3,20 @@
 use super::logs::Strings;
 use super::places::Places;
 use super::symbols::Symbols;
+use super::v1;
 use crate::error::{Error, Result, fail};
 use crate::trace::bytes::little_endian;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
 use std::ops::Range;
 use std::sync::Arc;
-use tracecore::wire::SiteText;
+use tracecore_wire::{SiteText, frame};
 
 /// The names of one build of the firmware.
 #[derive(Clone, Debug)]
 pub struct Elf {
     pub(super) label: String,
-    pub(super) identity: u32,
+    /// The table of sites, of which the check is the identity.
+    words: Arc<[u8]>,
     /// Each site's encoded [`SiteText`], by index.
     pub(super) texts: Arc<[Vec<u8>]>,
     pub(super) places: Arc<Places>,
@@ -40,13 +42,13 @@ impl Elf {
                 "{label}: this is not an ELF file. Pass the linker's output, not a .bin or .hex made from it"
             );
         };
-        let (identity, texts) = name_table(&file).map_err(|error| error.about(label))?;
+        let (words, texts) = name_table(&file).map_err(|error| error.about(label))?;
         let is_ram = |section: &object::Section| {
             matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData)
         };
         Ok(Self {
             label: label.into(),
-            identity,
+            words: words.into(),
             texts: texts.into(),
             symbols: Arc::new(Symbols::new(&file)),
             anchor: (file.section_by_name("tracecore_sites").map(|sites| sites.address()))
@@ -66,6 +68,11 @@ impl Elf {
         })
     }
 
+    /// As a capture of this format version has it.
+    pub(super) fn identity(&self, version: u8) -> u32 {
+        if version == 1 { v1::packet::check(&self.words) } else { frame::check(&self.words) }
+    }
+
     /// A kernel or a hosted program may be moved, by whole pages.
     pub(super) fn has_anchor(&self, anchor: u32) -> bool {
         let compared = if self.is_64 { 0xFFF } else { u32::MAX };
@@ -73,10 +80,10 @@ impl Elf {
     }
 }
 
-fn name_table(file: &object::File) -> Result<(u32, Vec<Vec<u8>>)> {
+fn name_table(file: &object::File) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
     // Linkers drop the section when it is empty.
     let Some(sites) = file.section_by_name("tracecore_sites") else {
-        return Ok((crc32fast::hash(&[]), Vec::new()));
+        return Ok((Vec::new(), Vec::new()));
     };
     let damaged = || {
         Error::new("its name table is damaged or was removed. Pass the file as the linker wrote it")
@@ -106,7 +113,7 @@ fn name_table(file: &object::File) -> Result<(u32, Vec<Vec<u8>>)> {
             length.div_ceil(4)
         };
     }
-    Ok((crc32fast::hash(words), texts))
+    Ok((words.to_vec(), texts))
 }
 
 /// The encoded text of the C site that `bytes` begin with, and how many bytes that site takes.

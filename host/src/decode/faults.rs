@@ -4,7 +4,7 @@ use super::Elf;
 use super::meaning::cut_text;
 use super::places::Place;
 use crate::trace::event::Fault;
-use tracecore::wire::FaultRecord;
+use tracecore_wire::message::{Fault as FaultRecord, Panic};
 
 /// The bits of a Cortex-M's CFSR.
 const CORTEX_M_CAUSES: [(u32, &str); 18] = [
@@ -75,13 +75,13 @@ pub(super) fn fault(payload: &[u8], elf: Option<&Elf>) -> Option<Fault> {
 }
 
 pub(super) fn panic(payload: &[u8]) -> Option<Fault> {
-    let (line, text) = payload.split_first_chunk()?;
+    let (Panic { line }, text) = postcard::take_from_bytes(payload).ok()?;
     let text = cut_text(text);
     let (file, message) = text.split_once('\n')?;
     Some(Fault {
         cause: format!("panic: {message}"),
         file: Some(file.into()),
-        line: Some(u32::from_le_bytes(*line)),
+        line: Some(line),
         ..Fault::default()
     })
 }

@@ -2,17 +2,18 @@
 
 use super::console::Console;
 use super::mangling::Census;
+use super::v1;
 use crate::trace::warning::{Code, Warnings};
-use tracecore::wire::{CRC_BYTES, FRAME_PREFIX_BYTES, MARKER};
+use tracecore_wire::frame::{self, CHECK_BYTES, MARKER, PREFIX_BYTES};
 
 /// After so much noise since the last frame, the input is taken for memory, and not searched for text.
 const NOISE_OF_MEMORY: u64 = 1 << 16;
 
 pub(super) enum Piece<'a> {
-    /// A packet whose CRC is right.
+    /// A packet whose check is right.
     Packet {
         bytes: &'a [u8],
-        crc: u32,
+        check: u32,
     },
     Line(String),
     /// So many frames were damaged since the last packet.
@@ -166,22 +167,57 @@ enum Found<'a> {
     Unfinished,
 }
 
+/// The length of the frame that `bytes` begin with, as far as they tell.
 fn frame_length(bytes: &[u8]) -> usize {
-    FRAME_PREFIX_BYTES + usize::from(bytes.get(MARKER.len()).copied().unwrap_or(0)) + CRC_BYTES
+    CHECK_BYTES
+        + match *bytes {
+            [_, _, length, 1, ..] => PREFIX_BYTES + usize::from(length),
+            [_, _, length, _, ..] => frame::covered_bytes(length),
+            _ => PREFIX_BYTES + 1,
+        }
+}
+
+/// The check that should follow `covered`, which is all of a frame before that.
+fn check_of(covered: &[u8]) -> u32 {
+    match covered {
+        [_, _, _, 1, ..] => v1::packet::check(&covered[MARKER.len()..]),
+        _ => frame::check(covered),
+    }
+}
+
+/// `packet` in a frame of its own version.
+#[cfg(any(fuzzing, test))]
+pub(crate) fn framed(packet: &[u8]) -> Vec<u8> {
+    let mut frame = [&MARKER[..], &[packet.len() as u8], packet].concat();
+    frame.resize(frame_length(&frame) - CHECK_BYTES, 0);
+    frame.extend(check_of(&frame).to_le_bytes());
+    frame
+}
+
+/// The packets of a capture that holds only whole frames and text.
+#[cfg(any(fuzzing, test))]
+pub(crate) fn unframed(capture: &[u8]) -> Vec<Vec<u8>> {
+    let mut packets = Vec::new();
+    Framer::default().feed(capture, &mut |piece| {
+        if let Piece::Packet { bytes, .. } = piece {
+            packets.push(bytes.to_vec());
+        }
+    });
+    packets
 }
 
 #[inline(always)]
 fn frame_at(bytes: &[u8]) -> Found<'_> {
     let length = frame_length(bytes);
-    let Some((covered, crc)) = bytes.get(MARKER.len()..length).and_then(<[u8]>::split_last_chunk)
-    else {
+    let Some((covered, check)) = bytes.get(..length).and_then(<[u8]>::split_last_chunk) else {
         return Found::Unfinished;
     };
-    let crc = u32::from_le_bytes(*crc);
-    if crc32fast::hash(covered) == crc {
-        Found::Frame(Piece::Packet { bytes: &covered[1..], crc }, length)
-    } else {
-        Found::Damaged
+    let check = u32::from_le_bytes(*check);
+    match covered[PREFIX_BYTES..].get(..covered[MARKER.len()].into()) {
+        Some(bytes) if check_of(covered) == check => {
+            Found::Frame(Piece::Packet { bytes, check }, length)
+        }
+        _ => Found::Damaged,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::v1;
 use crate::trace::limits::may_expand;
 use memchr::memmem::Finder;
-use tracecore::image::{self, SIGNATURE, SIGNATURE_OFFSET};
+use tracecore::__private::{self as newest, SIGNATURE, SIGNATURE_OFFSET};
 
 /// So much of a ring tells its version and its length. No version has a shorter header.
 const HEADER_BYTES: usize = v1::ring::HEADER_BYTES;
@@ -11,13 +11,13 @@ const HEADER_BYTES: usize = v1::ring::HEADER_BYTES;
 /// A copy of a ring of any version.
 enum Image {
     V1(v1::ring::Ring),
-    Newest(image::Image),
+    Newest(newest::Image),
 }
 
 impl Image {
     fn new(header: &[u8]) -> Option<Self> {
         let old = v1::ring::Ring::new(header).map(Self::V1);
-        old.or_else(|| image::Image::new(header).map(Self::Newest))
+        old.or_else(|| newest::Image::new(header).map(Self::Newest))
     }
 
     fn bytes(&mut self) -> &mut [u8] {
@@ -143,7 +143,7 @@ impl Scanner {
         self.finder.find_iter(bytes).find_map(|signature| {
             let start = signature.checked_sub(SIGNATURE_OFFSET)?;
             let header = bytes.get(start..start + HEADER_BYTES)?;
-            self.other_version = self.other_version.or(image::Image::other_version(header));
+            self.other_version = self.other_version.or(newest::Image::later_version(header));
             Some((start + HEADER_BYTES, Image::new(header)?))
         })
     }

@@ -1,15 +1,16 @@
 //! One run's packets, to events and exact counts of what is missing.
 
-use super::meaning::{context_change, metadata, system_event};
+use super::meaning;
 use super::naming::Naming;
-use super::packet::{Packet, Record, fixed};
+use super::packet::Packet;
 use super::sites::SiteTable;
 use super::{logs, values};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, GapCause, Kind, Phase};
 use crate::trace::facts::RunFacts;
 use std::collections::BTreeMap;
-use tracecore::wire::{Close, Context, PacketHeader, Setup, code, edge};
+use tracecore_wire::metadata::{self, Close, Ringless, Setup};
+use tracecore_wire::{Body, Context, Ids, Operand, PacketHeader, Values, code, edge, message};
 
 /// A record's stamp is the counter's value, modulo this.
 const STAMPS: u64 = 1 << 26;
@@ -19,12 +20,14 @@ struct Lane {
     core: CoreId,
     next_sequence: u32,
     events: u64,
-    dropped: u32,
+    dropped: u64,
     /// The time of the last record; `None` before the first.
     ticks: Option<u64>,
     setup: Option<Setup>,
     close: Option<Close>,
     phase: Phase,
+    /// An abandoned record lies somewhere between the last one and the next.
+    is_after_abandoned: bool,
 }
 
 #[derive(Default)]
@@ -49,9 +52,11 @@ impl Run {
     /// The events that have arrived, and those known to be lost.
     pub(super) fn counts(&self) -> (u64, u64) {
         let sent = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
+        let RunFacts { dropped, abandoned, in_transit, before_capture, ringless, .. } = self.facts;
+        let lost = [dropped, abandoned, ringless.events, in_transit - before_capture];
         (
-            sent.saturating_sub(self.facts.in_transit),
-            self.facts.dropped.saturating_add(self.facts.in_transit - self.facts.before_capture),
+            sent.saturating_sub(in_transit).saturating_sub(abandoned),
+            lost.into_iter().fold(0, u64::saturating_add),
         )
     }
 
@@ -71,11 +76,9 @@ impl Run {
             .entry(packet.header.core)
             .or_insert_with(|| Lane::new(catalog.core(self.device, packet.header.core, false)));
         lane.account(&packet.header, &mut self.facts, events);
-        lane.close = packet
-            .records
-            .leading_metadata()
-            .find(|(code, _)| *code == code::CLOSE)
-            .and_then(|(_, close)| fixed(close));
+        for (kind, payload) in packet.records.leading_metadata() {
+            lane.take_counts(kind, payload, &mut self.facts);
+        }
     }
 
     pub(super) fn decode(
@@ -101,20 +104,31 @@ impl Run {
             self.facts.setup = Some(Setup { flags, ..*setup });
             events.push(Event::new(ticks as i64, core, Kind::Setup(Box::new(*setup))));
         }
-        lane.begin_packet(&header, events);
+        let mut state = Some(lane.begin_packet(&header, events));
+        if !lane.is_after_abandoned || lane.ticks != Some(header.ticks) {
+            events.extend(state.take().map(|state| Event::new(ticks as i64, core, state)));
+            lane.is_after_abandoned = false;
+        }
         self.facts.is_sampled |= lane.phase != Phase::Recording;
 
         let mut stamp = ticks.checked_rem(setup.period).unwrap_or(ticks) % STAMPS;
-        for (delta, record) in records.by_ref() {
+        let mut ids = Ids::new(header.task);
+        for record in records.by_ref() {
+            let delta = record.ticks;
             (ticks, stamp) = (ticks.wrapping_add(delta.into()), stamp + u64::from(delta));
             // A stamp never comes round inside a packet, unless the counter has stepped back.
             if stamp >= STAMPS {
                 (ticks, stamp) = (ticks.wrapping_sub(STAMPS), stamp % STAMPS);
             }
             let event = |kind| Event::new(ticks as i64, core, kind);
-            match record {
-                Record::Site { index, edge, values } => {
-                    let site = sites.site(index, catalog);
+            if state.is_some() && !matches!(record.body, Body::System { code: code::METADATA, .. })
+            {
+                events.extend(state.take().map(event));
+                lane.is_after_abandoned = false;
+            }
+            match record.body {
+                Body::Site { site, edge, values } => {
+                    let site = sites.site(site, catalog);
                     // Unlike `push`, this builds it in its place. A copy would wait for the stores.
                     events.extend(std::iter::once_with(|| {
                         event(match edge {
@@ -124,42 +138,52 @@ impl Run {
                             _ => Kind::Counter(site),
                         })
                     }));
-                    if !values.is_empty()
-                        && let Some(event) = events.last_mut()
-                    {
-                        values::attach(event, site, values, catalog);
+                    match (values, events.last_mut()) {
+                        (Values::Many(bytes), Some(event)) => {
+                            values::attach(event, site, bytes, catalog)
+                        }
+                        (Values::Number { kind, bits }, Some(event)) => {
+                            values::attach_number(event, site, (kind, bits), catalog)
+                        }
+                        _ => {}
                     }
                 }
-                Record::Context { change, operand, depth } => {
-                    let kind = context_change(change, operand, depth, sites, catalog);
-                    events.extend(
-                        self.naming.introduce(&kind, (sites, setup.anchor), catalog).map(event),
-                    );
-                    events.push(event(kind));
+                Body::Handler { site, depth } => {
+                    events.push(event(meaning::handler(site, depth, sites, catalog)))
                 }
-                Record::System { code, payload } if code & code::METADATA != 0 => {
-                    match code {
-                        code::CLOSE => lane.close = fixed(payload),
-                        code::CLOCK_REASON => {
-                            self.facts.clock_reason = Some(String::from_utf8_lossy(payload).into())
-                        }
-                        _ => events.extend(metadata(code, payload, catalog).map(event)),
+                Body::System { code: code::METADATA, detail, operand: Operand::Bytes(payload) } => {
+                    if detail == metadata::CLOCK_REASON {
+                        self.facts.clock_reason = Some(String::from_utf8_lossy(payload).into());
+                    } else if !lane.take_counts(detail, payload, &mut self.facts) {
+                        events.extend(meaning::metadata(detail, payload, catalog).map(event));
                     }
                     continue;
                 }
-                Record::System { code: code::LOG, payload } => {
+                Body::System { detail: message::LOG, operand: Operand::Bytes(payload), .. } => {
                     let mut event = event(Kind::Unknown);
                     let elf = sites.same_build(setup.anchor, catalog);
-                    logs::attach(
-                        &mut event,
-                        payload,
-                        elf.and_then(|elf| elf.log_strings.as_deref()),
-                        catalog,
-                    );
+                    let strings = elf.and_then(|elf| elf.log_strings.as_deref());
+                    logs::attach(&mut event, payload, strings, catalog);
                     events.push(event);
                 }
-                Record::System { code, payload } => {
-                    let kind = system_event(code, payload, sites, catalog);
+                Body::System { code: code::ABANDONED, .. } => {
+                    self.facts.abandoned += 1;
+                    lane.is_after_abandoned = true;
+                    events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: 1 }));
+                }
+                Body::System { code, detail, operand } => {
+                    let kind = match operand {
+                        Operand::Bytes(payload) => {
+                            meaning::message(detail, payload, sites, catalog)
+                        }
+                        Operand::None => meaning::system(code, detail, 0, catalog),
+                        Operand::Number(number) => {
+                            meaning::system(code, detail, number.into(), catalog)
+                        }
+                        Operand::Id(difference) => {
+                            meaning::system(code, detail, ids.resolve(code, difference), catalog)
+                        }
+                    };
                     events.extend(
                         self.naming.introduce(&kind, (sites, setup.anchor), catalog).map(event),
                     );
@@ -191,7 +215,8 @@ impl Run {
             facts.overwritten = facts.overwritten.saturating_add(close.overwritten);
             facts.stalled_slots += u64::from(close.stalled_slots);
         }
-        facts.events = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
+        let sent = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
+        facts.events = sent.saturating_sub(facts.abandoned);
         let is_worth_listing = |lane: &&Lane| lane.ticks.is_some() || !facts.has(Setup::HOSTED);
         facts.cores = self.lanes.values().filter(is_worth_listing).map(|lane| lane.core).collect();
         events.push(Event::new(0, CoreId(0), Kind::RunEnd(Box::new(facts))));
@@ -209,10 +234,12 @@ impl Lane {
             setup: None,
             close: None,
             phase: Phase::Recording,
+            is_after_abandoned: false,
         }
     }
 
-    fn begin_packet(&mut self, header: &PacketHeader, events: &mut Vec<Event>) {
+    /// Returns what the core is running.
+    fn begin_packet(&mut self, header: &PacketHeader, events: &mut Vec<Event>) -> Kind {
         let has = |bit| header.context & bit != 0;
         let event = |kind| Event::new(header.ticks as i64, self.core, kind);
         let phase = match (has(Context::PAUSED), has(Context::WARMING_UP)) {
@@ -226,25 +253,41 @@ impl Lane {
             events.push(event(Kind::Gap { cause: GapCause::Scheduled, events: 0 }));
         }
         let depth = (header.context & Context::DEPTH) as u8;
-        events.push(event(Kind::State {
-            task: header.task,
-            depth,
-            idle: has(Context::IDLE),
-            phase,
-        }));
+        Kind::State { task: header.task, depth, idle: has(Context::IDLE), phase }
+    }
+
+    /// Returns false if this kind of metadata holds no counts.
+    fn take_counts(&mut self, kind: u32, payload: &[u8], facts: &mut RunFacts) -> bool {
+        match kind {
+            metadata::CLOSE => self.close = postcard::from_bytes(payload).ok(),
+            metadata::RINGLESS => {
+                facts.ringless = postcard::from_bytes::<Ringless>(payload).unwrap_or(facts.ringless)
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// The events that `header` tells of as dropped, and no earlier one did.
+    fn newly_dropped(&self, header: &PacketHeader) -> u64 {
+        // A closing packet tells the latest count, which a later packet's checkpoint may be behind.
+        if header.version > 1 || self.next_sequence == 0 {
+            return header.dropped.saturating_sub(self.dropped);
+        }
+        // Version 1 counted modulo 2^32. A checkpoint is never far behind.
+        let step = (header.dropped as u32).wrapping_sub(self.dropped as u32);
+        if step > u32::MAX - (1 << 28) { 0 } else { step.into() }
     }
 
     /// Compares a header's cumulative counts with what has arrived, and marks any gap.
     fn account(&mut self, header: &PacketHeader, facts: &mut RunFacts, events: &mut Vec<Event>) {
         let in_transit = header.events.saturating_sub(self.events);
-        // A closing packet tells the latest count, which a later packet's checkpoint may be behind.
-        let dropped = (header.dropped.wrapping_sub(self.dropped) as i32).max(0) as u32;
-        let dropped = if self.next_sequence == 0 { header.dropped } else { dropped };
+        let dropped = self.newly_dropped(header);
         facts.in_transit = facts.in_transit.saturating_add(in_transit);
-        facts.dropped += u64::from(dropped);
+        facts.dropped = facts.dropped.saturating_add(dropped);
 
         let missed_packets = header.sequence != self.next_sequence;
-        let missing = in_transit.saturating_add(dropped.into());
+        let missing = in_transit.saturating_add(dropped);
         match self.ticks {
             None => facts.before_capture = facts.before_capture.saturating_add(in_transit),
             Some(ticks)

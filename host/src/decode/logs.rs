@@ -6,7 +6,7 @@ use crate::trace::event::{Event, Kind};
 use crate::trace::warning::Code;
 use defmt_decoder::{Locations, Table};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use tracecore::wire::MAX_PAYLOAD;
+use tracecore_wire::MAX_PAYLOAD;
 
 #[derive(Debug)]
 pub(super) struct Strings {

@@ -1,115 +1,113 @@
-//! What each system record means.
+//! What each record means, but for those of a tracepoint.
 
 use super::faults;
 use super::sites::SiteTable;
-use crate::trace::bytes::little_endian;
 use crate::trace::catalog::{Catalog, Site};
 use crate::trace::event::{Interrupt, Kind, Reason};
 use crate::trace::warning::Code;
-use tracecore::wire::{Context, SiteText, StageBegin, change, code, subject, wait};
+use tracecore_wire::message::{self, StageBegin};
+use tracecore_wire::metadata::{self, Name};
+use tracecore_wire::{Context, SiteText, code, wait};
 
-pub(super) fn context_change(
-    change: u32,
-    operand: u32,
-    depth: u8,
+/// The depth once a handler or a poll has begun, above `beneath` others.
+fn depth_above(beneath: u32) -> u8 {
+    beneath.saturating_add(1).min(Context::DEPTH) as u8
+}
+
+pub(super) fn handler(
+    site: u32,
+    beneath: u8,
     sites: &mut SiteTable,
     catalog: &mut Catalog,
 ) -> Kind {
-    match change {
-        change::ENTER_SITE => {
-            let site = sites.site(operand, catalog);
-            let Site { name, kind, labels, .. } = &catalog[site];
-            let interrupt =
-                if *kind == SiteText::TASK { Interrupt::Task } else { Interrupt::Named };
-            let priority = labels.first().and_then(|&priority| catalog[priority].parse().ok());
-            Kind::Enter { interrupt: interrupt(*name), depth, priority }
+    let site = sites.site(site, catalog);
+    let Site { name, kind, labels, .. } = &catalog[site];
+    let interrupt = if *kind == SiteText::TASK { Interrupt::Task } else { Interrupt::Named };
+    let priority = labels.first().and_then(|&priority| catalog[priority].parse().ok());
+    Kind::Enter { interrupt: interrupt(*name), depth: depth_above(beneath.into()), priority }
+}
+
+/// A system record with no bytes. `operand` is its number or its id, and 0 if it has neither.
+#[inline(always)]
+pub(super) fn system(code: u32, detail: u32, operand: u64, catalog: &mut Catalog) -> Kind {
+    match code {
+        code::INTERRUPT | code::INTERRUPT_CORTEX_M | code::INTERRUPT_RISCV => Kind::Enter {
+            interrupt: Interrupt::Numbered(u32::from(operand as u16) << 2 | code),
+            depth: depth_above(detail),
+            priority: None,
+        },
+        code::EXIT => Kind::Exit { depth: detail.min(Context::DEPTH) as u8 },
+        code::IDLE_BEGIN | code::IDLE_END => Kind::Idle(code == code::IDLE_BEGIN),
+        code::SLEEP | code::WAIT => Kind::TaskWait(reason(detail as u8), operand),
+        code::TASK_SWITCH => Kind::TaskSwitch(operand),
+        code::TASK_READY => Kind::TaskReady(operand),
+        code::TASK_POLL => Kind::TaskEnter { task: operand, depth: depth_above(detail) },
+        code::TASK_SUSPEND | code::TASK_END => {
+            Kind::TaskStop { task: operand, is_end: code == code::TASK_END }
         }
-        change::ENTER_NUMBER => {
-            Kind::Enter { interrupt: Interrupt::Numbered(operand), depth, priority: None }
+        code::TASK_PRIORITY | code::TASK_INHERIT => Kind::TaskPriority {
+            task: operand,
+            priority: detail as u8,
+            is_inherited: code == code::TASK_INHERIT,
+        },
+        code::QUEUE_SEND | code::QUEUE_RECEIVE => Kind::Queue {
+            queue: operand,
+            is_send: code == code::QUEUE_SEND,
+            level: (detail < u8::MAX.into()).then_some(detail as u8),
+        },
+        code::MUTEX_LOCK | code::MUTEX_UNLOCK => {
+            Kind::Mutex { mutex: operand, is_lock: code == code::MUTEX_LOCK }
         }
-        change::EXIT => Kind::Exit { depth },
-        _ => Kind::Idle(operand != 0),
+        _ => unknown(code, detail, catalog),
     }
 }
 
-pub(super) fn system_event(
-    code: u32,
-    payload: &[u8],
-    sites: &SiteTable,
-    catalog: &mut Catalog,
-) -> Kind {
-    match code {
-        code::TASK_SWITCH => Kind::TaskSwitch(little_endian(payload)),
-        code::TASK_READY => Kind::TaskReady(little_endian(payload)),
-        code::STAGE_BEGIN => {
+fn reason(detail: u8) -> Reason {
+    match detail {
+        wait::DELAY => Reason::Delay,
+        wait::RECEIVE => Reason::Receive,
+        wait::SEND => Reason::Send,
+        wait::MUTEX => Reason::Mutex,
+        _ => Reason::Event,
+    }
+}
+
+pub(super) fn message(kind: u32, payload: &[u8], sites: &SiteTable, catalog: &mut Catalog) -> Kind {
+    match kind {
+        message::STAGE_BEGIN => {
             postcard::from_bytes(payload).map_or(Kind::Unknown, |StageBegin { since, name }| {
                 Kind::StageBegin { name: catalog.name(&cut_text(name)), lead: since }
             })
         }
-        code::STAGE_END => Kind::StageEnd,
-        code::FAULT => faults::fault(payload, sites.elf())
+        message::STAGE_END => Kind::StageEnd,
+        message::FAULT => faults::fault(payload, sites.elf())
             .map_or(Kind::Unknown, |fault| Kind::Fault(Box::new(fault))),
-        code::PANIC => {
+        message::PANIC => {
             faults::panic(payload).map_or(Kind::Unknown, |panic| Kind::Fault(Box::new(panic)))
         }
-        code::TRIGGER => Kind::Trigger,
-        _ => scheduler_event(code, payload).unwrap_or_else(|| {
-            warn_of_unknown(code, catalog);
-            Kind::Unknown
-        }),
+        message::TRIGGER => Kind::Trigger,
+        _ => unknown(code::MESSAGE, kind, catalog),
     }
 }
 
-fn scheduler_event(code: u32, payload: &[u8]) -> Option<Kind> {
-    let (detail, id) = payload.split_first().map(|(&detail, id)| (detail, little_endian(id)))?;
-    Some(match code {
-        code::TASK_ENTER => Kind::TaskEnter { task: id, depth: detail & Context::DEPTH as u8 },
-        code::TASK_WAIT => {
-            let reason = match detail {
-                wait::DELAY => Reason::Delay,
-                wait::RECEIVE => Reason::Receive,
-                wait::SEND => Reason::Send,
-                wait::MUTEX => Reason::Mutex,
-                _ => Reason::Event,
-            };
-            Kind::TaskWait(reason, id)
-        }
-        code::TASK_STOP => Kind::TaskStop { task: id, is_end: detail == 1 },
-        code::TASK_PRIORITY | code::TASK_INHERIT => Kind::TaskPriority {
-            task: id,
-            priority: detail,
-            is_inherited: code == code::TASK_INHERIT,
-        },
-        code::QUEUE_SEND | code::QUEUE_RECEIVE => Kind::Queue {
-            queue: id,
-            is_send: code == code::QUEUE_SEND,
-            level: (detail < u8::MAX).then_some(detail),
-        },
-        code::MUTEX => Kind::Mutex { mutex: id, is_lock: detail == 1 },
-        _ => return None,
-    })
-}
-
-pub(super) fn metadata(code: u32, payload: &[u8], catalog: &mut Catalog) -> Option<Kind> {
-    match code {
-        code::NAME => {
-            let (key, text) = payload.split_at_checked(9)?;
+pub(super) fn metadata(kind: u32, payload: &[u8], catalog: &mut Catalog) -> Option<Kind> {
+    match kind {
+        metadata::NAME => {
+            let (Name { subject, id }, text) = postcard::take_from_bytes(payload).ok()?;
             let name = catalog.name(&cut_text(text));
-            match key[0] {
-                subject::TASK => Some(Kind::TaskName(little_endian(&key[1..]), name)),
-                subject::INTERRUPT => {
-                    Some(Kind::InterruptName((little_endian(&key[1..]) as u32) << 2, name))
-                }
-                subject::OBJECT => Some(Kind::ObjectName(little_endian(&key[1..]), name)),
+            match subject {
+                Name::TASK => Some(Kind::TaskName(id, name)),
+                Name::INTERRUPT => Some(Kind::InterruptName((id as u32) << 2, name)),
+                Name::OBJECT => Some(Kind::ObjectName(id, name)),
                 _ => None,
             }
         }
-        code::CLOCK_PAIR => {
+        metadata::CLOCK_PAIR => {
             postcard::from_bytes(payload).ok().map(|pair| Kind::ClockPair(Box::new(pair)))
         }
-        code::SETUP | code::SITE_TEXT => None,
+        metadata::SETUP | metadata::SITE_TEXT => None,
         _ => {
-            warn_of_unknown(code, catalog);
+            unknown(code::METADATA, kind, catalog);
             None
         }
     }
@@ -120,8 +118,12 @@ pub(super) fn cut_text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end_matches(char::REPLACEMENT_CHARACTER).into()
 }
 
-fn warn_of_unknown(code: u32, catalog: &mut Catalog) {
+#[cold]
+fn unknown(code: u32, detail: u32, catalog: &mut Catalog) -> Kind {
     catalog.warnings.add(Code::UNKNOWN_RECORDS, || {
-        format!("records of the unknown kind {code} were skipped. A newer tracehost may show them")
+        format!(
+            "records of the unknown kind {code}.{detail} were skipped. A newer tracehost may show them"
+        )
     });
+    Kind::Unknown
 }

@@ -22,4 +22,6 @@ mod v1;
 mod values;
 
 pub use elf::Elf;
+#[cfg(any(fuzzing, test))]
+pub(crate) use frames::{framed, unframed};
 pub(crate) use stream::{Patience, Stream};

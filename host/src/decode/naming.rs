@@ -4,7 +4,7 @@ use super::sites::SiteTable;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Interrupt, Kind};
 use rustc_hash::FxHashSet;
-use tracecore::wire::numbering;
+use tracecore_wire::code;
 
 /// Past this many, no more are looked up.
 const MAX_SEEN: usize = 100_000;
@@ -34,7 +34,7 @@ impl Naming {
                 Some(Kind::TaskName(task, catalog.name(&name)))
             }
             Kind::Enter { interrupt: Interrupt::Numbered(number), .. }
-                if number & 3 == numbering::CORTEX_M && self.handlers.insert(number) =>
+                if number & 3 == code::INTERRUPT_CORTEX_M && self.handlers.insert(number) =>
             {
                 let name = sites.same_build(anchor, catalog)?.symbols.handler(number >> 2)?;
                 Some(Kind::InterruptName(number, catalog.name(&name)))

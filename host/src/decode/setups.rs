@@ -2,7 +2,8 @@
 
 use crate::error::{Result, fail};
 use std::collections::BTreeMap;
-use tracecore::wire::{MAX_SITES, PacketHeader, Setup};
+use tracecore_wire::metadata::Setup;
+use tracecore_wire::{MAX_SITES, PacketHeader};
 
 /// No clock has this period, so it marks a setup that was made up and names no build.
 const MADE_UP: u64 = 1;

@@ -4,7 +4,8 @@ use super::Elf;
 use crate::trace::catalog::{Catalog, Site, SiteId, entry};
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
-use tracecore::wire::{MAX_SITES, SiteChunk, SiteText};
+use tracecore_wire::metadata::SiteChunk;
+use tracecore_wire::{MAX_SITES, SiteText};
 
 /// The sites of one build.
 #[derive(Default)]
@@ -19,8 +20,8 @@ pub(super) struct SiteTable {
 }
 
 impl SiteTable {
-    pub(super) fn new(identity: u32, elves: &[Elf]) -> Self {
-        let elf = elves.iter().find(|elf| elf.identity == identity).cloned();
+    pub(super) fn new(identity: u32, version: u8, elves: &[Elf]) -> Self {
+        let elf = elves.iter().find(|elf| elf.identity(version) == identity).cloned();
         Self { identity, elf, ..Self::default() }
     }
 

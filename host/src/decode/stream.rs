@@ -8,9 +8,10 @@ use super::boots::{Arrival, Boots};
 use super::carriers::Carriers;
 use super::frames::Piece;
 use super::lanes::Run;
-use super::packet::{Packet, Records, fixed};
+use super::packet::{Packet, Records};
 use super::setups::{Setups, names_a_build};
 use super::sites::SiteTable;
+use super::v1;
 use crate::error::{Error, Result, fail};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, Kind};
@@ -18,7 +19,8 @@ use crate::trace::units::counted;
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
-use tracecore::wire::{Context, PacketHeader, Setup, SiteChunk, VERSION, code};
+use tracecore_wire::metadata::{self, Setup, SiteChunk};
+use tracecore_wire::{Context, PacketHeader, VERSION};
 
 const MAX_WAITING: usize = 32_768;
 
@@ -191,6 +193,10 @@ impl Stream {
             _ if self.is_memory && self.ring.is_none() => return,
             Piece::Line(line) => Item::Line(line),
             Piece::Damage(frames) => Item::Damage(frames),
+            Piece::Packet { bytes: bytes @ &[1, ..], check } => {
+                let upgraded = v1::packet::upgrade(bytes).unwrap_or_default();
+                return self.receive(&upgraded, check, catalog);
+            }
             Piece::Packet { bytes: &[version, ..], .. } if version != VERSION => {
                 self.other_version = Some(version.into());
                 catalog
@@ -198,29 +204,33 @@ impl Stream {
                     .add(Code::OTHER_VERSION, || wrong_version(version.into()).to_string());
                 return;
             }
-            Piece::Packet { bytes, crc } => match Packet::parse(bytes) {
-                None => Item::Damage(1),
-                Some(packet) => {
-                    match self.boots.classify(&packet.header, crc) {
-                        Arrival::Next => {}
-                        Arrival::Repeat => {
-                            let message = || {
-                                "packets that came twice are counted once. If the board restarted and sent the very same bytes, decode each boot apart".into()
-                            };
-                            return catalog.warnings.add(Code::REPEATED, message);
-                        }
-                        Arrival::NewRun => {
-                            self.runs_arrived += 1;
-                            self.waiting.push_back(Item::RunEnd);
-                        }
-                    }
-                    self.packets += 1;
-                    let item = Item::Packet(packet.header, packet.records.0.to_vec());
-                    self.learn(packet, catalog);
-                    item
-                }
-            },
+            Piece::Packet { bytes, check } => return self.receive(bytes, check, catalog),
         };
+        self.queue(item);
+    }
+
+    fn receive(&mut self, bytes: &[u8], check: u32, catalog: &mut Catalog) {
+        let Some(packet) = Packet::parse(bytes) else { return self.queue(Item::Damage(1)) };
+        match self.boots.classify(&packet.header, check) {
+            Arrival::Next => {}
+            Arrival::Repeat => {
+                return catalog.warnings.add(Code::REPEATED, || {
+                    "packets that came twice are counted once. If the board restarted and sent the \
+                     very same bytes, decode each boot apart"
+                        .into()
+                });
+            }
+            Arrival::NewRun => {
+                self.runs_arrived += 1;
+                self.waiting.push_back(Item::RunEnd);
+            }
+        }
+        self.packets += 1;
+        self.queue(Item::Packet(packet.header, packet.records.0.to_vec()));
+        self.learn(packet, catalog);
+    }
+
+    fn queue(&mut self, item: Item) {
         self.waiting.push_back(item);
         self.waiting.extend(self.ring.as_mut().and_then(Option::take).map(Item::Place));
     }
@@ -251,23 +261,25 @@ impl Stream {
         // A setup that has been replaced may be anywhere in a packet of its generation.
         let is_new = !self.setups.has(self.runs_arrived, &header);
         let anywhere = is_new.then(|| records.clone().metadata()).into_iter().flatten();
-        for (code, payload) in anywhere.chain(records.leading_metadata()) {
-            if let (code::SETUP, Some(setup)) = (code, fixed::<Setup>(payload)) {
+        for (kind, payload) in anywhere.chain(records.leading_metadata()) {
+            if let (metadata::SETUP, Ok(setup)) = (kind, postcard::from_bytes::<Setup>(payload)) {
                 // With its top bit set, it was read while it was being changed.
                 if setup.generation <= i32::MAX as u32 {
-                    self.table(setup.identity);
+                    self.table(setup.identity, header.version);
                     self.setups.learn(self.runs_arrived, header.core, setup);
                 }
-            } else if let (code::SITE_TEXT, Ok(chunk)) =
-                (code, postcard::from_bytes::<SiteChunk>(payload))
+            } else if let (metadata::SITE_TEXT, Ok(chunk)) =
+                (kind, postcard::from_bytes::<SiteChunk>(payload))
             {
-                self.table(chunk.identity).receive(&chunk, catalog);
+                self.table(chunk.identity, header.version).receive(&chunk, catalog);
             }
         }
     }
 
-    fn table(&mut self, identity: u32) -> &mut SiteTable {
-        self.tables.entry(identity).or_insert_with(|| SiteTable::new(identity, &self.elves))
+    fn table(&mut self, identity: u32, version: u8) -> &mut SiteTable {
+        self.tables
+            .entry(identity)
+            .or_insert_with(|| SiteTable::new(identity, version, &self.elves))
     }
 
     /// Returns false if the packet should wait.
@@ -306,7 +318,7 @@ impl Stream {
             return Ok(false);
         }
         if elf_unmatched && names_a_build(&setup) {
-            return Err(wrong_elf(&self.elves, setup.identity));
+            return Err(wrong_elf(&self.elves, setup.identity, header.version));
         }
         let setup = self.setups.usable(header.core, setup)?;
         self.any_decoded = true;
@@ -317,14 +329,14 @@ impl Stream {
 
 fn wrong_version(version: u32) -> Error {
     Error::new(format!(
-        "the capture has format version {version}, and this tracehost reads version {VERSION}. Update tracehost"
+        "the capture has format version {version}, and this tracehost reads versions up to {VERSION}. Update tracehost"
     ))
 }
 
-fn wrong_elf(elves: &[Elf], identity: u32) -> Error {
+fn wrong_elf(elves: &[Elf], identity: u32, version: u8) -> Error {
     let describe = |elf: &Elf| match elf.texts.len() {
         0 => format!("{} has no tracepoints", elf.label),
-        _ => format!("{} is build {:08x}", elf.label, elf.identity),
+        _ => format!("{} is build {:08x}", elf.label, elf.identity(version)),
     };
     let given: Vec<_> = elves.iter().map(describe).collect();
     Error::new(format!(

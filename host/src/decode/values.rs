@@ -3,7 +3,7 @@
 use crate::trace::catalog::{Catalog, NameId, SiteId};
 use crate::trace::event::{Event, Kind};
 use serde_json::Value as Json;
-use tracecore::wire::Value;
+use tracecore_wire::{Value, values};
 
 /// Marks where a value did not fit its record.
 const ELLIPSIS: &str = "…";
@@ -30,13 +30,34 @@ pub(super) fn attach(event: &mut Event, site: SiteId, bytes: &[u8], catalog: &mu
                 position += 1;
             }
             _ => {
-                let label = catalog[site].labels.get(position).copied();
-                let label = label.unwrap_or_else(|| catalog.name(&format!("arg{position}")));
-                event.args.push(label, values.complete(value));
+                event.args.push(label(site, position, catalog), values.complete(value));
                 position += 1;
             }
         }
     }
+}
+
+/// Gives `event`, which happened at `site`, its one number.
+pub(super) fn attach_number(
+    event: &mut Event,
+    site: SiteId,
+    (kind, bits): (u8, u64),
+    catalog: &mut Catalog,
+) {
+    let value = match kind {
+        values::UNSIGNED => Value::U64(bits),
+        values::SIGNED => Value::I64((bits >> 1) as i64 ^ -((bits & 1) as i64)),
+        values::FLOAT => Value::F32(f32::from_bits(bits as u32)),
+        values::BOOL => Value::Bool(bits != 0),
+        values::ADDRESS => Value::Address(bits),
+        _ => return,
+    };
+    event.args.push(label(site, 0, catalog), Values(&[]).complete(value));
+}
+
+fn label(site: SiteId, position: usize, catalog: &mut Catalog) -> NameId {
+    let label = catalog[site].labels.get(position).copied();
+    label.unwrap_or_else(|| catalog.name(&format!("arg{position}")))
 }
 
 /// Stops at a kind of value that it does not know, since it cannot tell its length.
@@ -65,6 +86,7 @@ impl<'a> Values<'a> {
             Value::F64(number) => float(number),
             Value::Bool(truth) => truth.into(),
             Value::Text(bytes) => self.text(bytes).into(),
+            Value::Address(address) => format!("{address:#x}").into(),
             Value::Truncated => ELLIPSIS.into(),
             Value::List => std::iter::from_fn(|| self.next_inside()).collect(),
             Value::Map => Json::Object(std::iter::from_fn(|| self.entry()).collect()),

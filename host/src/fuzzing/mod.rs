@@ -27,14 +27,12 @@ pub const TARGETS: [(&str, Parser); 8] = [
     ("budgets", budgets),
 ];
 
-/// Each packet follows its length, and gets a right CRC.
+/// Each packet follows its length, and gets a right check.
 fn packets(mut input: &[u8]) -> bool {
     let mut stream = Vec::new();
     while let Some(&length) = input.first() {
         let (covered, rest) = input.split_at(input.len().min(usize::from(length) + 1));
-        let covered = [&[(covered.len() - 1) as u8], &covered[1..]].concat();
-        stream.extend([&tracecore::wire::MARKER, &covered[..]].concat());
-        stream.extend(crc32fast::hash(&covered).to_le_bytes());
+        stream.extend(crate::decode::framed(&covered[1..]));
         input = rest;
     }
     decode(&stream, seeds::ELVES.clone()).or_else(|| decode(&stream, Vec::new())).is_some()
@@ -66,7 +64,7 @@ fn dumps(input: &[u8]) -> bool {
     let is_mixed = whole.is_none() != cut.is_none()
         || whole.iter().chain(&cut).any(has_ring)
             && (!whole.iter().chain(&cut).all(is_one_ring)
-                || input.contains(&tracecore::wire::MARKER[0]));
+                || input.contains(&tracecore_wire::frame::MARKER[0]));
     assert!(is_mixed || whole == cut, "{whole:#?} is not {cut:#?}");
     whole.is_some()
 }

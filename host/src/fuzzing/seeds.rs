@@ -4,7 +4,6 @@ use crate::Elf;
 use std::io::Write;
 use std::path::Path;
 use std::sync::LazyLock;
-use tracecore::wire::{CRC_BYTES, MARKER};
 
 /// A longer seed only slows the search.
 const LONGEST: usize = 1500;
@@ -43,14 +42,9 @@ fn golden(extension: &str) -> Vec<Vec<u8>> {
 }
 
 /// The first packets and the last, each after its length.
-fn unframed(mut trace: &[u8]) -> [Vec<u8>; 2] {
-    let mut packets = Vec::new();
-    while let Some(start) = memchr::memmem::find(trace, &MARKER) {
-        let rest = &trace[start + MARKER.len()..];
-        let (packet, after) = rest.split_at(usize::from(rest[0]) + 1);
-        packets.push(packet);
-        trace = &after[CRC_BYTES..];
-    }
+fn unframed(trace: &[u8]) -> [Vec<u8>; 2] {
+    let with_length = |packet: Vec<u8>| [&[packet.len() as u8], &packet[..]].concat();
+    let packets: Vec<_> = crate::decode::unframed(trace).into_iter().map(with_length).collect();
     let count = packets.len().min(8);
     [packets[..count].concat(), packets[packets.len() - count..].concat()]
 }

@@ -34,7 +34,8 @@ pub(crate) fn sniff(first: &[u8], clock_hz: Option<u64>) -> Sniffed {
     }
     let text = first.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(first).trim_ascii_start();
     // What follows the first sign of a stream or of memory does not count, whether or not it has come yet.
-    let signs = [&[0][..], &tracecore::wire::MARKER, tracecore::wire::TEXT_OPENING.as_bytes()];
+    let signs =
+        [&[0][..], &tracecore_wire::frame::MARKER, tracecore_wire::frame::TEXT_OPENING.as_bytes()];
     let native_from = signs.into_iter().filter_map(|sign| memchr::memmem::find(text, sign)).min();
     let text = &text[..native_from.unwrap_or(text.len())];
     let has = |word: &str| memchr::memmem::find(text, word.as_bytes()).is_some();

@@ -163,7 +163,7 @@ fn timings<'a>(run: &'a Run, rule: &'a Rule) -> impl Iterator<Item = &'a Timing>
 }
 
 fn read(run: &Run, rule: &Rule, has_loss: bool) -> Vec<Reading> {
-    let lost = [run.loss.dropped, run.loss.overwritten, run.loss.in_transit]
+    let lost = [run.loss.dropped, run.loss.ringless, run.loss.overwritten, run.loss.in_transit]
         .into_iter()
         .fold(0, u64::saturating_add);
     // With damage that was not counted, any number may be missing.

@@ -7,7 +7,7 @@ use crate::trace::event::{Interrupt, Nanos};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::ops::{Index, IndexMut};
-use tracecore::wire::numbering;
+use tracecore_wire::code;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ContextId(pub(crate) u32);
@@ -196,15 +196,15 @@ impl Contexts {
 /// What the architecture calls an interrupt.
 fn standard_name(number: u32, numbering: u32) -> Cow<'static, str> {
     match (numbering, number) {
-        (numbering::CORTEX_M, 2) => "NMI".into(),
-        (numbering::CORTEX_M, 15) => "SysTick".into(),
-        (numbering::CORTEX_M, 16..) => format!("IRQ {}", number - 16).into(),
-        (numbering::RISCV, 1) => "SupervisorSoft".into(),
-        (numbering::RISCV, 3) => "MachineSoft".into(),
-        (numbering::RISCV, 5) => "SupervisorTimer".into(),
-        (numbering::RISCV, 7) => "MachineTimer".into(),
-        (numbering::RISCV, 9) => "SupervisorExternal".into(),
-        (numbering::RISCV, 11) => "MachineExternal".into(),
+        (code::INTERRUPT_CORTEX_M, 2) => "NMI".into(),
+        (code::INTERRUPT_CORTEX_M, 15) => "SysTick".into(),
+        (code::INTERRUPT_CORTEX_M, 16..) => format!("IRQ {}", number - 16).into(),
+        (code::INTERRUPT_RISCV, 1) => "SupervisorSoft".into(),
+        (code::INTERRUPT_RISCV, 3) => "MachineSoft".into(),
+        (code::INTERRUPT_RISCV, 5) => "SupervisorTimer".into(),
+        (code::INTERRUPT_RISCV, 7) => "MachineTimer".into(),
+        (code::INTERRUPT_RISCV, 9) => "SupervisorExternal".into(),
+        (code::INTERRUPT_RISCV, 11) => "MachineExternal".into(),
         _ => format!("interrupt {number}").into(),
     }
 }

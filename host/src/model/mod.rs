@@ -19,7 +19,7 @@ use cores::CoreState;
 use observer::{Activity, ClosedRun, Observer, Segment, View, Window};
 use rustc_hash::FxHashMap;
 use spans::OpenSpan;
-use tracecore::wire::Setup;
+use tracecore_wire::metadata::Setup;
 
 pub(crate) struct Model<O> {
     pub(crate) observer: O,

@@ -5,7 +5,7 @@ use super::timebase::Timebase;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::warning::Code;
-use tracecore::wire::{ClockPair, Setup};
+use tracecore_wire::metadata::{ClockPair, Setup};
 
 #[derive(Default)]
 pub(super) struct CoreClock {

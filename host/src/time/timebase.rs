@@ -1,7 +1,7 @@
 //! Absolute ticks to nanoseconds, exactly. Rounded deltas are never summed.
 
 use crate::trace::event::{LATEST, Nanos};
-use tracecore::wire::Setup;
+use tracecore_wire::metadata::Setup;
 
 const LIMIT: i128 = LATEST as i128;
 

@@ -3,7 +3,7 @@
 use super::args::Args;
 use super::catalog::{CoreId, NameId, SiteId};
 use super::facts::RunFacts;
-use tracecore::wire::{ClockPair, Setup};
+use tracecore_wire::metadata::{ClockPair, Setup};
 
 /// Nanoseconds since the run started.
 pub(crate) type Nanos = i64;
@@ -198,7 +198,7 @@ pub(crate) enum Interrupt {
     Named(NameId),
     /// It is a task, which only its name identifies.
     Task(NameId),
-    /// The two low bits are a `numbering`.
+    /// The two low bits are the code of its entry, which says who numbered it.
     Numbered(u32),
     /// Its entry was lost.
     Unknown,
@@ -229,6 +229,7 @@ pub(crate) enum GapCause {
     Dropped,
     InTransit,
     Stalled,
+    Abandoned,
     Scheduled,
     /// Of several devices, this one's run is over.
     Ended,
@@ -245,6 +246,7 @@ impl GapCause {
             Self::Dropped => "dropped on the target",
             Self::InTransit => "lost in transit",
             Self::Stalled => "held up by an unfinished record",
+            Self::Abandoned => "its writer did not finish it",
             Self::Scheduled => "left out by a schedule",
             Self::Ended => "the device's run ended",
         }

@@ -1,7 +1,7 @@
 //! What is known of a run only when it has ended.
 
 use super::catalog::CoreId;
-use tracecore::wire::Setup;
+use tracecore_wire::metadata::{Ringless, Setup};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunFacts {
@@ -12,6 +12,8 @@ pub(crate) struct RunFacts {
     /// Decoded or lost in transit.
     pub(crate) events: u64,
     pub(crate) dropped: u64,
+    pub(crate) abandoned: u64,
+    pub(crate) ringless: Ringless,
     pub(crate) overwritten: u64,
     pub(crate) in_transit: u64,
     /// The part of `in_transit` that was sent before the capture began.
@@ -42,10 +44,15 @@ impl RunFacts {
         self.found_at.extend_from_slice(&run.found_at);
         (self.closed, self.is_merged) = (self.closed && run.closed, true);
         self.is_sampled |= run.is_sampled;
+        if run.ringless.events > 0 {
+            let events = self.ringless.events.saturating_add(run.ringless.events);
+            self.ringless = Ringless { events, ..run.ringless };
+        }
         self.imported = self.imported.or(run.imported);
         let sums = [
             (&mut self.events, run.events),
             (&mut self.dropped, run.dropped),
+            (&mut self.abandoned, run.abandoned),
             (&mut self.overwritten, run.overwritten),
             (&mut self.in_transit, run.in_transit),
             (&mut self.before_capture, run.before_capture),

@@ -22,7 +22,7 @@ impl Limit {
         Self::new(4096, "cores", "Check that it comes from one of tracecore's recorders");
     pub(crate) const THREADS: Self =
         Self::new(32_768, "threads and open async spans", "Import a shorter trace");
-    pub(crate) const SITES: Self = Self::new(tracecore::wire::MAX_SITES, "sites", DECODE_A_PART);
+    pub(crate) const SITES: Self = Self::new(tracecore_wire::MAX_SITES, "sites", DECODE_A_PART);
     pub(crate) const CONTEXTS: Self =
         Self::new(65_536, "tasks and interrupts in one run", DECODE_A_PART);
     pub(crate) const ROWS: Self = Self::new(

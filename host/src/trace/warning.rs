@@ -31,6 +31,7 @@ impl Code {
     pub(crate) const DAMAGED: Self = Self::doubt("damaged");
     pub(crate) const EXPORTED_LOSS: Self = Self::doubt("exported_loss");
     pub(crate) const MANGLED: Self = Self::doubt("mangled");
+    pub(crate) const NO_RING: Self = Self::doubt("no_ring");
     pub(crate) const NO_SETUP: Self = Self::doubt("no_setup");
     pub(crate) const OTHER_VERSION: Self = Self::doubt("other_version");
     pub(crate) const PARTIAL_IMAGE: Self = Self::doubt("partial_image");
@@ -39,6 +40,7 @@ impl Code {
     pub(crate) const UNREADABLE: Self = Self::doubt("unreadable_events");
 
     // Loss counts against a result only where its gap falls inside the window.
+    pub(crate) const ABANDONED: Self = Self::note("abandoned");
     pub(crate) const DROPPED: Self = Self::note("dropped");
     pub(crate) const IN_TRANSIT: Self = Self::note("in_transit");
     pub(crate) const LATE_START: Self = Self::note("late_start");

@@ -1,7 +1,7 @@
 //! The lines of `TextSafe`, among whatever else a terminal put on them.
 
 use base64ct::{Base64Unpadded, Encoding};
-use tracecore::wire::{TEXT_CLOSING, TEXT_OPENING};
+use tracecore_wire::frame::{TEXT_CLOSING, TEXT_OPENING};
 
 const MAX_DIGITS: usize = 256;
 

@@ -2,7 +2,8 @@
 
 use crate::frames;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use tracecore::__private::{Internal, Recorder, Ring, Storage};
 use tracecore::clock::{Clock, ClockSpec, Rate};
 use tracecore::{Drain, Progress};
@@ -23,13 +24,16 @@ pub struct Board {
 }
 
 thread_local! {
-    static RUNNING: Cell<Option<(&'static Board, usize)>> = const { Cell::new(None) };
+    static RUNNING: Cell<Option<&'static Board>> = const { Cell::new(None) };
+    /// Atomic, since a test may change it between any two instructions.
+    static CORE: AtomicUsize = const { AtomicUsize::new(0) };
 }
 
 impl Board {
     /// Makes this thread the board's core `core`.
     pub fn enter(&'static self, core: usize) {
-        RUNNING.set(Some((self, core)));
+        RUNNING.set(Some(self));
+        CORE.with(|own| own.store(core, Relaxed));
     }
 }
 
@@ -44,7 +48,7 @@ impl Clock for Scripted {
     }
 
     fn read(&self) -> u64 {
-        let (Board { script, elapsed, .. }, core) = RUNNING.get().unwrap();
+        let (Board { script, elapsed, .. }, core) = (board(), Self::running_core());
         let first = script.first.unwrap_or(script.period.unwrap_or(0).wrapping_sub(100));
         let ticks = first.wrapping_add((script.skew)(core, elapsed.fetch_add(script.step, SeqCst)));
         let count = script.period.map_or(ticks, |period| ticks % period);
@@ -82,7 +86,7 @@ impl Recorder for Scripted {
     }
 
     fn ring(index: usize) -> Option<Ring<'static>> {
-        RUNNING.get()?.0.rings.get(index).copied()
+        RUNNING.get()?.rings.get(index).copied()
     }
 
     fn previous_ring(index: usize) -> Option<Ring<'static>> {
@@ -94,11 +98,15 @@ impl Recorder for Scripted {
     }
 
     fn ring_count() -> usize {
-        RUNNING.get().map_or(0, |(board, _)| board.rings.len())
+        RUNNING.get().map_or(0, |board| board.rings.len())
     }
 
-    fn current_ring() -> Option<Ring<'static>> {
-        Self::ring(RUNNING.get()?.1)
+    fn running_core() -> usize {
+        CORE.with(|core| core.load(Relaxed))
+    }
+
+    fn ring_of(core: usize) -> Option<Ring<'static>> {
+        Self::ring(core)
     }
 }
 
@@ -106,7 +114,7 @@ tracecore::__bind!(Scripted);
 tracecore::__bind_short_paths!(Scripted);
 
 fn board() -> &'static Board {
-    RUNNING.get().expect("this thread has no board").0
+    RUNNING.get().expect("this thread has no board")
 }
 
 /// Moves the clock of this thread's board.

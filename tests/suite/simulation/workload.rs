@@ -3,7 +3,6 @@
 use fastrand::Rng;
 use harness::frames;
 use harness::target::{SCRIPT, Script, advance, on_core};
-use tracecore::wire::PacketHeader;
 use tracecore::{Span, counter, instant, span};
 
 /// An event as `jsonl` must give it: its time, its kind, a site's name, and its value.
@@ -73,7 +72,7 @@ impl Boot {
             }
         }
         boot.cores.iter_mut().flat_map(|core| core.open.drain(..)).for_each(std::mem::forget);
-        boot.capture = renumbered(&target.flush());
+        boot.capture = frames::renumbered(&target.flush());
         boot
     }
 
@@ -135,18 +134,6 @@ impl Boot {
         core.attempted.push((now, kind, name, value));
         core.idling.push((now, matches!(core.open.last(), Some(Open::Idle))));
     }
-}
-
-/// The harness leaves out the packets of site names, which must not look like a loss.
-fn renumbered(capture: &[u8]) -> Vec<u8> {
-    let mut counts = [0; 3];
-    let renumber = |frame| {
-        let (header, records) = frames::parse(frame);
-        let count = &mut counts[header.core as usize];
-        let sequence = std::mem::replace(count, *count + 1);
-        frames::build(&PacketHeader { sequence, ..header }, records)
-    };
-    frames::split(capture).into_iter().flat_map(renumber).collect()
 }
 
 /// Each core looks at the clock, as firmware must to miss no wrap.

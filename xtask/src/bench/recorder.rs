@@ -15,14 +15,35 @@ const CORTEX_M4: Example = costs("cortex-m4", Board::MPS2);
 const CORTEX_M0: Example = Example { shift: Some(7), ..costs("cortex-m0", Board::MICROBIT) };
 const RISCV64: Example = costs("riscv64", Board::RISCV64);
 
+const WIRE: Example = Example { binary: "tracecore-wire", ..BENCH };
+const SCHEDULER: Example = Example { binary: "tracecore-scheduler", ..BENCH };
+const MANY_TASKS: Example = Example { features: "many", ..SCHEDULER };
+const SCHEDULER_RISCV64: Example = Example { binary: "riscv64-scheduler", ..RISCV64 };
+const MANY_TASKS_RISCV64: Example = Example { features: "riscv64,many", ..SCHEDULER_RISCV64 };
+
 /// Each build of the benchmark's firmware that has code of its own.
-pub const FIRMWARE: [Example; 6] =
-    [FROM_C, CORTEX_M4, CORTEX_M0, RISCV64, costs("board", Board::MPS2), peers::FIRMWARE];
+pub const FIRMWARE: [Example; 8] = [
+    FROM_C,
+    MANY_TASKS,
+    MANY_TASKS_RISCV64,
+    CORTEX_M4,
+    CORTEX_M0,
+    RISCV64,
+    costs("board", Board::MPS2),
+    peers::FIRMWARE,
+];
 
 /// Each program, what is added to the names of its metrics, and the kind of loss that it means to have.
-const PROGRAMS: [(Example, &str, Option<&str>); 8] = [
+const PROGRAMS: [(Example, &str, Option<&str>); 15] = [
     (CORTEX_M4, "", None),
-    (Example { binary: "tracecore-wire", ..BENCH }, "", None),
+    (WIRE, "", None),
+    (Example { features: "many", ..WIRE }, "_200_sites", None),
+    (Example { profile: "size", ..WIRE }, "_size", None),
+    (SCHEDULER, "", None),
+    (Example { profile: "size", ..SCHEDULER }, "_size", None),
+    (MANY_TASKS, "", None),
+    (SCHEDULER_RISCV64, "_riscv64", None),
+    (MANY_TASKS_RISCV64, "_riscv64", None),
     (FROM_C, "", None),
     (CORTEX_M0, "_cortex_m0", None),
     (RISCV64, "_riscv64", None),
@@ -47,7 +68,7 @@ pub fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
     values.extend(others.map(|(metric, value)| (metric.into(), value)));
     // A timer's tick makes the last hundredths of an instruction noise.
     let round = |metric: &str, value: f64| {
-        if metric == "wire_bytes" { value } else { (value * 10.0).round() / 10.0 }
+        if metric.contains("wire_bytes") { value } else { (value * 10.0).round() / 10.0 }
     };
     Ok(values
         .iter()

@@ -1,4 +1,4 @@
-//! The flash and RAM that tracing adds to a program that is built for size.
+//! The flash and RAM that tracing adds to a program.
 
 use super::recorder::BENCH;
 use crate::examples::Example;
@@ -14,7 +14,9 @@ const EXTRA_SITES: f64 = 10.0;
 pub(super) fn measure() -> Result<Vec<(&'static str, f64)>> {
     let ([bare, bare_ram], [traced, traced_ram]) = (sizes("untraced")?, sizes("")?);
     let added = |feature| sizes(feature).map(|[flash, _]| flash - traced);
+    let for_speed = |features| built(features, "release").map(|[flash, _]| flash);
     Ok(vec![
+        ("flash_speed", for_speed("")? - for_speed("untraced")?),
         ("flash", traced - bare),
         ("flash_for_flush", added("flush")?),
         ("flash_per_site", added("instants")? / EXTRA_SITES),
@@ -23,9 +25,13 @@ pub(super) fn measure() -> Result<Vec<(&'static str, f64)>> {
     ])
 }
 
-/// Flash and RAM.
 fn sizes(features: &'static str) -> Result<[f64; 2]> {
-    let example = Example { binary: "size", features, profile: "size", ..BENCH };
+    built(features, "size")
+}
+
+/// Flash and RAM.
+fn built(features: &'static str, profile: &'static str) -> Result<[f64; 2]> {
+    let example = Example { binary: "size", features, profile, ..BENCH };
     let contents = fs::read(example.build(&paths::target().join("bench/size"))?)?;
     let file = object::File::parse(&*contents)?;
     let unwanted = file

@@ -41,6 +41,10 @@ impl Tool {
             "gcc-arm-embedded",
         ],
     );
+    pub const RISCV_GCC: Self = Self::debian(
+        "riscv64-unknown-elf-gcc",
+        "gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
+    );
     pub const RISCV_LINUX_GCC: Self =
         Self::debian("riscv64-linux-gnu-gcc", "gcc-riscv64-linux-gnu libc6-dev-riscv64-cross");
     pub const CHROMIUM: Self = Self::new("chromium", ["chromium", "chromium", "chromium", ""]);

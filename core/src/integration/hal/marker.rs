@@ -1,8 +1,8 @@
 //! A pin that follows a span.
 
 use crate::Domain;
+use crate::arch::{self, Word};
 use crate::callbacks::{Call, Full, Phases, Subscriber, Subscription, subscribe};
-use crate::port::{self, Word};
 use core::cell::UnsafeCell;
 use core::fmt;
 use core::mem::MaybeUninit;
@@ -73,7 +73,7 @@ impl<P: OutputPin + Send> Marker<P> {
     }
 
     fn take(&self, expected: u32) -> bool {
-        let is_taken = port::swap_unwatched(&self.state, expected, TAKEN);
+        let is_taken = arch::swap_unwatched(&self.state, expected, TAKEN);
         fence(Acquire);
         is_taken
     }

@@ -12,11 +12,11 @@ mod spi;
 pub use marker::{FollowError, Marker};
 pub use tracecore_macros::{delay, i2c, spi};
 
-use crate::link::sites::Site;
+use crate::bind::sites::Site;
 use crate::record::span::{AsyncSpan, span_edge_many, span_edge_one};
-use crate::wire::edge;
 use crate::{Argument, Domain, Span};
 use core::pin::pin;
+use tracecore_wire::edge;
 
 /// A bus, a device or a delay, from [`spi!`], [`i2c!`] or [`delay!`]. It has the traits that `T` has.
 pub struct Traced<T> {

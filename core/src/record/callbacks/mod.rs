@@ -36,8 +36,8 @@ mod loom_tests;
 mod table;
 
 use super::domain::Domain;
+use super::owner::Owner;
 use super::span::Span;
-use crate::link::calls;
 use core::fmt;
 use core::sync::atomic::Ordering::Relaxed;
 pub(super) use table::Entered;
@@ -149,23 +149,16 @@ impl Span {
 
 #[inline(never)]
 fn enter(domain: &'static Domain, name: &'static str) -> Option<Entered> {
-    TABLE.enter(domain, name, running_context())
+    TABLE.enter(domain, name, Owner::running().0)
 }
 
 /// Returns the correlation id.
 #[inline(never)]
 pub(super) fn exit(entered: &Entered) -> u32 {
-    TABLE.exit(entered, running_context())
+    TABLE.exit(entered, Owner::running().0)
 }
 
-/// A number other than 0 that tells this context from those that can be in a callback beside it.
-fn running_context() -> u32 {
-    let Some(ring) = calls::current_ring() else { return 1 };
-    let (header, task) = (ring.header, ring.header.task.load::<u64>());
-    let parts =
-        [core::ptr::from_ref(header).addr() as u32, task as u32, header.depth.load(Relaxed).into()];
-    parts
-        .into_iter()
-        .fold(0u32, |hash, part| hash.wrapping_mul(0x9E37_79B1).wrapping_add(part))
-        .max(1)
+/// Forgets that `owner`, which will never return, is inside a callback.
+pub(super) fn release(Owner(owner): Owner) {
+    TABLE.unmark(owner);
 }

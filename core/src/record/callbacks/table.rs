@@ -1,8 +1,8 @@
 //! The subscribers. Readers never wait: each entry is a sequence lock, and one that is changing is skipped.
 
 use super::{Call, Domain, MAX_DOMAINS, MAX_SUBSCRIBERS, Phases, Subscriber};
-use crate::port::{self, Word};
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::arch::{self, Word};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 #[cfg(not(loom))]
 use core::sync::atomic::{AtomicPtr, fence};
 #[cfg(loom)]
@@ -62,11 +62,11 @@ impl Table {
             0
         };
         self.entries.iter().position(|entry| {
-            let serial = port::acquire(&entry.serial);
-            if serial & STATE != FREE || !port::swap_unwatched(&entry.serial, serial, serial + 1) {
+            let serial = entry.serial.load(Acquire);
+            if serial & STATE != FREE || !arch::swap_unwatched(&entry.serial, serial, serial + 1) {
                 return false;
             }
-            fence(Release);
+            fence(AcqRel);
             entry.subscriber.store(core::ptr::from_ref(subscriber).cast_mut().cast(), Relaxed);
             entry.invoke.store(invoke as *mut (), Relaxed);
             entry.phases.store(0, Relaxed);
@@ -117,7 +117,7 @@ impl Table {
                 *serial = wanted.serial;
             }
         }
-        mark.store(0, Relaxed);
+        arch::swap_unwatched(mark, context, 0);
         Some(Entered { call, slots })
     }
 
@@ -129,7 +129,9 @@ impl Table {
                 entry.call(call, Some(slot));
             }
         }
-        mark.inspect(|mark| mark.store(0, Relaxed));
+        if let Some(mark) = mark {
+            arch::swap_unwatched(mark, context, 0);
+        }
         call.correlation
     }
 
@@ -138,7 +140,13 @@ impl Table {
         if self.calling.iter().any(|mark| mark.load(Relaxed) == context) {
             return None;
         }
-        self.calling.iter().find(|mark| port::swap_unwatched(mark, 0, context))
+        self.calling.iter().find(|mark| arch::swap_unwatched(mark, 0, context))
+    }
+
+    pub(super) fn unmark(&self, context: u32) {
+        for mark in &self.calling {
+            arch::swap_unwatched(mark, context, 0);
+        }
     }
 
     fn number(&self, domain: &Domain) -> Option<u32> {
@@ -147,7 +155,7 @@ impl Table {
             // If another context was first, its number stands.
             core::cfg_select! {
                 loom => _ = domain.number.compare_exchange(0, number, Relaxed, Relaxed),
-                _ => _ = port::swap_unwatched(&domain.number, 0, number),
+                _ => _ = arch::swap_unwatched(&domain.number, 0, number),
             }
         }
         Some(domain.number.load(Relaxed))
@@ -157,7 +165,7 @@ impl Table {
     fn count(&self, word: &Word) -> u32 {
         loop {
             let old = word.load(Relaxed);
-            if port::swap_unwatched(word, old, old.wrapping_add(1)) {
+            if arch::swap_unwatched(word, old, old.wrapping_add(1)) {
                 return old.wrapping_add(1);
             }
         }

@@ -20,7 +20,7 @@ fn main() -> ! {
     let (mut drain, mut memory) = (tracecore::Drain::take().unwrap(), Memory::default());
     let mut measured = |metric, value| {
         let Ok(()) = drain.flush(&mut memory);
-        memory.send();
+        memory.send(&mut mps2::Uart::open());
         report(metric, value);
     };
     measured(

@@ -31,12 +31,21 @@ macro_rules! entry {
 }
 
 /// The running hart's id. `mhartid` would trap below machine mode, so `entry!` keeps it in `tp`.
+///
+/// It is not `pure`, since a task may be moved between two calls.
 #[inline(always)]
 pub fn hart() -> usize {
     let hart;
     // SAFETY: it only reads a register.
-    unsafe { core::arch::asm!("mv {}, tp", out(reg) hart, options(nomem, nostack, pure)) };
+    unsafe { core::arch::asm!("mv {}, tp", out(reg) hart, options(nomem, nostack)) };
     hart
+}
+
+/// Makes [`hart`] return `id` from now on, as it would for a task that was moved to that hart.
+#[inline(always)]
+pub fn pose_as_hart(id: usize) {
+    // SAFETY: nothing else uses `tp`.
+    unsafe { core::arch::asm!("mv tp, {}", in(reg) id, options(nostack)) };
 }
 
 /// Waits until an enabled interrupt is pending, even while interrupts are off.

@@ -90,8 +90,12 @@ pub struct Run {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Loss {
-    /// The ring was full.
+    /// The ring was full, or they were abandoned.
     pub dropped: u64,
+    /// The part of `dropped` whose writers were starved or killed in mid-record.
+    pub abandoned: u64,
+    /// They happened on a core that has no ring.
+    pub ringless: u64,
     /// A flight recorder wrote newer events over them.
     pub overwritten: u64,
     /// They were sent but did not arrive, or were sent before the capture began.

@@ -256,7 +256,7 @@ impl Salvage<'_> {
         let covered = [&[self.packet.len() as u8], &self.packet[..]].concat();
         self.frames.extend([0xF7, 0xC1]);
         self.frames.extend(&covered);
-        self.frames.extend(crc32fast::hash(&covered).to_le_bytes());
+        self.frames.extend(super::packet::check(&covered).to_le_bytes());
         self.packet.clear();
         self.cursor.sequence = self.cursor.sequence.wrapping_add(1);
     }

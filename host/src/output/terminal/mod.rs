@@ -261,6 +261,7 @@ fn write_loss(run: &Run, sink: &mut Sink) {
     let loss = &run.loss;
     let events = [
         (loss.dropped, "dropped on the target"),
+        (loss.ringless, "on cores with no ring"),
         (loss.overwritten, "overwritten"),
         (loss.in_transit, "lost in transit"),
     ];

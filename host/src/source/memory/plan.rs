@@ -74,7 +74,7 @@ impl Plan {
                 Err(error) => return Err(error),
             }
             for (found, signature) in
-                found.iter_mut().zip([RTT_SIGNATURE, &tracecore::image::SIGNATURE])
+                found.iter_mut().zip([RTT_SIGNATURE, &tracecore::__private::SIGNATURE])
             {
                 let offsets = memmem::find_iter(&bytes, signature)
                     .map(|offset| offset as u64)

@@ -2,10 +2,17 @@
 
 use super::Memory;
 use crate::error::{Result, fail};
-use tracecore::image::{HEADER_BYTES, Image, SIGNATURE_OFFSET};
+use std::time::{Duration, Instant};
+use tracecore::__private::{HEADER_BYTES, Image, SIGNATURE_OFFSET};
 
 /// Each core's ring, with its address.
-pub(super) struct Rings(Vec<(u64, Image)>);
+pub(super) struct Rings {
+    images: Vec<(u64, Image)>,
+    last_beat: Instant,
+}
+
+/// As on the target, an unfinished record is abandoned after one or two of these.
+const BEAT: Duration = Duration::from_micros(62_500);
 
 fn header(memory: &mut impl Memory, address: u64) -> Result<[u8; HEADER_BYTES]> {
     let mut header = [0; HEADER_BYTES];
@@ -15,15 +22,20 @@ fn header(memory: &mut impl Memory, address: u64) -> Result<[u8; HEADER_BYTES]> 
 impl Rings {
     /// `None` until every core's ring has started, and if the firmware drains them itself.
     pub(super) fn find(memory: &mut impl Memory, signatures: &[u64]) -> Result<Option<Self>> {
-        let mut rings = Vec::new();
+        let (mut rings, mut other_version) = (Vec::new(), None);
         for address in
             signatures.iter().filter_map(|signature| signature.checked_sub(SIGNATURE_OFFSET as u64))
         {
-            rings.extend(
-                header(memory, address)
-                    .ok()
-                    .and_then(|header| Image::new(&header))
-                    .map(|image| (address, image)),
+            let Ok(header) = header(memory, address) else { continue };
+            match (Image::new(&header), Image::version(&header)) {
+                (Some(image), _) => rings.push((address, image)),
+                (None, version) => other_version = other_version.or(version),
+            }
+        }
+        if let (None, Some(version)) = (rings.first(), other_version) {
+            fail!(
+                "the firmware's rings have version {version}, which this tracehost does not read from a running target. \
+                 Use a tracehost and a tracecore of one release, or save the RAM to a file and decode that"
             );
         }
         let Some(cores) = rings.first().map(|(_, first)| first.cores()) else { return Ok(None) };
@@ -35,11 +47,11 @@ impl Rings {
             );
         }
         Ok((rings.len() == cores && (rings[0].1.overwrites() || !rings[0].1.has_drain()))
-            .then_some(Self(rings)))
+            .then(|| Self { images: rings, last_beat: Instant::now() }))
     }
 
     pub(super) fn are_flight_recorders(&self) -> bool {
-        self.0[0].1.overwrites()
+        self.images[0].1.overwrites()
     }
 
     /// Copies flight recorders, and changes nothing on the target.
@@ -48,7 +60,7 @@ impl Rings {
         memory: &mut impl Memory,
         stream: &mut Vec<u8>,
     ) -> Result<()> {
-        for (address, image) in &mut self.0 {
+        for (address, image) in &mut self.images {
             // The header last: what was overwritten meanwhile is then not looked for.
             memory.read(*address + HEADER_BYTES as u64, &mut image.bytes()[HEADER_BYTES..])?;
             image.refresh(&header(memory, *address)?);
@@ -64,7 +76,11 @@ impl Rings {
         close: bool,
         stream: &mut Vec<u8>,
     ) -> Result<bool> {
-        for (address, image) in &mut self.0 {
+        let is_beat = self.last_beat.elapsed() >= BEAT;
+        if is_beat {
+            self.last_beat = Instant::now();
+        }
+        for (address, image) in &mut self.images {
             let before = header(memory, *address)?;
             let Some(wanted) = image.refresh(&before).filter(|_| !image.has_drain()) else {
                 return Ok(false);
@@ -73,11 +89,13 @@ impl Rings {
                 memory.read(*address + range.start as u64, &mut image.bytes()[range])?;
             }
             let mut frames = Vec::new();
-            image.drain(&mut frames);
             if close {
                 image.close(&mut frames);
+            } else {
+                image.drain(is_beat, &mut frames);
             }
-            if frames.is_empty() {
+            // A beat at which a record is unfinished is counted in the ring.
+            if frames.is_empty() && image.bytes()[..HEADER_BYTES] == before {
                 continue;
             }
             // After a reset meanwhile, these would be the wrong slots and the wrong tail.

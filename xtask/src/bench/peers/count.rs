@@ -20,6 +20,12 @@ pub(super) fn floor(trace: &[u8], _: &Path) -> Result<usize> {
 
 /// A packet is an id, a payload and a time. From id 24 on, the payload starts with its length.
 pub(super) fn systemview(trace: &[u8], _: &Path) -> Result<usize> {
+    const INTERRUPT_ENTER: usize = 2;
+    const INTERRUPT_EXIT: usize = 3;
+    const TASK_START: usize = 4;
+    const TASK_READY: usize = 6;
+    const TASK_BLOCKS: usize = 7;
+    const IDLE: usize = 17;
     const TRACE_START: usize = 10;
     const SYSTEM_TIME: usize = 12;
     const FIRST_USER_ID: usize = 32;
@@ -28,8 +34,9 @@ pub(super) fn systemview(trace: &[u8], _: &Path) -> Result<usize> {
     while !rest.is_empty() {
         let id = varint(&mut rest)?;
         match id {
-            TRACE_START => {}
-            SYSTEM_TIME => _ = varint(&mut rest)?,
+            TRACE_START | INTERRUPT_EXIT | IDLE => {}
+            SYSTEM_TIME | INTERRUPT_ENTER | TASK_START | TASK_READY => _ = varint(&mut rest)?,
+            TASK_BLOCKS => _ = (varint(&mut rest)?, varint(&mut rest)?),
             24.. => {
                 let length = varint(&mut rest)?;
                 take(&mut rest, length)?;
@@ -37,7 +44,7 @@ pub(super) fn systemview(trace: &[u8], _: &Path) -> Result<usize> {
             _ => bail!("SystemView sent packet {id}, where 1 is an overflow"),
         }
         varint(&mut rest)?;
-        events += usize::from(id >= FIRST_USER_ID);
+        events += usize::from(id >= FIRST_USER_ID || matches!(id, ..TRACE_START | IDLE));
     }
     Ok(events)
 }

@@ -32,6 +32,8 @@ enum Workload {
     Cost,
     Wire,
     Steps,
+    Scheduler,
+    ManyTasks,
 }
 
 pub(super) fn measure(_: &Tracehost) -> Result<Vec<Figure>> {
@@ -42,8 +44,12 @@ pub(super) fn measure(_: &Tracehost) -> Result<Vec<Figure>> {
     };
     let (empty, mut figures) = (flash("empty", "")?, Vec::new());
     for (subject, feature, count) in PEERS {
-        let mut values = measured(&build(subject, feature, "release", &sources)?, count)
-            .with_context(|| format!("cannot measure {subject}"))?;
+        let elf = build(subject, feature, "release", &sources)?;
+        let mut values =
+            measured(&elf, count).with_context(|| format!("cannot measure {subject}"))?;
+        if subject == "systemview" {
+            values.extend(scheduled(&elf, count)?);
+        }
         values.insert("flash".into(), flash(subject, feature)? - empty);
         figures.extend(values.into_iter().map(|(metric, value)| {
             let metric = if feature.is_empty() { metric } else { format!("{metric}_{feature}") };
@@ -70,11 +76,7 @@ fn build(
 fn measured(elf: &Path, count: Count) -> Result<BTreeMap<String, f64>> {
     let folder = elf.parent().context("the program has no folder")?;
     let capture = folder.join("capture.trace");
-    let example = |workload: Workload| Example { jumper: Some(workload as u32), ..FIRMWARE };
-    let run = |workload| {
-        board::capture(example(workload).emulator(elf)?, &capture)?;
-        verified(&capture, elf, count)
-    };
+    let run = |workload| run(workload, elf, count);
     let (mut values, _) = run(Workload::Cost)?;
     // The peers serialise as they record, so nothing is left for a drain.
     values.insert("record_and_drain".into(), values["record_span_edge"]);
@@ -84,6 +86,30 @@ fn measured(elf: &Path, count: Count) -> Result<BTreeMap<String, f64>> {
     verified(&capture, elf, count)?;
     values.insert("masked".into(), masked.into());
     Ok(values)
+}
+
+/// The figures of the scheduler's workloads.
+fn scheduled(elf: &Path, count: Count) -> Result<BTreeMap<String, f64>> {
+    let mut figures = BTreeMap::new();
+    for (name, workload) in
+        [("scheduler", Workload::Scheduler), ("many_tasks", Workload::ManyTasks)]
+    {
+        let (values, bytes) = run(workload, elf, count)?;
+        figures.insert(format!("{name}_record"), values["record"]);
+        figures.insert(format!("{name}_record_and_drain"), values["record"]);
+        figures.insert(format!("{name}_wire_bytes"), bytes);
+    }
+    Ok(figures)
+}
+
+fn example(workload: Workload) -> Example {
+    Example { jumper: Some(workload as u32), ..FIRMWARE }
+}
+
+fn run(workload: Workload, elf: &Path, count: Count) -> Result<(BTreeMap<String, f64>, f64)> {
+    let capture = elf.with_file_name("capture.trace");
+    board::capture(example(workload).emulator(elf)?, &capture)?;
+    verified(&capture, elf, count)
 }
 
 /// The figures that a run printed and its bytes an event, if its trace holds every event.

@@ -23,7 +23,7 @@ export function showHeadline() {
   fill(
     byId("alerts"),
     run.fault && faultCard(run.fault),
-    lossOf(run) ? alert(run.loss.dropped + run.loss.in_transit + run.loss.damaged_frames > 0 ? ".bad" : "", "Loss:", lossOf(run)) : null,
+    lossOf(run) ? alert(run.loss.dropped + run.loss.ringless + run.loss.in_transit + run.loss.damaged_frames > 0 ? ".bad" : "", "Loss:", lossOf(run)) : null,
     ...report.summary.warnings.map((warning) => alert(".warn", "Warning:", sentence(warning.message))),
     ...[...omittedDetail(), ...report.omissions].map((note) => alert("", "Left out:", note)),
   );
@@ -49,6 +49,7 @@ function lossOf({ loss, closed }) {
   const counts = [
     [loss.dropped, "events dropped on the target"],
     [loss.overwritten, "older events overwritten"],
+    [loss.ringless, "events on cores with no ring"],
     [loss.in_transit, "events lost in transit"],
     [loss.damaged_frames, "damaged frames"],
   ];

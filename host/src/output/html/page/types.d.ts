@@ -19,7 +19,7 @@ export interface Run {
   events: number;
   closed: boolean;
   imported: string | null;
-  loss: { dropped: number; overwritten: number; in_transit: number; damaged_frames: number };
+  loss: { dropped: number; ringless: number; overwritten: number; in_transit: number; damaged_frames: number };
   clock: { name: string; hz: number } | null;
   overhead: { share: number } | null;
   cores: { name: string; busy_ns: number; idle_ns: number; unknown_ns: number }[];

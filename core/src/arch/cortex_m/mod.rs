@@ -1,0 +1,36 @@
+//! Cortex-M.
+//!
+//! Only its own core reserves slots in a ring, and a core sees its own accesses in order, so
+//! writers need no barrier. A task that has moved here has been through its kernel's barriers.
+
+#[cfg(cortex_m_mainline)]
+mod burst;
+#[cfg(all(cortex_m_mainline, not(masking)))]
+pub mod short_paths;
+pub(crate) mod vector_table;
+
+#[cfg(cortex_m_mainline)]
+pub(crate) use burst::copy_burst;
+
+use super::Word;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::compiler_fence;
+
+/// They may be assembly, and flash is scarce.
+pub(crate) const CALLS_SHORT_PATHS: bool = true;
+
+#[inline(always)]
+pub(crate) fn load_in_order(word: &Word) -> u32 {
+    let value = word.load(Relaxed);
+    compiler_fence(SeqCst);
+    value
+}
+
+#[cfg(not(masking))]
+#[inline(always)]
+pub(super) fn compare_exchange(word: &Word, old: u32, new: u32) -> bool {
+    compiler_fence(SeqCst);
+    let swapped = word.compare_exchange(old, new, Relaxed, Relaxed).is_ok();
+    compiler_fence(SeqCst);
+    swapped
+}

@@ -1,0 +1,63 @@
+//! The swap for cores and memories with no compare-and-swap. It is not lock-free.
+//!
+//! It masks interrupts round a short path, or round one load, compare and store. An NMI that lands
+//! just there finds the section open and must leave the ring alone, so its event is counted as lost.
+
+use super::{Section, Word};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::compiler_fence;
+
+impl Section {
+    /// Whether this context has interrupted a swap. Another core's swap does not count.
+    #[inline(always)]
+    pub(crate) fn is_interrupted(&self) -> bool {
+        critical_section::with(|_| self.is_open())
+    }
+
+    /// An NMI may swap while the section is open, and leaves it open. If both swap one word, the
+    /// context beneath then undoes the NMI's change, so callers ask first where that matters.
+    #[inline(never)]
+    pub(crate) fn swap_if(&self, word: &Word, old: u32, new: u32) -> bool {
+        critical_section::with(|_| {
+            let was_open = self.open.load(Relaxed);
+            self.set_open(1);
+            let is_unchanged = word.load(Relaxed) == old;
+            if is_unchanged {
+                word.store(new, Relaxed);
+            }
+            self.set_open(was_open);
+            is_unchanged
+        })
+    }
+
+    /// Runs a whole short path masked, so it never loses a race and leaves no unfinished record.
+    #[inline(always)]
+    pub(crate) fn attempt(&self, short_path: impl FnOnce() -> bool) -> bool {
+        // SAFETY: it is released below, and nothing between returns or unwinds. A closure for
+        // `critical_section::with` might not be inlined, and would then hide the ring's constants.
+        let state = unsafe { critical_section::acquire() };
+        let mut is_written = false;
+        if !self.is_open() {
+            self.set_open(1);
+            is_written = short_path();
+            self.set_open(0);
+        }
+        // SAFETY: as above.
+        unsafe { critical_section::release(state) };
+        is_written
+    }
+
+    /// The one swap of an [`attempt`](Self::attempt), in which nothing else has run.
+    #[inline(always)]
+    pub(crate) fn commit(&self, word: &Word, _: u32, new: u32) -> bool {
+        word.store(new, Relaxed);
+        true
+    }
+
+    #[inline(always)]
+    fn set_open(&self, open: u8) {
+        compiler_fence(SeqCst);
+        self.open.store(open, Relaxed);
+        compiler_fence(SeqCst);
+    }
+}

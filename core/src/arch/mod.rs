@@ -1,0 +1,150 @@
+//! All that differs between architectures, behind one switch.
+//!
+//! Each architecture says what it can leave out of the portable code:
+//!
+//! - `load_in_order(word)`: a load that this core's later accesses do not overtake.
+//! - `compare_exchange(word, old, new)`, where there is such an instruction.
+//! - `CALLS_SHORT_PATHS`: whether a change of context calls the short paths, or has its own copy.
+//! - `copy_burst` and `opaque`, where the portable ones below cost too much.
+//! - `vector_table`, where interrupts can be traced without touching their handlers.
+//!
+//! Cores without compare-and-swap, and any with the feature `masking`, swap by masking instead.
+
+use core::sync::atomic::Ordering::Relaxed;
+#[cfg(not(loom))]
+pub(crate) use core::sync::atomic::{AtomicU8 as Byte, AtomicU32 as Word};
+#[cfg(loom)]
+pub(crate) use loom::sync::atomic::{AtomicU8 as Byte, AtomicU32 as Word};
+
+core::cfg_select! {
+    cortex_m => {
+        pub(crate) mod cortex_m;
+        pub(crate) use cortex_m::*;
+    }
+    riscv => {
+        mod riscv;
+        pub(crate) use riscv::*;
+    }
+    _ => {
+        mod portable;
+        pub(crate) use portable::*;
+    }
+}
+
+#[cfg(masking)]
+mod masking;
+
+/// # Safety
+///
+/// As for [`Burst::copy`](crate::ring::burst::Burst::copy).
+#[cfg(not(any(cortex_m_mainline, target_arch = "riscv64")))]
+#[inline(always)]
+pub(crate) unsafe fn copy_burst(burst: &mut crate::ring::burst::Burst) {
+    // SAFETY: the caller's.
+    unsafe { burst.copy() }
+}
+
+#[cfg(not(riscv))]
+#[inline(always)]
+pub(crate) fn opaque(value: usize) -> usize {
+    value
+}
+
+/// Whether a swap is a masked section, in which an NMI can land.
+pub(crate) const MASKS: bool = cfg!(masking);
+
+/// Lets an NMI see that it has landed inside a masked section. Elsewhere it is never open.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Section {
+    /// Written with interrupts masked.
+    open: Byte,
+}
+
+impl Section {
+    /// For a section that only the running core ever opens.
+    #[inline(always)]
+    pub(crate) fn is_open(&self) -> bool {
+        MASKS && self.open.load(Relaxed) != 0
+    }
+
+    /// The context that had it open will never go on.
+    pub(crate) fn force_closed(&self) {
+        self.open.store(0, Relaxed);
+    }
+}
+
+#[cfg(not(masking))]
+impl Section {
+    /// Whether this context has interrupted a swap. Another core's swap does not count.
+    #[inline(always)]
+    pub(crate) fn is_interrupted(&self) -> bool {
+        false
+    }
+
+    /// Compare-and-swap. It fails only if the word differs.
+    #[inline(always)]
+    pub(crate) fn swap_if(&self, word: &Word, old: u32, new: u32) -> bool {
+        compare_exchange(word, old, new)
+    }
+
+    /// Runs a short path, which returns whether it wrote its record.
+    #[inline(always)]
+    pub(crate) fn attempt(&self, short_path: impl FnOnce() -> bool) -> bool {
+        short_path()
+    }
+
+    /// The one swap of an [`attempt`](Self::attempt).
+    #[inline(always)]
+    pub(crate) fn commit(&self, word: &Word, old: u32, new: u32) -> bool {
+        compare_exchange(word, old, new)
+    }
+}
+
+/// Compare-and-swap outside a ring, where nothing asks whether it has interrupted one.
+#[inline(always)]
+pub(crate) fn swap_unwatched(word: &Word, old: u32, new: u32) -> bool {
+    Section::default().swap_if(word, old, new)
+}
+
+/// Makes the compiler take the memory at `pointer` as written, with whatever bits it holds.
+///
+/// Rust has no way to read memory that it believes was never written. But assembly that is given
+/// a pointer may have stored anything there, and what an earlier boot left is such a thing.
+#[inline(always)]
+pub(crate) fn adopt<T>(pointer: *mut T) {
+    // SAFETY: it runs no instruction.
+    unsafe { core::arch::asm!("/* {0} */", in(reg) pointer, options(nostack, preserves_flags)) };
+}
+
+/// Something that is handed out once.
+#[derive(Default)]
+pub(crate) struct Claim {
+    section: Section,
+    is_taken: Word,
+}
+
+impl Claim {
+    /// True for the first caller alone.
+    #[inline]
+    pub(crate) fn take(&self) -> bool {
+        !self.section.is_interrupted() && self.section.swap_if(&self.is_taken, 0, 1)
+    }
+
+    #[inline]
+    pub(crate) fn is_taken(&self) -> bool {
+        self.is_taken.load(Relaxed) != 0
+    }
+}
+
+/// Declares a static [`Claim`]. loom's atomics cannot be built in a constant.
+macro_rules! claim {
+    ($name:ident) => {
+        #[cfg(not(loom))]
+        // SAFETY: it is atomic integers.
+        static $name: $crate::arch::Claim = unsafe { core::mem::zeroed() };
+        #[cfg(loom)]
+        loom::lazy_static! { static ref $name: $crate::arch::Claim = Default::default(); }
+    };
+}
+pub(crate) use claim;

@@ -1,0 +1,60 @@
+//! RISC-V, on 32 and 64 bits.
+//!
+//! Only its own hart reserves slots in a ring, and a hart sees its own accesses in order, so
+//! writers need no fence. A task that has moved here has been through its kernel's fences.
+//!
+//! The short paths are the compiler's, since they hold the application's own function for the
+//! hart's id.
+
+#[cfg(target_arch = "riscv64")]
+mod burst;
+#[cfg(feature = "riscv-rt-0-18")]
+pub(crate) mod vector_table;
+
+#[cfg(target_arch = "riscv64")]
+pub(crate) use burst::copy_burst;
+
+use super::Word;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::compiler_fence;
+
+/// With several harts, finding the ring a second time would be a fifth of the cost.
+pub(crate) const CALLS_SHORT_PATHS: bool = cfg!(target_arch = "riscv32");
+
+#[inline(always)]
+pub(crate) fn load_in_order(word: &Word) -> u32 {
+    let value = word.load(Relaxed);
+    compiler_fence(SeqCst);
+    value
+}
+
+/// The compiler's own compares once more after its loop.
+#[cfg(not(masking))]
+#[inline(always)]
+pub(super) fn compare_exchange(word: &Word, old: u32, new: u32) -> bool {
+    // SAFETY: it is an atomic access to an atomic, in a loop of the kind that must make progress.
+    unsafe {
+        core::arch::asm!(
+            "1: lr.w t0, ({word})",
+            "bne t0, {old}, {differs}",
+            "sc.w t0, {new}, ({word})",
+            "bnez t0, 1b",
+            word = in(reg) word.as_ptr(),
+            old = in(reg) old as i32 as isize,
+            new = in(reg) new,
+            differs = label { return false },
+            out("t0") _,
+            options(nostack),
+        );
+    }
+    true
+}
+
+/// `value`, in a way that the compiler cannot see through. It would turn two shifts into a mask,
+/// `MORE + lap` into two additions, and each use of a static's address into two instructions.
+#[inline(always)]
+pub(crate) fn opaque(mut value: usize) -> usize {
+    // SAFETY: it runs no instruction.
+    unsafe { core::arch::asm!("/* {0} */", inout(reg) value, options(nomem, nostack, pure)) };
+    value
+}

@@ -1,0 +1,92 @@
+//! The calling side of the recorder's symbols. [`recorder`](super::recorder) describes each.
+
+use crate::ring::Ring;
+use crate::ring::slot::Label;
+use tracecore_wire::metadata::Setup;
+
+/// Declares each symbol and a safe function that calls it, or does nothing in an inert build:
+/// one with the feature `off`, or for a target that does not use ELF.
+macro_rules! linked {
+    ($(extern $abi:literal fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        #[cfg(inert)]
+        #[inline(always)]
+        pub(crate) fn $name($(_: $type),*) $(-> $result)? {
+            Default::default()
+        }
+
+        #[cfg(not(inert))]
+        #[inline(always)]
+        pub(crate) fn $name($($argument: $type),*) $(-> $result)? {
+            unsafe extern $abi {
+                // The name is the advice, since a missing recorder shows only as a link error.
+                #[link_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name))]
+                safe fn symbol($($argument: $type),*) $(-> $result)?;
+            }
+            symbol($($argument),*)
+        }
+    )*};
+}
+
+linked! {
+    extern "C" fn site(tag: u32);
+    extern "C" fn site_number(tag: u32, number: u32, kind: Label);
+    extern "C" fn labelled(label: Label);
+    extern "C" fn labelled_number(label: Label, number: usize);
+    extern "C" fn enter(label: Label);
+    extern "C" fn exit();
+    extern "C" fn idle(label: Label, is_idle: bool);
+    extern "C" fn switch(task: usize);
+    extern "Rust" fn write(label: Label, payload: &[u8]) -> bool;
+    extern "Rust" fn heartbeat() -> u64;
+    extern "Rust" fn start();
+    extern "Rust" fn drain_was_taken() -> bool;
+    extern "Rust" fn start_clock();
+    extern "Rust" fn own_setup() -> Option<Setup>;
+    extern "Rust" fn count_up(count: u64) -> u64;
+    extern "Rust" fn pair_clocks();
+    extern "Rust" fn write_back();
+    extern "Rust" fn previous_ring(index: usize) -> Option<Ring<'static>>;
+    extern "Rust" fn ring_count() -> usize;
+    extern "Rust" fn ring(index: usize) -> Option<Ring<'static>>;
+    extern "Rust" fn current_ring() -> Option<Ring<'static>>;
+}
+
+/// Puts the present time in the running core's ring.
+#[inline(always)]
+pub(crate) fn mark_time() {
+    write(Label::CHECKPOINT, &[]);
+    pair_clocks();
+}
+
+#[inline(always)]
+pub(crate) fn rings() -> impl Iterator<Item = Ring<'static>> {
+    (0..).map_while(ring)
+}
+
+/// Stops every ring of a flight recorder, and gets the rings out of any cache.
+#[inline]
+pub(crate) fn freeze() {
+    rings().for_each(|ring| ring.freeze());
+    write_back();
+}
+
+/// Moves handed-over rings to `memory`, if that is given, and returns their size.
+///
+/// # Safety
+///
+/// `memory` is null, or holds rings for as long as they are there.
+#[cfg(not(inert))]
+#[inline]
+pub(crate) unsafe fn place_rings(memory: Option<*mut u8>) -> usize {
+    unsafe extern "Rust" {
+        fn tracecore_recorder_macro_must_say_memory_handed_over(memory: Option<*mut u8>) -> usize;
+    }
+    // SAFETY: the caller's.
+    unsafe { tracecore_recorder_macro_must_say_memory_handed_over(memory) }
+}
+
+#[cfg(inert)]
+#[inline]
+pub(crate) unsafe fn place_rings(_: Option<*mut u8>) -> usize {
+    0
+}

@@ -1,0 +1,244 @@
+//! The macros that declare the recorder.
+
+/// Declares the application's one recorder: its clock and its static rings.
+///
+/// ```
+/// # use tracecore::clock::{Rate, Scripted};
+/// # static CLOCK: Scripted = Scripted::new(Rate::hz(1));
+/// # fn running_core() -> usize { 0 }
+/// tracecore::recorder! { clock: &CLOCK, cores: 2, core: running_core, bytes: 4096, names: 8 }
+/// # fn main() {}
+/// ```
+///
+/// The keys come in this order:
+///
+/// | Key | Meaning |
+/// |---|---|
+/// | `clock` | a constant expression for a [`Clock`](crate::clock::Clock) |
+/// | `cores` | how many cores record, or a list of their ids, such as `[1, 2, 4]`; 1 if left out |
+/// | `core` | with several cores, a function that returns the running one's id as a `usize`. It must read the id afresh at each call, so its `asm!` is not `pure`: that is how a task that moves inside a tracepoint is noticed. The events of a core that is not listed are counted as lost |
+/// | `bytes` | the size of each core's ring: a power of two from 512 to 32 Mi. A span takes 16 |
+/// | `names` | how many run-time names each core keeps and repeats, at 40 bytes each; 0 if left out |
+/// | `mode` | `overwrite` for a [flight recorder](crate::post_mortem). If left out, a full ring drops new events |
+/// | `memory` | `no_init` for rings that live through a reset, in the section `.uninit`; `no_init(".name")` for another section; `handed_over` for rings that [outlive this program](crate::boot). If left out, they are an ordinary static |
+/// | `write_back` | a `fn(*const u8, usize)` that gets so many bytes out of any cache or write buffer. Freezing calls it |
+#[macro_export]
+macro_rules! recorder {
+    (clock: $clock:expr, cores: [$($id:expr),+ $(,)?], $($rest:tt)*) => {
+        $crate::__recorder! { $clock, [$($id),+].len(), Some(&[$($id),+]), $($rest)* }
+    };
+    (clock: $clock:expr, cores: $cores:expr, $($rest:tt)*) => {
+        $crate::__recorder! { $clock, $cores, None, $($rest)* }
+    };
+    (clock: $clock:expr, $($rest:tt)*) => {
+        $crate::__recorder! { $clock, 1, None, $($rest)* }
+    };
+    ($($other:tt)*) => {
+        $crate::__recorder! {}
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __recorder {
+    (
+        $clock:expr, $cores:expr, $ids:expr,
+        $(core: $core:expr,)?
+        bytes: $bytes:expr
+        $(, names: $names:expr)?
+        $(, mode: $mode:ident)?
+        $(, memory: $memory:ident $(($section:literal))?)?
+        $(, write_back: $write_back:expr)?
+        $(,)?
+    ) => {
+        const _: () = {
+            use $crate::__private as __tracecore;
+            const __CORES: usize = $cores;
+            const __IDS: Option<&[usize]> = $ids;
+            const __HAS_CORE_FUNCTION: bool = $crate::__first!($({ stringify!($core); true },)? false);
+            const __BYTES: usize = $bytes;
+            const __NAMES: usize = $crate::__first!($($names,)? 0);
+            assert!(
+                __BYTES.is_power_of_two() && __BYTES >= 512 && __BYTES <= 1 << 25,
+                "tracecore: `bytes` must be a power of two from 512 to 33554432, such as 4096"
+            );
+            assert!(__CORES >= 1 && __CORES <= 4096, "tracecore: `cores` must be from 1 to 4096");
+            assert!(
+                __CORES == 1 || __HAS_CORE_FUNCTION,
+                "tracecore: with several cores, add `core:` and a function that says which is running"
+            );
+
+            const __OVERWRITES: bool = $crate::__overwrites!($($mode)?);
+            type __Rings = [__tracecore::Storage<{ __BYTES / 8 }, __NAMES, __OVERWRITES>; __CORES];
+            $crate::__memory!($($memory $($section)?)?);
+
+            struct __Recorder;
+
+            impl __tracecore::Recorder for __Recorder {
+                const HAS_STATIC_RINGS: bool = __IS_STATIC;
+
+                #[inline(always)]
+                fn clock() -> impl $crate::clock::Clock {
+                    const { $clock }
+                }
+
+                #[inline(always)]
+                fn ring(index: usize) -> Option<__tracecore::Ring<'static>> {
+                    __rings()?.get(index).map(__tracecore::Storage::ring)
+                }
+
+                #[inline(always)]
+                fn ring_count() -> usize {
+                    __CORES
+                }
+
+                #[inline(always)]
+                fn running_core() -> usize {
+                    $crate::__first!($(($core)(),)? Self::core_id(0) as usize)
+                }
+
+                #[inline(always)]
+                fn ring_of(id: usize) -> Option<__tracecore::Ring<'static>> {
+                    Self::ring(__IDS.map_or(Some(id), |ids| ids.iter().position(|&known| known == id))?)
+                }
+
+                $crate::__memory_methods!($($memory)?);
+
+                $(fn write_back() {
+                    let write_back: fn(*const u8, usize) = $write_back;
+                    __rings().inspect(|rings| write_back(rings.as_ptr().cast(), size_of::<__Rings>()));
+                })?
+
+                #[inline(always)]
+                fn core_id(index: usize) -> u32 {
+                    __IDS.and_then(|ids| ids.get(index).copied()).unwrap_or(index) as u32
+                }
+            }
+
+            $crate::__bind!(__Recorder);
+            $crate::__bind_short_paths!(__Recorder, __RINGS, __IS_STATIC, __OVERWRITES, !__HAS_CORE_FUNCTION, __BYTES / 8, $clock);
+        };
+    };
+    ($($other:tt)*) => {
+        ::core::compile_error!(
+            "tracecore: write at least `recorder! { clock: CLOCK, bytes: 4096 }`. The keys come in \
+             this order: clock, cores, core, bytes, names, mode, memory, write_back"
+        );
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __overwrites {
+    () => {
+        false
+    };
+    (overwrite) => {
+        true
+    };
+    ($other:tt) => {
+        ::core::compile_error!("tracecore: write `mode: overwrite`, or leave `mode` out")
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __first {
+    ($first:expr $(, $rest:expr)*) => {
+        $first
+    };
+}
+
+#[cfg(all(inert, not(feature = "off")))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_elf {
+    () => {
+        ::core::compile_error!(
+            "tracecore records only on targets that use ELF, such as Linux and bare metal. \
+             For this one, enable its feature `off`, or put a `#[cfg]` on this macro"
+        );
+    };
+}
+
+#[cfg(not(all(inert, not(feature = "off"))))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_elf {
+    () => {};
+}
+
+/// Defines the symbols that `bind::calls` declares, but for the short paths. Nothing refers to
+/// them when tracing is off, so the linker drops them and the rings.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bind {
+    ($recorder:ty) => {
+        $crate::__require_elf!();
+        const _: () = {
+            use $crate::__private::recorder::{self, Label};
+            use $crate::__private::{Recorder, Ring, starting};
+            $crate::__export! {
+                extern "C" fn idle(label: Label, is_idle: bool) = recorder::idle::<$recorder>;
+                #[inline(never)]
+                extern "Rust" fn write(label: Label, payload: &[u8]) -> bool = recorder::write::<$recorder>;
+                #[inline(never)]
+                extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
+                extern "Rust" fn start() = starting::start::<$recorder>;
+                extern "Rust" fn drain_was_taken() -> bool = starting::drain_was_taken::<$recorder>;
+                extern "Rust" fn start_clock() = starting::start_clock::<$recorder>;
+                extern "Rust" fn own_setup() -> Option<starting::Setup> = starting::own_setup::<$recorder>;
+                extern "Rust" fn count_up(count: u64) -> u64 = recorder::count_upwards::<$recorder>;
+                extern "Rust" fn pair_clocks() = recorder::pair_clocks::<$recorder>;
+                extern "Rust" fn write_back() = <$recorder>::write_back;
+                extern "Rust" fn previous_ring(index: usize) -> Option<Ring<'static>> = <$recorder>::previous_ring;
+                extern "Rust" fn ring_count() -> usize = <$recorder>::ring_count;
+                extern "Rust" fn ring(index: usize) -> Option<Ring<'static>> = <$recorder>::ring;
+                extern "Rust" fn current_ring() -> Option<Ring<'static>> = recorder::current_ring::<$recorder>;
+            }
+        };
+    };
+}
+
+/// Defines the short paths in Rust. On Cortex-M, the assembly in `arch` takes the place of this macro.
+#[cfg(not(all(cortex_m_mainline, not(masking))))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bind_short_paths {
+    ($recorder:ty $(, $($only_for_assembly:tt)*)?) => {
+        const _: () = {
+            use $crate::__private::recorder::{self, Label};
+            $crate::__export! {
+                #[inline(never)]
+                extern "C" fn enter(label: Label) = recorder::enter::<$recorder>;
+                #[inline(never)]
+                extern "C" fn exit() = recorder::exit::<$recorder>;
+                #[inline(never)]
+                extern "C" fn switch(task: usize) = recorder::switch::<$recorder>;
+                #[inline(never)]
+                extern "C" fn site(tag: u32) = recorder::site::<$recorder>;
+                #[inline(never)]
+                extern "C" fn site_number(tag: u32, number: u32, kind: Label) = recorder::site_number::<$recorder>;
+                #[inline(never)]
+                extern "C" fn labelled(label: Label) = recorder::labelled::<$recorder>;
+                #[inline(never)]
+                extern "C" fn labelled_number(label: Label, number: usize) = recorder::labelled_number::<$recorder>;
+            }
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export {
+    ($(
+        $(#[$attribute:meta])*
+        extern $abi:literal fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $body:expr;
+    )+) => {$(
+        $(#[$attribute])*
+        #[unsafe(export_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name)))]
+        extern $abi fn $name($($argument: $type),*) $(-> $result)? {
+            $body($($argument),*)
+        }
+    )+};
+}

@@ -1,0 +1,9 @@
+//! What the linker joins: tracepoints in any crate to the application's one recorder, and the
+//! sites into one table.
+
+pub(crate) mod calls;
+mod declare;
+pub(crate) mod memory;
+pub mod recorder;
+pub(crate) mod sites;
+pub mod starting;

@@ -1,0 +1,134 @@
+//! The table of sites, which the linker gathers from every crate.
+//!
+//! Each site has one word, a hash of its text, in the loaded section `tracecore_sites`. Its index
+//! there is its id: unique by construction, and the same at any load address. Its text goes to
+//! `.tracecore.text`, which is not loaded, behind the address of that word.
+
+use crate::check::check;
+
+/// One tracepoint's word.
+#[repr(transparent)]
+pub struct Site(pub u32);
+
+impl Site {
+    /// What the recorder stores for `edge` at this site.
+    #[inline(always)]
+    pub fn tag(&'static self, edge: u32) -> u32 {
+        (core::ptr::from_ref(self).addr() as u32).wrapping_add(edge)
+    }
+}
+
+/// A site's text, in firmware that sends its names.
+#[repr(C)]
+pub struct EmbeddedText {
+    /// The site that `text` describes.
+    pub site: &'static Site,
+    /// An encoded [`SiteText`](tracecore_wire::SiteText).
+    pub text: &'static [u8],
+}
+
+#[cfg(inert)]
+macro_rules! section {
+    ($name:literal, $type:ty) => {
+        &[]
+    };
+}
+
+/// The contents of a section of `$type`s.
+#[cfg(not(inert))]
+macro_rules! section {
+    ($name:literal, $type:ty) => {{
+        // Makes the section, and so its bounds, exist in a program with no site.
+        #[used]
+        #[unsafe(link_section = $name)]
+        static NOTHING: [$type; 0] = [];
+        unsafe extern "Rust" {
+            #[link_name = concat!("__start_", $name)]
+            static START: [$type; 0];
+            #[link_name = concat!("__stop_", $name)]
+            static STOP: [$type; 0];
+        }
+        let (start, stop) = (&raw const START, &raw const STOP);
+        let count = (stop.addr() - start.addr()) / size_of::<$type>();
+        // SAFETY: the linker puts only immutable statics of this type between the two symbols.
+        unsafe { core::slice::from_raw_parts(core::hint::black_box(start.cast::<$type>()), count) }
+    }};
+}
+
+#[inline]
+pub(crate) fn words() -> &'static [u32] {
+    section!("tracecore_sites", u32)
+}
+
+#[cfg(feature = "names-in-stream")]
+pub(crate) fn texts() -> &'static [EmbeddedText] {
+    section!("tracecore_texts", EmbeddedText)
+}
+
+/// The tag of the first site.
+#[inline]
+pub(crate) fn base() -> u32 {
+    words().as_ptr().addr() as u32
+}
+
+/// Differs between two builds whose ids or texts differ.
+#[inline]
+pub(crate) fn identity() -> u32 {
+    check(words())
+}
+
+/// Declares a site and evaluates to a reference to it. The text comes twice: as a list for the
+/// assembler and as a byte string.
+#[cfg(not(inert))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    ($hash:literal, $listed:literal, $text:literal) => {{
+        mod __site {
+            #[used]
+            #[unsafe(link_section = "tracecore_sites")]
+            pub(super) static SITE: $crate::__private::Site = $crate::__private::Site($hash);
+
+            // `link_section` would load the text, and `asm!` would repeat it wherever it is inlined.
+            // Without the flag "R", GNU ld drops the section.
+            ::core::arch::global_asm!(
+                ".pushsection .tracecore.text,\"R\",%progbits",
+                ".dc.a {site}",
+                concat!(".byte ", $listed),
+                ".popsection",
+                site = sym SITE,
+            );
+
+            $crate::__embed_text!(SITE, $text);
+        }
+        &__site::SITE
+    }};
+}
+
+#[cfg(inert)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    ($hash:literal, $listed:literal, $text:literal) => {
+        &$crate::__private::Site($hash)
+    };
+}
+
+#[cfg(feature = "names-in-stream")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __embed_text {
+    ($site:ident, $text:literal) => {
+        #[used]
+        #[unsafe(link_section = "tracecore_texts")]
+        static TEXT: $crate::__private::EmbeddedText =
+            $crate::__private::EmbeddedText { site: &$site, text: $text };
+    };
+}
+
+#[cfg(not(feature = "names-in-stream"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __embed_text {
+    ($site:ident, $text:literal) => {};
+}

@@ -1,0 +1,91 @@
+//! The bodies of the symbols that start a run.
+
+use super::recorder::Recorder;
+use super::{calls, sites};
+use crate::arch;
+use crate::clock::epoch::Slicing;
+use crate::clock::{Clock, ClockSpec, Internal, count_up};
+use tracecore_wire::MAX_SITES;
+pub use tracecore_wire::metadata::Setup;
+
+/// Starts the clock and every ring, once.
+#[inline(always)]
+pub fn start<R: Recorder>() {
+    R::clear_memory();
+    if !R::HAS_STATIC_RINGS {
+        announce_drain();
+    }
+    if R::ring(0).is_none_or(|first| first.is_ready()) {
+        return;
+    }
+    let clock = R::clock();
+    clock.start();
+    let Some(setup) = own_setup::<R>() else { return };
+    let reference = clock.reference(Internal);
+    // Firmware has no other entropy. The host also knows a reset by counts that go back.
+    let run = (setup.since_ticks as u32 ^ setup.identity) & 0x3FFF;
+    let epoch = Slicing::of(&clock.spec()).advance(0, setup.since_ticks);
+    for (index, ring) in (0..).map_while(R::ring).enumerate() {
+        reference.inspect(|(origin, _)| ring.set_reference_origin(*origin));
+        ring.initialise(R::core_id(index), run, epoch, &setup);
+    }
+    calls::mark_time();
+}
+
+// For rings that come later than the drain may be taken, and so cannot say whether it is.
+arch::claim!(DRAIN);
+
+/// Takes the drain, unless it was taken.
+#[inline(always)]
+pub fn drain_was_taken<R: Recorder>() -> bool {
+    if R::HAS_STATIC_RINGS {
+        return R::ring(0).is_some_and(|ring| !ring.claim_for_drain());
+    }
+    let was_taken = !DRAIN.take();
+    announce_drain();
+    was_taken
+}
+
+/// Tells a host that reads the rings to leave them to the drain, if that is taken.
+#[inline]
+pub(crate) fn announce_drain() {
+    if let Some(first) = calls::ring(0).filter(|_| DRAIN.is_taken()) {
+        first.claim_for_drain();
+    }
+}
+
+/// The setup of a run that this program would start now.
+#[inline(always)]
+pub fn own_setup<R: Recorder>() -> Option<Setup> {
+    let clock = R::clock();
+    let flags = if clock.is_paired(Internal) { Setup::PAIRED } else { 0 };
+    Some(first_setup(&clock.spec(), count_up(&clock), R::ring_count(), flags))
+}
+
+#[inline(always)]
+pub(crate) fn first_setup(spec: &ClockSpec, count: u64, cores: usize, flags: u16) -> Setup {
+    let flag = |is_set: bool, flag: u16| if is_set { flag } else { 0 };
+    Setup {
+        generation: 1,
+        identity: sites::identity(),
+        since_ticks: count,
+        since_ns: 0,
+        rate_ticks: spec.rate.ticks,
+        rate_seconds: spec.rate.seconds,
+        period: spec.period,
+        flags: flags
+            | flag(spec.stops_in_sleep, Setup::STOPS_IN_SLEEP)
+            | flag(spec.per_core, Setup::PER_CORE)
+            | flag(sites::words().len() > MAX_SITES, Setup::TOO_MANY_SITES)
+            | flag(cfg!(feature = "names-in-stream"), Setup::NAMES_IN_STREAM),
+        cores: cores as u16,
+        clock: spec.name,
+        anchor: sites::base(),
+    }
+}
+
+/// Starts the running core's counter.
+#[inline(always)]
+pub fn start_clock<R: Recorder>() {
+    R::clock().start();
+}

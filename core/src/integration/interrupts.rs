@@ -1,0 +1,21 @@
+//! Traces interrupt handlers without touching them. `docs/interrupts.md` is the guide.
+
+#[cfg(riscv)]
+pub use crate::arch::vector_table::Mode;
+pub use crate::arch::vector_table::{trace_all, trace_only};
+
+/// This core's interrupts cannot be redirected. Put [`interrupt!`](crate::interrupt) in each handler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Unsupported;
+
+impl core::fmt::Display for Unsupported {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        formatter.write_str(
+            "this core's interrupts cannot be redirected: put `interrupt!` in each handler",
+        )
+    }
+}
+
+impl core::error::Error for Unsupported {}

@@ -1,0 +1,89 @@
+//! The ring's copy of the latest [`Setup`]. Its generation makes it a sequence lock.
+
+use super::Ring;
+use crate::arch::Word;
+use core::mem::{MaybeUninit, offset_of};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::fence;
+use tracecore_wire::metadata::Setup;
+
+/// In the generation, while the rest of the setup is being written.
+const CHANGING: u32 = 1 << 31;
+
+impl<'a> Ring<'a> {
+    #[inline(always)]
+    pub(crate) fn setup(self) -> Setup {
+        *self.load_setup(&mut MaybeUninit::uninit())
+    }
+
+    /// If it is being changed, its generation is one that no packet has.
+    #[inline(always)]
+    pub(crate) fn load_setup(self, place: &mut MaybeUninit<Setup>) -> &Setup {
+        let generation = self.setup_word(offset_of!(Setup, generation));
+        let before = generation.load(Acquire);
+        let setup = self.header().setup.load_into(place);
+        fence(Acquire);
+        if generation.load(Relaxed) != before {
+            setup.generation = CHANGING;
+        }
+        setup
+    }
+
+    /// One context at a time may do this.
+    pub(crate) fn change_setup(self, change: impl FnOnce(&mut Setup)) {
+        let generation = self.setup_word(offset_of!(Setup, generation));
+        let mut setup = self.setup();
+        let marked = setup.generation | CHANGING;
+        change(&mut setup);
+        generation.store(marked, Relaxed);
+        fence(Release);
+        self.header().setup.store(&Setup { generation: marked, ..setup });
+        generation.store(setup.generation & !CHANGING, Release);
+        self.resynchronise();
+    }
+
+    #[inline(always)]
+    pub(super) fn generation(self) -> u32 {
+        self.setup_word(offset_of!(Setup, generation)).load(Relaxed) & !CHANGING
+    }
+
+    #[inline(always)]
+    pub(super) fn anchor(self) -> u32 {
+        self.setup_word(offset_of!(Setup, anchor)).load(Relaxed)
+    }
+
+    pub(super) fn flag_clock_as_stopped(self) {
+        let flags = self.setup_word(offset_of!(Setup, flags));
+        flags.store(flags.load(Relaxed) | u32::from(Setup::STOPPED), Relaxed);
+    }
+
+    /// A second's ticks over 2^`shift`, to within a factor of two and with no division.
+    #[inline(always)]
+    pub(crate) fn ticks_in_a_second_over(self, shift: u32) -> u32 {
+        let word = |offset: usize| self.setup_word(offset).load(Relaxed);
+        let (ticks, seconds) = (offset_of!(Setup, rate_ticks), offset_of!(Setup, rate_seconds));
+        let mut ticks = if word(ticks + 4) == 0 { word(ticks) } else { u32::MAX };
+        let mut seconds = word(seconds);
+        while seconds > 1 {
+            core::hint::cold_path();
+            (ticks, seconds) = (ticks / 2, seconds / 2);
+        }
+        ticks >> shift
+    }
+
+    /// What a paired clock's reference read when the run started.
+    #[inline(always)]
+    pub(crate) fn reference_origin(self) -> u64 {
+        self.header().reference_origin.load()
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_reference_origin(self, count: u64) {
+        self.header().reference_origin.store(&count);
+    }
+
+    #[inline(always)]
+    fn setup_word(self, offset: usize) -> &'a Word {
+        &self.header().setup.0[offset / 4]
+    }
+}

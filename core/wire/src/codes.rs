@@ -1,0 +1,162 @@
+//! The numbers inside a record.
+
+/// The two low bits of a record's head.
+pub mod class {
+    /// A span begins, with no value. The rest of the head is its site.
+    pub const BEGIN: u32 = 0;
+    /// The same for an end.
+    pub const END: u32 = 1;
+    /// Anything else at a site. After the ticks, a byte says what.
+    pub const SITE: u32 = 2;
+    /// The rest of the head is a [`code`](crate::code) in five bits, and then its detail.
+    pub const SYSTEM: u32 = 3;
+
+    /// In the byte of [`SITE`]: a handler begins, and the low bits are the depth beneath it.
+    /// Without this bit, that byte is `values << 2 | edge`.
+    pub const HANDLER: u8 = 0x40;
+}
+
+/// What happened at a site.
+pub mod edge {
+    /// A span begins.
+    pub const BEGIN: u32 = 0;
+    /// A span ends.
+    pub const END: u32 = 1;
+    /// Something happened that takes no time.
+    pub const INSTANT: u32 = 2;
+    /// A counter has a new value.
+    pub const COUNTER: u32 = 3;
+}
+
+/// What a site's record carries. Every kind from 2 to 15 is one number.
+pub mod values {
+    /// Nothing.
+    pub const NONE: u8 = 0;
+    /// Bytes that hold any number of [`Value`](crate::Value)s.
+    pub const MANY: u8 = 1;
+    /// An unsigned integer.
+    pub const UNSIGNED: u8 = 2;
+    /// A signed integer, in zigzag.
+    pub const SIGNED: u8 = 3;
+    /// The bits of an `f32`.
+    pub const FLOAT: u8 = 4;
+    /// 0 or 1.
+    pub const BOOL: u8 = 5;
+    /// An address in the program.
+    pub const ADDRESS: u8 = 6;
+}
+
+/// The kinds of system record. A code's range gives its [`Operand`](crate::Operand), so a reader
+/// can skip one that it does not know. A detail that is not described is 0.
+pub mod code {
+    // With a number. The detail is how many handlers and polls run beneath the new handler.
+
+    /// The handler of the interrupt begins that the application gave this number.
+    pub const INTERRUPT: u32 = 0;
+    /// The same, by its index in a Cortex-M's vector table.
+    pub const INTERRUPT_CORTEX_M: u32 = 1;
+    /// The same, by the code in `mcause` or `scause`.
+    pub const INTERRUPT_RISCV: u32 = 2;
+
+    // With no operand.
+
+    /// The innermost handler or poll ends. The detail is how many still run.
+    pub const EXIT: u32 = 3;
+    /// The core has nothing to do.
+    pub const IDLE_BEGIN: u32 = 4;
+    /// It has work again.
+    pub const IDLE_END: u32 = 5;
+    /// This stands for an event whose writer did not finish it in time.
+    pub const ABANDONED: u32 = 6;
+    /// The running task blocks, on no object. The detail is a [`wait`](crate::wait).
+    pub const SLEEP: u32 = 7;
+
+    // With a task's id.
+
+    /// The core runs this task. The detail is a [`switch`](crate::switch).
+    pub const TASK_SWITCH: u32 = 8;
+    /// The task is polled, on top of what runs. The detail is as for [`INTERRUPT`].
+    pub const TASK_POLL: u32 = 9;
+    /// The task waits only for a core.
+    pub const TASK_READY: u32 = 10;
+    /// The task does not run until it is next ready.
+    pub const TASK_SUSPEND: u32 = 11;
+    /// The task is over.
+    pub const TASK_END: u32 = 12;
+    /// The detail is the task's own priority.
+    pub const TASK_PRIORITY: u32 = 13;
+    /// The detail is a priority that it inherits.
+    pub const TASK_INHERIT: u32 = 14;
+
+    // With an object's id, or an address.
+
+    /// Each code that has an id and this bit is about an object.
+    pub const FIRST_OF_OBJECTS: u32 = 16;
+    /// The running task blocks on the object. The detail is a [`wait`](crate::wait).
+    pub const WAIT: u32 = 16;
+    /// The queue gains an item. The detail is its level afterwards, with 255 for any more.
+    pub const QUEUE_SEND: u32 = 17;
+    /// It loses one, with the same detail.
+    pub const QUEUE_RECEIVE: u32 = 18;
+    /// The running task takes the mutex.
+    pub const MUTEX_LOCK: u32 = 19;
+    /// The mutex is free again.
+    pub const MUTEX_UNLOCK: u32 = 20;
+    /// Something rarer befalls the object. The detail is a [`mishap`](crate::mishap).
+    pub const OBJECT_MISHAP: u32 = 21;
+    /// The running context begins to spin for the lock.
+    pub const SPIN_WAIT: u32 = 22;
+    /// It has the spinlock.
+    pub const SPIN_LOCK: u32 = 23;
+    /// It gives the spinlock back.
+    pub const SPIN_UNLOCK: u32 = 24;
+    /// The callback of a software timer begins, or with a detail of 1 ends.
+    pub const TIMER_CALLBACK: u32 = 25;
+    /// The program counter was at this address.
+    pub const SAMPLE: u32 = 26;
+    /// The function at this address is entered.
+    pub const FUNCTION_ENTER: u32 = 27;
+    /// It returns.
+    pub const FUNCTION_EXIT: u32 = 28;
+
+    // With bytes.
+
+    /// An event. The detail is a kind from [`message`](crate::message).
+    pub const MESSAGE: u32 = 30;
+    /// The one record that is no event. The detail is a kind from [`metadata`](crate::metadata).
+    pub const METADATA: u32 = 31;
+}
+
+/// When a switch takes effect.
+pub mod switch {
+    /// Once the running handlers have ended, as with a Cortex-M's PendSV.
+    pub const DEFERRED: u8 = 0;
+    /// At once. The running handlers and polls stay with the task that leaves, and the depth is 0.
+    pub const NOW: u8 = 1;
+}
+
+/// What a task waits for. The commonest is 0, which takes no byte.
+pub mod wait {
+    /// An item in a queue.
+    pub const RECEIVE: u8 = 0;
+    /// Room in a queue.
+    pub const SEND: u8 = 1;
+    /// A mutex.
+    pub const MUTEX: u8 = 2;
+    /// A time.
+    pub const DELAY: u8 = 3;
+    /// Anything else.
+    pub const EVENT: u8 = 4;
+}
+
+/// What befalls an object.
+pub mod mishap {
+    /// An item found no room.
+    pub const FAILED_SEND: u8 = 0;
+    /// A wait for it ran out of time.
+    pub const TIMEOUT: u8 = 1;
+    /// It was emptied.
+    pub const RESET: u8 = 2;
+    /// It was deleted, and its id may be given to another.
+    pub const DELETED: u8 = 3;
+}

@@ -1,0 +1,173 @@
+//! The records that describe the trace and are no events: their kinds, and what their bytes encode.
+//!
+//! A later release may add fields at the end of each, unless text follows. Those that a ring keeps
+//! have only integers of fixed width, so their bytes in memory are their encoding.
+
+use bytemuck::{Pod, Zeroable};
+use postcard::fixint::le;
+use serde::{Deserialize, Serialize};
+
+/// A [`Setup`].
+pub const SETUP: u32 = 0;
+/// A [`Name`].
+pub const NAME: u32 = 1;
+/// A [`SiteChunk`].
+pub const SITE_TEXT: u32 = 2;
+/// A [`Close`].
+pub const CLOSE: u32 = 3;
+/// A [`ClockPair`].
+pub const CLOCK_PAIR: u32 = 4;
+/// Text that says why a hosted program chose its clock.
+pub const CLOCK_REASON: u32 = 5;
+/// A [`Ringless`].
+pub const RINGLESS: u32 = 6;
+/// A [`Loaded`].
+pub const LOADED: u32 = 7;
+/// Only in a ring: the drain turns it into a packet's header.
+pub const CHECKPOINT: u32 = 15;
+
+/// How to read a core's ticks and site indices.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C, packed(4))]
+pub struct Setup {
+    /// From 1. It grows whenever another field changes. With bit 31, the setup is to be ignored.
+    #[serde(with = "le")]
+    pub generation: u32,
+    /// The [`check`](crate::frame::check) of the table of sites.
+    #[serde(with = "le")]
+    pub identity: u32,
+    /// At these ticks, the run was `since_ns` old.
+    #[serde(with = "le")]
+    pub since_ticks: u64,
+    /// See `since_ticks`.
+    #[serde(with = "le")]
+    pub since_ns: u64,
+    /// The clock counts so many ticks in `rate_seconds`; 0 if that is not known yet.
+    #[serde(with = "le")]
+    pub rate_ticks: u64,
+    /// See `rate_ticks`.
+    #[serde(with = "le")]
+    pub rate_seconds: u32,
+    /// After how many ticks the hardware counter wraps; 0 stands for 2^64.
+    #[serde(with = "le")]
+    pub period: u64,
+    /// The constants here.
+    #[serde(with = "le")]
+    pub flags: u16,
+    /// How many cores the run has; 0 if that is not known in advance.
+    #[serde(with = "le")]
+    pub cores: u16,
+    /// The clock's name, padded with zeros.
+    pub clock: [u8; 12],
+    /// The low bits of the first site's address. Two builds with one identity seldom share it.
+    #[serde(with = "le")]
+    pub anchor: u32,
+}
+
+impl Setup {
+    /// The counter stands still while the core sleeps.
+    pub const STOPS_IN_SLEEP: u16 = 1;
+    /// Each core has a counter of its own.
+    pub const PER_CORE: u16 = 2;
+    /// The sites' texts are in the stream.
+    pub const NAMES_IN_STREAM: u16 = 4;
+    /// There are more than [`MAX_SITES`](crate::MAX_SITES), so indices are ambiguous.
+    pub const TOO_MANY_SITES: u16 = 8;
+    /// Clock pairs will place the core's counts.
+    pub const PAIRED: u16 = 16;
+    /// The counter has been seen to stand still.
+    pub const STOPPED: u16 = 32;
+    /// A core is a thread's ring, and an operating system may preempt it unseen.
+    pub const HOSTED: u16 = 64;
+    /// Something sees the counter in each half of its period, so no wrap is missed.
+    pub const WRAPS_VOUCHED: u16 = 128;
+    /// The counter started again at this generation, and how long after the last is not known.
+    pub const RESTARTED: u16 = 256;
+}
+
+/// Something is given a name. The text follows, and may be cut inside a character.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C, packed)]
+pub struct Name {
+    /// One of the constants here.
+    pub subject: u8,
+    /// Its id or number.
+    #[serde(with = "le")]
+    pub id: u64,
+}
+
+impl Name {
+    /// It names a task.
+    pub const TASK: u8 = 1;
+    /// It names an interrupt that the application numbered.
+    pub const INTERRUPT: u8 = 2;
+    /// It names a queue, a mutex or another object.
+    pub const OBJECT: u8 = 3;
+}
+
+/// A piece of one site's [`SiteText`](crate::SiteText), for firmware that sends its names.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct SiteChunk<'a> {
+    /// As in the [`Setup`].
+    pub identity: u32,
+    /// How many sites have a text.
+    pub site_count: u32,
+    /// This one's index.
+    pub site: u32,
+    /// Where in its text the piece begins.
+    pub offset: u32,
+    /// The piece.
+    pub bytes: &'a [u8],
+}
+
+/// The final counts of a core, beside those in the packet's header.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C, packed(4))]
+pub struct Close {
+    /// The events that a flight recorder no longer holds.
+    #[serde(with = "le")]
+    pub overwritten: u64,
+    /// Ring slots that were left behind an unfinished record. Only format 1 left any.
+    #[serde(with = "le")]
+    pub stalled_slots: u32,
+}
+
+/// A reading of the reference, made just after the core's own counter read `count`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClockPair {
+    /// The counter's own value, counting up.
+    pub count: u64,
+    /// How many ticks later the reading was over.
+    pub width: u32,
+    /// The reference's ticks since the run started, modulo its period.
+    pub elapsed: u64,
+    /// The reference's; 0 stands for 2^64.
+    pub period: u64,
+    /// The reference counts so many ticks in `rate_seconds`.
+    pub rate_ticks: u64,
+    /// See `rate_ticks`.
+    pub rate_seconds: u32,
+    /// How many whole periods `elapsed` leaves out, if the target counted them.
+    pub wraps: Option<u64>,
+    /// Whether the core has just woken, so that any time that its counter missed lies just before.
+    pub is_wake_up: bool,
+}
+
+/// The events so far of cores that have no ring. The first ring's packets tell of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C, packed(4))]
+pub struct Ringless {
+    /// Of all such cores together.
+    #[serde(with = "le")]
+    pub events: u64,
+    /// The id of the latest.
+    #[serde(with = "le")]
+    pub core: u32,
+}
+
+/// Where the program is in memory, from this record on.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loaded {
+    /// The whole address of its table of sites.
+    pub anchor: u64,
+}
