@@ -160,3 +160,32 @@ fn a_marker_follows_the_outermost_span_of_its_name() {
     assert!(matches!(MARKER.follow(Pin, &USB), Err(FollowError::HasPin(_))));
     subscription.unsubscribe();
 }
+
+/// Its callback never returns, as if the task were killed there.
+struct Fatal;
+
+impl Subscriber for Fatal {
+    fn enter(&self, call: &Call) -> usize {
+        note(format!("+{}", call.name));
+        if call.name == "fatal" {
+            std::panic::resume_unwind(Box::new(()));
+        }
+        0
+    }
+}
+
+#[test]
+fn tasks_that_end_inside_a_callback_leave_no_mark_behind() {
+    let _turn = turn();
+    let subscription = joined(&Fatal, &[(&NET, Phases::ENTER)]);
+    // More than there are marks, and each id comes twice.
+    for task in (1..=20).chain(1..=20) {
+        tracecore::task_switch(task);
+        assert!(std::panic::catch_unwind(|| drop(span!(domain: NET, "fatal"))).is_err());
+        tracecore::task_switch(0);
+        tracecore::rtos::task_end(task);
+        drop(span!(domain: NET, "after"));
+        assert_eq!(noted(), "+fatal, +after");
+    }
+    subscription.unsubscribe();
+}

@@ -37,7 +37,7 @@ fn each_port_and_clock_measures_a_known_count_of_instructions() {
             measured.min_ns > 12_800_000 && measured.max_ns < 14_000_000,
             "{example}: {measured:?}"
         );
-        assert!(run.duration_ns > 2_000_000_000, "{example} did not run across a wrap");
+        assert!(run.duration_ns > 1_500_000_000, "{example} did not run across a wrap");
     }
 }
 

@@ -286,7 +286,8 @@ fn every_command_keeps_its_flags_and_has_examples_completions_and_a_manual() {
         let own = help.lines().flat_map(|line| line.split_whitespace().take_while(is_flag));
         flags += &format!("{name} {}\n", Vec::from_iter(own).join(" ").replace(',', ""));
     }
-    let listed = fs::read_to_string(xtask::paths::root().join("api/tracehost-flags.txt")).unwrap();
+    let listed =
+        fs::read_to_string(xtask::paths::root().join("tests/api/tracehost-flags.txt")).unwrap();
     assert_eq!(flags, listed, "a released flag must stay, and a new one goes in that list");
     let script = tracehost(folder.path(), "completions bash").1
         + "COMP_WORDS=(tracehost decode --format pe) COMP_CWORD=3\n\

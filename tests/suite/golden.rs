@@ -36,7 +36,16 @@ fn digest(lines: &str) -> u32 {
 
 #[test]
 fn the_files_of_format_version_1_give_what_they_gave() {
-    let folder = paths::root().join("tests/golden/v1");
+    assert_gives_what_it_gave("v1");
+}
+
+#[test]
+fn so_do_those_of_version_2() {
+    assert_gives_what_it_gave("v2");
+}
+
+fn assert_gives_what_it_gave(version: &str) {
+    let folder = paths::root().join("tests/golden").join(version);
     let cases = parse_lines(&fs::read(folder.join("expected.jsonl")).unwrap());
     for case in &cases {
         let command = case["command"].as_str().unwrap();

@@ -311,3 +311,12 @@ fn each_defmt_message_decodes_whole_in_its_own_context() {
         (&"span_end".into(), &"handling".into())
     );
 }
+
+#[test]
+fn a_task_that_is_killed_in_mid_message_gives_its_draft_back() {
+    let (summary, events) = Recording::of("defmt-killed").events();
+    let logs = events.iter().filter(|event| event["kind"] == "log");
+    let lines: Vec<_> = logs.map(|log| log["name"].as_str().unwrap()).collect();
+    assert_eq!(lines, (1..=10).map(|task| format!("task {task} is gone")).collect::<Vec<_>>());
+    assert_eq!(summary.runs[0].loss.dropped, 10);
+}

@@ -49,8 +49,8 @@ fn the_recorder_sends_the_bytes_in_the_table() {
         let records = &frames::parse(frames::split(&capture)[0]).1[67..];
         let (head, rest) = postcard::take_from_bytes::<u32>(records).unwrap();
         // This program has many sites, so the index is not the table's.
-        let head = if head & 3 == 3 { head } else { head & 3 };
-        assert_eq!((vec![head as u8], rest), (hex(row[3]), &hex(row[5])[..]), "{source}");
+        let head = postcard::to_allocvec(&if head & 3 == 3 { head } else { head & 3 }).unwrap();
+        assert_eq!((head, rest), (hex(row[3]), &hex(row[5])[..]), "{source}");
     }
 }
 

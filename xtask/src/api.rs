@@ -1,4 +1,4 @@
-//! `cargo xtask api`: lists the public API in `api/`, so that every change to it shows in a diff.
+//! `cargo xtask api`: lists the public API in `tests/api/`, so that every change to it shows in a diff.
 
 use crate::lint::OPTIONAL_PARTS;
 use crate::{paths, process, setup};
@@ -20,7 +20,7 @@ type Lines = BTreeSet<String>;
 
 /// Writes each list.
 pub fn write() -> Result<()> {
-    fs::create_dir_all(paths::root().join("api"))?;
+    fs::create_dir_all(paths::root().join("tests/api"))?;
     for (path, lines) in lists()? {
         fs::write(path, lines.into_iter().map(|line| line + "\n").collect::<String>())?;
     }
@@ -37,7 +37,7 @@ pub(crate) fn compare() -> Result<()> {
         ensure!(
             changes.is_empty(),
             "the API differs from {}:\n{changes}\
-             What was released must stay. If this only adds to it, run `cargo xtask api`",
+             If that is meant, run `cargo xtask api`, and give any upgrade step in CHANGELOG.md",
             paths::short(&path).display()
         );
     }
@@ -51,7 +51,7 @@ fn lists() -> Result<[(PathBuf, Lines); 3]> {
         core.extend(items("tracecore", target, &format!("{OPTIONAL_PARTS}{std}"))?);
     }
     host.extend(items("tracehost", HOST, "")?);
-    let file = |name| paths::root().join("api").join(name);
+    let file = |name| paths::root().join("tests/api").join(name);
     Ok([
         (file("tracecore.txt"), core),
         (file("tracecore.h.txt"), c_names()?),
@@ -61,7 +61,7 @@ fn lists() -> Result<[(PathBuf, Lines); 3]> {
 
 fn items(package: &str, target: &str, features: &str) -> Result<Lines> {
     // A folder of its own, since some build scripts run again when RUSTC_BOOTSTRAP changes.
-    let folder = paths::target().join("api");
+    let folder = paths::target().join("tests/api");
     let mut cargo = setup::cross_cargo("rustdoc", target)?;
     cargo.env("CARGO_TARGET_DIR", &folder).env("RUSTC_BOOTSTRAP", "1");
     cargo.args(["--locked", "--lib", "--package", package, "--no-default-features"]);

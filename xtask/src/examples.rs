@@ -43,6 +43,7 @@ pub const ALL: &[Example] = &[
     Example { resets: true, ..crash("crash", "cortex-m", Board::MPS2) },
     Example { resets: true, ..crash("crash-riscv64", "riscv64", Board::RISCV64) },
     crash("crash-panic", "panic", Board::MPS2),
+    Example { name: "defmt-killed", binary: "killed", ..Example::new("defmt-logs", Board::MPS2) },
     Example::new("defmt-logs", Board::MPS2),
     Example { devices: &["tmp105,address=0x48"], ..Example::new("drivers", Board::MPS2) },
     Example { shift: Some(4), ..Example::new("embassy", Board::MPS2) },

@@ -32,7 +32,7 @@ enum Job {
     },
     /// Check formatting, clippy, the API and its docs
     Lint,
-    /// Write the lists of the public API in api/ again
+    /// Write the lists of the public API in tests/api/ again
     Api,
     /// Make the README's picture of the report again
     Picture,

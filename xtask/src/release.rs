@@ -10,7 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const LIBRARIES: [&str; 2] = ["tracecore-macros", "tracecore"];
+const LIBRARIES: [&str; 3] = ["tracecore-macros", "tracecore-wire", "tracecore"];
 const PROGRAM: &str = "tracehost";
 const OTHER_HOSTS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
 /// What every Linux has. The last two are the loader and the kernel's own.

@@ -19,7 +19,7 @@ pub(super) const VERSION: u32 = 2;
 pub(super) struct Header {
     /// A [`Head`]. Writers swap it.
     pub(super) head: Word,
-    /// While the head's word is below this, more than two slots after it are free and in one lap.
+    /// While the head's word is below this, the two slots from it are free and in one lap.
     /// The general path swaps it. Anyone may store 0, which stops the short paths.
     pub(super) limit: Word,
     /// See [`crate::clock::epoch`]. Writers swap it.

@@ -1,9 +1,10 @@
 //! The ring's real code under every interleaving and memory order that loom can produce.
 
-use super::read::Cursor;
-use super::slot::{Label, Prefix, STEP};
-use super::{Ring, Storage};
-use crate::clock::{Clock, ClockSpec, Rate};
+use super::head::Head;
+use super::read::{Cursor, Record};
+use super::slot::{Label, STEP};
+use super::{OwnClock, Ring, Storage};
+use crate::clock::{ClockSpec, Rate};
 use bytemuck::Zeroable;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -11,71 +12,82 @@ use loom::sync::Arc;
 use loom::sync::atomic::AtomicU32;
 use loom::thread;
 use std::vec::Vec;
-use tracecore_wire::{Setup, code};
+use tracecore_wire::metadata::Setup;
+use tracecore_wire::values;
 
 /// Each reading is later than the one before. With the flag set, another thread runs after the next.
 struct Ticking(AtomicU32, AtomicBool);
 
-impl Clock for Ticking {
+impl OwnClock for Ticking {
     fn spec(&self) -> ClockSpec {
         ClockSpec::new("ticking", Rate::hz(1))
     }
 
-    fn read(&self) -> u64 {
+    fn count(&self) -> Option<u64> {
         let count = self.0.fetch_add(1, SeqCst);
         if self.1.swap(false, Relaxed) {
             thread::yield_now();
         }
-        count.into()
+        Some(count.into())
     }
 }
 
-struct World<const SLOTS: usize> {
-    storage: Storage<SLOTS, 0>,
+struct World<const SLOTS: usize, const OVERWRITES: bool = false> {
+    storage: Storage<SLOTS, 0, OVERWRITES>,
     clock: Ticking,
 }
 
-impl<const SLOTS: usize> World<SLOTS> {
-    /// A ring whose positions are one slot short of wrapping.
-    fn new() -> Arc<Self> {
+impl<const SLOTS: usize, const OVERWRITES: bool> World<SLOTS, OVERWRITES> {
+    /// A ring whose positions will wrap after so many slots.
+    fn new(slots_left: u32) -> Arc<Self> {
         let world =
             Self { storage: Storage::zeroed(), clock: Ticking(AtomicU32::new(0), false.into()) };
         let ring = world.storage.ring();
         ring.initialise(0, 0, 0, &Setup::default());
-        let start = 0u32.wrapping_sub(STEP);
+        let start = 0u32.wrapping_sub(slots_left * STEP);
         for age in 1..=SLOTS as u32 {
             let position = start.wrapping_sub(age * STEP);
             ring.slot(position).0.iter().for_each(|word| word.store(ring.lap(position), Relaxed));
         }
-        ring.header().head.store(start, Relaxed);
+        ring.header().head.store(Head::at(start).0, Relaxed);
         ring.release(&Cursor { tail: start, ..ring.cursor() });
         Arc::new(world)
     }
 
     /// As the recorder does: the short path, and then the general one.
     fn record(&self, id: u8) {
-        let (ring, label) = (self.storage.ring(), Label::site(u32::from(id) << 2).with_payload());
-        if !ring.try_write_word(&self.clock, label, Prefix::new(5, id), u32::from_le_bytes([id; 4]))
-        {
-            ring.write(&self.clock, label, &[id; 5]);
+        let (ring, label) = (self.storage.ring(), label(id));
+        if !ring.try_write_number(&self.clock, label, number(id)) {
+            ring.write(&self.clock, label, &number(id).to_le_bytes()[..6]);
         }
     }
 }
 
-/// Takes the finished records at the tail, and returns each event's id and stamp.
+fn label(id: u8) -> Label {
+    Label::number(values::UNSIGNED).at_site(u32::from(id) << 2)
+}
+
+/// Both words of its slot differ from those of any other record.
+fn number(id: u8) -> u64 {
+    u32::from_le_bytes([id; 4]).into()
+}
+
+/// The id and the stamp of `record`, if it is an event.
+fn event(record: &Record) -> Option<(u8, u32)> {
+    if record.label == Label::CHECKPOINT || record.label == Label::PADDING {
+        return None;
+    }
+    let id = (record.label.0 >> 14) as u8;
+    assert_eq!((record.label, record.id()), (label(id), number(id)), "a record is torn");
+    Some((id, record.stamp))
+}
+
+/// Takes the finished records at the tail.
 fn read(ring: Ring) -> Vec<(u8, u32)> {
-    let mut events = Vec::new();
-    let mut tail = ring.tail();
-    while let Some((label, stamp)) = ring.read_slot(tail) {
-        let mut payload = [0; 5];
-        let Some(next) = ring.read_payload(tail, &mut payload) else { break };
-        if label != Label::system(code::CHECKPOINT) {
-            let id = (label.operand() >> 2) as u8;
-            assert_eq!(payload, [id; 5], "a record is torn");
-            events.push((id, stamp));
-        }
-        tail = next;
-        ring.release(&Cursor { tail, ..Zeroable::zeroed() });
+    let (mut events, mut record) = (Vec::new(), Record::new());
+    while ring.read_record(ring.tail(), &mut record) {
+        events.extend(event(&record));
+        ring.release(&Cursor { tail: record.next, ..Zeroable::zeroed() });
     }
     events
 }
@@ -84,7 +96,7 @@ fn check<const SLOTS: usize>(scripts: [&'static [u8]; 2], preemptions: usize) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(preemptions);
     model.check(move || {
-        let world = World::<SLOTS>::new();
+        let world = World::<SLOTS>::new(1);
         let writers = scripts.map(|script| {
             let world = world.clone();
             thread::spawn(move || script.iter().for_each(|&id| world.record(id)))
@@ -117,14 +129,49 @@ fn check<const SLOTS: usize>(scripts: [&'static [u8]; 2], preemptions: usize) {
 
 #[test]
 fn two_writers_and_a_reader_with_room() {
-    check::<8>([&[1], &[2]], 3);
+    check::<16>([&[1], &[2]], 3);
+}
+
+/// Whatever is whole in a flight recorder is in its place, and the newest record is whole.
+#[test]
+fn a_writer_that_is_lapped_spoils_nothing_in_a_flight_recorder() {
+    static WAS_LAPPED: AtomicBool = AtomicBool::new(false);
+    let mut model = loom::model::Builder::new();
+    (model.preemption_bound, model.max_branches) = (Some(1), 100_000);
+    model.check(|| {
+        let world = World::<32, true>::new(32);
+        world.record(1);
+        let slow = {
+            let world = world.clone();
+            thread::spawn(move || world.record(2))
+        };
+        (3..12).for_each(|id| world.record(id));
+        slow.join().unwrap();
+
+        let (ring, mut record) = (world.storage.ring(), Record::new());
+        let positions = (0..32).map(|slot| ring.head().wrapping_sub((32 - slot) * STEP));
+        let mut events = Vec::new();
+        let mut next = None;
+        for position in positions {
+            let is_whole = ring.read_record(position, &mut record);
+            assert!(is_whole || next != Some(position), "a newer record was spoilt");
+            if is_whole {
+                events.extend(event(&record));
+                next = Some(record.next);
+            }
+        }
+        assert_eq!((next, ring.recorded()), (Some(ring.head()), 11));
+        assert!(events.is_sorted_by(|a, b| a.1 < b.1) && events.iter().any(|own| own.0 == 11));
+        WAS_LAPPED.fetch_or(events.iter().all(|own| own.0 != 2), Relaxed);
+    });
+    assert!(WAS_LAPPED.load(Relaxed));
 }
 
 #[test]
 fn two_writers_on_the_short_path_keep_time_order() {
     loom::model(|| {
-        let world = World::<16>::new();
-        // The first record brings a checkpoint, so it never takes the short path.
+        let world = World::<16>::new(16);
+        // The first record sets the limit, so it never takes the short path.
         world.record(1);
         let other = {
             let world = world.clone();
@@ -151,7 +198,7 @@ fn a_writer_gets_room_only_after_the_reader_is_done_with_it() {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(2);
     model.check(|| {
-        let (world, is_done) = (World::<16>::new(), Arc::new(loom::cell::Cell::new(false)));
+        let (world, is_done) = (World::<16>::new(16), Arc::new(loom::cell::Cell::new(false)));
         let ring = world.storage.ring();
         while ring.dropped() == 0 {
             world.record(1);
@@ -161,7 +208,7 @@ fn a_writer_gets_room_only_after_the_reader_is_done_with_it() {
             thread::spawn(move || {
                 is_done.set(true);
                 let ring = world.storage.ring();
-                ring.release(&Cursor { tail: ring.head() & !(STEP - 1), ..Zeroable::zeroed() });
+                ring.release(&Cursor { tail: ring.head(), ..Zeroable::zeroed() });
             })
         };
         world.record(2);

@@ -4,7 +4,7 @@
 //! time that the ring has announced. The general path has put all else into that limit: the room,
 //! the end of the lap, the next hole and a flight recorder's next checkpoint.
 
-use super::slot::{Label, STEP, form};
+use super::slot::{Label, STEP, Slot, form};
 use super::{OwnClock, Ring};
 use crate::arch;
 use crate::clock::epoch::{self, Slicing};
@@ -55,6 +55,8 @@ impl Ring<'_> {
         // The head counts bytes of slots, so its low bits are the first slot's offset.
         let above = usize::BITS - index_bits - 3;
         let offset = arch::opaque((head as i32 as usize) << above) >> above;
+        // Only under loom has a slot another size.
+        let offset = offset * (size_of::<Slot>() / 8);
         if self.overwrites() {
             self.count_short_event();
         }

@@ -174,8 +174,8 @@ impl Ring<'_> {
         let stretch = (self.room(position).max(0) as u32)
             .min(rest_of_lap)
             .min(self.next_hole(position).distance())
-            .min(self.stretch_before_checkpoint(position));
-        let limit = Head::at(position.wrapping_add(stretch.saturating_sub(2 * STEP)));
+            .min(self.stretch_before_checkpoint(position) - STEP);
+        let limit = Head::at(position.wrapping_add(stretch.saturating_sub(STEP)));
         if self.swap_if(&self.header().limit, old, limit.0) && reserved.is_closed() {
             self.swap_head(reserved, reserved.opened());
         }

@@ -129,14 +129,14 @@ macro_rules! __change {
     };
 }
 
-/// `$shift` makes a label of r0.
+/// `$shift` makes a label of r0. The limit keeps the new head in the same lap as the slot.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __one_slot {
     ($name:ident $arguments:tt, $shift:literal, $recorder:ty, $rings:ident) => {
         $crate::__short_path! {
             $name $arguments, $recorder, $rings, labelled_slowly,
-            reserve: [8, "r1", "r2", "r3"],
+            reserve: [8, "r1", "r1", "r2", "r3"],
             before: [],
             after: [
                 ".if {guarded}",
@@ -175,7 +175,7 @@ macro_rules! __two_slots {
     ($name:ident $arguments:tt, $shift:literal, $recorder:ty, $rings:ident) => {
         $crate::__short_path! {
             $name $arguments, $recorder, $rings, labelled_number_slowly,
-            reserve: [16, "r4", "r2", "r3"],
+            reserve: [16, "r5", "r4", "r2", "r3"],
             before: [
                 concat!(".if ", $shift),
                 concat!("orr r0, r2, r0, lsl #", $shift),
@@ -183,9 +183,9 @@ macro_rules! __two_slots {
                 "push {{r4, r5, r6, lr}}"
             ],
             after: [
-                "ubfx r3, r4, #3, #{index_bits}",
+                "ubfx r3, r5, #3, #{index_bits}",
                 "add r3, r12, r3, lsl #3",
-                "lsrs r5, r4, #3 + {index_bits}",
+                "lsrs r5, #3 + {index_bits}",
                 "add r0, r5",
                 "add r2, r5, r2, lsl #6",
                 "adds r5, #{more}",
@@ -194,10 +194,10 @@ macro_rules! __two_slots {
                 "add r1, r5, r1, lsl #8",
                 ".if {guarded}",
                 $crate::__guarded!(count "lr", "r5"),
-                $crate::__guarded!(store "r0", "r3", "- 16", "r4", "r5", 10),
-                $crate::__guarded!(store "r2", "r3", "- 12", "r4", "r5", 11),
-                $crate::__guarded!(store "r1", "r3", "- 8", "r4", "r5", 12),
-                $crate::__guarded!(store "r6", "r3", "- 4", "r4", "r5", 13),
+                $crate::__guarded!(store "r0", "r3", "+ 0", "r4", "r5", 10),
+                $crate::__guarded!(store "r2", "r3", "+ 4", "r4", "r5", 11),
+                $crate::__guarded!(store "r1", "r3", "+ 8", "r4", "r5", 12),
+                $crate::__guarded!(store "r6", "r3", "+ 12", "r4", "r5", 13),
                 "8: pop {{r4, r5, r6, pc}}",
                 "5: b 7b",
                 $crate::__guarded!(recheck "r4", "r5", 10),
@@ -205,8 +205,8 @@ macro_rules! __two_slots {
                 $crate::__guarded!(recheck "r4", "r5", 12),
                 $crate::__guarded!(recheck "r4", "r5", 13),
                 ".else",
-                "strd r0, r2, [r3, #{slots} - 16]",
-                "strd r1, r6, [r3, #{slots} - 8]",
+                "strd r0, r2, [r3, #{slots}]",
+                "strd r1, r6, [r3, #{slots} + 8]",
                 "pop {{r4, r5, r6, pc}}",
                 ".endif",
                 "9: pop {{r4, r5, r6, lr}}"
@@ -252,14 +252,14 @@ macro_rules! __guarded {
     };
 }
 
-/// Reserves `$size` bytes of slots. Then `after` finds the ring in r12, the new head in `$head`
-/// and the count in `$count`. If it cannot, it jumps to the label 9 at the end of `after`.
+/// Reserves `$size` bytes of slots. Then `after` finds the ring in r12, the heads in `$head` and
+/// `$next`, and the count in `$count`. If it cannot, it jumps to the label 9 at the end of `after`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __short_path {
     (
         $name:ident($($argument:ident: $type:ty),*), $recorder:ty, $rings:ident, $slowly:ident,
-        reserve: [$size:literal, $head:literal, $count:literal, $spare:literal],
+        reserve: [$size:literal, $head:literal, $next:literal, $count:literal, $spare:literal],
         before: [$($before:expr),*],
         after: [$($after:expr),*]
     ) => {
@@ -294,8 +294,8 @@ macro_rules! __short_path {
                 concat!("eor ", $spare, ", ", $spare, ", ", $count, ", lsr #{slice_shift}"),
                 concat!("lsls ", $spare, ", #31 - {slice_bits}"),
                 "bne 9f",
-                concat!("adds ", $head, ", #", $size),
-                concat!("strex ", $spare, ", ", $head, ", [r12]"),
+                concat!("adds ", $next, ", ", $head, ", #", $size),
+                concat!("strex ", $spare, ", ", $next, ", [r12]"),
                 ".if {guarded}",
                 concat!("cbz ", $spare, ", 6f"),
                 "b 9f",
