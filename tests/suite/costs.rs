@@ -13,7 +13,7 @@ fn published(metric: &str) -> Option<f64> {
 /// The linker's padding moves with the order of functions, which depends on the checkout's path.
 fn padding(metric: &str) -> f64 {
     match metric {
-        "flash" | "flash_for_flush" => 16.0,
+        "flash" | "flash_speed" | "flash_for_flush" => 16.0,
         "flash_per_site" | "flash_per_span_site" => 1.6,
         _ => 0.0,
     }

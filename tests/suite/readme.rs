@@ -93,9 +93,17 @@ fn the_figures_are_those_of_the_page_on_performance() {
         let (_, row) = page.split_once(&format!("| `{metric}` | ")).unwrap();
         Vec::from_iter(row.split(" | ").take(count)).join(" | ")
     };
-    let rows = ["record_span_edge", "record_and_drain", "wire_bytes"];
-    let sizes = [figures("flash", 1) + " bytes of flash", figures("ram", 1) + " of RAM"];
-    for text in rows.map(|metric| format!("| {} |", figures(metric, 4))).into_iter().chain(sizes) {
+    let row = |metric| {
+        format!("| {} | {} |", figures(metric, 2), figures(&format!("{metric}_riscv64"), 1))
+    };
+    let rows = ["scheduler_record", "scheduler_record_and_drain", "scheduler_wire_bytes"].map(row);
+    let others = [
+        figures("record_span_edge", 1) + " instructions",
+        figures("record_and_drain", 1) + " in all",
+        figures("flash", 1) + " bytes of flash",
+        figures("ram", 1) + " of RAM",
+    ];
+    for text in rows.into_iter().chain(others) {
         assert!(readme.contains(&text), "the README should say `{text}`");
     }
 }
