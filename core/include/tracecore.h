@@ -95,14 +95,17 @@ void tracecore_idle_end(void);
 /* ---- Schedulers: an id is any number, such as an address. Each core starts in task 0, "main" ---- */
 
 enum {
-    TRACECORE_WAIT_EVENT = 0,
+    TRACECORE_WAIT_EVENT = 0,   /* of `object`, unless that is 0 */
     TRACECORE_WAIT_DELAY = 1,
     TRACECORE_WAIT_RECEIVE = 2, /* for an item in the queue `object` */
     TRACECORE_WAIT_SEND = 3,    /* for room in it */
     TRACECORE_WAIT_MUTEX = 4
 };
 
+/* The first takes effect once the running handlers have ended. The second is for a kernel that
+ * switches inside its trap: those handlers stay with the task that leaves. */
 void tracecore_task_switch(uintptr_t task);
+void tracecore_task_switch_now(uintptr_t task);
 void tracecore_task_ready(uintptr_t task);
 /* The running task blocks, until it is next ready. */
 void tracecore_task_wait(int reason, uintptr_t object);

@@ -51,8 +51,8 @@
 #define traceTASK_DELAY_UNTIL(time) traceTASK_DELAY()
 #define traceTASK_NOTIFY_TAKE_BLOCK(index) TRACECORE_WAIT_EVENT_()
 #define traceTASK_NOTIFY_WAIT_BLOCK(index) TRACECORE_WAIT_EVENT_()
-#define traceEVENT_GROUP_SYNC_BLOCK(group, set, awaited) TRACECORE_WAIT_EVENT_()
-#define traceEVENT_GROUP_WAIT_BITS_BLOCK(group, awaited) TRACECORE_WAIT_EVENT_()
+#define traceEVENT_GROUP_SYNC_BLOCK(group, set, awaited) tracecore_task_wait(TRACECORE_WAIT_EVENT, TRACECORE_ID_(group))
+#define traceEVENT_GROUP_WAIT_BITS_BLOCK(group, awaited) tracecore_task_wait(TRACECORE_WAIT_EVENT, TRACECORE_ID_(group))
 /* A stream buffer blocks on a notification. */
 
 #define traceBLOCKING_ON_QUEUE_SEND(queue) tracecore_task_wait(TRACECORE_WAIT_SEND, TRACECORE_ID_(queue))

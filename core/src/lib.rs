@@ -96,7 +96,7 @@ pub use record::argument::Argument;
 pub use record::callbacks;
 pub use record::context::{
     Interrupt, idle, idle_begin, idle_end, interrupt_enter, interrupt_exit, name_interrupt,
-    name_task, task_ready, task_switch,
+    name_task, task_ready, task_switch, task_switch_now,
 };
 pub use record::domain::{DEFAULT, Domain};
 pub use record::flow::Flow;

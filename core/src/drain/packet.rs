@@ -125,7 +125,7 @@ pub(super) fn describe(frame: &mut Frame, ring: Ring) {
 /// False if the name does not fit.
 #[inline(always)]
 pub(super) fn repeat_name(frame: &mut Frame, ring: Ring, index: usize) -> bool {
-    ring.name(index).is_none_or(|name| add_metadata(frame, metadata::NAME, name.payload()))
+    ring.name(index).is_none_or(|name| add_metadata(frame, metadata::NAME_REPEATED, name.payload()))
 }
 
 /// False if it does not fit.

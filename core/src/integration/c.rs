@@ -55,6 +55,7 @@ export! {
     fn tracecore_idle_end() { crate::idle_end() }
 
     fn tracecore_task_switch(task: usize) { crate::task_switch(task as u64) }
+    fn tracecore_task_switch_now(task: usize) { crate::task_switch_now(task as u64) }
     fn tracecore_task_ready(task: usize) { crate::task_ready(task as u64) }
     fn tracecore_task_suspend(task: usize) { rtos::task_suspend(task as u64) }
     fn tracecore_task_end(task: usize) { rtos::task_end(task as u64) }
@@ -66,7 +67,8 @@ export! {
             WAIT_RECEIVE => Wait::Receive(object as u64),
             WAIT_SEND => Wait::Send(object as u64),
             WAIT_MUTEX => Wait::Mutex(object as u64),
-            _ => Wait::Event,
+            _ if object == 0 => Wait::Event,
+            _ => Wait::EventOf(object as u64),
         });
     }
     fn tracecore_queue_send(queue: usize, level: u32) { rtos::queue_send(queue as u64, level) }

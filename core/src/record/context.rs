@@ -91,6 +91,19 @@ pub fn task_switch(task: u64) {
     write_number(Label::id(code::TASK_SWITCH, switch::DEFERRED), task);
 }
 
+/// Records that this core runs `task` from this moment, for a kernel that switches inside its trap.
+///
+/// The running handlers and polls stay with the task that leaves, and end when it has come back,
+/// on any core. Call it with interrupts off.
+#[inline]
+pub fn task_switch_now(task: u64) {
+    if let Some(ring) = calls::current_ring() {
+        ring.set_task(task);
+        ring.clear_depth();
+    }
+    record_id(code::TASK_SWITCH, switch::NOW, task);
+}
+
 /// Records that `task` can run, and waits only for a core.
 #[inline]
 pub fn task_ready(task: u64) {

@@ -37,6 +37,8 @@ pub fn task_exit() {
 pub enum Wait {
     /// A notification, or anything that has no variant here.
     Event,
+    /// The same, for an object that can be named.
+    EventOf(u64),
     /// A time.
     Delay,
     /// An item in this queue.
@@ -55,6 +57,7 @@ pub fn task_wait(wait: Wait) {
     };
     match wait {
         Wait::Event => sleep(wait::EVENT),
+        Wait::EventOf(object) => record_id(code::WAIT, wait::EVENT, object),
         Wait::Delay => sleep(wait::DELAY),
         Wait::Receive(queue) => record_id(code::WAIT, wait::RECEIVE, queue),
         Wait::Send(queue) => record_id(code::WAIT, wait::SEND, queue),

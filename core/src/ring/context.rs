@@ -42,6 +42,12 @@ impl Ring<'_> {
         depth.min(Context::DEPTH)
     }
 
+    /// What ran has left with its task.
+    #[inline(always)]
+    pub(crate) fn clear_depth(self) {
+        self.header().depth.store(0, Relaxed);
+    }
+
     #[inline(always)]
     pub(crate) fn depth(self) -> u32 {
         self.header().depth.load(Relaxed).into()

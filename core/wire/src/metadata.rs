@@ -23,6 +23,8 @@ pub const CLOCK_REASON: u32 = 5;
 pub const RINGLESS: u32 = 6;
 /// A [`Loaded`].
 pub const LOADED: u32 = 7;
+/// A [`Name`] that was given at some other time, from the ring's table.
+pub const NAME_REPEATED: u32 = 8;
 /// Only in a ring: the drain turns it into a packet's header.
 pub const CHECKPOINT: u32 = 15;
 

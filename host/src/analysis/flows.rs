@@ -2,12 +2,12 @@
 
 use super::statistics::Statistics;
 use super::summary::FlowStatistics;
-use crate::trace::catalog::{Catalog, NameId};
-use crate::trace::event::{Event, Kind, Nanos};
-use rustc_hash::FxHashMap;
+use crate::trace::catalog::{Catalog, CoreId, NameId};
+use crate::trace::event::{Event, GapCause, Kind, Nanos};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Past this many unanswered ends of flows, they are all forgotten.
-const MAX_OPEN: usize = 100_000;
+/// Past this many unanswered ends of flows, the older half is given up.
+pub(super) const MAX_OPEN: usize = 1_000_000;
 
 #[derive(Default)]
 pub(super) struct Flows {
@@ -16,6 +16,9 @@ pub(super) struct Flows {
     early_effects: FxHashMap<u64, (Nanos, NameId)>,
     /// By the effect's name: the latencies, and the most that an effect came early.
     latencies: FxHashMap<NameId, (Statistics, u64)>,
+    /// Those that have started or ended any.
+    cores: FxHashSet<CoreId>,
+    pub(super) has_overflowed: bool,
 }
 
 impl Flows {
@@ -24,7 +27,16 @@ impl Flows {
             return;
         };
         if self.causes.len() + self.early_effects.len() > MAX_OPEN {
-            self.forget();
+            self.give_up_older_half();
+        }
+        if event
+            .args
+            .ids(NameId::FLOW_END)
+            .chain(event.args.ids(NameId::FLOW_START))
+            .next()
+            .is_some()
+        {
+            self.cores.insert(event.core);
         }
         for id in event.args.ids(NameId::FLOW_END) {
             match self.causes.remove(&id) {
@@ -41,9 +53,23 @@ impl Flows {
     }
 
     /// After a gap, an open flow could be matched with another use of its id.
-    pub(super) fn forget(&mut self) {
-        self.causes.clear();
-        self.early_effects.clear();
+    /// A schedule hides only the flows of a core that has any.
+    pub(super) fn note_gap(&mut self, core: CoreId, cause: GapCause) {
+        if cause.is_loss() || self.cores.contains(&core) {
+            // Not `clear`, which takes as long as the most that there ever were.
+            self.causes = FxHashMap::default();
+            self.early_effects = FxHashMap::default();
+        }
+    }
+
+    #[cold]
+    fn give_up_older_half(&mut self) {
+        let effects = self.early_effects.values().map(|&(time, _)| time);
+        let mut times: Vec<_> = self.causes.values().copied().chain(effects).collect();
+        let (_, &mut median, _) = times.select_nth_unstable(MAX_OPEN / 2);
+        self.causes.retain(|_, time| *time > median);
+        self.early_effects.retain(|_, (time, _)| *time > median);
+        self.has_overflowed = true;
     }
 
     fn add(&mut self, name: NameId, latency: Nanos) {

@@ -5,7 +5,7 @@ use super::boot::Waterfall;
 use super::buses::Bus;
 use super::coverage::Coverage;
 use super::crash::CrashWatch;
-use super::flows::Flows;
+use super::flows::{self, Flows};
 use super::hardware::Hardware;
 use super::overhead::Probes;
 use super::strip::Strip;
@@ -22,6 +22,8 @@ use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
 use crate::trace::event::{Event, GapCause, Kind, Reason};
 use crate::trace::facts::RunFacts;
 use crate::trace::limits::Limit;
+use crate::trace::units::grouped;
+use crate::trace::warning::Code;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use tracecore_wire::SiteText;
@@ -39,6 +41,7 @@ pub(crate) struct Summarizer {
     all_events: u64,
     advice: Advice,
     has_gap: bool,
+    has_too_many_flows: bool,
     /// Of the runs that are over.
     most_rows: usize,
     tally: Tally,
@@ -57,7 +60,6 @@ struct Tally {
     spans: Vec<Option<Box<SpanTally>>>,
     /// By context id.
     rhythms: Vec<Rhythm>,
-    gaps: u64,
     covered: Coverage,
     buses: BTreeMap<NameId, Bus>,
     crash_watch: CrashWatch,
@@ -75,6 +77,7 @@ type RunTimes = Vec<(CoreId, u64, Strip)>;
 struct SpanTally {
     rhythm: Rhythm,
     incomplete: u64,
+    longest_incomplete: u64,
     /// Those inside its complete instances.
     events: u64,
     hardware: Hardware,
@@ -84,6 +87,14 @@ impl Summarizer {
     pub(crate) fn finish(&mut self, catalog: &mut Catalog) -> Summary {
         let runs = std::mem::take(&mut self.runs);
         self.advice.warn(&runs, &mut catalog.warnings);
+        if self.has_too_many_flows {
+            catalog.warnings.add(Code::TOO_MANY_FLOWS, || {
+                format!(
+                    "more than {} flows were open at once, and the older half was given up. End each flow that starts",
+                    grouped(flows::MAX_OPEN as u64)
+                )
+            });
+        }
         let inconclusive = self.has_gap || catalog.warnings.are_inconclusive();
         Summary {
             schema: 1,
@@ -121,15 +132,13 @@ impl Observer for Summarizer {
     #[inline(always)]
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         if let Kind::Begin(site) = event.kind {
-            let gaps = self.tally.gaps;
-            self.spans(view, site).rhythm.release(event.time, gaps);
+            self.spans(view, site).rhythm.release(event.time, view.gap_mark(event.core));
             self.tally.covered.begin(event.time);
             if view.catalog[site].kind == SiteText::BUS {
                 self.tally.buses.entry(view.catalog[site].name).or_default().busy.begin(event.time);
             }
         }
         let tally = &mut self.tally;
-        tally.gaps += u64::from(matches!(event.kind, Kind::Gap { .. }));
         tally.events += u64::from(event.kind.is_counted());
         match &event.kind {
             Kind::Fault(fault) => tally.crash_watch.fault(view, event, fault, context),
@@ -146,7 +155,7 @@ impl Observer for Summarizer {
             }
             Kind::Gap { cause, .. } if *cause != GapCause::Ended => {
                 tally.waterfall.follow(event, view.window, view.catalog);
-                tally.flows.forget();
+                tally.flows.note_gap(event.core, *cause);
             }
             _ if !event.args.is_empty() => tally.flows.follow(event, view.catalog),
             _ => {}
@@ -196,6 +205,8 @@ impl Observer for Summarizer {
             }
         } else {
             tally.incomplete += 1;
+            tally.longest_incomplete =
+                tally.longest_incomplete.max((closed.end - closed.begin) as u64);
             tally.rhythm.response.add_unfinished((closed.end - closed.begin) as u64);
         }
         self.tally.covered.end(closed, view.window);
@@ -212,7 +223,7 @@ impl Observer for Summarizer {
         let is_start_up = view.contexts[job.context].kind(view.catalog) == "task"
             && !std::mem::replace(&mut rhythm.has_started, true);
         if job.release > view.window.from && !is_start_up {
-            rhythm.release(job.release, self.tally.gaps);
+            rhythm.release(job.release, view.gap_mark_of(job.context));
         }
         match job.complete {
             true => rhythm.finish(job.end - job.release, job.net, job.own),
@@ -263,6 +274,7 @@ impl Observer for Summarizer {
             event_ns,
             share: (all_events * event_ns / core_time.max(1) as f64).min(1.0),
         };
+        self.has_too_many_flows |= tally.flows.has_overflowed;
         let run = Run {
             fault: tally.crash_watch.crash,
             found_at: facts.found_at.clone(),
@@ -326,6 +338,7 @@ fn context_loads(view: &View, tallies: Vec<RunTimes>) -> Vec<ContextLoad> {
         core: view.catalog[core].name.clone(),
         run_ns: if view.catalog[core].is_lane { 0 } else { run_ns },
         wall_ns: view.catalog[core].is_lane.then_some(run_ns),
+        own_id: view.contexts[context].own_id(),
         id: context.0,
         strip,
     };
@@ -358,12 +371,13 @@ fn span_statistics(
     cost: Option<f64>,
 ) -> Vec<(SpanStatistics, Timing)> {
     let statistics = |(name, tally): (u32, Option<Box<SpanTally>>)| {
-        let SpanTally { rhythm, incomplete, events, hardware } = *tally?;
+        let SpanTally { rhythm, incomplete, longest_incomplete, events, hardware } = *tally?;
         let wall = rhythm.response.moments;
         let span = SpanStatistics {
             name: view.catalog[NameId(name)].into(),
             count: wall.count,
             incomplete,
+            longest_incomplete_ns: longest_incomplete,
             total_ns: wall.total,
             self_ns: rhythm.own.total,
             net_ns: rhythm.execution.total,

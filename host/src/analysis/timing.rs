@@ -6,7 +6,7 @@ use crate::trace::event::Nanos;
 
 #[derive(Default)]
 pub(super) struct Rhythm {
-    /// The latest release, and how many gaps there had been by then.
+    /// The latest release, and the mark of the gaps by then.
     latest: Option<(Nanos, u64)>,
     period: Moments,
     pub(super) has_started: bool,
@@ -20,10 +20,9 @@ pub(super) struct Rhythm {
 impl Rhythm {
     /// No period is measured across a gap.
     #[inline(always)]
-    pub(super) fn release(&mut self, time: Nanos, gaps: u64) {
-        if let Some((earlier, _)) =
-            self.latest.replace((time, gaps)).filter(|(_, then)| *then == gaps)
-        {
+    pub(super) fn release(&mut self, time: Nanos, gap_mark: Option<u64>) {
+        let earlier = std::mem::replace(&mut self.latest, gap_mark.map(|mark| (time, mark)));
+        if let Some((earlier, _)) = earlier.filter(|&(_, mark)| Some(mark) == gap_mark) {
             self.period.add((time - earlier).max(0) as u64);
         }
     }

@@ -7,7 +7,7 @@ use crate::trace::event::{Interrupt, Kind, Reason};
 use crate::trace::warning::Code;
 use tracecore_wire::message::{self, StageBegin};
 use tracecore_wire::metadata::{self, Name};
-use tracecore_wire::{Context, SiteText, code, wait};
+use tracecore_wire::{Context, SiteText, code, switch, wait};
 
 /// The depth once a handler or a poll has begun, above `beneath` others.
 fn depth_above(beneath: u32) -> u8 {
@@ -39,7 +39,9 @@ pub(super) fn system(code: u32, detail: u32, operand: u64, catalog: &mut Catalog
         code::EXIT => Kind::Exit { depth: detail.min(Context::DEPTH) as u8 },
         code::IDLE_BEGIN | code::IDLE_END => Kind::Idle(code == code::IDLE_BEGIN),
         code::SLEEP | code::WAIT => Kind::TaskWait(reason(detail as u8), operand),
-        code::TASK_SWITCH => Kind::TaskSwitch(operand),
+        code::TASK_SWITCH => {
+            Kind::TaskSwitch { task: operand, is_now: detail == u32::from(switch::NOW) }
+        }
         code::TASK_READY => Kind::TaskReady(operand),
         code::TASK_POLL => Kind::TaskEnter { task: operand, depth: depth_above(detail) },
         code::TASK_SUSPEND | code::TASK_END => {
@@ -92,11 +94,15 @@ pub(super) fn message(kind: u32, payload: &[u8], sites: &SiteTable, catalog: &mu
 
 pub(super) fn metadata(kind: u32, payload: &[u8], catalog: &mut Catalog) -> Option<Kind> {
     match kind {
-        metadata::NAME => {
+        metadata::NAME | metadata::NAME_REPEATED => {
             let (Name { subject, id }, text) = postcard::take_from_bytes(payload).ok()?;
             let name = catalog.name(&cut_text(text));
             match subject {
-                Name::TASK => Some(Kind::TaskName(id, name)),
+                Name::TASK => Some(Kind::TaskName {
+                    task: id,
+                    name,
+                    is_repeat: kind == metadata::NAME_REPEATED,
+                }),
                 Name::INTERRUPT => Some(Kind::InterruptName((id as u32) << 2, name)),
                 Name::OBJECT => Some(Kind::ObjectName(id, name)),
                 _ => None,

@@ -31,7 +31,7 @@ impl Naming {
                 // Other schedulers send their tasks' names, and need no ELF.
                 let name = sites.elf()?.symbols.task(task)?;
                 sites.same_build(anchor, catalog)?;
-                Some(Kind::TaskName(task, catalog.name(&name)))
+                Some(Kind::TaskName { task, name: catalog.name(&name), is_repeat: false })
             }
             Kind::Enter { interrupt: Interrupt::Numbered(number), .. }
                 if number & 3 == code::INTERRUPT_CORTEX_M && self.handlers.insert(number) =>

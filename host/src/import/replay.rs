@@ -296,7 +296,11 @@ impl Replay {
         self.events.push(Event::new(
             self.now,
             core,
-            Kind::TaskName(self.lanes.len() as u64, catalog.name(thread)),
+            Kind::TaskName {
+                task: self.lanes.len() as u64,
+                name: catalog.name(thread),
+                is_repeat: false,
+            },
         ));
         self.lanes.len() - 1
     }

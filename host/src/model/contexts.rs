@@ -1,7 +1,7 @@
 //! The tasks and interrupts of one run.
 
+use super::life::Life;
 use super::spans::{OpenSpan, SpanStack};
-use super::tasks::Life;
 use crate::trace::catalog::{Catalog, CoreId, NameId};
 use crate::trace::event::{Interrupt, Nanos};
 use rustc_hash::FxHashMap;
@@ -41,8 +41,41 @@ impl Key {
     }
 }
 
+/// A handler or a poll on a stack.
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    /// As the recorder counted. One is missing if an entry is yet to be recorded.
+    pub(super) depth: u8,
+    pub(super) context: ContextId,
+}
+
+/// A task's present name.
+pub(super) struct GivenName {
+    pub(super) name: Option<NameId>,
+    /// The core that gave it, and how many gaps that had had by then.
+    pub(super) core: CoreId,
+    pub(super) gaps: u64,
+}
+
+/// A task under one name, or an activation of a handler.
 pub(crate) struct Context {
     pub(crate) key: Key,
+    /// The context that it is reported as: itself, but for a further activation of a handler.
+    pub(super) row: ContextId,
+    /// A task's.
+    name: Option<NameId>,
+    /// Its handlers and polls, while it is off its core.
+    pub(super) parked: Vec<Frame>,
+    /// Whether it is among those of another.
+    pub(super) is_parked: bool,
+    /// For a handler: whether it is on any stack.
+    is_in_use: bool,
+    pub(super) is_listed_as_active: bool,
+    pub(super) has_run: bool,
+    /// Until its id is given to another task.
+    pub(super) has_ended: bool,
+    /// Whether an earlier task had this context too.
+    is_reused: bool,
     /// Where it last ran.
     pub(crate) core: CoreId,
     /// How long it ran before `running_since`.
@@ -61,6 +94,7 @@ impl Context {
 
     pub(super) fn resume(&mut self, core: CoreId, now: Nanos) {
         self.pause(self.core, now);
+        self.has_run = true;
         (self.core, self.running_since) = (core, Some(now));
     }
 
@@ -71,12 +105,34 @@ impl Context {
         }
     }
 
+    /// A switch has gone to it, though a handler may still run on top.
+    pub(super) fn arrive_on(&mut self, core: CoreId) {
+        if !self.is_running() {
+            self.core = core;
+        }
+    }
+
+    /// A first name also holds for the time before it came.
+    pub(super) fn takes_name_in_place(&self, name: Option<NameId>) -> bool {
+        self.name == name || (self.name.is_none() && !self.has_ended && !self.is_reused)
+    }
+
     pub(crate) fn open_spans(&self) -> &[OpenSpan] {
         self.spans.open()
     }
 
     pub(crate) fn is_running(&self) -> bool {
         self.running_since.is_some()
+    }
+
+    /// The number by which the firmware knows it, if it has one.
+    pub(crate) fn own_id(&self) -> Option<u64> {
+        match self.key {
+            Key::Main(_) => Some(0),
+            Key::Task(_, task) => Some(task),
+            Key::Interrupt(_, Interrupt::Numbered(number)) => Some((number >> 2).into()),
+            Key::Interrupt(..) => None,
+        }
     }
 
     /// As the summary has it.
@@ -94,24 +150,126 @@ impl Context {
 pub(crate) struct Contexts {
     all: Vec<Context>,
     ids: FxHashMap<(u64, u64), ContextId>,
+    /// The contexts that an id had under other names. They are used again, so their number stays bounded.
+    former: FxHashMap<((u64, u64), Option<NameId>), ContextId>,
+    /// For each handler that has been on two stacks at once, its further activations that are free.
+    spare: FxHashMap<ContextId, Vec<ContextId>>,
+    /// Those that may have something open.
+    pub(super) active: Vec<ContextId>,
     /// By device and id.
-    pub(super) task_names: FxHashMap<(u32, u64), NameId>,
+    pub(super) task_names: FxHashMap<(u32, u64), GivenName>,
     pub(super) interrupt_names: FxHashMap<(u32, u32), NameId>,
     pub(super) object_names: FxHashMap<(u32, u64), NameId>,
 }
 
 impl Contexts {
+    pub(super) fn get(&self, key: Key) -> Option<ContextId> {
+        self.ids.get(&key.packed()).copied()
+    }
+
     #[inline(always)]
     pub(super) fn find(&mut self, key: Key, core: CoreId) -> ContextId {
-        self.ids.get(&key.packed()).copied().unwrap_or_else(|| self.add(key, core))
+        let id = self.ids.get(&key.packed()).copied().unwrap_or_else(|| self.introduce(key, core));
+        self.note_active(id);
+        id
+    }
+
+    #[inline(always)]
+    pub(super) fn note_active(&mut self, id: ContextId) {
+        if !std::mem::replace(&mut self[id].is_listed_as_active, true) {
+            self.active.push(id);
+        }
+    }
+
+    /// The context for one more run of a handler or a poll. Each activation has its own spans and times.
+    #[inline(always)]
+    pub(super) fn activate(&mut self, key: Key, core: CoreId) -> ContextId {
+        let mut id = self.find(key, core);
+        if matches!(key, Key::Interrupt(..)) {
+            if self[id].is_in_use {
+                id = self.further_activation(id, core);
+            }
+            self[id].is_in_use = true;
+        }
+        id
     }
 
     #[cold]
+    fn further_activation(&mut self, row: ContextId, core: CoreId) -> ContextId {
+        let free = self.spare.get_mut(&row).and_then(Vec::pop);
+        let id = free.unwrap_or_else(|| self.add(self[row].key, core));
+        self[id].row = row;
+        self.note_active(id);
+        id
+    }
+
+    /// It is on no stack any more.
+    #[inline(always)]
+    pub(super) fn release(&mut self, id: ContextId) {
+        let row = self[id].row;
+        if std::mem::take(&mut self[id].is_in_use) && row != id {
+            self.spare.entry(row).or_default().push(id);
+        }
+    }
+
+    /// Returns the context that the task goes on as, with all that it has open.
+    pub(super) fn rename(&mut self, old: ContextId, name: Option<NameId>) -> ContextId {
+        let (key, core) = (self[old].key, self[old].core);
+        let earlier = self.former.remove(&(key.packed(), name));
+        let has_ended = std::mem::take(&mut self[old].has_ended);
+        self[old].is_reused |= has_ended;
+        if self[old].name == name || (earlier.is_none() && self[old].takes_name_in_place(name)) {
+            self[old].name = name;
+            return old;
+        }
+        let new = earlier.unwrap_or_else(|| self.add(key, core));
+        self.former.insert((key.packed(), self[old].name), old);
+        self.ids.insert(key.packed(), new);
+        let indices = [old, new].map(|id| id.0 as usize);
+        if let Ok([old, new]) = self.all.get_disjoint_mut(indices) {
+            let priority = old.life.priority;
+            (new.name, new.core, new.has_run) = (name, core, old.has_run && !has_ended);
+            (new.ran, new.running_since) = (old.ran, old.running_since.take());
+            new.spans = std::mem::take(&mut old.spans);
+            new.life = std::mem::take(&mut old.life);
+            new.parked = std::mem::take(&mut old.parked);
+            new.is_parked = std::mem::take(&mut old.is_parked);
+            new.life.priority = priority.filter(|_| !has_ended);
+            old.life.priority = priority;
+            old.is_reused = true;
+        }
+        // A poll may wait in a thread's stack.
+        if self[new].is_parked {
+            let frames = self.all.iter_mut().flat_map(|context| &mut context.parked);
+            frames.filter(|frame| frame.context == old).for_each(|frame| frame.context = new);
+        }
+        self.note_active(new);
+        new
+    }
+
+    #[cold]
+    fn introduce(&mut self, key: Key, core: CoreId) -> ContextId {
+        let id = self.add(key, core);
+        self.ids.insert(key.packed(), id);
+        if let Key::Task(device, task) = key {
+            self[id].name = self.task_names.get(&(device, task)).and_then(|given| given.name);
+        }
+        id
+    }
+
     fn add(&mut self, key: Key, core: CoreId) -> ContextId {
         let id = ContextId(self.count());
-        self.ids.insert(key.packed(), id);
         self.all.push(Context {
             key,
+            row: id,
+            name: None,
+            parked: Vec::new(),
+            is_parked: false,
+            is_in_use: false,
+            is_listed_as_active: false,
+            has_run: false,
+            has_ended: false,
+            is_reused: false,
             core,
             ran: 0,
             running_since: None,
@@ -140,7 +298,7 @@ impl Contexts {
     pub(crate) fn name<'a>(&self, id: ContextId, catalog: &'a Catalog) -> Cow<'a, str> {
         match self[id].key {
             Key::Main(core) => self.task_name(core, 0, catalog),
-            Key::Task(_, task) => self.task_name(self[id].core, task, catalog),
+            Key::Task(_, task) => name_of_task(self[id].name, self[id].core, task, catalog),
             Key::Interrupt(core, interrupt) => self.interrupt_name(core, interrupt, catalog),
         }
     }
@@ -151,13 +309,8 @@ impl Contexts {
         task: u64,
         catalog: &'a Catalog,
     ) -> Cow<'a, str> {
-        match (self.task_names.get(&(catalog[core].device, task)), task) {
-            (Some(&name), _) => catalog[name].into(),
-            (_, 0) if catalog[core].is_lane => "other threads".into(),
-            (_, 0) => "main".into(),
-            (_, ..0x1_0000) => format!("task {task}").into(),
-            _ => format!("task {task:#x}").into(),
-        }
+        let given = self.task_names.get(&(catalog[core].device, task));
+        name_of_task(given.and_then(|given| given.name), core, task, catalog)
     }
 
     /// `kind` is what to call one that has no name.
@@ -190,6 +343,16 @@ impl Contexts {
             }
             Interrupt::Unknown => "unknown context".into(),
         }
+    }
+}
+
+fn name_of_task(name: Option<NameId>, core: CoreId, task: u64, catalog: &Catalog) -> Cow<'_, str> {
+    match (name, task) {
+        (Some(name), _) => catalog[name].into(),
+        (_, 0) if catalog[core].is_lane => "other threads".into(),
+        (_, 0) => "main".into(),
+        (_, ..0x1_0000) => format!("task {task}").into(),
+        _ => format!("task {task:#x}").into(),
     }
 }
 

@@ -1,16 +1,32 @@
-//! What one core is running: a task or idling, and the handlers that preempt it.
+//! What one core is running: a task or idling, and the handlers and polls on top of that.
 
-use super::contexts::ContextId;
-use super::observer::Activity;
+use super::contexts::{ContextId, Frame};
 use crate::trace::event::Nanos;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Activity {
+    Running(ContextId),
+    Idle,
+    #[default]
+    Unknown,
+}
+
+impl Activity {
+    pub(crate) fn context(self) -> Option<ContextId> {
+        match self {
+            Self::Running(context) => Some(context),
+            _ => None,
+        }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct CoreState {
     /// `None` before the first state and in a gap.
     pub(super) task: Option<ContextId>,
     pub(super) idle: bool,
-    /// Each with its depth, innermost last. A depth is missing if its entry is yet to be recorded.
-    pub(super) handlers: Vec<(u8, ContextId)>,
+    /// Innermost last.
+    pub(super) handlers: Vec<Frame>,
     pub(crate) closed: bool,
     /// How many events it has had.
     pub(crate) events: u64,
@@ -18,8 +34,21 @@ pub(crate) struct CoreState {
     pub(super) is_warming_up: bool,
     /// The time of its latest event.
     pub(crate) latest: Option<Nanos>,
-    /// When the gap that it is in began.
+    /// When the loss that it is in began.
     pub(super) gap_since: Option<Nanos>,
+    /// How many gaps it has had.
+    pub(super) gaps: u64,
+
+    // What must happen next, if no hook is missing.
+    /// Its task has blocked, and must leave or be woken before it records again.
+    pub(super) blocked_since: Option<Nanos>,
+    /// So many handlers were running at a deferred switch, and the innermost must end.
+    pub(super) switched_at_depth: Option<usize>,
+    pub(super) awaits_idle_end: bool,
+    /// A switch was not traced, so only the next one can say what runs.
+    pub(super) awaits_switch: bool,
+    /// What `events` was at its latest switch.
+    pub(super) switched_at_event: u64,
 
     // The segment that is under way.
     pub(crate) activity: Activity,
@@ -30,7 +59,7 @@ impl CoreState {
     /// The context that an event on this core belongs to.
     #[inline(always)]
     pub(super) fn context(&self) -> Option<ContextId> {
-        let innermost = self.handlers.last().map(|&(_, handler)| handler).or(self.task);
+        let innermost = self.handlers.last().map(|frame| frame.context).or(self.task);
         innermost.filter(|_| !self.is_warming_up)
     }
 
@@ -39,6 +68,51 @@ impl CoreState {
             None => Activity::Unknown,
             Some(_) if self.idle && self.handlers.is_empty() => Activity::Idle,
             Some(context) => Activity::Running(context),
+        }
+    }
+
+    /// Whether `id` is its task or is on top of that, and so can be on no other core.
+    pub(super) fn holds(&self, id: ContextId) -> bool {
+        self.task == Some(id) || self.handlers.iter().any(|frame| frame.context == id)
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, depth: u8, context: ContextId) {
+        self.handlers.push(Frame { depth, context });
+    }
+
+    #[inline(always)]
+    pub(super) fn pop(&mut self) -> Option<ContextId> {
+        if self.switched_at_depth == Some(self.handlers.len()) {
+            self.switched_at_depth = None;
+        }
+        self.handlers.pop().map(|frame| frame.context)
+    }
+
+    pub(super) fn note_switch(&mut self) {
+        self.idle = false;
+        self.blocked_since = None;
+        self.awaits_idle_end = false;
+        self.awaits_switch = false;
+        self.switched_at_event = self.events;
+    }
+
+    pub(super) fn forget_what_runs(&mut self) {
+        self.task = None;
+        self.handlers.clear();
+        self.blocked_since = None;
+        self.switched_at_depth = None;
+        self.awaits_idle_end = false;
+    }
+
+    /// A task has become another context, by its name.
+    pub(super) fn replace(&mut self, old: ContextId, new: ContextId) {
+        let on_top = self.handlers.iter_mut().map(|frame| &mut frame.context);
+        for id in self.task.iter_mut().chain(on_top).filter(|id| **id == old) {
+            *id = new;
+        }
+        if self.activity == Activity::Running(old) {
+            self.activity = Activity::Running(new);
         }
     }
 }

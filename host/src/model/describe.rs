@@ -36,7 +36,7 @@ pub(crate) fn describe<'a>(
         }
         Kind::Idle(true) => ("idle_begin", "idle".into()),
         Kind::Idle(false) => ("idle_end", "idle".into()),
-        Kind::TaskSwitch(id) => task("task_switch", id),
+        Kind::TaskSwitch { task: id, .. } => task("task_switch", id),
         Kind::TaskReady(id) => task("task_ready", id),
         Kind::TaskWait(reason, id) => ("task_wait", cause(view, event.core, reason, id)),
         Kind::TaskStop { task: id, is_end } => {
@@ -85,6 +85,7 @@ fn cause<'a>(view: &View<'a>, core: CoreId, reason: Reason, object: u64) -> Cow<
         Reason::Receive => named("queue"),
         Reason::Send => format!("room in {}", named("queue")).into(),
         Reason::Mutex => named("mutex"),
+        Reason::Event if object != 0 => named("event"),
         Reason::Event | Reason::Suspended => "an event".into(),
     }
 }

@@ -5,7 +5,7 @@ use super::contexts::ContextId;
 use super::observer::{Activity, ClosedSpan, Observer};
 use super::spans::OpenSpan;
 use crate::trace::args::Args;
-use crate::trace::catalog::{Catalog, SiteId};
+use crate::trace::catalog::{Catalog, CoreId, SiteId};
 use crate::trace::event::{Event, Nanos};
 use crate::trace::warning::Code;
 
@@ -14,7 +14,7 @@ const MAX_SUSPENDED: usize = 65_536;
 
 impl<O: Observer> Model<O> {
     #[inline(always)]
-    pub(super) fn begin_span(&mut self, id: ContextId, span: OpenSpan, catalog: &mut Catalog) {
+    pub(super) fn begin_span(&mut self, id: ContextId, mut span: OpenSpan, catalog: &mut Catalog) {
         if self.run.cores[span.core.0 as usize].activity == Activity::Idle {
             catalog.warnings.add(Code::WORK_WHILE_IDLE, || {
                 "spans began while a core was idle, so its load reads too low. \
@@ -37,6 +37,8 @@ impl<O: Observer> Model<O> {
         {
             return;
         }
+        // It shares its row with another activation of its handler, whose spans need not nest with it.
+        span.floats = context.row != id;
         let run_time = context.run_time(self.window.clip(span.begin));
         context.spans.push(span, run_time);
     }
@@ -64,7 +66,7 @@ impl<O: Observer> Model<O> {
     ) {
         if self.run.suspended.len() >= MAX_SUSPENDED {
             warn_of_depth(catalog);
-            self.cut_suspended(time, catalog);
+            self.cut_suspended(None, time, catalog);
         }
         let context = &mut self.run.contexts[id];
         let Some(position) = context.spans.find(site) else { return };
@@ -108,8 +110,12 @@ impl<O: Observer> Model<O> {
         }
     }
 
-    pub(super) fn cut_suspended(&mut self, time: Nanos, catalog: &Catalog) {
-        for (id, spans) in std::mem::take(&mut self.run.suspended).into_values() {
+    /// Those that last ran on `core`, or all.
+    pub(super) fn cut_suspended(&mut self, core: Option<CoreId>, time: Nanos, catalog: &Catalog) {
+        let contexts = &self.run.contexts;
+        let is_cut = |id: ContextId| core.is_none_or(|core| contexts[id].core == core);
+        let cut: Vec<_> = self.run.suspended.extract_if(|_, (id, _)| is_cut(*id)).collect();
+        for (_, (id, spans)) in cut {
             spans.iter().for_each(|span| self.report(id, span, time, None, catalog));
         }
     }
@@ -139,7 +145,7 @@ impl<O: Observer> Model<O> {
             end_event,
             readings,
             span,
-            context,
+            context: self.run.contexts[context].row,
             enclosing,
             begin,
             end,

@@ -6,18 +6,23 @@ pub(crate) mod contexts;
 pub(crate) mod cores;
 pub(crate) mod describe;
 pub(crate) mod filter;
+mod gaps;
+mod life;
 mod matching;
+mod naming;
 pub(crate) mod observer;
+mod run;
 pub(crate) mod spans;
+mod switching;
 mod tasks;
 
-use crate::trace::catalog::{Catalog, CoreId, SiteId, entry};
-use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Phase};
+use crate::trace::catalog::{Catalog, CoreId, entry};
+use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::facts::RunFacts;
-use contexts::{ContextId, Contexts, Key};
-use cores::CoreState;
+use contexts::{ContextId, Key};
+use gaps::Stated;
 use observer::{Activity, ClosedRun, Observer, Segment, View, Window};
-use rustc_hash::FxHashMap;
+use run::{RunState, Style};
 use spans::OpenSpan;
 use tracecore_wire::metadata::Setup;
 
@@ -29,21 +34,6 @@ pub(crate) struct Model<O> {
     most_contexts: u32,
 }
 
-#[derive(Default)]
-struct RunState {
-    cores: Vec<CoreState>,
-    contexts: Contexts,
-    /// Futures that have yielded, each with the spans that were open inside it, innermost first.
-    suspended: FxHashMap<(SiteId, u64), (ContextId, Vec<OpenSpan>)>,
-    begin: Option<Nanos>,
-    has_gap: bool,
-    has_skew: bool,
-    /// Whether the scheduler tells when a task blocks.
-    reports_blocking: bool,
-    /// Each core has its own counter, and nothing aligns them.
-    cores_disagree: bool,
-}
-
 impl RunState {
     #[inline(always)]
     fn view<'a>(&'a self, catalog: &'a Catalog, window: Window) -> View<'a> {
@@ -52,6 +42,7 @@ impl RunState {
             contexts: &self.contexts,
             cores: &self.cores,
             window,
+            gaps: &self.gaps,
             begin: self.begin.unwrap_or(0),
         }
     }
@@ -69,6 +60,13 @@ impl<O: Observer> Model<O> {
 
     #[inline(always)]
     pub(crate) fn follow(&mut self, event: &mut Event, catalog: &mut Catalog) {
+        let switching = &self.run.switching;
+        if switching.style == Style::NotSeen
+            && (!switching.held.is_empty() || matches!(event.kind, Kind::TaskSwitch { .. }))
+            && self.hold_until_style_shows(event, catalog)
+        {
+            return;
+        }
         match &event.kind {
             Kind::RunEnd(facts) => return self.end_run(facts, catalog),
             Kind::Setup(setup) => {
@@ -84,7 +82,12 @@ impl<O: Observer> Model<O> {
             *state.latest.insert(state.latest.map_or(event.time, |own| own.max(event.time)));
         state.events += u64::from(event.kind.is_counted());
         let place = (event.core, state.events);
-        match (&event.kind, state.context()) {
+        if state.blocked_since.is_some()
+            && matches!(event.kind, Kind::Begin(_) | Kind::Instant(_) | Kind::Counter(_))
+        {
+            self.check_not_blocked(event, catalog);
+        }
+        match (&event.kind, self.run.cores[event.core.0 as usize].context()) {
             (&Kind::Begin(site), Some(context)) => {
                 self.show(event, Some(context), catalog);
                 let args = std::mem::take(&mut event.args);
@@ -112,25 +115,20 @@ impl<O: Observer> Model<O> {
             (&Kind::TaskEnter { task, depth }, _) => {
                 context = Some(self.enter(Key::task(core, task, catalog), depth, event, catalog));
             }
-            (&Kind::Exit { depth }, _) => self.unwind_to(core, depth, (time, true), catalog),
-            (&Kind::Idle(idle), _) => state.idle = idle,
-            (&Kind::TaskSwitch(task), _) => {
-                let task = contexts.find(Key::task(core, task, catalog), core);
-                let is_other = state.task.replace(task) != Some(task);
-                state.idle = false;
-                self.run.has_skew |= contexts[task].is_running() && contexts[task].core != core;
-                if is_other {
-                    self.switch_to(task, time, catalog);
-                }
+            (&Kind::Exit { depth }, _) => self.exit(event, depth, catalog),
+            (&Kind::Idle(true), _) => self.begin_idling(event, catalog),
+            (&Kind::Idle(false), _) => (state.idle, state.awaits_idle_end) = (false, false),
+            (&Kind::TaskSwitch { task, is_now }, _) => {
+                self.switch_task(event, task, is_now, catalog)
             }
             (&Kind::State { task, depth, idle, phase }, _) => {
-                self.learn_state(event, (task, depth, idle, phase), catalog)
+                self.learn_state(event, Stated { task, depth, is_idle: idle, phase }, catalog)
             }
             (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause, catalog),
-            (Kind::StageEnd, _) => (state.task, state.handlers) = (None, Vec::new()),
+            (Kind::StageEnd, _) => state.forget_what_runs(),
             (Kind::Close, _) => state.closed = true,
-            (&Kind::TaskName(task, name), _) => {
-                _ = contexts.task_names.insert((catalog[core].device, task), name)
+            (&Kind::TaskName { task, name, is_repeat }, _) => {
+                self.name_task(event, task, name, is_repeat, catalog)
             }
             (&Kind::InterruptName(number, name), _) => {
                 _ = contexts.interrupt_names.insert((catalog[core].device, number), name)
@@ -149,78 +147,32 @@ impl<O: Observer> Model<O> {
         if !self.run.cores[core.0 as usize].is_warming_up || !event.kind.is_counted() {
             self.show(event, context, catalog);
         }
+        self.refresh_activity(core, time, catalog);
+    }
+
+    #[inline(always)]
+    fn show(&mut self, event: &Event, context: Option<ContextId>, catalog: &Catalog) {
+        if self.window.contains(event.time) {
+            let context = context.map(|id| self.run.contexts[id].row);
+            self.observer.event(&self.run.view(catalog, self.window), event, context);
+        }
+    }
+
+    /// Ends the core's segment if it has turned to something else.
+    #[inline(always)]
+    fn refresh_activity(&mut self, core: CoreId, time: Nanos, catalog: &Catalog) {
         let activity = match self.run.cores[core.0 as usize].present_activity() {
             Activity::Running(context) if self.run.contexts.is_vacant_lane(context, catalog) => {
                 Activity::Unknown
             }
             activity => activity,
         };
-        self.switch(core, time, activity, catalog);
-    }
-
-    #[inline(always)]
-    fn show(&mut self, event: &Event, context: Option<ContextId>, catalog: &Catalog) {
-        if self.window.contains(event.time) {
-            self.observer.event(&self.run.view(catalog, self.window), event, context);
-        }
-    }
-
-    fn learn_state(
-        &mut self,
-        &Event { core, time, .. }: &Event,
-        (task, depth, idle, phase): (u64, u8, bool, Phase),
-        catalog: &Catalog,
-    ) {
-        let RunState { cores, contexts, has_gap, .. } = &mut self.run;
-        let state = &mut cores[core.0 as usize];
-        state.closed = false;
-        state.is_warming_up = phase == Phase::WarmingUp;
-        if phase == Phase::Paused {
-            state.task = None;
-        }
-        // A lane passes from thread to thread with no event.
-        if state.task.is_some() && !catalog[core].is_lane {
-            return;
-        }
-        *has_gap |= state
-            .gap_since
-            .take()
-            .is_some_and(|since| since <= self.window.to && time >= self.window.from);
-        state.handlers.clear();
-        if phase == Phase::Paused {
-            return;
-        }
-        (state.task, state.idle) =
-            (Some(contexts.find(Key::task(core, task, catalog), core)), idle);
-        if depth > 0 {
-            let unknown = contexts.find(Key::Interrupt(core, Interrupt::Unknown), core);
-            state.handlers.extend((1..=depth).map(|depth| (depth, unknown)));
-        }
-    }
-
-    fn begin_gap(&mut self, core: CoreId, time: Nanos, cause: GapCause, catalog: &Catalog) {
-        self.switch(core, time, Activity::Unknown, catalog);
-        let state = &mut self.run.cores[core.0 as usize];
-        (state.task, state.closed) = (None, false);
-        state.gap_since = state.gap_since.or(cause.is_loss().then_some(time));
-        state.handlers.clear();
-        // Any task that no other core is running may have run in the gap.
-        for id in (0..self.run.contexts.count()).map(ContextId) {
-            let context = &self.run.contexts[id];
-            if context.core == core
-                || (matches!(context.key, Key::Task(device, _) if device == catalog[core].device)
-                    && !context.is_running())
-            {
-                self.cut_spans(id, time, catalog);
-                self.cut_life(id, time, catalog);
-            }
-        }
-        self.cut_suspended(time, catalog);
+        self.set_activity(core, time, activity, catalog);
     }
 
     /// Ends the core's segment if `activity` is a new one.
     #[inline(always)]
-    fn switch(&mut self, core: CoreId, time: Nanos, activity: Activity, catalog: &Catalog) {
+    fn set_activity(&mut self, core: CoreId, time: Nanos, activity: Activity, catalog: &Catalog) {
         if entry(&mut self.run.cores, core.0).activity == activity {
             return;
         }
@@ -231,6 +183,7 @@ impl<O: Observer> Model<O> {
         }
         if let Activity::Running(context) = activity {
             self.run.contexts[context].resume(core, self.window.clip(time));
+            self.run.contexts.note_active(context);
         }
         self.hand_over(ended.context(), activity.context(), time, catalog);
     }
@@ -240,8 +193,12 @@ impl<O: Observer> Model<O> {
         let (state, end) = (&mut self.run.cores[core.0 as usize], self.window.clip(time));
         let begin =
             state.since.replace(end).unwrap_or(self.window.clip(self.run.begin.unwrap_or(time)));
-        let segment = Segment { core, activity: state.activity, begin, end };
         if begin < end {
+            let activity = match state.activity {
+                Activity::Running(id) => Activity::Running(self.run.contexts[id].row),
+                other => other,
+            };
+            let segment = Segment { core, activity, begin, end };
             self.observer.segment(&self.run.view(catalog, self.window), segment);
         }
     }
@@ -255,7 +212,7 @@ impl<O: Observer> Model<O> {
             // Only a closing packet says that nothing happened after a core's last event.
             let known_until = if state.closed { end } else { state.latest.unwrap_or(begin) };
             state.latest = Some(known_until);
-            self.switch(core, known_until, Activity::Unknown, catalog);
+            self.set_activity(core, known_until, Activity::Unknown, catalog);
             self.close_segment(core, end, catalog);
         }
         for id in (0..self.run.contexts.count()).map(ContextId) {
@@ -264,7 +221,7 @@ impl<O: Observer> Model<O> {
             self.cut_spans(id, known_until, catalog);
             self.cut_life(id, known_until, catalog);
         }
-        self.cut_suspended(end, catalog);
+        self.cut_suspended(None, end, catalog);
 
         let run = std::mem::take(&mut self.run);
         self.most_contexts = self.most_contexts.max(run.contexts.count());

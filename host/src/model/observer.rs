@@ -1,11 +1,14 @@
 //! What the model tells the analyses and the outputs.
 
-use super::contexts::{ContextId, Contexts};
+use super::contexts::{ContextId, Contexts, Key};
+pub(crate) use super::cores::Activity;
 use super::cores::CoreState;
+pub(crate) use super::life::Condition;
+use super::run::Gaps;
 use super::spans::OpenSpan;
 use crate::trace::args::Reading;
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, LATEST, Nanos, Reason};
+use crate::trace::event::{Event, LATEST, Nanos};
 use crate::trace::facts::RunFacts;
 
 /// The stretch of a run that the user asked for.
@@ -51,21 +54,22 @@ pub(crate) struct View<'a> {
     pub(crate) window: Window,
     /// The time of the run's first event.
     pub(crate) begin: Nanos,
+    pub(super) gaps: &'a Gaps,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Activity {
-    Running(ContextId),
-    Idle,
-    #[default]
-    Unknown,
-}
+impl View<'_> {
+    /// A number that is the same at two moments only if no gap between them can hide what a task
+    /// of `core` did. `None` inside such a gap.
+    #[inline(always)]
+    pub(crate) fn gap_mark(&self, core: CoreId) -> Option<u64> {
+        self.gaps.mark(core, self.cores[core.0 as usize].gaps)
+    }
 
-impl Activity {
-    pub(crate) fn context(self) -> Option<ContextId> {
-        match self {
-            Self::Running(context) => Some(context),
-            _ => None,
+    /// The same for one context. Only its own core's gaps can hide a handler.
+    pub(crate) fn gap_mark_of(&self, id: ContextId) -> Option<u64> {
+        match self.contexts[id].key {
+            Key::Interrupt(core, _) | Key::Main(core) => Some(self.cores[core.0 as usize].gaps),
+            Key::Task(..) => self.gap_mark(self.contexts[id].core),
         }
     }
 }
@@ -113,16 +117,6 @@ pub(crate) struct Job {
     /// The part of that in which no span was open.
     pub(crate) own: Nanos,
     pub(crate) complete: bool,
-}
-
-/// What a task can be in the middle of, beside running.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Condition {
-    /// Woken, and waiting for a core.
-    Ready,
-    Blocked(Reason, u64),
-    Inherits(u8),
-    Holds(u64),
 }
 
 /// A stretch of time in one condition, clipped to the window.

@@ -6,54 +6,13 @@
 
 use super::Model;
 use super::contexts::{ContextId, Key};
-use super::observer::{Condition, Job, Observer, Spell};
-use crate::trace::catalog::{Catalog, CoreId};
+use super::life::{Condition, OpenJob};
+use super::observer::{Job, Observer, Spell};
+use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Interrupt, Kind, Nanos, Reason};
 
 /// So many mutexes can be held by one task. The oldest of more is cut off.
 const MAX_HELD: usize = 64;
-
-#[derive(Default)]
-pub(crate) struct Life {
-    /// Its own, not one that it inherited.
-    pub(crate) priority: Option<u8>,
-    /// Since when only other contexts have kept it from running.
-    pub(crate) runnable_since: Option<Nanos>,
-    /// Ready or blocked, and since when.
-    waiting: Option<(Condition, Nanos)>,
-    /// An inherited priority and the mutexes that it holds, each with since when.
-    others: Vec<(Condition, Nanos)>,
-    job: Option<OpenJob>,
-    /// It runs from an entry to an exit.
-    pub(super) is_nested: bool,
-    last_ran: Nanos,
-}
-
-struct OpenJob {
-    release: Nanos,
-    /// The context's run time when it began.
-    ran_before: Nanos,
-    outside_before: Nanos,
-}
-
-impl Life {
-    pub(crate) fn is_ready(&self) -> bool {
-        matches!(self.waiting, Some((Condition::Ready, _)))
-    }
-
-    /// When the activation that is under way was released.
-    pub(crate) fn release(&self) -> Option<Nanos> {
-        self.job.as_ref().map(|job| job.release)
-    }
-
-    pub(crate) fn is_active(&self) -> bool {
-        self.job.is_some()
-    }
-
-    fn is_blocked(&self) -> bool {
-        self.waiting.is_some() && !self.is_ready()
-    }
-}
 
 impl<O: Observer> Model<O> {
     /// `running` is the context that recorded the event.
@@ -61,28 +20,30 @@ impl<O: Observer> Model<O> {
         &mut self,
         event: &Event,
         running: ContextId,
-        catalog: &Catalog,
+        catalog: &mut Catalog,
     ) {
         let (core, time) = (event.core, event.time);
-        let mut find = |task| self.run.contexts.find(Key::task(core, task, catalog), core);
         match event.kind {
             Kind::TaskReady(task) => {
-                let id = find(task);
+                let id = self.find_task(core, task, catalog);
                 self.wake(id, time, catalog);
+                self.expose(id, time, catalog);
             }
             Kind::TaskWait(reason, object) => {
                 self.run.reports_blocking = true;
-                self.block(running, Some(Condition::Blocked(reason, object)), time, catalog);
+                if let Some(id) = self.waiting_task(event, catalog) {
+                    self.block(id, Some(Condition::Blocked(reason, object)), time, catalog);
+                }
             }
+            // A polled task's activation goes on to its exit, and its name is that of its future.
             Kind::TaskStop { task, is_end } => {
-                let (id, suspended) = (find(task), Condition::Blocked(Reason::Suspended, 0));
-                // A polled task's activation goes on to its exit.
+                let id = self.find_task(core, task, catalog);
                 if !self.run.contexts[id].life.is_nested {
-                    self.block(id, (!is_end).then_some(suspended), time, catalog);
+                    self.stop(id, is_end, time, catalog);
                 }
             }
             Kind::TaskPriority { task, priority, is_inherited } => {
-                let id = find(task);
+                let id = self.find_task(core, task, catalog);
                 self.end_spells(
                     id,
                     |own| matches!(own, Condition::Inherits(_)),
@@ -97,6 +58,12 @@ impl<O: Observer> Model<O> {
                 }
             }
             Kind::Mutex { mutex, is_lock } => {
+                // Inside a trap that is the task's own, the task is the holder.
+                let task = self.run.cores[core.0 as usize].task;
+                let is_handler = self.run.contexts[running].kind(catalog) == "interrupt";
+                let running = task
+                    .filter(|_| is_handler && self.run.switching.ignores_depth)
+                    .unwrap_or(running);
                 let (held, others) =
                     (Condition::Holds(mutex), &self.run.contexts[running].life.others);
                 let oldest =
@@ -113,47 +80,20 @@ impl<O: Observer> Model<O> {
         }
     }
 
-    /// Puts a handler or a polled task on top of what the core runs.
-    #[inline(always)]
-    pub(super) fn enter(
+    /// A switch has gone to `id`, so it is not blocked, whatever was said before.
+    pub(super) fn switch_to(
         &mut self,
-        key: Key,
-        depth: u8,
-        event: &Event,
-        catalog: &Catalog,
-    ) -> ContextId {
-        self.unwind_to(event.core, depth.saturating_sub(1), (event.time, false), catalog);
-        let id = self.run.contexts.find(key, event.core);
-        let state = &mut self.run.cores[event.core.0 as usize];
-        state.handlers.push((depth, id));
-        self.run.contexts[id].life.is_nested = true;
-        if !state.is_warming_up {
-            self.start(id, event.time, catalog);
-        }
-        id
-    }
-
-    /// Ends what is deeper than `depth`. `was_seen` is false if an exit is missing.
-    pub(super) fn unwind_to(
-        &mut self,
-        core: CoreId,
-        depth: u8,
-        (time, was_seen): (Nanos, bool),
+        id: ContextId,
+        is_now: bool,
+        time: Nanos,
         catalog: &Catalog,
     ) {
-        while let Some((_, id)) =
-            self.run.cores[core.0 as usize].handlers.pop_if(|(own, _)| *own > depth)
-        {
-            self.end_job(id, (time, was_seen), catalog);
-            let life = &mut self.run.contexts[id].life;
-            life.runnable_since.take_if(|_| life.waiting.is_none());
-        }
-    }
-
-    /// A switch has gone to `id`, so it is not blocked, whatever was said before.
-    pub(super) fn switch_to(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
-        if self.run.contexts[id].life.is_blocked() {
+        let life = &self.run.contexts[id].life;
+        if life.is_blocked() {
             self.end_wait(id, (time, false), catalog);
+        } else if is_now && life.is_ready() && !life.is_nested {
+            // It has the core, though it may first finish a trap of its own.
+            self.start(id, time, catalog);
         }
     }
 
@@ -207,6 +147,10 @@ impl<O: Observer> Model<O> {
         }
         self.end_wait(id, (time, true), catalog);
         let context = &mut self.run.contexts[id];
+        let state = &mut self.run.cores[context.core.0 as usize];
+        if state.task == Some(id) {
+            state.blocked_since = None;
+        }
         context.life.waiting = Some((Condition::Ready, time));
         if !(context.life.is_nested && context.life.is_active()) {
             context.life.runnable_since = Some(time);
@@ -217,7 +161,7 @@ impl<O: Observer> Model<O> {
         }
     }
 
-    fn start(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
+    pub(super) fn start(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
         let context = &mut self.run.contexts[id];
         let ran_before = context.run_time(self.window.clip(time));
         let ready = context.life.waiting.filter(|_| context.life.is_ready());
@@ -227,6 +171,17 @@ impl<O: Observer> Model<O> {
             context.life.job.get_or_insert(OpenJob { release, ran_before, outside_before });
         }
         self.end_wait(id, (time, ready.is_some()), catalog);
+    }
+
+    /// A task that ends on its own core keeps its spans until it leaves. They are then cut off.
+    fn stop(&mut self, id: ContextId, is_end: bool, time: Nanos, catalog: &Catalog) {
+        let suspended = Condition::Blocked(Reason::Suspended, 0);
+        self.block(id, (!is_end).then_some(suspended), time, catalog);
+        let context = &mut self.run.contexts[id];
+        context.has_ended = is_end && matches!(context.key, Key::Task(..));
+        if is_end && !self.run.cores[context.core.0 as usize].holds(id) {
+            self.cut(id, time, catalog);
+        }
     }
 
     /// With no `condition`, the task is over.
@@ -246,7 +201,12 @@ impl<O: Observer> Model<O> {
     }
 
     #[inline(always)]
-    fn end_job(&mut self, id: ContextId, (time, was_seen): (Nanos, bool), catalog: &Catalog) {
+    pub(super) fn end_job(
+        &mut self,
+        id: ContextId,
+        (time, was_seen): (Nanos, bool),
+        catalog: &Catalog,
+    ) {
         let context = &mut self.run.contexts[id];
         let Some(OpenJob { release, ran_before, outside_before }) = context.life.job.take() else {
             return;
@@ -254,7 +214,8 @@ impl<O: Observer> Model<O> {
         let Some((release, end, is_whole)) = self.window.cut(release, time) else { return };
         let net = context.run_time(end) - ran_before;
         let own = context.spans.outside(ran_before + net) - outside_before;
-        let job = Job { context: id, release, end, net, own, complete: was_seen && is_whole };
+        let job =
+            Job { context: context.row, release, end, net, own, complete: was_seen && is_whole };
         self.observer.job(&self.run.view(catalog, self.window), job);
     }
 

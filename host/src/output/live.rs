@@ -135,7 +135,7 @@ impl Observer for Live {
                     Segment { core: event.core, activity: state.activity, begin, end: event.time },
                 );
             }
-            Kind::TaskName(..) | Kind::InterruptName(..) => {
+            Kind::TaskName { .. } | Kind::InterruptName(..) => {
                 let name = |id| shortened(&view.contexts.name(id, view.catalog), NAME_WIDTH);
                 board.contexts.iter_mut().for_each(|(&id, cost)| cost.name = name(id));
             }

@@ -48,7 +48,7 @@ impl Aligner {
     pub(super) fn hold(&mut self, event: Event) {
         match event.kind {
             Kind::Idle(idle) | Kind::State { idle, .. } => self.is_idle = idle,
-            Kind::TaskSwitch(_) => self.is_idle = false,
+            Kind::TaskSwitch { .. } => self.is_idle = false,
             _ => {}
         }
         let may_sleep = match event.kind {

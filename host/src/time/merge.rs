@@ -1,14 +1,15 @@
 //! Merges the cores' events by time, in bounded memory.
 //!
 //! An event is released once every core has sent a later one. If a core stays silent for too
-//! long, the others go on without it: each core's own order, and so its load, is right either way.
+//! long, the others go on without it. That is harmless unless it then sends earlier events: each
+//! core's own load is still right, but what passes between cores is not, and the result says so.
 
 use crate::trace::catalog::entry;
 use crate::trace::event::{Event, Nanos};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-const MAX_QUEUED: usize = 200_000;
+const MAX_QUEUED: usize = 1_500_000;
 
 #[derive(Default)]
 pub(super) struct Merge {
@@ -18,6 +19,10 @@ pub(super) struct Merge {
     /// The first time in each queue that is not empty.
     fronts: BinaryHeap<Reverse<(Nanos, u32)>>,
     queued: usize,
+    /// The latest time that was released because there was no more room.
+    forced_until: Option<Nanos>,
+    /// Whether an event came after later ones had been released so.
+    pub(super) has_misordered: bool,
     pub(super) max_lag: Option<Nanos>,
 }
 
@@ -46,10 +51,14 @@ impl Merge {
             self.fronts.push(Reverse((event.time, event.core.0)));
         }
         let overdue = self.max_lag.map(|lag| event.time - lag);
+        self.has_misordered |= event.kind.is_counted() && Some(event.time) < self.forced_until;
         queue.push_back(event);
         self.queued += 1;
-        while self.queued > MAX_QUEUED
-            || self.fronts.peek().is_some_and(|front| Some(front.0.0) < overdue)
+        if self.queued > MAX_QUEUED {
+            self.forced_until = self.fronts.peek().map(|front| front.0.0);
+            self.release(merged);
+        }
+        while self.fronts.peek().is_some_and(|front| Some(front.0.0) < overdue)
             || (self.cores != 0 && self.fronts.len() >= self.cores)
         {
             self.release(merged);

@@ -164,6 +164,13 @@ impl Timekeeper {
         };
         self.merge_aligned(timed);
         self.merge.release_all(timed);
+        if self.merge.has_misordered {
+            catalog.warnings.add(Code::MERGE_OVERFLOW, || {
+                "one core's events came long after the others', so times between cores are wrong. \
+                 Drain every core about as often"
+                    .into()
+            });
+        }
         *self = Self::new(self.merge.max_lag);
     }
 }

@@ -37,7 +37,7 @@ impl Event {
                 Kind::Enter { interrupt, depth, priority }
             }
             Kind::Exit { depth } => Kind::Exit { depth },
-            Kind::TaskSwitch(task) => Kind::TaskSwitch(task),
+            Kind::TaskSwitch { task, is_now } => Kind::TaskSwitch { task, is_now },
             _ => return place.clone_from(self),
         };
         if place.owns_memory() {
@@ -69,7 +69,7 @@ impl Event {
                     | TaskEnter { .. }
                     | Exit { .. }
                     | Idle(_)
-                    | TaskSwitch(_)
+                    | TaskSwitch { .. }
                     | TaskReady(_)
             )
     }
@@ -100,7 +100,11 @@ pub(crate) enum Kind {
         depth: u8,
     },
     Idle(bool),
-    TaskSwitch(u64),
+    /// Unless it takes effect now, it does so once the running handlers have ended.
+    TaskSwitch {
+        task: u64,
+        is_now: bool,
+    },
     TaskReady(u64),
     /// The running task blocks, on this object if there is one.
     TaskWait(Reason, u64),
@@ -149,7 +153,12 @@ pub(crate) enum Kind {
     },
     /// The core does nothing more until the run ends.
     Close,
-    TaskName(u64, NameId),
+    /// A repeat is for a host that attached late, and says nothing of when the name was given.
+    TaskName {
+        task: u64,
+        name: NameId,
+        is_repeat: bool,
+    },
     InterruptName(u32, NameId),
     ObjectName(u64, NameId),
     /// A line of text that shared the link. It has no time or core of its own.
@@ -182,7 +191,7 @@ impl Kind {
             State { .. }
                 | Gap { .. }
                 | Close
-                | TaskName(..)
+                | TaskName { .. }
                 | InterruptName(..)
                 | ObjectName(..)
                 | Console(_)
@@ -230,6 +239,8 @@ pub(crate) enum GapCause {
     InTransit,
     Stalled,
     Abandoned,
+    /// Events contradict each other.
+    MissingHook,
     Scheduled,
     /// Of several devices, this one's run is over.
     Ended,
@@ -247,6 +258,7 @@ impl GapCause {
             Self::InTransit => "lost in transit",
             Self::Stalled => "held up by an unfinished record",
             Self::Abandoned => "its writer did not finish it",
+            Self::MissingHook => "a hook is missing",
             Self::Scheduled => "left out by a schedule",
             Self::Ended => "the device's run ended",
         }

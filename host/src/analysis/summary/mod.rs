@@ -146,6 +146,9 @@ pub struct CoreLoad {
 pub struct ContextLoad {
     /// Code outside any task is `main`.
     pub name: String,
+    /// The task's id or the interrupt's number, which tells those of one name apart.
+    #[serde(rename = "id")]
+    pub own_id: Option<u64>,
     /// `task`, `interrupt`, `thread`, or `unknown` for one whose entry was not recorded.
     pub kind: &'static str,
     /// Its latest own priority, if the firmware gave one.
@@ -170,8 +173,10 @@ pub struct SpanStatistics {
     pub name: String,
     /// Complete instances.
     pub count: u64,
-    /// Instances that a gap, the capture's edge or the window's edge cut.
+    /// Instances that a gap, their task's end, the capture's edge or the window's edge cut.
     pub incomplete: u64,
+    /// The longest of those lasted at least so long.
+    pub longest_incomplete_ns: u64,
     /// Summed wall time.
     pub total_ns: u64,
     /// `net_ns`, less the spans inside.

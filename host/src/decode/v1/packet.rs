@@ -29,15 +29,40 @@ pub(in crate::decode) fn upgrade(packet: &[u8]) -> Option<Vec<u8>> {
     };
     let mut upgraded = postcard::to_extend(&header, Vec::new()).ok()?;
     let (mut ids, mut scratch) = (Ids::new(task), Vec::new());
+    let mut may_repeat = sequence % 4 == 1;
+    let is_closing = is_closing(fields.0);
     while !fields.0.is_empty() {
-        let Some(record) = record(&mut fields, &mut ids, &mut scratch) else {
+        let Some(mut record) = record(&mut fields, &mut ids, &mut scratch) else {
             // Half a varint, so that the rest stays malformed.
             upgraded.push(0x80);
             break;
         };
+        // Version 1 did not mark a repeat, but put them only in these places.
+        if let Body::System { code: code::METADATA, detail: detail @ metadata::NAME, .. } =
+            &mut record.body
+            && (is_closing || (may_repeat && record.ticks == 0))
+        {
+            *detail = metadata::NAME_REPEATED;
+        }
+        may_repeat = false;
         upgraded = postcard::to_extend(&record, upgraded).ok()?;
     }
     Some(upgraded)
+}
+
+/// Whether `records` are a setup, and then only names and any final counts, with no time between.
+fn is_closing(records: &[u8]) -> bool {
+    let (mut fields, mut expected) = (Fields(records), &[16, 16]);
+    while let Some((head, 0u32, _)) = fields.take::<(u32, u32, &[u8])>() {
+        if head & 3 != 3 || !expected.contains(&(head >> 2)) {
+            return false;
+        }
+        if fields.0.is_empty() {
+            return true;
+        }
+        expected = &[17, 19];
+    }
+    false
 }
 
 struct Fields<'a>(&'a [u8]);

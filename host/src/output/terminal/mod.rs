@@ -208,7 +208,10 @@ fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {
         row.extend(
             span.times().map(|nanos| if span.count == 0 { "-".into() } else { duration(nanos) }),
         );
-        row.extend(any_incomplete.then(|| grouped(span.incomplete)));
+        row.extend(any_incomplete.then(|| match span.longest_incomplete_ns {
+            0 => grouped(span.incomplete),
+            longest => format!("{}, max ≥ {}", grouped(span.incomplete), duration(longest)),
+        }));
         row
     };
     let header =
