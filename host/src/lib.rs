@@ -16,31 +16,28 @@
 //! ```
 //!
 //! Data flows one way, and each stage knows only those before it:
-//! `source`, `unwrap`, `decode` and `time` or else `import`, `model`, `analysis`, `judge`, `output`.
+//! `input`, `read`, `model`, `analysis`, `judge`, `output`.
 //! They share the vocabulary in `trace`.
 
 mod analysis;
 #[doc(hidden)]
 pub mod cli;
-mod decode;
 mod error;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod import;
+mod input;
 mod judge;
 mod model;
 mod output;
 mod pipeline;
-mod source;
-mod time;
+mod read;
 mod trace;
-mod unwrap;
 
 pub use analysis::summary::*;
-pub use decode::Elf;
 pub use error::Error;
 pub use model::filter::Filter;
 pub use output::Format;
 pub use pipeline::{Decoder, Options};
+pub use read::native::Elf;
 pub use trace::warning::Warning;

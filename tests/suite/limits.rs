@@ -106,8 +106,8 @@ fn cores_and_runs() {
 #[test]
 fn tasks() {
     let tasks = |count| Forger::new().repeat(count, |forger, task| forger.send(&switch(task), 1));
-    assert_decoded(&tasks(65_536), "json");
-    assert_refused(&tasks(65_537), "more than 65,536 tasks and interrupts");
+    assert_decoded(&tasks(131_072), "json");
+    assert_refused(&tasks(131_073), "more than 131,072 tasks and interrupts");
 }
 
 #[test]
@@ -116,8 +116,8 @@ fn threads() {
         let span = |thread| format!(r#"{{"ph":"X","ts":1,"dur":1,"tid":{thread}}},"#);
         ["[".into()].into_iter().chain((0..count).map(span)).collect()
     };
-    assert_decoded(import(32_768).as_bytes(), "json");
-    assert_refused(import(32_769).as_bytes(), "more than 32,768 threads");
+    assert_decoded(import(70_000).as_bytes(), "json");
+    assert_refused(import(131_073).as_bytes(), "more than 131,072 threads");
 }
 
 #[test]
@@ -127,7 +127,20 @@ fn sites_and_rows() {
             .repeat(count, |forger, site| forger.send(&[edge(site, 0), edge(site, 1)].concat(), 2))
     };
     assert_decoded(&spans(99_999), "json");
-    assert_refused(&spans(100_001), "more than 100,000 rows");
+    let everywhere = |tasks: u32| {
+        let mut forger = Forger::new();
+        forger.setup.cores = 64;
+        let mut capture = Vec::new();
+        for core in 0..64 {
+            forger.header =
+                PacketHeader { core, ticks: u64::from(core) * 10_000_000, ..Forger::new().header };
+            (1..=tasks).chain([0]).for_each(|task| forger.send(&switch(task), 1));
+            capture.append(&mut forger.capture);
+        }
+        capture
+    };
+    assert_decoded(&everywhere(2000), "summary");
+    assert_refused(&everywhere(3200), "more than 200,000 rows");
     let mut forger = Forger::new();
     forger.setup.flags = Setup::TOO_MANY_SITES;
     assert_refused(

@@ -2,6 +2,7 @@
 
 mod answers;
 mod bring_up;
+mod cases;
 mod cli;
 mod clocks;
 mod costs;
@@ -15,12 +16,14 @@ mod golden;
 mod hosted;
 mod imports;
 mod integrations;
+mod kernel;
 mod limits;
 mod linking;
 mod live;
 mod load;
 mod macros;
 mod mistakes;
+mod model;
 mod nonsense;
 mod post_mortem;
 mod preemption;

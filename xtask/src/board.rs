@@ -38,6 +38,8 @@ impl Board {
     pub const RISCV64_SMP: Self = Self::riscv64("-M virt -bios none -smp 4");
     /// Two harts under OpenSBI.
     pub const RISCV64_SBI: Self = Self::riscv64("-M virt -smp 2");
+    /// Three.
+    pub const RISCV64_SBI_3: Self = Self::riscv64("-M virt -smp 3");
     /// Two harts under OpenSBI, and a smaller one.
     pub const SIFIVE_U: Self = Self::riscv64("-M sifive_u -smp 3");
     /// For a Linux kernel. It has one hart, since QEMU starves a second while it counts instructions.

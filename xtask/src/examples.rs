@@ -67,6 +67,7 @@ pub const ALL: &[Example] = &[
     BOOT,
     Example { name: "riscv64-boot-sifive", board: Board::SIFIVE_U, ..BOOT },
     Example { shift: Some(4), is_c: true, ..Example::new("riscv64-freertos", Board::RISCV64) },
+    Example { shift: Some(2), ..Example::new("riscv64-kernel", Board::RISCV64_SBI_3) },
     Example::new("riscv64-linux", Board::RISCV64_LINUX),
     Example::new("riscv64-preempted", Board::RISCV64),
     SMP,

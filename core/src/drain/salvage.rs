@@ -26,7 +26,11 @@ impl<'a> Salvage<'a> {
         let salvage = Self { ring, head: ring.head(), next_name: 0, is_closed: false };
         let (oldest, cursor) = (salvage.head.wrapping_sub(ring.capacity()), ring.cursor());
         if ring.overwrites() {
-            ring.release(&Cursor { tail: salvage.find_checkpoint(oldest), ..Cursor::zeroed() });
+            let mut first = Cursor { tail: salvage.find_checkpoint(oldest), ..Cursor::zeroed() };
+            if first.tail != 0 && first.tail != salvage.head {
+                first.at.context = Context::AFTER_GAP;
+            }
+            ring.release(&first);
         } else if salvage.head.wrapping_sub(ring.tail()) > ring.capacity() {
             ring.release(&Cursor { tail: salvage.head, ..cursor });
         } else if cursor.tail != ring.tail() {

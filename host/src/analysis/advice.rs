@@ -1,12 +1,12 @@
 //! The warnings that follow from whole runs, each with what to do.
 
+use super::flows;
 use super::summary::{Run, SpanStatistics};
 use crate::model::observer::ClosedRun;
 use crate::trace::text::shortened;
-use crate::trace::units::counted;
+use crate::trace::units::{counted, grouped};
 use crate::trace::warning::{Code, Warnings};
 use std::collections::BTreeSet;
-use tracecore_wire::metadata::Setup;
 
 /// From this share of a span on, the tracer's own time is worth a warning.
 const DISTORTING: f64 = 0.1;
@@ -29,16 +29,16 @@ impl Advice {
     pub(super) fn note(&mut self, closed: &ClosedRun, run: &Run) {
         let (facts, is_aligned) = (closed.facts, closed.facts.uncertainty_ns.is_some());
         self.before_capture = self.before_capture.saturating_add(facts.before_capture);
-        if facts.ringless.events > 0 {
-            self.ringless_core = facts.ringless.core;
+        if facts.ringless > 0 {
+            self.ringless_core = facts.ringless_core;
         }
         self.stalled |= facts.stalled_slots > 0;
-        self.stops_in_sleep |= facts.has(Setup::STOPS_IN_SLEEP) && !is_aligned;
+        self.stops_in_sleep |= facts.clock_faults.stops_in_sleep;
         self.stuck |= closed.clock_is_stuck;
-        self.stopped |= facts.has(Setup::STOPPED) && !closed.clock_is_stuck;
-        self.unaligned |= facts.has(Setup::PER_CORE) && !is_aligned && facts.cores.len() > 1;
+        self.stopped |= facts.clock_faults.was_switched_off && !closed.clock_is_stuck;
+        self.unaligned |= facts.clock_faults.cores_disagree;
         self.sampled |= facts.is_sampled;
-        self.hosted |= facts.has(Setup::HOSTED) || facts.imported.is_some();
+        self.hosted |= facts.is_hosted || facts.imported.is_some();
         let allowed = facts.uncertainty_ns.max(facts.device_uncertainty_ns).unwrap_or(0);
         self.skewed |= (closed.has_skew && !is_aligned)
             || run.flows.iter().any(|flow| flow.early_ns > allowed);
@@ -90,6 +90,12 @@ impl Advice {
             counted(self.before_capture, "event")
         );
         warn(self.before_capture > 0, Code::LATE_START, &message);
+
+        let message = format!(
+            "more than {} flows were open at once, and the older half was given up. End each flow that starts",
+            grouped(flows::MAX_OPEN as u64)
+        );
+        warn(runs.iter().any(|run| run.has_too_many_flows), Code::TOO_MANY_FLOWS, &message);
 
         let damaged = total(|run| run.loss.damaged_frames);
         let message = format!(

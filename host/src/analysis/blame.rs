@@ -1,14 +1,15 @@
 //! Keeps the longest instances of each span, task and interrupt, and where their time went.
 
+use super::history::{History, Wait};
 use super::summary::{Instance, Part, Run};
 use crate::model::contexts::ContextId;
-use crate::model::describe::spell_name;
+use crate::model::describe::interval_name;
 use crate::model::observer::{
-    Activity, ClosedSpan, Condition, Job, Observer, Segment, Spell, View,
+    Activation, ClosedSpan, Condition, Interval, Observer, Segment, Takeover, View,
 };
 use crate::model::spans::OpenSpan;
 use crate::trace::catalog::{CoreId, NameId, entry};
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::Nanos;
 use crate::trace::text::matches;
 use crate::trace::units::typed;
 use rustc_hash::FxHashMap;
@@ -17,9 +18,12 @@ use std::cmp::Reverse;
 const KEPT: usize = 3;
 /// The time of any more is still in an instance, but has no name.
 const MAX_ENTRIES: usize = 256;
-/// Each segment is charged to so many waiting contexts, among the run's first so many.
-const MAX_WAITING: usize = 64;
-const MAX_FOLLOWED: u32 = 4096;
+/// So many waits of one instance are left unexplained, until it turns out to be among the longest.
+const MAX_WAITS: usize = 32;
+/// Explaining may look at so many segments, and at a few more for each that the run has. So it
+/// takes time by the run's length, however many tasks wait behind each other.
+const FIRST_CREDIT: u64 = 1 << 20;
+const CREDIT_PER_SEGMENT: u64 = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
@@ -28,11 +32,12 @@ enum Subject {
 }
 
 /// What has taken an instance's time so far: spans inside it, and other contexts.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Ledger {
     /// Each with its time and how often.
     entries: Vec<(Subject, Nanos, u64)>,
-    longest_block: Option<Spell>,
+    waits: Vec<Wait>,
+    longest_block: Option<Interval>,
 }
 
 struct Kept {
@@ -45,37 +50,65 @@ struct Kept {
     ledger: Ledger,
 }
 
+/// Turns waits into names, as far as its credit goes.
+#[derive(Default)]
+struct Explainer {
+    history: History,
+    segments: u64,
+    /// By spans, and by contexts. Those are many, and must not use up the few spans' credit.
+    looked_at: [u64; 2],
+}
+
 #[derive(Default)]
 pub(crate) struct Blame {
+    explainer: Explainer,
     /// By the core and the serial of each open span.
     spans: FxHashMap<(CoreId, u64), Ledger>,
-    /// By context id: its activation's, and what has happened since it last ran.
-    contexts: Vec<(Ledger, Ledger)>,
+    /// By context id, for the activation that is under way.
+    activations: Vec<Ledger>,
     /// The longest first.
     worst: FxHashMap<Subject, Vec<Kept>>,
 }
 
 impl Ledger {
-    fn add(&mut self, subject: Subject, nanos: Nanos, count: u64) {
+    fn add(&mut self, subject: Subject, nanos: Nanos) {
         let has_room = self.entries.len() < MAX_ENTRIES;
         match self.entries.iter_mut().find(|(own, ..)| *own == subject) {
-            Some((_, total, times)) => (*total, *times) = (*total + nanos, *times + count),
-            None => self.entries.extend(has_room.then_some((subject, nanos, count))),
+            Some((_, total, times)) => (*total, *times) = (*total + nanos, *times + 1),
+            None => self.entries.extend(has_room.then_some((subject, nanos, 1))),
         }
     }
 
-    fn note_block(&mut self, block: Spell) {
-        if self
-            .longest_block
-            .is_none_or(|longest| longest.end - longest.begin < block.end - block.begin)
-        {
+    fn note_block(&mut self, block: Interval) {
+        let length = |own: Interval| own.end - own.begin;
+        if self.longest_block.map(length) < Some(length(block)) {
             self.longest_block = Some(block);
         }
     }
+}
 
-    fn absorb(&mut self, other: &Self) {
-        other.entries.iter().for_each(|&(subject, nanos, count)| self.add(subject, nanos, count));
-        other.longest_block.into_iter().for_each(|block| self.note_block(block));
+impl Explainer {
+    fn note_wait(&mut self, view: &View, ledger: &mut Ledger, is_span: bool, wait: Wait) {
+        ledger.waits.push(wait);
+        if ledger.waits.len() == MAX_WAITS {
+            self.explain(view, ledger, is_span);
+        }
+    }
+
+    fn explain(&mut self, view: &View, ledger: &mut Ledger, is_span: bool) {
+        let credit = FIRST_CREDIT + CREDIT_PER_SEGMENT * self.segments;
+        let looked_at = &mut self.looked_at[usize::from(is_span)];
+        for wait in std::mem::take(&mut ledger.waits) {
+            if *looked_at >= credit {
+                return;
+            }
+            self.history.explain(view, wait, |runner, nanos| {
+                ledger.add(Subject::Context(runner), nanos);
+                // Finding an entry takes longer, the more there are.
+                *looked_at += 1 + ledger.entries.len() as u64 / 16;
+                *looked_at < credit
+            });
+        }
     }
 }
 
@@ -83,26 +116,26 @@ impl Blame {
     /// Gives each of the run's timings whose name one of `patterns` matches its worst instances.
     pub(crate) fn finish_run(&mut self, view: &View, patterns: &[String], run: &mut Run) {
         let mut worst = std::mem::take(self).worst;
-        for timing in run
-            .timing
-            .iter_mut()
-            .filter(|own| patterns.iter().any(|pattern| matches(pattern, &own.name)))
-        {
+        for timing in &mut run.timing {
             let subject = if timing.kind == "span" {
-                Subject::Span(NameId(timing.id))
+                Subject::Span(NameId(timing.index))
             } else {
-                Subject::Context(ContextId(timing.id))
+                Subject::Context(ContextId(timing.index))
             };
-            timing.worst =
-                worst.remove(&subject).iter().flatten().map(|kept| instance(view, kept)).collect();
+            let kept = worst.remove(&subject).unwrap_or_default();
+            if patterns.iter().any(|pattern| matches(pattern, &timing.name)) {
+                timing.worst = kept.iter().map(|kept| instance(view, kept)).collect();
+            }
         }
     }
 
-    fn keep(&mut self, subject: Subject, kept: Kept) {
+    fn keep(&mut self, view: &View, subject: Subject, mut kept: Kept) {
         let worst = self.worst.entry(subject).or_default();
         let rank = worst.partition_point(|other| other.end - other.begin >= kept.end - kept.begin);
         if rank < KEPT {
+            self.explainer.explain(view, &mut kept.ledger, matches!(subject, Subject::Span(_)));
             worst.truncate(KEPT - 1);
+            worst.reserve_exact(1);
             worst.insert(rank, kept);
         }
     }
@@ -113,45 +146,39 @@ impl Blame {
 }
 
 impl Observer for Blame {
-    fn event(&mut self, _: &View, event: &Event, _: Option<ContextId>) {
-        if matches!(event.kind, Kind::Gap { .. }) {
-            self.contexts.iter_mut().for_each(|(_, meanwhile)| *meanwhile = Ledger::default());
+    fn segment(&mut self, view: &View, segment: Segment) {
+        if !view.catalog[segment.core].is_lane {
+            self.explainer.history.add(view, segment);
+            self.explainer.segments += 1;
         }
     }
 
-    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
-        let (Activity::Running(runner), false) = (activity, view.catalog[core].is_lane) else {
-            return;
-        };
-        let waiting_since = |id: ContextId| {
-            let context = &view.contexts[id];
-            let is_waiting = id != runner && context.core == core && !context.is_running();
-            Some((id, context.life.runnable_since.filter(|&since| is_waiting && since < end)?))
-        };
-        let ids = (0..view.contexts.count().min(MAX_FOLLOWED)).map(ContextId);
-        for (id, since) in ids.filter_map(waiting_since).take(MAX_WAITING) {
-            let (_, meanwhile) = entry(&mut self.contexts, id.0);
-            meanwhile.add(Subject::Context(runner), end - since.max(begin), 1);
-        }
-    }
-
-    fn spell(&mut self, _: &View, spell: Spell) {
-        if matches!(spell.condition, Condition::Blocked(..)) {
-            entry(&mut self.contexts, spell.context.0).1.note_block(spell);
-        }
-    }
-
-    fn takeover(&mut self, view: &View, id: ContextId) {
-        let (job, meanwhile) = entry(&mut self.contexts, id.0);
-        if meanwhile.entries.is_empty() && meanwhile.longest_block.is_none() {
+    fn interval(&mut self, view: &View, interval: Interval) {
+        if !matches!(interval.condition, Condition::Blocked(..)) {
             return;
         }
-        let (meanwhile, context) = (std::mem::take(meanwhile), &view.contexts[id]);
-        if let Some(release) = context.life.release() {
-            let longest_block = meanwhile.longest_block.filter(|block| block.begin >= release);
-            job.absorb(&Ledger { longest_block, ..meanwhile.clone() });
+        let context = &view.contexts[interval.context];
+        if context.state.release().is_some_and(|release| release <= interval.begin) {
+            entry(&mut self.activations, interval.context.0).note_block(interval);
         }
-        context.open_spans().iter().for_each(|span| self.ledger(span).absorb(&meanwhile));
+        context.open_spans().iter().for_each(|span| self.ledger(span).note_block(interval));
+    }
+
+    fn takeover(&mut self, view: &View, takeover: Takeover) {
+        let Takeover { context: waiter, core, time, runnable_since, has_moved } = takeover;
+        if runnable_since >= time {
+            return;
+        }
+        let wait = Wait { waiter, core, has_moved, begin: runnable_since, end: time };
+        let context = &view.contexts[waiter];
+        if context.state.release().is_some() {
+            let ledger = entry(&mut self.activations, context.row.0);
+            self.explainer.note_wait(view, ledger, false, wait);
+        }
+        for span in context.open_spans() {
+            let ledger = self.spans.entry((span.core, span.serial)).or_default();
+            self.explainer.note_wait(view, ledger, true, wait);
+        }
     }
 
     fn span(&mut self, view: &View, closed: &ClosedSpan) {
@@ -161,27 +188,24 @@ impl Observer for Blame {
             return;
         };
         let parent = closed.enclosing.last().filter(|parent| parent.begin <= span.begin);
-        parent.into_iter().for_each(|parent| self.ledger(parent).add(Subject::Span(name), net, 1));
-        let release = view.contexts[context].life.release();
+        parent.into_iter().for_each(|parent| self.ledger(parent).add(Subject::Span(name), net));
+        let release = view.contexts[context].state.release();
         if release.is_some_and(|release| {
             release <= begin && parent.is_none_or(|parent| parent.begin < release)
         }) {
-            entry(&mut self.contexts, context.0).0.add(Subject::Span(name), net, 1);
+            entry(&mut self.activations, context.0).add(Subject::Span(name), net);
         }
-        self.keep(
-            Subject::Span(name),
-            Kept { context, core: span.core, begin, end, net, own, ledger },
-        );
+        let kept = Kept { context, core: span.core, begin, end, net, own, ledger };
+        self.keep(view, Subject::Span(name), kept);
     }
 
-    fn job(&mut self, view: &View, Job { context, release: begin, end, net, own, complete }: Job) {
-        let (ledger, _) = std::mem::take(entry(&mut self.contexts, context.0));
+    fn activation(&mut self, view: &View, activation: Activation) {
+        let Activation { context, release: begin, end, net, own, complete, .. } = activation;
+        let ledger = std::mem::take(entry(&mut self.activations, context.0));
         if complete {
-            let core = view.contexts[context].core;
-            self.keep(
-                Subject::Context(context),
-                Kept { context, core, begin, end, net, own, ledger },
-            );
+            let kept =
+                Kept { context, core: view.contexts[context].core, begin, end, net, own, ledger };
+            self.keep(view, Subject::Context(context), kept);
         }
     }
 }
@@ -213,7 +237,7 @@ fn instance(view: &View, kept: &Kept) -> Instance {
         if named <= total { total - named } else { total }
     };
     let (wall, cause) =
-        (kept.end - kept.begin, kept.ledger.longest_block.map(|block| spell_name(view, &block)));
+        (kept.end - kept.begin, kept.ledger.longest_block.map(|block| interval_name(view, &block)));
     let net = kept.net.clamp(0, wall);
     let own = kept.own.clamp(0, net);
     let (overlapping, waiting) =

@@ -1,7 +1,9 @@
 //! The boot waterfall: each stage on each core.
 
-use super::summary::Stage;
-use crate::model::observer::Window;
+use super::contract::Analysis;
+use super::summary::{Run, Stage};
+use crate::model::contexts::ContextId;
+use crate::model::observer::{ClosedRun, Observer, View, Window};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, Kind, Nanos};
 use rustc_hash::FxHashMap;
@@ -15,8 +17,17 @@ pub(super) struct Waterfall {
     latest: FxHashMap<CoreId, (usize, bool)>,
 }
 
+impl Observer for Waterfall {
+    #[inline(always)]
+    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
+        if matches!(event.kind, Kind::StageBegin { .. } | Kind::StageEnd | Kind::Gap { .. }) {
+            self.follow(event, view.window, view.catalog);
+        }
+    }
+}
+
 impl Waterfall {
-    pub(super) fn follow(&mut self, event: &Event, window: Window, catalog: &Catalog) {
+    fn follow(&mut self, event: &Event, window: Window, catalog: &Catalog) {
         match event.kind {
             Kind::StageBegin { name, lead } if self.stages.len() < MAX_STAGES => {
                 let start_ns = window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
@@ -33,7 +44,7 @@ impl Waterfall {
             }
             Kind::StageEnd => _ = self.end(event.core, event.time, true),
             // Its end, and whole stages, may be among what was lost.
-            Kind::Gap { .. } => {
+            Kind::Gap { cause, .. } if !cause.is_end() => {
                 if let Some(&(index, true)) = self.latest.get(&event.core) {
                     self.stages[index].complete = false;
                 }
@@ -52,12 +63,14 @@ impl Waterfall {
         }
         Some(stage.start_ns + stage.duration_ns as i64)
     }
+}
 
-    pub(super) fn finish(mut self, end: Nanos) -> Vec<Stage> {
+impl Analysis for Waterfall {
+    fn finish(mut self, _: &View, closed: &ClosedRun, run: &mut Run) {
         for core in self.latest.keys().copied().collect::<Vec<_>>() {
-            self.end(core, end, false);
+            self.end(core, closed.end, false);
         }
         self.stages.sort_by_key(|stage| stage.start_ns);
-        self.stages
+        run.stages = self.stages;
     }
 }

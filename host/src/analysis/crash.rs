@@ -1,10 +1,11 @@
-//! What was going on at a run's first fault.
+//! What was going on at a run's first fault, and when a flight recorder's trigger was pulled.
 
-use super::summary::{Crash, LastEvent, OpenSpans};
+use super::contract::Analysis;
+use super::summary::{Crash, LastEvent, OpenSpans, Run};
 use crate::model::contexts::ContextId;
 use crate::model::describe::{arguments, describe};
-use crate::model::observer::View;
-use crate::trace::event::{Event, Fault};
+use crate::model::observer::{ClosedRun, Observer, View};
+use crate::trace::event::{Event, Fault, Kind, Nanos};
 use crate::trace::text::shortened;
 
 const LAST_EVENTS: usize = 8;
@@ -17,12 +18,34 @@ pub(super) struct CrashWatch {
     /// The event that is the nth of the run is at n modulo their number.
     recent: [Option<(Event, Option<ContextId>)>; LAST_EVENTS],
     count: usize,
-    pub(super) crash: Option<Crash>,
+    crash: Option<Crash>,
+    trigger: Option<Nanos>,
+}
+
+impl Observer for CrashWatch {
+    #[inline(always)]
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        match &event.kind {
+            Kind::Fault(fault) => self.fault(view, event, fault, context),
+            Kind::Trigger => _ = self.trigger.get_or_insert(event.time),
+            _ => {}
+        }
+        if event.kind.is_counted() {
+            self.remember(event, context);
+        }
+    }
+}
+
+impl Analysis for CrashWatch {
+    fn finish(self, _: &View, _: &ClosedRun, run: &mut Run) {
+        run.fault = self.crash;
+        run.trigger_ns = self.trigger;
+    }
 }
 
 impl CrashWatch {
     #[inline(always)]
-    pub(super) fn remember(&mut self, event: &Event, context: Option<ContextId>) {
+    fn remember(&mut self, event: &Event, context: Option<ContextId>) {
         let place =
             self.recent[self.count % LAST_EVENTS].get_or_insert_with(|| (event.clone(), None));
         event.copy_to(&mut place.0);
@@ -30,13 +53,7 @@ impl CrashWatch {
         self.count += 1;
     }
 
-    pub(super) fn fault(
-        &mut self,
-        view: &View,
-        event: &Event,
-        fault: &Fault,
-        context: Option<ContextId>,
-    ) {
+    fn fault(&mut self, view: &View, event: &Event, fault: &Fault, context: Option<ContextId>) {
         if self.crash.is_some() {
             return;
         }

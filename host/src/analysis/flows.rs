@@ -1,95 +1,112 @@
 //! The latency from each cause to its effect.
 
+use super::contract::Analysis;
 use super::statistics::Statistics;
-use super::summary::FlowStatistics;
-use crate::trace::catalog::{Catalog, CoreId, NameId};
-use crate::trace::event::{Event, GapCause, Kind, Nanos};
-use rustc_hash::{FxHashMap, FxHashSet};
+use super::summary::{FlowStatistics, Run};
+use crate::model::contexts::ContextId;
+use crate::model::observer::{ClosedRun, Observer, View};
+use crate::trace::catalog::{CoreId, NameId};
+use crate::trace::event::{Event, Kind, Nanos};
+use rustc_hash::FxHashMap;
 
 /// Past this many unanswered ends of flows, the older half is given up.
 pub(super) const MAX_OPEN: usize = 1_000_000;
 
+/// A cause or an effect.
+#[derive(Clone, Copy)]
+struct End {
+    time: Nanos,
+    core: CoreId,
+    name: NameId,
+}
+
+impl End {
+    /// Whether a gap since then may hide its partner, and another use of its id.
+    fn is_stale(self, view: &View) -> bool {
+        view.gaps.hides_task_since(self.core, self.time)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Flows {
-    causes: FxHashMap<u64, Nanos>,
+    causes: FxHashMap<u64, End>,
     /// Effects that came first, as they do when cores disagree on the time.
-    early_effects: FxHashMap<u64, (Nanos, NameId)>,
+    early_effects: FxHashMap<u64, End>,
     /// By the effect's name: the latencies, and the most that an effect came early.
     latencies: FxHashMap<NameId, (Statistics, u64)>,
-    /// Those that have started or ended any.
-    cores: FxHashSet<CoreId>,
-    pub(super) has_overflowed: bool,
+    has_overflowed: bool,
+}
+
+impl Observer for Flows {
+    #[inline(always)]
+    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
+        if !event.args.is_empty() {
+            self.follow(view, event);
+        }
+    }
 }
 
 impl Flows {
-    pub(super) fn follow(&mut self, event: &Event, catalog: &Catalog) {
+    fn follow(&mut self, view: &View, event: &Event) {
         let (Kind::Begin(site) | Kind::Instant(site) | Kind::Counter(site)) = event.kind else {
             return;
         };
-        if self.causes.len() + self.early_effects.len() > MAX_OPEN {
-            self.give_up_older_half();
-        }
-        if event
-            .args
-            .ids(NameId::FLOW_END)
-            .chain(event.args.ids(NameId::FLOW_START))
-            .next()
-            .is_some()
-        {
-            self.cores.insert(event.core);
-        }
+        let own = End { time: event.time, core: event.core, name: view.catalog[site].name };
+        let is_whole = |other: &End| {
+            !other.is_stale(view) && !view.gaps.is_on_core_since(own.core, other.time)
+        };
         for id in event.args.ids(NameId::FLOW_END) {
             match self.causes.remove(&id) {
-                Some(cause) => self.add(catalog[site].name, event.time - cause),
-                None => _ = self.early_effects.insert(id, (event.time, catalog[site].name)),
+                Some(cause) if is_whole(&cause) => self.add(cause, own),
+                // After any gap, its cause is more likely to be lost than late.
+                None if !view.gaps.is_anywhere_since(Nanos::MIN) => {
+                    _ = self.early_effects.insert(id, own)
+                }
+                _ => {}
             }
         }
         for id in event.args.ids(NameId::FLOW_START) {
-            match self.early_effects.remove(&id) {
-                Some((effect, name)) => self.add(name, effect - event.time),
-                None => _ = self.causes.insert(id, event.time),
+            match self.early_effects.remove(&id).filter(is_whole) {
+                Some(effect) => self.add(own, effect),
+                None => _ = self.causes.insert(id, own),
             }
         }
-    }
-
-    /// After a gap, an open flow could be matched with another use of its id.
-    /// A schedule hides only the flows of a core that has any.
-    pub(super) fn note_gap(&mut self, core: CoreId, cause: GapCause) {
-        if cause.is_loss() || self.cores.contains(&core) {
-            // Not `clear`, which takes as long as the most that there ever were.
-            self.causes = FxHashMap::default();
-            self.early_effects = FxHashMap::default();
+        if self.causes.len() + self.early_effects.len() > MAX_OPEN {
+            self.give_up_older_half(view);
         }
     }
 
     #[cold]
-    fn give_up_older_half(&mut self) {
-        let effects = self.early_effects.values().map(|&(time, _)| time);
-        let mut times: Vec<_> = self.causes.values().copied().chain(effects).collect();
+    fn give_up_older_half(&mut self, view: &View) {
+        let ends = self.causes.values().chain(self.early_effects.values());
+        let mut times: Vec<_> = ends.map(|end| end.time).collect();
         let (_, &mut median, _) = times.select_nth_unstable(MAX_OPEN / 2);
-        self.causes.retain(|_, time| *time > median);
-        self.early_effects.retain(|_, (time, _)| *time > median);
-        self.has_overflowed = true;
+        for ends in [&mut self.causes, &mut self.early_effects] {
+            let older = ends.extract_if(|_, end| end.time <= median);
+            self.has_overflowed |= older.filter(|(_, end)| !end.is_stale(view)).count() > 0;
+        }
     }
 
-    fn add(&mut self, name: NameId, latency: Nanos) {
-        let (latencies, earliest) = self.latencies.entry(name).or_default();
-        latencies.add(latency.max(0) as u64);
-        *earliest = (*earliest).max((-latency).max(0) as u64);
+    fn add(&mut self, cause: End, effect: End) {
+        let (latencies, earliest) = self.latencies.entry(effect.name).or_default();
+        latencies.add((effect.time - cause.time).max(0) as u64);
+        *earliest = (*earliest).max((cause.time - effect.time).max(0) as u64);
     }
+}
 
-    pub(super) fn finish(self, catalog: &Catalog) -> Vec<FlowStatistics> {
+impl Analysis for Flows {
+    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
         let statistics =
             |(name, (latencies, early_ns)): (NameId, (Statistics, u64))| FlowStatistics {
-                name: catalog[name].into(),
+                name: view.catalog[name].into(),
                 count: latencies.moments.count,
                 min_ns: latencies.moments.min,
                 p50_ns: latencies.percentile(50.0),
                 max_ns: latencies.moments.max,
                 early_ns,
             };
-        let mut flows: Vec<_> = self.latencies.into_iter().map(statistics).collect();
-        flows.sort_by(|a, b| a.name.cmp(&b.name));
-        flows
+        run.flows = self.latencies.into_iter().map(statistics).collect();
+        run.flows.sort_by(|a, b| a.name.cmp(&b.name));
+        run.has_too_many_flows = self.has_overflowed;
     }
 }

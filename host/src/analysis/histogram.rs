@@ -25,8 +25,7 @@ pub(crate) struct Histogram {
 impl Histogram {
     #[inline(always)]
     pub(crate) fn add(&mut self, value: u64) {
-        let shift = (64 - value.leading_zeros()).saturating_sub(KEPT_BITS);
-        self.batch[self.batched] = (shift << (KEPT_BITS - 1)) as u16 + (value >> shift) as u16;
+        self.batch[self.batched] = bucket_of(value);
         self.batched += 1;
         if self.batched == BATCH {
             self.count_batch();
@@ -50,6 +49,12 @@ impl Histogram {
         *self.sparse.entry(bucket as u16).or_default() += 1 + u64::from(carry);
         if (self.dense.len()..self.sparse.len() * DENSE_PER_BUCKET).contains(&bucket) {
             self.dense.resize(bucket + 1, 0);
+        }
+    }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        for (lowest, count) in other.buckets() {
+            *self.sparse.entry(bucket_of(lowest)).or_default() += count;
         }
     }
 
@@ -82,6 +87,12 @@ impl PartialEq for Histogram {
     fn eq(&self, other: &Self) -> bool {
         self.buckets() == other.buckets()
     }
+}
+
+#[inline(always)]
+fn bucket_of(value: u64) -> u16 {
+    let shift = (64 - value.leading_zeros()).saturating_sub(KEPT_BITS);
+    (shift << (KEPT_BITS - 1)) as u16 + (value >> shift) as u16
 }
 
 fn lowest(bucket: u16) -> u64 {

@@ -1,19 +1,58 @@
-//! The cost of an event, from the bursts that `measure_overhead!` records.
+//! What recording cost, from the bursts that `measure_overhead!` records.
 
-use crate::trace::catalog::CoreId;
-use crate::trace::event::Nanos;
+use super::summary::{Overhead, Run};
+use crate::model::observer::{ClosedRun, View};
+use crate::trace::catalog::{CoreId, Role};
+use crate::trace::event::{Event, Kind, Nanos};
 
 const MAX_SAMPLES: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Probes {
+pub(crate) struct Costs {
+    /// Replaces what the probes measure.
+    pub(crate) event_ns: Option<f64>,
+    probes: Probes,
+    events: u64,
+}
+
+impl Costs {
+    #[inline(always)]
+    pub(crate) fn count(&mut self, view: &View, event: &Event) {
+        self.events += u64::from(event.kind.is_counted());
+        if matches!(event.kind, Kind::Instant(site) if view.catalog[site].role == Role::Probe) {
+            self.probes.add(event.core, view.cores[event.core.0 as usize].events, event.time);
+        }
+    }
+
+    pub(super) fn finish_run(&mut self, closed: &ClosedRun, run: &mut Run) {
+        let (mut probes, events) =
+            (std::mem::take(&mut self.probes), std::mem::take(&mut self.events));
+        let Some(event_ns) = self.event_ns.or(probes.cost()) else { return };
+        let known = run.cores.iter().map(|core| core.busy_ns + core.idle_ns);
+        let time = if closed.facts.is_hosted {
+            run.duration_ns
+        } else {
+            known.fold(0, u64::saturating_add)
+        };
+        let share = (events as f64 * event_ns / time.max(1) as f64).min(1.0);
+        run.overhead = Some(Overhead { event_ns, share });
+        let timings = run.timing.iter().filter(|own| own.kind == "span");
+        for (span, timing) in run.spans.iter_mut().zip(timings) {
+            span.overhead_ns =
+                Some(((timing.events as f64 * event_ns).round() as u64).min(span.total_ns));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Probes {
     /// The latest probe's core, its number among that core's events, and its time.
     latest: Option<(CoreId, u64, Nanos)>,
     intervals: Vec<Nanos>,
 }
 
 impl Probes {
-    pub(super) fn add(&mut self, core: CoreId, serial: u64, time: Nanos) {
+    fn add(&mut self, core: CoreId, serial: u64, time: Nanos) {
         match self.latest.replace((core, serial, time)) {
             Some((same, before, then))
                 if (same, before + 1) == (core, serial) && self.intervals.len() < MAX_SAMPLES =>
@@ -25,7 +64,7 @@ impl Probes {
     }
 
     /// The mean interval, less those that an untraced interrupt or a pause stretched. `None` if the clock is too coarse.
-    pub(super) fn cost(&mut self) -> Option<f64> {
+    fn cost(&mut self) -> Option<f64> {
         self.intervals.sort_unstable();
         let moved = &self.intervals[self.intervals.partition_point(|&interval| interval <= 0)..];
         let limit = 3 * moved.get(moved.len() / 2).filter(|_| moved.len() >= 4)?;

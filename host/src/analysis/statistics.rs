@@ -16,8 +16,13 @@ pub(crate) struct Moments {
 impl Moments {
     #[inline(always)]
     pub(crate) fn add(&mut self, value: u64) {
-        self.min = if self.count == 0 { value } else { self.min.min(value) };
-        self.max = self.max.max(value);
+        // Nearly every value is within the extremes, and then neither is stored.
+        if self.count == 0 || value < self.min {
+            self.min = value;
+        }
+        if value > self.max {
+            self.max = value;
+        }
         self.count += 1;
         self.total = self.total.saturating_add(value);
         self.squares += (value as i64 as f64).powi(2);
@@ -67,6 +72,12 @@ impl Statistics {
     pub(crate) fn add(&mut self, value: u64) {
         self.moments.add(value);
         self.histogram.add(value);
+    }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.moments.absorb(&other.moments);
+        self.histogram.absorb(&other.histogram);
+        self.add_unfinished(other.unfinished);
     }
 
     pub(crate) fn add_unfinished(&mut self, at_least: u64) {

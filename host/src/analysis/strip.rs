@@ -7,6 +7,8 @@ pub(crate) struct Strip<const BUCKETS: usize = 256> {
     origin: Nanos,
     /// A bucket is 2^`shift` nanoseconds wide.
     shift: u32,
+    /// It has 2^`coarseness` times fewer buckets.
+    coarseness: u32,
     active: Vec<u64>,
 }
 
@@ -14,6 +16,11 @@ impl<const BUCKETS: usize> Strip<BUCKETS> {
     /// When the first bucket begins, how wide each is, and how much of each was active.
     pub(crate) fn buckets(&self) -> (Nanos, u64, &[u64]) {
         (self.origin, 1 << self.shift, &self.active)
+    }
+
+    /// It takes an eighth of the memory.
+    pub(crate) fn coarse() -> Self {
+        Self { origin: 0, shift: 0, coarseness: 3, active: Vec::new() }
     }
 
     #[inline(always)]
@@ -26,13 +33,23 @@ impl<const BUCKETS: usize> Strip<BUCKETS> {
         }
     }
 
+    /// As [`add`](Self::add), in a run that began at `origin`. What begins late needs no finer
+    /// buckets than the run's, and so takes few if it is short.
+    #[inline(always)]
+    pub(crate) fn add_since(&mut self, origin: Nanos, begin: Nanos, end: Nanos) {
+        if self.active.is_empty() {
+            self.shift = ((begin - origin).max(1) as u64 / BUCKETS as u64).max(1).ilog2();
+        }
+        self.add(begin, end);
+    }
+
     fn spread(&mut self, begin: Nanos, end: Nanos) {
         if self.active.is_empty() {
             self.origin = begin;
         }
         let (mut begin, end) =
             ((begin - self.origin).max(0) as u64, (end - self.origin).max(0) as u64);
-        while end >> self.shift >= BUCKETS as u64 {
+        while end >> self.shift >= BUCKETS as u64 >> self.coarseness {
             self.active = self.active.chunks(2).map(|pair| pair.iter().sum()).collect();
             self.shift += 1;
         }
@@ -51,7 +68,8 @@ impl<const BUCKETS: usize> Strip<BUCKETS> {
         let (first, last) = ((begin - self.origin) as f64, (end - self.origin) as f64);
         let share = |column: usize| {
             let (left, right) = (first + column as f64 * step, first + (column + 1) as f64 * step);
-            let within = self.active.iter().enumerate().map(|(bucket, &active)| {
+            let buckets = self.active.iter().enumerate().take((right / width) as usize + 1);
+            let within = buckets.skip((left / width) as usize).map(|(bucket, &active)| {
                 let (low, high) = (bucket as f64 * width, ((bucket + 1) as f64 * width).min(last));
                 active as f64 * (high.min(right) - low.max(left)).max(0.0) / (high - low).max(1.0)
             });

@@ -5,11 +5,8 @@ use super::summary::Timing;
 use crate::trace::event::Nanos;
 
 #[derive(Default)]
-pub(super) struct Rhythm {
-    /// The latest release, and the mark of the gaps by then.
-    latest: Option<(Nanos, u64)>,
-    period: Moments,
-    pub(super) has_started: bool,
+pub(super) struct TimingTally {
+    pub(super) period: Moments,
     pub(super) latency: Statistics,
     pub(super) response: Statistics,
     pub(super) execution: Moments,
@@ -17,28 +14,26 @@ pub(super) struct Rhythm {
     pub(super) mutex_wait: Moments,
 }
 
-impl Rhythm {
-    /// No period is measured across a gap.
+impl TimingTally {
+    /// One instance. If it is not complete, it took at least so long.
     #[inline(always)]
-    pub(super) fn release(&mut self, time: Nanos, gap_mark: Option<u64>) {
-        let earlier = std::mem::replace(&mut self.latest, gap_mark.map(|mark| (time, mark)));
-        if let Some((earlier, _)) = earlier.filter(|&(_, mark)| Some(mark) == gap_mark) {
-            self.period.add((time - earlier).max(0) as u64);
+    pub(super) fn add(&mut self, wall: Nanos, net: Nanos, own: Nanos, is_complete: bool) {
+        if is_complete {
+            self.own.add(own.max(0) as u64);
+            self.response.add(wall as u64);
+            self.execution.add(net.max(0) as u64);
+        } else {
+            self.response.add_unfinished(wall as u64);
         }
     }
 
-    #[inline(always)]
-    pub(super) fn finish(&mut self, wall: Nanos, net: Nanos, own: Nanos) {
-        self.own.add(own.max(0) as u64);
-        self.response.add(wall as u64);
-        self.execution.add(net.max(0) as u64);
-    }
-
-    pub(super) fn timing(self, id: u32, name: String, kind: &'static str) -> Timing {
+    pub(super) fn timing(self, index: u32, name: String, kind: &'static str) -> Timing {
         let period = self.period.spread();
         Timing {
             name,
             kind,
+            id: None,
+            tasks: 1,
             core: None,
             priority: None,
             jitter_ns: period.as_ref().map(|period| period.max_ns - period.min_ns),
@@ -52,7 +47,8 @@ impl Rhythm {
                 && (self.period.variance_of_mean() * self.period.count as f64).sqrt()
                     <= self.period.mean() / 4.0,
             worst: Vec::new(),
-            id,
+            index,
+            events: 0,
             net: self.execution,
             own: self.own,
         }

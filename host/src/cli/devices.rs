@@ -2,7 +2,7 @@
 
 use super::{print, say};
 use crate::error::Result;
-use crate::source::{self, DRIVERS};
+use crate::input::{self, DRIVERS};
 use crate::trace::text::printable;
 
 /// List the devices attached to this machine, one URI a line
@@ -26,7 +26,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: Arguments) -> Result<u8> {
     let drivers = arguments
         .driver
-        .map_or(Ok(DRIVERS), |name| source::driver(&name).map(std::slice::from_ref))?;
+        .map_or(Ok(DRIVERS), |name| input::driver(&name).map(std::slice::from_ref))?;
     let mut text = String::new();
     for driver in drivers {
         if arguments.drivers {

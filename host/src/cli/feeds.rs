@@ -1,7 +1,7 @@
 //! Reads the inputs, each on a thread of its own, until they end or the user stops them.
 
 use crate::error::{Error, Result};
-use crate::source::{self, Source, Target, Uri};
+use crate::input::{self, Source, Target, Uri};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
@@ -164,7 +164,7 @@ struct Pump {
 
 impl Pump {
     fn run(&self) -> Result<()> {
-        let mut source = source::open(&self.uri, &self.settings.target)?;
+        let mut source = input::open(&self.uri, &self.settings.target)?;
         self.send(Message::Opened);
         loop {
             let result = self.copy(&mut *source).map_err(|error| error.about(&self.uri));
@@ -214,7 +214,7 @@ impl Pump {
         let target = Target { reset: false, ..self.settings.target.clone() };
         while !self.stop.load(Relaxed) {
             thread::sleep(RETRY);
-            if let Ok(source) = source::open(&self.uri, &target) {
+            if let Ok(source) = input::open(&self.uri, &target) {
                 return Some(source);
             }
         }

@@ -3,9 +3,9 @@
 use super::feeds::{Feeds, Message, Settings};
 use super::say;
 use super::selection::Selection;
-use crate::decode::Elf;
 use crate::error::{Result, fail};
-use crate::source::{Target, Uri, cannot_read};
+use crate::input::{Target, Uri, cannot_read};
+use crate::read::native::Elf;
 use crate::trace::units::parse_duration;
 use crate::{Decoder, Options, Summary};
 use indicatif::{ProgressBar, ProgressStyle};

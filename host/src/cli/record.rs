@@ -5,7 +5,7 @@ use super::input::Connection;
 use super::raw_file::RawFile;
 use super::say;
 use crate::error::{Result, fail};
-use crate::source::Uri;
+use crate::input::Uri;
 use crate::trace::units::{counted, grouped};
 use crate::{Decoder, Options};
 use indicatif::{HumanBytes, ProgressBar};

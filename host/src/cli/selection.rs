@@ -1,6 +1,7 @@
 //! The flags that say how to read a capture's times, and what to keep of it.
 
 use crate::error::{Result, fail};
+use crate::read::FORMATS;
 use crate::trace::units::parse_duration;
 use crate::{Filter, Options};
 
@@ -18,13 +19,16 @@ pub(super) struct Selection {
     /// Use this rate instead of the one in the capture
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     clock_hz: Option<u64>,
+    /// Read the input as this, whatever it looks like
+    #[arg(long, value_name = "NAME", value_parser = FORMATS.map(|format| format.name))]
+    input_format: Option<String>,
     /// Align several inputs on the first instant of this name in each
     #[arg(long, value_name = "NAME")]
     align: Option<String>,
     /// Keep only the spans and events of this name
     #[arg(long, value_name = "NAME", help_heading = FILTERS)]
     name: Vec<String>,
-    /// Keep only what this task or interrupt did
+    /// Keep only what this task or interrupt did. NAME#ID is one of several tasks of a name
     #[arg(long, value_name = "NAME", help_heading = FILTERS)]
     context: Vec<String>,
     /// Keep only this core, by name or number
@@ -47,6 +51,7 @@ impl Selection {
             from_ns: self.from,
             to_ns: self.to,
             clock_hz: self.clock_hz,
+            input_format: FORMATS.iter().find(|own| Some(own.name) == self.input_format.as_deref()),
             align: self.align.clone(),
             filter: Filter {
                 names: self.name.clone(),

@@ -7,7 +7,7 @@ pub use seeds::seeds;
 use crate::cli::formats::FORMATS;
 use crate::judge::{budget, check, diff, draft};
 use crate::output::verdicts::{self, Report};
-use crate::{Decoder, Elf, Options, Run, Summary, WindowCore, source};
+use crate::{Decoder, Elf, Options, Run, Summary, WindowCore, input};
 use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -22,8 +22,8 @@ pub const TARGETS: [(&str, Parser); 8] = [
     ("names", names),
     ("dumps", dumps),
     ("imports", |input| decode(input, Vec::new()).is_some()),
-    ("uris", source::fuzzing::uri),
-    ("gdb", source::fuzzing::gdb),
+    ("uris", input::fuzzing::uri),
+    ("gdb", input::fuzzing::gdb),
     ("budgets", budgets),
 ];
 
@@ -32,7 +32,7 @@ fn packets(mut input: &[u8]) -> bool {
     let mut stream = Vec::new();
     while let Some(&length) = input.first() {
         let (covered, rest) = input.split_at(input.len().min(usize::from(length) + 1));
-        stream.extend(crate::decode::framed(&covered[1..]));
+        stream.extend(crate::read::native::framed(&covered[1..]));
         input = rest;
     }
     decode(&stream, seeds::ELVES.clone()).or_else(|| decode(&stream, Vec::new())).is_some()
@@ -40,7 +40,7 @@ fn packets(mut input: &[u8]) -> bool {
 
 /// As a dump, and as the RAM of a running target.
 fn rings(input: &[u8]) -> bool {
-    let captured = source::fuzzing::poll(input).unwrap_or_default();
+    let captured = input::fuzzing::poll(input).unwrap_or_default();
     decode(&captured, Vec::new()).is_some() | decode(input, Vec::new()).is_some()
 }
 

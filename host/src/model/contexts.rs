@@ -1,25 +1,29 @@
 //! The tasks and interrupts of one run.
 
-use super::life::Life;
+use super::names::{Names, name_of_task};
 use super::spans::{OpenSpan, SpanStack};
-use crate::trace::catalog::{Catalog, CoreId, NameId};
-use crate::trace::event::{Interrupt, Nanos};
+use super::task_state::TaskState;
+use crate::trace::catalog::{Catalog, CoreId, NameId, entry};
+use crate::trace::event::{Interrupt, Nanos, Number};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::ops::{Index, IndexMut};
-use tracecore_wire::code;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ContextId(pub(crate) u32);
 
 /// What makes two contexts the same. A task may move between cores; the others may not.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Key {
     Main(CoreId),
+    /// Of another tool's trace. It is a place of its own.
+    Thread(CoreId),
     /// A device, and an id on it.
     Task(u32, u64),
     Interrupt(CoreId, Interrupt),
 }
+
+type PackedKey = (u64, u64);
 
 impl Key {
     pub(super) fn task(core: CoreId, task: u64, catalog: &Catalog) -> Self {
@@ -28,14 +32,16 @@ impl Key {
 
     /// Two words hash and compare in registers, which an enum does not.
     #[inline(always)]
-    fn packed(self) -> (u64, u64) {
+    fn packed(self) -> PackedKey {
         let (variant, place, id): (u64, u32, u64) = match self {
-            Self::Main(core) => (0, core.0, 0),
+            Self::Main(core) | Self::Thread(core) => (0, core.0, 0),
             Self::Task(device, task) => (1, device, task),
             Self::Interrupt(core, Interrupt::Named(name)) => (2, core.0, name.0.into()),
             Self::Interrupt(core, Interrupt::Task(name)) => (3, core.0, name.0.into()),
-            Self::Interrupt(core, Interrupt::Numbered(number)) => (4, core.0, number.into()),
-            Self::Interrupt(core, Interrupt::Unknown) => (5, core.0, 0),
+            Self::Interrupt(core, Interrupt::Unknown) => (4, core.0, 0),
+            Self::Interrupt(core, Interrupt::Numbered(Number(numbering, number))) => {
+                (5 + numbering as u64, core.0, number.into())
+            }
         };
         (variant << 32 | u64::from(place), id)
     }
@@ -49,40 +55,37 @@ pub(super) struct Frame {
     pub(super) context: ContextId,
 }
 
-/// A task's present name.
-pub(super) struct GivenName {
-    pub(super) name: Option<NameId>,
-    /// The core that gave it, and how many gaps that had had by then.
-    pub(super) core: CoreId,
-    pub(super) gaps: u64,
-}
-
 /// A task under one name, or an activation of a handler.
 pub(crate) struct Context {
     pub(crate) key: Key,
     /// The context that it is reported as: itself, but for a further activation of a handler.
-    pub(super) row: ContextId,
+    pub(crate) row: ContextId,
     /// A task's.
     name: Option<NameId>,
     /// Its handlers and polls, while it is off its core.
     pub(super) parked: Vec<Frame>,
-    /// Whether it is among those of another.
-    pub(super) is_parked: bool,
+    /// The task among whose `parked` it is.
+    pub(super) parked_with: Option<ContextId>,
     /// For a handler: whether it is on any stack.
     is_in_use: bool,
-    pub(super) is_listed_as_active: bool,
-    pub(super) has_run: bool,
+    is_listed_as_active: bool,
+    /// Whether `core` is one that it has been given, and not only the one that told of it.
+    pub(super) has_core: bool,
     /// Until its id is given to another task.
     pub(super) has_ended: bool,
-    /// Whether an earlier task had this context too.
-    is_reused: bool,
+    /// How many tasks had its id before this one.
+    generation: u32,
+    /// How many tasks have been reported as this context.
+    pub(crate) tasks: u32,
+    /// It was given a name when it was off its core and could run.
+    pub(super) was_named_while_runnable: bool,
     /// Where it last ran.
     pub(crate) core: CoreId,
     /// How long it ran before `running_since`.
     ran: Nanos,
     running_since: Option<Nanos>,
     pub(super) spans: SpanStack,
-    pub(crate) life: Life,
+    pub(crate) state: TaskState,
 }
 
 impl Context {
@@ -92,29 +95,34 @@ impl Context {
         self.ran + self.running_since.map_or(0, |since| (now - since).max(0))
     }
 
+    #[inline(always)]
     pub(super) fn resume(&mut self, core: CoreId, now: Nanos) {
-        self.pause(self.core, now);
-        self.has_run = true;
-        (self.core, self.running_since) = (core, Some(now));
+        self.ran = self.run_time(now);
+        self.running_since = Some(now);
+        self.core = core;
+        self.has_core = true;
     }
 
     /// Does nothing if, by a skewed clock, another core has resumed it already.
+    #[inline(always)]
     pub(super) fn pause(&mut self, core: CoreId, now: Nanos) {
         if core == self.core {
-            (self.ran, self.running_since) = (self.run_time(now), None);
+            self.ran = self.run_time(now);
+            self.running_since = None;
         }
     }
 
-    /// A switch has gone to it, though a handler may still run on top.
+    /// It is on that core's stack, though something may still run on top.
     pub(super) fn arrive_on(&mut self, core: CoreId) {
         if !self.is_running() {
             self.core = core;
+            self.has_core = true;
         }
     }
 
     /// A first name also holds for the time before it came.
     pub(super) fn takes_name_in_place(&self, name: Option<NameId>) -> bool {
-        self.name == name || (self.name.is_none() && !self.has_ended && !self.is_reused)
+        self.name == name || (self.name.is_none() && !self.has_ended && self.tasks == 1)
     }
 
     pub(crate) fn open_spans(&self) -> &[OpenSpan] {
@@ -125,60 +133,118 @@ impl Context {
         self.running_since.is_some()
     }
 
+    /// Whether it may move between cores.
+    pub(super) fn is_task(&self) -> bool {
+        matches!(self.key, Key::Task(..))
+    }
+
+    /// Whether it may not sleep. A handler that a framework calls a task is not counted.
+    pub(super) fn is_handler(&self) -> bool {
+        matches!(self.key, Key::Interrupt(_, Interrupt::Named(_) | Interrupt::Numbered(_)))
+    }
+
+    pub(super) fn is_unknown(&self) -> bool {
+        matches!(self.key, Key::Interrupt(_, Interrupt::Unknown))
+    }
+
     /// The number by which the firmware knows it, if it has one.
     pub(crate) fn own_id(&self) -> Option<u64> {
         match self.key {
             Key::Main(_) => Some(0),
             Key::Task(_, task) => Some(task),
-            Key::Interrupt(_, Interrupt::Numbered(number)) => Some((number >> 2).into()),
-            Key::Interrupt(..) => None,
+            Key::Interrupt(_, Interrupt::Numbered(Number(_, number))) => Some(number.into()),
+            Key::Thread(_) | Key::Interrupt(..) => None,
         }
     }
 
     /// As the summary has it.
     pub(crate) fn kind(&self, catalog: &Catalog) -> &'static str {
-        match self.key {
-            Key::Interrupt(_, Interrupt::Unknown) => "unknown",
-            Key::Interrupt(_, Interrupt::Named(_) | Interrupt::Numbered(_)) => "interrupt",
-            _ if catalog[self.core].is_lane => "thread",
-            _ => "task",
+        if self.is_unknown() {
+            "unknown"
+        } else if self.is_handler() {
+            "interrupt"
+        } else if catalog[self.core].is_lane {
+            "thread"
+        } else {
+            "task"
         }
+    }
+}
+
+/// What stays with a context's id when its task goes on under another name.
+struct Label {
+    row: ContextId,
+    name: Option<NameId>,
+    priority: Option<u8>,
+    generation: u32,
+    tasks: u32,
+    is_listed_as_active: bool,
+}
+
+impl Label {
+    fn of(context: &Context) -> Self {
+        let Context { row, name, generation, tasks, is_listed_as_active, .. } = *context;
+        Self { row, name, priority: context.state.priority, generation, tasks, is_listed_as_active }
+    }
+
+    fn put_on(&self, context: &mut Context) {
+        context.row = self.row;
+        context.name = self.name;
+        context.state.priority = self.priority;
+        context.generation = self.generation;
+        context.tasks = self.tasks;
+        context.is_listed_as_active = self.is_listed_as_active;
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Contexts {
     all: Vec<Context>,
-    ids: FxHashMap<(u64, u64), ContextId>,
+    ids: FxHashMap<PackedKey, ContextId>,
     /// The contexts that an id had under other names. They are used again, so their number stays bounded.
-    former: FxHashMap<((u64, u64), Option<NameId>), ContextId>,
+    former: FxHashMap<(PackedKey, Option<NameId>), ContextId>,
     /// For each handler that has been on two stacks at once, its further activations that are free.
     spare: FxHashMap<ContextId, Vec<ContextId>>,
-    /// Those that may have something open.
-    pub(super) active: Vec<ContextId>,
-    /// By device and id.
-    pub(super) task_names: FxHashMap<(u32, u64), GivenName>,
-    pub(super) interrupt_names: FxHashMap<(u32, u32), NameId>,
-    pub(super) object_names: FxHashMap<(u32, u64), NameId>,
+    /// Those that may have something open: the ones with no core yet, and then each core's.
+    /// A gap looks at no others, so it costs no more than the events since the last one.
+    active: Vec<Vec<ContextId>>,
+    pub(crate) names: Names,
 }
 
 impl Contexts {
+    #[inline(always)]
     pub(super) fn get(&self, key: Key) -> Option<ContextId> {
         self.ids.get(&key.packed()).copied()
     }
 
     #[inline(always)]
     pub(super) fn find(&mut self, key: Key, core: CoreId) -> ContextId {
-        let id = self.ids.get(&key.packed()).copied().unwrap_or_else(|| self.introduce(key, core));
+        let id = self.get(key).unwrap_or_else(|| self.introduce(key, core));
         self.note_active(id);
         id
     }
 
     #[inline(always)]
     pub(super) fn note_active(&mut self, id: ContextId) {
-        if !std::mem::replace(&mut self[id].is_listed_as_active, true) {
-            self.active.push(id);
+        if !self[id].is_listed_as_active {
+            self.list_as_active(id);
         }
+    }
+
+    fn list_as_active(&mut self, id: ContextId) {
+        self[id].is_listed_as_active = true;
+        let list = if self[id].has_core { self[id].core.0 + 1 } else { 0 };
+        entry(&mut self.active, list).push(id);
+    }
+
+    /// The active contexts that may belong to `core`, or all. None of them is listed afterwards.
+    pub(super) fn take_active(&mut self, core: Option<CoreId>) -> Vec<ContextId> {
+        let is_wanted = |list: u32| list == 0 || core.is_none_or(|core| list == core.0 + 1);
+        let lists = (0..).zip(&mut self.active).filter(|(list, _)| is_wanted(*list));
+        let mut active: Vec<_> = lists.flat_map(|(_, ids)| ids.drain(..)).collect();
+        active.iter().for_each(|&id| self[id].is_listed_as_active = false);
+        active.sort_unstable();
+        active
     }
 
     /// The context for one more run of a handler or a poll. Each activation has its own spans and times.
@@ -212,35 +278,51 @@ impl Contexts {
         }
     }
 
+    /// Keeps `frames` with `task` until it has a core again.
+    pub(super) fn park(&mut self, task: ContextId, frames: Vec<Frame>) {
+        frames.iter().for_each(|frame| self[frame.context].parked_with = Some(task));
+        self[task].parked = frames;
+    }
+
+    pub(super) fn unpark(&mut self, task: ContextId) -> Vec<Frame> {
+        let frames = std::mem::take(&mut self[task].parked);
+        frames.iter().for_each(|frame| self[frame.context].parked_with = None);
+        frames
+    }
+
     /// Returns the context that the task goes on as, with all that it has open.
     pub(super) fn rename(&mut self, old: ContextId, name: Option<NameId>) -> ContextId {
         let (key, core) = (self[old].key, self[old].core);
         let earlier = self.former.remove(&(key.packed(), name));
-        let has_ended = std::mem::take(&mut self[old].has_ended);
-        self[old].is_reused |= has_ended;
-        if self[old].name == name || (earlier.is_none() && self[old].takes_name_in_place(name)) {
+        let is_in_place =
+            self[old].name == name || (earlier.is_none() && self[old].takes_name_in_place(name));
+        let left = Label::of(&self[old]);
+        if std::mem::take(&mut self[old].has_ended) {
+            self[old].state = TaskState::default();
+            self[old].has_core = false;
+            self[old].generation += 1;
+            self[old].tasks += u32::from(is_in_place);
+        }
+        if is_in_place {
             self[old].name = name;
             return old;
         }
         let new = earlier.unwrap_or_else(|| self.add(key, core));
-        self.former.insert((key.packed(), self[old].name), old);
+        self.former.insert((key.packed(), left.name), old);
         self.ids.insert(key.packed(), new);
-        let indices = [old, new].map(|id| id.0 as usize);
-        if let Ok([old, new]) = self.all.get_disjoint_mut(indices) {
-            let priority = old.life.priority;
-            (new.name, new.core, new.has_run) = (name, core, old.has_run && !has_ended);
-            (new.ran, new.running_since) = (old.ran, old.running_since.take());
-            new.spans = std::mem::take(&mut old.spans);
-            new.life = std::mem::take(&mut old.life);
-            new.parked = std::mem::take(&mut old.parked);
-            new.is_parked = std::mem::take(&mut old.is_parked);
-            new.life.priority = priority.filter(|_| !has_ended);
-            old.life.priority = priority;
-            old.is_reused = true;
-        }
-        // A poll may wait in a thread's stack.
-        if self[new].is_parked {
-            let frames = self.all.iter_mut().flat_map(|context| &mut context.parked);
+
+        // The two change places, so that the new one has all that was open.
+        let mut taken = Label { name, ..Label::of(&self[new]) };
+        taken.tasks += u32::from(earlier.is_some() && taken.generation != self[old].generation);
+        self.all.swap(old.0 as usize, new.0 as usize);
+        (taken.generation, taken.priority) = (self[new].generation, self[new].state.priority);
+        left.put_on(&mut self[old]);
+        taken.put_on(&mut self[new]);
+        self[old].core = core;
+        let frames = self.unpark(new);
+        self.park(new, frames);
+        if let Some(thread) = self[new].parked_with {
+            let frames = self[thread].parked.iter_mut();
             frames.filter(|frame| frame.context == old).for_each(|frame| frame.context = new);
         }
         self.note_active(new);
@@ -252,7 +334,7 @@ impl Contexts {
         let id = self.add(key, core);
         self.ids.insert(key.packed(), id);
         if let Key::Task(device, task) = key {
-            self[id].name = self.task_names.get(&(device, task)).and_then(|given| given.name);
+            self[id].name = self.names.tasks.get(&(device, task)).and_then(|given| given.name);
         }
         id
     }
@@ -264,23 +346,21 @@ impl Contexts {
             row: id,
             name: None,
             parked: Vec::new(),
-            is_parked: false,
+            parked_with: None,
             is_in_use: false,
             is_listed_as_active: false,
-            has_run: false,
+            has_core: !matches!(key, Key::Task(..)),
             has_ended: false,
-            is_reused: false,
+            generation: 0,
+            tasks: 1,
+            was_named_while_runnable: false,
             core,
             ran: 0,
             running_since: None,
             spans: SpanStack::default(),
-            life: Life::default(),
+            state: TaskState::default(),
         });
         id
-    }
-
-    pub(super) fn is_vacant_lane(&self, id: ContextId, catalog: &Catalog) -> bool {
-        matches!(self[id].key, Key::Main(core) if catalog[core].is_lane)
     }
 
     /// Each context that has any, with its open spans, outermost first.
@@ -297,78 +377,11 @@ impl Contexts {
 
     pub(crate) fn name<'a>(&self, id: ContextId, catalog: &'a Catalog) -> Cow<'a, str> {
         match self[id].key {
-            Key::Main(core) => self.task_name(core, 0, catalog),
+            Key::Main(core) => self.names.task(core, 0, catalog),
+            Key::Thread(core) => name_of_task(catalog[core].thread, core, 0, catalog),
             Key::Task(_, task) => name_of_task(self[id].name, self[id].core, task, catalog),
-            Key::Interrupt(core, interrupt) => self.interrupt_name(core, interrupt, catalog),
+            Key::Interrupt(core, interrupt) => self.names.interrupt(core, interrupt, catalog),
         }
-    }
-
-    pub(crate) fn task_name<'a>(
-        &self,
-        core: CoreId,
-        task: u64,
-        catalog: &'a Catalog,
-    ) -> Cow<'a, str> {
-        let given = self.task_names.get(&(catalog[core].device, task));
-        name_of_task(given.and_then(|given| given.name), core, task, catalog)
-    }
-
-    /// `kind` is what to call one that has no name.
-    pub(crate) fn object_name<'a>(
-        &self,
-        core: CoreId,
-        object: u64,
-        kind: &str,
-        catalog: &'a Catalog,
-    ) -> Cow<'a, str> {
-        match self.object_names.get(&(catalog[core].device, object)) {
-            Some(&name) => catalog[name].into(),
-            None => format!("{kind} {object:#x}").into(),
-        }
-    }
-
-    fn interrupt_name<'a>(
-        &self,
-        core: CoreId,
-        interrupt: Interrupt,
-        catalog: &'a Catalog,
-    ) -> Cow<'a, str> {
-        match interrupt {
-            Interrupt::Named(name) | Interrupt::Task(name) => catalog[name].into(),
-            Interrupt::Numbered(number) => {
-                match self.interrupt_names.get(&(catalog[core].device, number)) {
-                    Some(&name) => catalog[name].into(),
-                    None => standard_name(number >> 2, number & 3),
-                }
-            }
-            Interrupt::Unknown => "unknown context".into(),
-        }
-    }
-}
-
-fn name_of_task(name: Option<NameId>, core: CoreId, task: u64, catalog: &Catalog) -> Cow<'_, str> {
-    match (name, task) {
-        (Some(name), _) => catalog[name].into(),
-        (_, 0) if catalog[core].is_lane => "other threads".into(),
-        (_, 0) => "main".into(),
-        (_, ..0x1_0000) => format!("task {task}").into(),
-        _ => format!("task {task:#x}").into(),
-    }
-}
-
-/// What the architecture calls an interrupt.
-fn standard_name(number: u32, numbering: u32) -> Cow<'static, str> {
-    match (numbering, number) {
-        (code::INTERRUPT_CORTEX_M, 2) => "NMI".into(),
-        (code::INTERRUPT_CORTEX_M, 15) => "SysTick".into(),
-        (code::INTERRUPT_CORTEX_M, 16..) => format!("IRQ {}", number - 16).into(),
-        (code::INTERRUPT_RISCV, 1) => "SupervisorSoft".into(),
-        (code::INTERRUPT_RISCV, 3) => "MachineSoft".into(),
-        (code::INTERRUPT_RISCV, 5) => "SupervisorTimer".into(),
-        (code::INTERRUPT_RISCV, 7) => "MachineTimer".into(),
-        (code::INTERRUPT_RISCV, 9) => "SupervisorExternal".into(),
-        (code::INTERRUPT_RISCV, 11) => "MachineExternal".into(),
-        _ => format!("interrupt {number}").into(),
     }
 }
 

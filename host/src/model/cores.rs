@@ -34,10 +34,12 @@ pub(crate) struct CoreState {
     pub(super) is_warming_up: bool,
     /// The time of its latest event.
     pub(crate) latest: Option<Nanos>,
+    /// Where its first segment begins.
+    pub(super) earliest: Option<Nanos>,
     /// When the loss that it is in began.
-    pub(super) gap_since: Option<Nanos>,
-    /// How many gaps it has had.
-    pub(super) gaps: u64,
+    pub(super) loss_since: Option<Nanos>,
+    /// It is known to run only because of a span, and so until its task has this few open.
+    pub(super) runs_until_depth: Option<usize>,
 
     // What must happen next, if no hook is missing.
     /// Its task has blocked, and must leave or be woken before it records again.
@@ -47,6 +49,8 @@ pub(crate) struct CoreState {
     pub(super) awaits_idle_end: bool,
     /// A switch was not traced, so only the next one can say what runs.
     pub(super) awaits_switch: bool,
+    /// One exit with no entry is that of the handler which started the recorder.
+    pub(super) has_had_stray_exit: bool,
     /// What `events` was at its latest switch.
     pub(super) switched_at_event: u64,
 
@@ -63,12 +67,18 @@ impl CoreState {
         innermost.filter(|_| !self.is_warming_up)
     }
 
+    #[inline(always)]
     pub(super) fn present_activity(&self) -> Activity {
         match self.context() {
             None => Activity::Unknown,
-            Some(_) if self.idle && self.handlers.is_empty() => Activity::Idle,
+            Some(_) if self.is_asleep() => Activity::Idle,
             Some(context) => Activity::Running(context),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_asleep(&self) -> bool {
+        self.idle && self.handlers.is_empty() && self.runs_until_depth.is_none()
     }
 
     /// Whether `id` is its task or is on top of that, and so can be on no other core.
@@ -91,6 +101,7 @@ impl CoreState {
 
     pub(super) fn note_switch(&mut self) {
         self.idle = false;
+        self.runs_until_depth = None;
         self.blocked_since = None;
         self.awaits_idle_end = false;
         self.awaits_switch = false;
@@ -99,6 +110,7 @@ impl CoreState {
 
     pub(super) fn forget_what_runs(&mut self) {
         self.task = None;
+        self.runs_until_depth = None;
         self.handlers.clear();
         self.blocked_since = None;
         self.switched_at_depth = None;

@@ -1,9 +1,9 @@
 //! What to call an event.
 
 use super::contexts::ContextId;
-use super::observer::{Condition, Spell, View};
+use super::observer::{Condition, Interval, View};
 use crate::trace::catalog::CoreId;
-use crate::trace::event::{Event, GapCause, Kind, Reason};
+use crate::trace::event::{Event, Kind, Reason};
 use std::borrow::Cow;
 
 /// Its kind, as `jsonl` has it, and its name. `None` for what only steers the model.
@@ -13,11 +13,11 @@ pub(crate) fn describe<'a>(
     context: Option<ContextId>,
 ) -> Option<(&'static str, Cow<'a, str>)> {
     let at = |kind, site| (kind, catalog.site_name(site).into());
-    let was_nested = context.is_some_and(|context| contexts[context].life.is_nested);
+    let was_nested = context.is_some_and(|context| contexts[context].state.is_nested);
     let is_task = context.is_some_and(|context| contexts[context].kind(catalog) == "task");
     let context = || context.map(|context| contexts.name(context, catalog)).unwrap_or_default();
-    let task = |kind, task| (kind, contexts.task_name(event.core, task, catalog));
-    let object = |id, kind| contexts.object_name(event.core, id, kind, catalog);
+    let task = |kind, task| (kind, contexts.names.task(event.core, task, catalog));
+    let object = |id, kind| contexts.names.object(event.core, id, kind, catalog);
     let either =
         |is_first, [first, second]: [&'static str; 2]| if is_first { first } else { second };
     Some(match event.kind {
@@ -57,15 +57,15 @@ pub(crate) fn describe<'a>(
         Kind::Fault(ref fault) => ("fault", fault.cause.as_str().into()),
         Kind::Trigger => ("trigger", "trigger".into()),
         Kind::Console(ref line) => ("console", line.as_str().into()),
-        Kind::Gap { cause, .. } if cause != GapCause::Ended => ("gap", cause.describe().into()),
+        Kind::Gap { cause, .. } if !cause.is_end() => ("gap", cause.describe().into()),
         _ => return None,
     })
 }
 
 /// What a timeline calls it.
-pub(crate) fn spell_name<'a>(view: &View<'a>, spell: &Spell) -> Cow<'a, str> {
-    let core = view.contexts[spell.context].core;
-    match spell.condition {
+pub(crate) fn interval_name<'a>(view: &View<'a>, interval: &Interval) -> Cow<'a, str> {
+    let core = view.contexts[interval.context].core;
+    match interval.condition {
         Condition::Ready => "ready".into(),
         Condition::Blocked(Reason::Suspended, _) => "suspended".into(),
         Condition::Blocked(reason, object) => {
@@ -73,13 +73,13 @@ pub(crate) fn spell_name<'a>(view: &View<'a>, spell: &Spell) -> Cow<'a, str> {
         }
         Condition::Inherits(priority) => format!("inherits priority {priority}").into(),
         Condition::Holds(_) => {
-            format!("held by {}", view.contexts.name(spell.context, view.catalog)).into()
+            format!("held by {}", view.contexts.name(interval.context, view.catalog)).into()
         }
     }
 }
 
 fn cause<'a>(view: &View<'a>, core: CoreId, reason: Reason, object: u64) -> Cow<'a, str> {
-    let named = |kind| view.contexts.object_name(core, object, kind, view.catalog);
+    let named = |kind| view.contexts.names.object(core, object, kind, view.catalog);
     match reason {
         Reason::Delay => "a delay".into(),
         Reason::Receive => named("queue"),

@@ -5,7 +5,7 @@ use super::describe::describe;
 use super::observer::View;
 use crate::trace::catalog::{CoreId, SiteId};
 use crate::trace::event::{Event, Kind};
-use crate::trace::text::matches;
+use crate::trace::text::{matches, with_id};
 use crate::trace::warning::{Code, Warnings};
 use std::cell::Cell;
 
@@ -15,7 +15,7 @@ use std::cell::Cell;
 pub struct Filter {
     /// Of spans and events.
     pub names: Vec<String>,
-    /// The tasks and interrupts.
+    /// The tasks and interrupts. `worker#2` is the one of that name with the id 2.
     pub contexts: Vec<String>,
     /// By name or number.
     pub cores: Vec<String>,
@@ -26,6 +26,7 @@ pub struct Filter {
 pub(crate) struct Sieve {
     names: Patterns,
     contexts: Patterns,
+    names_an_id: bool,
     cores: Patterns,
     domains: Patterns,
 }
@@ -57,6 +58,7 @@ impl Sieve {
             .for_each(|core| core.insert_str(0, "*core "));
         let is_any = [&names, &contexts, &cores, &domains].iter().any(|list| !list.is_empty());
         is_any.then(|| Self {
+            names_an_id: contexts.iter().any(|pattern| pattern.contains('#')),
             names: patterns(names),
             contexts: patterns(contexts),
             cores: patterns(cores),
@@ -69,7 +71,9 @@ impl Sieve {
     }
 
     pub(crate) fn keeps_context(&self, view: &View, context: ContextId) -> bool {
-        self.contexts.keep(|| Some(view.contexts.name(context, view.catalog)))
+        let name = || view.contexts.name(context, view.catalog);
+        let by_id = || Some(with_id(&name(), view.contexts[context].own_id()?));
+        self.contexts.keep(|| Some(name())) | (self.names_an_id && self.contexts.keep(by_id))
     }
 
     pub(crate) fn keeps_site(&self, View { catalog, .. }: &View, site: SiteId) -> bool {
@@ -97,7 +101,7 @@ impl Sieve {
         };
         is_wanted
             & self.keeps_core(view, event.core)
-            & self.contexts.keep(|| Some(view.contexts.name(context?, view.catalog)))
+            & context.map_or(self.contexts.0.is_empty(), |id| self.keeps_context(view, id))
     }
 
     pub(crate) fn warn_of_misses(&self, warnings: &mut Warnings) {

@@ -1,8 +1,8 @@
 //! Matches each span's end to its beginning.
 
-use super::Model;
 use super::contexts::ContextId;
-use super::observer::{Activity, ClosedSpan, Observer};
+use super::observer::{ClosedSpan, Observer};
+use super::run::Model;
 use super::spans::OpenSpan;
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
@@ -14,45 +14,52 @@ const MAX_SUSPENDED: usize = 65_536;
 
 impl<O: Observer> Model<O> {
     #[inline(always)]
-    pub(super) fn begin_span(&mut self, id: ContextId, mut span: OpenSpan, catalog: &mut Catalog) {
-        if self.run.cores[span.core.0 as usize].activity == Activity::Idle {
-            catalog.warnings.add(Code::WORK_WHILE_IDLE, || {
-                "spans began while a core was idle, so its load reads too low. \
-                 Put `tracecore::interrupt!` at the top of each handler"
-                    .into()
-            });
-        }
+    pub(super) fn begin_span(
+        &mut self,
+        id: ContextId,
+        site: SiteId,
+        begin: &mut Event,
+        catalog: &mut Catalog,
+    ) {
         if self.run.contexts[id].spans.open().len() >= MAX_DEPTH {
             warn_of_depth(catalog);
-            self.cut_spans(id, span.begin, catalog);
+            self.cut_spans(id, begin.time, catalog);
         }
+        let place = (begin.core, self.run.core(begin.core).events);
         let context = &mut self.run.contexts[id];
         // By skewed clocks, a span that moved to another core can end before it begins. This
         // beginning must not then be matched with a later end.
-        if context
-            .spans
-            .orphan
-            .take()
-            .is_some_and(|(site, core)| site == span.site && core != span.core)
+        if context.spans.orphan.take().is_some_and(|(own, core)| own == site && core != begin.core)
         {
             return;
         }
         // It shares its row with another activation of its handler, whose spans need not nest with it.
-        span.floats = context.row != id;
-        let run_time = context.run_time(self.window.clip(span.begin));
-        context.spans.push(span, run_time);
+        let (floats, args) = (context.row != id, std::mem::take(&mut begin.args));
+        let run_time = context.run_time(self.window.clip(begin.time));
+        context
+            .spans
+            .push(OpenSpan { floats, ..OpenSpan::new(site, args, begin.time, place) }, run_time);
     }
 
     #[inline(always)]
     pub(super) fn end_span(&mut self, id: ContextId, site: SiteId, end: &Event, catalog: &Catalog) {
         let (context, time) = (&mut self.run.contexts[id], end.time);
-        if let Some(position) = context.spans.find(site) {
+        if let Some(position) = context.spans.find(site, stated_beginning(end)) {
             let span = context.spans.take(position, context.run_time(self.window.clip(time)));
             self.report(id, &span, time, Some(end), catalog);
         } else if !context.spans.redeem_cut(site) {
             context.spans.orphan = Some((site, end.core));
             let span = self.unseen_beginning(site, end);
             self.report(id, &span, time, Some(end), catalog);
+        }
+    }
+
+    /// Ends one span as incomplete.
+    pub(super) fn cut_span(&mut self, id: ContextId, site: SiteId, cut: &Event, catalog: &Catalog) {
+        let context = &mut self.run.contexts[id];
+        if let Some(position) = context.spans.find(site, stated_beginning(cut)) {
+            let span = context.spans.take(position, context.run_time(self.window.clip(cut.time)));
+            self.report(id, &span, cut.time, None, catalog);
         }
     }
 
@@ -69,7 +76,7 @@ impl<O: Observer> Model<O> {
             self.cut_suspended(None, time, catalog);
         }
         let context = &mut self.run.contexts[id];
-        let Some(position) = context.spans.find(site) else { return };
+        let Some(position) = context.spans.find(site, None) else { return };
         let run_time = context.run_time(self.window.clip(time));
         let inside = (position..context.spans.open().len()).rev();
         let mut spans: Vec<_> =
@@ -130,7 +137,7 @@ impl<O: Observer> Model<O> {
         catalog: &Catalog,
     ) {
         let Some((begin, end, is_inside)) = self.window.cut(span.begin, time) else { return };
-        let stated = end_event.and_then(|event| event.args.stated());
+        let stated = end_event.and_then(|event| event.args.stated()?.times);
         let (enclosing, complete) = (
             self.run.contexts[context].spans.open(),
             end_event.is_some_and(|event| event.core == span.core || !self.run.cores_disagree)
@@ -156,6 +163,11 @@ impl<O: Observer> Model<O> {
         };
         self.observer.span(&self.run.view(catalog, self.window), &closed);
     }
+}
+
+#[inline(always)]
+fn stated_beginning(end: &Event) -> Option<Nanos> {
+    end.args.stated().map(|stated| end.time - stated.length)
 }
 
 fn warn_of_depth(catalog: &mut Catalog) {

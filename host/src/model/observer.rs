@@ -1,11 +1,11 @@
 //! What the model tells the analyses and the outputs.
 
-use super::contexts::{ContextId, Contexts, Key};
+use super::contexts::{ContextId, Contexts};
 pub(crate) use super::cores::Activity;
 use super::cores::CoreState;
-pub(crate) use super::life::Condition;
-use super::run::Gaps;
+use super::gaps::Gaps;
 use super::spans::OpenSpan;
+pub(crate) use super::task_state::Condition;
 use crate::trace::args::Reading;
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, LATEST, Nanos};
@@ -54,24 +54,7 @@ pub(crate) struct View<'a> {
     pub(crate) window: Window,
     /// The time of the run's first event.
     pub(crate) begin: Nanos,
-    pub(super) gaps: &'a Gaps,
-}
-
-impl View<'_> {
-    /// A number that is the same at two moments only if no gap between them can hide what a task
-    /// of `core` did. `None` inside such a gap.
-    #[inline(always)]
-    pub(crate) fn gap_mark(&self, core: CoreId) -> Option<u64> {
-        self.gaps.mark(core, self.cores[core.0 as usize].gaps)
-    }
-
-    /// The same for one context. Only its own core's gaps can hide a handler.
-    pub(crate) fn gap_mark_of(&self, id: ContextId) -> Option<u64> {
-        match self.contexts[id].key {
-            Key::Interrupt(core, _) | Key::Main(core) => Some(self.cores[core.0 as usize].gaps),
-            Key::Task(..) => self.gap_mark(self.contexts[id].core),
-        }
-    }
+    pub(crate) gaps: &'a Gaps,
 }
 
 /// A stretch of one core's time. A core's segments follow each other with no hole.
@@ -107,11 +90,13 @@ pub(crate) struct ClosedSpan<'a> {
 
 /// One activation of a task or an interrupt, clipped to the window.
 #[derive(Clone, Copy)]
-pub(crate) struct Job {
+pub(crate) struct Activation {
     pub(crate) context: ContextId,
     /// When it became ready, or else when it began to run.
     pub(crate) release: Nanos,
     pub(crate) end: Nanos,
+    /// From the release before it, if nothing is missing between them.
+    pub(crate) period: Option<Nanos>,
     /// How long it ran.
     pub(crate) net: Nanos,
     /// The part of that in which no span was open.
@@ -121,12 +106,24 @@ pub(crate) struct Job {
 
 /// A stretch of time in one condition, clipped to the window.
 #[derive(Clone, Copy)]
-pub(crate) struct Spell {
+pub(crate) struct Interval {
     pub(crate) context: ContextId,
     pub(crate) condition: Condition,
     pub(crate) begin: Nanos,
     pub(crate) end: Nanos,
     pub(crate) complete: bool,
+}
+
+/// A context has a core again.
+#[derive(Clone, Copy)]
+pub(crate) struct Takeover {
+    pub(crate) context: ContextId,
+    pub(crate) core: CoreId,
+    pub(crate) time: Nanos,
+    /// Since when only other contexts kept it from running.
+    pub(crate) runnable_since: Nanos,
+    /// Whether it last ran on another core.
+    pub(crate) has_moved: bool,
 }
 
 /// A run that is over.
@@ -149,9 +146,9 @@ pub(crate) trait Observer {
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {}
     fn segment(&mut self, view: &View, segment: Segment) {}
     fn span(&mut self, view: &View, span: &ClosedSpan) {}
-    /// The context has the core again. It comes after the segment of what had it before.
-    fn takeover(&mut self, view: &View, context: ContextId) {}
-    fn job(&mut self, view: &View, job: Job) {}
-    fn spell(&mut self, view: &View, spell: Spell) {}
+    /// It comes after the segment of what had it before.
+    fn takeover(&mut self, view: &View, takeover: Takeover) {}
+    fn activation(&mut self, view: &View, activation: Activation) {}
+    fn interval(&mut self, view: &View, interval: Interval) {}
     fn run(&mut self, view: &View, run: &ClosedRun) {}
 }

@@ -1,11 +1,22 @@
-//! What the model knows of the run that is under way.
+//! The model, and what it knows of the run that is under way.
 
 use super::contexts::{ContextId, Contexts};
 use super::cores::CoreState;
+use super::gaps::Gaps;
+use super::observer::{Observer, View, Window};
 use super::spans::OpenSpan;
-use crate::trace::catalog::{CoreId, SiteId};
-use crate::trace::event::{Event, GapCause, Nanos};
+use super::style::{Lookahead, Style};
+use crate::trace::catalog::{Catalog, CoreId, SiteId};
+use crate::trace::event::{Event, Nanos};
 use rustc_hash::FxHashMap;
+
+pub(crate) struct Model<O> {
+    pub(crate) observer: O,
+    pub(super) window: Window,
+    pub(super) run: RunState,
+    /// Of the runs that are over.
+    pub(super) most_contexts: u32,
+}
 
 #[derive(Default)]
 pub(super) struct RunState {
@@ -14,7 +25,12 @@ pub(super) struct RunState {
     /// Futures that have yielded, each with the spans that were open inside it, innermost first.
     pub(super) suspended: FxHashMap<(SiteId, u64), (ContextId, Vec<OpenSpan>)>,
     pub(super) gaps: Gaps,
-    pub(super) switching: Switching,
+    pub(super) style: Style,
+    /// Otherwise `lookahead` found it out.
+    pub(super) declares_style: bool,
+    pub(super) lookahead: Lookahead,
+    /// The recorder counts depths for a core, so they are wrong once a stack has left one.
+    pub(super) ignores_depth: bool,
     pub(super) begin: Option<Nanos>,
     /// Whether events are missing inside the window.
     pub(super) has_gap: bool,
@@ -25,74 +41,45 @@ pub(super) struct RunState {
     pub(super) cores_disagree: bool,
 }
 
-/// When a switch takes effect that is made inside a handler, and does not say.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Style {
-    #[default]
-    NotSeen,
-    Deferred,
-    AtOnce,
-}
-
-#[derive(Default)]
-pub(super) struct Switching {
-    pub(super) style: Style,
-    /// The first such switch and the events since, while its style has not shown.
-    pub(super) held: Vec<Event>,
-    /// How many handlers have begun on its core since then, and not ended.
-    pub(super) nested_while_held: u32,
-    pub(super) ignores_depth: bool,
-}
-
-pub(super) struct OpenGap {
-    pub(super) core: CoreId,
-    pub(super) is_loss: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Gaps {
-    pub(super) open: Vec<OpenGap>,
-    /// Of any cause, on all cores.
-    pub(super) count: u64,
-    losses: u64,
-    /// Whether a task has been seen on two cores.
-    pub(super) do_tasks_move: bool,
-}
-
-impl Gaps {
-    pub(super) fn open(&mut self, core: CoreId, cause: GapCause) {
-        self.count += 1;
-        self.losses += u64::from(cause.is_loss());
-        match self.open.iter_mut().find(|gap| gap.core == core) {
-            Some(gap) => gap.is_loss |= cause.is_loss(),
-            None => self.open.push(OpenGap { core, is_loss: cause.is_loss() }),
-        }
-    }
-
-    /// From here on, the core's gap is a schedule's.
-    pub(super) fn pause(&mut self, core: CoreId) {
-        self.open.iter_mut().filter(|gap| gap.core == core).for_each(|gap| gap.is_loss = false);
-    }
-
-    pub(super) fn close(&mut self, core: CoreId) {
-        self.open.retain(|gap| gap.core != core);
-    }
-
-    /// A number that is the same at two moments only if a task of `core`, which has had `own_gaps`,
-    /// cannot have done anything unseen between them. `None` if it may be doing so now.
+impl RunState {
     #[inline(always)]
-    pub(super) fn mark(&self, core: CoreId, own_gaps: u64) -> Option<u64> {
-        if self.count == 0 {
-            return Some(0);
+    pub(super) fn core(&mut self, core: CoreId) -> &mut CoreState {
+        &mut self.cores[core.0 as usize]
+    }
+
+    /// Whether `id` is on a core's stack.
+    pub(super) fn is_held(&self, id: ContextId) -> bool {
+        self.cores[self.contexts[id].core.0 as usize].holds(id)
+    }
+
+    #[inline(always)]
+    pub(super) fn view<'a>(&'a self, catalog: &'a Catalog, window: Window) -> View<'a> {
+        View {
+            catalog,
+            contexts: &self.contexts,
+            cores: &self.cores,
+            window,
+            gaps: &self.gaps,
+            begin: self.begin.unwrap_or(0),
         }
-        if self.open.iter().any(|gap| gap.is_loss || self.do_tasks_move) {
-            return None;
+    }
+}
+
+impl<O: Observer> Model<O> {
+    pub(crate) fn new(observer: O, window: Window) -> Self {
+        Self { observer, window, run: RunState::default(), most_contexts: 0 }
+    }
+
+    /// In any one run so far.
+    pub(crate) fn most_contexts(&self) -> usize {
+        self.most_contexts.max(self.run.contexts.count()) as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn show(&mut self, event: &Event, context: Option<ContextId>, catalog: &Catalog) {
+        if self.window.contains(event.time) {
+            let context = context.map(|id| self.run.contexts[id].row);
+            self.observer.event(&self.run.view(catalog, self.window), event, context);
         }
-        if self.do_tasks_move || self.count == self.losses {
-            return Some(self.count);
-        }
-        // What has been on two cores may have been on the one that paused.
-        let place = if own_gaps == 0 { 0 } else { u64::from(core.0) + 1 };
-        Some((self.losses + own_gaps) | place << 48)
     }
 }

@@ -24,7 +24,7 @@ pub(crate) struct OpenSpan {
     /// Its true beginning was not seen.
     pub(crate) partial: bool,
     /// Its net time less the context's run time; while off the stack, its net time.
-    net_offset: Nanos,
+    pub(super) net_offset: Nanos,
 }
 
 impl OpenSpan {
@@ -76,13 +76,16 @@ impl SpanStack {
     pub(super) fn push(&mut self, mut span: OpenSpan, run_time: Nanos) {
         self.charge(run_time);
         span.net_offset -= run_time;
-        self.open.push(span);
+        // Unlike `push`, this builds it in its place. A copy would wait for the stores.
+        self.open.extend(std::iter::once_with(|| span));
     }
 
-    /// The position of the innermost span of `site`.
+    /// The position of the innermost span of `site` that began at `begin`, or at any time.
     #[inline(always)]
-    pub(super) fn find(&self, site: SiteId) -> Option<usize> {
-        self.open.iter().rposition(|span| span.site == site)
+    pub(super) fn find(&self, site: SiteId, begin: Option<Nanos>) -> Option<usize> {
+        self.open
+            .iter()
+            .rposition(|span| span.site == site && begin.is_none_or(|own| own == span.begin))
     }
 
     /// Takes the span at `position`. Those above it stay open, and no longer nest.

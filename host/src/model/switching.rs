@@ -1,76 +1,18 @@
 //! A task owns its stack of handlers and polls, and a core points at a task.
 //!
 //! A *deferred* switch leaves the running handlers with the core, and takes along only the polls
-//! beneath them. A switch that takes effect *at once* parks the whole stack with the task that
-//! leaves. Where events contradict each other a hook is missing, and the stretch becomes unknown.
+//! beneath them. A switch that takes effect *at once* parks the whole stack with the task that leaves.
 
-use super::Model;
 use super::contexts::{ContextId, Key};
-use super::observer::{Activity, Observer};
-use super::run::Style;
+use super::contradictions::{MAX_NESTING, NO_EXIT};
+use super::observer::Observer;
+use super::run::Model;
+use super::style::Style;
+use super::task_state::Edge;
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, GapCause, Kind, Nanos};
-use crate::trace::warning::Code;
-
-/// So many events may wait for the first switch in a handler to show its style.
-const MAX_HELD: usize = 4096;
-/// No real stack is as deep.
-const MAX_NESTING: usize = 64;
-
-const NO_EXIT: &str = "a handler went to sleep. Pair each `interrupt_enter` with an `interrupt_exit`, \
-                       and if the kernel switches inside its trap, say so with `task_switch_now`";
-const NO_SWITCH: &str = "a task that had blocked went on recording. Call `task_switch` at every switch, \
-                         and `task_ready` whenever a wait is over";
-const NO_IDLE_END: &str = "idling began twice. Call `idle_end` when the core has work again";
-const NO_ENTRY: &str = "a handler ended that had not begun. Call `interrupt_enter` in each, and \
-                        `task_switch_now` for a switch inside a trap";
+use crate::trace::event::Event;
 
 impl<O: Observer> Model<O> {
-    /// A kernel may switch at once and not say so. So its first switch inside a handler waits, with
-    /// all that follows, until that handler ends or the new task is seen to run on its own.
-    ///
-    /// Returns whether it has taken `event`.
-    #[cold]
-    pub(super) fn hold_until_style_shows(&mut self, event: &Event, catalog: &mut Catalog) -> bool {
-        let held = &mut self.run.switching.held;
-        if held.is_empty() {
-            let state = self.run.cores.get(event.core.0 as usize);
-            let is_handler =
-                |id: ContextId| matches!(self.run.contexts[id].key, Key::Interrupt(..));
-            if !matches!(event.kind, Kind::TaskSwitch { is_now: false, .. })
-                || !state
-                    .is_some_and(|state| state.handlers.iter().any(|own| is_handler(own.context)))
-            {
-                return false;
-            }
-        }
-        held.push(event.clone());
-        let nested = &mut self.run.switching.nested_while_held;
-        let style = match event.kind {
-            _ if held.len() == 1 => return true,
-            Kind::RunEnd(_) => Style::Deferred,
-            _ if held.len() > MAX_HELD => Style::Deferred,
-            _ if event.core != held[0].core => return true,
-            Kind::Enter { .. } | Kind::TaskEnter { .. } => {
-                *nested += 1;
-                return true;
-            }
-            Kind::Exit { .. } if *nested > 0 => {
-                *nested -= 1;
-                return true;
-            }
-            Kind::Exit { .. } | Kind::Gap { .. } => Style::Deferred,
-            Kind::TaskSwitch { .. } if *nested > 0 => Style::AtOnce,
-            Kind::TaskWait(..) => Style::AtOnce,
-            _ => return true,
-        };
-        self.run.switching.style = style;
-        for mut event in std::mem::take(&mut self.run.switching.held) {
-            self.follow(&mut event, catalog);
-        }
-        true
-    }
-
     pub(super) fn switch_task(
         &mut self,
         event: &Event,
@@ -79,52 +21,88 @@ impl<O: Observer> Model<O> {
         catalog: &mut Catalog,
     ) {
         let Event { core, time, .. } = *event;
-        let state = &self.run.cores[core.0 as usize];
-        if state.switched_at_depth.is_some_and(|depth| state.handlers.len() > depth) {
-            self.contradict(event, None, NO_EXIT, catalog);
+        let state = self.run.core(core);
+        if state.is_warming_up {
+            return;
         }
-        if self.run.cores[core.0 as usize].task.is_none() {
+        if state.task.is_none() {
             self.end_gap(core, time);
         }
-        let is_now = is_now || self.run.switching.style == Style::AtOnce;
-        let new = self.find_task(core, task, catalog);
-        let run = &mut self.run;
-        let last_core = run.contexts[new].core;
-        if last_core != core && run.contexts[new].has_run {
-            run.gaps.do_tasks_move = true;
-            run.has_skew |= run.contexts[new].is_running();
+        if is_now {
+            self.run.style = Style::AtOnce;
+            self.run.declares_style = true;
         }
-        let state = &mut run.cores[core.0 as usize];
+        let is_now = self.run.style == Style::AtOnce;
+        let new = self.find_task(core, task, catalog);
+        self.note_arrival(new, core);
+        let state = self.run.core(core);
         let old = state.task.replace(new);
         state.note_switch();
         if old == Some(new) {
             return;
         }
-
-        let is_poll = |id: ContextId| matches!(run.contexts[id].key, Key::Task(..));
-        let polls = state.handlers.iter().take_while(|frame| is_poll(frame.context)).count();
-        let leaving: Vec<_> =
-            state.handlers.drain(..if is_now { state.handlers.len() } else { polls }).collect();
-        let is_in_handler = !state.handlers.is_empty();
-        let returning = std::mem::take(&mut run.contexts[new].parked);
-        // The recorder counts for a core, so its depths are wrong once a stack has left one.
-        run.switching.ignores_depth |= is_now || !leaving.is_empty() || !returning.is_empty();
-        returning.iter().for_each(|frame| run.contexts[frame.context].is_parked = false);
-        state.handlers.splice(..0, returning);
-        state.switched_at_depth = is_in_handler.then_some(state.handlers.len());
-        run.contexts[new].arrive_on(core);
-        if let Some(old) = old {
-            leaving.iter().for_each(|frame| run.contexts[frame.context].is_parked = true);
-            run.contexts[old].parked = leaving;
+        let has_stacks = !state.handlers.is_empty() || !self.run.contexts[new].parked.is_empty();
+        let is_certain = !has_stacks || self.exchange_stacks(event, old, new, is_now, catalog);
+        self.run.ignores_depth |= is_now;
+        if is_certain {
+            self.switch_to(new, is_now, time, catalog);
         }
-
-        self.switch_to(new, is_now, time, catalog);
         self.refresh_activity(core, time, catalog);
         match old {
-            Some(old) if self.run.contexts[old].has_ended => self.cut(old, time, catalog),
+            Some(old) if self.run.contexts[old].has_ended || !is_certain => {
+                self.cut(old, time, catalog)
+            }
             Some(old) => self.expose(old, time, catalog),
             None => {}
         }
+    }
+
+    /// Returns false if it is not known what stays on the core.
+    fn exchange_stacks(
+        &mut self,
+        event: &Event,
+        old: Option<ContextId>,
+        new: ContextId,
+        is_now: bool,
+        catalog: &Catalog,
+    ) -> bool {
+        let Event { core, time, .. } = *event;
+        let (state, contexts) = (&mut self.run.cores[core.0 as usize], &mut self.run.contexts);
+        // What began unseen may be a handler, which stays, or a poll, which leaves.
+        if state.handlers.first().is_some_and(|frame| contexts[frame.context].is_unknown()) {
+            let frames = std::mem::take(&mut state.handlers);
+            self.run.ignores_depth |= frames.iter().any(|frame| contexts[frame.context].is_task());
+            frames.iter().rev().for_each(|frame| self.cut(frame.context, time, catalog));
+            self.cut(new, time, catalog);
+            self.fill_with_unknown(core, if is_now { 0 } else { frames.len() });
+            return false;
+        }
+        let is_leaving = |id: ContextId| is_now || contexts[id].is_task();
+        let count = state.handlers.iter().take_while(|frame| is_leaving(frame.context)).count();
+        let leaving: Vec<_> = state.handlers.drain(..count).collect();
+        let is_in_handler = !state.handlers.is_empty();
+        let returning = contexts.unpark(new);
+        self.run.ignores_depth |= !leaving.is_empty() || !returning.is_empty();
+        returning.iter().for_each(|frame| contexts[frame.context].arrive_on(core));
+        state.handlers.splice(..0, returning);
+        state.switched_at_depth = is_in_handler.then_some(state.handlers.len());
+        match old {
+            Some(old) => contexts.park(old, leaving),
+            None => leaving.iter().for_each(|frame| self.cut(frame.context, time, catalog)),
+        }
+        true
+    }
+
+    /// A task, switched or polled, is on the stack of `core`.
+    #[inline(always)]
+    pub(super) fn note_arrival(&mut self, id: ContextId, core: CoreId) {
+        let context = &mut self.run.contexts[id];
+        if context.core != core && context.has_core {
+            self.run.gaps.do_tasks_move = true;
+            self.run.has_skew |= context.is_running();
+        }
+        context.was_named_while_runnable = false;
+        context.arrive_on(core);
     }
 
     /// Puts a handler or a polled task on top of what the core runs.
@@ -134,22 +112,26 @@ impl<O: Observer> Model<O> {
         key: Key,
         depth: u8,
         event: &Event,
-        catalog: &Catalog,
+        catalog: &mut Catalog,
     ) -> ContextId {
         let Event { core, time, .. } = *event;
-        while self.run.cores[core.0 as usize].handlers.last().is_some_and(|top| {
-            let is_too_deep = self.run.cores[core.0 as usize].handlers.len() >= MAX_NESTING;
-            is_too_deep || (top.depth >= depth && !self.run.switching.ignores_depth)
-        }) {
-            self.pop(core, time, false, catalog);
+        if self.run.core(core).handlers.len() >= MAX_NESTING {
+            self.contradict(event, NO_EXIT, catalog);
+        }
+        // The recorder says that these have ended, or that it cannot count higher.
+        while self.counted_depth(core) >= Some(depth) {
+            self.pop(core, Edge::unseen(time), catalog);
         }
         let id = self.run.contexts.activate(key, core);
-        let state = &mut self.run.cores[core.0 as usize];
-        state.push(depth, id);
-        self.run.contexts[id].life.is_nested = true;
-        if !state.is_warming_up {
-            self.start(id, time, catalog);
+        if self.run.core(core).is_warming_up {
+            return id;
         }
+        if matches!(key, Key::Task(..)) {
+            self.note_arrival(id, core);
+        }
+        self.run.core(core).push(depth, id);
+        self.run.contexts[id].state.is_nested = true;
+        self.start(id, time, catalog);
         id
     }
 
@@ -157,51 +139,52 @@ impl<O: Observer> Model<O> {
     #[inline(always)]
     pub(super) fn exit(&mut self, event: &Event, depth: u8, catalog: &mut Catalog) {
         let Event { core, time, .. } = *event;
-        let state = &self.run.cores[core.0 as usize];
-        if !self.run.switching.ignores_depth {
-            while self.run.cores[core.0 as usize]
-                .handlers
-                .last()
-                .is_some_and(|top| top.depth > depth)
-            {
-                self.pop(core, time, true, catalog);
+        if self.run.core(core).handlers.is_empty() {
+            self.note_stray_exit(event, catalog);
+        } else if self.counted_depth(core).is_none() {
+            self.pop(core, Edge::seen(time), catalog);
+        } else {
+            while self.counted_depth(core) > Some(depth) {
+                self.pop(core, Edge::seen(time), catalog);
             }
-        } else if !state.handlers.is_empty() {
-            self.pop(core, time, true, catalog);
-        } else if self.run.gaps.count > 0 {
-            // The task was inside a trap whose entry was lost, so that time was not its own.
-            let since = state.since.unwrap_or(time);
-            self.set_activity(core, since, Activity::Unknown, catalog);
-        } else if self.run.switching.style == Style::AtOnce && state.task.is_some() {
-            self.contradict(event, None, NO_ENTRY, catalog);
         }
     }
 
-    /// `was_seen` is false if its exit is missing.
+    /// The depth of the innermost frame, if that can be compared with the recorder's count.
+    /// An unknown frame is nothing but that count.
     #[inline(always)]
-    fn pop(&mut self, core: CoreId, time: Nanos, was_seen: bool, catalog: &Catalog) {
-        let Some(id) = self.run.cores[core.0 as usize].pop() else { return };
-        self.end_job(id, (time, was_seen), catalog);
+    fn counted_depth(&self, core: CoreId) -> Option<u8> {
+        let frame = self.run.cores[core.0 as usize].handlers.last()?;
+        let is_counted = !self.run.ignores_depth || self.run.contexts[frame.context].is_unknown();
+        is_counted.then_some(frame.depth)
+    }
+
+    #[inline(always)]
+    fn pop(&mut self, core: CoreId, end: Edge, catalog: &Catalog) {
+        let Some(id) = self.run.core(core).pop() else { return };
+        self.end_activation(id, end, catalog);
         self.run.contexts.release(id);
-        let life = &mut self.run.contexts[id].life;
-        if !life.is_waiting() {
-            life.runnable_since = None;
+        let context = &mut self.run.contexts[id];
+        if context.state.waiting.is_none() {
+            context.state.runnable_since = None;
+        }
+        if context.is_unknown() {
+            self.cut_spans(id, end.time, catalog);
+        } else if context.is_task() {
+            self.expose(id, end.time, catalog);
         }
     }
 
-    pub(super) fn begin_idling(&mut self, event: &Event, catalog: &mut Catalog) {
-        let state = &self.run.cores[event.core.0 as usize];
-        // A kernel's hook for a switch says so of its idle task, which may say it again itself.
-        let follows_switch = state.switched_at_event + 1 == state.events;
-        let innermost = state.handlers.last().map(|frame| &self.run.contexts[frame.context]);
-        if !follows_switch && innermost.is_some_and(|own| own.kind(catalog) == "interrupt") {
-            self.contradict(event, None, NO_EXIT, catalog);
-        } else if state.awaits_idle_end {
-            self.contradict(event, None, NO_IDLE_END, catalog);
+    /// `event` shows that no handler is running, though the recorder's count of them said so.
+    pub(super) fn drop_unknown_handlers(&mut self, event: &Event, catalog: &Catalog) {
+        let is_unknown = |model: &Self| {
+            let innermost = model.run.cores[event.core.0 as usize].handlers.last();
+            innermost.is_some_and(|frame| model.run.contexts[frame.context].is_unknown())
+        };
+        while is_unknown(self) {
+            self.run.ignores_depth = true;
+            self.pop(event.core, Edge::unseen(event.time), catalog);
         }
-        let state = &mut self.run.cores[event.core.0 as usize];
-        state.awaits_idle_end = !follows_switch && state.task.is_some();
-        state.idle = true;
     }
 
     /// The task that blocks, and so leaves its core, unless the wait shows that a hook is missing.
@@ -210,8 +193,9 @@ impl<O: Observer> Model<O> {
         event: &Event,
         catalog: &mut Catalog,
     ) -> Option<ContextId> {
-        if self.run.cores[event.core.0 as usize].switched_at_depth.is_some() {
-            self.contradict(event, None, NO_EXIT, catalog);
+        self.check_may_block(event, catalog);
+        if self.run.style == Style::Deferred {
+            self.drop_unknown_handlers(event, catalog);
         }
         self.check_not_blocked(event, catalog);
         let state = &mut self.run.cores[event.core.0 as usize];
@@ -223,43 +207,11 @@ impl<O: Observer> Model<O> {
         poll.or(state.task)
     }
 
-    /// `event` shows that some task runs, so it is not one that has blocked.
-    #[inline(always)]
-    pub(super) fn check_not_blocked(&mut self, event: &Event, catalog: &mut Catalog) {
-        let state = &self.run.cores[event.core.0 as usize];
-        if state.blocked_since.is_some() && state.handlers.is_empty() && !state.idle {
-            self.contradict(event, state.blocked_since, NO_SWITCH, catalog);
-        }
-    }
-
-    /// Makes the core's present stretch unknown. With `task_unknown_since`, that lasts to the next switch.
-    #[cold]
-    fn contradict(
-        &mut self,
-        event: &Event,
-        task_unknown_since: Option<Nanos>,
-        cause: &str,
-        catalog: &mut Catalog,
-    ) {
-        let Event { core, time, .. } = *event;
-        catalog.warnings.add(Code::MISSING_HOOK, || format!("a hook is missing: {cause}"));
-        let state = &self.run.cores[core.0 as usize];
-        let (task, was_in_handler) = (state.task, !state.handlers.is_empty());
-        let since = task_unknown_since.max(state.since).unwrap_or(time).min(time);
-        self.begin_gap(core, since, GapCause::MissingHook, catalog);
-        self.show(
-            &Event::new(time, core, Kind::Gap { cause: GapCause::MissingHook, events: 0 }),
-            None,
-            catalog,
-        );
-        // The recorder goes on counting the handler whose exit is missing.
-        self.run.switching.ignores_depth |= was_in_handler;
-        if task_unknown_since.is_some() {
-            self.run.cores[core.0 as usize].awaits_switch = true;
-        } else if let Some(task) = task {
-            self.end_gap(core, time);
-            self.run.cores[core.0 as usize].task = Some(task);
-            self.run.contexts.note_active(task);
-        }
+    /// The context that holds a mutex which `running` takes. A trap may be its task's own.
+    pub(super) fn holder(&mut self, running: ContextId, core: CoreId) -> ContextId {
+        let context = &self.run.contexts[running];
+        let is_trap =
+            self.run.style == Style::AtOnce && (context.is_handler() || context.is_unknown());
+        self.run.core(core).task.filter(|_| is_trap).unwrap_or(running)
     }
 }

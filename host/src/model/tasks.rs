@@ -4,12 +4,12 @@
 //! switched task lasts until it blocks on anything but a mutex. If the scheduler does not tell of
 //! blocking, the task's next wake-up shows that it ended when it last ran.
 
-use super::Model;
 use super::contexts::{ContextId, Key};
-use super::life::{Condition, OpenJob};
-use super::observer::{Job, Observer, Spell};
-use crate::trace::catalog::Catalog;
-use crate::trace::event::{Event, Interrupt, Kind, Nanos, Reason};
+use super::observer::{Activation, Activity, Interval, Observer, Takeover};
+use super::run::Model;
+use super::task_state::{Condition, Edge, OpenActivation, OpenInterval};
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::event::{Event, Kind, Nanos, Reason};
 
 /// So many mutexes can be held by one task. The oldest of more is cut off.
 const MAX_HELD: usize = 64;
@@ -22,10 +22,11 @@ impl<O: Observer> Model<O> {
         running: ContextId,
         catalog: &mut Catalog,
     ) {
-        let (core, time) = (event.core, event.time);
+        let Event { core, time, .. } = *event;
         match event.kind {
             Kind::TaskReady(task) => {
                 let id = self.find_task(core, task, catalog);
+                self.check_id_was_free(id, catalog);
                 self.wake(id, time, catalog);
                 self.expose(id, time, catalog);
             }
@@ -38,49 +39,43 @@ impl<O: Observer> Model<O> {
             // A polled task's activation goes on to its exit, and its name is that of its future.
             Kind::TaskStop { task, is_end } => {
                 let id = self.find_task(core, task, catalog);
-                if !self.run.contexts[id].life.is_nested {
+                if !self.run.contexts[id].state.is_nested {
                     self.stop(id, is_end, time, catalog);
                 }
             }
             Kind::TaskPriority { task, priority, is_inherited } => {
                 let id = self.find_task(core, task, catalog);
-                self.end_spells(
-                    id,
-                    |own| matches!(own, Condition::Inherits(_)),
-                    (time, true),
-                    catalog,
-                );
-                let life = &mut self.run.contexts[id].life;
+                let inherits = |own| matches!(own, Condition::Inherits(_));
+                self.end_intervals(id, inherits, Edge::seen(time), catalog);
+                let state = &mut self.run.contexts[id].state;
                 if is_inherited {
-                    life.others.push((Condition::Inherits(priority), time));
+                    state.others.push(OpenInterval {
+                        condition: Condition::Inherits(priority),
+                        since: time,
+                    });
                 } else {
-                    life.priority = Some(priority);
+                    state.priority = Some(priority);
                 }
             }
             Kind::Mutex { mutex, is_lock } => {
-                // Inside a trap that is the task's own, the task is the holder.
-                let task = self.run.cores[core.0 as usize].task;
-                let is_handler = self.run.contexts[running].kind(catalog) == "interrupt";
-                let running = task
-                    .filter(|_| is_handler && self.run.switching.ignores_depth)
-                    .unwrap_or(running);
-                let (held, others) =
-                    (Condition::Holds(mutex), &self.run.contexts[running].life.others);
-                let oldest =
-                    others.first().filter(|_| others.len() > MAX_HELD).map(|(oldest, _)| *oldest);
-                self.end_spells(
-                    running,
-                    |own| own == held || Some(own) == oldest,
-                    (time, !is_lock),
-                    catalog,
-                );
-                self.run.contexts[running].life.others.extend(is_lock.then_some((held, time)));
+                let (id, condition) = (self.holder(running, core), Condition::Holds(mutex));
+                let end = Edge { time, was_seen: !is_lock };
+                self.end_intervals(id, |own| own == condition, end, catalog);
+                if is_lock {
+                    let others = &mut self.run.contexts[id].state.others;
+                    others.push(OpenInterval { condition, since: time });
+                    if others.len() > MAX_HELD {
+                        let oldest = others.remove(0);
+                        self.report_interval(id, oldest, end, catalog);
+                    }
+                }
             }
             _ => {}
         }
     }
 
     /// A switch has gone to `id`, so it is not blocked, whatever was said before.
+    #[inline(always)]
     pub(super) fn switch_to(
         &mut self,
         id: ContextId,
@@ -88,89 +83,145 @@ impl<O: Observer> Model<O> {
         time: Nanos,
         catalog: &Catalog,
     ) {
-        let life = &self.run.contexts[id].life;
-        if life.is_blocked() {
-            self.end_wait(id, (time, false), catalog);
-        } else if is_now && life.is_ready() && !life.is_nested {
+        let state = &mut self.run.contexts[id].state;
+        if state.is_blocked() {
+            state.last_release = None;
+            self.end_wait(id, Edge::unseen(time), catalog);
+        } else if is_now && state.is_ready() && !state.is_nested {
             // It has the core, though it may first finish a trap of its own.
             self.start(id, time, catalog);
         }
     }
 
-    /// The core passes from `old` to `new`.
-    #[inline]
-    pub(super) fn hand_over(
+    #[inline(always)]
+    pub(super) fn give_up_core(
         &mut self,
-        old: Option<ContextId>,
-        new: Option<ContextId>,
+        id: ContextId,
+        core: CoreId,
+        next: Activity,
+        time: Nanos,
+    ) {
+        let state = &mut self.run.contexts[id].state;
+        state.last_ran = time;
+        state.last_ran_on = Some(core);
+        if state.waiting.is_none() && state.runnable_since.is_some() {
+            state.runnable_since = next.context().map(|_| time);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn take_over_core(
+        &mut self,
+        id: ContextId,
+        core: CoreId,
         time: Nanos,
         catalog: &Catalog,
     ) {
-        if let Some(id) = old {
-            let life = &mut self.run.contexts[id].life;
-            life.last_ran = time;
-            life.runnable_since.take_if(|_| new.is_none() && life.waiting.is_none());
+        let state = &mut self.run.contexts[id].state;
+        let runnable_since = state.runnable_since.unwrap_or(time);
+        let has_moved = state.last_ran_on.is_some_and(|last| last != core);
+        if !state.is_blocked() {
+            state.runnable_since = Some(time);
         }
-        let Some(id) = new else { return };
-        let life = &mut self.run.contexts[id].life;
-        if life.waiting.is_none() {
-            life.runnable_since.get_or_insert(time);
-        } else if life.is_ready() && !life.is_nested {
+        if state.is_ready() && !state.is_nested {
             self.start(id, time, catalog);
         }
-        self.observer.takeover(&self.run.view(catalog, self.window), id);
+        let takeover = Takeover { context: id, core, time, runnable_since, has_moved };
+        self.observer.takeover(&self.run.view(catalog, self.window), takeover);
     }
 
     /// Ends all that is known of the context's state.
-    pub(super) fn cut_life(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
+    pub(super) fn cut_state(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
         // Unless a scheduler would have said so, it may have blocked when it last ran.
         let context = &self.run.contexts[id];
-        let is_known = context.life.is_nested || context.is_running() || self.run.reports_blocking;
-        self.end_job(id, (if is_known { time } else { context.life.last_ran }, false), catalog);
-        self.end_wait(id, (time, false), catalog);
-        self.end_spells(id, |_| true, (time, false), catalog);
-        self.run.contexts[id].life.runnable_since = None;
+        let is_known = context.state.is_nested || context.is_running() || self.run.reports_blocking;
+        let active_until = if is_known { time } else { context.state.last_ran };
+        self.end_activation(id, Edge::unseen(active_until), catalog);
+        self.end_wait(id, Edge::unseen(time), catalog);
+        self.end_intervals(id, |_| true, Edge::unseen(time), catalog);
+        let state = &mut self.run.contexts[id].state;
+        state.runnable_since = None;
+        state.was_cut = true;
+    }
+
+    /// Whether it may have been woken, or begun an activation, unseen.
+    fn has_lost_track_of(&self, id: ContextId) -> bool {
+        let state = &self.run.contexts[id].state;
+        state.was_cut || self.run.gaps.is_anywhere_since(state.last_started.unwrap_or(Nanos::MIN))
     }
 
     fn wake(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
         let context = &self.run.contexts[id];
-        let life = &context.life;
-        if life.waiting.is_none() && !life.is_nested {
+        let (core, state) = (context.core, &context.state);
+        let is_current = self.run.cores[core.0 as usize].task == Some(id);
+        let may_be_resuming = match state.waiting.map(|wait| wait.condition) {
+            Some(Condition::Ready) => return,
+            Some(condition) => matches!(condition, Condition::Blocked(Reason::Mutex, _)),
+            None if state.is_nested => false,
             // A scheduler also says this of a task that only changes its priority.
-            let is_current = self.run.cores[context.core.0 as usize].task == Some(id);
-            if is_current || (life.is_active() && self.run.reports_blocking) {
+            None if is_current || (state.activation.is_some() && self.run.reports_blocking) => {
                 return;
             }
-            self.end_job(id, (life.last_ran, true), catalog);
-        } else if life.is_ready() {
-            return;
+            None => {
+                self.end_activation(id, Edge::seen(state.last_ran), catalog);
+                self.has_lost_track_of(id)
+            }
+        };
+        self.end_wait(id, Edge::seen(time), catalog);
+        if is_current {
+            self.run.core(core).blocked_since = None;
         }
-        self.end_wait(id, (time, true), catalog);
         let context = &mut self.run.contexts[id];
-        let state = &mut self.run.cores[context.core.0 as usize];
-        if state.task == Some(id) {
-            state.blocked_since = None;
-        }
-        context.life.waiting = Some((Condition::Ready, time));
-        if !(context.life.is_nested && context.life.is_active()) {
-            context.life.runnable_since = Some(time);
+        context.state.waiting = Some(OpenInterval { condition: Condition::Ready, since: time });
+        context.state.may_be_resuming = may_be_resuming;
+        if !(context.state.is_nested && context.state.activation.is_some()) {
+            context.state.runnable_since = Some(time);
         }
         // It was woken before it gave up the core.
-        if context.is_running() && !context.life.is_nested {
+        if context.is_running() && !context.state.is_nested {
             self.start(id, time, catalog);
         }
     }
 
+    /// It runs, after a wake-up or an entry.
+    #[inline(always)]
     pub(super) fn start(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
-        let context = &mut self.run.contexts[id];
-        let ran_before = context.run_time(self.window.clip(time));
-        let ready = context.life.waiting.filter(|_| context.life.is_ready());
-        if !matches!(context.key, Key::Interrupt(_, Interrupt::Unknown)) {
-            let release = ready.map_or(time, |(_, since)| since);
+        let context = &self.run.contexts[id];
+        let ready_since = context.state.ready_since();
+        if context.state.activation.is_none() && !context.is_unknown() {
+            let state = &context.state;
+            let was_seen = match ready_since {
+                Some(_) => state.is_nested || !state.may_be_resuming,
+                None => !context.is_task() || !self.has_lost_track_of(id),
+            };
+            let release = Edge { time: ready_since.unwrap_or(time), was_seen };
+            let ran_before = context.run_time(self.window.clip(time));
             let outside_before = context.spans.outside(ran_before);
-            context.life.job.get_or_insert(OpenJob { release, ran_before, outside_before });
+            let period = self.note_release(context.row, release, time);
+            let activation = OpenActivation { release, period, ran_before, outside_before };
+            self.run.contexts[id].state.activation = Some(activation);
         }
-        self.end_wait(id, (time, ready.is_some()), catalog);
+        self.end_wait(id, Edge { time, was_seen: ready_since.is_some() }, catalog);
+    }
+
+    /// Returns the time since the release before, if nothing is missing between them.
+    #[inline(always)]
+    fn note_release(&mut self, row: ContextId, release: Edge, now: Nanos) -> Option<Nanos> {
+        let (context, gaps) = (&mut self.run.contexts[row], &self.run.gaps);
+        // A task's first activation is its start-up, which is at no particular time.
+        let is_start_up =
+            context.state.last_started.replace(now).is_none() && !context.is_handler();
+        let was_cut = std::mem::take(&mut context.state.was_cut) && context.is_task();
+        let is_usable = release.was_seen && !is_start_up && release.time >= self.window.from;
+        let earlier =
+            std::mem::replace(&mut context.state.last_release, is_usable.then_some(release.time))?;
+        let is_hidden = match context.key {
+            Key::Task(..) => gaps.hides_task_since(context.core, earlier),
+            Key::Main(core) | Key::Thread(core) | Key::Interrupt(core, _) => {
+                gaps.is_on_core_since(core, earlier)
+            }
+        };
+        (is_usable && !is_hidden && !was_cut).then_some(release.time - earlier)
     }
 
     /// A task that ends on its own core keeps its spans until it leaves. They are then cut off.
@@ -178,8 +229,8 @@ impl<O: Observer> Model<O> {
         let suspended = Condition::Blocked(Reason::Suspended, 0);
         self.block(id, (!is_end).then_some(suspended), time, catalog);
         let context = &mut self.run.contexts[id];
-        context.has_ended = is_end && matches!(context.key, Key::Task(..));
-        if is_end && !self.run.cores[context.core.0 as usize].holds(id) {
+        context.has_ended = is_end && context.is_task();
+        if is_end && !self.run.is_held(id) {
             self.cut(id, time, catalog);
         }
     }
@@ -193,61 +244,66 @@ impl<O: Observer> Model<O> {
         catalog: &Catalog,
     ) {
         if !matches!(condition, Some(Condition::Blocked(Reason::Mutex, _))) {
-            self.end_job(id, (time, true), catalog);
+            self.end_activation(id, Edge::seen(time), catalog);
         }
-        self.end_wait(id, (time, false), catalog);
-        let life = &mut self.run.contexts[id].life;
-        (life.waiting, life.runnable_since) = (condition.map(|condition| (condition, time)), None);
+        self.end_wait(id, Edge::unseen(time), catalog);
+        let state = &mut self.run.contexts[id].state;
+        state.waiting = condition.map(|condition| OpenInterval { condition, since: time });
+        state.runnable_since = None;
     }
 
     #[inline(always)]
-    pub(super) fn end_job(
-        &mut self,
-        id: ContextId,
-        (time, was_seen): (Nanos, bool),
-        catalog: &Catalog,
-    ) {
+    pub(super) fn end_activation(&mut self, id: ContextId, edge: Edge, catalog: &Catalog) {
         let context = &mut self.run.contexts[id];
-        let Some(OpenJob { release, ran_before, outside_before }) = context.life.job.take() else {
+        let Some(open) = context.state.activation.take() else { return };
+        let Some((release, end, is_whole)) = self.window.cut(open.release.time, edge.time) else {
             return;
         };
-        let Some((release, end, is_whole)) = self.window.cut(release, time) else { return };
-        let net = context.run_time(end) - ran_before;
-        let own = context.spans.outside(ran_before + net) - outside_before;
-        let job =
-            Job { context: context.row, release, end, net, own, complete: was_seen && is_whole };
-        self.observer.job(&self.run.view(catalog, self.window), job);
+        let net = context.run_time(end) - open.ran_before;
+        let activation = Activation {
+            context: context.row,
+            release,
+            end,
+            period: open.period,
+            net,
+            own: context.spans.outside(open.ran_before + net) - open.outside_before,
+            complete: open.release.was_seen && edge.was_seen && is_whole,
+        };
+        self.observer.activation(&self.run.view(catalog, self.window), activation);
     }
 
-    #[inline]
-    fn end_wait(&mut self, id: ContextId, end: (Nanos, bool), catalog: &Catalog) {
-        if let Some(spell) = self.run.contexts[id].life.waiting.take() {
-            self.report_spell(id, spell, end, catalog);
+    #[inline(always)]
+    fn end_wait(&mut self, id: ContextId, end: Edge, catalog: &Catalog) {
+        if let Some(wait) = self.run.contexts[id].state.waiting.take() {
+            self.report_interval(id, wait, end, catalog);
         }
     }
 
-    fn end_spells(
+    fn end_intervals(
         &mut self,
         id: ContextId,
         ends: impl Fn(Condition) -> bool,
-        end: (Nanos, bool),
+        end: Edge,
         catalog: &Catalog,
     ) {
-        let others = &mut self.run.contexts[id].life.others;
-        for spell in others.extract_if(.., |(own, _)| ends(*own)).collect::<Vec<_>>() {
-            self.report_spell(id, spell, end, catalog);
+        while let others = &mut self.run.contexts[id].state.others
+            && let Some(position) = others.iter().position(|own| ends(own.condition))
+        {
+            let open = others.remove(position);
+            self.report_interval(id, open, end, catalog);
         }
     }
 
-    fn report_spell(
+    fn report_interval(
         &mut self,
         context: ContextId,
-        (condition, since): (Condition, Nanos),
-        (time, was_seen): (Nanos, bool),
+        open: OpenInterval,
+        edge: Edge,
         catalog: &Catalog,
     ) {
-        let Some((begin, end, is_whole)) = self.window.cut(since, time) else { return };
-        let spell = Spell { context, condition, begin, end, complete: was_seen && is_whole };
-        self.observer.spell(&self.run.view(catalog, self.window), spell);
+        let Some((begin, end, is_whole)) = self.window.cut(open.since, edge.time) else { return };
+        let complete = edge.was_seen && is_whole;
+        let interval = Interval { context, condition: open.condition, begin, end, complete };
+        self.observer.interval(&self.run.view(catalog, self.window), interval);
     }
 }

@@ -4,7 +4,9 @@ use super::{Output, Sink};
 use crate::analysis::statistics::Moments;
 use crate::model::contexts::ContextId;
 use crate::model::describe::describe;
-use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Job, Observer, Segment, View};
+use crate::model::observer::{
+    Activation, Activity, ClosedRun, ClosedSpan, Observer, Segment, View,
+};
 use crate::trace::catalog::{CoreId, NameId};
 use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::text::shortened;
@@ -168,9 +170,13 @@ impl Observer for Live {
         }
     }
 
-    fn job(&mut self, view: &View, job: Job) {
-        if job.complete {
-            self.0.borrow_mut().context(view, job.context).wall.add((job.end - job.release) as u64);
+    fn activation(&mut self, view: &View, activation: Activation) {
+        if activation.complete {
+            self.0
+                .borrow_mut()
+                .context(view, activation.context)
+                .wall
+                .add((activation.end - activation.release) as u64);
         }
     }
 

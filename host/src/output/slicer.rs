@@ -7,9 +7,9 @@ use super::timeline::{Category, Moment, Origin, Slice, Timeline, Track, TrackKin
 use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
-use crate::model::describe::spell_name;
+use crate::model::describe::interval_name;
 use crate::model::observer::{
-    Activity, ClosedRun, ClosedSpan, Condition, Job, Observer, Segment, Spell, View,
+    Activation, Activity, ClosedRun, ClosedSpan, Condition, Interval, Observer, Segment, View,
 };
 use crate::trace::args::Args;
 use crate::trace::catalog::{CoreId, NameId, entry};
@@ -107,9 +107,9 @@ impl<T: Timeline> Slicer<T> {
             TrackKind::Inheritance(context) => {
                 format!("{} priority", contexts.name(context, catalog))
             }
-            TrackKind::Mutex(mutex) => contexts.object_name(core, mutex, "mutex", catalog).into(),
+            TrackKind::Mutex(mutex) => contexts.names.object(core, mutex, "mutex", catalog).into(),
             TrackKind::Counter(name) => catalog[name].into(),
-            TrackKind::Queue(queue) => contexts.object_name(core, queue, "queue", catalog).into(),
+            TrackKind::Queue(queue) => contexts.names.object(core, queue, "queue", catalog).into(),
         }
     }
 
@@ -172,7 +172,7 @@ impl<T: Timeline> Observer for Slicer<T> {
             Kind::Instant(site) | Kind::Counter(site) => view.catalog.site_name(*site).into(),
             Kind::TaskReady(task) => Cow::from(format!(
                 "{} ready",
-                view.contexts.task_name(event.core, *task, view.catalog)
+                view.contexts.names.task(event.core, *task, view.catalog)
             )),
             Kind::Fault(fault) => format!("FAULT: {}", fault.cause).into(),
             Kind::Trigger => "trigger".into(),
@@ -185,7 +185,7 @@ impl<T: Timeline> Observer for Slicer<T> {
             }
             &Kind::Queue { queue, level: Some(level), .. } => {
                 let core = self.home(view, event.core);
-                let name = view.contexts.object_name(core, queue, "queue", view.catalog);
+                let name = view.contexts.names.object(core, queue, "queue", view.catalog);
                 let track = self.track(view, core, TrackKind::Queue(queue));
                 return self.timeline.counter(track, &name, self.place(event.time), &level.into());
             }
@@ -244,10 +244,10 @@ impl<T: Timeline> Observer for Slicer<T> {
         );
     }
 
-    fn job(&mut self, _: &View, job: Job) {
-        if job.complete {
-            let (begin, end) = (self.place(job.release), self.place(job.end));
-            self.timeline.moment(Moment::Activation(job.context), begin, end);
+    fn activation(&mut self, _: &View, activation: Activation) {
+        if activation.complete {
+            let (begin, end) = (self.place(activation.release), self.place(activation.end));
+            self.timeline.moment(Moment::Activation(activation.context), begin, end);
         }
     }
 
@@ -307,16 +307,16 @@ impl<T: Timeline> Observer for Slicer<T> {
         }
     }
 
-    fn spell(&mut self, view: &View, spell: Spell) {
-        let kind = match spell.condition {
-            _ if spell.begin == spell.end => return,
-            Condition::Ready | Condition::Blocked(..) => TrackKind::Waits(spell.context),
-            Condition::Inherits(_) => TrackKind::Inheritance(spell.context),
+    fn interval(&mut self, view: &View, interval: Interval) {
+        let kind = match interval.condition {
+            _ if interval.begin == interval.end => return,
+            Condition::Ready | Condition::Blocked(..) => TrackKind::Waits(interval.context),
+            Condition::Inherits(_) => TrackKind::Inheritance(interval.context),
             Condition::Holds(mutex) => TrackKind::Mutex(mutex),
         };
-        let core = self.home(view, view.contexts[spell.context].core);
-        let (track, name) = (self.track(view, core, kind), &spell_name(view, &spell));
-        let (begin, end) = (self.place(spell.begin), self.place(spell.end));
+        let core = self.home(view, view.contexts[interval.context].core);
+        let (track, name) = (self.track(view, core, kind), &interval_name(view, &interval));
+        let (begin, end) = (self.place(interval.begin), self.place(interval.end));
         self.write(view, Slice::plain(track, Category::State, name, begin, end));
     }
 

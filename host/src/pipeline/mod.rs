@@ -1,23 +1,23 @@
 //! Joins the stages.
 
+mod devices;
 mod observers;
 mod options;
 
 pub use options::Options;
 
 use crate::analysis::summary::Summary;
-use crate::decode::{Patience, Stream};
 use crate::error::{Error, Result};
-use crate::import::{self, Import, Sniffed};
+use crate::input::Container;
 use crate::model::Model;
 use crate::model::observer::Window;
 use crate::output::{self, Format};
-use crate::time::{Alignment, Devices, Timekeeper};
+use crate::read::{self, InputFormat, Reader, Settings};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Nanos};
 use crate::trace::limits::{Growth, Limit};
 use crate::trace::warning::Code;
-use crate::unwrap::Container;
+use devices::{Alignment, Devices};
 use observers::Observers;
 use std::io::Write;
 use std::time::Duration;
@@ -33,11 +33,9 @@ pub struct Decoder {
     inputs: Vec<Input>,
     /// Only if there are several inputs.
     devices: Option<Devices>,
-    patience: Patience,
-    clock_hz: Option<u64>,
+    waits_for_names: bool,
     max_lag: Option<Nanos>,
-    raw: Vec<Event>,
-    timed: Vec<Event>,
+    events: Vec<Event>,
     model: Model<Observers>,
     growth: Growth,
 }
@@ -45,17 +43,13 @@ pub struct Decoder {
 struct Input {
     label: Option<String>,
     container: Container,
-    form: Form,
-    stream: Stream,
-    timekeeper: Timekeeper,
+    settings: Settings,
+    /// If the user chose it.
+    format: Option<&'static InputFormat>,
+    /// `None` until the first bytes have shown the format.
+    reader: Option<Box<dyn Reader>>,
+    first_bytes: Vec<u8>,
     has_ended: bool,
-}
-
-enum Form {
-    /// With its first bytes.
-    Undecided(Vec<u8>),
-    Native,
-    Foreign(Box<Import>),
 }
 
 impl Decoder {
@@ -70,13 +64,15 @@ impl Decoder {
         let input = |index: usize| Input {
             label: options.devices.get(index).cloned(),
             container: Container::default(),
-            form: Form::Undecided(Vec::new()),
-            stream: Stream::new(
-                options.elves.clone(),
-                options.clock_hz,
-                (count > 1).then_some(index as u32),
-            ),
-            timekeeper: Timekeeper::new(max_lag),
+            settings: Settings {
+                elves: options.elves.clone(),
+                clock_hz: options.clock_hz,
+                device: (count > 1).then_some(index as u32),
+                max_lag,
+            },
+            format: options.input_format,
+            reader: None,
+            first_bytes: Vec::new(),
             has_ended: false,
         };
         let unnamed = if options.is_live { Alignment::Arrival } else { Alignment::Starts };
@@ -86,11 +82,9 @@ impl Decoder {
             devices: (count > 1).then(|| {
                 Devices::new(count, options.align.clone().map_or(unnamed, Alignment::Instant))
             }),
-            patience: Patience::Full,
-            clock_hz: options.clock_hz,
+            waits_for_names: true,
             max_lag,
-            raw: Vec::new(),
-            timed: Vec::new(),
+            events: Vec::new(),
             model: Model::new(Observers::new(&options, format), window),
             growth: Growth::from_now(),
         }
@@ -130,8 +124,7 @@ impl Decoder {
         if let Some(devices) = &mut self.devices {
             self.model.follow(&mut devices.finish(), &mut self.catalog);
         }
-        let mut declared: Vec<_> =
-            self.inputs.iter().flat_map(|input| input.stream.declared()).collect();
+        let mut declared: Vec<_> = self.readers().flat_map(|reader| reader.declared()).collect();
         declared.sort_unstable();
         let summary = self.model.observer.summary(declared, &mut self.catalog)?;
         if let Some(output) = &mut self.model.observer.output {
@@ -157,42 +150,30 @@ impl Decoder {
     }
 
     fn feed_unwrapped(&mut self, device: usize, bytes: &[u8]) -> Result<()> {
-        bytes.chunks(PIECE).try_for_each(|piece| {
+        for piece in bytes.chunks(PIECE) {
             self.check_limits()?;
             let input = &mut self.inputs[device];
-            match &mut input.form {
-                Form::Native => {
-                    input.stream.feed(piece, &mut self.catalog)?;
-                    self.advance(device, self.patience)
-                }
-                Form::Foreign(import) => import.feed(piece, &mut self.catalog),
-                Form::Undecided(first) => {
-                    first.extend(piece);
-                    match import::sniff(first, self.clock_hz) {
-                        Sniffed::Undecided => Ok(()),
-                        Sniffed::Native => self.decide(device, Form::Native),
-                        Sniffed::Foreign(import) => self.decide(device, Form::Foreign(import)),
-                    }
-                }
+            if let Some(reader) = &mut input.reader {
+                reader.feed(piece, &mut self.catalog)?;
+                self.advance(device)?;
+                continue;
             }
-        })
-    }
-
-    fn decide(&mut self, device: usize, form: Form) -> Result<()> {
-        let own = &mut self.inputs[device].form;
-        let Form::Undecided(first) = own else { return Ok(()) };
-        let first = std::mem::take(first);
-        *own = form;
-        self.feed_unwrapped(device, &first)
-    }
-
-    fn replay(&mut self, device: usize, import: Import) -> Result<()> {
-        let mut replay =
-            import.finish(self.devices.as_ref().map(|_| device as u32), &mut self.catalog)?;
-        while replay.step(&mut self.catalog, &mut self.timed)? {
-            self.pass_on(device)?;
+            input.first_bytes.extend(piece);
+            if let Some(format) = input.format.or_else(|| read::recognise(&input.first_bytes)) {
+                self.open(device, format)?;
+            }
         }
         Ok(())
+    }
+
+    fn open(&mut self, device: usize, format: &InputFormat) -> Result<()> {
+        let input = &mut self.inputs[device];
+        let reader = input.reader.insert((format.open)(input.settings.clone()));
+        if !self.waits_for_names {
+            reader.stop_waiting_for_names();
+        }
+        let first_bytes = std::mem::take(&mut input.first_bytes);
+        self.feed_unwrapped(device, &first_bytes)
     }
 
     pub(crate) fn end_device(&mut self, device: usize) -> Result<()> {
@@ -213,21 +194,24 @@ impl Decoder {
             };
             self.catalog.warnings.add(Code::BROKEN_GZIP, message);
         }
-        self.decide(device, Form::Native)?;
-        let input = &mut self.inputs[device];
-        match std::mem::replace(&mut input.form, Form::Native) {
-            Form::Foreign(import) => self.replay(device, *import)?,
-            _ => input.stream.end(&mut self.catalog)?,
+        if self.inputs[device].reader.is_none() {
+            self.open(device, &read::NATIVE)?;
         }
-        self.advance(device, Patience::None)
+        if let Some(reader) = &mut self.inputs[device].reader {
+            reader.end(&mut self.catalog)?;
+        }
+        self.advance(device)
     }
 
     /// Shows what has been waiting for names or for the right ELF, and lets nothing wait for them again.
     pub(crate) fn stop_waiting_for_names(&mut self) -> Result<()> {
-        self.patience = Patience::OnlyForSetup;
+        self.waits_for_names = false;
         for device in 0..self.inputs.len() {
-            self.advance(device, self.patience)
-                .map_err(|error| self.inputs[device].blame(error))?;
+            self.inputs[device]
+                .reader
+                .iter_mut()
+                .for_each(|reader| reader.stop_waiting_for_names());
+            self.advance(device).map_err(|error| self.inputs[device].blame(error))?;
         }
         self.flush()
     }
@@ -239,39 +223,35 @@ impl Decoder {
 
     /// The events that have arrived so far, and those known to be lost.
     pub(crate) fn counts(&self) -> (u64, u64) {
-        self.inputs
-            .iter()
-            .map(|input| input.stream.counts())
-            .fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
+        let counts = self.readers().map(|reader| reader.counts());
+        counts.fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
     }
 
-    fn advance(&mut self, device: usize, patience: Patience) -> Result<()> {
-        loop {
-            let input = &mut self.inputs[device];
-            if !input.stream.step(patience, &mut self.catalog, &mut self.raw)? {
-                return Ok(());
+    fn readers(&self) -> impl Iterator<Item = &dyn Reader> {
+        self.inputs.iter().filter_map(|input| input.reader.as_deref())
+    }
+
+    fn advance(&mut self, device: usize) -> Result<()> {
+        while let Some(reader) = &mut self.inputs[device].reader
+            && reader.step(&mut self.catalog, &mut self.events)?
+        {
+            if let Some(devices) = &mut self.devices {
+                devices.push(device, &mut self.events, &mut self.catalog);
             }
-            input.timekeeper.convert(&mut self.raw, &mut self.catalog, &mut self.timed);
-            self.pass_on(device)?;
+            self.follow()?;
         }
-    }
-
-    fn pass_on(&mut self, device: usize) -> Result<()> {
-        if let Some(devices) = &mut self.devices {
-            devices.push(device, &mut self.timed, &mut self.catalog);
-        }
-        self.follow()
+        Ok(())
     }
 
     #[inline(always)]
     fn follow(&mut self) -> Result<()> {
         if let Some(devices) = &mut self.devices {
-            devices.release(self.max_lag, &mut self.timed, &mut self.catalog)?;
+            devices.release(self.max_lag, &mut self.events, &mut self.catalog)?;
         }
-        for event in &mut self.timed {
+        for event in &mut self.events {
             self.model.follow(event, &mut self.catalog);
         }
-        self.timed.drain(..).for_each(Event::discard);
+        self.events.drain(..).for_each(Event::discard);
         self.check_limits()
     }
 

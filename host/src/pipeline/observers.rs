@@ -8,7 +8,9 @@ use crate::analysis::windows::{Emit, MAX_WINDOWS, Windower};
 use crate::error::{Result, fail};
 use crate::model::contexts::ContextId;
 use crate::model::filter::Sieve;
-use crate::model::observer::{ClosedRun, ClosedSpan, Job, Observer, Segment, Spell, View};
+use crate::model::observer::{
+    Activation, ClosedRun, ClosedSpan, Interval, Observer, Segment, Takeover, View,
+};
 use crate::output::{Format, Output};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::Event;
@@ -30,7 +32,7 @@ pub(super) struct Observers {
 
 macro_rules! tell {
     ($self:ident.$method:ident $arguments:tt) => {{
-        $self.summarizer.$method $arguments;
+        $self.summarizer.analyses.$method $arguments;
         if let Some(output) = &mut $self.output {
             output.$method $arguments;
         }
@@ -40,7 +42,7 @@ macro_rules! tell {
 impl Observers {
     pub(super) fn new(options: &Options, format: Format) -> Self {
         let mut summarizer = Summarizer::default();
-        summarizer.event_cost = options.event_cost_ns;
+        summarizer.costs.event_ns = options.event_cost_ns;
         let explained =
             if format == Format::Html { vec!["*".into()] } else { options.explain.clone() };
         Self {
@@ -110,8 +112,7 @@ impl Observers {
 impl Observer for Observers {
     #[inline(always)]
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        self.summarizer.count(view, event);
-        self.with_blame(|blame| blame.event(view, event, context));
+        self.summarizer.costs.count(view, event);
         if self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_event(view, event, context)) {
             self.with_windows(|windower, emit| windower.event(view, event.core, event.time, emit));
             tell!(self.event(view, event, context));
@@ -126,7 +127,7 @@ impl Observer for Observers {
         }
         // A core's load is always whole.
         self.with_windows(|windower, emit| windower.segment(view, segment, emit));
-        self.summarizer.segment(view, segment);
+        self.summarizer.analyses.segment(view, segment);
         let is_kept = segment
             .activity
             .context()
@@ -148,22 +149,23 @@ impl Observer for Observers {
     }
 
     #[inline(always)]
-    fn takeover(&mut self, view: &View, context: ContextId) {
-        self.with_blame(|blame| blame.takeover(view, context));
+    fn takeover(&mut self, view: &View, takeover: Takeover) {
+        self.with_blame(|blame| blame.takeover(view, takeover));
     }
 
     #[inline(always)]
-    fn job(&mut self, view: &View, job: Job) {
-        self.with_blame(|blame| blame.job(view, job));
-        if self.keeps(view, view.contexts[job.context].core, job.context) {
-            tell!(self.job(view, job));
+    fn activation(&mut self, view: &View, activation: Activation) {
+        self.with_blame(|blame| blame.activation(view, activation));
+        if self.keeps(view, view.contexts[activation.context].core, activation.context) {
+            tell!(self.activation(view, activation));
         }
     }
 
-    fn spell(&mut self, view: &View, spell: Spell) {
-        self.with_blame(|blame| blame.spell(view, spell));
-        if self.keeps(view, view.contexts[spell.context].core, spell.context) {
-            tell!(self.spell(view, spell));
+    #[inline(always)]
+    fn interval(&mut self, view: &View, interval: Interval) {
+        self.with_blame(|blame| blame.interval(view, interval));
+        if self.keeps(view, view.contexts[interval.context].core, interval.context) {
+            tell!(self.interval(view, interval));
         }
     }
 
@@ -173,11 +175,12 @@ impl Observer for Observers {
         facts
             .cores
             .retain(|&core| self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_core(view, core)));
-        tell!(self.run(view, &ClosedRun { facts: &facts, ..*closed }));
-        let Some(run) = self.summarizer.runs.last_mut() else { return };
+        let closed = ClosedRun { facts: &facts, ..*closed };
+        self.output.iter_mut().for_each(|output| output.run(view, &closed));
+        let run = self.summarizer.end_run(view, &closed);
         run.windows = windows;
         run.contexts.retain(|load| {
-            self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_context(view, ContextId(load.id)))
+            self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_context(view, ContextId(load.index)))
         });
         self.blame.iter_mut().for_each(|blame| blame.finish_run(view, &self.explained, run));
     }

@@ -1,8 +1,9 @@
 //! What the user can choose.
 
-use crate::decode::Elf;
 use crate::model::filter::Filter;
 use crate::output;
+use crate::read::InputFormat;
+use crate::read::native::Elf;
 
 /// How to decode. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
@@ -28,6 +29,7 @@ pub struct Options {
     pub event_cost_ns: Option<f64>,
     /// What messages call each input. With none there is one, with no name.
     pub(crate) devices: Vec<String>,
+    pub(crate) input_format: Option<&'static InputFormat>,
     pub(crate) align: Option<String>,
     pub(crate) is_live: bool,
 }

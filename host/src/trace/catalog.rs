@@ -4,11 +4,12 @@ use super::limits::Limit;
 use super::warning::Warnings;
 use crate::error::Result;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::ops::Index;
 use std::rc::Rc;
 
 /// Equal names have equal ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct NameId(pub(crate) u32);
 
 impl NameId {
@@ -19,10 +20,10 @@ impl NameId {
     pub(crate) const ERROR: Self = Self(2);
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct SiteId(u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct CoreId(pub(crate) u32);
 
 /// One tracepoint in the source.
@@ -32,16 +33,29 @@ pub(crate) struct Site {
     pub(crate) labels: Vec<NameId>,
     /// `file:line`.
     pub(crate) source: Option<String>,
-    /// As in `SiteText`.
-    pub(crate) kind: u8,
+    pub(crate) role: Role,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Plain,
+    /// Its handler is a task.
+    Task,
+    /// Its spans are transactions.
+    Bus,
+    /// Its instants measure what an event costs.
+    Probe,
+}
+
+/// Where events happen: a CPU, or a thread that an operating system preempts unseen.
 pub(crate) struct Core {
     pub(crate) name: String,
     /// Task ids and interrupt numbers mean something only within a device.
     pub(crate) device: u32,
-    /// Whether it is a thread's ring, which an operating system preempts unseen.
+    /// Whether it is no CPU. A hosted program's lane passes from thread to thread.
     pub(crate) is_lane: bool,
+    /// The name of its one thread, in another tool's trace.
+    pub(crate) thread: Option<NameId>,
 }
 
 pub(crate) struct Catalog {
@@ -51,6 +65,7 @@ pub(crate) struct Catalog {
     cores: Vec<Core>,
     core_ids: FxHashMap<(Option<u32>, u32, bool), CoreId>,
     lane_names: FxHashMap<(Option<u32>, String), u32>,
+    cpus: usize,
     longest_name: usize,
     pub(crate) warnings: Warnings,
 }
@@ -65,6 +80,7 @@ impl Catalog {
             cores: Vec::new(),
             core_ids: FxHashMap::default(),
             lane_names: FxHashMap::default(),
+            cpus: 0,
             longest_name: 0,
             warnings: Warnings::default(),
         }
@@ -73,7 +89,7 @@ impl Catalog {
     pub(crate) fn check_limits(&self) -> Result<()> {
         Limit::NAME_BYTES.check(self.longest_name)?;
         Limit::SITES.check(self.sites.len())?;
-        Limit::CORES.check(self.core_ids.len())?;
+        Limit::CORES.check(self.cpus)?;
         Limit::THREADS.check(self.cores.len())
     }
 
@@ -94,9 +110,9 @@ impl Catalog {
     }
 
     /// A site that is known only by its name.
-    pub(crate) fn add_site(&mut self, name: &str) -> SiteId {
+    pub(crate) fn add_site(&mut self, name: &str, domain: Option<NameId>) -> SiteId {
         let name = self.name(name);
-        self.sites.push(Site { name, domain: None, labels: Vec::new(), source: None, kind: 0 });
+        self.sites.push(Site { name, domain, labels: Vec::new(), source: None, role: Role::Plain });
         SiteId(self.sites.len() as u32 - 1)
     }
 
@@ -107,13 +123,14 @@ impl Catalog {
     /// `device` is `None` if there is only one.
     pub(crate) fn core(&mut self, device: Option<u32>, number: u32, is_lane: bool) -> CoreId {
         *self.core_ids.entry((device, number, is_lane)).or_insert_with(|| {
+            self.cpus += usize::from(!is_lane);
             let name = format!("{} {number}", if is_lane { "lane" } else { "core" });
             add_core(&mut self.cores, device, &name, is_lane)
         })
     }
 
     /// A thread of an imported trace.
-    pub(crate) fn add_lane(&mut self, device: Option<u32>, name: &str) -> CoreId {
+    pub(crate) fn add_thread(&mut self, device: Option<u32>, name: &str, thread: &str) -> CoreId {
         // Results tell cores apart by name.
         let twins = self
             .lane_names
@@ -121,7 +138,9 @@ impl Catalog {
             .and_modify(|twins| *twins += 1)
             .or_insert(1);
         let name = if *twins == 1 { name.into() } else { format!("{name} ({twins})") };
-        add_core(&mut self.cores, device, &name, true)
+        let id = add_core(&mut self.cores, device, &name, true);
+        self.cores[id.0 as usize].thread = Some(self.name(thread));
+        id
     }
 
     pub(crate) fn site_name(&self, site: SiteId) -> &str {
@@ -131,7 +150,7 @@ impl Catalog {
 
 fn add_core(cores: &mut Vec<Core>, device: Option<u32>, name: &str, is_lane: bool) -> CoreId {
     let name = device.map_or(name.into(), |device| format!("device {device} {name}"));
-    cores.push(Core { name, device: device.unwrap_or(0), is_lane });
+    cores.push(Core { name, device: device.unwrap_or(0), is_lane, thread: None });
     CoreId(cores.len() as u32 - 1)
 }
 

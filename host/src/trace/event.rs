@@ -1,9 +1,9 @@
-//! The one event type.
+//! The one event type. Every reader gives these, and they know nothing of any format.
 
 use super::args::Args;
 use super::catalog::{CoreId, NameId, SiteId};
 use super::facts::RunFacts;
-use tracecore_wire::metadata::{ClockPair, Setup};
+use serde::{Deserialize, Serialize};
 
 /// Nanoseconds since the run started.
 pub(crate) type Nanos = i64;
@@ -11,17 +11,21 @@ pub(crate) type Nanos = i64;
 /// Keeps sums and differences of times inside 64 bits. It is 73 years.
 pub(crate) const LATEST: Nanos = (1 << 61) - 1;
 
-#[derive(Clone, Debug)]
+#[inline(always)]
+pub(crate) fn limited(nanos: i128) -> Nanos {
+    nanos.clamp((-LATEST).into(), LATEST.into()) as Nanos
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Event {
-    /// Raw ticks until the `time` stage, [`Nanos`] after it.
-    pub(crate) time: i64,
+    pub(crate) time: Nanos,
     pub(crate) core: CoreId,
     pub(crate) kind: Kind,
     pub(crate) args: Args,
 }
 
 impl Event {
-    pub(crate) fn new(time: i64, core: CoreId, kind: Kind) -> Self {
+    pub(crate) fn new(time: Nanos, core: CoreId, kind: Kind) -> Self {
         Self { time, core, kind, args: Args::default() }
     }
 
@@ -75,7 +79,7 @@ impl Event {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(clippy::box_collection, reason = "a thin pointer keeps every event small")]
 pub(crate) enum Kind {
     Begin(SiteId),
@@ -126,7 +130,7 @@ pub(crate) enum Kind {
         mutex: u64,
         is_lock: bool,
     },
-    /// With a `lead`, it began earlier: at that count until the `time` stage, and then by so many nanoseconds.
+    /// With a `lead`, it began so many nanoseconds earlier.
     StageBegin {
         name: NameId,
         lead: Option<u64>,
@@ -151,6 +155,8 @@ pub(crate) enum Kind {
         cause: GapCause,
         events: u64,
     },
+    /// An open span's end is missing, and nothing later shows that it was open.
+    Cut(SiteId),
     /// The core does nothing more until the run ends.
     Close,
     /// A repeat is for a host that attached late, and says nothing of when the name was given.
@@ -159,13 +165,13 @@ pub(crate) enum Kind {
         name: NameId,
         is_repeat: bool,
     },
-    InterruptName(u32, NameId),
+    InterruptName(Number, NameId),
     ObjectName(u64, NameId),
     /// A line of text that shared the link. It has no time or core of its own.
     Console(Box<String>),
-    /// How to read this core's ticks from here on.
-    Setup(Box<Setup>),
-    ClockPair(Box<ClockPair>),
+    /// It comes before any core's events, where that can be known, and has no time.
+    Introduction(Traits),
+    #[serde(skip)]
     RunEnd(Box<RunFacts>),
 }
 
@@ -195,26 +201,45 @@ impl Kind {
                 | InterruptName(..)
                 | ObjectName(..)
                 | Console(_)
-                | Setup(_)
-                | ClockPair(_)
+                | Cut(_)
+                | Introduction(_)
                 | RunEnd(_)
         )
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// What must be known of a core to read its events.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Traits {
+    /// It has its own counter, and nothing aligns that with the others.
+    pub(crate) is_unaligned: bool,
+    /// Its earliest events are missing.
+    pub(crate) began_earlier: bool,
+}
+
+/// An interrupt's number, and who gave it that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Number(pub(crate) Numbering, pub(crate) u16);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Numbering {
+    Firmware,
+    CortexM,
+    RiscV,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Interrupt {
     Named(NameId),
     /// It is a task, which only its name identifies.
     Task(NameId),
-    /// The two low bits are the code of its entry, which says who numbered it.
-    Numbered(u32),
+    Numbered(Number),
     /// Its entry was lost.
     Unknown,
 }
 
 /// Why a task is blocked.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Reason {
     Event,
     Delay,
@@ -225,7 +250,7 @@ pub(crate) enum Reason {
 }
 
 /// Where a core is in its schedule.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Phase {
     #[default]
     Recording,
@@ -233,7 +258,7 @@ pub(crate) enum Phase {
     Paused,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum GapCause {
     Dropped,
     InTransit,
@@ -242,6 +267,8 @@ pub(crate) enum GapCause {
     /// Events contradict each other.
     MissingHook,
     Scheduled,
+    /// The capture ends before the drain had sent this core's last events.
+    Unsent,
     /// Of several devices, this one's run is over.
     Ended,
 }
@@ -249,7 +276,12 @@ pub(crate) enum GapCause {
 impl GapCause {
     /// Whether events that were wanted are missing.
     pub(crate) fn is_loss(self) -> bool {
-        !matches!(self, Self::Scheduled | Self::Ended)
+        !matches!(self, Self::Scheduled | Self::Unsent | Self::Ended)
+    }
+
+    /// Whether it is only the end of what the capture holds.
+    pub(crate) fn is_end(self) -> bool {
+        matches!(self, Self::Unsent | Self::Ended)
     }
 
     pub(crate) fn describe(self) -> &'static str {
@@ -260,13 +292,13 @@ impl GapCause {
             Self::Abandoned => "its writer did not finish it",
             Self::MissingHook => "a hook is missing",
             Self::Scheduled => "left out by a schedule",
-            Self::Ended => "the device's run ended",
+            Self::Unsent | Self::Ended => "its capture ended",
         }
     }
 }
 
 /// A fault or a panic.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Fault {
     pub(crate) cause: String,
     pub(crate) pc: Option<u64>,

@@ -1,7 +1,6 @@
 //! What is known of a run only when it has ended.
 
 use super::catalog::CoreId;
-use tracecore_wire::metadata::{Ringless, Setup};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunFacts {
@@ -13,7 +12,9 @@ pub(crate) struct RunFacts {
     pub(crate) events: u64,
     pub(crate) dropped: u64,
     pub(crate) abandoned: u64,
-    pub(crate) ringless: Ringless,
+    /// Events of cores that have no ring, and the id of the latest.
+    pub(crate) ringless: u64,
+    pub(crate) ringless_core: u32,
     pub(crate) overwritten: u64,
     pub(crate) in_transit: u64,
     /// The part of `in_transit` that was sent before the capture began.
@@ -26,15 +27,35 @@ pub(crate) struct RunFacts {
     pub(crate) origin_ns: Option<i64>,
     /// Whether a schedule left part of it out.
     pub(crate) is_sampled: bool,
-    /// The latest, with the flags of all.
-    pub(crate) setup: Option<Setup>,
-    pub(crate) clock_reason: Option<String>,
+    /// Whether its cores are a program's threads.
+    pub(crate) is_hosted: bool,
+    /// Of the build.
+    pub(crate) identity: Option<u32>,
+    /// `None` if the input does not say, or there are several devices.
+    pub(crate) counter: Option<Counter>,
+    pub(crate) clock_faults: ClockFaults,
     /// How far two cores' times may be apart, if pairs aligned them.
     pub(crate) uncertainty_ns: Option<u64>,
-    /// Whether it is made of several devices' runs.
-    pub(crate) is_merged: bool,
     /// How much the delay of a device's bytes varied, if their arrival aligned the devices.
     pub(crate) device_uncertainty_ns: Option<u64>,
+}
+
+/// What stamped the events.
+#[derive(Clone, Debug)]
+pub(crate) struct Counter {
+    pub(crate) name: String,
+    pub(crate) hz: f64,
+    pub(crate) period: Option<u64>,
+    /// Why a hosted program chose it.
+    pub(crate) reason: Option<String>,
+}
+
+/// What is wrong with a run's times, and was not made up for.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ClockFaults {
+    pub(crate) stops_in_sleep: bool,
+    pub(crate) was_switched_off: bool,
+    pub(crate) cores_disagree: bool,
 }
 
 impl RunFacts {
@@ -42,17 +63,18 @@ impl RunFacts {
     pub(crate) fn absorb(&mut self, run: &Self) {
         self.cores.extend(&run.cores);
         self.found_at.extend_from_slice(&run.found_at);
-        (self.closed, self.is_merged) = (self.closed && run.closed, true);
+        self.closed &= run.closed;
+        self.is_hosted |= run.is_hosted;
         self.is_sampled |= run.is_sampled;
-        if run.ringless.events > 0 {
-            let events = self.ringless.events.saturating_add(run.ringless.events);
-            self.ringless = Ringless { events, ..run.ringless };
+        if run.ringless > 0 {
+            self.ringless_core = run.ringless_core;
         }
         self.imported = self.imported.or(run.imported);
         let sums = [
             (&mut self.events, run.events),
             (&mut self.dropped, run.dropped),
             (&mut self.abandoned, run.abandoned),
+            (&mut self.ringless, run.ringless),
             (&mut self.overwritten, run.overwritten),
             (&mut self.in_transit, run.in_transit),
             (&mut self.before_capture, run.before_capture),
@@ -60,16 +82,8 @@ impl RunFacts {
             (&mut self.stalled_slots, run.stalled_slots),
         ];
         sums.into_iter().for_each(|(sum, own)| *sum = sum.saturating_add(own));
-        // These flags call for a warning only where nothing makes up for them.
-        let aligned =
-            if run.uncertainty_ns.is_some() { Setup::PER_CORE | Setup::STOPS_IN_SLEEP } else { 0 };
-        let harmless = aligned | if run.cores.len() == 1 { Setup::PER_CORE } else { 0 };
-        self.setup.get_or_insert_default().flags |=
-            run.setup.map_or(0, |setup| setup.flags) & !harmless;
-    }
-
-    /// Whether any setup had this flag.
-    pub(crate) fn has(&self, flag: u16) -> bool {
-        self.setup.is_some_and(|setup| setup.flags & flag != 0)
+        self.clock_faults.stops_in_sleep |= run.clock_faults.stops_in_sleep;
+        self.clock_faults.was_switched_off |= run.clock_faults.was_switched_off;
+        self.clock_faults.cores_disagree |= run.clock_faults.cores_disagree;
     }
 }

@@ -21,12 +21,12 @@ impl Limit {
     pub(crate) const CORES: Self =
         Self::new(4096, "cores", "Check that it comes from one of tracecore's recorders");
     pub(crate) const THREADS: Self =
-        Self::new(32_768, "threads and open async spans", "Import a shorter trace");
-    pub(crate) const SITES: Self = Self::new(tracecore_wire::MAX_SITES, "sites", DECODE_A_PART);
+        Self::new(131_072, "threads and open async spans", "Import a shorter trace");
+    pub(crate) const SITES: Self = Self::new(262_144, "sites", DECODE_A_PART);
     pub(crate) const CONTEXTS: Self =
-        Self::new(65_536, "tasks and interrupts in one run", DECODE_A_PART);
+        Self::new(131_072, "tasks and interrupts in one run", DECODE_A_PART);
     pub(crate) const ROWS: Self = Self::new(
-        100_000,
+        200_000,
         "rows in one run's summary",
         "Choose some with --name, --domain or --core, or a stretch with --from and --to",
     );

@@ -25,6 +25,11 @@ pub(crate) fn shortened(text: &str, limit: usize) -> String {
     text.chars().take(limit - 1).chain(['…']).collect()
 }
 
+/// What tells a task from others of its name: `worker#2`.
+pub(crate) fn with_id(name: &str, id: u64) -> String {
+    if id < 0x1_0000 { format!("{name}#{id}") } else { format!("{name}#{id:#x}") }
+}
+
 /// ` Did you mean ...?`, with the one of `known` that is most like `wanted`; empty if there is none.
 pub(crate) fn suggestion<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let start = |text: &str| text.chars().take(100).collect::<String>().to_lowercase();

@@ -31,7 +31,7 @@ impl Code {
     pub(crate) const DAMAGED: Self = Self::doubt("damaged");
     pub(crate) const EXPORTED_LOSS: Self = Self::doubt("exported_loss");
     pub(crate) const MANGLED: Self = Self::doubt("mangled");
-    pub(crate) const MERGE_OVERFLOW: Self = Self::doubt("cores_out_of_order");
+    pub(crate) const OUT_OF_ORDER: Self = Self::doubt("cores_out_of_order");
     pub(crate) const MISSING_HOOK: Self = Self::doubt("missing_hook");
     pub(crate) const TOO_MANY_FLOWS: Self = Self::doubt("too_many_flows");
     pub(crate) const NO_RING: Self = Self::doubt("no_ring");

@@ -22,9 +22,14 @@ pub fn start_hart(hart: usize, tree: *const u8) -> bool {
     call(b"HSM", 0, [hart, _start as *const () as usize, tree as usize])
 }
 
+/// The timer's interrupt is pending from when the `time` counter reaches `ticks`.
+pub fn set_timer(ticks: u64) {
+    call(b"TIME", 0, [ticks as usize, 0, 0]);
+}
+
 /// Sleeps for `ticks` of the `time` counter.
 pub fn nap(ticks: u64) {
-    call(b"TIME", 0, [(Time::below_machine_mode(Rate::UNKNOWN).read() + ticks) as usize, 0, 0]);
+    set_timer(Time::below_machine_mode(Rate::UNKNOWN).read() + ticks);
     // SAFETY: interrupts stay off, so the timer only ends the wait.
     unsafe { asm!("csrs sie, {0}", "wfi", "csrc sie, {0}", in(reg) 1 << 5) };
 }

@@ -84,6 +84,8 @@ pub struct Run {
     pub console: Vec<String>,
     #[serde(skip)]
     pub(crate) identity: Option<u32>,
+    #[serde(skip)]
+    pub(crate) has_too_many_flows: bool,
 }
 
 /// Events that are missing, by cause.
@@ -147,8 +149,9 @@ pub struct ContextLoad {
     /// Code outside any task is `main`.
     pub name: String,
     /// The task's id or the interrupt's number, which tells those of one name apart.
-    #[serde(rename = "id")]
-    pub own_id: Option<u64>,
+    pub id: Option<u64>,
+    /// How many tasks have had this id and this name, one after the other.
+    pub tasks: u32,
     /// `task`, `interrupt`, `thread`, or `unknown` for one whose entry was not recorded.
     pub kind: &'static str,
     /// Its latest own priority, if the firmware gave one.
@@ -159,8 +162,10 @@ pub struct ContextLoad {
     pub run_ns: u64,
     /// For a thread, whose `run_ns` is not known and reads 0: how long it lived and was not idle.
     pub wall_ns: Option<u64>,
+    /// The model's number for it.
     #[serde(skip)]
-    pub(crate) id: u32,
+    pub(crate) index: u32,
+    /// One of a context's rows has its time on all cores, and the others are empty.
     #[serde(skip)]
     pub(crate) strip: Strip,
 }

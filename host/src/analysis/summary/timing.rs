@@ -14,6 +14,10 @@ pub struct Timing {
     pub name: String,
     /// `span`, or a context's kind.
     pub kind: &'static str,
+    /// As in `contexts`.
+    pub id: Option<u64>,
+    /// As in `contexts`; 1 for a span.
+    pub tasks: u32,
     /// Where a task or an interrupt last ran.
     pub core: Option<String>,
     /// As in `contexts`.
@@ -36,7 +40,10 @@ pub struct Timing {
     pub(crate) is_regular: bool,
     /// A span's name id, or a context's id.
     #[serde(skip)]
-    pub(crate) id: u32,
+    pub(crate) index: u32,
+    /// Those inside a span's complete instances.
+    #[serde(skip)]
+    pub(crate) events: u64,
     #[serde(skip)]
     pub(crate) net: Moments,
     /// The execution time less the spans inside.

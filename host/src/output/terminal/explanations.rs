@@ -3,8 +3,9 @@
 use super::{NAME_WIDTH, write_loss, write_warnings};
 use crate::analysis::summary::{Instance, Part, Summary, Timing};
 use crate::output::{Sink, table};
-use crate::trace::text::shortened;
+use crate::trace::text::{shortened, with_id};
 use crate::trace::units::{counted, duration, exact, grouped, percent, signed_duration};
+use rustc_hash::FxHashMap;
 
 const BAR_WIDTH: u64 = 24;
 
@@ -15,9 +16,11 @@ pub(crate) fn write(summary: &Summary, sink: &mut Sink) {
         }
         let explained: Vec<_> =
             run.timing.iter().filter(|timing| !timing.worst.is_empty()).collect();
+        let mut sharing = FxHashMap::<_, u32>::default();
+        explained.iter().for_each(|own| *sharing.entry((own.kind, &own.name)).or_default() += 1);
         for (index, timing) in explained.iter().enumerate() {
             write!(sink, "{}", if index == 0 { "" } else { "\n" });
-            write_heading(timing, sink);
+            write_heading(timing, sharing[&(timing.kind, &timing.name)] > 1, sink);
             (1..)
                 .zip(&timing.worst)
                 .for_each(|(rank, instance)| write_instance(rank, instance, sink));
@@ -30,10 +33,12 @@ pub(crate) fn write(summary: &Summary, sink: &mut Sink) {
     write_warnings(summary, sink);
 }
 
-fn write_heading(timing: &Timing, sink: &mut Sink) {
+fn write_heading(timing: &Timing, shares_name: bool, sink: &mut Sink) {
     let Some(response) = &timing.response else { return };
     let (name, count) =
         (shortened(&timing.name, 2 * NAME_WIDTH), counted(response.count, "instance"));
+    let id = timing.id.filter(|_| shares_name && timing.kind == "task");
+    let name = id.map_or(name.clone(), |id| with_id(&name, id));
     writeln!(
         sink,
         "{name} ({}): {count}, median {}. The longest:",

@@ -1,14 +1,15 @@
 //! The summary for people, on one screen.
 
+mod contexts;
 mod crash;
 mod explanations;
 mod sections;
+mod timing;
 mod windows;
 
 pub(super) use explanations::write as write_explanations;
 
 use super::{Sink, table};
-use crate::analysis::strip::Strip;
 use crate::analysis::summary::{CoreLoad, Overhead, Run, SpanStatistics, Summary};
 use crate::trace::text::shortened;
 use crate::trace::units::{counted, duration, frequency, grouped, percent, signed_duration, typed};
@@ -28,10 +29,10 @@ pub(super) fn write(summary: &Summary, rows: usize, sink: &mut Sink) {
         run.fault.iter().for_each(|fault| crash::write(fault, sink));
         write_heading(run, sink);
         sections::write_waterfall(run, rows, sink);
-        write_timeline(run, rows, sink);
-        write_cores(run, sink);
+        contexts::write(run, rows, sink);
+        write_cores(run, rows, sink);
         write_spans(run, rows, sink);
-        sections::write_timing(run, rows, sink);
+        timing::write(run, rows, sink);
         sections::write_buses(run, rows, sink);
         sections::write_flows(run, rows, sink);
         windows::write(run, rows, sink);
@@ -107,67 +108,12 @@ fn write_heading(run: &Run, sink: &mut Sink) {
     }
 }
 
-fn write_timeline(run: &Run, limit: usize, sink: &mut Sink) {
-    let row = |core: &str, name: &str, kind: &str, strip: &Strip, nanos: u64| {
-        let shares =
-            strip.shares(run.start_ns, run.start_ns + run.duration_ns as i64, TIMELINE_WIDTH);
-        let bars = format!("|{}|", shares.into_iter().map(bar).collect::<String>());
-        let name = match shortened(name, NAME_WIDTH) {
-            _ if run.imported.is_some() && is_hosted(run) => shortened(core, 2 * NAME_WIDTH),
-            name if run.cores.len() > 1 && !is_hosted(run) => {
-                format!("{}: {name}", shortened(core, NAME_WIDTH))
-            }
-            name => name,
-        };
-        vec![name, kind.into(), bars, duration(nanos), percent(nanos, run.duration_ns)]
-    };
-    let shown = &run.contexts[..run.contexts.len().min(limit)];
-    let mut rows = Vec::new();
-    for core in &run.cores {
-        let own = shown.iter().filter(|context| context.core == core.name);
-        rows.extend(own.map(|context| {
-            row(
-                &core.name,
-                &context.name,
-                &context.priority.map_or(context.kind.into(), |priority| {
-                    format!("{}, priority {priority}", context.kind)
-                }),
-                &context.strip,
-                context.wall_ns.unwrap_or(context.run_ns),
-            )
-        }));
-        let rest = [
-            ("idle", &core.idle_strip, core.idle_ns),
-            ("unknown", &core.unknown_strip, core.unknown_ns),
-        ];
-        let is_worth_a_row = |nanos: u64| {
-            nanos > 0 && !is_hosted(run) && (run.cores.len() == 1 || nanos > run.duration_ns / 100)
-        };
-        rows.extend(
-            rest.into_iter()
-                .filter(|(.., nanos)| is_worth_a_row(*nanos))
-                .map(|(name, strip, nanos)| row(&core.name, name, "", strip, nanos)),
-        );
-    }
-    if !rows.is_empty() {
-        let time = if is_hosted(run) { "Wall time" } else { "Time" };
-        table::write(sink, 3, &["Context", "Kind", "Timeline", time, "Share"], rows);
-        write_rest(run.contexts.len() - shown.len(), sink);
-    }
-}
-
 fn is_hosted(run: &Run) -> bool {
     (!run.contexts.is_empty() || run.imported.is_some())
         && run.contexts.iter().all(|context| context.wall_ns.is_some())
 }
 
-/// Any activity at all shows.
-fn bar(share: f64) -> char {
-    const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    BARS[if share > 0.0 { ((share * 8.0).round() as usize).clamp(1, 8) } else { 0 }]
-}
-
-fn write_cores(run: &Run, sink: &mut Sink) {
+fn write_cores(run: &Run, limit: usize, sink: &mut Sink) {
     if is_hosted(run) && run.imported.is_some() {
         return writeln!(sink, "A thread's time is that in its spans. The load is unknown.");
     } else if is_hosted(run) {
@@ -193,8 +139,9 @@ fn write_cores(run: &Run, sink: &mut Sink) {
         sink,
         1,
         &["Core", "Busy", "Idle", "Unknown", "Covers"][..4 + usize::from(is_post_mortem)],
-        run.cores.iter().map(row),
+        run.cores.iter().take(limit).map(row),
     );
+    write_rest(run.cores.len().saturating_sub(limit), sink);
 }
 
 fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {

@@ -1,9 +1,7 @@
 //! The parts of the summary that only some traces have.
 
 use super::{NAME_WIDTH, TIMELINE_WIDTH, write_rest};
-use crate::analysis::summary::{
-    BusLoad, Distribution, FlowStatistics, Run, SpanStatistics, Stage, Timing,
-};
+use crate::analysis::summary::{BusLoad, FlowStatistics, Run, SpanStatistics, Stage};
 use crate::output::{Sink, table};
 use crate::trace::text::shortened;
 use crate::trace::units::{duration, grouped, signed_duration};
@@ -38,56 +36,6 @@ pub(super) fn write_waterfall(run: &Run, limit: usize, sink: &mut Sink) {
     write_rest(run.stages.len() - shown.len(), sink);
     if shown.iter().any(|stage| !stage.complete) {
         writeln!(sink, "A stage with a ? did not end within the trace, or lost events.");
-    }
-}
-
-/// Of the spans, it shows those that are regular.
-pub(super) fn write_timing(run: &Run, limit: usize, sink: &mut Sink) {
-    let is_repeated = |own: &Timing| own.kind != "span" && own.period.is_some();
-    let is_starved =
-        |own: &Timing| own.latency.as_ref().is_some_and(|wait| wait.unfinished_ns > wait.max_ns);
-    let is_wanted = |own: &&Timing| {
-        limit == usize::MAX || own.is_regular || is_repeated(own) || is_starved(own)
-    };
-    let wanted: Vec<_> = run.timing.iter().filter(is_wanted).collect();
-    let shown = &wanted[..wanted.len().min(limit)];
-
-    fn worst(times: &Option<Distribution>) -> Option<String> {
-        times.as_ref().map(|times| match times.unfinished_ns > times.max_ns {
-            true => format!(">{}", duration(times.unfinished_ns)),
-            false => duration(times.max_ns),
-        })
-    }
-    type Column = (&'static str, fn(&Timing) -> Option<String>);
-    let columns: [Column; 8] = [
-        ("Period", |own| own.period.as_ref().map(|period| duration(period.mean_ns))),
-        ("Jitter", |own| own.jitter_ns.map(duration)),
-        ("Latency p50", |own| {
-            own.latency.as_ref().filter(|wait| wait.count > 0).map(|wait| duration(wait.p50_ns))
-        }),
-        ("max", |own| worst(&own.latency)),
-        ("Execution mean", |own| own.execution.as_ref().map(|time| duration(time.mean_ns))),
-        ("max", |own| own.execution.as_ref().map(|time| duration(time.max_ns))),
-        ("Response max", |own| worst(&own.response)),
-        ("Mutex max", |own| own.mutex_wait.as_ref().map(|wait| duration(wait.max_ns))),
-    ];
-    let columns: Vec<_> =
-        columns.iter().filter(|(_, cell)| shown.iter().any(|own| cell(own).is_some())).collect();
-    let row = |own: &&Timing| {
-        let name = match &own.core {
-            Some(core) if run.cores.len() > 1 && own.kind == "interrupt" => {
-                format!("{core}: {}", own.name)
-            }
-            _ => own.name.clone(),
-        };
-        let cells = columns.iter().map(|(_, cell)| cell(own).unwrap_or("-".into()));
-        [shortened(&name, NAME_WIDTH), own.kind.into()].into_iter().chain(cells).collect()
-    };
-    if !shown.is_empty() {
-        let header: Vec<_> =
-            ["Timing", "Kind"].into_iter().chain(columns.iter().map(|(title, _)| *title)).collect();
-        table::write(sink, 2, &header, shown.iter().map(row));
-        write_rest(wanted.len() - shown.len(), sink);
     }
 }
 

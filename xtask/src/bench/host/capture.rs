@@ -14,10 +14,13 @@ pub(super) struct Shape {
     pub(super) sites: u64,
     pub(super) tasks: u64,
     pub(super) cores: u64,
+    /// As the workload takes it.
+    pub(super) kind: &'static str,
 }
 
 impl Shape {
-    pub(super) const BASE: Self = Self { events: 10_000_000, sites: 100, tasks: 20, cores: 1 };
+    pub(super) const BASE: Self =
+        Self { events: 10_000_000, sites: 100, tasks: 20, cores: 1, kind: "spans" };
 }
 
 pub(super) struct Capture {
@@ -29,12 +32,15 @@ pub(super) struct Capture {
 impl Capture {
     /// Fails unless `tracehost` finds in it all that `shape` asks for.
     pub(super) fn record(tracehost: &Tracehost, shape: Shape) -> Result<Self> {
-        let Shape { events, sites, tasks, cores } = shape;
+        let Shape { events, sites, tasks, cores, kind } = shape;
         let elf = super::fixture("workload", &format!("cores-{cores}"))?;
         let file = NamedTempFile::new_in(paths::target())?;
         let arguments = [events, sites, tasks].map(|number| number.to_string());
-        process::run(Command::new(&elf).args(arguments).stdout(file.reopen()?))?;
+        process::run(Command::new(&elf).args(arguments).arg(kind).stdout(file.reopen()?))?;
         let capture = Self { shape, file, elf };
+        if kind == "lossy" {
+            return Ok(capture);
+        }
 
         let run = whole_run(&mut capture.decode(tracehost), events)?;
         let rows = |table: &str| run[table].as_array().into_iter().flatten();
@@ -51,10 +57,18 @@ impl Capture {
         Ok(capture)
     }
 
-    /// `tracehost decode`, which fails on any loss.
+    /// `tracehost diff`, with itself.
+    pub(super) fn diff(&self, tracehost: &Tracehost) -> Command {
+        let mut diff = tracehost.command();
+        diff.arg("diff").args([self.file.path(); 2]).arg("--elf").arg(&self.elf);
+        diff
+    }
+
+    /// `tracehost decode`, which fails on any loss that is not meant.
     pub(super) fn decode(&self, tracehost: &Tracehost) -> Command {
         let mut decode = tracehost.command();
-        decode.args(["decode", "--strict"]).arg(self.file.path()).arg("--elf").arg(&self.elf);
+        decode.arg("decode").arg(self.file.path()).arg("--elf").arg(&self.elf);
+        decode.args((self.shape.kind != "lossy").then_some("--strict"));
         decode
     }
 }

@@ -38,5 +38,25 @@ pub(super) fn measure(tracehost: &Tracehost, base: &Capture, ctf: &Ctf) -> Resul
             figures.push(Figure::new("decode_peak_bytes_100m", "tracehost", peak_bytes(&decode)?));
         }
     }
+    figures.extend(kernels(tracehost)?);
     Ok(figures)
+}
+
+fn kernels(tracehost: &Tracehost) -> Result<Vec<Figure>> {
+    let kernel = Shape { kind: "kernel", sites: 1, ..Shape::BASE };
+    let seconds = |shape, arguments: &[&str]| {
+        fastest(RUNS, Capture::record(tracehost, shape)?.decode(tracehost).args(arguments))
+    };
+    let growth = |kind, arguments| -> Result<f64> {
+        let shape = Shape { kind, ..Shape::BASE };
+        Ok(seconds(Shape { tasks: 20_000, ..shape }, arguments)? / seconds(shape, arguments)?)
+    };
+    let crowded = Capture::record(tracehost, Shape { tasks: 60_000, ..kernel })?;
+    let figures = [
+        ("decode_kernel_events_per_s", kernel.events as f64 / seconds(kernel, &[])?),
+        ("explain_growth_tasks", growth("spans", &["--explain", "site 1"])?),
+        ("gaps_growth_tasks", growth("lossy", &[])?),
+        ("diff_peak_bytes", peak_bytes(&crowded.diff(tracehost))?),
+    ];
+    Ok(figures.map(|(metric, value)| Figure::new(metric, "tracehost", value)).into())
 }

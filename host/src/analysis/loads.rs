@@ -1,0 +1,109 @@
+//! Where each core's time went.
+
+use super::contract::Analysis;
+use super::strip::Strip;
+use super::summary::{ContextLoad, CoreLoad, Run};
+use crate::model::contexts::ContextId;
+use crate::model::observer::{Activity, ClosedRun, Observer, Segment, View};
+use crate::trace::catalog::{CoreId, entry};
+use crate::trace::event::Event;
+use std::cmp::Reverse;
+
+/// Later contexts get a coarser picture.
+const MAX_FINE_STRIPS: usize = 4096;
+
+#[derive(Default)]
+pub(super) struct Loads {
+    events: u64,
+    /// By core id.
+    cores: Vec<CoreLoad>,
+    /// By context id.
+    contexts: Vec<RunTimes>,
+    rows: usize,
+}
+
+#[derive(Default)]
+struct RunTimes {
+    /// In the order of the cores.
+    by_core: Vec<(CoreId, u64)>,
+    strip: Strip,
+}
+
+impl Observer for Loads {
+    #[inline(always)]
+    fn event(&mut self, _: &View, event: &Event, _: Option<ContextId>) {
+        self.events += u64::from(event.kind.is_counted());
+    }
+
+    #[inline(always)]
+    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
+        let (load, length) = (entry(&mut self.cores, core.0), (end - begin) as u64);
+        let (is_lane, origin) = (view.catalog[core].is_lane, view.window.clip(view.begin));
+        if activity != Activity::Unknown {
+            load.covers_ns = Some([load.covers_ns.map_or(begin, |[first, _]| first), end]);
+        }
+        match activity {
+            Activity::Running(context) => {
+                // An operating system may have run anything in a thread's time.
+                *(if is_lane { &mut load.unknown_ns } else { &mut load.busy_ns }) += length;
+                let RunTimes { by_core, strip } = entry(&mut self.contexts, context.0);
+                match by_core.binary_search_by_key(&core, |own| own.0) {
+                    Ok(place) => by_core[place].1 += length,
+                    Err(place) => {
+                        if by_core.is_empty() && self.rows >= MAX_FINE_STRIPS {
+                            *strip = Strip::coarse();
+                        }
+                        self.rows += 1;
+                        by_core.insert(place, (core, length));
+                    }
+                }
+                strip.add_since(origin, begin, end);
+            }
+            Activity::Idle => {
+                load.idle_ns += length;
+                load.idle_strip.add_since(origin, begin, end);
+            }
+            Activity::Unknown => {
+                load.unknown_ns += length;
+                if !is_lane {
+                    load.unknown_strip.add_since(origin, begin, end);
+                }
+            }
+        }
+    }
+}
+
+impl Analysis for Loads {
+    fn finish(mut self, view: &View, closed: &ClosedRun, run: &mut Run) {
+        run.events = self.events;
+        let core_load = |&core: &CoreId| CoreLoad {
+            name: view.catalog[core].name.clone(),
+            ..std::mem::take(entry(&mut self.cores, core.0))
+        };
+        run.cores = closed.facts.cores.iter().map(core_load).collect();
+        run.contexts.reserve_exact(self.rows);
+        for (index, RunTimes { by_core, mut strip }) in (0..).zip(self.contexts) {
+            let context = &view.contexts[ContextId(index)];
+            for (core, run_ns) in by_core {
+                let is_lane = view.catalog[core].is_lane;
+                run.contexts.push(ContextLoad {
+                    name: view.contexts.name(ContextId(index), view.catalog).into(),
+                    id: context.own_id(),
+                    tasks: context.tasks,
+                    kind: context.kind(view.catalog),
+                    priority: context.state.priority,
+                    core: view.catalog[core].name.clone(),
+                    run_ns: if is_lane { 0 } else { run_ns },
+                    wall_ns: is_lane.then_some(run_ns),
+                    index,
+                    strip: std::mem::take(&mut strip),
+                });
+            }
+        }
+        run.contexts.sort_by_cached_key(|own| Reverse(own.wall_ns.unwrap_or(own.run_ns)));
+    }
+
+    fn rows(&self) -> usize {
+        self.rows
+    }
+}

@@ -1,0 +1,94 @@
+//! What to look for in a target's RAM, and where.
+
+use super::Memory;
+use crate::error::Result;
+use crate::input::{Target, Uri};
+use memchr::memmem;
+use std::ops::Range;
+
+const RTT_SIGNATURE: &[u8] = b"SEGGER RTT\0";
+const PIECE: u64 = 1 << 14;
+const OVERLAP: u64 = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Via {
+    Rtt,
+    Ring,
+}
+
+pub(in crate::input) struct Plan {
+    pub(super) via: Option<Via>,
+    pub(super) ram: Vec<Range<u64>>,
+    /// Where an ELF has the RTT control block.
+    pub(super) rtt_symbols: Vec<u64>,
+    pub(super) reset: bool,
+    /// Whether `ram` is all that the chip may have, of which some may be switched off.
+    is_guess: bool,
+}
+
+impl Plan {
+    pub(in crate::input) fn new(uri: &Uri, target: &Target) -> Result<Self> {
+        let via = uri.parameter("via", "rtt or via=ring", |text| match text {
+            "rtt" => Some(Via::Rtt),
+            "ring" => Some(Via::Ring),
+            _ => None,
+        })?;
+        let address =
+            |text: &str| u64::from_str_radix(&text.strip_prefix("0x")?.replace('_', ""), 16).ok();
+        let range = |text: &str| {
+            text.split_once("..").and_then(|(start, end)| Some(address(start)?..address(end)?))
+        };
+        let given = uri.parameter("ram", "0x20000000..0x20010000", |text| {
+            // Addresses just past the end must fit too.
+            range(text).filter(|range| !range.is_empty() && range.end <= u64::MAX - (1 << 32))
+        })?;
+        let ram = given.map_or(target.ram.clone(), |range| vec![range]);
+        Ok(Self {
+            via,
+            ram,
+            rtt_symbols: target.rtt_blocks.clone(),
+            reset: target.reset,
+            is_guess: false,
+        })
+    }
+
+    #[cfg(feature = "probe")]
+    pub(in crate::input) fn fall_back_to(&mut self, ram: impl Iterator<Item = Range<u64>>) {
+        if self.ram.is_empty() {
+            (self.ram, self.is_guess) = (ram.collect(), true);
+        }
+    }
+
+    /// The addresses of the signatures of RTT control blocks, and of rings.
+    pub(super) fn search(&self, memory: &mut impl Memory) -> Result<[Vec<u64>; 2]> {
+        let (mut found, mut failure, mut has_read) = ([Vec::new(), Vec::new()], None, false);
+        for (start, end) in self
+            .ram
+            .iter()
+            .flat_map(|range| range.clone().step_by(PIECE as usize).map(|start| (start, range.end)))
+        {
+            let mut bytes = vec![0; (end - start).min(PIECE + OVERLAP) as usize];
+            match memory.read(start, &mut bytes) {
+                Ok(()) => has_read = true,
+                Err(error) if self.is_guess => failure = Some(error),
+                Err(error) => return Err(error),
+            }
+            for (found, signature) in
+                found.iter_mut().zip([RTT_SIGNATURE, &tracecore::__private::SIGNATURE])
+            {
+                let offsets = memmem::find_iter(&bytes, signature)
+                    .map(|offset| offset as u64)
+                    .filter(|&offset| offset < PIECE);
+                found.extend(
+                    offsets.map(|offset| start + offset).filter(|address| address % 4 == 0),
+                );
+            }
+        }
+        // The ranges of several ELFs may overlap.
+        for found in &mut found {
+            found.sort_unstable();
+            found.dedup();
+        }
+        failure.filter(|_| !has_read).map_or(Ok(found), Err)
+    }
+}

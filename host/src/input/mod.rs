@@ -1,0 +1,129 @@
+//! Where bytes come from. Each driver turns a URI into a [`Source`], and a [`Container`] takes off
+//! what was put round a file when it was saved.
+
+mod container;
+mod file;
+#[cfg(any(fuzzing, test))]
+pub(crate) mod fuzzing;
+mod gdb;
+mod memory;
+#[cfg(feature = "probe")]
+mod probe;
+mod serial;
+mod tcp;
+mod uri;
+
+pub(crate) use container::Container;
+pub(crate) use file::cannot_read;
+pub(crate) use uri::Uri;
+
+use crate::error::{Result, fail};
+use std::time::Duration;
+
+/// A read gives up after about this long, so that its caller can stop.
+const READ_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// A stream of trace bytes.
+pub(crate) trait Source {
+    /// Adds what has arrived, which may be nothing. Returns false when the stream has ended.
+    fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool>;
+
+    /// Whether it ended because it had given all that there is, and not because it went away.
+    fn is_complete(&self) -> bool {
+        false
+    }
+
+    /// Adds any last bytes, when the user stops the capture.
+    fn finish(&mut self, _bytes: &mut Vec<u8>) {}
+
+    /// Something that the user should know, once.
+    fn take_notice(&mut self) -> Option<String> {
+        None
+    }
+}
+
+/// What a driver may need beside the URI.
+#[derive(Clone, Default)]
+pub(crate) struct Target {
+    /// The firmware's static data, by its ELF.
+    pub(crate) ram: Vec<std::ops::Range<u64>>,
+    /// Where the ELF has an RTT control block.
+    pub(crate) rtt_blocks: Vec<u64>,
+    /// Whether to capture from the first instruction.
+    pub(crate) reset: bool,
+}
+
+/// Something that is attached to this machine.
+pub(crate) struct Device {
+    pub(crate) uri: String,
+    pub(crate) detail: String,
+}
+
+pub(crate) struct Driver {
+    pub(crate) name: &'static str,
+    pub(crate) description: &'static str,
+    parameters: &'static [&'static str],
+    can_reset: bool,
+    open: fn(&Uri, &Target) -> Result<Box<dyn Source>>,
+    pub(crate) list: fn() -> Vec<Device>,
+}
+
+pub(crate) const DRIVERS: &[Driver] = &[
+    file::DRIVER,
+    tcp::DRIVER,
+    serial::DRIVER,
+    #[cfg(feature = "probe")]
+    probe::DRIVER,
+    gdb::DRIVER,
+];
+
+pub(crate) fn driver(name: &str) -> Result<&'static Driver> {
+    match DRIVERS.iter().find(|driver| driver.name == name) {
+        Some(driver) => Ok(driver),
+        None if name == "probe" => fail!(
+            "this tracehost was built without the feature `probe`. Install it with its default features"
+        ),
+        None => {
+            let names: Vec<_> = DRIVERS.iter().map(|driver| driver.name).collect();
+            fail!("there is no driver `{name}`. Choose from: {}", names.join(", "))
+        }
+    }
+}
+
+pub(crate) fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
+    let open = || {
+        let driver = driver(&uri.driver)?;
+        uri.check_parameters(driver.parameters)?;
+        if target.reset && !driver.can_reset {
+            fail!(
+                "this driver cannot reset the target. Leave out --reset, and press the board's button"
+            );
+        }
+        (driver.open)(uri, target)
+    };
+    open().map_err(|error| error.about(uri))
+}
+
+/// The one device that an empty path stands for.
+fn only<T>(mut found: Vec<T>, what: &str) -> Result<T> {
+    match found.len() {
+        0 => {
+            fail!("no {what} is attached. Plug one in, and check that `tracehost devices` lists it")
+        }
+        1 => Ok(found.remove(0)),
+        count => fail!("there are {count} of them. Choose one from `tracehost devices`"),
+    }
+}
+
+/// Reads once from something that times out. `Err` is for the caller to explain.
+fn read_some(reader: &mut impl std::io::Read, bytes: &mut Vec<u8>) -> std::io::Result<bool> {
+    use std::io::ErrorKind::{Interrupted, TimedOut, WouldBlock};
+    let start = bytes.len();
+    bytes.resize(start + (1 << 16), 0);
+    let result = reader.read(&mut bytes[start..]);
+    bytes.truncate(start + result.as_ref().map_or(0, |count| *count));
+    match result {
+        Err(cause) if matches!(cause.kind(), Interrupted | TimedOut | WouldBlock) => Ok(true),
+        other => other.map(|count| count > 0),
+    }
+}

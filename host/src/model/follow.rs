@@ -1,0 +1,218 @@
+//! Hands each event to the part of the model that it concerns.
+
+use super::contexts::{ContextId, Key};
+use super::cutting::Stated;
+use super::observer::{Activity, ClosedRun, Observer, Segment};
+use super::run::{Model, RunState};
+use super::style::Style;
+use crate::trace::catalog::{Catalog, CoreId, entry};
+use crate::trace::event::{Event, Kind, Traits};
+use crate::trace::facts::RunFacts;
+
+impl<O: Observer> Model<O> {
+    #[inline(always)]
+    pub(crate) fn follow(&mut self, event: &mut Event, catalog: &mut Catalog) {
+        if self.run.style == Style::NotSeen && self.must_wait_for_style(event) {
+            return self.wait_for_style(event, catalog);
+        }
+        match event.kind {
+            Kind::RunEnd(ref facts) => return self.end_run(facts, catalog),
+            Kind::Introduction(traits) => return self.introduce(event, traits),
+            _ => {}
+        }
+        let state = entry(&mut self.run.cores, event.core.0);
+        // Whatever the input, no stretch of a core's time may be counted twice.
+        event.time = state.latest.map_or(event.time, |latest| latest.max(event.time));
+        state.latest = Some(event.time);
+        state.events += u64::from(event.kind.is_counted());
+        let is_usual =
+            state.blocked_since.is_none() && !state.idle && state.runs_until_depth.is_none();
+        match (&event.kind, state.context()) {
+            (Kind::Begin(_) | Kind::End(_) | Kind::Instant(_) | Kind::Counter(_), Some(id))
+                if is_usual =>
+            {
+                self.follow_tracepoint(event, id, catalog)
+            }
+            (
+                Kind::Begin(_) | Kind::End(_) | Kind::Instant(_) | Kind::Counter(_) | Kind::Cut(_),
+                _,
+            ) => self.follow_unusual_tracepoint(event, catalog),
+            (_, context) => self.follow_system(event, context, catalog),
+        }
+    }
+
+    #[inline(always)]
+    fn must_wait_for_style(&self, event: &Event) -> bool {
+        let is_in_handler = || {
+            let frames = self.run.cores.get(event.core.0 as usize).map(|state| &state.handlers);
+            frames.into_iter().flatten().any(|frame| self.run.contexts[frame.context].is_handler())
+        };
+        !self.run.lookahead.held.is_empty()
+            || (matches!(event.kind, Kind::TaskSwitch { is_now: false, .. }) && is_in_handler())
+    }
+
+    #[cold]
+    fn wait_for_style(&mut self, event: &Event, catalog: &mut Catalog) {
+        let RunState { cores, contexts, lookahead, .. } = &mut self.run;
+        if lookahead.held.is_empty() {
+            for (core, state) in (0..).map(CoreId).zip(cores) {
+                let task = state.task.and_then(|task| contexts[task].own_id());
+                lookahead.begin(core, task.unwrap_or(0), state.handlers.len());
+            }
+            for context in (0..contexts.count()).map(|id| &contexts[ContextId(id)]) {
+                if let Some(task) = context.own_id().filter(|_| !context.parked.is_empty()) {
+                    lookahead.note_parked(context.core, task, context.parked.len());
+                }
+            }
+        }
+        self.run.style = lookahead.hold(event);
+        if self.run.style != Style::NotSeen {
+            let held = std::mem::take(&mut self.run.lookahead).held;
+            held.into_iter().for_each(|mut event| self.follow(&mut event, catalog));
+        }
+    }
+
+    fn introduce(&mut self, event: &Event, traits: Traits) {
+        self.run.cores_disagree |= traits.is_unaligned;
+        if traits.began_earlier {
+            self.run.gaps.open(event.core, true);
+        }
+    }
+
+    #[inline(always)]
+    fn follow_tracepoint(&mut self, event: &mut Event, id: ContextId, catalog: &mut Catalog) {
+        self.show(event, Some(id), catalog);
+        match event.kind {
+            Kind::Begin(site) => self.begin_span(id, site, event, catalog),
+            Kind::End(site) => self.end_span(id, site, event, catalog),
+            _ => {}
+        }
+    }
+
+    /// The core is not known to be at work, or it is only because of a span.
+    fn follow_unusual_tracepoint(&mut self, event: &mut Event, catalog: &mut Catalog) {
+        let Event { core, time, .. } = *event;
+        self.run.begin = Some(self.run.begin.map_or(time, |begin| begin.min(time)));
+        self.check_not_blocked(event, catalog);
+        let is_thread = catalog[core].thread.is_some();
+        let RunState { cores, contexts, .. } = &mut self.run;
+        let state = &mut cores[core.0 as usize];
+        if is_thread && state.task.is_none() {
+            state.task = Some(contexts.find(Key::Thread(core), core));
+            state.runs_until_depth = Some(0);
+        }
+        let Some(id) = state.context() else {
+            if !state.is_warming_up {
+                self.show(event, None, catalog);
+            }
+            return;
+        };
+        if state.is_asleep() && matches!(event.kind, Kind::Begin(_)) {
+            state.runs_until_depth = Some(contexts[id].open_spans().len());
+            self.note_work_while_idle(catalog);
+        }
+        self.refresh_activity(core, time, catalog);
+        match event.kind {
+            Kind::Cut(site) => self.cut_span(id, site, event, catalog),
+            _ => self.follow_tracepoint(event, id, catalog),
+        }
+        let depth = self.run.contexts[id].open_spans().len();
+        let state = self.run.core(core);
+        if state.task == Some(id) && state.runs_until_depth >= Some(depth) {
+            state.runs_until_depth = None;
+            if is_thread {
+                state.task = None;
+            }
+            self.refresh_activity(core, time, catalog);
+        }
+    }
+
+    /// `before` is the context that was running.
+    fn follow_system(&mut self, event: &Event, before: Option<ContextId>, catalog: &mut Catalog) {
+        let Event { core, time, .. } = *event;
+        let RunState { cores, contexts, begin, .. } = &mut self.run;
+        let state = &mut cores[core.0 as usize];
+        *begin = Some(begin.map_or(time, |begin| begin.min(time)));
+        let mut context = before;
+        match (&event.kind, before) {
+            (&Kind::Enter { interrupt, depth, priority }, _) => {
+                let id = self.enter(Key::Interrupt(core, interrupt), depth, event, catalog);
+                self.run.contexts[id].state.priority = priority;
+                context = Some(id);
+            }
+            (&Kind::TaskEnter { task, depth }, _) => {
+                context = Some(self.enter(Key::task(core, task, catalog), depth, event, catalog));
+            }
+            (&Kind::Exit { depth }, _) => self.exit(event, depth, catalog),
+            (&Kind::Idle(true), _) => self.begin_idling(event, catalog),
+            (&Kind::Idle(false), _) => self.end_idling(event, catalog),
+            (&Kind::TaskSwitch { task, is_now }, _) => {
+                self.switch_task(event, task, is_now, catalog)
+            }
+            (&Kind::State { task, depth, idle, phase }, _) => {
+                self.learn_state(event, Stated { task, depth, is_idle: idle, phase }, catalog)
+            }
+            (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause, catalog),
+            (Kind::StageEnd, _) => state.forget_what_runs(),
+            (Kind::Close, _) => state.closed = true,
+            (&Kind::TaskName { task, name, is_repeat }, _) => {
+                self.name_task(event, task, name, is_repeat, catalog)
+            }
+            (&Kind::InterruptName(number, name), _) => {
+                _ = contexts.names.interrupts.insert((catalog[core].device, number), name)
+            }
+            (&Kind::ObjectName(object, name), _) => {
+                _ = contexts.names.objects.insert((catalog[core].device, object), name)
+            }
+            (&Kind::Suspend(site, id), Some(context)) => {
+                self.suspend(context, site, id, time, catalog)
+            }
+            (&Kind::Resume(site, id), Some(context)) => self.resume(context, site, id, event),
+            (_, Some(running)) => self.follow_scheduler(event, running, catalog),
+            _ => {}
+        }
+        // Text that shared the link is no part of a warm-up.
+        if !self.run.core(core).is_warming_up || !event.kind.is_counted() {
+            self.show(event, context, catalog);
+        }
+        self.refresh_activity(core, time, catalog);
+    }
+
+    fn end_run(&mut self, facts: &RunFacts, catalog: &mut Catalog) {
+        let begin = self.run.begin.unwrap_or(0);
+        let end = self.run.cores.iter().filter_map(|state| state.latest).max().unwrap_or(begin);
+        for &core in &facts.cores {
+            let state = entry(&mut self.run.cores, core.0);
+            self.run.has_gap |= state.loss_since.is_some_and(|since| since <= self.window.to);
+            // Only a closing packet says that nothing happened after a core's last event.
+            let known_until = if state.closed { end } else { state.latest.unwrap_or(begin) };
+            state.latest = Some(known_until);
+            self.set_activity(core, known_until, Activity::Unknown, catalog);
+            self.close_segment(core, end, catalog);
+            // In a live capture, another core may have turned out to begin earlier.
+            let (begin, end) =
+                (self.window.clip(begin), self.run.core(core).earliest.unwrap_or(begin));
+            self.report_segment(Segment { core, activity: Activity::Unknown, begin, end }, catalog);
+        }
+        self.check_handlers_have_ended(catalog);
+        for id in (0..self.run.contexts.count()).map(ContextId) {
+            let known_until = self.run.core(self.run.contexts[id].core).latest.unwrap_or(end);
+            self.cut_spans(id, known_until, catalog);
+            self.cut_state(id, known_until, catalog);
+        }
+        self.cut_suspended(None, end, catalog);
+
+        let run = std::mem::take(&mut self.run);
+        self.most_contexts = self.most_contexts.max(run.contexts.count());
+        let lacks_start = facts.before_capture > 0 || facts.overwritten > 0;
+        let closed = ClosedRun {
+            facts,
+            begin: self.window.clip(begin),
+            end: self.window.clip(end),
+            has_gap: run.has_gap || (lacks_start && self.window.from < begin),
+            has_skew: run.has_skew,
+            clock_is_stuck: begin == end && facts.events > 1,
+        };
+        self.observer.run(&run.view(catalog, self.window), &closed);
+    }
+}

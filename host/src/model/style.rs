@@ -1,0 +1,81 @@
+//! Finds out when a switch takes effect that is made inside a handler, and does not say.
+//!
+//! The first such switch waits, with all that follows, while they are tried as if each switch took
+//! effect at once. If so, every handler would end in the task that it began in.
+
+use crate::trace::catalog::CoreId;
+use crate::trace::event::{Event, Kind};
+use rustc_hash::FxHashMap;
+
+const MAX_HELD: usize = 4096;
+/// So many switches in handlers that all fit are proof. Fewer must do if no more can be had.
+const ENOUGH_SWITCHES: u32 = 16;
+const FEWEST_SWITCHES: u32 = 6;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Style {
+    #[default]
+    NotSeen,
+    Deferred,
+    AtOnce,
+}
+
+/// An id, and the core if that is 0.
+type Task = (u64, Option<CoreId>);
+
+fn task(id: u64, core: CoreId) -> Task {
+    (id, (id == 0).then_some(core))
+}
+
+#[derive(Default)]
+pub(super) struct Lookahead {
+    pub(super) held: Vec<Event>,
+    running: FxHashMap<CoreId, Task>,
+    /// How many handlers and polls each would have on its stack.
+    depths: FxHashMap<Task, usize>,
+    switches: u32,
+}
+
+impl Lookahead {
+    /// Says what a core runs before the first event.
+    pub(super) fn begin(&mut self, core: CoreId, id: u64, depth: usize) {
+        self.running.insert(core, task(id, core));
+        self.note_parked(core, id, depth);
+    }
+
+    pub(super) fn note_parked(&mut self, core: CoreId, id: u64, depth: usize) {
+        self.depths.insert(task(id, core), depth);
+    }
+
+    pub(super) fn hold(&mut self, event: &Event) -> Style {
+        self.held.push(event.clone());
+        let is_last = matches!(event.kind, Kind::RunEnd(_)) || self.held.len() > MAX_HELD;
+        if self.switches >= if is_last { FEWEST_SWITCHES } else { ENOUGH_SWITCHES } {
+            return Style::AtOnce;
+        } else if is_last || matches!(event.kind, Kind::Gap { .. }) {
+            return Style::Deferred;
+        }
+        let running = self.running.entry(event.core).or_insert(task(0, event.core));
+        let depth = self.depths.entry(*running).or_default();
+        match event.kind {
+            Kind::Enter { .. } | Kind::TaskEnter { .. } => *depth += 1,
+            Kind::Exit { .. } if *depth == 0 => return Style::Deferred,
+            Kind::Exit { .. } => *depth -= 1,
+            Kind::TaskSwitch { task: id, .. } => {
+                self.switches += u32::from(*depth > 0);
+                *running = task(id, event.core);
+            }
+            // Nothing can block while the handler that made the first switch is still running.
+            Kind::TaskWait(..) if event.core == self.held[0].core && !self.has_had_exit() => {
+                return Style::AtOnce;
+            }
+            _ => {}
+        }
+        Style::NotSeen
+    }
+
+    fn has_had_exit(&self) -> bool {
+        let mut own = self.held.iter().filter(|event| event.core == self.held[0].core);
+        own.any(|event| matches!(event.kind, Kind::Exit { .. }))
+    }
+}

@@ -1,0 +1,231 @@
+//! Puts several devices on one timeline, as one run.
+//!
+//! Each device's times get an offset, from a shared instant or from when its bytes arrived. Its
+//! events wait until every offset is known, and are then merged in bounded memory.
+
+use crate::error::{Result, fail};
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::event::{Event, GapCause, Kind, Nanos, limited};
+use crate::trace::facts::RunFacts;
+use crate::trace::warning::Code;
+use std::collections::VecDeque;
+
+const MAX_QUEUED: usize = 400_000;
+/// Arrivals are watched for so long before the offsets are fixed.
+const SETTLING: Nanos = 1_000_000_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Alignment {
+    /// Each device's run starts at zero.
+    Starts,
+    /// The first instant of this name happened at the same time on each.
+    Instant(String),
+    Arrival,
+}
+
+#[derive(Default)]
+struct Device {
+    queue: VecDeque<Event>,
+    has_ended: bool,
+    /// In the device's present run.
+    latest: Option<Nanos>,
+    /// What places the present run after the device's earlier ones.
+    restart: Nanos,
+    /// The end of its run before, until the next has been placed.
+    ended_at: Option<Nanos>,
+    /// Its time at the shared moment.
+    anchor: Option<Nanos>,
+    /// The least and the most by which arrival was later than the device's time.
+    delays: Option<(Nanos, Nanos)>,
+    first_arrival: Option<Nanos>,
+    /// The latest of these comes from the bytes that are being decoded.
+    arrival: Nanos,
+    offset: Nanos,
+}
+
+pub(super) struct Devices {
+    alignment: Alignment,
+    devices: Vec<Device>,
+    are_placed: bool,
+    facts: RunFacts,
+}
+
+impl Devices {
+    pub(super) fn new(count: usize, alignment: Alignment) -> Self {
+        let facts = RunFacts { closed: true, ..RunFacts::default() };
+        Self {
+            alignment,
+            devices: (0..count).map(|_| Device::default()).collect(),
+            are_placed: false,
+            facts,
+        }
+    }
+
+    /// The device whose events are needed next.
+    pub(super) fn hungriest(&self) -> Option<usize> {
+        let need = |(_, device): &(usize, &Device)| {
+            (!self.are_placed && device.anchor.is_some(), device.queue.len())
+        };
+        self.devices
+            .iter()
+            .enumerate()
+            .filter(|(_, device)| !device.has_ended)
+            .min_by_key(need)
+            .map(|(index, _)| index)
+    }
+
+    pub(super) fn note_arrival(&mut self, index: usize, arrival: Nanos) {
+        self.devices[index].arrival = arrival;
+    }
+
+    pub(super) fn push(&mut self, index: usize, events: &mut Vec<Event>, catalog: &mut Catalog) {
+        let (device, had_events) = (&mut self.devices[index], !events.is_empty());
+        for mut event in events.drain(..) {
+            match &event.kind {
+                Kind::RunEnd(facts) => {
+                    let end = device.latest.take().or(device.ended_at).unwrap_or(0);
+                    device.ended_at = Some(end);
+                    device.queue.extend(facts.cores.iter().map(|&core| {
+                        Event::new(end, core, Kind::Gap { cause: GapCause::Ended, events: 0 })
+                    }));
+                    self.facts.absorb(facts);
+                    continue;
+                }
+                Kind::Introduction(_) => {
+                    event.time = device.queue.back().map_or(Nanos::MIN / 2, |last| last.time)
+                }
+                kind => {
+                    if let Some(end) = device.ended_at.take() {
+                        device.restart =
+                            device.restart_after(end, &self.alignment, catalog) - event.time;
+                    }
+                    event.time = limited(i128::from(event.time) + i128::from(device.restart));
+                    device.latest = device.latest.max(Some(event.time));
+                    if let (Kind::Instant(site), Alignment::Instant(name), None) =
+                        (kind, &self.alignment, device.anchor)
+                    {
+                        device.anchor = (catalog.site_name(*site) == name).then_some(event.time);
+                    }
+                }
+            }
+            device.queue.push_back(event);
+        }
+        if let Some(latest) = device.latest.filter(|_| had_events) {
+            let delay = device.arrival - latest;
+            device.delays = Some(
+                device
+                    .delays
+                    .map_or((delay, delay), |(least, most)| (least.min(delay), most.max(delay))),
+            );
+            device.first_arrival.get_or_insert(device.arrival);
+        }
+    }
+
+    pub(super) fn end(&mut self, index: usize) {
+        self.devices[index].has_ended = true;
+    }
+
+    /// Moves what is ready to `merged`. With `max_lag`, a silent device holds up the rest for only so long.
+    pub(super) fn release(
+        &mut self,
+        max_lag: Option<Nanos>,
+        merged: &mut Vec<Event>,
+        catalog: &mut Catalog,
+    ) -> Result<()> {
+        let mut queued: usize = self.devices.iter().map(|device| device.queue.len()).sum();
+        if !self.are_placed && !self.place(queued > MAX_QUEUED, catalog)? {
+            return Ok(());
+        }
+        let time_of = |device: &Device, event: Option<&Event>| Some(event?.time + device.offset);
+        let newest = self
+            .devices
+            .iter()
+            .filter_map(|device| time_of(device, device.queue.back()))
+            .max()
+            .unwrap_or(0);
+        loop {
+            let is_certain =
+                self.devices.iter().all(|device| device.has_ended || !device.queue.is_empty());
+            let fronts = self
+                .devices
+                .iter_mut()
+                .filter_map(|device| Some((time_of(device, device.queue.front())?, device)));
+            let Some((time, device)) = fronts.min_by_key(|(time, _)| *time) else { break };
+            if !is_certain && queued <= MAX_QUEUED && max_lag.is_none_or(|lag| newest - time < lag)
+            {
+                break;
+            }
+            merged.extend(device.queue.pop_front().map(|event| Event { time, ..event }));
+            queued -= 1;
+        }
+        Ok(())
+    }
+
+    /// Fixes the offsets, if they can be known or cannot wait.
+    fn place(&mut self, is_urgent: bool, catalog: &mut Catalog) -> Result<bool> {
+        let is_ready = |device: &Device| match self.alignment {
+            Alignment::Starts => true,
+            Alignment::Instant(_) => device.anchor.is_some(),
+            Alignment::Arrival => {
+                device.first_arrival.is_some_and(|first| device.arrival - first >= SETTLING)
+            }
+        };
+        if !is_urgent && !self.devices.iter().all(|device| device.has_ended || is_ready(device)) {
+            return Ok(false);
+        }
+        for (index, device) in self.devices.iter_mut().enumerate() {
+            device.offset = match (&self.alignment, device.anchor) {
+                (Alignment::Instant(_), Some(anchor)) => -anchor,
+                (Alignment::Instant(name), None) => {
+                    fail!(
+                        "device {index} has no instant `{name}` among its first events. Record one on each, or leave out --align"
+                    )
+                }
+                (Alignment::Arrival, _) => device.delays.map_or(device.arrival, |(least, _)| least),
+                (Alignment::Starts, _) => 0,
+            };
+        }
+        if self.alignment == Alignment::Starts {
+            warn_of_no_alignment(catalog);
+        }
+        // The earliest run starts at zero.
+        let earliest = self.devices.iter().map(|device| device.offset).min().unwrap_or(0);
+        self.devices.iter_mut().for_each(|device| device.offset -= earliest);
+        self.are_placed = true;
+        Ok(true)
+    }
+
+    /// The end of the one run.
+    pub(super) fn finish(&mut self) -> Event {
+        let mut facts = std::mem::take(&mut self.facts);
+        if self.alignment == Alignment::Arrival {
+            let spread =
+                |device: &Device| device.delays.map_or(0, |(least, most)| most.abs_diff(least));
+            facts.device_uncertainty_ns = self.devices.iter().map(spread).max();
+        }
+        facts.cores.sort_unstable();
+        facts.cores.dedup();
+        Event::new(0, CoreId(0), Kind::RunEnd(Box::new(facts)))
+    }
+}
+
+impl Device {
+    /// When a run that follows a reset began, on the axis of the device's first run.
+    fn restart_after(&self, end: Nanos, alignment: &Alignment, catalog: &mut Catalog) -> Nanos {
+        match (alignment, self.delays) {
+            (Alignment::Arrival, Some((least, _))) => end.max(self.arrival - least),
+            _ => {
+                warn_of_no_alignment(catalog);
+                end
+            }
+        }
+    }
+}
+
+fn warn_of_no_alignment(catalog: &mut Catalog) {
+    catalog.warnings.add(Code::DEVICES_UNALIGNED, || {
+        "nothing ties a run to the other devices, so times cannot be compared between them. \
+         Record the same instant in one run of each, and pass --align with its name"
+            .into()
+    });
+}

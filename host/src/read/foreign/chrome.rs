@@ -1,0 +1,246 @@
+//! Chrome trace JSON, as kineto and others write it.
+
+use super::gathered::{Gathered, Shape};
+use super::import::{Import, Parser};
+use super::json::{Piece, Splitter};
+use crate::error::Result;
+use crate::read::{Fit, Reader, Settings};
+use crate::trace::args::ExportedTimes;
+use crate::trace::catalog::Catalog;
+use crate::trace::event::Nanos;
+use crate::trace::units::parse_decimal;
+use crate::trace::warning::Code;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+/// Times are kept below this, so that sums of them fit. As microseconds since 1970, it is in 2116.
+const MAX_TIME: Nanos = 1 << 62;
+/// Parsed, arguments take up to forty times their text.
+const MAX_ARGUMENTS: usize = 1 << 18;
+
+pub(in crate::read) fn fits(text: &[u8]) -> Fit {
+    let has = |word: &str| memchr::memmem::find(text, word.as_bytes()).is_some();
+    let second = text.get(1..).unwrap_or_default().trim_ascii_start().first();
+    match (text.first(), second) {
+        (Some(b'{'), None | Some(b'"')) | (Some(b'['), None | Some(b'{')) => {
+            if has("\"traceEvents\"") || has("\"ph\"") { Fit::Yes } else { Fit::TooEarlyToSay }
+        }
+        _ => Fit::No,
+    }
+}
+
+pub(in crate::read) fn open(settings: Settings) -> Box<dyn Reader> {
+    Box::new(Import::new(Chrome::default(), settings.device))
+}
+
+#[derive(Default)]
+struct Chrome {
+    splitter: Splitter,
+    /// Whether tracehost wrote it, and so its categories have a meaning.
+    is_own: bool,
+}
+
+/// Each is raw, since writers differ in what they quote, and a float would lose a time's digits.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields<'a> {
+    #[serde(borrow)]
+    ph: Option<&'a RawValue>,
+    name: Option<&'a RawValue>,
+    cat: Option<&'a RawValue>,
+    pid: Option<&'a RawValue>,
+    tid: Option<&'a RawValue>,
+    ts: Option<&'a RawValue>,
+    dur: Option<&'a RawValue>,
+    id: Option<&'a RawValue>,
+    id2: Option<&'a RawValue>,
+    scope: Option<&'a RawValue>,
+    bind_id: Option<&'a RawValue>,
+    flow_in: Option<&'a RawValue>,
+    flow_out: Option<&'a RawValue>,
+    bp: Option<&'a RawValue>,
+    args: Option<&'a RawValue>,
+    net: Option<&'a RawValue>,
+    #[serde(rename = "self")]
+    own: Option<&'a RawValue>,
+    domain: Option<&'a RawValue>,
+}
+
+impl Parser for Chrome {
+    fn feed(&mut self, bytes: &[u8], gathered: &mut Gathered, catalog: &mut Catalog) -> Result<()> {
+        self.splitter.feed(bytes, |piece| {
+            match piece {
+                Piece::Event(event) => return read(event, self.is_own, gathered, catalog),
+                Piece::Member(b"\"tracehost\"", _) => self.is_own = true,
+                Piece::Member(b"\"baseTimeNanoseconds\"", base) => {
+                    gathered.base_ns = String::from_utf8_lossy(base).trim_matches('"').parse().unwrap_or(0)
+                }
+                Piece::Member(b"\"inconclusive\"", b"true") => catalog.warnings.add(Code::EXPORTED_LOSS, || {
+                    "this was exported from a capture with loss or damage. Decode that capture to see which".into()
+                }),
+                Piece::Member(..) => {}
+            }
+            Ok(())
+        })
+    }
+
+    fn finish(&mut self, gathered: &mut Gathered, catalog: &mut Catalog) -> Result<()> {
+        gathered.format = "Chrome trace";
+        gathered.is_cut_short = !self.splitter.is_finished();
+        if gathered.is_cut_short {
+            catalog.warnings.add(Code::TRUNCATED, || {
+                "the JSON is cut short, and events of any time may be missing. Let its writer finish".into()
+            });
+        }
+        Ok(())
+    }
+}
+
+fn read(event: &[u8], is_own: bool, gathered: &mut Gathered, catalog: &mut Catalog) -> Result<()> {
+    let mut json = String::from_utf8_lossy(event);
+    if matches!(json, Cow::Owned(_)) {
+        catalog.warnings.add(Code::INVALID_TEXT, || {
+            "bytes that are not UTF-8 were replaced. To keep them, convert the file to UTF-8".into()
+        });
+    }
+    // Python writes these bare.
+    for word in ["NaN", "Infinity", "-Infinity"] {
+        if json.contains(word) && serde_json::from_str::<&RawValue>(&json).is_err() {
+            json = json.replace(&format!(":{word}"), &format!(":\"{word}\"")).into();
+        }
+    }
+    let is_read = match serde_json::from_str(&json) {
+        Ok(fields) => add(&fields, is_own, gathered, catalog).transpose()?.is_some(),
+        Err(_) => false,
+    };
+    if !is_read {
+        catalog.warnings.add(Code::UNREADABLE, || {
+            let start: String = json.chars().take(80).collect();
+            format!("events with bad JSON or no time were skipped. The first begins {start}")
+        });
+    }
+    Ok(())
+}
+
+/// `None` if it lacks what its phase needs.
+fn add(
+    fields: &Fields,
+    is_own: bool,
+    gathered: &mut Gathered,
+    catalog: &mut Catalog,
+) -> Option<Result<()>> {
+    let (phase, mut name, mut category) = (text(fields.ph), text(fields.name), text(fields.cat));
+    let mut thread = (text(fields.pid), text(fields.tid));
+    let args = match fields.args.map_or("", RawValue::get) {
+        args if args.len() > MAX_ARGUMENTS => r#"{"args": "(longer than 256 KiB)"}"#,
+        args => args,
+    };
+    let id =
+        |owner: &str| hash((&category, owner, text(fields.scope), text(fields.id.or(fields.id2))));
+    let is_global = fields.id2.is_some_and(|id| id.get().contains("global"));
+    let async_id = || id(if is_global { "" } else { &thread.0 });
+    let flow = |is_start, is_end| {
+        let binds_to_next = phase == "f" && fields.bp.is_none();
+        Shape::Flow { id: id(&name), is_start, is_end, binds_to_next }
+    };
+    let mut shape = match phase.as_str() {
+        "M" => {
+            note_title(&name, thread, args, gathered);
+            return Some(Ok(()));
+        }
+        "X" => {
+            Shape::Complete { length: time(fields.dur).filter(|&length| length >= 0)?, times: None }
+        }
+        "B" => Shape::Begin,
+        "E" => Shape::End,
+        "b" | "S" => Shape::AsyncBegin(async_id()),
+        "e" | "F" => Shape::AsyncEnd(async_id()),
+        "i" | "I" | "n" | "R" => Shape::Instant,
+        "C" => Shape::Counter,
+        "s" => flow(true, false),
+        "t" => flow(true, true),
+        "f" => flow(false, true),
+        "" => return None,
+        _ => {
+            let message = || format!("events of the phase `{phase}` were skipped");
+            catalog.warnings.add(Code::UNKNOWN_RECORDS, message);
+            return Some(Ok(()));
+        }
+    };
+    if is_own {
+        match (category.as_str(), shape) {
+            ("activity" | "state", _) => return Some(Ok(())),
+            ("instant", _) => shape = Shape::Instant,
+            ("span" | "incomplete", Shape::Complete { length, .. }) => {
+                let (net, is_complete) =
+                    (time(fields.net).unwrap_or(length).clamp(0, length), category == "span");
+                let own = time(fields.own).unwrap_or(net).clamp(0, net);
+                shape = Shape::Complete {
+                    length,
+                    times: Some(ExportedTimes { net, own, complete: is_complete }),
+                };
+                name.truncate(
+                    name.strip_suffix(" (incomplete)")
+                        .filter(|_| !is_complete)
+                        .unwrap_or(&name)
+                        .len(),
+                );
+            }
+            _ => {}
+        }
+        category = text(fields.domain);
+    }
+    if matches!(shape, Shape::Counter) {
+        thread.1 = "counters".into();
+        name.extend(fields.id.map(|id| format!(" {}", text(Some(id)))));
+    }
+    let begin = time(fields.ts)?;
+    if fields.bind_id.is_some() {
+        let (is_start, is_end) = (text(fields.flow_out) == "true", text(fields.flow_in) == "true");
+        let id = hash(text(fields.bind_id));
+        let flow = Shape::Flow { id, is_start, is_end, binds_to_next: false };
+        let names = (name.clone(), category.clone());
+        if let Err(error) = gathered.add(begin, thread.clone(), names, flow, String::new()) {
+            return Some(Err(error));
+        }
+    }
+    Some(gathered.add(begin, thread, (name, category), shape, args.into()))
+}
+
+fn note_title(
+    what: &str,
+    (process, thread): (String, String),
+    args: &str,
+    gathered: &mut Gathered,
+) {
+    let args: serde_json::Value = serde_json::from_str(args).unwrap_or_default();
+    let title =
+        |field: &str| args[field].as_str().map(|title| title.trim().chars().take(200).collect());
+    match what {
+        "process_name" => gathered.titles.entry((process, None)).or_default().name = title("name"),
+        "process_labels" => {
+            gathered.titles.entry((process, None)).or_default().labels = title("labels")
+        }
+        "thread_name" => {
+            gathered.titles.entry((process, Some(thread))).or_default().name = title("name")
+        }
+        _ => {}
+    }
+}
+
+fn hash(id: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
+}
+
+/// A string's contents, or else the value as it is written.
+fn text(value: Option<&RawValue>) -> String {
+    let raw = value.map_or("", RawValue::get);
+    serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches('"').into())
+}
+
+/// From microseconds.
+fn time(value: Option<&RawValue>) -> Option<Nanos> {
+    parse_decimal(value?.get().trim_matches('"'), 3).filter(|nanos| nanos.abs() < MAX_TIME)
+}

@@ -1,0 +1,213 @@
+//! Finds packets in whatever carries them: a stream or an image of memory, as bytes or as text.
+//!
+//! Nothing is decided beforehand. Every reading of the input is tried, and only a right check or a
+//! ring's signature makes one count.
+
+use super::frames::{Framer, Piece};
+use super::images::{Found, Scanner};
+use super::text::{Dump, Order, TextSafe, undecorated};
+use crate::error::{Result, fail};
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{Endianness, elf};
+
+/// An ELF core file's table of segments is looked for in so many bytes.
+const ELF_HEADERS: usize = 1 << 16;
+const MAX_DOUBTFUL_LINES: usize = 1000;
+
+/// One way of reading the input as bytes.
+#[derive(Default)]
+struct Reading {
+    framer: Framer,
+    scanner: Scanner,
+    /// Until this reading has given a packet, its text is probably noise.
+    doubtful_lines: Vec<String>,
+    follows_stream: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Carriers {
+    raw: Reading,
+    position: u64,
+    first_bytes: Vec<u8>,
+    text: Text,
+    found: Vec<Found>,
+}
+
+/// What the lines of the input may encode.
+#[derive(Default)]
+struct Text {
+    /// Whether the plain bytes round the lines have held a packet.
+    is_beside_packets: bool,
+    text_safe: TextSafe,
+    text_safe_framer: Framer,
+    dump: Dump,
+    as_written: Reading,
+    reversed: Reading,
+}
+
+type Take<'a> = &'a mut dyn FnMut(Piece);
+
+impl Carriers {
+    pub(super) fn feed(&mut self, bytes: &[u8], take: Take) -> Result<()> {
+        for reading in [&mut self.raw, &mut self.text.as_written, &mut self.text.reversed] {
+            reading.scanner.input_bytes = self.position + bytes.len() as u64;
+        }
+        self.first_bytes.extend(&bytes[..bytes.len().min(ELF_HEADERS - self.first_bytes.len())]);
+        self.raw.framer.feed(bytes, &mut |piece| self.text.pass(piece, take));
+        self.raw.scanner.feed(self.position, bytes, &mut self.found);
+        self.position += bytes.len() as u64;
+        self.report(take);
+        if self.scanners().any(|scanner| scanner.has_given_up) {
+            fail!(
+                "its rings are longer than 256 MiB and 200 times the dump. Save the memory as raw bytes"
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self, take: Take) {
+        self.raw.framer.finish(&mut |piece| self.text.pass(piece, take));
+        self.raw.scanner.finish(&mut self.found);
+        self.report(take);
+        self.text.text_safe_framer.finish(&mut |piece| take(piece));
+        for reading in [&mut self.text.as_written, &mut self.text.reversed] {
+            reading.finish(take);
+        }
+    }
+
+    /// The framers that have found anything, and the one for plain bytes in any case.
+    pub(super) fn framers(&self) -> impl Iterator<Item = &Framer> {
+        let others =
+            [&self.text.text_safe_framer, &self.text.as_written.framer, &self.text.reversed.framer];
+        [&self.raw.framer]
+            .into_iter()
+            .chain(others.into_iter().filter(|framer| framer.is_synchronised()))
+    }
+
+    pub(super) fn other_ring_version(&self) -> Option<u32> {
+        self.scanners().find_map(|scanner| scanner.other_version)
+    }
+
+    fn scanners(&self) -> impl Iterator<Item = &Scanner> {
+        [&self.raw, &self.text.as_written, &self.text.reversed]
+            .into_iter()
+            .map(|reading| &reading.scanner)
+    }
+
+    pub(super) fn mentions_chrome_events(&self) -> bool {
+        !self.is_elf() && memchr::memmem::find(&self.first_bytes, b"\"traceEvents\"").is_some()
+    }
+
+    pub(super) fn is_elf(&self) -> bool {
+        self.first_bytes.starts_with(&elf::ELFMAG)
+    }
+
+    fn report(&mut self, take: Take) {
+        for found in self.found.drain(..) {
+            let address =
+                address_in_core::<elf::FileHeader32<_>>(&self.first_bytes, found.position).or_else(
+                    || address_in_core::<elf::FileHeader64<_>>(&self.first_bytes, found.position),
+                );
+            let place = address.map_or(format!("offset {:#x}", found.position), |address| {
+                format!("address {address:#x}")
+            });
+            report(found, place, false, take);
+        }
+    }
+}
+
+impl Text {
+    /// Passes `piece` on, unless it is a line that encodes something.
+    fn pass(&mut self, piece: Piece, take: Take) {
+        self.is_beside_packets |= matches!(piece, Piece::Packet { .. });
+        let Piece::Line(line) = &piece else { return take(piece) };
+        let line = &undecorated(line);
+        if let Some(bytes) = self.text_safe.read(line) {
+            return self.text_safe_framer.feed(&bytes, &mut |piece| {
+                if !matches!(piece, Piece::Line(_)) {
+                    take(piece)
+                }
+            });
+        }
+        for reading in [&mut self.as_written, &mut self.reversed] {
+            reading.follows_stream = self.is_beside_packets;
+        }
+        let is_dump = self.dump.read(line, &mut |order, address, bytes| {
+            let reading =
+                if order == Order::AsWritten { &mut self.as_written } else { &mut self.reversed };
+            reading.feed(address, bytes, take);
+            reading.scanner.is_inside_ring()
+        });
+        // Beside a trace, a line of numbers is the firmware's to print.
+        if !is_dump || self.is_beside_packets || self.text_safe_framer.is_synchronised() {
+            take(piece);
+        }
+    }
+}
+
+impl Reading {
+    fn feed(&mut self, address: u64, bytes: &[u8], take: Take) {
+        let (mut is_trusted, mut found) = (self.framer.is_synchronised(), Vec::new());
+        self.framer
+            .feed(bytes, &mut |piece| sift(piece, &mut is_trusted, &mut self.doubtful_lines, take));
+        self.scanner.feed(address, bytes, &mut found);
+        report_at_addresses(found, self.follows_stream, take);
+    }
+
+    fn finish(&mut self, take: Take) {
+        let (mut is_trusted, mut found) = (self.framer.is_synchronised(), Vec::new());
+        self.framer
+            .finish(&mut |piece| sift(piece, &mut is_trusted, &mut self.doubtful_lines, take));
+        self.scanner.finish(&mut found);
+        report_at_addresses(found, self.follows_stream, take);
+    }
+}
+
+fn sift(piece: Piece, is_trusted: &mut bool, doubtful_lines: &mut Vec<String>, take: Take) {
+    *is_trusted |= matches!(piece, Piece::Packet { .. });
+    match piece {
+        Piece::Noise => take(Piece::Noise),
+        piece if *is_trusted => {
+            doubtful_lines.drain(..).for_each(|line| take(Piece::Line(line)));
+            take(piece);
+        }
+        Piece::Line(line) if doubtful_lines.len() < MAX_DOUBTFUL_LINES => doubtful_lines.push(line),
+        _ => {}
+    }
+}
+
+fn report_at_addresses(found: Vec<Found>, follows_stream: bool, take: Take) {
+    for found in found {
+        let place = format!("address {:#x}", found.position);
+        report(found, place, follows_stream, take);
+    }
+}
+
+fn report(found: Found, place: String, follows_stream: bool, take: Take) {
+    take(Piece::Ring { place, is_partial: found.is_partial, follows_stream });
+    let mut framer = Framer::default();
+    framer.feed(&found.frames, &mut |piece| take(piece));
+    take(Piece::RingEnd);
+}
+
+fn address_in_core<Header: FileHeader<Endian = Endianness>>(
+    file: &[u8],
+    offset: u64,
+) -> Option<u64> {
+    let header = Header::parse(file).ok()?;
+    let endian = header.endian().ok()?;
+    header
+        .program_headers(endian, file)
+        .ok()?
+        .iter()
+        .filter(|segment| segment.p_type(endian) == elf::PT_LOAD)
+        .find_map(|segment| {
+            let ((start, length), address) =
+                (segment.file_range(endian), segment.p_vaddr(endian).into());
+            let address: u64 = if address == 0 { segment.p_paddr(endian).into() } else { address };
+            offset
+                .checked_sub(start)
+                .filter(|&inside| inside < length)
+                .map(|inside| address.wrapping_add(inside))
+        })
+}

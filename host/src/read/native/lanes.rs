@@ -1,0 +1,362 @@
+//! One run's packets, to events and exact counts of what is missing.
+
+use super::meaning;
+use super::naming::Naming;
+use super::packet::Packet;
+use super::sites::SiteTable;
+use super::ticked::{Note, Ticked};
+use super::{logs, values};
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::event::{Event, GapCause, Kind, Phase};
+use crate::trace::facts::{Counter, RunFacts};
+use std::collections::BTreeMap;
+use tracecore_wire::metadata::{self, Close, Ringless, Setup};
+use tracecore_wire::{Body, Context, Ids, Operand, PacketHeader, Values, code, edge, message};
+
+/// A record's stamp is the counter's value, modulo this.
+const STAMPS: u64 = 1 << 26;
+/// A drain that keeps up sends a record within so many seconds.
+const DRAIN_PATIENCE: f64 = 0.125;
+
+/// How far one core's packets have come.
+struct Lane {
+    core: CoreId,
+    next_sequence: u32,
+    /// Its number among all the run's.
+    latest_packet: u64,
+    events: u64,
+    dropped: u64,
+    /// The time of the last record; `None` before the first.
+    ticks: Option<u64>,
+    setup: Option<Setup>,
+    close: Option<Close>,
+    phase: Phase,
+    /// An abandoned record lies somewhere between the last one and the next.
+    is_after_abandoned: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Run {
+    /// Only if there are several.
+    device: Option<u32>,
+    lanes: BTreeMap<u32, Lane>,
+    packets: u64,
+    naming: Naming,
+    /// The latest, with the flags of all.
+    setup: Option<Setup>,
+    clock_reason: Option<String>,
+    pub(super) facts: RunFacts,
+}
+
+impl Run {
+    pub(super) fn new(device: Option<u32>) -> Self {
+        Self { device, ..Self::default() }
+    }
+
+    /// Leaves the next run in its place.
+    pub(super) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.device))
+    }
+
+    /// The events that have arrived, and those known to be lost.
+    pub(super) fn counts(&self) -> (u64, u64) {
+        let sent = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
+        let RunFacts { dropped, abandoned, in_transit, before_capture, ringless, .. } = self.facts;
+        let lost = [dropped, abandoned, ringless, in_transit - before_capture];
+        (
+            sent.saturating_sub(in_transit).saturating_sub(abandoned),
+            lost.into_iter().fold(0, u64::saturating_add),
+        )
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.lanes.is_empty()
+    }
+
+    /// A packet of a core that has recorded nothing yet.
+    pub(super) fn decode_untimed(
+        &mut self,
+        packet: Packet,
+        catalog: &mut Catalog,
+        ticked: &mut Ticked,
+    ) {
+        let lane = self
+            .lanes
+            .entry(packet.header.core)
+            .or_insert_with(|| Lane::new(catalog.core(self.device, packet.header.core, false)));
+        lane.account(&packet.header, &mut self.facts, &mut ticked.events);
+        for (kind, payload) in packet.records.leading_metadata() {
+            lane.take_counts(kind, payload, &mut self.facts);
+        }
+    }
+
+    pub(super) fn decode(
+        &mut self,
+        packet: Packet,
+        setup: &Setup,
+        sites: &mut SiteTable,
+        catalog: &mut Catalog,
+        ticked: &mut Ticked,
+    ) {
+        let Packet { header, mut records } = packet;
+        let is_hosted = setup.flags & Setup::HOSTED != 0;
+        let new = || Lane::new(catalog.core(self.device, header.core, is_hosted));
+        let lane = self.lanes.entry(header.core).or_insert_with(new);
+        lane.account(&header, &mut self.facts, &mut ticked.events);
+        self.packets += 1;
+        lane.latest_packet = self.packets;
+        if lane.setup.is_none() && is_hosted {
+            lane.core = catalog.core(self.device, header.core, true);
+        }
+        let (core, mut ticks) = (lane.core, header.ticks);
+        if lane.setup.replace(*setup) != Some(*setup) {
+            let flags = self.setup.map_or(0, |earlier| earlier.flags) | setup.flags;
+            self.setup = Some(Setup { flags, ..*setup });
+            let follows_loss = header.context & Context::AFTER_GAP != 0;
+            let began_earlier = lane.ticks.is_none() && (header.events > 0 || follows_loss);
+            ticked.note(Note::Setup { core, setup: *setup, began_earlier });
+        }
+        let Ticked { events, notes } = ticked;
+        let mut state = Some(lane.begin_packet(&header, events));
+        if !lane.is_after_abandoned || lane.ticks != Some(header.ticks) {
+            events.extend(state.take().map(|state| Event::new(ticks as i64, core, state)));
+            lane.is_after_abandoned = false;
+        }
+        self.facts.is_sampled |= lane.phase != Phase::Recording;
+
+        let mut stamp = ticks.checked_rem(setup.period).unwrap_or(ticks) % STAMPS;
+        let mut ids = Ids::new(header.task);
+        for record in records.by_ref() {
+            let delta = record.ticks;
+            (ticks, stamp) = (ticks.wrapping_add(delta.into()), stamp + u64::from(delta));
+            // A stamp never comes round inside a packet, unless the counter has stepped back.
+            if stamp >= STAMPS {
+                (ticks, stamp) = (ticks.wrapping_sub(STAMPS), stamp % STAMPS);
+            }
+            let event = |kind| Event::new(ticks as i64, core, kind);
+            if state.is_some() && !matches!(record.body, Body::System { code: code::METADATA, .. })
+            {
+                events.extend(state.take().map(event));
+                lane.is_after_abandoned = false;
+            }
+            match record.body {
+                Body::Site { site, edge, values } => {
+                    let site = sites.site(site, catalog);
+                    // Unlike `push`, this builds it in its place. A copy would wait for the stores.
+                    events.extend(std::iter::once_with(|| {
+                        event(match edge {
+                            edge::BEGIN => Kind::Begin(site),
+                            edge::END => Kind::End(site),
+                            edge::INSTANT => Kind::Instant(site),
+                            _ => Kind::Counter(site),
+                        })
+                    }));
+                    match (values, events.last_mut()) {
+                        (Values::Many(bytes), Some(event)) => {
+                            values::attach(event, site, bytes, catalog)
+                        }
+                        (Values::Number { kind, bits }, Some(event)) => {
+                            values::attach_number(event, site, (kind, bits), catalog)
+                        }
+                        _ => {}
+                    }
+                }
+                Body::Handler { site, depth } => {
+                    events.push(event(meaning::handler(site, depth, sites, catalog)))
+                }
+                Body::System { code: code::METADATA, detail, operand: Operand::Bytes(payload) } => {
+                    if detail == metadata::CLOCK_REASON {
+                        self.clock_reason = Some(String::from_utf8_lossy(payload).into());
+                    } else if detail == metadata::CLOCK_PAIR {
+                        let pair = postcard::from_bytes(payload).ok();
+                        notes.extend(
+                            pair.map(|pair| (events.len(), Note::Pair { core, pair, ticks })),
+                        );
+                    } else if !lane.take_counts(detail, payload, &mut self.facts) {
+                        events.extend(meaning::metadata(detail, payload, catalog).map(event));
+                    }
+                    continue;
+                }
+                Body::System { detail: message::LOG, operand: Operand::Bytes(payload), .. } => {
+                    let mut event = event(Kind::Unknown);
+                    let elf = sites.same_build(setup.anchor, catalog);
+                    let strings = elf.and_then(|elf| elf.log_strings.as_deref());
+                    logs::attach(&mut event, payload, strings, catalog);
+                    events.push(event);
+                }
+                Body::System { code: code::ABANDONED, .. } => {
+                    self.facts.abandoned += 1;
+                    lane.is_after_abandoned = true;
+                    events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: 1 }));
+                }
+                Body::System { code, detail, operand } => {
+                    events.extend(std::iter::once_with(|| {
+                        let operand = match operand {
+                            Operand::Bytes(payload) => {
+                                return event(meaning::message(detail, payload, sites, catalog));
+                            }
+                            Operand::None => 0,
+                            Operand::Number(number) => number.into(),
+                            Operand::Id(difference) => ids.resolve(code, difference),
+                        };
+                        event(meaning::system(code, detail, operand, catalog))
+                    }));
+                    let last = events.len() - 1;
+                    let build = (&*sites, setup.anchor);
+                    if let Some(name) = self.naming.introduce(&events[last].kind, build, catalog) {
+                        events.insert(last, event(name));
+                    }
+                }
+            }
+            lane.events = lane.events.wrapping_add(1);
+        }
+        lane.ticks = Some(ticks);
+        // The events that it hides count as lost in transit when the next packet comes.
+        self.facts.damaged_frames += u64::from(!records.are_finished());
+        if let Some(close) = lane.close {
+            let unreported = header.context & Context::AFTER_GAP != 0;
+            let kind = match (unreported, close.stalled_slots) {
+                (true, _) => Kind::Gap { cause: GapCause::Dropped, events: 0 },
+                (_, 0) => Kind::Close,
+                _ => Kind::Gap { cause: GapCause::Stalled, events: 0 },
+            };
+            events.push(Event::new(ticks as i64, core, kind));
+        }
+    }
+
+    pub(super) fn finish(self, ticked: &mut Ticked) {
+        let mut facts = self.facts;
+        let has = |flag| self.setup.is_some_and(|setup| setup.flags & flag != 0);
+        let declared = self.setup.map_or(0, |setup| usize::from(setup.cores));
+        facts.closed =
+            self.lanes.len() >= declared && self.lanes.values().all(|lane| lane.close.is_some());
+        for close in self.lanes.values().filter_map(|lane| lane.close) {
+            facts.overwritten = facts.overwritten.saturating_add(close.overwritten);
+            facts.stalled_slots += u64::from(close.stalled_slots);
+        }
+        let sent = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
+        facts.events = sent.saturating_sub(facts.abandoned);
+        let is_worth_listing = |lane: &&Lane| lane.ticks.is_some() || !has(Setup::HOSTED);
+        facts.cores = self.lanes.values().filter(is_worth_listing).map(|lane| lane.core).collect();
+        facts.is_hosted = has(Setup::HOSTED);
+        facts.identity = self.setup.map(|setup| setup.identity);
+        facts.counter = self.setup.map(|setup| Counter {
+            name: String::from_utf8_lossy(&setup.clock).trim_end_matches('\0').into(),
+            hz: setup.rate_ticks as f64 / f64::from(setup.rate_seconds),
+            period: Some(setup.period).filter(|&period| period > 1),
+            reason: self.clock_reason,
+        });
+        facts.clock_faults.stops_in_sleep = has(Setup::STOPS_IN_SLEEP);
+        facts.clock_faults.was_switched_off = has(Setup::STOPPED);
+        facts.clock_faults.cores_disagree = has(Setup::PER_CORE) && facts.cores.len() > 1;
+        // A core whose capture ends just before the others' may have gone on. One that has long been
+        // silent had nothing to send.
+        let newest = self.lanes.values().filter_map(|lane| lane.ticks).max().unwrap_or(0);
+        let patience =
+            facts.counter.as_ref().map_or(0.0, |counter| counter.hz * DRAIN_PATIENCE) as u64;
+        for lane in self.lanes.values().filter(|lane| lane.close.is_none() && !facts.is_hosted) {
+            let is_busy = self.packets - lane.latest_packet < 2 * self.lanes.len() as u64;
+            let ticks = lane
+                .ticks
+                .filter(|&ticks| ticks < newest && (is_busy || newest - ticks < patience));
+            let gap = Kind::Gap { cause: GapCause::Unsent, events: 0 };
+            ticked.events.extend(ticks.map(|ticks| Event::new(ticks as i64, lane.core, gap)));
+        }
+        ticked.note(Note::RunEnd(Box::new(facts)));
+    }
+}
+
+impl Lane {
+    fn new(core: CoreId) -> Self {
+        Self {
+            core,
+            next_sequence: 0,
+            latest_packet: 0,
+            events: 0,
+            dropped: 0,
+            ticks: None,
+            setup: None,
+            close: None,
+            phase: Phase::Recording,
+            is_after_abandoned: false,
+        }
+    }
+
+    /// Returns what the core is running.
+    fn begin_packet(&mut self, header: &PacketHeader, events: &mut Vec<Event>) -> Kind {
+        let has = |bit| header.context & bit != 0;
+        let event = |kind| Event::new(header.ticks as i64, self.core, kind);
+        let phase = match (has(Context::PAUSED), has(Context::WARMING_UP)) {
+            (true, _) => Phase::Paused,
+            (_, true) => Phase::WarmingUp,
+            _ => Phase::Recording,
+        };
+        if std::mem::replace(&mut self.phase, phase) == Phase::Recording
+            && phase != Phase::Recording
+        {
+            events.push(event(Kind::Gap { cause: GapCause::Scheduled, events: 0 }));
+        }
+        let depth = (header.context & Context::DEPTH) as u8;
+        Kind::State { task: header.task, depth, idle: has(Context::IDLE), phase }
+    }
+
+    /// Returns false if this kind of metadata holds no counts.
+    fn take_counts(&mut self, kind: u32, payload: &[u8], facts: &mut RunFacts) -> bool {
+        match kind {
+            metadata::CLOSE => self.close = postcard::from_bytes(payload).ok(),
+            metadata::RINGLESS => {
+                if let Ok(Ringless { events, core }) = postcard::from_bytes(payload) {
+                    (facts.ringless, facts.ringless_core) = (events, core);
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// The events that `header` tells of as dropped, and no earlier one did.
+    fn newly_dropped(&self, header: &PacketHeader) -> u64 {
+        // A closing packet tells the latest count, which a later packet's checkpoint may be behind.
+        if header.version > 1 || self.next_sequence == 0 {
+            return header.dropped.saturating_sub(self.dropped);
+        }
+        // Version 1 counted modulo 2^32. A checkpoint is never far behind.
+        let step = (header.dropped as u32).wrapping_sub(self.dropped as u32);
+        if step > u32::MAX - (1 << 28) { 0 } else { step.into() }
+    }
+
+    /// Compares a header's cumulative counts with what has arrived, and marks any gap.
+    fn account(&mut self, header: &PacketHeader, facts: &mut RunFacts, events: &mut Vec<Event>) {
+        let in_transit = header.events.saturating_sub(self.events);
+        let dropped = self.newly_dropped(header);
+        facts.in_transit = facts.in_transit.saturating_add(in_transit);
+        facts.dropped = facts.dropped.saturating_add(dropped);
+
+        let missed_packets = header.sequence != self.next_sequence;
+        let missing = in_transit.saturating_add(dropped);
+        match self.ticks {
+            None => facts.before_capture = facts.before_capture.saturating_add(in_transit),
+            Some(ticks)
+                if in_transit > 0 || (missed_packets && (dropped > 0 || ticks != header.ticks)) =>
+            {
+                events.push(Event::new(
+                    ticks as i64,
+                    self.core,
+                    Kind::Gap { cause: GapCause::InTransit, events: missing },
+                ));
+            }
+            Some(ticks) if header.context & Context::AFTER_GAP != 0 => {
+                events.push(Event::new(
+                    ticks as i64,
+                    self.core,
+                    Kind::Gap { cause: GapCause::Dropped, events: missing },
+                ));
+            }
+            Some(_) => {}
+        }
+        self.next_sequence = header.sequence.wrapping_add(1);
+        self.events = header.events;
+        self.dropped = self.dropped.wrapping_add(dropped);
+        self.close = None;
+    }
+}

@@ -1,0 +1,202 @@
+//! Ticks to nanoseconds, and each core's events into one order.
+
+mod align;
+mod backlog;
+mod core_clock;
+mod merge;
+mod timebase;
+
+use super::ticked::{Note, Ticked};
+use crate::error::Result;
+use crate::trace::catalog::{Catalog, CoreId, entry};
+use crate::trace::event::{Event, Kind, Nanos, Traits};
+use crate::trace::facts::RunFacts;
+use crate::trace::warning::Code;
+use core_clock::CoreClock;
+use merge::Merge;
+use tracecore_wire::metadata::Setup;
+
+/// A boot log may be long, and only its end is kept for the run that follows it.
+const MAX_UNPLACED: usize = 4096;
+/// Over all cores, so many events may wait for a clock pair.
+const MAX_UNALIGNED: usize = 200_000;
+
+#[derive(Default)]
+pub(super) struct Timekeeper {
+    cores: Vec<CoreClock>,
+    merge: Merge,
+    aligned: Vec<Event>,
+    reference_ticks: u64,
+    /// Console lines take the place and time of the event before them, or of a run's first.
+    latest_core: Option<CoreId>,
+    unplaced: Vec<String>,
+    /// Of a run that has ended, while its events are still being released.
+    ended: Option<Box<RunFacts>>,
+}
+
+impl Timekeeper {
+    /// With `max_lag`, a silent core holds up the others for only so long.
+    pub(super) fn new(max_lag: Option<Nanos>) -> Self {
+        Self { merge: Merge::new(max_lag), ..Self::default() }
+    }
+
+    /// Gives `timed`, which is empty, some events that have been waiting. False if none is ready.
+    pub(super) fn release(
+        &mut self,
+        catalog: &mut Catalog,
+        timed: &mut Vec<Event>,
+    ) -> Result<bool> {
+        self.merge.release(self.ended.is_some(), timed)?;
+        if self.merge.is_empty()
+            && let Some(facts) = self.ended.take()
+        {
+            if self.merge.has_misordered {
+                catalog.warnings.add(Code::OUT_OF_ORDER, || {
+                    "one core's events came long after the others', so times between cores may be \
+                     wrong. Save the capture with `tracehost record`, and decode the file"
+                        .into()
+                });
+            }
+            timed.push(Event::new(0, CoreId(0), Kind::RunEnd(facts)));
+            *self = Self::new(self.merge.max_lag);
+        }
+        Ok(!timed.is_empty())
+    }
+
+    /// Empties `ticked`. What need not wait goes to `timed`, which is empty.
+    pub(super) fn convert(
+        &mut self,
+        ticked: &mut Ticked,
+        catalog: &mut Catalog,
+        timed: &mut Vec<Event>,
+    ) -> Result<()> {
+        if ticked.notes.is_empty() && self.stamp_in_place(&mut ticked.events, catalog) {
+            std::mem::swap(&mut ticked.events, timed);
+            return Ok(());
+        }
+        let (mut events, mut taken) = (ticked.events.drain(..), 0);
+        for (position, note) in ticked.notes.drain(..) {
+            events
+                .by_ref()
+                .take(position - taken)
+                .try_for_each(|event| self.stamp(event, catalog))?;
+            taken = position;
+            self.take_note(note, catalog, timed)?;
+        }
+        events.try_for_each(|event| self.stamp(event, catalog))
+    }
+
+    /// Most packets of a lone core hold nothing that must wait, so their events need not move.
+    fn stamp_in_place(&mut self, events: &mut [Event], catalog: &mut Catalog) -> bool {
+        let Some(core) = self.latest_core else { return false };
+        let clock = &mut self.cores[core.0 as usize];
+        let is_its_packet = events.first().is_some_and(|first| first.core == core);
+        let can = self.merge.is_needless() && clock.aligner.is_none() && is_its_packet;
+        if can {
+            events.iter_mut().for_each(|event| clock.stamp(event, catalog));
+        }
+        can
+    }
+
+    #[inline(always)]
+    fn stamp(&mut self, mut event: Event, catalog: &mut Catalog) -> Result<()> {
+        entry(&mut self.cores, event.core.0).stamp(&mut event, catalog);
+        self.latest_core = Some(event.core);
+        self.pass_on(event)?;
+        if self.unplaced.is_empty() { Ok(()) } else { self.place_console_lines() }
+    }
+
+    fn take_note(
+        &mut self,
+        note: Note,
+        catalog: &mut Catalog,
+        timed: &mut Vec<Event>,
+    ) -> Result<()> {
+        match note {
+            Note::Setup { core, setup, began_earlier } => {
+                entry(&mut self.cores, core.0).set_up(&setup);
+                self.merge.expect_cores(setup.cores.into());
+                let is_unaligned =
+                    setup.flags & (Setup::PER_CORE | Setup::PAIRED) == Setup::PER_CORE;
+                let traits = Traits { is_unaligned, began_earlier };
+                timed.push(Event::new(0, core, Kind::Introduction(traits)));
+                Ok(())
+            }
+            Note::Pair { core, pair, ticks } => {
+                let clock = entry(&mut self.cores, core.0);
+                clock.pair(&pair, ticks, &mut self.reference_ticks, &mut self.aligned);
+                self.merge_aligned()
+            }
+            Note::Line(line) => {
+                if self.unplaced.len() == MAX_UNPLACED {
+                    self.unplaced.drain(..MAX_UNPLACED / 2);
+                }
+                self.unplaced.push(line);
+                self.place_console_lines()
+            }
+            Note::RunEnd(mut facts) => {
+                self.finish_aligning(&mut facts, catalog);
+                self.ended = Some(facts);
+                self.merge_aligned()
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pass_on(&mut self, event: Event) -> Result<()> {
+        let core_count = self.cores.len();
+        let Some(aligner) = &mut self.cores[event.core.0 as usize].aligner else {
+            return self.merge.push(event);
+        };
+        aligner.hold(event);
+        if aligner.held() * core_count > MAX_UNALIGNED {
+            aligner.release(&mut self.aligned);
+            self.merge_aligned()?;
+        }
+        Ok(())
+    }
+
+    fn merge_aligned(&mut self) -> Result<()> {
+        for mut event in self.aligned.drain(..) {
+            // Events that went on without their pair may have overshot it.
+            let latest = &mut self.cores[event.core.0 as usize].latest_aligned;
+            event.time = *latest.insert(latest.map_or(event.time, |latest| latest.max(event.time)));
+            self.merge.push(event)?;
+        }
+        Ok(())
+    }
+
+    fn place_console_lines(&mut self) -> Result<()> {
+        let Some(core) = self.latest_core else { return Ok(()) };
+        let time = self.cores[core.0 as usize].latest();
+        let mut lines = std::mem::take(&mut self.unplaced).into_iter();
+        lines.try_for_each(|line| {
+            self.pass_on(Event::new(time, core, Kind::Console(Box::new(line))))
+        })
+    }
+
+    fn finish_aligning(&mut self, facts: &mut RunFacts, catalog: &mut Catalog) {
+        let mut uncertainties = Vec::new();
+        for aligner in self.cores.iter_mut().filter_map(|clock| clock.aligner.as_mut()) {
+            aligner.release(&mut self.aligned);
+            uncertainties.push(aligner.has_pairs().then_some(aligner.uncertainty.ceil() as u64));
+            if let Some(drift) = aligner.wrong_rate {
+                catalog.warnings.add(Code::CLOCK_RATE, || {
+                    format!(
+                        "the reference counted {:.3} times what the clock did, and times were scaled to it. \
+                         Check both rates, and that all sleep is inside `tracecore::idle`",
+                        1.0 + drift
+                    )
+                });
+            }
+        }
+        uncertainties.sort_unstable();
+        if let [Some(_), ..] = uncertainties[..] {
+            // Between two cores, the errors of both add up.
+            let worst_two = uncertainties.iter().rev().take(2).flatten();
+            facts.uncertainty_ns = Some(worst_two.fold(0, |sum, &own| own.saturating_add(sum)));
+            facts.clock_faults.stops_in_sleep = false;
+            facts.clock_faults.cores_disagree = false;
+        }
+    }
+}

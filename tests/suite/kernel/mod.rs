@@ -1,0 +1,191 @@
+//! A seeded kernel with its own books drives the real recorder. It shares no code with the host.
+//!
+//! `KERNEL_SEEDS` says how many seeds each test tries, and `KERNEL_FIRST_SEED` where it begins.
+
+mod actions;
+mod audit;
+mod books;
+mod hooks;
+mod state;
+
+use audit::Audit;
+use books::Books;
+use fastrand::Rng;
+use harness::decoding::{decode, options, warns};
+use harness::frames;
+use harness::target::{SCRIPT, Script, advance, on_core};
+use hooks::Hook;
+use state::{Design, Kernel};
+use tracecore::Schedule;
+use tracehost::{Format, Summary};
+
+/// What keeps events from the host.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Hindrance {
+    None,
+    /// The rings have room for all that it leaves in them.
+    LaggingDrain,
+    FullRings,
+    LostPackets,
+    LateCapture,
+    EarlyEnd,
+    Schedule,
+    FlightRecorder,
+}
+
+struct Outcome {
+    books: Books,
+    summary: Summary,
+    timeline: Vec<u8>,
+}
+
+fn design(random: &mut Rng, missing: Option<Hook>) -> Design {
+    Design {
+        cores: random.usize(1..=4),
+        switches_in_trap: random.bool(),
+        moves_tasks: random.u8(..4) > 0,
+        has_polls: random.bool(),
+        missing,
+    }
+}
+
+/// `None` if too little arrived to be decoded.
+fn simulate(design: Design, hindrance: Hindrance, random: &mut Rng) -> Option<Outcome> {
+    let bytes = match hindrance {
+        Hindrance::LaggingDrain => 1 << 20,
+        Hindrance::FullRings => 512,
+        _ => 4096,
+    };
+    let overwrites = hindrance == Hindrance::FlightRecorder;
+    let mut target = Script { cores: design.cores, bytes, overwrites, ..SCRIPT }.start();
+    for core in 1..design.cores {
+        on_core(core);
+        tracecore::start_core();
+    }
+    let mut kernel = Kernel::boot(design);
+    let mut schedule = Schedule::record(random.u32(1..4)).wait(2).warm_up(random.u32(..2));
+    let mut stalled_for = 0;
+    let steps = random.u32(200..2000);
+    for number in 0..30_000 {
+        // A missing hook shows only once what it should have told of has happened a few times.
+        if number >= steps && (design.missing.is_none() || kernel.omissions.get() >= 30) {
+            break;
+        }
+        let (step, core) = (random.u64(1..200), random.usize(..design.cores));
+        advance(step);
+        kernel.pass_time(step);
+        on_core(core);
+        // Until a task has been seen to move, a pause is taken to hide only its own core's.
+        let may_pause = core == 0 && (kernel.has_moved_a_task || !design.moves_tasks);
+        if hindrance == Hindrance::Schedule && may_pause && random.u8(..20) == 0 {
+            schedule.step();
+        }
+        kernel.act(core, random);
+        let may_stall = matches!(hindrance, Hindrance::LaggingDrain | Hindrance::FullRings);
+        match stalled_for {
+            _ if overwrites => {}
+            0 if may_stall && random.u8(..100) == 0 => stalled_for = random.u32(..400),
+            0 => _ = target.drain(),
+            _ => stalled_for -= 1,
+        }
+    }
+    let capture =
+        if overwrites { target.image() } else { carry(&target.flush(), hindrance, random) };
+    let decoded = decode([&capture[..]], options(), Format::Chrome);
+    assert!(decoded.is_ok() || loses_packets(hindrance), "{:?}", decoded.err());
+    let (summary, timeline) = decoded.ok()?;
+    // Of a core that has no packet in it, a capture can say nothing.
+    let has_every_core = summary.runs.first()?.cores.len() == design.cores;
+    has_every_core.then(|| Outcome { books: kernel.close_books(), summary, timeline })
+}
+
+fn loses_packets(hindrance: Hindrance) -> bool {
+    matches!(hindrance, Hindrance::LostPackets | Hindrance::LateCapture | Hindrance::EarlyEnd)
+}
+
+fn carry(capture: &[u8], hindrance: Hindrance, random: &mut Rng) -> Vec<u8> {
+    let capture = frames::renumbered(capture);
+    let mut frames = frames::split(&capture);
+    let cut = random.usize(..=frames.len() / 2);
+    match hindrance {
+        Hindrance::LostPackets => frames.retain(|_| random.u8(..10) > 0),
+        Hindrance::LateCapture => _ = frames.drain(..cut),
+        Hindrance::EarlyEnd => frames.truncate(frames.len() - cut),
+        _ => {}
+    }
+    frames.concat()
+}
+
+fn for_each_seed(mut test: impl FnMut(&mut Rng) -> Audit) {
+    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+    let first = setting("KERNEL_FIRST_SEED", 0);
+    let seeds = first..first + setting("KERNEL_SEEDS", 300);
+    let fault = |seed| Some(format!("seed {seed}: {}", test(&mut Rng::with_seed(seed)).err()?));
+    let faults: Vec<_> = seeds.filter_map(fault).collect();
+    assert!(faults.is_empty(), "{} seeds failed:\n{}", faults.len(), faults.join("\n"));
+}
+
+#[test]
+fn with_no_loss_every_figure_equals_the_books() {
+    let mut intervals = 0;
+    for_each_seed(|random| {
+        let design = design(random, None);
+        let hindrance = if random.bool() { Hindrance::None } else { Hindrance::LaggingDrain };
+        let Outcome { books, summary, timeline } = simulate(design, hindrance, random).unwrap();
+        let about = |fault| format!("{design:?}: {fault}");
+        if summary.inconclusive {
+            return Err(about(format!("{:?}", summary.warnings)));
+        }
+        intervals += audit::intervals_are_true(&books, &timeline, false).map_err(about)?;
+        audit::exactly(&books, &summary.runs[0]).map_err(about)
+    });
+    println!("{intervals} intervals compared");
+    assert!(intervals > 0);
+}
+
+#[test]
+fn with_loss_each_figure_is_exact_or_a_bound_and_no_interval_is_invented() {
+    use Hindrance::*;
+    let mut intervals = 0;
+    for_each_seed(|random| {
+        let design = design(random, Option::None);
+        let all = [FullRings, LostPackets, LateCapture, EarlyEnd, Schedule, FlightRecorder];
+        let hindrance = random.choice(all).unwrap();
+        let Some(Outcome { books, summary, timeline }) = simulate(design, hindrance, random) else {
+            return Ok(());
+        };
+        let about = |fault| format!("{design:?}, {hindrance:?}: {fault}");
+        if warns(&summary, "missing_hook") || warns(&summary, "clock_skew") {
+            return Err(about(format!("a false alarm in {:?}", summary.warnings)));
+        }
+        intervals += audit::intervals_are_true(&books, &timeline, true).map_err(about)?;
+        audit::loads_and_spans_hold(&books, &summary.runs[0]).map_err(about)?;
+        audit::activations_hold(&books, &summary.runs[0]).map_err(about)
+    });
+    println!("{intervals} intervals compared");
+    assert!(intervals > 0);
+}
+
+#[test]
+fn with_a_hook_missing_the_result_is_right_or_says_that_it_is_not() {
+    let mut noticed = 0;
+    for_each_seed(|random| {
+        let hook = random.choice(hooks::ALL).unwrap();
+        let design = design(random, Some(hook));
+        let Outcome { books, summary, .. } = simulate(design, Hindrance::None, random).unwrap();
+        let is_told = hook == Hook::IdleBegin && warns(&summary, "no_idle");
+        if (summary.inconclusive && warns(&summary, "missing_hook")) || is_told {
+            noticed += 1;
+            return Ok(());
+        }
+        let about = |fault| format!("{design:?}: {fault}");
+        audit::loads_and_spans_hold(&books, &summary.runs[0]).map_err(about)?;
+        // With no word of waits or of ends, an activation is defined otherwise.
+        if matches!(hook, Hook::Wait | Hook::End) {
+            return Ok(());
+        }
+        audit::activations_hold(&books, &summary.runs[0]).map_err(about)
+    });
+    println!("{noticed} missing hooks were named");
+    assert!(noticed > 0);
+}
