@@ -23,7 +23,7 @@ void tracecore_start(uint64_t hz);
 void tracecore_start_core(void);
 /* The clock counts at `hz` from now on. */
 void tracecore_set_rate(uint64_t hz);
-/* Firmware that can go half a wrap of the clock with no event and no poll calls this meanwhile. */
+/* For a clock that wraps within seconds: call it from a periodic interrupt, at least twice a wrap. */
 void tracecore_heartbeat(void);
 
 /* The application defines these, for CLOCK function and for CORES above 1. They must not record. */

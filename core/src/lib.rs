@@ -118,6 +118,8 @@ pub mod __private {
     pub use crate::bind::recorder::{self, Recorder};
     pub use crate::bind::sites::{EmbeddedText, Site};
     pub use crate::bind::starting;
+    #[cfg(feature = "std")]
+    pub use crate::clock::epoch::range_of_ticks;
     pub use crate::clock::internal::Internal;
     #[cfg(feature = "rtic-2")]
     pub use crate::integration::rtic::poll_as_task;

@@ -42,6 +42,12 @@ fn each_port_and_clock_measures_a_known_count_of_instructions() {
 }
 
 #[test]
+fn a_shared_systick_that_is_reprogrammed_is_reported() {
+    let stopped = |example| warns(&Recording::of(example).events().0, "clock_stopped");
+    assert!(stopped("cortex-m0-tickless") && !stopped("cortex-m0"));
+}
+
+#[test]
 fn the_emulators_dead_dwt_is_reported_as_dead() {
     assert!(warns(&shared_checks("dwt"), "clock_stuck"));
 }

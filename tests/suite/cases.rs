@@ -1,5 +1,7 @@
 //! Captures of format 1 from outside the project, with known answers. Without them, these tests skip.
 
+use crate::cli::tracehost;
+use crate::verdicts::{FAIL, INCONCLUSIVE, PASS, verdict};
 use harness::decoding::{decode, load, run_time, span, timing, warns};
 use std::path::PathBuf;
 use tracehost::{Format, Options, Summary};
@@ -44,4 +46,36 @@ fn the_model_gives_each_its_known_answer() {
     let unended = run("inner-end-missing.json");
     let (read, retry) = (span(&unended, "read"), span(&unended, "retry"));
     assert_eq!([read.count, read.total_ns, retry.count, retry.incomplete], [2, 40_000, 0, 1]);
+}
+
+#[test]
+fn no_gate_passes_a_sick_capture() {
+    let Some(folder) = folder() else { return };
+    let check = |file: &str, budget: &str, flags: &str| {
+        verdict(&std::fs::read(folder.join(file)).unwrap(), budget, flags)
+    };
+    let control = |limit: &str| format!("[span.control]\n{limit}");
+    assert_eq!(check("good.trace", &control("max = '1ms'\nmax_period = '2ms'"), ""), PASS);
+    assert_eq!(check("loop-dies.trace.gz", &control("max_period = '2ms'"), ""), FAIL);
+    assert_eq!(check("hung-thread.trace", "[span.request]\nmax = '10ms'", ""), FAIL);
+    assert_eq!(check("faults-at-end.trace", &control("max = '1s'"), ""), FAIL);
+    for (file, budget, flags) in [
+        ("hung-core.trace.gz", control("max = '1ms'"), ""),
+        ("overrun.trace", control("max = '2ms'"), "--from 10s"),
+        ("overrun.trace", control("max = '2ms'"), "--context typo"),
+        ("overrun-by-a-wrap.trace", control("max = '2ms'"), ""),
+        ("stops-in-sleep.trace", control("max_period = '11ms'"), ""),
+        ("stops-in-sleep-undeclared.trace", control("max_period = '11ms'"), ""),
+        ("cores-apart.trace", "[flow.got]\nmax_latency = '1ms'".into(), ""),
+        ("paired-under-rtos.trace", control("max_period = '1ms'"), ""),
+        ("idle-no-exit.trace", "[core.0]\nmax_load = '20%'".into(), ""),
+    ] {
+        assert!([FAIL, INCONCLUSIVE].contains(&check(file, &budget, flags)), "{file} {flags}");
+    }
+    let diff = |new: &str| tracehost(&folder, &format!("diff good.trace {new}")).0;
+    assert_eq!([diff("good.trace"), diff("faults-at-boot.trace")], [PASS, FAIL]);
+    assert!([FAIL, INCONCLUSIVE].contains(&diff("slower-with-step-back.trace")));
+    let stepping = std::fs::read(folder.join("steps-back.trace")).unwrap();
+    let stepping = decode([&stepping[..]], Options::default(), Format::Json).unwrap().0;
+    assert!(stepping.runs[0].spans.iter().all(|span| span.max_ns < 100_000_000));
 }

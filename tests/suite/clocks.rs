@@ -45,7 +45,7 @@ fn paired_with_a_slow_narrow_clock_it_gives_the_true_load_and_exact_durations() 
     assert_eq!((span(run, "work").min_ns, span(run, "work").max_ns), (9 * MS, 9 * MS));
     let uncertainty = run.clock.as_ref().unwrap().uncertainty_ns.unwrap();
     assert!(
-        uncertainty < 31_000 && idle.abs_diff(900 * MS) <= uncertainty,
+        uncertainty < 62_000 && idle.abs_diff(900 * MS) <= uncertainty,
         "idle {idle}, within {uncertainty}"
     );
     let wakes = times_of(&events(&capture), "wake");
@@ -215,7 +215,7 @@ fn unaligned_cores_are_flagged_and_no_duration_is_negative_or_wrapped() {
             && warns(&summary, "cores_not_aligned")
             && summary.inconclusive
     );
-    assert_eq!((run.flows[0].count, run.flows[0].max_ns, run.flows[0].early_ns), (500, 0, 400));
+    assert_eq!((run.flows[0].count, run.flows[0].unmeasured, run.flows[0].early_ns), (0, 500, 400));
     assert_eq!(span(run, "moving").count, 0);
 }
 

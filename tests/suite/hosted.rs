@@ -1,9 +1,11 @@
 //! `trace_to_file!` in real processes.
 
+use crate::cli::tracehost;
 use harness::decoding::{decode, load, parse_lines, span};
 use harness::programs::Recording;
 use serde_json::Value;
 use std::collections::HashSet;
+use std::fs::File;
 use std::process::Command;
 use tracehost::{Format, Options, Summary};
 
@@ -84,7 +86,7 @@ fn a_counter_gives_each_span_its_own_count_or_is_named_as_unavailable() {
 
 #[test]
 fn clocks_lists_the_counters_and_the_choice() {
-    let (code, stdout, _) = crate::cli::tracehost(".".as_ref(), "clocks");
+    let (code, stdout, _) = tracehost(".".as_ref(), "clocks");
     let chosen = run("exit").1.runs[0].clock.clone().unwrap().name;
     assert!(
         code == 0
@@ -92,4 +94,55 @@ fn clocks_lists_the_counters_and_the_choice() {
             && stdout.ends_with(&format!("Chosen: {chosen}\n")),
         "{stdout}"
     );
+}
+
+/// The first run of each trace that the scenario leaves, as `tracehost` finds it. That at the given path is first.
+fn traces_of(scenario: &str) -> Vec<Value> {
+    let program = Recording::build_fixture(&["--package", "hosted"]);
+    Command::new(&program.elf).arg(&program.capture).arg(scenario).output().unwrap();
+    let files = std::fs::read_dir(&program.folder).unwrap();
+    let mut names: Vec<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    names.retain(|name| name.starts_with("capture.trace") && !name.ends_with(".rings"));
+    names.sort();
+    let first_run = |name| {
+        let (_, json, errors) = tracehost(program.folder.path(), &format!("decode {name} -f json"));
+        serde_json::from_str::<Value>(&json).expect(&errors)["runs"][0].take()
+    };
+    names.into_iter().map(first_run).collect()
+}
+
+fn span_names(run: &Value) -> Vec<&str> {
+    let spans = run["spans"].as_array().unwrap().iter();
+    let mut names: Vec<_> = spans.map(|span| span["name"].as_str().unwrap()).collect();
+    names.sort_unstable();
+    names
+}
+
+#[test]
+fn a_program_that_is_killed_or_replaced_keeps_its_last_events() {
+    for (scenario, count) in [("abort", 1), ("term", 1), ("kill", 1), ("exec", 2)] {
+        let traces = traces_of(scenario);
+        assert_eq!((traces.len(), &traces[0]["events"]), (count, &50_003.into()), "{scenario}");
+        assert_eq!(span_names(&traces[0]), ["first", "last words"], "{scenario}");
+    }
+}
+
+#[test]
+fn a_forked_child_and_a_second_program_on_the_path_each_get_a_file_of_their_own() {
+    for (scenario, second) in [("fork", "child"), ("twin", "first")] {
+        let traces = traces_of(scenario);
+        let names: Vec<_> = traces.iter().map(span_names).collect();
+        assert_eq!(names, [&["first", "parent"][..], &[second]], "{scenario}");
+        assert!(traces.iter().all(|run| run["closed"] == true));
+    }
+}
+
+#[test]
+fn a_program_exits_though_nobody_reads_its_pipe() {
+    let program = Recording::build_fixture(&["--package", "hosted"]);
+    xtask::process::run(Command::new("mkfifo").arg(&program.capture)).unwrap();
+    let _stalled = File::options().read(true).write(true).open(&program.capture).unwrap();
+    let output = Command::new(&program.elf).arg(&program.capture).arg("flood").output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && errors.contains("the trace is incomplete"), "{errors}");
 }

@@ -98,6 +98,13 @@ fn rings_in_a_named_section_are_written_back_whole_and_tell_of_a_drain_that_was_
     assert!(Image::new(&written_back).unwrap().has_drain());
 }
 
+#[test]
+fn by_default_a_flight_recorder_keeps_its_tasks_names() {
+    let recording = Recording::of_fixture(&["--package", "linked", "--bin", "flight"]);
+    let run = &recording.decode(Format::Json).0.runs[0];
+    assert!(run.loss.overwritten > 1000 && run.contexts[0].name == "motor", "{:?}", run.contexts);
+}
+
 /// The bytes of flash and of RAM that a build of `compiled-out` takes.
 fn size(features: &str, domains_off: &str) -> (u64, u64) {
     let recording = Recording::empty();

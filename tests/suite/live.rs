@@ -1,7 +1,7 @@
 //! Firmware in QEMU, captured as it runs through each driver.
 
 use crate::cli::{command, finish};
-use harness::decoding::{decode, parse_lines, times_of};
+use harness::decoding::{decode, parse_lines, times_of, warns};
 use harness::programs::Recording;
 use harness::waiting::{signal, until};
 use serde_json::Value;
@@ -162,6 +162,7 @@ fn gdb_reads_rtt_and_the_ring_itself_from_the_first_instruction_after_a_reset() 
         fs::remove_file(&board.files.capture).unwrap();
         let recorded = board.record(&format!("gdb://{address} --reset"), libc::SIGTERM);
         assert_accounted_for(&recorded);
+        assert!(warns(&recorded.0, "halted") && recorded.0.inconclusive);
         assert_eq!(
             (times_of(&recorded.1, "sync").len(), recorded.0.runs[0].closed),
             (1, jumper == NO_DRAIN)
@@ -176,7 +177,12 @@ fn probe_rs_reads_rtt_and_the_ring_itself_while_the_firmware_writes() {
         let _qemu = board.share_ram();
         let (_, listed, _) = finish(&mut board.tracehost("devices probe"));
         let uri = listed.lines().find(|uri| uri.contains("1209")).unwrap();
-        assert_accounted_for(&board.record(&format!("{uri}?chip=cortex-m4"), libc::SIGINT));
+        let recorded = board.record(&format!("{uri}?chip=cortex-m4"), libc::SIGINT);
+        assert_accounted_for(&recorded);
+        assert!(!warns(&recorded.0, "halted"));
+        // Running, out of debug mode, and with the DWT still on.
+        let left = fs::read_to_string(board.files.folder.path().join("registers")).unwrap();
+        assert_eq!(left, "DHCSR 0x0 DEMCR 0x1000000");
     }
 }
 

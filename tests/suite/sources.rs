@@ -159,3 +159,28 @@ fn a_default_terminal_is_made_raw_so_that_every_byte_arrives_and_none_is_echoed(
     device.write_all(&sent).unwrap();
     until(|| fs::read(folder.path().join("out.trace")).ok().filter(|saved| *saved == sent));
 }
+
+#[test]
+fn a_second_record_on_one_path_is_refused_and_the_first_keeps_its_data() {
+    let (folder, (listener, address), capture) = (TempDir::new().unwrap(), server(), all_bytes());
+    let arguments = format!("record --device tcp://{address} -o out.trace");
+    let mut first = Running::spawn(command(folder.path(), &arguments).stderr(Stdio::null())).unwrap();
+    let mut connection = listener.accept().unwrap().0;
+    connection.write_all(&capture).unwrap();
+    let is_whole = || fs::read(folder.path().join("out.trace")).is_ok_and(|saved| saved == capture);
+    until(|| is_whole().then_some(()));
+    let (code, _, stderr) = tracehost(folder.path(), &format!("{arguments} --force"));
+    assert!(code == 2 && stderr.contains("another capture is being written"), "{stderr}");
+    signal(&mut first, libc::SIGHUP);
+    assert!(first.wait(TIME_LIMIT).unwrap().success() && is_whole());
+}
+
+#[test]
+fn record_does_not_say_saved_after_its_reader_has_left() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("in.trace"), all_bytes()).unwrap();
+    let mut record = command(folder.path(), "record --device in.trace -o -");
+    let closed = std::io::pipe().unwrap().1;
+    let (code, _, stderr) = finish(record.stdout(closed));
+    assert!(code == 2 && stderr.contains("cannot write") && !stderr.contains("saved"), "{stderr}");
+}

@@ -47,7 +47,8 @@ fn decode(folder: &Path, moments: Vec<Vec<u8>>, flags: &str) -> (String, String)
 
 const NAME: u32 = 0x1100;
 const BUFFER: u32 = 0x1200;
-const ONE_BLOCK: &str = "no trace in these 5 bytes";
+/// A block's five bytes follow the 44 of the line that tells of halts.
+const ONE_BLOCK: &str = "no trace in these 49 bytes";
 
 /// With five bytes to read.
 fn block(name: u32, buffer: u32, size: u32) -> Vec<u8> {
@@ -98,7 +99,7 @@ fn a_block_that_a_reset_has_wiped_is_left_and_the_new_one_is_found() {
     let wiped = [&[0; 16], &good[16..]].concat();
     let moments = vec![ram(&good, &[]), ram(&wiped, &[]), ram(&wiped, &good)];
     let (stderr, _) = decode(Path::new("."), moments, "");
-    assert!(stderr.contains("no trace in these 10 bytes"), "{stderr}");
+    assert!(stderr.contains("no trace in these 98 bytes"), "{stderr}");
 }
 
 #[test]

@@ -101,7 +101,9 @@ fn a_counter_that_steps_back_holds_time_still_and_is_named() {
             }
             let capture = target.flush_with_names();
             assert_eq!(times_of(&events(&capture), "mark"), [10, 10, 30], "{:?}", script.period);
-            assert!(warns(&summary(&capture), "clock_backwards"));
+            // Where it would look like a wrap, the recorder holds time still itself.
+            let is_held = script.first != Some(0) && script.period.is_some();
+            assert_eq!(warns(&summary(&capture), "clock_backwards"), !is_held);
         }
     }
 }

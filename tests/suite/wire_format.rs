@@ -47,6 +47,7 @@ fn the_recorder_sends_the_bytes_in_the_table() {
         let capture = target.flush();
         // After the setup, which takes 67 bytes.
         let records = &frames::parse(frames::split(&capture)[0]).1[67..];
+        let records = records.strip_suffix(&hex("FF 09 00 00")[..]).expect("a flush begins");
         let (head, rest) = postcard::take_from_bytes::<u32>(records).unwrap();
         // This program has many sites, so the index is not the table's.
         let head = postcard::to_allocvec(&if head & 3 == 3 { head } else { head & 3 }).unwrap();

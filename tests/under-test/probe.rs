@@ -19,12 +19,16 @@ use probe_rs::probe::{
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) const RAM_VARIABLE: &str = "TEST_PROBE_RAM";
 const RAM: std::ops::Range<u64> = 0x2100_0000..0x2200_0000;
 const DHCSR: u64 = 0xE000_EDF0;
+const DEMCR: u64 = 0xE000_EDFC;
+/// In DEMCR. The DWT counts only while it is set.
+const TRACE_ENABLED: u32 = 1 << 24;
 
 #[derive(Debug)]
 pub(crate) struct Factory;
@@ -43,7 +47,7 @@ impl ProbeFactory for Factory {
             .open(std::env::var_os(RAM_VARIABLE).unwrap())
             .unwrap();
         ram.try_lock().map_err(|_| DebugProbeError::Other("it is in use".into()))?;
-        Ok(Box::new(Forwarder { ram, control: 0 }))
+        Ok(Box::new(Forwarder { ram, control: 0, monitor: TRACE_ENABLED }))
     }
 
     fn list_probes(&self) -> Vec<ProbeListItem> {
@@ -64,6 +68,20 @@ struct Forwarder {
     ram: File,
     /// The control bits of DHCSR. QEMU runs on, whatever they say.
     control: u32,
+    /// DEMCR, as firmware that uses the DWT has set it.
+    monitor: u32,
+}
+
+impl Forwarder {
+    /// Puts both registers in a file beside the RAM's, for the test to see how they were left.
+    fn publish_registers(&self) {
+        let text = format!("DHCSR {:#x} DEMCR {:#x}", self.control, self.monitor);
+        std::fs::write(beside_ram("registers"), text).unwrap();
+    }
+}
+
+fn beside_ram(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os(RAM_VARIABLE).unwrap()).with_file_name(name)
 }
 
 /// Methods that have nothing to do here.
@@ -189,6 +207,7 @@ impl MemoryInterface<ArmError> for Bus<'_> {
                     | REGISTER_READY
                     | u32::from(self.0.control & HALT_OR_STEP != 0) << 17
             }
+            DEMCR => words[0] = self.0.monitor,
             // The names of RTT channels are in flash, which the ELF beside the RAM's file holds.
             ..0x40_0000 => read_flash(address, bytemuck::cast_slice_mut(words)),
             _ => words.fill(0),
@@ -202,15 +221,18 @@ impl MemoryInterface<ArmError> for Bus<'_> {
                 self.0.ram.write_all_at(bytemuck::cast_slice(words), address - RAM.start).unwrap()
             }
             DHCSR => self.0.control = words[0] & 0xF,
+            DEMCR => self.0.monitor = words[0],
             _ => {}
+        }
+        if [DHCSR, DEMCR].contains(&address) {
+            self.0.publish_registers();
         }
         Ok(())
     }
 }
 
 fn read_flash(address: u64, bytes: &mut [u8]) {
-    let ram = std::path::PathBuf::from(std::env::var_os(RAM_VARIABLE).unwrap());
-    let contents = std::fs::read(ram.with_file_name("firmware.elf")).unwrap();
+    let contents = std::fs::read(beside_ram("firmware.elf")).unwrap();
     let elf = object::File::parse(&*contents).unwrap();
     for (address, byte) in (address..).zip(bytes) {
         *byte = elf

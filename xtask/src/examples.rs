@@ -60,6 +60,10 @@ pub const ALL: &[Example] = &[
     NESTED,
     Example { name: "nested-interrupts-overwrite", features: "overwrite", ..NESTED },
     on_target("cortex-m0", "microbit", Board::MICROBIT),
+    Example {
+        name: "cortex-m0-tickless",
+        ..on_target("cortex-m0", "microbit,tickless", Board::MICROBIT)
+    },
     on_target("dwt", "mps2", Board::MPS2),
     on_target("riscv32", "riscv32", Board::RISCV32),
     on_target("systick", "mps2", Board::MPS2),

@@ -38,6 +38,7 @@ linked! {
     extern "C" fn switch(task: usize);
     extern "Rust" fn write(label: Label, payload: &[u8]) -> bool;
     extern "Rust" fn heartbeat() -> u64;
+    extern "Rust" fn vouch();
     extern "Rust" fn start();
     extern "Rust" fn drain_was_taken() -> bool;
     extern "Rust" fn start_clock();

@@ -18,7 +18,7 @@
 /// | `cores` | how many cores record, or a list of their ids, such as `[1, 2, 4]`; 1 if left out |
 /// | `core` | with several cores, a function that returns the running one's id as a `usize`. It must read the id afresh at each call, so its `asm!` is not `pure`: that is how a task that moves inside a tracepoint is noticed. The events of a core that is not listed are counted as lost |
 /// | `bytes` | the size of each core's ring: a power of two from 512 to 32 Mi. A span takes 16 |
-/// | `names` | how many run-time names each core keeps and repeats, at 40 bytes each; 0 if left out |
+/// | `names` | how many run-time names each core keeps and repeats, at 40 bytes each. If left out, 16 in a flight recorder and else 0 |
 /// | `mode` | `overwrite` for a [flight recorder](crate::post_mortem). If left out, a full ring drops new events |
 /// | `memory` | `no_init` for rings that live through a reset, in the section `.uninit`; `no_init(".name")` for another section; `handed_over` for rings that [outlive this program](crate::boot). If left out, they are an ordinary static |
 /// | `write_back` | a `fn(*const u8, usize)` that gets so many bytes out of any cache or write buffer. Freezing calls it |
@@ -57,7 +57,7 @@ macro_rules! __recorder {
             const __IDS: Option<&[usize]> = $ids;
             const __HAS_CORE_FUNCTION: bool = $crate::__first!($({ stringify!($core); true },)? false);
             const __BYTES: usize = $bytes;
-            const __NAMES: usize = $crate::__first!($($names,)? 0);
+            const __NAMES: usize = $crate::__first!($($names,)? if __OVERWRITES { 16 } else { 0 });
             assert!(
                 __BYTES.is_power_of_two() && __BYTES >= 512 && __BYTES <= 1 << 25,
                 "tracecore: `bytes` must be a power of two from 512 to 33554432, such as 4096"
@@ -184,6 +184,7 @@ macro_rules! __bind {
                 extern "Rust" fn write(label: Label, payload: &[u8]) -> bool = recorder::write::<$recorder>;
                 #[inline(never)]
                 extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
+                extern "Rust" fn vouch() = recorder::vouch::<$recorder>;
                 extern "Rust" fn start() = starting::start::<$recorder>;
                 extern "Rust" fn drain_was_taken() -> bool = starting::drain_was_taken::<$recorder>;
                 extern "Rust" fn start_clock() = starting::start_clock::<$recorder>;

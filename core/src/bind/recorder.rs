@@ -10,7 +10,7 @@ use crate::ring::{Outcome, OwnClock, Ring};
 use core::marker::PhantomData;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::compiler_fence;
-use tracecore_wire::metadata::{self, ClockPair};
+use tracecore_wire::metadata::{self, ClockPair, Setup};
 use tracecore_wire::{code, switch};
 
 /// What an application's `recorder!` declares.
@@ -146,7 +146,17 @@ pub fn site_number<R: Recorder>(tag: u32, number: u32, kind: Label) {
 pub fn enter<R: Recorder>(label: Label) {
     let core = Core::<R>::running();
     let Some(ring) = core.ring() else { return labelled_slowly(label) };
+    let wakes = is_waking::<R>(ring);
     core.record_change(Some(ring), label.above(ring.deepen()));
+    if wakes {
+        calls::pair_clocks();
+    }
+}
+
+/// Whether a paired clock's core has been asleep until now. What its counter missed must then be measured.
+#[inline(always)]
+fn is_waking<R: Recorder>(ring: Ring) -> bool {
+    R::clock().is_paired(Internal) && ring.is_asleep()
 }
 
 /// Records that the innermost handler or poll ends.
@@ -171,11 +181,15 @@ pub fn idle<R: Recorder>(label: Label, is_idle: bool) {
 pub fn switch<R: Recorder>(task: usize) {
     let (core, label) = (Core::<R>::running(), Label::id(code::TASK_SWITCH, switch::DEFERRED));
     let Some(ring) = core.ring() else { return labelled_number_slowly(label, task) };
+    let wakes = is_waking::<R>(ring);
     ring.set_task(task as u64);
     if arch::CALLS_SHORT_PATHS {
         calls::labelled_number(label, task);
     } else {
         core.record_number(Some(ring), label, task);
+    }
+    if wakes {
+        calls::pair_clocks();
     }
 }
 
@@ -190,6 +204,7 @@ pub fn write<R: Recorder>(label: Label, payload: &[u8]) -> bool {
             }
             return false;
         };
+        see_reference::<R>(ring);
         match ring.write(&core, label, payload) {
             Outcome::Moved => {}
             Outcome::NotWritten => return false,
@@ -211,8 +226,39 @@ pub fn heartbeat<R: Recorder>() -> u64 {
         let core = Core::<R>::running();
         let Some(ring) = core.ring() else { return 0 };
         if let Some(ticks) = ring.heartbeat(&core, || R::clock().is_running()) {
+            see_reference::<R>(ring);
+            if sees_for_all_cores::<R>() {
+                (0..).map_while(R::ring).for_each(|other| other.see_shared_clock(&core));
+            }
             return ticks;
         }
+    }
+}
+
+/// Whether one core's look at the clock counts the wraps for all. Where a swap masks interrupts,
+/// only a ring's own core may make one.
+#[inline(always)]
+fn sees_for_all_cores<R: Recorder>() -> bool {
+    let spec = R::clock().spec();
+    spec.period != 0 && !spec.per_core && !arch::MASKS && R::ring_count() > 1
+}
+
+#[inline(always)]
+fn see_reference<R: Recorder>(ring: Ring) {
+    let clock = R::clock();
+    if clock.is_paired(Internal) && ring.is_ready() && !ring.is_inside_masked_section() {
+        ring.see_reference(&clock);
+    }
+}
+
+/// The application's heartbeat, which tells the host that no wrap is missed.
+#[inline(always)]
+pub fn vouch<R: Recorder>() {
+    calls::heartbeat();
+    let own = Core::<R>::running().ring();
+    let is_seen = |ring: &Ring| sees_for_all_cores::<R>() || own.is_some_and(|own| own.is(*ring));
+    for ring in (0..).map_while(R::ring).filter(|ring| ring.is_ready() && is_seen(ring)) {
+        ring.raise_flag(Setup::WRAPS_VOUCHED);
     }
 }
 
@@ -229,19 +275,22 @@ pub fn pair_clocks<R: Recorder>() {
     let Some(ring) = core.ring().filter(|ring| clock.is_paired(Internal) && ring.is_ready()) else {
         return;
     };
-    let (Some(count), Some((reference, spec)), Some(after)) =
-        (core.count(), clock.reference(Internal), core.count())
+    if ring.is_inside_masked_section() {
+        return;
+    }
+    let (Some(count), Some((elapsed, wraps, spec)), Some(after)) =
+        (core.count(), ring.see_reference(&clock), core.count())
     else {
         return;
     };
     let pair = ClockPair {
         count,
         width: clock.spec().between(count, after).try_into().unwrap_or(u32::MAX),
-        elapsed: spec.between(ring.reference_origin(), reference),
+        elapsed,
         period: spec.period,
         rate_ticks: spec.rate.ticks,
         rate_seconds: spec.rate.seconds,
-        wraps: None,
+        wraps: Some(wraps),
         is_wake_up: false,
     };
     // Not by `write`: if the caller is moved, the pair must not follow it to another core's ring.
@@ -251,7 +300,7 @@ pub fn pair_clocks<R: Recorder>() {
 }
 
 /// Puts the present time in a ring that is no longer the running thread's.
-#[cfg(feature = "std")]
+#[cfg(all(feature = "std", not(inert)))]
 pub(crate) fn mark_time_in<R: Recorder>(ring: Ring) {
     ring.write(&Core::<R>::running(), Label::CHECKPOINT, &[]);
 }

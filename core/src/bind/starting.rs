@@ -1,6 +1,6 @@
 //! The bodies of the symbols that start a run.
 
-use super::recorder::Recorder;
+use super::recorder::{Recorder, current_ring};
 use super::{calls, sites};
 use crate::arch;
 use crate::clock::epoch::Slicing;
@@ -84,8 +84,18 @@ pub(crate) fn first_setup(spec: &ClockSpec, count: u64, cores: usize, flags: u16
     }
 }
 
-/// Starts the running core's counter.
+/// Starts the running core's counter. A clock that all share may have wrapped before this core saw it.
 #[inline(always)]
 pub fn start_clock<R: Recorder>() {
-    R::clock().start();
+    let clock = R::clock();
+    clock.start();
+    let (Some(own), spec) = (current_ring::<R>(), clock.spec()) else { return };
+    for other in (0..).map_while(R::ring) {
+        if spec.period != 0 && !spec.per_core {
+            own.catch_up_with(other, Slicing::of(&spec));
+        }
+        if clock.is_paired(Internal) {
+            own.catch_up_with_reference(other);
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::systick_count::{self, Registers};
 use super::{Clock, ClockSpec, IsTimer, Rate, Timer};
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 const SYSTICK_CONTROL: usize = 0xE000_E010;
 const SYSTICK_RELOAD: usize = 0xE000_E014;
@@ -115,7 +115,8 @@ impl Clock for SysTick {
 }
 
 /// SysTick, when an RTOS owns it. This clock changes none of its registers, and leaves
-/// COUNTFLAG alone. It serves one core, and no tickless idle.
+/// COUNTFLAG alone. It serves one core. Tickless idle reprograms SysTick, and the host then says
+/// that the times are wrong.
 #[derive(Clone, Copy, Debug)]
 pub struct SharedSysTick {
     hz: u32,
@@ -127,6 +128,8 @@ pub struct SharedSysTick {
 static PERIODS: AtomicU32 = AtomicU32::new(0);
 /// The low bits of a recent count. Any reader writes it.
 static RECENT: AtomicU32 = AtomicU32::new(0);
+/// Set by any reader that finds another period than ours.
+static WAS_REPROGRAMMED: AtomicBool = AtomicBool::new(false);
 
 impl SharedSysTick {
     /// SysTick counts at `hz`, and interrupts `tick_hz` times a second.
@@ -179,6 +182,15 @@ impl Clock for SharedSysTick {
         };
         let count = systick_count::count(self.period, registers, recent);
         RECENT.store(count as u32, Relaxed);
+        // Its value means nothing until the RTOS has enabled the counter, which is 0 until then.
+        if read(SYSTICK_RELOAD) != self.period - 1 && registers.second != 0 {
+            WAS_REPROGRAMMED.store(true, Relaxed);
+        }
         count
+    }
+
+    #[inline]
+    fn is_running(&self) -> bool {
+        !WAS_REPROGRAMMED.load(Relaxed)
     }
 }

@@ -23,6 +23,13 @@ pub(crate) fn stamp(count: u64) -> usize {
     arch::opaque((count as usize) << (32 - STAMP_BITS))
 }
 
+/// After how many ticks the count of wraps comes round, for a counter of `period`. 0 stands for 2^64.
+#[cfg(feature = "std")]
+pub fn range_of_ticks(period: u64) -> u64 {
+    let slicing = Slicing::of(&ClockSpec { period, ..ClockSpec::new("", super::Rate::UNKNOWN) });
+    period.checked_mul(1 << (31 - slicing.slice_bits)).unwrap_or(0)
+}
+
 /// The layout of the epoch word for one clock.
 #[derive(Clone, Copy)]
 pub(crate) struct Slicing {
@@ -64,6 +71,17 @@ impl Slicing {
         (epoch ^ self.slice(count)) << (31 - self.slice_bits) == 0
     }
 
+    /// `count`, unless the counter has stepped back a little, out of the slice of `epoch`. That would
+    /// look like a wrap, so time stands still at the slice's start until the counter is back.
+    #[inline(always)]
+    pub(crate) fn held(self, epoch: u32, count: u64) -> u64 {
+        let start = u64::from(epoch & (self.unannounced() - 1)) << self.shift;
+        let end_before = if start == 0 { self.period } else { start };
+        let is_just_before =
+            end_before.wrapping_sub(count).wrapping_sub(1) < (self.period >> 8).min(256);
+        if is_just_before { start } else { count }
+    }
+
     /// The epoch word once `count` has been seen.
     #[inline(always)]
     pub(crate) fn advance(self, epoch: u32, count: u64) -> u32 {
@@ -85,8 +103,12 @@ impl Slicing {
     /// Absolute ticks, given an epoch word that has seen `count`.
     #[inline(always)]
     pub(crate) fn ticks(self, epoch: u32, count: u64) -> u64 {
-        let wraps = epoch >> self.slice_bits >> 1;
-        u64::from(wraps).wrapping_mul(self.period).wrapping_add(count)
+        u64::from(self.wraps(epoch)).wrapping_mul(self.period).wrapping_add(count)
+    }
+
+    #[inline(always)]
+    pub(crate) fn wraps(self, epoch: u32) -> u32 {
+        epoch >> self.slice_bits >> 1
     }
 
     #[inline(always)]

@@ -6,10 +6,11 @@ use super::{Clock, ClockSpec, Internal, count_up};
 ///
 /// From those pairs the host aligns counters that differ between cores, and restores the time for
 /// which a counter stood still in [`idle`](crate::idle). The reference must be shared by all cores,
-/// keep running in sleep, and not wrap more than once between two pairs.
+/// and keep running in sleep. If a core can sleep for half of its period, call
+/// [`heartbeat`](crate::heartbeat) from an interrupt meanwhile.
 ///
-/// Pairs are recorded by [`start`](crate::start), [`start_core`](crate::start_core), the end of
-/// each idling, the drain twice a second, and [`pair_clocks`](crate::pair_clocks).
+/// Pairs are recorded by [`start`](crate::start), [`start_core`](crate::start_core), each
+/// wake-up from idling, the drain twice a second, and [`pair_clocks`](crate::pair_clocks).
 #[derive(Clone, Copy, Debug)]
 pub struct Paired<F, R> {
     fine: F,

@@ -5,6 +5,7 @@ use super::frame::Frame;
 use super::packet::{self, Patience};
 use crate::bind::calls;
 use crate::ring::Ring;
+use crate::ring::slot::Label;
 use core::mem::MaybeUninit;
 use tracecore_wire::Context;
 use tracecore_wire::metadata::{self, Close};
@@ -21,7 +22,17 @@ pub(super) struct Closing {
 impl Closing {
     #[inline(always)]
     pub(super) fn new() -> Self {
-        Self { ring: 0, end: None, marked: false, next_name: 0 }
+        // These find out whether the clock is still running, and what it has missed.
+        calls::heartbeat();
+        calls::pair_clocks();
+        // So that the host does not take a loop which waits for the flush for one that has stopped.
+        calls::write(Label::metadata(metadata::FLUSH), &[]);
+        Self::at(0)
+    }
+
+    #[inline(always)]
+    fn at(ring: usize) -> Self {
+        Self { ring, end: None, marked: false, next_name: 0 }
     }
 
     /// Puts the next packet in the drain's frame. False when there is none.
@@ -52,7 +63,7 @@ impl Closing {
             (self.marked, self.end) = (true, None);
         }
         if closing_packet(&mut drain.frame, ring, &mut self.next_name, 0) {
-            *self = Self { ring: self.ring + 1, ..Self::new() };
+            *self = Self::at(self.ring + 1);
         }
         true
     }

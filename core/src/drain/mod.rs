@@ -63,7 +63,12 @@ impl Drain {
     /// The drain; `None` if it was taken before. It may be taken before tracing starts.
     #[inline]
     pub fn take() -> Option<Self> {
-        (!calls::drain_was_taken()).then(|| Self {
+        (!calls::drain_was_taken()).then(Self::new)
+    }
+
+    #[inline(always)]
+    pub(crate) fn new() -> Self {
+        Self {
             frame: Frame::new(),
             last_beat: 0,
             beats: 0,
@@ -71,7 +76,7 @@ impl Drain {
             eager_turns: 0,
             #[cfg(feature = "names-in-stream")]
             site_names: site_names::SiteNames::new(),
-        })
+        }
     }
 
     /// Builds at most one packet and writes as much of it as `writer` is ready for. Never blocks.

@@ -27,7 +27,8 @@ impl<'a> Salvage<'a> {
         let (oldest, cursor) = (salvage.head.wrapping_sub(ring.capacity()), ring.cursor());
         if ring.overwrites() {
             let mut first = Cursor { tail: salvage.find_checkpoint(oldest), ..Cursor::zeroed() };
-            if first.tail != 0 && first.tail != salvage.head {
+            // A ring begins at its second lap.
+            if first.tail != ring.capacity() && first.tail != salvage.head {
                 first.at.context = Context::AFTER_GAP;
             }
             ring.release(&first);

@@ -4,6 +4,7 @@
 //! is in the middle of claiming one, or is running its last destructors.
 
 use super::clock::Chosen;
+use super::memory::Memory;
 use crate::bind::recorder::Recorder;
 use crate::clock::Clock;
 use crate::record::context::name_task;
@@ -12,21 +13,31 @@ use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
 use std::boxed::Box;
-use std::sync::{Mutex, PoisonError};
+use std::io;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use tracecore_wire::remains::RING_STRIDE;
 
 /// More threads than this at once share lane 0.
 const MAX_LANES: usize = 16_384;
 
+#[repr(C)]
 struct Lane {
+    storage: Storage<{ 1 << 19 }, 0>,
     /// Its thread clears it with Release as it ends; the next acquires it.
     is_taken: AtomicBool,
-    storage: Storage<{ 1 << 19 }, 0>,
 }
+
+const _: () = assert!(size_of::<Lane>() <= RING_STRIDE);
 
 /// `add` stores each with Release, and then `COUNT`.
 static LANES: [AtomicPtr<Lane>; MAX_LANES] =
     [const { AtomicPtr::new(core::ptr::null_mut()) }; MAX_LANES];
 static COUNT: AtomicUsize = AtomicUsize::new(0);
+/// This process's. Its lock is held while a lane is added.
+static MEMORY: AtomicPtr<Mutex<Memory>> = AtomicPtr::new(core::ptr::null_mut());
+/// Set in a forked child, until its first event.
+static IS_NEW_CHILD: AtomicBool = AtomicBool::new(false);
+static BEGIN_IN_CHILD: OnceLock<fn()> = OnceLock::new();
 
 std::thread_local! {
     static OWN: Cell<Option<&'static Lane>> = const { Cell::new(None) };
@@ -81,19 +92,51 @@ fn lane(index: usize) -> Option<&'static Lane> {
     unsafe { LANES.get(index)?.load(Acquire).as_ref() }
 }
 
-/// Adds a lane that is taken. `initialise` gets its number, and readies its ring.
-pub(super) fn add(initialise: impl FnOnce(u32, Ring)) -> Option<usize> {
-    static ADDING: Mutex<()> = Mutex::new(());
-    let _adding = ADDING.lock().unwrap_or_else(PoisonError::into_inner);
-    let index = COUNT.load(Relaxed);
-    let place = LANES.get(index)?;
-    // SAFETY: all zeros is a valid `Lane`. Pages that it never touches take no memory.
-    let lane = Box::leak(unsafe { Box::<Lane>::new_zeroed().assume_init() });
-    lane.is_taken.store(true, Relaxed);
-    initialise(index as u32, lane.storage.ring());
-    place.store(lane, Release);
-    COUNT.store(index + 1, Release);
-    Some(index)
+/// Makes lane 0 of this process.
+pub(super) fn begin(memory: Memory, initialise: impl FnOnce(Ring)) -> io::Result<()> {
+    MEMORY.store(Box::leak(Box::new(Mutex::new(memory))), Release);
+    add(|_, ring| initialise(ring)).map(drop)
+}
+
+fn with_memory<T>(work: impl FnOnce(&Memory) -> T) -> Option<T> {
+    // SAFETY: it is never freed.
+    let memory = unsafe { MEMORY.load(Acquire).as_ref() }?;
+    Some(work(&memory.lock().unwrap_or_else(PoisonError::into_inner)))
+}
+
+pub(super) fn remove_file() {
+    with_memory(Memory::remove_file);
+}
+
+/// Adds a lane that is taken, unless there are too many. `initialise` gets its number, and readies its ring.
+fn add(initialise: impl FnOnce(u32, Ring)) -> io::Result<Option<&'static Lane>> {
+    let add = |memory: &Memory| {
+        let index = COUNT.load(Relaxed);
+        let Some(place) = LANES.get(index) else { return Ok(None) };
+        let start = memory.ring(index)?.cast::<Lane>();
+        // SAFETY: all zeros is a valid `Lane`, and the memory is long enough and never unmapped.
+        let lane = unsafe { start.as_ref() };
+        lane.is_taken.store(true, Relaxed);
+        initialise(index as u32, lane.storage.ring());
+        place.store(start.as_ptr(), Release);
+        COUNT.store(index + 1, Release);
+        Ok(Some(lane))
+    };
+    with_memory(add).unwrap_or(Ok(None))
+}
+
+pub(super) fn when_forked_child_records(begin: fn()) {
+    BEGIN_IN_CHILD.get_or_init(|| begin);
+}
+
+/// For a forked child, which has one thread. The lanes are still its parent's.
+pub(super) fn forget_all() {
+    let count = COUNT.swap(0, Relaxed);
+    LANES.iter().take(count + 1).for_each(|lane| lane.store(core::ptr::null_mut(), Relaxed));
+    MEMORY.store(core::ptr::null_mut(), Relaxed);
+    OWN.set(None);
+    let _ = LEASE.try_with(|lease| lease.0.set(None));
+    IS_NEW_CHILD.store(true, Relaxed);
 }
 
 /// Makes the calling thread record to lane 0.
@@ -104,6 +147,10 @@ pub(super) fn share_the_first() {
 #[cold]
 fn claim() -> Option<&'static Lane> {
     static THREADS: AtomicU32 = AtomicU32::new(0);
+    if IS_NEW_CHILD.swap(false, Relaxed) {
+        BEGIN_IN_CHILD.get()?();
+        return OWN.get();
+    }
     let first = lane(0)?;
     OWN.set(Some(first));
     let is_free = |lane: &&Lane| {
@@ -111,7 +158,7 @@ fn claim() -> Option<&'static Lane> {
         let ring = lane.storage.ring();
         ring.backlog() < ring.capacity() / 4 && !lane.is_taken.swap(true, Acquire)
     };
-    let fresh = || lane(add(|number, ring| ring.initialise_like(first.storage.ring(), number))?);
+    let fresh = || add(|number, ring| ring.initialise_like(first.storage.ring(), number)).ok()?;
     let _ = LEASE.try_with(|lease| {
         let Some(own) = (1..).map_while(lane).find(is_free).or_else(fresh) else { return };
         let thread = u64::from(THREADS.fetch_add(1, Relaxed)) + 1;

@@ -3,17 +3,23 @@
 //! [`trace_to_file!`](crate::trace_to_file) does it all. The OS may preempt a thread unseen, so
 //! the host reports wall times and no CPU load.
 
-mod clock;
-mod lanes;
-mod session;
 #[doc(hidden)]
 pub mod survey;
 
-#[doc(hidden)]
-pub use lanes::Hosted;
+#[cfg(not(inert))]
+mod clock;
+#[cfg(not(inert))]
+mod lanes;
+#[cfg(not(inert))]
+mod memory;
+#[cfg(not(inert))]
+mod output;
+#[cfg_attr(inert, path = "inert.rs")]
+mod session;
+
 pub use session::flush;
 #[doc(hidden)]
-pub use session::start;
+pub use session::{Hosted, start};
 
 /// Declares the recorder and starts tracing every thread to the file at a path.
 ///
@@ -26,7 +32,9 @@ pub use session::start;
 /// ```
 ///
 /// It chooses a clock that is known to be readable, and starts a drain thread. The run is closed
-/// at exit and at each panic. Write it once in a program, in place of [`recorder!`](crate::recorder).
+/// at exit and at each panic. The rings are a mapped file beside the trace, so `tracehost` also finds
+/// the last events of a program that was killed. A forked child, or a second program on the same
+/// path, writes to the path with its process id after it. Write it once in a program, in place of [`recorder!`](crate::recorder).
 ///
 /// A thread's first event takes a ring of 4 MiB, which goes to another thread when it ends. Only
 /// that event allocates.

@@ -1,5 +1,7 @@
-//! The file, the drain thread and the flushes.
+//! One process's trace: its start, the drain thread and the flushes.
 
+use super::memory::Memory;
+use super::output::{self, Output};
 use super::{clock, lanes};
 use crate::bind::calls;
 use crate::bind::starting::first_setup;
@@ -7,119 +9,136 @@ use crate::clock::Clock;
 use crate::clock::epoch::Slicing;
 use crate::ring::slot::Label;
 use crate::{Drain, Progress};
-use std::fs::File;
+use core::ptr;
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::boxed::Box;
 use std::io::{self, Write};
-use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::os::fd::RawFd;
+use std::path::{Path, PathBuf};
+use std::string::String;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
-use std::vec::Vec;
 use std::{panic, process, thread};
 use tracecore_wire::MAX_PAYLOAD;
 use tracecore_wire::metadata::{self, Setup};
 
-const WRITE_AT: usize = 1 << 16;
+pub use lanes::Hosted;
 
 struct Session {
-    drain: Drain,
-    buffer: Vec<u8>,
-    file: File,
+    writing: Mutex<(Drain, Output)>,
+    descriptor: RawFd,
 }
 
-static SESSION: Mutex<Option<Session>> = Mutex::new(None);
-/// A forked child has our buffers but not our thread, and must leave the file alone.
-static PROCESS: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
-
-fn session() -> MutexGuard<'static, Option<Session>> {
-    SESSION.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// Null in a forked child until it records. A lock would not do: a thread that the child lacks may hold it.
+static SESSION: AtomicPtr<Session> = AtomicPtr::new(ptr::null_mut());
+/// The first process's path, and why it chose its clock.
+static FIRST: OnceLock<(PathBuf, String)> = OnceLock::new();
 
 /// What `trace_to_file!` calls, once it has declared the recorder.
 pub fn start(path: &Path) -> io::Result<()> {
-    if cfg!(feature = "off") {
-        return Ok(());
-    }
-    let mut session = session();
-    if PROCESS.get().is_some() {
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _starting = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
+    if FIRST.get().is_some() {
         return Err(io::Error::new(io::ErrorKind::AlreadyExists, "tracing has started already"));
     }
-    let file = File::create(path)?;
+    let (path, opened) = (std::path::absolute(path)?, Output::create(path)?);
     let drain = Drain::take()
         .ok_or_else(|| io::Error::other("trace_to_file! needs the drain: do not take it"))?;
-    PROCESS.get_or_init(process::id);
-    let reason = clock::choose();
+    begin(drain, opened, &FIRST.get_or_init(|| (path, clock::choose().into())).1)?;
+    lanes::when_forked_child_records(begin_in_child);
+
+    let previous_hook = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        flush().unwrap_or_else(complain);
+        previous_hook(panic);
+    }));
+    // SAFETY: the functions stay valid, and do not unwind.
+    unsafe {
+        libc::atexit(close);
+        libc::pthread_atfork(None, None, Some(leave_the_parents_trace));
+    }
+    Ok(())
+}
+
+fn begin(drain: Drain, (output, memory): (Output, Memory), reason: &str) -> io::Result<()> {
     let (spec, count) = (clock::spec(), clock::Chosen.read());
     let setup = first_setup(&spec, count, 0, Setup::HOSTED);
     let (run, epoch) =
         ((process::id() ^ count as u32) & 0x1F_FFFF, Slicing::of(&spec).advance(0, count));
-    lanes::add(|number, ring| ring.initialise(number, run, epoch, &setup));
+    lanes::begin(memory, |ring| ring.initialise(0, run, epoch, &setup))?;
     calls::write(
         Label::metadata(metadata::CLOCK_REASON),
         &reason.as_bytes()[..reason.len().min(MAX_PAYLOAD)],
     );
-    *session = Some(Session { drain, buffer: Vec::new(), file });
-    drop(session);
+    let session = Session { descriptor: output.descriptor(), writing: Mutex::new((drain, output)) };
+    let session = &*Box::leak(Box::new(session));
+    // The names go first, so that a program which is killed at once has them.
+    (0..16).find(|_| !session.drain_some());
+    SESSION.store(ptr::from_ref(session).cast_mut(), Release);
+    thread::Builder::new().name("tracecore".into()).spawn(|| session.drain_for_ever()).map(drop)
+}
 
-    thread::Builder::new().name("tracecore".into()).spawn(drain_for_ever)?;
-    let previous_hook = panic::take_hook();
-    panic::set_hook(std::boxed::Box::new(move |panic| {
-        flush_or_complain();
-        previous_hook(panic);
-    }));
-    // SAFETY: the function stays valid, and does not unwind.
-    unsafe { libc::atexit(flush_or_complain) };
-    Ok(())
+/// Runs in a forked child, which may only be about to call `exec`. So it makes no file yet.
+extern "C" fn leave_the_parents_trace() {
+    lanes::forget_all();
+    // SAFETY: a session is never freed, and the child has just lost its only way to this one.
+    unsafe {
+        if let Some(parents) = SESSION.swap(ptr::null_mut(), AcqRel).as_ref() {
+            libc::close(parents.descriptor);
+        }
+    }
+}
+
+fn begin_in_child() {
+    let Some((path, reason)) = FIRST.get() else { return };
+    let opened = Output::create(&output::own_path(path));
+    opened.and_then(|opened| begin(Drain::new(), opened, reason)).unwrap_or_else(complain);
 }
 
 /// Writes all that has been recorded, and closes the run. Recording goes on.
 ///
-/// It happens by itself at exit and at a panic. Call it before any other end, such as `abort`.
+/// It happens by itself at exit and at a panic.
 ///
 /// # Errors
 ///
-/// If the file cannot be written.
+/// If the file cannot be written, or it is a pipe whose reader takes nothing for two seconds.
 pub fn flush() -> io::Result<()> {
-    if PROCESS.get() != Some(&process::id()) {
-        return Ok(());
-    }
-    session().as_mut().map_or(Ok(()), |session| {
-        let Ok(()) = session.drain.flush(&mut session.buffer);
-        session.write()
-    })
+    // SAFETY: a session is never freed.
+    let Some(session) = (unsafe { SESSION.load(Acquire).as_ref() }) else { return Ok(()) };
+    let (drain, output) = &mut *session.lock();
+    drain.flush(output)
 }
 
-extern "C" fn flush_or_complain() {
-    if let Err(error) = flush() {
-        let _ = writeln!(io::stderr(), "tracecore: the trace is incomplete: {error}");
-    }
+extern "C" fn close() {
+    flush().map_or_else(complain, |()| lanes::remove_file());
 }
 
-/// While the file cannot be written, the rings fill and count what they drop.
-fn drain_for_ever() {
-    lanes::share_the_first();
-    loop {
-        let is_busy = session().as_mut().is_some_and(|session| {
-            let mut is_busy = true;
-            while is_busy && session.buffer.len() < WRITE_AT {
-                is_busy = session.drain.send(&mut session.buffer) == Ok(Progress::Sent);
-            }
-            session.write().is_ok() && is_busy
-        });
-        // Even when busy, since a lock is not fair to a thread that waits to flush. Unlike the
-        // waits with a timeout, `sleep` does not read the clock, which could trap.
-        thread::sleep(Duration::from_micros(if is_busy { 1 } else { 1000 }));
-    }
+fn complain(error: io::Error) {
+    let _ = writeln!(io::stderr(), "tracecore: the trace is incomplete: {error}");
 }
 
 impl Session {
-    fn write(&mut self) -> io::Result<()> {
-        while !self.buffer.is_empty() {
-            match self.file.write(&self.buffer) {
-                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-                Ok(written) => drop(self.buffer.drain(..written)),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
+    fn lock(&self) -> MutexGuard<'_, (Drain, Output)> {
+        self.writing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns whether there is more. While the file cannot be written, the rings fill and count what they drop.
+    fn drain_some(&self) -> bool {
+        let (drain, output) = &mut *self.lock();
+        let mut is_busy = true;
+        while is_busy && !output.is_half_full() {
+            is_busy = drain.send(output).is_ok_and(|progress| progress == Progress::Sent);
         }
-        Ok(())
+        output.write_out().is_ok() && is_busy
+    }
+
+    fn drain_for_ever(&self) {
+        lanes::share_the_first();
+        loop {
+            // Even when busy, since a lock is not fair to a thread that waits to flush. Unlike the
+            // waits with a timeout, `sleep` does not read the clock, which could trap.
+            thread::sleep(Duration::from_micros(if self.drain_some() { 1 } else { 1000 }));
+        }
     }
 }

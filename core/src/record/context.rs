@@ -3,6 +3,7 @@
 use crate::bind::calls;
 use crate::bind::recorder::write_number;
 use crate::bind::sites::Site;
+use crate::ring::Ring;
 use crate::ring::names::Name;
 use crate::ring::slot::Label;
 use core::marker::PhantomData;
@@ -46,7 +47,7 @@ pub(crate) fn enter_numbered(number: u16, code: u32) {
     calls::enter(Label::interrupt(code, number));
 }
 
-/// Records that the innermost handler ends. An exit with no entry is harmless.
+/// Records that the innermost handler ends. To the host, an exit with no entry shows a missing hook.
 #[inline(always)]
 pub fn interrupt_exit() {
     calls::exit();
@@ -85,10 +86,21 @@ pub fn task_switch(task: u64) {
     if let Ok(task) = usize::try_from(task) {
         return calls::switch(task);
     }
-    if let Some(ring) = calls::current_ring() {
-        ring.set_task(task);
+    change_context(|ring| {
+        ring.inspect(|ring| ring.set_task(task));
+        write_number(Label::id(code::TASK_SWITCH, switch::DEFERRED), task);
+    });
+}
+
+/// Runs `record`, which may end a sleep. A paired clock then measures what its counter missed.
+#[inline(always)]
+pub(super) fn change_context(record: impl FnOnce(Option<Ring>)) {
+    let ring = calls::current_ring();
+    let wakes = ring.is_some_and(|ring| ring.is_asleep());
+    record(ring);
+    if wakes {
+        calls::pair_clocks();
     }
-    write_number(Label::id(code::TASK_SWITCH, switch::DEFERRED), task);
 }
 
 /// Records that this core runs `task` from this moment, for a kernel that switches inside its trap.
@@ -97,11 +109,13 @@ pub fn task_switch(task: u64) {
 /// on any core. Call it with interrupts off.
 #[inline]
 pub fn task_switch_now(task: u64) {
-    if let Some(ring) = calls::current_ring() {
-        ring.set_task(task);
-        ring.clear_depth();
-    }
-    record_id(code::TASK_SWITCH, switch::NOW, task);
+    change_context(|ring| {
+        if let Some(ring) = ring {
+            ring.set_task(task);
+            ring.clear_depth();
+        }
+        record_id(code::TASK_SWITCH, switch::NOW, task);
+    });
 }
 
 /// Records that `task` can run, and waits only for a core.

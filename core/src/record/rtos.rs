@@ -8,7 +8,7 @@
 //! Any. Most calls take 16 bytes of the ring, or 24 for an id that is more than 48 signed bits. [`task_exit`] takes 8,
 //! and a name up to 64.
 
-use super::context::{interrupt_exit, record_id, record_name};
+use super::context::{change_context, interrupt_exit, record_id, record_name};
 #[cfg(any(feature = "callbacks", feature = "defmt-logger"))]
 use super::owner::Owner;
 use crate::bind::calls;
@@ -20,8 +20,10 @@ use tracecore_wire::{code, wait};
 /// polled. Pair it with [`task_exit`].
 #[inline]
 pub fn task_enter(task: u64) {
-    let beneath = calls::current_ring().map_or(0, |ring| ring.deepen());
-    record_id(code::TASK_POLL, beneath as u8, task);
+    change_context(|ring| {
+        let beneath = ring.map_or(0, |ring| ring.deepen());
+        record_id(code::TASK_POLL, beneath as u8, task);
+    });
 }
 
 /// Records that the task of the latest [`task_enter`] gives the core back.

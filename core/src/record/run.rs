@@ -34,18 +34,18 @@ pub fn start_core() {
     calls::mark_time();
 }
 
-/// Lets the recorder see the clock, so that it misses no wrap.
+/// Lets the recorder see the clock, and tells the host that no wrap is missed.
 ///
-/// On each core, something must see a clock that wraps at least once every half period. Any event
-/// does, recorded or dropped, and so does [`Drain::poll`](crate::Drain::poll). Firmware that can
-/// be silent for longer calls this from a periodic interrupt. The host cannot detect a missed wrap.
+/// For a counter that wraps within seconds, call it from a periodic interrupt, at least once every
+/// half period. Where each core has its own counter, or recording masks interrupts, do so on each.
+/// Without it, a stretch with no event may be short by whole periods, and the host's result is inconclusive.
 ///
 /// # Context
 ///
 /// Any. It takes no room in the ring, so it works while the ring is full.
 #[inline]
 pub fn heartbeat() {
-    calls::heartbeat();
+    calls::vouch();
 }
 
 /// Records what both counters of a [`Paired`](crate::clock::Paired) clock read now.

@@ -58,6 +58,12 @@ impl Ring<'_> {
         self.header().idle.load(Relaxed) != 0
     }
 
+    /// Whether it idles with no handler running, and is recording.
+    #[inline(always)]
+    pub(crate) fn is_asleep(self) -> bool {
+        self.is_idle() && self.depth() == 0 && !self.is_paused()
+    }
+
     #[inline(always)]
     pub(crate) fn set_idle(self, is_idle: bool) {
         self.header().idle.store(is_idle.into(), Relaxed);

@@ -59,6 +59,8 @@ pub(super) struct Header {
     pub(super) reader: Word,
     /// What a paired clock's reference read when the run started.
     pub(super) reference_origin: Words<2>,
+    /// As `epoch`, for the reference's ticks since then. Writers swap it.
+    pub(super) reference_epoch: Word,
 
     // Only the reader writes these, before it stores the tail.
     pub(super) cursor: Words<{ size_of::<Cursor>() / 4 }>,
@@ -127,7 +129,7 @@ impl Ring<'_> {
     }
 
     /// Makes a zeroed ring one more of the run that `first` is in.
-    #[cfg(feature = "std")]
+    #[cfg(all(feature = "std", not(inert)))]
     pub(crate) fn initialise_like(self, first: Ring, core: u32) {
         self.initialise(core, first.run(), first.header().epoch.load(Relaxed), &first.setup());
     }

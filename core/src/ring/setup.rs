@@ -1,7 +1,9 @@
 //! The ring's copy of the latest [`Setup`]. Its generation makes it a sequence lock.
 
 use super::Ring;
-use crate::arch::Word;
+use crate::arch::{self, Word};
+use crate::clock::epoch::Slicing;
+use crate::clock::{Clock, ClockSpec, Internal};
 use core::mem::{MaybeUninit, offset_of};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::fence;
@@ -52,9 +54,11 @@ impl<'a> Ring<'a> {
         self.setup_word(offset_of!(Setup, anchor)).load(Relaxed)
     }
 
-    pub(super) fn flag_clock_as_stopped(self) {
+    /// If this undoes another context's flag, that one's next heartbeat sets it again.
+    #[inline(always)]
+    pub(crate) fn raise_flag(self, flag: u16) {
         let flags = self.setup_word(offset_of!(Setup, flags));
-        flags.store(flags.load(Relaxed) | u32::from(Setup::STOPPED), Relaxed);
+        flags.store(flags.load(Relaxed) | u32::from(flag), Relaxed);
     }
 
     /// A second's ticks over 2^`shift`, to within a factor of two and with no division.
@@ -71,12 +75,30 @@ impl<'a> Ring<'a> {
         ticks >> shift
     }
 
-    /// What a paired clock's reference read when the run started.
+    /// Reads a paired clock's reference, and counts its wraps. Returns its ticks since the run started
+    /// as the rest and the whole periods, with its description.
     #[inline(always)]
-    pub(crate) fn reference_origin(self) -> u64 {
-        self.header().reference_origin.load()
+    pub(crate) fn see_reference(self, clock: &impl Clock) -> Option<(u64, u64, ClockSpec)> {
+        let header = self.header();
+        loop {
+            let old = arch::load_in_order(&header.reference_epoch);
+            let (count, spec) = clock.reference(Internal)?;
+            let (elapsed, slicing) =
+                (spec.between(header.reference_origin.load(), count), Slicing::of(&spec));
+            let epoch = slicing.advance(old, elapsed);
+            if self.swap_if(&header.reference_epoch, old, epoch) {
+                return Some((elapsed, slicing.wraps(epoch).into(), spec));
+            }
+        }
     }
 
+    #[inline(always)]
+    pub(crate) fn catch_up_with_reference(self, other: Ring) {
+        let theirs = other.header().reference_epoch.load(Relaxed);
+        self.update(&self.header().reference_epoch, |own| own.max(theirs));
+    }
+
+    /// `count` is what the reference read when the run started.
     #[inline(always)]
     pub(crate) fn set_reference_origin(self, count: u64) {
         self.header().reference_origin.store(&count);

@@ -11,6 +11,7 @@ use crate::clock::ClockSpec;
 use crate::clock::epoch::Slicing;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use tracecore_wire::Context;
+use tracecore_wire::metadata::Setup;
 
 /// The clock of the core that a ring belongs to.
 pub(crate) trait OwnClock {
@@ -148,10 +149,27 @@ impl Ring<'_> {
             return Some(0);
         }
         if !is_running() {
-            self.flag_clock_as_stopped();
+            self.raise_flag(Setup::STOPPED);
         }
         let Sample { count, epoch } = self.sample(clock)?;
         Some(Slicing::of(&clock.spec()).ticks(epoch, count))
+    }
+
+    /// Counts the wraps of a clock that this ring's core shares with the caller's.
+    #[inline(always)]
+    pub(crate) fn see_shared_clock(self, clock: &impl OwnClock) {
+        if self.is_ready() {
+            self.sample(clock);
+        }
+    }
+
+    /// Takes the wraps that `other` has counted on the same clock, if they are more. Call it before
+    /// this ring's core records.
+    #[inline(always)]
+    pub(crate) fn catch_up_with(self, other: Ring, slicing: Slicing) {
+        let theirs = other.header().epoch.load(Relaxed) | slicing.unannounced();
+        let is_later = |own: u32| theirs.wrapping_sub(own | slicing.unannounced()) as i32 > 0;
+        self.update(&self.header().epoch, |own| if is_later(own) { theirs } else { own });
     }
 
     /// How far writers may go from `position`. It is negative after a fault has used the reserve.
@@ -195,8 +213,9 @@ impl Ring<'_> {
     fn sample(self, clock: &impl OwnClock) -> Option<Sample> {
         loop {
             let old = arch::load_in_order(&self.header().epoch);
-            let count = clock.count()?;
-            let epoch = Slicing::of(&clock.spec()).advance(old, count);
+            let slicing = Slicing::of(&clock.spec());
+            let count = slicing.held(old, clock.count()?);
+            let epoch = slicing.advance(old, count);
             // Even with nothing to change: the swap proves that `old` is not a period out of date.
             if self.swap_if(&self.header().epoch, old, epoch) {
                 return Some(Sample { count, epoch });

@@ -22,6 +22,7 @@ pub mod message;
 pub mod metadata;
 mod packet;
 mod record;
+pub mod remains;
 mod site;
 mod value;
 

@@ -25,6 +25,8 @@ pub const RINGLESS: u32 = 6;
 pub const LOADED: u32 = 7;
 /// A [`Name`] that was given at some other time, from the ring's table.
 pub const NAME_REPEATED: u32 = 8;
+/// A flush begins. It has no bytes.
+pub const FLUSH: u32 = 9;
 /// Only in a ring: the drain turns it into a packet's header.
 pub const CHECKPOINT: u32 = 15;
 

@@ -6,16 +6,22 @@ use super::timing::TimingTally;
 use crate::model::contexts::ContextId;
 use crate::model::observer::{Activation, ClosedRun, Condition, Interval, Observer, View};
 use crate::trace::catalog::entry;
-use crate::trace::event::Reason;
+use crate::trace::event::{Nanos, Reason};
 use std::cmp::Reverse;
 
 /// By context id.
 #[derive(Default)]
-pub(super) struct Activations(Vec<Option<Box<TimingTally>>>);
+pub(super) struct Activations(Vec<Option<Box<Tally>>>);
+
+#[derive(Default)]
+struct Tally {
+    timing: TimingTally,
+    latest_release: Option<Nanos>,
+}
 
 impl Activations {
     #[inline(always)]
-    fn of(&mut self, context: ContextId) -> &mut TimingTally {
+    fn of(&mut self, context: ContextId) -> &mut Tally {
         entry(&mut self.0, context.0).get_or_insert_default()
     }
 }
@@ -23,12 +29,17 @@ impl Activations {
 impl Observer for Activations {
     #[inline(always)]
     fn activation(&mut self, _: &View, activation: Activation) {
-        let Activation { context, release, end, period, net, own, complete } = activation;
-        let tally = self.of(context);
+        let Activation { context, release, end, period, net, own, spans_sleep, complete } =
+            activation;
+        let Tally { timing, latest_release } = self.of(context);
+        *latest_release = Some(release).max(*latest_release);
         if let Some(period) = period {
-            tally.period.add(period.max(0) as u64);
+            timing.add_period(period);
         }
-        tally.add(end - release, net, own, complete);
+        match complete {
+            true => timing.add(end - release, net, own, spans_sleep),
+            false => timing.add_unfinished(end - release, net, spans_sleep),
+        }
     }
 
     #[inline(always)]
@@ -39,25 +50,36 @@ impl Observer for Activations {
     ) {
         let length = (end - begin) as u64;
         match (condition, complete) {
-            (Condition::Ready, true) => self.of(context).latency.add(length),
-            (Condition::Ready, false) => self.of(context).latency.add_unfinished(length),
-            (Condition::Blocked(Reason::Mutex, _), true) => self.of(context).mutex_wait.add(length),
+            (Condition::Ready, true) => self.of(context).timing.latency.add(length),
+            (Condition::Ready, false) => self.of(context).timing.latency.add_unfinished(length),
+            (Condition::Blocked(Reason::Mutex, _), true) => {
+                self.of(context).timing.mutex_wait.add(length)
+            }
             _ => {}
         }
     }
 }
 
 impl Analysis for Activations {
-    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
-        let timing = |(index, tally): (u32, Option<Box<TimingTally>>)| {
+    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+        let timing = |(index, tally): (u32, Option<Box<Tally>>)| {
             let (tally, context) = (tally?, &view.contexts[ContextId(index)]);
             let name = view.contexts.name(ContextId(index), view.catalog).into();
+            let timing =
+                tally.timing.timing(index, name, context.kind(view.catalog), closed);
+            // A wake-up that is still waiting for a core has begun a period too.
+            let is_alive = view.contexts.is_alive(ContextId(index));
+            let waiting = timing.latency.as_ref().map_or(0, |own| own.unfinished_ns) as Nanos;
+            let release = tally.latest_release.filter(|_| is_alive);
+            let silence =
+                release.map_or(0, |release| view.silence_since(release, context.core) - waiting);
             Some(Timing {
+                unfinished_period_ns: timing.unfinished_period_ns.max(silence.max(0) as u64),
                 id: context.own_id(),
                 tasks: context.tasks,
                 core: Some(view.catalog[context.core].name.clone()),
                 priority: context.state.priority,
-                ..tally.timing(index, name, context.kind(view.catalog))
+                ..timing
             })
         };
         run.timing.reserve_exact(self.0.iter().flatten().count());

@@ -1,10 +1,11 @@
 //! The warnings that follow from whole runs, each with what to do.
 
 use super::flows;
-use super::summary::{Run, SpanStatistics};
-use crate::model::observer::ClosedRun;
+use super::summary::{Run, SpanStatistics, Timing};
+use crate::model::observer::{ClosedRun, View};
+use crate::trace::catalog::CoreId;
 use crate::trace::text::shortened;
-use crate::trace::units::{counted, grouped};
+use crate::trace::units::{counted, duration, grouped};
 use crate::trace::warning::{Code, Warnings};
 use std::collections::BTreeSet;
 
@@ -23,20 +24,31 @@ pub(super) struct Advice {
     unaligned: bool,
     hosted: bool,
     sampled: bool,
+    /// The period of a counter that may have wrapped unseen.
+    unvouched_period: Option<u64>,
 }
 
 impl Advice {
-    pub(super) fn note(&mut self, closed: &ClosedRun, run: &Run) {
+    pub(super) fn note(&mut self, view: &View, closed: &ClosedRun, run: &Run) {
         let (facts, is_aligned) = (closed.facts, closed.facts.uncertainty_ns.is_some());
         self.before_capture = self.before_capture.saturating_add(facts.before_capture);
         if facts.ringless > 0 {
             self.ringless_core = facts.ringless_core;
         }
         self.stalled |= facts.stalled_slots > 0;
-        self.stops_in_sleep |= facts.clock_faults.stops_in_sleep;
+        self.stops_in_sleep |= closed.stops_in_sleep;
         self.stuck |= closed.clock_is_stuck;
         self.stopped |= facts.clock_faults.was_switched_off && !closed.clock_is_stuck;
         self.unaligned |= facts.clock_faults.cores_disagree;
+        let is_unvouched = |(core, period): &&(CoreId, u64)| {
+            !has_steady_interrupt(run, &view.catalog[*core].name, *period)
+        };
+        self.unvouched_period = facts
+            .unvouched
+            .iter()
+            .find(is_unvouched)
+            .map(|(_, period)| *period)
+            .or(self.unvouched_period);
         self.sampled |= facts.is_sampled;
         self.hosted |= facts.is_hosted || facts.imported.is_some();
         let allowed = facts.uncertainty_ns.max(facts.device_uncertainty_ns).unwrap_or(0);
@@ -122,18 +134,19 @@ impl Advice {
         warn(
             self.stops_in_sleep && !self.stuck,
             Code::STOPS_IN_SLEEP,
-            "the clock stops in sleep, so the load is a share of the time awake. Use a clock that keeps running, or `Paired`",
+            "the clock stops in sleep, so the load is a share of the time awake, and what lasted through a sleep is not measured. \
+             Use a clock that keeps running, or `Paired` with `stops_in_sleep`",
         );
         warn(
             self.stopped,
             Code::CLOCK_STOPPED,
             "the clock stood still for part of a run, so times there are too short. A debugger that detaches \
-             switches the DWT off: stay attached, or use a timer",
+             switches the DWT off, and tickless idle reprograms SysTick: use a timer",
         );
         warn(
             self.skewed,
             Code::CLOCK_SKEW,
-            "an effect came before its cause, so the cores disagree on the time. Use a shared clock, or `Paired`",
+            "the cores disagree on the time, and a task or an effect went from one to another. Use a shared clock, or `Paired`",
         );
         warn(
             self.unaligned,
@@ -145,6 +158,12 @@ impl Advice {
             Code::SAMPLED,
             "a schedule recorded only part of the run. The rest is unknown time, and no figure covers it",
         );
+        let message = format!(
+            "the clock wraps every {}, and nothing vouches that each wrap was seen, so any time may be too short. \
+             Call `tracecore::heartbeat` from a periodic interrupt, or use a wider counter",
+            duration(self.unvouched_period.unwrap_or(0))
+        );
+        warn(self.unvouched_period.is_some() && !self.stuck, Code::WRAPS_UNSEEN, &message);
         let counters = || runs.iter().flat_map(|run| &run.spans).flat_map(|span| &span.counters);
         let mut absent: BTreeSet<_> = counters().map(|counter| counter.name.as_str()).collect();
         counters()
@@ -196,4 +215,18 @@ impl Advice {
             "no idle time was recorded, so all known time counts as busy. If the firmware sleeps, wrap that in `tracecore::idle`",
         );
     }
+}
+
+/// Whether a traced interrupt came regularly all through the run, and so saw the counter as a heartbeat would.
+fn has_steady_interrupt(run: &Run, core: &str, counter_period: u64) -> bool {
+    let is_steady = |own: &Timing| {
+        own.period.as_ref().is_some_and(|period| {
+            let uncovered = run.duration_ns.saturating_sub(period.count * period.mean_ns);
+            period.max_ns < counter_period / 2
+                && period.max_ns <= 2 * period.min_ns
+                && uncovered < counter_period / 2
+        })
+    };
+    let handlers = run.timing.iter().filter(|own| own.kind == "interrupt");
+    handlers.filter(|own| own.core.as_deref() == Some(core)).any(is_steady)
 }

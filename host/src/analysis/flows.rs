@@ -4,27 +4,50 @@ use super::contract::Analysis;
 use super::statistics::Statistics;
 use super::summary::{FlowStatistics, Run};
 use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, Observer, View};
-use crate::trace::catalog::{CoreId, NameId};
+use crate::model::observer::{ClosedRun, Moment, Observer, View};
+use crate::trace::catalog::NameId;
 use crate::trace::event::{Event, Kind, Nanos};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Past this many unanswered ends of flows, the older half is given up.
 pub(super) const MAX_OPEN: usize = 1_000_000;
+
+/// Two devices' crystals differ by no more than this share.
+const MAX_DRIFT: f64 = 100e-6;
 
 /// A cause or an effect.
 #[derive(Clone, Copy)]
 struct End {
     time: Nanos,
-    core: CoreId,
+    moment: Moment,
     name: NameId,
 }
 
 impl End {
     /// Whether a gap since then may hide its partner, and another use of its id.
     fn is_stale(self, view: &View) -> bool {
-        view.gaps.hides_task_since(self.core, self.time)
+        view.gaps.hides_task_since(self.moment.core, self.time)
     }
+}
+
+/// Which counters saw the two ends of a flow.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    OneCore,
+    OneCoreThatSlept,
+    TwoCores,
+    TwoDevices,
+}
+
+const ROUTES: [Route; 4] =
+    [Route::OneCore, Route::OneCoreThatSlept, Route::TwoCores, Route::TwoDevices];
+
+#[derive(Default)]
+struct Tally {
+    /// By route. Only the end of the run tells which of them can be trusted.
+    latencies: [Statistics; ROUTES.len()],
+    /// The most that an effect came early.
+    early: u64,
 }
 
 #[derive(Default)]
@@ -32,8 +55,10 @@ pub(super) struct Flows {
     causes: FxHashMap<u64, End>,
     /// Effects that came first, as they do when cores disagree on the time.
     early_effects: FxHashMap<u64, End>,
-    /// By the effect's name: the latencies, and the most that an effect came early.
-    latencies: FxHashMap<NameId, (Statistics, u64)>,
+    /// By the effect's name.
+    tallies: FxHashMap<NameId, Tally>,
+    /// By the name of a cause: its latest effect's name, and the longest that one went without any.
+    by_cause: FxHashMap<NameId, (Option<NameId>, Nanos)>,
     has_overflowed: bool,
 }
 
@@ -51,13 +76,17 @@ impl Flows {
         let (Kind::Begin(site) | Kind::Instant(site) | Kind::Counter(site)) = event.kind else {
             return;
         };
-        let own = End { time: event.time, core: event.core, name: view.catalog[site].name };
+        let own = End {
+            time: event.time,
+            moment: view.moment(event.core),
+            name: view.catalog[site].name,
+        };
         let is_whole = |other: &End| {
-            !other.is_stale(view) && !view.gaps.is_on_core_since(own.core, other.time)
+            !other.is_stale(view) && !view.gaps.is_on_core_since(event.core, other.time)
         };
         for id in event.args.ids(NameId::FLOW_END) {
             match self.causes.remove(&id) {
-                Some(cause) if is_whole(&cause) => self.add(cause, own),
+                Some(cause) if is_whole(&cause) => self.add(view, cause, own),
                 // After any gap, its cause is more likely to be lost than late.
                 None if !view.gaps.is_anywhere_since(Nanos::MIN) => {
                     _ = self.early_effects.insert(id, own)
@@ -67,8 +96,13 @@ impl Flows {
         }
         for id in event.args.ids(NameId::FLOW_START) {
             match self.early_effects.remove(&id).filter(is_whole) {
-                Some(effect) => self.add(own, effect),
-                None => _ = self.causes.insert(id, own),
+                Some(effect) => self.add(view, own, effect),
+                None => {
+                    // With its id in use again, the earlier one will never be answered.
+                    if let Some(earlier) = self.causes.insert(id, own).filter(is_whole) {
+                        self.note_unanswered(earlier, own.time - earlier.time);
+                    }
+                }
             }
         }
         if self.causes.len() + self.early_effects.len() > MAX_OPEN {
@@ -87,25 +121,96 @@ impl Flows {
         }
     }
 
-    fn add(&mut self, cause: End, effect: End) {
-        let (latencies, earliest) = self.latencies.entry(effect.name).or_default();
-        latencies.add((effect.time - cause.time).max(0) as u64);
-        *earliest = (*earliest).max((cause.time - effect.time).max(0) as u64);
+    fn add(&mut self, view: &View, cause: End, effect: End) {
+        let [from, to] = [cause, effect].map(|end| end.moment.core);
+        let route = if view.catalog[from].device != view.catalog[to].device {
+            Route::TwoDevices
+        } else if from != to {
+            Route::TwoCores
+        } else if view.has_slept_since(cause.moment, to) {
+            Route::OneCoreThatSlept
+        } else {
+            Route::OneCore
+        };
+        let tally = self.tallies.entry(effect.name).or_default();
+        tally.latencies[route as usize].add((effect.time - cause.time).max(0) as u64);
+        tally.early = tally.early.max((cause.time - effect.time).max(0) as u64);
+        self.by_cause.entry(cause.name).or_default().0 = Some(effect.name);
+    }
+
+    fn note_unanswered(&mut self, cause: End, time: Nanos) {
+        let (_, longest) = self.by_cause.entry(cause.name).or_default();
+        *longest = time.max(*longest);
+    }
+}
+
+impl Route {
+    /// How far a latency may be off. `None` if there is no bound to that.
+    fn uncertainty(self, closed: &ClosedRun) -> Option<u64> {
+        let facts = closed.facts;
+        let between_cores = facts.uncertainty_ns.unwrap_or(0);
+        let drift = ((closed.end - closed.begin.min(0)) as f64 * MAX_DRIFT) as u64;
+        match self {
+            Self::OneCore => Some(0),
+            _ if closed.stops_in_sleep => None,
+            Self::OneCoreThatSlept => Some(between_cores),
+            _ if facts.clock_faults.cores_disagree => None,
+            Self::TwoCores => Some(between_cores),
+            Self::TwoDevices if facts.devices_disagree => None,
+            Self::TwoDevices => {
+                Some(between_cores + facts.device_uncertainty_ns.unwrap_or(0) + drift)
+            }
+        }
     }
 }
 
 impl Analysis for Flows {
-    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
-        let statistics =
-            |(name, (latencies, early_ns)): (NameId, (Statistics, u64))| FlowStatistics {
+    fn finish(mut self, view: &View, closed: &ClosedRun, run: &mut Run) {
+        let is_clock_partial = closed.stops_in_sleep || closed.facts.clock_faults.cores_disagree;
+        let effect_of = |cause: &End| self.by_cause.get(&cause.name)?.0;
+        let unbounded: FxHashSet<_> =
+            self.causes.values().filter(|_| is_clock_partial).filter_map(effect_of).collect();
+        // Its effect may be on any core.
+        let is_watched =
+            |cause: &End| !view.gaps.is_anywhere_since(cause.time) && !closed.facts.clock_faults.cores_disagree;
+        for cause in std::mem::take(&mut self.causes).into_values().filter(is_watched) {
+            self.note_unanswered(cause, view.silence_since(cause.time, cause.moment.core));
+        }
+        let mut unanswered = FxHashMap::<_, Nanos>::default();
+        for (effect, time) in self.by_cause.into_values() {
+            let longest = unanswered.entry(effect).or_default();
+            *longest = time.max(*longest);
+        }
+        let statistics = |(name, tally): (NameId, Tally)| {
+            let (mut measured, mut unmeasured, mut uncertainty_ns) = (Statistics::default(), 0, 0);
+            // Out of order, a cause may have been given another's effect on any core.
+            let is_scrambled = closed.facts.clock_faults.cores_disagree
+                && tally.latencies[Route::TwoCores as usize].moments.count > 0;
+            for (route, own) in
+                ROUTES.iter().zip(&tally.latencies).filter(|(_, own)| own.moments.count > 0)
+            {
+                match route.uncertainty(closed).filter(|_| !is_scrambled) {
+                    Some(uncertainty) => {
+                        measured.absorb(own);
+                        uncertainty_ns = uncertainty.max(uncertainty_ns);
+                    }
+                    None => unmeasured += own.moments.count,
+                }
+            }
+            FlowStatistics {
                 name: view.catalog[name].into(),
-                count: latencies.moments.count,
-                min_ns: latencies.moments.min,
-                p50_ns: latencies.percentile(50.0),
-                max_ns: latencies.moments.max,
-                early_ns,
-            };
-        run.flows = self.latencies.into_iter().map(statistics).collect();
+                count: measured.moments.count,
+                min_ns: measured.moments.min,
+                p50_ns: measured.percentile(50.0),
+                max_ns: measured.moments.max,
+                early_ns: tally.early,
+                unanswered_ns: unanswered.get(&Some(name)).filter(|_| !is_scrambled).map_or(0, |&own| own as u64),
+                unmeasured,
+                uncertainty_ns,
+                is_unbounded: unbounded.contains(&name),
+            }
+        };
+        run.flows = self.tallies.into_iter().map(statistics).collect();
         run.flows.sort_by(|a, b| a.name.cmp(&b.name));
         run.has_too_many_flows = self.has_overflowed;
     }

@@ -6,8 +6,8 @@ use super::hardware::Hardware;
 use super::summary::{Run, SpanStatistics, Timing};
 use super::timing::TimingTally;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, ClosedSpan, Observer, View};
-use crate::trace::catalog::{CoreId, NameId, SiteId, entry};
+use crate::model::observer::{ClosedRun, ClosedSpan, Moment, Observer, Period, View};
+use crate::trace::catalog::{NameId, SiteId, entry};
 use crate::trace::event::{Event, Kind, Nanos};
 
 #[derive(Default)]
@@ -21,12 +21,18 @@ pub(super) struct Spans {
 #[derive(Default)]
 struct SpanTally {
     timing: TimingTally,
-    latest_beginning: Option<(Nanos, CoreId)>,
+    latest_beginning: Option<Beginning>,
     is_on_several_cores: bool,
     incomplete: u64,
     /// Those inside its complete instances.
     events: u64,
     hardware: Hardware,
+}
+
+#[derive(Clone, Copy)]
+struct Beginning {
+    time: Nanos,
+    moment: Moment,
 }
 
 impl Spans {
@@ -45,14 +51,18 @@ impl Observer for Spans {
         let Kind::Begin(site) = event.kind else { return };
         self.covered.begin(event.time);
         let tally = self.of(view, site);
-        let Some((earlier, core)) = tally.latest_beginning.replace((event.time, event.core)) else {
+        let own = Beginning { time: event.time, moment: view.moment(event.core) };
+        let Some(Beginning { time, moment }) = tally.latest_beginning.replace(own) else {
             return;
         };
-        tally.is_on_several_cores |= core != event.core;
-        let may_lack_one = view.gaps.is_anywhere_since(earlier)
-            && (tally.is_on_several_cores || view.gaps.hides_task_since(core, earlier));
-        if !may_lack_one {
-            tally.timing.period.add((event.time - earlier).max(0) as u64);
+        tally.is_on_several_cores |= moment.core != event.core;
+        let may_lack_one = view.gaps.is_anywhere_since(time)
+            && (tally.is_on_several_cores || view.gaps.hides_task_since(moment.core, time));
+        if view.cores_disagree && tally.is_on_several_cores {
+            tally.timing.has_period_across_cores = true;
+        } else if !may_lack_one {
+            let spans_sleep = view.has_slept_since(moment, event.core);
+            tally.timing.add_period(Period { length: event.time - time, spans_sleep });
         }
     }
 
@@ -60,11 +70,12 @@ impl Observer for Spans {
     fn span(&mut self, view: &View, closed: &ClosedSpan) {
         self.covered.end(closed, view.window);
         let tally = self.of(view, closed.span.site);
-        tally.timing.add(closed.end - closed.begin, closed.net, closed.own, closed.complete);
         if !closed.complete {
+            tally.timing.add_unfinished(closed.end - closed.begin, closed.net, closed.spans_sleep);
             tally.incomplete += 1;
             return;
         }
+        tally.timing.add(closed.end - closed.begin, closed.net, closed.own, closed.spans_sleep);
         tally.events += closed.events;
         if !closed.readings.is_empty() {
             tally.hardware.add(closed.span.args.readings(), closed.readings);
@@ -73,16 +84,30 @@ impl Observer for Spans {
 }
 
 impl Analysis for Spans {
-    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
         run.covered_ns = self.covered.total as u64;
         let figures = |(name, tally): (u32, Option<Box<SpanTally>>)| {
-            let SpanTally { timing, incomplete, events, hardware, .. } = *tally?;
-            let (wall, longest_incomplete_ns) =
-                (timing.response.moments, timing.response.unfinished);
-            let timing =
-                Timing { events, ..timing.timing(name, view.catalog[NameId(name)].into(), "span") };
-            let percentiles = timing.response.as_ref().map(|own| (own.p50_ns, own.p99_ns));
-            let (p50_ns, p99_ns) = percentiles.unwrap_or_default();
+            let SpanTally {
+                timing,
+                latest_beginning,
+                is_on_several_cores,
+                incomplete,
+                events,
+                hardware,
+            } = *tally?;
+            let text = view.catalog[NameId(name)].into();
+            let mut timing =
+                Timing { events, ..timing.timing(name, text, "span", closed) };
+            let is_hidden =
+                |own: &Beginning| is_on_several_cores && view.gaps.is_anywhere_since(own.time);
+            let silence =
+                latest_beginning.filter(|own| !is_hidden(own)).map_or(0, |own| view.silence_since(own.time, own.moment.core));
+            timing.unfinished_period_ns = timing.unfinished_period_ns.max(silence as u64);
+            let incomplete = incomplete + timing.unmeasured_instances;
+            let response = timing.response.as_ref();
+            let wall = response.map(|own| own.statistics.moments).unwrap_or_default();
+            let figures = response.map(|own| (own.p50_ns, own.p99_ns, own.unfinished_ns));
+            let (p50_ns, p99_ns, longest_incomplete_ns) = figures.unwrap_or_default();
             let span = SpanStatistics {
                 name: timing.name.clone(),
                 count: wall.count,

@@ -58,7 +58,7 @@ impl Summarizer {
         analyses.finish(view, closed, &mut run);
         self.costs.finish_run(closed, &mut run);
         self.has_gap |= closed.has_gap;
-        self.advice.note(closed, &run);
+        self.advice.note(view, closed, &run);
         self.runs.push_mut(run)
     }
 
@@ -76,7 +76,7 @@ impl Summarizer {
 }
 
 /// The figures that need no analysis.
-fn from_facts(&ClosedRun { facts, begin, end, .. }: &ClosedRun) -> Run {
+fn from_facts(&ClosedRun { facts, begin, end, unseen_ns, .. }: &ClosedRun) -> Run {
     Run {
         found_at: facts.found_at.clone(),
         start_ns: begin,
@@ -84,6 +84,8 @@ fn from_facts(&ClosedRun { facts, begin, end, .. }: &ClosedRun) -> Run {
         imported: facts.imported,
         origin_ns: facts.origin_ns,
         identity: facts.identity,
+        restarts: facts.restarts,
+        unseen_ns,
         closed: facts.closed,
         loss: Loss {
             dropped: facts.dropped.saturating_add(facts.abandoned),

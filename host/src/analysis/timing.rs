@@ -2,33 +2,77 @@
 
 use super::statistics::{Moments, Statistics};
 use super::summary::Timing;
+use crate::model::observer::{ClosedRun, Period};
 use crate::trace::event::Nanos;
 
 #[derive(Default)]
 pub(super) struct TimingTally {
-    pub(super) period: Moments,
     pub(super) latency: Statistics,
-    pub(super) response: Statistics,
-    pub(super) execution: Moments,
-    pub(super) own: Moments,
     pub(super) mutex_wait: Moments,
+    awake: Times,
+    /// Only the end of the run tells whether the clock measured these.
+    across_sleep: Option<Box<Times>>,
+    unfinished_execution: Nanos,
+    has_unfinished: bool,
+    has_unfinished_across_sleep: bool,
+    /// Whether a period was left out because two counters that disagree saw its ends.
+    pub(super) has_period_across_cores: bool,
+}
+
+#[derive(Default)]
+struct Times {
+    period: Moments,
+    response: Statistics,
+    execution: Moments,
+    own: Moments,
 }
 
 impl TimingTally {
-    /// One instance. If it is not complete, it took at least so long.
     #[inline(always)]
-    pub(super) fn add(&mut self, wall: Nanos, net: Nanos, own: Nanos, is_complete: bool) {
-        if is_complete {
-            self.own.add(own.max(0) as u64);
-            self.response.add(wall as u64);
-            self.execution.add(net.max(0) as u64);
-        } else {
-            self.response.add_unfinished(wall as u64);
-        }
+    fn times(&mut self, spans_sleep: bool) -> &mut Times {
+        if spans_sleep { self.across_sleep.get_or_insert_default() } else { &mut self.awake }
     }
 
-    pub(super) fn timing(self, index: u32, name: String, kind: &'static str) -> Timing {
-        let period = self.period.spread();
+    #[inline(always)]
+    pub(super) fn add_period(&mut self, period: Period) {
+        self.times(period.spans_sleep).period.add(period.length.max(0) as u64);
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, wall: Nanos, net: Nanos, own: Nanos, spans_sleep: bool) {
+        let times = self.times(spans_sleep);
+        times.own.add(own.max(0) as u64);
+        times.response.add(wall as u64);
+        times.execution.add(net.max(0) as u64);
+    }
+
+    /// An instance that took at least so long.
+    pub(super) fn add_unfinished(&mut self, wall: Nanos, net: Nanos, spans_sleep: bool) {
+        self.has_unfinished = true;
+        self.has_unfinished_across_sleep |= spans_sleep;
+        self.awake.response.add_unfinished(wall as u64);
+        self.unfinished_execution = self.unfinished_execution.max(net);
+    }
+
+    /// If the clock stops in sleep, what lasted through a sleep is only a lower bound.
+    pub(super) fn timing(
+        self,
+        index: u32,
+        name: String,
+        kind: &'static str,
+        &ClosedRun { stops_in_sleep, unseen_ns, .. }: &ClosedRun,
+    ) -> Timing {
+        let (mut times, slept) = (self.awake, self.across_sleep.unwrap_or_default());
+        if stops_in_sleep {
+            times.response.add_unfinished(slept.response.moments.max);
+        } else {
+            times.period.absorb(&slept.period);
+            times.response.absorb(&slept.response);
+            times.execution.absorb(&slept.execution);
+            times.own.absorb(&slept.own);
+        }
+        let unmeasured = if stops_in_sleep { slept } else { Box::default() };
+        let period = times.period.spread();
         Timing {
             name,
             kind,
@@ -38,19 +82,29 @@ impl TimingTally {
             priority: None,
             jitter_ns: period.as_ref().map(|period| period.max_ns - period.min_ns),
             period,
+            unfinished_period_ns: unmeasured.period.max,
             latency: self.latency.distribution(),
-            response: self.response.distribution(),
-            execution: self.execution.spread(),
+            response: times.response.distribution(),
+            execution: times.execution.spread(),
+            unfinished_execution_ns: unmeasured.execution.max.max(self.unfinished_execution as u64),
             mutex_wait: self.mutex_wait.spread(),
+            unmeasured_periods: unmeasured.period.count,
+            unmeasured_instances: unmeasured.response.moments.count,
+            unseen_ns: match self.has_unfinished {
+                true if stops_in_sleep && self.has_unfinished_across_sleep => None,
+                true => Some(unseen_ns),
+                false => Some(0),
+            },
+            unseen_period_ns: (!stops_in_sleep && !self.has_period_across_cores).then_some(unseen_ns),
             // By the standard deviation, so that one missed deadline does not hide a loop.
-            is_regular: self.period.count > 1
-                && (self.period.variance_of_mean() * self.period.count as f64).sqrt()
-                    <= self.period.mean() / 4.0,
+            is_regular: times.period.count > 1
+                && (times.period.variance_of_mean() * times.period.count as f64).sqrt()
+                    <= times.period.mean() / 4.0,
             worst: Vec::new(),
             index,
             events: 0,
-            net: self.execution,
-            own: self.own,
+            net: times.execution,
+            own: times.own,
         }
     }
 }

@@ -119,10 +119,10 @@ fn drafted(summary: &Summary) -> Result<Option<String>> {
     } else if summary.inconclusive {
         say(
             "error",
-            "a draft needs a whole capture, and this one has loss, damage or a dead clock",
+            "a draft needs a whole capture, and the warnings above leave this one in doubt",
         );
     }
-    Ok((!summary.inconclusive).then(|| draft(summary)))
+    (!summary.inconclusive).then(|| draft(summary)).transpose()
 }
 
 fn read(path: &Path) -> Result<Vec<Rule>> {

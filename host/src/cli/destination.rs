@@ -37,6 +37,12 @@ impl Destination {
         Ok((Self { pending, reader_left }, pipe))
     }
 
+    /// For a caller to whom a closed pipe is an error.
+    pub(super) fn create(path: &Path) -> Result<(Self, File)> {
+        let (pending, file) = create(path, &[])?;
+        Ok((Self { pending, reader_left: Rc::default() }, file))
+    }
+
     /// Whether the output is a pipe that was closed, as by `head`.
     pub(super) fn reader_left(&self) -> bool {
         self.reader_left.get()

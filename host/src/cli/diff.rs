@@ -4,17 +4,16 @@ use super::destination::{Destination, extension_of};
 use super::input::{Connection, Inputs};
 use super::selection::Selection;
 use super::{INCONCLUSIVE, VIOLATED, print, say};
-use crate::Summary;
 use crate::error::{Result, fail};
 use crate::input::Uri;
-use crate::judge::diff::diff;
+use crate::judge::diff::{Change, Totals, diff};
 use crate::output::verdicts::{self, Report};
 use crate::trace::units::parse_percent;
 use crate::trace::warning::Code;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// Compare two captures by name, and exit with 1 on a regression
+/// Compare two captures by name, and exit with 1 on a regression or a new fault
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -37,7 +36,7 @@ pub(super) struct Arguments {
     /// Write here. The table still goes to stdout
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// With no regression, exit with 3 on loss, damage or a dead clock
+    /// Also exit with 3 if anything is uncertain that looks no slower
     #[arg(long)]
     strict: bool,
     /// Also show what has not changed
@@ -85,7 +84,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
             .warnings
             .iter()
             .for_each(|warning| say("warning", &format!("{side}: {}", warning.message)));
-        Result::Ok(summary)
+        Result::Ok(Totals::of(&summary))
     };
     let (old, new) = (
         summarize(&arguments.old, &connections[0], "old")?,
@@ -104,16 +103,17 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     if output.is_some() {
         print(&report.text())?;
     }
+    let is_uncertain = diff.items.iter().any(|item| item.change == Change::Uncertain);
     Ok(match diff.regression {
         true => VIOLATED,
-        false if arguments.strict && (old.inconclusive || new.inconclusive) => INCONCLUSIVE,
+        false if !diff.doubts.is_empty() || (arguments.strict && is_uncertain) => INCONCLUSIVE,
         false => 0,
     })
 }
 
-fn refuse_numbers(old: &Summary, new: &Summary) -> Result<()> {
-    let is_numbered = [old, new].iter().any(|summary| Code::NO_NAMES.is_among(&summary.warnings));
-    let mut builds = old.runs.iter().chain(&new.runs).map(|run| run.identity);
+fn refuse_numbers(old: &Totals, new: &Totals) -> Result<()> {
+    let is_numbered = [old, new].iter().any(|totals| Code::NO_NAMES.is_among(&totals.warnings));
+    let mut builds = old.identities.iter().chain(&new.identities);
     let first = builds.next();
     if is_numbered && builds.any(|build| Some(build) != first) {
         fail!(

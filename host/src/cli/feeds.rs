@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::input::{self, Source, Target, Uri};
+use signal_hook::consts::{SIGINT, SIGTERM};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
@@ -13,12 +14,19 @@ const RETRY: Duration = Duration::from_millis(200);
 /// A live source has no flow control, so its queue is long: up to 16 MiB.
 const QUEUE: usize = 256;
 
+#[cfg(unix)]
+const SIGNALS: &[i32] = &[SIGINT, SIGTERM, signal_hook::consts::SIGHUP];
+#[cfg(not(unix))]
+const SIGNALS: &[i32] = &[SIGINT, SIGTERM];
+
 /// What an input has to say.
 pub(super) enum Message {
     Opened,
     /// With the time since the inputs were started.
     Bytes(Vec<u8>, Duration),
     Notice(String),
+    /// A device has gone before the user stopped the capture.
+    Gone,
     Ended(Result<()>),
 }
 
@@ -51,7 +59,7 @@ impl Feeds {
     pub(super) fn open(uris: &[Uri], settings: &Settings) -> Result<Self> {
         let (stop, interrupted, started) =
             (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default(), Instant::now());
-        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        for &signal in SIGNALS {
             // A second signal ends the program at once. Without a handler, so does the first.
             let _ = signal_hook::flag::register_conditional_default(signal, interrupted.clone());
             let _ = signal_hook::flag::register(signal, interrupted.clone());
@@ -170,6 +178,9 @@ impl Pump {
             let result = self.copy(&mut *source).map_err(|error| error.about(&self.uri));
             let is_complete = source.is_complete();
             drop(source);
+            if self.uri.is_live() && !is_complete && !self.stop.load(Relaxed) {
+                self.send(Message::Gone);
+            }
             if is_complete
                 || self.stop.load(Relaxed)
                 || !self.settings.reconnect

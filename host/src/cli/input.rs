@@ -140,6 +140,7 @@ impl Inputs {
                     result.and_then(|()| decoder.end_device(device))?
                 }
                 Some((_, Message::Notice(notice))) => say("note", &notice),
+                Some((device, Message::Gone)) => decoder.note_link_lost(device),
                 Some((_, Message::Opened)) | None => {}
             }
             // A part of a file must not pass for all of it. A stream has no other end.

@@ -2,15 +2,17 @@
 
 use super::destination::{Destination, folder_of, refuse_input};
 use crate::error::{Error, Result, fail};
-use std::fs::File;
-use std::io::Write;
+use same_file::Handle;
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
 use std::path::Path;
 
 pub(super) struct RawFile<'a> {
     pub(super) path: &'a Path,
     force: bool,
-    /// Opened with the first bytes, so that a silent device replaces nothing.
-    writer: Option<Box<dyn Write>>,
+    /// Opened with the first bytes, so that a silent device replaces nothing. A plain one is
+    /// locked, so that no other capture replaces it.
+    file: Option<File>,
     pub(super) bytes: u64,
 }
 
@@ -18,28 +20,48 @@ impl<'a> RawFile<'a> {
     /// `force` lets it replace a file.
     pub(super) fn new(path: &'a Path, force: bool, inputs: &[&Path]) -> Result<Self> {
         check(path, force, inputs).map_err(|error| error.about(path.display()))?;
-        Ok(Self { path, force, writer: None, bytes: 0 })
+        Ok(Self { path, force, file: None, bytes: 0 })
     }
 
     /// With no buffer, so that the file is whole up to here however the program ends.
     pub(super) fn save(&mut self, bytes: &[u8]) -> Result<()> {
-        let cannot_write = |cause| Error::cannot_write(cause).about(self.path.display());
         self.bytes += bytes.len() as u64;
-        let mut replacement = None;
-        let writer = match &mut self.writer {
-            Some(writer) => writer,
-            // An old capture goes only once the new one has begun.
-            None if self.force || self.path == Path::new("-") || !is_plain(self.path) => {
-                let (destination, writer) = Destination::open(Some(self.path), &[])?;
-                replacement = Some(destination);
-                self.writer.insert(Box::new(writer))
-            }
-            None => {
-                self.writer.insert(Box::new(File::create_new(self.path).map_err(cannot_write)?))
-            }
+        let saved = match &mut self.file {
+            Some(file) => file.write_all(bytes).map_err(Error::cannot_write),
+            None if self.path == Path::new("-") => io::stdout()
+                .write_all(bytes)
+                .and_then(|()| io::stdout().flush())
+                .map_err(Error::cannot_write),
+            None => self.begin(bytes),
         };
-        writer.write_all(bytes).and_then(|()| writer.flush()).map_err(cannot_write)?;
+        saved.map_err(|error| error.about(self.path.display()))
+    }
+
+    /// An old capture goes only once the new one has begun.
+    fn begin(&mut self, bytes: &[u8]) -> Result<()> {
+        let (replacement, mut file) = if self.force || !is_plain(self.path) {
+            refuse_locked(self.path)?;
+            Destination::create(self.path).map(|(destination, file)| (Some(destination), file))?
+        } else {
+            (None, File::create_new(self.path).map_err(Error::cannot_write)?)
+        };
+        // Not every file system has locks.
+        let _ = file.try_lock();
+        file.write_all(bytes).map_err(Error::cannot_write)?;
+        self.file = Some(file);
         replacement.map_or(Ok(()), Destination::commit)
+    }
+
+    /// Two captures that begin at the same moment both find the path free.
+    pub(super) fn check_is_still_ours(&self) -> Result<()> {
+        let Some(file) = self.file.as_ref().filter(|_| self.path.is_file()) else { return Ok(()) };
+        if file.try_clone().and_then(Handle::from_file).ok() != Handle::from_path(self.path).ok() {
+            fail!(
+                "{}: another program has replaced it, and the capture is lost",
+                self.path.display()
+            );
+        }
+        Ok(())
     }
 }
 
@@ -48,8 +70,17 @@ fn is_plain(path: &Path) -> bool {
     path.is_file() || !path.exists()
 }
 
+fn refuse_locked(path: &Path) -> Result<()> {
+    let is_locked = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+    if path.is_file() && File::open(path).is_ok_and(is_locked) {
+        fail!("another capture is being written to it. Choose another name");
+    }
+    Ok(())
+}
+
 fn check(path: &Path, force: bool, inputs: &[&Path]) -> Result<()> {
     refuse_input(path, inputs)?;
+    refuse_locked(path)?;
     if path.is_file() && !force {
         fail!("it exists already. Choose another name, or pass --force to replace it");
     } else if path != Path::new("-")

@@ -56,7 +56,7 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
             Some((device, Message::Bytes(bytes, _))) => captures[device].save(&bytes)?,
             Some((_, Message::Notice(notice))) => spinner.suspend(|| say("note", &notice)),
             Some((_, Message::Ended(result))) => result?,
-            Some((_, Message::Opened)) | None => {}
+            Some((_, Message::Opened | Message::Gone)) | None => {}
         }
         let states: Vec<_> =
             captures.iter().map(|capture| capture.state(feeds.elapsed())).collect();
@@ -69,6 +69,7 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
                 "{uri} sent nothing, so no file was written. Check that the firmware runs and drains its trace"
             );
         }
+        capture.file.check_is_still_ours()?;
         let state = capture.state(feeds.elapsed());
         say("saved", &format!("{}: {state}", capture.file.path.display()));
         if let Some(Err(error)) = capture.decoder.take().map(Decoder::finish) {

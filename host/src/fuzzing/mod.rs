@@ -90,8 +90,11 @@ fn decode(input: &[u8], elves: Vec<Elf>) -> Option<Summary> {
         assert!(window.cores.iter().all(is_right), "the load is more than the window");
     }
     if input.len().is_multiple_of(4) {
-        assert!(!diff::diff(&summary, &summary, 0.05).regression);
-        budget::parse(&draft::draft(&summary)).into_iter().for_each(|rules| judge(&summary, rules));
+        let totals = diff::Totals::of(&summary);
+        assert!(!diff::diff(&totals, &totals, 0.05).regression);
+        if let Ok(text) = draft::draft(&summary) {
+            judge(&summary, budget::parse(&text).expect("a draft is a budget"));
+        }
     }
     Some(summary)
 }

@@ -1,9 +1,11 @@
 //! A file, a named pipe or stdin.
 
+use super::remains::Remains;
 use super::{Driver, Source, Target, Uri, read_some};
 use crate::error::{Error, Result};
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 
 pub(super) const DRIVER: Driver = Driver {
     name: "file",
@@ -14,19 +16,37 @@ pub(super) const DRIVER: Driver = Driver {
     list: Vec::new,
 };
 
-struct Reader(Box<dyn Read>);
-
-fn open(uri: &Uri, _: &Target) -> Result<Box<dyn Source>> {
-    let reader: Box<dyn Read> = match uri.path.to_str() {
-        Some("-") => Box::new(io::stdin()),
-        _ => Box::new(File::open(&uri.path).map_err(cannot_read)?),
-    };
-    Ok(Box::new(Reader(reader)))
+struct Saved {
+    file: File,
+    path: PathBuf,
+    /// Once the file itself has ended.
+    remains: Option<Remains>,
 }
 
-impl Source for Reader {
+fn open(uri: &Uri, _: &Target) -> Result<Box<dyn Source>> {
+    if uri.path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    let file = File::open(&uri.path).map_err(cannot_read)?;
+    Ok(Box::new(Saved { file, path: uri.path.clone(), remains: None }))
+}
+
+impl Source for io::Stdin {
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
-        read_some(&mut self.0, bytes).map_err(cannot_read)
+        read_some(self, bytes).map_err(cannot_read)
+    }
+}
+
+impl Source for Saved {
+    fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
+        if let Some(remains) = &mut self.remains {
+            return remains.read(bytes).map_err(cannot_read);
+        }
+        if read_some(&mut self.file, bytes).map_err(cannot_read)? {
+            return Ok(true);
+        }
+        self.remains = Remains::beside(&self.path, &mut self.file);
+        Ok(self.remains.is_some())
     }
 }
 

@@ -9,6 +9,7 @@ mod gdb;
 mod memory;
 #[cfg(feature = "probe")]
 mod probe;
+mod remains;
 mod serial;
 mod tcp;
 mod uri;
@@ -18,7 +19,8 @@ pub(crate) use file::cannot_read;
 pub(crate) use uri::Uri;
 
 use crate::error::{Result, fail};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use tracecore_wire::frame;
 
 /// A read gives up after about this long, so that its caller can stop.
 const READ_TIMEOUT: Duration = Duration::from_millis(50);
@@ -112,6 +114,20 @@ fn only<T>(mut found: Vec<T>, what: &str) -> Result<T> {
         }
         1 => Ok(found.remove(0)),
         count => fail!("there are {count} of them. Choose one from `tracehost devices`"),
+    }
+}
+
+/// Reads on to the end of the frame that is under way, so that a capture which is stopped is not cut short.
+fn read_to_end_of_frame(source: &mut impl Source, bytes: &mut Vec<u8>) {
+    let started = Instant::now();
+    while started.elapsed() < Duration::from_millis(500) {
+        let before = bytes.len();
+        let is_open = source.read(bytes).unwrap_or(false);
+        if let Some(next_frame) = memchr::memmem::find(bytes, &frame::MARKER) {
+            return bytes.truncate(next_frame);
+        } else if !is_open || bytes.len() == before {
+            return;
+        }
     }
 }
 

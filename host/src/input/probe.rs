@@ -21,12 +21,17 @@ pub(super) const DRIVER: Driver = Driver {
 };
 
 const HALT_TIMEOUT: Duration = Duration::from_secs(1);
+const DHCSR: u64 = 0xE000_EDF0;
+/// Its key, and no other bit.
+const DEBUG_OFF: u32 = 0xA05F_0000;
 const NO_PERMISSION: &str =
     "permission denied. Install the udev rules of probe-rs, and plug the probe in again";
 
 struct Attached {
-    session: Session,
+    /// `None` once it has let go.
+    session: Option<Session>,
     core: usize,
+    is_cortex_m: bool,
 }
 
 fn probes() -> Vec<ProbeListItem> {
@@ -113,9 +118,10 @@ fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
         fail!("the chip has no core {core}. Choose one below {}", chip.cores.len());
     };
     plan.fall_back_to(ram_of(chip, &own.name));
-    let notice = (!own.core_type.is_cortex_m())
+    let is_cortex_m = own.core_type.is_cortex_m();
+    let notice = (!is_cortex_m)
         .then(|| "on this architecture each read may halt the core for a moment".into());
-    Poller::start(Attached { session, core }, plan, notice)
+    Poller::start(Attached { session: Some(session), core, is_cortex_m }, plan, notice)
 }
 
 /// Without second addresses of the same RAM, at which everything would be found twice.
@@ -151,7 +157,8 @@ impl Attached {
         &mut self,
         action: impl FnOnce(&mut Core) -> std::result::Result<T, probe_rs::Error>,
     ) -> Result<T> {
-        let result = self.session.core(self.core).and_then(|mut core| action(&mut core));
+        let Some(session) = &mut self.session else { fail!("the probe has let go") };
+        let result = session.core(self.core).and_then(|mut core| action(&mut core));
         result.map_err(|cause| {
             Error::new(format!(
                 "the probe failed: {}. Check the wiring and the power",
@@ -184,6 +191,23 @@ impl Memory for Attached {
         self.with_core(|core| if core.core_halted()? { core.run() } else { Ok(()) })?;
         std::thread::sleep(time);
         Ok(true)
+    }
+
+    fn halts_to_read(&self) -> bool {
+        !self.is_cortex_m
+    }
+
+    /// A session that is dropped clears DEMCR, which stops the DWT. So this does the rest of that
+    /// work, and leaves the probe to be closed with the program.
+    fn let_go(&mut self) {
+        let Some(mut session) = self.session.take_if(|_| self.is_cortex_m) else { return };
+        for core in 0..session.list_cores().len() {
+            let _ = session.core(core).and_then(|mut core| {
+                core.write_word_32(DHCSR, DEBUG_OFF)?;
+                core.flush()
+            });
+        }
+        std::mem::forget(session);
     }
 }
 

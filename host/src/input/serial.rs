@@ -1,6 +1,8 @@
 //! A serial port, which is set to raw 8N1 so that no byte is changed or echoed.
 
-use super::{Device, Driver, READ_TIMEOUT, Source, Target, Uri, only, read_some};
+use super::{
+    Device, Driver, READ_TIMEOUT, Source, Target, Uri, only, read_some, read_to_end_of_frame,
+};
 use crate::error::{Error, Result};
 use serialport::{ErrorKind, SerialPort, SerialPortInfo, SerialPortType};
 use std::io::ErrorKind::{NotFound, PermissionDenied};
@@ -39,6 +41,10 @@ impl Source for Box<dyn SerialPort> {
     /// An error means that the port was unplugged.
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
         Ok(read_some(self, bytes).unwrap_or(false))
+    }
+
+    fn finish(&mut self, bytes: &mut Vec<u8>) {
+        read_to_end_of_frame(self, bytes);
     }
 }
 

@@ -1,6 +1,6 @@
 //! A TCP server that sends the trace, such as QEMU's serial port or an RTT server.
 
-use super::{Driver, READ_TIMEOUT, Source, Target, Uri, read_some};
+use super::{Driver, READ_TIMEOUT, Source, Target, Uri, read_some, read_to_end_of_frame};
 use crate::error::{Error, Result, fail};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
@@ -48,5 +48,9 @@ impl Source for TcpStream {
     /// A server that dies may reset the connection, which ends the stream like a close.
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
         Ok(read_some(self, bytes).unwrap_or(false))
+    }
+
+    fn finish(&mut self, bytes: &mut Vec<u8>) {
+        read_to_end_of_frame(self, bytes);
     }
 }

@@ -14,13 +14,14 @@ const INTERRUPT_KEYS: &str =
 const TASK_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_latency p99_latency";
 
 /// Each kind of table, with its keys. Where it has `p99`, it has any percentile.
-const KINDS: [(&str, &str); 6] = [
+const KINDS: [(&str, &str); 7] = [
     ("span", SPAN_KEYS),
     ("interrupt", INTERRUPT_KEYS),
     ("task", TASK_KEYS),
     ("core", "max_load"),
     ("bus", "max_load"),
     ("flow", "max_latency min_count"),
+    ("run", "max_faults max_restarts"),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,8 +34,11 @@ pub(crate) enum Measure {
     Period,
     Jitter,
     Load,
+    Faults,
+    Restarts,
 }
 
+#[derive(Clone)]
 pub(crate) struct Rule {
     pub(crate) kind: &'static str,
     pub(crate) name: String,
@@ -69,6 +73,15 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
                 suggestion(kind, KINDS.map(|(kind, _)| kind))
             );
         };
+        if kind == "run" {
+            for (key, value) in subjects.as_table().into_iter().flatten() {
+                rules.push(
+                    rule(kind, keys, "", key.clone(), value)
+                        .map_err(|error| error.about("[run]"))?,
+                );
+            }
+            continue;
+        }
         for (name, limits) in subjects.as_table().into_iter().flatten() {
             let Some(limits) = limits.as_table().filter(|limits| !limits.is_empty()) else {
                 fail!(
@@ -121,14 +134,18 @@ fn rule(kind: &'static str, keys: &str, name: &str, key: String, value: &Value) 
         (_, "min_period" | "max_period") => Measure::Period,
         (_, "max_jitter") => Measure::Jitter,
         (_, "max_execution") => Measure::Execution,
+        (_, "max_faults") => Measure::Faults,
+        (_, "max_restarts") => Measure::Restarts,
         _ => Measure::Load,
     };
     let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let limit = match measure {
-        Measure::Count => match value.as_integer().or(written.trim().parse().ok()) {
-            Some(count @ 0..) => Ok(count as f64),
-            _ => Err(format!("`{written}` is not a count. Write a whole number, such as 100")),
-        },
+        Measure::Count | Measure::Faults | Measure::Restarts => {
+            match value.as_integer().or(written.trim().parse().ok()) {
+                Some(count @ 0..) => Ok(count as f64),
+                _ => Err(format!("`{written}` is not a count. Write a whole number, such as 100")),
+            }
+        }
         Measure::Load => parse_percent(&written),
         _ => parse_duration(&written).map(|nanos| nanos as f64),
     };

@@ -3,12 +3,13 @@
 //! A change is put where it arose: in the self time of a span, task or interrupt. Wall times and
 //! loads that only follow from such a change are not flagged again.
 
-use super::has_doubtful_clock;
+pub(crate) use super::totals::Totals;
+use super::totals::{Subject, Times};
 use crate::analysis::statistics::Moments;
-use crate::analysis::summary::Summary;
+use crate::trace::text::{shortened, with_id};
+use crate::trace::units::duration;
 use crate::trace::warning::Warning;
 use serde::Serialize;
-use std::collections::BTreeMap;
 
 /// A change must be so many standard errors.
 const SIGNIFICANCE: f64 = 3.0;
@@ -34,6 +35,10 @@ pub(crate) enum Change {
 pub(crate) struct Diff {
     schema: u32,
     pub(crate) regression: bool,
+    /// The new capture's fault, or its restart, if the old one had none such.
+    pub(crate) new_fault: Option<String>,
+    /// Why a regression may be hidden. If there is any, "no regression" is not proven.
+    pub(crate) doubts: Vec<String>,
     pub(crate) threshold: f64,
     pub(crate) items: Vec<Item>,
     pub(crate) cores: Vec<Load>,
@@ -71,65 +76,11 @@ pub(crate) struct Load {
     pub(crate) new: Option<f64>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Times {
-    wall: Moments,
-    net: Moments,
-    own: Moments,
-}
-
-/// One capture, with its runs added up.
-#[derive(Default)]
-struct Totals<'a> {
-    times: BTreeMap<(&'static str, &'a str), Times>,
-    /// Busy and known.
-    loads: BTreeMap<&'a str, (f64, f64)>,
-    seconds: f64,
-    tick_ns: f64,
-}
-
-impl<'a> Totals<'a> {
-    fn of(summary: &'a Summary) -> Self {
-        let mut totals = Self::default();
-        for run in &summary.runs {
-            let known = run
-                .cores
-                .iter()
-                .map(|core| core.busy_ns + core.idle_ns)
-                .max()
-                .filter(|_| run.cores.iter().any(|core| core.busy_ns > 0));
-            totals.seconds += known.unwrap_or(run.duration_ns) as f64 / 1e9;
-            totals.tick_ns =
-                totals.tick_ns.max(run.clock.as_ref().map_or(0.0, |clock| 1e9 / clock.hz));
-            for timing in &run.timing {
-                let times = totals.times.entry((timing.kind, &timing.name)).or_default();
-                timing.response.iter().for_each(|wall| times.wall.absorb(&wall.statistics.moments));
-                times.net.absorb(&timing.net);
-                times.own.absorb(&timing.own);
-            }
-            for core in run.cores.iter().filter(|core| core.busy_ns > 0) {
-                let (busy, known) = totals.loads.entry(&core.name).or_default();
-                (*busy, *known) =
-                    (*busy + core.busy_ns as f64, *known + (core.busy_ns + core.idle_ns) as f64);
-            }
-        }
-        totals
-    }
-
-    fn side(&self, times: &Times) -> Side {
-        Side {
-            count: times.wall.count,
-            per_second: times.wall.count as f64 / self.seconds.max(1e-9),
-            mean_ns: times.wall.mean().round() as u64,
-            mean_self_ns: times.own.mean().round() as u64,
-            max_ns: times.wall.max,
-        }
-    }
-}
-
 struct Rule {
     threshold: f64,
     tick_ns: f64,
+    /// In standard errors.
+    significance: f64,
     is_doubtful: bool,
 }
 
@@ -140,7 +91,7 @@ impl Rule {
             return (if old.count == new.count { Change::Same } else { Change::Uncertain }, None);
         }
         let step = new.mean() - old.mean();
-        let noise = SIGNIFICANCE * (old.variance_of_mean() + new.variance_of_mean()).sqrt();
+        let noise = self.significance * (old.variance_of_mean() + new.variance_of_mean()).sqrt();
         let change = match step {
             _ if step.abs() <= self.threshold * base => Change::Same,
             _ if self.is_doubtful
@@ -154,76 +105,168 @@ impl Rule {
         };
         (change, Some(step / base).filter(|ratio| ratio.is_finite()))
     }
+
+    fn by_self(&self, old: &Times, new: &Times) -> (Change, Option<f64>) {
+        self.compare(&old.own, &new.own, old.net.mean())
+    }
+
+    /// Why `item` may hide a regression.
+    fn doubt(&self, item: &Item, old: &Times, new: &Times) -> Option<String> {
+        let name = format!("{} {}", item.kind, shortened(&item.name, 48));
+        let old_worst = old.wall.max.max(old.unfinished) as f64 * (1.0 + self.threshold);
+        let is_slower = new.wall.count == 0 || new.wall.mean() - old.wall.mean() > self.tick_ns;
+        if old.wall.count > 0 && new.unfinished > new.wall.max && new.unfinished as f64 > old_worst
+        {
+            Some(format!("{name} had not ended after {}", duration(new.unfinished)))
+        } else if item.change == Change::Uncertain && is_slower && !self.is_doubtful {
+            Some(format!("{name} may be slower, and has too few instances to tell"))
+        } else if old.unmeasured + new.unmeasured > 0 {
+            Some(format!("{name} lasted through a sleep, in which the clock stood still"))
+        } else {
+            None
+        }
+    }
 }
 
-pub(crate) fn diff(old_summary: &Summary, new_summary: &Summary, threshold: f64) -> Diff {
-    let (old, new) = (Totals::of(old_summary), Totals::of(new_summary));
-    let is_doubtful = has_doubtful_clock(old_summary) || has_doubtful_clock(new_summary);
-    let rule = Rule { threshold, tick_ns: old.tick_ns.max(new.tick_ns), is_doubtful };
+fn side(times: &Times, seconds: f64) -> Side {
+    Side {
+        count: times.wall.count,
+        per_second: times.wall.count as f64 / seconds.max(1e-9),
+        mean_ns: times.wall.mean().round() as u64,
+        mean_self_ns: times.own.mean().round() as u64,
+        max_ns: times.wall.max,
+    }
+}
 
-    let by_self = |(before, after): (&Times, &Times)| {
-        rule.compare(&before.own, &after.own, before.net.mean())
+/// Tasks of one name, each beside the one of the same rank, if their own times differ. One slow
+/// task would be lost in the mean of many.
+fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
+    let mut items = Vec::new();
+    for ((kind, name), Subject { tasks: before, .. }) in &old.subjects {
+        let after = new.subjects.get(&(*kind, name.clone())).map(|own| &own.tasks);
+        let Some(after) = after.filter(|after| after.len() == before.len() && after.len() > 1)
+        else {
+            continue;
+        };
+        // Among many, some are far out by chance.
+        let significance = (SIGNIFICANCE.powi(2) + 2.0 * (after.len() as f64).ln()).sqrt();
+        let rule = Rule { significance, ..*rule };
+        for (before, (&id, after)) in before.values().zip(after) {
+            if let (change @ (Change::Slower | Change::Faster), ratio) = rule.by_self(before, after)
+            {
+                let (old, new) = (Some(side(before, old.seconds)), Some(side(after, new.seconds)));
+                items.push(Item {
+                    kind,
+                    name: with_id(name, id),
+                    change,
+                    basis: "self",
+                    ratio,
+                    old,
+                    new,
+                });
+            }
+        }
+    }
+    items
+}
+
+pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
+    let is_doubtful = old.has_doubtful_clock || new.has_doubtful_clock;
+    let tick_ns = old.tick_ns.max(new.tick_ns);
+    let rule = Rule { threshold, tick_ns, significance: SIGNIFICANCE, is_doubtful };
+    let mut items = changed_tasks(old, new, &rule);
+
+    let pairs = || {
+        old.subjects.iter().filter_map(|(key, own)| Some((&own.all, &new.subjects.get(key)?.all)))
     };
-    let pairs = old.times.iter().filter_map(|(key, before)| Some((before, new.times.get(key)?)));
-    let causes: Vec<_> = pairs.map(|pair| by_self(pair).0).collect();
+    let own_changes = pairs().map(|(before, after)| rule.by_self(before, after).0);
+    let mut causes: Vec<_> = own_changes.chain(items.iter().map(|item| item.change)).collect();
+    causes.sort_unstable();
+    causes.dedup();
     let unless_caused = |change| match change {
         Change::Slower | Change::Faster if causes.contains(&change) => Change::Follows,
         change => change,
     };
 
-    let item = |&key @ (kind, name): &(&'static str, &str)| {
-        let (before, after) = (old.times.get(&key), new.times.get(&key));
-        let (change, ratio, basis) = match before.zip(after).map(|pair| (pair, by_self(pair))) {
-            Some((_, (change @ (Change::Slower | Change::Faster), ratio))) => {
-                (change, ratio, "self")
-            }
-            Some(((before, after), _)) => {
-                let (change, ratio) = rule.compare(&before.wall, &after.wall, before.wall.mean());
-                (unless_caused(change), ratio, "wall")
-            }
+    let mut doubts = capture_doubts(old, new);
+    for key in old
+        .subjects
+        .keys()
+        .chain(new.subjects.keys().filter(|key| !old.subjects.contains_key(*key)))
+    {
+        let [before, after] = [old, new].map(|totals| totals.subjects.get(key).map(|own| &own.all));
+        let (change, ratio, basis) = match before.zip(after) {
+            Some((before, after)) => match rule.by_self(before, after) {
+                (change @ (Change::Slower | Change::Faster), ratio) => (change, ratio, "self"),
+                _ => {
+                    let (change, ratio) =
+                        rule.compare(&before.wall, &after.wall, before.wall.mean());
+                    (unless_caused(change), ratio, "wall")
+                }
+            },
             None => (if after.is_some() { Change::Added } else { Change::Removed }, None, "wall"),
         };
-        let (old, new) = (before.map(|times| old.side(times)), after.map(|times| new.side(times)));
-        Item { kind, name: name.into(), change, basis, ratio, old, new }
-    };
-    let mut items: Vec<_> = old
-        .times
-        .keys()
-        .chain(new.times.keys().filter(|key| !old.times.contains_key(*key)))
-        .map(item)
-        .collect();
-    items.sort_by(|a, b| {
-        a.change.cmp(&b.change).then(
-            b.ratio.map(f64::abs).unwrap_or(0.0).total_cmp(&a.ratio.map(f64::abs).unwrap_or(0.0)),
-        )
-    });
+        let (old, new) =
+            (before.map(|own| side(own, old.seconds)), after.map(|own| side(own, new.seconds)));
+        let item = Item { kind: key.0, name: key.1.clone(), change, basis, ratio, old, new };
+        doubts
+            .extend(before.zip(after).and_then(|(before, after)| rule.doubt(&item, before, after)));
+        items.push(item);
+    }
+    if pairs().next().is_none() && !old.subjects.is_empty() {
+        doubts.push("nothing that ran in the old capture ran in the new one".into());
+    }
+    let size = |item: &Item| item.ratio.map_or(0.0, f64::abs);
+    items.sort_by(|a, b| a.change.cmp(&b.change).then(size(b).total_cmp(&size(a))));
 
-    let load = |name: &&str| {
+    let mut cores = compare_loads(old, new, &rule);
+    cores.iter_mut().for_each(|core| core.change = unless_caused(core.change));
+    let new_fault = new_fault(old, new);
+    let mut changes =
+        items.iter().map(|item| item.change).chain(cores.iter().map(|core| core.change));
+    let regression = new_fault.is_some() || changes.any(|change| change == Change::Slower);
+    let (old_warnings, new_warnings) = (old.warnings.clone(), new.warnings.clone());
+    Diff {
+        schema: 1,
+        regression,
+        new_fault,
+        doubts,
+        threshold,
+        items,
+        cores,
+        old_warnings,
+        new_warnings,
+    }
+}
+
+/// Loss does not only thin the samples: the slow instances may be the very ones that overflow a ring.
+fn capture_doubts(old: &Totals, new: &Totals) -> Vec<String> {
+    let in_doubt = [("old", old), ("new", new)].into_iter().filter(|(_, own)| own.is_inconclusive);
+    in_doubt
+        .map(|(side, _)| format!("the {side} capture is in doubt, as its warnings say"))
+        .collect()
+}
+
+fn new_fault(old: &Totals, new: &Totals) -> Option<String> {
+    let fault = new.faults.iter().find(|cause| !old.faults.contains(cause)).cloned();
+    fault.or((new.restarts > 0 && old.restarts == 0).then(|| "the target started again".into()))
+}
+
+fn compare_loads(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Load> {
+    let load = |name: &String| {
         let [before, after] =
-            [&old, &new].map(|totals| totals.loads.get(name).map(|(busy, known)| busy / known));
+            [old, new].map(|totals| totals.loads.get(name).map(|(busy, known)| busy / known));
+        let least = |before: f64| (rule.threshold * before).max(LEAST_LOAD_CHANGE);
         let change = match (before, after) {
             (None, _) => Change::Added,
             (_, None) => Change::Removed,
-            (Some(before), Some(after))
-                if (after - before).abs() <= (threshold * before).max(LEAST_LOAD_CHANGE) =>
-            {
-                Change::Same
-            }
-            _ if is_doubtful => Change::Uncertain,
-            _ => unless_caused(if after > before { Change::Slower } else { Change::Faster }),
+            (Some(before), Some(after)) if (after - before).abs() <= least(before) => Change::Same,
+            _ if rule.is_doubtful => Change::Uncertain,
+            _ if after > before => Change::Slower,
+            _ => Change::Faster,
         };
-        Load { name: (*name).into(), change, old: before, new: after }
+        Load { name: name.clone(), change, old: before, new: after }
     };
-    let cores: Vec<_> = old
-        .loads
-        .keys()
-        .chain(new.loads.keys().filter(|name| !old.loads.contains_key(*name)))
-        .map(load)
-        .collect();
-
-    let mut changes =
-        items.iter().map(|item| item.change).chain(cores.iter().map(|core| core.change));
-    let regression = changes.any(|change| change == Change::Slower);
-    let (old_warnings, new_warnings) = (old_summary.warnings.clone(), new_summary.warnings.clone());
-    Diff { schema: 1, regression, threshold, items, cores, old_warnings, new_warnings }
+    let added = new.loads.keys().filter(|name| !old.loads.contains_key(*name));
+    old.loads.keys().chain(added).map(load).collect()
 }

@@ -1,6 +1,10 @@
 //! Writes a budget that a good capture meets with room to spare.
 
+use super::budget;
+use super::check::{Verdict, check};
+use super::restarts;
 use crate::analysis::summary::{Distribution, Summary, Timing};
+use crate::error::{Result, fail};
 use crate::trace::units::typed;
 use crate::trace::warning::Code;
 use std::collections::BTreeMap;
@@ -8,40 +12,73 @@ use std::fmt::Write;
 
 const MARGIN: f64 = 1.25;
 
-/// The worst of each figure, by kind, name and key. A count is the sum.
+/// The worst of each figure, by kind, name and key.
 type Figures<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'static str, f64>>;
 
-pub(crate) fn draft(summary: &Summary) -> String {
+/// It holds only what `check` passes on this very capture.
+pub(crate) fn draft(summary: &Summary) -> Result<String> {
+    if let Some(fault) = summary.runs.iter().find_map(|run| run.fault.as_ref()) {
+        fail!("a draft needs a good capture, and this one has a fault: {}", fault.cause);
+    }
+    let mut figures = worst_figures(summary);
+    if !figures.is_empty() {
+        let judged = check(summary, budget::parse(&written(&figures, summary))?)?.budgets;
+        for unmet in judged.iter().filter(|own| own.verdict != Verdict::Pass) {
+            let is_unmet = |(kind, name): (&str, &str)| kind == unmet.kind && name == unmet.name;
+            let own = figures.iter_mut().find(|(subject, _)| is_unmet(**subject));
+            own.into_iter().for_each(|(_, limits)| _ = limits.remove(unmet.key.as_str()));
+        }
+        figures.retain(|_, limits| !limits.is_empty());
+    }
+    if figures.is_empty() {
+        fail!(
+            "the capture measures nothing that a budget could limit. Trace a span, a handler or idling"
+        );
+    }
+    let text = written(&figures, summary);
+    if text.len() as u64 > budget::MAX_BYTES {
+        fail!(
+            "the draft would be longer than a budget may be. Choose a part with --name or --context"
+        );
+    }
+    Ok(text)
+}
+
+fn worst_figures(summary: &Summary) -> Figures<'_> {
     let mut figures = Figures::new();
     let mut note = |subject, key, value: f64| {
-        let own = figures.entry(subject).or_default().entry(key).or_default();
-        *own = if key == "min_count" { *own + value } else { own.max(value) };
+        let own = figures.entry(subject).or_default().entry(key).or_insert(value);
+        *own = if key == "min_count" { own.min(value) } else { own.max(value) };
     };
-    let has_load =
-        ![Code::NO_IDLE, Code::STOPS_IN_SLEEP].iter().any(|code| code.is_among(&summary.warnings));
+    let has_load = !Code::NO_IDLE.is_among(&summary.warnings);
     for run in &summary.runs {
-        for timing in run.timing.iter().filter(|own| own.kind != "thread") {
+        for timing in
+            run.timing.iter().filter(|own| ["span", "interrupt", "task"].contains(&own.kind))
+        {
             limits(timing).into_iter().for_each(|(key, value)| {
                 note((timing.kind, timing.name.as_str()), key, value as f64)
             });
         }
         for core in run.cores.iter().filter(|core| has_load && core.busy_ns > 0) {
-            note(
-                ("core", &core.name),
-                "max_load",
-                core.busy_ns as f64 / (core.busy_ns + core.idle_ns) as f64,
-            );
+            let load = core.busy_ns as f64 / (core.busy_ns + core.idle_ns) as f64;
+            note(("core", &core.name), "max_load", load);
         }
     }
+    figures
+}
 
+fn written(figures: &Figures, summary: &Summary) -> String {
     let mut text = String::from(
         "# Drafted from a capture: its worst times and loads, a quarter more, and half of its counts.\n",
     );
-    for ((kind, name), limits) in figures {
+    if restarts(summary) > 0 {
+        let _ = writeln!(text, "\n[run]\nmax_restarts = {}", restarts(summary));
+    }
+    for (&(kind, name), limits) in figures {
         let is_bare = !name.is_empty()
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
         let _ = writeln!(text, "\n[{kind}.{}]", if is_bare { name.into() } else { quoted(name) });
-        for (key, value) in limits {
+        for (&key, value) in limits {
             let _ = match key {
                 "min_count" => writeln!(text, "{key} = {}", (value / 2.0).ceil()),
                 "max_load" => {

@@ -4,6 +4,8 @@ pub(crate) mod budget;
 pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod draft;
+mod evidence;
+mod totals;
 
 use crate::analysis::summary::Summary;
 use crate::trace::warning::Code;
@@ -16,6 +18,11 @@ fn has_doubtful_clock(summary: &Summary) -> bool {
         Code::CLOCK_SKEW,
         Code::CLOCK_STOPPED,
         Code::CLOCK_STUCK,
+        Code::HALTED,
     ];
     codes.iter().any(|code| code.is_among(&summary.warnings))
+}
+
+fn restarts(summary: &Summary) -> u64 {
+    summary.runs.iter().map(|run| 1 + run.restarts).sum::<u64>().saturating_sub(1)
 }

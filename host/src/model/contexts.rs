@@ -371,6 +371,11 @@ impl Contexts {
             .filter(|(_, spans)| !spans.is_empty())
     }
 
+    /// Whether its task goes on under this name.
+    pub(crate) fn is_alive(&self, id: ContextId) -> bool {
+        !self[id].has_ended && self.get(self[id].key) == Some(id)
+    }
+
     pub(crate) fn count(&self) -> u32 {
         self.all.len() as u32
     }

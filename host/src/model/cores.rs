@@ -20,6 +20,23 @@ impl Activity {
     }
 }
 
+/// A core's stretches of idling, in which its counter may stand still.
+#[derive(Default)]
+pub(crate) struct Sleeps {
+    pub(super) count: u64,
+    /// The core's count of events when the latest began, and its time.
+    pub(super) latest: Option<(u64, Nanos)>,
+    pub(super) longest: Nanos,
+}
+
+impl Sleeps {
+    /// Whether there has been one since the core's event of this number.
+    #[inline(always)]
+    pub(crate) fn is_any_since(&self, serial: u64) -> bool {
+        self.latest.is_some_and(|(events, _)| events >= serial)
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct CoreState {
     /// `None` before the first state and in a gap.
@@ -34,12 +51,20 @@ pub(crate) struct CoreState {
     pub(super) is_warming_up: bool,
     /// The time of its latest event.
     pub(crate) latest: Option<Nanos>,
+    /// Up to when it is known what it did not do. It is set at the end of the run.
+    pub(crate) watched_until: Nanos,
+    /// The time of its first event.
+    pub(super) first: Option<Nanos>,
+    /// When it began its latest flush.
+    pub(super) flushed_at: Option<Nanos>,
     /// Where its first segment begins.
     pub(super) earliest: Option<Nanos>,
     /// When the loss that it is in began.
     pub(super) loss_since: Option<Nanos>,
     /// It is known to run only because of a span, and so until its task has this few open.
     pub(super) runs_until_depth: Option<usize>,
+
+    pub(crate) sleeps: Sleeps,
 
     // What must happen next, if no hook is missing.
     /// Its task has blocked, and must leave or be woken before it records again.
@@ -51,6 +76,8 @@ pub(crate) struct CoreState {
     pub(super) awaits_switch: bool,
     /// One exit with no entry is that of the handler which started the recorder.
     pub(super) has_had_stray_exit: bool,
+    /// Exits that were preempted before they were recorded. The next entry's depth told of them.
+    pub(super) late_exits: u8,
     /// What `events` was at its latest switch.
     pub(super) switched_at_event: u64,
 
@@ -112,6 +139,7 @@ impl CoreState {
         self.task = None;
         self.runs_until_depth = None;
         self.handlers.clear();
+        self.late_exits = 0;
         self.blocked_since = None;
         self.switched_at_depth = None;
         self.awaits_idle_end = false;

@@ -30,7 +30,10 @@ impl<O: Observer> Model<O> {
             state.loss_since.get_or_insert(time);
         }
         let is_loss = cause.is_loss() || cause == GapCause::Unsent;
-        self.run.gaps.open(core, is_loss);
+        match cause.is_end() {
+            true => self.run.gaps.open_at_end(core, is_loss, time),
+            false => self.run.gaps.open(core, is_loss),
+        }
 
         let only_core = if is_loss || self.run.gaps.do_tasks_move { None } else { Some(core) };
         for id in self.run.contexts.take_active(only_core) {

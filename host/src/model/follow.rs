@@ -2,12 +2,11 @@
 
 use super::contexts::{ContextId, Key};
 use super::cutting::Stated;
-use super::observer::{Activity, ClosedRun, Observer, Segment};
+use super::observer::Observer;
 use super::run::{Model, RunState};
 use super::style::Style;
 use crate::trace::catalog::{Catalog, CoreId, entry};
 use crate::trace::event::{Event, Kind, Traits};
-use crate::trace::facts::RunFacts;
 
 impl<O: Observer> Model<O> {
     #[inline(always)]
@@ -133,6 +132,7 @@ impl<O: Observer> Model<O> {
         let RunState { cores, contexts, begin, .. } = &mut self.run;
         let state = &mut cores[core.0 as usize];
         *begin = Some(begin.map_or(time, |begin| begin.min(time)));
+        state.first.get_or_insert(time);
         let mut context = before;
         match (&event.kind, before) {
             (&Kind::Enter { interrupt, depth, priority }, _) => {
@@ -154,6 +154,7 @@ impl<O: Observer> Model<O> {
             }
             (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause, catalog),
             (Kind::StageEnd, _) => state.forget_what_runs(),
+            (Kind::Flush, _) => state.flushed_at = Some(time),
             (Kind::Close, _) => state.closed = true,
             (&Kind::TaskName { task, name, is_repeat }, _) => {
                 self.name_task(event, task, name, is_repeat, catalog)
@@ -176,43 +177,5 @@ impl<O: Observer> Model<O> {
             self.show(event, context, catalog);
         }
         self.refresh_activity(core, time, catalog);
-    }
-
-    fn end_run(&mut self, facts: &RunFacts, catalog: &mut Catalog) {
-        let begin = self.run.begin.unwrap_or(0);
-        let end = self.run.cores.iter().filter_map(|state| state.latest).max().unwrap_or(begin);
-        for &core in &facts.cores {
-            let state = entry(&mut self.run.cores, core.0);
-            self.run.has_gap |= state.loss_since.is_some_and(|since| since <= self.window.to);
-            // Only a closing packet says that nothing happened after a core's last event.
-            let known_until = if state.closed { end } else { state.latest.unwrap_or(begin) };
-            state.latest = Some(known_until);
-            self.set_activity(core, known_until, Activity::Unknown, catalog);
-            self.close_segment(core, end, catalog);
-            // In a live capture, another core may have turned out to begin earlier.
-            let (begin, end) =
-                (self.window.clip(begin), self.run.core(core).earliest.unwrap_or(begin));
-            self.report_segment(Segment { core, activity: Activity::Unknown, begin, end }, catalog);
-        }
-        self.check_handlers_have_ended(catalog);
-        for id in (0..self.run.contexts.count()).map(ContextId) {
-            let known_until = self.run.core(self.run.contexts[id].core).latest.unwrap_or(end);
-            self.cut_spans(id, known_until, catalog);
-            self.cut_state(id, known_until, catalog);
-        }
-        self.cut_suspended(None, end, catalog);
-
-        let run = std::mem::take(&mut self.run);
-        self.most_contexts = self.most_contexts.max(run.contexts.count());
-        let lacks_start = facts.before_capture > 0 || facts.overwritten > 0;
-        let closed = ClosedRun {
-            facts,
-            begin: self.window.clip(begin),
-            end: self.window.clip(end),
-            has_gap: run.has_gap || (lacks_start && self.window.from < begin),
-            has_skew: run.has_skew,
-            clock_is_stuck: begin == end && facts.events > 1,
-        };
-        self.observer.run(&run.view(catalog, self.window), &closed);
     }
 }

@@ -12,6 +12,8 @@ const OPEN: Option<Nanos> = Some(Nanos::MAX);
 pub(super) struct OpenGap {
     pub(super) core: CoreId,
     pub(super) is_loss: bool,
+    /// If it is only the end of the core's capture: when that was, and the end of its gap before.
+    end: Option<(Nanos, Option<Nanos>)>,
 }
 
 /// Each `Option` is the end of the latest such gap.
@@ -30,8 +32,31 @@ impl Gaps {
         *entry(&mut self.by_core, core.0) = OPEN;
         match self.open.iter_mut().find(|gap| gap.core == core) {
             Some(gap) => gap.is_loss |= is_loss,
-            None => self.open.push(OpenGap { core, is_loss }),
+            None => self.open.push(OpenGap { core, is_loss, end: None }),
         }
+    }
+
+    /// As `open`, where the core's capture ends.
+    pub(super) fn open_at_end(&mut self, core: CoreId, is_loss: bool, time: Nanos) {
+        let earlier = *entry(&mut self.by_core, core.0);
+        self.open(core, is_loss);
+        if let Some(gap) = self.open.last_mut().filter(|_| earlier != OPEN) {
+            gap.end = Some((time, earlier));
+        }
+    }
+
+    /// Takes back the gaps at the ends of captures, so that what came before them can be judged.
+    /// Returns the time of the first that may hide other cores' tasks.
+    pub(super) fn forget_ends(&mut self) -> Option<Nanos> {
+        let mut first = None;
+        for gap in self.open.extract_if(.., |gap| gap.end.is_some()) {
+            let Some((time, earlier)) = gap.end else { continue };
+            self.by_core[gap.core.0 as usize] = earlier;
+            if gap.is_loss {
+                first = Some(first.map_or(time, |first: Nanos| first.min(time)));
+            }
+        }
+        first
     }
 
     pub(super) fn close(&mut self, core: CoreId, time: Nanos) {

@@ -159,6 +159,7 @@ impl<O: Observer> Model<O> {
             net: stated.map_or(span.net(), |stated| stated.net),
             own: stated.map_or(span.own, |stated| stated.own),
             events: self.run.cores[span.core.0 as usize].events - span.serial,
+            spans_sleep: self.run.cores[span.core.0 as usize].sleeps.is_any_since(span.serial),
             complete,
         };
         self.observer.span(&self.run.view(catalog, self.window), &closed);

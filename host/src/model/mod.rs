@@ -22,6 +22,7 @@ pub(crate) mod observer;
 // How events change it.
 mod contradictions;
 mod cutting;
+mod ending;
 mod follow;
 mod matching;
 mod renaming;

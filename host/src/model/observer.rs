@@ -5,7 +5,8 @@ pub(crate) use super::cores::Activity;
 use super::cores::CoreState;
 use super::gaps::Gaps;
 use super::spans::OpenSpan;
-pub(crate) use super::task_state::Condition;
+pub(crate) use super::task_state::Moment;
+pub(crate) use super::task_state::{Condition, Period};
 use crate::trace::args::Reading;
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, LATEST, Nanos};
@@ -54,7 +55,30 @@ pub(crate) struct View<'a> {
     pub(crate) window: Window,
     /// The time of the run's first event.
     pub(crate) begin: Nanos,
+    /// Each core has its own counter, and nothing aligns them.
+    pub(crate) cores_disagree: bool,
     pub(crate) gaps: &'a Gaps,
+}
+
+impl View<'_> {
+    /// Whether the core of `moment` has slept since then. If that is not `core`, it may have.
+    #[inline(always)]
+    pub(crate) fn has_slept_since(&self, moment: Moment, core: CoreId) -> bool {
+        moment.core != core || self.cores[core.0 as usize].sleeps.is_any_since(moment.serial)
+    }
+
+    /// The latest event of `core`.
+    #[inline(always)]
+    pub(crate) fn moment(&self, core: CoreId) -> Moment {
+        Moment { core, serial: self.cores[core.0 as usize].events }
+    }
+
+    /// For how long after `time` it is known that something which last happened then, on `core`,
+    /// did not happen again. Ask at the end of the run.
+    pub(crate) fn silence_since(&self, time: Nanos, core: CoreId) -> Nanos {
+        let until = self.window.clip(self.cores[core.0 as usize].watched_until);
+        if self.gaps.hides_task_since(core, time) { 0 } else { (until - time).max(0) }
+    }
 }
 
 /// A stretch of one core's time. A core's segments follow each other with no hole.
@@ -84,6 +108,8 @@ pub(crate) struct ClosedSpan<'a> {
     pub(crate) end_event: Option<&'a Event>,
     /// The hardware counters at its end, if that was on the core where it began.
     pub(crate) readings: &'a [Reading],
+    /// Whether its core slept while it was open.
+    pub(crate) spans_sleep: bool,
     /// Both of its edges were seen, inside the window and with no gap between them.
     pub(crate) complete: bool,
 }
@@ -96,11 +122,13 @@ pub(crate) struct Activation {
     pub(crate) release: Nanos,
     pub(crate) end: Nanos,
     /// From the release before it, if nothing is missing between them.
-    pub(crate) period: Option<Nanos>,
+    pub(crate) period: Option<Period>,
     /// How long it ran.
     pub(crate) net: Nanos,
     /// The part of that in which no span was open.
     pub(crate) own: Nanos,
+    /// Whether its core slept meanwhile.
+    pub(crate) spans_sleep: bool,
     pub(crate) complete: bool,
 }
 
@@ -133,8 +161,12 @@ pub(crate) struct ClosedRun<'a> {
     pub(crate) end: Nanos,
     /// Whether events are missing inside the window.
     pub(crate) has_gap: bool,
-    /// Whether a task seemed to run on two cores at once.
+    /// Whether a task seemed to run on two cores at once, or went between counters that disagree.
     pub(crate) has_skew: bool,
+    /// If the cores' counters disagree: for how long one may have run on after its last event.
+    pub(crate) unseen_ns: u64,
+    /// Whether the counter stood still in sleep, as the firmware said or as the idling shows.
+    pub(crate) stops_in_sleep: bool,
     /// Whether several events all have one time.
     pub(crate) clock_is_stuck: bool,
 }

@@ -37,6 +37,9 @@ impl<O: Observer> Model<O> {
         let name = (!catalog[name].is_empty()).then_some(name);
         self.run.contexts.names.tasks.insert(key, GivenName { name, core, time });
         let Some(old) = old else { return };
+        // By counters that disagree, it may have come before the last task with this id had ended.
+        self.run.has_skew |=
+            self.run.cores_disagree && !is_repeat && self.run.contexts[old].core != core;
         let id = self.rename(old, name, time, catalog);
         let is_preempted =
             self.run.contexts[id].state.activation.is_some() && !self.run.is_held(id);

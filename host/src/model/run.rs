@@ -60,6 +60,7 @@ impl RunState {
             cores: &self.cores,
             window,
             gaps: &self.gaps,
+            cores_disagree: self.cores_disagree,
             begin: self.begin.unwrap_or(0),
         }
     }

@@ -1,6 +1,7 @@
 //! Cuts each core's time into segments, each with one activity.
 
 use super::contexts::Key;
+use super::cores::CoreState;
 use super::observer::{Activity, Observer, Segment};
 use super::run::Model;
 use crate::trace::catalog::{Catalog, CoreId};
@@ -34,6 +35,15 @@ impl<O: Observer> Model<O> {
         }
         self.close_segment(core, time, catalog);
         let ended = std::mem::replace(&mut self.run.core(core).activity, activity);
+        if ended == Activity::Idle || activity == Activity::Idle {
+            let CoreState { sleeps, events, .. } = self.run.core(core);
+            match sleeps.latest {
+                Some((_, since)) if ended == Activity::Idle => {
+                    sleeps.longest = sleeps.longest.max(time - since)
+                }
+                _ => (sleeps.count, sleeps.latest) = (sleeps.count + 1, Some((*events, time))),
+            }
+        }
         if let Activity::Running(context) = ended {
             self.run.contexts[context].pause(core, self.window.clip(time));
             self.give_up_core(context, core, activity, time);

@@ -99,7 +99,7 @@ impl<O: Observer> Model<O> {
         let context = &mut self.run.contexts[id];
         if context.core != core && context.has_core {
             self.run.gaps.do_tasks_move = true;
-            self.run.has_skew |= context.is_running();
+            self.run.has_skew |= context.is_running() || self.run.cores_disagree;
         }
         context.was_named_while_runnable = false;
         context.arrive_on(core);
@@ -121,6 +121,8 @@ impl<O: Observer> Model<O> {
         // The recorder says that these have ended, or that it cannot count higher.
         while self.counted_depth(core) >= Some(depth) {
             self.pop(core, Edge::unseen(time), catalog);
+            let state = self.run.core(core);
+            state.late_exits = state.late_exits.saturating_add(1);
         }
         let id = self.run.contexts.activate(key, core);
         if self.run.core(core).is_warming_up {
@@ -131,7 +133,7 @@ impl<O: Observer> Model<O> {
         }
         self.run.core(core).push(depth, id);
         self.run.contexts[id].state.is_nested = true;
-        self.start(id, time, catalog);
+        self.start(id, core, time, catalog);
         id
     }
 
@@ -139,7 +141,10 @@ impl<O: Observer> Model<O> {
     #[inline(always)]
     pub(super) fn exit(&mut self, event: &Event, depth: u8, catalog: &mut Catalog) {
         let Event { core, time, .. } = *event;
-        if self.run.core(core).handlers.is_empty() {
+        let state = self.run.core(core);
+        if state.late_exits > 0 && state.handlers.last().is_none_or(|frame| frame.depth <= depth) {
+            state.late_exits -= 1;
+        } else if state.handlers.is_empty() {
             self.note_stray_exit(event, catalog);
         } else if self.counted_depth(core).is_none() {
             self.pop(core, Edge::seen(time), catalog);

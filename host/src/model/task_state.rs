@@ -37,10 +37,25 @@ impl Edge {
     }
 }
 
+/// An event, by its number among its core's.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    pub(crate) core: CoreId,
+    pub(crate) serial: u64,
+}
+
+/// From one release to the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Period {
+    pub(crate) length: Nanos,
+    pub(crate) spans_sleep: bool,
+}
+
 pub(super) struct OpenActivation {
+    pub(super) start: Moment,
     pub(super) release: Edge,
     /// From the release before it.
-    pub(super) period: Option<Nanos>,
+    pub(super) period: Option<Period>,
     /// The context's run time when it began.
     pub(super) ran_before: Nanos,
     pub(super) outside_before: Nanos,
@@ -60,7 +75,9 @@ pub(crate) struct TaskState {
     /// When its latest activation began to run.
     pub(super) last_started: Option<Nanos>,
     /// That one's release, if a period may be measured from it.
-    pub(super) last_release: Option<Nanos>,
+    pub(super) last_release: Option<(Nanos, Moment)>,
+    /// The core that last woke it.
+    pub(super) woken_on: Option<CoreId>,
     /// Whether it has been cut off since then.
     pub(super) was_cut: bool,
     /// Its wake-up may only have ended a wait for a mutex, in an activation that began unseen.

@@ -7,7 +7,7 @@
 use super::contexts::{ContextId, Key};
 use super::observer::{Activation, Activity, Interval, Observer, Takeover};
 use super::run::Model;
-use super::task_state::{Condition, Edge, OpenActivation, OpenInterval};
+use super::task_state::{Condition, Edge, Moment, OpenActivation, OpenInterval, Period};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, Kind, Nanos, Reason};
 
@@ -27,6 +27,7 @@ impl<O: Observer> Model<O> {
             Kind::TaskReady(task) => {
                 let id = self.find_task(core, task, catalog);
                 self.check_id_was_free(id, catalog);
+                self.run.contexts[id].state.woken_on = Some(core);
                 self.wake(id, time, catalog);
                 self.expose(id, time, catalog);
             }
@@ -89,7 +90,7 @@ impl<O: Observer> Model<O> {
             self.end_wait(id, Edge::unseen(time), catalog);
         } else if is_now && state.is_ready() && !state.is_nested {
             // It has the core, though it may first finish a trap of its own.
-            self.start(id, time, catalog);
+            self.start(id, self.run.contexts[id].core, time, catalog);
         }
     }
 
@@ -124,7 +125,7 @@ impl<O: Observer> Model<O> {
             state.runnable_since = Some(time);
         }
         if state.is_ready() && !state.is_nested {
-            self.start(id, time, catalog);
+            self.start(id, core, time, catalog);
         }
         let takeover = Takeover { context: id, core, time, runnable_since, has_moved };
         self.observer.takeover(&self.run.view(catalog, self.window), takeover);
@@ -179,13 +180,22 @@ impl<O: Observer> Model<O> {
         }
         // It was woken before it gave up the core.
         if context.is_running() && !context.state.is_nested {
-            self.start(id, time, catalog);
+            self.start(id, core, time, catalog);
         }
     }
 
     /// It runs, after a wake-up or an entry.
     #[inline(always)]
-    pub(super) fn start(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
+    pub(super) fn start(&mut self, id: ContextId, core: CoreId, time: Nanos, catalog: &Catalog) {
+        let context = &mut self.run.contexts[id];
+        if self.run.cores_disagree
+            && context.state.is_ready()
+            && context.state.woken_on != Some(core)
+        {
+            // Its wake-up has another counter's time, which says nothing here.
+            context.state.waiting = None;
+            context.state.was_cut = true;
+        }
         let context = &self.run.contexts[id];
         let ready_since = context.state.ready_since();
         if context.state.activation.is_none() && !context.is_unknown() {
@@ -197,8 +207,9 @@ impl<O: Observer> Model<O> {
             let release = Edge { time: ready_since.unwrap_or(time), was_seen };
             let ran_before = context.run_time(self.window.clip(time));
             let outside_before = context.spans.outside(ran_before);
-            let period = self.note_release(context.row, release, time);
-            let activation = OpenActivation { release, period, ran_before, outside_before };
+            let start = self.run.view(catalog, self.window).moment(core);
+            let period = self.note_release(context.row, release, time, start);
+            let activation = OpenActivation { start, release, period, ran_before, outside_before };
             self.run.contexts[id].state.activation = Some(activation);
         }
         self.end_wait(id, Edge { time, was_seen: ready_since.is_some() }, catalog);
@@ -206,22 +217,34 @@ impl<O: Observer> Model<O> {
 
     /// Returns the time since the release before, if nothing is missing between them.
     #[inline(always)]
-    fn note_release(&mut self, row: ContextId, release: Edge, now: Nanos) -> Option<Nanos> {
+    fn note_release(
+        &mut self,
+        row: ContextId,
+        release: Edge,
+        now: Nanos,
+        start: Moment,
+    ) -> Option<Period> {
         let (context, gaps) = (&mut self.run.contexts[row], &self.run.gaps);
         // A task's first activation is its start-up, which is at no particular time.
         let is_start_up =
             context.state.last_started.replace(now).is_none() && !context.is_handler();
         let was_cut = std::mem::take(&mut context.state.was_cut) && context.is_task();
         let is_usable = release.was_seen && !is_start_up && release.time >= self.window.from;
-        let earlier =
-            std::mem::replace(&mut context.state.last_release, is_usable.then_some(release.time))?;
+        let (earlier, earlier_start) = std::mem::replace(
+            &mut context.state.last_release,
+            is_usable.then_some((release.time, start)),
+        )?;
         let is_hidden = match context.key {
             Key::Task(..) => gaps.hides_task_since(context.core, earlier),
             Key::Main(core) | Key::Thread(core) | Key::Interrupt(core, _) => {
                 gaps.is_on_core_since(core, earlier)
             }
         };
-        (is_usable && !is_hidden && !was_cut).then_some(release.time - earlier)
+        let sleeps = &self.run.cores[start.core.0 as usize].sleeps;
+        let spans_sleep =
+            earlier_start.core != start.core || sleeps.is_any_since(earlier_start.serial);
+        (is_usable && !is_hidden && !was_cut)
+            .then_some(Period { length: release.time - earlier, spans_sleep })
     }
 
     /// A task that ends on its own core keeps its spans until it leaves. They are then cut off.
@@ -260,7 +283,9 @@ impl<O: Observer> Model<O> {
             return;
         };
         let net = context.run_time(end) - open.ran_before;
+        let (context, view) = (&self.run.contexts[id], self.run.view(catalog, self.window));
         let activation = Activation {
+            spans_sleep: view.has_slept_since(open.start, context.core),
             context: context.row,
             release,
             end,
@@ -269,7 +294,7 @@ impl<O: Observer> Model<O> {
             own: context.spans.outside(open.ran_before + net) - open.outside_before,
             complete: open.release.was_seen && edge.was_seen && is_whole,
         };
-        self.observer.activation(&self.run.view(catalog, self.window), activation);
+        self.observer.activation(&view, activation);
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ use serde::Serialize;
 use std::fmt::Write;
 
 const NAME_WIDTH: usize = 48;
+const DOUBTS_SHOWN: usize = 5;
 
 /// A table between a headline and notes.
 pub(crate) struct Report {
@@ -73,9 +74,11 @@ impl Report {
     /// Without `all_rows`, what is the same is only counted.
     pub(crate) fn of_diff(diff: &Diff, all_rows: bool) -> Self {
         let threshold = format!("{}%", (diff.threshold * 1e8).round() / 1e6);
-        let headline = match diff.regression {
-            true => format!("REGRESSION: something is slower by more than {threshold}"),
-            false => format!("No regression past {threshold}"),
+        let headline = match (&diff.new_fault, diff.regression) {
+            (Some(_), _) => "REGRESSION: the new capture has a fault".into(),
+            (_, true) => format!("REGRESSION: something is slower by more than {threshold}"),
+            _ if diff.doubts.is_empty() => format!("No regression past {threshold}"),
+            _ => "INCONCLUSIVE: no regression shows, but one may be hidden".into(),
         };
         let word = |change| {
             ["SLOWER", "faster", "added", "removed", "follows", "uncertain", "same"]
@@ -124,6 +127,11 @@ impl Report {
             (hidden > 0)
                 .then(|| format!("Unchanged: {}, which --all shows.", grouped(hidden as u64))),
         );
+        notes.extend(
+            diff.doubts.iter().take(DOUBTS_SHOWN).map(|doubt| format!("In doubt: {doubt}.")),
+        );
+        notes
+            .extend(diff.new_fault.iter().map(|fault| format!("New fault: {}.", printable(fault))));
         Self {
             headline,
             left: 3,
@@ -201,7 +209,7 @@ pub(crate) fn junit(check: &Check) -> String {
     };
     let mut cases: Vec<_> = check.budgets.iter().map(judged).collect();
     if cases.iter().all(|(verdict, _)| *verdict < check.verdict) {
-        cases.push(case("capture", "whole", check.verdict, "events are missing"));
+        cases.push(case("capture", "whole", check.verdict, "the capture is in doubt"));
     }
     let count = |wanted| cases.iter().filter(|(verdict, _)| *verdict == wanted).count();
     let mut text = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
@@ -225,7 +233,9 @@ fn escaped(text: &str, marks: &str) -> String {
 }
 
 fn subject(kind: &str, name: &str) -> String {
-    if kind == "core" {
+    if kind == "run" {
+        kind.into()
+    } else if kind == "core" {
         shortened(name, NAME_WIDTH)
     } else {
         format!("{kind} {}", shortened(name, NAME_WIDTH))

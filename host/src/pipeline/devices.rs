@@ -27,6 +27,7 @@ pub(super) enum Alignment {
 struct Device {
     queue: VecDeque<Event>,
     has_ended: bool,
+    has_had_a_run: bool,
     /// In the device's present run.
     latest: Option<Nanos>,
     /// What places the present run after the device's earlier ones.
@@ -89,6 +90,8 @@ impl Devices {
                         Event::new(end, core, Kind::Gap { cause: GapCause::Ended, events: 0 })
                     }));
                     self.facts.absorb(facts);
+                    self.facts.restarts +=
+                        u64::from(std::mem::replace(&mut device.has_had_a_run, true));
                     continue;
                 }
                 Kind::Introduction(_) => {
@@ -203,6 +206,11 @@ impl Devices {
                 |device: &Device| device.delays.map_or(0, |(least, most)| most.abs_diff(least));
             facts.device_uncertainty_ns = self.devices.iter().map(spread).max();
         }
+        facts.devices_disagree = match self.alignment {
+            Alignment::Starts => true,
+            Alignment::Instant(_) => facts.restarts > 0,
+            Alignment::Arrival => false,
+        };
         facts.cores.sort_unstable();
         facts.cores.dedup();
         Event::new(0, CoreId(0), Kind::RunEnd(Box::new(facts)))

@@ -50,6 +50,7 @@ struct Input {
     reader: Option<Box<dyn Reader>>,
     first_bytes: Vec<u8>,
     has_ended: bool,
+    was_lost: bool,
 }
 
 impl Decoder {
@@ -74,6 +75,7 @@ impl Decoder {
             reader: None,
             first_bytes: Vec::new(),
             has_ended: false,
+            was_lost: false,
         };
         let unnamed = if options.is_live { Alignment::Arrival } else { Alignment::Starts };
         Self {
@@ -126,6 +128,14 @@ impl Decoder {
         }
         let mut declared: Vec<_> = self.readers().flat_map(|reader| reader.declared()).collect();
         declared.sort_unstable();
+        let is_closed = self.model.observer.summarizer.runs.last().is_some_and(|run| run.closed);
+        if !is_closed && self.inputs.iter().any(|input| input.was_lost) {
+            self.catalog.warnings.add(Code::LINK_LOST, || {
+                "the device went away before it closed its run. Check the cable and the power, or \
+                 end the capture yourself with --duration or Ctrl-C"
+                    .into()
+            });
+        }
         let summary = self.model.observer.summary(declared, &mut self.catalog)?;
         if let Some(output) = &mut self.model.observer.output {
             output.finish(&summary);
@@ -174,6 +184,11 @@ impl Decoder {
         }
         let first_bytes = std::mem::take(&mut input.first_bytes);
         self.feed_unwrapped(device, &first_bytes)
+    }
+
+    /// The device has gone before the user stopped the capture.
+    pub(crate) fn note_link_lost(&mut self, device: usize) {
+        self.inputs[device].was_lost = true;
     }
 
     pub(crate) fn end_device(&mut self, device: usize) -> Result<()> {

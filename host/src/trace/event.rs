@@ -157,6 +157,8 @@ pub(crate) enum Kind {
     },
     /// An open span's end is missing, and nothing later shows that it was open.
     Cut(SiteId),
+    /// The firmware begins to close the run, and may do nothing else meanwhile.
+    Flush,
     /// The core does nothing more until the run ends.
     Close,
     /// A repeat is for a host that attached late, and says nothing of when the name was given.
@@ -196,6 +198,7 @@ impl Kind {
             self,
             State { .. }
                 | Gap { .. }
+                | Flush
                 | Close
                 | TaskName { .. }
                 | InterruptName(..)

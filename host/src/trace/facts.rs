@@ -2,6 +2,9 @@
 
 use super::catalog::CoreId;
 
+/// A drain that keeps up sends a record within so many nanoseconds.
+pub(crate) const DRAIN_PATIENCE: i64 = 125_000_000;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunFacts {
     pub(crate) cores: Vec<CoreId>,
@@ -34,6 +37,16 @@ pub(crate) struct RunFacts {
     /// `None` if the input does not say, or there are several devices.
     pub(crate) counter: Option<Counter>,
     pub(crate) clock_faults: ClockFaults,
+    /// Each with the period of its counter, which is short, and for whose wraps no heartbeat vouches.
+    pub(crate) unvouched: Vec<(CoreId, u64)>,
+    /// Those that sent nothing at the end, while the drain went on sending for others.
+    pub(crate) silent: Vec<CoreId>,
+    /// How long before the run's end a flush may have begun that does not say so.
+    pub(crate) flush_margin_ns: i64,
+    /// Of the devices that were merged into it.
+    pub(crate) restarts: u64,
+    /// Nothing ties its devices' times together.
+    pub(crate) devices_disagree: bool,
     /// How far two cores' times may be apart, if pairs aligned them.
     pub(crate) uncertainty_ns: Option<u64>,
     /// How much the delay of a device's bytes varied, if their arrival aligned the devices.
@@ -62,6 +75,9 @@ impl RunFacts {
     /// Adds one device's run to a merged one.
     pub(crate) fn absorb(&mut self, run: &Self) {
         self.cores.extend(&run.cores);
+        self.unvouched.extend(&run.unvouched);
+        self.flush_margin_ns = self.flush_margin_ns.max(run.flush_margin_ns);
+        self.uncertainty_ns = self.uncertainty_ns.max(run.uncertainty_ns);
         self.found_at.extend_from_slice(&run.found_at);
         self.closed &= run.closed;
         self.is_hosted |= run.is_hosted;

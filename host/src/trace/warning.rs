@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+/// A source that halts the target says so in the capture, as a line of text.
+pub(crate) const HALTED_LINE: &str = "tracehost: the core is halted for each read";
+
 /// Something that the reader of a result should know, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -28,12 +31,17 @@ impl Code {
     pub(crate) const CLOCK_SKEW: Self = Self::doubt("clock_skew");
     pub(crate) const CLOCK_STOPPED: Self = Self::doubt("clock_stopped");
     pub(crate) const CLOCK_STUCK: Self = Self::doubt("clock_stuck");
+    pub(crate) const CUT_SHORT: Self = Self::doubt("cut_short");
     pub(crate) const DAMAGED: Self = Self::doubt("damaged");
+    pub(crate) const EMPTY_WINDOW: Self = Self::doubt("empty_window");
     pub(crate) const EXPORTED_LOSS: Self = Self::doubt("exported_loss");
+    pub(crate) const HALTED: Self = Self::doubt("halted");
+    pub(crate) const LINK_LOST: Self = Self::doubt("link_lost");
     pub(crate) const MANGLED: Self = Self::doubt("mangled");
     pub(crate) const OUT_OF_ORDER: Self = Self::doubt("cores_out_of_order");
     pub(crate) const MISSING_HOOK: Self = Self::doubt("missing_hook");
     pub(crate) const TOO_MANY_FLOWS: Self = Self::doubt("too_many_flows");
+    pub(crate) const NO_MATCH: Self = Self::doubt("no_match");
     pub(crate) const NO_RING: Self = Self::doubt("no_ring");
     pub(crate) const NO_SETUP: Self = Self::doubt("no_setup");
     pub(crate) const OTHER_VERSION: Self = Self::doubt("other_version");
@@ -41,6 +49,7 @@ impl Code {
     pub(crate) const TOO_DEEP: Self = Self::doubt("too_deep");
     pub(crate) const TRUNCATED: Self = Self::doubt("truncated");
     pub(crate) const UNREADABLE: Self = Self::doubt("unreadable_events");
+    pub(crate) const WRAPS_UNSEEN: Self = Self::doubt("clock_may_have_wrapped");
 
     // Loss counts against a result only where its gap falls inside the window.
     pub(crate) const ABANDONED: Self = Self::note("abandoned");
@@ -50,14 +59,11 @@ impl Code {
     pub(crate) const STALLED: Self = Self::note("stalled");
 
     pub(crate) const COUNTER_UNAVAILABLE: Self = Self::note("counter_unavailable");
-    pub(crate) const CUT_SHORT: Self = Self::note("cut_short");
     pub(crate) const DEVICES_UNALIGNED: Self = Self::note("devices_not_aligned");
-    pub(crate) const EMPTY_WINDOW: Self = Self::note("empty_window");
     pub(crate) const INVALID_TEXT: Self = Self::note("invalid_text");
     pub(crate) const NEWLINES: Self = Self::note("newlines_translated");
     pub(crate) const NO_IDLE: Self = Self::note("no_idle");
     pub(crate) const NO_LOG_STRINGS: Self = Self::note("no_log_strings");
-    pub(crate) const NO_MATCH: Self = Self::note("no_match");
     pub(crate) const NO_NAMES: Self = Self::note("no_names");
     pub(crate) const NOT_CLOSED: Self = Self::note("not_closed");
     pub(crate) const OTHER_BUILD: Self = Self::note("other_build");

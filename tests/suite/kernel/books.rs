@@ -62,8 +62,10 @@ pub(super) struct Books {
     pub(super) spans: BTreeMap<&'static str, Account>,
     pub(super) activations: BTreeMap<Who, Account>,
     pub(super) flows: Vec<u64>,
+    /// How long each had been open at the end.
+    pub(super) unanswered_flows: Vec<u64>,
     pub(super) has_had_a_wait: bool,
-    latest_beginnings: BTreeMap<&'static str, u64>,
+    pub(super) latest_beginnings: BTreeMap<&'static str, u64>,
 }
 
 impl Books {

@@ -144,13 +144,17 @@ impl Kernel {
         core.handlers.len() + self.tasks[core.task].frames.len() - 1
     }
 
+    pub(super) fn is_asleep(&self, core: usize) -> bool {
+        self.cores[core].is_idle && self.depth(core) == 0
+    }
+
     pub(super) fn is_on_a_core(&self, task: usize) -> bool {
         self.cores.iter().any(|core| core.task == task)
     }
 
     pub(super) fn pass_time(&mut self, step: u64) {
         for core in 0..self.cores.len() {
-            if self.cores[core].is_idle && self.depth(core) == 0 {
+            if self.is_asleep(core) {
                 self.books.spend(core, None, step);
                 continue;
             }
@@ -196,6 +200,7 @@ impl Kernel {
             let waits = &mut self.books.of(&future_frame(index).who).unfinished_latencies;
             waits.extend(future.woken_at.map(|at| now - at));
         }
+        self.books.unanswered_flows.extend(self.open_flows.values().map(|start| now - start));
         let on_cores = self.cores.into_iter().flat_map(|core| core.handlers);
         let frames = self.tasks.into_iter().flat_map(|task| task.frames).chain(on_cores);
         frames.for_each(|frame| frame.cut_off(&mut self.books));

@@ -13,8 +13,12 @@ tracecore::recorder! { clock: CLOCK, bytes: 4096 }
 #[cortex_m_rt::entry]
 fn main() -> ! {
     microbit::start_ticking(TICK_HZ);
-    // SAFETY: it only counts down a register.
-    let spend = |count: u32| unsafe { asm!("2: subs {0}, #2", "bgt 2b", inout(reg) count => _) };
+    let spend = |count: u32| {
+        #[cfg(feature = "tickless")]
+        microbit::start_ticking(TICK_HZ / 10);
+        // SAFETY: it only counts down a register.
+        unsafe { asm!("2: subs {0}, #2", "bgt 2b", inout(reg) count => _) }
+    };
     // SAFETY: nothing needs an interrupt afterwards.
     on_target::run(&mut microbit::Uart::open(), spend, || unsafe { asm!("cpsid i") });
     microbit::exit(0)

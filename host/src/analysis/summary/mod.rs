@@ -84,6 +84,12 @@ pub struct Run {
     pub console: Vec<String>,
     #[serde(skip)]
     pub(crate) identity: Option<u32>,
+    /// Of the devices that were merged into it.
+    #[serde(skip)]
+    pub(crate) restarts: u64,
+    /// If the cores' counters disagree: for how long one may have run before or after its events.
+    #[serde(skip)]
+    pub(crate) unseen_ns: u64,
     #[serde(skip)]
     pub(crate) has_too_many_flows: bool,
 }
@@ -275,6 +281,15 @@ pub struct FlowStatistics {
     pub max_ns: u64,
     /// The most by which an effect seems to precede its cause.
     pub early_ns: u64,
+    /// The longest that a cause is known to have gone without its effect.
+    pub unanswered_ns: u64,
+    /// Flows that are in no other figure, since no one clock saw both ends and all the time between.
+    pub unmeasured: u64,
+    /// How far each latency may be off, where different counters saw its ends.
+    pub uncertainty_ns: u64,
+    /// Whether one was never answered, and the clocks do not say for how long.
+    #[serde(skip)]
+    pub(crate) is_unbounded: bool,
 }
 
 /// One stage of a boot, on one core.

@@ -24,6 +24,8 @@ pub struct Timing {
     pub priority: Option<u8>,
     /// From one beginning or wake-up to the next.
     pub period: Option<Spread>,
+    /// The longest time with no beginning or wake-up that is not in `period`, as at the end of a run.
+    pub unfinished_period_ns: u64,
     /// The longest period less the shortest.
     pub jitter_ns: Option<u64>,
     /// From being woken to running.
@@ -32,10 +34,22 @@ pub struct Timing {
     pub response: Option<Distribution>,
     /// The part of the response time in which it ran.
     pub execution: Option<Spread>,
+    /// The most that an incomplete instance is known to have run.
+    pub unfinished_execution_ns: u64,
+    /// Periods through a sleep in which the clock stood still. They are not in `period`.
+    pub unmeasured_periods: u64,
+    /// The same for instances, which count as incomplete.
+    pub unmeasured_instances: u64,
     /// Each time that it was blocked on a mutex.
     pub mutex_wait: Option<Spread>,
     /// With [`Options::explain`](crate::Options::explain): the three longest complete instances.
     pub worst: Vec<Instance>,
+    /// How much longer than is known an unfinished instance may have taken. `None` if nothing bounds that.
+    #[serde(skip)]
+    pub(crate) unseen_ns: Option<u64>,
+    /// The same for the unfinished period.
+    #[serde(skip)]
+    pub(crate) unseen_period_ns: Option<u64>,
     #[serde(skip)]
     pub(crate) is_regular: bool,
     /// A span's name id, or a context's id.

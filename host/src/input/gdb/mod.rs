@@ -47,11 +47,13 @@ impl<S: Read + Write> Stub<S> {
         if feature("QStartNoAckMode") == Some("+") {
             connection.acknowledges = connection.request("QStartNoAckMode")? != "OK";
         }
-        connection.send("?")?;
-        connection.wait_for_stop()?;
-        let is_qemu = connection.request("qqemu.sstepbits")?.starts_with("ENABLE=");
         let piece = (size.unwrap_or(0).clamp(256, 1 << 14) - 64) / 2 / 8 * 8;
-        Ok(Self { connection, piece, is_qemu })
+        // From here on, a failure leaves the firmware running too.
+        let mut stub = Self { connection, piece, is_qemu: false };
+        stub.connection.send("?")?;
+        stub.connection.wait_for_stop()?;
+        stub.is_qemu = stub.connection.request("qqemu.sstepbits")?.starts_with("ENABLE=");
+        Ok(stub)
     }
 
     fn monitor(&mut self, command: &str) -> Result<bool> {
@@ -107,6 +109,10 @@ impl<S: Read + Write> Memory for Stub<S> {
         std::thread::sleep(time.max(SHORTEST_RUN));
         self.connection.interrupt();
         self.connection.wait_for_stop()
+    }
+
+    fn halts_to_read(&self) -> bool {
+        true
     }
 }
 

@@ -8,6 +8,7 @@ pub(super) use plan::Plan;
 
 use super::{READ_TIMEOUT, Source};
 use crate::error::{Result, fail};
+use crate::trace::warning::HALTED_LINE;
 use plan::Via;
 use rings::Rings;
 use rtt::Channel;
@@ -21,6 +22,12 @@ pub(super) trait Memory {
     fn reset_and_halt(&mut self) -> Result<()>;
     /// Lets the firmware run. Returns false if it has exited.
     fn run_for(&mut self, time: Duration) -> Result<bool>;
+    /// Whether each read stops the firmware, while its clock may run on.
+    fn halts_to_read(&self) -> bool {
+        false
+    }
+    /// The capture is over.
+    fn let_go(&mut self) {}
 }
 
 enum Found {
@@ -85,6 +92,11 @@ impl<M: Memory + 'static> Poller<M> {
     fn poll(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
         if self.found.is_none() {
             self.found = self.find()?;
+            let is_polled = |found: &Found| !matches!(found, Found::Rings(rings) if rings.are_flight_recorders());
+            if self.memory.halts_to_read() && self.found.as_ref().is_some_and(is_polled) {
+                // In the capture itself, so that a saved one says so too.
+                bytes.extend(format!("{HALTED_LINE}\n").bytes());
+            }
         }
         // What a reset or a bootloader has changed must be found again.
         let is_valid = match &mut self.found {
@@ -112,6 +124,9 @@ impl<M: Memory + 'static> Source for Poller<M> {
         if is_running {
             self.poll(bytes)?;
         }
+        if self.has_snapshot {
+            self.memory.let_go();
+        }
         Ok(is_running && !self.has_snapshot)
     }
 
@@ -126,6 +141,7 @@ impl<M: Memory + 'static> Source for Poller<M> {
             Some(Found::Channel(_)) => self.poll(bytes),
             None => Ok(()),
         };
+        self.memory.let_go();
     }
 
     fn take_notice(&mut self) -> Option<String> {

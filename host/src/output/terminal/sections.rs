@@ -4,7 +4,7 @@ use super::{NAME_WIDTH, TIMELINE_WIDTH, write_rest};
 use crate::analysis::summary::{BusLoad, FlowStatistics, Run, SpanStatistics, Stage};
 use crate::output::{Sink, table};
 use crate::trace::text::shortened;
-use crate::trace::units::{duration, grouped, signed_duration};
+use crate::trace::units::{counted, duration, grouped, signed_duration};
 
 pub(super) fn write_waterfall(run: &Run, limit: usize, sink: &mut Sink) {
     let Some(first) = run.stages.first() else { return };
@@ -54,7 +54,11 @@ pub(super) fn write_buses(run: &Run, limit: usize, sink: &mut Sink) {
 
 pub(super) fn write_flows(run: &Run, limit: usize, sink: &mut Sink) {
     let row = |flow: &FlowStatistics| {
-        let times = [flow.min_ns, flow.p50_ns, flow.max_ns].map(duration);
+        let known = |nanos| if flow.count > 0 { duration(nanos) } else { "-".into() };
+        let mut times = [flow.min_ns, flow.p50_ns, flow.max_ns].map(known);
+        if flow.unanswered_ns > flow.max_ns {
+            times[2] = format!(">{}", duration(flow.unanswered_ns));
+        }
         [shortened(&flow.name, NAME_WIDTH), grouped(flow.count)].into_iter().chain(times).collect()
     };
     if !run.flows.is_empty() {
@@ -65,6 +69,10 @@ pub(super) fn write_flows(run: &Run, limit: usize, sink: &mut Sink) {
             run.flows.iter().take(limit).map(row),
         );
         write_rest(run.flows.len().saturating_sub(limit), sink);
+    }
+    let unmeasured = run.flows.iter().map(|flow| flow.unmeasured).sum();
+    if unmeasured > 0 {
+        writeln!(sink, "Left out: {} that no one clock measured.", counted(unmeasured, "flow"));
     }
 }
 

@@ -72,7 +72,7 @@ impl Framer {
     pub(super) fn explain(&self, warnings: &mut Warnings) -> Option<&'static str> {
         if self.cut_short {
             warnings.add(Code::CUT_SHORT, || {
-                "the capture ends inside a packet, which is left out".into()
+                "the capture ends inside a packet, so its end is missing. Copy it again, or capture with `tracehost record`".into()
             });
         }
         if self.mended > 0 {

@@ -8,22 +8,25 @@ use super::ticked::{Note, Ticked};
 use super::{logs, values};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, GapCause, Kind, Phase};
-use crate::trace::facts::{Counter, RunFacts};
+use crate::trace::facts::{Counter, DRAIN_PATIENCE, RunFacts};
 use std::collections::BTreeMap;
 use tracecore_wire::metadata::{self, Close, Ringless, Setup};
 use tracecore_wire::{Body, Context, Ids, Operand, PacketHeader, Values, code, edge, message};
 
 /// A record's stamp is the counter's value, modulo this.
 const STAMPS: u64 = 1 << 26;
-/// A drain that keeps up sends a record within so many seconds.
-const DRAIN_PATIENCE: f64 = 0.125;
+/// A counter that wraps within so many nanoseconds may do so while nothing looks at it.
+const SHORT_PERIOD: f64 = 4e9;
 
 /// How far one core's packets have come.
 struct Lane {
     core: CoreId,
     next_sequence: u32,
-    /// Its number among all the run's.
-    latest_packet: u64,
+    /// The run's `packets` and `elapsed` at its latest packet.
+    packets_by_then: u64,
+    elapsed_by_then: u64,
+    first_ticks: Option<u64>,
+    is_vouched: bool,
     events: u64,
     dropped: u64,
     /// The time of the last record; `None` before the first.
@@ -40,7 +43,10 @@ pub(super) struct Run {
     /// Only if there are several.
     device: Option<u32>,
     lanes: BTreeMap<u32, Lane>,
+    version: u8,
     packets: u64,
+    /// The most ticks that any core has counted.
+    elapsed: u64,
     naming: Naming,
     /// The latest, with the flags of all.
     setup: Option<Setup>,
@@ -103,8 +109,8 @@ impl Run {
         let new = || Lane::new(catalog.core(self.device, header.core, is_hosted));
         let lane = self.lanes.entry(header.core).or_insert_with(new);
         lane.account(&header, &mut self.facts, &mut ticked.events);
-        self.packets += 1;
-        lane.latest_packet = self.packets;
+        self.version = header.version;
+        lane.is_vouched |= setup.flags & Setup::WRAPS_VOUCHED != 0;
         if lane.setup.is_none() && is_hosted {
             lane.core = catalog.core(self.device, header.core, true);
         }
@@ -211,6 +217,10 @@ impl Run {
             lane.events = lane.events.wrapping_add(1);
         }
         lane.ticks = Some(ticks);
+        self.packets += 1;
+        self.elapsed =
+            self.elapsed.max(ticks.saturating_sub(*lane.first_ticks.get_or_insert(header.ticks)));
+        (lane.packets_by_then, lane.elapsed_by_then) = (self.packets, self.elapsed);
         // The events that it hides count as lost in transit when the next packet comes.
         self.facts.damaged_frames += u64::from(!records.are_finished());
         if let Some(close) = lane.close {
@@ -249,18 +259,32 @@ impl Run {
         facts.clock_faults.stops_in_sleep = has(Setup::STOPS_IN_SLEEP);
         facts.clock_faults.was_switched_off = has(Setup::STOPPED);
         facts.clock_faults.cores_disagree = has(Setup::PER_CORE) && facts.cores.len() > 1;
-        // A core whose capture ends just before the others' may have gone on. One that has long been
-        // silent had nothing to send.
-        let newest = self.lanes.values().filter_map(|lane| lane.ticks).max().unwrap_or(0);
-        let patience =
-            facts.counter.as_ref().map_or(0.0, |counter| counter.hz * DRAIN_PATIENCE) as u64;
-        for lane in self.lanes.values().filter(|lane| lane.close.is_none() && !facts.is_hosted) {
-            let is_busy = self.packets - lane.latest_packet < 2 * self.lanes.len() as u64;
-            let ticks = lane
-                .ticks
-                .filter(|&ticks| ticks < newest && (is_busy || newest - ticks < patience));
-            let gap = Kind::Gap { cause: GapCause::Unsent, events: 0 };
-            ticked.events.extend(ticks.map(|ticks| Event::new(ticks as i64, lane.core, gap)));
+        // Format 1 does not mark where a flush begins. A slow link may need a second for a ring.
+        if self.version == 1 && facts.closed && facts.found_at.is_empty() {
+            facts.flush_margin_ns = 1_000_000_000;
+        }
+        for lane in self.lanes.values() {
+            let (Some(ticks), Some(setup)) = (lane.ticks, lane.setup) else { continue };
+            let nanos = |ticks: u64| {
+                ticks as f64 * 1e9 * f64::from(setup.rate_seconds) / setup.rate_ticks as f64
+            };
+            if setup.period > 1 && nanos(setup.period) < SHORT_PERIOD && !lane.is_vouched {
+                facts.unvouched.push((lane.core, nanos(setup.period) as u64));
+            }
+            // With something to send, it would have had its turn.
+            let is_silent = self.packets - lane.packets_by_then >= 2 * self.lanes.len() as u64
+                && nanos(self.elapsed - lane.elapsed_by_then) >= DRAIN_PATIENCE as f64;
+            if lane.close.is_some() || self.lanes.len() == 1 {
+                continue;
+            }
+            if !is_silent {
+                let gap = Kind::Gap { cause: GapCause::Unsent, events: 0 };
+                ticked
+                    .events
+                    .extend((!facts.is_hosted).then(|| Event::new(ticks as i64, lane.core, gap)));
+            } else if facts.in_transit == facts.before_capture && facts.damaged_frames == 0 {
+                facts.silent.push(lane.core);
+            }
         }
         ticked.note(Note::RunEnd(Box::new(facts)));
     }
@@ -271,7 +295,10 @@ impl Lane {
         Self {
             core,
             next_sequence: 0,
-            latest_packet: 0,
+            packets_by_then: 0,
+            elapsed_by_then: 0,
+            first_ticks: None,
+            is_vouched: false,
             events: 0,
             dropped: 0,
             ticks: None,

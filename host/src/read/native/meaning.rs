@@ -118,6 +118,7 @@ pub(super) fn metadata(kind: u32, payload: &[u8], catalog: &mut Catalog) -> Opti
                 _ => None,
             }
         }
+        metadata::FLUSH => Some(Kind::Flush),
         metadata::SETUP | metadata::SITE_TEXT => None,
         _ => {
             unknown(code::METADATA, kind, catalog);

@@ -16,7 +16,7 @@ use super::v1;
 use crate::error::{Error, Result, fail};
 use crate::trace::catalog::Catalog;
 use crate::trace::units::counted;
-use crate::trace::warning::Code;
+use crate::trace::warning::{Code, HALTED_LINE};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use tracecore_wire::metadata::{self, Setup, SiteChunk};
@@ -189,6 +189,13 @@ impl Stream {
             Piece::Noise => return self.may_be_memory = true,
             Piece::RingEnd => return self.ring = None,
             _ if self.is_memory && self.ring.is_none() => return,
+            Piece::Line(line) if line == HALTED_LINE => {
+                return catalog.warnings.add(Code::HALTED, || {
+                    "the core was halted for each read, which may have stretched any time. To measure \
+                     times, capture through a UART, or through a probe on a Cortex-M"
+                        .into()
+                });
+            }
             Piece::Line(line) => Item::Line(line),
             Piece::Damage(frames) => Item::Damage(frames),
             Piece::Packet { bytes: bytes @ &[1, ..], check } => {

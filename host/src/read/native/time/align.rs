@@ -32,6 +32,12 @@ pub(super) struct Aligner {
     /// How many held events came before the first sleep or gap.
     before_sleep: Option<usize>,
     is_idle: bool,
+    depth: u8,
+    was_asleep: bool,
+    /// Among the held events.
+    wake_ups: u32,
+    /// Whether several sleeps have shared one pair, or had none. How long each was is then unknown.
+    pub(super) has_unmeasured_sleep: bool,
     /// Pairs since the knot, which test the mapping.
     witnesses: Vec<Pair>,
     /// The furthest that a mapped pair may be from the truth.
@@ -47,15 +53,23 @@ impl Aligner {
 
     pub(super) fn hold(&mut self, event: Event) {
         match event.kind {
-            Kind::Idle(idle) | Kind::State { idle, .. } => self.is_idle = idle,
+            Kind::Idle(idle) => self.is_idle = idle,
+            Kind::State { idle, depth, .. } => (self.is_idle, self.depth) = (idle, depth),
+            Kind::TaskSwitch { is_now: true, .. } => (self.is_idle, self.depth) = (false, 0),
             Kind::TaskSwitch { .. } => self.is_idle = false,
+            Kind::Enter { depth, .. } | Kind::TaskEnter { depth, .. } | Kind::Exit { depth } => {
+                self.depth = depth
+            }
             _ => {}
         }
+        let is_asleep = self.is_idle && self.depth == 0;
         let may_sleep = match event.kind {
-            Kind::Idle(_) | Kind::State { depth: 0, .. } | Kind::Exit { depth: 0 } => self.is_idle,
+            Kind::Idle(_) | Kind::State { .. } | Kind::Exit { .. } => is_asleep,
             Kind::Gap { .. } | Kind::StageEnd => true,
             _ => false,
         };
+        self.wake_ups +=
+            u32::from(std::mem::replace(&mut self.was_asleep, is_asleep) && !is_asleep);
         self.held.push(event);
         if may_sleep && self.stops_in_sleep {
             self.before_sleep.get_or_insert(self.held.len());
@@ -63,6 +77,14 @@ impl Aligner {
     }
 
     pub(super) fn pair(&mut self, pair: Pair, aligned: &mut Vec<Event>) {
+        self.fit(pair, aligned);
+        // A pair from an idle hook is followed by more sleep, with no event to say so.
+        if self.was_asleep && self.stops_in_sleep {
+            self.before_sleep.get_or_insert(self.held.len());
+        }
+    }
+
+    fn fit(&mut self, pair: Pair, aligned: &mut Vec<Event>) {
         self.uncertainty = self.uncertainty.max(pair.error);
         let Some(knot) = self.knot else {
             self.knot = Some(pair);
@@ -72,11 +94,15 @@ impl Aligner {
             ((pair.own - knot.own) as f64, (pair.reference - knot.reference) as f64);
         if let Some(count) = self.before_sleep {
             let (asleep, awake) = (
-                self.held[count - 1].time,
+                self.held[..count].last().map_or(knot.own, |event| event.time),
                 self.held.get(count).map_or(pair.own, |event| event.time),
             );
             // A coarse reference can ask for a sleep that is shorter than nothing.
             let earliest = self.map(asleep) + (pair.own - awake);
+            let is_measured =
+                self.wake_ups <= 1 || reference - own <= knot.error + pair.error + own * MAX_DRIFT;
+            self.has_unmeasured_sleep |= !is_measured;
+            self.wake_ups = 0;
             let after = self.held.split_off(count);
             self.release(aligned);
             (self.held, self.drift) = (after, 0.0);
@@ -108,6 +134,8 @@ impl Aligner {
         let held = std::mem::take(&mut self.held);
         aligned.extend(held.into_iter().map(|event| Event { time: self.map(event.time), ..event }));
         self.before_sleep = None;
+        // The end of a capture may come between a wake-up and its pair.
+        self.has_unmeasured_sleep |= self.stops_in_sleep && std::mem::take(&mut self.wake_ups) > 1;
     }
 
     pub(super) fn has_pairs(&self) -> bool {

@@ -7,10 +7,18 @@ use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::warning::Code;
 use tracecore_wire::metadata::{ClockPair, Setup};
 
+/// A counter that is read while it changes can seem to go back by so many ticks.
+const SMALL_STEP: u64 = 16;
+
 #[derive(Default)]
 pub(super) struct CoreClock {
     timebase: Timebase,
     period: u64,
+    /// The target's count of wraps comes round after so many ticks. 0 stands for 2^64.
+    range: u64,
+    /// What is added to the target's ticks, where it has miscounted its wraps.
+    correction: u64,
+    latest_ticks: u64,
     latest: Option<Nanos>,
     /// Only for a paired clock.
     pub(super) aligner: Option<Box<Aligner>>,
@@ -22,6 +30,7 @@ pub(super) struct CoreClock {
 impl CoreClock {
     pub(super) fn set_up(&mut self, setup: &Setup) {
         (self.timebase, self.period) = (Timebase::new(setup), setup.period);
+        self.range = tracecore::__private::range_of_ticks(setup.period);
         if setup.flags & Setup::PAIRED != 0 {
             self.aligner.get_or_insert_default().stops_in_sleep =
                 setup.flags & Setup::STOPS_IN_SLEEP != 0;
@@ -31,7 +40,11 @@ impl CoreClock {
     /// Converts the event's ticks by this core's counter alone.
     #[inline(always)]
     pub(super) fn stamp(&mut self, event: &mut Event, catalog: &mut Catalog) {
-        let ticks = event.time as u64;
+        let mut ticks = (event.time as u64).wrapping_add(self.correction);
+        if ticks.wrapping_sub(self.latest_ticks) >= self.period.wrapping_sub(SMALL_STEP) {
+            ticks = self.correct(ticks);
+        }
+        self.latest_ticks = ticks;
         let time = self.timebase.nanos(ticks);
         if let Kind::StageBegin { lead: Some(lead), .. } = &mut event.kind {
             *lead = (time - self.timebase.nanos(self.latest_at(ticks, *lead))).max(0) as u64;
@@ -44,6 +57,27 @@ impl CoreClock {
             });
         }
         event.time = *self.latest.insert(self.latest.map_or(time, |latest| latest.max(time)));
+    }
+
+    /// `ticks` are about a period after the latest, or more, or before them.
+    #[cold]
+    fn correct(&mut self, ticks: u64) -> u64 {
+        let (period, latest) = (self.period, self.latest_ticks);
+        if self.latest.is_none() || period < 256 * SMALL_STEP {
+            return ticks;
+        }
+        // The recorder of format 1 took a small step back into the quarter before for a wrap.
+        let quarter =
+            |ticks: u64| (ticks % period) >> (period - 1).ilog2().saturating_sub(1).min(26);
+        let change = if ticks.wrapping_sub(latest) < period && quarter(ticks) != quarter(latest) {
+            period.wrapping_neg()
+        } else if latest.saturating_sub(ticks) > self.range / 2 {
+            self.range
+        } else {
+            0
+        };
+        self.correction = self.correction.wrapping_add(change);
+        ticks.wrapping_add(change)
     }
 
     pub(super) fn latest(&self) -> Nanos {
@@ -60,6 +94,7 @@ impl CoreClock {
     ) {
         let wraps = match (pair.period, self.reference_ticks) {
             (0, _) => 0,
+            _ if let Some(counted) = pair.wraps => self.unwrapped(counted, pair),
             (period, Some(earlier)) => earlier.saturating_sub(pair.elapsed).div_ceil(period),
             (period, None) => {
                 elsewhere.saturating_add(period / 2).saturating_sub(pair.elapsed) / period
@@ -74,7 +109,7 @@ impl CoreClock {
             rate_seconds: pair.rate_seconds,
             ..Setup::default()
         };
-        let ticks = self.latest_at(recorded, pair.count);
+        let ticks = self.latest_at(recorded.wrapping_add(self.correction), pair.count);
         let (before, after) = (
             self.timebase.nanos(ticks),
             self.timebase.nanos(ticks.wrapping_add(pair.width.into())),
@@ -88,6 +123,13 @@ impl CoreClock {
                 aligned,
             );
         }
+    }
+
+    /// The reference's wraps, of which the target has counted `counted` until its count came round.
+    fn unwrapped(&self, counted: u64, pair: &ClockPair) -> u64 {
+        let range = tracecore::__private::range_of_ticks(pair.period) / pair.period;
+        let behind = (self.reference_ticks.unwrap_or(0) / pair.period).saturating_sub(counted);
+        counted.wrapping_add((behind + range / 2).checked_div(range).unwrap_or(0) * range)
     }
 
     /// The absolute ticks at which the counter last read `count`, up to `ticks`.

@@ -176,9 +176,10 @@ impl Timekeeper {
     }
 
     fn finish_aligning(&mut self, facts: &mut RunFacts, catalog: &mut Catalog) {
-        let mut uncertainties = Vec::new();
+        let (mut uncertainties, mut has_unmeasured_sleep) = (Vec::new(), false);
         for aligner in self.cores.iter_mut().filter_map(|clock| clock.aligner.as_mut()) {
             aligner.release(&mut self.aligned);
+            has_unmeasured_sleep |= aligner.has_unmeasured_sleep;
             uncertainties.push(aligner.has_pairs().then_some(aligner.uncertainty.ceil() as u64));
             if let Some(drift) = aligner.wrong_rate {
                 catalog.warnings.add(Code::CLOCK_RATE, || {
@@ -195,8 +196,9 @@ impl Timekeeper {
             // Between two cores, the errors of both add up.
             let worst_two = uncertainties.iter().rev().take(2).flatten();
             facts.uncertainty_ns = Some(worst_two.fold(0, |sum, &own| own.saturating_add(sum)));
-            facts.clock_faults.stops_in_sleep = false;
-            facts.clock_faults.cores_disagree = false;
+            facts.clock_faults.stops_in_sleep = has_unmeasured_sleep;
+            facts.clock_faults.cores_disagree &= has_unmeasured_sleep;
+            facts.uncertainty_ns.take_if(|_| has_unmeasured_sleep);
         }
     }
 }

@@ -105,7 +105,7 @@ impl Ring {
         let (head, mut cursor) = (self.head(), Cursor::stored(self));
         if self.overwrites {
             let tail = self.next_checkpoint(head.wrapping_sub(self.capacity()));
-            let context = if tail != 0 && tail != head { AFTER_GAP } else { 0 };
+            let context = if tail != self.capacity() && tail != head { AFTER_GAP } else { 0 };
             cursor = Cursor { tail, context, ..Cursor::default() };
         } else if head.wrapping_sub(self.tail()) > self.capacity() {
             cursor.tail = head;

@@ -1,0 +1,259 @@
+//! What a summary says of one rule's figure: one reading for each task, core or run that has it.
+
+use super::budget::{Measure, Rule};
+use crate::analysis::summary::{ContextLoad, Distribution, FlowStatistics, Run, Summary, Timing};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub(super) seen: f64,
+    /// It is this bad, whatever was not seen.
+    pub(super) proven: f64,
+    /// If no event is missing, it is no worse than this. `None` if nothing bounds it.
+    pub(super) at_worst: Option<f64>,
+    /// Nothing has finished, so it can prove a violation but is no evidence for a pass.
+    pub(super) is_only_a_bound: bool,
+}
+
+impl Reading {
+    pub(super) fn certain(value: u64) -> Self {
+        Self::between(value as f64, value as f64, value as f64)
+    }
+
+    fn between(proven: f64, seen: f64, at_worst: f64) -> Self {
+        Self { seen, proven, at_worst: Some(at_worst), is_only_a_bound: false }
+    }
+
+    /// `unmeasured` instances are not in it.
+    fn without(self, unmeasured: u64) -> Self {
+        Self { at_worst: self.at_worst.filter(|_| unmeasured == 0), ..self }
+    }
+
+    /// One that took at least `bound` may have taken up to `unseen` more.
+    fn or_longer(self, bound: u64, unseen: Option<u64>) -> Self {
+        let worst = self.at_worst.zip(unseen).map(|(worst, unseen)| match unseen {
+            0 => worst,
+            _ => worst.max((bound + unseen) as f64),
+        });
+        Self { at_worst: worst, ..self }
+    }
+}
+
+/// A run's rows, by kind and name.
+pub(super) struct Index<'a> {
+    run: &'a Run,
+    timings: FxHashMap<(&'a str, &'a str), Vec<&'a Timing>>,
+    loads: FxHashMap<(&'a str, &'a str), Vec<&'a ContextLoad>>,
+    /// How long each core is known.
+    known: FxHashMap<&'a str, u64>,
+    /// At most so many instances are missing.
+    missing: u64,
+}
+
+impl<'a> Index<'a> {
+    pub(super) fn of(summary: &'a Summary) -> Vec<Self> {
+        summary.runs.iter().map(|run| Self::new(run, summary.inconclusive)).collect()
+    }
+
+    fn new(run: &'a Run, is_in_doubt: bool) -> Self {
+        let lost = [run.loss.dropped, run.loss.ringless, run.loss.overwritten, run.loss.in_transit];
+        let missing = match lost.into_iter().fold(0, u64::saturating_add) {
+            _ if !is_in_doubt => 0,
+            // With damage that was not counted, any number may be missing.
+            0 => u64::MAX,
+            lost => lost,
+        };
+        let known = run
+            .cores
+            .iter()
+            .map(|core| (core.name.as_str(), core.busy_ns + core.idle_ns))
+            .collect();
+        let mut index = Self {
+            run,
+            timings: FxHashMap::default(),
+            loads: FxHashMap::default(),
+            known,
+            missing,
+        };
+        run.timing
+            .iter()
+            .for_each(|own| index.timings.entry((own.kind, &own.name)).or_default().push(own));
+        run.contexts
+            .iter()
+            .for_each(|own| index.loads.entry((own.kind, &own.name)).or_default().push(own));
+        index
+    }
+
+    fn timings(&self, rule: &'a Rule) -> &[&'a Timing] {
+        self.timings.get(&(rule.kind, &rule.name)).map_or(&[], Vec::as_slice)
+    }
+
+    fn loads(&self, rule: &'a Rule) -> &[&'a ContextLoad] {
+        self.loads.get(&(rule.kind, &rule.name)).map_or(&[], Vec::as_slice)
+    }
+
+    fn flows(&self, rule: &Rule) -> impl Iterator<Item = &FlowStatistics> {
+        self.run.flows.iter().filter(|flow| rule.kind == "flow" && flow.name == rule.name)
+    }
+
+    /// Whether the rule's subject did anything.
+    pub(super) fn has(&self, rule: &'a Rule) -> bool {
+        match rule.kind {
+            "core" => self.known.contains_key(rule.name.as_str()),
+            "bus" => self.run.buses.iter().any(|bus| bus.name == rule.name),
+            "flow" => self.flows(rule).next().is_some(),
+            _ => !self.timings(rule).is_empty() || !self.loads(rule).is_empty(),
+        }
+    }
+
+    /// `seen` is `busy` as a share of the known time.
+    fn share(&self, busy: u64, seen: f64) -> Reading {
+        let proven =
+            if self.missing > 0 { busy as f64 / self.run.duration_ns as f64 } else { seen };
+        Reading::between(proven, seen, seen)
+    }
+
+    fn share_of_core(&self, busy: u64, core: &str) -> Option<Reading> {
+        let known = *self.known.get(core).filter(|&&known| known > 0)?;
+        let (reading, unseen) = (self.share(busy, busy as f64 / known as f64), self.run.unseen_ns);
+        let share = |busy: u64| busy as f64 / (known + unseen) as f64;
+        Some(Reading { proven: reading.proven.min(share(busy)), at_worst: Some(share(busy + unseen)), ..reading })
+    }
+
+    /// Each task's, over all cores. The handlers of one name count together.
+    fn context_loads(&self, rule: &'a Rule) -> Vec<Reading> {
+        let mut sums = BTreeMap::new();
+        for load in self.loads(rule) {
+            let Some(own) = self.share_of_core(load.run_ns, &load.core) else { continue };
+            let sum =
+                sums.entry(load.id.filter(|_| rule.kind == "task")).or_insert(Reading::certain(0));
+            sum.seen += own.seen;
+            sum.proven += own.proven;
+            sum.at_worst = sum.at_worst.zip(own.at_worst).map(|(sum, own)| sum + own);
+        }
+        sums.into_values().collect()
+    }
+
+    fn read(&self, rule: &'a Rule) -> Vec<Reading> {
+        match (rule.kind, rule.measure) {
+            ("core", _) => {
+                let is_lane = |core: &str| {
+                    self.run.contexts.iter().any(|own| own.core == core && own.wall_ns.is_some())
+                };
+                let cores = self
+                    .run
+                    .cores
+                    .iter()
+                    .filter(|core| core.name == rule.name && !is_lane(&core.name));
+                cores.filter_map(|core| self.share_of_core(core.busy_ns, &core.name)).collect()
+            }
+            ("bus", _) => {
+                let buses = self.run.buses.iter().filter(|bus| bus.name == rule.name);
+                buses.map(|bus| self.share(bus.busy_ns, bus.utilisation)).collect()
+            }
+            ("flow", _) => self.flows(rule).map(flow_latency).collect(),
+            (_, Measure::Load) => self.context_loads(rule),
+            _ => self
+                .timings(rule)
+                .iter()
+                .filter_map(|own| read_timing(own, rule, self.missing))
+                .collect(),
+        }
+    }
+}
+
+pub(super) fn readings<'a>(runs: &[Index<'a>], rule: &'a Rule) -> Vec<Reading> {
+    if rule.measure != Measure::Count {
+        return runs.iter().flat_map(|run| run.read(rule)).collect();
+    }
+    // Each task's, over all runs.
+    let mut counts = BTreeMap::<_, u64>::new();
+    for run in runs {
+        for timing in run.timings(rule) {
+            let count =
+                timing.response.as_ref().map_or(0, |own| own.count) + timing.unmeasured_instances;
+            *counts.entry(timing.id.filter(|_| rule.kind == "task")).or_default() += count;
+        }
+        run.flows(rule)
+            .for_each(|flow| *counts.entry(None).or_default() += flow.count + flow.unmeasured);
+    }
+    if counts.is_empty() {
+        vec![Reading::certain(0)]
+    } else {
+        counts.into_values().map(Reading::certain).collect()
+    }
+}
+
+fn flow_latency(flow: &FlowStatistics) -> Reading {
+    let (longest, uncertainty) =
+        (flow.max_ns.max(flow.unanswered_ns) as f64, flow.uncertainty_ns as f64);
+    let reading = Reading::between(longest - uncertainty, longest, longest + uncertainty);
+    reading.without(flow.unmeasured + u64::from(flow.is_unbounded))
+}
+
+fn read_timing(timing: &Timing, rule: &Rule, missing: u64) -> Option<Reading> {
+    let period = timing.period.as_ref();
+    let reading = match rule.measure {
+        Measure::Response(percent) => {
+            // A task that is ready and never runs has not responded either.
+            let waiting = timing.latency.as_ref().map_or(0, |own| own.unfinished_ns);
+            let unfinished = timing.response.as_ref().map_or(0, |own| own.unfinished_ns);
+            percentile(timing.response.as_ref(), waiting, percent, missing)?
+                .or_longer(unfinished, timing.unseen_ns)
+        }
+        Measure::Latency(percent) => {
+            return percentile(timing.latency.as_ref(), 0, percent, missing);
+        }
+        Measure::Execution => {
+            let longest = timing.execution.as_ref().map(|own| own.max_ns);
+            let bound = timing.unfinished_execution_ns;
+            // Nothing runs in sleep, so a counter that stops there misses none of this.
+            let reading = at_least(longest, bound, timing.unmeasured_instances > 0)?;
+            return Some(reading.or_longer(bound, timing.unseen_ns.or(Some(0))));
+        }
+        Measure::Period if rule.is_minimum => Reading::certain(period?.min_ns),
+        Measure::Period => {
+            at_least(period.map(|own| own.max_ns), timing.unfinished_period_ns, false)?
+                .or_longer(timing.unfinished_period_ns, timing.unseen_period_ns)
+        }
+        Measure::Jitter => {
+            let unfinished = timing.unfinished_period_ns.saturating_sub(period?.min_ns);
+            Reading::certain(unfinished.max(period?.max_ns - period?.min_ns))
+                .or_longer(unfinished, timing.unseen_period_ns)
+        }
+        _ => return None,
+    };
+    let is_period = matches!(rule.measure, Measure::Period | Measure::Jitter);
+    Some(reading.without(if is_period {
+        timing.unmeasured_periods
+    } else {
+        timing.unmeasured_instances
+    }))
+}
+
+/// The longest of those that finished, and of one that took at least `bound`. That alone can only
+/// prove a violation, unless it `is_exact`.
+fn at_least(longest: Option<u64>, bound: u64, is_exact: bool) -> Option<Reading> {
+    let reading = Reading::certain(longest.or((bound > 0).then_some(0))?.max(bound));
+    Some(Reading { is_only_a_bound: longest.is_none() && !is_exact, ..reading })
+}
+
+fn percentile(
+    times: Option<&Distribution>,
+    bound: u64,
+    percent: f64,
+    missing: u64,
+) -> Option<Reading> {
+    let bound = bound.max(times.map_or(0, |own| own.unfinished_ns));
+    let Some(times) = times.filter(|own| own.count > 0) else {
+        return at_least(None, bound, false);
+    };
+    let mut all = times.statistics.clone();
+    if bound > all.percentile(percent) {
+        all.add(bound);
+    }
+    let seen = all.percentile(percent) as f64;
+    let proven = if percent == 100.0 { seen } else { all.percentile_with(percent, missing) as f64 };
+    Some(Reading::between(proven, seen, seen))
+}

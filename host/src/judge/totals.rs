@@ -1,0 +1,90 @@
+//! One capture with its runs added up: all that a comparison needs of it.
+
+use super::{has_doubtful_clock, restarts};
+use crate::analysis::statistics::Moments;
+use crate::analysis::summary::{Summary, Timing};
+use crate::trace::warning::{Code, Warning};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Times {
+    pub(super) wall: Moments,
+    pub(super) net: Moments,
+    pub(super) own: Moments,
+    /// The most that an incomplete instance is known to have taken.
+    pub(super) unfinished: u64,
+    pub(super) unmeasured: u64,
+}
+
+/// All spans, tasks or interrupts of one name.
+#[derive(Default)]
+pub(super) struct Subject {
+    pub(super) all: Times,
+    /// By id.
+    pub(super) tasks: BTreeMap<u64, Box<Times>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Totals {
+    /// By kind and name.
+    pub(super) subjects: BTreeMap<(&'static str, String), Subject>,
+    /// Busy and known.
+    pub(super) loads: BTreeMap<String, (f64, f64)>,
+    pub(super) seconds: f64,
+    pub(super) tick_ns: f64,
+    pub(super) faults: Vec<String>,
+    pub(super) restarts: u64,
+    pub(super) has_doubtful_clock: bool,
+    pub(super) is_inconclusive: bool,
+    pub(crate) warnings: Vec<Warning>,
+    /// Each run's build.
+    pub(crate) identities: Vec<Option<u32>>,
+}
+
+impl Times {
+    fn add(&mut self, timing: &Timing) {
+        if let Some(response) = &timing.response {
+            self.wall.absorb(&response.statistics.moments);
+            self.unfinished = self.unfinished.max(response.unfinished_ns);
+        }
+        self.net.absorb(&timing.net);
+        self.own.absorb(&timing.own);
+        self.unmeasured += timing.unmeasured_instances;
+    }
+}
+
+impl Totals {
+    pub(crate) fn of(summary: &Summary) -> Self {
+        let mut totals = Self {
+            restarts: restarts(summary),
+            has_doubtful_clock: has_doubtful_clock(summary),
+            is_inconclusive: summary.inconclusive,
+            warnings: summary.warnings.clone(),
+            ..Self::default()
+        };
+        let has_load = !Code::STOPS_IN_SLEEP.is_among(&summary.warnings);
+        for run in &summary.runs {
+            let known = run.cores.iter().map(|core| core.busy_ns + core.idle_ns).max();
+            let known = known.filter(|_| run.cores.iter().any(|core| core.busy_ns > 0));
+            totals.seconds += known.unwrap_or(run.duration_ns) as f64 / 1e9;
+            totals.tick_ns =
+                totals.tick_ns.max(run.clock.as_ref().map_or(0.0, |clock| 1e9 / clock.hz));
+            totals.faults.extend(run.fault.as_ref().map(|fault| fault.cause.clone()));
+            totals.identities.push(run.identity);
+            for timing in &run.timing {
+                let subject =
+                    totals.subjects.entry((timing.kind, timing.name.clone())).or_default();
+                subject.all.add(timing);
+                if let ("task", Some(id)) = (timing.kind, timing.id) {
+                    subject.tasks.entry(id).or_default().add(timing);
+                }
+            }
+            for core in run.cores.iter().filter(|core| has_load && core.busy_ns > 0) {
+                let (busy, known) = totals.loads.entry(core.name.clone()).or_default();
+                *busy += core.busy_ns as f64;
+                *known += (core.busy_ns + core.idle_ns) as f64;
+            }
+        }
+        totals
+    }
+}
