@@ -111,8 +111,8 @@ fn no_block_is_of_a_kind_that_nothing_checks() {
                 "diff" => integrations::GUIDES.contains(&name),
                 // By `wire_format.rs`.
                 "hex" => name == "wire-format",
-                // The diagram.
-                "text" => block.heading == "Architecture",
+                // A picture.
+                "text" => block.text.contains("-->"),
                 _ => false,
             };
             assert!(is_checked, "{}: no test checks this block:\n{}", page.path, block.text);

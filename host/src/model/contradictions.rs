@@ -1,6 +1,6 @@
 //! Where events contradict each other, a hook is missing. The stretch becomes unknown, and a warning names the hook.
 
-use super::contexts::{ContextId, Frame};
+use super::contexts::{ContextId, Frame, Key};
 use super::observer::{Activity, Observer};
 use super::run::Model;
 use super::task_state::Edge;
@@ -22,6 +22,8 @@ const NO_IDLE_END: &str = "idling began twice. Call `idle_end` when the core has
 const NO_IDLE_BEGIN: &str = "idling ended that had not begun. Call `idle_begin` before each sleep";
 const NO_ENTRY: &str = "a handler ended that had not begun. Call `interrupt_enter` in each, and \
     `task_switch_now` for a switch inside a trap";
+const NO_POLL_END: &str = 
+    "a poll never ended. Call `task_exit` after each, and `task_switch` at every switch";
 const NO_END: &str = "a task began with the id of one that had not ended. Call `task_end` for each";
 
 fn warn(cause: &str, catalog: &mut Catalog) {
@@ -36,6 +38,8 @@ impl<O: Observer> Model<O> {
         let innermost = state.handlers.last().map(|frame| &self.run.contexts[frame.context]);
         if !follows_switch && innermost.is_some_and(|own| own.is_handler()) {
             self.contradict(event, NO_EXIT, catalog);
+        } else if !follows_switch && innermost.is_some_and(|own| own.is_task()) && !self.run.gaps.has_had_any() {
+            self.contradict(event, NO_POLL_END, catalog);
         } else if state.awaits_idle_end {
             self.contradict(event, NO_IDLE_END, catalog);
         } else if !follows_switch {
@@ -107,6 +111,16 @@ impl<O: Observer> Model<O> {
         } else if state.idle && state.handlers.is_empty() && state.task.is_some() {
             self.make_unknown(event, Nanos::MIN, NO_WAKING, catalog);
             self.run.core(event.core).awaits_switch = true;
+        }
+    }
+
+    /// `event` enters `key`. Unlike a handler, a poll cannot run inside itself.
+    #[inline(always)]
+    pub(super) fn check_is_not_polled(&mut self, key: Key, event: &Event, catalog: &mut Catalog) {
+        let (contexts, stack) = (&self.run.contexts, &self.run.cores[event.core.0 as usize].handlers);
+        let is_running = || stack.iter().any(|frame| contexts[frame.context].key == key);
+        if matches!(key, Key::Task(..)) && is_running() && !self.run.gaps.has_had_any() {
+            self.contradict(event, NO_POLL_END, catalog);
         }
     }
 

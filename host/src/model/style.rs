@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 const MAX_HELD: usize = 4096;
 /// So many switches in handlers that all fit are proof. Fewer must do if no more can be had.
 const ENOUGH_SWITCHES: u32 = 16;
-const FEWEST_SWITCHES: u32 = 6;
+const FEWEST_SWITCHES: u32 = 9;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Style {
@@ -61,6 +61,10 @@ impl Lookahead {
             Kind::Enter { .. } | Kind::TaskEnter { .. } => *depth += 1,
             Kind::Exit { .. } if *depth == 0 => return Style::Deferred,
             Kind::Exit { .. } => *depth -= 1,
+            // A core that joins in mid-run has a past that the trial does not know.
+            Kind::State { task: id, .. } if task(id, event.core) != *running => {
+                return Style::Deferred;
+            }
             Kind::TaskSwitch { task: id, .. } => {
                 self.switches += u32::from(*depth > 0);
                 *running = task(id, event.core);

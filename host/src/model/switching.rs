@@ -118,11 +118,13 @@ impl<O: Observer> Model<O> {
         if self.run.core(core).handlers.len() >= MAX_NESTING {
             self.contradict(event, NO_EXIT, catalog);
         }
+        self.check_is_not_polled(key, event, catalog);
         // The recorder says that these have ended, or that it cannot count higher.
         while self.counted_depth(core) >= Some(depth) {
+            let state = &mut self.run.cores[core.0 as usize];
+            let was_seen = state.context().is_some_and(|id| !self.run.contexts[id].is_unknown());
+            state.late_exits = state.late_exits.saturating_add(was_seen.into());
             self.pop(core, Edge::unseen(time), catalog);
-            let state = self.run.core(core);
-            state.late_exits = state.late_exits.saturating_add(1);
         }
         let id = self.run.contexts.activate(key, core);
         if self.run.core(core).is_warming_up {

@@ -174,7 +174,9 @@ fn with_a_hook_missing_the_result_is_right_or_says_that_it_is_not() {
         let hook = random.choice(hooks::ALL).unwrap();
         let design = design(random, Some(hook));
         let Outcome { books, summary, .. } = simulate(design, Hindrance::None, random).unwrap();
-        let is_told = hook == Hook::IdleBegin && warns(&summary, "no_idle");
+        // Either warning says that the load is not known.
+        let is_told = (hook == Hook::IdleBegin && warns(&summary, "no_idle"))
+            || (hook == Hook::Switch && warns(&summary, "work_while_idle"));
         if (summary.inconclusive && warns(&summary, "missing_hook")) || is_told {
             noticed += 1;
             return Ok(());

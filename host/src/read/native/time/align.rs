@@ -34,6 +34,7 @@ pub(super) struct Aligner {
     is_idle: bool,
     depth: u8,
     was_asleep: bool,
+    is_in_poll: bool,
     /// Among the held events.
     wake_ups: u32,
     /// Whether several sleeps have shared one pair, or had none. How long each was is then unknown.
@@ -62,6 +63,10 @@ impl Aligner {
             }
             _ => {}
         }
+        self.is_in_poll =
+            matches!(event.kind, Kind::TaskEnter { .. }) || (self.is_in_poll && self.depth > 0);
+        // A poll that a deferred switch has left still counts for the recorder, which then misses the sleep.
+        self.has_unmeasured_sleep |= self.stops_in_sleep && self.is_in_poll && matches!(event.kind, Kind::Idle(true));
         let is_asleep = self.is_idle && self.depth == 0;
         let may_sleep = match event.kind {
             Kind::Idle(_) | Kind::State { .. } | Kind::Exit { .. } => is_asleep,
