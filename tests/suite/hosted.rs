@@ -101,7 +101,8 @@ fn traces_of(scenario: &str) -> Vec<Value> {
     let program = Recording::build_fixture(&["--package", "hosted"]);
     Command::new(&program.elf).arg(&program.capture).arg(scenario).output().unwrap();
     let files = std::fs::read_dir(&program.folder).unwrap();
-    let mut names: Vec<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> =
+        files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
     names.retain(|name| name.starts_with("capture.trace") && !name.ends_with(".rings"));
     names.sort();
     let first_run = |name| {

@@ -164,7 +164,8 @@ fn a_default_terminal_is_made_raw_so_that_every_byte_arrives_and_none_is_echoed(
 fn a_second_record_on_one_path_is_refused_and_the_first_keeps_its_data() {
     let (folder, (listener, address), capture) = (TempDir::new().unwrap(), server(), all_bytes());
     let arguments = format!("record --device tcp://{address} -o out.trace");
-    let mut first = Running::spawn(command(folder.path(), &arguments).stderr(Stdio::null())).unwrap();
+    let mut first =
+        Running::spawn(command(folder.path(), &arguments).stderr(Stdio::null())).unwrap();
     let mut connection = listener.accept().unwrap().0;
     connection.write_all(&capture).unwrap();
     let is_whole = || fs::read(folder.path().join("out.trace")).is_ok_and(|saved| saved == capture);

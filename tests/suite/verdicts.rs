@@ -143,7 +143,8 @@ fn a_fault_or_a_restart_fails_unless_the_budget_allows_it() {
         target.flush_with_names()
     };
     let thrice = [boot(1), boot(2), boot(3)].concat();
-    let allowing = |count| verdict(&thrice, &format!("{ONE_MS}\n[run]\nmax_restarts = {count}"), "");
+    let allowing =
+        |count| verdict(&thrice, &format!("{ONE_MS}\n[run]\nmax_restarts = {count}"), "");
     assert_eq!([verdict(&thrice, ONE_MS, ""), allowing(1), allowing(2)], [FAIL, FAIL, PASS]);
 }
 

@@ -5,8 +5,8 @@ use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::process::Command;
 
-const TARGETS: [&str; 8] =
-    ["packets", "rings", "names", "dumps", "imports", "uris", "gdb", "budgets"];
+const TARGETS: [&str; 10] =
+    ["packets", "rings", "names", "dumps", "imports", "boots", "ftrace", "uris", "gdb", "budgets"];
 
 /// The coverage that libFuzzer follows. These flags work on stable Rust.
 const FLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module \

@@ -85,8 +85,6 @@ impl Setup {
     pub const HOSTED: u16 = 64;
     /// Something sees the counter in each half of its period, so no wrap is missed.
     pub const WRAPS_VOUCHED: u16 = 128;
-    /// The counter started again at this generation, and how long after the last is not known.
-    pub const RESTARTED: u16 = 256;
 }
 
 /// Something is given a name. The text follows, and may be cut inside a character.

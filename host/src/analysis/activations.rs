@@ -65,8 +65,7 @@ impl Analysis for Activations {
         let timing = |(index, tally): (u32, Option<Box<Tally>>)| {
             let (tally, context) = (tally?, &view.contexts[ContextId(index)]);
             let name = view.contexts.name(ContextId(index), view.catalog).into();
-            let timing =
-                tally.timing.timing(index, name, context.kind(view.catalog), closed);
+            let timing = tally.timing.timing(index, name, context.kind(view.catalog), closed);
             // A wake-up that is still waiting for a core has begun a period too.
             let is_alive = view.contexts.is_alive(ContextId(index));
             let waiting = timing.latency.as_ref().map_or(0, |own| own.unfinished_ns) as Nanos;

@@ -1,52 +1,90 @@
-//! The boot waterfall: each stage on each core.
+//! The boot waterfall: each stage on each core, what it holds, and the whole.
 
 use super::contract::Analysis;
-use super::summary::{Run, Stage};
+use super::summary::{Boot, Part, Run, Stage};
 use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, Observer, View, Window};
-use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::model::observer::{ClosedRun, ClosedSpan, Observer, View};
+use crate::trace::catalog::{CoreId, NameId};
+use crate::trace::event::{Certainty, Event, Kind, Nanos};
+use crate::trace::facts::BootFacts;
+use crate::trace::units::duration;
 use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
 
 const MAX_STAGES: usize = 10_000;
+/// The time of any more outermost spans counts as their stage's own.
+const MAX_PIECES: usize = 100_000;
+/// So many spans of a stage are named.
+const NAMED: usize = 10;
+
+/// An outermost span, or a stage.
+#[derive(Clone, Copy)]
+struct Piece {
+    core: CoreId,
+    name: NameId,
+    begin: Nanos,
+    end: Nanos,
+    is_stage: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Waterfall {
-    stages: Vec<Stage>,
+    stages: Vec<(Piece, Stage)>,
     /// Each core's latest stage, and whether it is still in it.
     latest: FxHashMap<CoreId, (usize, bool)>,
+    spans: Vec<Piece>,
 }
 
 impl Observer for Waterfall {
     #[inline(always)]
     fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
         if matches!(event.kind, Kind::StageBegin { .. } | Kind::StageEnd | Kind::Gap { .. }) {
-            self.follow(event, view.window, view.catalog);
+            self.follow(view, event);
+        }
+    }
+
+    #[inline(always)]
+    fn span(&mut self, view: &View, closed: &ClosedSpan) {
+        if !self.stages.is_empty() && closed.enclosing.is_empty() && self.spans.len() < MAX_PIECES {
+            let (core, name) = (closed.span.core, view.catalog[closed.span.site].name);
+            self.spans.push(Piece {
+                core,
+                name,
+                begin: closed.begin,
+                end: closed.end,
+                is_stage: false,
+            });
         }
     }
 }
 
 impl Waterfall {
-    fn follow(&mut self, event: &Event, window: Window, catalog: &Catalog) {
+    fn follow(&mut self, &View { window, catalog, .. }: &View, event: &Event) {
+        let core = event.core;
         match event.kind {
-            Kind::StageBegin { name, lead } if self.stages.len() < MAX_STAGES => {
-                let start_ns = window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
-                let earlier_end = self.end(event.core, start_ns, true);
-                self.latest.insert(event.core, (self.stages.len(), true));
-                self.stages.push(Stage {
+            Kind::StageBegin { name, lead, doubts } if self.stages.len() < MAX_STAGES => {
+                let begin = window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
+                let earlier_end = self.end(core, begin, true);
+                self.latest.insert(core, (self.stages.len(), true));
+                let stage = Stage {
                     name: catalog[name].into(),
-                    core: catalog[event.core].name.clone(),
-                    start_ns,
-                    duration_ns: 0,
-                    gap_before_ns: (start_ns - earlier_end.unwrap_or(window.clip(0))).max(0) as u64,
-                    complete: true,
-                });
+                    core: catalog[core].name.clone(),
+                    start_ns: begin,
+                    gap_before_ns: (begin - earlier_end.unwrap_or(window.clip(0))).max(0) as u64,
+                    gap_is_known: !doubts.follows_unknown_gap,
+                    complete: matches!(doubts.length, Certainty::Exact | Certainty::About),
+                    certainty: doubts.length,
+                    is_prompt: doubts.is_prompt,
+                    ..Stage::default()
+                };
+                self.stages.push((Piece { core, name, begin, end: begin, is_stage: true }, stage));
             }
-            Kind::StageEnd => _ = self.end(event.core, event.time, true),
+            Kind::StageEnd => _ = self.end(core, event.time, true),
             // Its end, and whole stages, may be among what was lost.
             Kind::Gap { cause, .. } if !cause.is_end() => {
-                if let Some(&(index, true)) = self.latest.get(&event.core) {
-                    self.stages[index].complete = false;
+                if let Some(&(index, true)) = self.latest.get(&core) {
+                    let (_, stage) = &mut self.stages[index];
+                    (stage.complete, stage.certainty) = (false, Certainty::AtMost);
                 }
             }
             _ => {}
@@ -56,21 +94,107 @@ impl Waterfall {
     /// Returns when the core's latest stage ended.
     fn end(&mut self, core: CoreId, time: Nanos, was_seen: bool) -> Option<Nanos> {
         let (index, is_open) = self.latest.get_mut(&core)?;
-        let stage = &mut self.stages[*index];
+        let (piece, stage) = &mut self.stages[*index];
         if std::mem::take(is_open) {
-            stage.duration_ns = (time - stage.start_ns).max(0) as u64;
-            stage.complete &= was_seen;
+            piece.end = time.max(piece.begin);
+            stage.duration_ns = (piece.end - piece.begin) as u64;
+            if !was_seen && std::mem::take(&mut stage.complete) {
+                stage.certainty = Certainty::AtLeast;
+            }
         }
-        Some(stage.start_ns + stage.duration_ns as i64)
+        Some(piece.end)
     }
 }
 
 impl Analysis for Waterfall {
-    fn finish(mut self, _: &View, closed: &ClosedRun, run: &mut Run) {
+    fn finish(mut self, view: &View, closed: &ClosedRun, run: &mut Run) {
         for core in self.latest.keys().copied().collect::<Vec<_>>() {
-            self.end(core, closed.end, false);
+            let until =
+                view.cores[core.0 as usize].latest.map_or(closed.end, |own| own.min(closed.end));
+            self.end(core, if view.window.to == closed.end { closed.end } else { until }, false);
         }
-        self.stages.sort_by_key(|stage| stage.start_ns);
-        run.stages = self.stages;
+        self.stages.sort_by_key(|(piece, _)| (piece.begin, !view.catalog[piece.core].is_lane));
+        let is_prompt = |(piece, stage): &(Piece, Stage)| stage.is_prompt.then_some(*piece);
+        let prompts: Vec<_> = self.stages.iter().filter_map(is_prompt).collect();
+
+        // A core's stage holds its own spans. One from a log holds whatever ran in its time.
+        let mut by_core = FxHashMap::<_, Vec<_>>::default();
+        self.spans.sort_by_key(|span| span.begin);
+        self.spans.iter().for_each(|span| by_core.entry(span.core).or_default().push(*span));
+        self.spans
+            .extend(self.stages.iter().filter(|(_, own)| own.complete).map(|(piece, _)| *piece));
+        self.spans.sort_by_key(|piece| piece.begin);
+        for (piece, stage) in &mut self.stages {
+            let is_lane = view.catalog[piece.core].is_lane;
+            let pieces = if is_lane { Some(&self.spans) } else { by_core.get(&piece.core) };
+            fill(stage, piece, pieces.map_or(&[], Vec::as_slice), view);
+            let overlap =
+                |own: &Piece| (own.end.min(piece.end) - own.begin.max(piece.begin)).max(0) as u64;
+            stage.prompt_ns = prompts.iter().map(overlap).sum::<u64>().min(stage.duration_ns);
+        }
+        run.stages = self.stages.into_iter().map(|(_, stage)| stage).collect();
+        let is_unbounded = (view.window.from, view.window.to) == (Nanos::MIN, Nanos::MAX);
+        run.boot = whole(&run.stages, closed.facts.boot.clone().unwrap_or_default(), is_unbounded);
     }
+}
+
+/// Finds what `stage`, which is `own`, holds of `pieces`. Those are in the order of their beginnings.
+fn fill(stage: &mut Stage, own: &Piece, pieces: &[Piece], view: &View) {
+    let first = pieces.partition_point(|piece| piece.begin < own.begin);
+    let (mut covered_until, mut by_name) = (own.begin, FxHashMap::<_, (u64, u64)>::default());
+    stage.self_ns = stage.duration_ns;
+    for piece in pieces[first..].iter().take_while(|piece| piece.begin < own.end) {
+        let is_around = piece.end > own.end || (piece.begin, piece.end) == (own.begin, own.end);
+        if piece.is_stage && is_around {
+            continue;
+        }
+        let end = piece.end.min(own.end);
+        let fresh = (end - piece.begin.max(covered_until)).max(0) as u64;
+        covered_until = covered_until.max(end);
+        stage.self_ns -= fresh;
+        let (nanos, count) = by_name.entry((piece.name, piece.is_stage)).or_default();
+        (*nanos, *count) = (*nanos + fresh, *count + 1);
+    }
+    let part = |((name, is_stage), (ns, count))| Part {
+        kind: if is_stage { "stage" } else { "child" },
+        name: view.catalog[name as NameId].into(),
+        ns,
+        count,
+    };
+    let mut parts: Vec<_> = by_name.into_iter().filter(|(_, (ns, _))| *ns > 0).collect();
+    parts.sort_unstable_by_key(|(key, (ns, _))| (Reverse(*ns), *key));
+    stage.longest_inside = parts.into_iter().take(NAMED).map(part).collect();
+}
+
+/// `is_unbounded` unless a window may have left stages out.
+fn whole(stages: &[Stage], facts: BootFacts, is_unbounded: bool) -> Option<Boot> {
+    let end = stages.iter().map(|stage| stage.start_ns + stage.duration_ns as i64).max()?;
+    let prompts = stages.iter().filter(|stage| stage.is_prompt);
+    let prompt_ns = prompts.clone().map(|stage| stage.duration_ns).sum();
+    let has_ended =
+        is_unbounded && facts.has_ended.unwrap_or(stages.iter().all(|stage| stage.complete));
+    let has_gap = facts.has_unknown_gap || stages.iter().any(|stage| !stage.gap_is_known);
+    let mut notes = facts.notes;
+    if !facts.untraced.is_empty() {
+        notes.push(format!(
+            "The console shows {}, with no times. The first traced stage begins at {}.",
+            facts.untraced.join(" and "),
+            duration(stages[0].start_ns.max(0) as u64)
+        ));
+    }
+    let is_about = stages.iter().any(|stage| stage.certainty == Certainty::About);
+    Some(Boot {
+        known_ns: (end.max(0) as u64).saturating_sub(prompt_ns),
+        certainty: match has_ended && !has_gap && prompts.count() == 0 {
+            true if is_about => Certainty::About,
+            true => Certainty::Exact,
+            false => Certainty::AtLeast,
+        },
+        has_ended,
+        prompt_ns,
+        uncertainty_ns: if is_about { facts.uncertainty_ns } else { 0 },
+        notes,
+        silences: facts.silences,
+        accumulated: facts.accumulated,
+    })
 }

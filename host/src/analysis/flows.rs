@@ -171,8 +171,9 @@ impl Analysis for Flows {
         let unbounded: FxHashSet<_> =
             self.causes.values().filter(|_| is_clock_partial).filter_map(effect_of).collect();
         // Its effect may be on any core.
-        let is_watched =
-            |cause: &End| !view.gaps.is_anywhere_since(cause.time) && !closed.facts.clock_faults.cores_disagree;
+        let is_watched = |cause: &End| {
+            !view.gaps.is_anywhere_since(cause.time) && !closed.facts.clock_faults.cores_disagree
+        };
         for cause in std::mem::take(&mut self.causes).into_values().filter(is_watched) {
             self.note_unanswered(cause, view.silence_since(cause.time, cause.moment.core));
         }
@@ -204,7 +205,10 @@ impl Analysis for Flows {
                 p50_ns: measured.percentile(50.0),
                 max_ns: measured.moments.max,
                 early_ns: tally.early,
-                unanswered_ns: unanswered.get(&Some(name)).filter(|_| !is_scrambled).map_or(0, |&own| own as u64),
+                unanswered_ns: unanswered
+                    .get(&Some(name))
+                    .filter(|_| !is_scrambled)
+                    .map_or(0, |&own| own as u64),
                 unmeasured,
                 uncertainty_ns,
                 is_unbounded: unbounded.contains(&name),

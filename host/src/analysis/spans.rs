@@ -96,12 +96,12 @@ impl Analysis for Spans {
                 hardware,
             } = *tally?;
             let text = view.catalog[NameId(name)].into();
-            let mut timing =
-                Timing { events, ..timing.timing(name, text, "span", closed) };
+            let mut timing = Timing { events, ..timing.timing(name, text, "span", closed) };
             let is_hidden =
                 |own: &Beginning| is_on_several_cores && view.gaps.is_anywhere_since(own.time);
-            let silence =
-                latest_beginning.filter(|own| !is_hidden(own)).map_or(0, |own| view.silence_since(own.time, own.moment.core));
+            let silence = latest_beginning
+                .filter(|own| !is_hidden(own))
+                .map_or(0, |own| view.silence_since(own.time, own.moment.core));
             timing.unfinished_period_ns = timing.unfinished_period_ns.max(silence as u64);
             let incomplete = incomplete + timing.unmeasured_instances;
             let response = timing.response.as_ref();

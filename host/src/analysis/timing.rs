@@ -95,7 +95,8 @@ impl TimingTally {
                 true => Some(unseen_ns),
                 false => Some(0),
             },
-            unseen_period_ns: (!stops_in_sleep && !self.has_period_across_cores).then_some(unseen_ns),
+            unseen_period_ns: (!stops_in_sleep && !self.has_period_across_cores)
+                .then_some(unseen_ns),
             // By the standard deviation, so that one missed deadline does not hide a loop.
             is_regular: times.period.count > 1
                 && (times.period.variance_of_mean() * times.period.count as f64).sqrt()

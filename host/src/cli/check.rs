@@ -141,8 +141,13 @@ fn read(path: &Path) -> Result<Vec<Rule>> {
     };
     container.feed(&saved, &mut take)?;
     container.finish(&mut take)?;
-    // Old Windows editors save `µ` as one byte.
-    let text = String::from_utf8(text)
-        .unwrap_or_else(|error| error.as_bytes().iter().map(|&byte| char::from(byte)).collect());
+    let (text, _, has_errors) = encoding_rs::UTF_8.decode(&text);
+    if has_errors {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
+        fail!(
+            "line {} is not UTF-8, as when an old editor saves `µ` in a legacy encoding. Save the file as UTF-8",
+            line.unwrap_or(0) + 1
+        );
+    }
     budget::parse(&text)
 }

@@ -22,8 +22,8 @@ const SIGNALS: &[i32] = &[SIGINT, SIGTERM];
 /// What an input has to say.
 pub(super) enum Message {
     Opened,
-    /// With the time since the inputs were started.
-    Bytes(Vec<u8>, Duration),
+    /// With when they reached the host, if that is known.
+    Bytes(Vec<u8>, Option<Duration>),
     Notice(String),
     /// A device has gone before the user stopped the capture.
     Gone,
@@ -213,7 +213,8 @@ impl Pump {
                 .into_iter()
                 .for_each(|notice| self.send(Message::Notice(format!("{}: {notice}", self.uri))));
             if !bytes.is_empty() {
-                self.send(Message::Bytes(bytes, self.started.elapsed()));
+                let now = self.uri.is_live().then(|| self.started.elapsed());
+                self.send(Message::Bytes(bytes, now.or(source.arrival())));
             }
             if !result? {
                 return Ok(());

@@ -7,7 +7,7 @@ pub use seeds::seeds;
 use crate::cli::formats::FORMATS;
 use crate::judge::{budget, check, diff, draft};
 use crate::output::verdicts::{self, Report};
-use crate::{Decoder, Elf, Options, Run, Summary, WindowCore, input};
+use crate::{Decoder, Elf, Options, Summary, WindowCore, input};
 use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -16,12 +16,14 @@ use std::time::Duration;
 pub type Parser = fn(&[u8]) -> bool;
 
 /// Each by the name that `cargo xtask fuzz` takes.
-pub const TARGETS: [(&str, Parser); 8] = [
+pub const TARGETS: [(&str, Parser); 10] = [
     ("packets", packets),
     ("rings", rings),
     ("names", names),
     ("dumps", dumps),
     ("imports", |input| decode(input, Vec::new()).is_some()),
+    ("boots", |input| dumps(input) | decode(input, Vec::new()).is_some()),
+    ("ftrace", |input| decode(input, Vec::new()).is_some()),
     ("uris", input::fuzzing::uri),
     ("gdb", input::fuzzing::gdb),
     ("budgets", budgets),
@@ -49,7 +51,7 @@ fn names(input: &[u8]) -> bool {
     seeds::NAMED.iter().any(|capture| decode(capture, vec![elf.clone()]).is_some())
 }
 
-/// How the input is cut into chunks must not matter, unless it mixes a ring with something else.
+/// How the input is cut into chunks must not matter.
 fn dumps(input: &[u8]) -> bool {
     let in_chunks = |size: usize| {
         let mut decoder = Decoder::new(Options::default());
@@ -57,15 +59,7 @@ fn dumps(input: &[u8]) -> bool {
         decoder.finish().ok().map(|summary| summary.runs)
     };
     let (whole, cut) = (in_chunks(usize::MAX), in_chunks(input.len() % 97 + 1));
-    // Frames beside a ring are taken for leftovers in memory, unless they were decoded before it came.
-    let has_ring =
-        |runs: &Vec<Run>| runs.is_empty() || runs.iter().any(|run| !run.found_at.is_empty());
-    let is_one_ring = |runs: &Vec<Run>| runs.len() == 1 && has_ring(runs);
-    let is_mixed = whole.is_none() != cut.is_none()
-        || whole.iter().chain(&cut).any(has_ring)
-            && (!whole.iter().chain(&cut).all(is_one_ring)
-                || input.contains(&tracecore_wire::frame::MARKER[0]));
-    assert!(is_mixed || whole == cut, "{whole:#?} is not {cut:#?}");
+    assert!(whole == cut, "{whole:#?} is not {cut:#?}");
     whole.is_some()
 }
 
@@ -116,7 +110,7 @@ fn summarize(input: &[u8], elves: Vec<Elf>, choice: usize) -> Option<Summary> {
     };
     let mut decoder = Decoder::writing(options, FORMATS[choice % FORMATS.len()].0, io::sink());
     for device in 0..devices.len().max(1) {
-        decoder.feed_device(device, input, Duration::ZERO).ok()?;
+        decoder.feed_device(device, input, one_in(23).then_some(Duration::from_secs(1))).ok()?;
     }
     decoder.finish().ok()
 }

@@ -26,6 +26,8 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
         "names" => golden("elf"),
         "dumps" => [&golden("ram")[0][..], &NAMED[0][..500]].into_iter().flat_map(forms).collect(),
         "imports" => texts(&[CHROME, TT_METAL]),
+        "boots" => vec![BOOT.into(), [BOOT.as_bytes(), &NAMED[0][..500], BOOT.as_bytes()].concat()],
+        "ftrace" => texts(&[FTRACE]),
         "uris" => texts(&["gdb://[::1]:3333?via=rtt&ram=0x10_00..0x2000", "serial?baud=1", "-"]),
         "gdb" => texts(&[GDB]),
         _ => golden("toml"),
@@ -104,6 +106,23 @@ PCIe slot, core_x, core_y, RISC processor type, time[cycles since reset], data, 
 0,1,2,NCRISC,150,7,,TS_DATA
 0,1,1,BRISC,300000,0,\"a,b\",ZONE_END
 ";
+
+const BOOT: &str = "[0.1 0.1] U-Boot SPL 2024.01\r\n[12:00:01.5] OpenSBI v1.4\nU-Boot 2024.01\n=> boot
+Timer summary in microseconds (3 records):\n  0  0  reset\n  9,000  9,000  SPL\n  7  7  board_init_f
+  8  1  cli_loop\n  20  12  start_kernel\nAccumulated time:\n  5  dm_f
+[    0.000000] Linux version 6.12\n[    0.100000][    T1] calling  a+0x0/0x1 @ 1
+[    0.200000] probe of b returned 517 after 50[    0.200001] other\n00 usecs
+[    0.300000] initcall a+0x0/0x1 returned 0 after 190000 usecs\n[    0.400000] calling  c @ 9
+[    0.500000] Run /init as init process\n[    0.600000] Kernel panic - not syncing: x
+[    0.700000] Dumping ftrace buffer:\n[    0.700000] -----
+[    0.700000]  sh-7  0d..2. 100us : sched_switch: sh:7 [120] S ==> a:8 [120]\n[    0.800000] -----\n";
+
+const FTRACE: &str = "# tracer: nop\n# entries-in-buffer/entries-written: 5/9
+ a-1 [000] d..2. 1.000001: sched_switch: prev_comm=a prev_pid=1 prev_prio=1 prev_state=S ==> next_comm=b next_pid=2 next_prio=1
+ b-2 (2) [000] d.h1. 1.000002: irq_handler_entry: irq=1 name=u\n b-2 [000] 1.000003: sched_wakeup: a:1 [120] CPU:001
+ b-2 [000] 1.000004: irq_handler_exit: irq=1\n b-2 [000] 1.000005: tracing_mark_write: B|2|x\nCPU:0 [LOST 3 EVENTS]
+ c-3 [001] 1.000006: tracing_mark_write: S|2|y|1\n c-3 [001] 1.000007: funcgraph_entry:  1.5 us |  f();
+ c-3 [001] 1.000008: sched_switch: c:3 [120] X ==> swapper:0 [120]\n 1.00001 |  1)  d-4  |  |  g() {\n 1) + 12.5 us |  }\n";
 
 const GDB: &str = "PacketSize=100;QStartNoAckMode+\nOK\n!+junk$T05#00\nT05thread:1;\n\nO6869\n\
                    0*|0*|\n12345678f*D\nOK\nE01\nOK\nOK\nOK";

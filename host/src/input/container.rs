@@ -1,7 +1,8 @@
-//! gzip and UTF-16, which are told by a file's first bytes.
+//! gzip, UTF-16 and a byte order mark, which are told by a file's first bytes.
 
 use crate::error::{Result, fail};
 use crate::trace::limits::may_expand;
+use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use flate2::write::MultiGzDecoder;
 use std::io::Write;
 
@@ -14,11 +15,7 @@ enum Layer {
     Undecided(Vec<u8>),
     Plain,
     Gzip(Box<MultiGzDecoder<Vec<u8>>>, Box<Layers>),
-    /// With the place of the low byte in each unit, and the bytes so far.
-    Utf16 {
-        low: usize,
-        pending: Vec<u8>,
-    },
+    Utf16(Decoder),
 }
 
 struct Layers {
@@ -74,8 +71,10 @@ impl Layers {
             Layer::Undecided(first) => {
                 first.extend(bytes);
                 // Anything else is passed on at once, so that a slow link is not held up.
-                let may_be_wrapped =
-                    matches!(first[..], [0x1F | 0xFE | 0xFF | 0, ..] | [_] | [_, 0, ..] | []);
+                let may_be_wrapped = matches!(
+                    first[..],
+                    [0x1F | 0xEF | 0xFE | 0xFF | 0, ..] | [_] | [_, 0, ..] | []
+                );
                 if first.len() >= SNIFFED || !may_be_wrapped { self.decide(take) } else { Ok(()) }
             }
             Layer::Plain => take(bytes),
@@ -84,15 +83,9 @@ impl Layers {
                     self.is_broken || gzip.write_all(piece).and_then(|()| gzip.flush()).is_err();
                 inner.feed(&std::mem::take(gzip.get_mut()), take)
             }),
-            Layer::Utf16 { low, pending } => {
-                pending.extend(bytes);
-                let (units, rest) = pending.as_chunks::<2>();
-                let text = char::decode_utf16(
-                    units.iter().map(|unit| u16::from_le_bytes([unit[*low], unit[1 - *low]])),
-                );
-                let text: String =
-                    text.map(|letter| letter.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
-                *pending = rest.to_vec();
+            Layer::Utf16(decoder) => {
+                let mut text = String::with_capacity(2 * bytes.len() + 8);
+                let _ = decoder.decode_to_string(bytes, &mut text, false);
                 take(text.as_bytes())
             }
         }
@@ -118,17 +111,21 @@ impl Layers {
             }
             let inner = Self { depth: self.depth + 1, ..Self::default() };
             self.layer = Layer::Gzip(Box::new(MultiGzDecoder::new(Vec::new())), Box::new(inner));
-        } else if let Some(low) = (0..2).find(|&low| is_utf16(&first, low)) {
-            self.layer = Layer::Utf16 { low, pending: Vec::new() };
+        } else if let Some(encoding) =
+            [UTF_16LE, UTF_16BE].into_iter().find(|own| is_text(&first, own))
+        {
+            self.layer = Layer::Utf16(encoding.new_decoder_with_bom_removal());
+        } else if let Some((_, mark)) = Encoding::for_bom(&first).filter(|(own, _)| *own == UTF_8) {
+            // The rest may hold frames, so it is not decoded.
+            return self.feed(&first[mark..], take);
         }
         self.feed(&first, take)
     }
 }
 
-/// RAM may begin like a byte order mark, so the units after it must be text too.
-fn is_utf16(first: &[u8], low: usize) -> bool {
-    let Some(first) = first.first_chunk::<SNIFFED>() else { return false };
-    let mut units =
-        first.as_chunks::<2>().0.iter().map(|unit| u16::from_le_bytes([unit[low], unit[1 - low]]));
-    units.all(|unit| matches!(unit, 0xFEFF | 0x09 | 0x0A | 0x0D | 0x1B | 0x20..=0x7E))
+/// RAM may begin like a byte order mark, so what follows must be text too.
+fn is_text(first: &[u8], encoding: &'static Encoding) -> bool {
+    let Some(first) = first.get(..SNIFFED) else { return false };
+    let is_plain = |letter| matches!(letter, '\t' | '\n' | '\r' | '\x1B' | ' '..='~');
+    encoding.decode_with_bom_removal(first).0.chars().all(is_plain)
 }

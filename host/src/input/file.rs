@@ -1,11 +1,13 @@
 //! A file, a named pipe or stdin.
 
+use super::arrivals;
 use super::remains::Remains;
 use super::{Driver, Source, Target, Uri, read_some};
 use crate::error::{Error, Result};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub(super) const DRIVER: Driver = Driver {
     name: "file",
@@ -19,6 +21,8 @@ pub(super) const DRIVER: Driver = Driver {
 struct Saved {
     file: File,
     path: PathBuf,
+    arrivals: Option<arrivals::Reader>,
+    arrival: Option<Duration>,
     /// Once the file itself has ended.
     remains: Option<Remains>,
 }
@@ -28,7 +32,8 @@ fn open(uri: &Uri, _: &Target) -> Result<Box<dyn Source>> {
         return Ok(Box::new(io::stdin()));
     }
     let file = File::open(&uri.path).map_err(cannot_read)?;
-    Ok(Box::new(Saved { file, path: uri.path.clone(), remains: None }))
+    let (path, arrivals) = (uri.path.clone(), arrivals::Reader::beside(&uri.path));
+    Ok(Box::new(Saved { file, path, arrivals, arrival: None, remains: None }))
 }
 
 impl Source for io::Stdin {
@@ -42,11 +47,20 @@ impl Source for Saved {
         if let Some(remains) = &mut self.remains {
             return remains.read(bytes).map_err(cannot_read);
         }
+        if let Some(arrivals) = &mut self.arrivals {
+            self.arrival = arrivals.read(&self.file, bytes).map_err(cannot_read)?;
+            self.arrivals.take_if(|_| self.arrival.is_none());
+            return Ok(true);
+        }
         if read_some(&mut self.file, bytes).map_err(cannot_read)? {
             return Ok(true);
         }
         self.remains = Remains::beside(&self.path, &mut self.file);
         Ok(self.remains.is_some())
+    }
+
+    fn arrival(&self) -> Option<Duration> {
+        self.arrival
     }
 }
 

@@ -1,6 +1,7 @@
 //! Where bytes come from. Each driver turns a URI into a [`Source`], and a [`Container`] takes off
 //! what was put round a file when it was saved.
 
+pub(crate) mod arrivals;
 mod container;
 mod file;
 #[cfg(any(fuzzing, test))]
@@ -29,6 +30,11 @@ const READ_TIMEOUT: Duration = Duration::from_millis(50);
 pub(crate) trait Source {
     /// Adds what has arrived, which may be nothing. Returns false when the stream has ended.
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool>;
+
+    /// When the bytes of the latest read first reached the host, if they were saved with that.
+    fn arrival(&self) -> Option<Duration> {
+        None
+    }
 
     /// Whether it ended because it had given all that there is, and not because it went away.
     fn is_complete(&self) -> bool {

@@ -14,13 +14,15 @@ const INTERRUPT_KEYS: &str =
 const TASK_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_latency p99_latency";
 
 /// Each kind of table, with its keys. Where it has `p99`, it has any percentile.
-const KINDS: [(&str, &str); 7] = [
+const KINDS: [(&str, &str); 9] = [
     ("span", SPAN_KEYS),
     ("interrupt", INTERRUPT_KEYS),
     ("task", TASK_KEYS),
     ("core", "max_load"),
     ("bus", "max_load"),
     ("flow", "max_latency min_count"),
+    ("stage", "max"),
+    ("boot", "max max_known"),
     ("run", "max_faults max_restarts"),
 ];
 
@@ -30,6 +32,8 @@ pub(crate) enum Measure {
     Response(f64),
     Latency(f64),
     Execution,
+    /// Of a boot, without what no clock measured.
+    Known,
     Count,
     Period,
     Jitter,
@@ -51,11 +55,7 @@ pub(crate) struct Rule {
 
 pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
     // Editors and web pages bring these in, and TOML knows neither.
-    let text = text
-        .trim_start_matches('\u{FEFF}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .replace('\u{A0}', " ");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{A0}', " ");
     let file: Table = text.parse().map_err(|error: toml::de::Error| {
         let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
         let written = text.lines().nth(line).unwrap_or_default().trim();
@@ -73,11 +73,11 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
                 suggestion(kind, KINDS.map(|(kind, _)| kind))
             );
         };
-        if kind == "run" {
+        if ["run", "boot"].contains(&kind) {
             for (key, value) in subjects.as_table().into_iter().flatten() {
                 rules.push(
                     rule(kind, keys, "", key.clone(), value)
-                        .map_err(|error| error.about("[run]"))?,
+                        .map_err(|error| error.about(format!("[{kind}]")))?,
                 );
             }
             continue;
@@ -134,6 +134,7 @@ fn rule(kind: &'static str, keys: &str, name: &str, key: String, value: &Value) 
         (_, "min_period" | "max_period") => Measure::Period,
         (_, "max_jitter") => Measure::Jitter,
         (_, "max_execution") => Measure::Execution,
+        (_, "max_known") => Measure::Known,
         (_, "max_faults") => Measure::Faults,
         (_, "max_restarts") => Measure::Restarts,
         _ => Measure::Load,

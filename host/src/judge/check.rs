@@ -88,6 +88,16 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     if summary.runs.iter().any(|run| !run.closed) {
         notes.push("A run was not closed, so it is judged up to its last packet.".into());
     }
+    let is_open = |own: &Judged| {
+        own.kind == "boot" && own.key == "max" && own.verdict == Verdict::Inconclusive
+    };
+    if budgets.iter().any(is_open) {
+        notes.push(
+            "A boot with a prompt or a gap of unknown length has no whole time. `tracehost record` \
+             measures such gaps, and max_known leaves them out."
+                .into(),
+        );
+    }
     let fault = summary.runs.iter().find_map(|run| run.fault.as_ref());
     notes.extend(fault.map(|fault| {
         format!("A run has a fault: {}. Decode the capture to see where.", fault.cause)
@@ -163,6 +173,7 @@ fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
         known.extend(run.timing.iter().map(|own| (own.kind, own.name.as_str())));
         known.extend(run.contexts.iter().map(|own| (own.kind, own.name.as_str())));
         known.extend(run.cores.iter().map(|own| ("core", own.name.as_str())));
+        known.extend(run.stages.iter().map(|own| ("stage", own.name.as_str())));
         known.extend(run.buses.iter().map(|own| ("bus", own.name.as_str())));
         known.extend(run.flows.iter().map(|own| ("flow", own.name.as_str())));
     }
@@ -172,6 +183,9 @@ fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
         [Code::EMPTY_WINDOW, Code::NO_MATCH].iter().any(|code| code.is_among(&summary.warnings));
     if known.contains(&(kind, name)) || is_left_out {
         return Ok(());
+    }
+    if *kind == "boot" {
+        fail!("the capture has no boot stage, so [boot] limits nothing. Take that table out");
     }
     let advice = match known.iter().find(|(_, own)| own == name) {
         _ if Code::NO_NAMES.is_among(&summary.warnings) => {

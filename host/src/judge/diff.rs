@@ -16,6 +16,9 @@ const SIGNIFICANCE: f64 = 3.0;
 /// A load must change by so much of the whole, since it moves with where a capture begins and ends.
 const LEAST_LOAD_CHANGE: f64 = 0.01;
 
+/// In a boot, fewer instances than this do not show their noise.
+const FEW: u64 = 10;
+
 /// In the order of the report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,10 +43,19 @@ pub(crate) struct Diff {
     /// Why a regression may be hidden. If there is any, "no regression" is not proven.
     pub(crate) doubts: Vec<String>,
     pub(crate) threshold: f64,
+    /// `None` unless both captures have boot stages.
+    pub(crate) boot: Option<BootTimes>,
     pub(crate) items: Vec<Item>,
     pub(crate) cores: Vec<Load>,
     pub(crate) old_warnings: Vec<Warning>,
     pub(crate) new_warnings: Vec<Warning>,
+}
+
+/// The mean known time of a boot.
+#[derive(Serialize)]
+pub(crate) struct BootTimes {
+    pub(crate) old_ns: u64,
+    pub(crate) new_ns: u64,
 }
 
 #[derive(Serialize)]
@@ -57,6 +69,16 @@ pub(crate) struct Item {
     pub(crate) ratio: Option<f64>,
     pub(crate) old: Option<Side>,
     pub(crate) new: Option<Side>,
+}
+
+impl Item {
+    /// What the mean that its verdict rests on has gained.
+    pub(crate) fn gain_ns(&self) -> i64 {
+        let mean =
+            |side: &Side| if self.basis == "self" { side.mean_self_ns } else { side.mean_ns };
+        let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map_or(0, mean));
+        (new as i64).saturating_sub(old as i64)
+    }
 }
 
 #[derive(Serialize)]
@@ -76,12 +98,16 @@ pub(crate) struct Load {
     pub(crate) new: Option<f64>,
 }
 
+#[derive(Clone, Copy)]
 struct Rule {
     threshold: f64,
     tick_ns: f64,
     /// In standard errors.
     significance: f64,
     is_doubtful: bool,
+    /// A boot happens once, so its parts have no spread to be judged by. One must change by this much instead.
+    least_in_boot: Option<f64>,
+    stage_uncertainty_ns: f64,
 }
 
 impl Rule {
@@ -92,10 +118,15 @@ impl Rule {
         }
         let step = new.mean() - old.mean();
         let noise = self.significance * (old.variance_of_mean() + new.variance_of_mean()).sqrt();
+        let least = self.least_in_boot.filter(|_| old.count.min(new.count) < FEW);
+        let is_slight = least.is_some_and(|least| step.abs() * new.count as f64 <= least);
+        // However short the boot's other parts make it look, such a jump is no noise.
+        let is_jump = least.is_some_and(|least| step > least / 10.0 && step > 50.0 * base);
         let change = match step {
-            _ if step.abs() <= self.threshold * base => Change::Same,
+            _ if step.abs() <= self.threshold * base || (is_slight && !is_jump) => Change::Same,
             _ if self.is_doubtful
-                || old.count.min(new.count) < 2
+                || is_slight
+                || (old.count.min(new.count) < 2 && least.is_none())
                 || step.abs() <= noise.max(self.tick_ns) =>
             {
                 Change::Uncertain
@@ -107,7 +138,13 @@ impl Rule {
     }
 
     fn by_self(&self, old: &Times, new: &Times) -> (Change, Option<f64>) {
-        self.compare(&old.own, &new.own, old.net.mean())
+        self.of(old, new).compare(&old.own, &new.own, old.net.mean())
+    }
+
+    /// The rule for one subject.
+    fn of(&self, old: &Times, new: &Times) -> Self {
+        let off = if old.is_about || new.is_about { 2.0 * self.stage_uncertainty_ns } else { 0.0 };
+        Self { tick_ns: self.tick_ns.max(off), ..*self }
     }
 
     /// Why `item` may hide a regression.
@@ -173,7 +210,18 @@ fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
 pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     let is_doubtful = old.has_doubtful_clock || new.has_doubtful_clock;
     let tick_ns = old.tick_ns.max(new.tick_ns);
-    let rule = Rule { threshold, tick_ns, significance: SIGNIFICANCE, is_doubtful };
+    let boot = (old.boots.count.min(new.boots.count) > 0).then(|| BootTimes {
+        old_ns: old.boots.mean().round() as u64,
+        new_ns: new.boots.mean().round() as u64,
+    });
+    let rule = Rule {
+        threshold,
+        tick_ns,
+        significance: SIGNIFICANCE,
+        is_doubtful,
+        least_in_boot: boot.as_ref().map(|boot| boot.old_ns as f64 * threshold / 5.0),
+        stage_uncertainty_ns: old.stage_uncertainty_ns.max(new.stage_uncertainty_ns) as f64,
+    };
     let mut items = changed_tasks(old, new, &rule);
 
     let pairs = || {
@@ -188,6 +236,10 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         change => change,
     };
 
+    let is_boot_slower = boot
+        .as_ref()
+        .zip(rule.least_in_boot)
+        .is_some_and(|(boot, least)| boot.new_ns as f64 > boot.old_ns as f64 + least);
     let mut doubts = capture_doubts(old, new);
     for key in old
         .subjects
@@ -199,11 +251,21 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
             Some((before, after)) => match rule.by_self(before, after) {
                 (change @ (Change::Slower | Change::Faster), ratio) => (change, ratio, "self"),
                 _ => {
-                    let (change, ratio) =
-                        rule.compare(&before.wall, &after.wall, before.wall.mean());
+                    let (change, ratio) = rule.of(before, after).compare(
+                        &before.wall,
+                        &after.wall,
+                        before.wall.mean(),
+                    );
                     (unless_caused(change), ratio, "wall")
                 }
             },
+            // A new driver is the commonest way for a boot to slow down.
+            None if after.zip(rule.least_in_boot).is_some_and(|(own, least)| {
+                key.0 == "span" && own.own.mean() > least && is_boot_slower
+            }) =>
+            {
+                (Change::Slower, None, "self")
+            }
             None => (if after.is_some() { Change::Added } else { Change::Removed }, None, "wall"),
         };
         let (old, new) =
@@ -232,6 +294,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         new_fault,
         doubts,
         threshold,
+        boot,
         items,
         cores,
         old_warnings,
@@ -242,9 +305,10 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
 /// Loss does not only thin the samples: the slow instances may be the very ones that overflow a ring.
 fn capture_doubts(old: &Totals, new: &Totals) -> Vec<String> {
     let in_doubt = [("old", old), ("new", new)].into_iter().filter(|(_, own)| own.is_inconclusive);
-    in_doubt
-        .map(|(side, _)| format!("the {side} capture is in doubt, as its warnings say"))
-        .collect()
+    let doubts =
+        in_doubt.map(|(side, _)| format!("the {side} capture is in doubt, as its warnings say"));
+    let has_hung = new.unended_boots > 0 && old.unended_boots == 0 && old.boots.count > 0;
+    doubts.chain(has_hung.then(|| "the new boot does not come to its end".into())).collect()
 }
 
 fn new_fault(old: &Totals, new: &Totals) -> Option<String> {

@@ -52,12 +52,28 @@ fn worst_figures(summary: &Summary) -> Figures<'_> {
     };
     let has_load = !Code::NO_IDLE.is_among(&summary.warnings);
     for run in &summary.runs {
-        for timing in
-            run.timing.iter().filter(|own| ["span", "interrupt", "task"].contains(&own.kind))
-        {
+        // In a boot log, the short calls vary by far more than the margin.
+        let least = run
+            .boot
+            .as_ref()
+            .filter(|_| run.imported.is_some())
+            .map_or(0, |boot| boot.known_ns / 100);
+        let is_wanted = |own: &&Timing| {
+            ["span", "interrupt", "task"].contains(&own.kind)
+                && own.response.as_ref().is_some_and(|response| response.max_ns >= least)
+        };
+        for timing in run.timing.iter().filter(is_wanted) {
             limits(timing).into_iter().for_each(|(key, value)| {
                 note((timing.kind, timing.name.as_str()), key, value as f64)
             });
+        }
+        for stage in run.stages.iter().filter(|own| own.complete && own.prompt_ns == 0) {
+            note(("stage", &stage.name), "max", stage.duration_ns as f64);
+        }
+        if let Some(boot) = &run.boot {
+            ["max", "max_known"]
+                .into_iter()
+                .for_each(|key| note(("boot", ""), key, boot.known_ns as f64));
         }
         for core in run.cores.iter().filter(|core| has_load && core.busy_ns > 0) {
             let load = core.busy_ns as f64 / (core.busy_ns + core.idle_ns) as f64;
@@ -77,7 +93,10 @@ fn written(figures: &Figures, summary: &Summary) -> String {
     for (&(kind, name), limits) in figures {
         let is_bare = !name.is_empty()
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-        let _ = writeln!(text, "\n[{kind}.{}]", if is_bare { name.into() } else { quoted(name) });
+        let _ = match kind {
+            "boot" => writeln!(text, "\n[boot]"),
+            _ => writeln!(text, "\n[{kind}.{}]", if is_bare { name.into() } else { quoted(name) }),
+        };
         for (&key, value) in limits {
             let _ = match key {
                 "min_count" => writeln!(text, "{key} = {}", (value / 2.0).ceil()),

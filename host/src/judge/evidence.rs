@@ -1,7 +1,9 @@
 //! What a summary says of one rule's figure: one reading for each task, core or run that has it.
 
 use super::budget::{Measure, Rule};
-use crate::analysis::summary::{ContextLoad, Distribution, FlowStatistics, Run, Summary, Timing};
+use crate::analysis::summary::{
+    Boot, Certainty, ContextLoad, Distribution, FlowStatistics, Run, Stage, Summary, Timing,
+};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -97,11 +99,31 @@ impl<'a> Index<'a> {
         self.run.flows.iter().filter(|flow| rule.kind == "flow" && flow.name == rule.name)
     }
 
+    fn stages(&self, rule: &Rule) -> impl Iterator<Item = &Stage> {
+        self.run.stages.iter().filter(|stage| stage.name == rule.name)
+    }
+
+    /// Of a time in a boot. A person at a prompt may have spent `prompt_ns` of it.
+    fn of_boot(&self, nanos: u64, prompt_ns: u64, certainty: Certainty) -> Reading {
+        let (least, seen) = ((nanos - prompt_ns) as f64, nanos as f64);
+        let off = self.run.boot.as_ref().map_or(0.0, |boot| boot.uncertainty_ns as f64);
+        match certainty {
+            Certainty::Exact => Reading::between(least, seen, seen),
+            Certainty::About => Reading::between(least - off, seen, seen + off),
+            Certainty::AtMost => Reading::between(0.0, seen, seen),
+            Certainty::AtLeast => {
+                Reading { at_worst: None, ..Reading::between(least - off, seen, seen) }
+            }
+        }
+    }
+
     /// Whether the rule's subject did anything.
     pub(super) fn has(&self, rule: &'a Rule) -> bool {
         match rule.kind {
             "core" => self.known.contains_key(rule.name.as_str()),
             "bus" => self.run.buses.iter().any(|bus| bus.name == rule.name),
+            "stage" => self.stages(rule).next().is_some(),
+            "boot" => self.run.boot.is_some(),
             "flow" => self.flows(rule).next().is_some(),
             _ => !self.timings(rule).is_empty() || !self.loads(rule).is_empty(),
         }
@@ -118,7 +140,11 @@ impl<'a> Index<'a> {
         let known = *self.known.get(core).filter(|&&known| known > 0)?;
         let (reading, unseen) = (self.share(busy, busy as f64 / known as f64), self.run.unseen_ns);
         let share = |busy: u64| busy as f64 / (known + unseen) as f64;
-        Some(Reading { proven: reading.proven.min(share(busy)), at_worst: Some(share(busy + unseen)), ..reading })
+        Some(Reading {
+            proven: reading.proven.min(share(busy)),
+            at_worst: Some(share(busy + unseen)),
+            ..reading
+        })
     }
 
     /// Each task's, over all cores. The handlers of one name count together.
@@ -151,6 +177,18 @@ impl<'a> Index<'a> {
             ("bus", _) => {
                 let buses = self.run.buses.iter().filter(|bus| bus.name == rule.name);
                 buses.map(|bus| self.share(bus.busy_ns, bus.utilisation)).collect()
+            }
+            ("stage", _) => {
+                let read =
+                    |own: &Stage| self.of_boot(own.duration_ns, own.prompt_ns, own.certainty);
+                self.stages(rule).map(read).collect()
+            }
+            ("boot", measure) => {
+                let read = |boot: &Boot| match measure == Measure::Known && boot.has_ended {
+                    true => self.of_boot(boot.known_ns, 0, Certainty::About),
+                    false => self.of_boot(boot.known_ns, 0, boot.certainty),
+                };
+                self.run.boot.iter().map(read).collect()
             }
             ("flow", _) => self.flows(rule).map(flow_latency).collect(),
             (_, Measure::Load) => self.context_loads(rule),

@@ -2,7 +2,7 @@
 
 use super::{has_doubtful_clock, restarts};
 use crate::analysis::statistics::Moments;
-use crate::analysis::summary::{Summary, Timing};
+use crate::analysis::summary::{Certainty, Stage, Summary, Timing};
 use crate::trace::warning::{Code, Warning};
 use std::collections::BTreeMap;
 
@@ -14,6 +14,8 @@ pub(super) struct Times {
     /// The most that an incomplete instance is known to have taken.
     pub(super) unfinished: u64,
     pub(super) unmeasured: u64,
+    /// Whether it is a stage that rests on when lines arrived.
+    pub(super) is_about: bool,
 }
 
 /// All spans, tasks or interrupts of one name.
@@ -30,6 +32,11 @@ pub(crate) struct Totals {
     pub(super) subjects: BTreeMap<(&'static str, String), Subject>,
     /// Busy and known.
     pub(super) loads: BTreeMap<String, (f64, f64)>,
+    /// The known time of each boot.
+    pub(super) boots: Moments,
+    /// How many of those did not come to their end.
+    pub(super) unended_boots: u64,
+    pub(super) stage_uncertainty_ns: u64,
     pub(super) seconds: f64,
     pub(super) tick_ns: f64,
     pub(super) faults: Vec<String>,
@@ -50,6 +57,18 @@ impl Times {
         self.net.absorb(&timing.net);
         self.own.absorb(&timing.own);
         self.unmeasured += timing.unmeasured_instances;
+    }
+
+    fn add_stage(&mut self, stage: &Stage) {
+        let without_prompt = stage.duration_ns - stage.prompt_ns;
+        self.is_about |= stage.certainty == Certainty::About;
+        if stage.complete {
+            self.wall.add(without_prompt);
+            self.net.add(without_prompt);
+            self.own.add(stage.self_ns.min(without_prompt));
+        } else if stage.certainty == Certainty::AtLeast {
+            self.unfinished = self.unfinished.max(without_prompt);
+        }
     }
 }
 
@@ -78,6 +97,19 @@ impl Totals {
                 if let ("task", Some(id)) = (timing.kind, timing.id) {
                     subject.tasks.entry(id).or_default().add(timing);
                 }
+            }
+            for stage in run.stages.iter().filter(|stage| !stage.is_prompt) {
+                totals
+                    .subjects
+                    .entry(("stage", stage.name.clone()))
+                    .or_default()
+                    .all
+                    .add_stage(stage);
+            }
+            if let Some(boot) = &run.boot {
+                totals.boots.add(boot.known_ns);
+                totals.unended_boots += u64::from(!boot.has_ended);
+                totals.stage_uncertainty_ns = totals.stage_uncertainty_ns.max(boot.uncertainty_ns);
             }
             for core in run.cores.iter().filter(|core| has_load && core.busy_ns > 0) {
                 let (busy, known) = totals.loads.entry(core.name.clone()).or_default();

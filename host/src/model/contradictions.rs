@@ -22,7 +22,7 @@ const NO_IDLE_END: &str = "idling began twice. Call `idle_end` when the core has
 const NO_IDLE_BEGIN: &str = "idling ended that had not begun. Call `idle_begin` before each sleep";
 const NO_ENTRY: &str = "a handler ended that had not begun. Call `interrupt_enter` in each, and \
     `task_switch_now` for a switch inside a trap";
-const NO_POLL_END: &str = 
+const NO_POLL_END: &str =
     "a poll never ended. Call `task_exit` after each, and `task_switch` at every switch";
 const NO_END: &str = "a task began with the id of one that had not ended. Call `task_end` for each";
 
@@ -38,7 +38,10 @@ impl<O: Observer> Model<O> {
         let innermost = state.handlers.last().map(|frame| &self.run.contexts[frame.context]);
         if !follows_switch && innermost.is_some_and(|own| own.is_handler()) {
             self.contradict(event, NO_EXIT, catalog);
-        } else if !follows_switch && innermost.is_some_and(|own| own.is_task()) && !self.run.gaps.has_had_any() {
+        } else if !follows_switch
+            && innermost.is_some_and(|own| own.is_task())
+            && !self.run.gaps.has_had_any()
+        {
             self.contradict(event, NO_POLL_END, catalog);
         } else if state.awaits_idle_end {
             self.contradict(event, NO_IDLE_END, catalog);
@@ -117,7 +120,8 @@ impl<O: Observer> Model<O> {
     /// `event` enters `key`. Unlike a handler, a poll cannot run inside itself.
     #[inline(always)]
     pub(super) fn check_is_not_polled(&mut self, key: Key, event: &Event, catalog: &mut Catalog) {
-        let (contexts, stack) = (&self.run.contexts, &self.run.cores[event.core.0 as usize].handlers);
+        let (contexts, stack) =
+            (&self.run.contexts, &self.run.cores[event.core.0 as usize].handlers);
         let is_running = || stack.iter().any(|frame| contexts[frame.context].key == key);
         if matches!(key, Key::Task(..)) && is_running() && !self.run.gaps.has_had_any() {
             self.contradict(event, NO_POLL_END, catalog);

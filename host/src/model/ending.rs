@@ -32,12 +32,16 @@ impl<O: Observer> Model<O> {
         // What waits for a flush has not stopped, and what has moved to a core that is no longer heard may go on.
         let is_flushed = facts.closed && !facts.is_hosted;
         let flushed_at = run.cores.iter().filter_map(|state| state.flushed_at).max();
-        let watched_until = flushed_at.filter(|_| is_flushed).unwrap_or(end - facts.flush_margin_ns);
+        let watched_until =
+            flushed_at.filter(|_| is_flushed).unwrap_or(end - facts.flush_margin_ns);
         let watched_until = run.gaps.forget_ends().unwrap_or(end).min(watched_until);
         for state in &mut run.cores {
             let latest = state.latest.unwrap_or(begin);
             state.watched_until = match facts.clock_faults.cores_disagree {
-                true => state.flushed_at.filter(|_| is_flushed).unwrap_or(latest - facts.flush_margin_ns),
+                true => state
+                    .flushed_at
+                    .filter(|_| is_flushed)
+                    .unwrap_or(latest - facts.flush_margin_ns),
                 false => latest.min(watched_until),
             };
         }
@@ -67,7 +71,8 @@ impl<O: Observer> Model<O> {
             let state = entry(&mut self.run.cores, core.0);
             self.run.has_gap |= state.loss_since.is_some_and(|since| since <= self.window.to);
             // Only a closing packet says that nothing happened after a core's last event.
-            let known_until = if state.closed && is_aligned { end } else { state.latest.unwrap_or(begin) };
+            let known_until =
+                if state.closed && is_aligned { end } else { state.latest.unwrap_or(begin) };
             state.latest = Some(known_until);
             self.set_activity(core, known_until, Activity::Unknown, catalog);
             self.close_segment(core, end, catalog);

@@ -177,7 +177,7 @@ impl<T: Timeline> Observer for Slicer<T> {
             Kind::Fault(fault) => format!("FAULT: {}", fault.cause).into(),
             Kind::Trigger => "trigger".into(),
             Kind::Console(line) | Kind::Log(line) => line.as_str().into(),
-            &Kind::StageBegin { name, lead } => {
+            &Kind::StageBegin { name, lead, .. } => {
                 let begin = view.window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
                 self.end_stage(view, event.core, begin);
                 self.stages.insert(event.core, (name, begin));

@@ -2,7 +2,7 @@
 
 use super::table;
 use crate::judge::check::{Check, Judged, Verdict};
-use crate::judge::diff::{Change, Diff, Item, Side};
+use crate::judge::diff::{BootTimes, Change, Diff, Item, Side};
 use crate::trace::text::{printable, shortened};
 use crate::trace::units::{counted, duration, grouped};
 use serde::Serialize;
@@ -53,7 +53,9 @@ impl Report {
         let mut notes: Vec<String> =
             check.notes.iter().map(|note| printable(note).into()).collect();
         let is_explainable = |budget: &&Judged| {
-            budget.verdict == Verdict::Fail && budget.unit == "ns" && budget.kind != "flow"
+            budget.verdict == Verdict::Fail
+                && budget.unit == "ns"
+                && !["flow", "boot"].contains(&budget.kind)
         };
         notes.extend(check.budgets.iter().find(is_explainable).map(|budget| {
             format!(
@@ -76,6 +78,9 @@ impl Report {
         let threshold = format!("{}%", (diff.threshold * 1e8).round() / 1e6);
         let headline = match (&diff.new_fault, diff.regression) {
             (Some(_), _) => "REGRESSION: the new capture has a fault".into(),
+            (_, true) if let Some(boot) = &diff.boot => {
+                format!("REGRESSION: {}", boot_change(boot, diff))
+            }
             (_, true) => format!("REGRESSION: something is slower by more than {threshold}"),
             _ if diff.doubts.is_empty() => format!("No regression past {threshold}"),
             _ => "INCONCLUSIVE: no regression shows, but one may be hidden".into(),
@@ -120,9 +125,21 @@ impl Report {
                 String::new(),
             ]
         }));
-        let mut notes = vec![format!(
-            "A change counts if it is over {threshold} of the old time, three standard errors and one tick."
-        )];
+        let mut notes = vec![match &diff.boot {
+            Some(_) => format!(
+                "A change counts if it is over {threshold} of the old time, and a fifth of that of the whole boot."
+            ),
+            None => format!(
+                "A change counts if it is over {threshold} of the old time, three standard errors and one tick."
+            ),
+        }];
+        notes.extend(diff.boot.iter().map(|boot| {
+            format!(
+                "What is known of the boot took {}, and now takes {}.",
+                duration(boot.old_ns),
+                duration(boot.new_ns)
+            )
+        }));
         notes.extend(
             (hidden > 0)
                 .then(|| format!("Unchanged: {}, which --all shows.", grouped(hidden as u64))),
@@ -168,6 +185,23 @@ impl Report {
             self.notes.iter().map(|note| format!("\n{}\n", escaped(note, "&<>|`*_[]\\~@#$"))),
         );
         text
+    }
+}
+
+/// How much slower the boot is, and where most.
+fn boot_change(boot: &BootTimes, diff: &Diff) -> String {
+    let slower = diff.items.iter().filter(|item| item.change == Change::Slower);
+    let worst = slower.max_by_key(|item| item.gain_ns());
+    let place = worst.map_or(String::new(), |item| {
+        format!(
+            "{} more in {}",
+            duration(item.gain_ns().max(0) as u64),
+            subject(item.kind, &item.name)
+        )
+    });
+    match boot.new_ns.checked_sub(boot.old_ns) {
+        Some(gain) => format!("the boot is {} slower, with {place}", duration(gain)),
+        None => format!("the boot is no slower in all, but takes {place}"),
     }
 }
 
@@ -233,7 +267,7 @@ fn escaped(text: &str, marks: &str) -> String {
 }
 
 fn subject(kind: &str, name: &str) -> String {
-    if kind == "run" {
+    if ["run", "boot"].contains(&kind) {
         kind.into()
     } else if kind == "core" {
         shortened(name, NAME_WIDTH)

@@ -14,7 +14,7 @@ use crate::model::observer::Window;
 use crate::output::{self, Format};
 use crate::read::{self, InputFormat, Reader, Settings};
 use crate::trace::catalog::Catalog;
-use crate::trace::event::{Event, Nanos};
+use crate::trace::event::{Event, Nanos, limited};
 use crate::trace::limits::{Growth, Limit};
 use crate::trace::warning::Code;
 use devices::{Alignment, Devices};
@@ -49,6 +49,9 @@ struct Input {
     /// `None` until the first bytes have shown the format.
     reader: Option<Box<dyn Reader>>,
     first_bytes: Vec<u8>,
+    /// Where in those each chunk ends, and when it arrived.
+    first_arrivals: Vec<(usize, Option<Nanos>)>,
+    arrival: Option<Nanos>,
     has_ended: bool,
     was_lost: bool,
 }
@@ -74,6 +77,8 @@ impl Decoder {
             format: options.input_format,
             reader: None,
             first_bytes: Vec::new(),
+            first_arrivals: Vec::new(),
+            arrival: None,
             has_ended: false,
             was_lost: false,
         };
@@ -106,14 +111,13 @@ impl Decoder {
         decoder
     }
 
-    /// Takes the next bytes of the capture. The result does not depend on how they are cut,
-    /// unless they hold both packets and a ring in the same encoding, or rings in two.
+    /// Takes the next bytes of the capture. The result does not depend on how they are cut.
     ///
     /// # Errors
     ///
     /// If no ELF matches the capture, the input is past a limit, or the writer fails.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<()> {
-        self.feed_device(0, bytes, Duration::ZERO)
+        self.feed_device(0, bytes, None)
     }
 
     /// Ends the capture.
@@ -143,14 +147,17 @@ impl Decoder {
         self.flush().map(|()| summary)
     }
 
+    /// `arrival` is when the bytes reached the host, if that is known.
     pub(crate) fn feed_device(
         &mut self,
         device: usize,
         bytes: &[u8],
-        arrival: Duration,
+        arrival: Option<Duration>,
     ) -> Result<()> {
+        let arrival = arrival.map(|time| limited(time.as_nanos() as i128));
+        self.inputs[device].arrival = arrival;
         if let Some(devices) = &mut self.devices {
-            devices.note_arrival(device, arrival.as_nanos() as Nanos);
+            devices.note_arrival(device, arrival.unwrap_or(0));
         }
         let mut container = std::mem::take(&mut self.inputs[device].container);
         let fed = container.feed(bytes, &mut |bytes| self.feed_unwrapped(device, bytes));
@@ -164,11 +171,13 @@ impl Decoder {
             self.check_limits()?;
             let input = &mut self.inputs[device];
             if let Some(reader) = &mut input.reader {
+                reader.note_arrival(input.arrival);
                 reader.feed(piece, &mut self.catalog)?;
                 self.advance(device)?;
                 continue;
             }
             input.first_bytes.extend(piece);
+            input.first_arrivals.push((input.first_bytes.len(), input.arrival));
             if let Some(format) = input.format.or_else(|| read::recognise(&input.first_bytes)) {
                 self.open(device, format)?;
             }
@@ -182,8 +191,12 @@ impl Decoder {
         if !self.waits_for_names {
             reader.stop_waiting_for_names();
         }
-        let first_bytes = std::mem::take(&mut input.first_bytes);
-        self.feed_unwrapped(device, &first_bytes)
+        let (first_bytes, mut start) = (std::mem::take(&mut input.first_bytes), 0);
+        for (end, arrival) in std::mem::take(&mut input.first_arrivals) {
+            self.inputs[device].arrival = arrival;
+            self.feed_unwrapped(device, &first_bytes[std::mem::replace(&mut start, end)..end])?;
+        }
+        Ok(())
     }
 
     /// The device has gone before the user stopped the capture.

@@ -73,13 +73,15 @@ impl Observers {
             });
         }
         let summary = Summary { declared, ..self.summarizer.finish(catalog) };
-        let names =
-            || summary.runs.iter().flat_map(|run| &run.timing).map(|timing| timing.name.as_str());
+        let stages =
+            || summary.runs.iter().flat_map(|run| &run.stages).map(|own| own.name.as_str());
+        let timings = || summary.runs.iter().flat_map(|run| &run.timing);
+        let names = || timings().map(|timing| timing.name.as_str()).chain(stages());
         if let Some(missing) =
             self.asked.iter().find(|pattern| !names().any(|name| matches(pattern, name)))
         {
             fail!(
-                "no span, task or interrupt called `{missing}` ran here, so there is nothing to explain.{}",
+                "no span, stage, task or interrupt called `{missing}` ran here, so there is nothing to explain.{}",
                 suggestion(missing, names())
             );
         }
@@ -179,6 +181,10 @@ impl Observer for Observers {
         self.output.iter_mut().for_each(|output| output.run(view, &closed));
         let run = self.summarizer.end_run(view, &closed);
         run.windows = windows;
+        let is_asked = |name| self.asked.iter().any(|pattern| matches(pattern, name));
+        let stages = run.stages.iter().enumerate();
+        run.explained_stages =
+            stages.filter(|(_, own)| is_asked(&own.name)).map(|(place, _)| place).collect();
         run.contexts.retain(|load| {
             self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_context(view, ContextId(load.index)))
         });

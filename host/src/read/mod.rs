@@ -1,6 +1,9 @@
 //! Bytes to events. Each format has a [`Reader`], and one table says which takes an input.
 
+mod boot_log;
 mod foreign;
+mod ftrace;
+mod lines;
 pub(crate) mod native;
 mod temporary;
 
@@ -11,11 +14,13 @@ use native::Elf;
 
 /// A format must show within so many bytes.
 const MAX_SNIFFED: usize = 1 << 20;
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// Takes chunks of any size, and gives events in the order of their times.
 pub(crate) trait Reader {
     fn feed(&mut self, bytes: &[u8], catalog: &mut Catalog) -> Result<()>;
+
+    /// The bytes that follow reached the host at this time.
+    fn note_arrival(&mut self, _time: Option<Nanos>) {}
 
     /// No more bytes will come.
     fn end(&mut self, catalog: &mut Catalog) -> Result<()>;
@@ -67,18 +72,18 @@ pub(crate) struct InputFormat {
 pub(crate) const NATIVE: InputFormat =
     InputFormat { name: "tracecore", fits: |_| Fit::No, open: native::open };
 
-pub(crate) const FORMATS: [InputFormat; 3] = [
+pub(crate) const FORMATS: [InputFormat; 5] = [
     NATIVE,
     InputFormat { name: "chrome", fits: foreign::chrome::fits, open: foreign::chrome::open },
     InputFormat { name: "tt-metal", fits: foreign::tt_metal::fits, open: foreign::tt_metal::open },
+    InputFormat { name: "ftrace", fits: ftrace::fits, open: ftrace::open },
+    // A console may carry a trace too, so the native reader finds a boot log by itself.
+    InputFormat { name: "boot-log", fits: |_| Fit::No, open: native::open_text },
 ];
 
 /// The format of an input that begins with `first`. `None` if it is too early to say.
 pub(crate) fn recognise(first: &[u8]) -> Option<&'static InputFormat> {
-    if BYTE_ORDER_MARK.starts_with(first) {
-        return None;
-    }
-    let text = first.strip_prefix(BYTE_ORDER_MARK).unwrap_or(first).trim_ascii_start();
+    let text = first.trim_ascii_start();
     // What follows the first sign of a stream or of memory does not count, whether or not it has come yet.
     let native_from = native::first_sign(text);
     let text = &text[..native_from.unwrap_or(text.len())];

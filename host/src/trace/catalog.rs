@@ -65,6 +65,9 @@ pub(crate) struct Catalog {
     cores: Vec<Core>,
     core_ids: FxHashMap<(Option<u32>, u32, bool), CoreId>,
     lane_names: FxHashMap<(Option<u32>, String), u32>,
+    threads: FxHashMap<(Option<u32>, NameId), CoreId>,
+    /// By name and domain.
+    named_sites: FxHashMap<(NameId, &'static str), SiteId>,
     cpus: usize,
     longest_name: usize,
     pub(crate) warnings: Warnings,
@@ -80,6 +83,8 @@ impl Catalog {
             cores: Vec::new(),
             core_ids: FxHashMap::default(),
             lane_names: FxHashMap::default(),
+            threads: FxHashMap::default(),
+            named_sites: FxHashMap::default(),
             cpus: 0,
             longest_name: 0,
             warnings: Warnings::default(),
@@ -116,6 +121,17 @@ impl Catalog {
         SiteId(self.sites.len() as u32 - 1)
     }
 
+    /// The one site of this name and domain.
+    pub(crate) fn site(&mut self, name: &str, domain: &'static str) -> SiteId {
+        let key = (self.name(name), domain);
+        if let Some(&site) = self.named_sites.get(&key) {
+            return site;
+        }
+        let domain = self.name(domain);
+        let site = self.add_site(name, Some(domain));
+        *self.named_sites.entry(key).or_insert(site)
+    }
+
     pub(crate) fn describe_site(&mut self, id: SiteId, site: Site) {
         self.sites[id.0 as usize] = site;
     }
@@ -141,6 +157,16 @@ impl Catalog {
         let id = add_core(&mut self.cores, device, &name, true);
         self.cores[id.0 as usize].thread = Some(self.name(thread));
         id
+    }
+
+    /// The one thread of this name.
+    pub(crate) fn thread(&mut self, device: Option<u32>, name: &str) -> CoreId {
+        let key = (device, self.name(name));
+        if let Some(&thread) = self.threads.get(&key) {
+            return thread;
+        }
+        let thread = self.add_thread(device, name, name);
+        *self.threads.entry(key).or_insert(thread)
     }
 
     pub(crate) fn site_name(&self, site: SiteId) -> &str {

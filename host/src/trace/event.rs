@@ -134,6 +134,7 @@ pub(crate) enum Kind {
     StageBegin {
         name: NameId,
         lead: Option<u64>,
+        doubts: StageDoubts,
     },
     StageEnd,
     Log(Box<String>),
@@ -209,6 +210,32 @@ impl Kind {
                 | RunEnd(_)
         )
     }
+}
+
+/// What is not known of a boot stage.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct StageDoubts {
+    pub(crate) length: Certainty,
+    /// The gap before it may be longer than the times say.
+    pub(crate) follows_unknown_gap: bool,
+    /// It waits for a person.
+    pub(crate) is_prompt: bool,
+}
+
+/// What a time says of the true one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Certainty {
+    /// One clock measured it.
+    #[default]
+    Exact,
+    /// It rests on when lines arrived at the host.
+    About,
+    /// Its end was not seen.
+    AtLeast,
+    /// Something else may have run in it too.
+    AtMost,
 }
 
 /// What must be known of a core to read its events.

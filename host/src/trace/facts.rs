@@ -1,6 +1,7 @@
 //! What is known of a run only when it has ended.
 
 use super::catalog::CoreId;
+use serde::Serialize;
 
 /// A drain that keeps up sends a record within so many nanoseconds.
 pub(crate) const DRAIN_PATIENCE: i64 = 125_000_000;
@@ -51,6 +52,44 @@ pub(crate) struct RunFacts {
     pub(crate) uncertainty_ns: Option<u64>,
     /// How much the delay of a device's bytes varied, if their arrival aligned the devices.
     pub(crate) device_uncertainty_ns: Option<u64>,
+    pub(crate) boot: Option<BootFacts>,
+}
+
+/// What a console's text tells of a boot, beside its stages and spans.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BootFacts {
+    /// Whether it reached init. `None` if only its stages can tell.
+    pub(crate) has_ended: Option<bool>,
+    pub(crate) has_unknown_gap: bool,
+    /// Of what rests on when lines arrived.
+    pub(crate) uncertainty_ns: u64,
+    /// The programs whose banners came beside a native trace, with no times.
+    pub(crate) untraced: Vec<&'static str>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) silences: Vec<Silence>,
+    pub(crate) accumulated: Vec<Accumulated>,
+}
+
+/// A stretch of a boot in which the console printed nothing.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Silence {
+    /// Counted from the start of the run.
+    pub start_ns: i64,
+    /// Until the next line.
+    pub duration_ns: u64,
+    /// The line before it.
+    pub after: String,
+}
+
+/// A time that U-Boot adds up over its stages.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Accumulated {
+    /// As its report has it, such as `dm_r`.
+    pub name: String,
+    /// The sum.
+    pub duration_ns: u64,
 }
 
 /// What stamped the events.

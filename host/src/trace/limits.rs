@@ -31,6 +31,8 @@ impl Limit {
         "Choose some with --name, --domain or --core, or a stretch with --from and --to",
     );
     pub(crate) const RUNS: Self = Self::new(20_000, "runs", DECODE_A_PART);
+    pub(crate) const BOOT_LINES: Self =
+        Self::new(500_000, "lines in one boot", "Cut the log after the boot");
     /// It catches what is within each of the others, and too much together.
     const MEBIBYTES: Self = Self::new(256, "MiB of names, figures and open spans", DECODE_A_PART);
 

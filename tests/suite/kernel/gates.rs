@@ -92,7 +92,11 @@ fn simulate(design: Design, clock: ClockKind, random: &mut Rng) -> (Books, Vec<u
         for _ in 0..if random.u8(..200) == 0 { random.u32(100..400) } else { 1 } {
             let step = random.u64(1..200);
             let stands_still = clock.stops_in_sleep() && kernel.is_asleep(0);
-            if stands_still { sleep(step) } else { advance(step) }
+            if stands_still {
+                sleep(step)
+            } else {
+                advance(step)
+            }
             kernel.pass_time(step);
             if clock == NarrowWithHeartbeat {
                 tracecore::heartbeat();
@@ -118,7 +122,8 @@ fn true_figures(books: &Books) -> BTreeMap<(String, &'static str), f64> {
     };
     let all = |account: &Account| [account.finished.clone(), account.unfinished.clone()].concat();
     for (name, account) in books.spans.iter().filter(|(_, own)| own.finished.len() > 1) {
-        let (table, since_latest) = (format!("span.{name}"), books.now - books.latest_beginnings[name]);
+        let (table, since_latest) =
+            (format!("span.{name}"), books.now - books.latest_beginnings[name]);
         note(&table, "max", &mut all(account).iter().map(Interval::length));
         note(&table, "max_execution", &mut all(account).iter().map(|own| own.net));
         note(&table, "max_period", &mut account.periods.iter().copied().chain([since_latest]));
@@ -140,7 +145,12 @@ fn true_figures(books: &Books) -> BTreeMap<(String, &'static str), f64> {
 }
 
 /// The verdict on each figure, for limits of `factor` times the truth. `slack_ns` moves them further.
-fn verdicts(books: &Books, capture: &[u8], factor: f64, slack_ns: f64) -> Result<Vec<Value>, String> {
+fn verdicts(
+    books: &Books,
+    capture: &[u8],
+    factor: f64,
+    slack_ns: f64,
+) -> Result<Vec<Value>, String> {
     let (mut budget, mut latest_table) = (String::new(), String::new());
     for ((table, key), truth) in true_figures(books) {
         let (kind, name) = table.split_once('.').unwrap();
@@ -186,6 +196,7 @@ fn over_each_kind_of_clock_check_gives_no_false_pass_and_no_false_failure() {
             design.cores = 1;
         }
         let (books, capture) = simulate(design, clock, random);
-        audit(&books, &capture, clock.is_sound(design)).map_err(|fault| format!("{clock:?}, {design:?}: {fault}"))
+        audit(&books, &capture, clock.is_sound(design))
+            .map_err(|fault| format!("{clock:?}, {design:?}: {fault}"))
     });
 }

@@ -1,9 +1,11 @@
 //! The result of decoding, as `--format json` writes it. Times are integer nanoseconds.
 
+mod boot;
 mod crash;
 mod timing;
 mod windows;
 
+pub use boot::{Accumulated, Boot, Certainty, Silence, Stage};
 pub use crash::{Crash, LastEvent, OpenSpans};
 pub use timing::{Distribution, Instance, Part, Spread, Timing};
 pub use windows::{WindowCore, WindowFigures, WindowSpan, Windows};
@@ -78,6 +80,8 @@ pub struct Run {
     pub flows: Vec<FlowStatistics>,
     /// The boot waterfall, in the order of their starts.
     pub stages: Vec<Stage>,
+    /// `None` if there is no stage.
+    pub boot: Option<Boot>,
     /// How many lines of text shared the link.
     pub console_lines: u64,
     /// The last of those lines.
@@ -90,6 +94,9 @@ pub struct Run {
     /// If the cores' counters disagree: for how long one may have run before or after its events.
     #[serde(skip)]
     pub(crate) unseen_ns: u64,
+    /// The places in `stages` of those that the user asked to have explained.
+    #[serde(skip)]
+    pub(crate) explained_stages: Vec<usize>,
     #[serde(skip)]
     pub(crate) has_too_many_flows: bool,
 }
@@ -290,22 +297,4 @@ pub struct FlowStatistics {
     /// Whether one was never answered, and the clocks do not say for how long.
     #[serde(skip)]
     pub(crate) is_unbounded: bool,
-}
-
-/// One stage of a boot, on one core.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Stage {
-    /// As the firmware gave it.
-    pub name: String,
-    /// The name of the core.
-    pub core: String,
-    /// Counted from the start of the run.
-    pub start_ns: i64,
-    /// Until its end, the core's next stage, or the end of the window.
-    pub duration_ns: u64,
-    /// Since the core's stage before it ended, or the run started.
-    pub gap_before_ns: u64,
-    /// False if its end was not seen, or events were lost during it.
-    pub complete: bool,
 }

@@ -89,7 +89,7 @@ pub struct Instance {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Part {
-    /// `own`, `child`, `preempted` or `waiting`.
+    /// `own`, `child`, `preempted`, `waiting`, or `stage` for one inside another.
     pub kind: &'static str,
     /// The span inside, or empty for those that cross an edge of the instance; the task or interrupt that ran instead; or the longest block, if one is known.
     pub name: String,

@@ -143,7 +143,7 @@ impl Session<'_> {
         let Some(decoder) = &mut self.decoder else { return Ok(()) };
         if let Some((device, piece)) = self.unplayed.pop_front() {
             self.link.bytes += piece.len() as u64;
-            return decoder.feed_device(device, &piece, Duration::ZERO);
+            return decoder.feed_device(device, &piece, None);
         }
         match self.feeds.next(decoder.hungriest()) {
             Some((device, Message::Bytes(bytes, arrival))) => {

@@ -9,6 +9,10 @@ use crate::trace::units::signed_duration;
 pub(super) fn write(crash: &Crash, sink: &mut Sink) {
     let address = crash.address.map_or(String::new(), |address| format!(" (address {address:#x})"));
     let (cause, context) = (printable(&crash.cause), shortened(&crash.context, NAME_WIDTH));
+    // A log's panic has no place in the source.
+    if crash.pc.is_none() && crash.file.is_none() {
+        return writeln!(sink, "FAULT: {cause}, at {}", signed_duration(crash.ts_ns));
+    }
     writeln!(
         sink,
         "FAULT: {cause}{address}, at {} on {} in {context}",

@@ -1,10 +1,11 @@
 //! What `--explain` prints in place of the summary.
 
+use super::boot::bounded;
 use super::{NAME_WIDTH, write_loss, write_warnings};
-use crate::analysis::summary::{Instance, Part, Summary, Timing};
+use crate::analysis::summary::{Instance, Part, Stage, Summary, Timing};
 use crate::output::{Sink, table};
 use crate::trace::text::{shortened, with_id};
-use crate::trace::units::{counted, duration, exact, grouped, percent, signed_duration};
+use crate::trace::units::{counted, duration, exact, grouped, percent, signed_duration, typed};
 use rustc_hash::FxHashMap;
 
 const BAR_WIDTH: u64 = 24;
@@ -25,7 +26,8 @@ pub(crate) fn write(summary: &Summary, sink: &mut Sink) {
                 .zip(&timing.worst)
                 .for_each(|(rank, instance)| write_instance(rank, instance, sink));
         }
-        if explained.is_empty() {
+        run.explained_stages.iter().for_each(|&place| write_stage(&run.stages[place], sink));
+        if explained.is_empty() && run.explained_stages.is_empty() {
             writeln!(sink, "No instance is complete, so none can be explained.");
         }
         write_loss(run, sink);
@@ -57,18 +59,40 @@ fn write_instance(rank: u32, instance: &Instance, sink: &mut Sink) {
         duration(*duration_ns),
         signed_duration(*start_ns)
     );
+    write_parts(&instance.parts, *duration_ns, sink);
+    writeln!(sink, "   See it with --from {from} --to {to}");
+}
+
+fn write_stage(stage: &Stage, sink: &mut Sink) {
+    let (name, length) =
+        (shortened(&stage.name, NAME_WIDTH), bounded(stage.duration_ns, stage.certainty));
+    writeln!(sink, "{name} (stage): {length} at {}", signed_duration(stage.start_ns));
+    let named: u64 = stage.longest_inside.iter().map(|part| part.ns).sum();
+    let rest = [("rest", stage.duration_ns - stage.self_ns - named), ("outside", stage.self_ns)];
+    let rest = rest.into_iter().filter(|(_, ns)| *ns > 0);
+    let mut parts = stage.longest_inside.clone();
+    parts.extend(rest.map(|(kind, ns)| Part { kind, name: String::new(), ns, count: 1 }));
+    write_parts(&parts, stage.duration_ns, sink);
+    let end = stage.start_ns + stage.duration_ns as i64;
+    writeln!(sink, "   See it with --from {} --to {}\n", typed(stage.start_ns.max(0)), typed(end));
+}
+
+fn write_parts(parts: &[Part], duration_ns: u64, sink: &mut Sink) {
     let row = |part: &Part| {
         let name = shortened(&part.name, NAME_WIDTH);
         let what = match part.kind {
             "own" => "its own code".into(),
             "child" if name.is_empty() => "spans that cross its edge".into(),
             "child" => format!("span {name}"),
+            "stage" => format!("stage {name}"),
+            "rest" => "other spans and stages".into(),
+            "outside" => "outside any span".into(),
             "preempted" => format!("preempted by {name}"),
             _ if name.is_empty() => "waiting".into(),
             _ => format!("waiting, {name}"),
         };
         let bar =
-            "█".repeat((part.ns as f64 * BAR_WIDTH as f64 / *duration_ns as f64).round() as usize);
+            "█".repeat((part.ns as f64 * BAR_WIDTH as f64 / duration_ns as f64).round() as usize);
         let times = if ["child", "preempted"].contains(&part.kind) {
             grouped(part.count)
         } else {
@@ -79,17 +103,12 @@ fn write_instance(rank: u32, instance: &Instance, sink: &mut Sink) {
             bar,
             times,
             exact(part.ns as i64, 3),
-            percent(part.ns, *duration_ns),
+            percent(part.ns, duration_ns),
         ]
     };
     writeln!(
         sink,
         "{}",
-        table::render(
-            2,
-            &["   Spent on", "", "Times", "us", "Share"],
-            instance.parts.iter().map(row)
-        )
+        table::render(2, &["   Spent on", "", "Times", "us", "Share"], parts.iter().map(row))
     );
-    writeln!(sink, "   See it with --from {from} --to {to}");
 }

@@ -1,5 +1,6 @@
 //! The summary for people, on one screen.
 
+mod boot;
 mod contexts;
 mod crash;
 mod explanations;
@@ -13,6 +14,7 @@ use super::{Sink, table};
 use crate::analysis::summary::{CoreLoad, Overhead, Run, SpanStatistics, Summary};
 use crate::trace::text::shortened;
 use crate::trace::units::{counted, duration, frequency, grouped, percent, signed_duration, typed};
+use rustc_hash::FxHashSet;
 
 /// How many rows a table shows, unless the user asks for all.
 pub(super) const ROWS: usize = 12;
@@ -28,9 +30,12 @@ pub(super) fn write(summary: &Summary, rows: usize, sink: &mut Sink) {
         }
         run.fault.iter().for_each(|fault| crash::write(fault, sink));
         write_heading(run, sink);
-        sections::write_waterfall(run, rows, sink);
-        contexts::write(run, rows, sink);
-        write_cores(run, rows, sink);
+        boot::write(run, rows, sink);
+        // The threads of a boot log are only lanes for its spans.
+        if run.boot.is_none() || !is_hosted(run) {
+            contexts::write(run, rows, sink);
+            write_cores(run, rows, sink);
+        }
         write_spans(run, rows, sink);
         timing::write(run, rows, sink);
         sections::write_buses(run, rows, sink);
@@ -88,7 +93,7 @@ fn write_heading(run: &Run, sink: &mut Sink) {
         );
     }
     if let Some(format) = run.imported {
-        write!(sink, "; from a {format}");
+        write!(sink, "; from {} {format}", if format.starts_with("ftrace") { "an" } else { "a" });
     }
     if let Some(clock) = &run.clock {
         write!(sink, "; clock: {} at {}", shortened(&clock.name, NAME_WIDTH), frequency(clock.hz));
@@ -135,13 +140,16 @@ fn write_cores(run: &Run, limit: usize, sink: &mut Sink) {
             .chain(is_post_mortem.then_some(covers))
             .collect()
     };
+    let threads = run.contexts.iter().filter(|own| own.wall_ns.is_some());
+    let threads: FxHashSet<_> = threads.map(|own| &own.core).collect();
+    let cpus: Vec<_> = run.cores.iter().filter(|core| !threads.contains(&core.name)).collect();
     table::write(
         sink,
         1,
         &["Core", "Busy", "Idle", "Unknown", "Covers"][..4 + usize::from(is_post_mortem)],
-        run.cores.iter().take(limit).map(row),
+        cpus.iter().take(limit).copied().map(row),
     );
-    write_rest(run.cores.len().saturating_sub(limit), sink);
+    write_rest(cpus.len().saturating_sub(limit), sink);
 }
 
 fn write_spans(run: &Run, limit: usize, sink: &mut Sink) {

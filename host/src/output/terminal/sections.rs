@@ -1,43 +1,10 @@
 //! The parts of the summary that only some traces have.
 
-use super::{NAME_WIDTH, TIMELINE_WIDTH, write_rest};
-use crate::analysis::summary::{BusLoad, FlowStatistics, Run, SpanStatistics, Stage};
+use super::{NAME_WIDTH, write_rest};
+use crate::analysis::summary::{BusLoad, FlowStatistics, Run, SpanStatistics};
 use crate::output::{Sink, table};
 use crate::trace::text::shortened;
-use crate::trace::units::{counted, duration, grouped, signed_duration};
-
-pub(super) fn write_waterfall(run: &Run, limit: usize, sink: &mut Sink) {
-    let Some(first) = run.stages.first() else { return };
-    let end_of = |stage: &Stage| stage.start_ns + stage.duration_ns as i64;
-    // The time before the first stage is in the table. In the picture it could dwarf the rest.
-    let (begin, end) = (first.start_ns, run.stages.iter().map(end_of).max().unwrap_or(0));
-    let column = |time: i64| {
-        ((time - begin) as f64 / (end - begin).max(1) as f64 * TIMELINE_WIDTH as f64) as usize
-    };
-    let row = |stage: &Stage| {
-        let left = column(stage.start_ns).min(TIMELINE_WIDTH - 1);
-        let bar = " ".repeat(left) + &"█".repeat(column(end_of(stage)).saturating_sub(left).max(1));
-        vec![
-            shortened(&stage.name, NAME_WIDTH),
-            stage.core.clone(),
-            format!("|{bar:TIMELINE_WIDTH$}|"),
-            duration(stage.gap_before_ns),
-            signed_duration(stage.start_ns),
-            format!("{}{}", duration(stage.duration_ns), if stage.complete { "" } else { "?" }),
-        ]
-    };
-    let shown = &run.stages[..run.stages.len().min(limit.saturating_mul(2))];
-    table::write(
-        sink,
-        3,
-        &["Stage", "Core", "Boot", "Gap before", "Start", "Time"],
-        shown.iter().map(row),
-    );
-    write_rest(run.stages.len() - shown.len(), sink);
-    if shown.iter().any(|stage| !stage.complete) {
-        writeln!(sink, "A stage with a ? did not end within the trace, or lost events.");
-    }
-}
+use crate::trace::units::{counted, duration, grouped};
 
 pub(super) fn write_buses(run: &Run, limit: usize, sink: &mut Sink) {
     let row = |bus: &BusLoad| {

@@ -118,20 +118,11 @@ fn rate(line: &str) -> Option<u64> {
 }
 
 fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
-    let (mut cells, mut is_quoted) = (vec![Vec::new()], false);
-    for (index, &byte) in line.iter().enumerate() {
-        let cell = cells.len() - 1;
-        match byte {
-            b'"' => {
-                cells[cell]
-                    .extend((!is_quoted && index > 0 && line[index - 1] == b'"').then_some(byte));
-                is_quoted = !is_quoted;
-            }
-            _ if byte == delimiter && !is_quoted => cells.push(Vec::new()),
-            _ => cells[cell].push(byte),
-        }
-    }
-    cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
+    let mut csv = csv::ReaderBuilder::new();
+    let mut csv =
+        csv.delimiter(delimiter).has_headers(false).buffer_capacity(256).from_reader(line);
+    let record = csv.byte_records().next().and_then(|record| record.ok()).unwrap_or_default();
+    record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
 }
 
 fn add(names: &[String], cells: &[String], hz: u64, gathered: &mut Gathered) -> Result<()> {

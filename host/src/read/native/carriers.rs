@@ -5,8 +5,10 @@
 
 use super::frames::{Framer, Piece};
 use super::images::{Found, Scanner};
-use super::text::{Dump, Order, TextSafe, undecorated};
+use super::text::{Dump, Order, TextSafe};
 use crate::error::{Result, fail};
+use crate::read::boot_log;
+use crate::read::lines::undecorated;
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, elf};
 
@@ -21,7 +23,6 @@ struct Reading {
     scanner: Scanner,
     /// Until this reading has given a packet, its text is probably noise.
     doubtful_lines: Vec<String>,
-    follows_stream: bool,
 }
 
 #[derive(Default)]
@@ -45,7 +46,15 @@ struct Text {
     reversed: Reading,
 }
 
-type Take<'a> = &'a mut dyn FnMut(Piece);
+/// How a piece was encoded in the input.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Carrier {
+    Raw,
+    TextSafe,
+    Dump,
+}
+
+type Take<'a> = &'a mut dyn FnMut(Carrier, Piece);
 
 impl Carriers {
     pub(super) fn feed(&mut self, bytes: &[u8], take: Take) -> Result<()> {
@@ -56,7 +65,6 @@ impl Carriers {
         self.raw.framer.feed(bytes, &mut |piece| self.text.pass(piece, take));
         self.raw.scanner.feed(self.position, bytes, &mut self.found);
         self.position += bytes.len() as u64;
-        self.report(take);
         if self.scanners().any(|scanner| scanner.has_given_up) {
             fail!(
                 "its rings are longer than 256 MiB and 200 times the dump. Save the memory as raw bytes"
@@ -69,7 +77,7 @@ impl Carriers {
         self.raw.framer.finish(&mut |piece| self.text.pass(piece, take));
         self.raw.scanner.finish(&mut self.found);
         self.report(take);
-        self.text.text_safe_framer.finish(&mut |piece| take(piece));
+        self.text.text_safe_framer.finish(&mut |piece| take(Carrier::TextSafe, piece));
         for reading in [&mut self.text.as_written, &mut self.text.reversed] {
             reading.finish(take);
         }
@@ -102,7 +110,8 @@ impl Carriers {
         self.first_bytes.starts_with(&elf::ELFMAG)
     }
 
-    fn report(&mut self, take: Take) {
+    /// Gives the rings that have been found in the raw bytes.
+    pub(super) fn report(&mut self, take: Take) {
         for found in self.found.drain(..) {
             let address =
                 address_in_core::<elf::FileHeader32<_>>(&self.first_bytes, found.position).or_else(
@@ -111,7 +120,7 @@ impl Carriers {
             let place = address.map_or(format!("offset {:#x}", found.position), |address| {
                 format!("address {address:#x}")
             });
-            report(found, place, false, take);
+            report(found, place, Carrier::Raw, take);
         }
     }
 }
@@ -120,17 +129,14 @@ impl Text {
     /// Passes `piece` on, unless it is a line that encodes something.
     fn pass(&mut self, piece: Piece, take: Take) {
         self.is_beside_packets |= matches!(piece, Piece::Packet { .. });
-        let Piece::Line(line) = &piece else { return take(piece) };
+        let Piece::Line(line) = &piece else { return take(Carrier::Raw, piece) };
         let line = &undecorated(line);
         if let Some(bytes) = self.text_safe.read(line) {
             return self.text_safe_framer.feed(&bytes, &mut |piece| {
                 if !matches!(piece, Piece::Line(_)) {
-                    take(piece)
+                    take(Carrier::TextSafe, piece)
                 }
             });
-        }
-        for reading in [&mut self.as_written, &mut self.reversed] {
-            reading.follows_stream = self.is_beside_packets;
         }
         let is_dump = self.dump.read(line, &mut |order, address, bytes| {
             let reading =
@@ -140,7 +146,9 @@ impl Text {
         });
         // Beside a trace, a line of numbers is the firmware's to print.
         if !is_dump || self.is_beside_packets || self.text_safe_framer.is_synchronised() {
-            take(piece);
+            take(Carrier::Raw, piece);
+        } else if boot_log::is_sign(line) {
+            take(Carrier::Raw, Piece::Numbers(line.into()));
         }
     }
 }
@@ -151,7 +159,7 @@ impl Reading {
         self.framer
             .feed(bytes, &mut |piece| sift(piece, &mut is_trusted, &mut self.doubtful_lines, take));
         self.scanner.feed(address, bytes, &mut found);
-        report_at_addresses(found, self.follows_stream, take);
+        report_at_addresses(found, take);
     }
 
     fn finish(&mut self, take: Take) {
@@ -159,35 +167,35 @@ impl Reading {
         self.framer
             .finish(&mut |piece| sift(piece, &mut is_trusted, &mut self.doubtful_lines, take));
         self.scanner.finish(&mut found);
-        report_at_addresses(found, self.follows_stream, take);
+        report_at_addresses(found, take);
     }
 }
 
 fn sift(piece: Piece, is_trusted: &mut bool, doubtful_lines: &mut Vec<String>, take: Take) {
     *is_trusted |= matches!(piece, Piece::Packet { .. });
     match piece {
-        Piece::Noise => take(Piece::Noise),
+        Piece::Noise | Piece::Signature => take(Carrier::Dump, piece),
         piece if *is_trusted => {
-            doubtful_lines.drain(..).for_each(|line| take(Piece::Line(line)));
-            take(piece);
+            doubtful_lines.drain(..).for_each(|line| take(Carrier::Dump, Piece::Line(line)));
+            take(Carrier::Dump, piece);
         }
         Piece::Line(line) if doubtful_lines.len() < MAX_DOUBTFUL_LINES => doubtful_lines.push(line),
         _ => {}
     }
 }
 
-fn report_at_addresses(found: Vec<Found>, follows_stream: bool, take: Take) {
+fn report_at_addresses(found: Vec<Found>, take: Take) {
     for found in found {
         let place = format!("address {:#x}", found.position);
-        report(found, place, follows_stream, take);
+        report(found, place, Carrier::Dump, take);
     }
 }
 
-fn report(found: Found, place: String, follows_stream: bool, take: Take) {
-    take(Piece::Ring { place, is_partial: found.is_partial, follows_stream });
+fn report(found: Found, place: String, carrier: Carrier, take: Take) {
+    take(carrier, Piece::Ring { place, is_partial: found.is_partial });
     let mut framer = Framer::default();
-    framer.feed(&found.frames, &mut |piece| take(piece));
-    take(Piece::RingEnd);
+    framer.feed(&found.frames, &mut |piece| take(carrier, piece));
+    take(carrier, Piece::RingEnd);
 }
 
 fn address_in_core<Header: FileHeader<Endian = Endianness>>(

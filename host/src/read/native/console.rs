@@ -4,12 +4,15 @@
 const MAX_LINE: usize = 8192;
 /// Among noise, a shorter run of text is taken for chance.
 const MIN_LINE_IN_NOISE: usize = 6;
+/// A run of text that is so long ends the noise.
+const SOUND_LINE: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Console {
     /// The line so far. A frame may come in the middle of it.
     line: Vec<u8>,
-    /// Whether this stretch between frames has held a byte that text cannot.
+    /// Whether this stretch between frames has held a byte that text cannot, and one since the last sound line.
+    had_noise: bool,
     noisy: bool,
     /// How much of `line` came before this stretch, and so is not in doubt.
     trusted: usize,
@@ -27,7 +30,7 @@ impl Console {
                 b'\t' | 0x07 | 0x08 | 0x1B | b' '..=b'~' => self.line.push(byte),
                 0x80..=0xBF | 0xC2..=0xF4 if !self.noisy => self.line.push(byte),
                 _ => {
-                    self.noisy = true;
+                    (self.had_noise, self.noisy) = (true, true);
                     self.line.truncate(self.trusted);
                 }
             }
@@ -42,12 +45,11 @@ impl Console {
 
     /// A frame begins. Returns whether the stretch before it held noise.
     pub(super) fn end_stretch(&mut self) -> bool {
-        let noisy = std::mem::take(&mut self.noisy);
-        if noisy {
+        if std::mem::take(&mut self.noisy) {
             self.line.truncate(self.trusted);
         }
         self.trusted = self.line.len();
-        noisy
+        std::mem::take(&mut self.had_noise)
     }
 
     /// The input ends, perhaps in a panic message with no line end.
@@ -61,5 +63,6 @@ impl Console {
         if line.len() >= if self.noisy { MIN_LINE_IN_NOISE } else { 1 } {
             take(String::from_utf8_lossy(&line).into_owned());
         }
+        self.noisy &= line.len() < SOUND_LINE;
     }
 }

@@ -4,6 +4,7 @@ use super::console::Console;
 use super::mangling::Census;
 use super::v1;
 use crate::trace::warning::{Code, Warnings};
+use tracecore::__private::SIGNATURE;
 use tracecore_wire::frame::{self, CHECK_BYTES, MARKER, PREFIX_BYTES};
 
 /// After so much noise since the last frame, the input is taken for memory, and not searched for text.
@@ -16,14 +17,16 @@ pub(super) enum Piece<'a> {
         check: u32,
     },
     Line(String),
+    /// A line that may be part of a dump, or may tell of a boot.
+    Numbers(String),
+    /// What only a ring in memory holds.
+    Signature,
     /// So many frames were damaged since the last packet.
     Damage(u64),
     /// The packets up to `RingEnd` come from an image of a ring.
     Ring {
         place: String,
         is_partial: bool,
-        /// Whether it was printed as text after raw packets, which therefore are no leftovers in its memory.
-        follows_stream: bool,
     },
     RingEnd,
     /// There has been more noise than a damaged frame or two would explain.
@@ -113,6 +116,9 @@ impl Framer {
                     }
                     // The length may be what is damaged, so the search goes on inside the frame.
                     Found::Damaged => {
+                        if rest.starts_with(&SIGNATURE) {
+                            take(Piece::Signature);
+                        }
                         (self.failed_frames, self.all_failed_frames) =
                             (self.failed_frames + 1, self.all_failed_frames + 1)
                     }
@@ -142,6 +148,11 @@ impl Framer {
                 take(Piece::Noise);
             }
         }
+    }
+
+    /// Whether anything has looked like a frame, or like a mangled one.
+    pub(super) fn has_seen_frames(&self) -> bool {
+        self.all_failed_frames > 0 || self.census.diagnose(0).is_some()
     }
 
     pub(super) fn is_synchronised(&self) -> bool {

@@ -86,7 +86,11 @@ pub(super) fn message(kind: u32, payload: &[u8], sites: &SiteTable, catalog: &mu
     match kind {
         message::STAGE_BEGIN => {
             postcard::from_bytes(payload).map_or(Kind::Unknown, |StageBegin { since, name }| {
-                Kind::StageBegin { name: catalog.name(&cut_text(name)), lead: since }
+                Kind::StageBegin {
+                    name: catalog.name(&cut_text(name)),
+                    lead: since,
+                    doubts: Default::default(),
+                }
             })
         }
         message::STAGE_END => Kind::StageEnd,

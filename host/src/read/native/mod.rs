@@ -28,4 +28,4 @@ mod values;
 pub use elf::Elf;
 #[cfg(any(fuzzing, test))]
 pub(crate) use frames::{framed, unframed};
-pub(super) use reader::{first_sign, open};
+pub(super) use reader::{first_sign, open, open_text};

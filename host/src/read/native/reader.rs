@@ -1,12 +1,13 @@
-//! Joins the stream, which gives events in ticks, to the timekeeper.
+//! Joins the stream, which gives events in ticks, to the timekeeper, and the text round it to the boot log.
 
 use super::stream::{Patience, Stream};
-use super::ticked::Ticked;
-use super::time::Timekeeper;
-use crate::error::Result;
+use super::ticked::{Note, Ticked};
+use super::time::{Timekeeper, counter_origin};
+use crate::error::{Error, Result};
+use crate::read::boot_log::BootLog;
 use crate::read::{Reader, Settings};
 use crate::trace::catalog::Catalog;
-use crate::trace::event::Event;
+use crate::trace::event::{Event, Kind, Nanos};
 use tracecore_wire::frame;
 
 /// Where `bytes` first look like a stream or like memory.
@@ -16,12 +17,14 @@ pub(in crate::read) fn first_sign(bytes: &[u8]) -> Option<usize> {
 }
 
 pub(in crate::read) fn open(settings: Settings) -> Box<dyn Reader> {
-    Box::new(Native {
-        stream: Stream::new(settings.elves, settings.clock_hz, settings.device),
-        patience: Patience::Full,
-        ticked: Ticked::default(),
-        timekeeper: Timekeeper::new(settings.max_lag),
-    })
+    Box::new(Native::new(settings))
+}
+
+/// A reader of the console's text alone.
+pub(in crate::read) fn open_text(settings: Settings) -> Box<dyn Reader> {
+    let mut native = Native::new(settings);
+    native.stream.is_only_text = true;
+    Box::new(native)
 }
 
 struct Native {
@@ -29,6 +32,74 @@ struct Native {
     patience: Patience,
     ticked: Ticked,
     timekeeper: Timekeeper,
+    boot_log: BootLog,
+    /// Text is then shown as it comes.
+    is_live: bool,
+    /// What puts this run's times on its boot's axis, and the latest of those.
+    shift: Nanos,
+    latest: Nanos,
+    /// Why there is no native trace, once the input has ended.
+    failure: Option<Error>,
+}
+
+impl Native {
+    fn new(settings: Settings) -> Self {
+        Self {
+            stream: Stream::new(settings.elves, settings.clock_hz, settings.device),
+            patience: Patience::Full,
+            ticked: Ticked::default(),
+            timekeeper: Timekeeper::new(settings.max_lag),
+            boot_log: BootLog::new(settings.device),
+            is_live: settings.max_lag.is_some(),
+            shift: 0,
+            latest: 0,
+            failure: None,
+        }
+    }
+
+    /// Shows the boot log the text, and where a run begins. Returns false if there is neither.
+    fn read_notes(&mut self) -> bool {
+        let Self { ticked, boot_log, shift, is_live, .. } = self;
+        let has_any = !ticked.notes.is_empty();
+        ticked.notes.retain(|(_, note)| match note {
+            Note::Line(line) => {
+                !boot_log.read(&line.text, line.arrival, !*is_live) && line.is_shown
+            }
+            Note::Setup { setup, .. } if !boot_log.is_tracing() => {
+                *shift = boot_log.begin_trace(counter_origin(setup));
+                true
+            }
+            _ => true,
+        });
+        has_any
+    }
+
+    fn place_on_axis(&mut self, events: &mut Vec<Event>, catalog: &mut Catalog) {
+        if self.shift != 0 {
+            events.iter_mut().for_each(|event| event.time = (event.time + self.shift).min(1 << 61));
+        }
+        let end = events.pop_if(|last| matches!(last.kind, Kind::RunEnd(_)));
+        self.latest = self.latest.max(events.last().map_or(0, |last| last.time));
+        if let Some(mut end) = end {
+            if let (Kind::RunEnd(facts), true) = (&mut end.kind, self.boot_log.is_tracing()) {
+                events.extend(self.boot_log.end_trace(
+                    std::mem::take(&mut self.latest),
+                    facts,
+                    catalog,
+                ));
+            }
+            events.push(end);
+        }
+    }
+
+    fn finish(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
+        events.extend(self.boot_log.finish(catalog));
+        match self.failure.take().filter(|_| !self.boot_log.has_given_run()) {
+            Some(failure) if self.stream.has_seen_frames() => Err(failure),
+            Some(failure) => Err(self.boot_log.lack_of_times().unwrap_or(failure)),
+            None => Ok(!events.is_empty()),
+        }
+    }
 }
 
 impl Reader for Native {
@@ -36,18 +107,36 @@ impl Reader for Native {
         self.stream.feed(bytes, catalog)
     }
 
+    fn note_arrival(&mut self, time: Option<Nanos>) {
+        self.stream.arrival = time;
+    }
+
     fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
         self.patience = Patience::None;
-        self.stream.end(catalog)
+        self.failure = self.stream.end(catalog).err();
+        // Only where there is no packet at all may the text stand alone.
+        self.failure.take_if(|_| self.stream.has_packets()).map_or(Ok(()), Err)
     }
 
     fn step(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
         if self.timekeeper.release(catalog, events)? {
+            self.place_on_axis(events, catalog);
             return Ok(true);
         }
-        let has_decoded = self.stream.step(self.patience, catalog, &mut self.ticked)?;
+        if !self.stream.step(self.patience, catalog, &mut self.ticked)? {
+            return if self.patience == Patience::None {
+                self.finish(catalog, events)
+            } else {
+                Ok(false)
+            };
+        }
+        let has_notes = self.read_notes();
         self.timekeeper.convert(&mut self.ticked, catalog, events)?;
-        Ok(has_decoded)
+        self.place_on_axis(events, catalog);
+        if has_notes {
+            events.extend(self.boot_log.take_runs(catalog)?);
+        }
+        Ok(true)
     }
 
     fn stop_waiting_for_names(&mut self) {

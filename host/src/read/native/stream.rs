@@ -5,16 +5,17 @@
 
 use super::Elf;
 use super::boots::{Arrival, Boots};
-use super::carriers::Carriers;
+use super::carriers::{Carrier, Carriers};
 use super::frames::Piece;
 use super::lanes::Run;
 use super::packet::{Packet, Records};
 use super::setups::{Setups, names_a_build};
 use super::sites::SiteTable;
-use super::ticked::{Note, Ticked};
+use super::ticked::{ConsoleLine, Note, Ticked};
 use super::v1;
 use crate::error::{Error, Result, fail};
 use crate::trace::catalog::Catalog;
+use crate::trace::event::Nanos;
 use crate::trace::units::counted;
 use crate::trace::warning::{Code, HALTED_LINE};
 use rustc_hash::FxHashMap;
@@ -27,7 +28,7 @@ const MAX_WAITING: usize = 32_768;
 enum Item {
     /// With the bytes of its records.
     Packet(PacketHeader, Vec<u8>),
-    Line(String),
+    Line(ConsoleLine),
     Damage(u64),
     /// Where the ring of the packet before was found.
     Place(String),
@@ -42,11 +43,25 @@ pub(super) enum Patience {
     None,
 }
 
+/// What the input is. Only the order of its pieces decides, and not how it is cut into chunks.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Nature {
+    /// Its packets may turn out to be leftovers in an image of memory, so they wait.
+    #[default]
+    Undecided,
+    Stream,
+    /// In this carrier, frames outside rings are leftovers in buffers.
+    Memory(Carrier),
+}
+
 #[derive(Default)]
 pub(super) struct Stream {
     /// `None` only while it is at work.
     carriers: Option<Box<Carriers>>,
     elves: Vec<Elf>,
+    pub(super) is_only_text: bool,
+    /// When the bytes that are being fed reached the host.
+    pub(super) arrival: Option<Nanos>,
 
     // What has arrived.
     boots: Boots,
@@ -57,9 +72,12 @@ pub(super) struct Stream {
     bytes: u64,
     packets: u64,
     other_version: Option<u32>,
+    has_seen_frames: bool,
+    /// Whether there has been noise, as in memory.
     may_be_memory: bool,
-    /// Once a ring is found in memory, frames outside rings are leftovers in buffers.
-    is_memory: bool,
+    nature: Nature,
+    /// The carrier of the latest packet outside a ring.
+    packets_in: Option<Carrier>,
     /// Inside a ring: its place, until its first packet has come.
     ring: Option<Option<String>>,
 
@@ -87,6 +105,15 @@ impl Stream {
         (self.earlier_counts.0.saturating_add(events), self.earlier_counts.1.saturating_add(lost))
     }
 
+    pub(super) fn has_packets(&self) -> bool {
+        self.packets > 0
+    }
+
+    /// Whether anything looked like one. It is known once the input has ended.
+    pub(super) fn has_seen_frames(&self) -> bool {
+        self.has_seen_frames
+    }
+
     pub(super) fn declared(&self) -> impl Iterator<Item = (&'static str, String)> {
         self.tables.values().flat_map(SiteTable::declared)
     }
@@ -94,7 +121,11 @@ impl Stream {
     pub(super) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) -> Result<()> {
         self.bytes += chunk.len() as u64;
         let Some(mut carriers) = self.carriers.take() else { return Ok(()) };
-        carriers.feed(chunk, &mut |piece| self.arrive(piece, catalog))?;
+        carriers.feed(chunk, &mut |carrier, piece| self.arrive(carrier, piece, catalog))?;
+        // Beside a stream, raw rings wait for its end. They would fall between packets by the chunk.
+        if self.nature == Nature::Memory(Carrier::Raw) {
+            carriers.report(&mut |carrier, piece| self.arrive(carrier, piece, catalog));
+        }
         self.carriers = Some(carriers);
         Ok(())
     }
@@ -102,11 +133,15 @@ impl Stream {
     /// No more bytes will come.
     pub(super) fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
         let Some(mut carriers) = self.carriers.take() else { return Ok(()) };
-        carriers.finish(&mut |piece| self.arrive(piece, catalog));
+        carriers.finish(&mut |carrier, piece| self.arrive(carrier, piece, catalog));
+        self.has_seen_frames = carriers.framers().any(|framer| framer.has_seen_frames());
         self.waiting.push_back(Item::RunEnd);
         self.other_version = self.other_version.or(carriers.other_ring_version());
         let mut diagnosis = None;
-        for framer in carriers.framers().filter(|_| !self.is_memory) {
+        for framer in carriers
+            .framers()
+            .filter(|_| !matches!(self.nature, Nature::Memory(_)) && !self.is_only_text)
+        {
             diagnosis = diagnosis.or(framer.explain(&mut catalog.warnings));
         }
         let has_no_setup = self.setups.is_empty() && !self.any_decoded;
@@ -146,7 +181,7 @@ impl Stream {
         ticked: &mut Ticked,
     ) -> Result<bool> {
         let patience = if self.waiting.len() < MAX_WAITING { patience } else { Patience::None };
-        if patience == Patience::Full && self.is_undecided() {
+        if patience == Patience::Full && self.nature == Nature::Undecided {
             return Ok(false);
         }
         let Some(item) = self.waiting.pop_front() else { return Ok(false) };
@@ -177,18 +212,33 @@ impl Stream {
         Ok(true)
     }
 
-    fn arrive(&mut self, piece: Piece, catalog: &mut Catalog) {
+    fn arrive(&mut self, carrier: Carrier, piece: Piece, catalog: &mut Catalog) {
+        let is_undecided = self.nature == Nature::Undecided;
+        let is_leftover = self.ring.is_none()
+            && [Nature::Memory(carrier), Nature::Memory(Carrier::Raw)].contains(&self.nature);
+        let line =
+            |text, is_shown| Item::Line(ConsoleLine { text, arrival: self.arrival, is_shown });
         let item = match piece {
-            Piece::Ring { place, is_partial, follows_stream } => {
-                // After a stream, a ring is a dump that was made on the same line, and the stream stays.
-                if self.is_undecided() && !follows_stream {
-                    self.forget_leftovers();
+            _ if self.is_only_text && !matches!(piece, Piece::Line(_) | Piece::Numbers(_)) => {
+                return;
+            }
+            Piece::Signature if is_undecided => return self.forget_leftovers(carrier),
+            Piece::Signature => return,
+            Piece::Ring { .. }
+                if carrier != Carrier::Raw && self.nature == Nature::Memory(Carrier::Raw) =>
+            {
+                return;
+            }
+            Piece::Ring { place, is_partial } => {
+                if is_undecided {
+                    self.forget_leftovers(carrier);
                 }
                 return self.begin_ring(place, is_partial, catalog);
             }
             Piece::Noise => return self.may_be_memory = true,
             Piece::RingEnd => return self.ring = None,
-            _ if self.is_memory && self.ring.is_none() => return,
+            _ if is_leftover => return,
+            Piece::Numbers(text) => line(text, false),
             Piece::Line(line) if line == HALTED_LINE => {
                 return catalog.warnings.add(Code::HALTED, || {
                     "the core was halted for each read, which may have stretched any time. To measure \
@@ -196,11 +246,14 @@ impl Stream {
                         .into()
                 });
             }
-            Piece::Line(line) => Item::Line(line),
+            Piece::Line(text) => line(
+                text,
+                self.nature != Nature::Memory(Carrier::Dump) || self.packets_in.is_some(),
+            ),
             Piece::Damage(frames) => Item::Damage(frames),
             Piece::Packet { bytes: bytes @ &[1, ..], check } => {
                 let upgraded = v1::packet::upgrade(bytes).unwrap_or_default();
-                return self.receive(&upgraded, check, catalog);
+                return self.receive(carrier, &upgraded, check, catalog);
             }
             Piece::Packet { bytes: &[version, ..], .. } if version != VERSION => {
                 self.other_version = Some(version.into());
@@ -209,12 +262,12 @@ impl Stream {
                     .add(Code::OTHER_VERSION, || wrong_version(version.into()).to_string());
                 return;
             }
-            Piece::Packet { bytes, check } => return self.receive(bytes, check, catalog),
+            Piece::Packet { bytes, check } => return self.receive(carrier, bytes, check, catalog),
         };
         self.queue(item);
     }
 
-    fn receive(&mut self, bytes: &[u8], check: u32, catalog: &mut Catalog) {
+    fn receive(&mut self, carrier: Carrier, bytes: &[u8], check: u32, catalog: &mut Catalog) {
         let Some(packet) = Packet::parse(bytes) else { return self.queue(Item::Damage(1)) };
         match self.boots.classify(&packet.header, check) {
             Arrival::Next => {}
@@ -231,6 +284,7 @@ impl Stream {
             }
         }
         self.packets += 1;
+        self.packets_in = self.packets_in.or(self.ring.is_none().then_some(carrier));
         self.queue(Item::Packet(packet.header, packet.records.0.to_vec()));
         self.learn(packet, catalog);
     }
@@ -238,18 +292,31 @@ impl Stream {
     fn queue(&mut self, item: Item) {
         self.waiting.push_back(item);
         self.waiting.extend(self.ring.as_mut().and_then(Option::take).map(Item::Place));
+        let is_stream =
+            (self.packets >= 2 && !self.may_be_memory) || self.waiting.len() >= MAX_WAITING;
+        if self.nature == Nature::Undecided && is_stream {
+            self.nature = Nature::Stream;
+        }
     }
 
-    /// Whether the frames so far may turn out to be leftovers in an image of memory.
-    fn is_undecided(&self) -> bool {
-        !self.is_memory && !self.any_decoded && (self.may_be_memory || self.packets < 2)
-    }
-
-    fn forget_leftovers(&mut self) {
-        self.waiting.clear();
+    /// `carrier` holds memory. A stream in another carrier stays: the dump was made on the same line.
+    fn forget_leftovers(&mut self, carrier: Carrier) {
+        self.nature = Nature::Memory(carrier);
+        if self.any_decoded
+            || (carrier != Carrier::Raw && self.packets_in.is_some_and(|own| own != carrier))
+        {
+            return;
+        }
+        self.waiting.retain_mut(|item| match item {
+            Item::Line(line) => {
+                line.is_shown = false;
+                carrier != Carrier::Raw
+            }
+            _ => false,
+        });
         self.setups.forget_runs_before(u64::MAX);
-        (self.is_memory, self.boots, self.runs_arrived) =
-            (true, Boots::default(), self.runs_decoded);
+        (self.packets, self.packets_in) = (0, None);
+        (self.boots, self.runs_arrived) = (Boots::default(), self.runs_decoded);
         self.run.take();
     }
 

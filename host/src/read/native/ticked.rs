@@ -1,7 +1,7 @@
 //! One packet's worth of events, before their times are known.
 
 use crate::trace::catalog::CoreId;
-use crate::trace::event::Event;
+use crate::trace::event::{Event, Nanos};
 use crate::trace::facts::RunFacts;
 use tracecore_wire::metadata::{ClockPair, Setup};
 
@@ -26,9 +26,17 @@ pub(super) enum Note {
         pair: ClockPair,
         ticks: u64,
     },
-    /// A line of text that shared the link.
-    Line(String),
+    Line(ConsoleLine),
     RunEnd(Box<RunFacts>),
+}
+
+/// A line of text that shared the link.
+pub(super) struct ConsoleLine {
+    pub(super) text: String,
+    /// When its end reached the host.
+    pub(super) arrival: Option<Nanos>,
+    /// The text in and round a dump is not, unless it tells of a boot.
+    pub(super) is_shown: bool,
 }
 
 impl Ticked {

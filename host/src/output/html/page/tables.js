@@ -103,14 +103,16 @@ export function showTables() {
   const first = run.stages[0]?.start_ns;
   const length = Math.max(1, ...run.stages.map((stage) => stage.start_ns + stage.duration_ns - first));
   section("boot", "Boot", run.stages, [
-    ["Stage", (stage) => stage.name + (stage.complete ? "" : " (did not end, or lost events)")],
+    ["Stage", (stage) => stage.name + (stage.is_prompt ? " (prompt)" : "")],
     ["Core", (stage) => stage.core],
     ["", (stage) => bar((stage.start_ns - first) / length, stage.duration_ns / length, colourOf(stage.name))],
-    ["Gap before", (stage) => stage.gap_before_ns, duration],
+    ["Gap before", (stage) => (stage.gap_is_known ? stage.gap_before_ns : "unknown"), duration],
     ["Start", (stage) => stage.start_ns, duration],
-    ["Time", (stage) => stage.duration_ns, duration],
+    ["Time", (stage) => (stage.certainty === "exact" ? stage.duration_ns : SIGNS[stage.certainty] + duration(stage.duration_ns)), duration],
   ]);
 }
+
+const SIGNS = { about: "~ ", at_least: "≥ ", at_most: "≤ " };
 
 /** @type {(start: number, share: number, background: string) => HTMLElement} */
 const bar = (start, share, background) => box("div.span-bar", { marginLeft: `${start * 100}%`, width: `${share * 100}%`, background });

@@ -28,7 +28,7 @@ export interface Run {
   timing: Timing[];
   buses: { name: string; transactions: number; errors: number; bytes: number; utilisation: number }[];
   flows: { name: string; count: number; min_ns: number; p50_ns: number; max_ns: number }[];
-  stages: { name: string; core: string; start_ns: number; duration_ns: number; gap_before_ns: number; complete: boolean }[];
+  stages: { name: string; core: string; start_ns: number; duration_ns: number; gap_before_ns: number; gap_is_known: boolean; certainty: "exact" | "about" | "at_least" | "at_most"; is_prompt: boolean }[];
 }
 
 export interface Fault {

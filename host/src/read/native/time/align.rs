@@ -66,7 +66,8 @@ impl Aligner {
         self.is_in_poll =
             matches!(event.kind, Kind::TaskEnter { .. }) || (self.is_in_poll && self.depth > 0);
         // A poll that a deferred switch has left still counts for the recorder, which then misses the sleep.
-        self.has_unmeasured_sleep |= self.stops_in_sleep && self.is_in_poll && matches!(event.kind, Kind::Idle(true));
+        self.has_unmeasured_sleep |=
+            self.stops_in_sleep && self.is_in_poll && matches!(event.kind, Kind::Idle(true));
         let is_asleep = self.is_idle && self.depth == 0;
         let may_sleep = match event.kind {
             Kind::Idle(_) | Kind::State { .. } | Kind::Exit { .. } => is_asleep,

@@ -3,15 +3,29 @@
 use super::align::{Aligner, Pair};
 use super::timebase::Timebase;
 use crate::trace::catalog::Catalog;
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::{Event, Kind, Nanos, limited};
 use crate::trace::warning::Code;
 use tracecore_wire::metadata::{ClockPair, Setup};
 
 /// A counter that is read while it changes can seem to go back by so many ticks.
 const SMALL_STEP: u64 = 16;
 
+/// A counter that starts again at a boot stage. Its new zero is put where the stage before ended.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Restart {
+    /// The first setup of the new stage.
+    generation: u32,
+    offset: Nanos,
+}
+
 #[derive(Default)]
 pub(super) struct CoreClock {
+    generation: u32,
+    /// The generation in which its latest stage ended, until the next begins.
+    left_stage_in: Option<u32>,
+    pub(super) restart: Option<Restart>,
+    follows_restart: bool,
+    offset: Nanos,
     timebase: Timebase,
     period: u64,
     /// The target's count of wraps comes round after so many ticks. 0 stands for 2^64.
@@ -28,7 +42,12 @@ pub(super) struct CoreClock {
 }
 
 impl CoreClock {
-    pub(super) fn set_up(&mut self, setup: &Setup) {
+    /// `restart` is the latest that any core has seen.
+    pub(super) fn set_up(&mut self, setup: &Setup, restart: Option<Restart>) {
+        self.generation = setup.generation;
+        if let Some(restart) = restart.filter(|restart| restart.generation <= setup.generation) {
+            (self.restart, self.offset) = (Some(restart), restart.offset);
+        }
         (self.timebase, self.period) = (Timebase::new(setup), setup.period);
         self.range = tracecore::__private::range_of_ticks(setup.period);
         if setup.flags & Setup::PAIRED != 0 {
@@ -45,18 +64,47 @@ impl CoreClock {
             ticks = self.correct(ticks);
         }
         self.latest_ticks = ticks;
-        let time = self.timebase.nanos(ticks);
-        if let Kind::StageBegin { lead: Some(lead), .. } = &mut event.kind {
-            *lead = (time - self.timebase.nanos(self.latest_at(ticks, *lead))).max(0) as u64;
+        let mut time = self.timebase.nanos(ticks) + self.offset;
+        if let Some(latest) = self.latest.filter(|&latest| time < latest) {
+            time = self.step_back(ticks, latest, catalog);
         }
-        if self.latest.is_some_and(|latest| time < latest) {
-            catalog.warnings.add(Code::CLOCK_BACKWARDS, || {
-                "the clock went backwards, so time stands still until it catches up. \
-                 Check that nothing writes to the counter, and its period and direction"
-                    .into()
-            });
+        if matches!(event.kind, Kind::StageBegin { .. } | Kind::StageEnd) {
+            self.follow_stage(&mut event.kind, ticks);
         }
-        event.time = *self.latest.insert(self.latest.map_or(time, |latest| latest.max(time)));
+        event.time = *self.latest.insert(time);
+    }
+
+    /// The time for `ticks`, which are before `latest`.
+    #[cold]
+    fn step_back(&mut self, ticks: u64, latest: Nanos, catalog: &mut Catalog) -> Nanos {
+        if self.left_stage_in.take_if(|earlier| *earlier != self.generation).is_some() {
+            self.offset = limited((latest - self.timebase.nanos(0)).into());
+            self.restart = Some(Restart { generation: self.generation, offset: self.offset });
+            self.follows_restart = true;
+            return latest.max(self.timebase.nanos(ticks) + self.offset);
+        }
+        catalog.warnings.add(Code::CLOCK_BACKWARDS, || {
+            "the clock went backwards, so time stands still until it catches up. \
+             Check that nothing writes to the counter, and its period and direction"
+                .into()
+        });
+        latest
+    }
+
+    #[cold]
+    fn follow_stage(&mut self, kind: &mut Kind, ticks: u64) {
+        self.left_stage_in = matches!(kind, Kind::StageEnd).then_some(self.generation);
+        let Kind::StageBegin { lead, doubts, .. } = kind else { return };
+        doubts.follows_unknown_gap = std::mem::take(&mut self.follows_restart);
+        if let Some(lead) = lead {
+            let since = self.timebase.nanos(self.latest_at(ticks, *lead));
+            *lead = (self.timebase.nanos(ticks) - since).max(0) as u64;
+        }
+    }
+
+    /// Whether it has stamped events of a later stage as if the counter had not started again.
+    pub(super) fn has_missed(&self, restart: Option<Restart>) -> bool {
+        restart.is_some_and(|own| own.generation <= self.generation && self.restart != restart)
     }
 
     /// `ticks` are about a period after the latest, or more, or before them.

@@ -21,6 +21,12 @@ const MAX_UNPLACED: usize = 4096;
 /// Over all cores, so many events may wait for a clock pair.
 const MAX_UNALIGNED: usize = 200_000;
 
+/// How long after its counter's zero a run began. 0 if that counter has wrapped since, for all that is known.
+pub(super) fn counter_origin(setup: &Setup) -> Nanos {
+    let timebase = timebase::Timebase::new(setup);
+    if setup.period == 0 { -timebase.nanos(0).min(0) } else { 0 }
+}
+
 #[derive(Default)]
 pub(super) struct Timekeeper {
     cores: Vec<CoreClock>,
@@ -114,7 +120,8 @@ impl Timekeeper {
     ) -> Result<()> {
         match note {
             Note::Setup { core, setup, began_earlier } => {
-                entry(&mut self.cores, core.0).set_up(&setup);
+                let restart = self.cores.iter().filter_map(|clock| clock.restart).max();
+                entry(&mut self.cores, core.0).set_up(&setup, restart);
                 self.merge.expect_cores(setup.cores.into());
                 let is_unaligned =
                     setup.flags & (Setup::PER_CORE | Setup::PAIRED) == Setup::PER_CORE;
@@ -131,7 +138,7 @@ impl Timekeeper {
                 if self.unplaced.len() == MAX_UNPLACED {
                     self.unplaced.drain(..MAX_UNPLACED / 2);
                 }
-                self.unplaced.push(line);
+                self.unplaced.push(line.text);
                 self.place_console_lines()
             }
             Note::RunEnd(mut facts) => {
@@ -176,6 +183,14 @@ impl Timekeeper {
     }
 
     fn finish_aligning(&mut self, facts: &mut RunFacts, catalog: &mut Catalog) {
+        let restart = self.cores.iter().filter_map(|clock| clock.restart).max();
+        if self.cores.iter().any(|clock| clock.has_missed(restart)) {
+            catalog.warnings.add(Code::CLOCK_BACKWARDS, || {
+                "the counter started again between two stages, and one core's events came before that \
+                 was known. Flush before other cores start"
+                    .into()
+            });
+        }
         let (mut uncertainties, mut has_unmeasured_sleep) = (Vec::new(), false);
         for aligner in self.cores.iter_mut().filter_map(|clock| clock.aligner.as_mut()) {
             aligner.release(&mut self.aligned);

@@ -1,0 +1,58 @@
+//! The waterfall of a boot.
+
+use super::Part;
+pub use crate::trace::event::Certainty;
+pub use crate::trace::facts::{Accumulated, Silence};
+use serde::Serialize;
+
+/// A boot as a whole.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Boot {
+    /// From the start of the run to the end of the last stage, without prompts and unknown gaps.
+    pub known_ns: u64,
+    /// What that says of the whole boot's time.
+    pub certainty: Certainty,
+    /// Whether Linux started init, or else every stage ended.
+    pub has_ended: bool,
+    /// The time at a loader's prompt.
+    pub prompt_ns: u64,
+    /// How far a time that is only [`Certainty::About`] may be off.
+    pub uncertainty_ns: u64,
+    /// How its clocks were joined, and what would show more. The wording may change.
+    pub notes: Vec<String>,
+    /// The longest first.
+    pub silences: Vec<Silence>,
+    /// From U-Boot's report.
+    pub accumulated: Vec<Accumulated>,
+}
+
+/// One stage of a boot, on one core.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Stage {
+    /// As the firmware gave it.
+    pub name: String,
+    /// The name of the core. From a log, it is `boot` for a program and `U-Boot` for a mark.
+    pub core: String,
+    /// Counted from the start of the run.
+    pub start_ns: i64,
+    /// Until its end, the core's next stage, or the end of the window.
+    pub duration_ns: u64,
+    /// What that says of its true length.
+    pub certainty: Certainty,
+    /// Since the core's stage before it ended, or the run started.
+    pub gap_before_ns: u64,
+    /// False if a clock starts again there, so that the gap may be longer.
+    pub gap_is_known: bool,
+    /// False if its end was not seen, or events were lost during it.
+    pub complete: bool,
+    /// Whether it is time at a loader's prompt.
+    pub is_prompt: bool,
+    /// The part of `duration_ns` that is.
+    pub prompt_ns: u64,
+    /// The part that no span or shorter stage covers.
+    pub self_ns: u64,
+    /// The outermost of those that cover most.
+    pub longest_inside: Vec<Part>,
+}

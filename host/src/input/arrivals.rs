@@ -1,0 +1,84 @@
+//! The file beside a capture that says when its lines arrived.
+//!
+//! Each row is a stretch of the capture: its length, its CRC-32, and the microseconds at its end.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const HEADING: &str = "bytes,crc32,arrival_us";
+const MAX_STRETCH: u64 = 1 << 20;
+/// Binary frames seldom hold so much text before a line's end.
+const SOUND_LINE: usize = 12;
+
+fn path_beside(capture: &Path) -> PathBuf {
+    let mut path = capture.as_os_str().to_owned();
+    path.push(".times");
+    path.into()
+}
+
+/// It makes its file only once there is a line of text.
+pub(crate) struct Writer {
+    path: PathBuf,
+    file: Option<File>,
+    /// Until then.
+    rows: String,
+    /// Since the last row.
+    length: u64,
+    check: crc32fast::Hasher,
+    text_so_far: usize,
+}
+
+impl Writer {
+    pub(crate) fn beside(capture: &Path) -> Self {
+        let (path, rows) = (path_beside(capture), format!("{HEADING}\n"));
+        Self { path, file: None, rows, length: 0, check: crc32fast::Hasher::new(), text_so_far: 0 }
+    }
+
+    pub(crate) fn note(&mut self, bytes: &[u8], arrival: Duration) -> io::Result<()> {
+        let (mut has_line, mut has_sound_line) = (false, false);
+        for &byte in bytes {
+            let is_text = byte.is_ascii_graphic() || byte.is_ascii_whitespace() || byte == 0x1B;
+            self.text_so_far = if is_text { self.text_so_far + 1 } else { 0 };
+            has_line |= matches!(byte, b'\r' | b'\n') && self.text_so_far > 2;
+            has_sound_line |= byte == b'\n' && self.text_so_far > SOUND_LINE;
+        }
+        self.length += bytes.len() as u64;
+        self.check.update(bytes);
+        let is_due = has_sound_line || (has_line && self.file.is_some());
+        if is_due || self.length > MAX_STRETCH / 2 {
+            let (length, check) =
+                (std::mem::take(&mut self.length), std::mem::take(&mut self.check));
+            self.rows += &format!("{length},{},{}\n", check.finalize(), arrival.as_micros());
+        }
+        if has_sound_line && self.file.is_none() {
+            self.file = Some(File::create(&self.path)?);
+        }
+        let Some(file) = &mut self.file else { return Ok(()) };
+        file.write_all(std::mem::take(&mut self.rows).as_bytes())
+    }
+}
+
+pub(super) struct Reader(io::Lines<BufReader<File>>);
+
+impl Reader {
+    pub(super) fn beside(capture: &Path) -> Option<Self> {
+        let mut rows = BufReader::new(File::open(path_beside(capture)).ok()?).lines();
+        (rows.next()?.ok()? == HEADING).then_some(Self(rows))
+    }
+
+    /// Reads the capture's next stretch into `bytes`, which is empty, and returns when it arrived.
+    /// `None` past the last row, and if the rows are of another capture that had this name.
+    pub(super) fn read(
+        &mut self,
+        capture: &File,
+        bytes: &mut Vec<u8>,
+    ) -> io::Result<Option<Duration>> {
+        let row = self.0.next().and_then(Result::ok).unwrap_or_default();
+        let numbers: Vec<u64> = row.split(',').map_while(|number| number.parse().ok()).collect();
+        let [length, check, micros] = numbers[..] else { return Ok(None) };
+        capture.take(length.min(MAX_STRETCH)).read_to_end(bytes)?;
+        Ok((u64::from(crc32fast::hash(bytes)) == check).then(|| Duration::from_micros(micros)))
+    }
+}

@@ -1,0 +1,163 @@
+//! Puts a boot's clocks on one axis: the loader's counter, Linux's, the host's, and a native trace's.
+//!
+//! No line arrives before it is printed, so the least delay of any line joins its clock to the host's.
+//! With no times of arrival, a clock begins where the one before ends, after a gap of unknown length.
+
+use super::boot::{Boot, Program};
+use super::line::Line;
+use super::report::Mark;
+use crate::trace::event::Nanos;
+use crate::trace::units::duration;
+
+/// A native run beside the text. Its times are on the axis.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trace {
+    /// What is added to its own times.
+    pub(super) shift: Nanos,
+    /// The time since the reset at the axis's zero.
+    pub(super) since_reset: Nanos,
+    /// Whether it follows all of the text's times, after an unknown gap.
+    pub(super) is_later: bool,
+    pub(super) last: Nanos,
+}
+
+impl Trace {
+    /// One that begins after the text of `boot` so far, `counter_origin` after its counter's zero.
+    pub(super) fn after(boot: &Boot, counter_origin: Nanos) -> Self {
+        if !boot.has_own_times() {
+            return Self { since_reset: counter_origin, ..Self::default() };
+        }
+        let axis = Axis::new(boot, None);
+        let shares_counter = counter_origin == 0 || counter_origin >= axis.loader_end;
+        if shares_counter && !boot.has_linux() && !axis.has_restart() {
+            return Self { shift: counter_origin, ..Self::default() };
+        }
+        let times = boot.lines.iter().filter_map(|line| axis.time_of(line));
+        Self { shift: times.fold(axis.loader_end, Nanos::max), is_later: true, ..Self::default() }
+    }
+}
+
+pub(super) struct Axis {
+    pub(super) marks: Vec<Mark>,
+    pub(super) trace: Option<Trace>,
+    /// The latest time that is known before Linux.
+    pub(super) loader_end: Nanos,
+    /// The host's time at the axis's zero.
+    arrival_origin: Option<Nanos>,
+    /// The zero of printk's clock.
+    pub(super) linux_origin: Nanos,
+    /// Whether the time between the loader's end and that zero is known.
+    pub(super) is_linux_joined: bool,
+    /// Of what rests on times of arrival.
+    pub(super) uncertainty: Nanos,
+}
+
+impl Axis {
+    pub(super) fn new(boot: &Boot, trace: Option<Trace>) -> Self {
+        let since_reset = trace.map_or(0, |trace| trace.since_reset);
+        let placed =
+            |mark: &Mark| Mark { name: mark.name.clone(), time: mark.time - since_reset, ..*mark };
+        let marks: Vec<_> =
+            boot.report.iter().flat_map(|report| &report.marks).map(placed).collect();
+        let traced_until = trace.filter(|trace| !trace.is_later).map(|trace| trace.last);
+        let arrivals = || boot.lines.iter().filter_map(|line| line.arrival);
+        let mut axis = Self {
+            loader_end: marks.last().map(|mark| mark.time).max(traced_until).unwrap_or(0),
+            marks,
+            trace,
+            arrival_origin: None,
+            linux_origin: 0,
+            is_linux_joined: false,
+            uncertainty: arrivals().map(|own| own.uncertainty).max().unwrap_or(0),
+        };
+        // Before its clock starts, Linux stamps every line with 0.
+        let delay = |line: &Line| Some(line.arrival?.time - line.printk.filter(|&time| time > 0)?);
+        let linux_arrival = boot.lines.iter().filter_map(delay).min().filter(|_| boot.has_linux());
+        let has_loader = !boot.loaders().is_empty();
+        axis.arrival_origin = match (axis.marks.is_empty(), traced_until) {
+            (false, _) => axis.least_delay_of_marks(boot),
+            (true, Some(_)) => None,
+            (true, None) => {
+                linux_arrival.filter(|_| !has_loader).or(arrivals().next().map(|own| own.time))
+            }
+        };
+        let linux = boot.start_of(Program::Linux).filter(|_| boot.has_linux());
+        let by_banner =
+            || Some(boot.lines[linux?].arrival?.time).filter(|_| !boot.has_printk_times());
+        let joined = linux_arrival.or_else(by_banner).zip(axis.arrival_origin);
+        axis.is_linux_joined = joined.is_some();
+        axis.linux_origin = joined.map_or(0, |(linux, origin)| linux - origin).max(axis.loader_end);
+        axis
+    }
+
+    /// Each of these lines is printed soon after a mark.
+    fn least_delay_of_marks(&self, boot: &Boot) -> Option<Nanos> {
+        let report = boot.report.as_ref()?;
+        let pairs = [
+            (report.find("board_init_f"), boot.start_of(Program::UBoot)),
+            (report.find("main_loop"), boot.countdown),
+            (self.marks.len().checked_sub(1), Some(report.line)),
+        ];
+        let restart = self.marks.iter().rposition(|mark| mark.follows_restart).unwrap_or(0);
+        let delay = |(mark, line): (Option<usize>, Option<usize>)| {
+            let mark = &self.marks[mark.filter(|&mark| mark >= restart)?];
+            Some(boot.lines[line?].arrival?.time - mark.time)
+        };
+        pairs.into_iter().filter_map(delay).min()
+    }
+
+    pub(super) fn has_restart(&self) -> bool {
+        self.marks.iter().any(|mark| mark.follows_restart)
+    }
+
+    pub(super) fn arrival_of(&self, line: &Line) -> Option<Nanos> {
+        Some((line.arrival?.time - self.arrival_origin?).clamp(0, 1 << 61))
+    }
+
+    pub(super) fn time_of(&self, line: &Line) -> Option<Nanos> {
+        let by_printk = line.printk.map(|time| (self.linux_origin + time).min(1 << 61));
+        by_printk.or_else(|| self.arrival_of(line))
+    }
+
+    /// How the clocks were joined, in sentences.
+    pub(super) fn describe(&self, boot: &Boot) -> Vec<String> {
+        let within = duration(self.uncertainty as u64);
+        let is_traced = self.trace.is_some_and(|trace| !trace.is_later);
+        let has_loader = !boot.loaders().is_empty();
+        let mut notes = vec![match (!self.marks.is_empty(), is_traced) {
+            (true, true) => {
+                "U-Boot's marks and the trace are taken to count from the same reset.".into()
+            }
+            (true, false) => {
+                "Times count from the zero of U-Boot's counter, which is usually the reset.".into()
+            }
+            (false, true) => "Times are the trace's.".into(),
+            _ if self.arrival_origin.is_some() && (has_loader || !boot.has_printk_times()) => {
+                format!(
+                    "Times count from the first banner, by when each line arrived, to within {within}."
+                )
+            }
+            _ => "Times count from the start of Linux's clock.".into(),
+        }];
+        notes.extend(self.marks.iter().filter(|mark| mark.follows_restart).map(|mark| {
+            format!("The counter starts again before {}, after a gap of unknown length.", mark.name)
+        }));
+        if boot.has_linux() && (has_loader || is_traced || !self.marks.is_empty()) {
+            notes.push(match self.is_linux_joined {
+                true => format!("Linux is joined by when its lines arrived, to within {within}."),
+                false => {
+                    "Linux's clock starts at 0 again, after a gap of unknown length. A capture by \
+                          `tracehost record` measures that gap."
+                        .into()
+                }
+            });
+        }
+        if self.trace.is_some_and(|trace| trace.is_later) {
+            notes.push(
+                "The trace has a clock of its own, and follows after a gap of unknown length."
+                    .into(),
+            );
+        }
+        notes
+    }
+}

@@ -1,0 +1,162 @@
+//! What `initcall_debug` prints: initcalls, and the driver probes inside them.
+//!
+//! Each keeps the length that Linux reports. printk's stamps only say where it lies.
+
+use super::line::{Line, number, pattern};
+use crate::trace::event::Nanos;
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// Early on, Linux measures in jiffies, so a call can seem to begin so much too soon.
+const JIFFY: Nanos = 10_000_000;
+const DEFERRED: i64 = 517;
+const MAX_DEPTH: u8 = 32;
+const MAX_OPEN: usize = 256;
+
+const FUNCTION: &str = r"([!-~]+?)(?:\+0x[0-9a-f]+/0x[0-9a-f]+)?(?: \[[!-~]+\])?";
+static CALLING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(r"calling +{FUNCTION} @ (\d{{1,9}})(?: irqs_disabled.*)?\s*$"))
+});
+static RETURNED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(r"initcall {FUNCTION} returned (-?\d+) after (\d{{1,12}}) usecs"))
+});
+static PROBED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"probe of (.+?) returned (-?\d+) after (\d{1,12}) usecs"));
+
+pub(super) fn is_call(text: &str) -> bool {
+    [&CALLING, &RETURNED, &PROBED].iter().any(|pattern| pattern.is_match(text))
+}
+
+pub(super) struct Call {
+    pub(super) name: String,
+    pub(super) is_probe: bool,
+    /// By printk's clock.
+    pub(super) start: Nanos,
+    pub(super) length: Nanos,
+    /// `None` if it was not seen to return.
+    pub(super) result: Option<i64>,
+    pub(super) inner: Vec<Call>,
+    task: Option<u32>,
+    depth: u8,
+}
+
+impl Call {
+    pub(super) fn is_deferred(&self) -> bool {
+        self.is_probe && self.result.is_some_and(|result| result.unsigned_abs() == DEFERRED as u64)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    /// Those of the task that boots, which follow each other.
+    pub(super) in_turn: Vec<Call>,
+    /// Those of modules, and probes in other threads.
+    pub(super) beside: Vec<Call>,
+    open: Vec<Call>,
+    /// A line that another core cut off, and whose rest may follow.
+    broken: Option<Line>,
+    now: Nanos,
+}
+
+impl Calls {
+    pub(super) fn read(&mut self, line: &Line) {
+        self.now = line.printk.unwrap_or(self.now);
+        if self.read_whole(line) {
+            return;
+        }
+        let starts = ["calling ", "initcall ", "probe of "];
+        if starts.iter().any(|start| line.text.starts_with(start)) {
+            self.broken = Some(line.clone());
+        } else if let Some(mut whole) = self.broken.clone() {
+            whole.text += &line.text;
+            if self.read_whole(&whole) {
+                self.broken = None;
+            }
+        }
+    }
+
+    /// Returns the name of the initcall that was still running at `end`.
+    pub(super) fn finish(&mut self, end: Nanos) -> Option<String> {
+        let name = self.open.last().map(|call| call.name.clone());
+        for call in std::mem::take(&mut self.open) {
+            self.close(Call { length: (end - call.start).max(0), ..call });
+        }
+        name
+    }
+
+    pub(super) fn latest(&self) -> Nanos {
+        self.now
+    }
+
+    fn read_whole(&mut self, line: &Line) -> bool {
+        let now = line.printk.unwrap_or(self.now);
+        let call = |name: &str, task| Call {
+            name: name.into(),
+            is_probe: false,
+            start: now,
+            length: 0,
+            result: None,
+            inner: Vec::new(),
+            task,
+            depth: 0,
+        };
+        if let Some(found) = CALLING.captures(&line.text) {
+            let task = Some(number(&found, 2) as u32);
+            // A task is in one at a time, so the line that ended the last is missing.
+            let is_full = self.open.len() == MAX_OPEN;
+            if let Some(place) = self.open.iter().position(|own| own.task == task || is_full) {
+                let unended = self.open.remove(place);
+                self.close(unended);
+            }
+            self.open.push(call(&found[1], task));
+        } else if let Some(found) = RETURNED.captures(&line.text) {
+            let place = self.open.iter().rposition(|own| own.name == found[1]);
+            let call =
+                place.map_or_else(|| call(&found[1], line.caller), |place| self.open.remove(place));
+            let length = number(&found, 3) * 1000;
+            let start = if line.printk.is_some() { now - length } else { call.start };
+            self.now = self.now.max(start + length).min(1 << 60);
+            self.close(Call { start, length, result: Some(number(&found, 2)), ..call });
+        } else if let Some(found) = PROBED.captures(&line.text) {
+            let length = number(&found, 3) * 1000;
+            let start = if line.printk.is_some() { now - length } else { now };
+            let result = Some(number(&found, 2));
+            self.add_probe(Call {
+                is_probe: true,
+                start,
+                length,
+                result,
+                ..call(&found[1], line.caller)
+            });
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn close(&mut self, call: Call) {
+        if call.task > Some(1) { self.beside.push(call) } else { self.in_turn.push(call) }
+    }
+
+    fn add_probe(&mut self, mut probe: Call) {
+        let is_inside = |call: &&mut Call| {
+            probe.start >= call.start - JIFFY && (probe.task.is_none() || probe.task == call.task)
+        };
+        let parent = self.open.iter_mut().rev().find(is_inside);
+        // Outside an initcall, one that lies within another may still be of another thread.
+        let is_one_thread = parent.is_some() || probe.task.is_some();
+        let siblings = parent.map_or(&mut self.beside, |parent| &mut parent.inner);
+        let is_child = |own: &&Call| {
+            is_one_thread
+                && own.is_probe
+                && own.task == probe.task
+                && own.depth < MAX_DEPTH
+                && own.length <= probe.length
+                && own.start + own.length / 2 > probe.start
+        };
+        let children = siblings.iter().rev().take_while(is_child).count();
+        probe.inner = siblings.split_off(siblings.len() - children);
+        probe.depth = probe.inner.iter().map(|own| own.depth + 1).max().unwrap_or(0);
+        siblings.push(probe);
+    }
+}

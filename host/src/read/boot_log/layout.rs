@@ -1,0 +1,279 @@
+//! Turns a boot into events, on a lane for the programs, one for U-Boot's marks, and some for Linux.
+
+use super::axis::Axis;
+use super::boot::{Boot, Program};
+use super::calls::{Call, Calls};
+use super::stages::{self, Stage};
+use crate::read::ftrace::Converter;
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::event::{Certainty, Event, Fault, GapCause, Kind, Nanos};
+use crate::trace::facts::{BootFacts, RunFacts, Silence};
+use crate::trace::units::{counted, duration};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+const SILENCES: usize = 5;
+
+struct Layout<'a> {
+    boot: &'a Boot,
+    axis: &'a Axis,
+    device: Option<u32>,
+    catalog: &'a mut Catalog,
+    events: Vec<Event>,
+    /// Those that have spans.
+    lanes: Vec<CoreId>,
+    notes: Vec<String>,
+    /// How many probes were deferred, and how long they took.
+    deferred: (u64, u64),
+}
+
+/// In the order of their times. It adds to `facts` what else the boot tells.
+pub(super) fn events(
+    boot: &Boot,
+    axis: &Axis,
+    device: Option<u32>,
+    facts: &mut RunFacts,
+    catalog: &mut Catalog,
+) -> Vec<Event> {
+    if axis.trace.is_some() && !boot.has_own_times() {
+        facts.boot = Some(BootFacts { untraced: boot.loaders(), ..BootFacts::default() });
+        return Vec::new();
+    }
+    let notes = axis.describe(boot);
+    let mut layout = Layout {
+        boot,
+        axis,
+        device,
+        catalog,
+        events: Vec::new(),
+        lanes: Vec::new(),
+        notes,
+        deferred: (0, 0),
+    };
+    layout.add_lines();
+    let linux_end = layout.add_calls();
+    let programs = stages::of_programs(boot, axis, linux_end);
+    layout.advise(&programs);
+    layout.add_stages("boot", programs);
+    layout.add_stages("U-Boot", stages::of_marks(boot, axis));
+    // A traced stage's core may do anything once Linux has it.
+    if let Some(trace) = axis.trace.filter(|trace| !trace.is_later && boot.has_linux()) {
+        let gap = || Kind::Gap { cause: GapCause::Ended, events: 0 };
+        layout.events.extend(facts.cores.iter().map(|&core| Event::new(trace.last, core, gap())));
+    }
+    layout.add_dump(facts);
+    facts.cores.extend(&layout.lanes);
+    facts.boot = Some(BootFacts {
+        has_ended: Some(boot.hand_over().is_some() || (axis.trace.is_some() && !boot.has_linux())),
+        has_unknown_gap: axis.trace.is_some_and(|trace| trace.is_later),
+        uncertainty_ns: axis.uncertainty as u64,
+        untraced: if axis.marks.is_empty() && axis.trace.is_some() {
+            boot.loaders()
+        } else {
+            Vec::new()
+        },
+        notes: layout.notes,
+        silences: silences(boot, axis),
+        accumulated: boot.report.as_ref().map_or(Vec::new(), |report| report.accumulated.clone()),
+    });
+    layout.events.sort_by_key(|event| event.time);
+    layout.events
+}
+
+impl Layout<'_> {
+    fn lane(&mut self, name: &str) -> CoreId {
+        self.catalog.thread(self.device, name)
+    }
+
+    fn add_stages(&mut self, lane: &str, stages: Vec<Stage>) {
+        for Stage { name, start, end, doubts } in stages {
+            let (lane, name) = (self.lane(lane), self.catalog.name(&name));
+            self.events.push(Event::new(
+                start,
+                lane,
+                Kind::StageBegin { name, lead: None, doubts },
+            ));
+            self.events.push(Event::new(end, lane, Kind::StageEnd));
+        }
+    }
+
+    /// A line with no time takes that of the one before.
+    fn add_lines(&mut self) {
+        let linux = self.boot.start_of(Program::Linux).unwrap_or(usize::MAX);
+        let mut time = 0;
+        for (place, line) in self.boot.lines.iter().enumerate() {
+            let earliest = if place >= linux { self.axis.linux_origin } else { 0 };
+            time = self.axis.time_of(line).unwrap_or(time).max(earliest);
+            let lane = self.lane(if place >= linux { "Linux" } else { "boot" });
+            if (line.is_claimed || self.axis.trace.is_none()) && !line.text.trim().is_empty() {
+                self.events.push(Event::new(
+                    time,
+                    lane,
+                    Kind::Console(Box::new(line.text.clone())),
+                ));
+            }
+            if self.boot.panic == Some(place) {
+                let message =
+                    line.text.split_once("not syncing: ").map_or(&*line.text, |own| own.1);
+                let fault =
+                    Fault { cause: format!("panic: {}", message.trim()), ..Fault::default() };
+                self.events.push(Event::new(time, lane, Kind::Fault(Box::new(fault))));
+            }
+        }
+    }
+
+    /// Returns the latest time that is known of Linux, up to its panic.
+    fn add_calls(&mut self) -> Nanos {
+        let (boot, origin) = (self.boot, self.axis.linux_origin);
+        let lines = &boot.lines[..boot.panic.map_or(boot.lines.len(), |panic| panic + 1)];
+        let mut calls = Calls::default();
+        lines.iter().for_each(|line| calls.read(line));
+        let end = calls.latest();
+        let unfinished = calls.finish(end);
+        self.notes.extend(unfinished.map(|name| format!("The log ends inside {name}.")));
+
+        let Calls { in_turn, mut beside, .. } = calls;
+        let mut free_from = origin;
+        for call in in_turn {
+            let start = (origin + call.start).max(free_from);
+            free_from = (start + call.length).min(1 << 61);
+            self.add_call(call, start, 0, &mut beside);
+        }
+        self.add_beside(beside);
+        let (count, nanos) = self.deferred;
+        self.notes.extend((count > 0).then(|| {
+            format!(
+                "{} had to be made again later, which cost {}.",
+                counted(count, "probe"),
+                duration(nanos)
+            )
+        }));
+        let by_arrival = lines.last().and_then(|line| self.axis.time_of(line));
+        by_arrival.unwrap_or(0).max(origin + end)
+    }
+
+    /// Each goes on a lane that is free at its time.
+    fn add_beside(&mut self, mut calls: Vec<Call>) {
+        let mut lanes = 0;
+        while !calls.is_empty() {
+            calls.sort_by_key(|call| call.start);
+            let mut free_from = BinaryHeap::<Reverse<(Nanos, usize)>>::new();
+            for call in std::mem::take(&mut calls) {
+                let start = self.axis.linux_origin + call.start.max(0);
+                let is_free = free_from.peek().is_some_and(|Reverse((time, _))| *time <= start);
+                let free = is_free.then(|| free_from.pop()).flatten();
+                lanes += usize::from(free.is_none());
+                let lane = free.map_or(lanes, |Reverse((_, lane))| lane);
+                free_from.push(Reverse((start + call.length, lane)));
+                self.add_call(call, start, lane, &mut calls);
+            }
+        }
+    }
+
+    /// The probes that do not fit inside it go to `beside`.
+    fn add_call(&mut self, mut call: Call, start: Nanos, number: usize, beside: &mut Vec<Call>) {
+        let lane =
+            self.lane(&if number == 0 { "Linux".into() } else { format!("Linux +{number}") });
+        if self.lanes.len() <= number || !self.lanes.contains(&lane) {
+            self.lanes.push(lane);
+        }
+        let site = match call.is_probe {
+            _ if call.is_deferred() => {
+                self.deferred =
+                    (self.deferred.0 + 1, self.deferred.1.saturating_add(call.length as u64));
+                self.catalog.site(&format!("probe {} (deferred)", call.name), "probe")
+            }
+            true => self.catalog.site(&format!("probe {}", call.name), "probe"),
+            false => self.catalog.site(&call.name, "initcall"),
+        };
+        self.events.push(Event::new(start, lane, Kind::Begin(site)));
+        let (mut free_from, end) = (start, start + call.length);
+        let mut needed = call.inner.iter().map(|own| i128::from(own.length)).sum::<i128>();
+        for inner in std::mem::take(&mut call.inner) {
+            let latest = i128::from(end) - needed;
+            needed -= i128::from(inner.length);
+            if latest < free_from.into() {
+                beside.push(inner);
+                continue;
+            }
+            let start = (self.axis.linux_origin + inner.start).clamp(free_from, latest as Nanos);
+            free_from = start + inner.length;
+            self.add_call(inner, start, number, beside);
+        }
+        let mut event =
+            Event::new(end, lane, call.result.map_or(Kind::Cut(site), |_| Kind::End(site)));
+        call.result
+            .inspect(|&result| event.args.push(self.catalog.name("returned"), result.into()));
+        self.events.push(event);
+    }
+
+    /// ftrace's clock is printk's.
+    fn add_dump(&mut self, facts: &mut RunFacts) {
+        let mut converter =
+            Converter::beside_log(self.device, self.axis.linux_origin, self.boot.has_calls);
+        for line in &self.boot.dump {
+            converter.read(line, self.catalog, &mut self.events);
+        }
+        let dumped = converter.finish(self.catalog, &mut self.events);
+        self.lanes.extend(dumped.cores.iter().filter(|core| !facts.cores.contains(core)));
+        facts.dropped += dumped.dropped;
+    }
+
+    /// Says which settings would show more.
+    fn advise(&mut self, programs: &[Stage]) {
+        let (boot, is_traced) = (self.boot, self.axis.trace.is_some());
+        let is_untimed =
+            |stage: &Stage| stage.doubts.length == Certainty::AtLeast && stage.start == stage.end;
+        let advice = [
+            (
+                boot.start_of(Program::UBoot).is_some() && boot.report.is_none() && !is_traced,
+                "For U-Boot's steps, turn on CONFIG_BOOTSTAGE and CONFIG_BOOTSTAGE_REPORT.",
+            ),
+            (
+                boot.has_linux() && !boot.has_calls && boot.dump.is_empty(),
+                "For Linux's drivers, add `initcall_debug loglevel=8` to its command line.",
+            ),
+            (
+                boot.has_linux() && !boot.has_printk_times(),
+                "Linux printed no times, so its initcalls are put end to end. Add `printk.time=1`, or give journalctl `-o short-monotonic`.",
+            ),
+            (
+                programs.iter().any(is_untimed) && self.axis.uncertainty == 0 && !boot.has_linux(),
+                "`tracehost record` times the programs that print no times.",
+            ),
+        ];
+        self.notes.extend(
+            advice.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()),
+        );
+    }
+}
+
+/// The longest stretches between two lines before init, but for those at a prompt.
+fn silences(boot: &Boot, axis: &Axis) -> Vec<Silence> {
+    let end = boot.hand_over().or(boot.panic).map_or(boot.lines.len(), |last| last + 1);
+    let is_at_prompt = |place: usize| {
+        boot.prompts.is_some_and(|[first, last]| (first..=last + 1).contains(&(place + 1)))
+    };
+    let mut timed: Vec<_> = boot.lines[..end].iter().enumerate().collect();
+    timed.retain(|(_, line)| axis.time_of(line).is_some() && !line.text.trim().is_empty());
+    let mut silences = Vec::new();
+    for &[(place, before), (_, after)] in timed.array_windows() {
+        // Linux holds its lines back until it has a console, so their own times come first.
+        let is_one_clock =
+            before.printk.is_some() == after.printk.is_some() || axis.is_linux_joined;
+        if let (Some(start), Some(end)) = (axis.time_of(before), axis.time_of(after))
+            && end > start
+            && is_one_clock
+            && !is_at_prompt(place)
+        {
+            silences.push((Reverse(end - start), start, &before.text));
+        }
+    }
+    silences.sort_unstable();
+    let silence = |(Reverse(length), start_ns, line): (Reverse<Nanos>, Nanos, &String)| Silence {
+        start_ns,
+        duration_ns: length as u64,
+        after: line.trim().into(),
+    };
+    silences.into_iter().take(SILENCES).map(silence).collect()
+}

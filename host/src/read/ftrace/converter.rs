@@ -1,0 +1,342 @@
+//! Lines to events. Only a trace of switches or of idling says what a CPU does, so the first lines
+//! wait until it is known which there are. Without switches, each task's events go on a lane of its own.
+
+use super::graph::{self, Call, Graphs};
+use super::line::{self, Line, Stamp, digits, split};
+use super::markers::Markers;
+use super::scheduler::{Cpu, Switch, Task, Tasks, parse_wake_up};
+use crate::error::{Result, fail};
+use crate::trace::args::Args;
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::event::{Event, GapCause, Kind, Nanos, limited};
+use crate::trace::facts::RunFacts;
+use crate::trace::warning::Code;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+const MAX_HELD_BYTES: usize = 8 << 20;
+/// The default clock differs a little between CPUs, but on one it never goes back by so much.
+const STEP_BACK: Nanos = 1_000_000;
+/// The state in `cpu_idle` at the end of a sleep.
+const AWAKE: &str = "state=4294967295";
+
+/// The events that the first lines have.
+#[derive(Clone, Copy, Default)]
+struct Enabled {
+    switches: bool,
+    wake_ups: bool,
+    idling: bool,
+}
+
+#[derive(Default)]
+pub(in crate::read) struct Converter {
+    device: Option<u32>,
+    clock_hz: Option<u64>,
+    lacks_rate: bool,
+    /// What is taken off each time.
+    origin: Option<Nanos>,
+    skips_initcalls: bool,
+
+    enabled: Enabled,
+    held: String,
+    is_decided: bool,
+
+    cpus: BTreeMap<u32, Cpu>,
+    tasks: Tasks,
+    markers: Markers,
+    graphs: Graphs,
+    /// By name, in the order in which they came.
+    lanes: FxHashMap<String, CoreId>,
+    /// In a function graph: each CPU's task, as the latest switch names it.
+    graph_tasks: FxHashMap<u32, String>,
+    facts: RunFacts,
+}
+
+impl Converter {
+    pub(super) fn new(device: Option<u32>, clock_hz: Option<u64>) -> Self {
+        Self { device, clock_hz, ..Self::default() }
+    }
+
+    /// For a dump in a boot log, on whose axis Linux's clock starts at `start`.
+    pub(in crate::read) fn beside_log(
+        device: Option<u32>,
+        start: Nanos,
+        skips_initcalls: bool,
+    ) -> Self {
+        Self { device, origin: Some(-start), skips_initcalls, ..Self::default() }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        if self.lacks_rate {
+            fail!(
+                "its times are a counter's. Pass --clock-hz, or set trace_clock to local or mono"
+            );
+        }
+        Ok(())
+    }
+
+    pub(in crate::read) fn read(
+        &mut self,
+        text: &str,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        if self.is_decided {
+            return self.convert(text, catalog, events);
+        }
+        match line::parse(text).map(|line| line.name) {
+            Some("sched_switch") => self.enabled.switches = true,
+            Some("sched_wakeup") => self.enabled.wake_ups = true,
+            Some("cpu_idle") => self.enabled.idling = true,
+            // A page of systrace begins with megabytes of its viewer.
+            None if self.held.is_empty() => return self.convert(text, catalog, events),
+            _ => {}
+        }
+        self.held.extend([text, "\n"]);
+        if self.held.len() > MAX_HELD_BYTES || (self.enabled.switches && self.enabled.wake_ups) {
+            self.decide(catalog, events);
+        }
+    }
+
+    pub(in crate::read) fn finish(
+        &mut self,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) -> RunFacts {
+        self.decide(catalog, events);
+        // All CPUs are traced until the same moment.
+        events.extend(self.cpus.values().map(|cpu| Event::new(cpu.latest, cpu.core, Kind::Close)));
+        let mut facts = std::mem::take(&mut self.facts);
+        facts.cores.splice(..0, self.cpus.values().map(|cpu| cpu.core));
+        RunFacts { closed: true, imported: Some("ftrace log"), origin_ns: self.origin, ..facts }
+    }
+
+    fn decide(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) {
+        self.is_decided = true;
+        std::mem::take(&mut self.held).lines().for_each(|text| self.convert(text, catalog, events));
+    }
+
+    fn convert(&mut self, text: &str, catalog: &mut Catalog, events: &mut Vec<Event>) {
+        if let Some(line) = line::parse(text) {
+            self.convert_event(&line, catalog, events);
+        } else if let Some(line) = graph::parse(text) {
+            line.task.map(|task| self.graph_tasks.insert(line.cpu, task.into()));
+            let name = self.graph_tasks.get(&line.cpu).cloned();
+            let name =
+                name.filter(|name| !name.ends_with("-0")).unwrap_or(format!("CPU {}", line.cpu));
+            let (lane, time) =
+                (self.lane(&name, catalog), line.time.map(|time| self.since_origin(time)));
+            self.graphs.read(lane, time, &line.call, catalog, events);
+        } else if let Some((cpu, count)) = loss(text) {
+            self.facts.dropped = self.facts.dropped.saturating_add(count);
+            self.graphs.cut(events);
+            self.markers = Markers::default();
+            match self.cpus.get_mut(&cpu) {
+                Some(cpu) => cpu.lose(GapCause::Dropped, count, events),
+                None => warn_of_loss(catalog),
+            }
+        } else if let Some((kept, written)) = entries(text) {
+            self.facts.overwritten = written.saturating_sub(kept);
+        }
+    }
+
+    fn since_origin(&mut self, time: Nanos) -> Nanos {
+        limited(i128::from(time) - i128::from(*self.origin.get_or_insert(time)))
+    }
+
+    fn convert_event(&mut self, line: &Line, catalog: &mut Catalog, events: &mut Vec<Event>) {
+        let time = match (line.stamp, self.clock_hz) {
+            (Stamp::Time(time), _) => time,
+            (Stamp::Count(count), Some(hz)) => {
+                limited(i128::from(count) * 1_000_000_000 / i128::from(hz.max(1)))
+            }
+            (Stamp::Count(_), None) => return self.lacks_rate = true,
+        };
+        let time = self.since_origin(time);
+        if line.name.starts_with("initcall_") && self.skips_initcalls {
+            return;
+        }
+        if self.enabled.switches || self.enabled.idling {
+            self.see_cpu(line, time, catalog, events);
+            if self.follow_cpu(line, catalog, events).is_some() {
+                return;
+            }
+        }
+        if line.name.starts_with("funcgraph_") {
+            let lane = self.lane_of(line, catalog);
+            Call::parse(line.fields)
+                .inspect(|call| self.graphs.read(lane, Some(time), call, catalog, events));
+        } else {
+            self.convert_tracepoint(line, time, catalog, events);
+        }
+    }
+
+    fn see_cpu(
+        &mut self,
+        line: &Line,
+        time: Nanos,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        let is_late = self.facts.overwritten > 0 && !self.cpus.is_empty();
+        let cpu = self.cpus.entry(line.cpu).or_insert_with(|| {
+            let mut cpu = Cpu::new(catalog.core(self.device, line.cpu, false), time);
+            // Its buffer begins later than the others', and any task may have run there before.
+            if is_late {
+                cpu.lose(GapCause::Dropped, 0, events);
+            }
+            cpu
+        });
+        if time < cpu.latest - STEP_BACK {
+            catalog.warnings.add(Code::CLOCK_BACKWARDS, || {
+                "the times go back, as where two traces are joined. Decode each by itself".into()
+            });
+        }
+        let task = match self.enabled.switches {
+            true => Task { name: line.task, pid: line.pid },
+            // All that is not idling then counts as one task.
+            false => Task { name: "all tasks", pid: u32::MAX - line.cpu },
+        };
+        self.tasks.see(cpu, time, task, catalog, events);
+    }
+
+    /// `None` if the line is no scheduler's event.
+    fn follow_cpu(
+        &mut self,
+        line: &Line,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) -> Option<()> {
+        let Enabled { switches, wake_ups, .. } = self.enabled;
+        let is_wake_up = match line.name {
+            "sched_wakeup" | "sched_wakeup_new" => switches,
+            name => name == "sched_waking" && switches && !wake_ups,
+        };
+        if is_wake_up {
+            let (task, target) = parse_wake_up(line.fields)?;
+            // On a CPU whose events are overwritten, it may run unseen.
+            if self.facts.overwritten == 0 || target.is_none_or(|cpu| self.cpus.contains_key(&cpu))
+            {
+                self.tasks.wake(&self.cpus[&line.cpu], task, catalog, events);
+            }
+            return Some(());
+        }
+        let cpu = self.cpus.get_mut(&line.cpu)?;
+        match (line.name, handler_edge(line)) {
+            ("sched_switch", _) if switches => {
+                self.tasks.switch(cpu, &Switch::parse(line.fields)?, catalog, events)
+            }
+            ("task_rename", _) if switches => {
+                let (pid, _) = digits(line.fields.strip_prefix("pid=")?)
+                    .filter(|(pid, _)| *pid == u64::from(line.pid))?;
+                let (name, _) = split(split(line.fields, " newcomm=")?.1, " oom_score_adj=")?;
+                self.tasks.rename(cpu, Task { name, pid: pid as u32 }, catalog, events);
+            }
+            ("cpu_idle", _) if !switches => events.push(Event::new(
+                cpu.latest,
+                cpu.core,
+                Kind::Idle(!line.fields.starts_with(AWAKE)),
+            )),
+            (_, Some(true)) => cpu.enter(catalog.name(&handler_name(line)), events),
+            (_, Some(false)) => cpu.exit(events),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn convert_tracepoint(
+        &mut self,
+        line: &Line,
+        time: Nanos,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        let marker = match line.name {
+            "tracing_mark_write" | "0" => Some(line.fields),
+            "print" => line.fields.strip_prefix("tracing_mark_write: "),
+            _ => None,
+        };
+        let function = || line.fields.strip_prefix("func=")?.split(['+', ' ']).next();
+        // The idle task makes initcalls too, before there is another.
+        let is_on_cpu =
+            self.enabled.switches && !(line.pid == 0 && line.name.starts_with("initcall_"));
+        let core = match self.cpus.get(&line.cpu).filter(|_| is_on_cpu) {
+            Some(cpu) => cpu.core,
+            None => self.lane_of(line, catalog),
+        };
+        let mut emit = |kind, args| events.push(Event { time, core, kind, args });
+        match (line.name, marker, function()) {
+            (_, Some(text), _) => self.markers.read(line.pid, text, catalog, emit),
+            ("initcall_start", _, Some(name)) => {
+                emit(Kind::Begin(catalog.site(name, "initcall")), Args::default())
+            }
+            ("initcall_finish", _, Some(name)) => {
+                emit(Kind::End(catalog.site(name, "initcall")), Args::default())
+            }
+            _ => {
+                let mut args = Args::default();
+                if !line.fields.is_empty() {
+                    args.push(catalog.name("fields"), line.fields.into());
+                }
+                emit(Kind::Instant(catalog.site(line.name, "event")), args);
+            }
+        }
+    }
+
+    /// Each CPU has an idle task of its own.
+    fn lane_of(&mut self, line: &Line, catalog: &mut Catalog) -> CoreId {
+        let key =
+            if line.pid == 0 { format!("CPU {}", line.cpu) } else { format!("-{}", line.pid) };
+        if let Some(&lane) = self.lanes.get(&key) {
+            return lane;
+        }
+        let task = if line.task.is_empty() { "task" } else { line.task };
+        let lane = self.lane(&format!("{}{key}", if line.pid == 0 { "" } else { task }), catalog);
+        *self.lanes.entry(key).or_insert(lane)
+    }
+
+    fn lane(&mut self, name: &str, catalog: &mut Catalog) -> CoreId {
+        if let Some(&lane) = self.lanes.get(name) {
+            return lane;
+        }
+        let lane = catalog.thread(self.device, name);
+        self.facts.cores.push(lane);
+        *self.lanes.entry(name.into()).or_insert(lane)
+    }
+}
+
+/// Whether a handler begins or ends at the line, if it does either.
+fn handler_edge(line: &Line) -> Option<bool> {
+    let (family, edge) = line.name.rsplit_once('_')?;
+    let is_handler =
+        ["irq_handler", "softirq", "ipi"].contains(&family) || line.fields.starts_with("vector=");
+    (is_handler && ["entry", "exit"].contains(&edge)).then_some(edge == "entry")
+}
+
+fn handler_name(line: &Line) -> String {
+    let after = |key| split(line.fields, key).map_or(line.fields, |(_, value)| value);
+    match line.name {
+        "irq_handler_entry" => after(" name=").into(),
+        "softirq_entry" => format!("softirq {}", after("[action=").trim_end_matches(']')),
+        name => name.trim_end_matches("_entry").into(),
+    }
+}
+
+/// The CPU and the count of `CPU:1 [LOST 12 EVENTS]`, or of trace-cmd's `CPU:1 [12 EVENTS DROPPED]`.
+fn loss(text: &str) -> Option<(u32, u64)> {
+    let (cpu, rest) =
+        digits(text.trim_start().strip_prefix("CPU:")?).filter(|_| text.contains("EVENTS"))?;
+    let count = digits(rest.trim_start_matches(|letter: char| !letter.is_ascii_digit()));
+    Some((cpu.try_into().ok()?, count.map_or(0, |(count, _)| count)))
+}
+
+fn entries(text: &str) -> Option<(u64, u64)> {
+    let (kept, rest) = digits(text.strip_prefix("# entries-in-buffer/entries-written: ")?)?;
+    Some((kept, digits(rest.strip_prefix('/')?)?.0))
+}
+
+fn warn_of_loss(catalog: &mut Catalog) {
+    catalog
+        .warnings
+        .add(Code::EXPORTED_LOSS, || "ftrace lost events. Enlarge buffer_size_kb".into());
+}

@@ -1,0 +1,107 @@
+//! The tracer `function_graph`. Each call keeps the length that it prints, which is finer than its times.
+
+use super::line::{decimal, digits};
+use crate::trace::catalog::{Catalog, CoreId, SiteId};
+use crate::trace::event::{Event, Kind, Nanos};
+use rustc_hash::FxHashMap;
+
+const MAX_DEPTH: usize = 1024;
+
+/// `TIME | CPU) TASK-PID | FLAGS | LENGTH us | CALL`. Only the CPU and the call are always there.
+pub(super) struct Line<'a> {
+    pub(super) time: Option<Nanos>,
+    pub(super) cpu: u32,
+    pub(super) task: Option<&'a str>,
+    pub(super) call: Call<'a>,
+}
+
+pub(super) struct Call<'a> {
+    length: Option<Nanos>,
+    text: &'a str,
+}
+
+pub(super) fn parse(text: &str) -> Option<Line<'_>> {
+    let (columns, call) = text.split_once(')')?;
+    let (time, cpu) = columns.rsplit_once('|').unwrap_or(("", columns));
+    let (cpu, "") = digits(cpu.trim())? else { return None };
+    let time = decimal(time.trim(), 9).map(|(time, _)| time);
+    // `CPU) OLD-PID => NEW-PID` tells of a switch.
+    if let Some((_, task)) = call.split_once(" => ").filter(|_| !call.contains('|')) {
+        let call = Call { length: None, text: "" };
+        return Some(Line { time, cpu: cpu.try_into().ok()?, task: Some(task.trim()), call });
+    }
+    let is_task =
+        |column: &&str| column.rsplit_once('-').is_some_and(|(_, pid)| pid.parse::<u32>().is_ok());
+    let task = call.split('|').next().map(str::trim).filter(is_task);
+    Some(Line { time, cpu: cpu.try_into().ok()?, task, call: Call::parse(call)? })
+}
+
+impl<'a> Call<'a> {
+    /// `columns` end with `LENGTH us | CALL`.
+    pub(super) fn parse(columns: &'a str) -> Option<Self> {
+        let before_comment = &columns[..columns.find("/*").unwrap_or(columns.len())];
+        let (before, text) = columns.split_at(before_comment.rfind('|')?);
+        let length = before
+            .trim_end()
+            .strip_suffix("us")
+            .and_then(|number| decimal(number.trim_end().rsplit([' ', '|']).next()?, 3));
+        Some(Self { length: length.map(|(length, _)| length.min(1 << 50)), text: text[1..].trim() })
+    }
+}
+
+#[derive(Default)]
+struct Stack {
+    open: Vec<(SiteId, Nanos)>,
+    latest: Nanos,
+}
+
+#[derive(Default)]
+pub(super) struct Graphs {
+    by_lane: FxHashMap<CoreId, Stack>,
+}
+
+impl Graphs {
+    /// With no `time`, it follows the lane's call before at once.
+    pub(super) fn read(
+        &mut self,
+        lane: CoreId,
+        time: Option<Nanos>,
+        call: &Call,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        let stack = self.by_lane.entry(lane).or_default();
+        let mut emit = |time, kind| events.push(Event::new(time, lane, kind));
+        if call.text.starts_with('}') {
+            if let Some((site, begin)) = stack.open.pop() {
+                let end = call.length.map(|length| begin + length).or(time);
+                stack.latest = stack.latest.max(end.unwrap_or(0)).min(1 << 61);
+                emit(stack.latest, Kind::End(site));
+            }
+        } else if let Some((name, rest)) =
+            call.text.split_once('(').filter(|_| !call.text.starts_with("/*"))
+        {
+            let site = catalog.site(name.split(' ').next().unwrap_or(name), "function");
+            stack.latest = stack.latest.max(time.unwrap_or(0));
+            emit(stack.latest, Kind::Begin(site));
+            if rest.contains('{') {
+                stack.open.extend((stack.open.len() <= MAX_DEPTH).then_some((site, stack.latest)));
+            } else {
+                stack.latest = (stack.latest + call.length.unwrap_or(0)).min(1 << 61);
+                emit(stack.latest, Kind::End(site));
+            }
+        }
+    }
+
+    /// Events are lost, so no later end can be matched.
+    pub(super) fn cut(&mut self, events: &mut Vec<Event>) {
+        for (&lane, stack) in &mut self.by_lane {
+            let cuts = stack
+                .open
+                .drain(..)
+                .rev()
+                .map(|(site, _)| Event::new(stack.latest, lane, Kind::Cut(site)));
+            events.extend(cuts);
+        }
+    }
+}

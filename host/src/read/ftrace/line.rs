@@ -1,0 +1,95 @@
+//! The columns that every event's line has. This is by hand, since it must do millions a second.
+
+use crate::trace::event::Nanos;
+
+/// `TASK-PID (TGID) [CPU] FLAGS TIME: NAME: FIELDS`, or in the latency layout `TASK-PID CPUFLAGS TIMEus : ...`.
+pub(super) struct Line<'a> {
+    /// Empty if ftrace has forgotten it, or cut it short.
+    pub(super) task: &'a str,
+    pub(super) pid: u32,
+    pub(super) cpu: u32,
+    pub(super) stamp: Stamp,
+    pub(super) name: &'a str,
+    pub(super) fields: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Stamp {
+    Time(Nanos),
+    /// Of a clock such as `x86-tsc`.
+    Count(u64),
+}
+
+pub(super) fn parse(text: &str) -> Option<Line<'_>> {
+    // A task's name may hold anything, so each dash near the start is tried.
+    let start = &text.as_bytes()[..text.len().min(64)];
+    memchr::memchr_iter(b'-', start)
+        .find_map(|dash| columns(text[..dash].trim_ascii(), &text[dash + 1..]))
+}
+
+fn columns<'a>(task: &'a str, text: &'a str) -> Option<Line<'a>> {
+    let (pid, rest) = digits(text)?;
+    let mut rest = rest.strip_prefix(' ')?.trim_ascii_start();
+    if rest.starts_with('(') {
+        rest = rest.split_once(')')?.1.trim_ascii_start();
+    }
+    let is_cut_short = !rest.starts_with('[') && task.len() >= 8;
+    let (cpu, rest) = digits(rest.strip_prefix('[').unwrap_or(rest))?;
+    let mut rest = after_word(rest);
+    if !rest.starts_with(|letter: char| letter.is_ascii_digit()) {
+        rest = after_word(rest);
+    }
+    let (stamp, rest) = stamp(rest)?;
+    let rest = rest.trim_ascii();
+    let end = rest.bytes().position(|byte| byte == b':' || byte == b' ').unwrap_or(rest.len());
+    Some(Line {
+        task: if is_cut_short || task == "<...>" { "" } else { task },
+        pid: pid.try_into().ok()?,
+        cpu: cpu.try_into().ok()?,
+        stamp,
+        name: &rest[..end],
+        fields: rest.get(end + 1..).unwrap_or_default().trim_ascii_start(),
+    })
+}
+
+fn stamp(text: &str) -> Option<(Stamp, &str)> {
+    let (whole, rest) = digits(text)?;
+    if let Some(rest) = rest.strip_prefix("us") {
+        // A mark of the delay comes before the colon.
+        let rest = rest.get(1..)?.strip_prefix(':').or(rest.strip_prefix(':'))?;
+        return Some((Stamp::Time(whole.min(1 << 50) as Nanos * 1000), rest));
+    } else if let Some(rest) = rest.strip_prefix(':') {
+        return Some((Stamp::Count(whole), rest));
+    }
+    let (nanos, rest) = decimal(text, 9)?;
+    Some((Stamp::Time(nanos), rest.strip_prefix(':')?))
+}
+
+/// The number with a point that `text` begins with, times ten to the `places`.
+pub(super) fn decimal(text: &str, places: u32) -> Option<(Nanos, &str)> {
+    let (whole, rest) = digits(text)?;
+    let whole = whole.checked_mul(10u64.pow(places)).filter(|&own| own < 1 << 61)?;
+    let Some(rest) = rest.strip_prefix('.') else { return Some((whole as Nanos, rest)) };
+    let (fraction, after) = digits(rest)?;
+    let scale = 10u64.pow(places.checked_sub((rest.len() - after.len()) as u32)?);
+    Some(((whole + fraction * scale) as Nanos, after))
+}
+
+pub(super) fn digits(text: &str) -> Option<(u64, &str)> {
+    let count = text.bytes().take_while(u8::is_ascii_digit).count();
+    let (digits, rest) = text.split_at(count);
+    Some((digits.parse().ok()?, rest))
+}
+
+fn after_word(text: &str) -> &str {
+    let end = text.bytes().position(|byte| byte == b' ').unwrap_or(text.len());
+    text[end..].trim_ascii_start()
+}
+
+/// What comes before `key` in `fields`, and what after. A task's name may hold spaces, so it is found by the next key.
+#[inline]
+pub(super) fn split<'a>(fields: &'a str, key: &str) -> Option<(&'a str, &'a str)> {
+    let mut ends = memchr::memchr_iter(*key.as_bytes().last()?, fields.as_bytes());
+    let end = ends.find(|&end| fields.as_bytes()[..=end].ends_with(key.as_bytes()))? + 1;
+    Some((&fields[..end - key.len()], &fields[end..]))
+}

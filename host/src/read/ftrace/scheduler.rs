@@ -1,0 +1,182 @@
+//! What each CPU runs: switches, wake-ups, interrupts and idling.
+
+use super::line::{digits, split};
+use crate::trace::catalog::{Catalog, CoreId, NameId};
+use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Phase, Reason};
+use crate::trace::warning::Code;
+use rustc_hash::FxHashMap;
+
+/// A task as an event names it.
+#[derive(Clone, Copy)]
+pub(super) struct Task<'a> {
+    pub(super) name: &'a str,
+    pub(super) pid: u32,
+}
+
+pub(super) struct Switch<'a> {
+    from: Task<'a>,
+    state: &'a str,
+    to: Task<'a>,
+}
+
+impl<'a> Switch<'a> {
+    /// As the kernel prints it, or as trace-cmd does: `cat:12 [120] S ==> swapper/0:0 [120]`.
+    pub(super) fn parse(fields: &'a str) -> Option<Self> {
+        let (from, to) = split(fields, " ==>")?;
+        let state = from.rsplit([' ', '=']).next()?;
+        let from = task(from, "prev_comm=", " prev_pid=")?;
+        Some(Self { from, state, to: task(to.trim_ascii_start(), "next_comm=", " next_pid=")? })
+    }
+}
+
+/// The task of a wake-up, and the CPU that it is to run on.
+pub(super) fn parse_wake_up(fields: &str) -> Option<(Task<'_>, Option<u32>)> {
+    let cpu = fields
+        .rsplit(['=', ':'])
+        .next()
+        .filter(|_| fields.contains("cpu=") || fields.contains("CPU:"));
+    Some((task(fields, "comm=", " pid=")?, cpu.and_then(|cpu| cpu.parse().ok())))
+}
+
+fn task<'a>(fields: &'a str, name_key: &str, pid_key: &str) -> Option<Task<'a>> {
+    let (name, pid) = match fields.strip_prefix(name_key) {
+        Some(rest) => split(rest, pid_key)?,
+        None => fields.rsplit_once(" [")?.0.rsplit_once(':')?,
+    };
+    Some(Task { name, pid: digits(pid)?.0.try_into().ok()? })
+}
+
+pub(super) struct Cpu {
+    pub(super) core: CoreId,
+    pub(super) latest: Nanos,
+    /// `None` before its first event, and after a loss.
+    running: Option<u32>,
+    depth: u8,
+}
+
+impl Cpu {
+    pub(super) fn new(core: CoreId, time: Nanos) -> Self {
+        Self { core, latest: time, running: None, depth: 0 }
+    }
+
+    fn event(&self, kind: Kind) -> Event {
+        Event::new(self.latest, self.core, kind)
+    }
+
+    pub(super) fn lose(&mut self, cause: GapCause, count: u64, events: &mut Vec<Event>) {
+        self.running = None;
+        events.push(self.event(Kind::Gap { cause, events: count }));
+    }
+
+    pub(super) fn enter(&mut self, name: NameId, events: &mut Vec<Event>) {
+        self.depth = self.depth.saturating_add(1);
+        let interrupt = Interrupt::Named(name);
+        events.push(self.event(Kind::Enter { interrupt, depth: self.depth, priority: None }));
+    }
+
+    /// A handler may have begun before the trace did.
+    pub(super) fn exit(&mut self, events: &mut Vec<Event>) {
+        if let Some(depth) = self.depth.checked_sub(1) {
+            self.depth = depth;
+            events.push(self.event(Kind::Exit { depth }));
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Tasks {
+    names: FxHashMap<u32, NameId>,
+    /// Of the tasks that were preempted inside a softirq.
+    depths: FxHashMap<u32, u8>,
+}
+
+impl Tasks {
+    /// A line at `time` shows that `task` runs on `cpu`.
+    pub(super) fn see(
+        &mut self,
+        cpu: &mut Cpu,
+        time: Nanos,
+        task: Task,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        if cpu.running.is_some_and(|running| running != task.pid) {
+            catalog.warnings.add(Code::MISSING_HOOK, || {
+                "a CPU changed tasks with no sched_switch. Trace without a filter on tasks or on that event".into()
+            });
+            cpu.lose(GapCause::MissingHook, 0, events);
+        }
+        cpu.latest = cpu.latest.max(time);
+        if cpu.running.replace(task.pid).is_none() {
+            cpu.depth = 0;
+            self.introduce(cpu, task, catalog, events);
+            let (task, idle) = (task.pid.into(), task.pid == 0);
+            events.push(cpu.event(Kind::State { task, depth: 0, idle, phase: Phase::Recording }));
+        }
+    }
+
+    pub(super) fn switch(
+        &mut self,
+        cpu: &mut Cpu,
+        switch: &Switch,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        let Switch { from, state, to } = *switch;
+        self.rename(cpu, from, catalog, events);
+        match state.bytes().next() {
+            _ if from.pid == 0 => {}
+            Some(b'R') | None => {}
+            Some(b'X' | b'Z' | b'x') => {
+                self.names.remove(&from.pid);
+                events.push(cpu.event(Kind::TaskStop { task: from.pid.into(), is_end: true }));
+            }
+            Some(_) => events.push(cpu.event(Kind::TaskWait(Reason::Event, 0))),
+        }
+        if cpu.depth > 0 {
+            self.depths.insert(from.pid, cpu.depth);
+        }
+        cpu.depth =
+            if self.depths.is_empty() { 0 } else { self.depths.remove(&to.pid).unwrap_or(0) };
+        cpu.running = Some(to.pid);
+        self.introduce(cpu, to, catalog, events);
+        events.push(cpu.event(Kind::TaskSwitch { task: to.pid.into(), is_now: true }));
+        events.extend((to.pid == 0).then(|| cpu.event(Kind::Idle(true))));
+    }
+
+    pub(super) fn wake(
+        &mut self,
+        cpu: &Cpu,
+        task: Task,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        self.introduce(cpu, task, catalog, events);
+        events.extend((task.pid != 0).then(|| cpu.event(Kind::TaskReady(task.pid.into()))));
+    }
+
+    fn introduce(&mut self, cpu: &Cpu, task: Task, catalog: &mut Catalog, events: &mut Vec<Event>) {
+        if !self.names.contains_key(&task.pid) {
+            self.rename(cpu, task, catalog, events);
+        }
+    }
+
+    pub(super) fn rename(
+        &mut self,
+        cpu: &Cpu,
+        task: Task,
+        catalog: &mut Catalog,
+        events: &mut Vec<Event>,
+    ) {
+        let is_known = self.names.get(&task.pid).is_some_and(|&name| catalog[name] == *task.name);
+        if !is_known && task.pid != 0 && !task.name.is_empty() {
+            let name = catalog.name(task.name);
+            self.names.insert(task.pid, name);
+            events.push(cpu.event(Kind::TaskName {
+                task: task.pid.into(),
+                name,
+                is_repeat: false,
+            }));
+        }
+    }
+}
