@@ -1,5 +1,5 @@
 //! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, whether a swap masks, and
-//! whether anything can be recorded.
+//! whether anything can be recorded. On bare metal, it adds a check to the link.
 
 fn main() {
     let target = std::env::var("TARGET").unwrap_or_default();
@@ -9,6 +9,9 @@ fn main() {
     }
     if is_one_of(&["thumbv7m", "thumbv7em", "thumbv8m.main"]) {
         println!("cargo::rustc-cfg=cortex_m_mainline");
+    }
+    if is_one_of(&["thumbv8m.main"]) {
+        println!("cargo::rustc-cfg=armv8m_mainline");
     }
     if is_one_of(&["thumbv6m"]) {
         println!("cargo::rustc-cfg=armv6m");
@@ -28,6 +31,15 @@ fn main() {
     if is_off || !is_elf {
         println!("cargo::rustc-cfg=inert");
     }
-    println!("cargo::rustc-check-cfg=cfg(inert, masking)");
+    let is_bare_metal = std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "none");
+    if is_bare_metal {
+        let package = std::env::var("CARGO_MANIFEST_DIR").unwrap_or_default();
+        println!("cargo::rustc-link-search={package}/link");
+    }
+    if is_bare_metal && !is_off {
+        // A linker reads a "library" that is text as a script, and adds it to the program's own.
+        println!("cargo::rustc-link-lib=dylib:+verbatim=tracecore-check.x");
+    }
+    println!("cargo::rustc-check-cfg=cfg(armv8m_mainline, inert, masking)");
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -1,8 +1,9 @@
 # Defines tracecore_add_library(NAME TARGET triple CLOCK clock ...). docs/c.md lists its options.
 
 function(tracecore_add_library name)
-  set(settings CLOCK CLOCK_BITS BYTES NAMES CORES)
-  cmake_parse_arguments(PARSE_ARGV 1 given "COUNTS_DOWN" "TARGET;${settings}" "")
+  set(settings CLOCK CLOCK_BITS BYTES NAMES CORES MODE MEMORY SECTION MASKING)
+  set(switches COUNTS_DOWN WRITE_BACK PIC)
+  cmake_parse_arguments(PARSE_ARGV 1 given "${switches}" "TARGET;${settings}" "CORE_IDS")
   if(NOT given_TARGET OR NOT given_CLOCK OR given_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "Write, for example: tracecore_add_library(${name} TARGET thumbv7em-none-eabi CLOCK dwt)")
   endif()
@@ -11,17 +12,21 @@ function(tracecore_add_library name)
   endif()
   find_program(TRACECORE_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
-  set(environment "TRACECORE_COUNTS_DOWN=$<BOOL:${given_COUNTS_DOWN}>")
+  set(archive "${CMAKE_CURRENT_BINARY_DIR}/lib${name}_c.a")
+  list(JOIN given_CORE_IDS "," ids)
+  set(environment "TRACECORE_ARCHIVE=${archive}" "TRACECORE_CORE_IDS=${ids}")
+  foreach(switch IN LISTS switches)
+    list(APPEND environment "TRACECORE_${switch}=$<BOOL:${given_${switch}}>")
+  endforeach()
   foreach(setting IN LISTS settings)
     list(APPEND environment "TRACECORE_${setting}=${given_${setting}}")
   endforeach()
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}-cargo")
-  set(archive "${folder}/${given_TARGET}/release/libtracecore_c.a")
+  set(TRACECORE_CARGO_FOLDER "${CMAKE_CURRENT_BINARY_DIR}/${name}-cargo" CACHE PATH "Where cargo builds")
 
   # It runs in every build, since only cargo knows whether the library is out of date.
   add_custom_target(${name}-cargo
     COMMAND "${CMAKE_COMMAND}" -E env ${environment}
-      "${TRACECORE_CARGO}" build --quiet --release --locked --target ${given_TARGET} --target-dir "${folder}"
+      "${TRACECORE_CARGO}" build --quiet --release --locked --target ${given_TARGET} --target-dir "${TRACECORE_CARGO_FOLDER}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_FUNCTION_LIST_DIR}"
     BYPRODUCTS "${archive}"
     VERBATIM)
@@ -29,5 +34,8 @@ function(tracecore_add_library name)
   add_dependencies(${name} ${name}-cargo)
   target_link_libraries(${name} INTERFACE "${archive}")
   target_link_options(${name} INTERFACE "LINKER:--gc-sections")
+  if(given_TARGET MATCHES "-none")
+    target_link_libraries(${name} INTERFACE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../link/tracecore-check.x")
+  endif()
   target_include_directories(${name} INTERFACE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include")
 endfunction()

@@ -1,15 +1,21 @@
-/* tracecore for C99 and C++, with GCC or Clang. docs/c.md is the guide.
+/* tracecore for C99 and C++11, with GCC or Clang. docs/c.md is the guide.
  *
  * Whatever records may be called from any context, and never blocks. It masks no interrupt, except
  * for a few instructions on a core without compare-and-swap, such as a Cortex-M0.
  * Before tracecore_start it does nothing. When the ring is full, the event is dropped and counted.
- * Define TRACECORE_OFF to compile the tracepoints out. Names that end in _ are for the macros. */
+ * Define TRACECORE_OFF to compile every call out. Names that end in _ are for the macros. */
 #ifndef TRACECORE_H
 #define TRACECORE_H
+
+#ifdef __ASSEMBLER__
+#include "tracecore/assembly.h"
+#else
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "tracecore/compiler.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,17 +24,20 @@ extern "C" {
 /* ---- The clock ---- */
 
 /* Starts recording. `hz` is the clock's rate, unless a recorder in Rust has given one. */
-void tracecore_start(uint64_t hz);
+TRACECORE_CALL_(tracecore_start(uint64_t hz))
 /* Call it on each other core, after tracecore_start and before that core records. */
-void tracecore_start_core(void);
+TRACECORE_CALL_(tracecore_start_core(void))
 /* The clock counts at `hz` from now on. */
-void tracecore_set_rate(uint64_t hz);
+TRACECORE_CALL_(tracecore_set_rate(uint64_t hz))
 /* For a clock that wraps within seconds: call it from a periodic interrupt, at least twice a wrap. */
-void tracecore_heartbeat(void);
+TRACECORE_CALL_(tracecore_heartbeat(void))
+/* The clock's ticks, with its wraps counted. It is 0 before the start. */
+TRACECORE_ASK_(uint64_t, tracecore_now(void), 0)
 
-/* The application defines these, for CLOCK function and for CORES above 1. They must not record. */
+/* The application defines these, for CLOCK function, for several CORES and for WRITE_BACK. They must not record. */
 uint64_t tracecore_read_clock(void);
 size_t tracecore_core_id(void);
+void tracecore_write_back(const void *start, size_t bytes);
 
 /* ---- The drain: one context at a time may use it ---- */
 
@@ -47,50 +56,97 @@ enum {
 };
 
 /* Sends at most one packet, and never waits. */
-int tracecore_poll(tracecore_writer writer, void *context);
+TRACECORE_ASK_(int, tracecore_poll(tracecore_writer writer, void *context), TRACECORE_POLL_IDLE)
 /* Sends all that is recorded and the final counts, and waits for the writer. It returns false where
  * tracecore_poll would fail, and the run is not closed then. */
-bool tracecore_flush(tracecore_writer writer, void *context);
+TRACECORE_ASK_(bool, tracecore_flush(tracecore_writer writer, void *context), true)
 
-/* ---- Tracepoints: each name is a string literal, and each value an integer ---- */
+/* The same, into the up channel called "tracecore" of the RTT control block, such as &_SEGGER_RTT.
+ * Nothing else may write to that channel. A flush gives up if no host reads. */
+TRACECORE_ASK_(int, tracecore_poll_rtt(void *block), TRACECORE_POLL_IDLE)
+TRACECORE_ASK_(bool, tracecore_flush_rtt(void *block), true)
+
+/* A writer that turns the bytes into lines of text, which survive any terminal. Its context is a
+ * tracecore_link to the writer that takes them. It waits for each line, so do not poll with it. */
+typedef struct {
+    tracecore_writer writer;
+    void *context;
+} tracecore_link;
+TRACECORE_ASK_(size_t, tracecore_write_as_text(void *link, const uint8_t *bytes, size_t length), length)
+
+/* ---- Tracepoints: each name is a string literal ----
+ *
+ * A file's tracepoints are of the domain TRACECORE_DOMAIN, if it defines that before it includes this. */
 
 typedef const struct tracecore_site_ *tracecore_span;
 
 /* Declares the variable `span`, and begins a span that tracecore_span_end(span) ends. */
 #define TRACECORE_SPAN_BEGIN(span, name) \
-    TRACECORE_SITE_(span##_site_, 0, name, ""); \
-    tracecore_span span = tracecore_begin_(&span##_site_.head)
+    TRACECORE_SITE_(span##_site_, TRACECORE_SPAN_, name, ""); \
+    tracecore_span span = tracecore_begin_(span##_site_)
+/* With an integer. */
 #define TRACECORE_SPAN_BEGIN_VALUE(span, name, value) \
-    TRACECORE_SITE_(span##_site_, 0, name, #value); \
-    tracecore_span span = tracecore_begin_value_(&span##_site_.head, (value))
+    TRACECORE_SITE_(span##_site_, TRACECORE_SPAN_, name, #value); \
+    tracecore_span span = TRACECORE_IS_ON_ ? (tracecore_begin_value_(span##_site_, (value)), span##_site_) : NULL
+/* With up to four values: numbers, bools, strings, or what the three functions below return. */
+#define TRACECORE_SPAN_BEGIN_VALUES(span, name, ...) \
+    TRACECORE_SITE_(span##_site_, TRACECORE_SPAN_, name, TRACECORE_LABELS_(__VA_ARGS__)); \
+    tracecore_span span = TRACECORE_IS_ON_ ? span##_site_ : NULL; \
+    TRACECORE_WITH_VALUES_(span != NULL, tracecore_begin_values_, span, __VA_ARGS__)
 
 /* A span that ends with the enclosing block. */
-#define TRACECORE_SCOPE(name) TRACECORE_SCOPE_AT_(__LINE__, name)
+#define TRACECORE_SCOPE(name) TRACECORE_SCOPE_(TRACECORE_UNIQUE_(span_), TRACECORE_UNIQUE_(site_), name)
+/* The same with a name that is known only at run time. The string must last as long as the block. */
+#define TRACECORE_SCOPE_NAMED(string) \
+    TRACECORE_UNTIL_END_(tracecore_leave_named_) const char *TRACECORE_UNIQUE_(name_) = tracecore_enter_named_(string)
 
-#define TRACECORE_INSTANT(name) \
-    do { TRACECORE_SITE_(site_, 1, name, ""); tracecore_instant_(&site_.head); } while (0)
+#define TRACECORE_INSTANT(name) TRACECORE_POINT_(TRACECORE_INSTANT_, name, "", tracecore_instant_(site_))
 #define TRACECORE_INSTANT_VALUE(name, value) \
-    do { TRACECORE_SITE_(site_, 1, name, #value); tracecore_instant_value_(&site_.head, (value)); } while (0)
+    TRACECORE_POINT_(TRACECORE_INSTANT_, name, #value, tracecore_instant_value_(site_, (value)))
+#define TRACECORE_INSTANT_VALUES(name, ...) \
+    TRACECORE_POINT_(TRACECORE_INSTANT_, name, TRACECORE_LABELS_(__VA_ARGS__), \
+                     TRACECORE_WITH_VALUES_(true, tracecore_instant_values_, site_, __VA_ARGS__))
 #define TRACECORE_COUNTER(name, value) \
-    do { TRACECORE_SITE_(site_, 2, name, "value"); tracecore_counter_(&site_.head, (value)); } while (0)
+    TRACECORE_POINT_(TRACECORE_COUNTER_, name, "value", tracecore_counter_(site_, (value)))
 #define TRACECORE_COUNTER_FLOAT(name, value) \
-    do { TRACECORE_SITE_(site_, 2, name, "value"); tracecore_counter_float_(&site_.head, (value)); } while (0)
+    TRACECORE_POINT_(TRACECORE_COUNTER_, name, "value", tracecore_counter_float_(site_, (value)))
 
-static inline void tracecore_span_end(tracecore_span span);
-/* Switches these tracepoints, and Rust's of the default domain, on or off. */
-void tracecore_enable(bool enabled);
+/* Lets the host say what an event costs. Call it once, with interrupts quiet. */
+#define TRACECORE_MEASURE_OVERHEAD() \
+    for (int round_ = 0; round_ < 32; round_++) \
+        TRACECORE_POINT_(TRACECORE_PROBE_, "overhead probe", "", tracecore_instant_(site_))
+
+/* Switches the tracepoints of the default domain, in C and in Rust, or those of another. */
+TRACECORE_CALL_(tracecore_enable(bool enabled))
+#define TRACECORE_ENABLE_DOMAIN(domain, enabled) TRACECORE_ENABLE_DOMAIN_(domain, enabled)
+
+/* The edges of a span with up to 64 bytes of `name`. They are of no domain. */
+TRACECORE_CALL_(tracecore_named_begin(const char *name))
+TRACECORE_CALL_(tracecore_named_end(const char *name))
+
+typedef struct {
+    int kind_;
+    uint64_t bits_;
+} tracecore_value;
+
+TRACECORE_INLINE_ void tracecore_span_end(tracecore_span span);
+/* Give the first to a cause and the second to its effect. Each flow has an id of its own. */
+TRACECORE_INLINE_ tracecore_value tracecore_flow_start(uint64_t id);
+TRACECORE_INLINE_ tracecore_value tracecore_flow_end(uint64_t id);
+/* The host prints it as its symbol. */
+TRACECORE_INLINE_ tracecore_value tracecore_address(uintptr_t address);
 
 /* ---- Interrupts and sleep ---- */
 
 /* Cortex-M only: trace the NMI, SysTick and every external interrupt, or only those with these
  * CMSIS numbers. False if the core cannot move its vector table. */
-bool tracecore_trace_all_interrupts(void);
-bool tracecore_trace_interrupts(const int16_t *numbers, size_t count);
+TRACECORE_ASK_(bool, tracecore_trace_all_interrupts(void), true)
+TRACECORE_ASK_(bool, tracecore_trace_interrupts(const int16_t *numbers, size_t count), true)
 
-void tracecore_interrupt_enter(uint16_t number);
-void tracecore_interrupt_exit(void);
-void tracecore_idle_begin(void);
-void tracecore_idle_end(void);
+TRACECORE_CALL_(tracecore_interrupt_enter(uint16_t number))
+TRACECORE_CALL_(tracecore_interrupt_exit(void))
+TRACECORE_CALL_(tracecore_idle_begin(void))
+TRACECORE_CALL_(tracecore_idle_end(void))
 
 /* ---- Schedulers: an id is any number, such as an address. Each core starts in task 0, "main" ---- */
 
@@ -99,104 +155,152 @@ enum {
     TRACECORE_WAIT_DELAY = 1,
     TRACECORE_WAIT_RECEIVE = 2, /* for an item in the queue `object` */
     TRACECORE_WAIT_SEND = 3,    /* for room in it */
-    TRACECORE_WAIT_MUTEX = 4
+    TRACECORE_WAIT_MUTEX = 4,
+    TRACECORE_WAIT_NOTIFICATION = 5
 };
 
 /* The first takes effect once the running handlers have ended. The second is for a kernel that
  * switches inside its trap: those handlers stay with the task that leaves. */
-void tracecore_task_switch(uintptr_t task);
-void tracecore_task_switch_now(uintptr_t task);
-void tracecore_task_ready(uintptr_t task);
+TRACECORE_CALL_(tracecore_task_switch(uintptr_t task))
+TRACECORE_CALL_(tracecore_task_switch_now(uintptr_t task))
+TRACECORE_CALL_(tracecore_task_ready(uintptr_t task))
+TRACECORE_CALL_(tracecore_task_notify(uintptr_t task))
 /* The running task blocks, until it is next ready. */
-void tracecore_task_wait(int reason, uintptr_t object);
-void tracecore_task_suspend(uintptr_t task);
-void tracecore_task_end(uintptr_t task);
+TRACECORE_CALL_(tracecore_task_wait(int reason, uintptr_t object))
+TRACECORE_CALL_(tracecore_task_suspend(uintptr_t task))
+TRACECORE_CALL_(tracecore_task_end(uintptr_t task))
 /* The task's own priority, which also ends any that it inherited. */
-void tracecore_task_priority(uintptr_t task, uint8_t priority);
-void tracecore_task_inherit(uintptr_t task, uint8_t priority);
-/* `level` is how many items the queue then holds. */
-void tracecore_queue_send(uintptr_t queue, uint32_t level);
-void tracecore_queue_receive(uintptr_t queue, uint32_t level);
-void tracecore_mutex_lock(uintptr_t mutex);
-void tracecore_mutex_unlock(uintptr_t mutex);
+TRACECORE_CALL_(tracecore_task_priority(uintptr_t task, uint8_t priority))
+TRACECORE_CALL_(tracecore_task_inherit(uintptr_t task, uint8_t priority))
+
+/* A cycle of the running task's loop: begin it after the loop's sleep, and end it before the next. */
+TRACECORE_CALL_(tracecore_cycle_begin(uint64_t deadline_ns))
+TRACECORE_CALL_(tracecore_cycle_end(void))
+/* The same, to the end of the enclosing block. */
+#define TRACECORE_CYCLE(deadline_ns) \
+    TRACECORE_UNTIL_END_(tracecore_leave_cycle_) int TRACECORE_UNIQUE_(cycle_) = (tracecore_cycle_begin(deadline_ns), 0)
+/* For a kernel's "delay until": the task has asked in time and will sleep, or its next cycle was due already. */
+TRACECORE_CALL_(tracecore_cycle_met(void))
+TRACECORE_CALL_(tracecore_cycle_missed(uint64_t period_ns))
 
 /* Each keeps up to 27 bytes of `name`. */
-void tracecore_name_task(uintptr_t task, const char *name);
-void tracecore_name_object(uintptr_t object, const char *name);
-void tracecore_name_interrupt(uint16_t number, const char *name);
+TRACECORE_CALL_(tracecore_name_task(uintptr_t task, const char *name))
+TRACECORE_CALL_(tracecore_name_object(uintptr_t object, const char *name))
+TRACECORE_CALL_(tracecore_name_interrupt(uint16_t number, const char *name))
 
-/* ---- For the macros ---- */
+/* ---- Queues, locks and timers ---- */
 
-/* The preprocessor cannot hash a text, so a C site's text lies in the table of sites itself. */
-struct tracecore_site_ {
-    uint16_t mark;
-    uint16_t kind;
-    uint32_t line;
+enum {
+    TRACECORE_QUEUE = 0,
+    TRACECORE_MUTEX = 1,
+    TRACECORE_SEMAPHORE = 2,
+    TRACECORE_SPINLOCK = 3,
+    TRACECORE_EVENT_GROUP = 4,
+    TRACECORE_STREAM_BUFFER = 5,
+    TRACECORE_TIMER = 6
 };
 
-#ifdef __FILE_NAME__
-#define TRACECORE_TEXT_(name, label) name "\0" label "\0" __FILE_NAME__
-#else
-#define TRACECORE_TEXT_(name, label) name "\0" label "\0" __FILE__
-#endif
+/* `capacity` is 0 for a kind that has none. Name the object after this. */
+TRACECORE_CALL_(tracecore_object_made(uintptr_t object, int kind, uint32_t capacity))
+TRACECORE_CALL_(tracecore_object_deleted(uintptr_t object))
+/* Bits of an event group are set. */
+TRACECORE_CALL_(tracecore_object_signalled(uintptr_t object))
+TRACECORE_CALL_(tracecore_wait_timed_out(uintptr_t object))
+/* `level` is how many items the queue then holds. */
+TRACECORE_CALL_(tracecore_queue_send(uintptr_t queue, uint32_t level))
+TRACECORE_CALL_(tracecore_queue_receive(uintptr_t queue, uint32_t level))
+TRACECORE_CALL_(tracecore_queue_reset(uintptr_t queue))
+TRACECORE_CALL_(tracecore_send_failed(uintptr_t queue))
+TRACECORE_CALL_(tracecore_mutex_lock(uintptr_t mutex))
+TRACECORE_CALL_(tracecore_mutex_unlock(uintptr_t mutex))
+/* Call the first only if the first try has failed, the second with the lock taken, and the third before it is given back. */
+TRACECORE_CALL_(tracecore_spin_wait(uintptr_t lock))
+TRACECORE_CALL_(tracecore_spin_lock(uintptr_t lock))
+TRACECORE_CALL_(tracecore_spin_unlock(uintptr_t lock))
+TRACECORE_CALL_(tracecore_timer_callback_begin(uintptr_t timer))
+TRACECORE_CALL_(tracecore_timer_callback_end(uintptr_t timer))
 
-#define TRACECORE_SCOPE_AT_(line, name) TRACECORE_SCOPE_AS_(line, name)
-#define TRACECORE_SCOPE_AS_(line, name) \
-    TRACECORE_SITE_(site_##line##_, 0, name, ""); \
-    __attribute__((cleanup(tracecore_leave_), unused)) tracecore_span span_##line##_ = \
-        tracecore_begin_(&site_##line##_.head)
+/* ---- Heaps and stacks ---- */
 
-extern volatile bool tracecore_disabled_;
-/* `tag` is a site's address, plus 1 for an end. */
-void tracecore_edge_(uintptr_t tag);
-tracecore_span tracecore_begin_value_(const struct tracecore_site_ *site, int64_t value);
-void tracecore_instant_(const struct tracecore_site_ *site);
-void tracecore_instant_value_(const struct tracecore_site_ *site, int64_t value);
-void tracecore_counter_(const struct tracecore_site_ *site, int64_t value);
-void tracecore_counter_float_(const struct tracecore_site_ *site, float value);
+/* An address of 0 says that the allocation failed. `caller` is __builtin_return_address(0), or 0. */
+TRACECORE_CALL_(tracecore_allocated(uintptr_t address, size_t size, uintptr_t caller))
+TRACECORE_CALL_(tracecore_freed(uintptr_t address))
+/* `left` of the stack's `size` bytes have never been used. */
+TRACECORE_CALL_(tracecore_stack_left(uintptr_t task, uint32_t left, uint32_t size))
+/* Or let the library find that, for up to 32 stacks that were filled with one byte. Each check reads
+ * 16 words. No two of these three may run at once, and a stack must be readable while it is watched. */
+TRACECORE_CALL_(tracecore_watch_stack(uintptr_t task, uintptr_t start, uintptr_t end, uint8_t fill))
+TRACECORE_CALL_(tracecore_unwatch_stack(uintptr_t task))
+TRACECORE_CALL_(tracecore_check_stacks(void))
 
-static inline tracecore_span tracecore_begin_(const struct tracecore_site_ *site)
-{
-    if (tracecore_disabled_) {
-        return NULL;
-    }
-    tracecore_edge_((uintptr_t)site);
-    return site;
-}
+/* ---- Profiles: docs/profiling.md is the guide ---- */
 
-static inline void tracecore_span_end(tracecore_span span)
-{
-    if (span != NULL) {
-        tracecore_edge_((uintptr_t)span + 1);
-    }
-}
+/* In a traced handler, a sample belongs to what that handler interrupted. */
+TRACECORE_CALL_(tracecore_sample(uintptr_t pc))
+/* It walks frame pointers, and reads nothing outside `start` to `end`, all of which must be readable. */
+TRACECORE_CALL_(tracecore_sample_with_callers(uintptr_t pc, uintptr_t frame_pointer, uintptr_t start, uintptr_t end))
+/* From half of `interval` to one and a half times it. Set the sampling timer to that each time. */
+TRACECORE_ASK_(uint32_t, tracecore_jittered(uint32_t interval), interval)
+/* RISC-V: samples what a trap has interrupted. `csr` is mepc or sepc. */
+#define TRACECORE_SAMPLE_TRAP(csr) \
+    do { uintptr_t pc_; __asm__ volatile("csrr %0, " #csr : "=r"(pc_)); tracecore_sample(pc_); } while (0)
+/* Cortex-M: defines the handler `name`, which samples what it has interrupted and then runs the block that follows. */
+#define TRACECORE_SAMPLING_HANDLER(name) TRACECORE_SAMPLING_HANDLER_(name)
 
-#ifdef TRACECORE_OFF
-#define TRACECORE_PLACE_ __attribute__((unused))
-#define tracecore_begin_(site) ((tracecore_span)0)
-#define tracecore_begin_value_(site, value) ((void)sizeof((value) + 0), (tracecore_span)0)
-#define tracecore_span_end(span) ((void)(span))
-#define tracecore_instant_(site) ((void)0)
-#define tracecore_instant_value_(site, value) ((void)sizeof((value) + 0))
-#define tracecore_counter_(site, value) ((void)sizeof((value) + 0))
-#define tracecore_counter_float_(site, value) ((void)sizeof((value) + 0))
-#else
-#define TRACECORE_PLACE_ __attribute__((section("tracecore_sites"), used, aligned(4)))
-#endif
+/* A span with the name of the function at that address. */
+TRACECORE_CALL_(tracecore_function_enter(uintptr_t address))
+TRACECORE_CALL_(tracecore_function_exit(uintptr_t address))
+/* Write it once, outside any function: it defines the hooks of -finstrument-functions, which record
+ * calls up to `limit` deep. `depth` is an int that starts at 0. Under a scheduler, each task needs its own. */
+#define TRACECORE_FUNCTION_HOOKS(depth, limit) TRACECORE_FUNCTION_HOOKS_(depth, limit)
 
-#define TRACECORE_SITE_(variable, kind, name, label) \
-    TRACECORE_PLACE_ static const struct { \
-        struct tracecore_site_ head; \
-        char text[sizeof TRACECORE_TEXT_(name, label)]; \
-    } variable = {{0x4374, kind, __LINE__}, TRACECORE_TEXT_(name, label)}
+/* ---- Crashes: docs/post-mortem.md is the guide ---- */
 
-static inline void tracecore_leave_(const tracecore_span *span)
-{
-    tracecore_span_end(*span);
-}
+/* Stops a flight recorder: at once, or after so many more events. */
+TRACECORE_CALL_(tracecore_freeze(void))
+TRACECORE_CALL_(tracecore_trigger(uint32_t events))
+/* For a handler that does not return. Each gets through a full ring, and freezes. */
+TRACECORE_CALL_(tracecore_fault_cortex_m(uint32_t pc))
+TRACECORE_CALL_(tracecore_fault_riscv(uintptr_t cause, uintptr_t pc, uintptr_t value))
+TRACECORE_CALL_(tracecore_fault(uint32_t code, uintptr_t pc))
+TRACECORE_CALL_(tracecore_panic(const char *file, uint32_t line, const char *message))
+/* Freezes, and writes all that the rings hold. The drain must never run again. */
+TRACECORE_ASK_(bool, tracecore_dump(tracecore_writer writer, void *context), true)
+/* With MEMORY no_init, before tracecore_start: writes the run before the reset, if there is one. */
+TRACECORE_ASK_(bool, tracecore_send_previous_run(tracecore_writer writer, void *context), false)
+
+/* ---- Boots: docs/riscv64-bring-up.md is the guide ---- */
+
+/* This core begins a stage, which ends any that it was in. The second began when the clock read `stamp`. */
+TRACECORE_CALL_(tracecore_stage(const char *name))
+TRACECORE_CALL_(tracecore_stage_since(const char *name, uint64_t stamp))
+TRACECORE_CALL_(tracecore_end_stage(void))
+
+enum {
+    TRACECORE_RESUMED = 0,
+    TRACECORE_NOT_HANDED_OFF = 1, /* check the address, and that the stage before hands off */
+    TRACECORE_OTHER_LAYOUT = 2,   /* give the stages the same CORES, BYTES, NAMES and tracecore */
+    TRACECORE_OTHER_CLOCK = 3
+};
+
+/* These exist with MEMORY handed_over, and begin or resume takes the place of tracecore_start.
+ * `memory` is aligned to 8, and has tracecore_boot_size() bytes that no stage uses otherwise.
+ * No other core may record meanwhile. */
+TRACECORE_ASK_(size_t, tracecore_boot_size(void), 0)
+TRACECORE_CALL_(tracecore_boot_begin(void *memory, uint64_t hz))
+TRACECORE_ASK_(int, tracecore_boot_resume(void *memory), TRACECORE_RESUMED)
+/* Call it first after the program or the rings have moved, with no span open. */
+TRACECORE_CALL_(tracecore_boot_relocate(void *memory))
+/* Ends this core's stage. Record nothing after it. */
+TRACECORE_CALL_(tracecore_boot_hand_off(void))
 
 #ifdef __cplusplus
 }
 #endif
 
+#include "tracecore/macros.h"
+#include "tracecore/sites.h"
+#include "tracecore/values.h"
+
+#endif
 #endif

@@ -1,4 +1,4 @@
-/* Traces FreeRTOS 11. Include it at the end of FreeRTOSConfig.h. docs/freertos.md is the guide.
+/* Traces FreeRTOS 10.4 and later. Include it at the end of FreeRTOSConfig.h. docs/freertos.md is the guide.
  *
  * Each macro expands inside the kernel's own source, and so can use its private names.
  * traceISR_ENTER and its exits stay undefined: ports call them unpaired. */
@@ -9,7 +9,18 @@
 
 #include "tracecore.h"
 
+/* What the hooks ask of the kernel. The last two make it fill each stack, and keep where that ends. */
+#undef INCLUDE_xTaskGetCurrentTaskHandle
+#define INCLUDE_xTaskGetCurrentTaskHandle 1
+#undef INCLUDE_xTaskGetSchedulerState
+#define INCLUDE_xTaskGetSchedulerState 1
+#undef INCLUDE_uxTaskGetStackHighWaterMark
+#define INCLUDE_uxTaskGetStackHighWaterMark 1
+#undef configRECORD_STACK_HIGH_ADDRESS
+#define configRECORD_STACK_HIGH_ADDRESS 1
+
 #define TRACECORE_ID_(pointer) ((uintptr_t)(pointer))
+#define TRACECORE_IF_(condition, statement) do { if (condition) { statement; } } while (0)
 
 /* ---- Tasks ---- */
 
@@ -17,22 +28,56 @@
     do { \
         tracecore_name_task(TRACECORE_ID_(task), (task)->pcTaskName); \
         traceTASK_PRIORITY_SET(task, (task)->uxPriority); \
+        TRACECORE_IF_(portSTACK_GROWTH < 0, \
+                      tracecore_watch_stack(TRACECORE_ID_(task), (uintptr_t)(task)->pxStack, \
+                                            (uintptr_t)((task)->pxEndOfStack + 1), tskSTACK_FILL_BYTE)); \
     } while (0)
+
+#define traceTASK_DELETE(task) \
+    do { \
+        tracecore_unwatch_stack(TRACECORE_ID_(task)); \
+        tracecore_task_end(TRACECORE_ID_(task)); \
+    } while (0)
+
+/* In version 10 it is one handle, or in ESP-IDF's an array. */
+#define TRACECORE_IDLE_TASKS_10 xIdleTaskHandle
+#define TRACECORE_IDLE_TASKS_11 xIdleTaskHandles
+#define TRACECORE_IDLE_TASKS_ TRACECORE_JOIN_(TRACECORE_IDLE_TASKS_, tskKERNEL_VERSION_MAJOR)
 
 #define traceTASK_SWITCHED_IN() \
     do { \
-        const void *task_ = pxCurrentTCB; \
+        const TaskHandle_t task_ = xTaskGetCurrentTaskHandle(); \
+        const TaskHandle_t *idle_ = (const TaskHandle_t *)&TRACECORE_IDLE_TASKS_; \
         tracecore_task_switch(TRACECORE_ID_(task_)); \
-        for (int core_ = 0; core_ < configNUMBER_OF_CORES; core_++) { \
-            if (task_ == xIdleTaskHandles[core_]) { \
-                tracecore_idle_begin(); \
-            } \
+        for (size_t bytes_ = 0; bytes_ < sizeof TRACECORE_IDLE_TASKS_; bytes_ += sizeof task_) { \
+            TRACECORE_IF_(task_ == *idle_++, tracecore_idle_begin()); \
         } \
     } while (0)
 
 #define traceMOVED_TASK_TO_READY_STATE(task) tracecore_task_ready(TRACECORE_ID_(task))
 #define traceTASK_SUSPEND(task) tracecore_task_suspend(TRACECORE_ID_(task))
-#define traceTASK_DELETE(task) tracecore_task_end(TRACECORE_ID_(task))
+
+/* ---- Wake-ups while the scheduler is suspended, which reach the hook above only when it resumes ---- */
+
+#define TRACECORE_WAKE_EARLY_(is_woken, task) \
+    TRACECORE_IF_((is_woken) && xTaskGetSchedulerState() == taskSCHEDULER_SUSPENDED, traceMOVED_TASK_TO_READY_STATE(task))
+#define TRACECORE_WAKE_FIRST_(waiters) \
+    TRACECORE_WAKE_EARLY_(!listLIST_IS_EMPTY(waiters), listGET_OWNER_OF_HEAD_ENTRY(waiters))
+
+#define traceTASK_RESUME_FROM_ISR(task) TRACECORE_IF_(uxSchedulerSuspended != 0, traceMOVED_TASK_TO_READY_STATE(task))
+
+/* The tick is only counted for later. The suspended task may be changing the list, so each item is checked. */
+#define traceTASK_INCREMENT_TICK(count) \
+    do { \
+        const TickType_t now_ = (TickType_t)((count) + xPendedTicks + 1U); \
+        const ListItem_t *item_ = uxSchedulerSuspended != 0 ? listGET_HEAD_ENTRY(pxDelayedTaskList) : NULL; \
+        while (item_ != NULL && item_ != listGET_END_MARKER(pxDelayedTaskList) && \
+               listIS_CONTAINED_WITHIN(pxDelayedTaskList, item_) && listGET_LIST_ITEM_VALUE(item_) <= now_) { \
+            TRACECORE_IF_(listGET_LIST_ITEM_VALUE(item_) == now_, \
+                          traceMOVED_TASK_TO_READY_STATE(listGET_LIST_ITEM_OWNER(item_))); \
+            item_ = listGET_NEXT(item_); \
+        } \
+    } while (0)
 
 /* ---- Priorities ---- */
 
@@ -43,41 +88,156 @@
     ((priority) == (task)->uxBasePriority ? traceTASK_PRIORITY_SET(task, priority) \
                                           : traceTASK_PRIORITY_INHERIT(task, priority))
 
-/* ---- Blocking ---- */
+/* ---- Blocking. No other task runs meanwhile, so this is where the stacks are checked ---- */
 
-#define TRACECORE_WAIT_EVENT_() tracecore_task_wait(TRACECORE_WAIT_EVENT, 0)
+#define TRACECORE_WAIT_(reason, object) \
+    do { \
+        tracecore_check_stacks(); \
+        tracecore_task_wait(reason, TRACECORE_ID_(object)); \
+    } while (0)
 
-#define traceTASK_DELAY() tracecore_task_wait(TRACECORE_WAIT_DELAY, 0)
-#define traceTASK_DELAY_UNTIL(time) traceTASK_DELAY()
-#define traceTASK_NOTIFY_TAKE_BLOCK(index) TRACECORE_WAIT_EVENT_()
-#define traceTASK_NOTIFY_WAIT_BLOCK(index) TRACECORE_WAIT_EVENT_()
-#define traceEVENT_GROUP_SYNC_BLOCK(group, set, awaited) tracecore_task_wait(TRACECORE_WAIT_EVENT, TRACECORE_ID_(group))
-#define traceEVENT_GROUP_WAIT_BITS_BLOCK(group, awaited) tracecore_task_wait(TRACECORE_WAIT_EVENT, TRACECORE_ID_(group))
-/* A stream buffer blocks on a notification. */
+#define traceTASK_DELAY() TRACECORE_WAIT_(TRACECORE_WAIT_DELAY, 0)
+/* The timer task's wait comes here too, with another expression for the time. */
+#define traceTASK_DELAY_UNTIL(time) \
+    do { \
+        TRACECORE_IF_(sizeof #time == sizeof "xTimeToWake", tracecore_cycle_met()); \
+        traceTASK_DELAY(); \
+    } while (0)
+#define traceRETURN_xTaskDelayUntil(has_slept) \
+    TRACECORE_IF_((has_slept) == pdFALSE, tracecore_cycle_missed((uint64_t)xTimeIncrement * (1000000000U / configTICK_RATE_HZ)))
 
-#define traceBLOCKING_ON_QUEUE_SEND(queue) tracecore_task_wait(TRACECORE_WAIT_SEND, TRACECORE_ID_(queue))
-#define traceBLOCKING_ON_QUEUE_PEEK(queue) tracecore_task_wait(TRACECORE_WAIT_RECEIVE, TRACECORE_ID_(queue))
-#define traceBLOCKING_ON_QUEUE_RECEIVE(queue) \
-    tracecore_task_wait(TRACECORE_IS_MUTEX_(queue) ? TRACECORE_WAIT_MUTEX : TRACECORE_WAIT_RECEIVE, \
-                        TRACECORE_ID_(queue))
+/* ---- Notifications ---- */
+
+#define traceTASK_NOTIFY_TAKE_BLOCK(index) TRACECORE_WAIT_(TRACECORE_WAIT_NOTIFICATION, 0)
+#define traceTASK_NOTIFY_WAIT_BLOCK(index) TRACECORE_WAIT_(TRACECORE_WAIT_NOTIFICATION, 0)
+#define traceTASK_NOTIFY(index) tracecore_task_notify(TRACECORE_ID_(pxTCB))
+#define traceTASK_NOTIFY_GIVE_FROM_ISR(index) traceTASK_NOTIFY_FROM_ISR(index)
+#define traceTASK_NOTIFY_FROM_ISR(index) \
+    do { \
+        traceTASK_NOTIFY(index); \
+        TRACECORE_WAKE_EARLY_(ucOriginalNotifyState == taskWAITING_NOTIFICATION, pxTCB); \
+    } while (0)
 
 /* ---- Queues, semaphores and mutexes: each hook comes before the count changes ---- */
 
 #define TRACECORE_IS_MUTEX_(queue) ((queue)->uxQueueType == queueQUEUE_IS_MUTEX)
 
+#define traceQUEUE_CREATE(queue) \
+    tracecore_object_made(TRACECORE_ID_(queue), \
+                          ucQueueType == queueQUEUE_TYPE_MUTEX || ucQueueType == queueQUEUE_TYPE_RECURSIVE_MUTEX \
+                              ? TRACECORE_MUTEX \
+                              : (queue)->uxItemSize == 0 ? TRACECORE_SEMAPHORE : TRACECORE_QUEUE, \
+                          (uint32_t)(queue)->uxLength)
+#define traceQUEUE_DELETE(queue) tracecore_object_deleted(TRACECORE_ID_(queue))
 #define traceQUEUE_REGISTRY_ADD(queue, name) tracecore_name_object(TRACECORE_ID_(queue), (name))
+#define traceENTER_xQueueGenericReset(queue, is_new) \
+    TRACECORE_IF_((is_new) == pdFALSE, tracecore_queue_reset(TRACECORE_ID_(queue)))
 
+#define traceBLOCKING_ON_QUEUE_SEND(queue) TRACECORE_WAIT_(TRACECORE_WAIT_SEND, queue)
+#define traceBLOCKING_ON_QUEUE_PEEK(queue) TRACECORE_WAIT_(TRACECORE_WAIT_RECEIVE, queue)
+#define traceBLOCKING_ON_QUEUE_RECEIVE(queue) \
+    TRACECORE_WAIT_(TRACECORE_IS_MUTEX_(queue) ? TRACECORE_WAIT_MUTEX : TRACECORE_WAIT_RECEIVE, queue)
+
+/* A new mutex is given once, by nobody. */
 #define traceQUEUE_SEND(queue) \
-    (TRACECORE_IS_MUTEX_(queue) ? tracecore_mutex_unlock(TRACECORE_ID_(queue)) : traceQUEUE_SEND_FROM_ISR(queue))
+    do { \
+        if (!TRACECORE_IS_MUTEX_(queue)) { \
+            traceQUEUE_SEND_FROM_ISR(queue); \
+        } else if ((queue)->u.xSemaphore.xMutexHolder != NULL) { \
+            tracecore_mutex_unlock(TRACECORE_ID_(queue)); \
+        } \
+    } while (0)
 /* Overwriting a full queue leaves its level as it is. */
 #define traceQUEUE_SEND_FROM_ISR(queue) \
-    tracecore_queue_send(TRACECORE_ID_(queue), \
-                         (uint32_t)(queue)->uxMessagesWaiting + ((queue)->uxMessagesWaiting < (queue)->uxLength))
+    do { \
+        tracecore_queue_send(TRACECORE_ID_(queue), \
+                             (uint32_t)(queue)->uxMessagesWaiting + ((queue)->uxMessagesWaiting < (queue)->uxLength)); \
+        TRACECORE_WAKE_FIRST_(&(queue)->xTasksWaitingToReceive); \
+    } while (0)
 
 #define traceQUEUE_RECEIVE(queue) \
-    (TRACECORE_IS_MUTEX_(queue) ? tracecore_mutex_lock(TRACECORE_ID_(queue)) : traceQUEUE_RECEIVE_FROM_ISR(queue))
+    do { \
+        if (!TRACECORE_IS_MUTEX_(queue)) { \
+            traceQUEUE_RECEIVE_FROM_ISR(queue); \
+        } else if (xTaskGetCurrentTaskHandle() != NULL) { \
+            tracecore_mutex_lock(TRACECORE_ID_(queue)); \
+        } \
+    } while (0)
 #define traceQUEUE_RECEIVE_FROM_ISR(queue) \
-    tracecore_queue_receive(TRACECORE_ID_(queue), (uint32_t)(queue)->uxMessagesWaiting - 1U)
+    do { \
+        tracecore_queue_receive(TRACECORE_ID_(queue), (uint32_t)(queue)->uxMessagesWaiting - 1U); \
+        TRACECORE_WAKE_FIRST_(&(queue)->xTasksWaitingToSend); \
+    } while (0)
+
+/* A call that would not wait has not timed out. */
+#define traceQUEUE_RECEIVE_FAILED(queue) TRACECORE_IF_(xEntryTimeSet != pdFALSE, tracecore_wait_timed_out(TRACECORE_ID_(queue)))
+#define traceQUEUE_PEEK_FAILED(queue) traceQUEUE_RECEIVE_FAILED(queue)
+#define traceQUEUE_SEND_FROM_ISR_FAILED(queue) tracecore_send_failed(TRACECORE_ID_(queue))
+#define traceQUEUE_SEND_FAILED(queue) \
+    do { \
+        traceQUEUE_RECEIVE_FAILED(queue); \
+        TRACECORE_IF_(!TRACECORE_IS_MUTEX_(queue), traceQUEUE_SEND_FROM_ISR_FAILED(queue)); \
+    } while (0)
+
+/* ---- Event groups ---- */
+
+#define traceEVENT_GROUP_CREATE(group) tracecore_object_made(TRACECORE_ID_(group), TRACECORE_EVENT_GROUP, 0)
+#define traceEVENT_GROUP_DELETE(group) tracecore_object_deleted(TRACECORE_ID_(group))
+#define traceEVENT_GROUP_SET_BITS(group, bits) tracecore_object_signalled(TRACECORE_ID_(group))
+#define traceEVENT_GROUP_SYNC_BLOCK(group, set, awaited) TRACECORE_WAIT_(TRACECORE_WAIT_EVENT, group)
+#define traceEVENT_GROUP_WAIT_BITS_BLOCK(group, awaited) TRACECORE_WAIT_(TRACECORE_WAIT_EVENT, group)
+#define traceEVENT_GROUP_SYNC_END(group, set, awaited, has_failed) traceEVENT_GROUP_WAIT_BITS_END(group, awaited, has_failed)
+#define traceEVENT_GROUP_WAIT_BITS_END(group, awaited, has_failed) \
+    TRACECORE_IF_((has_failed) != pdFALSE && xTicksToWait != 0, tracecore_wait_timed_out(TRACECORE_ID_(group)))
+
+/* ---- Stream and message buffers, whose levels are in bytes. They block on a notification ---- */
+
+#define traceSTREAM_BUFFER_CREATE(buffer, type) \
+    tracecore_object_made(TRACECORE_ID_(buffer), TRACECORE_STREAM_BUFFER, (uint32_t)((StreamBuffer_t *)(buffer))->xLength - 1U)
+#define traceSTREAM_BUFFER_DELETE(buffer) tracecore_object_deleted(TRACECORE_ID_(buffer))
+#define traceSTREAM_BUFFER_RESET(buffer) tracecore_queue_reset(TRACECORE_ID_(buffer))
+#define traceSTREAM_BUFFER_RESET_FROM_ISR(buffer) traceSTREAM_BUFFER_RESET(buffer)
+#define traceBLOCKING_ON_STREAM_BUFFER_SEND(buffer) tracecore_announce_wait_(TRACECORE_WAIT_SEND, TRACECORE_ID_(buffer))
+#define traceBLOCKING_ON_STREAM_BUFFER_RECEIVE(buffer) tracecore_announce_wait_(TRACECORE_WAIT_RECEIVE, TRACECORE_ID_(buffer))
+
+#define traceSTREAM_BUFFER_SEND_FAILED(buffer) tracecore_send_failed(TRACECORE_ID_(buffer))
+#define traceSTREAM_BUFFER_SEND_FROM_ISR(buffer, sent) traceSTREAM_BUFFER_SEND(buffer, sent)
+#define traceSTREAM_BUFFER_SEND(buffer, sent) \
+    do { \
+        TRACECORE_IF_((sent) > 0, tracecore_queue_send(TRACECORE_ID_(buffer), (uint32_t)prvBytesInBuffer(buffer))); \
+        TRACECORE_IF_((sent) < xDataLengthBytes, traceSTREAM_BUFFER_SEND_FAILED(buffer)); \
+    } while (0)
+
+#define traceSTREAM_BUFFER_RECEIVE_FAILED(buffer) TRACECORE_IF_(xTicksToWait != 0, tracecore_wait_timed_out(TRACECORE_ID_(buffer)))
+#define traceSTREAM_BUFFER_RECEIVE_FROM_ISR(buffer, received) traceSTREAM_BUFFER_RECEIVE(buffer, received)
+#define traceSTREAM_BUFFER_RECEIVE(buffer, received) \
+    TRACECORE_IF_((received) > 0, tracecore_queue_receive(TRACECORE_ID_(buffer), (uint32_t)prvBytesInBuffer(buffer)))
+
+/* ---- Software timers ---- */
+
+#define traceTIMER_CREATE(timer) \
+    do { \
+        tracecore_object_made(TRACECORE_ID_(timer), TRACECORE_TIMER, 0); \
+        tracecore_name_object(TRACECORE_ID_(timer), (timer)->pcTimerName); \
+    } while (0)
+#define traceTIMER_COMMAND_RECEIVED(timer, command, value) \
+    TRACECORE_IF_((command) == tmrCOMMAND_DELETE, tracecore_object_deleted(TRACECORE_ID_(timer)))
+
+/* No hook follows the callback, but the block that both are in ends with it. */
+#define traceTIMER_EXPIRED(timer) \
+    TRACECORE_UNTIL_END_(tracecore_leave_timer_) const uintptr_t timer_ = \
+        (tracecore_timer_callback_begin(TRACECORE_ID_(timer)), TRACECORE_ID_(timer))
+
+TRACECORE_INLINE_ void tracecore_leave_timer_(const uintptr_t *timer)
+{
+    tracecore_timer_callback_end(*timer);
+}
+
+/* ---- The heap ---- */
+
+#define traceMALLOC(address, size) \
+    tracecore_allocated(TRACECORE_ID_(address), (size), TRACECORE_ID_(__builtin_return_address(0)))
+#define traceFREE(address, size) tracecore_freed(TRACECORE_ID_(address))
 
 #endif
 #endif

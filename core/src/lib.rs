@@ -51,6 +51,7 @@
 //! | `defmt` | `defmt::Format` for the public types |
 //! | `defmt-logger` | the global `defmt` logger, which puts messages on the timeline |
 //! | `embassy-0-10` | the trace hooks of that version of `embassy-executor` |
+//! | `embassy-time` | Embassy's time driver as a clock |
 //! | `rtic-2` | `#[trace_rtic]`, for an RTIC 2 application |
 //! | `riscv-rt-0-18` | traces every interrupt that `riscv-rt` 0.18 dispatches |
 //! | `hal` | wrappers for `embedded-hal` buses and delays |
@@ -91,7 +92,7 @@ pub use embedded_io;
 pub use integration::hal;
 #[cfg(any(cortex_m, all(feature = "riscv-rt-0-18", riscv)))]
 pub use integration::interrupts;
-pub use record::argument::Argument;
+pub use record::argument::{Address, Argument};
 #[cfg(feature = "callbacks")]
 pub use record::callbacks;
 pub use record::context::{
@@ -100,11 +101,13 @@ pub use record::context::{
 };
 pub use record::domain::{DEFAULT, Domain};
 pub use record::flow::Flow;
-pub use record::rtos;
+pub use record::named::{NamedSpan, named_span};
+pub use record::profile::sample;
 pub use record::run::{heartbeat, pair_clocks, set_rate, start, start_core};
 pub use record::schedule::Schedule;
 pub use record::span::Span;
 pub use record::structured::Serde;
+pub use record::{heap, profile, rtos};
 #[cfg(feature = "rtic-2")]
 pub use tracecore_macros::trace_rtic;
 pub use tracecore_macros::{counter, instant, instrument, interrupt, measure_overhead, span};
@@ -112,6 +115,8 @@ pub use tracecore_macros::{counter, instant, instrument, interrupt, measure_over
 /// What the macros and `tracehost` need. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(cortex_m)]
+    pub use crate::arch::cortex_m::sampling;
     #[cfg(all(cortex_m_mainline, not(masking)))]
     pub use crate::arch::cortex_m::short_paths;
     pub use crate::bind::memory::Retained;
@@ -121,6 +126,8 @@ pub mod __private {
     #[cfg(feature = "std")]
     pub use crate::clock::epoch::range_of_ticks;
     pub use crate::clock::internal::Internal;
+    #[cfg(feature = "c-api")]
+    pub use crate::integration::c::boot as c_boot;
     #[cfg(feature = "rtic-2")]
     pub use crate::integration::rtic::poll_as_task;
     pub use crate::record::argument::Payload;

@@ -22,10 +22,14 @@ pub(crate) fn build(example: &Example, destination: &Path) -> Result<PathBuf> {
     let _lock = setup::lock("cmake")?;
     let mut configure = Command::new("cmake");
     configure.arg("-S").arg(paths::firmware().join(example.package)).arg("-B").arg(&folder);
+    configure.arg(format!("-DTRACECORE_CARGO_FOLDER={}", paths::target().join("c").display()));
     process::output(configure.arg(format!("-DFREERTOS={}", kernel.display())))?;
     process::output(Command::new("cmake").arg("--build").arg(&folder).envs(environment))?;
     fs::create_dir_all(destination.parent().context("the destination has no folder")?)?;
-    fs::copy(folder.join("firmware"), destination)?;
+    fs::copy(
+        folder.join(if example.binary == example.package { "firmware" } else { example.binary }),
+        destination,
+    )?;
     Ok(destination.into())
 }
 

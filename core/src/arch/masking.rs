@@ -7,6 +7,13 @@ use super::{Section, Word};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::compiler_fence;
 
+// A chip with two such cores, as the RP2040, takes a spinlock in its critical section. Only its own
+// core writes to a ring, so the short paths have no need of that.
+#[cfg(armv6m)]
+use super::cortex_m::primask as own_core;
+#[cfg(not(armv6m))]
+use critical_section as own_core;
+
 impl Section {
     /// Whether this context has interrupted a swap. Another core's swap does not count.
     #[inline(always)]
@@ -35,7 +42,7 @@ impl Section {
     pub(crate) fn attempt(&self, short_path: impl FnOnce() -> bool) -> bool {
         // SAFETY: it is released below, and nothing between returns or unwinds. A closure for
         // `critical_section::with` might not be inlined, and would then hide the ring's constants.
-        let state = unsafe { critical_section::acquire() };
+        let state = unsafe { own_core::acquire() };
         let mut is_written = false;
         if !self.is_open() {
             self.set_open(1);
@@ -43,7 +50,7 @@ impl Section {
             self.set_open(0);
         }
         // SAFETY: as above.
-        unsafe { critical_section::release(state) };
+        unsafe { own_core::release(state) };
         is_written
     }
 

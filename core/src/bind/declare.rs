@@ -25,13 +25,13 @@
 #[macro_export]
 macro_rules! recorder {
     (clock: $clock:expr, cores: [$($id:expr),+ $(,)?], $($rest:tt)*) => {
-        $crate::__recorder! { $clock, [$($id),+].len(), Some(&[$($id),+]), $($rest)* }
+        $crate::__recorder! { $clock, [$($id),+].len(), ::core::option::Option::Some(&[$($id),+]), $($rest)* }
     };
     (clock: $clock:expr, cores: $cores:expr, $($rest:tt)*) => {
-        $crate::__recorder! { $clock, $cores, None, $($rest)* }
+        $crate::__recorder! { $clock, $cores, ::core::option::Option::None, $($rest)* }
     };
     (clock: $clock:expr, $($rest:tt)*) => {
-        $crate::__recorder! { $clock, 1, None, $($rest)* }
+        $crate::__recorder! { $clock, 1, ::core::option::Option::None, $($rest)* }
     };
     ($($other:tt)*) => {
         $crate::__recorder! {}
@@ -54,16 +54,16 @@ macro_rules! __recorder {
         const _: () = {
             use $crate::__private as __tracecore;
             const __CORES: usize = $cores;
-            const __IDS: Option<&[usize]> = $ids;
-            const __HAS_CORE_FUNCTION: bool = $crate::__first!($({ stringify!($core); true },)? false);
+            const __IDS: ::core::option::Option<&[usize]> = $ids;
+            const __HAS_CORE_FUNCTION: bool = $crate::__first!($({ ::core::stringify!($core); true },)? false);
             const __BYTES: usize = $bytes;
             const __NAMES: usize = $crate::__first!($($names,)? if __OVERWRITES { 16 } else { 0 });
-            assert!(
+            ::core::assert!(
                 __BYTES.is_power_of_two() && __BYTES >= 512 && __BYTES <= 1 << 25,
                 "tracecore: `bytes` must be a power of two from 512 to 33554432, such as 4096"
             );
-            assert!(__CORES >= 1 && __CORES <= 4096, "tracecore: `cores` must be from 1 to 4096");
-            assert!(
+            ::core::assert!(__CORES >= 1 && __CORES <= 4096, "tracecore: `cores` must be from 1 to 4096");
+            ::core::assert!(
                 __CORES == 1 || __HAS_CORE_FUNCTION,
                 "tracecore: with several cores, add `core:` and a function that says which is running"
             );
@@ -83,7 +83,7 @@ macro_rules! __recorder {
                 }
 
                 #[inline(always)]
-                fn ring(index: usize) -> Option<__tracecore::Ring<'static>> {
+                fn ring(index: usize) -> ::core::option::Option<__tracecore::Ring<'static>> {
                     __rings()?.get(index).map(__tracecore::Storage::ring)
                 }
 
@@ -98,15 +98,17 @@ macro_rules! __recorder {
                 }
 
                 #[inline(always)]
-                fn ring_of(id: usize) -> Option<__tracecore::Ring<'static>> {
-                    Self::ring(__IDS.map_or(Some(id), |ids| ids.iter().position(|&known| known == id))?)
+                fn ring_of(id: usize) -> ::core::option::Option<__tracecore::Ring<'static>> {
+                    Self::ring(__IDS.map_or(::core::option::Option::Some(id), |ids| ids.iter().position(|&known| known == id))?)
                 }
 
                 $crate::__memory_methods!($($memory)?);
 
                 $(fn write_back() {
-                    let write_back: fn(*const u8, usize) = $write_back;
-                    __rings().inspect(|rings| write_back(rings.as_ptr().cast(), size_of::<__Rings>()));
+                    let __write_back: fn(*const u8, usize) = $write_back;
+                    if let ::core::option::Option::Some(__all) = __rings() {
+                        __write_back(__all.as_ptr().cast(), ::core::mem::size_of::<__Rings>());
+                    }
                 })?
 
                 #[inline(always)]
@@ -188,14 +190,14 @@ macro_rules! __bind {
                 extern "Rust" fn start() = starting::start::<$recorder>;
                 extern "Rust" fn drain_was_taken() -> bool = starting::drain_was_taken::<$recorder>;
                 extern "Rust" fn start_clock() = starting::start_clock::<$recorder>;
-                extern "Rust" fn own_setup() -> Option<starting::Setup> = starting::own_setup::<$recorder>;
+                extern "Rust" fn own_setup() -> ::core::option::Option<starting::Setup> = starting::own_setup::<$recorder>;
                 extern "Rust" fn count_up(count: u64) -> u64 = recorder::count_upwards::<$recorder>;
                 extern "Rust" fn pair_clocks() = recorder::pair_clocks::<$recorder>;
                 extern "Rust" fn write_back() = <$recorder>::write_back;
-                extern "Rust" fn previous_ring(index: usize) -> Option<Ring<'static>> = <$recorder>::previous_ring;
+                extern "Rust" fn previous_ring(index: usize) -> ::core::option::Option<Ring<'static>> = <$recorder>::previous_ring;
                 extern "Rust" fn ring_count() -> usize = <$recorder>::ring_count;
-                extern "Rust" fn ring(index: usize) -> Option<Ring<'static>> = <$recorder>::ring;
-                extern "Rust" fn current_ring() -> Option<Ring<'static>> = recorder::current_ring::<$recorder>;
+                extern "Rust" fn ring(index: usize) -> ::core::option::Option<Ring<'static>> = <$recorder>::ring;
+                extern "Rust" fn current_ring() -> ::core::option::Option<Ring<'static>> = recorder::current_ring::<$recorder>;
             }
         };
     };
@@ -237,7 +239,7 @@ macro_rules! __export {
         extern $abi:literal fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $body:expr;
     )+) => {$(
         $(#[$attribute])*
-        #[unsafe(export_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name)))]
+        #[unsafe(export_name = ::core::concat!("tracecore_needs_exactly_one_recorder_macro__", ::core::stringify!($name)))]
         extern $abi fn $name($($argument: $type),*) $(-> $result)? {
             $body($($argument),*)
         }

@@ -55,8 +55,8 @@ macro_rules! __memory {
         static __RINGS: __Rings = [const { $crate::__private::Storage::zeroed() }; __CORES];
 
         #[inline(always)]
-        fn __rings() -> Option<&'static __Rings> {
-            Some(&__RINGS)
+        fn __rings() -> ::core::option::Option<&'static __Rings> {
+            ::core::option::Option::Some(&__RINGS)
         }
     };
     (no_init) => {
@@ -72,26 +72,27 @@ macro_rules! __memory {
             ::core::sync::atomic::AtomicPtr::new(::core::ptr::null_mut());
 
         #[inline(always)]
-        fn __rings() -> Option<&'static __Rings> {
+        fn __rings() -> ::core::option::Option<&'static __Rings> {
             // SAFETY: it is null, or the static above once that is cleared.
             unsafe { __RINGS.load(::core::sync::atomic::Ordering::Acquire).as_ref() }
         }
     };
     (handed_over) => {
-        use ::core::sync::atomic::{AtomicPtr, Ordering};
         const __IS_STATIC: bool = false;
-        static __RINGS: AtomicPtr<__Rings> = AtomicPtr::new(::core::ptr::null_mut());
+        static __RINGS: ::core::sync::atomic::AtomicPtr<__Rings> =
+            ::core::sync::atomic::AtomicPtr::new(::core::ptr::null_mut());
+        $crate::__c_boot_functions!();
 
         #[inline(always)]
-        fn __rings() -> Option<&'static __Rings> {
+        fn __rings() -> ::core::option::Option<&'static __Rings> {
             // SAFETY: the functions in `boot` that set it have their callers vouch for the memory.
-            unsafe { __RINGS.load(Ordering::Relaxed).as_ref() }
+            unsafe { __RINGS.load(::core::sync::atomic::Ordering::Relaxed).as_ref() }
         }
 
         #[unsafe(no_mangle)]
-        fn tracecore_recorder_macro_must_say_memory_handed_over(memory: Option<*mut u8>) -> usize {
-            memory.inspect(|memory| __RINGS.store(memory.cast(), Ordering::Relaxed));
-            size_of::<__Rings>()
+        fn tracecore_recorder_macro_must_say_memory_handed_over(memory: ::core::option::Option<*mut u8>) -> usize {
+            memory.inspect(|memory| __RINGS.store(memory.cast(), ::core::sync::atomic::Ordering::Relaxed));
+            ::core::mem::size_of::<__Rings>()
         }
     };
     ($($other:tt)+) => {
@@ -103,12 +104,19 @@ macro_rules! __memory {
     };
 }
 
+#[cfg(not(feature = "c-api"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __c_boot_functions {
+    () => {};
+}
+
 /// The methods of `Recorder` that go with `__memory!`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __memory_methods {
     (no_init) => {
-        fn previous_ring(index: usize) -> Option<$crate::__private::Ring<'static>> {
+        fn previous_ring(index: usize) -> ::core::option::Option<$crate::__private::Ring<'static>> {
             // SAFETY: rings are atomic integers throughout.
             unsafe { __RETAINED.adopt() }
                 .get(index)

@@ -55,6 +55,25 @@ macro_rules! section {
     }};
 }
 
+// No linker script names the section, so the linker puts it after the last one of its kind. The last
+// read-only section is often a chip's configuration, such as an RP2040's boot block or an nRF's UICR.
+// The last executable one is nearly always `.text`.
+#[cfg(all(cortex_m, not(inert)))]
+core::arch::global_asm!(
+    ".pushsection tracecore_sites,\"axR\",%progbits,unique,1",
+    ".balign 4",
+    ".popsection",
+);
+
+// `link/tracecore-check.x` stops the link if the table is far from this ordinary constant.
+#[cfg(all(target_os = "none", not(inert)))]
+core::arch::global_asm!(
+    ".pushsection .rodata.tracecore_constants,\"a\",%progbits",
+    ".globl tracecore_constants_",
+    "tracecore_constants_: .byte 0",
+    ".popsection",
+);
+
 #[inline]
 pub(crate) fn words() -> &'static [u32] {
     section!("tracecore_sites", u32)
@@ -69,6 +88,12 @@ pub(crate) fn texts() -> &'static [EmbeddedText] {
 #[inline]
 pub(crate) fn base() -> u32 {
     words().as_ptr().addr() as u32
+}
+
+/// Where the table is now.
+#[inline]
+pub(crate) fn anchor() -> u64 {
+    words().as_ptr().addr() as u64
 }
 
 /// Differs between two builds whose ids or texts differ.
@@ -94,7 +119,7 @@ macro_rules! __site {
             ::core::arch::global_asm!(
                 ".pushsection .tracecore.text,\"R\",%progbits",
                 ".dc.a {site}",
-                concat!(".byte ", $listed),
+                ::core::concat!(".byte ", $listed),
                 ".popsection",
                 site = sym SITE,
             );

@@ -77,10 +77,11 @@ pub(crate) fn first_setup(spec: &ClockSpec, count: u64, cores: usize, flags: u16
             | flag(spec.stops_in_sleep, Setup::STOPS_IN_SLEEP)
             | flag(spec.per_core, Setup::PER_CORE)
             | flag(sites::words().len() > MAX_SITES, Setup::TOO_MANY_SITES)
+            | flag(cfg!(feature = "c-library"), Setup::FROM_C)
             | flag(cfg!(feature = "names-in-stream"), Setup::NAMES_IN_STREAM),
         cores: cores as u16,
         clock: spec.name,
-        anchor: sites::base(),
+        anchor: sites::anchor(),
     }
 }
 

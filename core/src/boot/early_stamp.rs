@@ -9,33 +9,33 @@
 #[macro_export]
 macro_rules! early_stamp {
     (mtime = $address:literal, $register:literal) => {
-        concat!("li ", $register, ", ", $address, "\nld ", $register, ", (", $register, ")")
+        ::core::concat!("li ", $register, ", ", $address, "\nld ", $register, ", (", $register, ")")
     };
     (mtime = $address:literal, $low:literal, $high:literal, $spare:literal) => {
-        concat!(
+        ::core::concat!(
             "99: li ", $spare, ", ", $address, "\nlw ", $high, ", 4(", $spare, ")\nlw ", $low,
             ", (", $spare, ")\n", "lw ", $spare, ", 4(", $spare, ")\nbne ", $high, ", ", $spare,
             ", 99b"
         )
     };
     ($csr:ident, $register:literal) => {
-        concat!("csrr ", $register, ", ", stringify!($csr))
+        ::core::concat!("csrr ", $register, ", ", ::core::stringify!($csr))
     };
     ($csr:ident, $low:literal, $high:literal, $spare:literal) => {
-        concat!(
+        ::core::concat!(
             "99: csrr ",
             $high,
             ", ",
-            stringify!($csr),
+            ::core::stringify!($csr),
             "h\ncsrr ",
             $low,
             ", ",
-            stringify!($csr),
+            ::core::stringify!($csr),
             "\n",
             "csrr ",
             $spare,
             ", ",
-            stringify!($csr),
+            ::core::stringify!($csr),
             "h\nbne ",
             $high,
             ", ",

@@ -3,6 +3,7 @@
 use super::end_stage;
 use crate::bind::starting::announce_drain;
 use crate::bind::{calls, sites};
+use crate::record::run::{record_setup, running_ring};
 use crate::ring::Reader;
 use core::fmt;
 use tracecore_wire::metadata::Setup;
@@ -124,7 +125,8 @@ fn check(own: &Setup) -> Result<(), ResumeError> {
     }
 }
 
-/// Says where the rings are after a change of address space. Call it before anything records there.
+/// Says where the rings are after a change of address space. Call it before anything records there,
+/// and with no span open if the program itself has moved.
 ///
 /// # Safety
 ///
@@ -132,8 +134,12 @@ fn check(own: &Setup) -> Result<(), ResumeError> {
 pub unsafe fn relocate(memory: *mut u8) {
     // SAFETY: the caller vouches that these are our rings.
     unsafe { calls::place_rings(Some(memory)) };
-    // The program's own addresses may have moved too.
-    for ring in calls::rings() {
-        ring.change_setup(|setup| setup.anchor = sites::base());
+    // The program's own addresses may have moved too. Those that it has recorded go by the old setup.
+    running_ring().into_iter().for_each(record_setup);
+    for ring in calls::rings().filter(|ring| ring.setup().anchor != sites::anchor()) {
+        ring.change_setup(|setup| {
+            (setup.generation, setup.anchor) = (setup.generation.wrapping_add(1), sites::anchor())
+        });
     }
+    running_ring().into_iter().for_each(record_setup);
 }

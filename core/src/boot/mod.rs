@@ -8,7 +8,7 @@
 
 mod early_stamp;
 mod hand_over;
-mod stages;
+pub(crate) mod stages;
 
 pub use hand_over::{ResumeError, begin, hand_off, relocate, resume, size};
 pub use stages::{end_stage, stage, stage_since};

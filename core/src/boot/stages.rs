@@ -7,14 +7,14 @@ use tracecore_wire::message::{self, StageBegin};
 
 /// Records that this core begins the stage `name`, which ends any stage that it was in.
 pub fn stage(name: &str) {
-    record_stage(name, None);
+    record_stage(name.as_bytes(), None);
 }
 
 /// As [`stage`], for a stage that began when the clock's register read `stamp`.
 ///
 /// Assembly can take that before there is a stack: see [`early_stamp!`](crate::early_stamp).
 pub fn stage_since(name: &str, stamp: u64) {
-    record_stage(name, Some(stamp));
+    record_stage(name.as_bytes(), Some(stamp));
 }
 
 /// Records that this core leaves its stage. Its time is unknown until it records again.
@@ -22,13 +22,11 @@ pub fn end_stage() {
     calls::write(Label::message(message::STAGE_END), &[]);
 }
 
-fn record_stage(name: &str, stamp: Option<u64>) {
+pub(crate) fn record_stage(name: &[u8], stamp: Option<u64>) {
     let Some(ring) = running_ring() else { return };
     record_setup(ring);
-    let stage = StageBegin {
-        since: stamp.map(calls::count_up),
-        name: name.as_bytes().get(..64).unwrap_or(name.as_bytes()),
-    };
+    let stage =
+        StageBegin { since: stamp.map(calls::count_up), name: name.get(..64).unwrap_or(name) };
     if let Ok(payload) = postcard::to_slice(&stage, &mut [0; 80]) {
         calls::write(Label::message(message::STAGE_BEGIN), payload);
     }

@@ -10,6 +10,8 @@ pub mod riscv;
 pub mod x86_64;
 
 mod device_tree;
+#[cfg(feature = "embassy-time")]
+mod embassy;
 pub(crate) mod epoch;
 pub(crate) mod internal;
 mod paired;
@@ -21,6 +23,8 @@ pub(crate) mod split;
 mod systick_count;
 mod timer;
 
+#[cfg(feature = "embassy-time")]
+pub use embassy::EmbassyTime;
 pub(crate) use internal::{Internal, IsTimer};
 pub use paired::Paired;
 pub use rate::Rate;

@@ -11,7 +11,7 @@ use std::vec::Vec;
 static SELECTED: OnceLock<Vec<Counter>> = OnceLock::new();
 
 std::thread_local! {
-    static OPENED: OnceCell<Vec<Option<File>>> = const { OnceCell::new() };
+    static OPENED: OnceCell<Vec<Vec<File>>> = const { OnceCell::new() };
 }
 
 /// Selects `counters` for every thread. Only the first call counts.
@@ -27,10 +27,13 @@ fn read(readings: &mut Readings) {
     // It fails only while the thread is ending.
     let _ = OPENED.try_with(|opened| {
         let files = opened.get_or_init(|| selected.iter().map(|&counter| open(counter)).collect());
-        for (&counter, file) in selected.iter().zip(files) {
+        let count = |mut file: &File| {
             let mut count = [0; 8];
-            let read = file.as_ref().is_some_and(|mut file| file.read_exact(&mut count).is_ok());
-            readings.add(counter, read.then_some(u64::from_ne_bytes(count)));
+            file.read_exact(&mut count).ok().map(|()| u64::from_ne_bytes(count))
+        };
+        for (&counter, files) in selected.iter().zip(files) {
+            let sum: Option<u64> = files.iter().map(count).sum();
+            readings.add(counter, sum.filter(|_| !files.is_empty()));
         }
     });
 }
@@ -47,13 +50,10 @@ struct Attributes {
     rest: [u64; 2],
 }
 
-fn open(counter: Counter) -> Option<File> {
+/// The files whose sum is the count. There is none if it is not available.
+fn open(counter: Counter) -> Vec<File> {
     const HARDWARE: u32 = 0;
     const SOFTWARE: u32 = 1;
-    /// A pinned counter fails its read when it has no hardware, instead of counting part of the time.
-    const PINNED: u64 = 1 << 2;
-    const EXCLUDE_KERNEL_AND_HYPERVISOR: u64 = 3 << 5;
-    const CLOSE_ON_EXEC: libc::c_ulong = 8;
     let (kind, config) = match counter {
         Counter::CYCLES => (HARDWARE, 0),
         Counter::INSTRUCTIONS => (HARDWARE, 1),
@@ -61,8 +61,30 @@ fn open(counter: Counter) -> Option<File> {
         Counter::BRANCH_MISSES => (HARDWARE, 5),
         Counter::CPU_TIME => (SOFTWARE, 1),
         Counter::PAGE_FAULTS => (SOFTWARE, 2),
-        _ => return None,
+        _ => return Vec::new(),
     };
+    let mut units = if kind == HARDWARE { hybrid_units() } else { Vec::new() };
+    if units.is_empty() {
+        units.push(0);
+    }
+    let files = units.into_iter().map(|unit| open_event(kind, unit << 32 | config));
+    files.collect::<Option<_>>().unwrap_or_default()
+}
+
+/// On a hybrid Intel CPU each kind of core has its own unit, and a counter counts on one kind only.
+fn hybrid_units() -> Vec<u64> {
+    let number = |name| {
+        let path = std::format!("/sys/bus/event_source/devices/{name}/type");
+        std::fs::read_to_string(path).ok()?.trim().parse().ok()
+    };
+    ["cpu_core", "cpu_atom", "cpu_lowpower"].into_iter().filter_map(number).collect()
+}
+
+fn open_event(kind: u32, config: u64) -> Option<File> {
+    /// A pinned counter fails its read when it has no hardware, instead of counting part of the time.
+    const PINNED: u64 = 1 << 2;
+    const EXCLUDE_KERNEL_AND_HYPERVISOR: u64 = 3 << 5;
+    const CLOSE_ON_EXEC: libc::c_ulong = 8;
     // Some users may not count the kernel, and some RISC-V cores cannot leave it out.
     [PINNED | EXCLUDE_KERNEL_AND_HYPERVISOR, PINNED].into_iter().find_map(|flags| {
         let attributes = Attributes {

@@ -1,7 +1,7 @@
 //! Thin layers that record what other people's code does.
 
 #[cfg(feature = "c-api")]
-mod c;
+pub(crate) mod c;
 #[cfg(feature = "embassy-0-10")]
 mod embassy;
 #[cfg(feature = "hal")]

@@ -67,7 +67,7 @@ pub fn record_fault(fault: Fault) {
         return;
     }
     let Fault { architecture, cause, pc, address } = fault;
-    let anchor = sites::words().as_ptr().addr() as u64;
+    let anchor = sites::anchor();
     let record = message::Fault {
         architecture,
         cause,
@@ -87,13 +87,17 @@ pub fn record_panic(panic: &PanicInfo) {
     if cfg!(inert) {
         return;
     }
-    let mut text = Text(heapless::Vec::new());
     let (file, line) =
         panic.location().map_or(("", 0), |location| (location.file(), location.line()));
-    text.push(&line.to_le_bytes());
-    text.push(&file.as_bytes()[file.len().saturating_sub(32)..]);
-    text.push(b"\n");
+    let mut text = Text::at(file.as_bytes(), line);
     let _ = write!(text, "{}", panic.message());
+    last_words(message::PANIC, &text.0);
+}
+
+#[cfg(feature = "c-api")]
+pub(crate) fn record_failed_assertion(file: &[u8], line: u32, what: &[u8]) {
+    let mut text = Text::at(file, line);
+    text.push(what);
     last_words(message::PANIC, &text.0);
 }
 
@@ -109,6 +113,15 @@ fn last_words(kind: u32, payload: &[u8]) {
 struct Text(heapless::Vec<u8, MAX_PAYLOAD>);
 
 impl Text {
+    /// The start of a panic's record.
+    fn at(file: &[u8], line: u32) -> Self {
+        let mut text = Self(heapless::Vec::new());
+        text.push(&line.to_le_bytes());
+        text.push(&file[file.len().saturating_sub(32)..]);
+        text.push(b"\n");
+        text
+    }
+
     fn push(&mut self, bytes: &[u8]) {
         let _ = bytes.iter().try_for_each(|&byte| self.0.push(byte));
     }

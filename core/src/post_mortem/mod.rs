@@ -3,7 +3,7 @@
 //! With `mode: overwrite` in [`recorder!`](crate::recorder), each ring keeps its newest events and
 //! needs no drain. With `memory: no_init`, it also lives through a reset.
 
-mod fault;
+pub(crate) mod fault;
 mod previous;
 
 pub use fault::{Fault, record_fault, record_panic};
@@ -68,7 +68,7 @@ impl Drop for Deadline {
 }
 
 /// `None` where the clock may not be read.
-fn now() -> Option<u64> {
+pub(crate) fn now() -> Option<u64> {
     running_ring().filter(|ring| !ring.is_inside_masked_section()).map(|_| calls::heartbeat())
 }
 

@@ -163,6 +163,22 @@ impl Argument for bool {
     }
 }
 
+/// An address in the program, which the host prints as its symbol: `instant!("call", Address(handler as usize))`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address(pub usize);
+
+impl Sealed for Address {}
+impl Argument for Address {
+    #[inline(always)]
+    fn word(&self) -> Option<(u8, u32)> {
+        u32::try_from(self.0).ok().map(|address| (values::ADDRESS, address))
+    }
+
+    fn encode(&self, payload: &mut Payload) {
+        payload.push(Value::Address(self.0 as u64));
+    }
+}
+
 impl Sealed for str {}
 impl Argument for str {
     fn encode(&self, payload: &mut Payload) {

@@ -125,11 +125,20 @@ pub fn task_ready(task: u64) {
 }
 
 #[inline(always)]
-pub(super) fn record_id(code: u32, detail: u8, id: u64) {
+pub(crate) fn record_id(code: u32, detail: u8, id: u64) {
     let label = Label::id(code, detail);
     match usize::try_from(id) {
         Ok(id) => calls::labelled_number(label, id),
         Err(_) => write_number(label, id),
+    }
+}
+
+/// Records a message of one of the format's own types.
+#[inline]
+pub(crate) fn record_message(kind: u32, message: &impl serde::Serialize) {
+    // None has more than three numbers.
+    if let Ok(payload) = postcard::to_slice(message, &mut [0; 32]) {
+        calls::write(Label::message(kind), payload);
     }
 }
 

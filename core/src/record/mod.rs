@@ -8,8 +8,11 @@ pub(crate) mod context;
 mod defmt_logger;
 pub(crate) mod domain;
 pub(crate) mod flow;
+pub mod heap;
+pub(crate) mod named;
 #[cfg(any(feature = "callbacks", feature = "defmt-logger"))]
 mod owner;
+pub mod profile;
 pub mod rtos;
 pub(crate) mod run;
 pub(crate) mod schedule;

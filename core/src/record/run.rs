@@ -87,7 +87,7 @@ pub fn set_rate(rate: Rate) {
 /// Gives the rate to each ring that has none.
 pub(crate) fn set_first_rate(rate: Rate) {
     for ring in calls::rings().filter(|ring| ring.is_ready() && ring.setup().rate_ticks == 0) {
-        ring.change_setup(|setup| {
+        ring.complete_setup(|setup| {
             (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds)
         });
     }

@@ -6,7 +6,7 @@ use super::head::{CHANGED, Head};
 use super::holes::MAX_HOLES;
 use super::read::Cursor;
 use super::words::Words;
-use crate::arch::{Byte, Section, Word};
+use crate::arch::{Byte, Section, Word, swap_unwatched};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use tracecore_wire::metadata::Setup;
 
@@ -171,7 +171,8 @@ impl Ring<'_> {
     /// Gives the rings to the drain, unless someone has them.
     #[inline(always)]
     pub(crate) fn claim_for_drain(self) -> bool {
-        self.swap_if(&self.header().reader, Reader::Nobody as u32, Reader::Drain as u32)
+        // Any core may ask, and only the ring's own may open its section.
+        swap_unwatched(&self.header().reader, Reader::Nobody as u32, Reader::Drain as u32)
     }
 
     /// Compare-and-swap. It fails only if the word differs.

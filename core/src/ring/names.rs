@@ -17,6 +17,9 @@ pub(crate) struct Name {
 }
 
 impl Name {
+    /// What zeroed memory holds.
+    const FREE: Self = Self { key: metadata::Name { subject: 0, id: 0 }, text: [0; _] };
+
     pub(crate) fn new(subject: u8, id: u64, text: &[u8]) -> Self {
         let mut name = Self { key: metadata::Name { subject, id }, text: [0; _] };
         name.text.iter_mut().zip(text).for_each(|(kept, given)| *kept = *given);
@@ -32,7 +35,7 @@ impl Name {
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct NameEntry {
-    /// 0 while free, odd while a writer has it. Stored with Release; `read` acquires it.
+    /// Odd while a writer has it. Stored with Release; `read` acquires it.
     revision: Word,
     name: Words<{ size_of::<Name>() / 4 }>,
 }
@@ -44,7 +47,7 @@ impl NameEntry {
         let name = self.name.load();
         fence(Acquire);
         let whole = revision.is_multiple_of(2) && revision == self.revision.load(Relaxed);
-        (revision != 0 && whole).then_some(name)
+        whole.then_some(name)
     }
 }
 
@@ -57,26 +60,39 @@ impl Ring<'_> {
 
     #[inline(always)]
     pub(crate) fn name(self, index: usize) -> Option<Name> {
-        self.names().get(index)?.read()
+        self.names().get(index)?.read().filter(|name| name.key != Name::FREE.key)
     }
 
     /// Keeps `name`, in place of an older one for the same thing. With no free entry it is not kept.
     pub(crate) fn keep_name(self, name: Name) {
         // The swap beneath this NMI may be claiming the same entry.
-        if self.header().section.is_interrupted() {
-            return;
+        if !self.header().section.is_interrupted() && !self.replace_name(name.key, &name) {
+            self.replace_name(Name::FREE.key, &name);
         }
+    }
+
+    /// Frees the entry of this thing, if it has one.
+    pub(crate) fn forget_name(self, subject: u8, id: u64) {
+        if !self.header().section.is_interrupted() {
+            self.replace_name(metadata::Name { subject, id }, &Name::FREE);
+        }
+    }
+
+    /// Returns false if no entry has that key.
+    #[inline(never)]
+    fn replace_name(self, key: metadata::Name, name: &Name) -> bool {
         for entry in self.names() {
             let revision = entry.revision.load(Relaxed);
-            let usable = revision == 0 || entry.read().is_some_and(|old| old.key == name.key);
-            if usable
+            if entry.read().is_some_and(|old| old.key == key)
                 && revision.is_multiple_of(2)
-                && self.swap_if(&entry.revision, revision, revision + 1)
+                && self.swap_if(&entry.revision, revision, revision.wrapping_add(1))
             {
                 fence(Release);
-                entry.name.store(&name);
-                return entry.revision.store(revision.wrapping_add(2), Release);
+                entry.name.store(name);
+                entry.revision.store(revision.wrapping_add(2), Release);
+                return true;
             }
         }
+        false
     }
 }

@@ -33,6 +33,12 @@ impl<'a> Ring<'a> {
 
     /// One context at a time may do this.
     pub(crate) fn change_setup(self, change: impl FnOnce(&mut Setup)) {
+        self.complete_setup(change);
+        self.resynchronise();
+    }
+
+    /// For a change that holds for the whole generation. Another core may record meanwhile.
+    pub(crate) fn complete_setup(self, change: impl FnOnce(&mut Setup)) {
         let generation = self.setup_word(offset_of!(Setup, generation));
         let mut setup = self.setup();
         let marked = setup.generation | CHANGING;
@@ -41,7 +47,6 @@ impl<'a> Ring<'a> {
         fence(Release);
         self.header().setup.store(&Setup { generation: marked, ..setup });
         generation.store(setup.generation & !CHANGING, Release);
-        self.resynchronise();
     }
 
     #[inline(always)]

@@ -87,6 +87,8 @@ pub mod code {
     pub const TASK_PRIORITY: u32 = 13;
     /// The detail is a priority that it inherits.
     pub const TASK_INHERIT: u32 = 14;
+    /// The task is sent a notification.
+    pub const TASK_NOTIFY: u32 = 15;
 
     // With an object's id, or an address.
 
@@ -94,7 +96,7 @@ pub mod code {
     pub const FIRST_OF_OBJECTS: u32 = 16;
     /// The running task blocks on the object. The detail is a [`wait`](crate::wait).
     pub const WAIT: u32 = 16;
-    /// The queue gains an item. The detail is its level afterwards, with 255 for any more.
+    /// The queue gains an item. The detail is its level afterwards. Format 1 gave 255 for any more.
     pub const QUEUE_SEND: u32 = 17;
     /// It loses one, with the same detail.
     pub const QUEUE_RECEIVE: u32 = 18;
@@ -112,12 +114,14 @@ pub mod code {
     pub const SPIN_UNLOCK: u32 = 24;
     /// The callback of a software timer begins, or with a detail of 1 ends.
     pub const TIMER_CALLBACK: u32 = 25;
-    /// The program counter was at this address.
+    /// The program counter was at this address. The detail is a [`sampled`](crate::sampled).
     pub const SAMPLE: u32 = 26;
     /// The function at this address is entered.
     pub const FUNCTION_ENTER: u32 = 27;
     /// It returns.
     pub const FUNCTION_EXIT: u32 = 28;
+    /// Bits of the event group are set.
+    pub const OBJECT_SIGNAL: u32 = 29;
 
     // With bytes.
 
@@ -147,6 +151,18 @@ pub mod wait {
     pub const DELAY: u8 = 3;
     /// Anything else.
     pub const EVENT: u8 = 4;
+    /// A notification.
+    pub const NOTIFICATION: u8 = 5;
+    /// Added to one of those: the task does not block yet, but its next wait for a notification is this wait.
+    pub const ANNOUNCED: u8 = 0x40;
+}
+
+/// Whose program counter a sample holds.
+pub mod sampled {
+    /// That of what the innermost handler interrupted, if a handler is running.
+    pub const INTERRUPTED: u8 = 0;
+    /// That of what is running. The sampler's own handler is not traced.
+    pub const RUNNING: u8 = 1;
 }
 
 /// What befalls an object.

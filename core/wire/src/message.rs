@@ -28,6 +28,12 @@ pub const ALLOCATE: u32 = 9;
 pub const FREE: u32 = 10;
 /// A [`CallStack`].
 pub const CALL_STACK: u32 = 11;
+/// A [`HighLevel`].
+pub const HIGH_LEVEL: u32 = 12;
+/// A span begins, and the bytes are its name.
+pub const NAMED_BEGIN: u32 = 13;
+/// The span of that name ends.
+pub const NAMED_END: u32 = 14;
 
 /// The core begins a boot stage.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -89,17 +95,27 @@ impl ObjectMade {
     pub const SPINLOCK: u8 = 3;
     pub const EVENT_GROUP: u8 = 4;
     pub const STREAM_BUFFER: u8 = 5;
-    pub const NOTIFICATION: u8 = 6;
-    pub const TIMER: u8 = 7;
+    pub const TIMER: u8 = 6;
 }
 
-/// The running task starts a cycle of its loop.
+/// An edge of a cycle of the running task's loop.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cycle {
-    /// How long after its release the cycle must be over.
+    /// One of the constants here.
+    pub edge: u8,
+    /// How long the cycle may take from its wake-up; 0 if this edge does not say.
     pub deadline_ns: u64,
-    /// How long before this record it was due to be released.
-    pub late_ns: u64,
+}
+
+impl Cycle {
+    /// A cycle begins.
+    pub const BEGIN: u8 = 0;
+    /// It ends.
+    pub const END: u8 = 1;
+    /// By the kernel's clock it has ended in time, and the next begins at the task's wake-up.
+    pub const MET: u8 = 2;
+    /// By the kernel's clock it has ended late, and the next begins at once.
+    pub const MISSED: u8 = 3;
 }
 
 /// How much of a task's stack has never been used.
@@ -107,8 +123,8 @@ pub struct Cycle {
 pub struct StackLeft {
     /// The task's id.
     pub task: u64,
-    /// In bytes.
-    pub left: u32,
+    /// In bytes. `None` if the stack cannot be watched.
+    pub left: Option<u32>,
     /// The whole stack, in bytes; 0 if that is not known.
     pub size: u32,
 }
@@ -130,6 +146,17 @@ pub struct Block {
 pub struct CallStack {
     /// Where the program counter was.
     pub pc: u64,
-    /// Whether the walk reached the outermost frame.
-    pub is_whole: bool,
+    /// A [`sampled`](crate::sampled).
+    pub whose: u8,
+}
+
+/// A queue gains or loses an item, and its level is then too high for a detail.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct HighLevel {
+    /// Its id.
+    pub queue: u64,
+    /// In items or bytes.
+    pub level: u32,
+    /// Whether it has gained.
+    pub is_send: bool,
 }

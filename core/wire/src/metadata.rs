@@ -21,8 +21,6 @@ pub const CLOCK_PAIR: u32 = 4;
 pub const CLOCK_REASON: u32 = 5;
 /// A [`Ringless`].
 pub const RINGLESS: u32 = 6;
-/// A [`Loaded`].
-pub const LOADED: u32 = 7;
 /// A [`Name`] that was given at some other time, from the ring's table.
 pub const NAME_REPEATED: u32 = 8;
 /// A flush begins. It has no bytes.
@@ -63,9 +61,10 @@ pub struct Setup {
     pub cores: u16,
     /// The clock's name, padded with zeros.
     pub clock: [u8; 12],
-    /// The low bits of the first site's address. Two builds with one identity seldom share it.
+    /// The first site's address. It tells how far the program was moved, and two builds with one
+    /// identity seldom share it.
     #[serde(with = "le")]
-    pub anchor: u32,
+    pub anchor: u64,
 }
 
 impl Setup {
@@ -85,6 +84,8 @@ impl Setup {
     pub const HOSTED: u16 = 64;
     /// Something sees the counter in each half of its period, so no wrap is missed.
     pub const WRAPS_VOUCHED: u16 = 128;
+    /// The recorder is that of the C library.
+    pub const FROM_C: u16 = 256;
 }
 
 /// Something is given a name. The text follows, and may be cut inside a character.
@@ -165,11 +166,4 @@ pub struct Ringless {
     /// The id of the latest.
     #[serde(with = "le")]
     pub core: u32,
-}
-
-/// Where the program is in memory, from this record on.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Loaded {
-    /// The whole address of its table of sites.
-    pub anchor: u64,
 }

@@ -10,10 +10,10 @@ use crate::trace::event::{Nanos, Reason};
 use std::cmp::Reverse;
 
 /// By context id.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Activations(Vec<Option<Box<Tally>>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Tally {
     timing: TimingTally,
     latest_release: Option<Nanos>,
@@ -29,10 +29,20 @@ impl Activations {
 impl Observer for Activations {
     #[inline(always)]
     fn activation(&mut self, _: &View, activation: Activation) {
-        let Activation { context, release, end, period, net, own, spans_sleep, complete } =
-            activation;
+        let Activation {
+            context,
+            release,
+            end,
+            period,
+            net,
+            own,
+            spans_sleep,
+            complete,
+            missed_deadline,
+        } = activation;
         let Tally { timing, latest_release } = self.of(context);
         *latest_release = Some(release).max(*latest_release);
+        timing.missed_cycles += u64::from(missed_deadline.is_some());
         if let Some(period) = period {
             timing.add_period(period);
         }
@@ -46,7 +56,7 @@ impl Observer for Activations {
     fn interval(
         &mut self,
         _: &View,
-        Interval { context, condition, begin, end, complete }: Interval,
+        Interval { context, condition, begin, end, complete, .. }: Interval,
     ) {
         let length = (end - begin) as u64;
         match (condition, complete) {
@@ -54,6 +64,10 @@ impl Observer for Activations {
             (Condition::Ready, false) => self.of(context).timing.latency.add_unfinished(length),
             (Condition::Blocked(Reason::Mutex, _), true) => {
                 self.of(context).timing.mutex_wait.add(length)
+            }
+            (Condition::Blocked(Reason::Mutex, _), false) => {
+                let longest = &mut self.of(context).timing.unfinished_mutex_wait;
+                *longest = length.max(*longest);
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! Keeps the longest instances of each span, task and interrupt, and where their time went.
 
 use super::history::{History, Wait};
+use super::profile::own_functions;
 use super::summary::{Instance, Part, Run};
 use crate::model::contexts::ContextId;
 use crate::model::describe::interval_name;
@@ -8,8 +9,8 @@ use crate::model::observer::{
     Activation, ClosedSpan, Condition, Interval, Observer, Segment, Takeover, View,
 };
 use crate::model::spans::OpenSpan;
-use crate::trace::catalog::{CoreId, NameId, entry};
-use crate::trace::event::Nanos;
+use crate::trace::catalog::{CoreId, FrameId, NameId, entry};
+use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::text::matches;
 use crate::trace::units::typed;
 use rustc_hash::FxHashMap;
@@ -38,6 +39,8 @@ struct Ledger {
     entries: Vec<(Subject, Nanos, u64)>,
     waits: Vec<Wait>,
     longest_block: Option<Interval>,
+    /// Those in its own code.
+    samples: FxHashMap<FrameId, u64>,
 }
 
 struct Kept {
@@ -146,6 +149,19 @@ impl Blame {
 }
 
 impl Observer for Blame {
+    #[inline(always)]
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        let (&Kind::Sample { frame, .. }, Some(context)) = (&event.kind, context) else { return };
+        let ledger = match view.contexts[context].open_spans().last() {
+            Some(innermost) => self.ledger(innermost),
+            None if view.contexts[context].state.release().is_some() => {
+                entry(&mut self.activations, context.0)
+            }
+            None => return,
+        };
+        *ledger.samples.entry(frame).or_default() += 1;
+    }
+
     fn segment(&mut self, view: &View, segment: Segment) {
         if !view.catalog[segment.core].is_lane {
             self.explainer.history.add(view, segment);
@@ -256,5 +272,6 @@ fn instance(view: &View, kept: &Kept) -> Instance {
         from: typed((kept.begin - margin).max(0)),
         to: typed(kept.end + margin),
         parts: parts.collect(),
+        functions: own_functions(view.catalog, kept.ledger.samples.clone()),
     }
 }

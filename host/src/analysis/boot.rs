@@ -27,7 +27,7 @@ struct Piece {
     is_stage: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Waterfall {
     stages: Vec<(Piece, Stage)>,
     /// Each core's latest stage, and whether it is still in it.

@@ -9,10 +9,10 @@ use crate::trace::catalog::{NameId, Role};
 use crate::trace::event::{Event, Kind};
 use std::collections::BTreeMap;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Buses(BTreeMap<NameId, Bus>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Bus {
     load: BusLoad,
     /// Devices that share a bus may wait for it together.

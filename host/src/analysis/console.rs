@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 const KEPT: usize = 100;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Console {
     count: u64,
     last: VecDeque<String>,

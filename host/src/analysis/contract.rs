@@ -4,7 +4,7 @@ use super::summary::Run;
 use crate::model::observer::{ClosedRun, Observer, View};
 
 /// It sees one run, and then fills in its part of that run's figures.
-pub(super) trait Analysis: Observer + Default {
+pub(super) trait Analysis: Observer + Clone + Default {
     /// The analyses before it in the list have filled in theirs.
     fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run);
 
@@ -17,7 +17,7 @@ pub(super) trait Analysis: Observer + Default {
 /// Makes one analysis of several. Calls to them are inlined, as they would not be through a `dyn`.
 macro_rules! analyses {
     ($all:ident { $($field:ident: $analysis:ty,)* }) => {
-        #[derive(Default)]
+        #[derive(Clone, Default)]
         pub(crate) struct $all {
             $($field: $analysis,)*
         }
@@ -46,6 +46,15 @@ macro_rules! analyses {
             #[inline(always)]
             fn interval(&mut self, view: &View, interval: Interval) {
                 $(self.$field.interval(view, interval);)*
+            }
+
+            #[inline(always)]
+            fn takeover(&mut self, view: &View, takeover: Takeover) {
+                $(self.$field.takeover(view, takeover);)*
+            }
+
+            fn cut(&mut self, view: &View, context: ContextId, time: Nanos) {
+                $(self.$field.cut(view, context, time);)*
             }
         }
 

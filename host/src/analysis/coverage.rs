@@ -3,7 +3,7 @@
 use crate::model::observer::{ClosedSpan, Window};
 use crate::trace::event::Nanos;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Coverage {
     open: u64,
     /// Up to when the open ones are in `total`.

@@ -13,7 +13,7 @@ const LAST_EVENTS: usize = 8;
 const MAX_OPEN: usize = 256;
 const NAME_WIDTH: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct CrashWatch {
     /// The event that is the nth of the run is at n modulo their number.
     recent: [Option<(Event, Option<ContextId>)>; LAST_EVENTS],

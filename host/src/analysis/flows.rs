@@ -42,15 +42,17 @@ enum Route {
 const ROUTES: [Route; 4] =
     [Route::OneCore, Route::OneCoreThatSlept, Route::TwoCores, Route::TwoDevices];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Tally {
     /// By route. Only the end of the run tells which of them can be trusted.
     latencies: [Statistics; ROUTES.len()],
     /// The most that an effect came early.
     early: u64,
+    /// The beginning and the end of the longest.
+    worst: Option<[Nanos; 2]>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Flows {
     causes: FxHashMap<u64, End>,
     /// Effects that came first, as they do when cores disagree on the time.
@@ -134,6 +136,9 @@ impl Flows {
         };
         let tally = self.tallies.entry(effect.name).or_default();
         tally.latencies[route as usize].add((effect.time - cause.time).max(0) as u64);
+        if tally.worst.is_none_or(|[begin, end]| effect.time - cause.time > end - begin) {
+            tally.worst = Some([cause.time, effect.time.max(cause.time)]);
+        }
         tally.early = tally.early.max((cause.time - effect.time).max(0) as u64);
         self.by_cause.entry(cause.name).or_default().0 = Some(effect.name);
     }
@@ -205,6 +210,7 @@ impl Analysis for Flows {
                 p50_ns: measured.percentile(50.0),
                 max_ns: measured.moments.max,
                 early_ns: tally.early,
+                worst_ns: tally.worst.filter(|_| unmeasured == 0),
                 unanswered_ns: unanswered
                     .get(&Some(name))
                     .filter(|_| !is_scrambled)

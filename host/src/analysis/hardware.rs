@@ -9,14 +9,14 @@ const INSTRUCTIONS: u8 = 2;
 /// Above these come the kernel's counters, for which zero is a count like any other.
 const LAST_CSR: u8 = 31;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Total {
     spans: u64,
     gained: u64,
     has_counted: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Hardware(BTreeMap<u8, Total>);
 
 impl Hardware {

@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 /// Later contexts get a coarser picture.
 const MAX_FINE_STRIPS: usize = 4096;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Loads {
     events: u64,
     /// By core id.
@@ -22,7 +22,7 @@ pub(super) struct Loads {
     rows: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct RunTimes {
     /// In the order of the cores.
     by_core: Vec<(CoreId, u64)>,

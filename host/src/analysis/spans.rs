@@ -10,7 +10,7 @@ use crate::model::observer::{ClosedRun, ClosedSpan, Moment, Observer, Period, Vi
 use crate::trace::catalog::{NameId, SiteId, entry};
 use crate::trace::event::{Event, Kind, Nanos};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Spans {
     /// By name id.
     tallies: Vec<Option<Box<SpanTally>>>,
@@ -18,7 +18,7 @@ pub(super) struct Spans {
     covered: Coverage,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct SpanTally {
     timing: TimingTally,
     latest_beginning: Option<Beginning>,
@@ -33,6 +33,7 @@ struct SpanTally {
 struct Beginning {
     time: Nanos,
     moment: Moment,
+    context: Option<ContextId>,
 }
 
 impl Spans {
@@ -47,12 +48,12 @@ impl Spans {
 
 impl Observer for Spans {
     #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         let Kind::Begin(site) = event.kind else { return };
         self.covered.begin(event.time);
         let tally = self.of(view, site);
-        let own = Beginning { time: event.time, moment: view.moment(event.core) };
-        let Some(Beginning { time, moment }) = tally.latest_beginning.replace(own) else {
+        let own = Beginning { time: event.time, moment: view.moment(event.core), context };
+        let Some(Beginning { time, moment, .. }) = tally.latest_beginning.replace(own) else {
             return;
         };
         tally.is_on_several_cores |= moment.core != event.core;
@@ -96,7 +97,11 @@ impl Analysis for Spans {
                 hardware,
             } = *tally?;
             let text = view.catalog[NameId(name)].into();
-            let mut timing = Timing { events, ..timing.timing(name, text, "span", closed) };
+            let mut timing = Timing {
+                events,
+                last_context: latest_beginning.and_then(|own| Some(own.context?.0)),
+                ..timing.timing(name, text, "span", closed)
+            };
             let is_hidden =
                 |own: &Beginning| is_on_several_cores && view.gaps.is_anywhere_since(own.time);
             let silence = latest_beginning

@@ -6,19 +6,27 @@ use super::boot::Waterfall;
 use super::buses::Buses;
 use super::console::Console;
 use super::contract::{Analysis, analyses};
+use super::counters::Counters;
 use super::crash::CrashWatch;
+use super::findings::{FromTables, Inversions, MissedCycles, Stalls};
 use super::flows::Flows;
+use super::heap::HeapWatch;
 use super::loads::Loads;
+use super::locks::Locks;
 use super::overhead::Costs;
+use super::profile::Profile;
+use super::queues::Queues;
 use super::spans::Spans;
+use super::stacks::Stacks;
 use super::summary::{Clock, Loss, Run, Summary};
+use super::wording;
 use crate::error::Result;
 use crate::model::contexts::ContextId;
 use crate::model::observer::{
-    Activation, ClosedRun, ClosedSpan, Interval, Observer, Segment, View,
+    Activation, ClosedRun, ClosedSpan, Interval, Observer, Segment, Takeover, View,
 };
 use crate::trace::catalog::Catalog;
-use crate::trace::event::Event;
+use crate::trace::event::{Event, Nanos};
 use crate::trace::limits::Limit;
 
 analyses!(Analyses {
@@ -29,7 +37,21 @@ analyses!(Analyses {
     flows: Flows,
     boot: Waterfall,
     crash: CrashWatch,
+    counters: Counters,
+    profile: Profile,
     console: Console,
+});
+
+// These see what a filter leaves out: a block that another task frees is no leak.
+analyses!(Unfiltered {
+    locks: Locks,
+    queues: Queues,
+    heap: HeapWatch,
+    stacks: Stacks,
+    stalls: Stalls,
+    cycles: MissedCycles,
+    inversions: Inversions,
+    findings: FromTables,
 });
 
 #[derive(Default)]
@@ -37,6 +59,7 @@ pub(crate) struct Summarizer {
     pub(crate) runs: Vec<Run>,
     /// Of the run that is under way.
     pub(crate) analyses: Analyses,
+    pub(crate) unfiltered: Unfiltered,
     /// It must see what a filter leaves out, since that costs the same.
     pub(crate) costs: Costs,
     advice: Advice,
@@ -48,14 +71,25 @@ pub(crate) struct Summarizer {
 impl Summarizer {
     pub(crate) fn check_limits(&self) -> Result<()> {
         Limit::RUNS.check(self.runs.len())?;
-        Limit::ROWS.check(self.most_rows.max(self.analyses.rows()))
+        Limit::ROWS.check(self.most_rows.max(self.analyses.rows() + self.unfiltered.rows()))
+    }
+
+    /// A copy of what it has of the run that is under way.
+    pub(crate) fn fork(&self) -> Self {
+        Self {
+            analyses: self.analyses.clone(),
+            unfiltered: self.unfiltered.clone(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn end_run(&mut self, view: &View, closed: &ClosedRun) -> &mut Run {
         let analyses = std::mem::take(&mut self.analyses);
-        self.most_rows = self.most_rows.max(analyses.rows());
+        let unfiltered = std::mem::take(&mut self.unfiltered);
+        self.most_rows = self.most_rows.max(analyses.rows() + unfiltered.rows());
         let mut run = from_facts(closed);
         analyses.finish(view, closed, &mut run);
+        unfiltered.finish(view, closed, &mut run);
         self.costs.finish_run(closed, &mut run);
         self.has_gap |= closed.has_gap;
         self.advice.note(view, closed, &run);
@@ -65,10 +99,16 @@ impl Summarizer {
     pub(crate) fn finish(&mut self, catalog: &mut Catalog) -> Summary {
         let runs = std::mem::take(&mut self.runs);
         self.advice.warn(&runs, &mut catalog.warnings);
+        let mut warnings = catalog.warnings.to_vec();
+        if runs.iter().any(|run| run.is_c) {
+            warnings
+                .iter_mut()
+                .for_each(|warning| warning.message = wording::for_c(&warning.message));
+        }
         Summary {
             schema: 1,
             runs,
-            warnings: catalog.warnings.to_vec(),
+            warnings,
             inconclusive: self.has_gap || catalog.warnings.are_inconclusive(),
             declared: Vec::new(),
         }
@@ -84,6 +124,7 @@ fn from_facts(&ClosedRun { facts, begin, end, unseen_ns, .. }: &ClosedRun) -> Ru
         imported: facts.imported,
         origin_ns: facts.origin_ns,
         identity: facts.identity,
+        is_c: facts.is_c,
         restarts: facts.restarts,
         unseen_ns,
         closed: facts.closed,

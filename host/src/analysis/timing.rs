@@ -5,10 +5,12 @@ use super::summary::Timing;
 use crate::model::observer::{ClosedRun, Period};
 use crate::trace::event::Nanos;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct TimingTally {
     pub(super) latency: Statistics,
     pub(super) mutex_wait: Moments,
+    pub(super) unfinished_mutex_wait: u64,
+    pub(super) missed_cycles: u64,
     awake: Times,
     /// Only the end of the run tells whether the clock measured these.
     across_sleep: Option<Box<Times>>,
@@ -19,7 +21,7 @@ pub(super) struct TimingTally {
     pub(super) has_period_across_cores: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Times {
     period: Moments,
     response: Statistics,
@@ -88,6 +90,9 @@ impl TimingTally {
             execution: times.execution.spread(),
             unfinished_execution_ns: unmeasured.execution.max.max(self.unfinished_execution as u64),
             mutex_wait: self.mutex_wait.spread(),
+            unfinished_mutex_wait_ns: self.unfinished_mutex_wait,
+            missed_cycles: self.missed_cycles,
+            last_context: None,
             unmeasured_periods: unmeasured.period.count,
             unmeasured_instances: unmeasured.response.moments.count,
             unseen_ns: match self.has_unfinished {

@@ -1,8 +1,9 @@
 //! The load and the span statistics of each window of a run. A window is given out once every core is past it.
 
+use super::measures::Measure;
 use super::statistics::Statistics;
 use super::steadiness::Steadiness;
-use super::summary::{WindowCore, WindowFigures, WindowSpan, Windows};
+use super::summary::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows};
 use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Segment, View};
 use crate::trace::catalog::{CoreId, NameId, entry};
 use crate::trace::event::Nanos;
@@ -21,6 +22,7 @@ struct Open {
     /// Busy and idle, by core id.
     loads: Vec<[u64; 2]>,
     spans: BTreeMap<NameId, Statistics>,
+    measures: BTreeMap<(&'static str, String), WindowMeasure>,
 }
 
 #[derive(Default)]
@@ -95,6 +97,23 @@ impl Windower {
             let statistics = window.spans.entry(view.catalog[closed.span.site].name).or_default();
             statistics.add((closed.end - closed.begin) as u64);
         }
+    }
+
+    pub(crate) fn measure(
+        &mut self,
+        view: &View,
+        time: Nanos,
+        Measure { kind, name, value }: Measure,
+        emit: Emit,
+    ) {
+        self.start(view);
+        let number = self.number(view, time).max(self.first);
+        let Some(window) = self.window(view, number, emit) else { return };
+        let first =
+            WindowMeasure { kind, name: name.clone(), count: 0, sum: 0.0, min: value, max: value };
+        let own = window.measures.entry((kind, name)).or_insert(first);
+        (own.count, own.sum, own.min, own.max) =
+            (own.count + 1, own.sum + value, own.min.min(value), own.max.max(value));
     }
 
     pub(crate) fn finish_run(&mut self, view: &View, run: &ClosedRun, emit: Emit) -> Windows {
@@ -175,6 +194,7 @@ impl Windower {
             duration_ns,
             cores,
             spans: open.spans.into_iter().map(span).collect(),
+            measures: open.measures.into_values().collect(),
         }
     }
 
@@ -192,7 +212,7 @@ impl Windower {
             self.steadiness.add(&figures);
         }
         self.result.count += 1;
-        self.listed_rows += 1 + figures.cores.len() + figures.spans.len();
+        self.listed_rows += 1 + figures.cores.len() + figures.spans.len() + figures.measures.len();
         self.result.list.extend((self.listed_rows <= MAX_LISTED_ROWS).then_some(figures));
     }
 }

@@ -1,7 +1,7 @@
 //! `tracehost clocks`.
 
 use crate::error::Result;
-use crate::output::table;
+use crate::output::columns;
 use crate::trace::units::frequency;
 use std::hint::black_box;
 use std::time::Instant;
@@ -19,7 +19,7 @@ pub(super) struct Arguments {}
 pub(super) fn run(_: Arguments) -> Result<u8> {
     let candidates = survey::candidates();
     let header = ["Counter", "Readable", "Rate", "Resolution", "A read"];
-    let mut text = table::render(2, &header, candidates.iter().map(row)) + "\n\n";
+    let mut text = columns::render(2, &header, candidates.iter().map(row)) + "\n\n";
     for candidate in &candidates {
         text += &format!("{}: {}\n", candidate.name, candidate.reason);
     }

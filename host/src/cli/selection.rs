@@ -25,7 +25,10 @@ pub(super) struct Selection {
     /// Align several inputs on the first instant of this name in each
     #[arg(long, value_name = "NAME")]
     align: Option<String>,
-    /// Keep only the spans and events of this name
+    /// Split each span that has a value with this label, by that value
+    #[arg(long, value_name = "VALUE")]
+    group_by: Option<String>,
+    /// Keep only the spans and events of this name, and the samples inside such a span or stage
     #[arg(long, value_name = "NAME", help_heading = FILTERS)]
     name: Vec<String>,
     /// Keep only what this task or interrupt did. NAME#ID is one of several tasks of a name
@@ -53,6 +56,7 @@ impl Selection {
             clock_hz: self.clock_hz,
             input_format: FORMATS.iter().find(|own| Some(own.name) == self.input_format.as_deref()),
             align: self.align.clone(),
+            group_by: self.group_by.clone(),
             filter: Filter {
                 names: self.name.clone(),
                 contexts: self.context.clone(),

@@ -1,5 +1,7 @@
 //! Reads a budget file. `docs/budgets.md` is its reference.
 
+use super::figures::{self, Unit};
+use crate::analysis::summary::FINDING_CODES;
 use crate::error::{Error, Result, fail};
 use crate::trace::text::suggestion;
 use crate::trace::units::{parse_decimal, parse_duration, parse_percent};
@@ -14,7 +16,7 @@ const INTERRUPT_KEYS: &str =
 const TASK_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_latency p99_latency";
 
 /// Each kind of table, with its keys. Where it has `p99`, it has any percentile.
-const KINDS: [(&str, &str); 9] = [
+const KINDS: [(&str, &str); 15] = [
     ("span", SPAN_KEYS),
     ("interrupt", INTERRUPT_KEYS),
     ("task", TASK_KEYS),
@@ -23,6 +25,12 @@ const KINDS: [(&str, &str); 9] = [
     ("flow", "max_latency min_count"),
     ("stage", "max"),
     ("boot", "max max_known"),
+    ("lock", "max_wait max_hold max_contended max_timeouts"),
+    ("queue", "max_level max_failed_sends max_timeouts"),
+    ("counter", "min max"),
+    ("stack", "min_left"),
+    ("heap", "max_peak max_live max_failed"),
+    ("findings", "forbid"),
     ("run", "max_faults max_restarts"),
 ];
 
@@ -40,6 +48,10 @@ pub(crate) enum Measure {
     Load,
     Faults,
     Restarts,
+    /// Of the code that is the rule's name.
+    Findings,
+    /// Of a lock, a queue, a counter, a stack or the heap.
+    Figure(Unit),
 }
 
 #[derive(Clone)]
@@ -73,7 +85,11 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
                 suggestion(kind, KINDS.map(|(kind, _)| kind))
             );
         };
-        if ["run", "boot"].contains(&kind) {
+        if kind == "findings" {
+            rules.extend(forbidden(subjects).map_err(|error| error.about("[findings]"))?);
+            continue;
+        }
+        if ["run", "boot", "heap"].contains(&kind) {
             for (key, value) in subjects.as_table().into_iter().flatten() {
                 rules.push(
                     rule(kind, keys, "", key.clone(), value)
@@ -102,6 +118,34 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
     Ok(rules)
 }
 
+fn forbidden(table: &Value) -> Result<Vec<Rule>> {
+    let only_key =
+        table.as_table().filter(|table| table.len() == 1).and_then(|table| table.get("forbid"));
+    let Some(codes) = only_key.and_then(Value::as_array) else {
+        fail!(
+            "it has one key, with a list of codes. Write, for example: forbid = [\"heap_leak\", \"starved\"]"
+        );
+    };
+    let rule = |code: &Value| match code.as_str().filter(|code| FINDING_CODES.contains(code)) {
+        Some(code) => Ok(Rule::forbidding(code)),
+        None => fail!("there is no finding {code}. Choose from: {}", FINDING_CODES.join(", ")),
+    };
+    codes.iter().map(rule).collect()
+}
+
+impl Rule {
+    pub(super) fn forbidding(code: &str) -> Self {
+        Self {
+            kind: "finding",
+            name: code.into(),
+            key: "forbid".into(),
+            measure: Measure::Findings,
+            limit: 0.0,
+            is_minimum: false,
+        }
+    }
+}
+
 /// TOML reads `p99.9` as a table.
 fn undotted<'a>(key: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
     match value.as_table() {
@@ -128,6 +172,7 @@ fn rule(kind: &'static str, keys: &str, name: &str, key: String, value: &Value) 
         fail!("a {kind} has no `{key}`.{advice} It has: {}", keys.replace(' ', ", "));
     }
     let measure = match (percent, listed.as_str()) {
+        _ if let Some(unit) = figures::unit(kind, &key) => Measure::Figure(unit),
         (_, "max_latency" | "p99_latency") => Measure::Latency(percent.unwrap_or(100.0)),
         (_, "max" | "p99") => Measure::Response(percent.unwrap_or(100.0)),
         (_, "min_count" | "max_count") => Measure::Count,
@@ -141,15 +186,19 @@ fn rule(kind: &'static str, keys: &str, name: &str, key: String, value: &Value) 
     };
     let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let limit = match measure {
-        Measure::Count | Measure::Faults | Measure::Restarts => {
+        Measure::Count | Measure::Faults | Measure::Restarts | Measure::Figure(Unit::Count) => {
             match value.as_integer().or(written.trim().parse().ok()) {
                 Some(count @ 0..) => Ok(count as f64),
                 _ => Err(format!("`{written}` is not a count. Write a whole number, such as 100")),
             }
         }
+        Measure::Figure(Unit::Value) => {
+            let number = written.trim().parse().ok().filter(|number: &f64| number.is_finite());
+            number.ok_or(format!("`{written}` is not a number. Write one such as 100 or -0.5"))
+        }
         Measure::Load => parse_percent(&written),
         _ => parse_duration(&written).map(|nanos| nanos as f64),
     };
     let limit = limit.map_err(|advice| Error::new(advice).about(&key))?;
-    Ok(Rule { kind, name: name.into(), is_minimum: key.starts_with("min_"), key, measure, limit })
+    Ok(Rule { kind, name: name.into(), is_minimum: figures::is_minimum(&key), key, measure, limit })
 }

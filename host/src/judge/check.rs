@@ -2,13 +2,15 @@
 
 use super::budget::{Measure, Rule};
 use super::evidence::{Index, Reading, readings};
-use super::{has_doubtful_clock, restarts};
-use crate::analysis::summary::Summary;
+use super::{figures, has_doubtful_clock, restarts};
+use crate::analysis::summary::{Finding, Summary};
 use crate::error::{Result, fail};
 use crate::trace::text::suggestion;
 use crate::trace::warning::{Code, Warning};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
+
+const FINDINGS_SHOWN: usize = 10;
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -33,7 +35,7 @@ pub(crate) struct Judged {
     pub(crate) kind: &'static str,
     pub(crate) name: String,
     pub(crate) key: String,
-    /// `ns`, `count` or `share`.
+    /// `ns`, `count`, `share` or `value`.
     pub(crate) unit: &'static str,
     #[serde(serialize_with = "whole_if_it_is")]
     pub(crate) limit: Option<f64>,
@@ -49,7 +51,9 @@ fn whole_if_it_is<S: serde::Serializer>(
     serializer: S,
 ) -> std::result::Result<S::Ok, S::Error> {
     match *number {
-        Some(number) if number.fract() == 0.0 => serializer.serialize_u64(number as u64),
+        Some(number) if number.fract() == 0.0 && number >= 0.0 => {
+            serializer.serialize_u64(number as u64)
+        }
         other => other.serialize(serializer),
     }
 }
@@ -61,7 +65,9 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
         rule.name.insert_str(0, "core ");
     }
     let runs = Index::of(summary);
-    let is_unseen = |rule: &&Rule| rule.kind != "run" && !runs.iter().any(|run| run.has(rule));
+    let is_unseen = |rule: &&Rule| {
+        !["run", "finding"].contains(&rule.kind) && !runs.iter().any(|run| run.has(rule))
+    };
     rules.iter().filter(is_unseen).try_for_each(|rule| refuse_unknown_name(summary, rule))?;
 
     let optional = rules.iter().filter(|rule| rule.key == "min_count" && rule.limit == 0.0);
@@ -84,7 +90,19 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
         }
     }
 
-    let mut notes = Vec::new();
+    let no_deadlock = self::judge(summary, &[], &Rule::forbidding("deadlock"), false);
+    let is_judged =
+        budgets.iter().any(|own| (own.kind, own.name.as_str()) == ("finding", "deadlock"));
+    if no_deadlock.measured > Some(0.0) && !is_judged {
+        budgets.push(no_deadlock);
+    }
+
+    let is_forbidden = |finding: &&Finding| {
+        budgets.iter().any(|own| own.kind == "finding" && own.name == finding.code)
+    };
+    let findings = summary.runs.iter().flat_map(|run| &run.findings).filter(is_forbidden);
+    let mut notes: Vec<_> =
+        findings.take(FINDINGS_SHOWN).map(|finding| finding.message.clone()).collect();
     if summary.runs.iter().any(|run| !run.closed) {
         notes.push("A run was not closed, so it is judged up to its last packet.".into());
     }
@@ -113,6 +131,8 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
     let (readings, unit) = match rule.measure {
         Measure::Faults => (vec![Reading::certain(faults())], "count"),
         Measure::Restarts => (vec![Reading::certain(restarts(summary))], "count"),
+        Measure::Findings => (vec![findings(summary, &rule.name)], "count"),
+        Measure::Figure(unit) => (readings(runs, rule), unit.name()),
         Measure::Count => (readings(runs, rule), "count"),
         Measure::Load => (readings(runs, rule), "share"),
         _ => (readings(runs, rule), "ns"),
@@ -120,14 +140,17 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
     let breaks = |value: f64| if rule.is_minimum { value < rule.limit } else { value > rule.limit };
     let is_proven = readings.iter().any(|reading| breaks(reading.proven));
     let is_bounded = readings.iter().all(|own| own.at_worst.is_some_and(|worst| !breaks(worst)));
-    let has_run = rule.kind == "run" || runs.iter().any(|run| run.has(rule));
+    let has_run = ["run", "finding"].contains(&rule.kind) || runs.iter().any(|run| run.has(rule));
     let warns = |code: Code| code.is_among(&summary.warnings);
     let (verdict, note) = match rule.measure {
         Measure::Count if rule.is_minimum && !is_proven => (Verdict::Pass, ""),
         Measure::Count if rule.is_minimum && summary.inconclusive => {
             (Verdict::Inconclusive, "the rest may be lost")
         }
-        _ if unit == "count" && is_proven => (Verdict::Fail, ""),
+        _ if ["count", "value"].contains(&unit) && is_proven => (Verdict::Fail, ""),
+        Measure::Findings if !is_bounded => {
+            (Verdict::Inconclusive, "it is possible, and not proven")
+        }
         _ if unit != "count" && has_doubtful_clock(summary) => {
             (Verdict::Inconclusive, "the clock is in doubt")
         }
@@ -166,6 +189,15 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
     Judged { kind, name, key, unit, limit: Some(limit), measured, verdict, note }
 }
 
+fn findings(summary: &Summary, code: &str) -> Reading {
+    let all = || summary.runs.iter().flat_map(|run| &run.findings).filter(|own| own.code == code);
+    // But for these two, a finding rests on times.
+    let is_trusted = ["fault", "deadlock"].contains(&code) || !has_doubtful_clock(summary);
+    let (proven, seen) =
+        (all().filter(|own| own.certain && is_trusted).count() as f64, all().count() as f64);
+    Reading::between(proven, seen, seen)
+}
+
 fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
     let mut known: Vec<(&str, &str)> =
         summary.declared.iter().map(|(kind, name)| (*kind, name.as_str())).collect();
@@ -175,6 +207,7 @@ fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
         known.extend(run.cores.iter().map(|own| ("core", own.name.as_str())));
         known.extend(run.stages.iter().map(|own| ("stage", own.name.as_str())));
         known.extend(run.buses.iter().map(|own| ("bus", own.name.as_str())));
+        known.extend(figures::of(run).iter().map(|own| (own.kind, own.name)));
         known.extend(run.flows.iter().map(|own| ("flow", own.name.as_str())));
     }
     let Rule { kind, name, .. } = rule;
@@ -186,6 +219,9 @@ fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
     }
     if *kind == "boot" {
         fail!("the capture has no boot stage, so [boot] limits nothing. Take that table out");
+    }
+    if *kind == "heap" {
+        fail!("the capture has no allocation, so [heap] limits nothing. Take that table out");
     }
     let advice = match known.iter().find(|(_, own)| own == name) {
         _ if Code::NO_NAMES.is_among(&summary.warnings) => {

@@ -5,7 +5,12 @@
 
 pub(crate) use super::totals::Totals;
 use super::totals::{Subject, Times};
+use super::{
+    figures,
+    profiles::{self, Share},
+};
 use crate::analysis::statistics::Moments;
+use crate::analysis::summary::Finding;
 use crate::trace::text::{shortened, with_id};
 use crate::trace::units::duration;
 use crate::trace::warning::Warning;
@@ -40,6 +45,8 @@ pub(crate) struct Diff {
     pub(crate) regression: bool,
     /// The new capture's fault, or its restart, if the old one had none such.
     pub(crate) new_fault: Option<String>,
+    /// The messages of the new capture's findings whose codes the old one has none of.
+    pub(crate) new_findings: Vec<String>,
     /// Why a regression may be hidden. If there is any, "no regression" is not proven.
     pub(crate) doubts: Vec<String>,
     pub(crate) threshold: f64,
@@ -47,6 +54,8 @@ pub(crate) struct Diff {
     pub(crate) boot: Option<BootTimes>,
     pub(crate) items: Vec<Item>,
     pub(crate) cores: Vec<Load>,
+    pub(crate) figures: Vec<ChangedFigure>,
+    pub(crate) profile: Vec<Share>,
     pub(crate) old_warnings: Vec<Warning>,
     pub(crate) new_warnings: Vec<Warning>,
 }
@@ -88,6 +97,17 @@ pub(crate) struct Side {
     pub(crate) mean_ns: u64,
     pub(crate) mean_self_ns: u64,
     pub(crate) max_ns: u64,
+}
+
+/// An extreme or a count of a lock, a queue, a counter, a stack or the heap. It has no spread to be judged by.
+#[derive(Serialize)]
+pub(crate) struct ChangedFigure {
+    pub(crate) kind: &'static str,
+    pub(crate) name: String,
+    pub(crate) key: &'static str,
+    pub(crate) unit: &'static str,
+    pub(crate) old: f64,
+    pub(crate) new: f64,
 }
 
 #[derive(Serialize)]
@@ -286,17 +306,27 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     let new_fault = new_fault(old, new);
     let mut changes =
         items.iter().map(|item| item.change).chain(cores.iter().map(|core| core.change));
-    let regression = new_fault.is_some() || changes.any(|change| change == Change::Slower);
+    let is_new = |own: &&Finding| old.findings.iter().all(|earlier| earlier.code != own.code);
+    let (certain, possible): (Vec<_>, Vec<_>) =
+        new.findings.iter().filter(is_new).partition(|own| own.certain && !is_doubtful);
+    doubts.extend(possible.iter().map(|own| own.message.clone()));
+    let new_findings: Vec<_> = certain.iter().map(|own| own.message.clone()).collect();
+    let regression = new_fault.is_some()
+        || !new_findings.is_empty()
+        || changes.any(|change| change == Change::Slower);
     let (old_warnings, new_warnings) = (old.warnings.clone(), new.warnings.clone());
     Diff {
         schema: 1,
         regression,
         new_fault,
+        new_findings,
         doubts,
         threshold,
         boot,
         items,
         cores,
+        figures: changed_figures(old, new, threshold),
+        profile: profiles::compare(old, new, SIGNIFICANCE),
         old_warnings,
         new_warnings,
     }
@@ -309,6 +339,23 @@ fn capture_doubts(old: &Totals, new: &Totals) -> Vec<String> {
         in_doubt.map(|(side, _)| format!("the {side} capture is in doubt, as its warnings say"));
     let has_hung = new.unended_boots > 0 && old.unended_boots == 0 && old.boots.count > 0;
     doubts.chain(has_hung.then(|| "the new boot does not come to its end".into())).collect()
+}
+
+fn changed_figures(old: &Totals, new: &Totals, threshold: f64) -> Vec<ChangedFigure> {
+    let changed = |(subject @ &(kind, ref name, key), &before): (&(_, String, _), &f64)| {
+        let after = *new.figures.get(subject)?;
+        let unit = figures::unit(kind, key)?.name();
+        let has_changed = (after - before).abs() > threshold * before.abs();
+        has_changed.then(|| ChangedFigure {
+            kind,
+            name: name.clone(),
+            key,
+            unit,
+            old: before,
+            new: after,
+        })
+    };
+    old.figures.iter().filter_map(changed).collect()
 }
 
 fn new_fault(old: &Totals, new: &Totals) -> Option<String> {

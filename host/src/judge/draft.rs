@@ -20,6 +20,11 @@ pub(crate) fn draft(summary: &Summary) -> Result<String> {
     if let Some(fault) = summary.runs.iter().find_map(|run| run.fault.as_ref()) {
         fail!("a draft needs a good capture, and this one has a fault: {}", fault.cause);
     }
+    if let Some(deadlock) =
+        summary.runs.iter().flat_map(|run| &run.findings).find(|own| own.code == "deadlock")
+    {
+        fail!("a draft needs a good capture, and this one has: {}", deadlock.message);
+    }
     let mut figures = worst_figures(summary);
     if !figures.is_empty() {
         let judged = check(summary, budget::parse(&written(&figures, summary))?)?.budgets;

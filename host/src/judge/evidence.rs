@@ -1,6 +1,7 @@
 //! What a summary says of one rule's figure: one reading for each task, core or run that has it.
 
 use super::budget::{Measure, Rule};
+use super::figures::{self, Figure};
 use crate::analysis::summary::{
     Boot, Certainty, ContextLoad, Distribution, FlowStatistics, Run, Stage, Summary, Timing,
 };
@@ -23,7 +24,7 @@ impl Reading {
         Self::between(value as f64, value as f64, value as f64)
     }
 
-    fn between(proven: f64, seen: f64, at_worst: f64) -> Self {
+    pub(super) fn between(proven: f64, seen: f64, at_worst: f64) -> Self {
         Self { seen, proven, at_worst: Some(at_worst), is_only_a_bound: false }
     }
 
@@ -47,6 +48,7 @@ pub(super) struct Index<'a> {
     run: &'a Run,
     timings: FxHashMap<(&'a str, &'a str), Vec<&'a Timing>>,
     loads: FxHashMap<(&'a str, &'a str), Vec<&'a ContextLoad>>,
+    figures: FxHashMap<(&'a str, &'a str), Vec<Figure<'a>>>,
     /// How long each core is known.
     known: FxHashMap<&'a str, u64>,
     /// At most so many instances are missing.
@@ -75,6 +77,7 @@ impl<'a> Index<'a> {
             run,
             timings: FxHashMap::default(),
             loads: FxHashMap::default(),
+            figures: FxHashMap::default(),
             known,
             missing,
         };
@@ -84,6 +87,9 @@ impl<'a> Index<'a> {
         run.contexts
             .iter()
             .for_each(|own| index.loads.entry((own.kind, &own.name)).or_default().push(own));
+        figures::of(run)
+            .into_iter()
+            .for_each(|own| index.figures.entry((own.kind, own.name)).or_default().push(own));
         index
     }
 
@@ -120,6 +126,9 @@ impl<'a> Index<'a> {
     /// Whether the rule's subject did anything.
     pub(super) fn has(&self, rule: &'a Rule) -> bool {
         match rule.kind {
+            "lock" | "queue" | "counter" | "stack" | "heap" => {
+                self.figures.contains_key(&(rule.kind, rule.name.as_str()))
+            }
             "core" => self.known.contains_key(rule.name.as_str()),
             "bus" => self.run.buses.iter().any(|bus| bus.name == rule.name),
             "stage" => self.stages(rule).next().is_some(),
@@ -163,6 +172,12 @@ impl<'a> Index<'a> {
 
     fn read(&self, rule: &'a Rule) -> Vec<Reading> {
         match (rule.kind, rule.measure) {
+            (_, Measure::Figure(_)) => {
+                let all = self.figures.get(&(rule.kind, rule.name.as_str())).into_iter().flatten();
+                all.filter(|own| own.key == rule.key)
+                    .map(|own| Reading::between(own.value, own.value, own.value))
+                    .collect()
+            }
             ("core", _) => {
                 let is_lane = |core: &str| {
                     self.run.contexts.iter().any(|own| own.core == core && own.wall_ns.is_some())

@@ -5,6 +5,8 @@ pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod draft;
 mod evidence;
+mod figures;
+mod profiles;
 mod totals;
 
 use crate::analysis::summary::Summary;

@@ -1,8 +1,9 @@
 //! One capture with its runs added up: all that a comparison needs of it.
 
+use super::figures::{self, Figure};
 use super::{has_doubtful_clock, restarts};
 use crate::analysis::statistics::Moments;
-use crate::analysis::summary::{Certainty, Stage, Summary, Timing};
+use crate::analysis::summary::{Certainty, Finding, Stage, Summary, Timing};
 use crate::trace::warning::{Code, Warning};
 use std::collections::BTreeMap;
 
@@ -40,6 +41,12 @@ pub(crate) struct Totals {
     pub(super) seconds: f64,
     pub(super) tick_ns: f64,
     pub(super) faults: Vec<String>,
+    /// But for faults.
+    pub(super) findings: Vec<Finding>,
+    /// The worst of all runs, by kind, name and key.
+    pub(super) figures: BTreeMap<(&'static str, String, &'static str), f64>,
+    /// Each function's own.
+    pub(super) samples: BTreeMap<String, u64>,
     pub(super) restarts: u64,
     pub(super) has_doubtful_clock: bool,
     pub(super) is_inconclusive: bool,
@@ -89,6 +96,14 @@ impl Totals {
             totals.tick_ns =
                 totals.tick_ns.max(run.clock.as_ref().map_or(0.0, |clock| 1e9 / clock.hz));
             totals.faults.extend(run.fault.as_ref().map(|fault| fault.cause.clone()));
+            totals.findings.extend(run.findings.iter().filter(|own| own.code != "fault").cloned());
+            for Figure { kind, name, key, value } in figures::of(run) {
+                let worst = totals.figures.entry((kind, name.into(), key)).or_insert(value);
+                *worst = if figures::is_minimum(key) { worst.min(value) } else { worst.max(value) };
+            }
+            for function in run.profile.iter().filter(|own| own.self_samples > 0) {
+                *totals.samples.entry(function.name.clone()).or_default() += function.self_samples;
+            }
             totals.identities.push(run.identity);
             for timing in &run.timing {
                 let subject =

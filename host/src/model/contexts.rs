@@ -56,6 +56,7 @@ pub(super) struct Frame {
 }
 
 /// A task under one name, or an activation of a handler.
+#[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) key: Key,
     /// The context that it is reported as: itself, but for a further activation of a handler.
@@ -125,6 +126,11 @@ impl Context {
         self.name == name || (self.name.is_none() && !self.has_ended && self.tasks == 1)
     }
 
+    /// Who held the mutex, when it last blocked on one.
+    pub(crate) fn blocked_behind(&self) -> Option<ContextId> {
+        self.state.blocked_behind.map(ContextId)
+    }
+
     pub(crate) fn open_spans(&self) -> &[OpenSpan] {
         self.spans.open()
     }
@@ -134,12 +140,12 @@ impl Context {
     }
 
     /// Whether it may move between cores.
-    pub(super) fn is_task(&self) -> bool {
+    pub(crate) fn is_task(&self) -> bool {
         matches!(self.key, Key::Task(..))
     }
 
     /// Whether it may not sleep. A handler that a framework calls a task is not counted.
-    pub(super) fn is_handler(&self) -> bool {
+    pub(crate) fn is_handler(&self) -> bool {
         matches!(self.key, Key::Interrupt(_, Interrupt::Named(_) | Interrupt::Numbered(_)))
     }
 
@@ -197,7 +203,7 @@ impl Label {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Contexts {
     all: Vec<Context>,
     ids: FxHashMap<PackedKey, ContextId>,

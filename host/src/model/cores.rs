@@ -1,6 +1,7 @@
 //! What one core is running: a task or idling, and the handlers and polls on top of that.
 
 use super::contexts::{ContextId, Frame};
+use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,7 +22,7 @@ impl Activity {
 }
 
 /// A core's stretches of idling, in which its counter may stand still.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Sleeps {
     pub(super) count: u64,
     /// The core's count of events when the latest began, and its time.
@@ -37,10 +38,10 @@ impl Sleeps {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct CoreState {
     /// `None` before the first state and in a gap.
-    pub(super) task: Option<ContextId>,
+    pub(crate) task: Option<ContextId>,
     pub(super) idle: bool,
     /// Innermost last.
     pub(super) handlers: Vec<Frame>,
@@ -65,6 +66,8 @@ pub(crate) struct CoreState {
     pub(super) runs_until_depth: Option<usize>,
 
     pub(crate) sleeps: Sleeps,
+    /// The boot stage that it is in.
+    pub(crate) stage: Option<NameId>,
 
     // What must happen next, if no hook is missing.
     /// Its task has blocked, and must leave or be woken before it records again.
@@ -92,6 +95,11 @@ impl CoreState {
     pub(super) fn context(&self) -> Option<ContextId> {
         let innermost = self.handlers.last().map(|frame| frame.context).or(self.task);
         innermost.filter(|_| !self.is_warming_up)
+    }
+
+    /// What the innermost handler or poll runs on top of.
+    pub(super) fn context_beneath(&self) -> Option<ContextId> {
+        self.handlers.iter().rev().nth(1).map(|frame| frame.context).or(self.task)
     }
 
     #[inline(always)]

@@ -23,6 +23,7 @@ impl<O: Observer> Model<O> {
         catalog: &Catalog,
     ) {
         self.set_activity(core, time, Activity::Unknown, catalog);
+        self.cut_spins(core, time, catalog);
         let state = self.run.core(core);
         state.forget_what_runs();
         state.closed = false;

@@ -3,7 +3,7 @@
 use super::contexts::ContextId;
 use super::observer::{Condition, Interval, View};
 use crate::trace::catalog::CoreId;
-use crate::trace::event::{Event, Kind, Reason};
+use crate::trace::event::{CycleEdge, Event, Kind, ObjectChange, Reason, SpinStep};
 use std::borrow::Cow;
 
 /// Its kind, as `jsonl` has it, and its name. `None` for what only steers the model.
@@ -51,6 +51,29 @@ pub(crate) fn describe<'a>(
         Kind::Mutex { mutex, is_lock } => {
             (either(is_lock, ["mutex_lock", "mutex_unlock"]), object(mutex, "mutex"))
         }
+        Kind::TaskNotify(id) => task("task_notify", id),
+        Kind::AnnouncedWait(reason, id) => ("task_may_wait", cause(view, event.core, reason, id)),
+        Kind::Cycle(CycleEdge::Begin(_)) => ("cycle_begin", context()),
+        Kind::Cycle(CycleEdge::End | CycleEdge::Met) => ("cycle_end", context()),
+        Kind::Cycle(CycleEdge::Missed(_)) => ("cycle_missed", context()),
+        Kind::StackLeft { task: id, .. } => task("stack_left", id),
+        Kind::Spin(SpinStep::Wait, lock) => ("spin_wait", object(lock, "spinlock")),
+        Kind::Spin(SpinStep::Lock, lock) => ("spin_lock", object(lock, "spinlock")),
+        Kind::Spin(SpinStep::Unlock, lock) => ("spin_unlock", object(lock, "spinlock")),
+        Kind::Object(ObjectChange::Made(kind, _), id) => {
+            ("object_made", format!("{} {id:#x}", kind.name()).into())
+        }
+        Kind::Object(ObjectChange::Deleted, id) => ("object_deleted", object(id, "object")),
+        Kind::Object(ObjectChange::Reset, id) => ("queue_reset", object(id, "queue")),
+        Kind::Object(ObjectChange::FailedSend, id) => ("send_failed", object(id, "queue")),
+        Kind::Object(ObjectChange::Timeout, id) => ("timeout", object(id, "object")),
+        Kind::Object(ObjectChange::Signalled, id) => ("signal", object(id, "event")),
+        Kind::Allocate { address, caller, .. } => {
+            let caller = caller.map_or("", |caller| &catalog[catalog[caller].function]);
+            (either(address != 0, ["allocate", "allocate_failed"]), caller.into())
+        }
+        Kind::Free(_) => ("free", "".into()),
+        Kind::Sample { frame, .. } => ("sample", catalog[catalog[frame].function].into()),
         Kind::StageBegin { name, .. } => ("stage_begin", catalog[name].into()),
         Kind::StageEnd => ("stage_end", "".into()),
         Kind::Log(ref text) => ("log", text.as_str().into()),
@@ -72,16 +95,27 @@ pub(crate) fn interval_name<'a>(view: &View<'a>, interval: &Interval) -> Cow<'a,
             format!("blocked on {}", cause(view, core, reason, object)).into()
         }
         Condition::Inherits(priority) => format!("inherits priority {priority}").into(),
-        Condition::Holds(_) => {
+        Condition::SpinsFor(lock) => format!(
+            "spinning for {}",
+            view.contexts.names.object(core, lock, "spinlock", view.catalog)
+        )
+        .into(),
+        Condition::Holds(_) | Condition::HoldsSpinlock(_) => {
             format!("held by {}", view.contexts.name(interval.context, view.catalog)).into()
         }
     }
 }
 
-fn cause<'a>(view: &View<'a>, core: CoreId, reason: Reason, object: u64) -> Cow<'a, str> {
+pub(crate) fn cause<'a>(
+    view: &View<'a>,
+    core: CoreId,
+    reason: Reason,
+    object: u64,
+) -> Cow<'a, str> {
     let named = |kind| view.contexts.names.object(core, object, kind, view.catalog);
     match reason {
         Reason::Delay => "a delay".into(),
+        Reason::Notification => "a notification".into(),
         Reason::Receive => named("queue"),
         Reason::Send => format!("room in {}", named("queue")).into(),
         Reason::Mutex => named("mutex"),

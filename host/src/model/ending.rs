@@ -4,7 +4,7 @@ use super::contexts::ContextId;
 use super::cores::CoreState;
 use super::observer::{Activity, ClosedRun, Observer, Segment};
 use super::run::Model;
-use crate::trace::catalog::{Catalog, entry};
+use crate::trace::catalog::{Catalog, CoreId, entry};
 use crate::trace::event::Nanos;
 use crate::trace::facts::{DRAIN_PATIENCE, RunFacts};
 
@@ -15,11 +15,29 @@ const WAKING_TIME: Nanos = 15_000;
 const FASTEST_CORE_HZ: f64 = 800e6;
 
 impl<O: Observer> Model<O> {
+    /// Tells `observer` what it would be told if the run ended now, and returns it. `None` between runs.
+    pub(crate) fn as_if_ended<P: Observer>(&self, observer: P, catalog: &mut Catalog) -> Option<P> {
+        self.run.begin?;
+        let cores =
+            (0..).map(CoreId).zip(&self.run.cores).filter(|(_, state)| state.latest.is_some());
+        let facts =
+            RunFacts { cores: cores.map(|(core, _)| core).collect(), ..RunFacts::default() };
+        let (mut copy, warnings) = (self.fork(observer), catalog.warnings.clone());
+        copy.end_run(&facts, catalog);
+        catalog.warnings = warnings;
+        Some(copy.observer)
+    }
+
     pub(super) fn end_run(&mut self, facts: &RunFacts, catalog: &mut Catalog) {
         let begin = self.run.begin.unwrap_or(0);
         let end = self.run.cores.iter().filter_map(|state| state.latest).max().unwrap_or(begin);
         self.end_segments(facts, begin, end, catalog);
         self.check_handlers_have_ended(catalog);
+        self.run.drop_broken_deadlocks();
+        for core in (0..self.run.cores.len() as u32).map(CoreId) {
+            let known_until = self.run.core(core).latest.unwrap_or(end);
+            self.cut_spins(core, known_until, catalog);
+        }
         for id in (0..self.run.contexts.count()).map(ContextId) {
             let known_until = self.run.core(self.run.contexts[id].core).latest.unwrap_or(end);
             self.cut_spans(id, known_until, catalog);
@@ -48,6 +66,7 @@ impl<O: Observer> Model<O> {
         let lacks_start = facts.before_capture > 0 || facts.overwritten > 0;
         let closed = ClosedRun {
             facts,
+            deadlocks: &run.deadlocks,
             begin: self.window.clip(begin),
             end: self.window.clip(end),
             has_gap: run.has_gap || (lacks_start && self.window.from < begin),

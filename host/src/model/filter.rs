@@ -23,6 +23,23 @@ pub struct Filter {
     pub domains: Vec<String>,
 }
 
+impl Filter {
+    /// As its flags would be typed. Empty if it keeps all.
+    pub(crate) fn describe(&self) -> String {
+        let lists = [
+            ("name", &self.names),
+            ("context", &self.contexts),
+            ("core", &self.cores),
+            ("domain", &self.domains),
+        ];
+        let flags = lists
+            .into_iter()
+            .flat_map(|(flag, list)| list.iter().map(move |pattern| format!("--{flag} {pattern}")));
+        flags.collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Sieve {
     names: Patterns,
     contexts: Patterns,
@@ -32,6 +49,7 @@ pub(crate) struct Sieve {
 }
 
 /// Each with whether it has matched.
+#[derive(Clone)]
 struct Patterns(Vec<(String, Cell<bool>)>);
 
 impl Patterns {
@@ -77,7 +95,8 @@ impl Sieve {
     }
 
     pub(crate) fn keeps_site(&self, View { catalog, .. }: &View, site: SiteId) -> bool {
-        self.names.keep(|| Some(catalog.site_name(site)))
+        let is_named = |site| self.names.keep(|| Some(catalog.site_name(site)));
+        (is_named(site) | is_named(catalog.ungrouped(site)))
             & self.domains.keep(|| Some(&catalog[catalog[site].domain?]))
     }
 
@@ -94,6 +113,9 @@ impl Sieve {
                 return self.keeps_core(view, event.core);
             }
             Some(site) => self.keeps_site(view, site),
+            None if matches!(event.kind, Kind::Sample { .. }) => {
+                self.keeps_sample(view, event.core, context)
+            }
             None => {
                 self.domains.0.is_empty()
                     && self.names.keep(|| Some(describe(view, event, context)?.1))
@@ -102,6 +124,24 @@ impl Sieve {
         is_wanted
             & self.keeps_core(view, event.core)
             & context.map_or(self.contexts.0.is_empty(), |id| self.keeps_context(view, id))
+    }
+
+    /// A sample goes with the spans that are open round it, and with its boot stage.
+    fn keeps_sample(&self, view: &View, core: CoreId, context: Option<ContextId>) -> bool {
+        let mut open = context.iter().flat_map(|&id| view.contexts[id].open_spans());
+        let stage = view.cores[core.0 as usize].stage.map(|stage| &view.catalog[stage]);
+        (self.domains.0.is_empty() && self.names.keep(|| stage))
+            || open.any(|span| self.keeps_site(view, span.site))
+    }
+
+    /// For the rows of locks and queues.
+    pub(crate) fn keeps_name(&self, name: &str) -> bool {
+        self.domains.0.is_empty() && self.names.keep(|| Some(name))
+    }
+
+    /// For the rows of the heap and the stacks.
+    pub(crate) fn keeps_context_name(&self, name: &str) -> bool {
+        self.contexts.keep(|| Some(name))
     }
 
     pub(crate) fn warn_of_misses(&self, warnings: &mut Warnings) {

@@ -17,6 +17,9 @@ impl<O: Observer> Model<O> {
         match event.kind {
             Kind::RunEnd(ref facts) => return self.end_run(facts, catalog),
             Kind::Introduction(traits) => return self.introduce(event, traits),
+            Kind::TimerCallback { timer, is_begin } => {
+                event.kind = self.timer_edge(event.core, timer, is_begin, catalog)
+            }
             _ => {}
         }
         let state = entry(&mut self.run.cores, event.core.0);
@@ -80,6 +83,9 @@ impl<O: Observer> Model<O> {
 
     #[inline(always)]
     fn follow_tracepoint(&mut self, event: &mut Event, id: ContextId, catalog: &mut Catalog) {
+        if let (Some(_), &Kind::Begin(site)) = (&self.group_by, &event.kind) {
+            return self.begin_grouped_span(id, site, event, catalog);
+        }
         self.show(event, Some(id), catalog);
         match event.kind {
             Kind::Begin(site) => self.begin_span(id, site, event, catalog),
@@ -144,7 +150,12 @@ impl<O: Observer> Model<O> {
                 context = Some(self.enter(Key::task(core, task, catalog), depth, event, catalog));
             }
             (&Kind::Exit { depth }, _) => self.exit(event, depth, catalog),
-            (&Kind::Idle(true), _) => self.begin_idling(event, catalog),
+            (&Kind::Idle(true), _) => {
+                if let Some(task) = state.task {
+                    contexts[task].state.has_idled = true;
+                }
+                self.begin_idling(event, catalog)
+            }
             (&Kind::Idle(false), _) => self.end_idling(event, catalog),
             (&Kind::TaskSwitch { task, is_now }, _) => {
                 self.switch_task(event, task, is_now, catalog)
@@ -153,7 +164,16 @@ impl<O: Observer> Model<O> {
                 self.learn_state(event, Stated { task, depth, is_idle: idle, phase }, catalog)
             }
             (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause, catalog),
-            (Kind::StageEnd, _) => state.forget_what_runs(),
+            (&Kind::StageBegin { name, .. }, _) => state.stage = Some(name),
+            (Kind::StageEnd, _) => {
+                state.stage = None;
+                state.forget_what_runs();
+            }
+            (Kind::Sample { is_in_sampler: true, .. }, Some(innermost))
+                if contexts[innermost].is_handler() =>
+            {
+                context = state.context_beneath()
+            }
             (Kind::Flush, _) => state.flushed_at = Some(time),
             (Kind::Close, _) => state.closed = true,
             (&Kind::TaskName { task, name, is_repeat }, _) => {
@@ -162,8 +182,8 @@ impl<O: Observer> Model<O> {
             (&Kind::InterruptName(number, name), _) => {
                 _ = contexts.names.interrupts.insert((catalog[core].device, number), name)
             }
-            (&Kind::ObjectName(object, name), _) => {
-                _ = contexts.names.objects.insert((catalog[core].device, object), name)
+            (&Kind::ObjectName { object, name, is_repeat }, _) => {
+                self.name_object(core, object, name, is_repeat, catalog)
             }
             (&Kind::Suspend(site, id), Some(context)) => {
                 self.suspend(context, site, id, time, catalog)
@@ -175,6 +195,9 @@ impl<O: Observer> Model<O> {
         // Text that shared the link is no part of a warm-up.
         if !self.run.core(core).is_warming_up || !event.kind.is_counted() {
             self.show(event, context, catalog);
+        }
+        if let Kind::Object(change, object) = event.kind {
+            self.replace_object(core, object, change, catalog);
         }
         self.refresh_activity(core, time, catalog);
     }

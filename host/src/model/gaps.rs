@@ -9,6 +9,7 @@ use crate::trace::event::Nanos;
 /// The end of a gap that is under way.
 const OPEN: Option<Nanos> = Some(Nanos::MAX);
 
+#[derive(Clone)]
 pub(super) struct OpenGap {
     pub(super) core: CoreId,
     pub(super) is_loss: bool,
@@ -17,7 +18,7 @@ pub(super) struct OpenGap {
 }
 
 /// Each `Option` is the end of the latest such gap.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Gaps {
     pub(super) open: Vec<OpenGap>,
     by_core: Vec<Option<Nanos>>,
@@ -76,6 +77,11 @@ impl Gaps {
     #[inline(always)]
     pub(crate) fn is_on_core_since(&self, core: CoreId, time: Nanos) -> bool {
         self.by_core.get(core.0 as usize).is_some_and(|end| *end > Some(time))
+    }
+
+    /// Whether any core has lost events after `time`, before the end of its capture.
+    pub(crate) fn has_loss_since(&self, time: Nanos) -> bool {
+        self.loss > Some(time) || self.open.iter().any(|gap| gap.is_loss && gap.end.is_none())
     }
 
     /// Whether any core's are.

@@ -5,8 +5,8 @@ use super::observer::{ClosedSpan, Observer};
 use super::run::Model;
 use super::spans::OpenSpan;
 use crate::trace::args::Args;
-use crate::trace::catalog::{Catalog, CoreId, SiteId};
-use crate::trace::event::{Event, Nanos};
+use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId};
+use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::warning::Code;
 
 const MAX_DEPTH: usize = 1024;
@@ -36,9 +36,30 @@ impl<O: Observer> Model<O> {
         // It shares its row with another activation of its handler, whose spans need not nest with it.
         let (floats, args) = (context.row != id, std::mem::take(&mut begin.args));
         let run_time = context.run_time(self.window.clip(begin.time));
-        context
-            .spans
-            .push(OpenSpan { floats, ..OpenSpan::new(site, args, begin.time, place) }, run_time);
+        let shown = begin.kind.site().unwrap_or(site);
+        let span =
+            OpenSpan { floats, ends_at: site, ..OpenSpan::new(shown, args, begin.time, place) };
+        context.spans.push(span, run_time);
+    }
+
+    /// Shows it under a name with its value, if it has the one that spans are split by.
+    pub(super) fn begin_grouped_span(
+        &mut self,
+        id: ContextId,
+        site: SiteId,
+        begin: &mut Event,
+        catalog: &mut Catalog,
+    ) {
+        let is_wanted = |label: NameId| Some(&catalog[label]) == self.group_by.as_deref();
+        if let Some((label, value)) =
+            begin.args.as_slice().iter().find(|(label, _)| is_wanted(*label))
+        {
+            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let name = format!("{} {}={value}", catalog.site_name(site), &catalog[*label]);
+            begin.kind = Kind::Begin(catalog.group(site, &name));
+        }
+        self.show(begin, Some(id), catalog);
+        self.begin_span(id, site, begin, catalog);
     }
 
     #[inline(always)]
@@ -112,7 +133,7 @@ impl<O: Observer> Model<O> {
         for position in (0..self.run.contexts[id].spans.open().len()).rev() {
             let context = &mut self.run.contexts[id];
             let span = context.spans.take(position, context.run_time(self.window.clip(time)));
-            context.spans.remember_cut(span.site);
+            context.spans.remember_cut(span.ends_at);
             self.report(id, &span, time, None, catalog);
         }
     }

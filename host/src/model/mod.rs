@@ -9,8 +9,9 @@
 pub(crate) mod contexts;
 pub(crate) mod cores;
 mod gaps;
-mod names;
+pub(crate) mod names;
 pub(crate) mod spans;
+mod spins;
 mod style;
 mod task_state;
 
@@ -22,9 +23,12 @@ pub(crate) mod observer;
 // How events change it.
 mod contradictions;
 mod cutting;
+mod cycles;
+mod deadlocks;
 mod ending;
 mod follow;
 mod matching;
+mod objects;
 mod renaming;
 mod run;
 mod segments;

@@ -1,10 +1,11 @@
 //! What tasks, interrupts and objects are called now.
 
 use crate::trace::catalog::{Catalog, CoreId, NameId};
-use crate::trace::event::{Interrupt, Nanos, Number, Numbering};
+use crate::trace::event::{Interrupt, Nanos, Number, Numbering, ObjectKind};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
+#[derive(Clone)]
 pub(super) struct GivenName {
     pub(super) name: Option<NameId>,
     /// Where and when it was given.
@@ -12,12 +13,23 @@ pub(super) struct GivenName {
     pub(super) time: Nanos,
 }
 
+/// What is known of a queue, a lock or the like.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Object {
+    pub(super) name: Option<NameId>,
+    /// Both are known only if it was made inside the capture.
+    pub(crate) kind: Option<ObjectKind>,
+    pub(crate) capacity: Option<u32>,
+    /// Its id has been another's, whose name some core may still repeat.
+    pub(super) follows_another: bool,
+}
+
 /// Each goes by its device and its id.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Names {
     pub(super) tasks: FxHashMap<(u32, u64), GivenName>,
     pub(super) interrupts: FxHashMap<(u32, Number), NameId>,
-    pub(super) objects: FxHashMap<(u32, u64), NameId>,
+    pub(super) objects: FxHashMap<(u32, u64), Object>,
 }
 
 impl Names {
@@ -26,7 +38,11 @@ impl Names {
         name_of_task(given.and_then(|given| given.name), core, task, catalog)
     }
 
-    /// `kind` is what to call one that has no name.
+    pub(crate) fn about(&self, core: CoreId, object: u64, catalog: &Catalog) -> Object {
+        self.objects.get(&(catalog[core].device, object)).copied().unwrap_or_default()
+    }
+
+    /// `kind` is what to call one that has no name, unless its kind is known.
     pub(crate) fn object<'a>(
         &self,
         core: CoreId,
@@ -34,9 +50,10 @@ impl Names {
         kind: &str,
         catalog: &'a Catalog,
     ) -> Cow<'a, str> {
-        match self.objects.get(&(catalog[core].device, object)) {
-            Some(&name) => catalog[name].into(),
-            None => format!("{kind} {object:#x}").into(),
+        let known = self.about(core, object, catalog);
+        match known.name {
+            Some(name) => catalog[name].into(),
+            None => format!("{} {object:#x}", known.kind.map_or(kind, |own| own.name())).into(),
         }
     }
 

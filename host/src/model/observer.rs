@@ -58,6 +58,9 @@ pub(crate) struct View<'a> {
     /// Each core has its own counter, and nothing aligns them.
     pub(crate) cores_disagree: bool,
     pub(crate) gaps: &'a Gaps,
+    pub(crate) first_switch: Option<Nanos>,
+    /// Whether the scheduler tells when a task blocks.
+    pub(crate) reports_blocking: bool,
 }
 
 impl View<'_> {
@@ -121,6 +124,8 @@ pub(crate) struct Activation {
     /// When it became ready, or else when it began to run.
     pub(crate) release: Nanos,
     pub(crate) end: Nanos,
+    /// If it is a cycle that ended late: how long it was allowed.
+    pub(crate) missed_deadline: Option<u64>,
     /// From the release before it, if nothing is missing between them.
     pub(crate) period: Option<Period>,
     /// How long it ran.
@@ -140,6 +145,24 @@ pub(crate) struct Interval {
     pub(crate) begin: Nanos,
     pub(crate) end: Nanos,
     pub(crate) complete: bool,
+    /// For a wait for a lock: who held that when the wait began.
+    pub(crate) behind: Option<ContextId>,
+}
+
+/// Contexts that each wait for a lock that the next one holds.
+#[derive(Clone)]
+pub(crate) struct Deadlock {
+    pub(crate) time: Nanos,
+    pub(crate) links: Vec<DeadlockLink>,
+    /// An earlier one was broken, as by a timeout, so this one may be too.
+    pub(crate) follows_broken_one: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct DeadlockLink {
+    pub(crate) context: ContextId,
+    pub(crate) holds: u64,
+    pub(crate) waits_for: u64,
 }
 
 /// A context has a core again.
@@ -157,6 +180,8 @@ pub(crate) struct Takeover {
 /// A run that is over.
 pub(crate) struct ClosedRun<'a> {
     pub(crate) facts: &'a RunFacts,
+    /// Those that nothing has broken.
+    pub(crate) deadlocks: &'a [Deadlock],
     pub(crate) begin: Nanos,
     pub(crate) end: Nanos,
     /// Whether events are missing inside the window.
@@ -182,5 +207,8 @@ pub(crate) trait Observer {
     fn takeover(&mut self, view: &View, takeover: Takeover) {}
     fn activation(&mut self, view: &View, activation: Activation) {}
     fn interval(&mut self, view: &View, interval: Interval) {}
+    /// A gap, its task's end or the run's end is about to cut off what `context` has open, though not its spans.
+    /// Like a takeover, it is told outside the window too.
+    fn cut(&mut self, view: &View, context: ContextId, time: Nanos) {}
     fn run(&mut self, view: &View, run: &ClosedRun) {}
 }

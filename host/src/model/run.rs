@@ -1,10 +1,11 @@
 //! The model, and what it knows of the run that is under way.
 
-use super::contexts::{ContextId, Contexts};
+use super::contexts::{ContextId, Contexts, Key};
 use super::cores::CoreState;
 use super::gaps::Gaps;
-use super::observer::{Observer, View, Window};
+use super::observer::{Deadlock, Observer, View, Window};
 use super::spans::OpenSpan;
+use super::spins::Spins;
 use super::style::{Lookahead, Style};
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
 use crate::trace::event::{Event, Nanos};
@@ -13,18 +14,28 @@ use rustc_hash::FxHashMap;
 pub(crate) struct Model<O> {
     pub(crate) observer: O,
     pub(super) window: Window,
+    /// The label of the value by which spans are split.
+    pub(super) group_by: Option<String>,
     pub(super) run: RunState,
     /// Of the runs that are over.
     pub(super) most_contexts: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct RunState {
     pub(super) cores: Vec<CoreState>,
     pub(super) contexts: Contexts,
     /// Futures that have yielded, each with the spans that were open inside it, innermost first.
     pub(super) suspended: FxHashMap<(SiteId, u64), (ContextId, Vec<OpenSpan>)>,
     pub(super) gaps: Gaps,
+    /// Who last took each mutex, by its device and its id.
+    pub(super) lockers: FxHashMap<(u32, u64), Key>,
+    pub(super) spins: Spins,
+    /// Some may have been broken since.
+    pub(super) deadlocks: Vec<Deadlock>,
+    pub(super) has_broken_deadlock: bool,
+    /// No task can run before it.
+    pub(super) first_switch: Option<Nanos>,
     pub(super) style: Style,
     /// Otherwise `lookahead` found it out.
     pub(super) declares_style: bool,
@@ -60,6 +71,8 @@ impl RunState {
             cores: &self.cores,
             window,
             gaps: &self.gaps,
+            first_switch: self.first_switch,
+            reports_blocking: self.reports_blocking,
             cores_disagree: self.cores_disagree,
             begin: self.begin.unwrap_or(0),
         }
@@ -67,8 +80,19 @@ impl RunState {
 }
 
 impl<O: Observer> Model<O> {
-    pub(crate) fn new(observer: O, window: Window) -> Self {
-        Self { observer, window, run: RunState::default(), most_contexts: 0 }
+    pub(crate) fn new(observer: O, window: Window, group_by: Option<String>) -> Self {
+        Self { observer, window, group_by, run: RunState::default(), most_contexts: 0 }
+    }
+
+    /// A copy that tells `observer`.
+    pub(super) fn fork<P>(&self, observer: P) -> Model<P> {
+        Model {
+            observer,
+            window: self.window,
+            group_by: None,
+            run: self.run.clone(),
+            most_contexts: 0,
+        }
     }
 
     /// In any one run so far.

@@ -8,8 +8,11 @@ use crate::trace::catalog::{CoreId, SiteId};
 use crate::trace::event::Nanos;
 use rustc_hash::FxHashMap;
 
+#[derive(Clone)]
 pub(crate) struct OpenSpan {
     pub(crate) site: SiteId,
+    /// The site that its end has. It differs if `--group-by` has put the span in a group.
+    pub(super) ends_at: SiteId,
     pub(crate) args: Args,
     /// Where it began.
     pub(crate) core: CoreId,
@@ -37,6 +40,7 @@ impl OpenSpan {
     ) -> Self {
         Self {
             site,
+            ends_at: site,
             args,
             core,
             serial,
@@ -54,7 +58,7 @@ impl OpenSpan {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct SpanStack {
     open: Vec<OpenSpan>,
     /// The run time up to which self time has been charged.
@@ -85,7 +89,7 @@ impl SpanStack {
     pub(super) fn find(&self, site: SiteId, begin: Option<Nanos>) -> Option<usize> {
         self.open
             .iter()
-            .rposition(|span| span.site == site && begin.is_none_or(|own| own == span.begin))
+            .rposition(|span| span.ends_at == site && begin.is_none_or(|own| own == span.begin))
     }
 
     /// Takes the span at `position`. Those above it stay open, and no longer nest.

@@ -27,7 +27,7 @@ fn task(id: u64, core: CoreId) -> Task {
     (id, (id == 0).then_some(core))
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Lookahead {
     pub(super) held: Vec<Event>,
     running: FxHashMap<CoreId, Task>,

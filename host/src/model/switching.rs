@@ -32,6 +32,7 @@ impl<O: Observer> Model<O> {
             self.run.style = Style::AtOnce;
             self.run.declares_style = true;
         }
+        self.run.first_switch.get_or_insert(time);
         let is_now = self.run.style == Style::AtOnce;
         let new = self.find_task(core, task, catalog);
         self.note_arrival(new, core);
@@ -169,7 +170,9 @@ impl<O: Observer> Model<O> {
     #[inline(always)]
     fn pop(&mut self, core: CoreId, end: Edge, catalog: &Catalog) {
         let Some(id) = self.run.core(core).pop() else { return };
-        self.end_activation(id, end, catalog);
+        if !self.run.contexts[id].state.is_in_cycle() {
+            self.end_activation(id, end, catalog);
+        }
         self.run.contexts.release(id);
         let context = &mut self.run.contexts[id];
         if context.state.waiting.is_none() {

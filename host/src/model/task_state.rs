@@ -11,6 +11,21 @@ pub(crate) enum Condition {
     Blocked(Reason, u64),
     Inherits(u8),
     Holds(u64),
+    /// It is running all the while.
+    SpinsFor(u64),
+    HoldsSpinlock(u64),
+}
+
+/// Where a task is in the loop whose cycles it records.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Cycle {
+    #[default]
+    Never,
+    Between,
+    /// With its deadline, unless the kernel judges it.
+    Within(Option<u64>),
+    /// A gap has hidden where it is.
+    Lost,
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +66,7 @@ pub(crate) struct Period {
     pub(crate) spans_sleep: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct OpenActivation {
     pub(super) start: Moment,
     pub(super) release: Edge,
@@ -61,7 +77,7 @@ pub(super) struct OpenActivation {
     pub(super) outside_before: Nanos,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct TaskState {
     /// Its own, not one that it inherited.
     pub(crate) priority: Option<u8>,
@@ -82,6 +98,17 @@ pub(crate) struct TaskState {
     pub(super) was_cut: bool,
     /// Its wake-up may only have ended a wait for a mutex, in an activation that began unseen.
     pub(super) may_be_resuming: bool,
+    pub(super) cycle: Cycle,
+    /// The length of its latest cycle and sleep together.
+    pub(super) cycle_period: Option<Nanos>,
+    /// What its next wait for a notification stands for.
+    pub(super) announced: Option<(Reason, u64)>,
+    /// The id of the context that held the mutex, when it last blocked on one.
+    pub(super) blocked_behind: Option<u32>,
+    /// It has not been woken since it became part of a cycle of waits.
+    pub(super) is_deadlocked: bool,
+    /// Whether its core has idled while it was the task there.
+    pub(crate) has_idled: bool,
     /// It runs from an entry to an exit.
     pub(super) is_nested: bool,
     pub(super) last_ran: Nanos,
@@ -93,8 +120,39 @@ impl TaskState {
         self.waiting.filter(|wait| wait.condition == Condition::Ready).map(|wait| wait.since)
     }
 
-    pub(super) fn is_ready(&self) -> bool {
+    pub(crate) fn is_ready(&self) -> bool {
         self.ready_since().is_some()
+    }
+
+    pub(crate) fn runnable_since(&self) -> Option<Nanos> {
+        self.runnable_since
+    }
+
+    /// What it waits for, and since when.
+    pub(crate) fn blocked_on(&self) -> Option<(Reason, u64, Nanos)> {
+        match self.waiting? {
+            OpenInterval { condition: Condition::Blocked(reason, object), since } => {
+                Some((reason, object, since))
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn holds(&self, mutex: u64) -> bool {
+        self.others.iter().any(|own| own.condition == Condition::Holds(mutex))
+    }
+
+    pub(crate) fn inherits(&self) -> bool {
+        self.others.iter().any(|own| matches!(own.condition, Condition::Inherits(_)))
+    }
+
+    /// Then no wait ends its activation.
+    pub(super) fn is_in_cycle(&self) -> bool {
+        matches!(self.cycle, Cycle::Within(_) | Cycle::Lost)
+    }
+
+    pub(crate) fn has_cycles(&self) -> bool {
+        self.cycle != Cycle::Never
     }
 
     pub(super) fn is_blocked(&self) -> bool {

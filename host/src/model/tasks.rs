@@ -2,12 +2,12 @@
 //!
 //! An activation of a handler or of a polled task lasts from its entry to its exit. That of a
 //! switched task lasts until it blocks on anything but a mutex. If the scheduler does not tell of
-//! blocking, the task's next wake-up shows that it ended when it last ran.
+//! blocking, the task's next wake-up shows that it ended when it last ran. A cycle outlasts all of those.
 
 use super::contexts::{ContextId, Key};
 use super::observer::{Activation, Activity, Interval, Observer, Takeover};
 use super::run::Model;
-use super::task_state::{Condition, Edge, Moment, OpenActivation, OpenInterval, Period};
+use super::task_state::{Condition, Cycle, Edge, Moment, OpenActivation, OpenInterval, Period};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, Kind, Nanos, Reason};
 
@@ -34,9 +34,30 @@ impl<O: Observer> Model<O> {
             Kind::TaskWait(reason, object) => {
                 self.run.reports_blocking = true;
                 if let Some(id) = self.waiting_task(event, catalog) {
+                    let announced = self.run.contexts[id].state.announced.take();
+                    let (reason, object) = announced
+                        .filter(|_| reason == Reason::Notification)
+                        .unwrap_or((reason, object));
                     self.block(id, Some(Condition::Blocked(reason, object)), time, catalog);
+                    if reason == Reason::Mutex {
+                        let holder = self.run.mutex_holder(catalog[core].device, object);
+                        self.run.contexts[id].state.blocked_behind = holder.map(|holder| holder.0);
+                        self.look_for_deadlock(id, time, catalog);
+                    }
                 }
             }
+            Kind::AnnouncedWait(reason, object) => {
+                self.run.contexts[running].state.announced = Some((reason, object))
+            }
+            // The wait that it announced was not needed, or is over.
+            Kind::Queue { .. } | Kind::Object(..) => {
+                self.run.contexts[running].state.announced = None
+            }
+            Kind::Cycle(edge) => {
+                let id = self.holder(running, core);
+                self.follow_cycle(event, edge, id, catalog);
+            }
+            Kind::Spin(step, lock) => self.follow_spin(event, step, lock, running, catalog),
             // A polled task's activation goes on to its exit, and its name is that of its future.
             Kind::TaskStop { task, is_end } => {
                 let id = self.find_task(core, task, catalog);
@@ -63,6 +84,9 @@ impl<O: Observer> Model<O> {
                 let end = Edge { time, was_seen: !is_lock };
                 self.end_intervals(id, |own| own == condition, end, catalog);
                 if is_lock {
+                    self.run
+                        .lockers
+                        .insert((catalog[core].device, mutex), self.run.contexts[id].key);
                     let others = &mut self.run.contexts[id].state.others;
                     others.push(OpenInterval { condition, since: time });
                     if others.len() > MAX_HELD {
@@ -85,6 +109,7 @@ impl<O: Observer> Model<O> {
         catalog: &Catalog,
     ) {
         let state = &mut self.run.contexts[id].state;
+        state.is_deadlocked = false;
         if state.is_blocked() {
             state.last_release = None;
             self.end_wait(id, Edge::unseen(time), catalog);
@@ -133,6 +158,7 @@ impl<O: Observer> Model<O> {
 
     /// Ends all that is known of the context's state.
     pub(super) fn cut_state(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
+        self.observer.cut(&self.run.view(catalog, self.window), id, time);
         // Unless a scheduler would have said so, it may have blocked when it last ran.
         let context = &self.run.contexts[id];
         let is_known = context.state.is_nested || context.is_running() || self.run.reports_blocking;
@@ -143,6 +169,9 @@ impl<O: Observer> Model<O> {
         let state = &mut self.run.contexts[id].state;
         state.runnable_since = None;
         state.was_cut = true;
+        if state.has_cycles() {
+            state.cycle = Cycle::Lost;
+        }
     }
 
     /// Whether it may have been woken, or begun an activation, unseen.
@@ -152,6 +181,7 @@ impl<O: Observer> Model<O> {
     }
 
     fn wake(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
+        self.run.contexts[id].state.is_deadlocked = false;
         let context = &self.run.contexts[id];
         let (core, state) = (context.core, &context.state);
         let is_current = self.run.cores[core.0 as usize].task == Some(id);
@@ -163,6 +193,7 @@ impl<O: Observer> Model<O> {
             None if is_current || (state.activation.is_some() && self.run.reports_blocking) => {
                 return;
             }
+            None if state.is_in_cycle() => false,
             None => {
                 self.end_activation(id, Edge::seen(state.last_ran), catalog);
                 self.has_lost_track_of(id)
@@ -266,7 +297,14 @@ impl<O: Observer> Model<O> {
         time: Nanos,
         catalog: &Catalog,
     ) {
-        if !matches!(condition, Some(Condition::Blocked(Reason::Mutex, _))) {
+        let state = &mut self.run.contexts[id].state;
+        state.is_deadlocked = false;
+        let goes_on = match condition {
+            Some(Condition::Blocked(Reason::Suspended, _)) | None => false,
+            Some(Condition::Blocked(Reason::Mutex, _)) => true,
+            Some(_) => state.is_in_cycle(),
+        };
+        if !goes_on {
             self.end_activation(id, Edge::seen(time), catalog);
         }
         self.end_wait(id, Edge::unseen(time), catalog);
@@ -277,6 +315,18 @@ impl<O: Observer> Model<O> {
 
     #[inline(always)]
     pub(super) fn end_activation(&mut self, id: ContextId, edge: Edge, catalog: &Catalog) {
+        self.report_activation(id, edge, None, catalog);
+    }
+
+    /// `missed` is its deadline, if the kernel says that it was late.
+    #[inline(always)]
+    pub(super) fn report_activation(
+        &mut self,
+        id: ContextId,
+        edge: Edge,
+        missed: Option<u64>,
+        catalog: &Catalog,
+    ) {
         let context = &mut self.run.contexts[id];
         let Some(open) = context.state.activation.take() else { return };
         let Some((release, end, is_whole)) = self.window.cut(open.release.time, edge.time) else {
@@ -284,7 +334,12 @@ impl<O: Observer> Model<O> {
         };
         let net = context.run_time(end) - open.ran_before;
         let (context, view) = (&self.run.contexts[id], self.run.view(catalog, self.window));
+        let overrun = match context.state.cycle {
+            Cycle::Within(deadline) => deadline.filter(|&own| (end - release) as u64 > own),
+            _ => None,
+        };
         let activation = Activation {
+            missed_deadline: missed.or(overrun),
             spans_sleep: view.has_slept_since(open.start, context.core),
             context: context.row,
             release,
@@ -328,7 +383,10 @@ impl<O: Observer> Model<O> {
     ) {
         let Some((begin, end, is_whole)) = self.window.cut(open.since, edge.time) else { return };
         let complete = edge.was_seen && is_whole;
-        let interval = Interval { context, condition: open.condition, begin, end, complete };
+        let is_for_mutex = matches!(open.condition, Condition::Blocked(Reason::Mutex, _));
+        let behind = self.run.contexts[context].blocked_behind().filter(|_| is_for_mutex);
+        let interval =
+            Interval { context, condition: open.condition, begin, end, complete, behind };
         self.observer.interval(&self.run.view(catalog, self.window), interval);
     }
 }

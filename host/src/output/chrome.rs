@@ -53,7 +53,8 @@ impl Timeline for Chrome {
                 .flat_map(|(phase, label)| slice.args.ids(label).map(move |id| (phase, id)))
         };
         // A flow binds to a slice, so an instant that has one is written as an empty slice.
-        let is_instant = slice.category == Category::Instant && flows().next().is_none();
+        let is_instant = matches!(slice.category, Category::Instant | Category::Sample)
+            && flows().next().is_none();
         self.open_event(if is_instant { 'i' } else { 'X' }, slice.track, slice.name);
         write!(
             self.sink,

@@ -5,7 +5,7 @@ use crate::model::contexts::ContextId;
 use crate::model::describe::describe;
 use crate::model::observer::{ClosedRun, Observer, View};
 use crate::trace::args::counter_name;
-use crate::trace::event::{Event, Fault, Kind};
+use crate::trace::event::{CycleEdge, Event, Fault, Kind, ObjectChange};
 use crate::trace::text::printable;
 use crate::trace::units::exact;
 use serde::Serialize;
@@ -68,6 +68,18 @@ impl Observer for Lines {
             Kind::Queue { level: Some(level), .. } => {
                 _ = args.insert("level".into(), (*level).into())
             }
+            Kind::Object(ObjectChange::Made(_, capacity @ 1..), _) => {
+                _ = args.insert("capacity".into(), (*capacity).into())
+            }
+            Kind::Cycle(CycleEdge::Begin(deadline) | CycleEdge::Missed(deadline)) => {
+                _ = args.insert("deadline_ns".into(), (*deadline).into())
+            }
+            Kind::StackLeft { left, size, .. } => {
+                args.extend([("left".into(), (*left).into()), ("size".into(), (*size).into())])
+            }
+            Kind::Allocate { address, size, .. } => args
+                .extend([("address".into(), (*address).into()), ("size".into(), (*size).into())]),
+            Kind::Free(address) => _ = args.insert("address".into(), (*address).into()),
             Kind::Fault(fault) => {
                 let Fault { pc, address, function, file, line, .. } = (**fault).clone();
                 let fields = [
@@ -96,7 +108,12 @@ impl Observer for Lines {
             name,
             args,
             domain: site.and_then(|site| site.domain).map(|domain| &catalog[domain]),
-            source: site.and_then(|site| site.source.as_deref()),
+            source: match event.kind {
+                Kind::Sample { frame, .. } | Kind::Allocate { caller: Some(frame), .. } => {
+                    catalog[frame].source.map(|own| &catalog[own])
+                }
+                _ => site.and_then(|site| site.source.as_deref()),
+            },
             opens_later_run: std::mem::replace(&mut self.latest_written_run, self.run) != self.run,
         };
         (self.write)(&line, &mut self.sink);

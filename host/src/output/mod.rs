@@ -1,6 +1,8 @@
 //! The formats. Each writes as the model goes, or from the summary at the end.
 
 mod chrome;
+pub(crate) mod columns;
+mod csv;
 mod events;
 mod folded;
 mod html;
@@ -8,13 +10,13 @@ pub(crate) mod live;
 mod perfetto;
 mod sink;
 mod slicer;
-pub(crate) mod table;
 mod tables;
-mod terminal;
+pub(crate) mod terminal;
 mod timeline;
 pub(crate) mod verdicts;
 
 pub(crate) use sink::Sink;
+pub(crate) use tables::Fit;
 
 use crate::analysis::summary::{Summary, WindowFigures};
 use crate::model::observer::Observer;
@@ -41,7 +43,7 @@ pub enum Format {
     Chrome,
     /// A report with a timeline, in one file.
     Html,
-    /// Stacks with their nanoseconds, for a flame graph.
+    /// Stacks with their nanoseconds or, if there are samples, with those, for a flame graph.
     Folded,
 }
 
@@ -52,41 +54,50 @@ pub(crate) trait Output: Observer {
 }
 
 /// What changes a format's layout.
+#[derive(Clone)]
 pub(crate) struct Style {
-    /// Whether the summary keeps the rows that do not fit a screen.
-    pub(crate) all_rows: bool,
-    pub(crate) explains: bool,
+    pub(crate) fit: Fit,
+    /// The patterns of what the user asked to have explained.
+    pub(crate) explain: Vec<String>,
+    /// As its flags would be typed.
+    pub(crate) filter: String,
     pub(crate) has_windows: bool,
     pub(crate) title: String,
 }
 
-pub(crate) fn open(format: Format, style: &Style, writer: Box<dyn Write>) -> Box<dyn Output> {
+pub(crate) fn open(format: Format, style: Style, writer: Box<dyn Write>) -> Box<dyn Output> {
     let sink = Sink::new(writer);
-    let at_end = |sink, write| Box::new(AtEnd { sink, write });
+    let at_end = |sink, write| Box::new(AtEnd { sink, style: style.clone(), write });
     match format {
-        Format::Summary if style.explains => at_end(sink, terminal::write_explanations),
-        Format::Summary if style.all_rows => {
-            at_end(sink, |summary, sink| terminal::write(summary, usize::MAX, sink))
-        }
-        Format::Summary => {
-            at_end(sink, |summary, sink| terminal::write(summary, terminal::ROWS, sink))
-        }
-        Format::Json => at_end(sink, tables::write_json),
-        Format::Csv if style.has_windows => Box::new(tables::WindowRows::new(sink)),
-        Format::Csv => at_end(sink, tables::write_csv),
+        Format::Summary if style.explain.is_empty() => at_end(sink, |summary, style, sink| {
+            write!(sink, "{}", terminal::summary(summary, style))
+        }),
+        Format::Summary => at_end(sink, |summary, style, sink| {
+            write!(sink, "{}", terminal::explanations(summary, style))
+        }),
+        Format::Json => at_end(sink, |summary, _, sink| write_json(summary, sink)),
+        Format::Csv if style.has_windows => Box::new(csv::WindowRows::new(sink)),
+        Format::Csv => at_end(sink, |summary, _, sink| csv::write_spans(summary, sink)),
         Format::Events => Box::new(events::Lines::new(sink, events::write_text)),
         Format::Jsonl => Box::new(events::Lines::new(sink, events::write_json)),
         Format::Folded => Box::new(folded::Folded::new(sink)),
         Format::Perfetto => Box::new(slicer::Slicer::new(perfetto::Perfetto::new(sink))),
-        Format::Html => Box::new(slicer::Slicer::new(html::Html::new(sink, &style.title))),
+        Format::Html => Box::new(slicer::Slicer::new(html::Html::new(sink, style))),
         Format::Chrome => Box::new(slicer::Slicer::new(chrome::Chrome::new(sink))),
     }
+}
+
+fn write_json(summary: &Summary, sink: &mut Sink) {
+    let result = serde_json::to_writer_pretty(sink.writer(), summary);
+    sink.note(result.map_err(Into::into));
+    writeln!(sink);
 }
 
 /// A format that needs only the summary.
 struct AtEnd {
     sink: Sink,
-    write: fn(&Summary, &mut Sink),
+    style: Style,
+    write: fn(&Summary, &Style, &mut Sink),
 }
 
 impl Observer for AtEnd {}
@@ -97,6 +108,6 @@ impl Output for AtEnd {
     }
 
     fn finish(&mut self, summary: &Summary) {
-        (self.write)(summary, &mut self.sink);
+        (self.write)(summary, &self.style, &mut self.sink);
     }
 }

@@ -112,8 +112,14 @@ const EXPLICIT_ORDER: u32 = 3;
 /// Otherwise tracks of one name share a row, and a later name is ignored.
 const NEVER_MERGED: u32 = 2;
 const INCREMENTAL_STATE_CLEARED: u32 = 1;
-const CATEGORIES: [Category; 5] =
-    [Category::Span, Category::Incomplete, Category::Activity, Category::Instant, Category::State];
+const CATEGORIES: [Category; 6] = [
+    Category::Span,
+    Category::Incomplete,
+    Category::Activity,
+    Category::Instant,
+    Category::Sample,
+    Category::State,
+];
 /// Past this, names are written out: console lines could fill the table without end.
 const MAX_INTERNED: usize = 65_536;
 

@@ -7,13 +7,13 @@ use super::timeline::{Category, Moment, Origin, Slice, Timeline, Track, TrackKin
 use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
-use crate::model::describe::interval_name;
+use crate::model::describe::{describe, interval_name};
 use crate::model::observer::{
     Activation, Activity, ClosedRun, ClosedSpan, Condition, Interval, Observer, Segment, View,
 };
 use crate::trace::args::Args;
-use crate::trace::catalog::{CoreId, NameId, entry};
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::catalog::{CoreId, FrameId, NameId, entry};
+use crate::trace::event::{CycleEdge, Event, Kind, Nanos, ObjectChange};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -107,7 +107,8 @@ impl<T: Timeline> Slicer<T> {
             TrackKind::Inheritance(context) => {
                 format!("{} priority", contexts.name(context, catalog))
             }
-            TrackKind::Mutex(mutex) => contexts.names.object(core, mutex, "mutex", catalog).into(),
+            TrackKind::Samples(context) => format!("{} samples", contexts.name(context, catalog)),
+            TrackKind::Lock(lock) => contexts.names.object(core, lock, "mutex", catalog).into(),
             TrackKind::Counter(name) => catalog[name].into(),
             TrackKind::Queue(queue) => contexts.names.object(core, queue, "queue", catalog).into(),
         }
@@ -140,6 +141,14 @@ impl<T: Timeline> Slicer<T> {
         if slice.begin < slice.end {
             self.timeline.end(slice.track, slice.end);
         }
+    }
+
+    fn sample(&mut self, view: &View, time: Nanos, frame: FrameId, context: Option<ContextId>) {
+        let Some(context) = context else { return };
+        let home = self.home(view, view.contexts[context].core);
+        let (track, time) = (self.track(view, home, TrackKind::Samples(context)), self.place(time));
+        let function = &view.catalog[view.catalog[frame].function];
+        self.write(view, Slice::plain(track, Category::Sample, function, time, time));
     }
 
     fn end_stage(&mut self, view: &View, core: CoreId, time: Nanos) {
@@ -176,6 +185,18 @@ impl<T: Timeline> Observer for Slicer<T> {
             )),
             Kind::Fault(fault) => format!("FAULT: {}", fault.cause).into(),
             Kind::Trigger => "trigger".into(),
+            Kind::Object(ObjectChange::FailedSend | ObjectChange::Timeout, _)
+            | Kind::Allocate { address: 0, .. }
+            | Kind::Cycle(CycleEdge::Missed(_)) => {
+                let Some((kind, name)) = describe(view, event, context) else { return };
+                self.timeline.moment(
+                    Moment::Mishap,
+                    self.place(event.time),
+                    self.place(event.time),
+                );
+                format!("{}: {name}", kind.replace('_', " ")).into()
+            }
+            &Kind::Sample { frame, .. } => return self.sample(view, event.time, frame, context),
             Kind::Console(line) | Kind::Log(line) => line.as_str().into(),
             &Kind::StageBegin { name, lead, .. } => {
                 let begin = view.window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
@@ -196,6 +217,9 @@ impl<T: Timeline> Observer for Slicer<T> {
         match event.kind {
             Kind::Fault(_) => self.timeline.moment(Moment::Fault, time, time),
             Kind::Trigger => self.timeline.moment(Moment::Trigger, time, time),
+            Kind::Instant(site) => {
+                self.timeline.moment(Moment::Instant(view.catalog[site].name), time, time)
+            }
             _ => {}
         }
         if let (Kind::Counter(site), [(_, value)]) = (&event.kind, event.args.as_slice())
@@ -310,9 +334,11 @@ impl<T: Timeline> Observer for Slicer<T> {
     fn interval(&mut self, view: &View, interval: Interval) {
         let kind = match interval.condition {
             _ if interval.begin == interval.end => return,
-            Condition::Ready | Condition::Blocked(..) => TrackKind::Waits(interval.context),
+            Condition::Ready | Condition::Blocked(..) | Condition::SpinsFor(_) => {
+                TrackKind::Waits(interval.context)
+            }
             Condition::Inherits(_) => TrackKind::Inheritance(interval.context),
-            Condition::Holds(mutex) => TrackKind::Mutex(mutex),
+            Condition::Holds(lock) | Condition::HoldsSpinlock(lock) => TrackKind::Lock(lock),
         };
         let core = self.home(view, view.contexts[interval.context].core);
         let (track, name) = (self.track(view, core, kind), &interval_name(view, &interval));

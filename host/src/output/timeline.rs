@@ -21,7 +21,8 @@ pub(super) enum TrackKind {
     Waits(ContextId),
     /// When it had another's priority.
     Inheritance(ContextId),
-    Mutex(u64),
+    Samples(ContextId),
+    Lock(u64),
     Counter(NameId),
     /// A counter of the items in it.
     Queue(u64),
@@ -37,10 +38,11 @@ impl TrackKind {
         match self {
             Self::Stages => -1,
             Self::Group | Self::Activity => 0,
-            Self::Spans(context, extra) => 4 * context.0 as i32 + 1 + i32::from(extra > 0),
-            Self::Waits(context) => 4 * context.0 as i32 + 3,
-            Self::Inheritance(context) => 4 * context.0 as i32 + 4,
-            Self::Mutex(_) => i32::MAX - 1,
+            Self::Spans(context, extra) => 5 * context.0 as i32 + 1 + i32::from(extra > 0),
+            Self::Waits(context) => 5 * context.0 as i32 + 3,
+            Self::Inheritance(context) => 5 * context.0 as i32 + 4,
+            Self::Samples(context) => 5 * context.0 as i32 + 5,
+            Self::Lock(_) => i32::MAX - 1,
             Self::Counter(_) | Self::Queue(_) => i32::MAX,
         }
     }
@@ -63,6 +65,7 @@ pub(super) enum Category {
     Incomplete,
     Activity,
     Instant,
+    Sample,
     /// What a task or a mutex was waiting for, or had.
     State,
 }
@@ -74,6 +77,7 @@ impl Category {
             Self::Incomplete => "incomplete",
             Self::Activity => "activity",
             Self::Instant => "instant",
+            Self::Sample => "sample",
             Self::State => "state",
         }
     }
@@ -113,13 +117,17 @@ impl<'a> Slice<'a> {
     }
 }
 
-/// A stretch that a reader may look for, if it is the longest of its kind.
+/// A stretch that a reader may look for, if it is among the longest of its kind.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Moment {
     Fault,
     Trigger,
     Span(NameId),
     Activation(ContextId),
+    /// The first instant of a name, which may be the only one.
+    Instant(NameId),
+    /// The first failed send or allocation, or timeout.
+    Mishap,
 }
 
 /// One viewer's syntax.

@@ -1,6 +1,6 @@
 //! The results of `check` and `diff`, for a terminal, a pull request or a CI server.
 
-use super::table;
+use super::columns;
 use crate::judge::check::{Check, Judged, Verdict};
 use crate::judge::diff::{BootTimes, Change, Diff, Item, Side};
 use crate::trace::text::{printable, shortened};
@@ -78,6 +78,9 @@ impl Report {
         let threshold = format!("{}%", (diff.threshold * 1e8).round() / 1e6);
         let headline = match (&diff.new_fault, diff.regression) {
             (Some(_), _) => "REGRESSION: the new capture has a fault".into(),
+            _ if let Some(finding) = diff.new_findings.first() => {
+                format!("REGRESSION: {}", shortened(finding, 200))
+            }
             (_, true) if let Some(boot) = &diff.boot => {
                 format!("REGRESSION: {}", boot_change(boot, diff))
             }
@@ -125,6 +128,7 @@ impl Report {
                 String::new(),
             ]
         }));
+        rows.extend(resource_and_profile_rows(diff));
         let mut notes = vec![match &diff.boot {
             Some(_) => format!(
                 "A change counts if it is over {threshold} of the old time, and a fifth of that of the whole boot."
@@ -147,6 +151,9 @@ impl Report {
         notes.extend(
             diff.doubts.iter().take(DOUBTS_SHOWN).map(|doubt| format!("In doubt: {doubt}.")),
         );
+        notes.extend(
+            diff.new_findings.iter().take(DOUBTS_SHOWN).map(|finding| format!("New: {finding}.")),
+        );
         notes
             .extend(diff.new_fault.iter().map(|fault| format!("New fault: {}.", printable(fault))));
         Self {
@@ -159,7 +166,7 @@ impl Report {
     }
 
     pub(crate) fn text(&self) -> String {
-        let table = table::render(self.left, self.header, self.rows.iter().cloned());
+        let table = columns::render(self.left, self.header, self.rows.iter().cloned());
         format!(
             "{table}\n\n{}{}\n",
             self.notes.iter().map(|note| format!("{note}\n")).collect::<String>(),
@@ -185,6 +192,55 @@ impl Report {
             self.notes.iter().map(|note| format!("\n{}\n", escaped(note, "&<>|`*_[]\\~@#$"))),
         );
         text
+    }
+}
+
+/// These tell what has changed, and are no part of the verdict.
+fn resource_and_profile_rows(diff: &Diff) -> impl Iterator<Item = Vec<String>> {
+    let figures = diff.figures.iter().map(|own| {
+        let [old, new] = [own.old, own.new].map(writer(own.unit));
+        let word = if own.new > own.old { "higher" } else { "lower" };
+        let change = if own.old > 0.0 {
+            format!("{:+.1}%", (own.new / own.old - 1.0) * 100.0)
+        } else {
+            "-".into()
+        };
+        vec![
+            word.into(),
+            subject(own.kind, &own.name),
+            own.key.replace('_', " "),
+            old,
+            new,
+            change,
+            String::new(),
+        ]
+    });
+    let shares = diff.profile.iter().map(|own| {
+        let word = match (own.is_noise, own.new > own.old) {
+            (true, _) => "noise",
+            (_, true) => "hotter",
+            (_, false) => "cooler",
+        };
+        let points = format!("{:+.2} points", (own.new - own.old) * 100.0);
+        vec![
+            word.into(),
+            subject("function", &own.name),
+            "share of samples".into(),
+            share(own.old),
+            share(own.new),
+            points,
+            String::new(),
+        ]
+    });
+    figures.chain(shares)
+}
+
+fn writer(unit: &str) -> fn(f64) -> String {
+    match unit {
+        "count" => |count| grouped(count as u64),
+        "share" => share,
+        "value" => |value| value.to_string(),
+        _ => |nanos| duration(nanos as u64),
     }
 }
 
@@ -267,7 +323,7 @@ fn escaped(text: &str, marks: &str) -> String {
 }
 
 fn subject(kind: &str, name: &str) -> String {
-    if ["run", "boot"].contains(&kind) {
+    if ["run", "boot", "heap"].contains(&kind) {
         kind.into()
     } else if kind == "core" {
         shortened(name, NAME_WIDTH)
@@ -285,14 +341,12 @@ fn figures(budget: &Judged) -> [String; 2] {
     let both = |write: fn(f64) -> String| {
         [budget.limit, budget.measured].map(|figure| figure.map_or("-".into(), write))
     };
-    match budget.unit {
-        "count" => both(|count| grouped(count as u64)),
-        "share" => both(share),
-        _ => match both(|nanos| duration(nanos as u64)) {
-            [limit, measured] if limit == measured && budget.limit != budget.measured => {
-                both(|nanos| format!("{} ns", grouped(nanos as u64)))
-            }
-            rounded => rounded,
-        },
+    match both(writer(budget.unit)) {
+        [limit, measured]
+            if budget.unit == "ns" && limit == measured && budget.limit != budget.measured =>
+        {
+            both(|nanos| format!("{} ns", grouped(nanos as u64)))
+        }
+        rounded => rounded,
     }
 }

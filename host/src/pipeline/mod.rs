@@ -6,7 +6,7 @@ mod options;
 
 pub use options::Options;
 
-use crate::analysis::summary::Summary;
+use crate::analysis::summary::{Loss, Run, Summary};
 use crate::error::{Error, Result};
 use crate::input::Container;
 use crate::model::Model;
@@ -92,14 +92,14 @@ impl Decoder {
             waits_for_names: true,
             max_lag,
             events: Vec::new(),
-            model: Model::new(Observers::new(&options, format), window),
+            model: Model::new(Observers::new(&options, format), window, options.group_by.clone()),
             growth: Growth::from_now(),
         }
     }
 
     /// A decoder that also writes `format` to `writer`, as early as the format allows.
     pub fn writing(options: Options, format: Format, writer: impl Write + 'static) -> Self {
-        let output = output::open(format, &options.style(), Box::new(writer));
+        let output = output::open(format, options.style(), Box::new(writer));
         let mut decoder = Self::for_format(options, format);
         decoder.model.observer.output = Some(output);
         decoder
@@ -242,6 +242,18 @@ impl Decoder {
             self.advance(device).map_err(|error| self.inputs[device].blame(error))?;
         }
         self.flush()
+    }
+
+    /// The figures of the run that is under way, as if it ended now; between runs, of the latest.
+    pub(crate) fn latest_run(&mut self) -> Option<Run> {
+        match self.model.as_if_ended(self.model.observer.fork(), &mut self.catalog) {
+            Some(mut observers) => {
+                // The reader's counts come only with the end of a run.
+                let loss = Loss { dropped: self.counts().1, ..Loss::default() };
+                Some(Run { loss, ..observers.summarizer.runs.pop()? })
+            }
+            None => self.model.observer.summarizer.runs.last().cloned(),
+        }
     }
 
     /// Of several inputs, the one whose events are needed next.

@@ -3,7 +3,8 @@
 use super::Options;
 use crate::analysis::Summarizer;
 use crate::analysis::blame::Blame;
-use crate::analysis::summary::{Summary, WindowFigures};
+use crate::analysis::measures::Measure;
+use crate::analysis::summary::{Run, Summary, WindowFigures};
 use crate::analysis::windows::{Emit, MAX_WINDOWS, Windower};
 use crate::error::{Result, fail};
 use crate::model::contexts::ContextId;
@@ -13,7 +14,7 @@ use crate::model::observer::{
 };
 use crate::output::{Format, Output};
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::Event;
+use crate::trace::event::{Event, Nanos};
 use crate::trace::text::{matches, suggestion};
 use crate::trace::units::grouped;
 use crate::trace::warning::Code;
@@ -27,6 +28,7 @@ pub(super) struct Observers {
     /// What the user asked to have explained, and all that is.
     asked: Vec<String>,
     explained: Vec<String>,
+    group_by: Option<String>,
     windower: Option<Windower>,
 }
 
@@ -52,9 +54,25 @@ impl Observers {
             blame: (!explained.is_empty()).then(Blame::default),
             asked: options.explain.clone(),
             explained,
+            group_by: options.group_by.clone(),
             windower: options
                 .window_ns
                 .map(|length| Windower::new(length.clamp(1, 1 << 60) as i64)),
+        }
+    }
+
+    /// A copy that only sums up the run that is under way.
+    pub(super) fn fork(&self) -> Self {
+        let (summarizer, sieve) = (self.summarizer.fork(), self.sieve.clone());
+        Self {
+            output: None,
+            summarizer,
+            sieve,
+            blame: None,
+            asked: Vec::new(),
+            explained: Vec::new(),
+            group_by: None,
+            windower: None,
         }
     }
 
@@ -72,16 +90,21 @@ impl Observers {
                 )
             });
         }
+        if let Some(label) = self.group_by.as_ref().filter(|_| !catalog.has_groups()) {
+            let message = || {
+                format!(
+                    "--group-by {label} matches no span's value. `--format events` shows their labels"
+                )
+            };
+            catalog.warnings.add(Code::NO_MATCH, message);
+        }
         let summary = Summary { declared, ..self.summarizer.finish(catalog) };
-        let stages =
-            || summary.runs.iter().flat_map(|run| &run.stages).map(|own| own.name.as_str());
-        let timings = || summary.runs.iter().flat_map(|run| &run.timing);
-        let names = || timings().map(|timing| timing.name.as_str()).chain(stages());
+        let names = || summary.runs.iter().flat_map(explainable);
         if let Some(missing) =
             self.asked.iter().find(|pattern| !names().any(|name| matches(pattern, name)))
         {
             fail!(
-                "no span, stage, task or interrupt called `{missing}` ran here, so there is nothing to explain.{}",
+                "no span, stage, task, interrupt, lock or queue called `{missing}` ran here, so there is nothing to explain.{}",
                 suggestion(missing, names())
             );
         }
@@ -115,8 +138,15 @@ impl Observer for Observers {
     #[inline(always)]
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         self.summarizer.costs.count(view, event);
+        self.summarizer.unfiltered.event(view, event, context);
+        self.with_blame(|blame| blame.event(view, event, context));
         if self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_event(view, event, context)) {
-            self.with_windows(|windower, emit| windower.event(view, event.core, event.time, emit));
+            self.with_windows(|windower, emit| {
+                windower.event(view, event.core, event.time, emit);
+                if let Some(measure) = Measure::of_event(view, event, context) {
+                    windower.measure(view, event.time, measure, emit);
+                }
+            });
             tell!(self.event(view, event, context));
         }
     }
@@ -124,6 +154,7 @@ impl Observer for Observers {
     #[inline(always)]
     fn segment(&mut self, view: &View, segment: Segment) {
         self.with_blame(|blame| blame.segment(view, segment));
+        self.summarizer.unfiltered.segment(view, segment);
         if self.sieve.as_ref().is_some_and(|sieve| !sieve.keeps_core(view, segment.core)) {
             return;
         }
@@ -142,6 +173,7 @@ impl Observer for Observers {
     #[inline(always)]
     fn span(&mut self, view: &View, closed: &ClosedSpan) {
         self.with_blame(|blame| blame.span(view, closed));
+        self.summarizer.unfiltered.span(view, closed);
         let is_wanted =
             self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_site(view, closed.span.site));
         if is_wanted && self.keeps(view, closed.span.core, closed.context) {
@@ -153,11 +185,17 @@ impl Observer for Observers {
     #[inline(always)]
     fn takeover(&mut self, view: &View, takeover: Takeover) {
         self.with_blame(|blame| blame.takeover(view, takeover));
+        self.summarizer.unfiltered.takeover(view, takeover);
+    }
+
+    fn cut(&mut self, view: &View, context: ContextId, time: Nanos) {
+        self.summarizer.unfiltered.cut(view, context, time);
     }
 
     #[inline(always)]
     fn activation(&mut self, view: &View, activation: Activation) {
         self.with_blame(|blame| blame.activation(view, activation));
+        self.summarizer.unfiltered.activation(view, activation);
         if self.keeps(view, view.contexts[activation.context].core, activation.context) {
             tell!(self.activation(view, activation));
         }
@@ -166,7 +204,13 @@ impl Observer for Observers {
     #[inline(always)]
     fn interval(&mut self, view: &View, interval: Interval) {
         self.with_blame(|blame| blame.interval(view, interval));
+        self.summarizer.unfiltered.interval(view, interval);
         if self.keeps(view, view.contexts[interval.context].core, interval.context) {
+            self.with_windows(|windower, emit| {
+                if let Some(measure) = Measure::of_interval(view, &interval) {
+                    windower.measure(view, interval.end, measure, emit);
+                }
+            });
             tell!(self.interval(view, interval));
         }
     }
@@ -181,13 +225,22 @@ impl Observer for Observers {
         self.output.iter_mut().for_each(|output| output.run(view, &closed));
         let run = self.summarizer.end_run(view, &closed);
         run.windows = windows;
-        let is_asked = |name| self.asked.iter().any(|pattern| matches(pattern, name));
-        let stages = run.stages.iter().enumerate();
-        run.explained_stages =
-            stages.filter(|(_, own)| is_asked(&own.name)).map(|(place, _)| place).collect();
-        run.contexts.retain(|load| {
-            self.sieve.as_ref().is_none_or(|sieve| sieve.keeps_context(view, ContextId(load.index)))
-        });
+        if let Some(sieve) = &self.sieve {
+            run.contexts.retain(|load| sieve.keeps_context(view, ContextId(load.index)));
+            run.locks.retain(|lock| sieve.keeps_name(&lock.name));
+            run.queues.retain(|queue| sieve.keeps_name(&queue.name));
+            run.stacks.retain(|stack| sieve.keeps_context_name(&stack.name));
+            run.heap
+                .iter_mut()
+                .for_each(|heap| heap.users.retain(|user| sieve.keeps_context_name(&user.context)));
+        }
         self.blame.iter_mut().for_each(|blame| blame.finish_run(view, &self.explained, run));
     }
+}
+
+fn explainable(run: &Run) -> impl Iterator<Item = &str> {
+    let timings = run.timing.iter().map(|own| &own.name);
+    let objects =
+        run.locks.iter().map(|own| &own.name).chain(run.queues.iter().map(|own| &own.name));
+    timings.chain(run.stages.iter().map(|own| &own.name)).chain(objects).map(String::as_str)
 }

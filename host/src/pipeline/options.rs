@@ -23,6 +23,8 @@ pub struct Options {
     pub filter: Filter,
     /// The names whose worst instances are wanted. In each, `*` stands for anything.
     pub explain: Vec<String>,
+    /// Splits the spans that have a value with this label, by that value.
+    pub group_by: Option<String>,
     /// Also gives the figures for each window of this length.
     pub window_ns: Option<u64>,
     /// What an event costs on the target, if the capture did not measure that.
@@ -37,8 +39,9 @@ pub struct Options {
 impl Options {
     pub(super) fn style(&self) -> output::Style {
         output::Style {
-            all_rows: self.all_rows,
-            explains: !self.explain.is_empty(),
+            fit: if self.all_rows { output::Fit::ALL } else { output::Fit::SCREEN },
+            explain: self.explain.clone(),
+            filter: self.filter.describe(),
             has_windows: self.window_ns.is_some(),
             title: self
                 .devices

@@ -5,6 +5,7 @@ use super::warning::Warnings;
 use crate::error::Result;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroU32;
 use std::ops::Index;
 use std::rc::Rc;
 
@@ -25,6 +26,18 @@ pub(crate) struct SiteId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct CoreId(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct FrameId(NonZeroU32);
+
+/// A place in a function, as it was reached from its callers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Frame {
+    pub(crate) function: NameId,
+    /// `file:line`.
+    pub(crate) source: Option<NameId>,
+    pub(crate) caller: Option<FrameId>,
+}
 
 /// One tracepoint in the source.
 pub(crate) struct Site {
@@ -68,6 +81,11 @@ pub(crate) struct Catalog {
     threads: FxHashMap<(Option<u32>, NameId), CoreId>,
     /// By name and domain.
     named_sites: FxHashMap<(NameId, &'static str), SiteId>,
+    /// The parts that `--group-by` has split a site into, and the other way round.
+    groups: FxHashMap<(SiteId, NameId), SiteId>,
+    grouped_from: FxHashMap<SiteId, SiteId>,
+    frames: Vec<Frame>,
+    frame_ids: FxHashMap<Frame, FrameId>,
     cpus: usize,
     longest_name: usize,
     pub(crate) warnings: Warnings,
@@ -85,6 +103,10 @@ impl Catalog {
             lane_names: FxHashMap::default(),
             threads: FxHashMap::default(),
             named_sites: FxHashMap::default(),
+            groups: FxHashMap::default(),
+            grouped_from: FxHashMap::default(),
+            frames: Vec::new(),
+            frame_ids: FxHashMap::default(),
             cpus: 0,
             longest_name: 0,
             warnings: Warnings::default(),
@@ -130,6 +152,39 @@ impl Catalog {
         let domain = self.name(domain);
         let site = self.add_site(name, Some(domain));
         *self.named_sites.entry(key).or_insert(site)
+    }
+
+    /// The part of `site` that is called `name`.
+    pub(crate) fn group(&mut self, site: SiteId, name: &str) -> SiteId {
+        let key = (site, self.name(name));
+        if let Some(&group) = self.groups.get(&key) {
+            return group;
+        }
+        let group = self.add_site(name, self[site].domain);
+        self.sites[group.0 as usize].source = self[site].source.clone();
+        self.grouped_from.insert(group, site);
+        *self.groups.entry(key).or_insert(group)
+    }
+
+    /// The site that `site` is a part of, or else itself.
+    pub(crate) fn ungrouped(&self, site: SiteId) -> SiteId {
+        self.grouped_from.get(&site).copied().unwrap_or(site)
+    }
+
+    pub(crate) fn has_groups(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
+    pub(crate) fn frame(&mut self, frame: Frame) -> FrameId {
+        *self.frame_ids.entry(frame).or_insert_with(|| {
+            self.frames.push(frame);
+            FrameId(NonZeroU32::MIN.saturating_add(self.frames.len() as u32 - 1))
+        })
+    }
+
+    /// `frame` and its callers, innermost first.
+    pub(crate) fn call_stack(&self, frame: FrameId) -> impl Iterator<Item = &Frame> {
+        std::iter::successors(Some(&self[frame]), |own| Some(&self[own.caller?]))
     }
 
     pub(crate) fn describe_site(&mut self, id: SiteId, site: Site) {
@@ -193,6 +248,14 @@ impl Index<SiteId> for Catalog {
 
     fn index(&self, id: SiteId) -> &Site {
         &self.sites[id.0 as usize]
+    }
+}
+
+impl Index<FrameId> for Catalog {
+    type Output = Frame;
+
+    fn index(&self, id: FrameId) -> &Frame {
+        &self.frames[id.0.get() as usize - 1]
     }
 }
 

@@ -1,7 +1,7 @@
 //! The one event type. Every reader gives these, and they know nothing of any format.
 
 use super::args::Args;
-use super::catalog::{CoreId, NameId, SiteId};
+use super::catalog::{CoreId, FrameId, NameId, SiteId};
 use super::facts::RunFacts;
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +75,8 @@ impl Event {
                     | Idle(_)
                     | TaskSwitch { .. }
                     | TaskReady(_)
+                    | TaskWait(..)
+                    | Sample { .. }
             )
     }
 }
@@ -112,6 +114,17 @@ pub(crate) enum Kind {
     TaskReady(u64),
     /// The running task blocks, on this object if there is one.
     TaskWait(Reason, u64),
+    /// The running task's next wait for a notification stands for this wait.
+    AnnouncedWait(Reason, u64),
+    TaskNotify(u64),
+    /// An edge of a cycle of the running task's loop.
+    Cycle(CycleEdge),
+    /// `None` if the stack cannot be watched. A `size` of 0 is not known.
+    StackLeft {
+        task: u64,
+        left: Option<u32>,
+        size: u32,
+    },
     TaskStop {
         task: u64,
         is_end: bool,
@@ -124,11 +137,30 @@ pub(crate) enum Kind {
     Queue {
         queue: u64,
         is_send: bool,
-        level: Option<u8>,
+        level: Option<u32>,
     },
     Mutex {
         mutex: u64,
         is_lock: bool,
+    },
+    Spin(SpinStep, u64),
+    Object(ObjectChange, u64),
+    /// The model makes it a span with the timer's name.
+    TimerCallback {
+        timer: u64,
+        is_begin: bool,
+    },
+    /// An address of 0 is a failure.
+    Allocate {
+        address: u64,
+        size: u64,
+        caller: Option<FrameId>,
+    },
+    Free(u64),
+    /// With `is_in_sampler`, the innermost handler is the sampler's own, and the sample is of what it interrupted.
+    Sample {
+        frame: FrameId,
+        is_in_sampler: bool,
     },
     /// With a `lead`, it began so many nanoseconds earlier.
     StageBegin {
@@ -169,7 +201,11 @@ pub(crate) enum Kind {
         is_repeat: bool,
     },
     InterruptName(Number, NameId),
-    ObjectName(u64, NameId),
+    ObjectName {
+        object: u64,
+        name: NameId,
+        is_repeat: bool,
+    },
     /// A line of text that shared the link. It has no time or core of its own.
     Console(Box<String>),
     /// It comes before any core's events, where that can be known, and has no time.
@@ -203,7 +239,7 @@ impl Kind {
                 | Close
                 | TaskName { .. }
                 | InterruptName(..)
-                | ObjectName(..)
+                | ObjectName { .. }
                 | Console(_)
                 | Cut(_)
                 | Introduction(_)
@@ -276,7 +312,65 @@ pub(crate) enum Reason {
     Receive,
     Send,
     Mutex,
+    Notification,
     Suspended,
+}
+
+/// Each number is a deadline in nanoseconds.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum CycleEdge {
+    Begin(u64),
+    End,
+    /// By the kernel's clock it has ended in time, and the next begins at the task's wake-up.
+    Met,
+    /// By the kernel's clock it has ended late, and the next begins at once.
+    Missed(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum SpinStep {
+    Wait,
+    Lock,
+    Unlock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum ObjectChange {
+    /// With its capacity, which is 0 if it has none.
+    Made(ObjectKind, u32),
+    Deleted,
+    Reset,
+    FailedSend,
+    Timeout,
+    Signalled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum ObjectKind {
+    Queue,
+    Mutex,
+    Semaphore,
+    Spinlock,
+    EventGroup,
+    StreamBuffer,
+    Timer,
+    /// From a later release.
+    Other,
+}
+
+impl ObjectKind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Queue => "queue",
+            Self::Mutex => "mutex",
+            Self::Semaphore => "semaphore",
+            Self::Spinlock => "spinlock",
+            Self::EventGroup => "event group",
+            Self::StreamBuffer => "stream buffer",
+            Self::Timer => "timer",
+            Self::Other => "object",
+        }
+    }
 }
 
 /// Where a core is in its schedule.

@@ -33,6 +33,8 @@ pub(crate) struct RunFacts {
     pub(crate) is_sampled: bool,
     /// Whether its cores are a program's threads.
     pub(crate) is_hosted: bool,
+    /// Whether its recorder is the C library's.
+    pub(crate) is_c: bool,
     /// Of the build.
     pub(crate) identity: Option<u32>,
     /// `None` if the input does not say, or there are several devices.

@@ -89,7 +89,7 @@ impl Code {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Warnings(Vec<(Code, Warning)>);
 
 impl Warnings {

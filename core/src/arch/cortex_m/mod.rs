@@ -7,6 +7,9 @@
 mod burst;
 #[cfg(all(cortex_m_mainline, not(masking)))]
 pub mod short_paths;
+#[cfg(armv6m)]
+pub(super) mod primask;
+pub mod sampling;
 pub(crate) mod vector_table;
 
 #[cfg(cortex_m_mainline)]

@@ -53,10 +53,12 @@ impl Plan {
 #[macro_export]
 macro_rules! __bind_short_paths {
     ($recorder:ty, $rings:ident, $is_static:expr, $overwrites:expr, $has_one_core:expr, $slots:expr, $clock:expr) => {
+        // Outside the block, whose names could hide those that the clock's expression uses.
+        const __PLAN: $crate::__private::short_paths::Plan =
+            $crate::__private::short_paths::Plan::new(&$clock, $has_one_core);
         const _: () = {
             use $crate::__private::recorder::{self, Label};
-            use $crate::__private::short_paths::{Plan, layout};
-            const __PLAN: Plan = Plan::new(&$clock, $has_one_core);
+            use $crate::__private::short_paths::layout;
             const __IS_INDIRECT: u8 = !$is_static as u8;
             const __IS_GUARDED: u8 = $overwrites as u8;
             const __INDEX_BITS: u32 = usize::trailing_zeros($slots);
@@ -99,7 +101,7 @@ macro_rules! __bind_short_paths {
 macro_rules! __change {
     ($name:ident($($argument:ident: $type:ty),*), $then:ident, $recorder:ty, $rings:ident, [$($line:literal),*]) => {
         #[unsafe(naked)]
-        #[unsafe(export_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name)))]
+        #[unsafe(export_name = ::core::concat!("tracecore_needs_exactly_one_recorder_macro__", ::core::stringify!($name)))]
         extern "C" fn $name($($argument: $type),*) {
             extern "C" fn twin($($argument: $type),*) {
                 recorder::$name::<$recorder>($($argument),*)
@@ -142,7 +144,7 @@ macro_rules! __one_slot {
                 ".if {guarded}",
                 "push {{r4, lr}}",
                 "lsrs r3, r1, #3 + {index_bits}",
-                concat!("add r0, r3, r0, lsl #", $shift),
+                ::core::concat!("add r0, r3, r0, lsl #", $shift),
                 "add r2, r3, r2, lsl #6",
                 "ubfx r3, r1, #3, #{index_bits}",
                 "add r3, r12, r3, lsl #3",
@@ -157,12 +159,12 @@ macro_rules! __one_slot {
                 "ubfx r3, r1, #3, #{index_bits}",
                 "add r3, r12, r3, lsl #3",
                 "lsrs r1, #3 + {index_bits}",
-                concat!("add r0, r1, r0, lsl #", $shift),
+                ::core::concat!("add r0, r1, r0, lsl #", $shift),
                 "add r2, r1, r2, lsl #6",
                 "strd r0, r2, [r3, #{slots} - 8]",
                 "bx lr",
                 ".endif",
-                concat!("9: lsls r0, #", $shift)
+                ::core::concat!("9: lsls r0, #", $shift)
             ]
         }
     };
@@ -177,8 +179,8 @@ macro_rules! __two_slots {
             $name $arguments, $recorder, $rings, labelled_number_slowly,
             reserve: [16, "r5", "r4", "r2", "r3"],
             before: [
-                concat!(".if ", $shift),
-                concat!("orr r0, r2, r0, lsl #", $shift),
+                ::core::concat!(".if ", $shift),
+                ::core::concat!("orr r0, r2, r0, lsl #", $shift),
                 ".endif",
                 "push {{r4, r5, r6, lr}}"
             ],
@@ -221,7 +223,7 @@ macro_rules! __two_slots {
 #[rustfmt::skip]
 macro_rules! __guarded {
     (count $sum:literal, $status:literal) => {
-        concat!(
+        ::core::concat!(
             "7: ldrex ", $sum, ", [r12, #{recorded}]\n",
             "adds ", $sum, ", #1\n",
             "strex ", $status, ", ", $sum, ", [r12, #{recorded}]\n",
@@ -230,7 +232,7 @@ macro_rules! __guarded {
     };
     // It stores at once if the head is still ours. If not, or if it is interrupted, it rechecks.
     (store $value:literal, $end:literal, $offset:literal, $head:literal, $spare:literal, $id:literal) => {
-        concat!(
+        ::core::concat!(
             $id, "1: ldrex ", $spare, ", [", $end, ", #{slots} ", $offset, "]\n",
             "ldr ", $spare, ", [r12]\n",
             "subs ", $spare, ", ", $spare, ", ", $head, "\n",
@@ -241,7 +243,7 @@ macro_rules! __guarded {
     };
     // `$spare` is how far the head has moved. Near a lap, the rest of the record is left out.
     (recheck $head:literal, $spare:literal, $id:literal) => {
-        concat!(
+        ::core::concat!(
             $id, "3: adds ", $spare, ", #8\n",
             "ubfx ", $spare, ", ", $spare, ", #3 + {index_bits}, #28 - {index_bits}\n",
             "cmp ", $spare, ", #0\n",
@@ -264,7 +266,7 @@ macro_rules! __short_path {
         after: [$($after:expr),*]
     ) => {
         #[unsafe(naked)]
-        #[unsafe(export_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name)))]
+        #[unsafe(export_name = ::core::concat!("tracecore_needs_exactly_one_recorder_macro__", ::core::stringify!($name)))]
         extern "C" fn $name($($argument: $type),*) {
             extern "C" fn twin($($argument: $type),*) {
                 recorder::$name::<$recorder>($($argument),*)
@@ -275,33 +277,33 @@ macro_rules! __short_path {
                 $($before,)*
                 "ldr r12, ={ring}",
                 ".if {indirect}",
-                concat!("ldr ", $spare, ", [r12]"),
-                concat!("movs r12, ", $spare),
+                ::core::concat!("ldr ", $spare, ", [r12]"),
+                ::core::concat!("movs r12, ", $spare),
                 "beq 9f",
                 ".endif",
-                concat!("ldrex ", $head, ", [r12]"),
-                concat!("ldrd ", $count, ", ", $spare, ", [r12, #{limit_and_epoch}]"),
-                concat!("cmp ", $head, ", ", $count),
+                ::core::concat!("ldrex ", $head, ", [r12]"),
+                ::core::concat!("ldrd ", $count, ", ", $spare, ", [r12, #{limit_and_epoch}]"),
+                ::core::concat!("cmp ", $head, ", ", $count),
                 "bhs 9f",
-                concat!("ldr ", $count, ", ={register}"),
-                concat!("ldr ", $count, ", [", $count, "]"),
+                ::core::concat!("ldr ", $count, ", ={register}"),
+                ::core::concat!("ldr ", $count, ", [", $count, "]"),
                 ".if {counts_down}",
-                concat!("mvns ", $count, ", ", $count),
+                ::core::concat!("mvns ", $count, ", ", $count),
                 ".endif",
                 ".if {clock_bits} < 32",
-                concat!("ubfx ", $count, ", ", $count, ", #0, #{clock_bits}"),
+                ::core::concat!("ubfx ", $count, ", ", $count, ", #0, #{clock_bits}"),
                 ".endif",
-                concat!("eor ", $spare, ", ", $spare, ", ", $count, ", lsr #{slice_shift}"),
-                concat!("lsls ", $spare, ", #31 - {slice_bits}"),
+                ::core::concat!("eor ", $spare, ", ", $spare, ", ", $count, ", lsr #{slice_shift}"),
+                ::core::concat!("lsls ", $spare, ", #31 - {slice_bits}"),
                 "bne 9f",
-                concat!("adds ", $next, ", ", $head, ", #", $size),
-                concat!("strex ", $spare, ", ", $next, ", [r12]"),
+                ::core::concat!("adds ", $next, ", ", $head, ", #", $size),
+                ::core::concat!("strex ", $spare, ", ", $next, ", [r12]"),
                 ".if {guarded}",
-                concat!("cbz ", $spare, ", 6f"),
+                ::core::concat!("cbz ", $spare, ", 6f"),
                 "b 9f",
                 "6:",
                 ".else",
-                concat!("cbnz ", $spare, ", 9f"),
+                ::core::concat!("cbnz ", $spare, ", 9f"),
                 ".endif",
                 $($after,)*
                 "b {slowly}",

@@ -11,11 +11,20 @@ const FIRST_LINE: usize = 16;
 const NMI: usize = 2;
 const SYSTICK: usize = 15;
 
-#[cfg_attr(cortex_m_mainline, repr(align(1024)))]
+/// A table is aligned to its size. Armv8-M's mainline has up to 480 lines.
+#[cfg_attr(armv8m_mainline, repr(align(2048)))]
+#[cfg_attr(all(cortex_m_mainline, not(armv8m_mainline)), repr(align(1024)))]
 #[cfg_attr(not(cortex_m_mainline), repr(align(256)))]
-struct Table([AtomicUsize; if cfg!(cortex_m_mainline) { 256 } else { 64 }]);
+struct Table([AtomicUsize; ENTRIES]);
+
+const ENTRIES: usize = core::cfg_select! {
+    armv8m_mainline => 512,
+    cortex_m_mainline => 256,
+    _ => 64,
+};
 
 // SAFETY: it is atomic integers.
+#[unsafe(link_section = ".bss.tracecore_vectors")]
 static TABLE: Table = unsafe { core::mem::zeroed() };
 /// The address of the table that was in use before. Stored before VTOR changes.
 static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
@@ -23,7 +32,10 @@ static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
 /// Traces the NMI, SysTick and every external interrupt.
 ///
 /// Faults, SVCall, PendSV and the debug monitor depend on their entry frame, and are left alone.
-/// It takes 1 KiB of RAM, or 256 bytes on a Cortex-M0+ or M23.
+/// So is an entry that only leads to a breakpoint, since an SDK may look for that before it adds a
+/// handler. Call this again to trace the handlers that were added since.
+///
+/// It takes 1 KiB of RAM: 2 KiB on a Cortex-M33 or later, and 256 bytes on an M0+ or M23.
 ///
 /// # Context
 ///
@@ -31,7 +43,8 @@ static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
 ///
 /// # Errors
 ///
-/// If the core has no VTOR, as a Cortex-M0, or more lines than the copy holds.
+/// If the core has no VTOR, as a Cortex-M0, or more lines than the copy holds. Or if `.bss` is in
+/// an STM32F4's CCM, from which no vector can be fetched: put `.bss.tracecore_vectors` elsewhere.
 pub fn trace_all() -> Result<(), Unsupported> {
     redirect(|_| true)
 }
@@ -51,16 +64,27 @@ pub(crate) fn redirect(is_chosen: impl Fn(i16) -> bool) -> Result<(), Unsupporte
     }
     let (own, count) = (TABLE.0.as_ptr().expose_provenance(), vector_count());
     let entries = TABLE.0.get(..count).ok_or(Unsupported)?;
+    if is_in_stm32f4_ccm(own) {
+        return Err(Unsupported);
+    }
     // SAFETY: VTOR reads as zero where there is none.
     let present = unsafe { VTOR.read_volatile() };
     if present != own {
         ORIGINAL.store(present, Relaxed);
     }
     for (index, entry) in entries.iter().enumerate() {
+        let (through_us, before) = (traced as *const () as usize, entry.load(Relaxed));
+        let was_added = present == own && before != through_us && before != original(index);
+        if was_added && !adopt_as_original(index, before) {
+            continue;
+        }
         let may_be_traced = index == NMI || index >= SYSTICK;
-        let is_traced = may_be_traced && is_chosen(index as i16 - FIRST_LINE as i16);
-        entry.store(if is_traced { traced as *const () as usize } else { original(index) }, Relaxed);
+        let is_traced = may_be_traced
+            && is_chosen(index as i16 - FIRST_LINE as i16)
+            && may_be_called(original(index));
+        entry.store(if is_traced { through_us } else { original(index) }, Relaxed);
     }
+    clean_from_cache(own, size_of_val(entries));
     // SAFETY: each entry leads to the handler that it did before.
     unsafe {
         asm!("dsb");
@@ -68,6 +92,61 @@ pub(crate) fn redirect(is_chosen: impl Fn(i16) -> bool) -> Result<(), Unsupporte
         asm!("dsb", "isb");
         if VTOR.read_volatile() == own { Ok(()) } else { Err(Unsupported) }
     }
+}
+
+/// Whether a handler may be called from `traced`, by its first instructions.
+fn may_be_called(handler: usize) -> bool {
+    const BREAKPOINT: u32 = 0xBE;
+    // An unused entry, or erased flash.
+    if handler & 1 == 0 || handler >= 0xE000_0000 {
+        return false;
+    }
+    // SAFETY: the core would fetch the same code. A Thumb function is aligned to 2.
+    let halves = [0, 1, 3].map(|place| unsafe { ((handler - 1) as *const u16).add(place).read_volatile() });
+    let [first, second, fourth] = halves.map(u32::from);
+    // pico-sdk's has `mrs r0, ipsr` and a subtraction before its breakpoint.
+    let is_unhandled = first >> 8 == BREAKPOINT || (first == 0xF3EF && fourth >> 8 == BREAKPOINT);
+    !is_unhandled && first | second << 16 != super::sampling::FIRST_INSTRUCTIONS
+}
+
+/// Puts a handler that was added to our table into the one before, if that is in RAM.
+fn adopt_as_original(index: usize, handler: usize) -> bool {
+    const SRAM: core::ops::Range<usize> = 0x2000_0000..0x4000_0000;
+    let address = ORIGINAL.load(Relaxed) + 4 * index;
+    if SRAM.contains(&address) {
+        // SAFETY: the program would have written this very word, had we not moved VTOR.
+        unsafe { (address as *mut usize).write_volatile(handler) };
+    }
+    SRAM.contains(&address)
+}
+
+/// A Cortex-M7 may fetch a vector from memory while its data cache still holds ours.
+fn clean_from_cache(start: usize, bytes: usize) {
+    const CCR: *const u32 = 0xE000_ED14_usize as _;
+    const DATA_CACHE_IS_ON: u32 = 1 << 16;
+    const CLEAN_BY_ADDRESS: *mut usize = 0xE000_EF68_usize as _;
+    const LINE: usize = 32;
+    // SAFETY: every core has CCR, and one whose cache is on has the other register.
+    unsafe {
+        if cfg!(cortex_m_mainline) && CCR.read_volatile() & DATA_CACHE_IS_ON != 0 {
+            asm!("dsb");
+            (start..start + bytes).step_by(LINE).for_each(|line| CLEAN_BY_ADDRESS.write_volatile(line));
+        }
+    }
+}
+
+/// Other chips have ordinary RAM at that address, so this asks the ROM table who made the chip.
+fn is_in_stm32f4_ccm(address: usize) -> bool {
+    const PERIPHERAL_ID: *const u32 = 0xE00F_FFE0_usize as _;
+    const ST: u32 = 0x20;
+    const PARTS_WITH_CCM: [u32; 4] = [0x411, 0x413, 0x419, 0x434];
+    if !cfg!(cortex_m_mainline) || !(0x1000_0000..0x1001_0000).contains(&address) {
+        return false;
+    }
+    // SAFETY: the ROM table can be read on every mainline core.
+    let id = [0, 1, 2].map(|word| unsafe { PERIPHERAL_ID.add(word).read_volatile() } & 0xFF);
+    let id = id[0] | id[1] << 8 | id[2] << 16;
+    id >> 12 & 0x7F == ST && PARTS_WITH_CCM.contains(&(id & 0xFFF))
 }
 
 extern "C" fn traced() {
@@ -101,5 +180,5 @@ fn vector_count() -> usize {
     // SAFETY: every later Cortex-M has it.
     let blocks = if cfg!(armv6m) { 1 } else { (unsafe { ICTR.read_volatile() } & 15) + 1 };
     // The last block of a core with 240 lines is half full.
-    if blocks == 8 { 256 } else { FIRST_LINE + 32 * blocks }
+    if blocks == 8 && ENTRIES == 256 { 256 } else { (FIRST_LINE + 32 * blocks).min(FIRST_LINE + 480) }
 }

@@ -12,11 +12,10 @@ pub(super) fn hardware() -> Vec<Candidate> {
         "2" => "kernel.perf_user_access is 2, but that can change at any moment, and then a read traps".into(),
         _ => format!("kernel.perf_user_access is {access}, so a read may trap"),
     };
-    let tree = || std::fs::read("/sys/firmware/fdt").ok().and_then(|tree| Rate::from_device_tree(&tree));
     let (hz, reason) = match probed_time_hz() {
         Some(hz) => (Some(hz), "Linux always allows it; rate from riscv_hwprobe"),
-        None => match tree() {
-            Some(rate) => (Some(rate.ticks), "Linux always allows it; rate from the device tree"),
+        None => match device_tree_hz() {
+            Some(hz) => (Some(hz), "Linux always allows it; rate from the device tree"),
             None => (None, "its rate is not known"),
         },
     };
@@ -25,6 +24,12 @@ pub(super) fn hardware() -> Vec<Candidate> {
         Candidate { name: "time", read: Some(read), hz, reason: reason.into() },
         Candidate { name: "cycle", read: None, hz: None, reason: cycle },
     ]
+}
+
+/// Unlike the whole tree in `/sys/firmware/fdt`, any user may read this.
+fn device_tree_hz() -> Option<u64> {
+    let big_endian = std::fs::read("/proc/device-tree/cpus/timebase-frequency").ok()?;
+    Some(big_endian.iter().fold(0, |hz, &byte| hz << 8 | u64::from(byte))).filter(|&hz| hz > 0)
 }
 
 fn probed_time_hz() -> Option<u64> {

@@ -2,13 +2,21 @@
 
 mod boot;
 mod crash;
+mod findings;
+mod profile;
+mod resources;
 mod timing;
 mod windows;
 
 pub use boot::{Accumulated, Boot, Certainty, Silence, Stage};
 pub use crash::{Crash, LastEvent, OpenSpans};
-pub use timing::{Distribution, Instance, Part, Spread, Timing};
-pub use windows::{WindowCore, WindowFigures, WindowSpan, Windows};
+pub(crate) use findings::FINDING_CODES;
+pub use findings::Finding;
+pub use profile::Function;
+pub(crate) use profile::{Flame, share_error};
+pub use resources::{Counter, Heap, HeapUse, Lock, LockWaiter, Queue, QueueUser, Stack};
+pub use timing::{Distribution, Instance, OwnFunction, Part, Spread, Timing};
+pub use windows::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows};
 
 use super::strip::Strip;
 use crate::trace::warning::Warning;
@@ -35,6 +43,8 @@ pub struct Summary {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Run {
+    /// What is wrong with it, the worst first.
+    pub findings: Vec<Finding>,
     /// Its first fault or panic.
     pub fault: Option<Crash>,
     /// Where its rings were, if it comes from memory: `offset 0x1a0` or `address 0x20000000`.
@@ -78,6 +88,22 @@ pub struct Run {
     pub buses: Vec<BusLoad>,
     /// By the effect's name.
     pub flows: Vec<FlowStatistics>,
+    /// The longest total wait first.
+    pub locks: Vec<Lock>,
+    /// Those with failed sends first, and then the busiest.
+    pub queues: Vec<Queue>,
+    /// By name.
+    pub counters: Vec<Counter>,
+    /// `None` if nothing was allocated.
+    pub heap: Option<Heap>,
+    /// The fullest first.
+    pub stacks: Vec<Stack>,
+    /// How many samples there are.
+    pub samples: u64,
+    /// The most own samples first.
+    pub profile: Vec<Function>,
+    #[serde(skip)]
+    pub(crate) flames: Vec<Flame>,
     /// The boot waterfall, in the order of their starts.
     pub stages: Vec<Stage>,
     /// `None` if there is no stage.
@@ -94,9 +120,8 @@ pub struct Run {
     /// If the cores' counters disagree: for how long one may have run before or after its events.
     #[serde(skip)]
     pub(crate) unseen_ns: u64,
-    /// The places in `stages` of those that the user asked to have explained.
     #[serde(skip)]
-    pub(crate) explained_stages: Vec<usize>,
+    pub(crate) is_c: bool,
     #[serde(skip)]
     pub(crate) has_too_many_flows: bool,
 }
@@ -294,6 +319,8 @@ pub struct FlowStatistics {
     pub unmeasured: u64,
     /// How far each latency may be off, where different counters saw its ends.
     pub uncertainty_ns: u64,
+    /// The beginning and the end of the longest.
+    pub worst_ns: Option<[i64; 2]>,
     /// Whether one was never answered, and the clocks do not say for how long.
     #[serde(skip)]
     pub(crate) is_unbounded: bool,

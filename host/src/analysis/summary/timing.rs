@@ -6,7 +6,7 @@ use serde::Serialize;
 /// How regularly and how promptly one span, task or interrupt ran.
 ///
 /// An activation of a task lasts from its wake-up until it blocks on anything but a mutex, or
-/// until its poll ends.
+/// until its poll ends. If it records the cycles of its loop, each is one activation.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Timing {
@@ -40,8 +40,12 @@ pub struct Timing {
     pub unmeasured_periods: u64,
     /// The same for instances, which count as incomplete.
     pub unmeasured_instances: u64,
+    /// The cycles of its loop that ended late.
+    pub missed_cycles: u64,
     /// Each time that it was blocked on a mutex.
     pub mutex_wait: Option<Spread>,
+    /// The most that an incomplete wait for a mutex is known to have lasted.
+    pub unfinished_mutex_wait_ns: u64,
     /// With [`Options::explain`](crate::Options::explain): the three longest complete instances.
     pub worst: Vec<Instance>,
     /// How much longer than is known an unfinished instance may have taken. `None` if nothing bounds that.
@@ -52,6 +56,9 @@ pub struct Timing {
     pub(crate) unseen_period_ns: Option<u64>,
     #[serde(skip)]
     pub(crate) is_regular: bool,
+    /// The id of the context in which a span last began.
+    #[serde(skip)]
+    pub(crate) last_context: Option<u32>,
     /// A span's name id, or a context's id.
     #[serde(skip)]
     pub(crate) index: u32,
@@ -83,6 +90,20 @@ pub struct Instance {
     pub to: String,
     /// They add up to `duration_ns` exactly.
     pub parts: Vec<Part>,
+    /// Where the samples in its own code fell, the most first.
+    pub functions: Vec<OwnFunction>,
+}
+
+/// The samples of one function, in an instance's own code.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct OwnFunction {
+    /// As in the run's `profile`.
+    pub name: String,
+    /// `file:line` of its most sampled line.
+    pub source: Option<String>,
+    /// How many there are.
+    pub samples: u64,
 }
 
 /// A share of an instance's time.

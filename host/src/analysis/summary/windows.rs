@@ -27,6 +27,21 @@ pub struct WindowFigures {
     pub duration_ns: u64,
     pub cores: Vec<WindowCore>,
     pub spans: Vec<WindowSpan>,
+    pub measures: Vec<WindowMeasure>,
+}
+
+/// The values of a counter, a lock, a queue, the heap or a stack in one window.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is what its name says")]
+pub struct WindowMeasure {
+    /// `counter`, `lock_wait_ns`, `lock_hold_ns`, `queue_level`, `failed_sends`, `allocated_bytes` or `stack_left_bytes`.
+    pub kind: &'static str,
+    pub name: String,
+    pub count: u64,
+    pub sum: f64,
+    pub min: f64,
+    pub max: f64,
 }
 
 /// A [`CoreLoad`](super::CoreLoad) in one window.

@@ -2,6 +2,8 @@
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+const PAGE: i16 = 20;
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Order {
     #[default]
@@ -17,6 +19,8 @@ pub(super) struct Controls {
     pub(super) filter: String,
     pub(super) is_typing: bool,
     pub(super) is_paused: bool,
+    /// While the summary is shown in place of the live figures: its first line on the screen.
+    pub(super) summary_from: Option<u16>,
 }
 
 pub(super) enum Action {
@@ -32,6 +36,13 @@ impl Controls {
                 return Action::Quit;
             }
             KeyCode::Esc => (self.filter, self.is_typing) = (String::new(), false),
+            KeyCode::Tab => {
+                self.summary_from = if self.summary_from.is_some() { None } else { Some(0) }
+            }
+            KeyCode::Down => self.scroll(1),
+            KeyCode::Up => self.scroll(-1),
+            KeyCode::PageDown => self.scroll(PAGE),
+            KeyCode::PageUp => self.scroll(-PAGE),
             KeyCode::Enter => self.is_typing = false,
             KeyCode::Backspace if self.is_typing => _ = self.filter.pop(),
             KeyCode::Char(letter) if self.is_typing => self.filter.push(letter),
@@ -46,6 +57,10 @@ impl Controls {
             _ => {}
         }
         Action::None
+    }
+
+    fn scroll(&mut self, lines: i16) {
+        self.summary_from = self.summary_from.map(|first| first.saturating_add_signed(lines));
     }
 
     pub(super) fn keeps(&self, text: &str) -> bool {

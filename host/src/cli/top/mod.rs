@@ -8,13 +8,14 @@ use super::input::{Connection, Inputs, PATIENCE};
 use super::raw_file::RawFile;
 use super::say;
 use super::selection::Selection;
-use crate::Decoder;
 use crate::error::{Error, Result, fail};
 use crate::output::live::Live;
+use crate::output::{Fit, terminal};
+use crate::{Decoder, Run};
 use controls::{Action, Controls};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
-use screen::{Link, Shown};
+use screen::{Digest, Link, Shown};
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const FRAME: Duration = Duration::from_millis(100);
+const DIGEST_PERIOD: Duration = Duration::from_millis(500);
 /// A file is fed in such pieces, so that it can be kept to its own pace.
 const REPLAY_PIECE: usize = 256;
 
@@ -54,6 +56,11 @@ struct Session<'a> {
     files: Vec<RawFile<'a>>,
     live: Live,
     link: Link,
+    /// As its flags were typed.
+    filter: String,
+    digest: Digest,
+    /// When the digest is next made again.
+    digest_due: Instant,
     is_replay: bool,
     /// What has been read of a file, but is not yet due.
     unplayed: VecDeque<(usize, Vec<u8>)>,
@@ -81,6 +88,9 @@ pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
         (Live::default(), uris.iter().all(|uri| uri.path.is_file() && !uri.is_live()));
     let mut session = Session {
         feeds,
+        filter: options.filter.describe(),
+        digest: Digest::default(),
+        digest_due: Instant::now(),
         link: Link { name: options.devices.join(", "), ..Link::default() },
         decoder: Some(Decoder::showing(options, live.clone())),
         files: files.collect::<Result<_>>()?,
@@ -131,9 +141,15 @@ impl Session<'_> {
             // A live device is still read and saved during a pause.
             if !controls.is_paused {
                 (board, played) = (self.live.0.borrow().clone(), played + began.elapsed());
+                self.refresh_digest();
             }
             self.measure_link();
-            let shown = Shown { board: &board, link: &self.link, controls: &controls };
+            let shown = Shown {
+                board: &board,
+                link: &self.link,
+                controls: &controls,
+                digest: &self.digest,
+            };
             terminal.draw(|frame| shown.draw(frame)).map_err(cannot_draw)?;
         }
         Ok(())
@@ -168,10 +184,31 @@ impl Session<'_> {
         }
         if self.feeds.have_ended() {
             self.measure_link();
-            self.decoder.take().map(Decoder::finish).transpose()?;
+            let summary = self.decoder.take().map(Decoder::finish).transpose()?;
+            summary
+                .iter()
+                .filter_map(|summary| summary.runs.last())
+                .for_each(|run| self.digest(run));
             self.link.notice = Some("The input has ended".into());
         }
         Ok(())
+    }
+
+    /// It copies the whole model, so it takes no more than a tenth of the time.
+    fn refresh_digest(&mut self) {
+        let began = Instant::now();
+        if let Some(run) =
+            self.decoder.as_mut().filter(|_| began >= self.digest_due).and_then(Decoder::latest_run)
+        {
+            self.digest(&run);
+            self.digest_due = began + DIGEST_PERIOD.max(10 * began.elapsed());
+        }
+    }
+
+    fn digest(&mut self, run: &Run) {
+        let findings = run.findings.iter().map(|finding| finding.message.clone()).collect();
+        self.digest =
+            Digest { findings, summary: terminal::of_run(run, &self.filter, Fit::SCREEN) };
     }
 
     fn measure_link(&mut self) {

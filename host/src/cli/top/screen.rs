@@ -31,30 +31,56 @@ pub(super) struct Shown<'a> {
     pub(super) board: &'a Board,
     pub(super) link: &'a Link,
     pub(super) controls: &'a Controls,
+    pub(super) digest: &'a Digest,
+}
+
+/// What `decode` would say of the run so far.
+#[derive(Default)]
+pub(super) struct Digest {
+    pub(super) findings: Vec<String>,
+    pub(super) summary: String,
 }
 
 impl Shown<'_> {
     pub(super) fn draw(&self, frame: &mut Frame) {
-        let (board, height) = (self.board, usize::from(frame.area().height));
+        let findings = &self.digest.findings
+            [..self.digest.findings.len().min(usize::from(frame.area().height) / 4)];
+        let findings = if self.controls.summary_from.is_some() { &[] } else { findings };
+        let [alarms, heading, body, keys] =
+            Layout::vertical([Length(findings.len() as u16), Length(3), Fill(1), Length(1)])
+                .areas(frame.area());
+        let lines: Vec<_> =
+            findings.iter().map(|finding| Line::from(finding.as_str()).red().bold()).collect();
+        frame.render_widget(Paragraph::new(lines), alarms);
+        frame.render_widget(Paragraph::new(self.heading()), heading);
+        match self.controls.summary_from {
+            Some(first) => frame.render_widget(
+                Paragraph::new(self.digest.summary.as_str()).scroll((first, 0)),
+                body,
+            ),
+            None => self.draw_live_figures(frame, body),
+        }
+        frame.render_widget(self.keys(), keys);
+    }
+
+    fn draw_live_figures(&self, frame: &mut Frame, area: Rect) {
+        let (board, height) = (self.board, usize::from(area.height));
         let [contexts, spans] =
             [self.sorted(board.contexts.values()), self.sorted(board.spans.values())];
         let logs: Vec<_> =
             board.logs.iter().filter(|(_, text)| self.controls.keeps(text)).collect();
         // Each part has a heading and a blank line. What one does not need goes to the others.
         let need = |rows: usize| if rows == 0 { 0 } else { rows + 2 };
-        let cores = need(board.cores.len().min(height / 4));
-        let room = height.saturating_sub(4 + cores);
+        let cores = need(board.cores.len().min((height + 4) / 4));
+        let room = height.saturating_sub(cores);
         let least_logs = need(logs.len()).min(room / 4);
         let tables = room - least_logs;
         let upper =
             need(contexts.len()).min((tables / 2).max(tables.saturating_sub(need(spans.len()))));
         let lower = need(spans.len()).min(tables - upper);
-        let lengths =
-            [3, cores, upper, lower, room - upper - lower, 1].map(|rows| Length(rows as u16));
-        let [heading, core_area, upper, lower, log_area, keys] =
-            Layout::vertical(lengths).areas(frame.area());
+        let lengths = [cores, upper, lower, room - upper - lower].map(|rows| Length(rows as u16));
+        let [core_area, upper, lower, log_area] = Layout::vertical(lengths).areas(area);
 
-        frame.render_widget(Paragraph::new(self.heading()), heading);
         self.draw_cores(frame, core_area);
         self.draw_costs(frame, upper, ["Task or interrupt", "Load"], &contexts);
         self.draw_costs(frame, lower, ["Span", "Self"], &spans);
@@ -68,11 +94,10 @@ impl Shown<'_> {
             Paragraph::new(title.into_iter().chain(lines).collect::<Vec<_>>()),
             log_area,
         );
-        frame.render_widget(self.keys(), keys);
     }
 
     fn heading(&self) -> Vec<Line<'_>> {
-        let (Self { board, link, controls }, gap) = (self, || Span::raw("   "));
+        let (Self { board, link, controls, .. }, gap) = (self, || Span::raw("   "));
         let mut first = vec![" tracehost top ".reversed(), " ".into()];
         first.extend(controls.is_paused.then(|| "PAUSED ".bold().yellow()));
         first.push(match &link.notice {
@@ -229,6 +254,7 @@ impl Shown<'_> {
             ("p", if *is_paused { "resume" } else { "pause" }.into()),
             ("r", "reset".into()),
             ("q", "quit".into()),
+            ("Tab", if self.controls.summary_from.is_some() { "live" } else { "summary" }.into()),
         ];
         keys.into_iter()
             .flat_map(|(key, what): (_, String)| {

@@ -13,6 +13,8 @@ const BUDGET: usize = 7 << 20;
 const CHUNK_BYTES: usize = 16 << 10;
 /// The rest of the budget is for the latest chunks, in which the next worst instance may lie.
 const PINNED_BYTES: usize = BUDGET / 5 * 3;
+/// As many as an explanation has instances.
+const KEPT_OF_A_KIND: usize = 3;
 const CHUNKS_FOR_A_MOMENT: usize = 24;
 
 /// Its slices end between `from` and `to`.
@@ -31,16 +33,18 @@ struct Chunk {
 pub(super) struct Detail {
     chunks: Vec<Chunk>,
     bytes: usize,
-    /// The longest of each kind in each run.
-    moments: FxHashMap<(Moment, usize), (Nanos, Nanos)>,
+    /// The longest of each kind in each run, the very longest first.
+    moments: FxHashMap<(Moment, usize), Vec<(Nanos, Nanos)>>,
     pub(super) count: u64,
 }
 
 impl Detail {
     pub(super) fn note(&mut self, key: (Moment, usize), begin: Nanos, end: Nanos) {
-        let longest = self.moments.entry(key).or_insert((begin, end));
-        if end - begin > longest.1 - longest.0 {
-            *longest = (begin, end);
+        let longest = self.moments.entry(key).or_default();
+        let rank = longest.partition_point(|other| other.1 - other.0 >= end - begin);
+        if rank < KEPT_OF_A_KIND {
+            longest.truncate(KEPT_OF_A_KIND - 1);
+            longest.insert(rank, (begin, end));
         }
     }
 
@@ -109,9 +113,12 @@ impl Detail {
     }
 
     fn pinned(&self) -> Vec<bool> {
-        let mut moments: Vec<_> = self.moments.iter().collect();
-        moments.sort_unstable_by_key(|&(key, (begin, end))| {
-            (key.0 > Moment::Trigger, Reverse(end - begin), key)
+        let ranked = self.moments.iter().flat_map(|(key, longest)| {
+            (0..).zip(longest).map(move |(rank, own)| ((rank, key), own))
+        });
+        let mut moments: Vec<_> = ranked.collect();
+        moments.sort_unstable_by_key(|&((rank, key), (begin, end)): &((usize, _), _)| {
+            (key.0 > Moment::Trigger, rank, Reverse(end - begin), key)
         });
         let (mut pinned, mut bytes) = (vec![false; self.chunks.len()], 0);
         for (_, &(begin, end)) in moments {

@@ -1,16 +1,17 @@
 //! The report: one file that holds the page's style and script, the summary and a bounded timeline.
 
 mod detail;
-mod figures;
 mod overview;
+mod runs;
 
-use super::Sink;
 use super::timeline::{Category, Moment, Slice, Timeline, Track, TrackKind};
+use super::{Sink, Style};
 use crate::analysis::summary::Summary;
 use crate::model::observer::View;
 use crate::trace::catalog::{NameId, SiteId};
 use crate::trace::event::Nanos;
 use crate::trace::text::shortened;
+use crate::trace::units::grouped;
 use detail::Detail;
 use overview::Overview;
 use rustc_hash::FxHashMap;
@@ -28,7 +29,7 @@ macro_rules! page {
 }
 
 /// Each after those that it imports.
-const MODULES: [&str; 13] = page!(
+const MODULES: [&str; 17] = page!(
     "format.js",
     "dom.js",
     "rows.js",
@@ -39,6 +40,10 @@ const MODULES: [&str; 13] = page!(
     "search.js",
     "timeline.js",
     "load.js",
+    "table.js",
+    "chosen.js",
+    "flames.js",
+    "events.js",
     "headline.js",
     "tables.js",
     "main.js"
@@ -46,7 +51,7 @@ const MODULES: [&str; 13] = page!(
 
 pub(super) struct Html {
     sink: Sink,
-    title: String,
+    style: Style,
     tracks: BTreeMap<u32, Row>,
     /// What each run's times were moved by.
     offsets: Vec<Nanos>,
@@ -80,10 +85,10 @@ struct Label {
 }
 
 impl Html {
-    pub(super) fn new(sink: Sink, title: &str) -> Self {
+    pub(super) fn new(sink: Sink, style: Style) -> Self {
         Self {
             sink,
-            title: title.into(),
+            style,
             tracks: BTreeMap::new(),
             offsets: Vec::new(),
             labels: Vec::new(),
@@ -213,14 +218,22 @@ impl Timeline for Html {
     }
 
     fn finish(&mut self, summary: &Summary) {
-        let (trimmed, mut omissions) = figures::trimmed(summary, MAX_RUNS);
+        let (shown, mut omissions) =
+            (&summary.runs[..summary.runs.len().min(MAX_RUNS)], Vec::new());
+        if shown.len() < summary.runs.len() {
+            omissions.push(format!(
+                "The report has only the first {MAX_RUNS} of {} runs.",
+                grouped(summary.runs.len() as u64)
+            ));
+        }
         omissions.extend(self.has_more_tracks.then(|| {
             format!("The timeline has only the first {MAX_TRACKS} rows. A filter chooses others.")
         }));
         let data = json!({
-            "title": self.title,
-            "histograms": figures::histograms(&trimmed),
-            "summary": trimmed,
+            "title": self.style.title,
+            "isFiltered": !self.style.filter.is_empty(),
+            "runs": shown.iter().map(|run| runs::describe(run, shown.len(), &self.style.filter)).collect::<Vec<_>>(),
+            "warnings": summary.warnings,
             "omissions": omissions,
             "offsets": self.offsets[..self.offsets.len().min(MAX_RUNS)],
             "tracks": self.tracks.values().collect::<Vec<_>>(),

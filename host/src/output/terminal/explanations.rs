@@ -1,114 +1,122 @@
 //! What `--explain` prints in place of the summary.
 
-use super::boot::bounded;
-use super::{NAME_WIDTH, write_loss, write_warnings};
-use crate::analysis::summary::{Instance, Part, Stage, Summary, Timing};
-use crate::output::{Sink, table};
-use crate::trace::text::{shortened, with_id};
-use crate::trace::units::{counted, duration, exact, grouped, percent, signed_duration, typed};
+use super::{rendered, see_it, warnings};
+use crate::analysis::summary::{Instance, Lock, Queue, Run, Stage, Summary, Timing};
+use crate::output::Style;
+use crate::output::tables::{Fit, Table, explanations, sentences};
+use crate::trace::text::{matches, shortened, with_id};
+use crate::trace::units::{counted, duration, grouped, signed_duration};
 use rustc_hash::FxHashMap;
 
-const BAR_WIDTH: u64 = 24;
+const NAME_WIDTH: usize = 64;
+/// A queue's moment is shown with so much on each side.
+const MARGIN: i64 = 1_000_000;
 
-pub(crate) fn write(summary: &Summary, sink: &mut Sink) {
+pub(in crate::output) fn text(summary: &Summary, style: &Style) -> String {
+    let mut text = String::new();
     for (index, run) in summary.runs.iter().enumerate() {
         if summary.runs.len() > 1 {
-            writeln!(sink, "Run {index}:");
+            text += &format!("Run {index}:\n");
         }
-        let explained: Vec<_> =
-            run.timing.iter().filter(|timing| !timing.worst.is_empty()).collect();
-        let mut sharing = FxHashMap::<_, u32>::default();
-        explained.iter().for_each(|own| *sharing.entry((own.kind, &own.name)).or_default() += 1);
-        for (index, timing) in explained.iter().enumerate() {
-            write!(sink, "{}", if index == 0 { "" } else { "\n" });
-            write_heading(timing, sharing[&(timing.kind, &timing.name)] > 1, sink);
-            (1..)
-                .zip(&timing.worst)
-                .for_each(|(rank, instance)| write_instance(rank, instance, sink));
-        }
-        run.explained_stages.iter().for_each(|&place| write_stage(&run.stages[place], sink));
-        if explained.is_empty() && run.explained_stages.is_empty() {
-            writeln!(sink, "No instance is complete, so none can be explained.");
-        }
-        write_loss(run, sink);
+        let parts = of_run(run, style);
+        text += &if parts.is_empty() {
+            "No instance is complete, so none can be explained.\n".into()
+        } else {
+            parts.join("\n")
+        };
+        text += &format!("\n{}\n", sentences::loss(run));
     }
-    write_warnings(summary, sink);
+    text + &warnings(summary)
 }
 
-fn write_heading(timing: &Timing, shares_name: bool, sink: &mut Sink) {
-    let Some(response) = &timing.response else { return };
-    let (name, count) =
-        (shortened(&timing.name, 2 * NAME_WIDTH), counted(response.count, "instance"));
-    let id = timing.id.filter(|_| shares_name && timing.kind == "task");
-    let name = id.map_or(name.clone(), |id| with_id(&name, id));
-    writeln!(
-        sink,
-        "{name} ({}): {count}, median {}. The longest:",
+fn of_run(run: &Run, &Style { ref explain, fit, .. }: &Style) -> Vec<String> {
+    let is_asked = |name: &str| explain.iter().any(|pattern| matches(pattern, name));
+    let timings: Vec<_> = run.timing.iter().filter(|timing| !timing.worst.is_empty()).collect();
+    let mut sharing = FxHashMap::<_, u32>::default();
+    timings.iter().for_each(|own| *sharing.entry((own.kind, &own.name)).or_default() += 1);
+    let mut parts: Vec<_> =
+        timings.iter().map(|own| timing(own, sharing[&(own.kind, &own.name)] > 1, fit)).collect();
+    parts.extend(run.stages.iter().filter(|own| is_asked(&own.name)).map(|own| stage(own, fit)));
+    parts.extend(run.locks.iter().filter(|own| is_asked(&own.name)).map(|own| lock(own, fit)));
+    parts.extend(run.queues.iter().filter(|own| is_asked(&own.name)).map(|own| queue(own, fit)));
+    parts
+}
+
+fn indented(table: &Table) -> String {
+    if table.is_empty() { String::new() } else { textwrap::indent(&rendered(table), "   ") + "\n" }
+}
+
+fn timing(timing: &Timing, shares_name: bool, fit: Fit) -> String {
+    let name = shortened(&timing.name, NAME_WIDTH);
+    let name = timing
+        .id
+        .filter(|_| shares_name && timing.kind == "task")
+        .map_or(name.clone(), |id| with_id(&name, id));
+    let (count, median) = timing.response.as_ref().map_or((0, 0), |own| (own.count, own.p50_ns));
+    let heading = format!(
+        "{name} ({}): {}, median {}. The longest:\n",
         timing.kind,
-        duration(response.p50_ns)
+        counted(count, "instance"),
+        duration(median)
     );
+    heading
+        + &(1..).zip(&timing.worst).map(|(rank, own)| instance(rank, own, fit)).collect::<String>()
 }
 
-fn write_instance(rank: u32, instance: &Instance, sink: &mut Sink) {
+fn instance(rank: u32, instance: &Instance, fit: Fit) -> String {
     let Instance { start_ns, duration_ns, from, to, .. } = instance;
-    let (context, core) =
-        (shortened(&instance.context, NAME_WIDTH), shortened(&instance.core, NAME_WIDTH));
-    writeln!(
-        sink,
-        "\n{rank}. {} at {}, in {context} on {core}",
+    let [context, core] =
+        [&instance.context, &instance.core].map(|name| shortened(name, fit.name_width));
+    let tables: String = explanations::of_instance(instance, fit).iter().map(indented).collect();
+    format!(
+        "\n{rank}. {} at {}, in {context} on {core}\n{tables}   See it with --from {from} --to {to}\n",
         duration(*duration_ns),
         signed_duration(*start_ns)
-    );
-    write_parts(&instance.parts, *duration_ns, sink);
-    writeln!(sink, "   See it with --from {from} --to {to}");
+    )
 }
 
-fn write_stage(stage: &Stage, sink: &mut Sink) {
-    let (name, length) =
-        (shortened(&stage.name, NAME_WIDTH), bounded(stage.duration_ns, stage.certainty));
-    writeln!(sink, "{name} (stage): {length} at {}", signed_duration(stage.start_ns));
-    let named: u64 = stage.longest_inside.iter().map(|part| part.ns).sum();
-    let rest = [("rest", stage.duration_ns - stage.self_ns - named), ("outside", stage.self_ns)];
-    let rest = rest.into_iter().filter(|(_, ns)| *ns > 0);
-    let mut parts = stage.longest_inside.clone();
-    parts.extend(rest.map(|(kind, ns)| Part { kind, name: String::new(), ns, count: 1 }));
-    write_parts(&parts, stage.duration_ns, sink);
-    let end = stage.start_ns + stage.duration_ns as i64;
-    writeln!(sink, "   See it with --from {} --to {}\n", typed(stage.start_ns.max(0)), typed(end));
+fn stage(stage: &Stage, fit: Fit) -> String {
+    format!(
+        "{} (stage): {} at {}\n{}   {}\n",
+        shortened(&stage.name, NAME_WIDTH),
+        explanations::bounded(stage.duration_ns, stage.certainty),
+        signed_duration(stage.start_ns),
+        indented(&explanations::of_stage(stage, fit)),
+        see_it([stage.start_ns, stage.start_ns + stage.duration_ns as i64])
+    )
 }
 
-fn write_parts(parts: &[Part], duration_ns: u64, sink: &mut Sink) {
-    let row = |part: &Part| {
-        let name = shortened(&part.name, NAME_WIDTH);
-        let what = match part.kind {
-            "own" => "its own code".into(),
-            "child" if name.is_empty() => "spans that cross its edge".into(),
-            "child" => format!("span {name}"),
-            "stage" => format!("stage {name}"),
-            "rest" => "other spans and stages".into(),
-            "outside" => "outside any span".into(),
-            "preempted" => format!("preempted by {name}"),
-            _ if name.is_empty() => "waiting".into(),
-            _ => format!("waiting, {name}"),
-        };
-        let bar =
-            "█".repeat((part.ns as f64 * BAR_WIDTH as f64 / duration_ns as f64).round() as usize);
-        let times = if ["child", "preempted"].contains(&part.kind) {
-            grouped(part.count)
-        } else {
-            String::new()
-        };
-        vec![
-            format!("   {what}"),
-            bar,
-            times,
-            exact(part.ns as i64, 3),
-            percent(part.ns, duration_ns),
-        ]
+fn lock(lock: &Lock, fit: Fit) -> String {
+    let view = |[begin, end]: [i64; 2]| {
+        let margin = (end - begin) / 10 + 1;
+        format!("   {}\n", see_it([begin - margin, end + margin]))
     };
-    writeln!(
-        sink,
-        "{}",
-        table::render(2, &["   Spent on", "", "Times", "us", "Share"], parts.iter().map(row))
-    );
+    format!(
+        "{} ({}): taken {}, waited for {}, held for {}\n{}{}",
+        shortened(&lock.name, NAME_WIDTH),
+        lock.kind,
+        counted(lock.count, "time"),
+        counted(lock.contended, "time"),
+        match lock.unfinished_hold_ns > lock.max_hold_ns {
+            true => format!("more than {}", duration(lock.unfinished_hold_ns)),
+            false => format!("at most {}", duration(lock.max_hold_ns)),
+        },
+        indented(&explanations::of_lock(lock, fit)),
+        lock.worst_ns.map(view).unwrap_or_default()
+    )
+}
+
+fn queue(queue: &Queue, fit: Fit) -> String {
+    format!(
+        "{} ({}): its peak is {}{}, and {} failed\n{}   {}\n",
+        shortened(&queue.name, NAME_WIDTH),
+        queue.kind,
+        grouped(queue.peak.into()),
+        queue
+            .capacity
+            .map_or(String::new(), |capacity| format!(" of {}", grouped(capacity.into()))),
+        counted(queue.failed_sends, "send"),
+        indented(&explanations::of_queue(queue, fit)),
+        see_it([queue.worst_ns - MARGIN, queue.worst_ns + MARGIN])
+    )
 }

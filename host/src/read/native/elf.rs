@@ -6,7 +6,7 @@ use super::symbols::Symbols;
 use super::v1;
 use crate::error::{Error, Result, fail};
 use crate::trace::bytes::little_endian;
-use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
+use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind};
 use std::ops::Range;
 use std::sync::Arc;
 use tracecore_wire::{SiteText, frame};
@@ -22,8 +22,13 @@ pub struct Elf {
     pub(super) places: Arc<Places>,
     pub(super) symbols: Arc<Symbols>,
     /// The address of the first site.
-    anchor: Option<u64>,
-    is_64: bool,
+    pub(super) anchor: Option<u64>,
+    /// A kernel or a position-independent program may run at other addresses.
+    pub(super) may_move: bool,
+    /// Its code, if that is Arm's.
+    thumb_code: Vec<Range<u64>>,
+    /// Where its symbols say that the rings are.
+    pub(crate) rings: Vec<Range<u64>>,
     pub(super) log_strings: Option<Arc<Strings>>,
     /// Its static data.
     pub(crate) ram: Vec<Range<u64>>,
@@ -44,7 +49,16 @@ impl Elf {
         };
         let (words, texts) = name_table(&file).map_err(|error| error.about(label))?;
         let is_ram = |section: &object::Section| {
-            matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData)
+            // These may be all the rest of RAM.
+            let is_free =
+                section.name().is_ok_and(|name| name.contains("stack") || name.contains("heap"));
+            matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData) && !is_free
+        };
+        let is_thumb_code = |section: &object::Section| {
+            section.kind() == SectionKind::Text && file.architecture() == Architecture::Arm
+        };
+        let range_of = |section: object::Section| {
+            section.address()..section.address().saturating_add(section.size())
         };
         Ok(Self {
             label: label.into(),
@@ -53,16 +67,14 @@ impl Elf {
             symbols: Arc::new(Symbols::new(&file)),
             anchor: (file.section_by_name("tracecore_sites").map(|sites| sites.address()))
                 .or(file.symbol_by_name("__start_tracecore_sites").map(|start| start.address())),
-            is_64: file.is_64(),
+            may_move: file.is_64() || file.kind() == ObjectKind::Dynamic,
+            thumb_code: (file.sections().filter(is_thumb_code).map(range_of)).collect(),
+            rings: file.symbols().filter_map(rings_of).collect(),
             log_strings: file
                 .section_by_name(".defmt")
                 .and_then(|_| Strings::parse(&contents))
                 .map(Arc::new),
-            ram: file
-                .sections()
-                .filter(is_ram)
-                .map(|section| section.address()..section.address().saturating_add(section.size()))
-                .collect(),
+            ram: file.sections().filter(is_ram).map(range_of).collect(),
             rtt_block: file.symbol_by_name("_SEGGER_RTT").map(|symbol| symbol.address()),
             places: Arc::new(Places::new(contents)),
         })
@@ -73,11 +85,17 @@ impl Elf {
         if version == 1 { v1::packet::check(&self.words) } else { frame::check(&self.words) }
     }
 
-    /// A kernel or a hosted program may be moved, by whole pages.
-    pub(super) fn has_anchor(&self, anchor: u32) -> bool {
-        let compared = if self.is_64 { 0xFFF } else { u32::MAX };
-        self.anchor.is_some_and(|own| (own as u32 ^ anchor) & compared == 0)
+    pub(super) fn is_thumb_code(&self, address: u64) -> bool {
+        self.thumb_code.iter().any(|code| code.contains(&address))
     }
+}
+
+/// The memory of one of the statics that `recorder!` declares, if it is large enough for a ring.
+fn rings_of(symbol: object::Symbol) -> Option<Range<u64>> {
+    let name = symbol.name().ok()?;
+    let is_ours =
+        ["__RINGS", "__RETAINED"].iter().any(|own| name.contains(own)) && symbol.size() >= 512;
+    is_ours.then(|| symbol.address()..symbol.address().saturating_add(symbol.size()))
 }
 
 fn name_table(file: &object::File) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
@@ -118,14 +136,19 @@ fn name_table(file: &object::File) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
 
 /// The encoded text of the C site that `bytes` begin with, and how many bytes that site takes.
 fn c_site(bytes: &[u8]) -> Option<(Vec<u8>, usize)> {
-    let (&[b't', b'C', kind, 0, ref line @ ..], strings) = bytes.split_first_chunk::<8>()? else {
+    let (&[b't', b'C', kind, has_domain @ (0 | 1), ref line @ ..], mut rest) =
+        bytes.split_first_chunk::<8>()?
+    else {
         return None;
     };
-    let parts: Vec<_> = strings.splitn(4, |&byte| byte == 0).collect();
-    let [name, arguments, file, after] = parts[..] else { return None };
-    let [name, arguments, file] = [name, arguments, file].map(String::from_utf8_lossy);
-    let line = u32::from_le_bytes(*line);
+    let mut string = || {
+        let with_end = rest.split_off(..=memchr::memchr(0, rest)?)?;
+        Some(String::from_utf8_lossy(&with_end[..with_end.len() - 1]))
+    };
+    let (name, arguments) = (string()?, string()?);
+    let domain = if has_domain == 1 { string()?.to_lowercase() } else { "default".into() };
+    let (file, line) = (string()?, u32::from_le_bytes(*line));
     let text =
-        SiteText { kind, name: &name, domain: "default", arguments: &arguments, file: &file, line };
-    Some((postcard::to_extend(&text, Vec::new()).ok()?, bytes.len() - after.len()))
+        SiteText { kind, name: &name, domain: &domain, arguments: &arguments, file: &file, line };
+    Some((postcard::to_extend(&text, Vec::new()).ok()?, bytes.len() - rest.len()))
 }

@@ -1,6 +1,6 @@
 //! What a fault or a panic was, and where in the source.
 
-use super::Elf;
+use super::addresses::Addresses;
 use super::meaning::cut_text;
 use super::places::Place;
 use crate::trace::event::Fault;
@@ -51,7 +51,7 @@ const RISCV_CAUSES: [&str; 16] = [
     "store page fault",
 ];
 
-pub(super) fn fault(payload: &[u8], elf: Option<&Elf>) -> Option<Fault> {
+pub(super) fn fault(payload: &[u8], addresses: &Addresses) -> Option<Fault> {
     let FaultRecord { architecture, cause, pc, address, anchor } =
         postcard::from_bytes(payload).ok()?;
     let cause = match architecture {
@@ -69,8 +69,7 @@ pub(super) fn fault(payload: &[u8], elf: Option<&Elf>) -> Option<Fault> {
             .map_or(format!("exception {}", cause & RISCV_CODE), |&name| name.into()),
         _ => format!("fault {cause}"),
     };
-    let Place { function, file, line } =
-        elf.map(|elf| elf.places.find(pc, anchor)).unwrap_or_default();
+    let Place { function, file, line } = addresses.place(pc, anchor);
     Some(Fault { cause, pc: Some(pc), address, function, file, line })
 }
 

@@ -110,6 +110,7 @@ impl Run {
         let lane = self.lanes.entry(header.core).or_insert_with(new);
         lane.account(&header, &mut self.facts, &mut ticked.events);
         self.version = header.version;
+        sites.addresses.place_at(setup.anchor, header.version > 1);
         lane.is_vouched |= setup.flags & Setup::WRAPS_VOUCHED != 0;
         if lane.setup.is_none() && is_hosted {
             lane.core = catalog.core(self.device, header.core, true);
@@ -159,11 +160,15 @@ impl Run {
                     }));
                     match (values, events.last_mut()) {
                         (Values::Many(bytes), Some(event)) => {
-                            values::attach(event, site, bytes, catalog)
+                            values::attach(event, site, bytes, &sites.addresses, catalog)
                         }
-                        (Values::Number { kind, bits }, Some(event)) => {
-                            values::attach_number(event, site, (kind, bits), catalog)
-                        }
+                        (Values::Number { kind, bits }, Some(event)) => values::attach_number(
+                            event,
+                            site,
+                            (kind, bits),
+                            &sites.addresses,
+                            catalog,
+                        ),
                         _ => {}
                     }
                 }
@@ -185,7 +190,7 @@ impl Run {
                 }
                 Body::System { detail: message::LOG, operand: Operand::Bytes(payload), .. } => {
                     let mut event = event(Kind::Unknown);
-                    let elf = sites.same_build(setup.anchor, catalog);
+                    let elf = sites.addresses.same_build(catalog);
                     let strings = elf.and_then(|elf| elf.log_strings.as_deref());
                     logs::attach(&mut event, payload, strings, catalog);
                     events.push(event);
@@ -199,17 +204,21 @@ impl Run {
                     events.extend(std::iter::once_with(|| {
                         let operand = match operand {
                             Operand::Bytes(payload) => {
-                                return event(meaning::message(detail, payload, sites, catalog));
+                                return event(meaning::message(
+                                    detail,
+                                    payload,
+                                    &mut sites.addresses,
+                                    catalog,
+                                ));
                             }
                             Operand::None => 0,
                             Operand::Number(number) => number.into(),
                             Operand::Id(difference) => ids.resolve(code, difference),
                         };
-                        event(meaning::system(code, detail, operand, catalog))
+                        event(meaning::system(code, detail, operand, &mut sites.addresses, catalog))
                     }));
                     let last = events.len() - 1;
-                    let build = (&*sites, setup.anchor);
-                    if let Some(name) = self.naming.introduce(&events[last].kind, build, catalog) {
+                    if let Some(name) = self.naming.introduce(&events[last].kind, sites, catalog) {
                         events.insert(last, event(name));
                     }
                 }
@@ -249,6 +258,7 @@ impl Run {
         let is_worth_listing = |lane: &&Lane| lane.ticks.is_some() || !has(Setup::HOSTED);
         facts.cores = self.lanes.values().filter(is_worth_listing).map(|lane| lane.core).collect();
         facts.is_hosted = has(Setup::HOSTED);
+        facts.is_c = has(Setup::FROM_C);
         facts.identity = self.setup.map(|setup| setup.identity);
         facts.counter = self.setup.map(|setup| Counter {
             name: String::from_utf8_lossy(&setup.clock).trim_end_matches('\0').into(),

@@ -1,13 +1,19 @@
 //! What each record means, but for those of a tracepoint.
 
+use super::addresses::Addresses;
 use super::faults;
 use super::sites::SiteTable;
 use crate::trace::catalog::{Catalog, Role, Site};
-use crate::trace::event::{Interrupt, Kind, Number, Numbering, Reason};
+use crate::trace::event::{
+    CycleEdge, Interrupt, Kind, Number, Numbering, ObjectChange, ObjectKind, Reason, SpinStep,
+};
 use crate::trace::warning::Code;
-use tracecore_wire::message::{self, StageBegin};
+use smallvec::SmallVec;
+use tracecore_wire::message::{
+    self, Block, CallStack, Cycle, HighLevel, ObjectMade, StackLeft, StageBegin,
+};
 use tracecore_wire::metadata::{self, Name};
-use tracecore_wire::{Context, code, switch, wait};
+use tracecore_wire::{Context, code, mishap, sampled, switch, wait};
 
 /// The depth once a handler or a poll has begun, above `beneath` others.
 fn depth_above(beneath: u32) -> u8 {
@@ -29,7 +35,13 @@ pub(super) fn handler(
 
 /// A system record with no bytes. `operand` is its number or its id, and 0 if it has neither.
 #[inline(always)]
-pub(super) fn system(code: u32, detail: u32, operand: u64, catalog: &mut Catalog) -> Kind {
+pub(super) fn system(
+    code: u32,
+    detail: u32,
+    operand: u64,
+    addresses: &mut Addresses,
+    catalog: &mut Catalog,
+) -> Kind {
     match code {
         code::INTERRUPT | code::INTERRUPT_CORTEX_M | code::INTERRUPT_RISCV => Kind::Enter {
             interrupt: Interrupt::Numbered(Number(numbering(code), operand as u16)),
@@ -38,6 +50,9 @@ pub(super) fn system(code: u32, detail: u32, operand: u64, catalog: &mut Catalog
         },
         code::EXIT => Kind::Exit { depth: detail.min(Context::DEPTH) as u8 },
         code::IDLE_BEGIN | code::IDLE_END => Kind::Idle(code == code::IDLE_BEGIN),
+        code::WAIT if detail as u8 & wait::ANNOUNCED != 0 => {
+            Kind::AnnouncedWait(reason(detail as u8 & !wait::ANNOUNCED), operand)
+        }
         code::SLEEP | code::WAIT => Kind::TaskWait(reason(detail as u8), operand),
         code::TASK_SWITCH => {
             Kind::TaskSwitch { task: operand, is_now: detail == u32::from(switch::NOW) }
@@ -55,12 +70,50 @@ pub(super) fn system(code: u32, detail: u32, operand: u64, catalog: &mut Catalog
         code::QUEUE_SEND | code::QUEUE_RECEIVE => Kind::Queue {
             queue: operand,
             is_send: code == code::QUEUE_SEND,
-            level: (detail < u8::MAX.into()).then_some(detail as u8),
+            level: (detail < u8::MAX.into()).then_some(detail),
         },
         code::MUTEX_LOCK | code::MUTEX_UNLOCK => {
             Kind::Mutex { mutex: operand, is_lock: code == code::MUTEX_LOCK }
         }
+        code::SAMPLE => Kind::Sample {
+            frame: addresses.frame(operand, None, catalog),
+            is_in_sampler: detail == u32::from(sampled::INTERRUPTED),
+        },
+        code::FUNCTION_ENTER => Kind::Begin(addresses.function(operand, catalog)),
+        code::FUNCTION_EXIT => Kind::End(addresses.function(operand, catalog)),
+        code::TASK_NOTIFY => Kind::TaskNotify(operand),
+        code::SPIN_WAIT => Kind::Spin(SpinStep::Wait, operand),
+        code::SPIN_LOCK => Kind::Spin(SpinStep::Lock, operand),
+        code::SPIN_UNLOCK => Kind::Spin(SpinStep::Unlock, operand),
+        code::TIMER_CALLBACK => Kind::TimerCallback { timer: operand, is_begin: detail == 0 },
+        code::OBJECT_SIGNAL => Kind::Object(ObjectChange::Signalled, operand),
+        code::OBJECT_MISHAP if let Some(change) = object_change(detail) => {
+            Kind::Object(change, operand)
+        }
         _ => unknown(code, detail, catalog),
+    }
+}
+
+fn object_change(detail: u32) -> Option<ObjectChange> {
+    match u8::try_from(detail).ok()? {
+        mishap::FAILED_SEND => Some(ObjectChange::FailedSend),
+        mishap::TIMEOUT => Some(ObjectChange::Timeout),
+        mishap::RESET => Some(ObjectChange::Reset),
+        mishap::DELETED => Some(ObjectChange::Deleted),
+        _ => None,
+    }
+}
+
+fn object_kind(kind: u8) -> ObjectKind {
+    match kind {
+        ObjectMade::QUEUE => ObjectKind::Queue,
+        ObjectMade::MUTEX => ObjectKind::Mutex,
+        ObjectMade::SEMAPHORE => ObjectKind::Semaphore,
+        ObjectMade::SPINLOCK => ObjectKind::Spinlock,
+        ObjectMade::EVENT_GROUP => ObjectKind::EventGroup,
+        ObjectMade::STREAM_BUFFER => ObjectKind::StreamBuffer,
+        ObjectMade::TIMER => ObjectKind::Timer,
+        _ => ObjectKind::Other,
     }
 }
 
@@ -78,30 +131,94 @@ fn reason(detail: u8) -> Reason {
         wait::RECEIVE => Reason::Receive,
         wait::SEND => Reason::Send,
         wait::MUTEX => Reason::Mutex,
+        wait::NOTIFICATION => Reason::Notification,
         _ => Reason::Event,
     }
 }
 
-pub(super) fn message(kind: u32, payload: &[u8], sites: &SiteTable, catalog: &mut Catalog) -> Kind {
-    match kind {
+pub(super) fn message(
+    kind: u32,
+    payload: &[u8],
+    addresses: &mut Addresses,
+    catalog: &mut Catalog,
+) -> Kind {
+    read_message(kind, payload, addresses, catalog).unwrap_or(Kind::Unknown)
+}
+
+/// `None` if it is malformed.
+fn read_message(
+    kind: u32,
+    payload: &[u8],
+    addresses: &mut Addresses,
+    catalog: &mut Catalog,
+) -> Option<Kind> {
+    Some(match kind {
         message::STAGE_BEGIN => {
-            postcard::from_bytes(payload).map_or(Kind::Unknown, |StageBegin { since, name }| {
-                Kind::StageBegin {
-                    name: catalog.name(&cut_text(name)),
-                    lead: since,
-                    doubts: Default::default(),
-                }
-            })
+            let StageBegin { since, name } = postcard::from_bytes(payload).ok()?;
+            Kind::StageBegin {
+                name: catalog.name(&cut_text(name)),
+                lead: since,
+                doubts: Default::default(),
+            }
         }
         message::STAGE_END => Kind::StageEnd,
-        message::FAULT => faults::fault(payload, sites.elf())
-            .map_or(Kind::Unknown, |fault| Kind::Fault(Box::new(fault))),
-        message::PANIC => {
-            faults::panic(payload).map_or(Kind::Unknown, |panic| Kind::Fault(Box::new(panic)))
-        }
+        message::FAULT => Kind::Fault(Box::new(faults::fault(payload, addresses)?)),
+        message::PANIC => Kind::Fault(Box::new(faults::panic(payload)?)),
         message::TRIGGER => Kind::Trigger,
+        message::NAMED_BEGIN => Kind::Begin(catalog.site(&cut_text(payload), "default")),
+        message::NAMED_END => Kind::End(catalog.site(&cut_text(payload), "default")),
+        message::OBJECT_MADE => {
+            let ObjectMade { object, kind, capacity } = postcard::from_bytes(payload).ok()?;
+            Kind::Object(ObjectChange::Made(object_kind(kind), capacity), object)
+        }
+        message::HIGH_LEVEL => {
+            let HighLevel { queue, level, is_send } = postcard::from_bytes(payload).ok()?;
+            Kind::Queue { queue, is_send, level: Some(level) }
+        }
+        message::CYCLE => {
+            let Cycle { edge, deadline_ns } = postcard::from_bytes(payload).ok()?;
+            Kind::Cycle(match edge {
+                Cycle::BEGIN => CycleEdge::Begin(deadline_ns),
+                Cycle::END => CycleEdge::End,
+                Cycle::MET => CycleEdge::Met,
+                Cycle::MISSED => CycleEdge::Missed(deadline_ns),
+                _ => return None,
+            })
+        }
+        message::STACK_LEFT => {
+            let StackLeft { task, left, size } = postcard::from_bytes(payload).ok()?;
+            Kind::StackLeft { task, left, size }
+        }
+        message::ALLOCATE => {
+            let Block { address, size, caller } = postcard::from_bytes(payload).ok()?;
+            Kind::Allocate {
+                address,
+                size,
+                caller: (caller != 0).then(|| addresses.call(caller, None, catalog)),
+            }
+        }
+        message::FREE => Kind::Free(postcard::from_bytes::<Block>(payload).ok()?.address),
+        message::CALL_STACK => call_stack(payload, addresses, catalog)?,
         _ => unknown(code::MESSAGE, kind, catalog),
+    })
+}
+
+fn call_stack(payload: &[u8], addresses: &mut Addresses, catalog: &mut Catalog) -> Option<Kind> {
+    let (CallStack { pc, whose }, mut rest) = postcard::take_from_bytes(payload).ok()?;
+    let (mut returns, mut latest) = (SmallVec::<[u64; 16]>::new(), pc);
+    while let Ok((step, after)) = postcard::take_from_bytes::<i64>(rest) {
+        (latest, rest) = (latest.wrapping_add_signed(step), after);
+        returns.push(latest);
     }
+    // The outermost frame returns to nowhere, and a Cortex-M's handler to a code for the core.
+    let is_code = |address: u64| address > 1 && (address >> 8) as u32 != 0xFF_FFFF;
+    returns.truncate(returns.iter().take_while(|&&address| is_code(address)).count());
+    let caller =
+        returns.iter().rfold(None, |outer, &address| Some(addresses.call(address, outer, catalog)));
+    Some(Kind::Sample {
+        frame: addresses.frame(pc, caller, catalog),
+        is_in_sampler: whose == sampled::INTERRUPTED,
+    })
 }
 
 pub(super) fn metadata(kind: u32, payload: &[u8], catalog: &mut Catalog) -> Option<Kind> {
@@ -118,7 +235,11 @@ pub(super) fn metadata(kind: u32, payload: &[u8], catalog: &mut Catalog) -> Opti
                 Name::INTERRUPT => {
                     Some(Kind::InterruptName(Number(Numbering::Firmware, id as u16), name))
                 }
-                Name::OBJECT => Some(Kind::ObjectName(id, name)),
+                Name::OBJECT => Some(Kind::ObjectName {
+                    object: id,
+                    name,
+                    is_repeat: kind == metadata::NAME_REPEATED,
+                }),
                 _ => None,
             }
         }

@@ -1,5 +1,6 @@
 //! tracecore's own captures and RAM dumps, of every version.
 
+mod addresses;
 mod boots;
 mod carriers;
 mod console;

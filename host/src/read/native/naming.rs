@@ -20,7 +20,7 @@ impl Naming {
     pub(super) fn introduce(
         &mut self,
         kind: &Kind,
-        (sites, anchor): (&SiteTable, u32),
+        sites: &SiteTable,
         catalog: &mut Catalog,
     ) -> Option<Kind> {
         match *kind {
@@ -29,14 +29,14 @@ impl Naming {
             {
                 // Other schedulers send their tasks' names, and need no ELF.
                 let name = sites.elf()?.symbols.task(task)?;
-                sites.same_build(anchor, catalog)?;
+                sites.addresses.same_build(catalog)?;
                 Some(Kind::TaskName { task, name: catalog.name(&name), is_repeat: false })
             }
             Kind::Enter {
                 interrupt: Interrupt::Numbered(own @ Number(Numbering::CortexM, number)),
                 ..
             } if self.handlers.insert(number) => {
-                let name = sites.same_build(anchor, catalog)?.symbols.handler(number.into())?;
+                let name = sites.addresses.same_build(catalog)?.symbols.handler(number.into())?;
                 Some(Kind::InterruptName(own, catalog.name(&name)))
             }
             _ => None,

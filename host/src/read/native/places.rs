@@ -1,10 +1,10 @@
-//! Addresses of code, to functions and source lines.
+//! Addresses of code, to functions and source lines. An ELF is parsed once, at the first question.
 
-use addr2line::gimli;
-use object::{Object, ObjectSection};
-use rustc_hash::FxHashMap;
+use object::{Architecture, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Place {
@@ -13,71 +13,120 @@ pub(super) struct Place {
     pub(super) line: Option<u32>,
 }
 
-#[derive(Debug)]
 pub(super) struct Places {
     elf: Vec<u8>,
-    /// Reading debug information is slow, and a board in a boot loop faults at one place many times.
-    found: Mutex<FxHashMap<(u64, u64), Place>>,
+    tables: Mutex<Option<Tables>>,
+}
+
+#[derive(Default)]
+struct Tables {
+    /// In the order of their addresses, with their mangled names.
+    symbols: Vec<(Range<u64>, String)>,
+    debug: Option<addr2line::Context<gimli::EndianArcSlice<gimli::LittleEndian>>>,
 }
 
 impl Places {
     pub(super) fn new(elf: Vec<u8>) -> Self {
-        Self { elf, found: Mutex::default() }
+        Self { elf, tables: Mutex::default() }
     }
 
-    /// `anchor` is where the table of sites was at run time.
-    pub(super) fn find(&self, pc: u64, anchor: u64) -> Place {
-        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        found
-            .entry((pc, anchor))
-            .or_insert_with(|| self.look_up(pc, anchor).unwrap_or_default())
-            .clone()
+    /// The function at `pc`, and then each that it is inlined in. Empty if the ELF has no code there.
+    pub(super) fn functions(&self, pc: u64) -> Vec<Place> {
+        self.with_tables(|tables| {
+            // Debug information also describes what the linker has dropped, as if it lay at 0.
+            let Some((name, _)) = tables.symbol(pc) else { return Vec::new() };
+            let mut places = tables.inlined(pc).unwrap_or_default();
+            if places.is_empty() {
+                places.push(Place::default());
+            }
+            if let Some(outermost) = places.last_mut() {
+                outermost.function = Some(name);
+            }
+            places
+        })
     }
 
-    fn look_up(&self, pc: u64, anchor: u64) -> Option<Place> {
-        let file = object::File::parse(&*self.elf).ok()?;
-        // A program is moved by whole pages. Any other difference means other code with the same tracepoints.
-        let moved = file
-            .section_by_name("tracecore_sites")
-            .map_or(0, |sites| anchor.wrapping_sub(sites.address()));
-        let pc = moved.is_multiple_of(4096).then(|| pc.wrapping_sub(moved))?;
-        let symbols = file.symbol_map();
-        // A Thumb function's symbol is odd.
-        let symbol = symbols.containing(pc | 1).or(symbols.containing(pc));
-        let named =
-            symbol.map(|symbol| addr2line::demangle_auto(symbol.name().into(), None).into());
-        let place = from_debug_information(&file, pc).unwrap_or_default();
-        Some(Place { function: place.function.or(named), ..place })
+    /// The function or variable at `address`, with any offset in it.
+    pub(super) fn symbol(&self, address: u64) -> Option<(String, u64)> {
+        self.with_tables(|tables| tables.symbol(address))
+    }
+
+    fn with_tables<T>(&self, ask: impl FnOnce(&Tables) -> T) -> T {
+        let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let parse = || object::File::parse(&*self.elf).map(|file| Tables::of(&file));
+        ask(tables.get_or_insert_with(|| parse().unwrap_or_default()))
     }
 }
 
-fn from_debug_information(file: &object::File, pc: u64) -> Option<Place> {
-    let section = |id: gimli::SectionId| {
-        let bytes = file
-            .section_by_name(id.name())
-            .and_then(|section| section.data().ok())
-            .unwrap_or_default();
-        Ok::<_, gimli::Error>(gimli::EndianSlice::new(bytes, gimli::LittleEndian))
-    };
-    let debug = addr2line::Context::from_dwarf(gimli::Dwarf::load(section).ok()?).ok()?;
-    let (mut frames, mut place) = (debug.find_frames(pc).skip_all_loads().ok()?, None);
-    // The innermost is often an inlined function of the standard library, which tells nobody much.
-    while let Some(frame) = frames.next().ok()? {
-        let (file, line) =
-            frame.location.map_or((None, None), |location| (location.file, location.line));
-        let function = frame.function.and_then(|function| Some(function.demangle().ok()?.into()));
-        place = Some(Place { function, file: file.map(|file| short(file.as_ref())), line });
-        if !file.is_some_and(|file| file.contains("/library/core/")) {
-            break;
+impl fmt::Debug for Places {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Places").finish_non_exhaustive()
+    }
+}
+
+impl Tables {
+    fn of(file: &object::File) -> Self {
+        let entry = |symbol: object::Symbol| {
+            // A Thumb function's symbol is odd.
+            let is_thumb =
+                symbol.kind() == SymbolKind::Text && file.architecture() == Architecture::Arm;
+            let start = symbol.address() & !u64::from(is_thumb);
+            let is_wanted =
+                symbol.size() > 0 && [SymbolKind::Text, SymbolKind::Data].contains(&symbol.kind());
+            let name = symbol.name().ok().filter(|_| is_wanted && symbol.is_definition())?;
+            Some((start..start.saturating_add(symbol.size()), name.to_owned()))
+        };
+        let is_loaded = |symbol: &object::Symbol| {
+            let section =
+                symbol.section_index().and_then(|index| file.section_by_index(index).ok());
+            section.is_some_and(|own| !own.name().is_ok_and(|name| name.starts_with(".defmt")))
+        };
+        let mut symbols: Vec<_> = file.symbols().filter(is_loaded).filter_map(entry).collect();
+        symbols.sort_by_key(|(range, _)| range.start);
+        let section = |id: gimli::SectionId| {
+            let bytes = file.section_by_name(id.name()).and_then(|section| section.data().ok());
+            let bytes = Arc::from(bytes.unwrap_or_default());
+            Ok::<_, gimli::Error>(gimli::EndianArcSlice::new(bytes, gimli::LittleEndian))
+        };
+        let debug = gimli::Dwarf::load(section).and_then(addr2line::Context::from_dwarf).ok();
+        Self { symbols, debug }
+    }
+
+    fn symbol(&self, address: u64) -> Option<(String, u64)> {
+        let after = self.symbols.partition_point(|(range, _)| range.start <= address);
+        let (range, name) =
+            self.symbols[..after].last().filter(|(range, _)| range.contains(&address))?;
+        // GCC marks the copies that it has specialised, as in `parse.constprop.0`.
+        let name = if name.starts_with(['_', '.']) { name } else { name.split('.').next()? };
+        Some((addr2line::demangle_auto(name.into(), None).into(), address - range.start))
+    }
+
+    fn inlined(&self, pc: u64) -> Option<Vec<Place>> {
+        let mut frames = self.debug.as_ref()?.find_frames(pc).skip_all_loads().ok()?;
+        let mut places = Vec::new();
+        // The innermost is often an inlined function of the standard library, which tells nobody much.
+        let mut library = None;
+        while let Some(frame) = frames.next().ok()? {
+            let (file, line) = frame.location.map_or((None, None), |own| (own.file, own.line));
+            let function = frame.function.and_then(|own| Some(own.demangle().ok()?.into()));
+            let place = Place { function, file: file.map(|file| short(file.as_ref())), line };
+            library = None;
+            if file.is_some_and(|file| file.contains("/library/core/")) {
+                library = Some(place);
+            } else {
+                places.push(place);
+            }
         }
+        places.extend(library);
+        Some(places)
     }
-    place
 }
 
-/// From the folder that holds `src`, as a tracepoint's file is given.
+/// From the folder that holds `src`, as a tracepoint's file is given. With no such folder, the last three parts.
 pub(super) fn short(file: &Path) -> String {
     let parts: Vec<_> = file.iter().collect();
+    let holder = parts.iter().rposition(|part| *part == "src").map(|index| index.saturating_sub(1));
     let first =
-        parts.iter().rposition(|part| *part == "src").map_or(0, |index| index.saturating_sub(1));
+        holder.unwrap_or(if file.is_absolute() { parts.len().saturating_sub(3) } else { 0 });
     PathBuf::from_iter(&parts[first..]).display().to_string()
 }

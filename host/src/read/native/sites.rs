@@ -1,6 +1,7 @@
 //! Site indices to names, from an ELF, from the stream, or by number.
 
 use super::Elf;
+use super::addresses::Addresses;
 use crate::trace::catalog::{Catalog, Role, Site, SiteId, entry};
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
@@ -12,6 +13,7 @@ use tracecore_wire::{MAX_SITES, SiteText};
 pub(super) struct SiteTable {
     identity: u32,
     elf: Option<Elf>,
+    pub(super) addresses: Addresses,
     ids: Vec<Option<SiteId>>,
     /// Texts from the stream, and whether each is whole.
     received: FxHashMap<u32, (Vec<u8>, bool)>,
@@ -21,8 +23,14 @@ pub(super) struct SiteTable {
 
 impl SiteTable {
     pub(super) fn new(identity: u32, version: u8, elves: &[Elf]) -> Self {
-        let elf = elves.iter().find(|elf| elf.identity(version) == identity).cloned();
-        Self { identity, elf, ..Self::default() }
+        let elves: Vec<_> =
+            elves.iter().filter(|elf| elf.identity(version) == identity).cloned().collect();
+        Self {
+            identity,
+            elf: elves.first().cloned(),
+            addresses: Addresses::new(elves),
+            ..Self::default()
+        }
     }
 
     pub(super) fn elf(&self) -> Option<&Elf> {
@@ -31,22 +39,6 @@ impl SiteTable {
 
     pub(super) fn has_elf(&self) -> bool {
         self.elf.is_some()
-    }
-
-    /// The ELF, if its addresses are the running program's too. Equal tracepoints do not prove that.
-    pub(super) fn same_build(&self, anchor: u32, catalog: &mut Catalog) -> Option<&Elf> {
-        let elf = self.elf.as_ref()?;
-        let is_same = elf.has_anchor(anchor);
-        if !is_same {
-            catalog.warnings.add(Code::OTHER_BUILD, || {
-                format!(
-                    "{} has the capture's tracepoints, but is stripped or of another build, so it names no \
-                     task, handler or log message. Pass the very ELF that was flashed",
-                    elf.label
-                )
-            });
-        }
-        is_same.then_some(elf)
     }
 
     /// If so, waiting for more names would only delay what has begun to show.

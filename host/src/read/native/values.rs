@@ -1,5 +1,6 @@
 //! A record's values, to labelled arguments.
 
+use super::addresses::Addresses;
 use crate::trace::catalog::{Catalog, NameId, SiteId};
 use crate::trace::event::{Event, Kind};
 use serde_json::Value as Json;
@@ -10,8 +11,14 @@ const ELLIPSIS: &str = "…";
 const MAX_KEY: usize = 256;
 
 /// Gives `event`, which happened at `site`, the values in `bytes`.
-pub(super) fn attach(event: &mut Event, site: SiteId, bytes: &[u8], catalog: &mut Catalog) {
-    let mut values = Values(bytes);
+pub(super) fn attach(
+    event: &mut Event,
+    site: SiteId,
+    bytes: &[u8],
+    addresses: &Addresses,
+    catalog: &mut Catalog,
+) {
+    let mut values = Values { rest: bytes, addresses };
     let mut position = 0;
     while let Some(value) = values.next() {
         match value {
@@ -42,6 +49,7 @@ pub(super) fn attach_number(
     event: &mut Event,
     site: SiteId,
     (kind, bits): (u8, u64),
+    addresses: &Addresses,
     catalog: &mut Catalog,
 ) {
     let value = match kind {
@@ -52,7 +60,7 @@ pub(super) fn attach_number(
         values::ADDRESS => Value::Address(bits),
         _ => return,
     };
-    event.args.push(label(site, 0, catalog), Values(&[]).complete(value));
+    event.args.push(label(site, 0, catalog), Values { rest: &[], addresses }.complete(value));
 }
 
 fn label(site: SiteId, position: usize, catalog: &mut Catalog) -> NameId {
@@ -61,12 +69,16 @@ fn label(site: SiteId, position: usize, catalog: &mut Catalog) -> NameId {
 }
 
 /// Stops at a kind of value that it does not know, since it cannot tell its length.
-struct Values<'a>(&'a [u8]);
+#[derive(Clone, Copy)]
+struct Values<'a> {
+    rest: &'a [u8],
+    addresses: &'a Addresses,
+}
 
 impl<'a> Values<'a> {
     fn next(&mut self) -> Option<Value<'a>> {
-        let (value, rest) = postcard::take_from_bytes(std::mem::take(&mut self.0)).ok()?;
-        self.0 = rest;
+        let (value, rest) = postcard::take_from_bytes(std::mem::take(&mut self.rest)).ok()?;
+        self.rest = rest;
         Some(value)
     }
 
@@ -86,7 +98,7 @@ impl<'a> Values<'a> {
             Value::F64(number) => float(number),
             Value::Bool(truth) => truth.into(),
             Value::Text(bytes) => self.text(bytes).into(),
-            Value::Address(address) => format!("{address:#x}").into(),
+            Value::Address(address) => self.addresses.symbol(address).into(),
             Value::Truncated => ELLIPSIS.into(),
             Value::List => std::iter::from_fn(|| self.next_inside()).collect(),
             Value::Map => Json::Object(std::iter::from_fn(|| self.entry()).collect()),
@@ -96,10 +108,11 @@ impl<'a> Values<'a> {
 
     fn text(&mut self, bytes: &[u8]) -> String {
         let text = String::from_utf8_lossy(bytes);
-        if Values(self.0).next() != Some(Value::Truncated) {
+        let mut ahead = *self;
+        if ahead.next() != Some(Value::Truncated) {
             return text.into();
         }
-        self.0 = &[];
+        self.rest = &[];
         format!("{}{ELLIPSIS}", text.trim_end_matches(char::REPLACEMENT_CHARACTER))
     }
 

@@ -4,7 +4,7 @@
 export function duration(nanos) {
   const size = Math.abs(nanos);
   /** @type {[number, string][]} */
-  const scales = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+  const scales = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]];
   const found = scales.find(([scale]) => size >= scale * 0.99995);
   if (!found) return `${Math.round(nanos)} ns`;
   const value = size / found[0];
@@ -20,7 +20,7 @@ export function duration(nanos) {
 export function moment(nanos, step, largest = nanos) {
   const digits = [9, 6, 3].find((digits) => Math.abs(largest) >= 10 ** digits) ?? 0;
   const decimals = Math.min(digits, Math.max(0, digits - Math.floor(Math.log10(step))));
-  return `${(nanos / 10 ** digits).toFixed(decimals)} ${["ns", "µs", "ms", "s"][digits / 3]}`;
+  return `${(nanos / 10 ** digits).toFixed(decimals)} ${["ns", "us", "ms", "s"][digits / 3]}`;
 }
 
 /** @param {number} count */

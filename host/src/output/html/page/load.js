@@ -3,7 +3,7 @@
 import { byId, prepare } from "./dom.js";
 import { GUTTER } from "./paint.js";
 import { hatching, theme } from "./palette.js";
-import { extent, show, shownRun, state, watch } from "./state.js";
+import { extent, report, show, shownRun, state, watch } from "./state.js";
 
 /** @import { Overview } from "./types.js" */
 
@@ -33,7 +33,8 @@ export function paintLoad() {
   const shown = cores.length > 0 ? cores : tracks.filter((track) => track.kind === "context");
 
   pen.fillStyle = colours.ink;
-  pen.fillText(cores.length === 0 ? "Threads in a span" : cores.length > 1 ? "Load, all cores" : "Load over time", 0, 13);
+  const whose = report.isFiltered ? "Load that the filter keeps" : cores.length > 1 ? "Load, all cores" : "Load over time";
+  pen.fillText(cores.length === 0 ? "Threads in a span" : whose, 0, 13);
   pen.fillStyle = colours.soft;
   pen.fillText("0 to 100%, whole run", 0, 31);
   pen.fillStyle = colours.stripe;

@@ -1,13 +1,16 @@
 // Starts the page.
 
+import { showChosen } from "./chosen.js";
 import { byId, element, fill } from "./dom.js";
+import { startEvents } from "./events.js";
+import { showFlames } from "./flames.js";
 import { duration, printable } from "./format.js";
 import { showHeadline } from "./headline.js";
 import { paintLoad, startLoad } from "./load.js";
 import { colourOf } from "./palette.js";
 import { startSearch } from "./search.js";
 import { extent, readAddress, report, shownRun, state, update, watch } from "./state.js";
-import { showChosen, showTables } from "./tables.js";
+import { showTables } from "./tables.js";
 import { repaint, startTimeline } from "./timeline.js";
 
 function paintAll() {
@@ -28,17 +31,18 @@ function startTheme() {
 }
 
 function startRuns() {
-  const [runs, { summary }] = [/** @type {HTMLSelectElement} */ (byId("run")), report];
-  fill(runs, ...summary.runs.map((run, index) => element("option", `Run ${index}: ${duration(run.duration_ns)}${run.fault ? ", with a fault" : ""}`)));
-  runs.hidden = summary.runs.length < 2;
+  const runs = /** @type {HTMLSelectElement} */ (byId("run"));
+  fill(runs, ...report.runs.map((run, index) => element("option", `Run ${index}: ${duration(run.duration_ns)}${run.fault ? ", with a fault" : ""}`)));
+  runs.hidden = report.runs.length < 2;
   runs.addEventListener("change", () => {
     const [from, to] = extent(runs.selectedIndex);
-    update({ run: runs.selectedIndex, from, to, a: null, b: null });
+    update({ run: runs.selectedIndex, from, to, a: null, b: null, chosen: null });
   });
   watch(["layout"], () => {
     runs.selectedIndex = state.run;
     showHeadline();
     showTables();
+    showFlames();
   });
 }
 
@@ -47,11 +51,13 @@ if (report.title) {
   document.title = `${printable(report.title)}: trace report`;
 }
 // The largest come first, and so differ most.
-[...shownRun().contexts.slice(0, 4), ...shownRun().spans].forEach(({ name }) => colourOf(name));
+const namesIn = (/** @type {string} */ id) => shownRun().tables.find((table) => table.id === id)?.rows.flatMap(({ timing }) => shownRun().timings[timing ?? -1]?.name ?? []) ?? [];
+[...namesIn("contexts").slice(0, 4), ...namesIn("spans")].forEach((name) => colourOf(name));
 startRuns();
-watch(["chosen", "layout"], showChosen);
+watch(["chosen", "rank", "layout"], showChosen);
 startSearch();
 startTimeline();
+startEvents();
 startLoad();
 startTheme();
 addEventListener("resize", paintAll);

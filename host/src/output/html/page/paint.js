@@ -27,7 +27,7 @@ export class Painter {
   /**
    * @param {CanvasRenderingContext2D} pen
    * @param {{ width: number, height: number, scroll: number }} frame
-   * @param {(name: string) => boolean} isFound whether the search leaves a name bright
+   * @param {(slice: Pick<Slice, "name" | "more">) => boolean} isFound whether the search leaves it bright
    */
   constructor(pen, frame, isFound) {
     this.pen = pen;
@@ -195,7 +195,7 @@ export class Painter {
     this.visit(
       lane,
       (slice, x, width) => {
-        const alpha = this.isFound(slice.name) ? 1 : 0.18;
+        const alpha = this.isFound(slice) ? 1 : 0.18;
         if (lane.kind === "instants") return this.marker(slice, x, lane, alpha);
         batch.add(this.style(slice), x, top, Math.max(width - (width > 4 ? 0.5 : 0), 1), height, alpha);
         if (slice.label.category === "incomplete") hatched.add(this.stripes, x, top, width, height, alpha / 2);
@@ -204,7 +204,7 @@ export class Painter {
       ([first, next], x, share) => {
         // A sample will do, since no more than a hint fits in a column.
         const found = state.search
-          ? slices.slice(first, Math.min(next, first + 16)).find((slice) => this.isFound(slice.name))
+          ? slices.slice(first, Math.min(next, first + 16)).find((slice) => this.isFound(slice))
           : slices[longest(lane, first, Math.min(next, first + 8))];
         // In steps, so that neighbours are often alike.
         const cover = Math.round(Math.min(share, 1) * 8) / 8;
@@ -266,7 +266,7 @@ export class Painter {
       [[x, high], [x, low], [x, y], [right, y]].forEach(([x, y]) => pen.lineTo(x, y));
       area.rect(x, Math.min(y, base), right - x, Math.abs(base - y));
     }
-    const alpha = this.isFound(row.name) ? 1 : 0.2;
+    const alpha = this.isFound({ name: row.name, more: undefined }) ? 1 : 0.2;
     [pen.strokeStyle, pen.fillStyle, pen.globalAlpha] = [this.colours.accent, this.colours.accent, alpha];
     pen.stroke();
     pen.globalAlpha = alpha * 0.15;

@@ -33,7 +33,7 @@ export function layOut(report, chunks, run) {
   }
   /** @type {[number, number][]} */
   const between = chunks.slice(1).map((chunk, index) => [chunks[index].to - offset, chunk.from - offset]);
-  const { start_ns, duration_ns } = report.summary.runs[run];
+  const { start_ns, duration_ns } = report.runs[run];
   const omitted = between.filter(([from, to]) => from < to && to > start_ns && from < start_ns + duration_ns);
   return { rows, height: top, offset, omitted, flows: joinFlows(rows) };
 }
@@ -100,7 +100,7 @@ function makeRow(track, slices, top) {
   const depths = [];
   for (const slice of slices) {
     if (track.kind === "counter") flat.counter.push(slice);
-    else if (slice.label.category === "instant") flat.instants.push(slice);
+    else if (["instant", "sample"].includes(slice.label.category)) flat.instants.push(slice);
     else if (slice.label.runner && track.kind === "context") flat.running.push(slice);
     else {
       const free = depths.findIndex((depth) => depth[depth.length - 1].end <= slice.begin);

@@ -27,7 +27,7 @@ let changed = new Set();
 let addressTimer = 0;
 
 export function shownRun() {
-  return report.summary.runs[state.run];
+  return report.runs[state.run];
 }
 
 /**
@@ -66,11 +66,27 @@ export function show(from, to) {
 }
 
 /**
+ * As `show`, in a way that the browser's Back undoes.
+ * @param {number} from
+ * @param {number} to
+ */
+export function jump(from, to) {
+  writeAddress();
+  history.pushState(null, "", location.hash);
+  show(from, to);
+}
+
+/** How many of the capture's slices the report holds. */
+export function keptSlices() {
+  return chunks.reduce((count, chunk) => count + chunk.slices.length + chunk.crossing.length, 0);
+}
+
+/**
  * A run's whole time, and a little after it, so that its last event can be seen.
  * @param {number} run
  */
 export function extent(run) {
-  const { start_ns, duration_ns } = report.summary.runs[run];
+  const { start_ns, duration_ns } = report.runs[run];
   return [start_ns, start_ns + Math.max(Math.ceil(duration_ns * 1.005), NARROWEST)];
 }
 
@@ -80,21 +96,21 @@ function announce() {
   listeners.forEach((listener) => listener(keys));
 }
 
-/** With nothing in it: the first run with a fault, or else the first. */
+/** With nothing in it: the first run with a finding, or else the first. */
 export function readAddress() {
   const fields = new URLSearchParams(location.hash.slice(1));
   /** @param {string} name */
   const number = (name) => (Number.isFinite(parseFloat(fields.get(name) ?? "")) ? Number(fields.get(name)) : null);
-  const { runs } = report.summary;
-  const run = runs[number("run") ?? -1] ? Number(number("run")) : Math.max(0, runs.findIndex((run) => run.fault));
+  const { runs } = report;
+  const run = runs[number("run") ?? -1] ? Number(number("run")) : Math.max(0, runs.findIndex((run) => run.findings.length > 0));
   const [from, to] = [number("from"), number("to")];
   const [left, right] = from !== null && to !== null && from < to ? [from, to] : extent(run);
-  return { run, from: left, to: right, a: number("a"), b: number("b"), search: fields.get("search") ?? "", chosen: fields.get("chosen") ?? "" };
+  return { run, from: left, to: right, a: number("a"), b: number("b"), search: fields.get("search") ?? "", chosen: number("chosen"), rank: number("rank") ?? 0 };
 }
 
 function writeAddress() {
-  const { run, from, to, a, b, search, chosen } = state;
-  const fields = Object.entries({ run, from: Math.round(from), to: Math.round(to), a, b, search, chosen });
+  const { run, from, to, a, b, search, chosen, rank } = state;
+  const fields = Object.entries({ run, from: Math.round(from), to: Math.round(to), a, b, search, chosen, rank: rank || null });
   const given = fields.filter(([, value]) => value !== null && value !== "").map(([name, value]) => [name, String(value)]);
   history.replaceState(null, "", `#${new URLSearchParams(given)}`);
 }

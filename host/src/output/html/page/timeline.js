@@ -4,7 +4,7 @@ import { byId, element, fill, prepare } from "./dom.js";
 import { duration, moment } from "./format.js";
 import { AXIS, GUTTER, Painter } from "./paint.js";
 import { firstAfter } from "./rows.js";
-import { isFound } from "./search.js";
+import { isFound, valuesOf } from "./search.js";
 import { extent, show, state, update, watch } from "./state.js";
 
 /** @import { Place } from "./types.js" */
@@ -110,12 +110,19 @@ function followPointer() {
     if (drag && !drag.hasMoved && event.offsetX >= GUTTER) {
       const [time, selected] = [timeAt(event), placeAt(event)];
       const edge = selected && [selected.slice.begin, selected.slice.end].find((edge) => Math.abs(edge - time) <= REACH * nanosPerPixel());
-      update({ [event.shiftKey ? "b" : "a"]: edge ?? Math.round(time), selected });
+      const place = edge ?? Math.round(time);
+      if (!event.shiftKey) update({ selected });
+      else update(state.a !== null && state.b === null ? { b: place } : { a: place, b: null });
     }
     drag = null;
   });
   canvas.addEventListener("pointercancel", () => (drag = null));
   canvas.addEventListener("pointerleave", () => (tooltip.hidden = true));
+}
+
+/** @param {MouseEvent} event */
+function rowAt(event) {
+  return state.layout.rows.find((row) => event.offsetY - AXIS + scroller.scrollTop < row.top + row.height);
 }
 
 /**
@@ -124,7 +131,7 @@ function followPointer() {
  */
 function placeAt(event) {
   const [time, y] = [timeAt(event), event.offsetY - AXIS + scroller.scrollTop];
-  const row = state.layout.rows.find((row) => y < row.top + row.height);
+  const row = rowAt(event);
   const lane = row?.lanes.find((lane) => y >= lane.top && y <= lane.top + lane.height + 1);
   if (!row || !lane || event.offsetX < GUTTER || event.offsetY < AXIS || isOmitted(time)) return null;
   const next = firstAfter(lane.slices, time);
@@ -143,20 +150,35 @@ function isOmitted(time) {
  * Its name, and then a line for each thing that is known of it.
  * @param {Place} place
  */
-function describe({ slice: { name, begin, end, label, more } }) {
+function describe({ slice }) {
+  const { name, begin, end, label } = slice;
   const when = `at ${moment(begin, Math.max(1, Math.min((end - begin) / 100 || 1, 1000)))}`;
   const length = label.category === "incomplete" ? `incomplete, at least ${duration(end - begin)}` : duration(end - begin);
-  const values = typeof more === "number" ? [`value = ${more}`] : (more?.args ?? []);
-  return [name, label.category === "instant" ? when : `${length} ${when}`, ...values, ...(label.source ? [label.source] : [])];
+  const flows = state.layout.flows.flatMap(([cause, effect]) => {
+    const latency = duration(effect.slice.begin - cause.slice.begin);
+    if (cause.slice === slice) return `leads to ${effect.slice.name} in ${effect.row.name}, ${latency} later`;
+    return effect.slice === slice ? `caused by ${cause.slice.name} in ${cause.row.name}, ${latency} earlier` : [];
+  });
+  const isMoment = ["instant", "sample"].includes(label.category);
+  return [name, isMoment ? when : `${length} ${when}`, ...valuesOf(slice), ...flows, ...(label.source ? [label.source] : [])];
+}
+
+/**
+ * What the tooltip says. Over the names, it is the whole name.
+ * @param {MouseEvent} event
+ */
+function linesAt(event) {
+  if (event.offsetX < GUTTER) return event.offsetY < AXIS ? [] : [rowAt(event)?.name ?? []].flat();
+  const place = placeAt(event);
+  if (place) return describe(place);
+  return isOmitted(timeAt(event)) ? ["Overview only", "Decode this stretch with --from and --to"] : [];
 }
 
 /** @param {MouseEvent} event */
 function hover(event) {
-  const place = placeAt(event);
-  const overview = event.offsetX >= GUTTER && isOmitted(timeAt(event));
-  const [name, ...lines] = place ? describe(place) : ["Overview only", "Decode this stretch with --from and --to"];
-  tooltip.hidden = !place && !overview;
-  fill(tooltip, element("h3", name), ...lines.map((line) => element("p", line)));
+  const [name, ...lines] = linesAt(event);
+  tooltip.hidden = name === undefined;
+  fill(tooltip, element("h3", name ?? ""), ...lines.map((line) => element("p", line)));
   tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 24))}px`;
   tooltip.style.top = `${Math.max(0, Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 8))}px`;
 }

@@ -1,9 +1,10 @@
-// What tracehost puts in the page. The summary is that of `--format json`.
+// What tracehost puts in the page.
 
 export interface Report {
   title: string;
-  summary: { runs: Run[]; warnings: { code: string; message: string; count: number }[] };
-  histograms: ({ logarithmic: boolean; counts: number[] } | null)[][];
+  isFiltered: boolean;
+  runs: Run[];
+  warnings: { code: string; message: string; count: number }[];
   omissions: string[];
   /** What was added to each run's times to put all runs on one axis. */
   offsets: number[];
@@ -13,61 +14,53 @@ export interface Report {
 }
 
 export interface Run {
-  fault: Fault | null;
   start_ns: number;
   duration_ns: number;
-  events: number;
-  closed: boolean;
-  imported: string | null;
-  loss: { dropped: number; ringless: number; overwritten: number; in_transit: number; damaged_frames: number };
-  clock: { name: string; hz: number } | null;
-  overhead: { share: number } | null;
+  heading: string[];
+  findings: Finding[];
+  fault: { ts_ns: number; details: string[]; last_events: Table } | null;
+  loss: string;
+  has_loss: boolean;
+  overhead: string | null;
   cores: { name: string; busy_ns: number; idle_ns: number; unknown_ns: number }[];
-  contexts: { name: string; kind: string; core: string; priority: number | null; run_ns: number; wall_ns: number | null }[];
-  spans: Span[];
-  timing: Timing[];
-  buses: { name: string; transactions: number; errors: number; bytes: number; utilisation: number }[];
-  flows: { name: string; count: number; min_ns: number; p50_ns: number; max_ns: number }[];
-  stages: { name: string; core: string; start_ns: number; duration_ns: number; gap_before_ns: number; gap_is_known: boolean; certainty: "exact" | "about" | "at_least" | "at_most"; is_prompt: boolean }[];
+  tables: Table[];
+  /** By the numbers that the tables' rows have. */
+  timings: Record<number, Timing>;
+  /** A name, a depth and the samples of each function, after its caller. */
+  flames: [string, number, number][];
+  samples: number;
 }
 
-export interface Fault {
-  ts_ns: number;
-  core: string;
-  context: string;
-  cause: string;
-  pc: number | null;
-  function: string | null;
-  file: string | null;
-  line: number | null;
-  open_spans: { core: string; context: string; spans: string[] }[];
-  last_events: { ts_ns: number; context: string; kind: string; text: string }[];
+export interface Finding {
+  code: string;
+  message: string;
+  from_ns: number;
+  to_ns: number;
+  certain: boolean;
 }
 
-export type Span = { name: string } & Record<
-  "count" | "incomplete" | "total_ns" | "self_ns" | "net_ns" | "min_ns" | "p50_ns" | "p99_ns" | "max_ns",
-  number
->;
+export interface Table {
+  id: string;
+  title: string;
+  columns: { title: string; help: string; content: "text" | "figure" | "picture" }[];
+  rows: TableRow[];
+  hidden: number;
+  notes: string[];
+}
+
+export interface TableRow {
+  cells: string[];
+  moment?: [number, number];
+  timing?: number;
+  /** Where a bar begins and how long it is, from 0 to 1. */
+  bar?: [number, number];
+}
 
 export interface Timing {
   name: string;
-  kind: string;
-  core: string | null;
-  period: { mean_ns: number } | null;
-  jitter_ns: number | null;
-  latency: Distribution | null;
-  response: Distribution | null;
-  worst: Instance[];
-}
-
-export type Distribution = Record<"count" | "min_ns" | "p50_ns" | "max_ns" | "unfinished_ns", number>;
-
-export interface Instance {
-  start_ns: number;
-  duration_ns: number;
-  core: string;
-  context: string;
-  parts: { kind: string; name: string; ns: number; count: number }[];
+  response: Record<"count" | "min_ns" | "p50_ns" | "max_ns", number> | null;
+  bins: { logarithmic: boolean; counts: number[] } | null;
+  worst: { start_ns: number; duration_ns: number; place: string; tables: Table[] }[];
 }
 
 export interface Track {
@@ -91,7 +84,7 @@ export interface Overview {
 
 export interface Label {
   name: string | null;
-  category: "span" | "incomplete" | "activity" | "instant" | "state";
+  category: "span" | "incomplete" | "activity" | "instant" | "sample" | "state";
   source: string | null;
   /** For a stretch of a core's time, the track of what ran. */
   runner: number | null;

@@ -95,11 +95,17 @@ fn record<'a: 'b, 'b>(
             *scratch = [fields.take()?, &[0, 0][..]].concat();
             bytes(code::METADATA, metadata::CLOCK_PAIR, scratch)
         }
+        (_, SETUP) => {
+            // Its anchor had only the low half.
+            *scratch = [fields.take()?, &[0; 4][..]].concat();
+            bytes(code::METADATA, metadata::SETUP, scratch)
+        }
         (_, old_code) => system(old_code, fields.take()?, ids),
     };
     Some(Record { ticks, body })
 }
 
+const SETUP: u32 = 16;
 const CLOCK_PAIR: u32 = 20;
 
 fn change_of_context(detail: u32) -> Option<Body<'static>> {
@@ -153,7 +159,6 @@ fn system<'a>(old_code: u32, payload: &'a [u8], ids: &mut Ids) -> Body<'a> {
         (15, [level, queue @ ..]) => with_id(code::QUEUE_RECEIVE, *level, queue),
         (32, [1, mutex @ ..]) => with_id(code::MUTEX_LOCK, 0, mutex),
         (32, [_, mutex @ ..]) => with_id(code::MUTEX_UNLOCK, 0, mutex),
-        (16, _) => about_the_trace(metadata::SETUP),
         (17, _) => about_the_trace(metadata::NAME),
         (18, _) => about_the_trace(metadata::SITE_TEXT),
         (19, _) => about_the_trace(metadata::CLOSE),

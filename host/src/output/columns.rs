@@ -1,17 +1,6 @@
 //! Aligned columns for a terminal.
 
-use super::Sink;
 use comfy_table::{CellAlignment, Table, presets};
-
-/// Writes a table after an empty line.
-pub(super) fn write(
-    sink: &mut Sink,
-    left: usize,
-    header: &[&str],
-    rows: impl IntoIterator<Item = Vec<String>>,
-) {
-    writeln!(sink, "\n{}", render(left, header, rows));
-}
 
 /// The first `left` columns are aligned left, and the rest right.
 pub(crate) fn render(
@@ -19,11 +8,19 @@ pub(crate) fn render(
     header: &[&str],
     rows: impl IntoIterator<Item = Vec<String>>,
 ) -> String {
+    render_with(|column| column < left, header, rows)
+}
+
+pub(super) fn render_with(
+    is_left: impl Fn(usize) -> bool,
+    header: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
-        column.set_cell_alignment(if index < left {
+        column.set_cell_alignment(if is_left(index) {
             CellAlignment::Left
         } else {
             CellAlignment::Right

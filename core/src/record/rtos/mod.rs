@@ -1,19 +1,30 @@
 //! What a scheduler can tell beside [`task_switch`](crate::task_switch) and
-//! [`task_ready`](crate::task_ready): polls, waits, priorities, queues and mutexes.
+//! [`task_ready`](crate::task_ready): polls, waits, priorities, objects, cycles and stacks.
 //!
-//! An *object* is a queue or a mutex. Its id is any number, such as its address.
+//! An *object* is a queue, a lock or the like. Its id is any number, such as its address.
 //!
 //! # Context
 //!
 //! Any. Most calls take 16 bytes of the ring, or 24 for an id that is more than 48 signed bits. [`task_exit`] takes 8,
 //! and a name up to 64.
 
-use super::context::{change_context, interrupt_exit, record_id, record_name};
+pub(crate) mod cycles;
+mod objects;
+mod stacks;
+
+pub use cycles::{Cycle, cycle, cycle_met, cycle_missed};
+pub use objects::{
+    ObjectKind, mutex_lock, mutex_unlock, name_object, object_deleted, object_made,
+    object_signalled, queue_receive, queue_reset, queue_send, send_failed, spin_lock, spin_unlock,
+    spin_wait, timer_callback_begin, timer_callback_end, wait_timed_out,
+};
+pub use stacks::{check_stacks, stack_left, unwatch_stack, watch_stack};
+
+use super::context::{change_context, interrupt_exit, record_id};
 #[cfg(any(feature = "callbacks", feature = "defmt-logger"))]
 use super::owner::Owner;
 use crate::bind::calls;
 use crate::ring::slot::Label;
-use tracecore_wire::metadata::Name;
 use tracecore_wire::{code, wait};
 
 /// Records that `task` begins to run on top of whatever is running, as a future does when it is
@@ -37,10 +48,12 @@ pub fn task_exit() {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Wait {
-    /// A notification, or anything that has no variant here.
+    /// Anything that has no variant here.
     Event,
     /// The same, for an object that can be named.
     EventOf(u64),
+    /// A [notification](task_notify).
+    Notification,
     /// A time.
     Delay,
     /// An item in this queue.
@@ -60,6 +73,7 @@ pub fn task_wait(wait: Wait) {
     match wait {
         Wait::Event => sleep(wait::EVENT),
         Wait::EventOf(object) => record_id(code::WAIT, wait::EVENT, object),
+        Wait::Notification => sleep(wait::NOTIFICATION),
         Wait::Delay => sleep(wait::DELAY),
         Wait::Receive(queue) => record_id(code::WAIT, wait::RECEIVE, queue),
         Wait::Send(queue) => record_id(code::WAIT, wait::SEND, queue),
@@ -97,32 +111,8 @@ pub fn task_inherit(task: u64, priority: u8) {
     record_id(code::TASK_INHERIT, priority, task);
 }
 
-/// Records that an item went into `queue`, which now holds `level`. From 255 on, no level is shown.
+/// Records that `task` is sent a notification. If that wakes it, record that too.
 #[inline]
-pub fn queue_send(queue: u64, level: u32) {
-    record_id(code::QUEUE_SEND, level.min(255) as u8, queue);
-}
-
-/// As [`queue_send`], for an item that was taken out.
-#[inline]
-pub fn queue_receive(queue: u64, level: u32) {
-    record_id(code::QUEUE_RECEIVE, level.min(255) as u8, queue);
-}
-
-/// Records that the running task has taken `mutex`.
-#[inline]
-pub fn mutex_lock(mutex: u64) {
-    record_id(code::MUTEX_LOCK, 0, mutex);
-}
-
-/// Records that `mutex` is free again.
-#[inline]
-pub fn mutex_unlock(mutex: u64) {
-    record_id(code::MUTEX_UNLOCK, 0, mutex);
-}
-
-/// Names a queue or a mutex, as [`name_task`](crate::name_task) names a task.
-#[inline]
-pub fn name_object(object: u64, name: &str) {
-    record_name(Name::OBJECT, object, name.as_bytes());
+pub fn task_notify(task: u64) {
+    record_id(code::TASK_NOTIFY, 0, task);
 }

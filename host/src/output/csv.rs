@@ -1,17 +1,11 @@
-//! The summary for programs: JSON and CSV.
+//! The summary for a spreadsheet.
 
 use super::{Output, Sink};
 use crate::analysis::summary::{Summary, WindowFigures};
 use crate::model::observer::{ClosedRun, Observer, View};
 use crate::trace::text::printable;
 
-pub(super) fn write_json(summary: &Summary, sink: &mut Sink) {
-    let result = serde_json::to_writer_pretty(sink.writer(), summary);
-    sink.note(result.map_err(Into::into));
-    writeln!(sink);
-}
-
-pub(super) fn write_csv(summary: &Summary, sink: &mut Sink) {
+pub(super) fn write_spans(summary: &Summary, sink: &mut Sink) {
     let result = span_rows(summary, &mut csv::Writer::from_writer(sink.writer()));
     sink.note(result.map_err(Into::into));
 }
@@ -31,7 +25,7 @@ fn span_rows(summary: &Summary, csv: &mut csv::Writer<impl std::io::Write>) -> c
     Ok(())
 }
 
-/// A row for each core and each span of each window, as the windows close.
+/// A row for each core, span and measure of each window, as the windows close.
 pub(super) struct WindowRows {
     sink: Sink,
     run: u32,
@@ -41,7 +35,7 @@ impl WindowRows {
     pub(super) fn new(mut sink: Sink) -> Self {
         writeln!(
             sink,
-            "run,start_ns,duration_ns,kind,name,busy_ns,idle_ns,unknown_ns,count,total_ns,min_ns,p50_ns,p99_ns,max_ns"
+            "run,start_ns,duration_ns,kind,name,busy_ns,idle_ns,unknown_ns,count,total_ns,min_ns,p50_ns,p99_ns,max_ns,sum,min,max"
         );
         Self { sink, run: 0 }
     }
@@ -55,13 +49,25 @@ impl WindowRows {
                 "core",
                 inert(&core.name),
                 [core.busy_ns, core.idle_ns, core.unknown_ns],
-                [""; 6],
+                [""; 9],
             ))?;
         }
         for span in &window.spans {
             let figures =
                 [span.count, span.total_ns, span.min_ns, span.p50_ns, span.p99_ns, span.max_ns];
-            csv.serialize((place, "span", inert(&span.name), [""; 3], figures))?;
+            csv.serialize((place, "span", inert(&span.name), [""; 3], figures, [""; 3]))?;
+        }
+        for own in &window.measures {
+            let values = [own.sum, own.min, own.max].map(|value| value.to_string());
+            csv.serialize((
+                place,
+                own.kind,
+                inert(&own.name),
+                [""; 3],
+                own.count,
+                [""; 5],
+                values,
+            ))?;
         }
         Ok(())
     }

@@ -1,0 +1,23 @@
+//! Masks the interrupts of the running core alone. It has no effect in unprivileged code.
+
+use core::arch::asm;
+
+/// # Safety
+///
+/// The caller gives the result to [`release`].
+#[inline(always)]
+pub(in crate::arch) unsafe fn acquire() -> u32 {
+    let before;
+    // SAFETY: it only holds interrupts off.
+    unsafe { asm!("mrs {}, PRIMASK", "cpsid i", out(reg) before, options(nostack, preserves_flags)) };
+    before
+}
+
+/// # Safety
+///
+/// `before` comes from the latest [`acquire`].
+#[inline(always)]
+pub(in crate::arch) unsafe fn release(before: u32) {
+    // SAFETY: the caller's.
+    unsafe { asm!("msr PRIMASK, {}", in(reg) before, options(nostack, preserves_flags)) };
+}

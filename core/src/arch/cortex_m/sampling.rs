@@ -1,0 +1,66 @@
+//! Finds the interrupted program counter.
+//!
+//! Only at a handler's first instruction do LR and SP say where the exception frame is. So the
+//! handler is a few instructions of ours, and no call from an ordinary one could do this.
+
+use crate::record::context::record_id;
+use crate::record::profile::record_call_stack;
+use core::ops::Range;
+use tracecore_wire::{code, sampled};
+
+/// `mov r0, lr` and `mov r1, sp`, by which `trace_all` knows to leave such a handler alone.
+pub(super) const FIRST_INSTRUCTIONS: u32 = 0x4669_4670;
+
+/// Defines the Cortex-M handler `$name`, which samples what it has interrupted and then runs
+/// `$rearm`. It takes the place of `#[interrupt]` or `#[exception]`.
+///
+/// `sampling_handler!(TIMER0, || { /* acknowledge, and set the next interval */ })`
+///
+/// With `stacks: unsafe { start..end }` after that, it also takes the callers, as
+/// [`sample_with_callers`](crate::profile::sample_with_callers) does. All of that memory must be readable.
+#[macro_export]
+macro_rules! sampling_handler {
+    ($name:ident, $rearm:expr $(, stacks: unsafe $stacks:block)? $(,)?) => {
+        const _: () = {
+            extern "C" fn __sample(__exit: usize, __main_stack: usize, __frame_pointer: usize) {
+                let __stacks = $crate::__first!($($stacks,)? 0..0);
+                // SAFETY: the handler below passes its registers, and the macro's user vouches for the stacks.
+                unsafe { $crate::__private::sampling::sample(__exit, __main_stack, __frame_pointer, __stacks) };
+                ($rearm)();
+            }
+
+            #[unsafe(naked)]
+            #[unsafe(export_name = ::core::stringify!($name))]
+            extern "C" fn __handler() {
+                ::core::arch::naked_asm!("mov r0, lr", "mov r1, sp", "mov r2, r7", "ldr r3, ={}", "bx r3", ".ltorg", sym __sample)
+            }
+        };
+    };
+}
+
+/// # Safety
+///
+/// The first three are LR, SP and r7 at a handler's first instruction, and `stacks` can be read.
+#[inline(always)]
+pub unsafe fn sample(exit: usize, main_stack: usize, frame_pointer: usize, stacks: Range<usize>) {
+    const RETURNS_FROM_EXCEPTION: usize = 0xFF;
+    const USED_PROCESS_STACK: usize = 1 << 2;
+    const PC_IN_FRAME: usize = 6;
+    // A dispatcher has called the handler, and the frame is nowhere to be found.
+    if exit >> 24 != RETURNS_FROM_EXCEPTION {
+        return;
+    }
+    let mut frame = main_stack;
+    // SAFETY: the core has just pushed the frame to that stack.
+    unsafe {
+        if exit & USED_PROCESS_STACK != 0 {
+            core::arch::asm!("mrs {}, PSP", out(reg) frame, options(nomem, nostack, preserves_flags));
+        }
+        let pc = (frame as *const usize).add(PC_IN_FRAME).read_volatile();
+        if stacks.is_empty() {
+            record_id(code::SAMPLE, sampled::RUNNING, pc as u64);
+        } else {
+            record_call_stack(sampled::RUNNING, pc, frame_pointer, stacks);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! A tally for each queue or lock. One that is deleted joins the others of its name, so memory
+//! does not grow with how many come and go.
+
+use crate::model::names::Object;
+use crate::model::observer::View;
+use crate::trace::catalog::CoreId;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+pub(super) trait Tally: Default {
+    /// What to call one that has no name, and whose making the capture does not hold.
+    fn kind(&self) -> &'static str;
+    fn absorb(&mut self, other: Self, object: Object);
+}
+
+#[derive(Clone, Default)]
+pub(super) struct ByObject<T> {
+    /// By device and id, each with a core of that device.
+    live: FxHashMap<(u32, u64), (CoreId, T)>,
+    by_name: BTreeMap<String, T>,
+}
+
+impl<T: Tally> ByObject<T> {
+    #[inline(always)]
+    pub(super) fn of(&mut self, view: &View, core: CoreId, object: u64) -> &mut T {
+        &mut self
+            .live
+            .entry((view.catalog[core].device, object))
+            .or_insert_with(|| (core, T::default()))
+            .1
+    }
+
+    pub(super) fn has(&self, view: &View, core: CoreId, object: u64) -> bool {
+        self.live.contains_key(&(view.catalog[core].device, object))
+    }
+
+    pub(super) fn retire(&mut self, view: &View, core: CoreId, object: u64) {
+        let Some((_, tally)) = self.live.remove(&(view.catalog[core].device, object)) else {
+            return;
+        };
+        let names = &view.contexts.names;
+        let name = names.object(core, object, tally.kind(), view.catalog);
+        self.by_name
+            .entry(name.into())
+            .or_default()
+            .absorb(tally, names.about(core, object, view.catalog));
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.live.len() + self.by_name.len()
+    }
+
+    pub(super) fn finish(mut self, view: &View) -> BTreeMap<String, T> {
+        let mut live: Vec<_> =
+            self.live.iter().map(|(&(_, object), &(core, _))| (core, object)).collect();
+        live.sort_unstable();
+        live.into_iter().for_each(|(core, object)| self.retire(view, core, object));
+        self.by_name
+    }
+}

@@ -1,0 +1,49 @@
+//! Cycles that ended late.
+
+use super::Found;
+use crate::analysis::contract::Analysis;
+use crate::analysis::summary::Run;
+use crate::model::contexts::ContextId;
+use crate::model::observer::{Activation, ClosedRun, Observer, View};
+use crate::trace::units::{counted, duration};
+use std::collections::BTreeMap;
+
+/// For each task: how many it has missed, and the longest of those.
+#[derive(Clone, Default)]
+pub(in crate::analysis) struct MissedCycles(BTreeMap<ContextId, (u64, Activation)>);
+
+impl Observer for MissedCycles {
+    #[inline(always)]
+    fn activation(&mut self, _: &View, activation: Activation) {
+        if activation.missed_deadline.is_some() {
+            let (count, worst) = self.0.entry(activation.context).or_insert((0, activation));
+            *count += 1;
+            if activation.end - activation.release > worst.end - worst.release {
+                *worst = activation;
+            }
+        }
+    }
+}
+
+impl Analysis for MissedCycles {
+    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+        for (context, (count, worst)) in self.0 {
+            // The task that flushes stays in its last cycle.
+            if count == 1
+                && worst.end > view.cores[view.contexts[context].core.0 as usize].watched_until
+                && !worst.complete
+            {
+                continue;
+            }
+            let details = format!(
+                "{} missed {} of {}, and its longest cycle took {}{}",
+                view.contexts.name(context, view.catalog),
+                counted(count, "deadline"),
+                duration(worst.missed_deadline.unwrap_or(0)),
+                if worst.complete { "" } else { "at least " },
+                duration((worst.end - worst.release) as u64),
+            );
+            Found::new("missed_cycle", worst.release, worst.end, details).add_to(run);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The samples of each function.
+
+use super::contract::Analysis;
+use super::summary::{Flame, Function, OwnFunction, Run, share_error};
+use crate::model::contexts::ContextId;
+use crate::model::observer::{ClosedRun, Observer, View};
+use crate::trace::catalog::{Catalog, FrameId, NameId};
+use crate::trace::event::{Event, Kind};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// The flame graph leaves out what has less than one in so many samples.
+const FINEST_FLAME: u64 = 1000;
+const MAX_FLAMES: usize = 4000;
+
+#[derive(Clone, Default)]
+pub(super) struct Profile(FxHashMap<FrameId, u64>);
+
+impl Observer for Profile {
+    #[inline(always)]
+    fn event(&mut self, _: &View, event: &Event, _: Option<ContextId>) {
+        if let Kind::Sample { frame, .. } = event.kind {
+            *self.0.entry(frame).or_default() += 1;
+        }
+    }
+}
+
+impl Analysis for Profile {
+    fn finish(self, &View { catalog, .. }: &View, _: &ClosedRun, run: &mut Run) {
+        run.samples = self.0.values().sum();
+        let mut totals = FxHashMap::<NameId, u64>::default();
+        let mut stacks = Vec::new();
+        for (&frame, &samples) in &self.0 {
+            let mut functions: Vec<_> = catalog.call_stack(frame).map(|own| own.function).collect();
+            stacks.push((functions.clone(), samples));
+            // A function that calls itself counts once.
+            functions.sort_unstable();
+            functions.dedup();
+            functions
+                .into_iter()
+                .for_each(|function| *totals.entry(function).or_default() += samples);
+        }
+        let own = own_functions(catalog, self.0);
+        let mut own: FxHashMap<_, _> =
+            own.into_iter().map(|own| (own.name, (own.samples, own.source))).collect();
+        let function = |(name, total_samples): (NameId, u64)| {
+            let (self_samples, source) = own.remove(&catalog[name]).unwrap_or_default();
+            let error = share_error(self_samples, run.samples);
+            Function { name: catalog[name].into(), self_samples, total_samples, error, source }
+        };
+        run.profile = totals.into_iter().map(function).collect();
+        run.profile.sort_by(|a, b| {
+            (b.self_samples, b.total_samples, &a.name).cmp(&(
+                a.self_samples,
+                a.total_samples,
+                &b.name,
+            ))
+        });
+        add_flames(catalog, stacks, 0, run.samples / FINEST_FLAME, &mut run.flames);
+    }
+}
+
+/// The innermost functions of these samples, the most sampled first.
+pub(super) fn own_functions(
+    catalog: &Catalog,
+    samples: impl IntoIterator<Item = (FrameId, u64)>,
+) -> Vec<OwnFunction> {
+    let mut by_line = BTreeMap::<&str, BTreeMap<Option<&str>, u64>>::new();
+    for (frame, count) in samples {
+        let lines = by_line.entry(&catalog[catalog[frame].function]).or_default();
+        *lines.entry(catalog[frame].source.map(|source| &catalog[source])).or_default() += count;
+    }
+    let function = |(name, lines): (&str, BTreeMap<Option<&str>, u64>)| OwnFunction {
+        name: name.into(),
+        samples: lines.values().sum(),
+        source: lines
+            .into_iter()
+            .max_by_key(|&(_, count)| count)
+            .and_then(|(source, _)| Some(source?.into())),
+    };
+    let mut functions: Vec<_> = by_line.into_iter().map(function).collect();
+    functions.sort_by_key(|function| Reverse(function.samples));
+    functions
+}
+
+/// Each stack has its outermost function last.
+fn add_flames(
+    catalog: &Catalog,
+    stacks: Vec<(Vec<NameId>, u64)>,
+    depth: usize,
+    least: u64,
+    flames: &mut Vec<Flame>,
+) {
+    let mut callees = BTreeMap::<&str, Vec<_>>::new();
+    for (mut functions, samples) in stacks {
+        if let Some(outermost) = functions.pop() {
+            callees.entry(&catalog[outermost]).or_default().push((functions, samples));
+        }
+    }
+    for (name, inside) in callees {
+        let samples = inside.iter().map(|(_, samples)| samples).sum();
+        if samples >= least && flames.len() < MAX_FLAMES {
+            flames.push(Flame { name: name.into(), depth, samples });
+            add_flames(catalog, inside, depth + 1, least, flames);
+        }
+    }
+}

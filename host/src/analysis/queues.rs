@@ -1,0 +1,140 @@
+//! How full each queue became, and who used it.
+
+use super::by_object::{ByObject, Tally};
+use super::contract::Analysis;
+use super::locks::is_known_as_lock;
+use super::summary::{Queue, QueueUser, Run};
+use crate::model::contexts::ContextId;
+use crate::model::names::Object;
+use crate::model::observer::{ClosedRun, Observer, View};
+use crate::trace::event::{Event, Kind, Nanos, ObjectChange, ObjectKind};
+use smallvec::SmallVec;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// With more, the rest count together under no name.
+const MAX_USERS: usize = 64;
+
+#[derive(Clone, Default)]
+pub(super) struct Queues(ByObject<QueueTally>);
+
+#[derive(Clone, Default)]
+struct QueueTally {
+    kind: Option<ObjectKind>,
+    capacity: Option<u32>,
+    /// With when it was first reached.
+    peak: Option<(u32, Reverse<Nanos>)>,
+    /// The first and the last.
+    failures: Option<[Nanos; 2]>,
+    users: SmallVec<[(Option<ContextId>, Uses); 2]>,
+}
+
+/// Sends, receives, failed sends and timeouts.
+type Uses = [u64; 4];
+const SENDS: usize = 0;
+const RECEIVES: usize = 1;
+const FAILED_SENDS: usize = 2;
+const TIMEOUTS: usize = 3;
+
+impl QueueTally {
+    #[inline(always)]
+    fn uses(&mut self, user: Option<ContextId>) -> &mut Uses {
+        let find = |user| self.users.iter().position(|(own, _)| *own == user);
+        let user = user.filter(|_| self.users.len() < MAX_USERS || find(user).is_some());
+        let place = find(user).unwrap_or(self.users.len());
+        if place == self.users.len() {
+            self.users.push((user, Uses::default()));
+        }
+        &mut self.users[place].1
+    }
+
+    fn note_failures(&mut self, [first, last]: [Nanos; 2]) {
+        let known = self.failures.unwrap_or([first, last]);
+        self.failures = Some([known[0].min(first), known[1].max(last)]);
+    }
+}
+
+impl Tally for QueueTally {
+    fn kind(&self) -> &'static str {
+        self.kind.unwrap_or(ObjectKind::Queue).name()
+    }
+
+    fn absorb(&mut self, other: Self, object: Object) {
+        self.kind = self.kind.or(object.kind);
+        self.capacity = self.capacity.max(object.capacity);
+        self.peak = self.peak.max(other.peak);
+        other.failures.into_iter().for_each(|failures| self.note_failures(failures));
+        other.users.into_iter().for_each(|(user, uses)| add(self.uses(user), uses));
+    }
+}
+
+fn add(sums: &mut Uses, uses: Uses) {
+    sums.iter_mut().zip(uses).for_each(|(sum, own)| *sum += own);
+}
+
+impl Observer for Queues {
+    #[inline(always)]
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        let (queue, what, level) = match event.kind {
+            Kind::Queue { queue, is_send: true, level } => (queue, SENDS, level),
+            // It held one more, though the capture may not have that send.
+            Kind::Queue { queue, is_send: false, level } => {
+                (queue, RECEIVES, level.map(|own| own.saturating_add(1)))
+            }
+            Kind::Object(ObjectChange::Signalled, group) => (group, SENDS, None),
+            Kind::Object(ObjectChange::FailedSend, queue) => (queue, FAILED_SENDS, None),
+            Kind::Object(ObjectChange::Timeout, queue) if !is_known_as_lock(view, event, queue) => {
+                (queue, TIMEOUTS, None)
+            }
+            Kind::Object(ObjectChange::Made(..) | ObjectChange::Deleted, queue) => {
+                return self.0.retire(view, event.core, queue);
+            }
+            _ => return,
+        };
+        let tally = self.0.of(view, event.core, queue);
+        tally.uses(context)[what] += 1;
+        tally.peak = tally.peak.max(Some((level.unwrap_or(0), Reverse(event.time))));
+        if what == FAILED_SENDS {
+            tally.note_failures([event.time; 2]);
+        }
+    }
+}
+
+impl Analysis for Queues {
+    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+        let queue = |(name, tally): (String, QueueTally)| {
+            let (mut by_name, mut all) = (BTreeMap::<String, Uses>::new(), Uses::default());
+            for &(user, uses) in &tally.users {
+                let name = user.map(|user| view.contexts.name(user, view.catalog));
+                add(by_name.entry(name.unwrap_or_default().into()).or_default(), uses);
+                add(&mut all, uses);
+            }
+            let user = |(name, [sends, receives, failed_sends, timeouts]): (String, Uses)| {
+                QueueUser { name, sends, receives, failed_sends, timeouts }
+            };
+            let mut users: Vec<_> = by_name.into_iter().map(user).collect();
+            users.sort_by_key(|user| Reverse(user.failed_sends));
+            let (peak, Reverse(peak_time)) = tally.peak.unwrap_or_default();
+            let [sends, receives, failed_sends, timeouts] = all;
+            Queue {
+                name,
+                kind: tally.kind(),
+                capacity: tally.capacity,
+                peak,
+                sends,
+                receives,
+                failed_sends,
+                timeouts,
+                worst_ns: tally.failures.map_or(peak_time, |[first, _]| first),
+                last_failure_ns: tally.failures.map(|[_, last]| last),
+                users,
+            }
+        };
+        run.queues = self.0.finish(view).into_iter().map(queue).collect();
+        run.queues.sort_by_key(|queue| Reverse((queue.failed_sends, queue.sends)));
+    }
+
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+}

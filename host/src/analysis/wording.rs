@@ -1,0 +1,24 @@
+//! Advice names Rust's calls. A program that has the C library gets C's.
+
+const RUST_TO_C: [(&str, &str); 10] = [
+    (
+        "`tracecore::interrupt!` at the top of each handler",
+        "`tracecore_interrupt_enter` and `tracecore_interrupt_exit` in each handler",
+    ),
+    (
+        "wrap that in `tracecore::idle`",
+        "put `tracecore_idle_begin` and `tracecore_idle_end` round that",
+    ),
+    ("`tracecore::measure_overhead!()`", "`TRACECORE_MEASURE_OVERHEAD()`"),
+    ("`cores` in `recorder!`", "the library's option CORE_IDS"),
+    (", or build the firmware with the feature `names-in-stream`", ""),
+    (", or `Paired` with `stops_in_sleep`", ""),
+    (", or `Paired`", ""),
+    ("Use `Paired`", "Choose a CLOCK that all cores share"),
+    ("`idle_end`", "`tracecore_idle_end`"),
+    ("`tracecore::", "`tracecore_"),
+];
+
+pub(crate) fn for_c(advice: &str) -> String {
+    RUST_TO_C.iter().fold(advice.into(), |text: String, (rust, c)| text.replace(rust, c))
+}

@@ -1,0 +1,34 @@
+// The flame graph: each function under its callers, as wide as its samples.
+
+import { button, byId, element, fill } from "./dom.js";
+import { grouped, percent, printable } from "./format.js";
+import { SLICE_INK, colourOf } from "./palette.js";
+import { shownRun } from "./state.js";
+
+const FLAME_HEIGHT = 20;
+
+/**
+ * @param {number} [first] the first sample that is shown
+ * @param {number} [width] how many are
+ */
+export function showFlames(first = 0, width = shownRun().samples) {
+  const { flames, samples } = shownRun();
+  if (flames.length === 0) return void fill(byId("flames"));
+  /** Where the next function at each depth begins. */
+  const next = [0];
+  const graph = element("div.flames");
+  for (const [name, depth, count] of flames) {
+    const start = next[depth];
+    next[depth] += count;
+    next[depth + 1] = start;
+    const [left, right] = [Math.max(start, first), Math.min(start + count, first + width)].map((edge) => (edge - first) / width);
+    if (left >= right) continue;
+    const flame = button(name, () => showFlames(start, count));
+    flame.title = `${printable(name)}: ${grouped(count)} samples, ${percent(count / samples)}`;
+    Object.assign(flame.style, { left: `${left * 100}%`, width: `${(right - left) * 100}%`, top: `${depth * FLAME_HEIGHT}px`, background: colourOf(name), color: SLICE_INK });
+    graph.append(flame);
+  }
+  graph.style.height = `${(next.length - 1) * FLAME_HEIGHT}px`;
+  const hint = element("span.soft", "Callers are above what they call. Choose a function to widen it.");
+  fill(byId("flames"), element("div.bar", element("h2", "Flame graph"), width < samples ? button("All", () => showFlames()) : hint), graph);
+}

@@ -1,0 +1,217 @@
+//! The small timeline, with a row for each name however many tasks have it, and the cores' loads.
+
+use super::table::{Fit, NONE, Row, Table, figure, picture, text};
+use crate::analysis::strip::Strip;
+use crate::analysis::summary::{ContextLoad, CoreLoad, Run};
+use crate::trace::text::with_id;
+use crate::trace::units::{duration, grouped, percent, signed_duration};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+pub(super) const TIMELINE_WIDTH: usize = 48;
+/// With more, a handler or idling has one row for all cores.
+pub(super) const MAX_CORES_APART: usize = 4;
+
+/// What one row is about.
+struct Group<'a> {
+    name: String,
+    kind: String,
+    /// `None` if it is of several.
+    core: Option<&'a str>,
+    strips: Vec<&'a Strip>,
+    nanos: u64,
+    /// The model's number for its first context.
+    index: Option<u32>,
+}
+
+/// What to call `count` tasks of one name, which all have `id` if there is one.
+pub(super) fn label(name: &str, count: u32, id: Option<u64>, fit: Fit) -> String {
+    let name = fit.name(name);
+    let name = id.map_or(name.clone(), |id| with_id(&name, id));
+    if count > 1 { format!("{name} ×{}", grouped(count.into())) } else { name }
+}
+
+/// Whether it has only threads, which an operating system preempts unseen.
+pub(in crate::output) fn is_hosted(run: &Run) -> bool {
+    (!run.contexts.is_empty() || run.imported.is_some())
+        && run.contexts.iter().all(|context| context.wall_ns.is_some())
+}
+
+/// The threads of a boot log are only lanes for its spans.
+fn is_boot_log(run: &Run) -> bool {
+    run.boot.is_some() && is_hosted(run)
+}
+
+pub(super) fn contexts(run: &Run, fit: Fit) -> Table {
+    let mut groups = if is_boot_log(run) { Vec::new() } else { context_groups(run, fit) };
+    let hidden = groups.len().saturating_sub(fit.rows);
+    groups.truncate(fit.rows);
+    if !is_hosted(run) {
+        groups.extend(idle_and_unknown(run));
+    }
+    let places: FxHashMap<_, _> =
+        run.cores.iter().map(|core| core.name.as_str()).zip(0..).collect();
+    groups.sort_by_key(|group| group.core.and_then(|core| places.get(core)));
+    let timings = run.timing.iter().enumerate().filter(|(_, own)| own.kind != "span");
+    let timings: FxHashMap<_, _> = timings.map(|(place, own)| (own.index, place)).collect();
+    let row = |group: &Group| Row {
+        timing: group.index.and_then(|index| timings.get(&index).copied()),
+        ..Row::of(cells(run, group, fit))
+    };
+    let columns = [
+        text("Context", "A task, an interrupt or a thread. ×N is how many have the name"),
+        text("Kind", "With its own priority, if the firmware gave one"),
+        picture("Timeline", "When it ran, over the whole run"),
+        figure(
+            if is_hosted(run) { "Wall time" } else { "Time" },
+            "How long it ran. A thread's is how long it lived",
+        ),
+        figure("Share", "Of the run's time"),
+    ];
+    Table {
+        hidden,
+        ..Table::new("contexts", "Tasks and interrupts", columns).with_rows(
+            &groups,
+            usize::MAX,
+            row,
+        )
+    }
+}
+
+pub(super) fn cores(run: &Run, fit: Fit) -> Table {
+    let columns = [
+        text("Core", "Each is shown whole, whatever the filter"),
+        figure("Busy", "In a task or an interrupt"),
+        figure("Idle", "Idle, with no interrupt running"),
+        figure("Unknown", "In a gap, or outside what the capture holds of the core"),
+        figure("Covers", "What the capture holds of the core").optional(),
+    ];
+    let mut table = Table::new("loads", "Cores", columns);
+    if is_hosted(run) {
+        let note = match run.imported {
+            Some(_) => "A thread's time is that in its spans. The load is unknown.",
+            None => {
+                "The OS preempts threads unseen: no time here is CPU time, and the load is unknown."
+            }
+        };
+        table.notes.extend((!is_boot_log(run)).then(|| note.into()));
+        return table;
+    }
+    let is_post_mortem = run.loss.overwritten > 0 || !run.found_at.is_empty();
+    let row = |core: &&CoreLoad| {
+        let [busy, idle, unknown] = [core.busy_ns, core.idle_ns, core.unknown_ns]
+            .map(|nanos| percent(nanos, run.duration_ns));
+        let covers = core
+            .covers_ns
+            .map_or("nothing".into(), |times| times.map(signed_duration).join(" to "));
+        Row::of([
+            fit.name(&core.name),
+            busy,
+            idle,
+            unknown,
+            if is_post_mortem { covers } else { NONE.into() },
+        ])
+    };
+    let threads: FxHashSet<_> =
+        run.contexts.iter().filter(|own| own.wall_ns.is_some()).map(|own| &own.core).collect();
+    let cpus: Vec<_> = run.cores.iter().filter(|core| !threads.contains(&core.name)).collect();
+    table.with_rows(&cpus, fit.rows, row)
+}
+
+/// The longest-running first.
+fn context_groups(run: &Run, fit: Fit) -> Vec<Group<'_>> {
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for context in &run.contexts {
+        by_name.entry((&context.name, context.kind)).or_default().push(context);
+    }
+    let mut rows = Vec::new();
+    for mut same in by_name.into_values() {
+        same.sort_by_key(|context| context.index);
+        let each: Vec<_> = same.chunk_by(|a, b| a.index == b.index).collect();
+        let is_one_a_core = same[0].kind != "task" || same[0].id == Some(0);
+        let stays = each.len() == same.len() && run.cores.len() <= MAX_CORES_APART;
+        if is_one_a_core && !is_hosted(run) {
+            match stays {
+                true => rows.extend(each.iter().map(|own| group(own, 1, None, fit))),
+                false => rows.push(group(&same, 1, None, fit)),
+            }
+        } else if fit.shows_each && each.len() > 1 {
+            rows.extend(each.iter().map(|own| group(own, own[0].tasks, own[0].id, fit)));
+        } else {
+            rows.push(group(&same, each.iter().map(|own| own[0].tasks).sum(), None, fit));
+        }
+    }
+    rows.sort_by_key(|row| Reverse(row.nanos));
+    rows
+}
+
+fn group<'a>(loads: &[&'a ContextLoad], tasks: u32, id: Option<u64>, fit: Fit) -> Group<'a> {
+    let first = loads[0];
+    let priority =
+        first.priority.filter(|_| loads.iter().all(|own| own.priority == first.priority));
+    let times = loads.iter().map(|own| own.wall_ns.unwrap_or(own.run_ns));
+    Group {
+        index: Some(first.index),
+        name: label(&first.name, tasks, id, fit),
+        kind: priority
+            .map_or(first.kind.into(), |priority| format!("{}, priority {priority}", first.kind)),
+        core: loads.iter().all(|own| own.core == first.core).then_some(&first.core),
+        strips: loads.iter().map(|own| &own.strip).collect(),
+        nanos: times.fold(0, u64::saturating_add),
+    }
+}
+
+fn idle_and_unknown(run: &Run) -> Vec<Group<'_>> {
+    type Part = fn(&CoreLoad) -> (&Strip, u64);
+    let parts: [(&str, Part); 2] = [
+        ("idle", |core| (&core.idle_strip, core.idle_ns)),
+        ("unknown", |core| (&core.unknown_strip, core.unknown_ns)),
+    ];
+    let together = if run.cores.len() > MAX_CORES_APART { run.cores.len() } else { 1 };
+    let least = if run.cores.len() == 1 { 0 } else { run.duration_ns / 100 };
+    let mut rows = Vec::new();
+    for cores in run.cores.chunks(together) {
+        for (name, part) in parts {
+            let (strips, times): (Vec<_>, Vec<_>) = cores.iter().map(part).unzip();
+            let nanos = times.into_iter().fold(0, u64::saturating_add);
+            let core = (together == 1).then_some(cores[0].name.as_str());
+            if nanos > least {
+                rows.push(Group {
+                    name: name.into(),
+                    kind: String::new(),
+                    core,
+                    strips,
+                    nanos,
+                    index: None,
+                });
+            }
+        }
+    }
+    rows
+}
+
+/// A row of several cores has its share of all cores' time.
+fn cells(run: &Run, row: &Group, fit: Fit) -> Vec<String> {
+    let (name, cores) = match row.core {
+        Some(core) if is_hosted(run) && run.imported.is_some() => (fit.long_name(core), 1),
+        _ if is_hosted(run) => (row.name.clone(), row.strips.len()),
+        Some(_) if run.cores.len() == 1 => (row.name.clone(), 1),
+        Some(core) => (format!("{}: {}", fit.name(core), row.name), 1),
+        None => (format!("all cores: {}", row.name), run.cores.len()),
+    };
+    let mut shares = [0.0; TIMELINE_WIDTH];
+    for strip in &row.strips {
+        let own = strip.shares(run.start_ns, run.start_ns + run.duration_ns as i64, TIMELINE_WIDTH);
+        shares.iter_mut().zip(own).for_each(|(sum, own)| *sum += own / cores as f64);
+    }
+    let bars = format!("|{}|", shares.into_iter().map(bar).collect::<String>());
+    let share = percent(row.nanos, run.duration_ns.saturating_mul(cores as u64));
+    vec![name, row.kind.clone(), bars, duration(row.nanos), share]
+}
+
+/// Any activity at all shows.
+fn bar(share: f64) -> char {
+    const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    BARS[if share > 0.0 { ((share * 8.0).round() as usize).clamp(1, 8) } else { 0 }]
+}

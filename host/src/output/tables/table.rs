@@ -1,0 +1,153 @@
+//! A table whose cells are text already, with what each column means and where each row leads.
+
+use crate::trace::text::shortened;
+use crate::trace::units::duration;
+use serde::Serialize;
+
+/// How much there is room for.
+#[derive(Clone, Copy)]
+pub(crate) struct Fit {
+    pub(crate) rows: usize,
+    pub(crate) name_width: usize,
+    /// Whether tasks of one name have a row each, and irregular spans one among the timings.
+    pub(crate) shows_each: bool,
+}
+
+impl Fit {
+    pub(crate) const SCREEN: Self = Self { rows: 12, name_width: 32, shows_each: false };
+    pub(crate) const ALL: Self = Self { rows: usize::MAX, shows_each: true, ..Self::SCREEN };
+
+    pub(super) fn name(self, name: &str) -> String {
+        shortened(name, self.name_width)
+    }
+
+    /// For what is often longer than a name, such as a function.
+    pub(super) fn long_name(self, name: &str) -> String {
+        shortened(name, 2 * self.name_width)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Content {
+    Text,
+    Figure,
+    /// Made of block characters.
+    Picture,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Column {
+    pub(crate) title: String,
+    help: &'static str,
+    pub(crate) content: Content,
+    /// It is left out if no row has a value.
+    #[serde(skip)]
+    is_optional: bool,
+}
+
+/// What a cell with no value holds.
+pub(super) const NONE: &str = "-";
+
+pub(super) fn text(title: &str, help: &'static str) -> Column {
+    Column { title: title.into(), help, content: Content::Text, is_optional: false }
+}
+
+pub(super) fn figure(title: &str, help: &'static str) -> Column {
+    Column { content: Content::Figure, ..text(title, help) }
+}
+
+pub(super) fn picture(title: &str, help: &'static str) -> Column {
+    Column { content: Content::Picture, ..text(title, help) }
+}
+
+impl Column {
+    pub(super) fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Row {
+    pub(crate) cells: Vec<String>,
+    /// The stretch of the run that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) moment: Option<[i64; 2]>,
+    /// Its place in the run's `timing`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) timing: Option<usize>,
+    /// For a screen that can draw its picture better: where a bar begins and how long it is, from 0 to 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) bar: Option<[f64; 2]>,
+}
+
+impl Row {
+    pub(super) fn of(cells: impl Into<Vec<String>>) -> Self {
+        Self { cells: cells.into(), ..Self::default() }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Table {
+    pub(crate) id: &'static str,
+    pub(super) title: &'static str,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) rows: Vec<Row>,
+    /// How many more rows there was no room for.
+    pub(crate) hidden: usize,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Table {
+    pub(super) fn new(
+        id: &'static str,
+        title: &'static str,
+        columns: impl Into<Vec<Column>>,
+    ) -> Self {
+        Self { id, title, columns: columns.into(), rows: Vec::new(), hidden: 0, notes: Vec::new() }
+    }
+
+    /// With a row for each of the first `limit` items.
+    pub(super) fn with_rows<T>(
+        mut self,
+        items: &[T],
+        limit: usize,
+        row: impl Fn(&T) -> Row,
+    ) -> Self {
+        self.rows = items.iter().take(limit).map(row).collect();
+        self.hidden = items.len() - self.rows.len();
+        for place in (0..self.columns.len()).rev() {
+            if self.columns[place].is_optional
+                && self.rows.iter().all(|row| row.cells[place] == NONE)
+            {
+                self.columns.remove(place);
+                self.rows.iter_mut().for_each(|row| _ = row.cells.remove(place));
+            }
+        }
+        self
+    }
+
+    /// With these notes, if it has any row.
+    pub(super) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        if !self.rows.is_empty() {
+            self.notes.extend(notes);
+        }
+        self
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rows.is_empty() && self.notes.is_empty()
+    }
+}
+
+pub(super) fn or_none(cell: Option<String>) -> String {
+    cell.unwrap_or(NONE.into())
+}
+
+/// The longest of some complete times, or a longer one that is only a lower bound.
+pub(super) fn longest(complete: Option<u64>, unfinished: u64) -> String {
+    match complete {
+        _ if unfinished > complete.unwrap_or(0) => format!(">{}", duration(unfinished)),
+        complete => or_none(complete.map(duration)),
+    }
+}

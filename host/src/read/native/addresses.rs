@@ -1,0 +1,161 @@
+//! The addresses that a program records, to names. With another build's ELF they stay addresses.
+
+use super::Elf;
+use super::places::Place;
+use crate::trace::catalog::{Catalog, Frame, FrameId, Role, Site, SiteId};
+use crate::trace::warning::Code;
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub(super) struct Addresses {
+    /// Those with the program's tracepoints. Stages that have none all look alike by that.
+    elves: Vec<Elf>,
+    /// Where the table of sites is at run time.
+    anchor: Option<u64>,
+    /// Which of `elves` is the very build, and by how much it has been moved.
+    build: Option<(usize, u64)>,
+    frames: FxHashMap<(u64, Option<FrameId>), FrameId>,
+    functions: FxHashMap<u64, SiteId>,
+}
+
+impl Addresses {
+    pub(super) fn new(elves: Vec<Elf>) -> Self {
+        Self { elves, ..Self::default() }
+    }
+
+    /// Format 1 has only the anchor's low half.
+    #[inline(always)]
+    pub(super) fn place_at(&mut self, anchor: u64, is_whole: bool) {
+        if self.anchor.replace(anchor) != Some(anchor) {
+            self.build = self.find_build(anchor, is_whole);
+            self.frames.clear();
+            self.functions.clear();
+        }
+    }
+
+    /// A program is moved by whole pages. Any other difference means other code with the same tracepoints.
+    fn find_build(&self, anchor: u64, is_whole: bool) -> Option<(usize, u64)> {
+        let moves = || {
+            let moved =
+                |(index, elf): (usize, &Elf)| Some((index, anchor.wrapping_sub(elf.anchor?)));
+            self.elves.iter().enumerate().filter_map(moved)
+        };
+        let stands_still =
+            |&(_, moved): &(usize, u64)| moved == 0 || (!is_whole && moved as u32 == 0);
+        let may_move = |index: usize| {
+            self.elves[index].may_move || self.build.is_some_and(|(known, _)| known == index)
+        };
+        let moved =
+            || moves().find(|&(index, moved)| may_move(index) && moved.is_multiple_of(4096));
+        moves().find(stands_still).or_else(moved)
+    }
+
+    /// The ELF, if its addresses are the running program's too. Equal tracepoints do not prove that.
+    pub(super) fn same_build(&self, catalog: &mut Catalog) -> Option<&Elf> {
+        if let (Some(elf), None) = (self.elves.first(), self.build) {
+            catalog.warnings.add(Code::OTHER_BUILD, || {
+                format!(
+                    "{} has the capture's tracepoints, but is stripped or of another build, so it names no \
+                     task, handler, function or log message. Pass the very ELF that was flashed",
+                    elf.label
+                )
+            });
+        }
+        Some(&self.elves[self.build?.0])
+    }
+
+    /// The place of a fault, whose record has its own `anchor`.
+    pub(super) fn place(&self, pc: u64, anchor: u64) -> Place {
+        let find = || {
+            let (index, moved) = self.find_build(anchor, true)?;
+            self.elves[index].places.functions(pc.wrapping_sub(moved)).into_iter().next()
+        };
+        find().unwrap_or_default()
+    }
+
+    fn functions(&self, pc: u64, catalog: &mut Catalog) -> Vec<Place> {
+        if self.elves.is_empty() {
+            let advice = || {
+                "functions are shown by address. For their names, pass the firmware with --elf"
+                    .into()
+            };
+            catalog.warnings.add(Code::NO_NAMES, advice);
+        }
+        match (self.same_build(catalog), self.build) {
+            (Some(elf), Some((_, moved))) => elf.places.functions(pc.wrapping_sub(moved)),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The innermost function at `pc`, under `caller` and any that it is inlined in.
+    #[inline(always)]
+    pub(super) fn frame(
+        &mut self,
+        pc: u64,
+        caller: Option<FrameId>,
+        catalog: &mut Catalog,
+    ) -> FrameId {
+        match self.frames.get(&(pc, caller)) {
+            Some(&frame) => frame,
+            None => self.first_frame(pc, caller, catalog),
+        }
+    }
+
+    fn first_frame(&mut self, pc: u64, caller: Option<FrameId>, catalog: &mut Catalog) -> FrameId {
+        let mut places = self.functions(pc, catalog);
+        let mut add = |place: Place, caller| {
+            let source = source_of(&place).map(|source| catalog.name(&source));
+            let function = catalog.name(&place.function.unwrap_or_else(|| format!("{pc:#x}")));
+            catalog.frame(Frame { function, source, caller })
+        };
+        let mut frame = add(places.pop().unwrap_or_default(), caller);
+        while let Some(inlined) = places.pop() {
+            frame = add(inlined, Some(frame));
+        }
+        *self.frames.entry((pc, caller)).or_insert(frame)
+    }
+
+    /// The call that returns to `address`.
+    pub(super) fn call(
+        &mut self,
+        address: u64,
+        caller: Option<FrameId>,
+        catalog: &mut Catalog,
+    ) -> FrameId {
+        // Without Thumb's bit, and back into the instruction before.
+        self.frame((address & !1).wrapping_sub(1), caller, catalog)
+    }
+
+    /// The site of the spans of the function that begins at `address`.
+    pub(super) fn function(&mut self, address: u64, catalog: &mut Catalog) -> SiteId {
+        if let Some(&site) = self.functions.get(&address) {
+            return site;
+        }
+        let place = self.functions(address & !1, catalog).pop().unwrap_or_default();
+        let text = place.function.clone().unwrap_or_else(|| format!("{address:#x}"));
+        let (site, domain) = (catalog.add_site(&text, None), Some(catalog.name("function")));
+        let (name, source) = (catalog[site].name, source_of(&place));
+        catalog.describe_site(
+            site,
+            Site { name, domain, labels: Vec::new(), source, role: Role::Plain },
+        );
+        *self.functions.entry(address).or_insert(site)
+    }
+
+    /// `name`, `name+0x10`, or else the address.
+    pub(super) fn symbol(&self, address: u64) -> String {
+        let find = || {
+            let (index, moved) = self.build?;
+            let elf = &self.elves[index];
+            let (name, offset) = elf.places.symbol(address.wrapping_sub(moved))?;
+            // A pointer to a Thumb function is odd.
+            let is_start = offset == 0 || (offset == 1 && elf.is_thumb_code(address));
+            Some(if is_start { name } else { format!("{name}+{offset:#x}") })
+        };
+        find().unwrap_or_else(|| format!("{address:#x}"))
+    }
+}
+
+fn source_of(place: &Place) -> Option<String> {
+    Some(format!("{}:{}", place.file.as_ref()?, place.line?))
+}
