@@ -5,8 +5,20 @@ use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::process::Command;
 
-const TARGETS: [&str; 10] =
-    ["packets", "rings", "names", "dumps", "imports", "boots", "ftrace", "uris", "gdb", "budgets"];
+const TARGETS: [&str; 12] = [
+    "packets",
+    "rings",
+    "names",
+    "dumps",
+    "imports",
+    "boots",
+    "ftrace",
+    "systemview",
+    "ctf",
+    "uris",
+    "gdb",
+    "budgets",
+];
 
 /// The coverage that libFuzzer follows. These flags work on stable Rust.
 const FLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module \

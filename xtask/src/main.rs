@@ -17,7 +17,7 @@ enum Job {
     Simulate,
     /// Search the decoder's parsers for a panic, a hang or too much memory
     Fuzz {
-        /// Only one: packets, rings, names, dumps, imports, uris, gdb or budgets
+        /// Only one: packets, rings, names, dumps, imports, boots, ftrace, systemview, ctf, uris, gdb or budgets
         target: Option<String>,
         /// How long to search each
         #[arg(long, default_value_t = 10)]

@@ -19,6 +19,7 @@ pub const HEADER_BYTES: usize = SLOTS_OFFSET;
 
 /// The signature, the version and the sizes.
 const SHAPE: Range<usize> = SIGNATURE_OFFSET..offset_of!(Header, core);
+const SETUP_END: usize = offset_of!(Header, recorded);
 
 /// A copy of one ring, to fill in as far as is needed.
 pub struct Image {
@@ -95,6 +96,14 @@ impl Image {
     /// How many rings the run has.
     pub fn cores(&self) -> usize {
         self.ring().setup().cores.into()
+    }
+
+    /// Its core, its run and its program. Two places that agree in these hold one ring.
+    pub fn identity(&self) -> [u8; SETUP_END - SHAPE.end] {
+        // SAFETY: the header is plain words, and nothing else refers to this copy of it.
+        unsafe {
+            self.memory.as_ptr().byte_add(SHAPE.end).cast::<[u8; SETUP_END - SHAPE.end]>().read()
+        }
     }
 
     /// Whether the firmware has a drain of its own.

@@ -68,11 +68,15 @@ impl Advice {
             }
         };
 
+        let is_imported = runs.iter().all(|run| run.imported.is_some());
+        let fitting = |ours, theirs| if is_imported { theirs } else { ours };
+
         let dropped = total(|run| run.loss.dropped - run.loss.abandoned);
-        let message = format!(
-            "{} did not fit the ring. Enlarge `bytes`, poll the drain more often, use a faster link, or disable a domain",
-            events(dropped)
+        let advice = fitting(
+            "the ring. Enlarge `bytes`, poll the drain more often, use a faster link, or disable a domain",
+            "the recorder's buffer. Enlarge it, or record less",
         );
+        let message = format!("{} did not fit {advice}", events(dropped));
         warn(dropped > 0, Code::DROPPED, &message);
 
         let abandoned = total(|run| run.loss.abandoned);
@@ -129,7 +133,10 @@ impl Advice {
         warn(
             self.stuck,
             Code::CLOCK_STUCK,
-            "the clock never advanced: events are in order, but every time is 0. Start the counter before `tracecore::start`, or choose one that this chip has",
+            fitting(
+                "the clock never advanced: events are in order, but every time is 0. Start the counter before `tracecore::start`, or choose one that this chip has",
+                "all events have the same time. Check the clock of the program that wrote them",
+            ),
         );
         warn(
             self.stops_in_sleep && !self.stuck,
@@ -146,7 +153,10 @@ impl Advice {
         warn(
             self.skewed,
             Code::CLOCK_SKEW,
-            "the cores disagree on the time, and a task or an effect went from one to another. Use a shared clock, or `Paired`",
+            fitting(
+                "the cores disagree on the time, and a task or an effect went from one to another. Use a shared clock, or `Paired`",
+                "an effect comes before its cause, so the file's clocks disagree. Compare times only within one thread or core",
+            ),
         );
         warn(
             self.unaligned,

@@ -24,7 +24,7 @@ Examples:
   tracehost decode kineto.json.gz --domain kernel
   tracehost decode tcp://127.0.0.1:19021 --elf firmware.elf --format events")]
 pub(super) struct Arguments {
-    /// A capture, another tool's trace, - for stdin, or a device's URI. Several make one timeline
+    /// A capture, another tool's trace, a CTF folder, - for stdin, or a device's URI. Several make one timeline
     #[arg(value_name = "INPUT")]
     inputs: Vec<OsString>,
     #[command(flatten)]

@@ -24,6 +24,8 @@ pub(super) enum Message {
     Opened,
     /// With when they reached the host, if that is known.
     Bytes(Vec<u8>, Option<Duration>),
+    /// Frames of defmt, from the firmware's own channel.
+    Logs(Vec<u8>),
     Notice(String),
     /// A device has gone before the user stopped the capture.
     Gone,
@@ -212,6 +214,10 @@ impl Pump {
                 .take_notice()
                 .into_iter()
                 .for_each(|notice| self.send(Message::Notice(format!("{}: {notice}", self.uri))));
+            let logs = source.take_logs();
+            if !logs.is_empty() {
+                self.send(Message::Logs(logs));
+            }
             if !bytes.is_empty() {
                 let now = self.uri.is_live().then(|| self.started.elapsed());
                 self.send(Message::Bytes(bytes, now.or(source.arrival())));
@@ -223,7 +229,7 @@ impl Pump {
     }
 
     fn reopen(&self) -> Option<Box<dyn Source>> {
-        let target = Target { reset: false, ..self.settings.target.clone() };
+        let target = Target { reset: false, firmware: None, ..self.settings.target.clone() };
         while !self.stop.load(Relaxed) {
             thread::sleep(RETRY);
             if let Ok(source) = input::open(&self.uri, &target) {

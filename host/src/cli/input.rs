@@ -4,7 +4,8 @@ use super::feeds::{Feeds, Message, Settings};
 use super::say;
 use super::selection::Selection;
 use crate::error::{Result, fail};
-use crate::input::{Target, Uri, cannot_read};
+use crate::input::{Target, Uri, cannot_read, folder};
+use crate::read::ctf::Metadata;
 use crate::read::native::Elf;
 use crate::trace::units::parse_duration;
 use crate::{Decoder, Options, Summary};
@@ -12,6 +13,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 const LONG_INPUT: u64 = 16 << 20;
@@ -55,16 +57,15 @@ impl Connection {
     }
 
     pub(super) fn settings(&self, elves: &[Elf]) -> Settings {
-        let (ram, rtt_blocks) = (
-            elves.iter().flat_map(|elf| elf.ram.clone()).collect(),
-            elves.iter().filter_map(|elf| elf.rtt_block).collect(),
-        );
+        let target = Target {
+            ram: elves.iter().flat_map(|elf| elf.ram.clone()).collect(),
+            rings: elves.iter().flat_map(|elf| elf.rings.clone()).collect(),
+            rtt_blocks: elves.iter().filter_map(|elf| elf.rtt_block).collect(),
+            reset: self.reset,
+            firmware: None,
+        };
         let duration = self.duration.map(|nanos| Duration::from_nanos(nanos as u64));
-        Settings {
-            target: Target { ram, rtt_blocks, reset: self.reset },
-            duration,
-            reconnect: self.reconnect,
-        }
+        Settings { target, duration, reconnect: self.reconnect }
     }
 
     /// Every file that is read, and so must not be written.
@@ -90,8 +91,13 @@ impl Inputs {
         connection: &Connection,
         selection: &Selection,
     ) -> Result<Self> {
-        let uris: Vec<_> =
-            inputs.iter().chain(&connection.device).map(|input| Uri::parse(input)).collect();
+        let (mut uris, mut metadata) = (Vec::new(), Vec::new());
+        for uri in inputs.iter().chain(&connection.device).map(|input| Uri::parse(input)) {
+            let streams = folder::streams(uri)?;
+            uris.extend(streams.uris);
+            let own = streams.metadata.and_then(|(path, contents)| Metadata::new(&path, &contents));
+            metadata.resize(uris.len(), own.map(Arc::new));
+        }
         if uris.is_empty() {
             fail!(
                 "there is no input. Give a capture file, - for stdin, or a URI from `tracehost devices`"
@@ -102,6 +108,7 @@ impl Inputs {
         let settings = connection.settings(&elves);
         let options = Options {
             elves,
+            metadata,
             devices: uris.iter().map(Uri::to_string).collect(),
             is_live: uris.iter().all(Uri::is_live),
             ..selected
@@ -141,7 +148,7 @@ impl Inputs {
                 }
                 Some((_, Message::Notice(notice))) => say("note", &notice),
                 Some((device, Message::Gone)) => decoder.note_link_lost(device),
-                Some((_, Message::Opened)) | None => {}
+                Some((_, Message::Opened | Message::Logs(_))) | None => {}
             }
             // A part of a file must not pass for all of it. A stream has no other end.
             if self.feeds.was_interrupted() && length.is_some() {

@@ -13,6 +13,7 @@ mod input;
 mod man;
 mod raw_file;
 mod record;
+mod run;
 mod selection;
 mod top;
 
@@ -34,6 +35,7 @@ const INCONCLUSIVE: u8 = 3;
     version,
     after_help = "\
 Examples:
+  tracehost run --chip nRF52840_xxAA firmware.elf
   tracehost devices
   tracehost record --device 'serial:/dev/ttyUSB0?baud=115200' -o capture.trace
   tracehost decode capture.trace --elf firmware.elf
@@ -52,6 +54,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Arguments),
     Decode(decode::Arguments),
     Record(record::Arguments),
     Top(top::Arguments),
@@ -67,6 +70,7 @@ enum Command {
 pub fn main(memory_in_use: fn() -> usize) -> ExitCode {
     MEMORY_IN_USE.get_or_init(|| memory_in_use);
     let result = match Cli::parse().command {
+        Command::Run(arguments) => run::run(arguments),
         Command::Decode(arguments) => decode::run(arguments),
         Command::Record(arguments) => record::run(arguments),
         Command::Top(arguments) => top::run(arguments),

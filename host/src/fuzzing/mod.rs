@@ -7,16 +7,18 @@ pub use seeds::seeds;
 use crate::cli::formats::FORMATS;
 use crate::judge::{budget, check, diff, draft};
 use crate::output::verdicts::{self, Report};
+use crate::read::ctf::Metadata;
 use crate::{Decoder, Elf, Options, Summary, WindowCore, input};
 use std::io;
-use std::sync::LazyLock;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 /// Takes any bytes, and says whether they gave a result. It panics only on a bug.
 pub type Parser = fn(&[u8]) -> bool;
 
 /// Each by the name that `cargo xtask fuzz` takes.
-pub const TARGETS: [(&str, Parser); 10] = [
+pub const TARGETS: [(&str, Parser); 12] = [
     ("packets", packets),
     ("rings", rings),
     ("names", names),
@@ -24,6 +26,8 @@ pub const TARGETS: [(&str, Parser); 10] = [
     ("imports", |input| decode(input, Vec::new()).is_some()),
     ("boots", |input| dumps(input) | decode(input, Vec::new()).is_some()),
     ("ftrace", |input| decode(input, Vec::new()).is_some()),
+    ("systemview", |input| decode(input, Vec::new()).is_some()),
+    ("ctf", ctf),
     ("uris", input::fuzzing::uri),
     ("gdb", input::fuzzing::gdb),
     ("budgets", budgets),
@@ -44,6 +48,18 @@ fn packets(mut input: &[u8]) -> bool {
 fn rings(input: &[u8]) -> bool {
     let captured = input::fuzzing::poll(input).unwrap_or_default();
     decode(&captured, Vec::new()).is_some() | decode(input, Vec::new()).is_some()
+}
+
+/// The metadata, a zero, and a stream.
+fn ctf(input: &[u8]) -> bool {
+    let (text, stream) = input.split_at(memchr::memchr(0, input).unwrap_or(0));
+    let metadata = vec![Metadata::new(Path::new("metadata"), text).map(Arc::new)];
+    let mut decoder = Decoder::writing(
+        Options { metadata, ..Options::default() },
+        FORMATS[input.len() % FORMATS.len()].0,
+        io::sink(),
+    );
+    decoder.feed(stream.get(1..).unwrap_or_default()).and_then(|()| decoder.finish()).is_ok()
 }
 
 fn names(input: &[u8]) -> bool {

@@ -28,6 +28,13 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
         "imports" => texts(&[CHROME, TT_METAL]),
         "boots" => vec![BOOT.into(), [BOOT.as_bytes(), &NAMED[0][..500], BOOT.as_bytes()].concat()],
         "ftrace" => texts(&[FTRACE]),
+        "systemview" => vec![
+            [b";\n; Version SEGGER SystemViewer V2.42\n;\n", SYSTEMVIEW].concat(),
+            SYSTEMVIEW.into(),
+        ],
+        "ctf" => CTF
+            .map(|(metadata, stream)| [metadata.as_bytes(), &[0], &stream.repeat(12)].concat())
+            .into(),
         "uris" => texts(&["gdb://[::1]:3333?via=rtt&ram=0x10_00..0x2000", "serial?baud=1", "-"]),
         "gdb" => texts(&[GDB]),
         _ => golden("toml"),
@@ -123,6 +130,24 @@ const FTRACE: &str = "# tracer: nop\n# entries-in-buffer/entries-written: 5/9
  b-2 [000] 1.000004: irq_handler_exit: irq=1\n b-2 [000] 1.000005: tracing_mark_write: B|2|x\nCPU:0 [LOST 3 EVENTS]
  c-3 [001] 1.000006: tracing_mark_write: S|2|y|1\n c-3 [001] 1.000007: funcgraph_entry:  1.5 us |  f();
  c-3 [001] 1.000008: sched_switch: c:3 [120] X ==> swapper:0 [120]\n 1.00001 |  1)  d-4  |  |  g() {\n 1) + 12.5 us |  }\n";
+
+const SYSTEMVIEW: &[u8] = b"\0\0\0\0\0\0\0\0\0\0\x0A\x01\x18\x05\xE8\x07\x01\x10\x02\x01\x0E\x05I#5=t\x01\
+    \x09\x01\x02\x01a\x01\x04\x01\x05\x02\x05\x01\x06\x02\x01\x12\x01\x07\x01\x04\x01\x04\x02\x01\x21\x01\x07\x01\x1C\x01\x21\x01\
+    \x0F\x01\x01\x10\x01\x01\x13\x03\x01\x14\x01\x1A\x06\x02%d\x01\x01\x07\x01\x1F\x04\x03\x01\x02\x03\x01\x01\x03\x09\x11\x01\x0B\x01";
+
+const CTF: [(&str, &[u8]); 2] = [
+    (
+        "typealias integer{size=8;}:=b;typealias integer{size=8;encoding=ASCII;}:=c;stream{event.header:=struct{b timestamp;enum:b{A} id;};};\
+         event{name=thread_switched_in;id=1;fields:=struct{b thread_id;c name[2];};};event{name=isr_enter;id=2;};event{name=isr_exit;id=3;};\
+         event{name=mutex_lock_blocking;id=4;fields:=struct{b id;};};event{name=mutex_lock_exit;id=5;fields:=struct{b id;b ret;};};",
+        b"\x01\x01\x07ab\x02\x02\x03\x03\x04\x05\x09\0\x05\x01\x08cd\x06\x04\x09",
+    ),
+    (
+        "typealias integer{size=8;}:=b;trace{byte_order=be;};clock{freq=9;};stream{packet.context:=struct{b packet_size;b events_discarded;};\
+         event.header:=struct{integer{size=5;}timestamp;}align(8);};event{name=\"a\";fields:=struct{b n;b list[n];string s;};};",
+        b"\x40\x01\x10\x02\x03\x04a\0",
+    ),
+];
 
 const GDB: &str = "PacketSize=100;QStartNoAckMode+\nOK\n!+junk$T05#00\nT05thread:1;\n\nO6869\n\
                    0*|0*|\n12345678f*D\nOK\nE01\nOK\nOK\nOK";

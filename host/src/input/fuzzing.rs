@@ -84,7 +84,7 @@ impl Memory for Ram {
 pub(crate) fn poll(ram: &[u8]) -> Result<Vec<u8>> {
     let uri = Uri::parse(format!("gdb:?ram={RAM:#x}..{:#x}", RAM + ram.len() as u64).as_ref());
     let plan = Plan::new(&uri, &Target::default())?;
-    let (mut source, mut bytes) = (Poller::start(Ram(ram.into()), plan, None)?, Vec::new());
+    let (mut source, mut bytes) = (Poller::start(Ram(ram.into()), plan)?, Vec::new());
     if source.read(&mut bytes)? {
         source.finish(&mut bytes);
     }

@@ -4,6 +4,7 @@
 pub(crate) mod arrivals;
 mod container;
 mod file;
+pub(crate) mod folder;
 #[cfg(any(fuzzing, test))]
 pub(crate) mod fuzzing;
 mod gdb;
@@ -44,6 +45,11 @@ pub(crate) trait Source {
     /// Adds any last bytes, when the user stops the capture.
     fn finish(&mut self, _bytes: &mut Vec<u8>) {}
 
+    /// What has come since the last call on the firmware's own channel for defmt.
+    fn take_logs(&mut self) -> Vec<u8> {
+        Vec::new()
+    }
+
     /// Something that the user should know, once.
     fn take_notice(&mut self) -> Option<String> {
         None
@@ -55,10 +61,14 @@ pub(crate) trait Source {
 pub(crate) struct Target {
     /// The firmware's static data, by its ELF.
     pub(crate) ram: Vec<std::ops::Range<u64>>,
+    /// Where the ELF has rings, if it has its symbols.
+    pub(crate) rings: Vec<std::ops::Range<u64>>,
     /// Where the ELF has an RTT control block.
     pub(crate) rtt_blocks: Vec<u64>,
     /// Whether to capture from the first instruction.
     pub(crate) reset: bool,
+    /// An ELF to flash first. Its logs are then read too, and the capture ends when it stops.
+    pub(crate) firmware: Option<std::path::PathBuf>,
 }
 
 /// Something that is attached to this machine.

@@ -24,8 +24,15 @@ fn open(uri: &Uri, _: &Target) -> Result<Box<dyn Source>> {
         path if path.is_empty() => only(ports(), "serial port")?.port_name,
         path => path,
     };
-    let port = serialport::new(&path, baud.unwrap_or(115_200)).timeout(READ_TIMEOUT).open();
-    Ok(Box::new(port.map_err(|cause| explain(&cause, cfg!(unix) && !Path::new(&path).exists()))?))
+    let settings = serialport::new(&path, baud.unwrap_or(115_200)).timeout(READ_TIMEOUT);
+    // A board's own USB port may send nothing without DTR, which only Windows leaves off.
+    let settings = if cfg!(windows) { settings.dtr_on_open(true) } else { settings };
+    Ok(Box::new(settings.open().map_err(|cause| explain(&cause, !exists(&path)))?))
+}
+
+/// On Windows, a port that is missing and one that is busy give the same error.
+fn exists(path: &str) -> bool {
+    Path::new(path).exists() || ports().iter().any(|port| port.port_name.eq_ignore_ascii_case(path))
 }
 
 fn explain(cause: &serialport::Error, is_missing: bool) -> Error {

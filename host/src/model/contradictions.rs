@@ -27,7 +27,13 @@ const NO_POLL_END: &str =
 const NO_END: &str = "a task began with the id of one that had not ended. Call `task_end` for each";
 
 fn warn(cause: &str, catalog: &mut Catalog) {
-    catalog.warnings.add(Code::MISSING_HOOK, || format!("a hook is missing: {cause}"));
+    let message = || match cause.split_once(". ").filter(|_| catalog.has_import) {
+        Some((what, _)) => format!(
+            "events are missing: {what}. Enlarge the recorder's buffer, and record all kinds of event"
+        ),
+        None => format!("a hook is missing: {cause}"),
+    };
+    catalog.warnings.add(Code::MISSING_HOOK, message);
 }
 
 impl<O: Observer> Model<O> {

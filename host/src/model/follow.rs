@@ -160,6 +160,7 @@ impl<O: Observer> Model<O> {
             (&Kind::TaskSwitch { task, is_now }, _) => {
                 self.switch_task(event, task, is_now, catalog)
             }
+            (Kind::TaskLeave, _) => self.switch_task(event, 0, false, catalog),
             (&Kind::State { task, depth, idle, phase }, _) => {
                 self.learn_state(event, Stated { task, depth, is_idle: idle, phase }, catalog)
             }

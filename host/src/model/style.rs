@@ -69,6 +69,7 @@ impl Lookahead {
                 self.switches += u32::from(*depth > 0);
                 *running = task(id, event.core);
             }
+            Kind::TaskLeave => *running = task(0, event.core),
             // Nothing can block while the handler that made the first switch is still running.
             Kind::TaskWait(..) if event.core == self.held[0].core && !self.has_had_exit() => {
                 return Style::AtOnce;

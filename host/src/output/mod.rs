@@ -7,6 +7,7 @@ mod events;
 mod folded;
 mod html;
 pub(crate) mod live;
+pub(crate) mod logs;
 mod perfetto;
 mod sink;
 mod slicer;

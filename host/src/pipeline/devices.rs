@@ -21,6 +21,8 @@ pub(super) enum Alignment {
     /// The first instant of this name happened at the same time on each.
     Instant(String),
     Arrival,
+    /// They are the streams of one trace.
+    OneClock,
 }
 
 #[derive(Default)]
@@ -79,6 +81,12 @@ impl Devices {
         self.devices[index].arrival = arrival;
     }
 
+    pub(super) fn note_origin(&mut self, index: usize, origin: Option<Nanos>) {
+        if self.alignment == Alignment::OneClock {
+            self.devices[index].anchor = origin.map(|origin| -origin);
+        }
+    }
+
     pub(super) fn push(&mut self, index: usize, events: &mut Vec<Event>, catalog: &mut Catalog) {
         let (device, had_events) = (&mut self.devices[index], !events.is_empty());
         for mut event in events.drain(..) {
@@ -133,10 +141,9 @@ impl Devices {
         &mut self,
         max_lag: Option<Nanos>,
         merged: &mut Vec<Event>,
-        catalog: &mut Catalog,
     ) -> Result<()> {
         let mut queued: usize = self.devices.iter().map(|device| device.queue.len()).sum();
-        if !self.are_placed && !self.place(queued > MAX_QUEUED, catalog)? {
+        if !self.are_placed && !self.place(queued > MAX_QUEUED)? {
             return Ok(());
         }
         let time_of = |device: &Device, event: Option<&Event>| Some(event?.time + device.offset);
@@ -165,10 +172,10 @@ impl Devices {
     }
 
     /// Fixes the offsets, if they can be known or cannot wait.
-    fn place(&mut self, is_urgent: bool, catalog: &mut Catalog) -> Result<bool> {
+    fn place(&mut self, is_urgent: bool) -> Result<bool> {
         let is_ready = |device: &Device| match self.alignment {
             Alignment::Starts => true,
-            Alignment::Instant(_) => device.anchor.is_some(),
+            Alignment::Instant(_) | Alignment::OneClock => device.anchor.is_some(),
             Alignment::Arrival => {
                 device.first_arrival.is_some_and(|first| device.arrival - first >= SETTLING)
             }
@@ -176,6 +183,7 @@ impl Devices {
         if !is_urgent && !self.devices.iter().all(|device| device.has_ended || is_ready(device)) {
             return Ok(false);
         }
+        let any_anchor = self.devices.iter().find_map(|device| device.anchor);
         for (index, device) in self.devices.iter_mut().enumerate() {
             device.offset = match (&self.alignment, device.anchor) {
                 (Alignment::Instant(_), Some(anchor)) => -anchor,
@@ -186,10 +194,8 @@ impl Devices {
                 }
                 (Alignment::Arrival, _) => device.delays.map_or(device.arrival, |(least, _)| least),
                 (Alignment::Starts, _) => 0,
+                (Alignment::OneClock, anchor) => -anchor.or(any_anchor).unwrap_or(0),
             };
-        }
-        if self.alignment == Alignment::Starts {
-            warn_of_no_alignment(catalog);
         }
         // The earliest run starts at zero.
         let earliest = self.devices.iter().map(|device| device.offset).min().unwrap_or(0);
@@ -199,17 +205,26 @@ impl Devices {
     }
 
     /// The end of the one run.
-    pub(super) fn finish(&mut self) -> Event {
+    pub(super) fn finish(&mut self, catalog: &mut Catalog) -> Event {
         let mut facts = std::mem::take(&mut self.facts);
         if self.alignment == Alignment::Arrival {
             let spread =
                 |device: &Device| device.delays.map_or(0, |(least, most)| most.abs_diff(least));
             facts.device_uncertainty_ns = self.devices.iter().map(spread).max();
         }
+        // Several files may hold the cores of one device.
+        let are_apart = self.alignment == Alignment::Starts
+            && facts
+                .cores
+                .windows(2)
+                .any(|pair| catalog[pair[0]].device != catalog[pair[1]].device);
+        if are_apart {
+            warn_of_no_alignment(catalog);
+        }
         facts.devices_disagree = match self.alignment {
-            Alignment::Starts => true,
+            Alignment::Starts => are_apart,
             Alignment::Instant(_) => facts.restarts > 0,
-            Alignment::Arrival => false,
+            Alignment::Arrival | Alignment::OneClock => false,
         };
         facts.cores.sort_unstable();
         facts.cores.dedup();

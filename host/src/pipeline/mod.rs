@@ -20,6 +20,7 @@ use crate::trace::warning::Code;
 use devices::{Alignment, Devices};
 use observers::Observers;
 use std::io::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Input passes through the stages in pieces of this size, so memory does not depend on the chunks.
@@ -65,13 +66,19 @@ impl Decoder {
     fn for_format(options: Options, format: Format) -> Self {
         let window = Window::new(options.from_ns, options.to_ns);
         let (count, max_lag) = (options.devices.len().max(1), options.is_live.then_some(LIVE_LAG));
+        let metadata = |index: usize| options.metadata.get(index).cloned().flatten();
+        let is_one_trace = (0..count).all(|index| {
+            metadata(index).zip(metadata(0)).is_some_and(|(own, first)| Arc::ptr_eq(&own, &first))
+        });
         let input = |index: usize| Input {
             label: options.devices.get(index).cloned(),
             container: Container::default(),
             settings: Settings {
                 elves: options.elves.clone(),
                 clock_hz: options.clock_hz,
-                device: (count > 1).then_some(index as u32),
+                device: (count > 1 && !is_one_trace).then_some(index as u32),
+                metadata: metadata(index)
+                    .map(|own| (own, if is_one_trace { index as u32 } else { 0 })),
                 max_lag,
             },
             format: options.input_format,
@@ -82,7 +89,11 @@ impl Decoder {
             has_ended: false,
             was_lost: false,
         };
-        let unnamed = if options.is_live { Alignment::Arrival } else { Alignment::Starts };
+        let unnamed = match (is_one_trace, options.is_live) {
+            (true, _) => Alignment::OneClock,
+            (_, true) => Alignment::Arrival,
+            _ => Alignment::Starts,
+        };
         Self {
             catalog: Catalog::new(),
             inputs: (0..count).map(input).collect(),
@@ -128,7 +139,7 @@ impl Decoder {
     pub fn finish(mut self) -> Result<Summary> {
         (0..self.inputs.len()).try_for_each(|device| self.end_device(device))?;
         if let Some(devices) = &mut self.devices {
-            self.model.follow(&mut devices.finish(), &mut self.catalog);
+            self.model.follow(&mut devices.finish(&mut self.catalog), &mut self.catalog);
         }
         let mut declared: Vec<_> = self.readers().flat_map(|reader| reader.declared()).collect();
         declared.sort_unstable();
@@ -163,6 +174,7 @@ impl Decoder {
         let fed = container.feed(bytes, &mut |bytes| self.feed_unwrapped(device, bytes));
         fed.map_err(|error| self.inputs[device].blame(error))?;
         self.inputs[device].container = container;
+        self.catch_up()?;
         self.flush()
     }
 
@@ -178,7 +190,7 @@ impl Decoder {
             }
             input.first_bytes.extend(piece);
             input.first_arrivals.push((input.first_bytes.len(), input.arrival));
-            if let Some(format) = input.format.or_else(|| read::recognise(&input.first_bytes)) {
+            if let Some(format) = input.format(false) {
                 self.open(device, format)?;
             }
         }
@@ -186,6 +198,7 @@ impl Decoder {
     }
 
     fn open(&mut self, device: usize, format: &InputFormat) -> Result<()> {
+        self.catalog.has_import |= format.name != read::NATIVE.name;
         let input = &mut self.inputs[device];
         let reader = input.reader.insert((format.open)(input.settings.clone()));
         if !self.waits_for_names {
@@ -205,12 +218,18 @@ impl Decoder {
     }
 
     pub(crate) fn end_device(&mut self, device: usize) -> Result<()> {
-        if std::mem::replace(&mut self.inputs[device].has_ended, true) {
-            return Ok(());
+        if !self.inputs[device].has_ended {
+            self.read_to_end(device).map_err(|error| self.inputs[device].blame(error))?;
         }
-        self.read_to_end(device).map_err(|error| self.inputs[device].blame(error))?;
-        self.devices.iter_mut().for_each(|devices| devices.end(device));
-        self.follow()
+        self.catch_up()
+    }
+
+    /// Takes events from the inputs that have ended, until another's are needed.
+    fn catch_up(&mut self) -> Result<()> {
+        while let Some(device) = self.hungriest().filter(|&device| self.inputs[device].has_ended) {
+            self.advance(device).map_err(|error| self.inputs[device].blame(error))?;
+        }
+        Ok(())
     }
 
     fn read_to_end(&mut self, device: usize) -> Result<()> {
@@ -223,11 +242,12 @@ impl Decoder {
             self.catalog.warnings.add(Code::BROKEN_GZIP, message);
         }
         if self.inputs[device].reader.is_none() {
-            self.open(device, &read::NATIVE)?;
+            self.open(device, self.inputs[device].format(true).unwrap_or(&read::NATIVE))?;
         }
         if let Some(reader) = &mut self.inputs[device].reader {
             reader.end(&mut self.catalog)?;
         }
+        self.inputs[device].has_ended = true;
         self.advance(device)
     }
 
@@ -276,8 +296,18 @@ impl Decoder {
             && reader.step(&mut self.catalog, &mut self.events)?
         {
             if let Some(devices) = &mut self.devices {
+                devices.note_origin(device, reader.origin());
                 devices.push(device, &mut self.events, &mut self.catalog);
             }
+            self.follow()?;
+            // A reader that sorts its input has all of it ready at once.
+            if self.inputs[device].has_ended && self.hungriest().is_some_and(|next| next != device)
+            {
+                return Ok(());
+            }
+        }
+        if let Some(devices) = self.devices.as_mut().filter(|_| self.inputs[device].has_ended) {
+            devices.end(device);
             self.follow()?;
         }
         Ok(())
@@ -286,7 +316,7 @@ impl Decoder {
     #[inline(always)]
     fn follow(&mut self) -> Result<()> {
         if let Some(devices) = &mut self.devices {
-            devices.release(self.max_lag, &mut self.events, &mut self.catalog)?;
+            devices.release(self.max_lag, &mut self.events)?;
         }
         for event in &mut self.events {
             self.model.follow(event, &mut self.catalog);
@@ -310,6 +340,10 @@ impl Decoder {
 }
 
 impl Input {
+    fn format(&self, has_all: bool) -> Option<&'static InputFormat> {
+        self.format.or_else(|| read::recognise(&self.first_bytes, &self.settings, has_all))
+    }
+
     fn blame(&self, error: Error) -> Error {
         match &self.label {
             Some(label) => error.about(label),

@@ -3,7 +3,9 @@
 use crate::model::filter::Filter;
 use crate::output;
 use crate::read::InputFormat;
+use crate::read::ctf::Metadata;
 use crate::read::native::Elf;
+use std::sync::Arc;
 
 /// How to decode. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
@@ -31,13 +33,15 @@ pub struct Options {
     pub event_cost_ns: Option<f64>,
     /// What messages call each input. With none there is one, with no name.
     pub(crate) devices: Vec<String>,
+    /// For each input, the CTF metadata that lies beside it.
+    pub(crate) metadata: Vec<Option<Arc<Metadata>>>,
     pub(crate) input_format: Option<&'static InputFormat>,
     pub(crate) align: Option<String>,
     pub(crate) is_live: bool,
 }
 
 impl Options {
-    pub(super) fn style(&self) -> output::Style {
+    pub(crate) fn style(&self) -> output::Style {
         output::Style {
             fit: if self.all_rows { output::Fit::ALL } else { output::Fit::SCREEN },
             explain: self.explain.clone(),

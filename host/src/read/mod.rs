@@ -1,19 +1,24 @@
 //! Bytes to events. Each format has a [`Reader`], and one table says which takes an input.
 
 mod boot_log;
+pub(crate) mod ctf;
 mod foreign;
 mod ftrace;
 mod lines;
 pub(crate) mod native;
+mod rtos;
+mod systemview;
 mod temporary;
 
 use crate::error::Result;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Nanos};
 use native::Elf;
+use std::sync::Arc;
 
 /// A format must show within so many bytes.
 const MAX_SNIFFED: usize = 1 << 20;
+const MAX_SNIFFED_BINARY: usize = 24;
 
 /// Takes chunks of any size, and gives events in the order of their times.
 pub(crate) trait Reader {
@@ -29,6 +34,11 @@ pub(crate) trait Reader {
     fn step(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool>;
 
     fn stop_waiting_for_names(&mut self) {}
+
+    /// The input's own time at its first event, once that has come.
+    fn origin(&self) -> Option<Nanos> {
+        None
+    }
 
     /// The events that have arrived so far, and those known to be lost.
     fn counts(&self) -> (u64, u64) {
@@ -48,6 +58,8 @@ pub(crate) struct Settings {
     pub(crate) clock_hz: Option<u64>,
     /// Only if there are several.
     pub(crate) device: Option<u32>,
+    /// Of a CTF trace, with this stream's place among its streams.
+    pub(crate) metadata: Option<(Arc<ctf::Metadata>, u32)>,
     /// In a live capture, a silent core holds up the others for so long.
     pub(crate) max_lag: Option<Nanos>,
 }
@@ -60,11 +72,19 @@ enum Fit {
     TooEarlyToSay,
 }
 
+/// What is known of an input before it is read.
+struct Start<'a> {
+    bytes: &'a [u8],
+    /// Those up to the first sign of a stream or of memory, whether or not more has come yet.
+    text: &'a [u8],
+    has_metadata: bool,
+}
+
 #[derive(Debug)]
 pub(crate) struct InputFormat {
     /// As `--input-format` takes it.
     pub(crate) name: &'static str,
-    fits: fn(&[u8]) -> Fit,
+    fits: fn(&Start) -> Fit,
     pub(crate) open: fn(Settings) -> Box<dyn Reader>,
 }
 
@@ -72,24 +92,39 @@ pub(crate) struct InputFormat {
 pub(crate) const NATIVE: InputFormat =
     InputFormat { name: "tracecore", fits: |_| Fit::No, open: native::open };
 
-pub(crate) const FORMATS: [InputFormat; 5] = [
+pub(crate) const FORMATS: [InputFormat; 7] = [
     NATIVE,
-    InputFormat { name: "chrome", fits: foreign::chrome::fits, open: foreign::chrome::open },
-    InputFormat { name: "tt-metal", fits: foreign::tt_metal::fits, open: foreign::tt_metal::open },
-    InputFormat { name: "ftrace", fits: ftrace::fits, open: ftrace::open },
+    InputFormat {
+        name: "chrome",
+        fits: |start| foreign::chrome::fits(start.text),
+        open: foreign::chrome::open,
+    },
+    InputFormat {
+        name: "tt-metal",
+        fits: |start| foreign::tt_metal::fits(start.text),
+        open: foreign::tt_metal::open,
+    },
+    InputFormat { name: "ftrace", fits: |start| ftrace::fits(start.text), open: ftrace::open },
+    InputFormat { name: "systemview", fits: systemview::fits, open: systemview::open },
+    InputFormat { name: "ctf", fits: ctf::fits, open: ctf::open },
     // A console may carry a trace too, so the native reader finds a boot log by itself.
     InputFormat { name: "boot-log", fits: |_| Fit::No, open: native::open_text },
 ];
 
-/// The format of an input that begins with `first`. `None` if it is too early to say.
-pub(crate) fn recognise(first: &[u8]) -> Option<&'static InputFormat> {
-    let text = first.trim_ascii_start();
-    // What follows the first sign of a stream or of memory does not count, whether or not it has come yet.
+/// The format of an input that begins with `bytes`. `None` if it is too early to say.
+pub(crate) fn recognise(
+    bytes: &[u8],
+    settings: &Settings,
+    is_all: bool,
+) -> Option<&'static InputFormat> {
+    let text = bytes.trim_ascii_start();
     let native_from = native::first_sign(text);
     let text = &text[..native_from.unwrap_or(text.len())];
-    let fitting = |fit| FORMATS.iter().find(|format| (format.fits)(text) == fit);
+    let start = Start { bytes, text, has_metadata: settings.metadata.is_some() };
+    let fitting = |fit| FORMATS.iter().find(|format| (format.fits)(&start) == fit);
     // A stream's first frame ends the wait, so that a live capture is not held up.
-    let may_wait = native_from.is_none() && first.len() < MAX_SNIFFED;
+    let may_wait = !is_all
+        && bytes.len() < if native_from.is_some() { MAX_SNIFFED_BINARY } else { MAX_SNIFFED };
     match fitting(Fit::Yes) {
         None if may_wait && fitting(Fit::TooEarlyToSay).is_some() => None,
         found => Some(found.unwrap_or(&NATIVE)),

@@ -86,8 +86,12 @@ pub(crate) struct Catalog {
     grouped_from: FxHashMap<SiteId, SiteId>,
     frames: Vec<Frame>,
     frame_ids: FxHashMap<Frame, FrameId>,
+    /// Of each recording that comes in several files: its device, and how many cores have come.
+    recordings: FxHashMap<u64, (Option<u32>, u32)>,
     cpus: usize,
     longest_name: usize,
+    /// Whether an input is another tool's, so that advice on our own hooks would not help.
+    pub(crate) has_import: bool,
     pub(crate) warnings: Warnings,
 }
 
@@ -107,8 +111,10 @@ impl Catalog {
             grouped_from: FxHashMap::default(),
             frames: Vec::new(),
             frame_ids: FxHashMap::default(),
+            recordings: FxHashMap::default(),
             cpus: 0,
             longest_name: 0,
+            has_import: false,
             warnings: Warnings::default(),
         }
     }
@@ -198,6 +204,13 @@ impl Catalog {
             let name = format!("{} {number}", if is_lane { "lane" } else { "core" });
             add_core(&mut self.cores, device, &name, is_lane)
         })
+    }
+
+    /// The next core of the recording that `key` stands for, on the device of its first file.
+    pub(crate) fn next_core_of(&mut self, key: u64, device: Option<u32>) -> CoreId {
+        let (device, cores) = self.recordings.entry(key).or_insert((device, 0));
+        let (device, number) = (*device, std::mem::replace(cores, *cores + 1));
+        self.core(device, number, false)
     }
 
     /// A thread of an imported trace.

@@ -188,6 +188,8 @@ pub(crate) enum Kind {
         cause: GapCause,
         events: u64,
     },
+    /// The running task leaves the core, and no other takes it.
+    TaskLeave,
     /// An open span's end is missing, and nothing later shows that it was open.
     Cut(SiteId),
     /// The firmware begins to close the run, and may do nothing else meanwhile.
@@ -235,6 +237,7 @@ impl Kind {
             self,
             State { .. }
                 | Gap { .. }
+                | TaskLeave
                 | Flush
                 | Close
                 | TaskName { .. }

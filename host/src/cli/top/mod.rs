@@ -177,7 +177,7 @@ impl Session<'_> {
                 result.and_then(|()| decoder.end_device(device))?
             }
             Some((_, Message::Notice(notice))) => self.link.notice = Some(notice),
-            Some((_, Message::Opened | Message::Gone)) | None => {}
+            Some((_, Message::Opened | Message::Logs(_) | Message::Gone)) | None => {}
         }
         if !self.is_replay && self.feeds.elapsed() > PATIENCE {
             decoder.stop_waiting_for_names()?;

@@ -1,4 +1,4 @@
-//! A gdb stub, such as OpenOCD's or QEMU's. A stub reads memory only while the core is halted.
+//! A gdb stub. Most read memory only while the core is halted, but OpenOCD need not halt it.
 
 mod protocol;
 
@@ -12,7 +12,7 @@ use std::time::Duration;
 
 pub(super) const DRIVER: Driver = Driver {
     name: "gdb",
-    description: "RTT or the ring itself, through a gdb stub, halting the core to read: gdb://127.0.0.1:3333",
+    description: "RTT or the ring itself, through a gdb stub: gdb://127.0.0.1:3333",
     parameters: &["via", "ram"],
     can_reset: true,
     open,
@@ -27,13 +27,33 @@ pub(super) struct Stub<S: Read + Write> {
     connection: Connection<S>,
     /// The most bytes that one packet can carry.
     piece: usize,
-    is_qemu: bool,
+    server: Server,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Server {
+    Qemu,
+    /// It is run and halted by its own commands: it keeps an interrupt that finds the core
+    /// halted, and would halt the next run with it.
+    OpenOcd {
+        is_running: bool,
+        reading: Reading,
+    },
+    BlackMagic,
+    Other,
+}
+
+/// Whether memory can be read while the core runs, which some debug modules cannot do.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Untried,
+    WhileRunning,
+    WhileHalted,
 }
 
 fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
     let plan = Plan::new(uri, target)?;
-    let notice = "each read halts the core, which stretches the times of whatever it was doing";
-    Poller::start(Stub::greet(tcp::connect(uri, REPLY_TIMEOUT)?)?, plan, Some(notice.into()))
+    Poller::start(Stub::greet(tcp::connect(uri, REPLY_TIMEOUT)?)?, plan)
 }
 
 impl<S: Read + Write> Stub<S> {
@@ -49,20 +69,50 @@ impl<S: Read + Write> Stub<S> {
         }
         let piece = (size.unwrap_or(0).clamp(256, 1 << 14) - 64) / 2 / 8 * 8;
         // From here on, a failure leaves the firmware running too.
-        let mut stub = Self { connection, piece, is_qemu: false };
-        stub.connection.send("?")?;
-        stub.connection.wait_for_stop()?;
-        stub.is_qemu = stub.connection.request("qqemu.sstepbits")?.starts_with("ENABLE=");
+        let mut stub = Self { connection, piece, server: Server::Other };
+        stub.server = stub.identify()?;
         Ok(stub)
     }
 
-    fn monitor(&mut self, command: &str) -> Result<bool> {
-        Ok(self.connection.request(&format!("qRcmd,{}", to_hex(command.as_bytes())))? == "OK")
+    /// Leaves the core halted.
+    fn identify(&mut self) -> Result<Server> {
+        self.connection.send("?")?;
+        if !self.connection.wait_for_stop()? {
+            return self.attach().map(|()| Server::BlackMagic);
+        } else if self.connection.request("qqemu.sstepbits")?.starts_with("ENABLE=") {
+            return Ok(Server::Qemu);
+        }
+        Ok(match self.connection.monitor("version")? {
+            Some(version) if version.contains("Open On-Chip Debugger") => {
+                Server::OpenOcd { is_running: false, reading: Reading::Untried }
+            }
+            _ => Server::Other,
+        })
     }
-}
 
-impl<S: Read + Write> Memory for Stub<S> {
-    fn read(&mut self, mut address: u64, mut bytes: &mut [u8]) -> Result<()> {
+    /// Black Magic has no target until it is told to look for one. The command's name has changed.
+    fn attach(&mut self) -> Result<()> {
+        if !(self.obeys("auto_scan")? || self.obeys("swdp_scan")?) {
+            fail!("the stub has no target. Check the wiring and the power, and start the firmware");
+        }
+        self.connection.send("vAttach;1")?;
+        self.connection.wait_for_stop().map(drop)
+    }
+
+    fn obeys(&mut self, command: &str) -> Result<bool> {
+        Ok(self.connection.monitor(command)?.is_some())
+    }
+
+    fn set_running(&mut self, is_wanted: bool) -> Result<()> {
+        if let Server::OpenOcd { is_running, .. } = &mut self.server
+            && std::mem::replace(is_running, is_wanted) != is_wanted
+        {
+            self.obeys(if is_wanted { "resume" } else { "halt" })?;
+        }
+        Ok(())
+    }
+
+    fn read_as_it_is(&mut self, mut address: u64, mut bytes: &mut [u8]) -> Result<()> {
         while !bytes.is_empty() {
             let wanted = bytes.len().min(self.piece);
             // A stub may send less than it was asked for.
@@ -79,6 +129,28 @@ impl<S: Read + Write> Memory for Stub<S> {
         }
         Ok(())
     }
+}
+
+impl<S: Read + Write> Memory for Stub<S> {
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<()> {
+        let result = self.read_as_it_is(address, bytes);
+        if self.server != (Server::OpenOcd { is_running: true, reading: Reading::Untried }) {
+            return result;
+        } else if result.is_ok() {
+            self.server = Server::OpenOcd { is_running: true, reading: Reading::WhileRunning };
+            return result;
+        }
+        self.set_running(false)?;
+        let result = self.read_as_it_is(address, bytes);
+        match result {
+            Ok(()) => {
+                self.server = Server::OpenOcd { is_running: false, reading: Reading::WhileHalted }
+            }
+            // The address is to blame.
+            Err(_) => self.set_running(true)?,
+        }
+        result
+    }
 
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
         match self
@@ -92,11 +164,15 @@ impl<S: Read + Write> Memory for Stub<S> {
     }
 
     fn reset_and_halt(&mut self) -> Result<()> {
-        if !(if self.is_qemu {
-            self.monitor("system_reset")?
-        } else {
-            self.monitor("reset halt")? || self.monitor("reset")?
-        }) {
+        let is_reset = match self.server {
+            Server::Qemu => self.obeys("system_reset")?,
+            Server::BlackMagic => {
+                self.connection.send("vRun;")?;
+                self.connection.wait_for_stop()?
+            }
+            _ => self.obeys("reset halt")? || self.obeys("reset")?,
+        };
+        if !is_reset {
             fail!(
                 "the stub would not reset the target. Leave out --reset, and start the stub with the core halted"
             );
@@ -105,22 +181,35 @@ impl<S: Read + Write> Memory for Stub<S> {
     }
 
     fn run_for(&mut self, time: Duration) -> Result<bool> {
+        let time = if self.halts_to_read() { time.max(SHORTEST_RUN) } else { time };
+        if let Server::OpenOcd { reading, .. } = self.server {
+            self.set_running(true)?;
+            std::thread::sleep(time);
+            return self.set_running(reading != Reading::WhileHalted).map(|()| true);
+        }
         self.connection.send("c")?;
-        std::thread::sleep(time.max(SHORTEST_RUN));
+        std::thread::sleep(time);
         self.connection.interrupt();
         self.connection.wait_for_stop()
     }
 
     fn halts_to_read(&self) -> bool {
-        true
+        !matches!(
+            self.server,
+            Server::OpenOcd { reading: Reading::Untried | Reading::WhileRunning, .. }
+        )
     }
 }
 
 impl<S: Read + Write> Drop for Stub<S> {
-    /// Leaves the firmware running.
+    /// Leaves the firmware running. Not every stub resumes the core when its client detaches.
     fn drop(&mut self) {
-        // OpenOCD does not resume the core when its client detaches.
-        if self.is_qemu || self.monitor("resume").is_ok() {
+        let resumed = match self.server {
+            Server::Qemu | Server::BlackMagic => Ok(()),
+            Server::OpenOcd { .. } => self.set_running(true),
+            Server::Other => self.obeys("resume").map(drop),
+        };
+        if resumed.is_ok() {
             let _ = self.connection.request("D");
         }
     }

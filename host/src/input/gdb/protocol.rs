@@ -31,10 +31,26 @@ impl<S: Read + Write> Connection<S> {
         let _ = self.stream.get_mut().write_all(&[3]);
     }
 
-    /// The answer to `text`. Console output and late reports of a stop are not answers.
+    /// The answer to `text`.
     pub(super) fn request(&mut self, text: &str) -> Result<String> {
         self.send(text)?;
-        self.receive_first(|reply| reply == "OK" || !reply.starts_with(['O', 'S', 'T']))
+        self.receive_first(is_answer)
+    }
+
+    /// What the stub prints for one of its own commands, or `None` if it refuses that.
+    pub(super) fn monitor(&mut self, command: &str) -> Result<Option<String>> {
+        self.send(&format!("qRcmd,{}", to_hex(command.as_bytes())))?;
+        let mut printed = Vec::new();
+        let reply = self.receive_first(|reply| {
+            printed.extend(reply.strip_prefix('O').and_then(from_hex).unwrap_or_default());
+            is_answer(reply)
+        })?;
+        // pyOCD answers with what it prints, also when that is an error.
+        let answer =
+            from_hex(&reply).filter(|text| !text.is_empty() && !text.starts_with(b"Error"));
+        let is_done = reply == "OK" || answer.is_some();
+        printed.extend(answer.unwrap_or_default());
+        Ok(is_done.then(|| String::from_utf8_lossy(&printed).into()))
     }
 
     /// Returns false if the program has exited.
@@ -44,7 +60,7 @@ impl<S: Read + Write> Connection<S> {
             .starts_with(['S', 'T']))
     }
 
-    fn receive_first(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<String> {
+    fn receive_first(&mut self, mut is_wanted: impl FnMut(&str) -> bool) -> Result<String> {
         for _ in 0..MAX_CHATTER {
             let packet = read_packet(&mut self.stream)?;
             // The stub may have sent its last packet and gone.
@@ -57,6 +73,11 @@ impl<S: Read + Write> Connection<S> {
         }
         fail!("the stub sends everything but an answer. Check that the port is a gdb stub's")
     }
+}
+
+/// Console output and late reports of a stop are not answers.
+fn is_answer(reply: &str) -> bool {
+    reply == "OK" || !reply.starts_with(['O', 'S', 'T'])
 }
 
 /// The next packet, with runs expanded. `None` if it is damaged.

@@ -26,6 +26,10 @@ pub(super) trait Memory {
     fn halts_to_read(&self) -> bool {
         false
     }
+    /// Whether the firmware has come to its end, by a breakpoint or a fault.
+    fn has_stopped(&mut self) -> Result<bool> {
+        Ok(false)
+    }
     /// The capture is over.
     fn let_go(&mut self) {}
 }
@@ -39,18 +43,17 @@ pub(super) struct Poller<M> {
     memory: M,
     plan: Plan,
     found: Option<Found>,
-    /// A flight recorder is read once.
-    has_snapshot: bool,
+    /// The channel of `defmt-rtt`, and what it has given.
+    log_channel: Option<Channel>,
+    logs: Vec<u8>,
+    /// A flight recorder has been read, or the firmware has stopped.
+    is_complete: bool,
     searches: u32,
     notice: Option<String>,
 }
 
 impl<M: Memory + 'static> Poller<M> {
-    pub(super) fn start(
-        mut memory: M,
-        plan: Plan,
-        notice: Option<String>,
-    ) -> Result<Box<dyn Source>> {
+    pub(super) fn start(mut memory: M, plan: Plan) -> Result<Box<dyn Source>> {
         if plan.ram.is_empty() {
             fail!(
                 "it is not known where the firmware's RAM is. Pass --elf, or add ram=0x20000000..0x20010000"
@@ -59,16 +62,27 @@ impl<M: Memory + 'static> Poller<M> {
         if plan.reset {
             memory.reset_and_halt()?;
             // Until the new boot has set them up, the old boot's would look valid.
-            for address in plan.search(&mut memory)?.into_iter().flatten() {
+            for address in plan.search(&mut memory, false)?.into_iter().flatten() {
                 memory.write(address, &[0; 4])?;
             }
         }
-        Ok(Box::new(Self { memory, plan, found: None, has_snapshot: false, searches: 0, notice }))
+        Ok(Box::new(Self {
+            memory,
+            plan,
+            found: None,
+            log_channel: None,
+            logs: Vec::new(),
+            is_complete: false,
+            searches: 0,
+            notice: None,
+        }))
     }
 
     fn find(&mut self) -> Result<Option<Found>> {
-        let [blocks, rings] = self.plan.search(&mut self.memory)?;
-        if let Some(channel) = Channel::find(&mut self.memory, &blocks, &self.plan)?
+        // Rings that were handed over or moved have no symbol.
+        let everywhere = self.searches % 16 == 15;
+        let [blocks, rings] = self.plan.search(&mut self.memory, everywhere)?;
+        if let Some(channel) = Channel::find(&mut self.memory, &blocks, c"tracecore", &self.plan)?
             .filter(|_| self.plan.via != Some(Via::Ring))
         {
             return Ok(Some(Found::Channel(channel)));
@@ -96,19 +110,44 @@ impl<M: Memory + 'static> Poller<M> {
             if self.memory.halts_to_read() && self.found.as_ref().is_some_and(is_polled) {
                 // In the capture itself, so that a saved one says so too.
                 bytes.extend(format!("{HALTED_LINE}\n").bytes());
+                self.notice = Some(
+                    "each read halts the core, which stretches the times of whatever it was doing"
+                        .into(),
+                );
             }
         }
         // What a reset or a bootloader has changed must be found again.
         let is_valid = match &mut self.found {
             Some(Found::Channel(channel)) => channel.read(&mut self.memory, bytes)?,
+            // What it holds at the firmware's end is what is wanted.
+            Some(Found::Rings(rings))
+                if rings.are_flight_recorders() && self.plan.follows_firmware =>
+            {
+                true
+            }
             Some(Found::Rings(rings)) if rings.are_flight_recorders() => {
-                self.has_snapshot = true;
+                self.is_complete = true;
                 rings.snapshot(&mut self.memory, bytes).map(|()| false)?
             }
             Some(Found::Rings(rings)) => rings.read(&mut self.memory, false, bytes)?,
             None => false,
         };
         self.found.take_if(|_| !is_valid);
+        Ok(())
+    }
+
+    fn poll_logs(&mut self) -> Result<()> {
+        if !self.plan.follows_firmware {
+            return Ok(());
+        } else if self.log_channel.is_none() {
+            self.log_channel =
+                Channel::find(&mut self.memory, &self.plan.rtt_symbols, c"defmt", &self.plan)?;
+        }
+        if let Some(channel) = self.log_channel
+            && !channel.read(&mut self.memory, &mut self.logs)?
+        {
+            self.log_channel = None;
+        }
         Ok(())
     }
 }
@@ -123,25 +162,38 @@ impl<M: Memory + 'static> Source for Poller<M> {
         })?;
         if is_running {
             self.poll(bytes)?;
+            self.poll_logs()?;
         }
-        if self.has_snapshot {
+        if self.is_complete {
             self.memory.let_go();
+        } else if self.plan.follows_firmware && self.memory.has_stopped()? {
+            self.poll(bytes)?;
+            self.finish(bytes);
+            self.is_complete = true;
         }
-        Ok(is_running && !self.has_snapshot)
+        Ok(is_running && !self.is_complete)
     }
 
     fn is_complete(&self) -> bool {
-        self.has_snapshot
+        self.is_complete
     }
 
     fn finish(&mut self, bytes: &mut Vec<u8>) {
         // If the target has gone, the run stays open, and the summary says so.
         let _ = match &mut self.found {
+            Some(Found::Rings(rings)) if rings.are_flight_recorders() => {
+                rings.snapshot(&mut self.memory, bytes)
+            }
             Some(Found::Rings(rings)) => rings.read(&mut self.memory, true, bytes).map(drop),
             Some(Found::Channel(_)) => self.poll(bytes),
             None => Ok(()),
         };
+        let _ = self.poll_logs();
         self.memory.let_go();
+    }
+
+    fn take_logs(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.logs)
     }
 
     fn take_notice(&mut self) -> Option<String> {

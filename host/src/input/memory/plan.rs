@@ -19,11 +19,13 @@ pub(super) enum Via {
 pub(in crate::input) struct Plan {
     pub(super) via: Option<Via>,
     pub(super) ram: Vec<Range<u64>>,
+    /// The little of it that the ELF's symbols point to.
+    named: Vec<Range<u64>>,
     /// Where an ELF has the RTT control block.
     pub(super) rtt_symbols: Vec<u64>,
-    pub(super) reset: bool,
-    /// Whether `ram` is all that the chip may have, of which some may be switched off.
-    is_guess: bool,
+    pub(in crate::input) reset: bool,
+    /// Whether the firmware has just been flashed, and is followed until it stops.
+    pub(super) follows_firmware: bool,
 }
 
 impl Plan {
@@ -42,36 +44,45 @@ impl Plan {
             // Addresses just past the end must fit too.
             range(text).filter(|range| !range.is_empty() && range.end <= u64::MAX - (1 << 32))
         })?;
-        let ram = given.map_or(target.ram.clone(), |range| vec![range]);
+        let blocks = target.rtt_blocks.iter().map(|&block| block..block.saturating_add(OVERLAP));
+        let named = match (&given, &target.rings[..]) {
+            (Some(_), _) | (_, []) => Vec::new(),
+            (None, rings) => rings.iter().cloned().chain(blocks).collect(),
+        };
         Ok(Self {
             via,
-            ram,
+            ram: given.map_or(target.ram.clone(), |range| vec![range]),
+            named,
             rtt_symbols: target.rtt_blocks.clone(),
             reset: target.reset,
-            is_guess: false,
+            follows_firmware: target.firmware.is_some(),
         })
     }
 
     #[cfg(feature = "probe")]
     pub(in crate::input) fn fall_back_to(&mut self, ram: impl Iterator<Item = Range<u64>>) {
         if self.ram.is_empty() {
-            (self.ram, self.is_guess) = (ram.collect(), true);
+            self.ram = ram.collect();
         }
     }
 
-    /// The addresses of the signatures of RTT control blocks, and of rings.
-    pub(super) fn search(&self, memory: &mut impl Memory) -> Result<[Vec<u64>; 2]> {
+    /// The addresses of the signatures of RTT control blocks, and of rings. Unless it is to look
+    /// `everywhere`, it looks where the symbols point. RAM that cannot be read may be switched off.
+    pub(super) fn search(
+        &self,
+        memory: &mut impl Memory,
+        everywhere: bool,
+    ) -> Result<[Vec<u64>; 2]> {
         let (mut found, mut failure, mut has_read) = ([Vec::new(), Vec::new()], None, false);
-        for (start, end) in self
-            .ram
+        let ranges = if everywhere || self.named.is_empty() { &self.ram } else { &self.named };
+        for (start, end) in ranges
             .iter()
             .flat_map(|range| range.clone().step_by(PIECE as usize).map(|start| (start, range.end)))
         {
             let mut bytes = vec![0; (end - start).min(PIECE + OVERLAP) as usize];
             match memory.read(start, &mut bytes) {
                 Ok(()) => has_read = true,
-                Err(error) if self.is_guess => failure = Some(error),
-                Err(error) => return Err(error),
+                Err(error) => failure = Some(error),
             }
             for (found, signature) in
                 found.iter_mut().zip([RTT_SIGNATURE, &tracecore::__private::SIGNATURE])

@@ -2,6 +2,7 @@
 
 use super::Memory;
 use crate::error::{Result, fail};
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 use tracecore::__private::{HEADER_BYTES, Image, SIGNATURE_OFFSET};
 
@@ -38,6 +39,9 @@ impl Rings {
                  Use a tracehost and a tracecore of one release, or save the RAM to a file and decode that"
             );
         }
+        // Some chips have their RAM at two addresses.
+        let mut seen = HashSet::new();
+        rings.retain(|(_, image)| seen.insert(image.identity()));
         let Some(cores) = rings.first().map(|(_, first)| first.cores()) else { return Ok(None) };
         if rings.len() > cores {
             let places: Vec<_> = rings.iter().map(|(address, _)| format!("{address:#x}")).collect();

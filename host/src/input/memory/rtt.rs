@@ -1,4 +1,4 @@
-//! The RTT up channel called `tracecore`.
+//! An RTT up channel, found by its name.
 //!
 //! probe-rs has a reader too, but a gdb stub needs one as well, and on 64-bit targets that one
 //! writes the 32-bit read offset with a 64-bit store.
@@ -6,8 +6,8 @@
 use super::{Memory, Plan};
 use crate::error::{Result, fail};
 use crate::trace::bytes::little_endian;
+use std::ffi::CStr;
 
-const NAME: &[u8; 10] = b"tracecore\0";
 const ID_BYTES: u64 = 16;
 /// The bytes of a pointer and of a number. On 64 bits, SEGGER's library has the second and `rtt-target` the third.
 const LAYOUTS: [(u64, u64); 3] = [(4, 4), (8, 4), (8, 8)];
@@ -34,6 +34,7 @@ impl Channel {
     pub(super) fn find(
         memory: &mut impl Memory,
         blocks: &[u64],
+        wanted: &CStr,
         plan: &Plan,
     ) -> Result<Option<Self>> {
         let is_named =
@@ -49,8 +50,9 @@ impl Channel {
                 let first = block + ID_BYTES + 2 * number_bytes;
                 let descriptor = first + index * (2 * pointer_bytes + 4 * number_bytes);
                 let (channel, ..) = Self::at(memory, block, descriptor, layout).ok()??;
-                let mut name = [0; NAME.len()];
-                let is_ours = memory.read(channel.name, &mut name).is_ok() && name == *NAME;
+                let mut name = vec![0; wanted.count_bytes() + 1];
+                let is_ours = memory.read(channel.name, &mut name).is_ok()
+                    && name == wanted.to_bytes_with_nul();
                 let mut ends = [channel.buffer, channel.buffer + channel.size - 1].into_iter();
                 (is_ours && ends.all(|end| number(memory, end, 1).is_ok())).then_some(channel)
             }));

@@ -13,7 +13,7 @@ use crate::trace::units::{counted, grouped, typed};
 const CONSOLE_ROWS: usize = 5;
 const TEXT_WIDTH: usize = 100;
 
-pub(super) fn summary(summary: &Summary, style: &Style) -> String {
+pub(crate) fn summary(summary: &Summary, style: &Style) -> String {
     let mut text = String::new();
     for (index, run) in summary.runs.iter().enumerate() {
         if summary.runs.len() > 1 {

@@ -4,16 +4,18 @@ use super::gathered::{Gathered, Shape};
 use super::import::{Import, Parser};
 use super::json::{Piece, Splitter};
 use crate::error::Result;
-use crate::read::{Fit, Reader, Settings};
+use crate::read::{Fit, Reader, Settings, ftrace};
 use crate::trace::args::ExportedTimes;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::Nanos;
 use crate::trace::units::parse_decimal;
 use crate::trace::warning::Code;
+use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::LazyLock;
 
 /// Times are kept below this, so that sums of them fit. As microseconds since 1970, it is in 2116.
 const MAX_TIME: Nanos = 1 << 62;
@@ -24,7 +26,7 @@ pub(in crate::read) fn fits(text: &[u8]) -> Fit {
     let has = |word: &str| memchr::memmem::find(text, word.as_bytes()).is_some();
     let second = text.get(1..).unwrap_or_default().trim_ascii_start().first();
     match (text.first(), second) {
-        (Some(b'{'), None | Some(b'"')) | (Some(b'['), None | Some(b'{')) => {
+        (Some(b'{'), None | Some(b'"')) | (Some(b'['), None | Some(b'{' | b',')) => {
             if has("\"traceEvents\"") || has("\"ph\"") { Fit::Yes } else { Fit::TooEarlyToSay }
         }
         _ => Fit::No,
@@ -32,12 +34,16 @@ pub(in crate::read) fn fits(text: &[u8]) -> Fit {
 }
 
 pub(in crate::read) fn open(settings: Settings) -> Box<dyn Reader> {
-    Box::new(Import::new(Chrome::default(), settings.device))
+    let system = ftrace::Converter::beside_log(settings.device, 0, false);
+    Box::new(Import::new(
+        Chrome { splitter: Splitter::default(), system, is_own: false },
+        settings.device,
+    ))
 }
 
-#[derive(Default)]
 struct Chrome {
     splitter: Splitter,
+    system: ftrace::Converter,
     /// Whether tracehost wrote it, and so its categories have a meaning.
     is_own: bool,
 }
@@ -73,6 +79,11 @@ impl Parser for Chrome {
         self.splitter.feed(bytes, |piece| {
             match piece {
                 Piece::Event(event) => return read(event, self.is_own, gathered, catalog),
+                Piece::SystemLine(line) => {
+                    let (line, mut events) = (serde_json::from_slice::<String>(line).unwrap_or_default(), Vec::new());
+                    self.system.read(line.trim_end(), catalog, &mut events);
+                    return gathered.add_events(events);
+                }
                 Piece::Member(b"\"tracehost\"", _) => self.is_own = true,
                 Piece::Member(b"\"baseTimeNanoseconds\"", base) => {
                     gathered.base_ns = String::from_utf8_lossy(base).trim_matches('"').parse().unwrap_or(0)
@@ -88,6 +99,9 @@ impl Parser for Chrome {
 
     fn finish(&mut self, gathered: &mut Gathered, catalog: &mut Catalog) -> Result<()> {
         gathered.format = "Chrome trace";
+        let mut events = Vec::new();
+        gathered.system = self.system.finish(catalog, &mut events);
+        gathered.add_events(events)?;
         gathered.is_cut_short = !self.splitter.is_finished();
         if gathered.is_cut_short {
             catalog.warnings.add(Code::TRUNCATED, || {
@@ -99,22 +113,18 @@ impl Parser for Chrome {
 }
 
 fn read(event: &[u8], is_own: bool, gathered: &mut Gathered, catalog: &mut Catalog) -> Result<()> {
-    let mut json = String::from_utf8_lossy(event);
+    let json = String::from_utf8_lossy(event);
     if matches!(json, Cow::Owned(_)) {
         catalog.warnings.add(Code::INVALID_TEXT, || {
             "bytes that are not UTF-8 were replaced. To keep them, convert the file to UTF-8".into()
         });
     }
-    // Python writes these bare.
-    for word in ["NaN", "Infinity", "-Infinity"] {
-        if json.contains(word) && serde_json::from_str::<&RawValue>(&json).is_err() {
-            json = json.replace(&format!(":{word}"), &format!(":\"{word}\"")).into();
-        }
-    }
-    let is_read = match serde_json::from_str(&json) {
-        Ok(fields) => add(&fields, is_own, gathered, catalog).transpose()?.is_some(),
-        Err(_) => false,
+    let parse = |json: &str, gathered: &mut Gathered, catalog: &mut Catalog| {
+        serde_json::from_str(json).ok().map(|fields| add(&fields, is_own, gathered, catalog))
     };
+    let added = parse(&json, gathered, catalog)
+        .or_else(|| parse(&with_quoted_words(&json), gathered, catalog));
+    let is_read = added.flatten().transpose()?.is_some();
     if !is_read {
         catalog.warnings.add(Code::UNREADABLE, || {
             let start: String = json.chars().take(80).collect();
@@ -122,6 +132,18 @@ fn read(event: &[u8], is_own: bool, gathered: &mut Gathered, catalog: &mut Catal
         });
     }
     Ok(())
+}
+
+/// Python and C write what is no finite number as a bare word.
+fn with_quoted_words(json: &str) -> Cow<'_, str> {
+    static STRING_OR_WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|([+-]?(?i:nan|infinity|inf))"#)
+            .expect("the pattern is right")
+    });
+    STRING_OR_WORD.replace_all(json, |found: &Captures| match found.get(1) {
+        Some(word) => format!("\"{}\"", word.as_str()),
+        None => found[0].into(),
+    })
 }
 
 /// `None` if it lacks what its phase needs.
@@ -132,7 +154,7 @@ fn add(
     catalog: &mut Catalog,
 ) -> Option<Result<()>> {
     let (phase, mut name, mut category) = (text(fields.ph), text(fields.name), text(fields.cat));
-    let mut thread = (text(fields.pid), text(fields.tid));
+    let mut thread = (identifier(fields.pid), identifier(fields.tid));
     let args = match fields.args.map_or("", RawValue::get) {
         args if args.len() > MAX_ARGUMENTS => r#"{"args": "(longer than 256 KiB)"}"#,
         args => args,
@@ -150,6 +172,8 @@ fn add(
             note_title(&name, thread, args, gathered);
             return Some(Ok(()));
         }
+        // Chrome says so of what was still running when the trace ended.
+        "X" if fields.dur.is_none() || time(fields.dur) == Some(-1000) => Shape::Unfinished,
         "X" => {
             Shape::Complete { length: time(fields.dur).filter(|&length| length >= 0)?, times: None }
         }
@@ -238,6 +262,12 @@ fn hash(id: impl Hash) -> u64 {
 fn text(value: Option<&RawValue>) -> String {
     let raw = value.map_or("", RawValue::get);
     serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches('"').into())
+}
+
+/// A writer that has only floats says 1.0 for 1.
+fn identifier(value: Option<&RawValue>) -> String {
+    let whole = value.and_then(|own| own.get().strip_suffix(".0"));
+    whole.map_or_else(|| text(value), str::to_owned)
 }
 
 /// From microseconds.

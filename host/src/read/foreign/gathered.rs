@@ -3,10 +3,18 @@
 use super::sorter::Sorter;
 use crate::error::Result;
 use crate::trace::args::ExportedTimes;
-use crate::trace::event::Nanos;
+use crate::trace::event::{Event, Nanos};
+use crate::trace::facts::RunFacts;
 use crate::trace::limits::Limit;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Entry {
+    Record(Record),
+    /// From a part of the file that another reader has read.
+    Event(Event),
+}
 
 /// One event of the file. Threads and names are indices into [`Gathered`].
 #[derive(Serialize, Deserialize)]
@@ -28,8 +36,15 @@ pub(super) enum Shape {
     Begin,
     /// Of the thread's latest span, or of the latest of this name if the file names its ends.
     End,
-    /// Of the thread's latest span of this name.
-    EndOfName,
+    /// It has no end.
+    Unfinished,
+    /// An edge of a span that lies within one `run` of a program. It ends the latest of its name,
+    /// unless that would be `too_long` to be true.
+    Zone {
+        is_begin: bool,
+        run: u64,
+        too_long: Nanos,
+    },
     /// These share their id's lane, whatever their thread.
     AsyncBegin(u64),
     AsyncEnd(u64),
@@ -57,6 +72,10 @@ pub(super) struct Gathered {
     /// What is added to each time to give the file's own.
     pub(super) base_ns: Nanos,
     pub(super) is_cut_short: bool,
+    /// Of the part that another reader has read.
+    pub(super) system: RunFacts,
+    /// The time nearest to 0 that is not 0.
+    pub(super) least_time: Option<Nanos>,
     /// The names of `Begin`s, and of `End`s.
     pub(super) edge_names: [FxHashSet<u32>; 2],
 }
@@ -114,6 +133,16 @@ impl Gathered {
             Shape::Complete { length, .. } => -length,
             _ => Nanos::MIN + 1,
         };
-        self.sorter.push((time, rank), &Record { time, thread, name, shape, args })
+        if time != 0 {
+            self.least_time =
+                Some(self.least_time.map_or(time.abs(), |least| least.min(time.abs())));
+        }
+        self.sorter.push((time, rank), &Entry::Record(Record { time, thread, name, shape, args }))
+    }
+
+    pub(super) fn add_events(&mut self, events: Vec<Event>) -> Result<()> {
+        events
+            .into_iter()
+            .try_for_each(|event| self.sorter.push((event.time, Nanos::MIN), &Entry::Event(event)))
     }
 }

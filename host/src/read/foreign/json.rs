@@ -3,11 +3,16 @@
 use crate::error::{Result, fail};
 
 const MAX_PIECE: usize = 16 << 20;
+const SYSTEM_TEXT: &[u8] = b"\"systemTraceEvents\"";
+/// A file whose first key is one of these has an event on each line, with no array round them.
+const EVENT_KEYS: [&str; 9] = ["ph", "name", "cat", "pid", "tid", "ts", "dur", "args", "id"];
 
 pub(super) enum Piece<'a> {
     Event(&'a [u8]),
     /// A member of the outermost object, if its value is a number, a string or a truth.
     Member(&'a [u8], &'a [u8]),
+    /// A line of the ftrace text that a trace may carry, as a JSON string.
+    SystemLine(&'a [u8]),
 }
 
 #[derive(Default)]
@@ -32,10 +37,20 @@ impl Splitter {
         for &byte in bytes {
             let is_kept = self.events_depth.map_or(self.depth == 1, |events| self.depth > events);
             match byte {
+                b'n' if self.is_escaped && self.depth == 1 && self.key == SYSTEM_TEXT => {
+                    self.is_escaped = false;
+                    self.piece.pop();
+                    self.piece.push(b'"');
+                    take(Piece::SystemLine(&self.piece))?;
+                    self.piece.truncate(1);
+                }
                 _ if self.in_string => self.follow_string(byte, is_kept),
                 b'{' | b'[' => self.open(byte),
                 b'}' | b']' | b',' if self.depth == 1 && !self.is_bare => {
-                    take(Piece::Member(&self.key, &self.piece))?;
+                    take(match &self.key[..] {
+                        SYSTEM_TEXT => Piece::SystemLine(&self.piece),
+                        key => Piece::Member(key, &self.piece),
+                    })?;
                     self.piece.clear();
                     self.depth -= u32::from(byte != b',');
                 }
@@ -47,6 +62,10 @@ impl Splitter {
                         self.piece.clear();
                     }
                     self.events_depth.take_if(|events| *events > self.depth);
+                }
+                b':' if self.depth == 1 && self.key.is_empty() && is_event_key(&self.piece) => {
+                    (self.is_bare, self.events_depth, self.depth) = (true, Some(1), 2);
+                    self.piece = [b"{", &self.piece[..], b":"].concat();
                 }
                 b':' if self.depth == 1 => self.key = std::mem::take(&mut self.piece),
                 _ if byte.is_ascii_whitespace() => {}
@@ -93,4 +112,8 @@ impl Splitter {
             }
         }
     }
+}
+
+fn is_event_key(quoted: &[u8]) -> bool {
+    serde_json::from_slice(quoted).is_ok_and(|key: &str| EVENT_KEYS.contains(&key))
 }

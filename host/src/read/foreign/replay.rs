@@ -1,12 +1,13 @@
 //! Sorted records to events, each on its thread.
 
-use super::gathered::{Gathered, Record, Shape, Title};
+use super::gathered::{Entry, Gathered, Record, Shape, Title};
 use super::sorter::Sorted;
 use crate::error::{Result, fail};
 use crate::trace::args::{Args, ExportedTimes, Stated};
 use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId};
 use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::facts::RunFacts;
+use crate::trace::warning::Code;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value};
 use std::cmp::Reverse;
@@ -16,6 +17,8 @@ use std::collections::BTreeMap;
 const BATCH_EVENTS: usize = 1024;
 const BATCH_BYTES: usize = 1 << 18;
 const MAX_OPEN: usize = 1024;
+/// Ten years. A later time counts from 1970, and a time of 0 beside it was never set.
+const EPOCH_TIMES: Nanos = 10 * 365 * 86_400 * 1_000_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Open {
@@ -31,6 +34,8 @@ struct Thread {
     /// Flows that wait for a slice to bind to.
     flows: Vec<Record>,
     latest: Nanos,
+    /// The run of a program that its latest zone was in.
+    run: u64,
 }
 
 /// The end of a span whose record gave its length.
@@ -46,6 +51,7 @@ pub(super) struct Replay {
     facts: Option<RunFacts>,
     base_ns: Nanos,
     origin: Option<Nanos>,
+    has_epoch_times: bool,
     thread_ids: Vec<(String, String)>,
     titles: FxHashMap<(String, Option<String>), Title>,
     /// By a record's name.
@@ -76,7 +82,7 @@ impl Replay {
         let facts = RunFacts {
             closed: !gathered.is_cut_short,
             imported: Some(gathered.format),
-            ..RunFacts::default()
+            ..gathered.system
         };
         let site = |(name, category): (String, String)| {
             let domain = (!category.is_empty()).then(|| catalog.name(&category));
@@ -92,6 +98,7 @@ impl Replay {
             facts: Some(facts),
             base_ns: gathered.base_ns,
             origin: None,
+            has_epoch_times: gathered.least_time > Some(EPOCH_TIMES),
             thread_ids: gathered.threads.into_list(),
             titles: gathered.titles,
             sites,
@@ -113,8 +120,18 @@ impl Replay {
     pub(super) fn step(&mut self, catalog: &mut Catalog, timed: &mut Vec<Event>) -> Result<bool> {
         let (has_more, mut bytes) = (self.facts.is_some(), 0);
         while self.events.len() < BATCH_EVENTS && bytes < BATCH_BYTES && self.facts.is_some() {
-            match self.sorted.next::<Record>()? {
-                Some(record) => {
+            match self.sorted.next()? {
+                Some(Entry::Event(event)) => {
+                    self.arrive_at(event.time)?;
+                    self.events.push(Event { time: self.now, ..event });
+                }
+                Some(Entry::Record(Record { time: 0, .. })) if self.has_epoch_times => {
+                    catalog.warnings.add(Code::UNREADABLE, || {
+                        "events with the time 0 were left out, since all others count from 1970"
+                            .into()
+                    })
+                }
+                Some(Entry::Record(record)) => {
                     bytes += record.args.len();
                     self.follow(record, catalog)?
                 }
@@ -125,12 +142,19 @@ impl Replay {
         Ok(has_more)
     }
 
-    fn follow(&mut self, mut record: Record, catalog: &mut Catalog) -> Result<()> {
-        record.time -= *self.origin.get_or_insert(record.time);
-        if record.time >= 1 << 60 {
+    /// `time` is the file's own.
+    fn arrive_at(&mut self, time: Nanos) -> Result<()> {
+        let time = time - *self.origin.get_or_insert(time);
+        if time >= 1 << 60 {
             fail!("its events are more than 36 years apart. Check that all times have one unit");
         }
-        self.advance_to(record.time);
+        self.advance_to(time);
+        Ok(())
+    }
+
+    fn follow(&mut self, mut record: Record, catalog: &mut Catalog) -> Result<()> {
+        self.arrive_at(record.time)?;
+        record.time = self.now;
         let thread = match record.shape {
             Shape::AsyncBegin(id) | Shape::AsyncEnd(id) => self.async_thread(id, catalog),
             _ => self.numbered_thread(record.thread, catalog),
@@ -142,8 +166,29 @@ impl Replay {
                 let end = record.time + length.min(1 << 60);
                 self.due.insert((end, Reverse(self.begun)), Due { thread, span, times });
             }
-            Shape::Begin | Shape::AsyncBegin(_) => _ = self.begin(thread, &record, catalog)?,
-            Shape::End | Shape::EndOfName => self.match_end(thread, &record, catalog),
+            Shape::Begin | Shape::AsyncBegin(_) | Shape::Unfinished => {
+                _ = self.begin(thread, &record, catalog)?
+            }
+            Shape::End => self.match_end(thread, &record, catalog),
+            Shape::Zone { is_begin, run, too_long } => {
+                let Thread { open, latest, .. } = &self.threads[thread];
+                if !open.is_empty() && self.now - latest >= too_long {
+                    catalog.warnings.add(Code::UNREADABLE, || {
+                        "a zone would be longer than the device's counter can tell, so its end was left out".into()
+                    });
+                    self.cut_from(thread, 0);
+                    if !is_begin {
+                        return Ok(());
+                    }
+                }
+                if std::mem::replace(&mut self.threads[thread].run, run) != run {
+                    self.cut_from(thread, 0);
+                }
+                match is_begin {
+                    true => _ = self.begin(thread, &record, catalog)?,
+                    false => self.match_end(thread, &record, catalog),
+                }
+            }
             Shape::AsyncEnd(id) => {
                 self.match_end(thread, &record, catalog);
                 if self.threads[thread].open.is_empty() {
@@ -190,7 +235,7 @@ impl Replay {
                 "more than {MAX_OPEN} spans are open on one thread. Look for a span that never ends"
             );
         }
-        let awaits_end = !matches!(record.shape, Shape::Complete { .. });
+        let awaits_end = !matches!(record.shape, Shape::Complete { .. } | Shape::Unfinished);
         let span = Open { site: self.sites[record.name as usize], begin: self.now, awaits_end };
         let mut args = arguments(&record.args, catalog);
         self.bind_flows(thread, &mut args);
@@ -206,19 +251,27 @@ impl Replay {
         let is_its = |span: &Open| {
             span.awaits_end && (is_any || catalog[span.site].name == catalog[site].name)
         };
-        let Thread { open, core, latest, .. } = &mut self.threads[thread];
+        let open = &self.threads[thread].open;
         let Some(position) = open.iter().rposition(is_its) else {
             // It began before the trace did.
             return self.end(thread, Open { site, begin: -1, awaits_end: true }, None, args);
         };
         let span = open[position];
-        let unended = open.extract_if(position + 1.., |inner| must_nest && inner.awaits_end);
+        if must_nest {
+            self.cut_from(thread, position + 1);
+        }
+        self.end(thread, span, None, args);
+    }
+
+    /// The ends of the open spans from `position` on are missing.
+    fn cut_from(&mut self, thread: usize, position: usize) {
+        let Thread { open, core, latest, .. } = &mut self.threads[thread];
+        let unended = open.extract_if(position.., |inner| inner.awaits_end);
         for inner in unended.collect::<Vec<_>>().into_iter().rev() {
             let mut cut = Event::new(*latest, *core, Kind::Cut(inner.site));
             cut.args.state(Stated { length: *latest - inner.begin, times: None });
             self.events.push(cut);
         }
-        self.end(thread, span, None, args);
     }
 
     fn end(&mut self, thread: usize, span: Open, times: Option<ExportedTimes>, mut args: Args) {
@@ -244,8 +297,9 @@ impl Replay {
                 let domain = catalog[whole].domain;
                 *self.counters.entry(name).or_insert_with_key(|name| catalog.add_site(name, domain))
             };
-            let mut args = Args::default();
-            args.push(catalog.name("value"), value);
+            let (mut args, quoted) =
+                (Args::default(), value.as_str().and_then(|text| text.trim().parse().ok()));
+            args.push(catalog.name("value"), quoted.map_or(value, Value::Number));
             self.emit(thread, Kind::Counter(site), args);
         }
     }
@@ -303,15 +357,23 @@ impl Replay {
 
     fn add_thread(&mut self, place: &str, name: &str, catalog: &mut Catalog) -> usize {
         let core = catalog.add_thread(self.device, place, name);
-        self.threads.push(Thread { core, open: Vec::new(), flows: Vec::new(), latest: self.now });
+        self.threads.push(Thread {
+            core,
+            open: Vec::new(),
+            flows: Vec::new(),
+            latest: self.now,
+            run: 0,
+        });
         self.threads.len() - 1
     }
 
     fn end_run(&mut self) {
         self.advance_to(Nanos::MAX);
         let origin_ns = self.origin.and_then(|origin| origin.checked_add(self.base_ns));
-        let cores = self.threads.iter().map(|thread| thread.core).collect();
-        let facts = self.facts.take().map(|facts| RunFacts { cores, origin_ns, ..facts });
+        let mut facts = self.facts.take().map(|facts| RunFacts { origin_ns, ..facts });
+        facts
+            .iter_mut()
+            .for_each(|facts| facts.cores.extend(self.threads.iter().map(|thread| thread.core)));
         self.events
             .extend(facts.map(|facts| Event::new(0, CoreId(0), Kind::RunEnd(Box::new(facts)))));
     }

@@ -13,10 +13,14 @@ const TIME: &str = "timecyclessincereset";
 const MAX_LINE: usize = 1 << 16;
 /// The header is among so many lines.
 const HEADER_LINES: usize = 8;
+/// Half of what the counter's 44 bits hold.
+const TOO_MANY_CYCLES: u128 = 1 << 43;
 
 #[derive(Default)]
 struct TtMetal {
-    hz: Option<u64>,
+    users_hz: Option<u64>,
+    /// Of each log in the file so far.
+    rates: Vec<u64>,
     /// Simplified, with the delimiter between them.
     columns: Option<(Vec<String>, u8)>,
     line: Vec<u8>,
@@ -37,7 +41,10 @@ pub(in crate::read) fn fits(first: &[u8]) -> Fit {
 }
 
 pub(in crate::read) fn open(settings: Settings) -> Box<dyn Reader> {
-    Box::new(Import::new(TtMetal { hz: settings.clock_hz, ..TtMetal::default() }, settings.device))
+    Box::new(Import::new(
+        TtMetal { users_hz: settings.clock_hz, ..TtMetal::default() },
+        settings.device,
+    ))
 }
 
 fn is_line_end(byte: &u8) -> bool {
@@ -96,13 +103,15 @@ impl TtMetal {
                 cells(&line, delimiter).iter().map(|name| simplified(name.as_bytes())).collect();
             self.columns = Some((names, delimiter));
         } else if plain.contains("chipfreqmhz") {
-            self.hz = self.hz.or_else(|| rate(&String::from_utf8_lossy(&line)));
+            self.rates.extend(rate(&String::from_utf8_lossy(&line)));
         } else if let Some((names, delimiter)) = self.columns.as_ref().filter(|_| !plain.is_empty())
         {
-            let Some(hz) = self.hz else {
-                fail!("it lacks the line with CHIP_FREQ[MHz]. Pass --clock-hz");
+            let hz = match self.users_hz.or(self.rates.last().copied()) {
+                None => fail!("it lacks the line with CHIP_FREQ[MHz]. Pass --clock-hz"),
+                Some(0) => fail!("it says that the rate, CHIP_FREQ[MHz], is 0. Pass --clock-hz"),
+                Some(hz) => hz,
             };
-            add(names, &cells(&line, *delimiter), hz, gathered)
+            add(names, &cells(&line, *delimiter), hz, self.rates.len(), gathered)
                 .map_err(|error| error.about(format!("line {}", self.line_number)))?;
         }
         Ok(())
@@ -114,7 +123,7 @@ fn rate(line: &str) -> Option<u64> {
     let (_, after) = line.split_once("mhz")?;
     let is_part = |letter: char| letter.is_ascii_digit() || letter == '.';
     let number = after.split(|letter| !is_part(letter)).find(|part| !part.is_empty())?;
-    u64::try_from(parse_decimal(number, 6)?).ok().filter(|&hz| hz > 0)
+    u64::try_from(parse_decimal(number, 6)?).ok()
 }
 
 fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
@@ -125,7 +134,14 @@ fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
     record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
 }
 
-fn add(names: &[String], cells: &[String], hz: u64, gathered: &mut Gathered) -> Result<()> {
+/// `log` counts from 1.
+fn add(
+    names: &[String],
+    cells: &[String],
+    hz: u64,
+    log: usize,
+    gathered: &mut Gathered,
+) -> Result<()> {
     let find = |wanted: &str| {
         names.iter().zip(cells).find(|(name, _)| *name == wanted).map(|(_, cell)| cell.as_str())
     };
@@ -144,9 +160,11 @@ fn add(names: &[String], cells: &[String], hz: u64, gathered: &mut Gathered) -> 
         );
     };
     let kind = find("zonephase").map_or_else(|| need("type", "type"), Ok)?;
+    let run = find("runhostid").and_then(|run| run.parse().ok()).unwrap_or(0);
+    let too_long = (TOO_MANY_CYCLES * 1_000_000_000 / u128::from(hz)).min(1 << 62) as i64;
     let shape = match simplified(kind.as_bytes()).as_str() {
-        "zonestart" | "begin" => Shape::Begin,
-        "zoneend" | "end" => Shape::EndOfName,
+        "zonestart" | "begin" => Shape::Zone { is_begin: true, run, too_long },
+        "zoneend" | "end" => Shape::Zone { is_begin: false, run, too_long },
         _ => Shape::Instant,
     };
     let name = Some(need("zonename", "zone name")?).filter(|name| !name.is_empty()).unwrap_or(kind);
@@ -155,11 +173,14 @@ fn add(names: &[String], cells: &[String], hz: u64, gathered: &mut Gathered) -> 
         need("corey", "core_y")?,
         need("riscprocessortype", "RISC processor type")?,
     );
-    let core = format!("slot {} core {x},{y}", find("pcieslot").unwrap_or("0"));
+    // Each log's counter has its own start, so their zones must not be paired.
+    let later = if log > 1 { format!("log {log} ") } else { String::new() };
+    let core = format!("{later}slot {} core {x},{y}", find("pcieslot").unwrap_or("0"));
     let labels = [("data", "data"), ("runhostid", "run_host_id"), ("metadata", "meta_data")];
     let arg = |(column, label): (&str, &str)| {
-        let cell = find(column)
-            .filter(|cell| !["", "0"].contains(cell) && !matches!(shape, Shape::EndOfName))?;
+        let cell = find(column).filter(|cell| {
+            !["", "0"].contains(cell) && !matches!(shape, Shape::Zone { is_begin: false, .. })
+        })?;
         Some((label.to_owned(), cell.parse::<u64>().map_or(cell.into(), Value::from)))
     };
     let args = Value::Object(labels.into_iter().filter_map(arg).collect::<Map<_, _>>()).to_string();

@@ -12,8 +12,9 @@ use crate::trace::event::{Event, GapCause, Kind, Nanos, limited};
 use crate::trace::facts::RunFacts;
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+const FEWEST_HELD_BYTES: usize = 1 << 20;
 const MAX_HELD_BYTES: usize = 8 << 20;
 /// The default clock differs a little between CPUs, but on one it never goes back by so much.
 const STEP_BACK: Nanos = 1_000_000;
@@ -38,6 +39,8 @@ pub(in crate::read) struct Converter {
     skips_initcalls: bool,
 
     enabled: Enabled,
+    /// The CPUs that the first lines have.
+    enabled_cpus: BTreeSet<u32>,
     held: String,
     is_decided: bool,
 
@@ -84,7 +87,9 @@ impl Converter {
         if self.is_decided {
             return self.convert(text, catalog, events);
         }
-        match line::parse(text).map(|line| line.name) {
+        let line = line::parse(text);
+        self.enabled_cpus.extend(line.as_ref().map(|line| line.cpu));
+        match line.map(|line| line.name) {
             Some("sched_switch") => self.enabled.switches = true,
             Some("sched_wakeup") => self.enabled.wake_ups = true,
             Some("cpu_idle") => self.enabled.idling = true,
@@ -93,7 +98,12 @@ impl Converter {
             _ => {}
         }
         self.held.extend([text, "\n"]);
-        if self.held.len() > MAX_HELD_BYTES || (self.enabled.switches && self.enabled.wake_ups) {
+        let most = if self.enabled.switches && self.enabled.wake_ups {
+            FEWEST_HELD_BYTES
+        } else {
+            MAX_HELD_BYTES
+        };
+        if self.held.len() > most {
             self.decide(catalog, events);
         }
     }
@@ -214,9 +224,9 @@ impl Converter {
         };
         if is_wake_up {
             let (task, target) = parse_wake_up(line.fields)?;
-            // On a CPU whose events are overwritten, it may run unseen.
-            if self.facts.overwritten == 0 || target.is_none_or(|cpu| self.cpus.contains_key(&cpu))
-            {
+            // On a CPU whose events are overwritten or left out, it may run unseen.
+            let is_to_come = |cpu| self.facts.overwritten == 0 && self.enabled_cpus.contains(&cpu);
+            if target.is_none_or(|cpu| self.cpus.contains_key(&cpu) || is_to_come(cpu)) {
                 self.tasks.wake(&self.cpus[&line.cpu], task, catalog, events);
             }
             return Some(());

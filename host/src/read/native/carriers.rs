@@ -106,6 +106,14 @@ impl Carriers {
         !self.is_elf() && memchr::memmem::find(&self.first_bytes, b"\"traceEvents\"").is_some()
     }
 
+    pub(super) fn is_json(&self) -> bool {
+        let mut marks = self.first_bytes.iter().filter(|byte| !byte.is_ascii_whitespace());
+        matches!(
+            (marks.next(), marks.next()),
+            (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']' | b'"'))
+        )
+    }
+
     pub(super) fn is_elf(&self) -> bool {
         self.first_bytes.starts_with(&elf::ELFMAG)
     }

@@ -2,6 +2,7 @@
 
 /// Longer lines are split.
 const MAX_LINE: usize = 8192;
+const MAX_WORD: usize = 64;
 /// Among noise, a shorter run of text is taken for chance.
 const MIN_LINE_IN_NOISE: usize = 6;
 /// A run of text that is so long ends the noise.
@@ -34,10 +35,13 @@ impl Console {
                     self.line.truncate(self.trusted);
                 }
             }
-            // A hex dump may be one line, so the cut does not fall inside a byte.
+            // A hex dump may be one line, so the cut falls between words or, if there are none, bytes.
             let digits =
                 || self.line.iter().rev().take_while(|digit| digit.is_ascii_hexdigit()).count();
-            if self.line.len() >= MAX_LINE && digits().is_multiple_of(2) {
+            let is_far_over = self.line.len() >= MAX_LINE + MAX_WORD;
+            if self.line.len() >= MAX_LINE
+                && (byte == b' ' || (is_far_over && digits().is_multiple_of(2)))
+            {
                 self.end_line(take);
             }
         }

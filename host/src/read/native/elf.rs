@@ -85,6 +85,11 @@ impl Elf {
         if version == 1 { v1::packet::check(&self.words) } else { frame::check(&self.words) }
     }
 
+    /// The function that begins exactly there, for a trace that does not say which build it is of.
+    pub(in crate::read) fn function_at(&self, address: u64) -> Option<String> {
+        self.places.symbol(address & !1).filter(|(_, offset)| *offset == 0).map(|(name, _)| name)
+    }
+
     pub(super) fn is_thumb_code(&self, address: u64) -> bool {
         self.thumb_code.iter().any(|code| code.contains(&address))
     }

@@ -1,10 +1,11 @@
 //! Renders `defmt` messages, with the strings in the ELF.
 
+use super::Elf;
 use super::places::short;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Kind};
 use crate::trace::warning::Code;
-use defmt_decoder::{Locations, Table};
+use defmt_decoder::{DecodeError, Locations, StreamDecoder, Table};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use tracecore_wire::MAX_PAYLOAD;
 
@@ -71,4 +72,53 @@ struct Log {
     text: String,
     level: Option<&'static str>,
     source: Option<(String, u64)>,
+}
+
+/// The messages on a channel of their own, as `defmt-rtt` sends them.
+pub(crate) struct LogStream<'a> {
+    decoder: Box<dyn StreamDecoder + 'a>,
+    /// Whether its encoding finds the next message after a damaged one.
+    recovers: bool,
+}
+
+pub(crate) struct StreamedLog {
+    /// As the firmware's own `timestamp!` formats it.
+    pub(crate) time: Option<String>,
+    pub(crate) level: Option<&'static str>,
+    pub(crate) text: String,
+}
+
+impl<'a> LogStream<'a> {
+    /// `None` if the firmware does not use defmt.
+    pub(crate) fn of(elf: &'a Elf) -> Option<Self> {
+        let table = &elf.log_strings.as_ref()?.table;
+        Some(Self { decoder: table.new_stream_decoder(), recovers: table.encoding().can_recover() })
+    }
+
+    /// The messages that end in `bytes`.
+    pub(crate) fn read(&mut self, bytes: &[u8]) -> Vec<StreamedLog> {
+        self.decoder.received(bytes);
+        let mut logs = Vec::new();
+        loop {
+            match catch_unwind(AssertUnwindSafe(|| self.next())) {
+                Ok(Ok(log)) => logs.push(log),
+                Ok(Err(DecodeError::UnexpectedEof)) => return logs,
+                _ if !self.recovers => return logs,
+                _ => logs.push(StreamedLog {
+                    time: None,
+                    level: None,
+                    text: "(a message was lost)".into(),
+                }),
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<StreamedLog, DecodeError> {
+        let frame = self.decoder.decode()?;
+        Ok(StreamedLog {
+            time: frame.display_timestamp().map(|time| time.to_string()),
+            level: frame.level().map(|level| level.as_str()),
+            text: frame.display_message().to_string(),
+        })
+    }
 }

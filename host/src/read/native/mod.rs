@@ -29,4 +29,5 @@ mod values;
 pub use elf::Elf;
 #[cfg(any(fuzzing, test))]
 pub(crate) use frames::{framed, unframed};
+pub(crate) use logs::LogStream;
 pub(super) use reader::{first_sign, open, open_text};

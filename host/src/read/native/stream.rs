@@ -156,12 +156,15 @@ impl Stream {
             (_, 0, _) if carriers.mentions_chrome_events() => fail!(
                 "it looks like a Chrome trace with something before it. Delete what comes before the JSON"
             ),
+            (_, 0, _) if carriers.is_json() => fail!(
+                "this JSON is no Chrome trace: it has no `traceEvents`, and no event with a `ph`. Export the trace in that format"
+            ),
             (_, 0, _) if carriers.is_elf() => fail!(
                 "this ELF file holds no ring. If it is the firmware, pass it with --elf, beside a capture"
             ),
             (bytes, 0, _) => fail!(
                 "there is no trace in these {}. Check that the firmware polls its drain, that the baud rate is \
-                 right, and that the capture was saved as raw bytes",
+                 right, and that the capture was saved as raw bytes. A CTF stream needs its `metadata` beside it",
                 counted(bytes, "byte")
             ),
             _ if has_no_setup && !self.setups.has_users_rate() => {

@@ -32,6 +32,8 @@ impl Dump {
             None => return false,
             Some(Line::Repeat) if self.previous.is_none() => return false,
             Some(Line::Repeat) => self.is_repeating = true,
+            Some(Line::Motorola { bytes, .. }) if bytes.is_empty() => {}
+            Some(Line::Motorola { address, bytes }) => _ = take(Order::AsWritten, address, &bytes),
             Some(Line::Intel { kind: 0, offset, bytes }) => {
                 take(Order::AsWritten, self.intel_base + u64::from(offset), &bytes);
             }

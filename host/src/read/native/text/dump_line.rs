@@ -1,9 +1,17 @@
-//! One line of a hex dump, by any of the usual dumpers.
+//! One line of a hex dump.
+//!
+//! One rule covers the dumpers: after any prefix comes perhaps an address, then numbers of one
+//! size, then perhaps a column of text. Of all places where that could begin, the one that gives
+//! the most bytes is right. Only Intel HEX and S-records, which have a checksum, are apart.
 
 use crate::trace::bytes::from_hex;
 
 /// The digits of a number may be a byte, or a word in either byte order.
 const GROUP_DIGITS: [usize; 5] = [2, 4, 8, 16, 32];
+/// A prefix has at most so many words.
+const MAX_PREFIX: usize = 12;
+/// With no address, fewer bytes than this after a prefix of prose are a number in that prose.
+const FEWEST_AFTER_PROSE: usize = 8;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Line<'a> {
@@ -13,44 +21,52 @@ pub(super) enum Line<'a> {
     Repeat,
     /// A record of Intel HEX.
     Intel { kind: u8, offset: u16, bytes: Vec<u8> },
+    /// An S-record. Those that hold no data have no bytes.
+    Motorola { address: u64, bytes: Vec<u8> },
 }
 
 pub(super) fn parse(line: &str) -> Option<Line<'_>> {
     let words = words(line);
-    if let Some(record) = words.last().and_then(|word| intel(word.text)) {
+    if let Some(record) =
+        words.last().and_then(|word| intel(word.text).or_else(|| motorola(word.text)))
+    {
         return Some(record);
     } else if words.last().is_some_and(|word| word.text == "*")
         && words.iter().all(|word| digits(word.text).is_none())
     {
         return Some(Line::Repeat);
     }
-    // Prompts and timestamps come before the address. gdb puts a symbol between it and its colon.
-    let labelled = words.iter().enumerate().find_map(|(index, word)| {
-        let has_colon =
-            word.text.ends_with(':') || words.get(index + 1).is_some_and(|next| next.text == ":");
-        let address = word.text.trim_end_matches(':').rsplit(['-', ')']).next().and_then(digits)?;
-        (has_colon && address.len() >= 3)
-            .then_some((Some(address), index + 1 + usize::from(!word.text.ends_with(':'))))
-    });
-    let (address, first) = labelled.or_else(|| {
-        let start = words.iter().position(|word| !word.text.contains([':', '[', ']', '-', '>']))?;
-        let (first, second) =
-            (digits(words[start].text)?, words.get(start + 1).and_then(|word| digits(word.text)));
-        let is_address = first.len() >= 6
-            && second.is_some_and(|second| {
-                second.len() != first.len()
-                    && (start + 2 < words.len()
-                        || second.len() < first.len()
-                        || first.len() % 2 == 1)
-            });
-        Some(if is_address || (first.len() > 6 && first.len() % 2 == 1) {
-            (Some(first), start + 1)
-        } else {
-            (None, start)
-        })
-    })?;
-    let groups = groups(line, &words[first..], address.is_some())?;
-    Some(Line::Data { address, groups })
+    let is_decoration = |word: &Word| word.text.contains([':', '[', ']', '-', '>']);
+    let reading = |start: usize| {
+        let (address, first) = address(&words[start..])?;
+        let groups = groups(line, &words[start + first..], address.is_some())?;
+        let size: usize = groups.iter().map(Vec::len).sum();
+        let is_labelled = first > 1 || words[start].text.ends_with(':');
+        let is_likely =
+            is_labelled || size >= FEWEST_AFTER_PROSE || words[..start].iter().all(is_decoration);
+        is_likely.then_some((size, Line::Data { address, groups }))
+    };
+    let readings = (0..words.len().min(MAX_PREFIX)).rev().filter_map(reading);
+    readings.max_by_key(|(size, _)| *size).map(|(_, line)| line)
+}
+
+/// If `words` begin with a number: its digits if it is an address, and the word at which the data begins.
+fn address<'a>(words: &[Word<'a>]) -> Option<(Option<&'a str>, usize)> {
+    let (text, next) = (words.first()?.text, words.get(1).map(|word| word.text));
+    let is_apart = matches!(next, Some(":" | "="));
+    if is_apart || text.ends_with(':') {
+        // A pager's prompt may be stuck to it.
+        let address = text.trim_end_matches(':').rsplit(['-', ')']).next().and_then(digits)?;
+        return (address.len() >= 3).then_some((Some(address), 1 + usize::from(is_apart)));
+    }
+    let first = digits(text)?;
+    let is_odd = first.len() % 2 == 1;
+    let differs = |second: &str| {
+        second.len() != first.len() && (words.len() > 2 || second.len() < first.len() || is_odd)
+    };
+    let is_address = (first.len() >= 6 && next.and_then(digits).is_some_and(differs))
+        || (first.len() > 6 && is_odd);
+    Some(if is_address { (Some(first), 1) } else { (None, 0) })
 }
 
 struct Word<'a> {
@@ -69,7 +85,13 @@ fn words(line: &str) -> Vec<Word<'_>> {
         None => [line, ""],
     };
     let word = |text| Word { text, start: str::as_ptr(text).addr() - line.as_ptr().addr() };
-    parts.into_iter().flat_map(str::split_ascii_whitespace).map(word).collect()
+    parts.into_iter().flat_map(str::split_ascii_whitespace).flat_map(split_tag).map(word).collect()
+}
+
+/// A tag such as `#CD:` may have no space after it.
+fn split_tag(word: &str) -> impl Iterator<Item = &str> {
+    let end = word.find(':').filter(|_| word.starts_with('#')).map_or(0, |colon| colon + 1);
+    <[_; 2]>::from(word.split_at(end)).into_iter().filter(|part| !part.is_empty())
 }
 
 fn digits(word: &str) -> Option<&str> {
@@ -95,7 +117,7 @@ fn groups(line: &str, words: &[Word], has_address: bool) -> Option<Vec<Vec<u8>>>
             .filter(|group| follows_whole_group && size.is_none_or(|size| group.len() <= size))
         {
             Some(group) => groups.push(group),
-            None if has_address && index > 0 => break,
+            None if index > 0 && (has_address || word.text.starts_with('|')) => break,
             None => return None,
         }
     }
@@ -124,6 +146,18 @@ fn intel(word: &str) -> Option<Line<'static>> {
         offset: u16::from_be_bytes([high, low]),
         bytes: data.into(),
     })
+}
+
+fn motorola(word: &str) -> Option<Line<'static>> {
+    let (kind, bytes) = word.strip_prefix('S')?.split_at_checked(1)?;
+    let (kind, bytes) = (kind.parse::<usize>().ok()?, from_hex(bytes)?);
+    let &[length, ref rest @ .., _] = &bytes[..] else { return None };
+    let is_whole = rest.len() + 1 == usize::from(length)
+        && bytes.iter().copied().fold(1, u8::wrapping_add) == 0;
+    let (address, data) =
+        if (1..=3).contains(&kind) { rest.split_at_checked(kind + 1)? } else { Default::default() };
+    let address = address.iter().fold(0, |address, &byte| address << 8 | u64::from(byte));
+    is_whole.then(|| Line::Motorola { address, bytes: data.into() })
 }
 
 #[cfg(test)]

@@ -1,15 +1,17 @@
 //! A debug probe, through probe-rs.
 
-use super::memory::{Memory, Plan, Poller};
+mod attached;
+
+use super::memory::{Plan, Poller};
 use super::{Device, Driver, Source, Target, Uri, only};
 use crate::error::{Error, Result, fail};
+use attached::Attached;
+use probe_rs::Permissions;
 use probe_rs::config::{MemoryRegion, Registry};
 use probe_rs::probe::list::{Accessibility, Lister, ProbeListItem};
 use probe_rs::probe::{DebugProbeInfo, DebugProbeSelector};
-use probe_rs::{Core, MemoryInterface, Permissions, Session};
 use std::ops::Range;
 use std::sync::Once;
-use std::time::Duration;
 
 pub(super) const DRIVER: Driver = Driver {
     name: "probe",
@@ -20,19 +22,8 @@ pub(super) const DRIVER: Driver = Driver {
     list,
 };
 
-const HALT_TIMEOUT: Duration = Duration::from_secs(1);
-const DHCSR: u64 = 0xE000_EDF0;
-/// Its key, and no other bit.
-const DEBUG_OFF: u32 = 0xA05F_0000;
 const NO_PERMISSION: &str =
     "permission denied. Install the udev rules of probe-rs, and plug the probe in again";
-
-struct Attached {
-    /// `None` once it has let go.
-    session: Option<Session>,
-    core: usize,
-    is_cortex_m: bool,
-}
 
 fn probes() -> Vec<ProbeListItem> {
     static ESPRESSIF: Once = Once::new();
@@ -118,10 +109,11 @@ fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
         fail!("the chip has no core {core}. Choose one below {}", chip.cores.len());
     };
     plan.fall_back_to(ram_of(chip, &own.name));
-    let is_cortex_m = own.core_type.is_cortex_m();
-    let notice = (!is_cortex_m)
-        .then(|| "on this architecture each read may halt the core for a moment".into());
-    Poller::start(Attached { session: Some(session), core, is_cortex_m }, plan, notice)
+    let mut attached = Attached::new(session, core);
+    if let Some(firmware) = &target.firmware {
+        plan.reset = attached.flash(firmware)?;
+    }
+    Poller::start(attached, plan)
 }
 
 /// Without second addresses of the same RAM, at which everything would be found twice.
@@ -150,65 +142,6 @@ fn find_chip(name: &str) -> Result<probe_rs::Target> {
             }
         })
     })
-}
-
-impl Attached {
-    fn with_core<T>(
-        &mut self,
-        action: impl FnOnce(&mut Core) -> std::result::Result<T, probe_rs::Error>,
-    ) -> Result<T> {
-        let Some(session) = &mut self.session else { fail!("the probe has let go") };
-        let result = session.core(self.core).and_then(|mut core| action(&mut core));
-        result.map_err(|cause| {
-            Error::new(format!(
-                "the probe failed: {}. Check the wiring and the power",
-                deepest(&cause)
-            ))
-        })
-    }
-}
-
-/// Always 32 bits at a time, which is the size of every word that the firmware shares.
-impl Memory for Attached {
-    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<()> {
-        let lead = (address % 4) as usize;
-        let mut words = vec![0; (lead + bytes.len()).div_ceil(4)];
-        self.with_core(|core| core.read_32(address - lead as u64, &mut words))?;
-        bytes.copy_from_slice(&bytemuck::cast_slice(&words)[lead..][..bytes.len()]);
-        Ok(())
-    }
-
-    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
-        let words: Vec<_> = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        self.with_core(|core| core.write_32(address, &words).and_then(|()| core.flush()))
-    }
-
-    fn reset_and_halt(&mut self) -> Result<()> {
-        self.with_core(|core| core.reset_and_halt(HALT_TIMEOUT).map(drop))
-    }
-
-    fn run_for(&mut self, time: Duration) -> Result<bool> {
-        self.with_core(|core| if core.core_halted()? { core.run() } else { Ok(()) })?;
-        std::thread::sleep(time);
-        Ok(true)
-    }
-
-    fn halts_to_read(&self) -> bool {
-        !self.is_cortex_m
-    }
-
-    /// A session that is dropped clears DEMCR, which stops the DWT. So this does the rest of that
-    /// work, and leaves the probe to be closed with the program.
-    fn let_go(&mut self) {
-        let Some(mut session) = self.session.take_if(|_| self.is_cortex_m) else { return };
-        for core in 0..session.list_cores().len() {
-            let _ = session.core(core).and_then(|mut core| {
-                core.write_word_32(DHCSR, DEBUG_OFF)?;
-                core.flush()
-            });
-        }
-        std::mem::forget(session);
-    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,134 @@
+//! `tracehost run`.
+
+use super::destination::Destination;
+use super::feeds::{Feeds, Message};
+use super::input::{Connection, PATIENCE};
+use super::raw_file::RawFile;
+use super::{VIOLATED, print, say};
+use crate::error::{Result, fail};
+use crate::input::{Uri, cannot_read};
+use crate::output::logs::{self, Logs};
+use crate::output::terminal;
+use crate::read::native::LogStream;
+use crate::trace::units::parse_duration;
+use crate::{Decoder, Elf, Format, Options, Summary};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Flash a board, trace it from its first instruction, and report. It works as cargo's runner
+#[derive(clap::Args)]
+#[command(after_help = "\
+It ends at Ctrl-C, or when the firmware stops at a breakpoint or in a hard fault. It then leaves
+FIRMWARE.trace and FIRMWARE.html, in place of those of the run before. It exits with 1 after a fault.
+
+Examples:
+  tracehost run --chip nRF52840_xxAA firmware.elf
+  tracehost run --chip RP2040 --duration 10s -o report.html firmware.elf")]
+pub(super) struct Arguments {
+    /// The ELF file to flash
+    #[arg(value_name = "FIRMWARE")]
+    firmware: PathBuf,
+    /// The chip, as `probe-rs chip list` names it
+    #[arg(long)]
+    chip: String,
+    /// One of several probes: its index, or VID:PID:SERIAL
+    #[arg(long)]
+    probe: Option<String>,
+    /// The probe's speed
+    #[arg(long, value_name = "KHZ")]
+    speed: Option<u32>,
+    /// Stop after this long, such as 10s
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    duration: Option<i64>,
+    /// Write the report here instead
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<u8> {
+    let firmware = &arguments.firmware;
+    let saved = firmware.with_extension("trace");
+    let report = arguments.output.clone().unwrap_or(firmware.with_extension("html"));
+    let connection = Connection::with_elves(vec![firmware.clone()]);
+    let elves = connection.elves()?;
+    let (destination, writer) = Destination::open(Some(&report), &[firmware, &saved])?;
+    let mut file = RawFile::new(&saved, true, &[firmware])?;
+
+    let mut settings = connection.settings(&elves);
+    settings.target.firmware = Some(firmware.clone());
+    settings.duration = arguments.duration.map(|nanos| Duration::from_nanos(nanos as u64));
+    say("flashing", &firmware.display().to_string());
+    let feeds = Feeds::open(&[arguments.uri()], &settings)?;
+    say("running", "Ctrl-C ends the trace");
+    // What came before a probe failed is still worth a report.
+    let captured = capture(feeds, &elves[0], &mut file);
+    if file.bytes == 0 {
+        captured?;
+        fail!(
+            "the firmware recorded nothing. Check that it calls `tracecore::start`, and takes no `Drain`"
+        );
+    }
+
+    let options =
+        Options { elves, devices: vec![saved.display().to_string()], ..Options::default() };
+    let style = options.style();
+    let summary = decode(&saved, Decoder::writing(options, Format::Html, writer))?;
+    destination.commit()?;
+    print(&format!("\n{}", terminal::summary(&summary, &style)))?;
+    say("saved", &format!("{} and {}", saved.display(), report.display()));
+    captured?;
+    Ok(if summary.runs.iter().any(|run| run.fault.is_some()) { VIOLATED } else { 0 })
+}
+
+impl Arguments {
+    fn uri(&self) -> Uri {
+        let probe = self.probe.as_deref().unwrap_or_default();
+        let speed = self.speed.map_or(String::new(), |khz| format!("&khz={khz}"));
+        Uri::parse(format!("probe:{probe}?chip={}{speed}", self.chip).as_ref())
+    }
+}
+
+/// Saves the trace, and prints the logs that are in it and beside it.
+fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<()> {
+    let options = Options { elves: vec![elf.clone()], is_live: true, ..Options::default() };
+    let mut decoder = Some(Decoder::showing(options, Logs::new(Box::new(io::stdout()))));
+    let mut channel = LogStream::of(elf);
+    while !feeds.have_ended() {
+        match feeds.next(None) {
+            Some((_, Message::Bytes(bytes, arrival))) => {
+                file.save(&bytes)?;
+                // The capture goes on all the same, and its decoding will name the cause.
+                decoder.take_if(|decoder| decoder.feed_device(0, &bytes, arrival).is_err());
+            }
+            Some((_, Message::Logs(frames))) => {
+                for log in channel.iter_mut().flat_map(|channel| channel.read(&frames)) {
+                    let _ = writeln!(
+                        io::stdout(),
+                        "{}",
+                        logs::line(log.time.as_deref(), log.level, &log.text)
+                    );
+                }
+            }
+            Some((_, Message::Notice(notice))) => say("note", &notice),
+            Some((_, Message::Ended(result))) => result?,
+            Some((_, Message::Opened | Message::Gone)) | None => {}
+        }
+        decoder.take_if(|decoder| {
+            feeds.elapsed() > PATIENCE && decoder.stop_waiting_for_names().is_err()
+        });
+    }
+    decoder.map(Decoder::finish);
+    Ok(())
+}
+
+fn decode(capture: &Path, mut decoder: Decoder) -> Result<Summary> {
+    let mut file = BufReader::new(File::open(capture).map_err(cannot_read)?);
+    while let bytes @ [_, ..] = file.fill_buf().map_err(cannot_read)? {
+        decoder.feed(bytes)?;
+        let length = bytes.len();
+        file.consume(length);
+    }
+    decoder.finish()
+}

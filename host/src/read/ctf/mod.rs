@@ -1,0 +1,133 @@
+//! CTF 1.8, as far as Zephyr and barectf write it.
+//!
+//! The metadata's text becomes a `layout`, by which a `stream` is cut into events, and `zephyr`
+//! gives those their meaning.
+
+mod fields;
+mod layout;
+mod parser;
+mod stream;
+mod zephyr;
+
+use super::{Fit, Reader, Settings, Start};
+use crate::error::{Result, fail};
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::facts::RunFacts;
+use layout::Layout;
+use std::path::Path;
+use std::rc::Rc;
+use stream::Stream;
+use tracecore_wire::frame;
+use zephyr::Converter;
+
+/// Metadata that is cut into packets, as LTTng's is, begins with this in either byte order.
+const PACKETS: [[u8; 4]; 2] = [0x75D1_1D57u32.to_le_bytes(), 0x75D1_1D57u32.to_be_bytes()];
+
+/// The text that describes a trace's streams.
+#[derive(Debug)]
+pub(crate) struct Metadata {
+    label: String,
+    text: String,
+    is_in_packets: bool,
+}
+
+impl Metadata {
+    /// `None` if the file only happens to have that name.
+    pub(crate) fn new(path: &Path, contents: &[u8]) -> Option<Self> {
+        let text = encoding_rs::UTF_8.decode(contents).0.into_owned();
+        let is_in_packets = PACKETS.iter().any(|magic| contents.starts_with(magic));
+        let is_ctf = is_in_packets
+            || ["CTF", "byte_order", "typealias", "\"preamble\""]
+                .iter()
+                .any(|word| text.contains(word));
+        is_ctf.then(|| Self { label: path.display().to_string(), text, is_in_packets })
+    }
+
+    fn layout(&self) -> Result<Layout> {
+        if self.is_in_packets {
+            fail!(
+                "it is cut into packets, as LTTng's is, which this tracehost does not read. Use babeltrace2"
+            );
+        } else if self.text.starts_with('\u{1E}') {
+            fail!("it is of CTF version 2, and this tracehost reads 1.8. Use babeltrace2");
+        }
+        parser::parse(&self.text)
+    }
+}
+
+pub(super) fn fits(start: &Start) -> Fit {
+    let is_ours = start.bytes.starts_with(&frame::MARKER);
+    match start.bytes.len() {
+        _ if !start.has_metadata || is_ours => Fit::No,
+        ..2 => Fit::TooEarlyToSay,
+        _ => Fit::Yes,
+    }
+}
+
+pub(super) fn open(settings: Settings) -> Box<dyn Reader> {
+    Box::new(Ctf { settings, parts: None })
+}
+
+struct Ctf {
+    settings: Settings,
+    parts: Option<(Stream, Converter)>,
+}
+
+impl Ctf {
+    fn parts(&mut self, catalog: &mut Catalog) -> Result<&mut (Stream, Converter)> {
+        let parts = match (self.parts.take(), &self.settings.metadata) {
+            (Some(parts), _) => parts,
+            (None, None) => fail!(
+                "a CTF stream needs its `metadata` beside it. Zephyr's is in subsys/tracing/ctf/tsdl"
+            ),
+            (None, Some((metadata, number))) => {
+                let layout =
+                    Rc::new(metadata.layout().map_err(|error| error.about(&metadata.label))?);
+                let converter = Converter::new(&layout, &self.settings, *number, catalog);
+                (Stream::new(layout, self.settings.clock_hz), converter)
+            }
+        };
+        Ok(self.parts.insert(parts))
+    }
+}
+
+impl Reader for Ctf {
+    fn feed(&mut self, bytes: &[u8], catalog: &mut Catalog) -> Result<()> {
+        let (stream, converter) = self.parts(catalog)?;
+        stream.feed(bytes, false, &mut |item| converter.convert(item, catalog))
+    }
+
+    fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
+        let (stream, converter) = self.parts(catalog)?;
+        stream.feed(&[], true, &mut |item| converter.convert(item, catalog))?;
+        let cores = converter.rtos.cores();
+        if cores.is_empty() && !stream.has_had_packets() {
+            fail!(
+                "no event in this stream fits the metadata, or it is cut short before the first. Use the metadata of the very build that recorded it"
+            );
+        }
+        stream.warn(&mut catalog.warnings);
+        let facts = RunFacts {
+            cores,
+            closed: !stream.is_cut_short,
+            dropped: converter.dropped,
+            imported: Some("CTF trace"),
+            origin_ns: converter.origin,
+            ..RunFacts::default()
+        };
+        converter.rtos.events.push(Event::new(0, CoreId(0), Kind::RunEnd(Box::new(facts))));
+        Ok(())
+    }
+
+    fn step(&mut self, _: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
+        if let Some((_, converter)) = &mut self.parts {
+            std::mem::swap(events, &mut converter.rtos.events);
+        }
+        Ok(!events.is_empty())
+    }
+
+    fn origin(&self) -> Option<Nanos> {
+        self.parts.as_ref()?.1.origin
+    }
+}

@@ -1,0 +1,296 @@
+//! Packets to events.
+
+use super::packet::*;
+use crate::read::rtos::Rtos;
+use crate::trace::args::Args;
+use crate::trace::catalog::{Catalog, CoreId, SiteId};
+use crate::trace::event::{GapCause, Interrupt, Kind, Nanos, Number, Numbering, Reason};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+// The second ids of an extended packet.
+const MARK: u32 = 0;
+const MARKER_NAME: u32 = 1;
+const ALLOCATE: u32 = 3;
+const ALLOCATE_WITH_TAG: u32 = 4;
+const FREE: u32 = 5;
+const DATA_NAME: u32 = 6;
+
+const OPENING_PACKETS: usize = 4;
+/// Of a call's numbers, so many are kept.
+const MAX_ARGUMENTS: usize = 10;
+
+/// What must be known before the first event, wherever in the recording it is said.
+#[derive(Default)]
+pub(super) struct Survey {
+    pub(super) hz: Option<u64>,
+    /// An id is an address, less the first of these, and shifted right by the second.
+    ids: (u32, u32),
+    calls_with_ends: FxHashSet<u32>,
+    /// By the second id of the packet that gave it, and the marker's or the value's own.
+    names: FxHashMap<(u32, u32), String>,
+    /// The id of the allocations of ESP-IDF's heap. That of its frees is the next.
+    heap: Option<u32>,
+    /// The times of the first packets.
+    pub(super) opening: Vec<u32>,
+}
+
+impl Survey {
+    pub(super) fn note(&mut self, packet: &Packet) -> Option<()> {
+        self.opening.extend((self.opening.len() < OPENING_PACKETS).then_some(packet.ticks));
+        let mut fields = packet.fields();
+        match packet.id {
+            INIT if self.hz.is_none() => {
+                self.hz = fields.next().filter(|&hz| hz > 0).map(u64::from);
+                self.ids = (fields.nth(1)?, fields.next()?.min(31));
+            }
+            END_OF_CALL => _ = self.calls_with_ends.insert(fields.next()?),
+            MODULE => {
+                let first_id = fields.nth(1)?;
+                self.heap =
+                    fields.text()?.contains("Heap Tracing").then_some(first_id).or(self.heap);
+            }
+            EXTENDED => {
+                let kind = fields.next().filter(|kind| [MARKER_NAME, DATA_NAME].contains(kind))?;
+                self.names.insert((kind, fields.next()?), fields.text()?);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+#[derive(Default)]
+struct Core {
+    /// The recorder's count never starts again.
+    dropped: u32,
+    timers: Vec<u64>,
+    has_started: bool,
+}
+
+pub(super) struct Converter {
+    pub(super) rtos: Rtos,
+    survey: Survey,
+    cores: FxHashMap<CoreId, Core>,
+    calls: FxHashMap<u32, SiteId>,
+}
+
+impl Converter {
+    pub(super) fn new(survey: Survey) -> Self {
+        Self {
+            rtos: Rtos::default(),
+            survey,
+            cores: FxHashMap::default(),
+            calls: FxHashMap::default(),
+        }
+    }
+
+    pub(super) fn dropped(&self) -> u64 {
+        self.cores.values().map(|core| u64::from(core.dropped)).sum()
+    }
+
+    pub(super) fn convert(
+        &mut self,
+        core: CoreId,
+        time: Nanos,
+        packet: &Packet,
+        catalog: &mut Catalog,
+    ) {
+        let (own, mut fields) = (self.cores.entry(core).or_default(), packet.fields());
+        match packet.id {
+            OVERFLOW => {
+                let before = own.dropped;
+                own.dropped = fields.next().unwrap_or(0).max(before);
+                own.timers.clear();
+                self.rtos.lose(core, GapCause::Dropped, (own.dropped - before).into());
+            }
+            TRACE_START if std::mem::replace(&mut own.has_started, true) => {
+                self.rtos.lose(core, GapCause::Scheduled, 0)
+            }
+            _ => {}
+        }
+        self.rtos.go_to(core, time);
+        self.follow(core, packet.id, &mut fields, catalog);
+    }
+
+    /// `None` if the payload lacks something.
+    fn follow(
+        &mut self,
+        core: CoreId,
+        id: u32,
+        fields: &mut Fields,
+        catalog: &mut Catalog,
+    ) -> Option<()> {
+        let (base, shift) = self.survey.ids;
+        // No task may have the id 0.
+        let mut address = || match (fields.next()? << shift).wrapping_add(base) {
+            0 => Some(1 << 32),
+            address => Some(u64::from(address)),
+        };
+        let rtos = &mut self.rtos;
+        match id {
+            INTERRUPT_ENTER => rtos.enter(Interrupt::Numbered(numbered(fields.next()?))),
+            INTERRUPT_EXIT | INTERRUPT_TO_SCHEDULER => rtos.exit(),
+            TASK_RUNS => rtos.switch(address()?),
+            TASK_LEAVES => rtos.leave(catalog),
+            TASK_READY => rtos.wake(address()?),
+            TASK_BLOCKS => _ = rtos.suspend(address()?, Reason::Event),
+            TASK_ENDED => rtos.end(address()?),
+            TASK_CREATED => {
+                let args = labelled(["task"], address(), catalog);
+                rtos.emit_with(Kind::Instant(catalog.site("task created", "kernel")), args);
+            }
+            TASK_INFO => {
+                let (task, priority) = (address()?, fields.next()?);
+                rtos.name(task, &fields.text()?, catalog);
+                rtos.emit(Kind::TaskPriority {
+                    task,
+                    priority: priority.try_into().ok()?,
+                    is_inherited: false,
+                });
+            }
+            IDLE => {
+                rtos.leave(catalog);
+                rtos.begin_idling();
+            }
+            TRACE_STOP => rtos.emit(Kind::Close),
+            TIMER_ENTER => {
+                let (timer, open) = (address()?, &mut self.cores.get_mut(&core)?.timers);
+                open.truncate(MAX_ARGUMENTS);
+                open.push(timer);
+                rtos.emit(Kind::TimerCallback { timer, is_begin: true });
+            }
+            TIMER_EXIT => rtos.emit(Kind::TimerCallback {
+                timer: self.cores.get_mut(&core)?.timers.pop()?,
+                is_begin: false,
+            }),
+            RESOURCE_NAME => {
+                let (object, name) = (address()?, catalog.name(&fields.text()?));
+                rtos.emit(Kind::ObjectName { object, name, is_repeat: false });
+            }
+            DESCRIPTION => {
+                for (number, name) in fields.text()?.split(',').filter_map(interrupt_name) {
+                    rtos.emit(Kind::InterruptName(number, catalog.name(name)));
+                }
+            }
+            _ => self.follow_application(id, fields, catalog)?,
+        }
+        Some(())
+    }
+
+    fn follow_application(
+        &mut self,
+        id: u32,
+        fields: &mut Fields,
+        catalog: &mut Catalog,
+    ) -> Option<()> {
+        let Survey { ids: (base, shift), heap, .. } = self.survey;
+        let block =
+            |fields: &mut Fields| Some(u64::from((fields.nth(1)? << shift).wrapping_add(base)));
+        let mut args = Args::default();
+        let kind = match id {
+            MARKER_START => Kind::Begin(self.site(MARKER_NAME, fields.next()?, catalog)),
+            MARKER_STOP => Kind::End(self.site(MARKER_NAME, fields.next()?, catalog)),
+            DATA_SAMPLE => {
+                let site = self.site(DATA_NAME, fields.next()?, catalog);
+                args.push(catalog.name("value"), f32::from_bits(fields.next()?).into());
+                Kind::Counter(site)
+            }
+            MESSAGE => {
+                let (format, level) = (fields.text()?, fields.next()?);
+                let level = ["info", "warn", "error", "info"][level as usize % 4];
+                args.push(catalog.name("level"), level.into());
+                Kind::Log(Box::new(formatted(format.trim_end(), fields.skip(1))))
+            }
+            EXTENDED => match fields.next()? {
+                MARK => Kind::Instant(self.site(MARKER_NAME, fields.next()?, catalog)),
+                ALLOCATE | ALLOCATE_WITH_TAG => Kind::Allocate {
+                    address: block(fields)?,
+                    size: u64::from(fields.next()?) << shift,
+                    caller: None,
+                },
+                FREE => Kind::Free(block(fields)?),
+                _ => return None,
+            },
+            END_OF_CALL => {
+                let site = self.call(fields.next()?, catalog);
+                args = labelled(["result"], fields.map(u64::from), catalog);
+                Kind::End(site)
+            }
+            ..FIRST_CALL => return None,
+            _ if heap == Some(id) => Kind::Allocate {
+                address: fields.next()?.into(),
+                size: fields.next()?.into(),
+                caller: None,
+            },
+            _ if heap == Some(id - 1) => Kind::Free(fields.next()?.into()),
+            _ => {
+                args = labelled(
+                    (0..MAX_ARGUMENTS).map(|index| format!("arg{index}")),
+                    fields.map(u64::from),
+                    catalog,
+                );
+                let site = self.call(id, catalog);
+                if self.survey.calls_with_ends.contains(&id) {
+                    Kind::Begin(site)
+                } else {
+                    Kind::Instant(site)
+                }
+            }
+        };
+        self.rtos.emit_with(kind, args);
+        Some(())
+    }
+
+    fn site(&self, kind: u32, id: u32, catalog: &mut Catalog) -> SiteId {
+        let domain = if kind == MARKER_NAME { "marker" } else { "data" };
+        match self.survey.names.get(&(kind, id)) {
+            Some(name) => catalog.site(name, domain),
+            None => catalog.site(&format!("{domain} {id}"), domain),
+        }
+    }
+
+    fn call(&mut self, id: u32, catalog: &mut Catalog) -> SiteId {
+        *self.calls.entry(id).or_insert_with(|| catalog.site(&format!("call {id}"), "call"))
+    }
+}
+
+fn numbered(number: u32) -> Number {
+    Number(Numbering::Firmware, number as u16)
+}
+
+/// From `I#15=SysTick`.
+fn interrupt_name(entry: &str) -> Option<(Number, &str)> {
+    let (number, name) = entry.trim().strip_prefix("I#")?.split_once('=')?;
+    Some((numbered(number.parse().ok()?), name))
+}
+
+fn labelled(
+    labels: impl IntoIterator<Item: AsRef<str>>,
+    values: impl IntoIterator<Item = u64>,
+    catalog: &mut Catalog,
+) -> Args {
+    let mut args = Args::default();
+    for (value, label) in values.into_iter().zip(labels) {
+        args.push(catalog.name(label.as_ref()), value.into());
+    }
+    args
+}
+
+/// The recorder may leave `printf`'s numbers to the host. Widths are ignored.
+fn formatted(format: &str, numbers: impl Iterator<Item = u32>) -> String {
+    let (mut text, mut rest, mut numbers) = (String::new(), format, numbers.peekable());
+    while let Some((before, after)) = rest.split_once('%').filter(|_| numbers.peek().is_some()) {
+        text += before;
+        let mut letters =
+            after.trim_start_matches(|letter| "0123456789.-+#lh".contains(letter)).chars();
+        text += &match (letters.next(), &mut numbers) {
+            (Some('%'), _) => "%".into(),
+            (Some('d' | 'i'), numbers) => (numbers.next().unwrap_or(0) as i32).to_string(),
+            (Some('u'), numbers) => numbers.next().unwrap_or(0).to_string(),
+            (Some('c'), numbers) => char::from(numbers.next().unwrap_or(0) as u8).into(),
+            (_, numbers) => format!("{:X}", numbers.next().unwrap_or(0)),
+        };
+        rest = letters.as_str();
+    }
+    text + rest
+}
