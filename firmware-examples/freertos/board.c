@@ -1,28 +1,34 @@
 #include "board.h"
 
+#include <string.h>
+
 #define UART ((volatile uint32_t *)0x40004000)
 #define TIMER1 ((volatile uint32_t *)0x40001000)
 #define SILENT_TIMER ((volatile uint32_t *)0x40002020)
 
 int main(void);
 void Reset_Handler(void);
-void SVC_Handler(void);
-void PendSV_Handler(void);
-void SysTick_Handler(void);
 void stack_end(void);
+extern uint32_t bss_start[], bss_end[];
 
-static void Fault_Handler(void)
+static void unexpected(void)
 {
     board_exit(2);
 }
 
+void HardFault_Handler(void) __attribute__((weak, alias("unexpected")));
+void SVC_Handler(void) __attribute__((weak, alias("unexpected")));
+void PendSV_Handler(void) __attribute__((weak, alias("unexpected")));
+void SysTick_Handler(void) __attribute__((weak, alias("unexpected")));
+
 __attribute__((section(".isr_vector"), used)) static void (*const vectors[16])(void) = {
-    stack_end, Reset_Handler, Fault_Handler, Fault_Handler,
+    stack_end, Reset_Handler, unexpected, HardFault_Handler,
     [11] = SVC_Handler, [14] = PendSV_Handler, [15] = SysTick_Handler,
 };
 
 void Reset_Handler(void)
 {
+    memset(bss_start, 0, (uintptr_t)bss_end - (uintptr_t)bss_start);
     UART[4] = 16;
     UART[2] = 1;
     /* It counts down, and wraps after 10 ms. */

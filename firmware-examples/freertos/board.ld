@@ -9,8 +9,9 @@ SECTIONS {
   .text : { *(.text .text.*) } > FLASH
   .rodata : { *(.rodata .rodata.*) } > FLASH
   .ARM.exidx : { *(.ARM.exidx .ARM.exidx.*) } > FLASH
-  /* QEMU loads these two, so nothing copies or clears them. */
+  /* QEMU loads it, so nothing copies it. */
   .data : { *(.data .data.*) } > RAM
-  .bss : { *(.bss .bss.* COMMON) } > RAM
+  .bss : { bss_start = .; *(.bss .bss.* COMMON) bss_end = .; } > RAM
+  .noinit (NOLOAD) : { *(.noinit) } > RAM
   stack_end = ORIGIN(RAM) + LENGTH(RAM);
 }

@@ -42,3 +42,8 @@ export async function viewAfter(page, act) {
   const [from, to, a, b] = ["from", "to", "a", "b"].map((name) => Number(fields.get(name) ?? NaN));
   return { from, to, a, b };
 }
+
+/** @type {(page: Page, id: string) => Promise<string[][]>} */
+export function cellsOf(page, id) {
+  return page.locator(`#${id} tbody tr`).evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent ?? "")));
+}

@@ -3,12 +3,25 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { viewAfter, withReport } from "./page.js";
+import { cellsOf, viewAfter, withReport } from "./page.js";
 
 /** @typedef {import("./page.js").Page} Page */
 
 const [report, summaryPath, name] = process.argv.slice(2);
-/** @type {import("../../host/src/output/html/page/types.js").Report["summary"]} */
+/**
+ * @typedef {{ name: string, count: number, incomplete: number } & Record<`${string}_ns`, number>} Span
+ * @typedef {{ start_ns: number, duration_ns: number, parts: { ns: number }[] }} Instance
+ * @typedef {object} Run
+ * @property {number} events
+ * @property {number} start_ns
+ * @property {number} duration_ns
+ * @property {{ busy_ns: number }[]} cores
+ * @property {Span[]} spans
+ * @property {{ duration_ns: number }[]} stages
+ * @property {{ name: string, worst: Instance[] }[]} timing
+ * @property {{ cause: string, file: string, line: number } | null} fault
+ */
+/** @type {{ runs: Run[], warnings: unknown[] }} */
 const summary = JSON.parse(readFileSync(summaryPath, "utf8"));
 const run = summary.runs.find((run) => run.fault) ?? summary.runs[0];
 
@@ -27,15 +40,10 @@ await withReport(report, async (page) => {
  * @param {number} value
  */
 function assertShows(text, value) {
-  const [, digits, unit] = text.replaceAll(",", "").match(/([\d.]+) ?(ns|µs|ms|s|%)?/) ?? assert.fail(`no figure in ${text}`);
-  const scale = { µs: 1e3, ms: 1e6, s: 1e9, "%": 0.01 }[unit] ?? 1;
+  const [, digits, unit] = text.replaceAll(",", "").match(/([\d.]+) ?(ns|us|ms|s|%)?/) ?? assert.fail(`no figure in ${text}`);
+  const scale = { us: 1e3, ms: 1e6, s: 1e9, "%": 0.01 }[unit] ?? 1;
   const step = text.includes("<") ? 2 * Number(digits) : 10 ** -(digits.split(".")[1]?.length ?? 0);
   assert.ok(Math.abs(Number(digits) - value / scale) <= step * 0.5001, `${text} is not ${value}`);
-}
-
-/** @type {(page: Page, id: string) => Promise<string[][]>} */
-function cellsOf(page, id) {
-  return page.locator(`#${id} tbody tr`).evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent ?? "")));
 }
 
 /** @param {Page} page */
@@ -54,7 +62,7 @@ async function compareFigures(page) {
   }
   const stages = await cellsOf(page, "boot");
   assert.equal(stages.length, run.stages.length);
-  run.stages.forEach((stage, index) => assertShows(stages[index][5], stage.duration_ns));
+  run.stages.forEach((stage, index) => assertShows(stages[index].at(-1) ?? "", stage.duration_ns));
   const alerts = await page.locator("#alerts > *").allInnerTexts();
   assert.equal(alerts.filter((alert) => alert.startsWith("Warning")).length, summary.warnings.length);
   if (run.fault) assert.ok(alerts[0].includes(run.fault.cause) && alerts[0].includes(`${run.fault.file}:${run.fault.line}`));
@@ -72,7 +80,7 @@ async function jumpToTheWorst(page) {
   assertShows(await page.locator("#measure").innerText(), worst.duration_ns);
   assert.ok((await page.locator("#selected").innerText()).startsWith(name), "the timeline lacks the worst instance");
   const parts = await cellsOf(page, "chosen");
-  worst.parts.toSorted((a, b) => b.ns - a.ns).forEach((part, index) => assertShows(parts[index][2], part.ns));
+  worst.parts.toSorted((a, b) => b.ns - a.ns).forEach((part, index) => assertShows(parts[index].find((cell) => /^[\d.]+ [num]?s$/.test(cell)) ?? "", part.ns));
   const counts = await page.locator(".histogram > div").evaluateAll((bars) => bars.map((bar) => bar.getAttribute("title") ?? ""));
   const total = counts.reduce((sum, count) => sum + Number(count.replaceAll(",", "")), 0);
   assert.equal(total, run.spans.find((span) => span.name === name)?.count);
@@ -117,8 +125,8 @@ async function moveAbout(page) {
   const whole = await viewAfter(page, () => page.keyboard.press("0"));
   assert.ok(whole.from === run.start_ns && whole.to >= run.start_ns + run.duration_ns);
 
-  await viewAfter(page, () => page.mouse.click(x, y));
   await page.keyboard.down("Shift");
+  await viewAfter(page, () => page.mouse.click(x, y));
   const measured = await viewAfter(page, () => page.mouse.click(x + 200, y));
   await page.keyboard.up("Shift");
   assert.ok(Math.abs((measured.b - measured.a) / width(whole) - 200 / (box.width - 168)) < 0.02);

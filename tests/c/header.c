@@ -13,6 +13,16 @@ int every_macro(int depth, float speed)
     TRACECORE_INSTANT_VALUE("instant", depth);
     TRACECORE_COUNTER("depth", depth);
     TRACECORE_COUNTER_FLOAT("speed", speed);
+    TRACECORE_SPAN_BEGIN_VALUES(several, "several", depth, speed, "text", tracecore_flow_start(1));
+    TRACECORE_INSTANT_VALUES("instant", depth > 0, tracecore_flow_end(1));
+    TRACECORE_SCOPE_NAMED("at run time");
+    TRACECORE_CYCLE(1000000);
+    TRACECORE_MEASURE_OVERHEAD();
+    TRACECORE_ENABLE_DOMAIN(net, false);
+    tracecore_task_switch(1);
+    tracecore_interrupt_enter(2);
+    tracecore_idle_begin();
+    tracecore_span_end(several);
     tracecore_span_end(valued);
     tracecore_span_end(plain);
     return 0;

@@ -79,3 +79,19 @@ fn no_gate_passes_a_sick_capture() {
     let stepping = decode([&stepping[..]], Options::default(), Format::Json).unwrap().0;
     assert!(stepping.runs[0].spans.iter().all(|span| span.max_ns < 100_000_000));
 }
+
+#[test]
+fn each_kind_of_dump_gives_all_its_events() {
+    let Some(folder) = folder() else { return };
+    for (file, events) in [
+        ("jlink-mem32", 124),
+        ("s-records", 124),
+        ("esp-hexdump", 124),
+        ("one-long-line", 124),
+        ("zephyr-coredump", 99),
+    ] {
+        let summary =
+            crate::imports::import(std::fs::read(folder.join(file).with_extension("txt")).unwrap());
+        assert_eq!((summary.runs[0].events, summary.inconclusive), (events, false), "{file}");
+    }
+}

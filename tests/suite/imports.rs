@@ -5,15 +5,19 @@ use harness::programs::{Recording, perfetto_rows};
 use serde_json::{Value, json};
 use tracehost::{Format, Options, Run, Summary};
 
-fn import(file: impl AsRef<[u8]>) -> Summary {
+pub(crate) fn import(file: impl AsRef<[u8]>) -> Summary {
     decode([file.as_ref()], Options::default(), Format::Json).unwrap().0
 }
 
-fn lines(file: impl AsRef<[u8]>) -> Vec<Value> {
+pub(crate) fn lines(file: impl AsRef<[u8]>) -> Vec<Value> {
     parse_lines(&decode([file.as_ref()], Options::default(), Format::Jsonl).unwrap().1)
 }
 
-fn sample(name: &str) -> Option<Vec<u8>> {
+pub(crate) fn count(events: &[Value], kind: &str) -> usize {
+    events.iter().filter(|event| event["kind"] == kind).count()
+}
+
+pub(crate) fn sample(name: &str) -> Option<Vec<u8>> {
     let file = std::fs::read(xtask::paths::root().join("../shared/samples").join(name));
     file.inspect_err(|_| eprintln!("skipped: the public sample {name} is absent")).ok()
 }
@@ -298,4 +302,72 @@ fn ids_scopes_and_bound_flows_keep_apart_what_the_writer_did() {
     assert!(
         ["heap 1", "heap 2"].iter().all(|name| events.iter().any(|event| event["name"] == *name))
     );
+}
+
+#[test]
+fn what_real_writers_of_json_do_is_read() {
+    let slices = |events: &str| {
+        let run = import(events).runs.remove(0);
+        (run.cores.len(), span(&run, "a").count, span(&run, "a").incomplete)
+    };
+    let event = |rest: &str| format!(r#"{{"ph":"X","name":"a","tid":1,{rest}}}"#);
+    let whole = event(r#""pid":1,"ts":1700000000000000,"dur":5"#);
+    for (other, expected) in [
+        (
+            r#""pid":1.0,"ts":1700000000000010,"dur":5,"args":{"note":"a:info","rate": -inf}"#,
+            (1, 2, 0),
+        ),
+        (r#""pid":1,"ts":1700000000000010"#, (1, 1, 1)),
+        (r#""pid":1,"ts":1700000000000010,"dur":-1"#, (1, 1, 1)),
+        (r#""pid":1,"ts":0,"dur":0"#, (1, 1, 0)),
+    ] {
+        let other = event(other);
+        for file in [
+            format!("[{whole},{other}]"),
+            format!("[,{whole}\n,{other}"),
+            format!("{whole}\n{other}\n"),
+        ] {
+            assert_eq!(slices(&file), expected, "{file}");
+        }
+    }
+    let counter = import(r#"[{"ph":"C","name":"load","ts":1,"args":{"value":"0.75"}}]"#);
+    assert_eq!(counter.runs[0].counters[0].max.as_f64(), Some(0.75));
+    let system = r#"{"systemTraceEvents":" a-7 [000] .... 1.000100: tracing_mark_write: B|7|draw\n a-7 [000] .... 1.000300: tracing_mark_write: E|7","traceEvents":[]}"#;
+    assert_eq!(span(&import(system).runs[0], "draw").max_ns, 200_000);
+    let error = decode([&br#"{"events": []}"#[..]], Options::default(), Format::Json)
+        .unwrap_err()
+        .to_string();
+    assert!(error.contains("no Chrome trace") && !error.contains("baud"), "{error}");
+}
+
+#[test]
+fn a_zone_lies_within_one_run_and_one_log_and_what_the_counter_can_tell() {
+    let log = |mhz: u32, rows: &[(u64, u32, &str)]| {
+        let rows: String = rows
+            .iter()
+            .map(|(time, run, edge)| format!("0,1,2,BRISC,{time},{run},K,ZONE_{edge}\n"))
+            .collect();
+        format!(
+            "CHIP_FREQ[MHz]: {mhz}\nPCIe slot,core_x,core_y,RISC processor type,time[cycles since reset],run host ID,zone name,type\n{rows}"
+        )
+    };
+    let zones = |file: String| {
+        let run = import(file).runs.remove(0);
+        (span(&run, "K").count, span(&run, "K").total_ns, span(&run, "K").incomplete)
+    };
+    let whole = [(1000, 1, "START"), (2000, 1, "END")];
+    assert_eq!(
+        zones(log(
+            1000,
+            &[(10, 1, "START"), (900, 2, "END"), (1000, 3, "START"), (2000, 3, "END")]
+        )),
+        (1, 1000, 2)
+    );
+    assert_eq!(zones(log(1000, &whole) + &log(500, &whole)), (2, 3000, 0));
+    assert_eq!(
+        zones(log(1000, &[whole[0], whole[1], (3000, 1, "START"), (1 << 44, 1, "END")])),
+        (1, 1000, 1)
+    );
+    let error = decode([log(0, &whole).as_bytes()], Options::default(), Format::Json).unwrap_err();
+    assert!(error.to_string().contains("is 0"), "{error}");
 }

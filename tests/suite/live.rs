@@ -17,7 +17,7 @@ use xtask::process::Running;
 
 pub(crate) const UART: u32 = 0;
 const RTT: u32 = 1;
-const NO_DRAIN: u32 = 2;
+pub(crate) const NO_DRAIN: u32 = 2;
 
 pub(crate) struct Board {
     pub(crate) files: Recording,
@@ -25,7 +25,7 @@ pub(crate) struct Board {
 }
 
 impl Board {
-    fn new(example: Example) -> Self {
+    pub(crate) fn new(example: Example) -> Self {
         let files = Recording::empty();
         let mut qemu = example.emulator(&example.build(files.folder.path()).unwrap()).unwrap();
         qemu.current_dir(&files.folder).stderr(Stdio::null());
@@ -58,7 +58,13 @@ impl Board {
         (Running::spawn(&mut self.qemu).unwrap(), listener.local_addr().unwrap().to_string())
     }
 
-    fn share_ram(&mut self) -> Running {
+    /// For the mock core. Unless a probe has flashed something, the firmware is put in its flash.
+    pub(crate) fn share_ram(&mut self) -> Running {
+        if !self.files.folder.path().join("flash.bin").exists() {
+            let mut copy = Command::new("arm-none-eabi-objcopy");
+            copy.current_dir(&self.files.folder).args(["-Obinary", "firmware.elf", "flash.bin"]);
+            xtask::process::run(&mut copy).unwrap();
+        }
         self.qemu.args([
             "-M",
             "memory-backend=ram",
@@ -72,9 +78,9 @@ impl Board {
         qemu
     }
 
-    fn tracehost(&self, arguments: &str) -> Command {
+    pub(crate) fn tracehost(&self, arguments: &str) -> Command {
         let mut tracehost = command(self.files.folder.path(), arguments);
-        tracehost.env("TEST_PROBE_RAM", self.files.folder.path().join("ram"));
+        tracehost.env("TEST_PROBE_FOLDER", self.files.folder.path());
         tracehost
     }
 
@@ -86,7 +92,7 @@ impl Board {
     }
 
     /// Records until the firmware has told its tally, and then ends `record` with a signal.
-    fn record(&self, device: &str, stop: i32) -> (Summary, Vec<Value>) {
+    pub(crate) fn record(&self, device: &str, stop: i32) -> (Summary, Vec<Value>) {
         let mut record =
             Running::spawn(&mut self.tracehost(&format!(
                 "record --elf firmware.elf -o capture.trace --device {device}"
@@ -104,7 +110,7 @@ impl Board {
 }
 
 /// Up to the firmware's first tally, every event was decoded or counted as dropped. Returns the dropped.
-fn assert_accounted_for((summary, events): &(Summary, Vec<Value>)) -> u64 {
+pub(crate) fn assert_accounted_for((summary, events): &(Summary, Vec<Value>)) -> u64 {
     let tally = events.iter().position(|event| event["name"] == "attempted").unwrap();
     let (gaps, decoded): (Vec<_>, Vec<_>) =
         events[..=tally].iter().partition(|event| event["kind"] == "gap");
@@ -168,6 +174,24 @@ fn gdb_reads_rtt_and_the_ring_itself_from_the_first_instruction_after_a_reset() 
             (1, jumper == NO_DRAIN)
         );
     }
+}
+
+#[test]
+fn the_twin_in_c_sends_the_same_by_rtt() {
+    let [from_c, from_rust] =
+        [Board::new(examples::RTT_IN_C), Board::live(RTT)].map(|mut board| {
+            board.qemu.arg("-S");
+            let (_qemu, address) = board.serve("-gdb", "off");
+            let recorded = board.record(&format!("gdb://{address}"), libc::SIGINT);
+            assert_accounted_for(&recorded);
+            let claims = recorded
+                .1
+                .iter()
+                .take(60)
+                .map(|event| ["kind", "name", "args"].map(|key| event[key].clone()));
+            claims.collect::<Vec<_>>()
+        });
+    assert_eq!(from_c, from_rust);
 }
 
 #[test]

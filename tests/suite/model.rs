@@ -58,13 +58,26 @@ fn a_kernel_on_three_harts_decodes_to_its_own_books() {
                     assert!(number(most) - number(least) < time / 20, "{line} says little");
                 }
             }
+            [what @ ("waits" | "holds"), name, count, least, most] => {
+                let lock = run.locks.iter().find(|lock| lock.name == name).unwrap();
+                let (times, time) = if what == "waits" {
+                    (lock.contended, lock.wait_ns)
+                } else {
+                    (lock.count, lock.hold_ns)
+                };
+                assert!(
+                    times == number(count) && (number(least)..=number(most)).contains(&time),
+                    "{lock:?} for {line}"
+                );
+                assert!(name != "disk" || times > 5, "{line} says little");
+            }
             _ => continue,
         }
         compared += 1;
     }
-    assert_eq!(compared, 5 + 3 * 6);
+    assert_eq!(compared, 5 + 3 * 6 + 4);
     let screen = String::from_utf8(recording.decode(Format::Summary).1).unwrap();
-    assert!(screen.lines().count() < 55 && screen.contains("all cores: cc ×40"), "{screen}");
+    assert!(screen.lines().count() < 65 && screen.contains("all cores: cc ×40"), "{screen}");
 }
 
 #[test]

@@ -228,10 +228,14 @@ fn the_next_boot_tells_its_own_ring_from_garbage_and_from_another_builds() {
 
 #[test]
 fn a_crash_is_the_same_from_the_next_boot_and_from_ram_and_names_its_line() {
-    let source = fs::read_to_string(xtask::paths::firmware().join("crash/src/lib.rs")).unwrap();
-    let line = source.lines().position(|line| line.ends_with("// the fault")).unwrap() as u32 + 1;
-    for (example, cause) in [("crash", "bus error on data"), ("crash-riscv64", "load access fault")]
-    {
+    for (example, cause, function, file) in [
+        ("crash", "bus error on data", "crash::read_sensor", "crash/src/lib.rs"),
+        ("crash-riscv64", "load access fault", "crash::read_sensor", "crash/src/lib.rs"),
+        ("crash-c", "bus error on data", "read_sensor", "bare-c/crash.c"),
+    ] {
+        let source = fs::read_to_string(xtask::paths::firmware().join(file)).unwrap();
+        let line =
+            source.lines().position(|line| line.ends_with("// the fault")).unwrap() as u32 + 1;
         let recording = Recording::of(example);
         let (summary, sent) = recording.events();
         let ram = fs::read(recording.folder.path().join("ram.bin")).unwrap();
@@ -240,8 +244,13 @@ fn a_crash_is_the_same_from_the_next_boot_and_from_ram_and_names_its_line() {
 
         let (run, fault) = (&summary.runs[0], summary.runs[0].fault.as_ref().unwrap());
         assert_eq!(
-            (&*fault.cause, fault.function.as_deref(), fault.file.as_deref(), fault.line),
-            (cause, Some("crash::read_sensor"), Some("crash/src/lib.rs"), Some(line))
+            (
+                &*fault.cause,
+                fault.function.as_deref(),
+                fault.file.as_ref().unwrap().ends_with(file),
+                fault.line
+            ),
+            (cause, Some(function), true, Some(line))
         );
         assert_eq!(
             (&fault.open_spans[0].spans[..], run.events + run.loss.overwritten),

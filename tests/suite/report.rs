@@ -1,12 +1,14 @@
 //! The HTML report, in headless Chromium.
 
+use crate::cli::tracehost;
 use harness::decoding::{decode, options};
 use harness::programs::Recording;
 use harness::target::{SCRIPT, Script, advance};
 use std::fs;
-use tracecore::{counter, instant, interrupt, span};
+use std::path::Path;
+use tracecore::{Flow, counter, instant, interrupt, span};
 use tracehost::{Format, Options};
-use xtask::{process, setup};
+use xtask::{paths, process, setup};
 
 /// Has `report.js` use the report round the span `name`, and returns the report.
 fn read_in_a_browser(capture: &[u8], mut options: Options, name: &str) -> String {
@@ -19,6 +21,49 @@ fn read_in_a_browser(capture: &[u8], mut options: Options, name: &str) -> String
     process::output(node.arg("tests/browser/report.js").args([&report, &summary]).arg(name))
         .unwrap();
     fs::read_to_string(report).unwrap()
+}
+
+/// Has `hunt.js` play `scene` on the report of what `arguments` name in `folder`.
+fn hunt(scene: &str, folder: &Path, arguments: &str) {
+    let report = tempfile::Builder::new().suffix(".html").tempfile().unwrap();
+    let (code, _, errors) =
+        tracehost(folder, &format!("decode {arguments} -o {}", report.path().display()));
+    assert_eq!(code, 0, "{errors}");
+    play(scene, report.path());
+}
+
+fn play(scene: &str, report: &Path) {
+    let mut node = setup::node_tool("node").unwrap();
+    process::output(node.args(["tests/browser/hunt.js", scene]).arg(report))
+        .unwrap_or_else(|error| panic!("{scene}: {error}"));
+}
+
+#[test]
+fn the_page_says_what_the_terminal_does_of_the_first_releases_captures() {
+    let golden = paths::root().join("tests/golden/v1");
+    hunt("faultWithoutLines", &golden, "crash.ram");
+    hunt("stuckAtTheEnd", &golden, "freertos.trace --elf freertos.elf --to 5ms");
+    hunt("timingAndSecondLongest", &golden, "freertos.trace --elf freertos.elf");
+    hunt("filtered", &golden, "missed-deadline.trace --elf missed-deadline.elf --context RADIO");
+}
+
+#[test]
+fn findings_locks_queues_stages_and_functions_lead_to_their_moments() {
+    for (scene, example) in [("bugs", "freertos-bugs"), ("profile", "sampled-riscv64")] {
+        hunt(scene, Recording::of(example).folder.path(), "capture.trace --elf firmware.elf");
+    }
+    hunt("logs", Recording::of("defmt-logs").folder.path(), "capture.trace --elf firmware.elf");
+}
+
+#[test]
+fn a_flow_names_its_partner_and_a_cut_name_can_be_read() {
+    let (target, report) = (SCRIPT.start(), tempfile::NamedTempFile::with_suffix(".html").unwrap());
+    instant!("request", Flow::start(1));
+    drop(tracecore::named_span(&"long ".repeat(12)));
+    advance(25_000);
+    instant!("reply", Flow::end(1));
+    fs::write(&report, decode([&target.flush()[..]], options(), Format::Html).unwrap().1).unwrap();
+    play("flow", report.path());
 }
 
 #[test]
@@ -59,6 +104,10 @@ fn a_long_capture_gives_a_bounded_file_that_still_has_the_worst_instance() {
             let _interrupt = interrupt!("rare");
             advance(9000);
         }
+        if step == 300_000 {
+            instant!("needle");
+            advance(4000);
+        }
         drop(guard);
         advance(100);
         target.drain();
@@ -66,6 +115,9 @@ fn a_long_capture_gives_a_bounded_file_that_still_has_the_worst_instance() {
     drop(whole);
     let report = read_in_a_browser(&target.flush(), options(), "step");
     assert!(report.len() < 8 << 20, "{} bytes", report.len());
+    let file = tempfile::NamedTempFile::with_suffix(".html").unwrap();
+    fs::write(&file, &report).unwrap();
+    play("long", file.path());
     let has = |step: u32| report.contains(&format!("\"step = {step}\""));
     assert_eq!(
         [0, 50_000, 99_900, 100_100, 200_000, 499_999].map(has),

@@ -20,6 +20,9 @@ fn play_stub(listener: &TcpListener, moments: &[Vec<u8>]) -> String {
         continues += usize::from(text == "c");
         let reply = match (&text[..1], text.split_once(',')) {
             _ if text.starts_with("qSupported:") => "QStartNoAckMode+".into(),
+            // As Black Magic, which has no target at first.
+            ("?", _) if moments[0].ends_with(b"BMP") => "W00".into(),
+            ("v", _) => "T05".into(),
             ("c", _) if continues > moments.len() => "W00".into(),
             ("c" | "?", _) => "S05".into(),
             ("m", Some((address, length))) => match moments[continues.max(1) - 1]
@@ -125,4 +128,14 @@ fn both_layouts_of_64_bits_are_read_and_acknowledged_in_their_own_places() {
         let (stderr, heard) = decode(Path::new("."), vec![ram(&block, &[])], "");
         assert!(stderr.contains(ONE_BLOCK) && heard.contains(acknowledgement), "{stderr}{heard}");
     }
+}
+
+#[test]
+fn black_magic_is_told_to_find_its_target_and_restarts_it_in_its_own_way() {
+    let ram = [&ram(&block(NAME, BUFFER, 64), &[])[..], b"BMP"].concat();
+    let (stderr, heard) = decode(Path::new("."), vec![ram], "--reset");
+    assert!(
+        stderr.contains(ONE_BLOCK) && heard.contains("$vAttach;1#") && heard.contains("$vRun;#"),
+        "{stderr}{heard}"
+    );
 }

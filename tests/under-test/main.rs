@@ -1,4 +1,4 @@
-//! `tracehost`, with one more probe if `TEST_PROBE_RAM` names the file that holds QEMU's RAM.
+//! `tracehost`, with one more probe if `TEST_PROBE_FOLDER` names the folder of a mock core.
 
 mod probe;
 
@@ -6,9 +6,10 @@ mod probe;
 static ALLOCATOR: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, usize::MAX);
 
 fn main() -> std::process::ExitCode {
-    if std::env::var_os(probe::RAM_VARIABLE).is_some() {
+    if std::env::var_os(probe::FOLDER_VARIABLE).is_some() {
         probe_rs::plugin::register_plugin(probe_rs::plugin::Plugin {
             probe_drivers: &[&probe::Factory],
+            targets: &[probe::chip()],
             ..Default::default()
         });
     }

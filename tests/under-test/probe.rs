@@ -1,7 +1,6 @@
-//! A probe for the real probe-rs to drive. It forwards memory accesses to a running QEMU through
-//! the file that holds its RAM, and plays the few debug registers of a Cortex-M.
+//! A probe for the real probe-rs to drive, in front of the mock core, and a chip whose flash that can program.
 
-use object::{Object, ObjectSegment};
+use harness::mock_core::{MockCore, RAM};
 use probe_rs::MemoryInterface;
 use probe_rs::architecture::arm::ap::CSW;
 use probe_rs::architecture::arm::dp::{DpAddress, DpRegisterAddress};
@@ -17,18 +16,36 @@ use probe_rs::probe::{
     WireProtocol,
 };
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) const RAM_VARIABLE: &str = "TEST_PROBE_RAM";
-const RAM: std::ops::Range<u64> = 0x2100_0000..0x2200_0000;
-const DHCSR: u64 = 0xE000_EDF0;
-const DEMCR: u64 = 0xE000_EDFC;
-/// In DEMCR. The DWT counts only while it is set.
-const TRACE_ENABLED: u32 = 1 << 24;
+pub(crate) const FOLDER_VARIABLE: &str = "TEST_PROBE_FOLDER";
+
+/// QEMU's board, as if its code were in flash.
+pub(crate) fn chip() -> probe_rs::config::ChipFamily {
+    let description = serde_json::json!({
+        "name": "Emulated",
+        "variants": [{
+            "name": "mps2",
+            "cores": [{"name": "main", "type": "armv7em", "core_access_options": {"Arm": {"ap": {"v1": 0}}}}],
+            "memory_map": [
+                {"Nvm": {"range": {"start": 0, "end": 0x40_0000}, "cores": ["main"], "access": {"boot": true}}},
+                {"Ram": {"range": {"start": RAM.start, "end": RAM.start + 0x1_0000}, "cores": ["main"]}},
+            ],
+            "flash_algorithms": ["mock"],
+        }],
+        "flash_algorithms": [{
+            "name": "mock", "description": "", "default": true, "instructions": "AL4AvgC+AL4=", "cores": ["main"],
+            "pc_init": 1, "pc_uninit": 3, "pc_program_page": 5, "pc_erase_sector": 7, "data_section_offset": 8,
+            "flash_properties": {
+                "address_range": {"start": 0, "end": 0x40_0000}, "page_size": 4096, "erased_byte_value": 255,
+                "program_page_timeout": 10_000, "erase_sector_timeout": 10_000, "sectors": [{"size": 4096, "address": 0}],
+            },
+        }],
+    });
+    serde_json::from_str(&description.to_string()).unwrap()
+}
 
 #[derive(Debug)]
 pub(crate) struct Factory;
@@ -41,13 +58,8 @@ impl std::fmt::Display for Factory {
 
 impl ProbeFactory for Factory {
     fn open(&self, _: &DebugProbeSelector) -> Result<Box<dyn DebugProbe>, DebugProbeError> {
-        let ram = File::options()
-            .read(true)
-            .write(true)
-            .open(std::env::var_os(RAM_VARIABLE).unwrap())
-            .unwrap();
-        ram.try_lock().map_err(|_| DebugProbeError::Other("it is in use".into()))?;
-        Ok(Box::new(Forwarder { ram, control: 0, monitor: TRACE_ENABLED }))
+        let core = MockCore::attach(Path::new(&std::env::var_os(FOLDER_VARIABLE).unwrap()));
+        Ok(Box::new(Forwarder(core.ok_or(DebugProbeError::Other("it is in use".into()))?)))
     }
 
     fn list_probes(&self) -> Vec<ProbeListItem> {
@@ -64,25 +76,7 @@ impl ProbeFactory for Factory {
 }
 
 #[derive(Debug)]
-struct Forwarder {
-    ram: File,
-    /// The control bits of DHCSR. QEMU runs on, whatever they say.
-    control: u32,
-    /// DEMCR, as firmware that uses the DWT has set it.
-    monitor: u32,
-}
-
-impl Forwarder {
-    /// Puts both registers in a file beside the RAM's, for the test to see how they were left.
-    fn publish_registers(&self) {
-        let text = format!("DHCSR {:#x} DEMCR {:#x}", self.control, self.monitor);
-        std::fs::write(beside_ram("registers"), text).unwrap();
-    }
-}
-
-fn beside_ram(name: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os(RAM_VARIABLE).unwrap()).with_file_name(name)
-}
+struct Forwarder(MockCore);
 
 /// Methods that have nothing to do here.
 macro_rules! answer {
@@ -194,50 +188,18 @@ impl MemoryInterface<ArmError> for Bus<'_> {
     }
 
     fn read_32(&mut self, address: u64, words: &mut [u32]) -> Result<(), ArmError> {
-        const HALT_OR_STEP: u32 = 0b110;
-        const REGISTER_READY: u32 = 1 << 16;
-        match address {
-            _ if RAM.contains(&address) => self
-                .0
-                .ram
-                .read_exact_at(bytemuck::cast_slice_mut(words), address - RAM.start)
-                .unwrap(),
-            DHCSR => {
-                words[0] = self.0.control
-                    | REGISTER_READY
-                    | u32::from(self.0.control & HALT_OR_STEP != 0) << 17
-            }
-            DEMCR => words[0] = self.0.monitor,
-            // The names of RTT channels are in flash, which the ELF beside the RAM's file holds.
-            ..0x40_0000 => read_flash(address, bytemuck::cast_slice_mut(words)),
-            _ => words.fill(0),
-        }
+        (address as u32..)
+            .step_by(4)
+            .zip(words)
+            .for_each(|(address, word)| *word = self.0.0.read(address));
         Ok(())
     }
 
     fn write_32(&mut self, address: u64, words: &[u32]) -> Result<(), ArmError> {
-        match address {
-            _ if RAM.contains(&address) => {
-                self.0.ram.write_all_at(bytemuck::cast_slice(words), address - RAM.start).unwrap()
-            }
-            DHCSR => self.0.control = words[0] & 0xF,
-            DEMCR => self.0.monitor = words[0],
-            _ => {}
-        }
-        if [DHCSR, DEMCR].contains(&address) {
-            self.0.publish_registers();
-        }
+        (address as u32..)
+            .step_by(4)
+            .zip(words)
+            .for_each(|(address, word)| self.0.0.write(address, *word));
         Ok(())
-    }
-}
-
-fn read_flash(address: u64, bytes: &mut [u8]) {
-    let contents = std::fs::read(beside_ram("firmware.elf")).unwrap();
-    let elf = object::File::parse(&*contents).unwrap();
-    for (address, byte) in (address..).zip(bytes) {
-        *byte = elf
-            .segments()
-            .find_map(|segment| segment.data_range(address, 1).ok()?)
-            .map_or(0xFF, |found| found[0]);
     }
 }

@@ -24,17 +24,33 @@ pub(crate) fn build(example: &Example, destination: &Path) -> Result<PathBuf> {
     configure.arg("-S").arg(paths::firmware().join(example.package)).arg("-B").arg(&folder);
     configure.arg(format!("-DTRACECORE_CARGO_FOLDER={}", paths::target().join("c").display()));
     process::output(configure.arg(format!("-DFREERTOS={}", kernel.display())))?;
-    process::output(Command::new("cmake").arg("--build").arg(&folder).envs(environment))?;
-    fs::create_dir_all(destination.parent().context("the destination has no folder")?)?;
-    fs::copy(
-        folder.join(if example.binary == example.package { "firmware" } else { example.binary }),
-        destination,
+    process::output(
+        Command::new("cmake")
+            .arg("--build")
+            .arg(&folder)
+            .args(["--target", example.binary])
+            .envs(environment),
     )?;
+    fs::create_dir_all(destination.parent().context("the destination has no folder")?)?;
+    fs::copy(folder.join(example.binary), destination)?;
     Ok(destination.into())
 }
 
+/// Builds the archive as a Makefile would. Each option is a variable without its `TRACECORE_`.
+pub fn build_library(target: &str, options: &[(&str, &str)], archive: &Path) -> Result<()> {
+    let mut cargo = process::cargo();
+    cargo
+        .current_dir(paths::root().join("core/c"))
+        .env("CARGO_TARGET_DIR", paths::target().join("c"));
+    cargo
+        .args(["build", "--release", "--locked", "--target", target])
+        .envs(setup::cross_environment(target)?);
+    cargo.envs(options.iter().map(|(name, value)| (format!("TRACECORE_{name}"), value)));
+    process::output(cargo.env("TRACECORE_ARCHIVE", archive)).map(drop)
+}
+
 /// Where a package that `firmware-examples/c-sources` lists is unpacked.
-pub(crate) fn package_folder(name: &str) -> Result<PathBuf> {
+pub fn package_folder(name: &str) -> Result<PathBuf> {
     let mut cargo = process::cargo();
     cargo.current_dir(paths::firmware().join("c-sources"));
     let metadata: Value = serde_json::from_str(&process::output(cargo.args([

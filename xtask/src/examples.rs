@@ -26,8 +26,10 @@ pub struct Example {
     pub jumper: Option<u32>,
     /// Whether it resets itself. Its RAM at that moment is saved as `ram.bin`.
     pub resets: bool,
-    /// Whether it is a CMake project, in the folder `package`.
-    pub is_c: bool,
+    /// What builds the folder `package`.
+    pub builder: Builder,
+    /// What is planted in a driver of U-Boot, and in one of Linux.
+    pub delays_ms: [u32; 2],
     /// What QEMU adds to the board.
     pub devices: &'static [&'static str],
     /// Where it runs.
@@ -36,12 +38,22 @@ pub struct Example {
     pub shift: Option<u8>,
 }
 
+/// How an example is built.
+#[derive(Clone, Copy, PartialEq)]
+#[allow(missing_docs, reason = "each is what its name says")]
+pub enum Builder {
+    Cargo,
+    CMake,
+    UBoot,
+}
+
 /// Every example.
 pub const ALL: &[Example] = &[
     // About 31 million instructions a second, as a small microcontroller has.
     Example { shift: Some(5), ..Example::new("control-loop", Board::MPS2) },
     Example { resets: true, ..crash("crash", "cortex-m", Board::MPS2) },
     Example { resets: true, ..crash("crash-riscv64", "riscv64", Board::RISCV64) },
+    Example { resets: true, ..in_c("crash-c", "bare-c", "crash") },
     crash("crash-panic", "panic", Board::MPS2),
     Example { name: "defmt-killed", binary: "killed", ..Example::new("defmt-logs", Board::MPS2) },
     Example::new("defmt-logs", Board::MPS2),
@@ -50,7 +62,9 @@ pub const ALL: &[Example] = &[
     every_record("every-record", "mps2", Board::MPS2),
     every_record("every-record-riscv32", "riscv32", Board::RISCV32),
     every_record("every-record-riscv64", "riscv", Board::RISCV64),
-    Example { shift: Some(4), is_c: true, ..Example::new("freertos", Board::MPS2) },
+    in_c("freertos", "freertos", "firmware"),
+    in_c("freertos-bugs", "freertos-bugs", "bugs"),
+    in_c("freertos-mended", "freertos-bugs", "mended"),
     Example::new("known-load", Board::MPS2),
     // It ends by itself only with this setting.
     Example { jumper: Some(3), ..Example::new("live", Board::MPS2) },
@@ -70,13 +84,17 @@ pub const ALL: &[Example] = &[
     named_after_its_framework("riscv-rt", "riscv-rt-example", Board::RISCV64),
     BOOT,
     Example { name: "riscv64-boot-sifive", board: Board::SIFIVE_U, ..BOOT },
-    Example { shift: Some(4), is_c: true, ..Example::new("riscv64-freertos", Board::RISCV64) },
+    Example { board: Board::RISCV64, ..in_c("riscv64-freertos", "riscv64-freertos", "firmware") },
     Example { shift: Some(2), ..Example::new("riscv64-kernel", Board::RISCV64_SBI_3) },
     Example::new("riscv64-linux", Board::RISCV64_LINUX),
     Example::new("riscv64-preempted", Board::RISCV64),
     SMP,
     Example { name: "riscv64-smp-masking", features: "masking", ..SMP },
+    U_BOOT,
+    Example { name: "riscv64-u-boot-slower", delays_ms: [150, 400], ..U_BOOT },
     Example { shift: Some(4), ..named_after_its_framework("rtic", "rtic-example", Board::MPS2) },
+    sampled("sampled", "cortex-m", Board::MPS2),
+    sampled("sampled-riscv64", "riscv64", Board::RISCV64),
     Example::new("vector-table", Board::MPS2),
 ];
 
@@ -85,11 +103,36 @@ const BOOT: Example = Example {
     first_stage: Some("loader"),
     ..Example::new("riscv64-boot", Board::RISCV64_SBI)
 };
+const U_BOOT: Example = Example {
+    builder: Builder::UBoot,
+    shift: Some(1),
+    ..Example::new("riscv64-u-boot", Board::RISCV64_LINUX)
+};
 const NESTED: Example = Example::new("nested-interrupts", Board::MPS2);
 const DEADLINE: Example =
     Example { shift: Some(3), ..Example::new("missed-deadline", Board::MPS2) };
 // QEMU runs harts in parallel only in real time.
 const SMP: Example = Example { shift: None, ..Example::new("riscv64-smp", Board::RISCV64_SMP) };
+
+const fn in_c(name: &'static str, package: &'static str, binary: &'static str) -> Example {
+    Example {
+        package,
+        binary,
+        builder: Builder::CMake,
+        shift: Some(4),
+        ..Example::new(name, Board::MPS2)
+    }
+}
+
+const fn sampled(name: &'static str, binary: &'static str, board: Board) -> Example {
+    Example {
+        package: "sampled",
+        binary,
+        features: binary,
+        shift: Some(4),
+        ..Example::new(name, board)
+    }
+}
 
 const fn crash(name: &'static str, binary: &'static str, board: Board) -> Example {
     Example {
@@ -124,6 +167,12 @@ pub const FIRST_STAGE: &str = "first-stage.elf";
 /// It is only built, to compare sizes.
 pub const COMPILED_OUT: Example = Example::new("compiled-out", Board::MPS2);
 
+/// It runs for ever, for `tracehost run`.
+pub const PROBE_ONLY: Example = Example { shift: None, ..Example::new("probe-only", Board::MPS2) };
+
+/// It runs for ever, for a host to capture.
+pub const RTT_IN_C: Example = Example { shift: None, ..in_c("rtt-c", "bare-c", "rtt") };
+
 /// What a run leaves behind.
 pub struct Traced {
     /// The folder that holds the rest.
@@ -155,7 +204,8 @@ impl Example {
             first_stage: None,
             jumper: None,
             resets: false,
-            is_c: false,
+            builder: Builder::Cargo,
+            delays_ms: [0; 2],
             devices: &[],
             board,
             shift: Some(0),
@@ -182,8 +232,10 @@ impl Example {
 
     /// Builds it, and copies it to `firmware.elf` in `folder`.
     pub fn build(&self, folder: &Path) -> Result<PathBuf> {
-        if self.is_c {
-            return crate::c::build(self, &folder.join("firmware.elf"));
+        match self.builder {
+            Builder::CMake => return crate::c::build(self, &folder.join("firmware.elf")),
+            Builder::UBoot => return crate::u_boot::build(&folder.join("firmware.elf")),
+            Builder::Cargo => {}
         }
         let build = |binary, file| {
             build_and_copy(
@@ -197,7 +249,9 @@ impl Example {
 
     /// QEMU, ready to run `elf` but for its serial port.
     pub fn emulator(&self, elf: &Path) -> Result<Command> {
-        let mut qemu = if self.board == Board::RISCV64_LINUX {
+        let mut qemu = if self.builder == Builder::UBoot {
+            crate::u_boot::emulator(self, elf)?
+        } else if self.board == Board::RISCV64_LINUX {
             linux::emulator(elf)?
         } else if self.first_stage.is_some() {
             let mut qemu = self.board.emulator(&elf.with_file_name(FIRST_STAGE))?;

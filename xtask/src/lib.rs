@@ -3,7 +3,8 @@
 pub mod api;
 pub mod bench;
 pub mod board;
-mod c;
+pub mod c;
+pub mod chips;
 mod crash;
 pub mod demo;
 pub mod examples;
@@ -17,3 +18,5 @@ pub mod release;
 pub mod setup;
 pub mod test;
 pub mod tracehost;
+mod u_boot;
+pub mod zephyr;

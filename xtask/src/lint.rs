@@ -1,6 +1,6 @@
 //! `cargo xtask lint`: formatting, clippy, the API and its docs, with warnings denied.
 
-use crate::{api, bench, examples, fuzz, paths, process, setup};
+use crate::{api, bench, chips, examples, fuzz, paths, process, setup};
 use anyhow::Result;
 use std::collections::HashSet;
 use std::process::Command;
@@ -16,19 +16,25 @@ const CORE_TARGETS: [&str; 7] = [
     "riscv64gc-unknown-linux-gnu",
 ];
 const CORE_FEATURES: [&str; 3] =
-    ["", "off,c-api,callbacks,embassy-0-10,hal,riscv-rt-0-18,rtic-2", OPTIONAL_PARTS];
+    ["", "off,c-api,callbacks,embassy-0-10,embassy-time,hal,riscv-rt-0-18,rtic-2", OPTIONAL_PARTS];
 pub(crate) const OPTIONAL_PARTS: &str = "async,c-api,callbacks,counters,defmt-logger,embassy-0-10,hal,masking,\
                               names-in-stream,riscv-rt-0-18,rtic-2,rtt,staging,text-safe";
 
+const WORKSPACES: [&str; 8] = [
+    ".",
+    "core/c",
+    "core/c/recorder",
+    "firmware-examples",
+    "firmware-examples/c-sources",
+    "tests/chips",
+    "tests/fixtures",
+    "tests/fuzz",
+];
 const PAGE: &str = "host/src/output/html/page";
 
 /// Fails on the first complaint.
 pub fn run() -> Result<()> {
-    let (c_library, c_sources) =
-        (paths::root().join("core/c"), paths::firmware().join("c-sources"));
-    let (fixtures, fuzzer) = (paths::fixtures(), paths::root().join("tests/fuzz"));
-    for workspace in [paths::root(), &paths::firmware(), &fixtures, &fuzzer, &c_library, &c_sources]
-    {
+    for workspace in WORKSPACES.map(|folder| paths::root().join(folder)) {
         process::run(process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]))?;
     }
     deny(process::cargo().args(["clippy", "--locked", "--workspace", "--all-targets"]))?;
@@ -66,10 +72,19 @@ pub fn run() -> Result<()> {
     )?;
     deny(fuzz::cargo("clippy").arg("--no-default-features").env("RUSTFLAGS", "--cfg fuzzing"))?;
     let mut seen = HashSet::new();
-    for example in examples::ALL.iter().chain(&bench::FIRMWARE).chain([&examples::COMPILED_OUT]) {
-        if !example.is_c && seen.insert((example.package, example.features, example.board.target)) {
+    for example in examples::ALL
+        .iter()
+        .chain(&bench::FIRMWARE)
+        .chain([&examples::COMPILED_OUT, &examples::PROBE_ONLY])
+    {
+        if example.builder == examples::Builder::Cargo
+            && seen.insert((example.package, example.features, example.board.target))
+        {
             deny(&mut example.cargo("clippy")?)?;
         }
+    }
+    for chip in chips::ALL {
+        deny(&mut chip.cargo("clippy")?)?;
     }
     lint_c()?;
     api::compare()?;
@@ -98,10 +113,18 @@ fn lint_c() -> Result<()> {
         ("riscv64gc-unknown-none-elf", "time", "4"),
     ] {
         let mut clippy = setup::cross_cargo("clippy", target)?;
-        clippy.current_dir(paths::root().join("core/c")).arg("--locked");
+        clippy.current_dir(paths::root().join("core/c/recorder")).arg("--locked");
         clippy.envs([("TRACECORE_CLOCK", clock), ("TRACECORE_CORES", cores)]);
         deny(clippy.env("CARGO_TARGET_DIR", paths::target().join("c")))?;
     }
+    let mut packer = process::cargo();
+    packer
+        .current_dir(paths::root().join("core/c"))
+        .env("CARGO_TARGET_DIR", paths::target().join("c"));
+    packer
+        .envs([("TRACECORE_CLOCK", "dwt")])
+        .envs(setup::cross_environment("thumbv7em-none-eabi")?);
+    deny(packer.args(["clippy", "--locked", "--release", "--target", "thumbv7em-none-eabi"]))?;
     setup::require(&[setup::Tool::CPPCHECK])?;
     let mut cppcheck = Command::new("cppcheck");
     cppcheck.args(["--quiet", "--error-exitcode=1", "--enable=warning,performance,portability"]);

@@ -6,7 +6,7 @@ use crate::setup;
 use anyhow::Result;
 use std::fs::{self, File};
 use std::io::Cursor;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub(crate) fn emulator(init: &Path) -> Result<Command> {
@@ -20,16 +20,25 @@ pub(crate) fn emulator(init: &Path) -> Result<Command> {
         &init.with_file_name("tracehost"),
     )?;
 
-    let archive = init.with_file_name("initrd.cpio");
-    let entry = |name, path| {
-        anyhow::Ok((cpio::NewcBuilder::new(name).mode(0o100_755), Cursor::new(fs::read(path)?)))
-    };
-    cpio::write_cpio(
-        [entry("init", init)?, entry("tracehost", &tracehost)?].into_iter(),
-        File::create(&archive)?,
-    )?;
+    let named_init = init.with_file_name("init");
+    fs::copy(init, &named_init)?;
+    let archive = initrd(&[&named_init, &tracehost])?;
 
     let mut qemu = board.emulator(&setup::linux_image()?)?;
     qemu.args(["-no-reboot", "-append", "console=ttyS0 quiet panic=-1", "-initrd"]).arg(archive);
     Ok(qemu)
+}
+
+/// An archive of these programs, beside the first.
+pub(crate) fn initrd(programs: &[&Path]) -> Result<PathBuf> {
+    let entry = |path: &&Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        anyhow::Ok((cpio::NewcBuilder::new(&name).mode(0o100_755), Cursor::new(fs::read(path)?)))
+    };
+    let (entries, archive) = (
+        programs.iter().map(entry).collect::<Result<Vec<_>>>()?,
+        programs[0].with_file_name("initrd.cpio"),
+    );
+    cpio::write_cpio(entries.into_iter(), File::create(&archive)?)?;
+    Ok(archive)
 }

@@ -11,6 +11,8 @@ pub fn run() -> Result<()> {
         Tool::QEMU_RISCV,
         Tool::ARM_GCC,
         Tool::RISCV_GCC,
+        Tool::BABELTRACE,
+        Tool::OPENOCD,
         Tool::CHROMIUM,
         Tool::GDB,
         Tool::HEXDUMP,

@@ -30,6 +30,10 @@ pub fn of(object: &[u8], lacks_bss: bool, retained: &str) -> Result<Vec<u8>> {
         }
         // LLVM's own, which go by the order of the symbols, or which no C linker needs.
         section.delete |= section.name.starts_with(b".llvm");
+        // It would describe Rust's runtime, most of which the program's linker drops.
+        section.delete |= [&b".debug"[..], b".rel.debug", b".rela.debug"]
+            .iter()
+            .any(|own| section.name.starts_with(own));
     }
     let mut object = Vec::new();
     builder.write(&mut object)?;

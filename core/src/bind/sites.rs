@@ -85,7 +85,7 @@ pub(crate) fn texts() -> &'static [EmbeddedText] {
 }
 
 /// The tag of the first site.
-#[inline]
+#[cfg(feature = "names-in-stream")]
 pub(crate) fn base() -> u32 {
     words().as_ptr().addr() as u32
 }

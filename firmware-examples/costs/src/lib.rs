@@ -50,10 +50,20 @@ impl<F: Fn() -> u32> Stopwatch<F> {
         };
         measured("record_span_edge", self.mean(|_| drop(span!("edge"))) / 2.0);
         measured("record_value", self.mean(|value| instant!("value", value)));
+        measured("record_sample", self.mean(|pc| tracecore::sample(pc as usize)));
+        measured("record_call", self.mean(|_| traced_call()));
         tracecore::DEFAULT.disable();
         measured("record_filtered", self.mean(|value| instant!("filtered", value)));
-        measured("events", (3 * self.calls) as f32);
+        measured("events", (6 * self.calls) as f32);
     }
+}
+
+/// What the hooks of `-finstrument-functions` record.
+#[inline(always)]
+fn traced_call() {
+    let function = Memory::default as *const () as usize;
+    tracecore::profile::function_enter(function);
+    tracecore::profile::function_exit(function);
 }
 
 /// A line for the host to read.

@@ -7,11 +7,13 @@
 
 mod books;
 mod process;
+mod spinlock;
 mod trap;
 
 use books::{Account, Tally};
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use riscv_board::{Uart, hart, sbi, spend};
+use spinlock::Spinlock;
 use tracecore::clock::Rate;
 use tracecore::clock::riscv::Time;
 use tracecore::{Drain, Progress, span};
@@ -20,9 +22,10 @@ const HARTS: usize = 3;
 const JOBS: usize = 40;
 const CLOCK: Time = Time::below_machine_mode(Rate::hz(10_000_000));
 
-tracecore::recorder! { clock: CLOCK, cores: HARTS, core: hart, bytes: 64 << 10, names: 8 }
+tracecore::recorder! { clock: CLOCK, cores: HARTS, core: hart, bytes: 64 << 10, names: 16 }
 
 static HAS_BOOTED: AtomicBool = AtomicBool::new(false);
+static DISK: Spinlock = Spinlock::new("disk");
 static HALTED: AtomicUsize = AtomicUsize::new(0);
 
 riscv_board::entry!(main);
@@ -37,6 +40,7 @@ extern "C" fn main(hart: usize, tree: *const u8) -> ! {
         trap::halt();
     }
     books::turn_to(Account::Main, tracecore::start);
+    [&DISK, &process::LOCK].into_iter().for_each(Spinlock::introduce);
     process::fork(init, Account::Init);
     for other in (0..HARTS).filter(|&other| other != hart) {
         assert!(sbi::start_hart(other, tree));
@@ -49,6 +53,7 @@ extern "C" fn main(hart: usize, tree: *const u8) -> ! {
     // The run ends somewhere in the flush.
     let Ok(()) = books::close(|| drain.flush(&mut Uart::Virt));
     books::print();
+    [&DISK, &process::LOCK].into_iter().for_each(Spinlock::print_books);
     riscv_board::exit(0)
 }
 
@@ -68,6 +73,11 @@ fn job() {
         spend(400_000);
         let _call = span!("read", block);
         books::count(Tally::Reads);
+        trap::mask();
+        DISK.lock();
+        spend(60_000);
+        DISK.unlock();
+        trap::unmask();
         process::sleep(block);
     }
 }

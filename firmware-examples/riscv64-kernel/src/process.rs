@@ -1,10 +1,10 @@
 //! Processes, and the scheduler that each hart runs as its task 0.
 
 use crate::books::{self, Account, Tally};
+use crate::spinlock::Spinlock;
 use crate::{CLOCK, HARTS, trap};
 use core::arch::naked_asm;
 use core::cell::UnsafeCell;
-use core::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use riscv_board::hart;
 use tracecore::clock::Clock;
 use tracecore::rtos::{self, Wait};
@@ -51,43 +51,41 @@ struct Table {
     next: usize,
 }
 
-struct Locked(AtomicBool, UnsafeCell<Table>);
+struct Locked(UnsafeCell<Table>);
 
 // SAFETY: only the hart that holds the lock reaches the table.
 unsafe impl Sync for Locked {}
 
-static TABLE: Locked = Locked(
-    AtomicBool::new(false),
-    UnsafeCell::new(Table {
-        processes: [const {
-            Process {
-                state: State::Free,
-                body: || {},
-                account: Account::Main,
-                last_hart: None,
-                registers: [0; _],
-                stack: Stack([0; _]),
-            }
-        }; SLOTS],
-        running: [None; HARTS],
-        schedulers: [[0; _]; HARTS],
-        next: 0,
-    }),
-);
+pub(crate) static LOCK: Spinlock = Spinlock::new("processes");
+static TABLE: Locked = Locked(UnsafeCell::new(Table {
+    processes: [const {
+        Process {
+            state: State::Free,
+            body: || {},
+            account: Account::Main,
+            last_hart: None,
+            registers: [0; _],
+            stack: Stack([0; _]),
+        }
+    }; SLOTS],
+    running: [None; HARTS],
+    schedulers: [[0; _]; HARTS],
+    next: 0,
+}));
 
 /// Interrupts must be off. The lock is held across a switch, and whoever runs next releases it.
 fn lock() {
-    while TABLE.0.swap(true, SeqCst) {}
+    LOCK.lock();
 }
 
 fn unlock() {
-    TABLE.0.store(false, SeqCst);
+    LOCK.unlock();
 }
 
 /// The lock must be held.
 fn with_table<T>(work: impl FnOnce(&mut Table) -> T) -> T {
     // SAFETY: no call nests in another, or lasts across a switch.
-    work(unsafe { &mut *TABLE.1.get() })
+    work(unsafe { &mut *TABLE.0.get() })
 }
 
 fn with_own<T>(work: impl FnOnce(&mut Process) -> T) -> T {

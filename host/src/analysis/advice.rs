@@ -213,10 +213,11 @@ impl Advice {
             Code::EMPTY_WINDOW,
             "there is no event in the window. Check --from and --to, which count from the run's start",
         );
-        // Nobody asks for the load of a boot or of a crash.
+        // Nobody asks for the load of a boot, a crash or a profile.
         let never_idle = runs.iter().all(|run| {
             run.stages.is_empty()
                 && run.fault.is_none()
+                && run.profile.is_empty()
                 && run.cores.iter().all(|core| core.idle_ns == 0)
         });
         warn(

@@ -1,7 +1,9 @@
 //! What the tests share: a scripted target for the real recorder, and ways to read what it sends.
 
+pub mod debug_port;
 pub mod decoding;
 pub mod frames;
+pub mod mock_core;
 pub mod programs;
 pub mod stepping;
 pub mod target;

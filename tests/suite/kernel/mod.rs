@@ -5,6 +5,7 @@
 mod actions;
 mod audit;
 mod books;
+mod contention;
 mod gates;
 mod hooks;
 mod state;

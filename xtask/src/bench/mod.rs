@@ -8,6 +8,7 @@ mod sizes;
 mod steps;
 mod worst;
 
+pub use peers::record_peers;
 pub use recorder::{FIRMWARE, measure as repeatable};
 
 use crate::paths;

@@ -3,11 +3,14 @@
 mod browser;
 mod kernel;
 mod packages;
+mod python;
 mod sysroot;
+pub(crate) mod u_boot;
 
 pub use browser::{node_tool, perfetto_ui};
 pub use kernel::linux_image;
 pub use packages::{Tool, require};
+pub use python::python_tool;
 pub use sysroot::{cross_cargo, cross_environment};
 
 use anyhow::Result;

@@ -47,6 +47,8 @@ impl Tool {
     );
     pub const RISCV_LINUX_GCC: Self =
         Self::debian("riscv64-linux-gnu-gcc", "gcc-riscv64-linux-gnu libc6-dev-riscv64-cross");
+    pub const BABELTRACE: Self = Self::debian("babeltrace2", "babeltrace2");
+    pub const OPENOCD: Self = Self::new("openocd", ["openocd", "openocd", "openocd", "open-ocd"]);
     pub const CHROMIUM: Self = Self::new("chromium", ["chromium", "chromium", "chromium", ""]);
     pub const CMAKE: Self = Self::new("cmake", ["cmake"; 4]);
     pub const CPPCHECK: Self = Self::new("cppcheck", ["cppcheck"; 4]);

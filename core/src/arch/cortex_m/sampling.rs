@@ -8,9 +8,6 @@ use crate::record::profile::record_call_stack;
 use core::ops::Range;
 use tracecore_wire::{code, sampled};
 
-/// `mov r0, lr` and `mov r1, sp`, by which `trace_all` knows to leave such a handler alone.
-pub(super) const FIRST_INSTRUCTIONS: u32 = 0x4669_4670;
-
 /// Defines the Cortex-M handler `$name`, which samples what it has interrupted and then runs
 /// `$rearm`. It takes the place of `#[interrupt]` or `#[exception]`.
 ///
@@ -48,7 +45,7 @@ pub unsafe fn sample(exit: usize, main_stack: usize, frame_pointer: usize, stack
     const PC_IN_FRAME: usize = 6;
     // A dispatcher has called the handler, and the frame is nowhere to be found.
     if exit >> 24 != RETURNS_FROM_EXCEPTION {
-        return;
+        return super::vector_table::leave_active_handler_alone();
     }
     let mut frame = main_stack;
     // SAFETY: the core has just pushed the frame to that stack.

@@ -28,6 +28,8 @@ const ENTRIES: usize = core::cfg_select! {
 static TABLE: Table = unsafe { core::mem::zeroed() };
 /// The address of the table that was in use before. Stored before VTOR changes.
 static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
+/// The address of `TABLE`, once it is in use. Code that reads this links no table into a program.
+static COPY: AtomicUsize = AtomicUsize::new(0);
 
 /// Traces the NMI, SysTick and every external interrupt.
 ///
@@ -81,9 +83,10 @@ pub(crate) fn redirect(is_chosen: impl Fn(i16) -> bool) -> Result<(), Unsupporte
         let may_be_traced = index == NMI || index >= SYSTICK;
         let is_traced = may_be_traced
             && is_chosen(index as i16 - FIRST_LINE as i16)
-            && may_be_called(original(index));
+            && !leads_to_breakpoint(original(index));
         entry.store(if is_traced { through_us } else { original(index) }, Relaxed);
     }
+    COPY.store(own, Relaxed);
     clean_from_cache(own, size_of_val(entries));
     // SAFETY: each entry leads to the handler that it did before.
     unsafe {
@@ -94,19 +97,30 @@ pub(crate) fn redirect(is_chosen: impl Fn(i16) -> bool) -> Result<(), Unsupporte
     }
 }
 
-/// Whether a handler may be called from `traced`, by its first instructions.
-fn may_be_called(handler: usize) -> bool {
-    const BREAKPOINT: u32 = 0xBE;
-    // An unused entry, or erased flash.
-    if handler & 1 == 0 || handler >= 0xE000_0000 {
+/// Whether an entry is one of pico-sdk's defaults, which lie beside its reset handler.
+///
+/// A table may be shorter than the core's lines. What follows it is no address, so only that page is read.
+fn leads_to_breakpoint(handler: usize) -> bool {
+    const BREAKPOINT: u16 = 0xBE;
+    const RESET: usize = 1;
+    let page = original(RESET) & !0xFFF;
+    if handler & 1 == 0 || !(page + 8..page + 0xFF8).contains(&handler) {
         return false;
     }
-    // SAFETY: the core would fetch the same code. A Thumb function is aligned to 2.
-    let halves = [0, 1, 3].map(|place| unsafe { ((handler - 1) as *const u16).add(place).read_volatile() });
-    let [first, second, fourth] = halves.map(u32::from);
-    // pico-sdk's has `mrs r0, ipsr` and a subtraction before its breakpoint.
-    let is_unhandled = first >> 8 == BREAKPOINT || (first == 0xF3EF && fourth >> 8 == BREAKPOINT);
-    !is_unhandled && first | second << 16 != super::sampling::FIRST_INSTRUCTIONS
+    // SAFETY: the page holds code. A Thumb function is aligned to 2.
+    let [first, fourth] = [0, 3].map(|place| unsafe { ((handler - 1) as *const u16).add(place).read_volatile() });
+    // That of the external interrupts has `mrs r0, ipsr` and a subtraction first.
+    first >> 8 == BREAKPOINT || (first == 0xF3EF && fourth >> 8 == BREAKPOINT)
+}
+
+/// If the running handler was called from `traced`, the core calls it itself from now on.
+pub(super) fn leave_active_handler_alone() {
+    let (copy, exception) = (COPY.load(Relaxed) as *const AtomicUsize, active_exception() as usize);
+    // SAFETY: that is `TABLE`, which has an entry for each exception of this core.
+    if !copy.is_null() && let entry = unsafe { &*copy.add(exception) } && entry.load(Relaxed) != original(exception) {
+        entry.store(original(exception), Relaxed);
+        clean_from_cache(entry.as_ptr().addr(), 1);
+    }
 }
 
 /// Puts a handler that was added to our table into the one before, if that is in RAM.

@@ -50,6 +50,11 @@ pub(super) fn contexts(run: &Run, fit: Fit) -> Table {
     if !is_hosted(run) {
         groups.extend(idle_and_unknown(run));
     }
+    if run.boot.is_some() {
+        let is_lane =
+            |core| run.contexts.iter().any(|own| own.wall_ns.is_some() && own.core == core);
+        groups.retain(|group| !group.core.is_some_and(is_lane));
+    }
     let places: FxHashMap<_, _> =
         run.cores.iter().map(|core| core.name.as_str()).zip(0..).collect();
     groups.sort_by_key(|group| group.core.and_then(|core| places.get(core)));

@@ -55,7 +55,8 @@ pub(crate) fn heading(run: &Run, filter: &str, fit: Fit) -> Vec<String> {
 
 /// What a boot log opens with.
 fn boot(run: &Run, fit: Fit) -> Vec<String> {
-    let Some(boot) = run.boot.as_ref().filter(|_| run.imported.is_some()) else {
+    let has_log = run.imported.is_some() || run.stages.iter().any(|stage| stage.core == "boot");
+    let Some(boot) = run.boot.as_ref().filter(|_| has_log) else {
         return Vec::new();
     };
     let end = if boot.has_ended { "to init" } else { "and it does not reach init" };
@@ -137,6 +138,9 @@ pub(crate) fn loss(run: &Run) -> String {
         parts.push(counted(loss.damaged_frames, "damaged frame"));
     }
     match (parts.is_empty(), run.closed) {
+        (true, true) if run.imported == Some("CTF trace") => {
+            "Loss: none that the trace shows".into()
+        }
         (true, true) => "Loss: none".into(),
         (true, false) => "Loss: none up to the last packet".into(),
         (false, true) => format!("Loss: {}", parts.join(", ")),

@@ -34,8 +34,8 @@ impl Places {
     pub(super) fn functions(&self, pc: u64) -> Vec<Place> {
         self.with_tables(|tables| {
             // Debug information also describes what the linker has dropped, as if it lay at 0.
-            let Some((name, _)) = tables.symbol(pc) else { return Vec::new() };
-            let mut places = tables.inlined(pc).unwrap_or_default();
+            let Some((name, offset)) = tables.symbol(pc) else { return Vec::new() };
+            let mut places = tables.inlined(pc, pc - offset).unwrap_or_default();
             if places.is_empty() {
                 places.push(Place::default());
             }
@@ -101,12 +101,22 @@ impl Tables {
         Some((addr2line::demangle_auto(name.into(), None).into(), address - range.start))
     }
 
-    fn inlined(&self, pc: u64) -> Option<Vec<Place>> {
+    /// `start` is that of the function at `pc`.
+    fn inlined(&self, pc: u64, start: u64) -> Option<Vec<Place>> {
+        let unit = self.debug.as_ref()?.find_dwarf_and_unit(pc).skip_all_loads()?;
+        let begins_at_zero = |offset| {
+            let low = unit.entry(offset).ok()?.attr_value(gimli::DW_AT_low_pc)?;
+            Some(unit.attr_address(low).ok()?? <= 1)
+        };
         let mut frames = self.debug.as_ref()?.find_frames(pc).skip_all_loads().ok()?;
         let mut places = Vec::new();
         // The innermost is often an inlined function of the standard library, which tells nobody much.
         let mut library = None;
         while let Some(frame) = frames.next().ok()? {
+            // A function that the linker has dropped seems to cover the first addresses.
+            if start > 0 && frame.dw_die_offset.and_then(begins_at_zero) == Some(true) {
+                return None;
+            }
             let (file, line) = frame.location.map_or((None, None), |own| (own.file, own.line));
             let function = frame.function.and_then(|own| Some(own.demangle().ok()?.into()));
             let place = Place { function, file: file.map(|file| short(file.as_ref())), line };

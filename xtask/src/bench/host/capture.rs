@@ -38,7 +38,7 @@ impl Capture {
         let arguments = [events, sites, tasks].map(|number| number.to_string());
         process::run(Command::new(&elf).args(arguments).arg(kind).stdout(file.reopen()?))?;
         let capture = Self { shape, file, elf };
-        if kind == "lossy" {
+        if ["lossy", "samples"].contains(&kind) {
             return Ok(capture);
         }
 

@@ -4,6 +4,7 @@ use super::capture::Shape;
 use crate::paths;
 use anyhow::Result;
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 use tempfile::TempDir;
 
@@ -37,6 +38,10 @@ impl Ctf {
         }
         fs::write(folder.path().join("stream"), stream)?;
         Ok(Self(folder))
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.0.path()
     }
 
     /// With no more arguments, it prints a line for each event.

@@ -22,6 +22,11 @@ pub(super) fn measure(tracehost: &Tracehost, base: &Capture, ctf: &Ctf) -> Resul
     let mut figures = vec![
         Figure::new("decode_events_per_s", "tracehost", events as f64 / ours),
         Figure::new("decode_events_per_s", "babeltrace2", events as f64 / theirs),
+        Figure::new(
+            "ctf_events_per_s",
+            "tracehost",
+            events as f64 / fastest(RUNS, tracehost.command().arg("decode").arg(ctf.folder()))?,
+        ),
         Figure::new("decode_peak_bytes", "tracehost", peak_bytes(&base.decode(tracehost))?),
     ];
     for (what, larger) in [

@@ -5,6 +5,7 @@ mod ctf;
 mod decode;
 mod export;
 mod hosted;
+mod imports;
 mod report;
 
 use super::Figure;
@@ -20,11 +21,12 @@ use std::path::PathBuf;
 const RUNS: usize = 3;
 
 pub(super) fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
-    setup::require(&[Tool::debian("babeltrace2", "babeltrace2"), Tool::CHROMIUM])?;
+    setup::require(&[Tool::BABELTRACE, Tool::CHROMIUM])?;
     let (capture, ctf) = (Capture::record(tracehost, Shape::BASE)?, Ctf::write(Shape::BASE)?);
     let parts = [
         decode::measure(tracehost, &capture, &ctf)?,
         export::measure(tracehost, &capture, &ctf)?,
+        imports::measure(tracehost)?,
         report::measure(tracehost, &capture)?,
         hosted::measure(tracehost)?,
     ];

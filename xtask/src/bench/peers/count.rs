@@ -51,7 +51,7 @@ pub(super) fn systemview(trace: &[u8], _: &Path) -> Result<usize> {
 
 /// babeltrace2 prints a line for each event.
 pub(super) fn barectf(trace: &[u8], _: &Path) -> Result<usize> {
-    setup::require(&[Tool::debian("babeltrace2", "babeltrace2")])?;
+    setup::require(&[Tool::BABELTRACE])?;
     let folder = tempfile::tempdir()?;
     fs::copy(sources::barectf_output().join("metadata"), folder.path().join("metadata"))?;
     fs::write(folder.path().join("stream"), trace)?;

@@ -59,6 +59,31 @@ pub(super) fn measure(_: &Tracehost) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
+/// Leaves in `folder` SystemView's recording of the scheduler's workload, as `scheduler.svdat`,
+/// and barectf's of its span edges and values, as the trace `barectf`.
+pub fn record_peers(folder: &Path) -> Result<()> {
+    let (sources, trace) = (sources::fetch()?, folder.join("barectf"));
+    fs::create_dir(&trace)?;
+    fs::copy(sources::barectf_output().join("metadata"), trace.join("metadata"))?;
+    for (peer, workload, file) in [
+        ("systemview", Workload::Scheduler, "scheduler.svdat"),
+        ("barectf", Workload::Cost, "barectf/stream"),
+    ] {
+        board::capture(
+            example(workload).emulator(&build(peer, "", "release", &sources)?)?,
+            &folder.join(file),
+        )?;
+        let sent = fs::read(folder.join(file))?;
+        fs::write(folder.join(file), text_and_trace(&sent)?.1)?;
+    }
+    Ok(())
+}
+
+fn text_and_trace(sent: &[u8]) -> Result<(&str, &[u8])> {
+    let end = sent.windows(2).position(|pair| pair == b"\n\n").context("the run sent no trace")?;
+    Ok((str::from_utf8(&sent[..end])?, &sent[end + 2..]))
+}
+
 fn build(
     binary: &str,
     features: &str,
@@ -115,8 +140,7 @@ fn run(workload: Workload, elf: &Path, count: Count) -> Result<(BTreeMap<String,
 /// The figures that a run printed and its bytes an event, if its trace holds every event.
 fn verified(capture: &Path, elf: &Path, count: Count) -> Result<(BTreeMap<String, f64>, f64)> {
     let bytes = fs::read(capture)?;
-    let end = bytes.windows(2).position(|pair| pair == b"\n\n").context("the run sent no trace")?;
-    let (text, trace) = (str::from_utf8(&bytes[..end])?, &bytes[end + 2..]);
+    let (text, trace) = text_and_trace(&bytes)?;
     let mut values = BTreeMap::<_, f64>::new();
     for (metric, value) in text.lines().filter_map(|line| line.split_once(' ')) {
         values.insert(metric.to_owned(), value.parse()?);

@@ -5,16 +5,15 @@ use crate::{c, paths, process};
 use anyhow::Result;
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
 
 /// barectf and all that it imports. The PyYAML that it asks for no longer builds.
-const PACKAGES: &str = "barectf==3.1.2 attrs==26.1.0 Jinja2==3.1.6 jsonschema==3.2.0 \
+const PACKAGES: &str = "--no-deps barectf==3.1.2 attrs==26.1.0 Jinja2==3.1.6 jsonschema==3.2.0 \
     MarkupSafe==3.0.4 pyrsistent==0.20.0 PyYAML==6.0.5 setuptools==80.9.0 six==1.17.0 \
     termcolor==3.4.0";
 
 /// The variables that tell the firmware's build script where the C is.
 pub(super) fn fetch() -> Result<[(&'static str, PathBuf); 2]> {
-    setup::require(&[Tool::ARM_GCC, Tool::PIP])?;
+    setup::require(&[Tool::ARM_GCC])?;
     let systemview = c::package_folder("systemview-target")?.join("lib");
     generate_barectf()?;
     Ok([("PEERS_SYSTEMVIEW", systemview), ("PEERS_BARECTF", barectf_output())])
@@ -26,19 +25,10 @@ pub(super) fn barectf_output() -> PathBuf {
 }
 
 fn generate_barectf() -> Result<()> {
-    let packages = paths::target().join("bench/barectf-packages");
+    let mut barectf = setup::python_tool("barectf", PACKAGES)?;
     let _lock = setup::lock("barectf")?;
     fs::create_dir_all(barectf_output())?;
-    if !packages.exists() {
-        let scratch = tempfile::tempdir_in(paths::target())?;
-        let unpacked = scratch.path().join("packages");
-        let mut pip = Command::new("pip3");
-        pip.args(["install", "--no-deps", "--target"]).arg(&unpacked);
-        process::output(pip.args(PACKAGES.split(' ')))?;
-        fs::rename(unpacked, &packages)?;
-    }
-    let mut barectf = Command::new(packages.join("bin/barectf"));
-    barectf.env("PYTHONPATH", &packages).current_dir(barectf_output());
+    barectf.current_dir(barectf_output());
     process::output(barectf.arg("generate").arg(paths::firmware().join("peers/barectf.yaml")))?;
     Ok(())
 }

@@ -41,7 +41,9 @@ pub(super) fn parse(line: &str) -> Option<Line<'_>> {
         let (address, first) = address(&words[start..])?;
         let groups = groups(line, &words[start + first..], address.is_some())?;
         let size: usize = groups.iter().map(Vec::len).sum();
-        let is_labelled = first > 1 || words[start].text.ends_with(':');
+        let is_labelled = first > 1
+            || words[start].text.ends_with(':')
+            || (first == 1 && words[start].text.starts_with("0x"));
         let is_likely =
             is_labelled || size >= FEWEST_AFTER_PROSE || words[..start].iter().all(is_decoration);
         is_likely.then_some((size, Line::Data { address, groups }))
@@ -190,6 +192,22 @@ mod tests {
             read("00000000  61 62  63 64  |abcd|"),
             Some((Some("00000000"), "61 62 63 64".into()))
         );
+    }
+
+    #[test]
+    fn any_prefix_is_passed_over_even_one_that_looks_like_an_address() {
+        for (line, address, groups) in [
+            ("I (1013) adc: 0x20000010   01 02 03  |...|", Some("20000010"), "01 02 03"),
+            ("20000000 = 00000001 00000002 ", Some("20000000"), "00000001 00000002"),
+            (
+                "                 01 02 03 04 05 06 07 08  61 62 |........ ab",
+                None,
+                "01 02 03 04 05 06 07 08 61 62",
+            ),
+            ("[00:00:01.000,000] <err> coredump: #CD:0102", None, "0102"),
+        ] {
+            assert_eq!(read(line), Some((address, groups.into())), "{line}");
+        }
     }
 
     #[test]

@@ -1,0 +1,21 @@
+# cmake -B build && cmake --build build
+cmake_minimum_required(VERSION 3.20)
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(CMAKE_C_FLAGS "-mcpu=cortex-m4 -mthumb -O2 -g -std=c99 -Wall -Wextra -Werror")
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+project(bare-c C)
+
+include(../../core/c/tracecore.cmake)
+set(BOARD "${CMAKE_SOURCE_DIR}/../freertos")
+set(TARGET_AND_CLOCK TARGET thumbv7em-none-eabi CLOCK 0x40001004 COUNTS_DOWN)
+tracecore_add_library(flight-recorder ${TARGET_AND_CLOCK} BYTES 2048 MODE overwrite MEMORY no_init)
+tracecore_add_library(tracecore ${TARGET_AND_CLOCK} BYTES 8192)
+
+foreach(program crash rtt)
+  add_executable(${program} ${program}.c "${BOARD}/board.c")
+  target_include_directories(${program} PRIVATE "${BOARD}")
+  target_link_options(${program} PRIVATE -nostartfiles --specs=nano.specs -T "${BOARD}/board.ld")
+endforeach()
+target_link_libraries(crash PRIVATE flight-recorder)
+target_link_libraries(rtt PRIVATE tracecore)

@@ -1,0 +1,147 @@
+//! A Cortex-M4 as a debugger sees it. Its RAM is the file that a running QEMU shares, and QEMU runs
+//! on whatever the debug registers say.
+//!
+//! Files in the same folder are its other ends. It reads `flash.bin`, and stops once `breakpoint`
+//! exists. It writes `flash.bin`, `registers`, `halts` and, when the firmware is let run, `started`.
+
+use std::fs::{self, File};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+/// Where the board has it.
+pub const RAM: Range<u32> = 0x2100_0000..0x2200_0000;
+const CPUID: u32 = 0xE000_ED00;
+const AIRCR: u32 = 0xE000_ED0C;
+const DFSR: u32 = 0xE000_ED30;
+const DHCSR: u32 = 0xE000_EDF0;
+const DCRSR: u32 = 0xE000_EDF4;
+const DCRDR: u32 = 0xE000_EDF8;
+const DEMCR: u32 = 0xE000_EDFC;
+/// In DHCSR.
+const HALT: u32 = 1 << 1;
+const STEP: u32 = 1 << 2;
+/// In DEMCR. The DWT counts only while it is set.
+const TRACE_ENABLED: u32 = 1 << 24;
+const PC: usize = 15;
+
+/// Whole words only.
+#[derive(Debug)]
+pub struct MockCore {
+    folder: PathBuf,
+    ram: File,
+    flash: Vec<u8>,
+    control: u32,
+    monitor: u32,
+    registers: [u32; 128],
+    register_data: u32,
+    has_been_reset: bool,
+    halts: u32,
+}
+
+impl MockCore {
+    /// `None` if another debugger has it.
+    pub fn attach(folder: &Path) -> Option<Self> {
+        let ram = File::options().read(true).write(true).open(folder.join("ram")).unwrap();
+        ram.try_lock().ok()?;
+        let flash = fs::read(folder.join("flash.bin")).unwrap_or_default();
+        // Its status register says Thumb.
+        let registers = std::array::from_fn(|index| u32::from(index == 16) << 24);
+        Some(Self {
+            folder: folder.into(),
+            ram,
+            flash,
+            control: 0,
+            monitor: TRACE_ENABLED,
+            registers,
+            register_data: 0,
+            has_been_reset: false,
+            halts: 0,
+        })
+    }
+
+    /// What has no memory reads as 0.
+    pub fn read(&mut self, address: u32) -> u32 {
+        let mut word = [0; 4];
+        match address {
+            _ if RAM.contains(&address) => {
+                self.ram.read_exact_at(&mut word, (address - RAM.start).into()).unwrap()
+            }
+            ..0x40_0000 => {
+                word = std::array::from_fn(|index| {
+                    *self.flash.get(address as usize + index).unwrap_or(&0xFF)
+                })
+            }
+            CPUID => return 0x410F_C241,
+            DFSR => return 1,
+            DHCSR => {
+                const REGISTER_READY: u32 = 1 << 16;
+                let is_halted =
+                    self.control & (HALT | STEP) != 0 || self.folder.join("breakpoint").exists();
+                let was_reset = std::mem::take(&mut self.has_been_reset);
+                return self.control
+                    | REGISTER_READY
+                    | u32::from(is_halted) << 17
+                    | u32::from(was_reset) << 25;
+            }
+            DCRDR => return self.register_data,
+            DEMCR => return self.monitor,
+            _ => {}
+        }
+        u32::from_le_bytes(word)
+    }
+
+    /// What has no memory takes anything.
+    pub fn write(&mut self, address: u32, word: u32) {
+        match address {
+            _ if RAM.contains(&address) => {
+                return self
+                    .ram
+                    .write_all_at(&word.to_le_bytes(), (address - RAM.start).into())
+                    .unwrap();
+            }
+            AIRCR if word & 0b101 != 0 => {
+                (self.registers[PC], self.has_been_reset) = (0, true);
+                self.control |= (self.monitor & 1) * HALT;
+            }
+            DHCSR => self.set_control(word & 0xF),
+            DCRSR if word >> 16 == 0 => self.register_data = self.registers[word as usize % 128],
+            DCRSR => self.registers[word as usize % 128] = self.register_data,
+            DCRDR => self.register_data = word,
+            DEMCR => self.monitor = word,
+            _ => {}
+        }
+        self.publish("registers", format!("DHCSR {:#x} DEMCR {:#x}", self.control, self.monitor));
+    }
+
+    fn set_control(&mut self, control: u32) {
+        let [was_halted, is_halted] = [std::mem::replace(&mut self.control, control), control]
+            .map(|own| own & (HALT | STEP) != 0);
+        if is_halted && !was_halted {
+            self.halts += 1;
+            self.publish("halts", self.halts.to_string());
+        } else if was_halted && !is_halted && RAM.contains(&self.registers[PC]) {
+            self.play_flash_routine();
+        } else if was_halted && !is_halted {
+            self.publish("started", "");
+        }
+    }
+
+    /// Only the routine that programs a page has a buffer as its third argument.
+    fn play_flash_routine(&mut self) {
+        let [address, length, buffer, ..] = self.registers;
+        if RAM.contains(&buffer) && length > 0 {
+            let page = address as usize..(address + length) as usize;
+            self.flash.resize(self.flash.len().max(page.end), 0xFF);
+            self.ram.read_exact_at(&mut self.flash[page], (buffer - RAM.start).into()).unwrap();
+            self.publish("flash.bin", &self.flash);
+        }
+        self.registers[..3].fill(0);
+        self.control |= HALT;
+    }
+
+    /// The test may have ended, and its folder gone.
+    fn publish(&self, file: &str, contents: impl AsRef<[u8]>) {
+        let _ = fs::write(self.folder.join(file), contents);
+    }
+}
