@@ -27,3 +27,11 @@ int every_macro(int depth, float speed)
     tracecore_span_end(plain);
     return 0;
 }
+
+static int call_depth;
+TRACECORE_FUNCTION_HOOKS(call_depth, 4)
+
+TRACECORE_SAMPLING_HANDLER(TIM2_IRQHandler)
+{
+    call_depth += (int)tracecore_jittered(100);
+}

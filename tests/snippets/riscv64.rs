@@ -13,6 +13,10 @@ fn hart() -> usize {
 
 // docs/riscv64-bring-up.md: recorder!
 
+fn set_alarm(ticks: u32) {}
+
+// docs/profiling.md: on_timer
+
 // docs/riscv64-bring-up.md: early_stamp!
 
 pub fn loader(stamp: u64) {

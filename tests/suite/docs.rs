@@ -11,7 +11,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 use tempfile::TempDir;
-use xtask::{examples, paths, process, setup};
+use xtask::{examples, paths, process, setup, zephyr};
 
 /// Commands that no test runs. Each is here in full, so that a change to one is noticed.
 const NOT_RUN: [&str; 3] = [
@@ -277,6 +277,9 @@ impl Inputs {
     fn file(&mut self, name: &str, example: &str) -> Option<Vec<u8>> {
         let (stem, extension) = name.split_once('.')?;
         let example = match stem {
+            "boot" => "riscv64-u-boot",
+            "slower" => "riscv64-u-boot-slower",
+            "recording" => return Some(crate::systemview::recording(&[&[4, 7], &[17]])),
             "capture" | "firmware" | "first-stage" | "good" | "run" => example,
             "old" => HEALTHY,
             "new" => "missed-deadline-slower",
@@ -294,6 +297,11 @@ impl Inputs {
             _ if name == examples::FIRST_STAGE => fs::read(recording.elf.with_file_name(name)).ok(),
             "elf" => fs::read(&recording.elf).ok(),
             "trace" => fs::read(&recording.capture).ok(),
+            // As it would be with no tracecore in it.
+            "log" => {
+                let text = String::from_utf8_lossy(&fs::read(&recording.capture).ok()?).into_owned();
+                Some(text.split_inclusive('\n').filter(|line| !line.starts_with("~tc~")).collect::<String>().into())
+            }
             _ => None,
         }
     }
@@ -322,12 +330,18 @@ impl Inputs {
             };
             if arguments.last().is_some_and(|last| last == "-o") {
                 output = Some(folder.path().join(word));
+            } else if word == "channel0_0" {
+                fs::write(folder.path().join(word), zephyr::stream(16, 3)).unwrap();
+                fs::write(folder.path().join("metadata"), zephyr::metadata(16)).unwrap();
             } else if let Some(contents) = self.file(word, example) {
                 fs::write(folder.path().join(word), contents).unwrap();
             }
             arguments.push(replaced);
         }
-        if arguments[0] == "top" {
+        if arguments[0] == "run" {
+            absent = Some("no such probe is attached");
+            arguments.push("--probe=0000:0000:absent".into());
+        } else if arguments[0] == "top" {
             let top = Top::start(folder.path(), &arguments[1..].join(" "));
             return top.sees(|screen| screen.contains(absent.unwrap_or("control")));
         }

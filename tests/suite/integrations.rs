@@ -201,24 +201,25 @@ fn a_c_writer_can_give_up_and_a_later_flush_loses_nothing() {
     assert_eq!((run.events, run.closed, run.loss.damaged_frames), (2, true, 0));
 }
 
-/// Each `diff` block follows a link to a file of an example, which the tests above build and run.
-/// The pages with `diff` blocks.
-pub(crate) const GUIDES: [&str; 6] = ["c", "drivers", "embassy", "freertos", "interrupts", "rtic"];
+/// The pages with `diff` blocks. Each block follows a link to a file that some test builds.
+pub(crate) const GUIDES: [&str; 8] = ["README", "c", "chips", "drivers", "embassy", "freertos", "interrupts", "rtic"];
 
 #[test]
 fn each_guide_shows_all_that_its_example_does_about_tracing() {
     for page in GUIDES {
-        let text = fs::read_to_string(paths::root().join(format!("docs/{page}.md"))).unwrap();
+        let folder = paths::root().join(if page == "README" { "." } else { "docs" });
+        let text = fs::read_to_string(folder.join(page).with_extension("md")).unwrap();
         let parts: Vec<_> = text.split("```diff\n").collect();
         assert!(parts.len() > 1, "{page} shows no change");
         for (before, block) in parts.iter().zip(&parts[1..]) {
-            let path = before.rsplit("](../").next().unwrap().split(')').next().unwrap();
-            let source = fs::read_to_string(paths::root().join(path)).unwrap();
+            let path = before.rsplit("](").next().unwrap().split(')').next().unwrap();
+            let source = fs::read_to_string(folder.join(path)).unwrap();
             let shown: Vec<_> = block
                 .split("```")
                 .next()
                 .unwrap()
                 .lines()
+                .filter(|line| !line.starts_with('-'))
                 .map(|line| line.get(1..).unwrap_or("").trim())
                 .collect();
             let mut lines = source.lines().map(str::trim);
