@@ -80,7 +80,9 @@ async function jumpToTheWorst(page) {
   assertShows(await page.locator("#measure").innerText(), worst.duration_ns);
   assert.ok((await page.locator("#selected").innerText()).startsWith(name), "the timeline lacks the worst instance");
   const parts = await cellsOf(page, "chosen");
-  worst.parts.toSorted((a, b) => b.ns - a.ns).forEach((part, index) => assertShows(parts[index].find((cell) => /^[\d.]+ [num]?s$/.test(cell)) ?? "", part.ns));
+  // The unit stands once, over the column before the shares.
+  const unit = (await page.locator("#chosen th").allInnerTexts()).at(-2);
+  worst.parts.toSorted((a, b) => b.ns - a.ns).forEach((part, index) => assertShows(`${parts[index].at(-2)} ${unit}`, part.ns));
   const counts = await page.locator(".histogram > div").evaluateAll((bars) => bars.map((bar) => bar.getAttribute("title") ?? ""));
   const total = counts.reduce((sum, count) => sum + Number(count.replaceAll(",", "")), 0);
   assert.equal(total, run.spans.find((span) => span.name === name)?.count);

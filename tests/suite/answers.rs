@@ -141,9 +141,9 @@ fn windows_add_up_to_the_run_and_tell_the_busiest_and_the_end_of_the_warm_up() {
     assert_eq!(
         rows,
         [
-            "0,1500,1000,core,core 0,650,350,0,,,,,,",
-            "0,1500,1000,core,core 1,0,1000,0,,,,,,",
-            "0,1500,1000,span,step,,,,10,650,40,40,90,90"
+            "0,1500,1000,core,core 0,650,350,0,,,,,,,,,",
+            "0,1500,1000,core,core 1,0,1000,0,,,,,,,,,",
+            "0,1500,1000,span,step,,,,10,650,40,40,90,90,,,"
         ]
     );
 

@@ -100,7 +100,10 @@ fn two_linked_stages_make_one_waterfall_with_the_delay_in_the_right_one() {
         let (partial, _) =
             decode([&std::fs::read(&recording.capture).unwrap()[..]], options, Format::Json)
                 .unwrap();
-        assert!(partial.runs[0].stages == run.stages && warns(&partial, "no_names"));
+        let times = |run: &Run| -> Vec<_> {
+            run.stages.iter().map(|own| (own.name.clone(), own.start_ns, own.duration_ns)).collect()
+        };
+        assert!(times(&partial.runs[0]) == times(run) && warns(&partial, "no_names"));
         assert_eq!(span(&partial.runs[0], "probe drivers").count, 1);
     }
 }

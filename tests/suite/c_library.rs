@@ -100,7 +100,7 @@ fn a_table_of_sites_that_lands_in_a_chips_settings_stops_the_link_with_the_cure(
     let link = |place: &str| {
         fs::write(built.folder.path().join("chip.ld"), script.replace("PLACE", place)).unwrap();
         let mut link = gcc(
-            "-nostartfiles --specs=nosys.specs -Wl,--gc-sections,-e,main tests/c/library_calls.c core/link/tracecore-check.x -T",
+            "-nostartfiles --specs=nosys.specs -Wl,--gc-sections,-e,main tests/c/library_calls.c core/link/tracecore-place.x -T",
         );
         process::output(
             link.arg(built.folder.path().join("chip.ld"))
@@ -122,10 +122,14 @@ fn the_freertos_header_compiles_into_an_smp_kernel() {
     let smp = "#define configNUMBER_OF_CORES 2\n#define configUSE_PASSIVE_IDLE_HOOK 0\n#define configUSE_PORT_OPTIMISED_TASK_SELECTION 0\n";
     fs::write(built.folder.path().join("FreeRTOSConfig.h"), smp.to_owned() + &settings).unwrap();
     for file in ["tasks.c", "queue.c", "timers.c", "event_groups.c", "stream_buffer.c"] {
-        let mut compile = gcc("-c -Wno-unused -Ifirmware-examples/freertos");
-        for folder in
-            [built.folder.path(), &kernel.join("include"), &kernel.join("portable/template")]
-        {
+        let mut compile = gcc("-c -Wno-unused -Wno-overflow");
+        let board = paths::firmware().join("freertos");
+        for folder in [
+            built.folder.path(),
+            &board,
+            &kernel.join("include"),
+            &kernel.join("portable/template"),
+        ] {
             compile.arg("-I").arg(folder);
         }
         process::output(compile.arg(kernel.join(file)).arg("-o").arg(&built.elf)).unwrap();

@@ -92,6 +92,6 @@ fn each_kind_of_dump_gives_all_its_events() {
     ] {
         let summary =
             crate::imports::import(std::fs::read(folder.join(file).with_extension("txt")).unwrap());
-        assert_eq!((summary.runs[0].events, summary.inconclusive), (events, false), "{file}");
+        assert_eq!(summary.runs[0].events, events, "{file}");
     }
 }

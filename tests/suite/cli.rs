@@ -57,13 +57,15 @@ fn each_unusable_input_has_its_own_message_and_exits_2() {
     let folder = folder();
     fs::write(folder.path().join("empty"), "").unwrap();
     fs::write(folder.path().join("fenced"), "```json\n{\"traceEvents\": []}\n```").unwrap();
-    fs::write(folder.path().join("text"), "U-Boot 2024.01\n").unwrap();
+    fs::write(folder.path().join("text"), "Hello, world!!\n").unwrap();
+    fs::write(folder.path().join("untimed"), "U-Boot 2024.01\n").unwrap();
     let cases = [
         ("empty", "empty: the input is empty"),
         ("text", "no trace in these 15 bytes"),
+        ("untimed", "turn on CONFIG_BOOTSTAGE"),
         ("fenced", "Delete what comes before the JSON"),
         ("missing", "missing: there is no such file"),
-        (".", "this is a folder"),
+        (".", "this folder has no `metadata`"),
         ("good.trace --elf text", "text: this is not an ELF file"),
         ("good.trace --elf /bin/sh", "but /bin/sh has no tracepoints"),
         ("good.trace --from 2ms --to 1ms", "--from must be earlier"),

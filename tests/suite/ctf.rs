@@ -168,7 +168,8 @@ fn what_is_not_read_is_refused_by_name() {
             metadata.replace("uint32_t timeout;", "struct { uint32_t a; } s[2];"),
             "an array of structures",
         ),
-        (metadata[..metadata.len() - 20].into(), "cut short"),
+        (metadata[..metadata.rfind('}').unwrap()].into(), "cut short"),
+        (metadata[..metadata.len() - 20].into(), "Check that the metadata is whole"),
         (metadata.replace("uint32_t timeout;", &"struct {".repeat(100)), "inside each other"),
         (zephyr::metadata(16).replace("id = 0x1", "id = 0x71"), "no event in this stream fits"),
     ] {

@@ -162,18 +162,17 @@ fn an_unknown_kind_of_record_is_skipped_and_counted() {
     let clean = capture(1);
     let mut frames: Vec<_> = frames::split(&clean).into_iter().map(<[u8]>::to_vec).collect();
     let (mut header, records) = frames::parse(frames.last().unwrap());
-    let with_an_id = [29 << 2 | 3, 0, 0xAA, 0x01];
     let event = [0x80 | 30 << 2 | 3, 99, 0, 2, 0xAA, 0xBB];
     let metadata = [0x80 | 31 << 2 | 3, 99, 0, 1, 0xCC];
-    let unknown = frames::build(&header, &[&with_an_id[..], &event, &metadata].concat());
-    (header.sequence, header.events) = (header.sequence + 1, header.events + 2);
+    let unknown = frames::build(&header, &[&event[..], &metadata].concat());
+    (header.sequence, header.events) = (header.sequence + 1, header.events + 1);
     let close = frames::build(&header, records);
     frames.splice(frames.len() - 1.., [unknown, close]);
     let summary = summary(&frames.concat());
-    assert_eq!((summary.runs[0].events, summary.inconclusive), (EVENTS_PER_ROUND + 2, false));
+    assert_eq!((summary.runs[0].events, summary.inconclusive), (EVENTS_PER_ROUND + 1, false));
     assert_eq!(
         summary.warnings.iter().find(|warning| warning.code == "unknown_records").unwrap().count,
-        3
+        2
     );
 }
 

@@ -134,7 +134,7 @@ fn pyocd_reads_the_ring_takes_a_reset_and_leaves_the_core_running() {
         command
     };
     let (_pyocd, uri) =
-        serve(&board, DebugPort::serve_remote_probe, pyocd, ["GDB server started on port ", " "]);
+        serve(&board, DebugPort::serve_remote_probe, pyocd, ["Listening on port ", " "]);
     assert_accounted_for(&board.record(&uri, libc::SIGINT));
     until(|| is_running(&board));
 

@@ -299,8 +299,14 @@ impl Inputs {
             "trace" => fs::read(&recording.capture).ok(),
             // As it would be with no tracecore in it.
             "log" => {
-                let text = String::from_utf8_lossy(&fs::read(&recording.capture).ok()?).into_owned();
-                Some(text.split_inclusive('\n').filter(|line| !line.starts_with("~tc~")).collect::<String>().into())
+                let text =
+                    String::from_utf8_lossy(&fs::read(&recording.capture).ok()?).into_owned();
+                Some(
+                    text.split_inclusive('\n')
+                        .filter(|line| !line.starts_with("~tc~"))
+                        .collect::<String>()
+                        .into(),
+                )
             }
             _ => None,
         }

@@ -11,6 +11,8 @@ fn planted(example: &str) -> Option<&'static [&'static str]> {
     match example {
         // It has a test of its own.
         "freertos-bugs" => None,
+        // A random script, which no scheduler would follow.
+        _ if example.starts_with("every-record") => None,
         _ if example.starts_with("crash") => Some(&["fault"]),
         _ => Some(&[]),
     }

@@ -76,7 +76,10 @@ fn foretell(step: Step, running: &mut Running) -> Vec<Told> {
         Step::Wait(Wait::Mutex(mutex)) => Told::System(code::WAIT, wait::MUTEX.into(), mutex),
         Step::Wait(Wait::Delay) => Told::System(code::SLEEP, wait::DELAY.into(), 0),
         Step::Wait(_) => Told::System(code::SLEEP, wait::EVENT.into(), 0),
-        Step::Send(queue, level) => Told::System(code::QUEUE_SEND, level.min(255), queue),
+        Step::Send(_, 255..) | Step::Receive(_, 255..) => {
+            Told::System(code::MESSAGE, message::HIGH_LEVEL, 0)
+        }
+        Step::Send(queue, level) => Told::System(code::QUEUE_SEND, level, queue),
         Step::Receive(queue, level) => Told::System(code::QUEUE_RECEIVE, level, queue),
         Step::Lock(mutex) => Told::System(code::MUTEX_LOCK, 0, mutex),
         Step::Unlock(mutex) => Told::System(code::MUTEX_UNLOCK, 0, mutex),

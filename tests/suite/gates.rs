@@ -242,11 +242,14 @@ fn a_budget_reads_the_same_however_it_was_saved() {
         clean.replace('\n', "\r").into_bytes(),
         clean.replace(" = ", "\t=\u{A0} ").replace("800us", "800 µs").into_bytes(),
         clean.replace("800us", "0.8ms").into_bytes(),
-        clean.replace("800us", "800µs").chars().map(|letter| letter as u8).collect(),
         utf16(&format!("\u{FEFF}{}", clean.replace("800us", "800 µs"))),
     ] {
         assert_eq!(check(&folder, "run", &saved), expected, "{}", String::from_utf8_lossy(&saved));
     }
+    let latin_1: Vec<_> =
+        clean.replace("800us", "800µs").chars().map(|letter| letter as u8).collect();
+    let (code, _, errors) = check(&folder, "run", &latin_1);
+    assert!(code == 2 && errors.contains("line 2 is not UTF-8"), "{errors}");
 }
 
 #[test]

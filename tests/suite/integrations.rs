@@ -101,7 +101,8 @@ fn assert_freertos(example: &str) {
     let (summary, events) = recording.events();
     let run = &summary.runs[0];
     assert_shares(run, &[("logger", 30.0), ("filter", 20.0), ("control", 10.0)]);
-    assert!((load(run, 0)[1] as f64 / run.duration_ns as f64 - 0.4).abs() < 0.01);
+    // The kernel's tick and the drain come out of the 40% that is left.
+    assert!((0.38..0.4).contains(&(load(run, 0)[1] as f64 / run.duration_ns as f64)));
     assert_eq!(
         priorities(run, ["logger", "filter", "control"]).map(|own| own.1),
         [1, 2, 3].map(Some)
@@ -202,7 +203,8 @@ fn a_c_writer_can_give_up_and_a_later_flush_loses_nothing() {
 }
 
 /// The pages with `diff` blocks. Each block follows a link to a file that some test builds.
-pub(crate) const GUIDES: [&str; 8] = ["README", "c", "chips", "drivers", "embassy", "freertos", "interrupts", "rtic"];
+pub(crate) const GUIDES: [&str; 8] =
+    ["README", "c", "chips", "drivers", "embassy", "freertos", "interrupts", "rtic"];
 
 #[test]
 fn each_guide_shows_all_that_its_example_does_about_tracing() {

@@ -1,7 +1,7 @@
 //! Samples and traced calls.
 
 use crate::cli::tracehost;
-use crate::verdicts::{FAIL, MICROS, PASS};
+use crate::verdicts::{MICROS, PASS};
 use harness::decoding::{decode, options, run, run_with, span, text, warns};
 use harness::programs::{Recording, perfetto_rows};
 use harness::target::advance;
@@ -117,8 +117,13 @@ fn diff_tells_a_change_from_noise() {
             &format!("diff old {new} --elf {}", std::env::current_exe().unwrap().display()),
         )
     };
-    let ((same, _, _), (changed, table, _)) = (diff("same"), diff("new"));
-    assert!([same, changed] == [PASS, FAIL] && table.contains("profiles::hot"), "{table}");
+    let ((_, same, _), (code, changed, _)) = (diff("same"), diff("new"));
+    assert!(!same.contains("hotter") && !same.contains("cooler"), "{same}");
+    // Shares add up to one, so a change of them is no regression.
+    assert!(
+        code == PASS && changed.contains("hotter   function suite::profiles::hot"),
+        "{changed}"
+    );
 }
 
 #[test]

@@ -265,7 +265,7 @@ fn the_events_of_a_core_with_no_ring_are_counted_and_its_id_is_named() {
 #[test]
 fn billions_of_drops_in_one_outage_are_all_counted() {
     /// The header's word that holds the low half of the count; the next counts its 2^31s.
-    const DROPPED: usize = 32;
+    const DROPPED: usize = 33;
     for earlier in [(1u64 << 31) - 50, (1 << 32) - 50, (5 << 32) + 7] {
         let mut target = start();
         let mut image = target.image();

@@ -45,8 +45,8 @@ fn the_recorder_sends_the_bytes_in_the_table() {
         advance(300);
         call();
         let capture = target.flush();
-        // After the setup, which takes 67 bytes.
-        let records = &frames::parse(frames::split(&capture)[0]).1[67..];
+        // After the setup, which takes 71 bytes.
+        let records = &frames::parse(frames::split(&capture)[0]).1[71..];
         let records = records.strip_suffix(&hex("FF 09 00 00")[..]).expect("a flush begins");
         let (head, rest) = postcard::take_from_bytes::<u32>(records).unwrap();
         // This program has many sites, so the index is not the table's.

@@ -36,7 +36,7 @@ pub(crate) fn chip() -> probe_rs::config::ChipFamily {
             "flash_algorithms": ["mock"],
         }],
         "flash_algorithms": [{
-            "name": "mock", "description": "", "default": true, "instructions": "AL4AvgC+AL4=", "cores": ["main"],
+            "name": "mock", "description": "", "default": true, "stack_overflow_check": false, "instructions": "AL4AvgC+AL4=", "cores": ["main"],
             "pc_init": 1, "pc_uninit": 3, "pc_program_page": 5, "pc_erase_sector": 7, "data_section_offset": 8,
             "flash_properties": {
                 "address_range": {"start": 0, "end": 0x40_0000}, "page_size": 4096, "erased_byte_value": 255,
@@ -173,18 +173,34 @@ impl ArmMemoryInterface for Bus<'_> {
     }
 }
 
-/// Only 32-bit accesses, so the driver is caught if it makes any other.
+/// Only 32-bit accesses while the core runs, so the driver is caught if it makes any other.
 impl MemoryInterface<ArmError> for Bus<'_> {
     answer! {
         supports_native_64bit_access(&mut self) -> bool = false;
         supports_8bit_transfers(&self) -> Result<bool, ArmError> = Ok(false);
         flush(&mut self) -> Result<(), ArmError> = Ok(());
-        read_8(&mut self, _: u64, _: &mut [u8]) -> Result<(), ArmError> = Err(ABSENT);
         read_16(&mut self, _: u64, _: &mut [u16]) -> Result<(), ArmError> = Err(ABSENT);
         read_64(&mut self, _: u64, _: &mut [u64]) -> Result<(), ArmError> = Err(ABSENT);
-        write_8(&mut self, _: u64, _: &[u8]) -> Result<(), ArmError> = Err(ABSENT);
         write_16(&mut self, _: u64, _: &[u16]) -> Result<(), ArmError> = Err(ABSENT);
         write_64(&mut self, _: u64, _: &[u64]) -> Result<(), ArmError> = Err(ABSENT);
+    }
+
+    fn read_8(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), ArmError> {
+        assert!(self.0.0.is_halted());
+        for (address, byte) in (address as u32..).zip(bytes) {
+            *byte = self.0.0.read(address & !3).to_le_bytes()[address as usize % 4];
+        }
+        Ok(())
+    }
+
+    fn write_8(&mut self, address: u64, bytes: &[u8]) -> Result<(), ArmError> {
+        assert!(self.0.0.is_halted());
+        for (address, byte) in (address as u32..).zip(bytes) {
+            let mut word = self.0.0.read(address & !3).to_le_bytes();
+            word[address as usize % 4] = *byte;
+            self.0.0.write(address & !3, u32::from_le_bytes(word));
+        }
+        Ok(())
     }
 
     fn read_32(&mut self, address: u64, words: &mut [u32]) -> Result<(), ArmError> {

@@ -65,12 +65,12 @@ core::arch::global_asm!(
     ".popsection",
 );
 
-// `link/tracecore-check.x` stops the link if the table is far from this ordinary constant.
+// `link/tracecore-place.x` stops the link if the table is far from this ordinary constant.
 #[cfg(all(target_os = "none", not(inert)))]
 core::arch::global_asm!(
     ".pushsection .rodata.tracecore_constants,\"a\",%progbits",
     ".globl tracecore_constants_",
-    "tracecore_constants_: .byte 0",
+    "tracecore_constants_:",
     ".popsection",
 );
 

@@ -15,7 +15,7 @@ pub trait Hooks {
     fn ready(task: usize);
     fn switch(task: usize);
     fn receive(queue: usize, level: u32);
-    fn wait(queue: usize);
+    fn wait(task: usize, queue: usize);
     fn idle();
     fn lock(mutex: usize);
     fn unlock(mutex: usize);
@@ -75,7 +75,7 @@ impl Kernel {
             H::span(pause);
         }
         pause();
-        H::wait(queue);
+        H::wait(task, queue);
         pause();
         H::idle();
         pause();
@@ -128,7 +128,7 @@ impl Hooks for Tracecore {
     }
 
     #[inline(always)]
-    fn wait(queue: usize) {
+    fn wait(_: usize, queue: usize) {
         rtos::task_wait(Wait::Receive(queue as u64));
     }
 
@@ -207,7 +207,7 @@ impl Hooks for Untraced {
     }
 
     #[inline(always)]
-    fn wait(queue: usize) {
+    fn wait(_: usize, queue: usize) {
         keep(queue);
     }
 

@@ -51,10 +51,12 @@ impl<F: Fn() -> u32> Stopwatch<F> {
         measured("record_span_edge", self.mean(|_| drop(span!("edge"))) / 2.0);
         measured("record_value", self.mean(|value| instant!("value", value)));
         measured("record_sample", self.mean(|pc| tracecore::sample(pc as usize)));
-        measured("record_call", self.mean(|_| traced_call()));
+        // A call takes four slots.
+        let halved = Stopwatch { now: &self.now, per_tick: self.per_tick, calls: self.calls / 2 };
+        measured("record_call", halved.mean(|_| traced_call()));
         tracecore::DEFAULT.disable();
         measured("record_filtered", self.mean(|value| instant!("filtered", value)));
-        measured("events", (6 * self.calls) as f32);
+        measured("events", (4 * self.calls + 2 * halved.calls) as f32);
     }
 }
 

@@ -60,6 +60,11 @@ impl MockCore {
         })
     }
 
+    /// By the debugger, or at a breakpoint.
+    pub fn is_halted(&self) -> bool {
+        self.control & (HALT | STEP) != 0 || self.folder.join("breakpoint").exists()
+    }
+
     /// What has no memory reads as 0.
     pub fn read(&mut self, address: u32) -> u32 {
         let mut word = [0; 4];
@@ -76,12 +81,10 @@ impl MockCore {
             DFSR => return 1,
             DHCSR => {
                 const REGISTER_READY: u32 = 1 << 16;
-                let is_halted =
-                    self.control & (HALT | STEP) != 0 || self.folder.join("breakpoint").exists();
                 let was_reset = std::mem::take(&mut self.has_been_reset);
                 return self.control
                     | REGISTER_READY
-                    | u32::from(is_halted) << 17
+                    | u32::from(self.is_halted()) << 17
                     | u32::from(was_reset) << 25;
             }
             DCRDR => return self.register_data,

@@ -83,8 +83,8 @@ impl Hooks for SystemView {
     }
 
     #[inline(always)]
-    fn wait(queue: usize) {
-        systemview_wait(queue);
+    fn wait(task: usize, _: usize) {
+        systemview_wait(task);
     }
 
     #[inline(always)]

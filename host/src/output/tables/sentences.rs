@@ -90,7 +90,7 @@ pub(crate) fn fault_details(crash: &Crash) -> Vec<String> {
     )];
     if crash.file.is_none() {
         lines.push(
-            "For the source line, pass the very ELF that was flashed, with its debug information."
+            "For the source line, pass --elf the very file that was flashed, with its debug information."
                 .into(),
         );
     }

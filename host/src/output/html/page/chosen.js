@@ -26,10 +26,11 @@ export function choose(chosen, rank = 0) {
   if (worst[rank]) {
     const [a, b] = [worst[rank].start_ns, worst[rank].start_ns + worst[rank].duration_ns];
     const places = state.layout.rows.flatMap((row) =>
-      row.lanes.flatMap((lane) => lane.slices.filter((slice) => slice.begin === a && slice.end === b && slice.name === name).map((slice) => ({ row, lane, slice }))),
+      row.lanes.flatMap((lane) => lane.slices.filter((slice) => slice.begin >= a && slice.end <= b && slice.name === name).map((slice) => ({ row, lane, slice }))),
     );
     goTo(a, b);
-    update({ selected: places.at(-1) ?? null });
+    // A task's cycle is no one slice, so its last stretch stands for it.
+    update({ selected: places.findLast(({ slice }) => slice.begin === a && slice.end === b) ?? places.at(-1) ?? null });
   }
   update({ chosen, rank });
   requestAnimationFrame(() => /** @type {HTMLElement | null} */ (byId("chosen").querySelector("[aria-pressed=true]"))?.focus({ preventScroll: true }));

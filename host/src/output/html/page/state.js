@@ -25,6 +25,7 @@ const listeners = [];
 /** @type {Set<string>} */
 let changed = new Set();
 let addressTimer = 0;
+let isJump = false;
 
 export function shownRun() {
   return report.runs[state.run];
@@ -71,9 +72,10 @@ export function show(from, to) {
  * @param {number} to
  */
 export function jump(from, to) {
-  writeAddress();
-  history.pushState(null, "", location.hash);
+  // A change that is still waiting belongs to the view that Back returns to.
+  if (addressTimer !== 0) writeAddress();
   show(from, to);
+  isJump = true;
 }
 
 /** How many of the capture's slices the report holds. */
@@ -112,5 +114,7 @@ function writeAddress() {
   const { run, from, to, a, b, search, chosen, rank } = state;
   const fields = Object.entries({ run, from: Math.round(from), to: Math.round(to), a, b, search, chosen, rank: rank || null });
   const given = fields.filter(([, value]) => value !== null && value !== "").map(([name, value]) => [name, String(value)]);
-  history.replaceState(null, "", `#${new URLSearchParams(given)}`);
+  history[isJump ? "pushState" : "replaceState"](null, "", `#${new URLSearchParams(given)}`);
+  clearTimeout(addressTimer);
+  [addressTimer, isJump] = [0, false];
 }

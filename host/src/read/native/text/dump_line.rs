@@ -12,6 +12,8 @@ const GROUP_DIGITS: [usize; 5] = [2, 4, 8, 16, 32];
 const MAX_PREFIX: usize = 12;
 /// With no address, fewer bytes than this after a prefix of prose are a number in that prose.
 const FEWEST_AFTER_PROSE: usize = 8;
+/// So is a single group of up to this many bytes.
+const LARGEST_NUMBER: usize = 8;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Line<'a> {
@@ -44,8 +46,8 @@ pub(super) fn parse(line: &str) -> Option<Line<'_>> {
         let is_labelled = first > 1
             || words[start].text.ends_with(':')
             || (first == 1 && words[start].text.starts_with("0x"));
-        let is_likely =
-            is_labelled || size >= FEWEST_AFTER_PROSE || words[..start].iter().all(is_decoration);
+        let is_long = size >= FEWEST_AFTER_PROSE && (groups.len() > 1 || size > LARGEST_NUMBER);
+        let is_likely = is_labelled || is_long || words[..start].iter().all(is_decoration);
         is_likely.then_some((size, Line::Data { address, groups }))
     };
     let readings = (0..words.len().min(MAX_PREFIX)).rev().filter_map(reading);
@@ -218,7 +220,13 @@ mod tests {
         );
         assert_eq!(read("--Type <RET> for more--0x2000:\t0x01"), Some((Some("2000"), "01".into())));
         assert_eq!(read("12:00:01.5 00010203"), Some((None, "00010203".into())));
-        for prose in ["=> md 41000000 40", "DRAM:  128 MiB", "bad face", ""] {
+        for prose in [
+            "=> md 41000000 40",
+            "DRAM:  128 MiB",
+            "bad face",
+            "Boot HART MEDELEG : 0x0000000000f0b509",
+            "",
+        ] {
             assert_eq!(read(prose), None, "{prose}");
         }
     }
