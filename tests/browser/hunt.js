@@ -89,7 +89,7 @@ const SCENES = {
   },
 
   async logs(page) {
-    assert.match(await textOf(page, "#events"), /Events and logs in view[^]*outer raises interrupt 15/);
+    await page.locator("#events", { hasText: /Events and logs in view[^]*outer raises interrupt 15/ }).waitFor();
     const view = await find(page, "level = \"warn");
     assert.match(await textOf(page, "#matches"), /^1 of 20, in .*outer/);
     assert.match(await textOf(page, "#selected"), /^outer raises/);

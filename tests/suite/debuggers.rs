@@ -30,10 +30,12 @@ fn start(board: &Board, command: &mut Command) -> Running {
 
 /// Waits until `find` makes something of the log of `program`, which must not end before.
 fn until_logged<T>(board: &Board, program: &mut Running, find: impl Fn(&str) -> Option<T>) -> T {
+    let mut shown = 0;
     until(|| {
         let log = read(board, "log");
-        find(&log)
-            .or_else(|| program.child().try_wait().unwrap().map(|_| panic!("it has ended:\n{log}")))
+        // A test that fails shows it.
+        print!("{}", &log[std::mem::replace(&mut shown, log.len())..]);
+        find(&log).or_else(|| program.child().try_wait().unwrap().map(|_| panic!("it has ended")))
     })
 }
 
@@ -47,7 +49,9 @@ fn run_flashes_prints_logs_as_they_come_and_reports_at_a_breakpoint_or_at_ctrl_c
         File::create(ram).unwrap().set_len(16 << 20).unwrap();
         let mut run =
             start(&board, &mut board.tracehost("run --chip mps2 --probe 1209:0001 firmware.elf"));
-        until_logged(&board, &mut run, |_| started.exists().then_some(()));
+        // The core also runs for a moment before it is flashed.
+        until_logged(&board, &mut run, |log| log.find("running: ").filter(|_| started.exists()));
+        assert!(flash.exists());
         // What runs is what the probe has programmed.
         board.qemu = PROBE_ONLY.emulator(&flash).unwrap();
         board.qemu.current_dir(&board.files.folder).stderr(std::process::Stdio::null());

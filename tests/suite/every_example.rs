@@ -46,7 +46,10 @@ fn none_has_a_false_finding_and_the_page_has_the_terminals_rows_and_sentences() 
             "{name}: {findings:?}"
         );
 
-        let (screen, page) = (String::from_utf8(screen).unwrap(), String::from_utf8(page).unwrap());
+        // The page has more rows than a screen, and groups namesakes as a screen does.
+        let (_, grouped) = decode([&capture[..]], recording.options(), Format::Summary).unwrap();
+        let [screen, page] =
+            [[screen, grouped].concat(), page].map(|text| String::from_utf8(text).unwrap());
         let data = page.split_once("id=\"report\"").unwrap().1.split_once('>').unwrap().1;
         let report: Value = serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();
         let lines: Vec<_> =

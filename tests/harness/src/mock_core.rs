@@ -106,6 +106,7 @@ impl MockCore {
             AIRCR if word & 0b101 != 0 => {
                 (self.registers[PC], self.has_been_reset) = (0, true);
                 self.control |= (self.monitor & 1) * HALT;
+                let _ = fs::remove_file(self.folder.join("started"));
             }
             DHCSR => self.set_control(word & 0xF),
             DCRSR if word >> 16 == 0 => self.register_data = self.registers[word as usize % 128],
