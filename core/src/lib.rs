@@ -74,8 +74,6 @@ mod bind;
 pub mod boot;
 mod check;
 pub mod clock;
-#[cfg(feature = "counters")]
-pub mod counters;
 mod drain;
 #[cfg(feature = "std")]
 pub mod hosted;
@@ -99,6 +97,8 @@ pub use record::context::{
     Interrupt, idle, idle_begin, idle_end, interrupt_enter, interrupt_exit, name_interrupt,
     name_task, task_ready, task_switch, task_switch_now,
 };
+#[cfg(feature = "counters")]
+pub use record::counters;
 pub use record::domain::{DEFAULT, Domain};
 pub use record::flow::Flow;
 pub use record::named::{NamedSpan, named_span};
@@ -115,12 +115,10 @@ pub use tracecore_macros::{counter, instant, instrument, interrupt, measure_over
 /// What the macros and `tracehost` need. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    #[cfg(cortex_m)]
-    pub use crate::arch::cortex_m::sampling;
-    #[cfg(all(cortex_m_mainline, not(masking)))]
-    pub use crate::arch::cortex_m::short_paths;
     pub use crate::bind::memory::Retained;
     pub use crate::bind::recorder::{self, Recorder};
+    #[cfg(all(cortex_m_mainline, not(masking)))]
+    pub use crate::bind::short_paths;
     pub use crate::bind::sites::{EmbeddedText, Site};
     pub use crate::bind::starting;
     #[cfg(feature = "std")]
@@ -130,6 +128,8 @@ pub mod __private {
     pub use crate::integration::c::boot as c_boot;
     #[cfg(feature = "rtic-2")]
     pub use crate::integration::rtic::poll_as_task;
+    #[cfg(cortex_m)]
+    pub use crate::integration::sampling;
     pub use crate::record::argument::Payload;
     pub use crate::record::span::{
         AsyncSpan, record, record_many, record_number, record_one, span_edge, span_edge_many,

@@ -40,4 +40,5 @@ pub use model::filter::Filter;
 pub use output::Format;
 pub use pipeline::{Decoder, Options};
 pub use read::native::Elf;
+pub use trace::subject::SubjectKind;
 pub use trace::warning::Warning;

@@ -39,7 +39,10 @@ fn a_thousand_threads_come_and_go_each_under_its_own_name() {
 fn no_time_of_a_thread_is_called_cpu_time() {
     let run = &run("exit").1.runs[0];
     assert!((0..run.cores.len()).all(|core| load(run, core)[0] == 0));
-    assert!(run.contexts.iter().all(|thread| (thread.kind, thread.run_ns) == ("thread", 0) && thread.wall_ns.is_some()));
+    assert!(
+        run.contexts.iter().all(|thread| (thread.kind.as_str(), thread.run_ns) == ("thread", 0)
+            && thread.wall_ns.is_some())
+    );
     assert!(run.contexts[0].name == "main" && run.clock.as_ref().unwrap().reason.is_some());
 }
 

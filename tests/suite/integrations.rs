@@ -26,7 +26,7 @@ fn assert_near(nanos: u64, microseconds: u64) {
 }
 
 fn priorities<'a, const N: usize>(run: &'a Run, names: [&str; N]) -> [(&'a str, Option<u8>); N] {
-    names.map(|name| (timing(run, name).kind, timing(run, name).priority))
+    names.map(|name| (timing(run, name).kind.as_str(), timing(run, name).priority))
 }
 
 #[test]
@@ -46,7 +46,10 @@ fn embassy_tasks_have_their_names_shares_and_latencies() {
     let request = span(run, "request");
     assert_near(request.p50_ns, 10_000);
     assert_near(request.net_ns / request.count, 500);
-    assert_eq!((timing(run, "TIMER0").kind, &summary.warnings[..]), ("interrupt", &[][..]));
+    assert_eq!(
+        (timing(run, "TIMER0").kind.as_str(), &summary.warnings[..]),
+        ("interrupt", &[][..])
+    );
 }
 
 #[test]

@@ -1,12 +1,11 @@
-//! All that differs between architectures, behind one switch.
+//! The atomics of each architecture, behind one switch.
 //!
 //! Each architecture says what it can leave out of the portable code:
 //!
 //! - `load_in_order(word)`: a load that this core's later accesses do not overtake.
 //! - `compare_exchange(word, old, new)`, where there is such an instruction.
 //! - `CALLS_SHORT_PATHS`: whether a change of context calls the short paths, or has its own copy.
-//! - `copy_burst` and `opaque`, where the portable ones below cost too much.
-//! - `vector_table`, where interrupts can be traced without touching their handlers.
+//! - `opaque`, where the portable one below costs too much.
 //!
 //! Cores without compare-and-swap, and any with the feature `masking`, swap by masking instead.
 
@@ -18,7 +17,7 @@ pub(crate) use loom::sync::atomic::{AtomicU8 as Byte, AtomicU32 as Word};
 
 core::cfg_select! {
     cortex_m => {
-        pub(crate) mod cortex_m;
+        mod cortex_m;
         pub(crate) use cortex_m::*;
     }
     riscv => {
@@ -33,16 +32,8 @@ core::cfg_select! {
 
 #[cfg(masking)]
 mod masking;
-
-/// # Safety
-///
-/// As for [`Burst::copy`](crate::ring::burst::Burst::copy).
-#[cfg(not(any(cortex_m_mainline, target_arch = "riscv64")))]
-#[inline(always)]
-pub(crate) unsafe fn copy_burst(burst: &mut crate::ring::burst::Burst) {
-    // SAFETY: the caller's.
-    unsafe { burst.copy() }
-}
+#[cfg(armv6m)]
+mod primask;
 
 #[cfg(not(riscv))]
 #[inline(always)]

@@ -3,7 +3,6 @@
 //! [`Burst`] takes the common records, as many in a row as it can. This takes any, one at a time.
 
 use super::frame::{Frame, PACKET_END};
-use crate::arch;
 use crate::ring::Ring;
 use crate::ring::burst::{Burst, LONGEST, zigzag};
 use crate::ring::read::{Cursor, Record};
@@ -59,7 +58,7 @@ fn copy_burst(frame: &mut Frame, ring: Ring, end: u32, burst: &mut Burst, cursor
     burst.continuations = 0;
     if burst.has_native_ids() {
         // SAFETY: the limit leaves room for its longest record, and the ring ends the slots so.
-        unsafe { arch::copy_burst(burst) };
+        unsafe { crate::ring::burst::copy_burst(burst) };
     }
     let taken = ((burst.slot.addr() - first.addr()) / size_of::<Slot>()) as u32;
     frame.length = burst.output.addr() - bytes.addr();

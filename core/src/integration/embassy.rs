@@ -63,7 +63,7 @@ fn is_idle_in_thread_mode() -> Option<bool> {
     let ring = calls::current_ring()?;
     let is_in_handler = core::cfg_select! {
         // The hardware also knows of handlers that are not traced.
-        cortex_m => crate::arch::vector_table::active_exception() != 0,
+        cortex_m => super::interrupts::cortex_m::active_exception() != 0,
         _ => ring.depth() != 0,
     };
     (!is_in_handler).then(|| ring.is_idle())

@@ -10,3 +10,5 @@ pub mod hal;
 pub mod interrupts;
 #[cfg(feature = "rtic-2")]
 pub(crate) mod rtic;
+#[cfg(cortex_m)]
+pub mod sampling;

@@ -4,6 +4,8 @@ pub(crate) mod argument;
 #[cfg(feature = "callbacks")]
 pub mod callbacks;
 pub(crate) mod context;
+#[cfg(feature = "counters")]
+pub mod counters;
 #[cfg(feature = "defmt-logger")]
 mod defmt_logger;
 pub(crate) mod domain;

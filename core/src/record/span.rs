@@ -122,7 +122,7 @@ pub fn span_edge_one(tag: u32, argument: &(impl Argument + ?Sized)) {
 pub fn span_edge_many(tag: u32, encode: impl FnOnce(&mut Payload)) {
     record_many(tag, |payload| {
         #[cfg(feature = "counters")]
-        crate::counters::read_into(payload);
+        super::counters::read_into(payload);
         encode(payload);
     });
 }
@@ -130,7 +130,7 @@ pub fn span_edge_many(tag: u32, encode: impl FnOnce(&mut Payload)) {
 #[inline(always)]
 fn has_counters() -> bool {
     core::cfg_select! {
-        feature = "counters" => crate::counters::are_selected(),
+        feature = "counters" => super::counters::are_selected(),
         _ => false,
     }
 }

@@ -4,6 +4,7 @@ use super::flows;
 use super::summary::{Run, SpanStatistics, Timing};
 use crate::model::observer::{ClosedRun, View};
 use crate::trace::catalog::CoreId;
+use crate::trace::subject::SubjectKind;
 use crate::trace::text::shortened;
 use crate::trace::units::{counted, duration, grouped};
 use crate::trace::warning::{Code, Warnings};
@@ -238,6 +239,6 @@ fn has_steady_interrupt(run: &Run, core: &str, counter_period: u64) -> bool {
                 && uncovered < counter_period / 2
         })
     };
-    let handlers = run.timing.iter().filter(|own| own.kind == "interrupt");
+    let handlers = run.timing.iter().filter(|own| own.kind == SubjectKind::Interrupt);
     handlers.filter(|own| own.core.as_deref() == Some(core)).any(is_steady)
 }

@@ -11,6 +11,7 @@ use crate::model::observer::{
 use crate::model::spans::OpenSpan;
 use crate::trace::catalog::{CoreId, FrameId, NameId, entry};
 use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::subject::SubjectKind;
 use crate::trace::text::matches;
 use crate::trace::units::typed;
 use rustc_hash::FxHashMap;
@@ -120,7 +121,7 @@ impl Blame {
     pub(crate) fn finish_run(&mut self, view: &View, patterns: &[String], run: &mut Run) {
         let mut worst = std::mem::take(self).worst;
         for timing in &mut run.timing {
-            let subject = if timing.kind == "span" {
+            let subject = if timing.kind == SubjectKind::Span {
                 Subject::Span(NameId(timing.index))
             } else {
                 Subject::Context(ContextId(timing.index))

@@ -4,6 +4,7 @@ use super::summary::{Overhead, Run};
 use crate::model::observer::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, Role};
 use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::subject::SubjectKind;
 
 const MAX_SAMPLES: usize = 4096;
 
@@ -36,7 +37,7 @@ impl Costs {
         };
         let share = (events as f64 * event_ns / time.max(1) as f64).min(1.0);
         run.overhead = Some(Overhead { event_ns, share });
-        let timings = run.timing.iter().filter(|own| own.kind == "span");
+        let timings = run.timing.iter().filter(|own| own.kind == SubjectKind::Span);
         for (span, timing) in run.spans.iter_mut().zip(timings) {
             span.overhead_ns =
                 Some(((timing.events as f64 * event_ns).round() as u64).min(span.total_ns));

@@ -9,6 +9,7 @@ use crate::model::contexts::ContextId;
 use crate::model::observer::{ClosedRun, ClosedSpan, Moment, Observer, Period, View};
 use crate::trace::catalog::{NameId, SiteId, entry};
 use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::subject::SubjectKind;
 
 #[derive(Clone, Default)]
 pub(super) struct Spans {
@@ -100,7 +101,7 @@ impl Analysis for Spans {
             let mut timing = Timing {
                 events,
                 last_context: latest_beginning.and_then(|own| Some(own.context?.0)),
-                ..timing.timing(name, text, "span", closed)
+                ..timing.timing(name, text, SubjectKind::Span, closed)
             };
             let is_hidden =
                 |own: &Beginning| is_on_several_cores && view.gaps.is_anywhere_since(own.time);

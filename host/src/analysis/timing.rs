@@ -4,6 +4,7 @@ use super::statistics::{Moments, Statistics};
 use super::summary::Timing;
 use crate::model::observer::{ClosedRun, Period};
 use crate::trace::event::Nanos;
+use crate::trace::subject::SubjectKind;
 
 #[derive(Clone, Default)]
 pub(super) struct TimingTally {
@@ -61,7 +62,7 @@ impl TimingTally {
         self,
         index: u32,
         name: String,
-        kind: &'static str,
+        kind: SubjectKind,
         &ClosedRun { stops_in_sleep, unseen_ns, .. }: &ClosedRun,
     ) -> Timing {
         let (mut times, slept) = (self.awake, self.across_sleep.unwrap_or_default());

@@ -138,7 +138,7 @@ impl Inputs {
         let length: Option<u64> = self.uris.iter().map(length).sum();
         let (mut done, mut bar, mut has_hurried) = (0, None, !self.options.is_live);
         while !self.feeds.have_ended() && is_wanted() {
-            match self.feeds.next(decoder.hungriest()) {
+            match self.feeds.next(decoder.next_to_read()) {
                 Some((device, Message::Bytes(bytes, arrival))) => {
                     done += bytes.len() as u64;
                     decoder.feed_device(device, &bytes, arrival)?;

@@ -202,8 +202,8 @@ fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
     let mut known: Vec<(&str, &str)> =
         summary.declared.iter().map(|(kind, name)| (*kind, name.as_str())).collect();
     for run in &summary.runs {
-        known.extend(run.timing.iter().map(|own| (own.kind, own.name.as_str())));
-        known.extend(run.contexts.iter().map(|own| (own.kind, own.name.as_str())));
+        known.extend(run.timing.iter().map(|own| (own.kind.as_str(), own.name.as_str())));
+        known.extend(run.contexts.iter().map(|own| (own.kind.as_str(), own.name.as_str())));
         known.extend(run.cores.iter().map(|own| ("core", own.name.as_str())));
         known.extend(run.stages.iter().map(|own| ("stage", own.name.as_str())));
         known.extend(run.buses.iter().map(|own| ("bus", own.name.as_str())));

@@ -5,6 +5,7 @@ use super::check::{Verdict, check};
 use super::restarts;
 use crate::analysis::summary::{Distribution, Summary, Timing};
 use crate::error::{Result, fail};
+use crate::trace::subject::SubjectKind;
 use crate::trace::units::typed;
 use crate::trace::warning::Code;
 use std::collections::BTreeMap;
@@ -64,12 +65,12 @@ fn worst_figures(summary: &Summary) -> Figures<'_> {
             .filter(|_| run.imported.is_some())
             .map_or(0, |boot| boot.known_ns / 100);
         let is_wanted = |own: &&Timing| {
-            ["span", "interrupt", "task"].contains(&own.kind)
+            matches!(own.kind, SubjectKind::Span | SubjectKind::Interrupt | SubjectKind::Task)
                 && own.response.as_ref().is_some_and(|response| response.max_ns >= least)
         };
         for timing in run.timing.iter().filter(is_wanted) {
             limits(timing).into_iter().for_each(|(key, value)| {
-                note((timing.kind, timing.name.as_str()), key, value as f64)
+                note((timing.kind.as_str(), timing.name.as_str()), key, value as f64)
             });
         }
         for stage in run.stages.iter().filter(|own| own.complete && own.prompt_ns == 0) {

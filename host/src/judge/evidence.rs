@@ -81,12 +81,12 @@ impl<'a> Index<'a> {
             known,
             missing,
         };
-        run.timing
-            .iter()
-            .for_each(|own| index.timings.entry((own.kind, &own.name)).or_default().push(own));
-        run.contexts
-            .iter()
-            .for_each(|own| index.loads.entry((own.kind, &own.name)).or_default().push(own));
+        run.timing.iter().for_each(|own| {
+            index.timings.entry((own.kind.as_str(), &own.name)).or_default().push(own)
+        });
+        run.contexts.iter().for_each(|own| {
+            index.loads.entry((own.kind.as_str(), &own.name)).or_default().push(own)
+        });
         figures::of(run)
             .into_iter()
             .for_each(|own| index.figures.entry((own.kind, own.name)).or_default().push(own));

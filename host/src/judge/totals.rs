@@ -4,6 +4,7 @@ use super::figures::{self, Figure};
 use super::{has_doubtful_clock, restarts};
 use crate::analysis::statistics::Moments;
 use crate::analysis::summary::{Certainty, Finding, Stage, Summary, Timing};
+use crate::trace::subject::SubjectKind;
 use crate::trace::warning::{Code, Warning};
 use std::collections::BTreeMap;
 
@@ -107,9 +108,9 @@ impl Totals {
             totals.identities.push(run.identity);
             for timing in &run.timing {
                 let subject =
-                    totals.subjects.entry((timing.kind, timing.name.clone())).or_default();
+                    totals.subjects.entry((timing.kind.as_str(), timing.name.clone())).or_default();
                 subject.all.add(timing);
-                if let ("task", Some(id)) = (timing.kind, timing.id) {
+                if let (SubjectKind::Task, Some(id)) = (timing.kind, timing.id) {
                     subject.tasks.entry(id).or_default().add(timing);
                 }
             }

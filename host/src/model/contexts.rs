@@ -5,6 +5,7 @@ use super::spans::{OpenSpan, SpanStack};
 use super::task_state::TaskState;
 use crate::trace::catalog::{Catalog, CoreId, NameId, entry};
 use crate::trace::event::{Interrupt, Nanos, Number};
+use crate::trace::subject::SubjectKind;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::ops::{Index, IndexMut};
@@ -163,16 +164,15 @@ impl Context {
         }
     }
 
-    /// As the summary has it.
-    pub(crate) fn kind(&self, catalog: &Catalog) -> &'static str {
+    pub(crate) fn kind(&self, catalog: &Catalog) -> SubjectKind {
         if self.is_unknown() {
-            "unknown"
+            SubjectKind::Unknown
         } else if self.is_handler() {
-            "interrupt"
+            SubjectKind::Interrupt
         } else if catalog[self.core].is_lane {
-            "thread"
+            SubjectKind::Thread
         } else {
-            "task"
+            SubjectKind::Task
         }
     }
 }

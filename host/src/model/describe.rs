@@ -4,6 +4,7 @@ use super::contexts::ContextId;
 use super::observer::{Condition, Interval, View};
 use crate::trace::catalog::CoreId;
 use crate::trace::event::{CycleEdge, Event, Kind, ObjectChange, Reason, SpinStep};
+use crate::trace::subject::SubjectKind;
 use std::borrow::Cow;
 
 /// Its kind, as `jsonl` has it, and its name. `None` for what only steers the model.
@@ -14,7 +15,8 @@ pub(crate) fn describe<'a>(
 ) -> Option<(&'static str, Cow<'a, str>)> {
     let at = |kind, site| (kind, catalog.site_name(site).into());
     let was_nested = context.is_some_and(|context| contexts[context].state.is_nested);
-    let is_task = context.is_some_and(|context| contexts[context].kind(catalog) == "task");
+    let is_task =
+        context.is_some_and(|context| contexts[context].kind(catalog) == SubjectKind::Task);
     let context = || context.map(|context| contexts.name(context, catalog)).unwrap_or_default();
     let task = |kind, task| (kind, contexts.names.task(event.core, task, catalog));
     let object = |id, kind| contexts.names.object(event.core, id, kind, catalog);

@@ -11,6 +11,7 @@ use super::style::Style;
 use super::task_state::Edge;
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::Event;
+use crate::trace::subject::SubjectKind;
 
 impl<O: Observer> Model<O> {
     pub(super) fn switch_task(
@@ -210,7 +211,7 @@ impl<O: Observer> Model<O> {
         self.check_not_blocked(event, catalog);
         let state = &mut self.run.cores[event.core.0 as usize];
         let mut stack = state.handlers.iter().rev().map(|frame| frame.context);
-        let poll = stack.find(|&id| self.run.contexts[id].kind(catalog) == "task");
+        let poll = stack.find(|&id| self.run.contexts[id].kind(catalog) == SubjectKind::Task);
         if poll.is_none() && state.task.is_some() {
             state.blocked_since = Some(event.time);
         }

@@ -9,6 +9,7 @@ use crate::model::observer::{
 };
 use crate::trace::catalog::{CoreId, NameId};
 use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::subject::SubjectKind;
 use crate::trace::text::shortened;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
@@ -51,7 +52,7 @@ pub(crate) struct Core {
 #[derive(Clone, Default)]
 pub(crate) struct Cost {
     pub(crate) name: String,
-    pub(crate) kind: &'static str,
+    pub(crate) kind: SubjectKind,
     /// A context's run time, or a span's self time.
     pub(crate) nanos: u64,
     pub(crate) wall: Moments,
@@ -161,7 +162,7 @@ impl Observer for Live {
         if closed.complete && board.since.is_none_or(|since| closed.begin >= since) {
             let new = || Cost {
                 name: shortened(&view.catalog[name], NAME_WIDTH),
-                kind: "span",
+                kind: SubjectKind::Span,
                 ..Cost::default()
             };
             let cost = board.spans.entry(name).or_insert_with(new);

@@ -65,7 +65,7 @@ impl Devices {
     }
 
     /// The device whose events are needed next.
-    pub(super) fn hungriest(&self) -> Option<usize> {
+    pub(super) fn next_to_read(&self) -> Option<usize> {
         let need = |(_, device): &(usize, &Device)| {
             (!self.are_placed && device.anchor.is_some(), device.queue.len())
         };

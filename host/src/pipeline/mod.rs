@@ -226,7 +226,8 @@ impl Decoder {
 
     /// Takes events from the inputs that have ended, until another's are needed.
     fn catch_up(&mut self) -> Result<()> {
-        while let Some(device) = self.hungriest().filter(|&device| self.inputs[device].has_ended) {
+        while let Some(device) = self.next_to_read().filter(|&device| self.inputs[device].has_ended)
+        {
             self.advance(device).map_err(|error| self.inputs[device].blame(error))?;
         }
         Ok(())
@@ -277,8 +278,8 @@ impl Decoder {
     }
 
     /// Of several inputs, the one whose events are needed next.
-    pub(crate) fn hungriest(&self) -> Option<usize> {
-        self.devices.as_ref().and_then(Devices::hungriest)
+    pub(crate) fn next_to_read(&self) -> Option<usize> {
+        self.devices.as_ref().and_then(Devices::next_to_read)
     }
 
     /// The events that have arrived so far, and those known to be lost.
@@ -301,7 +302,8 @@ impl Decoder {
             }
             self.follow()?;
             // A reader that sorts its input has all of it ready at once.
-            if self.inputs[device].has_ended && self.hungriest().is_some_and(|next| next != device)
+            if self.inputs[device].has_ended
+                && self.next_to_read().is_some_and(|next| next != device)
             {
                 return Ok(());
             }

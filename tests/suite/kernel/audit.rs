@@ -6,7 +6,7 @@
 use super::books::{Account, Books, Interval, Running, Who};
 use serde::Deserialize;
 use std::collections::BTreeMap;
-use tracehost::{Distribution, Run, Spread, Timing};
+use tracehost::{Distribution, Run, Spread, SubjectKind, Timing};
 
 pub(super) type Audit = Result<(), String>;
 
@@ -41,7 +41,7 @@ pub(super) fn exactly(books: &Books, run: &Run) -> Audit {
     let contexts = books.activations.iter();
     let contexts = contexts.map(|(who, own)| ((who.kind, Some(who.id), who.name.as_str()), own));
     for (subject, account) in spans.chain(contexts) {
-        let is_its = |own: &&Timing| (own.kind, own.id, own.name.as_str()) == subject;
+        let is_its = |own: &&Timing| (own.kind.as_str(), own.id, own.name.as_str()) == subject;
         let timings: Vec<_> = run.timing.iter().filter(is_its).collect();
         for (figure, truth, stated) in figures(account, &timings) {
             let truth =
@@ -83,7 +83,7 @@ pub(super) fn loads_and_spans_hold(books: &Books, run: &Run) -> Audit {
     for (who, time) in by_id(&run_times(run)) {
         require!(Some(&time) <= truth.get(&who), who, time, truth.get(&who));
     }
-    for timing in run.timing.iter().filter(|own| own.kind == "span") {
+    for timing in run.timing.iter().filter(|own| own.kind == SubjectKind::Span) {
         timing_holds(&[&books.spans[timing.name.as_str()]], timing)?;
     }
     for flow in run.flows.iter().filter(|flow| flow.count > 0) {
@@ -94,8 +94,8 @@ pub(super) fn loads_and_spans_hold(books: &Books, run: &Run) -> Audit {
 
 /// The same for the activations of tasks and handlers.
 pub(super) fn activations_hold(books: &Books, run: &Run) -> Audit {
-    for timing in run.timing.iter().filter(|own| own.kind != "span") {
-        let is_its = |who: &Who| (who.kind, Some(who.id)) == (timing.kind, timing.id);
+    for timing in run.timing.iter().filter(|own| own.kind != SubjectKind::Span) {
+        let is_its = |who: &Who| (who.kind, Some(who.id)) == (timing.kind.as_str(), timing.id);
         let own = books.activations.iter().filter(|(who, _)| is_its(who));
         let mut timing = timing.clone();
         if books.carried_times.keys().any(|(_, carrier)| is_its(carrier)) {
@@ -204,7 +204,7 @@ fn longest(intervals: &[Interval]) -> u64 {
 fn run_times(run: &Run) -> BTreeMap<(usize, Who), u64> {
     let mut times = BTreeMap::new();
     for row in &run.contexts {
-        let who = Who { kind: row.kind, id: row.id.unwrap_or(0), name: row.name.clone() };
+        let who = Who { kind: row.kind.as_str(), id: row.id.unwrap_or(0), name: row.name.clone() };
         *times.entry((number(&row.core), who)).or_default() += row.run_ns;
     }
     times

@@ -49,7 +49,7 @@ export! {
     #[cfg(cortex_m)]
     fn tracecore_sample_exception_(exit: usize, main_stack: usize) {
         // SAFETY: the header's handler passes its registers.
-        unsafe { crate::arch::cortex_m::sampling::sample(exit, main_stack, 0, 0..0) }
+        unsafe { crate::integration::sampling::sample(exit, main_stack, 0, 0..0) }
     }
     fn tracecore_jittered(interval: u32) -> u32 { profile::jittered(interval) }
     fn tracecore_function_enter(address: usize) { profile::function_enter(address) }

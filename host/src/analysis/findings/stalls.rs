@@ -8,6 +8,7 @@ use crate::model::describe::cause;
 use crate::model::observer::{Activation, ClosedRun, ClosedSpan, Observer, Takeover, View};
 use crate::trace::catalog::NameId;
 use crate::trace::event::{Nanos, Reason};
+use crate::trace::subject::SubjectKind;
 use crate::trace::units::{counted, duration};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -230,7 +231,7 @@ impl Judge<'_> {
         context: ContextId,
         wait: Option<&Blocked>,
     ) -> Option<Found> {
-        let (is_span, own) = (timing.kind == "span", &self.view.contexts[context]);
+        let (is_span, own) = (timing.kind == SubjectKind::Span, &self.view.contexts[context]);
         let is_loop = match wait.map(|wait| wait.reason) {
             Some(Reason::Suspended) => false,
             // A span may be the work that its task waits for.
@@ -275,7 +276,11 @@ impl Judge<'_> {
 
 impl Analysis for Stalls {
     fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
-        let timings = run.timing.iter().map(|own| ((own.kind == "span", own.index), own)).collect();
+        let timings = run
+            .timing
+            .iter()
+            .map(|own| ((own.kind == SubjectKind::Span, own.index), own))
+            .collect();
         let judge = Judge { view, closed, run, timings };
         // A context has one finding of these kinds: the cause, and not what follows from it.
         let mut named: BTreeSet<_> =
@@ -293,8 +298,11 @@ impl Analysis for Stalls {
             .iter()
             .for_each(|(&context, &time)| note(context, judge.starved(context, time)));
         for timing in &run.timing {
-            let context =
-                if timing.kind == "span" { timing.last_context } else { Some(timing.index) };
+            let context = if timing.kind == SubjectKind::Span {
+                timing.last_context
+            } else {
+                Some(timing.index)
+            };
             if let Some(context) = context.map(ContextId) {
                 let wait = self
                     .blocked

@@ -19,6 +19,7 @@ pub use timing::{Distribution, Instance, OwnFunction, Part, Spread, Timing};
 pub use windows::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows};
 
 use super::strip::Strip;
+use crate::trace::subject::SubjectKind;
 use crate::trace::warning::Warning;
 use serde::Serialize;
 
@@ -190,8 +191,8 @@ pub struct ContextLoad {
     pub id: Option<u64>,
     /// How many tasks have had this id and this name, one after the other.
     pub tasks: u32,
-    /// `task`, `interrupt`, `thread`, or `unknown` for one whose entry was not recorded.
-    pub kind: &'static str,
+    /// Any but a span.
+    pub kind: SubjectKind,
     /// Its latest own priority, if the firmware gave one.
     pub priority: Option<u8>,
     /// The name of the core.

@@ -1,6 +1,7 @@
 //! Periods, latencies and response times, and the worst instances.
 
 use crate::analysis::statistics::{Moments, Statistics};
+use crate::trace::subject::SubjectKind;
 use serde::Serialize;
 
 /// How regularly and how promptly one span, task or interrupt ran.
@@ -12,8 +13,8 @@ use serde::Serialize;
 pub struct Timing {
     /// As in `spans` or `contexts`.
     pub name: String,
-    /// `span`, or a context's kind.
-    pub kind: &'static str,
+    /// A span, or its context's kind.
+    pub kind: SubjectKind,
     /// As in `contexts`.
     pub id: Option<u64>,
     /// As in `contexts`; 1 for a span.

@@ -161,7 +161,7 @@ impl Session<'_> {
             self.link.bytes += piece.len() as u64;
             return decoder.feed_device(device, &piece, None);
         }
-        match self.feeds.next(decoder.hungriest()) {
+        match self.feeds.next(decoder.next_to_read()) {
             Some((device, Message::Bytes(bytes, arrival))) => {
                 self.files.get_mut(device).map_or(Ok(()), |file| file.save(&bytes))?;
                 self.link.notice = None;

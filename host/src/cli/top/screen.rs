@@ -2,6 +2,7 @@
 
 use super::controls::{Controls, Order};
 use crate::output::live::{Board, Core, Cost, STEP};
+use crate::trace::subject::SubjectKind;
 use crate::trace::text::printable;
 use crate::trace::units::{counted, duration, grouped, percent, signed_duration};
 use indicatif::HumanBytes;
@@ -202,7 +203,7 @@ impl Shown<'_> {
         let row = |Cost { name, kind, nanos, wall }: &Cost| {
             let timed = |figure: String| if wall.count == 0 { "-".into() } else { figure };
             let rate = format!("{:.1}", wall.count as f64 * 1e9 / known.max(1) as f64);
-            let kind = if *kind == "span" { "" } else { kind };
+            let kind = if *kind == SubjectKind::Span { "" } else { kind.as_str() };
             let times = [duration(wall.mean() as u64), duration(wall.max)].map(timed);
             let [mean, max] = times;
             Row::new(cells([

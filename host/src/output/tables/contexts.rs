@@ -3,6 +3,7 @@
 use super::table::{Fit, NONE, Row, Table, figure, picture, text};
 use crate::analysis::strip::Strip;
 use crate::analysis::summary::{ContextLoad, CoreLoad, Run};
+use crate::trace::subject::SubjectKind;
 use crate::trace::text::with_id;
 use crate::trace::units::{duration, grouped, percent, signed_duration};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -58,7 +59,7 @@ pub(super) fn contexts(run: &Run, fit: Fit) -> Table {
     let places: FxHashMap<_, _> =
         run.cores.iter().map(|core| core.name.as_str()).zip(0..).collect();
     groups.sort_by_key(|group| group.core.and_then(|core| places.get(core)));
-    let timings = run.timing.iter().enumerate().filter(|(_, own)| own.kind != "span");
+    let timings = run.timing.iter().enumerate().filter(|(_, own)| own.kind != SubjectKind::Span);
     let timings: FxHashMap<_, _> = timings.map(|(place, own)| (own.index, place)).collect();
     let row = |group: &Group| Row {
         timing: group.index.and_then(|index| timings.get(&index).copied()),
@@ -134,7 +135,7 @@ fn context_groups(run: &Run, fit: Fit) -> Vec<Group<'_>> {
     for mut same in by_name.into_values() {
         same.sort_by_key(|context| context.index);
         let each: Vec<_> = same.chunk_by(|a, b| a.index == b.index).collect();
-        let is_one_a_core = same[0].kind != "task" || same[0].id == Some(0);
+        let is_one_a_core = same[0].kind != SubjectKind::Task || same[0].id == Some(0);
         let stays = each.len() == same.len() && run.cores.len() <= MAX_CORES_APART;
         if is_one_a_core && !is_hosted(run) {
             match stays {
@@ -159,8 +160,10 @@ fn group<'a>(loads: &[&'a ContextLoad], tasks: u32, id: Option<u64>, fit: Fit) -
     Group {
         index: Some(first.index),
         name: label(&first.name, tasks, id, fit),
-        kind: priority
-            .map_or(first.kind.into(), |priority| format!("{}, priority {priority}", first.kind)),
+        kind: match priority {
+            Some(priority) => format!("{}, priority {priority}", first.kind.as_str()),
+            None => first.kind.as_str().into(),
+        },
         core: loads.iter().all(|own| own.core == first.core).then_some(&first.core),
         strips: loads.iter().map(|own| &own.strip).collect(),
         nanos: times.fold(0, u64::saturating_add),

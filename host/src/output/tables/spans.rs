@@ -2,14 +2,19 @@
 
 use super::table::{Fit, NONE, Row, Table, figure, longest, or_none, text};
 use crate::analysis::summary::{BusLoad, FlowStatistics, Function, Run, SpanStatistics};
+use crate::trace::subject::SubjectKind;
 use crate::trace::units::{counted, duration, grouped, percent, typed};
 
 pub(super) fn spans(run: &Run, fit: Fit) -> Table {
     let shown = &run.spans[..run.spans.len().min(fit.rows)];
     let any_incomplete = shown.iter().any(|span| span.incomplete > 0);
     // The timings of the spans are in the same order.
-    let timings =
-        run.timing.iter().enumerate().filter(|(_, own)| own.kind == "span").map(|(place, _)| place);
+    let timings = run
+        .timing
+        .iter()
+        .enumerate()
+        .filter(|(_, own)| own.kind == SubjectKind::Span)
+        .map(|(place, _)| place);
     let with_timings: Vec<_> = run.spans.iter().zip(timings).collect();
     let row = |&(span, timing): &(&SpanStatistics, usize)| {
         let mut cells = vec![fit.name(&span.name), grouped(span.count)];

@@ -5,6 +5,7 @@ use super::resources::unless_zero;
 use super::table::{Fit, Row, Table, figure, longest, or_none, text};
 use crate::analysis::statistics::Statistics;
 use crate::analysis::summary::{Distribution, Run, Spread, Timing};
+use crate::trace::subject::SubjectKind;
 use crate::trace::units::duration;
 use rustc_hash::FxHashMap;
 
@@ -18,7 +19,7 @@ pub(super) fn timing(run: &Run, fit: Fit) -> Table {
         let is_stuck = own.unfinished_mutex_wait_ns > 0 || own.missed_cycles > 0;
         fit.shows_each
             || own.is_regular
-            || (own.kind != "span" && own.period.is_some())
+            || (own.kind != SubjectKind::Span && own.period.is_some())
             || is_starved
             || is_stuck
     };
@@ -29,7 +30,7 @@ pub(super) fn timing(run: &Run, fit: Fit) -> Table {
         let mutex_waits = all().flat_map(|own| &own.mutex_wait).map(|wait| wait.max_ns).max();
         let cells = [
             name.clone(),
-            run.timing[places[0]].kind.into(),
+            run.timing[places[0]].kind.as_str().into(),
             or_none(mean(all().map(|own| &own.period))),
             or_none(all().filter_map(|own| own.jitter_ns).max().map(duration)),
             or_none(median(all().map(|own| &own.latency))),
@@ -75,7 +76,7 @@ fn groups(run: &Run, fit: Fit) -> Vec<Group> {
     let mut groups = Vec::new();
     for (place, own) in run.timing.iter().enumerate() {
         let same = &by_name[&(own.kind, &own.name)];
-        let is_handler = own.kind == "interrupt" && run.cores.len() > 1;
+        let is_handler = own.kind == SubjectKind::Interrupt && run.cores.len() > 1;
         if is_handler && (fit.shows_each || run.cores.len() <= MAX_CORES_APART) {
             let name = format!("{}: {}", own.core.as_deref().unwrap_or_default(), own.name);
             groups.push((fit.name(&name), vec![place]));

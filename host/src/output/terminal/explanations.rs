@@ -4,6 +4,7 @@ use super::{rendered, see_it, warnings};
 use crate::analysis::summary::{Instance, Lock, Queue, Run, Stage, Summary, Timing};
 use crate::output::Style;
 use crate::output::tables::{Fit, Table, explanations, sentences};
+use crate::trace::subject::SubjectKind;
 use crate::trace::text::{matches, shortened, with_id};
 use crate::trace::units::{counted, duration, grouped, signed_duration};
 use rustc_hash::FxHashMap;
@@ -50,12 +51,12 @@ fn timing(timing: &Timing, shares_name: bool, fit: Fit) -> String {
     let name = shortened(&timing.name, NAME_WIDTH);
     let name = timing
         .id
-        .filter(|_| shares_name && timing.kind == "task")
+        .filter(|_| shares_name && timing.kind == SubjectKind::Task)
         .map_or(name.clone(), |id| with_id(&name, id));
     let (count, median) = timing.response.as_ref().map_or((0, 0), |own| (own.count, own.p50_ns));
     let heading = format!(
         "{name} ({}): {}, median {}. The longest:\n",
-        timing.kind,
+        timing.kind.as_str(),
         counted(count, "instance"),
         duration(median)
     );

@@ -1,8 +1,8 @@
 //! What a fault or a panic was, and where in the source.
 
 use super::addresses::Addresses;
-use super::meaning::cut_text;
 use super::places::Place;
+use super::records::cut_text;
 use crate::trace::event::Fault;
 use tracecore_wire::message::{Fault as FaultRecord, Panic};
 

@@ -2,20 +2,20 @@
 
 mod addresses;
 mod boots;
-mod carriers;
 mod console;
+mod cores;
 mod elf;
+mod encodings;
 mod faults;
 mod frames;
 mod images;
-mod lanes;
 mod logs;
 mod mangling;
-mod meaning;
 mod naming;
 mod packet;
 mod places;
 mod reader;
+mod records;
 mod setups;
 mod sites;
 mod stream;

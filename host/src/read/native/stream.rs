@@ -5,9 +5,9 @@
 
 use super::Elf;
 use super::boots::{Arrival, Boots};
-use super::carriers::{Carrier, Carriers};
+use super::cores::Run;
+use super::encodings::{Encoding, Finder};
 use super::frames::Piece;
-use super::lanes::Run;
 use super::packet::{Packet, Records};
 use super::setups::{Setups, names_a_build};
 use super::sites::SiteTable;
@@ -50,14 +50,14 @@ enum Nature {
     #[default]
     Undecided,
     Stream,
-    /// In this carrier, frames outside rings are leftovers in buffers.
-    Memory(Carrier),
+    /// In this encoding, frames outside rings are leftovers in buffers.
+    Memory(Encoding),
 }
 
 #[derive(Default)]
 pub(super) struct Stream {
     /// `None` only while it is at work.
-    carriers: Option<Box<Carriers>>,
+    finder: Option<Box<Finder>>,
     elves: Vec<Elf>,
     pub(super) is_only_text: bool,
     /// When the bytes that are being fed reached the host.
@@ -76,8 +76,8 @@ pub(super) struct Stream {
     /// Whether there has been noise, as in memory.
     may_be_memory: bool,
     nature: Nature,
-    /// The carrier of the latest packet outside a ring.
-    packets_in: Option<Carrier>,
+    /// The encoding of the latest packet outside a ring.
+    packets_in: Option<Encoding>,
     /// Inside a ring: its place, until its first packet has come.
     ring: Option<Option<String>>,
 
@@ -91,7 +91,7 @@ pub(super) struct Stream {
 impl Stream {
     pub(super) fn new(elves: Vec<Elf>, clock_hz: Option<u64>, device: Option<u32>) -> Self {
         Self {
-            carriers: Some(Box::default()),
+            finder: Some(Box::default()),
             elves,
             setups: Setups::new(clock_hz),
             run: Run::new(device),
@@ -120,25 +120,25 @@ impl Stream {
 
     pub(super) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) -> Result<()> {
         self.bytes += chunk.len() as u64;
-        let Some(mut carriers) = self.carriers.take() else { return Ok(()) };
-        carriers.feed(chunk, &mut |carrier, piece| self.arrive(carrier, piece, catalog))?;
+        let Some(mut finder) = self.finder.take() else { return Ok(()) };
+        finder.feed(chunk, &mut |encoding, piece| self.arrive(encoding, piece, catalog))?;
         // Beside a stream, raw rings wait for its end. They would fall between packets by the chunk.
-        if self.nature == Nature::Memory(Carrier::Raw) {
-            carriers.report(&mut |carrier, piece| self.arrive(carrier, piece, catalog));
+        if self.nature == Nature::Memory(Encoding::Raw) {
+            finder.report(&mut |encoding, piece| self.arrive(encoding, piece, catalog));
         }
-        self.carriers = Some(carriers);
+        self.finder = Some(finder);
         Ok(())
     }
 
     /// No more bytes will come.
     pub(super) fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
-        let Some(mut carriers) = self.carriers.take() else { return Ok(()) };
-        carriers.finish(&mut |carrier, piece| self.arrive(carrier, piece, catalog));
-        self.has_seen_frames = carriers.framers().any(|framer| framer.has_seen_frames());
+        let Some(mut finder) = self.finder.take() else { return Ok(()) };
+        finder.finish(&mut |encoding, piece| self.arrive(encoding, piece, catalog));
+        self.has_seen_frames = finder.framers().any(|framer| framer.has_seen_frames());
         self.waiting.push_back(Item::RunEnd);
-        self.other_version = self.other_version.or(carriers.other_ring_version());
+        self.other_version = self.other_version.or(finder.other_ring_version());
         let mut diagnosis = None;
-        for framer in carriers
+        for framer in finder
             .framers()
             .filter(|_| !matches!(self.nature, Nature::Memory(_)) && !self.is_only_text)
         {
@@ -153,13 +153,13 @@ impl Stream {
                 "the input is empty. Check that the firmware calls `tracecore::start` and polls its drain"
             ),
             (_, 0, Some(version)) => Err(wrong_version(version)),
-            (_, 0, _) if carriers.mentions_chrome_events() => fail!(
+            (_, 0, _) if finder.mentions_chrome_events() => fail!(
                 "it looks like a Chrome trace with something before it. Delete what comes before the JSON"
             ),
-            (_, 0, _) if carriers.is_json() => fail!(
+            (_, 0, _) if finder.is_json() => fail!(
                 "this JSON is no Chrome trace: it has no `traceEvents`, and no event with a `ph`. Export the trace in that format"
             ),
-            (_, 0, _) if carriers.is_elf() => fail!(
+            (_, 0, _) if finder.is_elf() => fail!(
                 "this ELF file holds no ring. If it is the firmware, pass it with --elf, beside a capture"
             ),
             (bytes, 0, _) => fail!(
@@ -215,26 +215,26 @@ impl Stream {
         Ok(true)
     }
 
-    fn arrive(&mut self, carrier: Carrier, piece: Piece, catalog: &mut Catalog) {
+    fn arrive(&mut self, encoding: Encoding, piece: Piece, catalog: &mut Catalog) {
         let is_undecided = self.nature == Nature::Undecided;
         let is_leftover = self.ring.is_none()
-            && [Nature::Memory(carrier), Nature::Memory(Carrier::Raw)].contains(&self.nature);
+            && [Nature::Memory(encoding), Nature::Memory(Encoding::Raw)].contains(&self.nature);
         let line =
             |text, is_shown| Item::Line(ConsoleLine { text, arrival: self.arrival, is_shown });
         let item = match piece {
             _ if self.is_only_text && !matches!(piece, Piece::Line(_) | Piece::Numbers(_)) => {
                 return;
             }
-            Piece::Signature if is_undecided => return self.forget_leftovers(carrier),
+            Piece::Signature if is_undecided => return self.forget_leftovers(encoding),
             Piece::Signature => return,
             Piece::Ring { .. }
-                if carrier != Carrier::Raw && self.nature == Nature::Memory(Carrier::Raw) =>
+                if encoding != Encoding::Raw && self.nature == Nature::Memory(Encoding::Raw) =>
             {
                 return;
             }
             Piece::Ring { place, is_partial } => {
                 if is_undecided {
-                    self.forget_leftovers(carrier);
+                    self.forget_leftovers(encoding);
                 }
                 return self.begin_ring(place, is_partial, catalog);
             }
@@ -251,12 +251,12 @@ impl Stream {
             }
             Piece::Line(text) => line(
                 text,
-                self.nature != Nature::Memory(Carrier::Dump) || self.packets_in.is_some(),
+                self.nature != Nature::Memory(Encoding::Dump) || self.packets_in.is_some(),
             ),
             Piece::Damage(frames) => Item::Damage(frames),
             Piece::Packet { bytes: bytes @ &[1, ..], check } => {
                 let upgraded = v1::packet::upgrade(bytes).unwrap_or_default();
-                return self.receive(carrier, &upgraded, check, catalog);
+                return self.receive(encoding, &upgraded, check, catalog);
             }
             Piece::Packet { bytes: &[version, ..], .. } if version != VERSION => {
                 self.other_version = Some(version.into());
@@ -265,12 +265,12 @@ impl Stream {
                     .add(Code::OTHER_VERSION, || wrong_version(version.into()).to_string());
                 return;
             }
-            Piece::Packet { bytes, check } => return self.receive(carrier, bytes, check, catalog),
+            Piece::Packet { bytes, check } => return self.receive(encoding, bytes, check, catalog),
         };
         self.queue(item);
     }
 
-    fn receive(&mut self, carrier: Carrier, bytes: &[u8], check: u32, catalog: &mut Catalog) {
+    fn receive(&mut self, encoding: Encoding, bytes: &[u8], check: u32, catalog: &mut Catalog) {
         let Some(packet) = Packet::parse(bytes) else { return self.queue(Item::Damage(1)) };
         match self.boots.classify(&packet.header, check) {
             Arrival::Next => {}
@@ -287,7 +287,7 @@ impl Stream {
             }
         }
         self.packets += 1;
-        self.packets_in = self.packets_in.or(self.ring.is_none().then_some(carrier));
+        self.packets_in = self.packets_in.or(self.ring.is_none().then_some(encoding));
         self.queue(Item::Packet(packet.header, packet.records.0.to_vec()));
         self.learn(packet, catalog);
     }
@@ -302,18 +302,18 @@ impl Stream {
         }
     }
 
-    /// `carrier` holds memory. A stream in another carrier stays: the dump was made on the same line.
-    fn forget_leftovers(&mut self, carrier: Carrier) {
-        self.nature = Nature::Memory(carrier);
+    /// `encoding` holds memory. A stream in another encoding stays: the dump was made on the same line.
+    fn forget_leftovers(&mut self, encoding: Encoding) {
+        self.nature = Nature::Memory(encoding);
         if self.any_decoded
-            || (carrier != Carrier::Raw && self.packets_in.is_some_and(|own| own != carrier))
+            || (encoding != Encoding::Raw && self.packets_in.is_some_and(|own| own != encoding))
         {
             return;
         }
         self.waiting.retain_mut(|item| match item {
             Item::Line(line) => {
                 line.is_shown = false;
-                carrier != Carrier::Raw
+                encoding != Encoding::Raw
             }
             _ => false,
         });

@@ -1,8 +1,8 @@
 //! One run's packets, to events and exact counts of what is missing.
 
-use super::meaning;
 use super::naming::Naming;
 use super::packet::Packet;
+use super::records;
 use super::sites::SiteTable;
 use super::ticked::{Note, Ticked};
 use super::{logs, values};
@@ -19,7 +19,7 @@ const STAMPS: u64 = 1 << 26;
 const SHORT_PERIOD: f64 = 4e9;
 
 /// How far one core's packets have come.
-struct Lane {
+struct CoreStream {
     core: CoreId,
     next_sequence: u32,
     /// The run's `packets` and `elapsed` at its latest packet.
@@ -42,7 +42,7 @@ struct Lane {
 pub(super) struct Run {
     /// Only if there are several.
     device: Option<u32>,
-    lanes: BTreeMap<u32, Lane>,
+    streams: BTreeMap<u32, CoreStream>,
     version: u8,
     packets: u64,
     /// The most ticks that any core has counted.
@@ -66,7 +66,7 @@ impl Run {
 
     /// The events that have arrived, and those known to be lost.
     pub(super) fn counts(&self) -> (u64, u64) {
-        let sent = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
+        let sent = self.streams.values().map(|stream| stream.events).fold(0, u64::saturating_add);
         let RunFacts { dropped, abandoned, in_transit, before_capture, ringless, .. } = self.facts;
         let lost = [dropped, abandoned, ringless, in_transit - before_capture];
         (
@@ -76,7 +76,7 @@ impl Run {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.lanes.is_empty()
+        self.streams.is_empty()
     }
 
     /// A packet of a core that has recorded nothing yet.
@@ -86,13 +86,12 @@ impl Run {
         catalog: &mut Catalog,
         ticked: &mut Ticked,
     ) {
-        let lane = self
-            .lanes
-            .entry(packet.header.core)
-            .or_insert_with(|| Lane::new(catalog.core(self.device, packet.header.core, false)));
-        lane.account(&packet.header, &mut self.facts, &mut ticked.events);
+        let stream = self.streams.entry(packet.header.core).or_insert_with(|| {
+            CoreStream::new(catalog.core(self.device, packet.header.core, false))
+        });
+        stream.account(&packet.header, &mut self.facts, &mut ticked.events);
         for (kind, payload) in packet.records.leading_metadata() {
-            lane.take_counts(kind, payload, &mut self.facts);
+            stream.take_counts(kind, payload, &mut self.facts);
         }
     }
 
@@ -106,30 +105,30 @@ impl Run {
     ) {
         let Packet { header, mut records } = packet;
         let is_hosted = setup.flags & Setup::HOSTED != 0;
-        let new = || Lane::new(catalog.core(self.device, header.core, is_hosted));
-        let lane = self.lanes.entry(header.core).or_insert_with(new);
-        lane.account(&header, &mut self.facts, &mut ticked.events);
+        let new = || CoreStream::new(catalog.core(self.device, header.core, is_hosted));
+        let stream = self.streams.entry(header.core).or_insert_with(new);
+        stream.account(&header, &mut self.facts, &mut ticked.events);
         self.version = header.version;
         sites.addresses.place_at(setup.anchor, header.version > 1);
-        lane.is_vouched |= setup.flags & Setup::WRAPS_VOUCHED != 0;
-        if lane.setup.is_none() && is_hosted {
-            lane.core = catalog.core(self.device, header.core, true);
+        stream.is_vouched |= setup.flags & Setup::WRAPS_VOUCHED != 0;
+        if stream.setup.is_none() && is_hosted {
+            stream.core = catalog.core(self.device, header.core, true);
         }
-        let (core, mut ticks) = (lane.core, header.ticks);
-        if lane.setup.replace(*setup) != Some(*setup) {
+        let (core, mut ticks) = (stream.core, header.ticks);
+        if stream.setup.replace(*setup) != Some(*setup) {
             let flags = self.setup.map_or(0, |earlier| earlier.flags) | setup.flags;
             self.setup = Some(Setup { flags, ..*setup });
             let follows_loss = header.context & Context::AFTER_GAP != 0;
-            let began_earlier = lane.ticks.is_none() && (header.events > 0 || follows_loss);
+            let began_earlier = stream.ticks.is_none() && (header.events > 0 || follows_loss);
             ticked.note(Note::Setup { core, setup: *setup, began_earlier });
         }
         let Ticked { events, notes } = ticked;
-        let mut state = Some(lane.begin_packet(&header, events));
-        if !lane.is_after_abandoned || lane.ticks != Some(header.ticks) {
+        let mut state = Some(stream.begin_packet(&header, events));
+        if !stream.is_after_abandoned || stream.ticks != Some(header.ticks) {
             events.extend(state.take().map(|state| Event::new(ticks as i64, core, state)));
-            lane.is_after_abandoned = false;
+            stream.is_after_abandoned = false;
         }
-        self.facts.is_sampled |= lane.phase != Phase::Recording;
+        self.facts.is_sampled |= stream.phase != Phase::Recording;
 
         let mut stamp = ticks.checked_rem(setup.period).unwrap_or(ticks) % STAMPS;
         let mut ids = Ids::new(header.task);
@@ -144,7 +143,7 @@ impl Run {
             if state.is_some() && !matches!(record.body, Body::System { code: code::METADATA, .. })
             {
                 events.extend(state.take().map(event));
-                lane.is_after_abandoned = false;
+                stream.is_after_abandoned = false;
             }
             match record.body {
                 Body::Site { site, edge, values } => {
@@ -173,7 +172,7 @@ impl Run {
                     }
                 }
                 Body::Handler { site, depth } => {
-                    events.push(event(meaning::handler(site, depth, sites, catalog)))
+                    events.push(event(records::handler(site, depth, sites, catalog)))
                 }
                 Body::System { code: code::METADATA, detail, operand: Operand::Bytes(payload) } => {
                     if detail == metadata::CLOCK_REASON {
@@ -183,8 +182,8 @@ impl Run {
                         notes.extend(
                             pair.map(|pair| (events.len(), Note::Pair { core, pair, ticks })),
                         );
-                    } else if !lane.take_counts(detail, payload, &mut self.facts) {
-                        events.extend(meaning::metadata(detail, payload, catalog).map(event));
+                    } else if !stream.take_counts(detail, payload, &mut self.facts) {
+                        events.extend(records::metadata(detail, payload, catalog).map(event));
                     }
                     continue;
                 }
@@ -197,14 +196,14 @@ impl Run {
                 }
                 Body::System { code: code::ABANDONED, .. } => {
                     self.facts.abandoned += 1;
-                    lane.is_after_abandoned = true;
+                    stream.is_after_abandoned = true;
                     events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: 1 }));
                 }
                 Body::System { code, detail, operand } => {
                     events.extend(std::iter::once_with(|| {
                         let operand = match operand {
                             Operand::Bytes(payload) => {
-                                return event(meaning::message(
+                                return event(records::message(
                                     detail,
                                     payload,
                                     &mut sites.addresses,
@@ -215,7 +214,7 @@ impl Run {
                             Operand::Number(number) => number.into(),
                             Operand::Id(difference) => ids.resolve(code, difference),
                         };
-                        event(meaning::system(code, detail, operand, &mut sites.addresses, catalog))
+                        event(records::system(code, detail, operand, &mut sites.addresses, catalog))
                     }));
                     let last = events.len() - 1;
                     if let Some(name) = self.naming.introduce(&events[last].kind, sites, catalog) {
@@ -223,16 +222,16 @@ impl Run {
                     }
                 }
             }
-            lane.events = lane.events.wrapping_add(1);
+            stream.events = stream.events.wrapping_add(1);
         }
-        lane.ticks = Some(ticks);
+        stream.ticks = Some(ticks);
         self.packets += 1;
         self.elapsed =
-            self.elapsed.max(ticks.saturating_sub(*lane.first_ticks.get_or_insert(header.ticks)));
-        (lane.packets_by_then, lane.elapsed_by_then) = (self.packets, self.elapsed);
+            self.elapsed.max(ticks.saturating_sub(*stream.first_ticks.get_or_insert(header.ticks)));
+        (stream.packets_by_then, stream.elapsed_by_then) = (self.packets, self.elapsed);
         // The events that it hides count as lost in transit when the next packet comes.
         self.facts.damaged_frames += u64::from(!records.are_finished());
-        if let Some(close) = lane.close {
+        if let Some(close) = stream.close {
             let unreported = header.context & Context::AFTER_GAP != 0;
             let kind = match (unreported, close.stalled_slots) {
                 (true, _) => Kind::Gap { cause: GapCause::Dropped, events: 0 },
@@ -247,16 +246,17 @@ impl Run {
         let mut facts = self.facts;
         let has = |flag| self.setup.is_some_and(|setup| setup.flags & flag != 0);
         let declared = self.setup.map_or(0, |setup| usize::from(setup.cores));
-        facts.closed =
-            self.lanes.len() >= declared && self.lanes.values().all(|lane| lane.close.is_some());
-        for close in self.lanes.values().filter_map(|lane| lane.close) {
+        facts.closed = self.streams.len() >= declared
+            && self.streams.values().all(|stream| stream.close.is_some());
+        for close in self.streams.values().filter_map(|stream| stream.close) {
             facts.overwritten = facts.overwritten.saturating_add(close.overwritten);
             facts.stalled_slots += u64::from(close.stalled_slots);
         }
-        let sent = self.lanes.values().map(|lane| lane.events).fold(0, u64::saturating_add);
+        let sent = self.streams.values().map(|stream| stream.events).fold(0, u64::saturating_add);
         facts.events = sent.saturating_sub(facts.abandoned);
-        let is_worth_listing = |lane: &&Lane| lane.ticks.is_some() || !has(Setup::HOSTED);
-        facts.cores = self.lanes.values().filter(is_worth_listing).map(|lane| lane.core).collect();
+        let is_worth_listing = |stream: &&CoreStream| stream.ticks.is_some() || !has(Setup::HOSTED);
+        facts.cores =
+            self.streams.values().filter(is_worth_listing).map(|stream| stream.core).collect();
         facts.is_hosted = has(Setup::HOSTED);
         facts.is_c = has(Setup::FROM_C);
         facts.identity = self.setup.map(|setup| setup.identity);
@@ -273,34 +273,34 @@ impl Run {
         if self.version == 1 && facts.closed && facts.found_at.is_empty() {
             facts.flush_margin_ns = 1_000_000_000;
         }
-        for lane in self.lanes.values() {
-            let (Some(ticks), Some(setup)) = (lane.ticks, lane.setup) else { continue };
+        for stream in self.streams.values() {
+            let (Some(ticks), Some(setup)) = (stream.ticks, stream.setup) else { continue };
             let nanos = |ticks: u64| {
                 ticks as f64 * 1e9 * f64::from(setup.rate_seconds) / setup.rate_ticks as f64
             };
-            if setup.period > 1 && nanos(setup.period) < SHORT_PERIOD && !lane.is_vouched {
-                facts.unvouched.push((lane.core, nanos(setup.period) as u64));
+            if setup.period > 1 && nanos(setup.period) < SHORT_PERIOD && !stream.is_vouched {
+                facts.unvouched.push((stream.core, nanos(setup.period) as u64));
             }
             // With something to send, it would have had its turn.
-            let is_silent = self.packets - lane.packets_by_then >= 2 * self.lanes.len() as u64
-                && nanos(self.elapsed - lane.elapsed_by_then) >= DRAIN_PATIENCE as f64;
-            if lane.close.is_some() || self.lanes.len() == 1 {
+            let is_silent = self.packets - stream.packets_by_then >= 2 * self.streams.len() as u64
+                && nanos(self.elapsed - stream.elapsed_by_then) >= DRAIN_PATIENCE as f64;
+            if stream.close.is_some() || self.streams.len() == 1 {
                 continue;
             }
             if !is_silent {
                 let gap = Kind::Gap { cause: GapCause::Unsent, events: 0 };
                 ticked
                     .events
-                    .extend((!facts.is_hosted).then(|| Event::new(ticks as i64, lane.core, gap)));
+                    .extend((!facts.is_hosted).then(|| Event::new(ticks as i64, stream.core, gap)));
             } else if facts.in_transit == facts.before_capture && facts.damaged_frames == 0 {
-                facts.silent.push(lane.core);
+                facts.silent.push(stream.core);
             }
         }
         ticked.note(Note::RunEnd(Box::new(facts)));
     }
 }
 
-impl Lane {
+impl CoreStream {
     fn new(core: CoreId) -> Self {
         Self {
             core,

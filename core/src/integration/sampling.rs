@@ -45,7 +45,7 @@ pub unsafe fn sample(exit: usize, main_stack: usize, frame_pointer: usize, stack
     const PC_IN_FRAME: usize = 6;
     // A dispatcher has called the handler, and the frame is nowhere to be found.
     if exit >> 24 != RETURNS_FROM_EXCEPTION {
-        return super::vector_table::leave_active_handler_alone();
+        return super::interrupts::cortex_m::leave_active_handler_alone();
     }
     let mut frame = main_stack;
     // SAFETY: the core has just pushed the frame to that stack.

@@ -3,7 +3,7 @@
 //!
 //! It writes the bytes that [`Burst::copy`] does, and the example `every-record` holds it to them.
 
-use crate::ring::burst::Burst;
+use super::Burst;
 use crate::ring::slot::form;
 use core::mem::offset_of;
 use tracecore_wire::{class, code, edge, system_head};

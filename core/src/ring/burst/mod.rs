@@ -1,10 +1,31 @@
 //! The loop that copies common records into a packet, which is most of what an event costs in all.
 //!
 //! It checks for room once a record, calls nothing, and stops at anything that is rare: a payload,
-//! or an id that is wider than a pointer. `arch` may replace it.
+//! or an id that is wider than a pointer. Two architectures have it in assembly.
 
 use crate::ring::slot::{LAP_MASK, Label, STAMP_SHIFT, Slot, form};
 use tracecore_wire::{Context, class, code, edge, switch};
+
+core::cfg_select! {
+    cortex_m_mainline => {
+        mod cortex_m;
+        pub(crate) use cortex_m::copy_burst;
+    }
+    target_arch = "riscv64" => {
+        mod riscv64;
+        pub(crate) use riscv64::copy_burst;
+    }
+    _ => {
+        /// # Safety
+        ///
+        /// As for [`Burst::copy`].
+        #[inline(always)]
+        pub(crate) unsafe fn copy_burst(burst: &mut Burst) {
+            // SAFETY: the caller's.
+            unsafe { burst.copy() }
+        }
+    }
+}
 
 /// The most bytes that it writes for a record: a head, the ticks, and an id or a kind and a number.
 pub(crate) const LONGEST: usize = 4 + 4 + if usize::BITS == 64 { 10 } else { 6 };

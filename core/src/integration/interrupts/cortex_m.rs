@@ -1,10 +1,10 @@
 //! A copy of the vector table in RAM, in which each traced entry leads through one function.
 
-use crate::integration::interrupts::Unsupported;
+use super::Unsupported;
 use crate::record::context::{enter_numbered, interrupt_exit};
-use tracecore_wire::code;
 use core::arch::asm;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use tracecore_wire::code;
 
 const VTOR: *mut usize = 0xE000_ED08_usize as _;
 const FIRST_LINE: usize = 16;
@@ -108,16 +108,20 @@ fn leads_to_breakpoint(handler: usize) -> bool {
         return false;
     }
     // SAFETY: the page holds code. A Thumb function is aligned to 2.
-    let [first, fourth] = [0, 3].map(|place| unsafe { ((handler - 1) as *const u16).add(place).read_volatile() });
+    let [first, fourth] =
+        [0, 3].map(|place| unsafe { ((handler - 1) as *const u16).add(place).read_volatile() });
     // That of the external interrupts has `mrs r0, ipsr` and a subtraction first.
     first >> 8 == BREAKPOINT || (first == 0xF3EF && fourth >> 8 == BREAKPOINT)
 }
 
 /// If the running handler was called from `traced`, the core calls it itself from now on.
-pub(super) fn leave_active_handler_alone() {
+pub(crate) fn leave_active_handler_alone() {
     let (copy, exception) = (COPY.load(Relaxed) as *const AtomicUsize, active_exception() as usize);
     // SAFETY: that is `TABLE`, which has an entry for each exception of this core.
-    if !copy.is_null() && let entry = unsafe { &*copy.add(exception) } && entry.load(Relaxed) != original(exception) {
+    if !copy.is_null()
+        && let entry = unsafe { &*copy.add(exception) }
+        && entry.load(Relaxed) != original(exception)
+    {
         entry.store(original(exception), Relaxed);
         clean_from_cache(entry.as_ptr().addr(), 1);
     }
@@ -144,7 +148,9 @@ fn clean_from_cache(start: usize, bytes: usize) {
     unsafe {
         if cfg!(cortex_m_mainline) && CCR.read_volatile() & DATA_CACHE_IS_ON != 0 {
             asm!("dsb");
-            (start..start + bytes).step_by(LINE).for_each(|line| CLEAN_BY_ADDRESS.write_volatile(line));
+            (start..start + bytes)
+                .step_by(LINE)
+                .for_each(|line| CLEAN_BY_ADDRESS.write_volatile(line));
         }
     }
 }
@@ -194,5 +200,9 @@ fn vector_count() -> usize {
     // SAFETY: every later Cortex-M has it.
     let blocks = if cfg!(armv6m) { 1 } else { (unsafe { ICTR.read_volatile() } & 15) + 1 };
     // The last block of a core with 240 lines is half full.
-    if blocks == 8 && ENTRIES == 256 { 256 } else { (FIRST_LINE + 32 * blocks).min(FIRST_LINE + 480) }
+    if blocks == 8 && ENTRIES == 256 {
+        256
+    } else {
+        (FIRST_LINE + 32 * blocks).min(FIRST_LINE + 480)
+    }
 }

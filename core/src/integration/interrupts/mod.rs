@@ -1,8 +1,14 @@
 //! Traces interrupt handlers without touching them. `docs/interrupts.md` is the guide.
 
+#[cfg(cortex_m)]
+pub(super) mod cortex_m;
 #[cfg(riscv)]
-pub use crate::arch::vector_table::Mode;
-pub use crate::arch::vector_table::{trace_all, trace_only};
+mod riscv;
+
+#[cfg(cortex_m)]
+pub use cortex_m::{trace_all, trace_only};
+#[cfg(riscv)]
+pub use riscv::{Mode, trace_all, trace_only};
 
 /// This core's interrupts cannot be redirected. Put [`interrupt!`](crate::interrupt) in each handler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,11 +1,11 @@
 //! A trap entry in front of `riscv-rt`'s. An exception goes straight on to theirs, with its frame
 //! untouched; an interrupt goes to their dispatcher, between two records.
 
-use crate::integration::interrupts::Unsupported;
+use super::Unsupported;
 use crate::record::context::{enter_numbered, interrupt_exit};
-use tracecore_wire::code::INTERRUPT_RISCV;
 use core::arch::asm;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use tracecore_wire::code::INTERRUPT_RISCV;
 
 /// The privilege mode that takes the traps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

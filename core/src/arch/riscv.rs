@@ -6,14 +6,6 @@
 //! The short paths are the compiler's, since they hold the application's own function for the
 //! hart's id.
 
-#[cfg(target_arch = "riscv64")]
-mod burst;
-#[cfg(feature = "riscv-rt-0-18")]
-pub(crate) mod vector_table;
-
-#[cfg(target_arch = "riscv64")]
-pub(crate) use burst::copy_burst;
-
 use super::Word;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::compiler_fence;

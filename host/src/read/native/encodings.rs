@@ -26,7 +26,7 @@ struct Reading {
 }
 
 #[derive(Default)]
-pub(super) struct Carriers {
+pub(super) struct Finder {
     raw: Reading,
     position: u64,
     first_bytes: Vec<u8>,
@@ -48,15 +48,15 @@ struct Text {
 
 /// How a piece was encoded in the input.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Carrier {
+pub(super) enum Encoding {
     Raw,
     TextSafe,
     Dump,
 }
 
-type Take<'a> = &'a mut dyn FnMut(Carrier, Piece);
+type Take<'a> = &'a mut dyn FnMut(Encoding, Piece);
 
-impl Carriers {
+impl Finder {
     pub(super) fn feed(&mut self, bytes: &[u8], take: Take) -> Result<()> {
         for reading in [&mut self.raw, &mut self.text.as_written, &mut self.text.reversed] {
             reading.scanner.input_bytes = self.position + bytes.len() as u64;
@@ -77,7 +77,7 @@ impl Carriers {
         self.raw.framer.finish(&mut |piece| self.text.pass(piece, take));
         self.raw.scanner.finish(&mut self.found);
         self.report(take);
-        self.text.text_safe_framer.finish(&mut |piece| take(Carrier::TextSafe, piece));
+        self.text.text_safe_framer.finish(&mut |piece| take(Encoding::TextSafe, piece));
         for reading in [&mut self.text.as_written, &mut self.text.reversed] {
             reading.finish(take);
         }
@@ -128,7 +128,7 @@ impl Carriers {
             let place = address.map_or(format!("offset {:#x}", found.position), |address| {
                 format!("address {address:#x}")
             });
-            report(found, place, Carrier::Raw, take);
+            report(found, place, Encoding::Raw, take);
         }
     }
 }
@@ -137,12 +137,12 @@ impl Text {
     /// Passes `piece` on, unless it is a line that encodes something.
     fn pass(&mut self, piece: Piece, take: Take) {
         self.is_beside_packets |= matches!(piece, Piece::Packet { .. });
-        let Piece::Line(line) = &piece else { return take(Carrier::Raw, piece) };
+        let Piece::Line(line) = &piece else { return take(Encoding::Raw, piece) };
         let line = &undecorated(line);
         if let Some(bytes) = self.text_safe.read(line) {
             return self.text_safe_framer.feed(&bytes, &mut |piece| {
                 if !matches!(piece, Piece::Line(_)) {
-                    take(Carrier::TextSafe, piece)
+                    take(Encoding::TextSafe, piece)
                 }
             });
         }
@@ -154,9 +154,9 @@ impl Text {
         });
         // Beside a trace, a line of numbers is the firmware's to print.
         if !is_dump || self.is_beside_packets || self.text_safe_framer.is_synchronised() {
-            take(Carrier::Raw, piece);
+            take(Encoding::Raw, piece);
         } else if boot_log::is_sign(line) {
-            take(Carrier::Raw, Piece::Numbers(line.into()));
+            take(Encoding::Raw, Piece::Numbers(line.into()));
         }
     }
 }
@@ -182,10 +182,10 @@ impl Reading {
 fn sift(piece: Piece, is_trusted: &mut bool, doubtful_lines: &mut Vec<String>, take: Take) {
     *is_trusted |= matches!(piece, Piece::Packet { .. });
     match piece {
-        Piece::Noise | Piece::Signature => take(Carrier::Dump, piece),
+        Piece::Noise | Piece::Signature => take(Encoding::Dump, piece),
         piece if *is_trusted => {
-            doubtful_lines.drain(..).for_each(|line| take(Carrier::Dump, Piece::Line(line)));
-            take(Carrier::Dump, piece);
+            doubtful_lines.drain(..).for_each(|line| take(Encoding::Dump, Piece::Line(line)));
+            take(Encoding::Dump, piece);
         }
         Piece::Line(line) if doubtful_lines.len() < MAX_DOUBTFUL_LINES => doubtful_lines.push(line),
         _ => {}
@@ -195,15 +195,15 @@ fn sift(piece: Piece, is_trusted: &mut bool, doubtful_lines: &mut Vec<String>, t
 fn report_at_addresses(found: Vec<Found>, take: Take) {
     for found in found {
         let place = format!("address {:#x}", found.position);
-        report(found, place, Carrier::Dump, take);
+        report(found, place, Encoding::Dump, take);
     }
 }
 
-fn report(found: Found, place: String, carrier: Carrier, take: Take) {
-    take(carrier, Piece::Ring { place, is_partial: found.is_partial });
+fn report(found: Found, place: String, encoding: Encoding, take: Take) {
+    take(encoding, Piece::Ring { place, is_partial: found.is_partial });
     let mut framer = Framer::default();
-    framer.feed(&found.frames, &mut |piece| take(carrier, piece));
-    take(carrier, Piece::RingEnd);
+    framer.feed(&found.frames, &mut |piece| take(encoding, piece));
+    take(encoding, Piece::RingEnd);
 }
 
 fn address_in_core<Header: FileHeader<Endian = Endianness>>(

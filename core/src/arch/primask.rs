@@ -6,10 +6,12 @@ use core::arch::asm;
 ///
 /// The caller gives the result to [`release`].
 #[inline(always)]
-pub(in crate::arch) unsafe fn acquire() -> u32 {
+pub(super) unsafe fn acquire() -> u32 {
     let before;
     // SAFETY: it only holds interrupts off.
-    unsafe { asm!("mrs {}, PRIMASK", "cpsid i", out(reg) before, options(nostack, preserves_flags)) };
+    unsafe {
+        asm!("mrs {}, PRIMASK", "cpsid i", out(reg) before, options(nostack, preserves_flags))
+    };
     before
 }
 
@@ -17,7 +19,7 @@ pub(in crate::arch) unsafe fn acquire() -> u32 {
 ///
 /// `before` comes from the latest [`acquire`].
 #[inline(always)]
-pub(in crate::arch) unsafe fn release(before: u32) {
+pub(super) unsafe fn release(before: u32) {
     // SAFETY: the caller's.
     unsafe { asm!("msr PRIMASK, {}", in(reg) before, options(nostack, preserves_flags)) };
 }

@@ -3,18 +3,6 @@
 //! Only its own core reserves slots in a ring, and a core sees its own accesses in order, so
 //! writers need no barrier. A task that has moved here has been through its kernel's barriers.
 
-#[cfg(cortex_m_mainline)]
-mod burst;
-#[cfg(all(cortex_m_mainline, not(masking)))]
-pub mod short_paths;
-#[cfg(armv6m)]
-pub(super) mod primask;
-pub mod sampling;
-pub(crate) mod vector_table;
-
-#[cfg(cortex_m_mainline)]
-pub(crate) use burst::copy_burst;
-
 use super::Word;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::compiler_fence;
