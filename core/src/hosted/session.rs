@@ -45,7 +45,7 @@ pub fn start(path: &Path) -> io::Result<()> {
     let (path, opened) = (std::path::absolute(path)?, Output::create(path)?);
     let drain = Drain::take()
         .ok_or_else(|| io::Error::other("trace_to_file! needs the drain: do not take it"))?;
-    begin(drain, opened, &FIRST.get_or_init(|| (path, clock::choose().into())).1)?;
+    begin(drain, opened, &FIRST.get_or_init(|| (path, clock::choose())).1)?;
     lanes::when_forked_child_records(begin_in_child);
 
     let previous_hook = panic::take_hook();
