@@ -4,9 +4,9 @@ use harness::decoding::{decode, load, options, run, run_with, span, summary, tim
 use harness::target::{SCRIPT, Script, advance, on_core};
 use tracecore::rtos::{self, Wait};
 use tracecore::{Domain, idle, instant, interrupt, span, task_ready, task_switch};
-use tracehost::{Format, Instance, Options};
+use tracehost::{Format, Instance, Options, PartKind};
 
-fn parts(instance: &Instance) -> Vec<(&str, &str, u64, u64)> {
+fn parts(instance: &Instance) -> Vec<(PartKind, &str, u64, u64)> {
     assert_eq!(instance.parts.iter().map(|part| part.ns).sum::<u64>(), instance.duration_ns);
     instance.parts.iter().map(|part| (part.kind, &*part.name, part.ns, part.count)).collect()
 }
@@ -53,11 +53,11 @@ fn the_worst_instances_are_split_into_own_code_children_preemption_and_waiting()
     assert_eq!(
         parts(&worst[0]),
         [
-            ("own", "", 5, 1),
-            ("child", "child", 20, 2),
-            ("preempted", "handler", 42, 2),
-            ("preempted", "task 2", 34, 2),
-            ("waiting", "blocked on lock", 111, 1)
+            (PartKind::Own, "", 5, 1),
+            (PartKind::Child, "child", 20, 2),
+            (PartKind::Preempted, "handler", 42, 2),
+            (PartKind::Preempted, "task 2", 34, 2),
+            (PartKind::Waiting, "blocked on lock", 111, 1)
         ]
     );
     assert_eq!(
@@ -92,7 +92,11 @@ fn a_starved_task_is_told_behind_whom_it_waited_even_through_a_filter() {
     });
     assert_eq!(
         parts(&timing(&run, "task 1").worst[0]),
-        [("own", "", 5, 1), ("preempted", "task 2", 300, 1), ("preempted", "handler", 20, 1)]
+        [
+            (PartKind::Own, "", 5, 1),
+            (PartKind::Preempted, "task 2", 300, 1),
+            (PartKind::Preempted, "handler", 20, 1)
+        ]
     );
 }
 

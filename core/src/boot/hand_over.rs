@@ -138,7 +138,8 @@ pub unsafe fn relocate(memory: *mut u8) {
     running_ring().into_iter().for_each(record_setup);
     for ring in calls::rings().filter(|ring| ring.setup().anchor != sites::anchor()) {
         ring.change_setup(|setup| {
-            (setup.generation, setup.anchor) = (setup.generation.wrapping_add(1), sites::anchor())
+            setup.generation = setup.generation.wrapping_add(1);
+            setup.anchor = sites::anchor();
         });
     }
     running_ring().into_iter().for_each(record_setup);

@@ -71,7 +71,9 @@ impl Rate {
             let step = reference_spec.between(last.1, now.1);
             still =
                 Some(if step == 0 { still + 4 } else { 0 }).filter(|&still| still < PATIENCE)?;
-            (counted, waited, last) = (counted + spec.between(last.0, now.0), waited + step, now);
+            counted += spec.between(last.0, now.0);
+            waited += step;
+            last = now;
         }
         let Self { ticks: hz, seconds } = reference_spec.rate;
         let hz = (u128::from(counted) * u128::from(hz))

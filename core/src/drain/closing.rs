@@ -60,7 +60,8 @@ impl Closing {
             if calls::current_ring().is_some_and(|own| own.is(ring)) {
                 calls::mark_time();
             }
-            (self.marked, self.end) = (true, None);
+            self.marked = true;
+            self.end = None;
         }
         if closing_packet(&mut drain.frame, ring, &mut self.next_name, 0) {
             *self = Self::at(self.ring + 1);

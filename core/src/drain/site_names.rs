@@ -73,13 +73,15 @@ impl SiteNames {
             }
             self.offset += chunk.bytes.len();
             if self.offset == entry.text.len() {
-                (self.site, self.offset) = (self.site + 1, 0);
+                self.site += 1;
+                self.offset = 0;
             }
         }
         packet::finish(frame, ring, cursor);
         self.packets_since = 0;
         if self.site == texts.len() {
-            (self.site, self.hurry) = (0, false);
+            self.site = 0;
+            self.hurry = false;
         }
     }
 }

@@ -104,7 +104,8 @@ impl Output {
             }
         }
         self.header.start.store(self.header.end.load(Relaxed), Release);
-        (self.filled, self.written) = (0, 0);
+        self.filled = 0;
+        self.written = 0;
         Ok(())
     }
 

@@ -64,7 +64,8 @@ pub(crate) unsafe fn record_call_stack(
             let step = caller.wrapping_sub(latest) as isize as i64;
             let rest = payload.get_mut(length..).unwrap_or_default();
             let Ok(written) = postcard::to_slice(&step, rest) else { break };
-            (length, latest) = (length + written.len(), caller);
+            length += written.len();
+            latest = caller;
         }
         // A stack grows down, so this also ends a loop.
         if outer <= frame {

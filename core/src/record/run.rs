@@ -28,7 +28,8 @@ pub fn start_core() {
         // Pairs will place this core's counts, however far they are from the first core's.
         let now = calls::heartbeat();
         ring.change_setup(|setup| {
-            (setup.generation, setup.since_ticks) = (setup.generation + 1, now)
+            setup.generation += 1;
+            setup.since_ticks = now;
         });
     }
     calls::mark_time();
@@ -78,8 +79,10 @@ pub fn set_rate(rate: Rate) {
         setup.since_ns = setup
             .since_ns
             .wrapping_add(nanos.checked_div(setup.rate_ticks.into()).unwrap_or(0) as u64);
-        (setup.generation, setup.since_ticks) = (setup.generation.wrapping_add(1), now);
-        (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds);
+        setup.generation = setup.generation.wrapping_add(1);
+        setup.since_ticks = now;
+        setup.rate_ticks = rate.ticks;
+        setup.rate_seconds = rate.seconds;
     });
     record_setup(ring);
 }
@@ -88,7 +91,8 @@ pub fn set_rate(rate: Rate) {
 pub(crate) fn set_first_rate(rate: Rate) {
     for ring in calls::rings().filter(|ring| ring.is_ready() && ring.setup().rate_ticks == 0) {
         ring.complete_setup(|setup| {
-            (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds)
+            setup.rate_ticks = rate.ticks;
+            setup.rate_seconds = rate.seconds;
         });
     }
 }

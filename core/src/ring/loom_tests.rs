@@ -137,7 +137,8 @@ fn two_writers_and_a_reader_with_room() {
 fn a_writer_that_is_lapped_spoils_nothing_in_a_flight_recorder() {
     static WAS_LAPPED: AtomicBool = AtomicBool::new(false);
     let mut model = loom::model::Builder::new();
-    (model.preemption_bound, model.max_branches) = (Some(1), 100_000);
+    model.preemption_bound = Some(1);
+    model.max_branches = 100_000;
     model.check(|| {
         let world = World::<32, true>::new(32);
         world.record(1);

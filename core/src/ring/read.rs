@@ -143,7 +143,9 @@ impl Ring<'_> {
                 wanted = 1 + usize::from(record.bytes[0]);
             }
         }
-        (record.label, record.stamp, record.next) = (label, stamp, position);
+        record.label = label;
+        record.stamp = stamp;
+        record.next = position;
         true
     }
 }

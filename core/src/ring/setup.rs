@@ -75,7 +75,8 @@ impl<'a> Ring<'a> {
         let mut seconds = word(seconds);
         while seconds > 1 {
             core::hint::cold_path();
-            (ticks, seconds) = (ticks / 2, seconds / 2);
+            ticks /= 2;
+            seconds /= 2;
         }
         ticks >> shift
     }

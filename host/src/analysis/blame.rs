@@ -2,7 +2,7 @@
 
 use super::history::{History, Wait};
 use super::profile::own_functions;
-use super::summary::{Instance, Part, Run};
+use super::summary::{Instance, Part, PartKind, Run};
 use crate::model::contexts::ContextId;
 use crate::model::describe::interval_name;
 use crate::model::observer::{
@@ -78,8 +78,12 @@ impl Ledger {
     fn add(&mut self, subject: Subject, nanos: Nanos) {
         let has_room = self.entries.len() < MAX_ENTRIES;
         match self.entries.iter_mut().find(|(own, ..)| *own == subject) {
-            Some((_, total, times)) => (*total, *times) = (*total + nanos, *times + 1),
-            None => self.entries.extend(has_room.then_some((subject, nanos, 1))),
+            Some((_, total, times)) => {
+                *total += nanos;
+                *times += 1;
+            }
+            None if has_room => self.entries.push((subject, nanos, 1)),
+            None => {}
         }
     }
 
@@ -237,9 +241,11 @@ fn instance(view: &View, kept: &Kept) -> Instance {
     let (mut children, mut others) = (Vec::new(), Vec::new());
     for &(subject, nanos, count) in &kept.ledger.entries {
         match subject {
-            Subject::Span(name) => children.push(part("child", &view.catalog[name], nanos, count)),
+            Subject::Span(name) => {
+                children.push(part(PartKind::Child, &view.catalog[name], nanos, count))
+            }
             Subject::Context(other) => others.push(part(
-                "preempted",
+                PartKind::Preempted,
                 &view.contexts.name(other, view.catalog),
                 nanos,
                 count,
@@ -259,11 +265,11 @@ fn instance(view: &View, kept: &Kept) -> Instance {
     let own = kept.own.clamp(0, net);
     let (overlapping, waiting) =
         (unnamed(&mut children, net - own), unnamed(&mut others, wall - net));
-    let parts = [part("own", "", own, 1)].into_iter().chain(children);
-    let parts = parts.chain((overlapping > 0).then(|| part("child", "", overlapping, 1)));
-    let parts = parts
-        .chain(others)
-        .chain((waiting > 0).then(|| part("waiting", &cause.unwrap_or_default(), waiting, 1)));
+    let parts = [part(PartKind::Own, "", own, 1)].into_iter().chain(children);
+    let parts = parts.chain((overlapping > 0).then(|| part(PartKind::Child, "", overlapping, 1)));
+    let parts = parts.chain(others).chain(
+        (waiting > 0).then(|| part(PartKind::Waiting, &cause.unwrap_or_default(), waiting, 1)),
+    );
     let margin = wall / 10 + 1;
     Instance {
         start_ns: kept.begin,

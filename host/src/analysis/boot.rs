@@ -1,7 +1,7 @@
 //! The boot waterfall: each stage on each core, what it holds, and the whole.
 
 use super::contract::Analysis;
-use super::summary::{Boot, Part, Run, Stage};
+use super::summary::{Boot, Part, PartKind, Run, Stage};
 use crate::model::contexts::ContextId;
 use crate::model::observer::{ClosedRun, ClosedSpan, Observer, View};
 use crate::trace::catalog::{CoreId, NameId};
@@ -84,7 +84,8 @@ impl Waterfall {
             Kind::Gap { cause, .. } if !cause.is_end() => {
                 if let Some(&(index, true)) = self.latest.get(&core) {
                     let (_, stage) = &mut self.stages[index];
-                    (stage.complete, stage.certainty) = (false, Certainty::AtMost);
+                    stage.complete = false;
+                    stage.certainty = Certainty::AtMost;
                 }
             }
             _ => {}
@@ -153,10 +154,11 @@ fn fill(stage: &mut Stage, own: &Piece, pieces: &[Piece], view: &View) {
         covered_until = covered_until.max(end);
         stage.self_ns -= fresh;
         let (nanos, count) = by_name.entry((piece.name, piece.is_stage)).or_default();
-        (*nanos, *count) = (*nanos + fresh, *count + 1);
+        *nanos += fresh;
+        *count += 1;
     }
     let part = |((name, is_stage), (ns, count))| Part {
-        kind: if is_stage { "stage" } else { "child" },
+        kind: if is_stage { PartKind::Stage } else { PartKind::Child },
         name: view.catalog[name as NameId].into(),
         ns,
         count,

@@ -24,7 +24,8 @@ impl Coverage {
     pub(super) fn end(&mut self, closed: &ClosedSpan, window: Window) {
         if closed.span.begin < window.from {
             // Its beginning was not shown, and it covers all so far.
-            (self.total, self.since) = (self.total.max(closed.end - window.from), closed.end);
+            self.total = self.total.max(closed.end - window.from);
+            self.since = closed.end;
         } else if !closed.span.partial && self.open > 0 {
             self.open -= 1;
             self.total += (closed.end - self.since).max(0);

@@ -70,7 +70,8 @@ impl HeapWatch {
         figures.live_blocks += 1;
         figures.live_bytes = figures.live_bytes.wrapping_add(size);
         if figures.live_blocks > *most_blocks {
-            (*most_blocks, *grew_at) = (figures.live_blocks, time);
+            *most_blocks = figures.live_blocks;
+            *grew_at = time;
         }
         self.live.insert(place, Block { user, size, time });
         self.live_bytes = self.live_bytes.wrapping_add(size);

@@ -78,7 +78,8 @@ impl Windower {
         self.start(view);
         let (is_shown, accounted) = entry(&mut self.cores, core.0);
         let mut time = accounted.map_or(begin, |accounted| accounted.max(begin));
-        (*is_shown, *accounted) = (true, Some(time.max(end)));
+        *is_shown = true;
+        *accounted = Some(time.max(end));
         time = time.max(self.start_of(view, self.first)).max(self.begin.unwrap_or(0));
         while time < end && activity != Activity::Unknown && !view.catalog[core].is_lane {
             let number = self.number(view, time);
@@ -112,8 +113,10 @@ impl Windower {
         let first =
             WindowMeasure { kind, name: name.clone(), count: 0, sum: 0.0, min: value, max: value };
         let own = window.measures.entry((kind, name)).or_insert(first);
-        (own.count, own.sum, own.min, own.max) =
-            (own.count + 1, own.sum + value, own.min.min(value), own.max.max(value));
+        own.count += 1;
+        own.sum += value;
+        own.min = own.min.min(value);
+        own.max = own.max.max(value);
     }
 
     pub(crate) fn finish_run(&mut self, view: &View, run: &ClosedRun, emit: Emit) -> Windows {
@@ -128,7 +131,8 @@ impl Windower {
     fn start(&mut self, view: &View) {
         if self.begin.is_none() {
             let time = view.window.clip(view.begin);
-            (self.begin, self.first) = (Some(time), self.number(view, time));
+            self.first = self.number(view, time);
+            self.begin = Some(time);
         }
     }
 
@@ -213,7 +217,9 @@ impl Windower {
         }
         self.result.count += 1;
         self.listed_rows += 1 + figures.cores.len() + figures.spans.len() + figures.measures.len();
-        self.result.list.extend((self.listed_rows <= MAX_LISTED_ROWS).then_some(figures));
+        if self.listed_rows <= MAX_LISTED_ROWS {
+            self.result.list.push(figures);
+        }
     }
 }
 

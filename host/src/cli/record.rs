@@ -94,12 +94,12 @@ impl Capture<'_> {
         if let Some((writer, arrival)) = self.arrivals.as_mut().zip(arrival) {
             writer.note(bytes, arrival).map_err(Error::cannot_write)?;
         }
-        self.decoder.take_if(|decoder| {
-            decoder
-                .feed_device(0, bytes, arrival)
-                .and_then(|()| decoder.stop_waiting_for_names())
-                .is_err()
-        });
+        if let Some(decoder) = &mut self.decoder {
+            let fed = decoder.feed_device(0, bytes, arrival);
+            if fed.and_then(|()| decoder.stop_waiting_for_names()).is_err() {
+                self.decoder = None;
+            }
+        }
         Ok(())
     }
 

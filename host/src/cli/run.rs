@@ -100,7 +100,11 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<()> {
             Some((_, Message::Bytes(bytes, arrival))) => {
                 file.save(&bytes)?;
                 // The capture goes on all the same, and its decoding will name the cause.
-                decoder.take_if(|decoder| decoder.feed_device(0, &bytes, arrival).is_err());
+                if let Some(live) = &mut decoder
+                    && live.feed_device(0, &bytes, arrival).is_err()
+                {
+                    decoder = None;
+                }
             }
             Some((_, Message::Logs(frames))) => {
                 for log in channel.iter_mut().flat_map(|channel| channel.read(&frames)) {
@@ -115,9 +119,12 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<()> {
             Some((_, Message::Ended(result))) => result?,
             Some((_, Message::Opened | Message::Gone)) | None => {}
         }
-        decoder.take_if(|decoder| {
-            feeds.elapsed() > PATIENCE && decoder.stop_waiting_for_names().is_err()
-        });
+        if let Some(live) = &mut decoder
+            && feeds.elapsed() > PATIENCE
+            && live.stop_waiting_for_names().is_err()
+        {
+            decoder = None;
+        }
     }
     decoder.map(Decoder::finish);
     Ok(())

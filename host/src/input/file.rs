@@ -49,7 +49,9 @@ impl Source for Saved {
         }
         if let Some(arrivals) = &mut self.arrivals {
             self.arrival = arrivals.read(&self.file, bytes).map_err(cannot_read)?;
-            self.arrivals.take_if(|_| self.arrival.is_none());
+            if self.arrival.is_none() {
+                self.arrivals = None;
+            }
             return Ok(true);
         }
         if read_some(&mut self.file, bytes).map_err(cannot_read)? {

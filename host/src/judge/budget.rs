@@ -1,6 +1,7 @@
 //! Reads a budget file. `docs/budgets.md` is its reference.
 
 use super::figures::{self, Unit};
+use super::kind::BudgetKind;
 use crate::analysis::summary::FINDING_CODES;
 use crate::error::{Error, Result, fail};
 use crate::trace::text::suggestion;
@@ -15,23 +16,23 @@ const INTERRUPT_KEYS: &str =
     "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load";
 const TASK_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_latency p99_latency";
 
-/// Each kind of table, with its keys. Where it has `p99`, it has any percentile.
-const KINDS: [(&str, &str); 15] = [
-    ("span", SPAN_KEYS),
-    ("interrupt", INTERRUPT_KEYS),
-    ("task", TASK_KEYS),
-    ("core", "max_load"),
-    ("bus", "max_load"),
-    ("flow", "max_latency min_count"),
-    ("stage", "max"),
-    ("boot", "max max_known"),
-    ("lock", "max_wait max_hold max_contended max_timeouts"),
-    ("queue", "max_level max_failed_sends max_timeouts"),
-    ("counter", "min max"),
-    ("stack", "min_left"),
-    ("heap", "max_peak max_live max_failed"),
-    ("findings", "forbid"),
-    ("run", "max_faults max_restarts"),
+/// Each table's heading, kind and keys. Where it has `p99`, it has any percentile.
+const TABLES: [(&str, BudgetKind, &str); 15] = [
+    ("span", BudgetKind::Span, SPAN_KEYS),
+    ("interrupt", BudgetKind::Interrupt, INTERRUPT_KEYS),
+    ("task", BudgetKind::Task, TASK_KEYS),
+    ("core", BudgetKind::Core, "max_load"),
+    ("bus", BudgetKind::Bus, "max_load"),
+    ("flow", BudgetKind::Flow, "max_latency min_count"),
+    ("stage", BudgetKind::Stage, "max"),
+    ("boot", BudgetKind::Boot, "max max_known"),
+    ("lock", BudgetKind::Lock, "max_wait max_hold max_contended max_timeouts"),
+    ("queue", BudgetKind::Queue, "max_level max_failed_sends max_timeouts"),
+    ("counter", BudgetKind::Counter, "min max"),
+    ("stack", BudgetKind::Stack, "min_left"),
+    ("heap", BudgetKind::Heap, "max_peak max_live max_failed"),
+    ("findings", BudgetKind::Finding, "forbid"),
+    ("run", BudgetKind::Run, "max_faults max_restarts"),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,9 +55,25 @@ pub(crate) enum Measure {
     Figure(Unit),
 }
 
+impl Measure {
+    pub(super) fn unit(self) -> Unit {
+        match self {
+            Self::Count | Self::Faults | Self::Restarts | Self::Findings => Unit::Count,
+            Self::Load => Unit::Share,
+            Self::Figure(unit) => unit,
+            Self::Response(_)
+            | Self::Latency(_)
+            | Self::Execution
+            | Self::Known
+            | Self::Period
+            | Self::Jitter => Unit::Time,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Rule {
-    pub(crate) kind: &'static str,
+    pub(crate) kind: BudgetKind,
     pub(crate) name: String,
     pub(crate) key: String,
     pub(crate) measure: Measure,
@@ -78,18 +95,18 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
         ))
     })?;
     let mut rules = Vec::new();
-    for (kind, subjects) in &file {
-        let Some(&(kind, keys)) = KINDS.iter().find(|(known, _)| known == kind) else {
+    for (heading, subjects) in &file {
+        let Some(&(_, kind, keys)) = TABLES.iter().find(|(known, ..)| known == heading) else {
             fail!(
-                "there is no kind `{kind}`.{} A budget begins like this: [span.control]",
-                suggestion(kind, KINDS.map(|(kind, _)| kind))
+                "there is no kind `{heading}`.{} A budget begins like this: [span.control]",
+                suggestion(heading, TABLES.map(|(known, ..)| known))
             );
         };
-        if kind == "findings" {
+        if kind == BudgetKind::Finding {
             rules.extend(forbidden(subjects).map_err(|error| error.about("[findings]"))?);
             continue;
         }
-        if ["run", "boot", "heap"].contains(&kind) {
+        if !kind.has_names() {
             for (key, value) in subjects.as_table().into_iter().flatten() {
                 rules.push(
                     rule(kind, keys, "", key.clone(), value)
@@ -136,7 +153,7 @@ fn forbidden(table: &Value) -> Result<Vec<Rule>> {
 impl Rule {
     pub(super) fn forbidding(code: &str) -> Self {
         Self {
-            kind: "finding",
+            kind: BudgetKind::Finding,
             name: code.into(),
             key: "forbid".into(),
             measure: Measure::Findings,
@@ -154,7 +171,7 @@ fn undotted<'a>(key: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
     }
 }
 
-fn rule(kind: &'static str, keys: &str, name: &str, key: String, value: &Value) -> Result<Rule> {
+fn rule(kind: BudgetKind, keys: &str, name: &str, key: String, value: &Value) -> Result<Rule> {
     let (stem, suffix) =
         key.strip_suffix("_latency").map_or((key.as_str(), ""), |stem| (stem, "_latency"));
     let percent = stem
@@ -185,19 +202,17 @@ fn rule(kind: &'static str, keys: &str, name: &str, key: String, value: &Value) 
         _ => Measure::Load,
     };
     let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let limit = match measure {
-        Measure::Count | Measure::Faults | Measure::Restarts | Measure::Figure(Unit::Count) => {
-            match value.as_integer().or(written.trim().parse().ok()) {
-                Some(count @ 0..) => Ok(count as f64),
-                _ => Err(format!("`{written}` is not a count. Write a whole number, such as 100")),
-            }
-        }
-        Measure::Figure(Unit::Value) => {
+    let limit = match measure.unit() {
+        Unit::Count => match value.as_integer().or(written.trim().parse().ok()) {
+            Some(count @ 0..) => Ok(count as f64),
+            _ => Err(format!("`{written}` is not a count. Write a whole number, such as 100")),
+        },
+        Unit::Value => {
             let number = written.trim().parse().ok().filter(|number: &f64| number.is_finite());
             number.ok_or(format!("`{written}` is not a number. Write one such as 100 or -0.5"))
         }
-        Measure::Load => parse_percent(&written),
-        _ => parse_duration(&written).map(|nanos| nanos as f64),
+        Unit::Share => parse_percent(&written),
+        Unit::Time => parse_duration(&written).map(|nanos| nanos as f64),
     };
     let limit = limit.map_err(|advice| Error::new(advice).about(&key))?;
     Ok(Rule { kind, name: name.into(), is_minimum: figures::is_minimum(&key), key, measure, limit })

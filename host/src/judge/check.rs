@@ -2,7 +2,9 @@
 
 use super::budget::{Measure, Rule};
 use super::evidence::{Index, Reading, readings};
-use super::{figures, has_doubtful_clock, restarts};
+use super::figures::{self, Unit};
+use super::kind::BudgetKind;
+use super::{has_doubtful_clock, restarts};
 use crate::analysis::summary::{Finding, Summary};
 use crate::error::{Result, fail};
 use crate::trace::text::suggestion;
@@ -32,11 +34,10 @@ pub(crate) struct Check {
 
 #[derive(Serialize)]
 pub(crate) struct Judged {
-    pub(crate) kind: &'static str,
+    pub(crate) kind: BudgetKind,
     pub(crate) name: String,
     pub(crate) key: String,
-    /// `ns`, `count`, `share` or `value`.
-    pub(crate) unit: &'static str,
+    pub(crate) unit: Unit,
     #[serde(serialize_with = "whole_if_it_is")]
     pub(crate) limit: Option<f64>,
     /// The worst over all runs. `None` if there was nothing to measure.
@@ -59,15 +60,15 @@ fn whole_if_it_is<S: serde::Serializer>(
 }
 
 pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
-    for rule in
-        rules.iter_mut().filter(|rule| rule.kind == "core" && rule.name.parse::<u32>().is_ok())
+    for rule in rules
+        .iter_mut()
+        .filter(|rule| rule.kind == BudgetKind::Core && rule.name.parse::<u32>().is_ok())
     {
         rule.name.insert_str(0, "core ");
     }
     let runs = Index::of(summary);
-    let is_unseen = |rule: &&Rule| {
-        !["run", "finding"].contains(&rule.kind) && !runs.iter().any(|run| run.has(rule))
-    };
+    let is_unseen =
+        |rule: &&Rule| !rule.kind.is_always_there() && !runs.iter().any(|run| run.has(rule));
     rules.iter().filter(is_unseen).try_for_each(|rule| refuse_unknown_name(summary, rule))?;
 
     let optional = rules.iter().filter(|rule| rule.key == "min_count" && rule.limit == 0.0);
@@ -77,7 +78,7 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     // Unless the budget says otherwise, there may be none of these.
     for (key, measure) in [("max_faults", Measure::Faults), ("max_restarts", Measure::Restarts)] {
         let none = Rule {
-            kind: "run",
+            kind: BudgetKind::Run,
             name: String::new(),
             key: key.into(),
             measure,
@@ -91,14 +92,15 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     }
 
     let no_deadlock = self::judge(summary, &[], &Rule::forbidding("deadlock"), false);
-    let is_judged =
-        budgets.iter().any(|own| (own.kind, own.name.as_str()) == ("finding", "deadlock"));
+    let is_judged = budgets
+        .iter()
+        .any(|own| (own.kind, own.name.as_str()) == (BudgetKind::Finding, "deadlock"));
     if no_deadlock.measured > Some(0.0) && !is_judged {
         budgets.push(no_deadlock);
     }
 
     let is_forbidden = |finding: &&Finding| {
-        budgets.iter().any(|own| own.kind == "finding" && own.name == finding.code)
+        budgets.iter().any(|own| own.kind == BudgetKind::Finding && own.name == finding.code)
     };
     let findings = summary.runs.iter().flat_map(|run| &run.findings).filter(is_forbidden);
     let mut notes: Vec<_> =
@@ -107,7 +109,7 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
         notes.push("A run was not closed, so it is judged up to its last packet.".into());
     }
     let is_open = |own: &Judged| {
-        own.kind == "boot" && own.key == "max" && own.verdict == Verdict::Inconclusive
+        own.kind == BudgetKind::Boot && own.key == "max" && own.verdict == Verdict::Inconclusive
     };
     if budgets.iter().any(is_open) {
         notes.push(
@@ -128,30 +130,28 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
 /// `is_optional` if its subject need not have run.
 fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional: bool) -> Judged {
     let faults = || summary.runs.iter().filter(|run| run.fault.is_some()).count() as u64;
-    let (readings, unit) = match rule.measure {
-        Measure::Faults => (vec![Reading::certain(faults())], "count"),
-        Measure::Restarts => (vec![Reading::certain(restarts(summary))], "count"),
-        Measure::Findings => (vec![findings(summary, &rule.name)], "count"),
-        Measure::Figure(unit) => (readings(runs, rule), unit.name()),
-        Measure::Count => (readings(runs, rule), "count"),
-        Measure::Load => (readings(runs, rule), "share"),
-        _ => (readings(runs, rule), "ns"),
+    let readings = match rule.measure {
+        Measure::Faults => vec![Reading::certain(faults())],
+        Measure::Restarts => vec![Reading::certain(restarts(summary))],
+        Measure::Findings => vec![findings(summary, &rule.name)],
+        _ => readings(runs, rule),
     };
+    let unit = rule.measure.unit();
     let breaks = |value: f64| if rule.is_minimum { value < rule.limit } else { value > rule.limit };
     let is_proven = readings.iter().any(|reading| breaks(reading.proven));
     let is_bounded = readings.iter().all(|own| own.at_worst.is_some_and(|worst| !breaks(worst)));
-    let has_run = ["run", "finding"].contains(&rule.kind) || runs.iter().any(|run| run.has(rule));
+    let has_run = rule.kind.is_always_there() || runs.iter().any(|run| run.has(rule));
     let warns = |code: Code| code.is_among(&summary.warnings);
     let (verdict, note) = match rule.measure {
         Measure::Count if rule.is_minimum && !is_proven => (Verdict::Pass, ""),
         Measure::Count if rule.is_minimum && summary.inconclusive => {
             (Verdict::Inconclusive, "the rest may be lost")
         }
-        _ if ["count", "value"].contains(&unit) && is_proven => (Verdict::Fail, ""),
+        _ if matches!(unit, Unit::Count | Unit::Value) && is_proven => (Verdict::Fail, ""),
         Measure::Findings if !is_bounded => {
             (Verdict::Inconclusive, "it is possible, and not proven")
         }
-        _ if unit != "count" && has_doubtful_clock(summary) => {
+        _ if unit != Unit::Count && has_doubtful_clock(summary) => {
             (Verdict::Inconclusive, "the clock is in doubt")
         }
         // A wrap that was missed makes a time too short, and never too long.
@@ -199,28 +199,28 @@ fn findings(summary: &Summary, code: &str) -> Reading {
 }
 
 fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
-    let mut known: Vec<(&str, &str)> =
-        summary.declared.iter().map(|(kind, name)| (*kind, name.as_str())).collect();
+    let mut known: Vec<(BudgetKind, &str)> =
+        summary.declared.iter().map(|(kind, name)| ((*kind).into(), name.as_str())).collect();
     for run in &summary.runs {
-        known.extend(run.timing.iter().map(|own| (own.kind.as_str(), own.name.as_str())));
-        known.extend(run.contexts.iter().map(|own| (own.kind.as_str(), own.name.as_str())));
-        known.extend(run.cores.iter().map(|own| ("core", own.name.as_str())));
-        known.extend(run.stages.iter().map(|own| ("stage", own.name.as_str())));
-        known.extend(run.buses.iter().map(|own| ("bus", own.name.as_str())));
+        known.extend(run.timing.iter().map(|own| (own.kind.into(), own.name.as_str())));
+        known.extend(run.contexts.iter().map(|own| (own.kind.into(), own.name.as_str())));
+        known.extend(run.cores.iter().map(|own| (BudgetKind::Core, own.name.as_str())));
+        known.extend(run.stages.iter().map(|own| (BudgetKind::Stage, own.name.as_str())));
+        known.extend(run.buses.iter().map(|own| (BudgetKind::Bus, own.name.as_str())));
         known.extend(figures::of(run).iter().map(|own| (own.kind, own.name)));
-        known.extend(run.flows.iter().map(|own| ("flow", own.name.as_str())));
+        known.extend(run.flows.iter().map(|own| (BudgetKind::Flow, own.name.as_str())));
     }
     let Rule { kind, name, .. } = rule;
     // A window or a filter may have left out what only the capture could name.
     let is_left_out =
         [Code::EMPTY_WINDOW, Code::NO_MATCH].iter().any(|code| code.is_among(&summary.warnings));
-    if known.contains(&(kind, name)) || is_left_out {
+    if known.contains(&(*kind, name)) || is_left_out {
         return Ok(());
     }
-    if *kind == "boot" {
+    if *kind == BudgetKind::Boot {
         fail!("the capture has no boot stage, so [boot] limits nothing. Take that table out");
     }
-    if *kind == "heap" {
+    if *kind == BudgetKind::Heap {
         fail!("the capture has no allocation, so [heap] limits nothing. Take that table out");
     }
     let advice = match known.iter().find(|(_, own)| own == name) {

@@ -3,12 +3,11 @@
 //! A change is put where it arose: in the self time of a span, task or interrupt. Wall times and
 //! loads that only follow from such a change are not flagged again.
 
+use super::figures::{self, Unit};
+use super::kind::BudgetKind;
+use super::profiles::{self, Share};
 pub(crate) use super::totals::Totals;
 use super::totals::{Subject, Times};
-use super::{
-    figures,
-    profiles::{self, Share},
-};
 use crate::analysis::statistics::Moments;
 use crate::analysis::summary::Finding;
 use crate::trace::text::{shortened, with_id};
@@ -37,6 +36,15 @@ pub(crate) enum Change {
     /// Past the threshold, but not past the noise.
     Uncertain,
     Same,
+}
+
+/// The mean that an item's verdict rests on.
+#[derive(Clone, Copy, Serialize)]
+pub(crate) enum Basis {
+    #[serde(rename = "self")]
+    SelfTime,
+    #[serde(rename = "wall")]
+    WallTime,
 }
 
 #[derive(Serialize)]
@@ -69,11 +77,10 @@ pub(crate) struct BootTimes {
 
 #[derive(Serialize)]
 pub(crate) struct Item {
-    pub(crate) kind: &'static str,
+    pub(crate) kind: BudgetKind,
     pub(crate) name: String,
     pub(crate) change: Change,
-    /// What the verdict rests on: `self` or `wall`.
-    pub(crate) basis: &'static str,
+    pub(crate) basis: Basis,
     /// The change in that mean, over the old mean time.
     pub(crate) ratio: Option<f64>,
     pub(crate) old: Option<Side>,
@@ -83,8 +90,7 @@ pub(crate) struct Item {
 impl Item {
     /// What the mean that its verdict rests on has gained.
     pub(crate) fn gain_ns(&self) -> i64 {
-        let mean =
-            |side: &Side| if self.basis == "self" { side.mean_self_ns } else { side.mean_ns };
+        let mean = |side: &Side| side.mean(self.basis);
         let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map_or(0, mean));
         (new as i64).saturating_sub(old as i64)
     }
@@ -99,13 +105,22 @@ pub(crate) struct Side {
     pub(crate) max_ns: u64,
 }
 
+impl Side {
+    pub(crate) fn mean(&self, basis: Basis) -> u64 {
+        match basis {
+            Basis::SelfTime => self.mean_self_ns,
+            Basis::WallTime => self.mean_ns,
+        }
+    }
+}
+
 /// An extreme or a count of a lock, a queue, a counter, a stack or the heap. It has no spread to be judged by.
 #[derive(Serialize)]
 pub(crate) struct ChangedFigure {
-    pub(crate) kind: &'static str,
+    pub(crate) kind: BudgetKind,
     pub(crate) name: String,
     pub(crate) key: &'static str,
-    pub(crate) unit: &'static str,
+    pub(crate) unit: Unit,
     pub(crate) old: f64,
     pub(crate) new: f64,
 }
@@ -213,10 +228,10 @@ fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
             {
                 let (old, new) = (Some(side(before, old.seconds)), Some(side(after, new.seconds)));
                 items.push(Item {
-                    kind,
+                    kind: *kind,
                     name: with_id(name, id),
                     change,
-                    basis: "self",
+                    basis: Basis::SelfTime,
                     ratio,
                     old,
                     new,
@@ -269,24 +284,30 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         let [before, after] = [old, new].map(|totals| totals.subjects.get(key).map(|own| &own.all));
         let (change, ratio, basis) = match before.zip(after) {
             Some((before, after)) => match rule.by_self(before, after) {
-                (change @ (Change::Slower | Change::Faster), ratio) => (change, ratio, "self"),
+                (change @ (Change::Slower | Change::Faster), ratio) => {
+                    (change, ratio, Basis::SelfTime)
+                }
                 _ => {
                     let (change, ratio) = rule.of(before, after).compare(
                         &before.wall,
                         &after.wall,
                         before.wall.mean(),
                     );
-                    (unless_caused(change), ratio, "wall")
+                    (unless_caused(change), ratio, Basis::WallTime)
                 }
             },
             // A new driver is the commonest way for a boot to slow down.
             None if after.zip(rule.least_in_boot).is_some_and(|(own, least)| {
-                key.0 == "span" && own.own.mean() > least && is_boot_slower
+                key.0 == BudgetKind::Span && own.own.mean() > least && is_boot_slower
             }) =>
             {
-                (Change::Slower, None, "self")
+                (Change::Slower, None, Basis::SelfTime)
             }
-            None => (if after.is_some() { Change::Added } else { Change::Removed }, None, "wall"),
+            None => (
+                if after.is_some() { Change::Added } else { Change::Removed },
+                None,
+                Basis::WallTime,
+            ),
         };
         let (old, new) =
             (before.map(|own| side(own, old.seconds)), after.map(|own| side(own, new.seconds)));
@@ -344,7 +365,7 @@ fn capture_doubts(old: &Totals, new: &Totals) -> Vec<String> {
 fn changed_figures(old: &Totals, new: &Totals, threshold: f64) -> Vec<ChangedFigure> {
     let changed = |(subject @ &(kind, ref name, key), &before): (&(_, String, _), &f64)| {
         let after = *new.figures.get(subject)?;
-        let unit = figures::unit(kind, key)?.name();
+        let unit = figures::unit(kind, key)?;
         let has_changed = (after - before).abs() > threshold * before.abs();
         has_changed.then(|| ChangedFigure {
             kind,

@@ -2,6 +2,7 @@
 
 use super::budget;
 use super::check::{Verdict, check};
+use super::kind::BudgetKind;
 use super::restarts;
 use crate::analysis::summary::{Distribution, Summary, Timing};
 use crate::error::{Result, fail};
@@ -14,7 +15,7 @@ use std::fmt::Write;
 const MARGIN: f64 = 1.25;
 
 /// The worst of each figure, by kind, name and key.
-type Figures<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'static str, f64>>;
+type Figures<'a> = BTreeMap<(BudgetKind, &'a str), BTreeMap<&'static str, f64>>;
 
 /// It holds only what `check` passes on this very capture.
 pub(crate) fn draft(summary: &Summary) -> Result<String> {
@@ -30,7 +31,8 @@ pub(crate) fn draft(summary: &Summary) -> Result<String> {
     if !figures.is_empty() {
         let judged = check(summary, budget::parse(&written(&figures, summary))?)?.budgets;
         for unmet in judged.iter().filter(|own| own.verdict != Verdict::Pass) {
-            let is_unmet = |(kind, name): (&str, &str)| kind == unmet.kind && name == unmet.name;
+            let is_unmet =
+                |(kind, name): (BudgetKind, &str)| kind == unmet.kind && name == unmet.name;
             let own = figures.iter_mut().find(|(subject, _)| is_unmet(**subject));
             own.into_iter().for_each(|(_, limits)| _ = limits.remove(unmet.key.as_str()));
         }
@@ -70,20 +72,20 @@ fn worst_figures(summary: &Summary) -> Figures<'_> {
         };
         for timing in run.timing.iter().filter(is_wanted) {
             limits(timing).into_iter().for_each(|(key, value)| {
-                note((timing.kind.as_str(), timing.name.as_str()), key, value as f64)
+                note((timing.kind.into(), timing.name.as_str()), key, value as f64)
             });
         }
         for stage in run.stages.iter().filter(|own| own.complete && own.prompt_ns == 0) {
-            note(("stage", &stage.name), "max", stage.duration_ns as f64);
+            note((BudgetKind::Stage, &stage.name), "max", stage.duration_ns as f64);
         }
         if let Some(boot) = &run.boot {
             ["max", "max_known"]
                 .into_iter()
-                .for_each(|key| note(("boot", ""), key, boot.known_ns as f64));
+                .for_each(|key| note((BudgetKind::Boot, ""), key, boot.known_ns as f64));
         }
         for core in run.cores.iter().filter(|core| has_load && core.busy_ns > 0) {
             let load = core.busy_ns as f64 / (core.busy_ns + core.idle_ns) as f64;
-            note(("core", &core.name), "max_load", load);
+            note((BudgetKind::Core, &core.name), "max_load", load);
         }
     }
     figures
@@ -100,7 +102,7 @@ fn written(figures: &Figures, summary: &Summary) -> String {
         let is_bare = !name.is_empty()
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
         let _ = match kind {
-            "boot" => writeln!(text, "\n[boot]"),
+            BudgetKind::Boot => writeln!(text, "\n[boot]"),
             _ => writeln!(text, "\n[{kind}.{}]", if is_bare { name.into() } else { quoted(name) }),
         };
         for (&key, value) in limits {
@@ -122,7 +124,9 @@ fn limits(timing: &Timing) -> Vec<(&'static str, u64)> {
         return Vec::new();
     };
     let mut limits = vec![("max", worst(response)), ("min_count", response.count)];
-    limits.extend((response.count >= 200).then_some(("p99", response.p99_ns)));
+    if response.count >= 200 {
+        limits.push(("p99", response.p99_ns));
+    }
     limits.extend(timing.latency.as_ref().map(|latency| ("max_latency", worst(latency))));
     let regular = timing
         .period

@@ -2,6 +2,7 @@
 
 use super::budget::{Measure, Rule};
 use super::figures::{self, Figure};
+use super::kind::BudgetKind;
 use crate::analysis::summary::{
     Boot, Certainty, ContextLoad, Distribution, FlowStatistics, Run, Stage, Summary, Timing,
 };
@@ -46,9 +47,9 @@ impl Reading {
 /// A run's rows, by kind and name.
 pub(super) struct Index<'a> {
     run: &'a Run,
-    timings: FxHashMap<(&'a str, &'a str), Vec<&'a Timing>>,
-    loads: FxHashMap<(&'a str, &'a str), Vec<&'a ContextLoad>>,
-    figures: FxHashMap<(&'a str, &'a str), Vec<Figure<'a>>>,
+    timings: FxHashMap<(BudgetKind, &'a str), Vec<&'a Timing>>,
+    loads: FxHashMap<(BudgetKind, &'a str), Vec<&'a ContextLoad>>,
+    figures: FxHashMap<(BudgetKind, &'a str), Vec<Figure<'a>>>,
     /// How long each core is known.
     known: FxHashMap<&'a str, u64>,
     /// At most so many instances are missing.
@@ -81,15 +82,15 @@ impl<'a> Index<'a> {
             known,
             missing,
         };
-        run.timing.iter().for_each(|own| {
-            index.timings.entry((own.kind.as_str(), &own.name)).or_default().push(own)
-        });
-        run.contexts.iter().for_each(|own| {
-            index.loads.entry((own.kind.as_str(), &own.name)).or_default().push(own)
-        });
-        figures::of(run)
-            .into_iter()
-            .for_each(|own| index.figures.entry((own.kind, own.name)).or_default().push(own));
+        for own in &run.timing {
+            index.timings.entry((own.kind.into(), &own.name)).or_default().push(own);
+        }
+        for own in &run.contexts {
+            index.loads.entry((own.kind.into(), &own.name)).or_default().push(own);
+        }
+        for own in figures::of(run) {
+            index.figures.entry((own.kind, own.name)).or_default().push(own);
+        }
         index
     }
 
@@ -102,7 +103,7 @@ impl<'a> Index<'a> {
     }
 
     fn flows(&self, rule: &Rule) -> impl Iterator<Item = &FlowStatistics> {
-        self.run.flows.iter().filter(|flow| rule.kind == "flow" && flow.name == rule.name)
+        self.run.flows.iter().filter(|flow| rule.kind == BudgetKind::Flow && flow.name == rule.name)
     }
 
     fn stages(&self, rule: &Rule) -> impl Iterator<Item = &Stage> {
@@ -126,14 +127,16 @@ impl<'a> Index<'a> {
     /// Whether the rule's subject did anything.
     pub(super) fn has(&self, rule: &'a Rule) -> bool {
         match rule.kind {
-            "lock" | "queue" | "counter" | "stack" | "heap" => {
-                self.figures.contains_key(&(rule.kind, rule.name.as_str()))
-            }
-            "core" => self.known.contains_key(rule.name.as_str()),
-            "bus" => self.run.buses.iter().any(|bus| bus.name == rule.name),
-            "stage" => self.stages(rule).next().is_some(),
-            "boot" => self.run.boot.is_some(),
-            "flow" => self.flows(rule).next().is_some(),
+            BudgetKind::Lock
+            | BudgetKind::Queue
+            | BudgetKind::Counter
+            | BudgetKind::Stack
+            | BudgetKind::Heap => self.figures.contains_key(&(rule.kind, rule.name.as_str())),
+            BudgetKind::Core => self.known.contains_key(rule.name.as_str()),
+            BudgetKind::Bus => self.run.buses.iter().any(|bus| bus.name == rule.name),
+            BudgetKind::Stage => self.stages(rule).next().is_some(),
+            BudgetKind::Boot => self.run.boot.is_some(),
+            BudgetKind::Flow => self.flows(rule).next().is_some(),
             _ => !self.timings(rule).is_empty() || !self.loads(rule).is_empty(),
         }
     }
@@ -161,8 +164,9 @@ impl<'a> Index<'a> {
         let mut sums = BTreeMap::new();
         for load in self.loads(rule) {
             let Some(own) = self.share_of_core(load.run_ns, &load.core) else { continue };
-            let sum =
-                sums.entry(load.id.filter(|_| rule.kind == "task")).or_insert(Reading::certain(0));
+            let sum = sums
+                .entry(load.id.filter(|_| rule.kind == BudgetKind::Task))
+                .or_insert(Reading::certain(0));
             sum.seen += own.seen;
             sum.proven += own.proven;
             sum.at_worst = sum.at_worst.zip(own.at_worst).map(|(sum, own)| sum + own);
@@ -178,7 +182,7 @@ impl<'a> Index<'a> {
                     .map(|own| Reading::between(own.value, own.value, own.value))
                     .collect()
             }
-            ("core", _) => {
+            (BudgetKind::Core, _) => {
                 let is_lane = |core: &str| {
                     self.run.contexts.iter().any(|own| own.core == core && own.wall_ns.is_some())
                 };
@@ -189,23 +193,23 @@ impl<'a> Index<'a> {
                     .filter(|core| core.name == rule.name && !is_lane(&core.name));
                 cores.filter_map(|core| self.share_of_core(core.busy_ns, &core.name)).collect()
             }
-            ("bus", _) => {
+            (BudgetKind::Bus, _) => {
                 let buses = self.run.buses.iter().filter(|bus| bus.name == rule.name);
                 buses.map(|bus| self.share(bus.busy_ns, bus.utilisation)).collect()
             }
-            ("stage", _) => {
+            (BudgetKind::Stage, _) => {
                 let read =
                     |own: &Stage| self.of_boot(own.duration_ns, own.prompt_ns, own.certainty);
                 self.stages(rule).map(read).collect()
             }
-            ("boot", measure) => {
+            (BudgetKind::Boot, measure) => {
                 let read = |boot: &Boot| match measure == Measure::Known && boot.has_ended {
                     true => self.of_boot(boot.known_ns, 0, Certainty::About),
                     false => self.of_boot(boot.known_ns, 0, boot.certainty),
                 };
                 self.run.boot.iter().map(read).collect()
             }
-            ("flow", _) => self.flows(rule).map(flow_latency).collect(),
+            (BudgetKind::Flow, _) => self.flows(rule).map(flow_latency).collect(),
             (_, Measure::Load) => self.context_loads(rule),
             _ => self
                 .timings(rule)
@@ -226,7 +230,8 @@ pub(super) fn readings<'a>(runs: &[Index<'a>], rule: &'a Rule) -> Vec<Reading> {
         for timing in run.timings(rule) {
             let count =
                 timing.response.as_ref().map_or(0, |own| own.count) + timing.unmeasured_instances;
-            *counts.entry(timing.id.filter(|_| rule.kind == "task")).or_default() += count;
+            *counts.entry(timing.id.filter(|_| rule.kind == BudgetKind::Task)).or_default() +=
+                count;
         }
         run.flows(rule)
             .for_each(|flow| *counts.entry(None).or_default() += flow.count + flow.unmeasured);
@@ -288,7 +293,10 @@ fn read_timing(timing: &Timing, rule: &Rule, missing: u64) -> Option<Reading> {
 /// The longest of those that finished, and of one that took at least `bound`. That alone can only
 /// prove a violation, unless it `is_exact`.
 fn at_least(longest: Option<u64>, bound: u64, is_exact: bool) -> Option<Reading> {
-    let reading = Reading::certain(longest.or((bound > 0).then_some(0))?.max(bound));
+    if longest.is_none() && bound == 0 {
+        return None;
+    }
+    let reading = Reading::certain(longest.unwrap_or(0).max(bound));
     Some(Reading { is_only_a_bound: longest.is_none() && !is_exact, ..reading })
 }
 

@@ -1,28 +1,23 @@
 //! The figures of locks, queues, counters, the heap and the stacks, as budgets and comparisons name them.
 
+use super::kind::BudgetKind;
 use crate::analysis::summary::Run;
+use serde::Serialize;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Unit {
+    #[serde(rename = "ns")]
     Time,
     Count,
+    /// Of 1.
+    Share,
     /// Any number, of any sign.
     Value,
 }
 
-impl Unit {
-    /// As the JSON has it.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Time => "ns",
-            Self::Count => "count",
-            Self::Value => "value",
-        }
-    }
-}
-
 pub(super) struct Figure<'a> {
-    pub(super) kind: &'static str,
+    pub(super) kind: BudgetKind,
     pub(super) name: &'a str,
     /// The budget's key that limits it.
     pub(super) key: &'static str,
@@ -30,11 +25,13 @@ pub(super) struct Figure<'a> {
 }
 
 /// The unit of the key of such a figure. `None` for any other kind.
-pub(super) fn unit(kind: &str, key: &str) -> Option<Unit> {
+pub(super) fn unit(kind: BudgetKind, key: &str) -> Option<Unit> {
     match (kind, key) {
-        ("lock", "max_wait" | "max_hold") => Some(Unit::Time),
-        ("lock" | "queue" | "stack" | "heap", _) => Some(Unit::Count),
-        ("counter", _) => Some(Unit::Value),
+        (BudgetKind::Lock, "max_wait" | "max_hold") => Some(Unit::Time),
+        (BudgetKind::Lock | BudgetKind::Queue | BudgetKind::Stack | BudgetKind::Heap, _) => {
+            Some(Unit::Count)
+        }
+        (BudgetKind::Counter, _) => Some(Unit::Value),
         _ => None,
     }
 }
@@ -44,35 +41,45 @@ pub(super) fn of(run: &Run) -> Vec<Figure<'_>> {
     let mut add = |kind, name, key, value| figures.push(Figure { kind, name, key, value });
     for lock in &run.locks {
         add(
-            "lock",
+            BudgetKind::Lock,
             lock.name.as_str(),
             "max_wait",
             lock.max_wait_ns.max(lock.unfinished_wait_ns) as f64,
         );
-        add("lock", &lock.name, "max_hold", lock.max_hold_ns.max(lock.unfinished_hold_ns) as f64);
-        add("lock", &lock.name, "max_contended", lock.contended as f64);
-        add("lock", &lock.name, "max_timeouts", lock.timeouts as f64);
+        add(
+            BudgetKind::Lock,
+            &lock.name,
+            "max_hold",
+            lock.max_hold_ns.max(lock.unfinished_hold_ns) as f64,
+        );
+        add(BudgetKind::Lock, &lock.name, "max_contended", lock.contended as f64);
+        add(BudgetKind::Lock, &lock.name, "max_timeouts", lock.timeouts as f64);
     }
     for queue in &run.queues {
-        add("queue", &queue.name, "max_level", queue.peak.into());
-        add("queue", &queue.name, "max_failed_sends", queue.failed_sends as f64);
-        add("queue", &queue.name, "max_timeouts", queue.timeouts as f64);
+        add(BudgetKind::Queue, &queue.name, "max_level", queue.peak.into());
+        add(BudgetKind::Queue, &queue.name, "max_failed_sends", queue.failed_sends as f64);
+        add(BudgetKind::Queue, &queue.name, "max_timeouts", queue.timeouts as f64);
     }
     for counter in &run.counters {
-        add("counter", &counter.name, "min", counter.min.as_f64().unwrap_or(0.0));
-        add("counter", &counter.name, "max", counter.max.as_f64().unwrap_or(0.0));
+        add(BudgetKind::Counter, &counter.name, "min", counter.min.as_f64().unwrap_or(0.0));
+        add(BudgetKind::Counter, &counter.name, "max", counter.max.as_f64().unwrap_or(0.0));
     }
     for stack in &run.stacks {
         if let Some(left) = stack.left_bytes {
-            add("stack", &stack.name, "min_left", left.into());
+            add(BudgetKind::Stack, &stack.name, "min_left", left.into());
         }
     }
     if let Some(heap) = &run.heap {
-        add("heap", "", "max_failed", heap.users.iter().map(|user| user.failed as f64).sum());
+        add(
+            BudgetKind::Heap,
+            "",
+            "max_failed",
+            heap.users.iter().map(|user| user.failed as f64).sum(),
+        );
         // A free that was lost would make these too high, and so prove nothing.
         if heap.complete {
-            add("heap", "", "max_peak", heap.peak_bytes as f64);
-            add("heap", "", "max_live", heap.live_bytes as f64);
+            add(BudgetKind::Heap, "", "max_peak", heap.peak_bytes as f64);
+            add(BudgetKind::Heap, "", "max_live", heap.live_bytes as f64);
         }
     }
     figures

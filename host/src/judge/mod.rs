@@ -5,7 +5,8 @@ pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod draft;
 mod evidence;
-mod figures;
+pub(crate) mod figures;
+pub(crate) mod kind;
 mod profiles;
 mod totals;
 

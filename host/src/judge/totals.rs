@@ -1,6 +1,7 @@
 //! One capture with its runs added up: all that a comparison needs of it.
 
 use super::figures::{self, Figure};
+use super::kind::BudgetKind;
 use super::{has_doubtful_clock, restarts};
 use crate::analysis::statistics::Moments;
 use crate::analysis::summary::{Certainty, Finding, Stage, Summary, Timing};
@@ -31,7 +32,7 @@ pub(super) struct Subject {
 #[derive(Default)]
 pub(crate) struct Totals {
     /// By kind and name.
-    pub(super) subjects: BTreeMap<(&'static str, String), Subject>,
+    pub(super) subjects: BTreeMap<(BudgetKind, String), Subject>,
     /// Busy and known.
     pub(super) loads: BTreeMap<String, (f64, f64)>,
     /// The known time of each boot.
@@ -45,7 +46,7 @@ pub(crate) struct Totals {
     /// But for faults.
     pub(super) findings: Vec<Finding>,
     /// The worst of all runs, by kind, name and key.
-    pub(super) figures: BTreeMap<(&'static str, String, &'static str), f64>,
+    pub(super) figures: BTreeMap<(BudgetKind, String, &'static str), f64>,
     /// Each function's own.
     pub(super) samples: BTreeMap<String, u64>,
     pub(super) restarts: u64,
@@ -108,7 +109,7 @@ impl Totals {
             totals.identities.push(run.identity);
             for timing in &run.timing {
                 let subject =
-                    totals.subjects.entry((timing.kind.as_str(), timing.name.clone())).or_default();
+                    totals.subjects.entry((timing.kind.into(), timing.name.clone())).or_default();
                 subject.all.add(timing);
                 if let (SubjectKind::Task, Some(id)) = (timing.kind, timing.id) {
                     subject.tasks.entry(id).or_default().add(timing);
@@ -117,7 +118,7 @@ impl Totals {
             for stage in run.stages.iter().filter(|stage| !stage.is_prompt) {
                 totals
                     .subjects
-                    .entry(("stage", stage.name.clone()))
+                    .entry((BudgetKind::Stage, stage.name.clone()))
                     .or_default()
                     .all
                     .add_stage(stage);

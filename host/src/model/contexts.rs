@@ -321,7 +321,8 @@ impl Contexts {
         let mut taken = Label { name, ..Label::of(&self[new]) };
         taken.tasks += u32::from(earlier.is_some() && taken.generation != self[old].generation);
         self.all.swap(old.0 as usize, new.0 as usize);
-        (taken.generation, taken.priority) = (self[new].generation, self[new].state.priority);
+        taken.generation = self[new].generation;
+        taken.priority = self[new].state.priority;
         left.put_on(&mut self[old]);
         taken.put_on(&mut self[new]);
         self[old].core = core;

@@ -23,7 +23,8 @@ impl<O: Observer> Model<O> {
                 match state.cycle {
                     // What it has done since its wake-up was no part of the loop.
                     Cycle::Never | Cycle::Lost => {
-                        (state.activation, state.last_release) = (None, None)
+                        state.activation = None;
+                        state.last_release = None;
                     }
                     Cycle::Within(_) => self.end_activation(id, Edge::unseen(time), catalog),
                     Cycle::Between => {}
@@ -61,7 +62,8 @@ impl<O: Observer> Model<O> {
         if state.cycle == Cycle::Within(None)
             && longest.is_some_and(|own| time - open.release.time > own.saturating_mul(4))
         {
-            (state.activation, state.last_release) = (None, None);
+            state.activation = None;
+            state.last_release = None;
         }
         state.cycle_period = longest;
     }

@@ -41,7 +41,10 @@ impl<O: Observer> Model<O> {
                 Some((_, since)) if ended == Activity::Idle => {
                     sleeps.longest = sleeps.longest.max(time - since)
                 }
-                _ => (sleeps.count, sleeps.latest) = (sleeps.count + 1, Some((*events, time))),
+                _ => {
+                    sleeps.count += 1;
+                    sleeps.latest = Some((*events, time));
+                }
             }
         }
         if let Activity::Running(context) = ended {

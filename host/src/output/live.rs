@@ -60,8 +60,9 @@ pub(crate) struct Cost {
 
 impl Board {
     pub(crate) fn reset(&mut self) {
-        (self.contexts, self.spans, self.since) =
-            (BTreeMap::new(), BTreeMap::new(), Some(self.now));
+        self.contexts = BTreeMap::new();
+        self.spans = BTreeMap::new();
+        self.since = Some(self.now);
         self.cores.values_mut().for_each(|core| core.known = 0);
     }
 
@@ -97,7 +98,8 @@ impl Board {
                 *known += (until - time) as u64;
                 *busy += if activity == Activity::Idle { 0 } else { (until - time) as u64 };
             }
-            (core.last_step, time) = (step, until);
+            core.last_step = step;
+            time = until;
         }
         let counted = (end - begin.max(self.since.unwrap_or(begin))).max(0) as u64;
         core.known += if activity == Activity::Unknown { 0 } else { counted };
@@ -127,7 +129,8 @@ impl Observer for Live {
         }
         let before = if board.since.is_some() { board.now } else { event.time };
         board.elapsed = board.elapsed.saturating_add((event.time - before).max(0));
-        (board.now, board.since) = (before.max(event.time), board.since.or(Some(event.time)));
+        board.now = before.max(event.time);
+        board.since = board.since.or(Some(event.time));
         match event.kind {
             // A core that does one thing for long has no segment until that ends.
             Kind::State { .. } => {
@@ -143,11 +146,9 @@ impl Observer for Live {
                 board.contexts.iter_mut().for_each(|(&id, cost)| cost.name = name(id));
             }
             Kind::Log(_) | Kind::Console(_) | Kind::Fault(_) => {
-                let Some((kind, text)) = describe(view, event, context) else { return };
-                board.log(
-                    event.time,
-                    &if kind == "fault" { format!("FAULT: {text}") } else { text.into() },
-                );
+                let Some((_, text)) = describe(view, event, context) else { return };
+                let mark = if matches!(event.kind, Kind::Fault(_)) { "FAULT: " } else { "" };
+                board.log(event.time, &format!("{mark}{text}"));
             }
             _ => {}
         }

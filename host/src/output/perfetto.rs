@@ -159,7 +159,8 @@ impl Perfetto {
             end += 1;
             while value >= 0x80 {
                 bytes[end] = value as u8 | 0x80;
-                (value, end) = (value >> 7, end + 1);
+                value >>= 7;
+                end += 1;
             }
             bytes[end] = value as u8;
             end += 1;

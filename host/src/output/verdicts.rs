@@ -2,7 +2,9 @@
 
 use super::columns;
 use crate::judge::check::{Check, Judged, Verdict};
-use crate::judge::diff::{BootTimes, Change, Diff, Item, Side};
+use crate::judge::diff::{Basis, BootTimes, Change, Diff, Item, Side};
+use crate::judge::figures::Unit;
+use crate::judge::kind::BudgetKind;
 use crate::trace::text::{printable, shortened};
 use crate::trace::units::{counted, duration, grouped};
 use serde::Serialize;
@@ -54,8 +56,8 @@ impl Report {
             check.notes.iter().map(|note| printable(note).into()).collect();
         let is_explainable = |budget: &&Judged| {
             budget.verdict == Verdict::Fail
-                && budget.unit == "ns"
-                && !["flow", "boot"].contains(&budget.kind)
+                && budget.unit == Unit::Time
+                && !matches!(budget.kind, BudgetKind::Flow | BudgetKind::Boot)
         };
         notes.extend(check.budgets.iter().find(is_explainable).map(|budget| {
             format!(
@@ -97,16 +99,14 @@ impl Report {
             let pair = |cell: &dyn Fn(&Side) -> String| {
                 [&item.old, &item.new].map(|side| side.as_ref().map_or("-".into(), cell))
             };
-            let means = pair(&|side| {
-                duration(if item.basis == "self" { side.mean_self_ns } else { side.mean_ns })
-            });
+            let means = pair(&|side| duration(side.mean(item.basis)));
+            let figure = match item.basis {
+                Basis::SelfTime => "mean self time",
+                Basis::WallTime => "mean wall time",
+            };
             let ratio = item.ratio.map_or("-".into(), |ratio| format!("{:+.1}%", ratio * 100.0));
             let rates = pair(&|side| format!("{:.1}", side.per_second)).join(" > ");
-            let names = [
-                word(item.change),
-                subject(item.kind, &item.name),
-                format!("mean {} time", item.basis),
-            ];
+            let names = [word(item.change), subject(item.kind, &item.name), figure.into()];
             names.into_iter().chain(means).chain([ratio, rates]).collect()
         };
         let shown = |item: &&Item| all_rows || item.change != Change::Same;
@@ -224,7 +224,7 @@ fn resource_and_profile_rows(diff: &Diff) -> impl Iterator<Item = Vec<String>> {
         let points = format!("{:+.2} points", (own.new - own.old) * 100.0);
         vec![
             word.into(),
-            subject("function", &own.name),
+            format!("function {}", shortened(&own.name, NAME_WIDTH)),
             "share of samples".into(),
             share(own.old),
             share(own.new),
@@ -235,12 +235,12 @@ fn resource_and_profile_rows(diff: &Diff) -> impl Iterator<Item = Vec<String>> {
     figures.chain(shares)
 }
 
-fn writer(unit: &str) -> fn(f64) -> String {
+fn writer(unit: Unit) -> fn(f64) -> String {
     match unit {
-        "count" => |count| grouped(count as u64),
-        "share" => share,
-        "value" => |value| value.to_string(),
-        _ => |nanos| duration(nanos as u64),
+        Unit::Count => |count| grouped(count as u64),
+        Unit::Share => share,
+        Unit::Value => |value| value.to_string(),
+        Unit::Time => |nanos| duration(nanos as u64),
     }
 }
 
@@ -322,13 +322,11 @@ fn escaped(text: &str, marks: &str) -> String {
         .collect()
 }
 
-fn subject(kind: &str, name: &str) -> String {
-    if ["run", "boot", "heap"].contains(&kind) {
-        kind.into()
-    } else if kind == "core" {
-        shortened(name, NAME_WIDTH)
-    } else {
-        format!("{kind} {}", shortened(name, NAME_WIDTH))
+fn subject(kind: BudgetKind, name: &str) -> String {
+    match kind {
+        BudgetKind::Core => shortened(name, NAME_WIDTH),
+        _ if kind.has_names() => format!("{kind} {}", shortened(name, NAME_WIDTH)),
+        _ => kind.to_string(),
     }
 }
 
@@ -343,7 +341,9 @@ fn figures(budget: &Judged) -> [String; 2] {
     };
     match both(writer(budget.unit)) {
         [limit, measured]
-            if budget.unit == "ns" && limit == measured && budget.limit != budget.measured =>
+            if budget.unit == Unit::Time
+                && limit == measured
+                && budget.limit != budget.measured =>
         {
             both(|nanos| format!("{} ns", grouped(nanos as u64)))
         }

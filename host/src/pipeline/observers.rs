@@ -15,6 +15,7 @@ use crate::model::observer::{
 use crate::output::{Format, Output};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, Nanos};
+use crate::trace::subject::SubjectKind;
 use crate::trace::text::{matches, suggestion};
 use crate::trace::units::grouped;
 use crate::trace::warning::Code;
@@ -78,7 +79,7 @@ impl Observers {
 
     pub(super) fn summary(
         &mut self,
-        declared: Vec<(&'static str, String)>,
+        declared: Vec<(SubjectKind, String)>,
         catalog: &mut Catalog,
     ) -> Result<Summary> {
         self.sieve.iter().for_each(|sieve| sieve.warn_of_misses(&mut catalog.warnings));

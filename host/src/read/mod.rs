@@ -13,6 +13,7 @@ mod temporary;
 use crate::error::Result;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Nanos};
+use crate::trace::subject::SubjectKind;
 use native::Elf;
 use std::sync::Arc;
 
@@ -46,7 +47,7 @@ pub(crate) trait Reader {
     }
 
     /// The kind and the name of all that the traced program is known to have, whether or not it ran.
-    fn declared(&self) -> Vec<(&'static str, String)> {
+    fn declared(&self) -> Vec<(SubjectKind, String)> {
         Vec::new()
     }
 }

@@ -97,7 +97,7 @@ impl Rtos {
         let cpu = self.cpu();
         cpu.is_idle = false;
         let is_other = cpu.running.replace(task) != Some(task);
-        if let Some((reason, object)) = cpu.wait.take_if(|_| is_other) {
+        if is_other && let Some((reason, object)) = cpu.wait.take() {
             self.emit(Kind::TaskWait(reason, object));
         }
         self.emit(switch);
@@ -120,7 +120,9 @@ impl Rtos {
 
     pub(super) fn cancel_wait(&mut self) {
         let cpu = self.cpu();
-        cpu.wait.take_if(|_| cpu.depth == 0);
+        if cpu.depth == 0 {
+            cpu.wait = None;
+        }
     }
 
     pub(super) fn wake(&mut self, task: u64) {

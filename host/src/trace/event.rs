@@ -48,7 +48,8 @@ impl Event {
             return place.clone_from(self);
         }
         std::mem::forget(std::mem::replace(&mut place.kind, kind));
-        (place.time, place.core) = (self.time, self.core);
+        place.time = self.time;
+        place.core = self.core;
     }
 
     /// As `drop`, but with no call for the events that own no memory, which are nearly all.

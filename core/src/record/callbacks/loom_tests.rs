@@ -45,7 +45,8 @@ fn span(table: &Table, domain: &'static Domain, name: &'static str, context: u32
 
 fn model(check: impl Fn() + Send + Sync + 'static) {
     let mut model = loom::model::Builder::new();
-    (model.preemption_bound, model.max_branches) = (Some(2), 10_000);
+    model.preemption_bound = Some(2);
+    model.max_branches = 10_000;
     model.check(check);
 }
 

@@ -168,22 +168,27 @@ impl Burst {
                         if label.form() == form::RUNS {
                             self.follow_task(label.head(), id);
                         }
-                        (slot, continuations) = (slot.add(1), continuations + 1);
+                        slot = slot.add(1);
+                        continuations += 1;
                     }
                     form::SITE_NUMBER => {
                         let Some(number) = (*slot.add(1)).read_number(lap) else { break };
                         output.start(tag & !3 | class::SITE, ticks);
                         output.byte((detail << 2 | tag & 3) as u8);
                         output.varint(number as u32 as usize);
-                        (slot, continuations) = (slot.add(1), continuations + 1);
+                        slot = slot.add(1);
+                        continuations += 1;
                     }
                     _ => break,
                 }
-                (slot, previous) = (slot.add(1), second);
+                slot = slot.add(1);
+                previous = second;
             }
         }
-        (self.output, self.slot) = (output.0, slot);
-        (self.previous, self.continuations) = (previous, continuations);
+        self.output = output.0;
+        self.slot = slot;
+        self.previous = previous;
+        self.continuations = continuations;
     }
 }
 

@@ -123,7 +123,8 @@ impl Observer for Inversions {
         let Some(runner) = segment.activity.context() else { return };
         for wait in &mut self.waits {
             if let Some(part @ 1..) = wait.inverted_part(view, segment, runner) {
-                (wait.inverted, wait.between) = (wait.inverted + part, Some(runner));
+                wait.inverted += part;
+                wait.between = Some(runner);
             }
         }
     }
@@ -140,7 +141,8 @@ impl Observer for Inversions {
                 self.found.entry(wait.waiter).or_insert((0, wait, interval.end));
             *count += 1;
             if wait.inverted > worst.inverted {
-                (*worst, *end) = (wait, interval.end);
+                *worst = wait;
+                *end = interval.end;
             }
         }
     }

@@ -15,7 +15,7 @@ pub use findings::Finding;
 pub use profile::Function;
 pub(crate) use profile::{Flame, share_error};
 pub use resources::{Counter, Heap, HeapUse, Lock, LockWaiter, Queue, QueueUser, Stack};
-pub use timing::{Distribution, Instance, OwnFunction, Part, Spread, Timing};
+pub use timing::{Distribution, Instance, OwnFunction, Part, PartKind, Spread, Timing};
 pub use windows::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows};
 
 use super::strip::Strip;
@@ -37,7 +37,7 @@ pub struct Summary {
     pub inconclusive: bool,
     /// The kind and the name of all that the firmware is known to have, whether or not it ran.
     #[serde(skip)]
-    pub(crate) declared: Vec<(&'static str, String)>,
+    pub(crate) declared: Vec<(SubjectKind, String)>,
 }
 
 /// One boot.

@@ -111,14 +111,35 @@ pub struct OwnFunction {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Part {
-    /// `own`, `child`, `preempted`, `waiting`, or `stage` for one inside another.
-    pub kind: &'static str,
+    /// Where the time went.
+    pub kind: PartKind,
     /// The span inside, or empty for those that cross an edge of the instance; the task or interrupt that ran instead; or the longest block, if one is known.
     pub name: String,
     /// A child's leaves out what preempted it.
     pub ns: u64,
     /// How many spans or stretches it is made of.
     pub count: u64,
+}
+
+/// Where a share of an instance's or a stage's time went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum PartKind {
+    /// Its own code.
+    Own,
+    /// A span inside it.
+    Child,
+    /// A task or an interrupt that ran instead.
+    Preempted,
+    /// It was off its core, and nothing is known to have kept it off.
+    Waiting,
+    /// A stage inside another.
+    Stage,
+    /// The spans and stages of a stage that are too many to list.
+    Rest,
+    /// What no span of a stage covers.
+    Outside,
 }
 
 /// A set of durations. Only the mean is rounded.

@@ -35,7 +35,10 @@ impl Controls {
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
                 return Action::Quit;
             }
-            KeyCode::Esc => (self.filter, self.is_typing) = (String::new(), false),
+            KeyCode::Esc => {
+                self.filter.clear();
+                self.is_typing = false;
+            }
             KeyCode::Tab => {
                 self.summary_from = if self.summary_from.is_some() { None } else { Some(0) }
             }

@@ -140,7 +140,8 @@ impl Session<'_> {
             }
             // A live device is still read and saved during a pause.
             if !controls.is_paused {
-                (board, played) = (self.live.0.borrow().clone(), played + began.elapsed());
+                board = self.live.0.borrow().clone();
+                played += began.elapsed();
                 self.refresh_digest();
             }
             self.measure_link();

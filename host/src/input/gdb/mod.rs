@@ -119,8 +119,8 @@ impl<S: Read + Write> Stub<S> {
             match from_hex(&self.connection.request(&format!("m{address:x},{wanted:x}"))?) {
                 Some(read) if (1..=wanted).contains(&read.len()) => {
                     bytes[..read.len()].copy_from_slice(&read);
-                    (address, bytes) =
-                        (address.wrapping_add(read.len() as u64), &mut bytes[read.len()..]);
+                    address = address.wrapping_add(read.len() as u64);
+                    bytes = &mut bytes[read.len()..];
                 }
                 _ => fail!(
                     "the stub cannot read at {address:#x}. Check the ELF, or the parameter `ram`"

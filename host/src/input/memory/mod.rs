@@ -132,7 +132,9 @@ impl<M: Memory + 'static> Poller<M> {
             Some(Found::Rings(rings)) => rings.read(&mut self.memory, false, bytes)?,
             None => false,
         };
-        self.found.take_if(|_| !is_valid);
+        if !is_valid {
+            self.found = None;
+        }
         Ok(())
     }
 

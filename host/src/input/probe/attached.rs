@@ -125,7 +125,10 @@ impl Memory for Attached {
     /// A session that is dropped clears DEMCR, which stops the DWT. So this does the rest of that
     /// work, and leaves the probe to be closed with the program.
     fn let_go(&mut self) {
-        let Some(mut session) = self.session.take_if(|_| self.is_cortex_m) else { return };
+        if !self.is_cortex_m {
+            return;
+        }
+        let Some(mut session) = self.session.take() else { return };
         for core in 0..session.list_cores().len() {
             let _ = session.core(core).and_then(|mut core| {
                 core.write_word_32(DHCSR, DEBUG_OFF)?;

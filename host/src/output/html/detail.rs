@@ -73,9 +73,13 @@ impl Detail {
             .map_or(Ok(()), |more| write!(text, ",{}", more.to_string().replace('<', "\\u003c")));
         text.push_str("],");
         let length = text.len() - before;
-        chunk.crossing.extend(is_crossing.then_some((begin, own)));
-        (chunk.to, chunk.bytes) = (chunk.to.max(end), chunk.bytes + length);
-        (self.bytes, self.count) = (self.bytes + length, self.count + 1);
+        if is_crossing {
+            chunk.crossing.push((begin, own));
+        }
+        chunk.to = chunk.to.max(end);
+        chunk.bytes += length;
+        self.bytes += length;
+        self.count += 1;
     }
 
     /// As JSON.
@@ -103,8 +107,8 @@ impl Detail {
             self.bytes -= chunk.bytes;
             for (begin, slice) in chunk.crossing {
                 if begin < before.to && before.bytes < 4 * CHUNK_BYTES {
-                    (before.bytes, self.bytes) =
-                        (before.bytes + slice.len(), self.bytes + slice.len());
+                    before.bytes += slice.len();
+                    self.bytes += slice.len();
                     before.crossing.push((begin, slice));
                 }
             }

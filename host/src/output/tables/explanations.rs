@@ -3,7 +3,7 @@
 pub(crate) use super::boot::bounded;
 use super::table::{Fit, Row, Table, figure, or_none, picture, text};
 use crate::analysis::summary::{
-    Instance, Lock, LockWaiter, OwnFunction, Part, Queue, QueueUser, Stage,
+    Instance, Lock, LockWaiter, OwnFunction, Part, PartKind, Queue, QueueUser, Stage,
 };
 use crate::trace::units::{duration, exact, grouped, percent, signed_duration};
 
@@ -32,7 +32,10 @@ pub(crate) fn of_instance(instance: &Instance, fit: Fit) -> Vec<Table> {
 
 pub(crate) fn of_stage(stage: &Stage, fit: Fit) -> Table {
     let named: u64 = stage.longest_inside.iter().map(|part| part.ns).sum();
-    let rest = [("rest", stage.duration_ns - stage.self_ns - named), ("outside", stage.self_ns)];
+    let rest = [
+        (PartKind::Rest, stage.duration_ns - stage.self_ns - named),
+        (PartKind::Outside, stage.self_ns),
+    ];
     let mut all = stage.longest_inside.clone();
     all.extend(rest.into_iter().filter(|(_, ns)| *ns > 0).map(|(kind, ns)| Part {
         kind,
@@ -47,18 +50,18 @@ fn parts(parts: &[Part], duration_ns: u64, fit: Fit) -> Table {
     let row = |part: &Part| {
         let name = fit.name(&part.name);
         let what = match part.kind {
-            "own" => "its own code".into(),
-            "child" if name.is_empty() => "spans that cross its edge".into(),
-            "child" => format!("span {name}"),
-            "stage" => format!("stage {name}"),
-            "rest" => "other spans and stages".into(),
-            "outside" => "outside any span".into(),
-            "preempted" => format!("preempted by {name}"),
-            _ if name.is_empty() => "waiting".into(),
-            _ => format!("waiting, {name}"),
+            PartKind::Own => "its own code".into(),
+            PartKind::Child if name.is_empty() => "spans that cross its edge".into(),
+            PartKind::Child => format!("span {name}"),
+            PartKind::Stage => format!("stage {name}"),
+            PartKind::Rest => "other spans and stages".into(),
+            PartKind::Outside => "outside any span".into(),
+            PartKind::Preempted => format!("preempted by {name}"),
+            PartKind::Waiting if name.is_empty() => "waiting".into(),
+            PartKind::Waiting => format!("waiting, {name}"),
         };
         let share = part.ns as f64 / duration_ns.max(1) as f64;
-        let times = if ["child", "preempted"].contains(&part.kind) {
+        let times = if matches!(part.kind, PartKind::Child | PartKind::Preempted) {
             grouped(part.count)
         } else {
             String::new()

@@ -171,7 +171,9 @@ impl Boot {
             self.repeats = vec![line];
             return may_claim;
         } else if !self.repeats.is_empty() && self.is_repeat(&line) {
-            self.repeats.extend((self.repeats.len() <= self.printed.len()).then_some(line));
+            if self.repeats.len() <= self.printed.len() {
+                self.repeats.push(line);
+            }
             return may_claim;
         } else if line.printk > Some(self.latest_printk) {
             self.repeats.clear();
@@ -180,11 +182,10 @@ impl Boot {
             return may_claim;
         }
         let is_call = calls::is_call(&line.text);
-        let end = self
-            .init
-            .or(self.panic)
-            .or(self.frees_memory)
-            .or(self.is_traced.then_some(0).filter(|_| !self.has_linux()));
+        let mut end = self.init.or(self.panic).or(self.frees_memory);
+        if end.is_none() && self.is_traced && !self.has_linux() {
+            end = Some(0);
+        }
         self.latest_printk = self.latest_printk.max(line.printk.unwrap_or(0));
         self.has_calls |= is_call;
         self.has_linux_banner |= banner == Some(Program::Linux);

@@ -112,7 +112,8 @@ impl Stream {
             match self.packet {
                 None => self.open_packet(cursor, take)?,
                 Some(packet) if self.position >= packet.content_end => {
-                    (self.position, self.packet) = (packet.end, None)
+                    self.position = packet.end;
+                    self.packet = None;
                 }
                 Some(packet) => self.read_event(&layout, packet, cursor, &mut data, take)?,
             }
@@ -123,7 +124,8 @@ impl Stream {
         let used = ((self.position - self.offset) / 8).min(bytes.len() as u64);
         drop(data);
         bytes.drain(..used as usize);
-        (self.bytes, self.offset) = (bytes, self.offset + 8 * used);
+        self.bytes = bytes;
+        self.offset += 8 * used;
         Ok(())
     }
 

@@ -177,7 +177,8 @@ impl Converter {
             .core
             .filter(|_| cpu == self.cpu)
             .unwrap_or_else(|| catalog.core(self.device, cpu, false));
-        (self.cpu, self.core) = (cpu, Some(core));
+        self.cpu = cpu;
+        self.core = Some(core);
         let (meaning, time) = (class.meaning, time - *self.origin.get_or_insert(time));
         if meaning == Meaning::SwitchedOut {
             self.check_runs(class.thread.map(|place| data[place].number()), catalog);
@@ -223,11 +224,17 @@ impl Converter {
             Meaning::SwitchedIn => {
                 rtos.switch(thread?);
                 // Its own event comes only when it puts the core to sleep, if it does.
-                name.filter(|name| name.split(' ').next() == Some("idle"))
-                    .inspect(|_| rtos.begin_idling());
+                if name.is_some_and(|name| name.split(' ').next() == Some("idle")) {
+                    rtos.begin_idling();
+                }
             }
             Meaning::Ready => rtos.wake(thread?),
-            Meaning::Stops(reason) => rtos.suspend(thread?, reason).then_some(())?,
+            Meaning::Stops(reason) => {
+                let has_left = rtos.suspend(thread?, reason);
+                if !has_left {
+                    return None;
+                }
+            }
             Meaning::Ends => rtos.end(thread?),
             Meaning::InterruptEnter => rtos.enter(Interrupt::Named(catalog.name("interrupt"))),
             Meaning::InterruptExit => rtos.exit(),
@@ -299,13 +306,19 @@ impl Converter {
                 let held = self.holders.entry(object).or_default();
                 let count = if held.0 == rtos.running() { held.1.saturating_add(1) } else { 1 };
                 *held = (rtos.running(), count);
-                (count == 1).then_some(Kind::Mutex { mutex: object, is_lock: true })?
+                if count > 1 {
+                    return None;
+                }
+                Kind::Mutex { mutex: object, is_lock: true }
             }
             (Meaning::Unlocks, _) => {
                 let (_, count) =
                     self.holders.get_mut(&object).filter(|held| held.0 == rtos.running())?;
                 *count = count.checked_sub(1)?;
-                (*count == 0).then_some(Kind::Mutex { mutex: object, is_lock: false })?
+                if *count > 0 {
+                    return None;
+                }
+                Kind::Mutex { mutex: object, is_lock: false }
             }
             _ => return None,
         };

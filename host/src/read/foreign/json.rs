@@ -55,23 +55,31 @@ impl Splitter {
                     self.depth -= u32::from(byte != b',');
                 }
                 b'}' | b']' if self.depth > 0 => {
-                    self.piece.extend(is_kept.then_some(byte));
+                    if is_kept {
+                        self.piece.push(byte);
+                    }
                     self.depth -= 1;
                     if Some(self.depth) == self.events_depth {
                         take(Piece::Event(&self.piece))?;
                         self.piece.clear();
                     }
-                    self.events_depth.take_if(|events| *events > self.depth);
+                    if self.events_depth > Some(self.depth) {
+                        self.events_depth = None;
+                    }
                 }
                 b':' if self.depth == 1 && self.key.is_empty() && is_event_key(&self.piece) => {
-                    (self.is_bare, self.events_depth, self.depth) = (true, Some(1), 2);
+                    self.is_bare = true;
+                    self.events_depth = Some(1);
+                    self.depth = 2;
                     self.piece = [b"{", &self.piece[..], b":"].concat();
                 }
                 b':' if self.depth == 1 => self.key = std::mem::take(&mut self.piece),
                 _ if byte.is_ascii_whitespace() => {}
                 _ => {
                     self.in_string = byte == b'"';
-                    self.piece.extend(is_kept.then_some(byte));
+                    if is_kept {
+                        self.piece.push(byte);
+                    }
                 }
             }
         }
@@ -105,7 +113,9 @@ impl Splitter {
         let is_stray = self.is_escaped && !b"\"\\/bfnrtu".contains(&byte);
         self.is_escaped = !self.is_escaped && byte == b'\\';
         if is_kept {
-            self.piece.extend(is_stray.then_some(b'\\'));
+            if is_stray {
+                self.piece.push(b'\\');
+            }
             match byte {
                 ..0x20 => self.piece.extend(format!("\\u{byte:04x}").bytes()),
                 _ => self.piece.push(byte),

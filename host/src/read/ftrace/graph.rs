@@ -85,7 +85,9 @@ impl Graphs {
             stack.latest = stack.latest.max(time.unwrap_or(0));
             emit(stack.latest, Kind::Begin(site));
             if rest.contains('{') {
-                stack.open.extend((stack.open.len() <= MAX_DEPTH).then_some((site, stack.latest)));
+                if stack.open.len() <= MAX_DEPTH {
+                    stack.open.push((site, stack.latest));
+                }
             } else {
                 stack.latest = (stack.latest + call.length.unwrap_or(0)).min(1 << 61);
                 emit(stack.latest, Kind::End(site));

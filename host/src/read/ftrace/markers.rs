@@ -34,7 +34,9 @@ impl Markers {
             (Some("B"), Some(name), _) => {
                 let (site, open) =
                     (catalog.site(name, "marker"), self.open.entry(thread).or_default());
-                open.extend((open.len() <= MAX_OPEN).then_some(site));
+                if open.len() <= MAX_OPEN {
+                    open.push(site);
+                }
                 plain(Kind::Begin(site));
             }
             (Some("E"), ..) => {

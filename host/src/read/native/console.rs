@@ -31,7 +31,8 @@ impl Console {
                 b'\t' | 0x07 | 0x08 | 0x1B | b' '..=b'~' => self.line.push(byte),
                 0x80..=0xBF | 0xC2..=0xF4 if !self.noisy => self.line.push(byte),
                 _ => {
-                    (self.had_noise, self.noisy) = (true, true);
+                    self.had_noise = true;
+                    self.noisy = true;
                     self.line.truncate(self.trusted);
                 }
             }

@@ -134,10 +134,12 @@ impl Run {
         let mut ids = Ids::new(header.task);
         for record in records.by_ref() {
             let delta = record.ticks;
-            (ticks, stamp) = (ticks.wrapping_add(delta.into()), stamp + u64::from(delta));
+            ticks = ticks.wrapping_add(delta.into());
+            stamp += u64::from(delta);
             // A stamp never comes round inside a packet, unless the counter has stepped back.
             if stamp >= STAMPS {
-                (ticks, stamp) = (ticks.wrapping_sub(STAMPS), stamp % STAMPS);
+                ticks = ticks.wrapping_sub(STAMPS);
+                stamp %= STAMPS;
             }
             let event = |kind| Event::new(ticks as i64, core, kind);
             if state.is_some() && !matches!(record.body, Body::System { code: code::METADATA, .. })
@@ -228,7 +230,8 @@ impl Run {
         self.packets += 1;
         self.elapsed =
             self.elapsed.max(ticks.saturating_sub(*stream.first_ticks.get_or_insert(header.ticks)));
-        (stream.packets_by_then, stream.elapsed_by_then) = (self.packets, self.elapsed);
+        stream.packets_by_then = self.packets;
+        stream.elapsed_by_then = self.elapsed;
         // The events that it hides count as lost in transit when the next packet comes.
         self.facts.damaged_frames += u64::from(!records.are_finished());
         if let Some(close) = stream.close {
@@ -343,7 +346,8 @@ impl CoreStream {
             metadata::CLOSE => self.close = postcard::from_bytes(payload).ok(),
             metadata::RINGLESS => {
                 if let Ok(Ringless { events, core }) = postcard::from_bytes(payload) {
-                    (facts.ringless, facts.ringless_core) = (events, core);
+                    facts.ringless = events;
+                    facts.ringless_core = core;
                 }
             }
             _ => return false,

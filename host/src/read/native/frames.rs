@@ -119,8 +119,8 @@ impl Framer {
                         if rest.starts_with(&SIGNATURE) {
                             take(Piece::Signature);
                         }
-                        (self.failed_frames, self.all_failed_frames) =
-                            (self.failed_frames + 1, self.all_failed_frames + 1)
+                        self.failed_frames += 1;
+                        self.all_failed_frames += 1;
                     }
                     Found::Unfinished if is_last => self.cut_short = true,
                     Found::Unfinished => break,
@@ -167,7 +167,8 @@ impl Framer {
         if damaged != 0 {
             take(Piece::Damage(damaged));
         }
-        (self.synchronised, self.cut_short) = (true, false);
+        self.synchronised = true;
+        self.cut_short = false;
     }
 }
 

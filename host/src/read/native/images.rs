@@ -93,7 +93,8 @@ impl Scanner {
             // Inside a ring too: its header may be all that is left of an earlier program's.
             let (used, next_ring) = self.search(bytes);
             self.collect(position, &bytes[..used], found);
-            (position, bytes) = (position.wrapping_add(used as u64), &bytes[used..]);
+            position = position.wrapping_add(used as u64);
+            bytes = &bytes[used..];
             if let Some(image) = next_ring {
                 self.finish(found);
                 self.begin(position.wrapping_sub(HEADER_BYTES as u64), image);

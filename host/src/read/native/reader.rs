@@ -8,6 +8,7 @@ use crate::read::boot_log::BootLog;
 use crate::read::{Reader, Settings};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::subject::SubjectKind;
 use tracecore_wire::frame;
 
 /// Where `bytes` first look like a stream or like memory.
@@ -115,7 +116,12 @@ impl Reader for Native {
         self.patience = Patience::None;
         self.failure = self.stream.end(catalog).err();
         // Only where there is no packet at all may the text stand alone.
-        self.failure.take_if(|_| self.stream.has_packets()).map_or(Ok(()), Err)
+        if self.stream.has_packets()
+            && let Some(failure) = self.failure.take()
+        {
+            return Err(failure);
+        }
+        Ok(())
     }
 
     fn step(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
@@ -149,7 +155,7 @@ impl Reader for Native {
         self.stream.counts()
     }
 
-    fn declared(&self) -> Vec<(&'static str, String)> {
+    fn declared(&self) -> Vec<(SubjectKind, String)> {
         self.stream.declared().collect()
     }
 }

@@ -207,7 +207,8 @@ fn call_stack(payload: &[u8], addresses: &mut Addresses, catalog: &mut Catalog) 
     let (CallStack { pc, whose }, mut rest) = postcard::take_from_bytes(payload).ok()?;
     let (mut returns, mut latest) = (SmallVec::<[u64; 16]>::new(), pc);
     while let Ok((step, after)) = postcard::take_from_bytes::<i64>(rest) {
-        (latest, rest) = (latest.wrapping_add_signed(step), after);
+        latest = latest.wrapping_add_signed(step);
+        rest = after;
         returns.push(latest);
     }
     // The outermost frame returns to nowhere, and a Cortex-M's handler to a code for the core.

@@ -42,7 +42,8 @@ impl Setups {
             // The first rate that a run learns holds from its start.
             let earlier = self.known.range_mut((run, core, 0)..(run, core, setup.generation)).rev();
             for (_, earlier) in earlier.take_while(|(_, earlier)| earlier.rate_ticks == 0) {
-                (earlier.rate_ticks, earlier.rate_seconds) = (setup.rate_ticks, setup.rate_seconds);
+                earlier.rate_ticks = setup.rate_ticks;
+                earlier.rate_seconds = setup.rate_seconds;
             }
         }
     }

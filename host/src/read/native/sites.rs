@@ -3,6 +3,7 @@
 use super::Elf;
 use super::addresses::Addresses;
 use crate::trace::catalog::{Catalog, Role, Site, SiteId, entry};
+use crate::trace::subject::SubjectKind;
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 use tracecore_wire::metadata::SiteChunk;
@@ -47,14 +48,14 @@ impl SiteTable {
     }
 
     /// The kind and the name of each span, task and interrupt that the build has.
-    pub(super) fn declared(&self) -> Vec<(&'static str, String)> {
+    pub(super) fn declared(&self) -> Vec<(SubjectKind, String)> {
         let from_elf = self.elf.iter().flat_map(|elf| elf.texts.iter());
         let declare = |text: &Vec<u8>| {
             let SiteText { kind, name, .. } = postcard::from_bytes(text).ok()?;
             let kind = match kind {
-                SiteText::SPAN | SiteText::BUS => "span",
-                SiteText::INTERRUPT => "interrupt",
-                SiteText::TASK => "task",
+                SiteText::SPAN | SiteText::BUS => SubjectKind::Span,
+                SiteText::INTERRUPT => SubjectKind::Interrupt,
+                SiteText::TASK => SubjectKind::Task,
                 _ => return None,
             };
             Some((kind, name.to_owned()))

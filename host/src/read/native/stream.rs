@@ -16,6 +16,7 @@ use super::v1;
 use crate::error::{Error, Result, fail};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::Nanos;
+use crate::trace::subject::SubjectKind;
 use crate::trace::units::counted;
 use crate::trace::warning::{Code, HALTED_LINE};
 use rustc_hash::FxHashMap;
@@ -114,7 +115,7 @@ impl Stream {
         self.has_seen_frames
     }
 
-    pub(super) fn declared(&self) -> impl Iterator<Item = (&'static str, String)> {
+    pub(super) fn declared(&self) -> impl Iterator<Item = (SubjectKind, String)> {
         self.tables.values().flat_map(SiteTable::declared)
     }
 
@@ -287,7 +288,9 @@ impl Stream {
             }
         }
         self.packets += 1;
-        self.packets_in = self.packets_in.or(self.ring.is_none().then_some(encoding));
+        if self.packets_in.is_none() && self.ring.is_none() {
+            self.packets_in = Some(encoding);
+        }
         self.queue(Item::Packet(packet.header, packet.records.0.to_vec()));
         self.learn(packet, catalog);
     }
@@ -318,8 +321,10 @@ impl Stream {
             _ => false,
         });
         self.setups.forget_runs_before(u64::MAX);
-        (self.packets, self.packets_in) = (0, None);
-        (self.boots, self.runs_arrived) = (Boots::default(), self.runs_decoded);
+        self.packets = 0;
+        self.packets_in = None;
+        self.boots = Boots::default();
+        self.runs_arrived = self.runs_decoded;
         self.run.take();
     }
 

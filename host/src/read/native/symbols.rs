@@ -1,6 +1,7 @@
 //! Names from an ELF's symbols, for what the firmware knows only by number or by address.
 
 use crate::trace::bytes::little_endian;
+use crate::trace::subject::SubjectKind;
 use object::{Architecture, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -30,9 +31,9 @@ impl Symbols {
         }
     }
 
-    pub(super) fn declared(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let handlers = self.handlers.values().map(|name| ("interrupt", name.clone()));
-        handlers.chain(self.pools.iter().map(|(_, name)| ("task", name.clone())))
+    pub(super) fn declared(&self) -> impl Iterator<Item = (SubjectKind, String)> {
+        let handlers = self.handlers.values().map(|name| (SubjectKind::Interrupt, name.clone()));
+        handlers.chain(self.pools.iter().map(|(_, name)| (SubjectKind::Task, name.clone())))
     }
 
     pub(super) fn handler(&self, exception: u32) -> Option<String> {

@@ -36,7 +36,9 @@ pub(super) struct Survey {
 
 impl Survey {
     pub(super) fn note(&mut self, packet: &Packet) -> Option<()> {
-        self.opening.extend((self.opening.len() < OPENING_PACKETS).then_some(packet.ticks));
+        if self.opening.len() < OPENING_PACKETS {
+            self.opening.push(packet.ticks);
+        }
         let mut fields = packet.fields();
         match packet.id {
             INIT if self.hz.is_none() => {
@@ -46,8 +48,9 @@ impl Survey {
             END_OF_CALL => _ = self.calls_with_ends.insert(fields.next()?),
             MODULE => {
                 let first_id = fields.nth(1)?;
-                self.heap =
-                    fields.text()?.contains("Heap Tracing").then_some(first_id).or(self.heap);
+                if fields.text()?.contains("Heap Tracing") {
+                    self.heap = Some(first_id);
+                }
             }
             EXTENDED => {
                 let kind = fields.next().filter(|kind| [MARKER_NAME, DATA_NAME].contains(kind))?;

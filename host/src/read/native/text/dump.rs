@@ -85,7 +85,8 @@ impl Dump {
             while lines > 0 {
                 let given = lines.min(at_once as u64);
                 let is_needed = give(next, &many[..given as usize * earlier.len()], take);
-                (next, lines) = (next + given * length, if is_needed { lines - given } else { 0 });
+                next += given * length;
+                lines = if is_needed { lines - given } else { 0 };
             }
         }
         give(address, &groups, take);

@@ -55,8 +55,14 @@ impl Aligner {
     pub(super) fn hold(&mut self, event: Event) {
         match event.kind {
             Kind::Idle(idle) => self.is_idle = idle,
-            Kind::State { idle, depth, .. } => (self.is_idle, self.depth) = (idle, depth),
-            Kind::TaskSwitch { is_now: true, .. } => (self.is_idle, self.depth) = (false, 0),
+            Kind::State { idle, depth, .. } => {
+                self.is_idle = idle;
+                self.depth = depth;
+            }
+            Kind::TaskSwitch { is_now: true, .. } => {
+                self.is_idle = false;
+                self.depth = 0;
+            }
             Kind::TaskSwitch { .. } => self.is_idle = false,
             Kind::Enter { depth, .. } | Kind::TaskEnter { depth, .. } | Kind::Exit { depth } => {
                 self.depth = depth
@@ -111,7 +117,8 @@ impl Aligner {
             self.wake_ups = 0;
             let after = self.held.split_off(count);
             self.release(aligned);
-            (self.held, self.drift) = (after, 0.0);
+            self.held = after;
+            self.drift = 0.0;
             self.knot = Some(Pair { reference: pair.reference.max(earliest), ..pair });
             self.witnesses.push(pair);
             self.release(aligned);

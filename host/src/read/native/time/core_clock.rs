@@ -46,9 +46,11 @@ impl CoreClock {
     pub(super) fn set_up(&mut self, setup: &Setup, restart: Option<Restart>) {
         self.generation = setup.generation;
         if let Some(restart) = restart.filter(|restart| restart.generation <= setup.generation) {
-            (self.restart, self.offset) = (Some(restart), restart.offset);
+            self.restart = Some(restart);
+            self.offset = restart.offset;
         }
-        (self.timebase, self.period) = (Timebase::new(setup), setup.period);
+        self.timebase = Timebase::new(setup);
+        self.period = setup.period;
         self.range = tracecore::__private::range_of_ticks(setup.period);
         if setup.flags & Setup::PAIRED != 0 {
             self.aligner.get_or_insert_default().stops_in_sleep =
@@ -77,7 +79,8 @@ impl CoreClock {
     /// The time for `ticks`, which are before `latest`.
     #[cold]
     fn step_back(&mut self, ticks: u64, latest: Nanos, catalog: &mut Catalog) -> Nanos {
-        if self.left_stage_in.take_if(|earlier| *earlier != self.generation).is_some() {
+        if self.left_stage_in.is_some_and(|earlier| earlier != self.generation) {
+            self.left_stage_in = None;
             self.offset = limited((latest - self.timebase.nanos(0)).into());
             self.restart = Some(Restart { generation: self.generation, offset: self.offset });
             self.follows_restart = true;

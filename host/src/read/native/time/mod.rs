@@ -213,7 +213,9 @@ impl Timekeeper {
             facts.uncertainty_ns = Some(worst_two.fold(0, |sum, &own| own.saturating_add(sum)));
             facts.clock_faults.stops_in_sleep = has_unmeasured_sleep;
             facts.clock_faults.cores_disagree &= has_unmeasured_sleep;
-            facts.uncertainty_ns.take_if(|_| has_unmeasured_sleep);
+            if has_unmeasured_sleep {
+                facts.uncertainty_ns = None;
+            }
         }
     }
 }
