@@ -16,8 +16,8 @@ DECLARE_GLOBAL_DATA_PTR;
 #define TIMER_HZ 10000000
 
 /* There is no .bss until U-Boot has moved itself. */
-static bool has_moved __section(".data");
-static int call_depth __section(".data");
+static bool has_moved __attribute__((section(".data")));
+static int call_depth __attribute__((section(".data")));
 
 TRACECORE_FUNCTION_HOOKS(call_depth, 4)
 

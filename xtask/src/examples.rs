@@ -292,8 +292,10 @@ pub const MESSAGES: &str = "--message-format=json-render-diagnostics";
 
 /// Runs a cargo build of one program, which has the flag [`MESSAGES`], and copies that program to `destination`.
 pub fn build_and_copy(cargo: &mut Command, destination: &Path) -> Result<PathBuf> {
-    // Another build, with other features, would write to the same file.
-    let _lock = setup::lock("firmware")?;
+    // Another build in the same folder, with other features, would write to the same file.
+    let folder = cargo.get_envs().find(|(name, _)| *name == "CARGO_TARGET_DIR");
+    let folder = folder.and_then(|(_, path)| Path::new(path?).file_name()).unwrap_or_default();
+    let _lock = setup::lock(&format!("build-{}", folder.display()))?;
     let messages = process::output(cargo.stderr(Stdio::inherit()))?;
     let executable = |line| {
         Some(

@@ -128,7 +128,13 @@ fn lint_c() -> Result<()> {
     setup::require(&[setup::Tool::CPPCHECK])?;
     let mut cppcheck = Command::new("cppcheck");
     cppcheck.args(["--quiet", "--error-exitcode=1", "--enable=warning,performance,portability"]);
-    cppcheck.args(["-Icore/include", "core/include", "firmware-examples", "tests/c"]);
+    cppcheck.args([
+        "-U__ASSEMBLER__",
+        "-Icore/include",
+        "core/include",
+        "firmware-examples",
+        "tests/c",
+    ]);
     process::run(cppcheck.current_dir(paths::root()))
 }
 

@@ -12,9 +12,11 @@ use std::process::Command;
 pub(crate) fn emulator(init: &Path) -> Result<Command> {
     let board = Board::RISCV64_LINUX;
     let mut cargo = setup::cross_cargo("build", board.target)?;
-    cargo
-        .args([MESSAGES, "--package", "tracehost", "--no-default-features"])
-        .env("CARGO_PROFILE_DEV_STRIP", "true");
+    cargo.args([MESSAGES, "--package", "tracehost", "--no-default-features"]).envs([
+        ("CARGO_PROFILE_DEV_STRIP", "true"),
+        ("CARGO_PROFILE_DEV_DEBUG", "false"),
+        ("CARGO_PROFILE_DEV_OPT_LEVEL", "0"),
+    ]);
     let tracehost = build_and_copy(
         cargo.env("CARGO_TARGET_DIR", crate::paths::target().join("linux")),
         &init.with_file_name("tracehost"),

@@ -117,11 +117,12 @@ fn leads_to_breakpoint(handler: usize) -> bool {
 /// If the running handler was called from `traced`, the core calls it itself from now on.
 pub(crate) fn leave_active_handler_alone() {
     let (copy, exception) = (COPY.load(Relaxed) as *const AtomicUsize, active_exception() as usize);
+    if copy.is_null() {
+        return;
+    }
     // SAFETY: that is `TABLE`, which has an entry for each exception of this core.
-    if !copy.is_null()
-        && let entry = unsafe { &*copy.add(exception) }
-        && entry.load(Relaxed) != original(exception)
-    {
+    let entry = unsafe { &*copy.add(exception) };
+    if entry.load(Relaxed) != original(exception) {
         entry.store(original(exception), Relaxed);
         clean_from_cache(entry.as_ptr().addr(), 1);
     }

@@ -114,6 +114,12 @@ fn groups(line: &str, words: &[Word], has_address: bool) -> Option<Vec<Vec<u8>>>
         if is_set_apart && spells(&line[word.start..], &groups) {
             return Some(groups);
         }
+        // A dumper writes `0x` before all of its numbers or before none, so the first was an address.
+        if words[0].text.starts_with("0x") != word.text.starts_with("0x")
+            && digits(word.text).is_some()
+        {
+            return None;
+        }
         let size = groups.first().map(Vec::len);
         let follows_whole_group = groups.last().map(Vec::len) == size;
         match digits(word.text)
@@ -200,6 +206,7 @@ mod tests {
     fn any_prefix_is_passed_over_even_one_that_looks_like_an_address() {
         for (line, address, groups) in [
             ("I (1013) adc: 0x20000010   01 02 03  |...|", Some("20000010"), "01 02 03"),
+            ("I (1013) adc: 0x20000010   01  |.|", Some("20000010"), "01"),
             ("20000000 = 00000001 00000002 ", Some("20000000"), "00000001 00000002"),
             (
                 "                 01 02 03 04 05 06 07 08  61 62 |........ ab",
