@@ -76,6 +76,7 @@ fn a_log_gives_the_same_however_it_was_saved() {
         LOG.replace('\n', "\r\n").into(),
         LOG.replace('\n', "\r\0\n").into(),
         LOG.replace("] ", "][    T1] ").into(),
+        LOG.replace(' ', "\u{A0}").into(),
         LOG.repeat(2).into(),
         ["\u{FEFF}", LOG].concat().encode_utf16().flat_map(u16::to_le_bytes).collect(),
         each_line(|line| format!("\x1B[32m{line}\x1B[0m")),
@@ -88,6 +89,10 @@ fn a_log_gives_the_same_however_it_was_saved() {
         );
     }
     assert!(!stage(&import(LOG).runs[0], "Linux").gap_is_known);
+
+    let report = &LOG[LOG.find("Timer").unwrap()..LOG.find('[').unwrap()];
+    let pasted = import(report.replace(' ', "\u{A0}"));
+    assert_eq!(stage(&pasted.runs[0], "board_init_r").duration_ns, 600_000_000);
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod report;
 mod stages;
 
 use crate::error::{Error, Result};
+use crate::read::lines::undecorated;
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::facts::RunFacts;
@@ -52,7 +53,7 @@ impl BootLog {
 
     /// Returns whether the boot will show the line, at its own time.
     pub(super) fn read(&mut self, text: &str, arrival: Option<Nanos>, may_claim: bool) -> bool {
-        if self.present.lines.is_empty() && !is_sign(text) {
+        if self.present.lines.is_empty() && !is_sign(&undecorated(text)) {
             return false;
         }
         let mut is_claimed = false;

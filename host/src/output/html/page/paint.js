@@ -35,6 +35,8 @@ export class Painter {
     this.isFound = isFound;
     this.colours = theme();
     this.stripes = hatching(pen, this.colours.soft);
+    // Slices are light in both themes.
+    this.sliceStripes = hatching(pen, SLICE_INK);
     this.scale = (frame.width - GUTTER) / (state.to - state.from);
     this.omitted = this.omittedInView();
   }
@@ -198,7 +200,7 @@ export class Painter {
         const alpha = this.isFound(slice) ? 1 : 0.18;
         if (lane.kind === "instants") return this.marker(slice, x, lane, alpha);
         batch.add(this.style(slice), x, top, Math.max(width - (width > 4 ? 0.5 : 0), 1), height, alpha);
-        if (slice.label.category === "incomplete") hatched.add(this.stripes, x, top, width, height, alpha / 2);
+        if (slice.label.category === "incomplete") hatched.add(this.sliceStripes, x, top, width, height, alpha / 2);
         if (width > 24 && height > 12 && alpha === 1) named.push([slice, Math.max(x, GUTTER), x + width]);
       },
       ([first, next], x, share) => {
