@@ -21,7 +21,8 @@ fn padding(metric: &str) -> f64 {
 
 #[test]
 fn no_count_or_size_is_past_its_published_figure() {
-    let figures = xtask::bench::repeatable(&Tracehost::build().unwrap()).unwrap();
+    let tracehost = Tracehost(env!("CARGO_BIN_EXE_tracehost-under-test").into());
+    let figures = xtask::bench::repeatable(&tracehost).unwrap();
     assert!(figures.iter().any(|figure| figure.metric == "record_span_edge"));
     let grown: Vec<_> = figures
         .iter()

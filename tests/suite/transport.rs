@@ -124,10 +124,33 @@ pub(crate) fn diagnosis(capture: &[u8]) -> String {
     }
 }
 
+/// `count` values, with the jitter of a real system.
+fn random_values(count: usize) -> Vec<u8> {
+    let (mut target, mut random) = (SCRIPT.start(), fastrand::Rng::with_seed(1));
+    for _ in 0..count {
+        tracecore::instant!("value", random.u32(..));
+        advance(random.u64(100..10_000));
+        target.drain();
+    }
+    target.flush()
+}
+
 #[test]
-fn a_terminal_that_destroyed_bytes_is_named() {
-    let message = diagnosis(&through_a_cooked_terminal(&all_bytes().repeat(3), false));
-    assert!(message.contains("raw mode"), "{message}");
+fn a_terminal_that_destroyed_bytes_is_named_though_ctrl_v_let_some_through() {
+    let escaped = [&all_bytes()[..], b"\x16\r\x16\x13\n"].concat();
+    for capture in [all_bytes().repeat(3), escaped, random_values(500), random_values(50_000)] {
+        let message = diagnosis(&through_a_cooked_terminal(&capture, false));
+        assert!(message.contains("raw mode"), "{} bytes: {message}", capture.len());
+    }
+}
+
+#[test]
+fn a_noisy_line_is_not_taken_for_a_terminal() {
+    for mut capture in [all_bytes(), random_values(500), random_values(50_000)] {
+        capture.iter_mut().skip(50).step_by(100).for_each(|byte| *byte ^= 0x40);
+        let message = diagnosis(&capture);
+        assert!(!message.is_empty() && !message.contains("raw mode"), "{message}");
+    }
 }
 
 #[test]

@@ -6,11 +6,12 @@ use anyhow::Result;
 use std::path::PathBuf;
 use std::process::Command;
 
-/// The program, built for release. It has no probe-rs, which takes longer to compile than all the rest.
-pub struct Tracehost(PathBuf);
+/// A build of the program.
+pub struct Tracehost(pub PathBuf);
 
 impl Tracehost {
-    /// Builds it if it is out of date, in a folder of its own so that it replaces no full build.
+    /// Builds it for release, in a folder of its own so that it replaces no full build.
+    /// It has no probe-rs, which takes longer to compile than all the rest.
     pub fn build() -> Result<Self> {
         let folder = paths::target().join("no-probe");
         let mut cargo = process::cargo();

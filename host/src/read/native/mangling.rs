@@ -1,5 +1,10 @@
 //! Guesses which tool changed a capture's bytes, from the bytes that were not in any good frame.
 
+/// A terminal in its default mode acts on these, and passes one on only after a Ctrl-V.
+const TERMINAL_KEYS: [u8; 11] = [0x03, 0x04, 0x0D, 0x11, 0x13, 0x15, 0x16, 0x17, 0x1A, 0x1C, 0x7F];
+/// It passes these on, and a trace has about as many of them.
+const OTHER_CONTROLS: [u8; 5] = [0x05, 0x06, 0x0B, 0x0E, 0x19];
+
 pub(super) struct Census {
     counts: [u64; 256],
 }
@@ -18,9 +23,10 @@ impl Census {
     /// The likely cause and its cure, given that about `frames` failed their check.
     pub(super) fn diagnose(&self, frames: u64) -> Option<&'static str> {
         let count = |byte: u8| self.counts[usize::from(byte)];
-        // Every packet has these two, and its CRC has the others now and then.
+        // Packets have many small bytes, and their checks have every value now and then.
         let (has_small_bytes, is_enough) = (count(1) >= 4, frames >= 4);
         let none_of = |bytes: &[u8]| bytes.iter().all(|&byte| count(byte) == 0);
+        let returns_became_line_feeds = count(0x0D) == 0 && count(0x0A) >= frames;
         if has_small_bytes
             && count(0xF7) == 0
             && (count(0xBD) >= 8 || count(0xFD) >= 8 || count(0xB7) >= 4)
@@ -32,15 +38,19 @@ impl Census {
             Some(
                 "It looks as if minicom saved it, which drops control bytes: use `tracehost record`, picocom's --logfile, or `sink::TextSafe`",
             )
-        } else if is_enough
-            && none_of(&[0x0D])
-            && (none_of(&[0x03, 0x04, 0x11, 0x13, 0x7F]) || count(0x0A) >= frames)
-        {
+        } else if is_enough && (self.lacks_terminal_keys() || returns_became_line_feeds) {
             Some(
                 "It looks as if a terminal that was not in raw mode changed it: use `tracehost record`, or `stty raw -echo`",
             )
         } else {
             None
         }
+    }
+
+    /// Whether all but two are rare. Those two may follow a Ctrl-V in a packet that repeats.
+    fn lacks_terminal_keys(&self) -> bool {
+        let count = |byte: u8| self.counts[usize::from(byte)];
+        let usual = OTHER_CONTROLS.map(count).into_iter().min().unwrap_or(0);
+        TERMINAL_KEYS.into_iter().filter(|&key| count(key) > usual / 8).count() <= 2
     }
 }
