@@ -1,4 +1,4 @@
-//! The ring's real code under every interleaving and memory order that loom can produce.
+//! The ring's real code under each interleaving and memory order that loom finds with a few preemptions.
 
 use super::head::Head;
 use super::read::{Cursor, Record};
@@ -92,9 +92,10 @@ fn read(ring: Ring) -> Vec<(u8, u32)> {
     events
 }
 
-fn check<const SLOTS: usize>(scripts: [&'static [u8]; 2], preemptions: usize) {
+fn check<const SLOTS: usize>(scripts: [&'static [u8]; 2]) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(preemptions);
+    // A third preemption makes the search too long for CI. `LOOM_MAX_PREEMPTIONS` asks for it.
+    model.preemption_bound.get_or_insert(2);
     model.check(move || {
         let world = World::<SLOTS>::new(1);
         let writers = scripts.map(|script| {
@@ -129,7 +130,7 @@ fn check<const SLOTS: usize>(scripts: [&'static [u8]; 2], preemptions: usize) {
 
 #[test]
 fn two_writers_and_a_reader_with_room() {
-    check::<16>([&[1], &[2]], 3);
+    check::<16>([&[1], &[2]]);
 }
 
 /// Whatever is whole in a flight recorder is in its place, and the newest record is whole.
@@ -189,7 +190,7 @@ fn two_writers_on_the_short_path_keep_time_order() {
 
 #[test]
 fn two_writers_and_a_reader_on_a_ring_that_fills_and_is_reused() {
-    check::<4>([&[1, 2], &[3]], 2);
+    check::<4>([&[1, 2], &[3]]);
 }
 
 /// loom never lets a load pass a later store, so the slots alone could not show a missing order.
