@@ -5,7 +5,7 @@ use crate::verdicts::{FAIL, MICROS, PASS, verdict};
 use harness::decoding::{run, run_with, span, timing};
 use harness::frames;
 use harness::programs::Recording;
-use harness::target::advance;
+use harness::target::{Script, Target, advance, on_core};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::time::Duration;
 use tracecore::rtos::{self, Wait};
@@ -148,6 +148,64 @@ fn a_deadlock_that_loss_follows_is_only_possible() {
     assert!(
         run(&frames.concat()).findings.iter().all(|finding| finding.message.contains("possibly"))
     );
+}
+
+/// Sends what has been recorded, in packets of its own. Returns the capture's length.
+fn send_all(target: &mut Target) -> usize {
+    let Ok(()) = target.drain.flush(&mut target.sent);
+    target.sent.len()
+}
+
+fn keep_busy_for_a_second(target: &mut Target) {
+    for _ in 0..1000 {
+        tracecore::instant!("busy");
+        advance(1000);
+        target.drain();
+    }
+}
+
+#[test]
+fn a_task_whose_wait_was_lost_is_not_starved() {
+    for (blocks, expected) in [(false, &["starved"][..]), (true, &[])] {
+        let mut target = MICROS.start();
+        task_switch(2);
+        rtos::task_wait(Wait::Delay);
+        task_switch(1);
+        let lost_from = send_all(&mut target);
+        if blocks {
+            rtos::task_wait(Wait::Delay);
+            send_all(&mut target);
+            target.sent.truncate(lost_from);
+        }
+        task_switch(2);
+        keep_busy_for_a_second(&mut target);
+        assert_eq!(codes(&run(&target.flush_with_names())), expected);
+    }
+}
+
+#[test]
+fn a_task_that_a_cores_lost_last_packets_may_show_is_not_starved() {
+    for (runs, expected) in [(false, &["starved"][..]), (true, &[])] {
+        let mut target = Script { cores: 2, ..MICROS }.start();
+        on_core(1);
+        tracecore::start_core();
+        tracecore::idle_begin();
+        on_core(0);
+        task_switch(1);
+        keep_busy_for_a_second(&mut target);
+        let lost_from = target.sent.len();
+        task_ready(2);
+        if runs {
+            on_core(1);
+            task_switch(2);
+            on_core(0);
+        }
+        keep_busy_for_a_second(&mut target);
+        let capture = target.flush_with_names();
+        let (early, mut late) = (&capture[..lost_from], frames::split(&capture[lost_from..]));
+        late.retain(|frame| !runs || frames::parse(frame).0.core == 0);
+        assert_eq!(codes(&run(&[early, &late.concat()].concat())), expected);
+    }
 }
 
 #[test]

@@ -42,6 +42,8 @@ impl Sleeps {
 pub(crate) struct CoreState {
     /// `None` before the first state and in a gap.
     pub(crate) task: Option<ContextId>,
+    /// A packet named the task after a gap, which may hide that it has just blocked.
+    pub(super) task_may_be_blocked: bool,
     pub(super) idle: bool,
     /// Innermost last.
     pub(super) handlers: Vec<Frame>,

@@ -104,6 +104,7 @@ impl<O: Observer> Model<O> {
         }
         state.handlers.clear();
         state.idle = stated.is_idle;
+        self.run.core(core).task_may_be_blocked = self.run.gaps.has_had_any();
         self.end_gap(core, time);
         let task = self.find_task(core, stated.task, catalog);
         self.run.core(core).task = Some(task);

@@ -39,6 +39,7 @@ impl<O: Observer> Model<O> {
         self.note_arrival(new, core);
         let state = self.run.core(core);
         let old = state.task.replace(new);
+        let old_may_be_blocked = std::mem::take(&mut state.task_may_be_blocked);
         state.note_switch();
         if old == Some(new) {
             return;
@@ -50,6 +51,10 @@ impl<O: Observer> Model<O> {
             self.switch_to(new, is_now, time, catalog);
         }
         self.refresh_activity(core, time, catalog);
+        if let Some(old) = old.filter(|_| old_may_be_blocked) {
+            let state = &mut self.run.contexts[old].state;
+            state.runnable_since = state.ready_since();
+        }
         match old {
             Some(old) if self.run.contexts[old].has_ended || !is_certain => {
                 self.cut(old, time, catalog)

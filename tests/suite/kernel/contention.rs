@@ -93,6 +93,8 @@ impl Scheduler {
         loop {
             self.schedule(core);
             let Some(task) = self.running[core] else { return };
+            // It has had a core, if only for a moment.
+            self.tasks[task].without_core = 0;
             match self.tasks[task].plan.pop() {
                 None => self.tasks[task].plan = self.job(random),
                 Some(Step::Work) => return,

@@ -51,6 +51,7 @@ pub(super) struct Run {
     /// The latest, with the flags of all.
     setup: Option<Setup>,
     clock_reason: Option<String>,
+    has_begun_flush: bool,
     pub(super) facts: RunFacts,
 }
 
@@ -177,6 +178,7 @@ impl Run {
                     events.push(event(records::handler(site, depth, sites, catalog)))
                 }
                 Body::System { code: code::METADATA, detail, operand: Operand::Bytes(payload) } => {
+                    self.has_begun_flush |= detail == metadata::FLUSH;
                     if detail == metadata::CLOCK_REASON {
                         self.clock_reason = Some(String::from_utf8_lossy(payload).into());
                     } else if detail == metadata::CLOCK_PAIR {
@@ -276,6 +278,11 @@ impl Run {
         if self.version == 1 && facts.closed && facts.found_at.is_empty() {
             facts.flush_margin_ns = 1_000_000_000;
         }
+        // No count shows the loss of a core's last packets. And a flush closes every core.
+        let may_lack_last_packets = facts.in_transit > facts.before_capture
+            || facts.damaged_frames > 0
+            || self.has_begun_flush
+            || self.streams.values().any(|stream| stream.close.is_some());
         for stream in self.streams.values() {
             let (Some(ticks), Some(setup)) = (stream.ticks, stream.setup) else { continue };
             let nanos = |ticks: u64| {
@@ -290,13 +297,11 @@ impl Run {
             if stream.close.is_some() || self.streams.len() == 1 {
                 continue;
             }
-            if !is_silent {
-                let gap = Kind::Gap { cause: GapCause::Unsent, events: 0 };
-                ticked
-                    .events
-                    .extend((!facts.is_hosted).then(|| Event::new(ticks as i64, stream.core, gap)));
-            } else if facts.in_transit == facts.before_capture && facts.damaged_frames == 0 {
+            if is_silent && !may_lack_last_packets {
                 facts.silent.push(stream.core);
+            } else if !facts.is_hosted {
+                let gap = Kind::Gap { cause: GapCause::Unsent, events: 0 };
+                ticked.events.push(Event::new(ticks as i64, stream.core, gap));
             }
         }
         ticked.note(Note::RunEnd(Box::new(facts)));
