@@ -8,6 +8,7 @@ use harness::programs::Recording;
 use harness::target::{Script, Target, advance, on_core};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::time::Duration;
+use tracecore::clock::ClockSpec;
 use tracecore::rtos::{self, Wait};
 use tracecore::{name_task, task_ready, task_switch};
 use tracehost::{Format, Run};
@@ -148,6 +149,29 @@ fn a_deadlock_that_loss_follows_is_only_possible() {
     assert!(
         run(&frames.concat()).findings.iter().all(|finding| finding.message.contains("possibly"))
     );
+}
+
+#[test]
+fn a_deadlock_of_tasks_that_move_between_counters_that_disagree_is_only_possible() {
+    let per_core = Script { describe: ClockSpec::per_core, ..MICROS };
+    for (script, is_certain) in [(MICROS, true), (per_core, false)] {
+        let target = Script { cores: 2, ..script }.start();
+        for (task, mutex) in [(1, 10), (2, 11)] {
+            task_switch(task);
+            rtos::mutex_lock(mutex);
+        }
+        task_switch(0);
+        advance(1000);
+        on_core(1);
+        tracecore::start_core();
+        for (task, mutex) in [(1, 11), (2, 10)] {
+            task_switch(task);
+            rtos::task_wait(Wait::Mutex(mutex));
+        }
+        task_switch(0);
+        let run = run(&target.flush());
+        assert_eq!((codes(&run), run.findings[0].certain), (vec!["deadlock"], is_certain));
+    }
 }
 
 /// Sends what has been recorded, in packets of its own. Returns the capture's length.

@@ -196,6 +196,13 @@ pub(crate) struct ClosedRun<'a> {
     pub(crate) clock_is_stuck: bool,
 }
 
+impl ClosedRun<'_> {
+    /// False if a task went between cores whose counters disagree, so that its events may be out of order.
+    pub(crate) fn is_in_order(&self) -> bool {
+        !(self.has_skew && self.facts.clock_faults.cores_disagree)
+    }
+}
+
 /// Sees only what lies inside the window.
 #[allow(unused_variables, reason = "the names document the defaults")]
 pub(crate) trait Observer {

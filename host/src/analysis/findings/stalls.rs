@@ -311,6 +311,9 @@ impl Analysis for Stalls {
                 note(context, judge.stopped(timing, context, wait));
             }
         }
-        all.into_iter().for_each(|found| found.add_to(run));
+        for mut found in all {
+            found.is_certain &= closed.is_in_order();
+            found.add_to(run);
+        }
     }
 }

@@ -22,7 +22,7 @@ impl Analysis for FromTables {
     fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
         run.findings.extend(run.fault.as_ref().map(fault));
         let deadlocks = closed.deadlocks.iter().filter(|own| own.time <= view.window.to);
-        let found: Vec<_> = (deadlocks.map(|own| deadlock(view, own)))
+        let found: Vec<_> = (deadlocks.map(|own| deadlock(view, closed, own)))
             .chain(run.queues.iter().filter_map(overflow))
             .chain(run.stacks.iter().filter_map(low_stack))
             .collect();
@@ -45,7 +45,7 @@ fn fault(crash: &Crash) -> Finding {
     Found::new("fault", from, crash.ts_ns, String::new()).worded(&message)
 }
 
-fn deadlock(view: &View, deadlock: &Deadlock) -> Found {
+fn deadlock(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Found {
     let sentence = |link: &DeadlockLink| {
         let core = view.contexts[link.context].core;
         let [holds, wants] = [link.holds, link.waits_for]
@@ -59,7 +59,9 @@ fn deadlock(view: &View, deadlock: &Deadlock) -> Found {
         }
     };
     let details = deadlock.links.iter().map(sentence).collect::<Vec<_>>().join("; ");
-    let is_certain = !deadlock.follows_broken_one && !view.gaps.has_loss_since(deadlock.time);
+    let is_certain = !deadlock.follows_broken_one
+        && !view.gaps.has_loss_since(deadlock.time)
+        && closed.is_in_order();
     Found {
         time: deadlock.time,
         is_certain,
