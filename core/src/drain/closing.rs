@@ -52,6 +52,10 @@ impl Closing {
         }
         loop {
             if self.end.get_or_insert(ring.head()).wrapping_sub(ring.tail()) as i32 > 0 {
+                #[cfg(feature = "std")]
+                if send_once_finished(&mut drain.frame, ring) {
+                    return true;
+                }
                 return packet::send_records(&mut drain.frame, ring, Patience::None);
             }
             if self.marked {
@@ -68,6 +72,24 @@ impl Closing {
         }
         true
     }
+}
+
+/// Under an operating system, a thread that is in mid-record will soon go on. So a flush waits
+/// for it, about as long as the drain would. False if it has not finished, or there is no such system.
+#[cfg(feature = "std")]
+fn send_once_finished(frame: &mut Frame, ring: Ring) -> bool {
+    const PAUSE: core::time::Duration = core::time::Duration::from_micros(100);
+    const MOST_PAUSES: u32 = 1000;
+    if ring.setup().flags & metadata::Setup::HOSTED == 0 {
+        return false;
+    }
+    for _ in 0..MOST_PAUSES {
+        if packet::send_records(frame, ring, Patience::Full) {
+            return true;
+        }
+        std::thread::sleep(PAUSE);
+    }
+    false
 }
 
 /// Fills `frame` with the names from `next_name` on. Returns whether the final counts fitted too.
