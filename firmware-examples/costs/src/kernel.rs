@@ -83,20 +83,28 @@ impl Kernel {
 }
 
 /// A table of [`SITES`] functions, each with its own copy of `$site` round a call.
+///
+/// Each has a name of its own, because sites are numbered in the order of their symbols. Closures
+/// would differ only in a hash, which changes with the checkout's path, and the figures with it.
 macro_rules! functions {
-    (row $row:literal, $site:expr, [$($column:literal)*]) => {
-        [$(|inside| {
-            let _site = $site;
-            inside();
-            // So that no two are merged, and no call is a jump.
-            // SAFETY: it does nothing.
-            unsafe { asm!(concat!("/* ", $row, " ", $column, " */"), options(nostack)) };
-        }),*]
-    };
-    ($site:expr) => { functions!($site, [0 1 2 3 4 5 6 7 8 9], [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19]) };
-    ($site:expr, $columns:tt, [$($row:literal)*]) => { [$(functions!(row $row, $site, $columns)),*] };
+    (row $row:ident, $site:expr, [$($column:ident)*]) => {{
+        const $row: Row = [$({
+            fn $column(inside: &dyn Fn()) {
+                let _site = $site;
+                inside();
+                // So that no two are merged, and no call is a jump.
+                // SAFETY: it does nothing.
+                unsafe { asm!(concat!("/* ", stringify!($row $column), " */"), options(nostack)) };
+            }
+            $column
+        }),*];
+        $row
+    }};
+    ($site:expr) => { functions!($site, [a b c d e f g h i j], [A B C D E F G H I J K L M N O P Q R S T]) };
+    ($site:expr, $columns:tt, [$($row:ident)*]) => { [$(functions!(row $row, $site, $columns)),*] };
 }
-type Functions = [[fn(&dyn Fn()); 10]; SITES / 10];
+type Row = [fn(&dyn Fn()); 10];
+type Functions = [Row; SITES / 10];
 
 /// The public API, with its default features.
 pub struct Tracecore;
