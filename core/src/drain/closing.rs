@@ -76,6 +76,7 @@ impl Closing {
 
 /// Under an operating system, a thread that is in mid-record will soon go on. So a flush waits
 /// for it, about as long as the drain would. False if it has not finished, or there is no such system.
+/// It is not handed in, since a generic `refill` costs firmware over 200 bytes of flash.
 #[cfg(feature = "std")]
 fn send_once_finished(frame: &mut Frame, ring: Ring) -> bool {
     const PAUSE: core::time::Duration = core::time::Duration::from_micros(100);

@@ -110,7 +110,8 @@ impl Drain {
     /// Sends all that is in the rings now, then the final counts, which close the run.
     ///
     /// It waits for the writer, but never for other contexts: what they record meanwhile does not
-    /// prolong it, and a record that one has left unfinished is counted as lost. Recording goes on afterwards, and a later `flush` closes the run again.
+    /// prolong it, and a record that one has left unfinished is counted as lost. Recording goes on
+    /// afterwards, and a later `flush` closes the run again.
     ///
     /// # Errors
     ///

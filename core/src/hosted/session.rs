@@ -98,7 +98,8 @@ fn begin_in_child() {
 
 /// Writes all that has been recorded, and closes the run. Recording goes on.
 ///
-/// It happens by itself at exit and at a panic.
+/// It happens by itself at exit and at a panic. It waits about 0.1 s for a thread that is in
+/// mid-record, and then counts that record as lost.
 ///
 /// # Errors
 ///
