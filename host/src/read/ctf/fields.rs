@@ -51,11 +51,14 @@ impl<'a> Cursor<'a> {
         data.clear();
         for field in fields {
             self.align(field);
-            let datum = match &field.shape {
-                Shape::Integer(integer) => self.integer(integer)?,
-                _ => self.other(field, data)?,
-            };
-            data.push(datum);
+            // The usual kind is made in place: a copy by way of the stack stalls the processor.
+            match &field.shape {
+                Shape::Integer(integer) if !integer.is_signed => {
+                    let bits = self.bits(integer)?;
+                    data.extend(std::iter::once_with(|| Datum::Unsigned(bits)));
+                }
+                _ => data.push(self.other(field, data)?),
+            }
         }
         Some(())
     }

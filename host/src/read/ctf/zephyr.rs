@@ -96,15 +96,18 @@ struct Class {
     name: Option<usize>,
     result: Option<usize>,
     cpu: Option<usize>,
+    /// It says that a thread leaves or stops, and no more.
+    only_names_a_thread: bool,
 }
 
 impl Class {
     fn new(class: &EventClass, is_zephyr: bool, catalog: &mut Catalog) -> Self {
         let any = |names: &[&str]| names.iter().find_map(|name| place(&class.fields, name));
+        let meaning = if is_zephyr { meaning(&class.name) } else { Meaning::Plain };
         let label =
             |index| (class.time != Some(index)).then(|| catalog.name(&class.fields[index].name));
         Self {
-            meaning: if is_zephyr { meaning(&class.name) } else { Meaning::Plain },
+            meaning,
             labels: (0..class.fields.len()).map(label).collect(),
             site: catalog.site(&class.name, "event"),
             subject: any(&["callee", "id", "event_id", "thread_id"]),
@@ -112,6 +115,8 @@ impl Class {
             name: any(&["thread_name", "name"]),
             result: any(&["ret"]),
             cpu: any(&["cpu"]).filter(|_| is_zephyr),
+            only_names_a_thread: matches!(meaning, Meaning::SwitchedOut | Meaning::Stops(_))
+                && class.fields.iter().all(|field| ["thread_id", "name"].contains(&&*field.name)),
         }
     }
 }
@@ -186,7 +191,17 @@ impl Converter {
         self.rtos.go_to(core, time);
         if meaning == Meaning::Plain || self.follow(index, data, catalog).is_none() {
             let class = &self.classes[index];
-            self.rtos.emit_with(Kind::Instant(class.site), arguments(&class.labels, data));
+            // The timeline shows which thread runs, so that one's id and name would add nothing.
+            let args = match class.thread {
+                Some(place)
+                    if class.only_names_a_thread
+                        && self.rtos.running() == Some(data[place].number()) =>
+                {
+                    Args::default()
+                }
+                _ => arguments(class.labels.iter().copied(), data),
+            };
+            self.rtos.emit_with(Kind::Instant(class.site), args);
         }
     }
 
@@ -240,14 +255,12 @@ impl Converter {
             Meaning::InterruptExit => rtos.exit(),
             Meaning::Idle => rtos.begin_idling(),
             Meaning::Named => {
-                let labels = class
-                    .labels
-                    .iter()
-                    .enumerate()
-                    .map(|(place, label)| label.filter(|_| Some(place) != class.name));
+                let labels = class.labels.iter().enumerate();
+                let labels =
+                    labels.map(|(place, label)| label.filter(|_| Some(place) != class.name));
                 rtos.emit_with(
                     Kind::Instant(catalog.site(name?, "named")),
-                    arguments(&labels.collect::<Vec<_>>(), data),
+                    arguments(labels, data),
                 );
             }
             Meaning::Function { is_begin } => {
@@ -335,9 +348,9 @@ impl Converter {
 }
 
 #[inline(always)]
-fn arguments(labels: &[Option<NameId>], data: &[Datum]) -> Args {
+fn arguments(labels: impl Iterator<Item = Option<NameId>>, data: &[Datum]) -> Args {
     let mut args = Args::default();
-    for (label, datum) in labels.iter().zip(data) {
+    for (label, datum) in labels.zip(data) {
         label.inspect(|&label| args.push(label, datum.to_value()));
     }
     args
