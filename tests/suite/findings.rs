@@ -174,12 +174,6 @@ fn a_deadlock_of_tasks_that_move_between_counters_that_disagree_is_only_possible
     }
 }
 
-/// Sends what has been recorded, in packets of its own. Returns the capture's length.
-fn send_all(target: &mut Target) -> usize {
-    let Ok(()) = target.drain.flush(&mut target.sent);
-    target.sent.len()
-}
-
 fn keep_busy_for_a_second(target: &mut Target) {
     for _ in 0..1000 {
         tracecore::instant!("busy");
@@ -195,10 +189,10 @@ fn a_task_whose_wait_was_lost_is_not_starved() {
         task_switch(2);
         rtos::task_wait(Wait::Delay);
         task_switch(1);
-        let lost_from = send_all(&mut target);
+        let lost_from = target.send_all();
         if blocks {
             rtos::task_wait(Wait::Delay);
-            send_all(&mut target);
+            target.send_all();
             target.sent.truncate(lost_from);
         }
         task_switch(2);

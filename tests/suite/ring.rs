@@ -179,7 +179,7 @@ fn a_few_events_go_out_within_a_sixteenth_of_a_second() {
 #[test]
 fn recording_goes_on_after_a_flush_and_reopens_the_run() {
     let mut target = SCRIPT.start();
-    let Ok(()) = target.drain.flush(&mut target.sent);
+    target.send_all();
     assert!(run(&target.sent).closed);
     (0..200).for_each(|_| instant!("later"));
     target.drain();

@@ -96,7 +96,7 @@ fn a_counter_that_steps_back_holds_time_still_and_is_named() {
                 advance(10);
                 instant!("mark");
                 if flushes {
-                    let Ok(()) = target.drain.flush(&mut target.sent);
+                    target.send_all();
                 }
             }
             let capture = target.flush_with_names();

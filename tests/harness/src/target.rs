@@ -276,9 +276,15 @@ impl Target {
         }
     }
 
+    /// Sends what has been recorded, in packets of its own, and goes on. Returns the capture's length.
+    pub fn send_all(&mut self) -> usize {
+        let Ok(()) = self.drain.flush(&mut self.sent);
+        self.sent.len()
+    }
+
     /// Closes the run. The capture holds the names of all the tests' sites.
     pub fn flush_with_names(mut self) -> Vec<u8> {
-        let Ok(()) = self.drain.flush(&mut self.sent);
+        self.send_all();
         self.sent
     }
 

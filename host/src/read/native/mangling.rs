@@ -22,7 +22,7 @@ impl Census {
 
     /// The likely cause and its cure, given that about `frames` failed their check.
     pub(super) fn diagnose(&self, frames: u64) -> Option<&'static str> {
-        let count = |byte: u8| self.counts[usize::from(byte)];
+        let count = |byte| self.count(byte);
         // Packets have many small bytes, and their checks have every value now and then.
         let (has_small_bytes, is_enough) = (count(1) >= 4, frames >= 4);
         let none_of = |bytes: &[u8]| bytes.iter().all(|&byte| count(byte) == 0);
@@ -47,10 +47,13 @@ impl Census {
         }
     }
 
+    fn count(&self, byte: u8) -> u64 {
+        self.counts[usize::from(byte)]
+    }
+
     /// Whether all but two are rare. Those two may follow a Ctrl-V in a packet that repeats.
     fn lacks_terminal_keys(&self) -> bool {
-        let count = |byte: u8| self.counts[usize::from(byte)];
-        let usual = OTHER_CONTROLS.map(count).into_iter().min().unwrap_or(0);
-        TERMINAL_KEYS.into_iter().filter(|&key| count(key) > usual / 8).count() <= 2
+        let usual = OTHER_CONTROLS.map(|byte| self.count(byte)).into_iter().min().unwrap_or(0);
+        TERMINAL_KEYS.into_iter().filter(|&key| self.count(key) > usual / 8).count() <= 2
     }
 }
