@@ -28,6 +28,12 @@ const SCENES = {
     assert.match(await textOf(page, ".finding"), /bus error on data \(address 0x70000000\)[^]*pc 0x[0-9a-f]+[^]*--elf/);
   },
 
+  async panicInALog(page) {
+    assert.match(await textOf(page, ".finding"), /^FAULT: panic: no root, at 2.000 s\s+Show$/);
+    await page.locator("#events", { hasText: "Memory:" }).waitFor();
+    assert.match(await textOf(page, "#events"), /Memory: {3}64M/);
+  },
+
   async stuckAtTheEnd(page) {
     assert.ok((await cellsOf(page, "timing")).find(([name]) => name === "control")?.includes(">1.827 ms"));
   },

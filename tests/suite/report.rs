@@ -56,6 +56,18 @@ fn findings_locks_queues_stages_and_functions_lead_to_their_moments() {
 }
 
 #[test]
+fn a_logs_panic_claims_no_hidden_rows_and_its_lines_keep_their_spaces() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = "[    0.000000] Linux version 6.12.0\n\
+               [    0.500000] Memory:   64M\n\
+               [    1.000000] calling  slow_init+0x0/0x10 @ 1\n\
+               [    1.500000] initcall slow_init+0x0/0x10 returned 0 after 500000 usecs\n\
+               [    2.000000] Kernel panic - not syncing: no root\n";
+    fs::write(folder.path().join("boot.log"), log).unwrap();
+    hunt("panicInALog", folder.path(), "boot.log");
+}
+
+#[test]
 fn a_flow_names_its_partner_and_a_cut_name_can_be_read() {
     let (target, report) = (SCRIPT.start(), tempfile::NamedTempFile::with_suffix(".html").unwrap());
     instant!("request", Flow::start(1));

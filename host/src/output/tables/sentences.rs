@@ -119,8 +119,8 @@ pub(crate) fn last_events(crash: &Crash, fit: Fit) -> Table {
             fit.long_name(&event.text),
         ])
     };
-    let limit = if fault_details(crash).is_empty() { 0 } else { usize::MAX };
-    Table::new("last-events", "The last events", columns).with_rows(&crash.last_events, limit, row)
+    let events = if fault_details(crash).is_empty() { &[] } else { &crash.last_events[..] };
+    Table::new("last-events", "The last events", columns).with_rows(events, usize::MAX, row)
 }
 
 pub(crate) fn loss(run: &Run) -> String {

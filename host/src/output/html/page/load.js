@@ -34,9 +34,11 @@ export function paintLoad() {
 
   pen.fillStyle = colours.ink;
   const whose = report.isFiltered ? "Load that the filter keeps" : cores.length > 1 ? "Load, all cores" : "Load over time";
-  pen.fillText(cores.length === 0 ? "Threads in a span" : whose, 0, 13);
+  // A boot log, for one, does not tell of load, and an empty chart must not read as 0%.
+  const hasLoad = shown.some((track) => shareOf(track.overview, first, last) > 0);
+  pen.fillText(hasLoad ? (cores.length === 0 ? "Threads in a span" : whose) : "The whole run", 0, 13);
   pen.fillStyle = colours.soft;
-  pen.fillText("0 to 100%, whole run", 0, 31);
+  pen.fillText(hasLoad ? "0 to 100%, whole run" : "no load to show", 0, 31);
   pen.fillStyle = colours.stripe;
   pen.fillRect(GUTTER, 0, chart.clientWidth, CHART_HEIGHT);
   const [stripes, runEnd] = [hatching(pen, colours.soft), first + shownRun().duration_ns];
