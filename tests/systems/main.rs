@@ -1,0 +1,1 @@
+//! The slow tests, which `cargo xtask systems` runs: Linux, U-Boot, models of chips and a core's RTL.
