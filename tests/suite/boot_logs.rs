@@ -1,19 +1,11 @@
-//! Console logs of boots, and a real U-Boot and Linux.
+//! Console logs of boots.
 
-use crate::cli::tracehost;
 use crate::imports::{import, sample};
 use crate::verdicts::{FAIL, PASS, verdict};
-use harness::decoding::{decode, span};
-use harness::programs::{Recording, perfetto_rows};
+use harness::decoding::{decode, span, stage};
+use harness::programs::perfetto_rows;
 use std::fs;
-use tracehost::{Format, Options, Run, Stage};
-
-fn stage<'a>(run: &'a Run, name: &str) -> &'a Stage {
-    run.stages
-        .iter()
-        .find(|stage| stage.name == name)
-        .unwrap_or_else(|| panic!("no {name} in {:#?}", run.stages))
-}
+use tracehost::{Format, Options};
 
 pub(crate) const LOG: &str = "OpenSBI v1.4
 U-Boot 2024.01 (Jan 01 2024)
@@ -130,51 +122,4 @@ fn a_counter_that_starts_again_and_a_dump_before_a_stream_lose_nothing() {
         both.runs.iter().map(|run| run.duration_ns / 10_000_000).collect::<Vec<_>>(),
         [11, 498]
     );
-}
-
-#[test]
-fn one_waterfall_has_u_boot_and_linux_and_diff_names_the_delay_in_each() {
-    let (usual, slower) = (Recording::of("riscv64-u-boot"), Recording::of("riscv64-u-boot-slower"));
-    let summary = usual.decode(Format::Json).0;
-    let run = &summary.runs[0];
-    assert!(
-        summary.runs.len() == 1 && !summary.inconclusive && run.boot.as_ref().unwrap().has_ended,
-        "{:?}",
-        summary.warnings
-    );
-    assert!(
-        span(run, "sensor").count == 1
-            && span(run, "sensor_driver_init").count == 1
-            && run.spans.len() > 100
-    );
-
-    // U-Boot's own report, as it printed it.
-    let log = String::from_utf8_lossy(&fs::read(&usual.capture).unwrap()).into_owned();
-    let mark = |name: &str| {
-        let line =
-            log.lines().find(|line| line.trim_end().ends_with(&format!("  {name}"))).unwrap();
-        line.split_whitespace().next().unwrap().replace(',', "").parse::<i64>().unwrap() * 1000
-    };
-    let loading = stage(run, "U-Boot, loading");
-    let traced = loading.start_ns - stage(run, "U-Boot, in place").start_ns;
-    assert!(
-        traced.abs_diff(mark("main_loop") - mark("board_init_f")) < 200_000,
-        "{traced} ns in:\n{log}"
-    );
-
-    let diff =
-        format!("diff capture.trace {} --elf firmware.elf --format json", slower.capture.display());
-    let (code, _, errors) = tracehost(usual.folder.path(), &diff);
-    let table = tracehost(usual.folder.path(), diff.strip_suffix(" --format json").unwrap()).1;
-    assert!(
-        code == FAIL && table.contains("calibrate_sensor") && table.contains("sensor_driver_init"),
-        "{table}{errors}"
-    );
-    let slower = &slower.decode(Format::Json).0.runs[0];
-    let added = |name| (span(slower, name).self_ns as f64 - span(run, name).self_ns as f64) / 1e6;
-    for (name, planted) in
-        [("calibrate_sensor", 150.0), ("sensor_driver_init", 400.0), ("reset_sensor", 0.0)]
-    {
-        assert!((added(name) - planted).abs() < 4.0, "{name}: {} ms", added(name));
-    }
 }

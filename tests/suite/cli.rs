@@ -1,5 +1,6 @@
 //! The `tracehost` program: its messages, its exit codes and its files.
 
+pub(crate) use harness::cli::{command, finish, tracehost};
 use harness::target::{SCRIPT, Script, advance};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -9,24 +10,6 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use tempfile::TempDir;
-
-/// `tracehost` with the words of `arguments`, in `folder`.
-pub(crate) fn command(folder: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tracehost-under-test"));
-    command.current_dir(folder).args(arguments.split_whitespace());
-    command
-}
-
-/// The exit code, stdout and stderr.
-pub(crate) fn finish(command: &mut Command) -> (i32, String, String) {
-    let output = command.output().unwrap();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    (output.status.code().unwrap(), text(&output.stdout), text(&output.stderr))
-}
-
-pub(crate) fn tracehost(folder: &Path, arguments: &str) -> (i32, String, String) {
-    finish(&mut command(folder, arguments))
-}
 
 /// As `--help` lists them, less `help` itself.
 pub(crate) fn command_names() -> Vec<String> {

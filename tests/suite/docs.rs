@@ -1,10 +1,11 @@
 //! Every block, command and link in the Markdown, taken from the pages themselves.
 
 use crate::cli::{command, command_names, finish, tracehost};
+use crate::integrations;
 use crate::limits::gzip;
 use crate::sources::server;
 use crate::top::Top;
-use crate::{integrations, readme};
+use harness::pages::{Page, assert_prints, files_in, pages, reads_a_boot_log};
 use harness::programs::Recording;
 use std::collections::HashMap;
 use std::fs;
@@ -22,67 +23,11 @@ const NOT_RUN: [&str; 3] = [
     "probe-rs run --chip YOUR_CHIP target/thumbv7em-none-eabi/release/board",
 ];
 
-pub(crate) struct Page {
-    /// From the top of the checkout.
-    path: String,
-    /// What is outside the blocks.
-    prose: String,
-    pub(crate) blocks: Vec<Block>,
-}
-
-pub(crate) struct Block {
-    pub(crate) language: String,
-    pub(crate) text: String,
-    /// The last heading before it.
-    pub(crate) heading: String,
-}
-
-impl Page {
-    pub(crate) fn read(path: &str) -> Self {
-        let text = fs::read_to_string(paths::root().join(path)).unwrap();
-        let mut page = Self { path: path.into(), prose: String::new(), blocks: Vec::new() };
-        for (index, part) in text.split("```").enumerate() {
-            if index % 2 == 0 {
-                page.prose += part;
-            } else {
-                let (language, text) = part.split_once('\n').unwrap();
-                let heading = page.headings().last().unwrap().into();
-                page.blocks.push(Block { language: language.into(), text: text.into(), heading });
-            }
-        }
-        page
-    }
-
-    fn headings(&self) -> impl Iterator<Item = &str> {
-        self.prose.lines().filter_map(|line| Some(line.strip_prefix('#')?.split_once(' ')?.1))
-    }
-
-    fn blocks_in(&self, language: &str) -> impl Iterator<Item = &str> {
-        self.blocks.iter().filter(move |block| block.language == language).map(|block| &*block.text)
-    }
-
-    /// The example that its commands are about.
-    fn example(&self) -> &str {
-        words_after(&self.prose, "cargo xtask run ").next().unwrap_or(HEALTHY)
-    }
-}
-
 const HEALTHY: &str = "missed-deadline-healthy";
 
-/// All pages, less the walk that `readme.rs` runs.
-fn pages() -> Vec<Page> {
-    let others = ["README.md", "core/README.md", "host/README.md"].map(String::from);
-    let paths = files_in("docs", ".md").into_iter().chain(others);
-    let mut pages: Vec<_> = paths.map(|path| Page::read(&path)).collect();
-    let readme = pages.iter_mut().find(|page| page.path == "README.md").unwrap();
-    readme.blocks.retain(|block| block.heading != readme::WALK);
-    pages
-}
-
-fn files_in(folder: &str, extension: &str) -> Vec<String> {
-    let entries = fs::read_dir(paths::root().join(folder)).unwrap();
-    let paths = entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display()));
-    paths.filter(|path| path.ends_with(extension)).collect()
+/// The example that a page's commands are about.
+fn example_of(page: &Page) -> &str {
+    words_after(&page.prose, "cargo xtask run ").next().unwrap_or(HEALTHY)
 }
 
 /// Placeholders, which are in capitals, are left out.
@@ -217,15 +162,15 @@ fn every_toml_block_is_a_budget_that_can_be_judged() {
 fn every_command_runs() {
     let mut inputs = Inputs::default();
     for page in pages() {
-        for block in page.blocks_in("console") {
-            let (line, shown) = block.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
-            assert_prints(&inputs.run(line, page.example()), shown);
+        // The tests in `tests/systems` run those that need a real boot.
+        for (line, shown) in page.transcripts().filter(|(line, _)| !reads_a_boot_log(line)) {
+            assert_prints(&inputs.run(line, example_of(&page)), shown);
         }
         for block in page.blocks_in("sh") {
             let mut folder = paths::root().to_owned();
             for line in block.lines().map(|line| line.split(" #").next().unwrap().trim()) {
                 match Vec::from_iter(line.split(' '))[..] {
-                    ["tracehost", ..] => _ = inputs.run(line, page.example()),
+                    ["tracehost", ..] => _ = inputs.run(line, example_of(&page)),
                     ["cd", into] => folder.push(into),
                     ["cargo", "build", ..] => build(line, &folder),
                     // Another test looks for the job.
@@ -257,17 +202,6 @@ fn build(line: &str, folder: &Path) {
     process::output(&mut cargo).unwrap();
 }
 
-/// Each line that is `shown` must be `printed`. Figures and bars move with the compiler, so only the words count.
-pub(crate) fn assert_prints(printed: &str, shown: &str) {
-    let words = |line: &str| {
-        let words = line.split(|c: char| !c.is_ascii_alphabetic());
-        Vec::from_iter(words.filter(|word| !["", "ns", "us", "ms"].contains(word))).join(" ")
-    };
-    for line in shown.lines().filter(|line| !words(line).is_empty()) {
-        assert!(printed.lines().any(|own| words(own) == words(line)), "no `{line}` in:\n{printed}");
-    }
-}
-
 /// The files that commands name, from examples that each run once.
 #[derive(Default)]
 struct Inputs(HashMap<String, Recording>);
@@ -277,8 +211,6 @@ impl Inputs {
     fn file(&mut self, name: &str, example: &str) -> Option<Vec<u8>> {
         let (stem, extension) = name.split_once('.')?;
         let example = match stem {
-            "boot" => "riscv64-u-boot",
-            "slower" => "riscv64-u-boot-slower",
             "recording" => return Some(crate::systemview::recording(&[&[4, 7], &[17]])),
             "capture" | "firmware" | "first-stage" | "good" | "run" => example,
             "old" => HEALTHY,
@@ -297,17 +229,6 @@ impl Inputs {
             _ if name == examples::FIRST_STAGE => fs::read(recording.elf.with_file_name(name)).ok(),
             "elf" => fs::read(&recording.elf).ok(),
             "trace" => fs::read(&recording.capture).ok(),
-            // As it would be with no tracecore in it.
-            "log" => {
-                let text =
-                    String::from_utf8_lossy(&fs::read(&recording.capture).ok()?).into_owned();
-                Some(
-                    text.split_inclusive('\n')
-                        .filter(|line| !line.starts_with("~tc~"))
-                        .collect::<String>()
-                        .into(),
-                )
-            }
             _ => None,
         }
     }

@@ -1,7 +1,8 @@
 //! A new crate outside the checkout, made only of what the README says, records and decodes a trace.
 
 use crate::cli::tracehost;
-use crate::docs::{Block, Page, assert_prints, share_builds};
+use crate::docs::share_builds;
+use harness::pages::{Block, Page, WALK, assert_prints};
 use serde_json::Value;
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -11,8 +12,6 @@ use tempfile::TempDir;
 use xtask::board::{Board, TIME_LIMIT};
 use xtask::{paths, process, setup};
 
-/// The heading of the blocks that are followed here.
-pub(crate) const WALK: &str = "A first trace";
 const BOARD: Board = Board::RISCV64;
 
 /// Runs `script` in `folder`, with the programs in `bin` first on the path, and returns what it printed.

@@ -1,1 +1,4 @@
 //! The slow tests, which `cargo xtask systems` runs: Linux, U-Boot, models of chips and a core's RTL.
+
+mod linux;
+mod u_boot;

@@ -212,6 +212,11 @@ impl Example {
         }
     }
 
+    /// Whether it needs riscv64 Linux, which takes minutes to build.
+    pub fn boots_linux(&self) -> bool {
+        self.board == Board::RISCV64_LINUX
+    }
+
     /// `cargo SUBCOMMAND` for this example's package.
     pub fn cargo(&self, subcommand: &str) -> Result<Command> {
         let mut cargo = setup::cross_cargo(subcommand, self.board.target)?;

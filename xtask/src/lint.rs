@@ -38,6 +38,8 @@ pub fn run() -> Result<()> {
         process::run(process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]))?;
     }
     deny(process::cargo().args(["clippy", "--locked", "--workspace", "--all-targets"]))?;
+    // `--all-targets` leaves out a test program that has `test = false`.
+    deny(process::cargo().args(["clippy", "--locked", "--workspace", "--test", "systems"]))?;
     deny(process::cargo().args(["clippy", "--package", "tracehost", "--no-default-features"]))?;
     let mut loom = process::cargo();
     loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom"));

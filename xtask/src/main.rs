@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Parser;
 use std::process::ExitCode;
-use xtask::{api, bench, demo, examples, fuzz, lint, paths, picture, release, test};
+use xtask::{api, bench, demo, examples, fuzz, lint, paths, picture, release, systems, test};
 
 /// Each job first installs what it needs
 #[derive(Parser)]
@@ -11,8 +11,10 @@ use xtask::{api, bench, demo, examples, fuzz, lint, paths, picture, release, tes
 enum Job {
     /// Trace the example firmware in QEMU, print its summary and write its report
     Demo,
-    /// Run every test
+    /// Run every test but those of `systems`
     Test,
+    /// Run the slow tests, on Linux, U-Boot, models of chips and a core's RTL
+    Systems,
     /// Send a million faults through the simulated link, where the tests send a few thousand
     Simulate,
     /// Search the decoder's parsers for a panic, a hang or too much memory
@@ -44,6 +46,7 @@ fn main() -> ExitCode {
     let result = match Job::parse() {
         Job::Demo => demo::run(),
         Job::Test => test::run(),
+        Job::Systems => systems::run(),
         Job::Simulate => test::simulate(),
         Job::Fuzz { target, minutes } => fuzz::run(target.as_deref(), minutes),
         Job::Run { example } => run_example(&example),

@@ -4,7 +4,7 @@ use crate::setup::{self, Tool};
 use crate::{paths, process};
 use anyhow::Result;
 
-/// Sets up what is missing and runs every test.
+/// Sets up what is missing and runs every test but those of `tests/systems`.
 pub fn run() -> Result<()> {
     setup::require(&[
         Tool::QEMU_ARM,
@@ -18,7 +18,6 @@ pub fn run() -> Result<()> {
         Tool::HEXDUMP,
         Tool::XXD,
     ])?;
-    setup::linux_image()?;
     process::run(process::cargo().args(["test", "--locked", "--workspace", "--no-fail-fast"]))?;
     // Apart, so that every other test has the hot path as it is by default.
     let mut callbacks = process::cargo();

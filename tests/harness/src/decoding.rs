@@ -5,7 +5,9 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 use std::rc::Rc;
 use std::sync::LazyLock;
-use tracehost::{Decoder, Elf, Error, Format, Options, Run, SpanStatistics, Summary, Timing};
+use tracehost::{
+    Decoder, Elf, Error, Format, Options, Run, SpanStatistics, Stage, Summary, Timing,
+};
 
 /// Every one.
 pub const FORMATS: [Format; 9] = {
@@ -98,6 +100,14 @@ pub fn span<'a>(run: &'a Run, name: &str) -> &'a SpanStatistics {
         .iter()
         .find(|span| span.name == name)
         .unwrap_or_else(|| panic!("no span {name} in {:#?}", run.spans))
+}
+
+/// The stage of a boot called `name`.
+pub fn stage<'a>(run: &'a Run, name: &str) -> &'a Stage {
+    run.stages
+        .iter()
+        .find(|stage| stage.name == name)
+        .unwrap_or_else(|| panic!("no {name} in {:#?}", run.stages))
 }
 
 /// The timing of the span, task or interrupt called `name`.

@@ -2,9 +2,11 @@
 
 use crate::decoding::{decode, parse_lines};
 use serde_json::Value;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use tempfile::TempDir;
 use tracehost::{Elf, Format, Options, Summary};
 use xtask::examples::{self, Example};
@@ -31,12 +33,28 @@ impl Recording {
         }
     }
 
-    /// Runs the example `name` in QEMU.
+    /// A run of the example `name` in QEMU. Many tests look at the same example, so it is built and
+    /// run once, and each caller gets its own copy of the files.
     pub fn of(name: &str) -> Self {
-        Self::of_example(examples::find(name).unwrap())
+        type Files = Vec<(OsString, Vec<u8>)>;
+        static RUNS: [OnceLock<Files>; examples::ALL.len()] =
+            [const { OnceLock::new() }; examples::ALL.len()];
+
+        let index = examples::ALL.iter().position(|example| example.name == name).expect(name);
+        let files = RUNS[index].get_or_init(|| {
+            let run = Self::of_example(examples::ALL[index]);
+            let entries = fs::read_dir(&run.folder).unwrap().map(Result::unwrap);
+            let files = entries.filter(|entry| entry.path().is_file());
+            files.map(|file| (file.file_name(), fs::read(file.path()).unwrap())).collect()
+        });
+        let copy = Self::empty();
+        for (file, contents) in files {
+            fs::write(copy.folder.path().join(file), contents).unwrap();
+        }
+        copy
     }
 
-    /// Runs `example` in QEMU.
+    /// Builds `example` and runs it afresh in QEMU.
     pub fn of_example(example: Example) -> Self {
         let recording = Self::empty();
         example.run_in(recording.folder.path()).unwrap();
