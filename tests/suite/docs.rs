@@ -7,7 +7,6 @@ use crate::sources::server;
 use crate::top::Top;
 use harness::pages::{Page, assert_prints, files_in, pages, reads_a_boot_log};
 use harness::programs::Recording;
-use std::collections::HashMap;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -160,17 +159,16 @@ fn every_toml_block_is_a_budget_that_can_be_judged() {
 
 #[test]
 fn every_command_runs() {
-    let mut inputs = Inputs::default();
     for page in pages() {
         // The tests in `tests/systems` run those that need a real boot.
         for (line, shown) in page.transcripts().filter(|(line, _)| !reads_a_boot_log(line)) {
-            assert_prints(&inputs.run(line, example_of(&page)), shown);
+            assert_prints(&run(line, example_of(&page)), shown);
         }
         for block in page.blocks_in("sh") {
             let mut folder = paths::root().to_owned();
             for line in block.lines().map(|line| line.split(" #").next().unwrap().trim()) {
                 match Vec::from_iter(line.split(' '))[..] {
-                    ["tracehost", ..] => _ = inputs.run(line, example_of(&page)),
+                    ["tracehost", ..] => _ = run(line, example_of(&page)),
                     ["cd", into] => folder.push(into),
                     ["cargo", "build", ..] => build(line, &folder),
                     // Another test looks for the job.
@@ -184,12 +182,11 @@ fn every_command_runs() {
 
 #[test]
 fn every_example_in_the_help_runs() {
-    let mut inputs = Inputs::default();
     for name in command_names().into_iter().chain([String::new()]) {
         let help = tracehost(paths::root(), &format!("{name} --help")).1;
         let (_, lines) = help.split_once("Examples:\n").expect(&help);
         for line in lines.lines().take_while(|line| !line.is_empty()) {
-            inputs.run(line.trim(), HEALTHY);
+            run(line.trim(), HEALTHY);
         }
     }
 }
@@ -202,90 +199,84 @@ fn build(line: &str, folder: &Path) {
     process::output(&mut cargo).unwrap();
 }
 
-/// The files that commands name, from examples that each run once.
-#[derive(Default)]
-struct Inputs(HashMap<String, Recording>);
-
-impl Inputs {
-    /// The file that the docs call `name`, on a page about `example`.
-    fn file(&mut self, name: &str, example: &str) -> Option<Vec<u8>> {
-        let (stem, extension) = name.split_once('.')?;
-        let example = match stem {
-            "recording" => return Some(crate::systemview::recording(&[&[4, 7], &[17]])),
-            "capture" | "firmware" | "first-stage" | "good" | "run" => example,
-            "old" => HEALTHY,
-            "new" => "missed-deadline-slower",
-            "arm" => "live",
-            "riscv" => "riscv64-smp",
-            "budget" => {
-                return fs::read(paths::firmware().join("missed-deadline/budget.toml")).ok();
-            }
-            "kineto" => return Some(gzip(KINETO.as_bytes())),
-            "profile_log_device" => return Some(TT_METAL.into()),
-            _ => return None,
-        };
-        let recording = self.0.entry(example.into()).or_insert_with(|| Recording::of(example));
-        match extension {
-            _ if name == examples::FIRST_STAGE => fs::read(recording.elf.with_file_name(name)).ok(),
-            "elf" => fs::read(&recording.elf).ok(),
-            "trace" => fs::read(&recording.capture).ok(),
-            _ => None,
+/// The file that the docs call `name`, on a page about `example`.
+fn file(name: &str, example: &str) -> Option<Vec<u8>> {
+    let (stem, extension) = name.split_once('.')?;
+    let example = match stem {
+        "recording" => return Some(crate::systemview::recording(&[&[4, 7], &[17]])),
+        "capture" | "firmware" | "first-stage" | "good" | "run" => example,
+        "old" => HEALTHY,
+        "new" => "missed-deadline-slower",
+        "arm" => "live",
+        "riscv" => "riscv64-smp",
+        "budget" => {
+            return fs::read(paths::firmware().join("missed-deadline/budget.toml")).ok();
         }
+        "kineto" => return Some(gzip(KINETO.as_bytes())),
+        "profile_log_device" => return Some(TT_METAL.into()),
+        _ => return None,
+    };
+    let recording = Recording::of(example);
+    match extension {
+        _ if name == examples::FIRST_STAGE => fs::read(recording.elf.with_file_name(name)).ok(),
+        "elf" => fs::read(&recording.elf).ok(),
+        "trace" => fs::read(&recording.capture).ok(),
+        _ => None,
+    }
+}
+
+/// Runs a `tracehost` line in a folder with the files that it reads, and returns what it printed.
+fn run(line: &str, example: &str) -> String {
+    let folder = TempDir::new().unwrap();
+    let words = line.strip_prefix("tracehost ").expect(line).split_whitespace();
+    let words = words.take_while(|word| !["|", ">"].contains(word));
+    let (mut arguments, mut output, mut absent) = (Vec::new(), None, None);
+    for word in words.map(|word| word.trim_matches('\'')) {
+        // No line may reach a device that happens to be attached, or a server of someone else's.
+        let parameters = word.find('?').map_or("", |start| &word[start..]);
+        let replaced = match word.split_once(':') {
+            Some(("serial", _)) => {
+                absent = Some("there is no such port");
+                format!("serial:./absent{parameters}")
+            }
+            Some(("probe", _)) => {
+                absent = Some("no such probe is attached");
+                format!("probe://0000:0000:absent{parameters}")
+            }
+            Some(("tcp", _)) => serve(file("capture.trace", example).unwrap()),
+            Some(_) => panic!("{line}: nothing stands in for {word}"),
+            None => word.into(),
+        };
+        if arguments.last().is_some_and(|last| last == "-o") {
+            output = Some(folder.path().join(word));
+        } else if word == "channel0_0" {
+            fs::write(folder.path().join(word), zephyr::stream(16, 3)).unwrap();
+            fs::write(folder.path().join("metadata"), zephyr::metadata(16)).unwrap();
+        } else if let Some(contents) = file(word, example) {
+            fs::write(folder.path().join(word), contents).unwrap();
+        }
+        arguments.push(replaced);
+    }
+    if arguments[0] == "run" {
+        absent = Some("no such probe is attached");
+        arguments.push("--probe=0000:0000:absent".into());
+    } else if arguments[0] == "top" {
+        let top = Top::start(folder.path(), &arguments[1..].join(" "));
+        return top.sees(|screen| screen.contains(absent.unwrap_or("control")));
     }
 
-    /// Runs a `tracehost` line in a folder with the files that it reads, and returns what it printed.
-    fn run(&mut self, line: &str, example: &str) -> String {
-        let folder = TempDir::new().unwrap();
-        let words = line.strip_prefix("tracehost ").expect(line).split_whitespace();
-        let words = words.take_while(|word| !["|", ">"].contains(word));
-        let (mut arguments, mut output, mut absent) = (Vec::new(), None, None);
-        for word in words.map(|word| word.trim_matches('\'')) {
-            // No line may reach a device that happens to be attached, or a server of someone else's.
-            let parameters = word.find('?').map_or("", |start| &word[start..]);
-            let replaced = match word.split_once(':') {
-                Some(("serial", _)) => {
-                    absent = Some("there is no such port");
-                    format!("serial:./absent{parameters}")
-                }
-                Some(("probe", _)) => {
-                    absent = Some("no such probe is attached");
-                    format!("probe://0000:0000:absent{parameters}")
-                }
-                Some(("tcp", _)) => serve(self.file("capture.trace", example).unwrap()),
-                Some(_) => panic!("{line}: nothing stands in for {word}"),
-                None => word.into(),
-            };
-            if arguments.last().is_some_and(|last| last == "-o") {
-                output = Some(folder.path().join(word));
-            } else if word == "channel0_0" {
-                fs::write(folder.path().join(word), zephyr::stream(16, 3)).unwrap();
-                fs::write(folder.path().join("metadata"), zephyr::metadata(16)).unwrap();
-            } else if let Some(contents) = self.file(word, example) {
-                fs::write(folder.path().join(word), contents).unwrap();
-            }
-            arguments.push(replaced);
+    let (code, stdout, stderr) = finish(command(folder.path(), "").args(&arguments));
+    let is_right = match (absent, &*arguments[0]) {
+        (Some(reason), _) => code == 2 && stderr.contains(reason),
+        // The new capture is the slower.
+        (None, name) => {
+            code == i32::from(name == "diff")
+                && !stderr.contains("matches nothing")
+                && output.is_none_or(|path| path.exists())
         }
-        if arguments[0] == "run" {
-            absent = Some("no such probe is attached");
-            arguments.push("--probe=0000:0000:absent".into());
-        } else if arguments[0] == "top" {
-            let top = Top::start(folder.path(), &arguments[1..].join(" "));
-            return top.sees(|screen| screen.contains(absent.unwrap_or("control")));
-        }
-
-        let (code, stdout, stderr) = finish(command(folder.path(), "").args(&arguments));
-        let is_right = match (absent, &*arguments[0]) {
-            (Some(reason), _) => code == 2 && stderr.contains(reason),
-            // The new capture is the slower.
-            (None, name) => {
-                code == i32::from(name == "diff")
-                    && !stderr.contains("matches nothing")
-                    && output.is_none_or(|path| path.exists())
-            }
-        };
-        assert!(is_right, "{line}: exit {code}\n{stdout}{stderr}");
-        stdout
-    }
+    };
+    assert!(is_right, "{line}: exit {code}\n{stdout}{stderr}");
+    stdout
 }
 
 const KINETO: &str =

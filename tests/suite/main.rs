@@ -5,7 +5,6 @@ mod boot_logs;
 mod bring_up;
 mod c_library;
 mod cases;
-mod chips;
 mod cli;
 mod clocks;
 mod costs;

@@ -96,6 +96,8 @@ fn the_c_build_refuses_a_missing_value_and_a_direction_that_is_no_digit() {
 
     let mut cargo = setup::cross_cargo("check", "thumbv7em-none-eabi").unwrap();
     cargo.current_dir(c).env("CARGO_TARGET_DIR", paths::target().join("c")).arg("--locked");
+    // The other tests of the C library build it for release, so this reuses their dependencies.
+    cargo.arg("--release");
     cargo.envs([("TRACECORE_CLOCK", "function"), ("TRACECORE_COUNTS_DOWN", "false")]);
     let error = process::output(&mut cargo).unwrap_err();
     assert!(error.to_string().contains("Give 0 or 1"), "{error}");

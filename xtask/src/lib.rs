@@ -16,6 +16,7 @@ pub mod picture;
 pub mod process;
 pub mod release;
 pub mod setup;
+mod steps;
 pub mod systems;
 pub mod test;
 pub mod tracehost;

@@ -1,7 +1,7 @@
 //! `cargo xtask lint`: formatting, clippy, the API and its docs, with warnings denied.
 
-use crate::{api, bench, chips, examples, fuzz, paths, process, setup};
-use anyhow::Result;
+use crate::{api, bench, chips, examples, fuzz, paths, process, setup, steps};
+use anyhow::{Result, ensure};
 use std::collections::HashSet;
 use std::process::Command;
 
@@ -32,28 +32,35 @@ const WORKSPACES: [&str; 8] = [
 ];
 const PAGE: &str = "host/src/output/html/page";
 
-/// Fails on the first complaint.
+/// Runs every check, and fails if any complains.
 pub fn run() -> Result<()> {
+    setup::require(&[setup::Tool::CPPCHECK, setup::Tool::NPM, setup::Tool::RISCV_LINUX_GCC])?;
+    steps::run(&[
+        ("formatting", formatting),
+        ("clippy and rustdoc on the workspace", workspace),
+        ("clippy on the examples", firmware),
+        ("the API", api::compare),
+        ("clippy on loom, the fixtures and the fuzzer", test_programs),
+        ("clippy on the chips", chip_projects),
+        ("C", lint_c),
+        ("JavaScript", javascript),
+    ])
+}
+
+fn formatting() -> Result<()> {
     for workspace in WORKSPACES.map(|folder| paths::root().join(folder)) {
-        process::run(process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]))?;
+        process::quietly(
+            process::cargo().current_dir(workspace).args(["fmt", "--all", "--check"]),
+        )?;
     }
+    Ok(())
+}
+
+fn workspace() -> Result<()> {
     deny(process::cargo().args(["clippy", "--locked", "--workspace", "--all-targets"]))?;
     // `--all-targets` leaves out a test program that has `test = false`.
     deny(process::cargo().args(["clippy", "--locked", "--workspace", "--test", "systems"]))?;
     deny(process::cargo().args(["clippy", "--package", "tracehost", "--no-default-features"]))?;
-    let mut loom = process::cargo();
-    loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom"));
-    deny(loom.args([
-        "clippy",
-        "--package",
-        "tracecore",
-        "--features",
-        "callbacks",
-        "--lib",
-        "--profile",
-        "test",
-    ]))?;
-
     for target in CORE_TARGETS {
         for features in
             CORE_FEATURES.into_iter().chain(target.contains("linux").then_some("counters,std"))
@@ -66,13 +73,36 @@ pub fn run() -> Result<()> {
             ]))?;
         }
     }
+    let mut doc = process::cargo();
+    process::quietly(
+        doc.args(["doc", "--workspace", "--lib", "--no-deps", "--features", "tracecore/rtic-2"])
+            .env("RUSTDOCFLAGS", "-D warnings"),
+    )
+}
+
+fn test_programs() -> Result<()> {
+    let mut loom = process::cargo();
+    loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom"));
+    deny(loom.args([
+        "clippy",
+        "--package",
+        "tracecore",
+        "--features",
+        "callbacks",
+        "--lib",
+        "--profile",
+        "test",
+    ]))?;
     deny(
         process::cargo()
             .current_dir(paths::fixtures())
             .env("CARGO_TARGET_DIR", paths::target().join("fixtures"))
             .args(["clippy", "--workspace"]),
     )?;
-    deny(fuzz::cargo("clippy").arg("--no-default-features").env("RUSTFLAGS", "--cfg fuzzing"))?;
+    deny(fuzz::cargo("clippy").arg("--no-default-features").env("RUSTFLAGS", "--cfg fuzzing"))
+}
+
+fn firmware() -> Result<()> {
     let mut seen = HashSet::new();
     for example in examples::ALL
         .iter()
@@ -85,25 +115,27 @@ pub fn run() -> Result<()> {
             deny(&mut example.cargo("clippy")?)?;
         }
     }
+    Ok(())
+}
+
+fn chip_projects() -> Result<()> {
     for chip in chips::ALL {
-        deny(&mut chip.cargo("clippy")?)?;
+        deny_in_build(&mut chip.cargo("build")?)?;
     }
-    lint_c()?;
-    api::compare()?;
-    process::run(setup::node_tool("eslint")?.args([
+    Ok(())
+}
+
+fn javascript() -> Result<()> {
+    process::quietly(setup::node_tool("eslint")?.args([
         "--config",
         "tests/browser/eslint.config.js",
         "tests/browser",
         PAGE,
     ]))?;
     for project in ["tests/browser", PAGE] {
-        process::run(setup::node_tool("tsc")?.args(["--project", project]))?;
+        process::quietly(setup::node_tool("tsc")?.args(["--project", project]))?;
     }
-    let mut doc = process::cargo();
-    process::run(
-        doc.args(["doc", "--workspace", "--lib", "--no-deps", "--features", "tracecore/rtic-2"])
-            .env("RUSTDOCFLAGS", "-D warnings"),
-    )
+    Ok(())
 }
 
 /// The library for C, with each kind of clock, and the C sources.
@@ -127,7 +159,6 @@ fn lint_c() -> Result<()> {
         .envs([("TRACECORE_CLOCK", "dwt")])
         .envs(setup::cross_environment("thumbv7em-none-eabi")?);
     deny(packer.args(["clippy", "--locked", "--release", "--target", "thumbv7em-none-eabi"]))?;
-    setup::require(&[setup::Tool::CPPCHECK])?;
     let mut cppcheck = Command::new("cppcheck");
     cppcheck.args(["--quiet", "--error-exitcode=1", "--enable=warning,performance,portability"]);
     cppcheck.args([
@@ -137,9 +168,25 @@ fn lint_c() -> Result<()> {
         "firmware-examples",
         "tests/c",
     ]);
-    process::run(cppcheck.current_dir(paths::root()))
+    process::quietly(cppcheck.current_dir(paths::root()))
 }
 
 fn deny(clippy: &mut Command) -> Result<()> {
-    process::run(clippy.args(["--", "-D", "warnings"]))
+    process::quietly(clippy.args(["--", "-D", "warnings"]))
+}
+
+/// Runs clippy inside a `cargo build`, and fails on any warning. A build reuses the HALs that the
+/// tests compiled, where `cargo clippy` would take minutes to check them all again.
+fn deny_in_build(build: &mut Command) -> Result<()> {
+    build.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver");
+    // Cargo repeats the warnings of a crate that it need not build again. So the first run shows
+    // errors as text, and the second, which builds nothing, lists the warnings.
+    process::quietly(build)?;
+    let mut warnings = String::new();
+    for line in process::output(build.arg("--message-format=json"))?.lines() {
+        let line: serde_json::Value = serde_json::from_str(line)?;
+        warnings.extend(line["message"]["rendered"].as_str());
+    }
+    ensure!(warnings.is_empty(), "{warnings}");
+    Ok(())
 }

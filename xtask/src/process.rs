@@ -35,6 +35,21 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Runs `command`, and shows what it printed only if it fails. Steps that run side by side use this,
+/// so that their lines do not mix.
+pub(crate) fn quietly(command: &mut Command) -> Result<()> {
+    let result = command.output().with_context(|| cannot_start(command))?;
+    ensure!(
+        result.status.success(),
+        "`{}` failed ({}):\n{}{}",
+        spelled(command),
+        result.status,
+        String::from_utf8_lossy(&result.stdout),
+        String::from_utf8_lossy(&result.stderr)
+    );
+    Ok(())
+}
+
 /// Runs `command` quietly and returns what it printed.
 pub fn output(command: &mut Command) -> Result<String> {
     let result = command.output().with_context(|| cannot_start(command))?;

@@ -1,13 +1,22 @@
 //! `cargo xtask systems`: the tests that need a whole system, which is slow to build or to run.
 
-use crate::process;
 use crate::setup::{self, Tool};
+use crate::{process, steps, test};
 use anyhow::Result;
 
 /// Sets up what is missing and runs the tests of `tests/systems`.
 pub fn run() -> Result<()> {
-    setup::require(&[Tool::QEMU_RISCV])?;
-    setup::linux_image()?;
-    // With `--workspace`, the features are those of `cargo xtask test`, and so its build is reused.
-    process::run(process::cargo().args(["test", "--locked", "--workspace", "--test", "systems"]))
+    setup::require(&[Tool::QEMU_RISCV, Tool::RISCV_LINUX_GCC])?;
+    // A test would set these up by itself, but then the builds would slow the emulators of other
+    // tests, which have time limits.
+    steps::run(&[
+        ("setting up Linux", || setup::linux_image().map(drop)),
+        ("setting up U-Boot", || {
+            let _lock = setup::lock("u-boot")?;
+            setup::u_boot::tree().map(drop)
+        }),
+    ])?;
+    steps::run(&[("building and running the tests of systems", || {
+        process::run(test::workspace().args(["--test", "systems"]))
+    })])
 }

@@ -1,8 +1,10 @@
 //! `cargo xtask test`.
 
 use crate::setup::{self, Tool};
-use crate::{paths, process};
+use crate::{paths, process, steps};
 use anyhow::Result;
+use std::env;
+use std::process::Command;
 
 /// Sets up what is missing and runs every test but those of `tests/systems`.
 pub fn run() -> Result<()> {
@@ -11,6 +13,7 @@ pub fn run() -> Result<()> {
         Tool::QEMU_RISCV,
         Tool::ARM_GCC,
         Tool::RISCV_GCC,
+        Tool::RISCV_LINUX_GCC,
         Tool::BABELTRACE,
         Tool::OPENOCD,
         Tool::CHROMIUM,
@@ -18,26 +21,38 @@ pub fn run() -> Result<()> {
         Tool::HEXDUMP,
         Tool::XXD,
     ])?;
-    process::run(process::cargo().args(["test", "--locked", "--workspace", "--no-fail-fast"]))?;
-    // Apart, so that every other test has the hot path as it is by default.
-    let mut callbacks = process::cargo();
-    callbacks.args(["test", "--locked", "--package", "tracecore", "--features", "callbacks,hal"]);
-    process::run(&mut callbacks)?;
+    steps::run(&[
+        ("building and running the workspace's tests", || process::run(&mut workspace())),
+        ("loom", loom),
+        ("callbacks", callbacks),
+    ])
+}
 
-    let mut loom = process::cargo();
-    loom.args([
-        "test",
-        "--locked",
-        "--release",
-        "--package",
-        "tracecore",
-        "--features",
-        "callbacks",
-        "--lib",
-    ]);
-    process::run(
-        loom.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", paths::target().join("loom")),
-    )
+/// `cargo test` for the whole workspace. Every job that starts from this has the same features, and
+/// so reuses the same build.
+pub(crate) fn workspace() -> Command {
+    let mut cargo = process::cargo();
+    cargo.args(["test", "--locked", "--workspace", "--no-fail-fast"]);
+    // Tests often wait for an emulator or for another test's build. With only a thread for each
+    // core, a core would be idle meanwhile.
+    if env::var_os("RUST_TEST_THREADS").is_none() {
+        cargo.env("RUST_TEST_THREADS", (2 * steps::cores()).to_string());
+    }
+    cargo
+}
+
+/// These have a build of their own, so that every other test has the hot path as it is by default.
+fn callbacks() -> Result<()> {
+    let mut cargo = process::cargo();
+    cargo.args(["test", "--locked", "--package", "tracecore", "--features", "callbacks,hal"]);
+    process::quietly(&mut cargo)
+}
+
+fn loom() -> Result<()> {
+    let mut cargo = process::cargo();
+    cargo.args(["test", "--locked", "--release", "--package", "tracecore", "--lib"]);
+    cargo.args(["--features", "callbacks"]).env("RUSTFLAGS", "--cfg loom");
+    process::quietly(cargo.env("CARGO_TARGET_DIR", paths::target().join("loom")))
 }
 
 /// Runs the simulation at its full length.

@@ -30,13 +30,14 @@ pub fn cross_environment(target: &str) -> Result<Option<(String, String)>> {
 /// `None` if the toolchain itself has `target`.
 fn private_sysroot(target: &str) -> Result<Option<PathBuf>> {
     let toolchain = PathBuf::from(rustc(&["--print", "sysroot"])?);
+    // The lock comes first, since rustup makes a target's folder before it has filled it.
+    let _lock = super::lock("sysroot")?;
     if libraries(&toolchain, target).exists() {
         return Ok(None);
     }
     let version = rustc(&["-V"])?;
     let version = version.split(' ').nth(1).context("rustc printed no version")?;
     let sysroot = paths::cache().join(format!("sysroot-{version}"));
-    let _lock = super::lock("sysroot")?;
     if !libraries(&sysroot, target).exists() {
         eprintln!("missing: the Rust target {target}");
         if process::output(Command::new("rustup").args(["target", "add", target])).is_ok() {
