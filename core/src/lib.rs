@@ -103,7 +103,7 @@ pub use record::domain::{DEFAULT, Domain};
 pub use record::flow::Flow;
 pub use record::named::{NamedSpan, named_span};
 pub use record::profile::sample;
-pub use record::run::{heartbeat, pair_clocks, set_rate, start, start_core};
+pub use record::run::{heartbeat, pair_clocks, set_rate, start, start_core, ticks_in};
 pub use record::schedule::Schedule;
 pub use record::span::Span;
 pub use record::structured::Serde;
@@ -120,7 +120,7 @@ pub mod __private {
     #[cfg(all(cortex_m_mainline, not(masking)))]
     pub use crate::bind::short_paths;
     pub use crate::bind::sites::{EmbeddedText, Site};
-    pub use crate::bind::starting;
+    pub use crate::bind::{starting, timeline};
     #[cfg(feature = "std")]
     pub use crate::clock::epoch::range_of_ticks;
     pub use crate::clock::internal::Internal;

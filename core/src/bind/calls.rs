@@ -1,8 +1,8 @@
 //! The calling side of the recorder's symbols. [`recorder`](super::recorder) describes each.
 
+use crate::clock::Rate;
 use crate::ring::Ring;
 use crate::ring::slot::Label;
-use tracecore_wire::metadata::Setup;
 
 /// Declares each symbol and a safe function that calls it, or does nothing in an inert build:
 /// one with the feature `off`, or for a target that does not use ELF.
@@ -39,11 +39,13 @@ linked! {
     extern "Rust" fn write(label: Label, payload: &[u8]) -> bool;
     extern "Rust" fn heartbeat() -> u64;
     extern "Rust" fn vouch();
-    extern "Rust" fn start();
+    extern "Rust" fn start(timebase: Option<Rate>, from_zero: bool);
     extern "Rust" fn drain_was_taken() -> bool;
-    extern "Rust" fn start_clock();
-    extern "Rust" fn own_setup() -> Option<Setup>;
-    extern "Rust" fn count_up(count: u64) -> u64;
+    extern "Rust" fn start_clock() -> Option<Rate>;
+    extern "Rust" fn give_rate(rate: Rate) -> Option<Rate>;
+    extern "Rust" fn hand_off_clock();
+    extern "Rust" fn resume_clock() -> bool;
+    extern "Rust" fn count_at_stamp(stamp: u64) -> u64;
     extern "Rust" fn pair_clocks();
     extern "Rust" fn write_back();
     extern "Rust" fn previous_ring(index: usize) -> Option<Ring<'static>>;

@@ -179,7 +179,8 @@ macro_rules! __bind {
         $crate::__require_elf!();
         const _: () = {
             use $crate::__private::recorder::{self, Label};
-            use $crate::__private::{Recorder, Ring, starting};
+            use $crate::__private::{Recorder, Ring, starting, timeline};
+            use $crate::clock::Rate;
             $crate::__export! {
                 extern "C" fn idle(label: Label, is_idle: bool) = recorder::idle::<$recorder>;
                 #[inline(never)]
@@ -187,11 +188,13 @@ macro_rules! __bind {
                 #[inline(never)]
                 extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
                 extern "Rust" fn vouch() = recorder::vouch::<$recorder>;
-                extern "Rust" fn start() = starting::start::<$recorder>;
+                extern "Rust" fn start(timebase: ::core::option::Option<Rate>, from_zero: bool) = starting::start::<$recorder>;
                 extern "Rust" fn drain_was_taken() -> bool = starting::drain_was_taken::<$recorder>;
-                extern "Rust" fn start_clock() = starting::start_clock::<$recorder>;
-                extern "Rust" fn own_setup() -> ::core::option::Option<starting::Setup> = starting::own_setup::<$recorder>;
-                extern "Rust" fn count_up(count: u64) -> u64 = recorder::count_upwards::<$recorder>;
+                extern "Rust" fn start_clock() -> ::core::option::Option<Rate> = starting::start_clock::<$recorder>;
+                extern "Rust" fn give_rate(rate: Rate) -> ::core::option::Option<Rate> = timeline::give_rate::<$recorder>;
+                extern "Rust" fn hand_off_clock() = timeline::hand_off_clock::<$recorder>;
+                extern "Rust" fn resume_clock() -> bool = timeline::resume_clock::<$recorder>;
+                extern "Rust" fn count_at_stamp(stamp: u64) -> u64 = timeline::count_at_stamp::<$recorder>;
                 extern "Rust" fn pair_clocks() = recorder::pair_clocks::<$recorder>;
                 extern "Rust" fn write_back() = <$recorder>::write_back;
                 extern "Rust" fn previous_ring(index: usize) -> ::core::option::Option<Ring<'static>> = <$recorder>::previous_ring;

@@ -9,3 +9,4 @@ pub mod recorder;
 pub mod short_paths;
 pub(crate) mod sites;
 pub mod starting;
+pub mod timeline;

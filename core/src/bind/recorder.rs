@@ -262,12 +262,6 @@ pub fn vouch<R: Recorder>() {
     }
 }
 
-/// What the clock's register `count` would be if it counted up.
-#[inline(always)]
-pub fn count_upwards<R: Recorder>(count: u64) -> u64 {
-    R::clock().spec().count_up(count)
-}
-
 /// Records a pair, if the clock has a reference.
 #[inline(always)]
 pub fn pair_clocks<R: Recorder>() {
@@ -283,6 +277,10 @@ pub fn pair_clocks<R: Recorder>() {
     else {
         return;
     };
+    // Without a heartbeat, nothing else would notice a fine counter that a debugger has switched off.
+    if after == count && !clock.is_running() {
+        ring.raise_flag(Setup::STOPPED);
+    }
     let pair = ClockPair {
         count,
         width: clock.spec().between(count, after).try_into().unwrap_or(u32::MAX),

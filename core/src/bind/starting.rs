@@ -1,16 +1,18 @@
 //! The bodies of the symbols that start a run.
 
 use super::recorder::{Recorder, current_ring};
+use super::timeline::wide_reference;
 use super::{calls, sites};
 use crate::arch;
 use crate::clock::epoch::Slicing;
-use crate::clock::{Clock, ClockSpec, Internal, count_up};
+use crate::clock::{Clock, ClockSpec, Internal, Rate, cost, count_up};
 use tracecore_wire::MAX_SITES;
-pub use tracecore_wire::metadata::Setup;
+use tracecore_wire::metadata::{ClockCheck, Setup};
 
-/// Starts the clock and every ring, once.
+/// Starts the clock and every ring, once. `timebase` is for a clock that chooses its counter.
+/// With `from_zero`, a paired clock's times count from its reference's zero, if that never wraps.
 #[inline(always)]
-pub fn start<R: Recorder>() {
+pub fn start<R: Recorder>(timebase: Option<Rate>, from_zero: bool) {
     R::clear_memory();
     if !R::HAS_STATIC_RINGS {
         announce_drain();
@@ -20,13 +22,21 @@ pub fn start<R: Recorder>() {
     }
     let clock = R::clock();
     clock.start();
-    let Some(setup) = own_setup::<R>() else { return };
-    let reference = clock.reference(Internal);
+    clock.choose(Internal, timebase.unwrap_or(Rate::UNKNOWN), || ());
+    let check = cost::check(&clock);
+    let mut setup = own_setup::<R>();
+    let origin = if from_zero && let Some((now, reference)) = wide_reference(&clock) {
+        setup.since_ns = reference.rate.nanos_in(now);
+        Some(0)
+    } else {
+        clock.reference(Internal).map(|(now, _)| now)
+    };
     // Firmware has no other entropy. The host also knows a reset by counts that go back.
     let run = (setup.since_ticks as u32 ^ setup.identity) & 0x3FFF;
     let epoch = Slicing::of(&clock.spec()).advance(0, setup.since_ticks);
     for (index, ring) in (0..).map_while(R::ring).enumerate() {
-        reference.inspect(|(origin, _)| ring.set_reference_origin(*origin));
+        origin.inspect(|&origin| ring.set_reference_origin(origin));
+        ring.set_clock_check(check);
         ring.initialise(R::core_id(index), run, epoch, &setup);
     }
     calls::mark_time();
@@ -56,10 +66,10 @@ pub(crate) fn announce_drain() {
 
 /// The setup of a run that this program would start now.
 #[inline(always)]
-pub fn own_setup<R: Recorder>() -> Option<Setup> {
+pub(super) fn own_setup<R: Recorder>() -> Setup {
     let clock = R::clock();
     let flags = if clock.is_paired(Internal) { Setup::PAIRED } else { 0 };
-    Some(first_setup(&clock.spec(), count_up(&clock), R::ring_count(), flags))
+    first_setup(&clock.spec(), count_up(&clock), R::ring_count(), flags)
 }
 
 #[inline(always)]
@@ -86,11 +96,12 @@ pub(crate) fn first_setup(spec: &ClockSpec, count: u64, cores: usize, flags: u16
 }
 
 /// Starts the running core's counter. A clock that all share may have wrapped before this core saw it.
+/// Returns this core's rate, if the clock is one that measures it.
 #[inline(always)]
-pub fn start_clock<R: Recorder>() {
+pub fn start_clock<R: Recorder>() -> Option<Rate> {
     let clock = R::clock();
     clock.start();
-    let (Some(own), spec) = (current_ring::<R>(), clock.spec()) else { return };
+    let (own, spec) = (current_ring::<R>()?, clock.spec());
     for other in (0..).map_while(R::ring) {
         if spec.period != 0 && !spec.per_core {
             own.catch_up_with(other, Slicing::of(&spec));
@@ -99,4 +110,5 @@ pub fn start_clock<R: Recorder>() {
             own.catch_up_with_reference(other);
         }
     }
+    if clock.choice(Internal) == ClockCheck::CYCLE { Rate::of_fine(&clock) } else { None }
 }

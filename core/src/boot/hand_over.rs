@@ -3,6 +3,7 @@
 use super::end_stage;
 use crate::bind::starting::announce_drain;
 use crate::bind::{calls, sites};
+use crate::clock::Rate;
 use crate::record::run::{record_setup, running_ring};
 use crate::ring::Reader;
 use core::fmt;
@@ -17,7 +18,8 @@ pub enum ResumeError {
     NotHandedOff,
     /// The stage before has another version of the format, or other `cores`, `bytes` or `names`.
     OtherLayout,
-    /// The stage before has a clock of another period.
+    /// The stage before has a clock of another period, or only one of the two stages has a counter
+    /// for each core and no reference for it.
     OtherClock,
 }
 
@@ -41,19 +43,26 @@ pub fn size() -> usize {
 
 /// Clears `memory` and starts tracing there. It takes the place of [`start`](crate::start).
 ///
-/// With a clock that all cores share, times count from its zero, which is usually the reset.
+/// With a clock that all cores share, times count from its zero, which is usually the reset. So
+/// they do with a paired clock whose counters both have 64 bits.
 ///
 /// # Safety
 ///
 /// `memory` is aligned to 8, and its first [`size`] bytes belong to tracing from now on.
 /// No other core records during the call.
 pub unsafe fn begin(memory: *mut u8) {
+    // SAFETY: the caller's.
+    unsafe { begin_with(memory, None) }
+}
+
+/// As [`begin`], with the timebase for a clock that chooses its counter.
+pub(crate) unsafe fn begin_with(memory: *mut u8, timebase: Option<Rate>) {
     // SAFETY: the caller gives us the memory, and zeros are rings that have not started.
     unsafe {
         memory.write_bytes(0, size());
         calls::place_rings(Some(memory));
     }
-    calls::start();
+    calls::start(timebase, true);
     for ring in
         calls::rings().filter(|ring| ring.setup().flags & (Setup::PER_CORE | Setup::PAIRED) == 0)
     {
@@ -65,7 +74,9 @@ pub unsafe fn begin(memory: *mut u8) {
 ///
 /// Record nothing after it, on any core.
 pub fn hand_off() {
+    calls::pair_clocks();
     end_stage();
+    calls::hand_off_clock();
     if let Some(first) = calls::ring(0) {
         first.set_reader(Reader::NextStage);
     }
@@ -73,7 +84,8 @@ pub fn hand_off() {
 
 /// Carries on the trace that the stage before handed off. It takes the place of [`start`](crate::start).
 ///
-/// The clock must be the same counter as that stage's, and is not started again.
+/// The clock must be the same counter as that stage's, and is not started again. Where the counters
+/// have 64 bits, either stage may instead have a paired clock with that counter as its reference.
 ///
 /// # Errors
 ///
@@ -85,43 +97,28 @@ pub fn hand_off() {
 pub unsafe fn resume(memory: *mut u8) -> Result<(), ResumeError> {
     // SAFETY: the caller gives us the memory, and any bits are valid atomic integers.
     unsafe { calls::place_rings(Some(memory)) };
-    let Some(own) = calls::own_setup() else { return Ok(()) };
-    if let Err(error) = check(&own) {
+    if cfg!(inert) {
+        return Ok(());
+    }
+    if let Err(error) = take_over() {
         // SAFETY: null stands for no rings.
         unsafe { calls::place_rings(Some(core::ptr::null_mut())) };
         return Err(error);
     }
-    for ring in calls::rings() {
-        ring.set_reader(Reader::Nobody);
-        ring.change_setup(|setup| {
-            let (since_ticks, since_ns, generation) =
-                (setup.since_ticks, setup.since_ns, setup.generation.wrapping_add(1));
-            let rate = if setup.rate_ticks == 0 { &own } else { &*setup };
-            *setup = Setup {
-                generation,
-                since_ticks,
-                since_ns,
-                rate_ticks: rate.rate_ticks,
-                rate_seconds: rate.rate_seconds,
-                ..own
-            };
-        });
-    }
+    calls::rings().for_each(|ring| ring.set_reader(Reader::Nobody));
     announce_drain();
     Ok(())
 }
 
-fn check(own: &Setup) -> Result<(), ResumeError> {
+fn take_over() -> Result<(), ResumeError> {
     let first = calls::ring(0).filter(|ring| ring.is_ready()).ok_or(ResumeError::NotHandedOff)?;
-    let theirs = first.setup();
-    if !calls::rings().all(|ring| ring.has_our_layout()) || theirs.cores != own.cores {
+    let cores = usize::from(first.setup().cores);
+    if !calls::rings().all(|ring| ring.has_our_layout()) || cores != calls::ring_count() {
         Err(ResumeError::OtherLayout)
     } else if !first.is_read_by(Reader::NextStage) {
         Err(ResumeError::NotHandedOff)
-    } else if theirs.period != own.period {
-        Err(ResumeError::OtherClock)
     } else {
-        Ok(())
+        calls::resume_clock().then_some(()).ok_or(ResumeError::OtherClock)
     }
 }
 

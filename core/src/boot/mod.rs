@@ -10,5 +10,7 @@ mod early_stamp;
 mod hand_over;
 pub(crate) mod stages;
 
+#[cfg(feature = "c-api")]
+pub(crate) use hand_over::begin_with;
 pub use hand_over::{ResumeError, begin, hand_off, relocate, resume, size};
 pub use stages::{end_stage, stage, stage_since};

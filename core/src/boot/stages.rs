@@ -13,6 +13,7 @@ pub fn stage(name: &str) {
 /// As [`stage`], for a stage that began when the clock's register read `stamp`.
 ///
 /// Assembly can take that before there is a stack: see [`early_stamp!`](crate::early_stamp).
+/// For `riscv::UnderSbi` the stamp is of `time`, whichever counter that clock has chosen.
 pub fn stage_since(name: &str, stamp: u64) {
     record_stage(name.as_bytes(), Some(stamp));
 }
@@ -25,8 +26,10 @@ pub fn end_stage() {
 pub(crate) fn record_stage(name: &[u8], stamp: Option<u64>) {
     let Some(ring) = running_ring() else { return };
     record_setup(ring);
-    let stage =
-        StageBegin { since: stamp.map(calls::count_up), name: name.get(..64).unwrap_or(name) };
+    let stage = StageBegin {
+        since: stamp.map(calls::count_at_stamp),
+        name: name.get(..64).unwrap_or(name),
+    };
     if let Ok(payload) = postcard::to_slice(&stage, &mut [0; 80]) {
         calls::write(Label::message(message::STAGE_BEGIN), payload);
     }

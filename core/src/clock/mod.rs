@@ -9,6 +9,7 @@ pub mod riscv;
 #[cfg(target_arch = "x86_64")]
 pub mod x86_64;
 
+pub(crate) mod cost;
 mod device_tree;
 #[cfg(feature = "embassy-time")]
 mod embassy;
@@ -22,6 +23,8 @@ pub(crate) mod split;
 #[cfg(any(cortex_m, test))]
 mod systick_count;
 mod timer;
+#[cfg(riscv)]
+mod under_sbi;
 
 #[cfg(feature = "embassy-time")]
 pub use embassy::EmbassyTime;
@@ -32,6 +35,7 @@ pub use scripted::Scripted;
 pub use spec::ClockSpec;
 pub use split::read_split;
 pub use timer::Timer;
+use tracecore_wire::metadata::ClockCheck;
 
 /// A counter that the recorder stamps events with.
 ///
@@ -76,6 +80,24 @@ pub trait Clock {
     fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
         None
     }
+
+    /// Which counter a clock that chooses one stamps with, as a constant of `ClockCheck`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn choice(&self, _: Internal) -> u32 {
+        ClockCheck::FIXED
+    }
+
+    /// Lets such a clock choose, if it has or is given the rate of its reference. It calls `then`
+    /// before anything on this core can record with the new counter.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn choose(&self, _: Internal, _timebase: Rate, _then: impl FnOnce()) {}
+
+    /// Gives such a clock that rate, and keeps it on the counter that it has.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn set_timebase(&self, _: Internal, _timebase: Rate) {}
 }
 
 impl<C: Clock> Clock for &C {
@@ -107,6 +129,21 @@ impl<C: Clock> Clock for &C {
     #[inline(always)]
     fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
         (**self).reference(Internal)
+    }
+
+    #[inline(always)]
+    fn choice(&self, _: Internal) -> u32 {
+        (**self).choice(Internal)
+    }
+
+    #[inline(always)]
+    fn choose(&self, _: Internal, timebase: Rate, then: impl FnOnce()) {
+        (**self).choose(Internal, timebase, then);
+    }
+
+    #[inline(always)]
+    fn set_timebase(&self, _: Internal, timebase: Rate) {
+        (**self).set_timebase(Internal, timebase);
     }
 }
 

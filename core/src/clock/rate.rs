@@ -1,6 +1,7 @@
 //! A clock's rate, and the ways to learn it.
 
-use super::{Clock, count_up, device_tree};
+use super::{Clock, ClockSpec, Internal, count_up, device_tree};
+use tracecore_wire::metadata::Setup;
 
 /// An exact rate: so many ticks in so many seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,5 +80,52 @@ impl Rate {
         let hz = (u128::from(counted) * u128::from(hz))
             .checked_div(u128::from(waited) * u128::from(seconds))?;
         u64::try_from(hz).ok().filter(|&hz| hz != 0).map(Self::hz)
+    }
+
+    /// The recorder measures a rate for so many ticks of the reference, and so to about 0.1%.
+    pub(crate) const MEASURING_TICKS: u32 = 1000;
+
+    /// Measures the rate of a paired clock on this core. `None` if it is not paired, or stands still.
+    pub(crate) fn of_fine(clock: &impl Clock) -> Option<Self> {
+        let (_, spec) = clock.reference(Internal)?;
+        let reference = ReferenceOf(clock, ClockSpec { counts_down: false, ..spec });
+        Self::measure(clock, &reference, Self::MEASURING_TICKS)
+    }
+
+    pub(crate) fn of(setup: &Setup) -> Self {
+        Self { ticks: setup.rate_ticks, seconds: setup.rate_seconds }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_known(&self) -> bool {
+        self.ticks != 0
+    }
+
+    /// How long `ticks` last, rounded down. 0 if the rate is not known.
+    pub(crate) fn nanos_in(self, ticks: u64) -> u64 {
+        scaled(ticks, u64::from(self.seconds) * 1_000_000_000, self.ticks)
+    }
+
+    /// The ticks in `nanos`, rounded down.
+    pub(crate) fn ticks_in(self, nanos: u64) -> u64 {
+        scaled(nanos, self.ticks, u64::from(self.seconds) * 1_000_000_000)
+    }
+}
+
+fn scaled(value: u64, times: u64, over: u64) -> u64 {
+    let product = u128::from(value) * u128::from(times);
+    product.checked_div(over.into()).unwrap_or(0).try_into().unwrap_or(u64::MAX)
+}
+
+/// A paired clock's reference, as a clock that counts up.
+struct ReferenceOf<'a, C>(&'a C, ClockSpec);
+
+impl<C: Clock> Clock for ReferenceOf<'_, C> {
+    fn spec(&self) -> ClockSpec {
+        self.1
+    }
+
+    fn read(&self) -> u64 {
+        self.0.reference(Internal).map_or(0, |(count, _)| count)
     }
 }

@@ -2,6 +2,7 @@
 //! because reading a counter without it is an illegal instruction.
 
 use super::split::read_split;
+pub use super::under_sbi::UnderSbi;
 use super::{Clock, ClockSpec, Rate};
 
 /// Reads the 64-bit counter in CSR `$number`.
@@ -89,8 +90,15 @@ pub struct Time(Rate);
 impl Time {
     /// For supervisor mode under an SBI, or user mode under Linux.
     ///
-    /// Many cores leave this CSR to machine mode to emulate. There, use [`Mtime`].
+    /// Many cores leave this CSR to the SBI to emulate, so that each event takes a trap.
+    /// In supervisor mode, [`UnderSbi`] avoids that.
     pub const fn below_machine_mode(rate: Rate) -> Self {
+        Self(rate)
+    }
+
+    /// For machine mode, on a core that has the register, such as T-Head's C906 and C910.
+    /// On any other, nothing emulates it for machine mode: use [`Mtime`].
+    pub const fn in_machine_mode(rate: Rate) -> Self {
         Self(rate)
     }
 }
@@ -108,10 +116,13 @@ impl Clock for Time {
 }
 
 /// The memory-mapped `mtime`: the same count as [`Time`], for machine mode.
+///
+/// OpenSBI keeps it from supervisor mode, and T-Head's CLINT has none.
 #[derive(Clone, Copy, Debug)]
 pub struct Mtime {
     address: usize,
     rate: Rate,
+    in_halves: bool,
 }
 
 impl Mtime {
@@ -121,7 +132,13 @@ impl Mtime {
     ///
     /// `mtime` is at `address`, and every context that records may read it.
     pub const unsafe fn at(address: usize, rate: Rate) -> Self {
-        Self { address, rate }
+        Self { address, rate, in_halves: cfg!(target_arch = "riscv32") }
+    }
+
+    /// Reads it as two 32-bit registers, for a device that takes no 64-bit access, as T-Head's do.
+    #[must_use]
+    pub const fn in_halves(self) -> Self {
+        Self { in_halves: true, ..self }
     }
 }
 
@@ -133,13 +150,13 @@ impl Clock for Mtime {
 
     #[inline(always)]
     fn read(&self) -> u64 {
-        // SAFETY: the caller of `at` vouched for these reads.
-        let word =
-            |offset: usize| unsafe { ((self.address + offset) as *const usize).read_volatile() };
-        if cfg!(target_arch = "riscv64") {
-            word(0) as u64
+        if self.in_halves {
+            // SAFETY: the caller of `at` vouched for these reads.
+            let half = |offset| unsafe { ((self.address + offset) as *const u32).read_volatile() };
+            read_split(|| half(4), || half(0))
         } else {
-            read_split(|| word(4) as u32, || word(0) as u32)
+            // SAFETY: as above.
+            unsafe { (self.address as *const u64).read_volatile() }
         }
     }
 }

@@ -116,6 +116,10 @@ pub(super) fn describe(frame: &mut Frame, ring: Ring) {
     let mut place = MaybeUninit::uninit();
     let setup = ring.load_setup(&mut place);
     add_metadata(frame, metadata::SETUP, bytemuck::bytes_of(setup));
+    let check = ring.clock_check();
+    if check.0 != 0 {
+        add_metadata(frame, metadata::CLOCK_CHECK, bytemuck::bytes_of(&check));
+    }
     let ringless = ring.ringless();
     if ringless.events != 0 {
         add_metadata(frame, metadata::RINGLESS, bytemuck::bytes_of(&ringless));

@@ -5,8 +5,8 @@ use super::output::{self, Output};
 use super::{clock, lanes};
 use crate::bind::calls;
 use crate::bind::starting::first_setup;
-use crate::clock::Clock;
 use crate::clock::epoch::Slicing;
+use crate::clock::{Clock, cost};
 use crate::ring::slot::Label;
 use crate::{Drain, Progress};
 use core::ptr;
@@ -62,11 +62,15 @@ pub fn start(path: &Path) -> io::Result<()> {
 }
 
 fn begin(drain: Drain, (output, memory): (Output, Memory), reason: &str) -> io::Result<()> {
+    let check = cost::check(&clock::Chosen);
     let (spec, count) = (clock::spec(), clock::Chosen.read());
     let setup = first_setup(&spec, count, 0, Setup::HOSTED);
     let (run, epoch) =
         ((process::id() ^ count as u32) & 0x1F_FFFF, Slicing::of(&spec).advance(0, count));
-    lanes::begin(memory, |ring| ring.initialise(0, run, epoch, &setup))?;
+    lanes::begin(memory, |ring| {
+        ring.set_clock_check(check);
+        ring.initialise(0, run, epoch, &setup);
+    })?;
     calls::write(
         Label::metadata(metadata::CLOCK_REASON),
         &reason.as_bytes()[..reason.len().min(MAX_PAYLOAD)],

@@ -106,7 +106,7 @@ fn last_words(kind: u32, payload: &[u8]) {
     let has_room = ring.prepare_for_last_words(payload.len());
     let fits = if has_room { payload.len() } else { ASSURED_BYTES };
     calls::write(Label::message(kind), payload.get(..fits).unwrap_or(payload));
-    super::freeze();
+    calls::freeze();
 }
 
 /// Keeps what fits.

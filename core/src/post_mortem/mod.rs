@@ -18,13 +18,15 @@ use tracecore_wire::message;
 
 /// Stops every ring of a flight recorder, so that nothing more is overwritten.
 ///
-/// Later events are neither recorded nor counted, except a fault or a panic. With any other
-/// recorder this only calls `write_back`.
+/// It first puts the present time in the running core's ring, so a freeze from a watchdog tells how
+/// long a hang lasted. Later events are neither recorded nor counted, except a fault or a panic.
+/// Any other recorder goes on recording, and this only adds the time and calls `write_back`.
 ///
 /// # Context
 ///
 /// Any.
 pub fn freeze() {
+    calls::mark_time();
     calls::freeze();
 }
 
@@ -52,7 +54,8 @@ pub struct Deadline {
 impl Deadline {
     /// Allows `ticks` of the recorder's clock from now. After an overrun, `events` more are recorded.
     ///
-    /// One that is made before [`start`](crate::start) never fires.
+    /// One that is made before [`start`](crate::start) never fires. [`ticks_in`](crate::ticks_in)
+    /// gives the ticks for a clock whose rate is found at run time.
     pub fn new(ticks: u64, events: u32) -> Self {
         Self { begun: now(), ticks, events }
     }

@@ -4,6 +4,7 @@ use crate::bind::calls;
 use crate::clock::Rate;
 use crate::ring::Ring;
 use crate::ring::slot::Label;
+use core::time::Duration;
 use tracecore_wire::metadata::{self, Setup};
 
 /// Starts the clock and the rings. Tracepoints do nothing before it.
@@ -13,7 +14,7 @@ use tracecore_wire::metadata::{self, Setup};
 /// Call it once, on one core, when the clock can be read. Further calls do nothing.
 #[inline]
 pub fn start() {
-    calls::start();
+    calls::start(None, false);
 }
 
 /// Starts the clock of one more core.
@@ -23,14 +24,19 @@ pub fn start() {
 /// Call it on each other core, after [`start`] has returned and before that core records.
 pub fn start_core() {
     let Some(ring) = running_ring() else { return };
-    calls::start_clock();
+    let measured = calls::start_clock();
     if ring.setup().flags & Setup::PAIRED != 0 {
         // Pairs will place this core's counts, however far they are from the first core's.
         let now = calls::heartbeat();
         ring.change_setup(|setup| {
             setup.generation += 1;
             setup.since_ticks = now;
+            if let Some(rate) = measured {
+                (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds);
+            }
         });
+        // A later boot stage may be the first to drain, and it would send only its own setup.
+        record_setup(ring);
     }
     calls::mark_time();
 }
@@ -63,6 +69,9 @@ pub fn pair_clocks() {
 /// If the rate was [`Rate::UNKNOWN`], this gives it for the whole run and every core. Otherwise
 /// it changes the running core's: call it on each core whose counter changed.
 ///
+/// For `riscv::UnderSbi`, `rate` is always the timebase. If that clock stamps with `cycle`, the call
+/// measures the hart's rate anew, so make it after a change of the hart's frequency too.
+///
 /// # Context
 ///
 /// After [`start`], and not from two contexts at once. Where recording masks interrupts, not from an NMI.
@@ -71,29 +80,45 @@ pub fn set_rate(rate: Rate) {
     if ring.setup().rate_ticks == 0 {
         return set_first_rate(rate);
     }
+    let timebase_gave = calls::give_rate(rate);
+    let rate = timebase_gave.unwrap_or(rate);
     record_setup(ring);
     let now = calls::heartbeat();
     ring.change_setup(|setup| {
-        let nanos = u128::from(now.wrapping_sub(setup.since_ticks))
-            * u128::from(u64::from(setup.rate_seconds) * 1_000_000_000);
-        setup.since_ns = setup
-            .since_ns
-            .wrapping_add(nanos.checked_div(setup.rate_ticks.into()).unwrap_or(0) as u64);
+        let nanos = Rate::of(setup).nanos_in(now.wrapping_sub(setup.since_ticks));
+        setup.since_ns = setup.since_ns.wrapping_add(nanos);
         setup.generation = setup.generation.wrapping_add(1);
         setup.since_ticks = now;
         setup.rate_ticks = rate.ticks;
         setup.rate_seconds = rate.seconds;
     });
     record_setup(ring);
+    if timebase_gave.is_some() {
+        calls::pair_clocks();
+    }
+}
+
+/// How many ticks the running core's clock counts in `duration`, as a
+/// [`Deadline`](crate::post_mortem::Deadline) takes them. `None` until tracing has started and has a rate.
+///
+/// It divides in 128 bits, so keep the result.
+pub fn ticks_in(duration: Duration) -> Option<u64> {
+    let rate = Some(Rate::of(&running_ring()?.setup())).filter(Rate::is_known)?;
+    Some(rate.ticks_in(duration.as_nanos().try_into().unwrap_or(u64::MAX)))
 }
 
 /// Gives the rate to each ring that has none.
 pub(crate) fn set_first_rate(rate: Rate) {
+    let mut was_unknown = false;
     for ring in calls::rings().filter(|ring| ring.is_ready() && ring.setup().rate_ticks == 0) {
+        was_unknown = true;
         ring.complete_setup(|setup| {
             setup.rate_ticks = rate.ticks;
             setup.rate_seconds = rate.seconds;
         });
+    }
+    if was_unknown {
+        calls::give_rate(rate);
     }
 }
 
@@ -104,5 +129,10 @@ pub(crate) fn running_ring() -> Option<Ring<'static>> {
 
 /// The drain repeats only the latest setup, so one that may be replaced goes through the ring.
 pub(crate) fn record_setup(ring: Ring) {
-    calls::write(Label::metadata(metadata::SETUP), bytemuck::bytes_of(&ring.setup()));
+    write_setup(&ring.setup());
+}
+
+#[inline]
+pub(crate) fn write_setup(setup: &Setup) {
+    calls::write(Label::metadata(metadata::SETUP), bytemuck::bytes_of(setup));
 }

@@ -65,6 +65,9 @@ pub(super) struct Header {
     // Only the reader writes these, before it stores the tail.
     pub(super) cursor: Words<{ size_of::<Cursor>() / 4 }>,
     pub(super) holes: [Word; MAX_HOLES],
+
+    /// A `ClockCheck`, or 0. It is stored when the recorder starts, resumes or changes its counter.
+    pub(super) clock_check: Word,
 }
 
 /// What assembly must know of a ring. The head is its first word.
@@ -132,11 +135,17 @@ impl Ring<'_> {
     #[cfg(all(feature = "std", not(inert)))]
     pub(crate) fn initialise_like(self, first: Ring, core: u32) {
         self.initialise(core, first.run(), first.header().epoch.load(Relaxed), &first.setup());
+        self.set_clock_check(first.clock_check());
     }
 
     #[inline(always)]
     pub(crate) fn is_ready(self) -> bool {
         self.header().magic[0].load(Acquire) == MAGIC[0]
+    }
+
+    /// Whether anything has been written to it. A ring begins at its second lap.
+    pub(crate) fn has_recorded(self) -> bool {
+        self.head() != self.capacity()
     }
 
     pub(crate) fn has_signature(self) -> bool {

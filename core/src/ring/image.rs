@@ -147,6 +147,6 @@ impl Image {
     /// The bytes that draining changes, in the order in which to write them back.
     pub fn changed() -> [Range<usize>; 2] {
         let tail = offset_of!(Header, tail);
-        [offset_of!(Header, cursor)..size_of::<Header>(), tail..tail + 4]
+        [offset_of!(Header, cursor)..offset_of!(Header, clock_check), tail..tail + 4]
     }
 }

@@ -7,7 +7,7 @@ use crate::clock::{Clock, ClockSpec, Internal};
 use core::mem::{MaybeUninit, offset_of};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::fence;
-use tracecore_wire::metadata::Setup;
+use tracecore_wire::metadata::{ClockCheck, Setup};
 
 /// In the generation, while the rest of the setup is being written.
 const CHANGING: u32 = 1 << 31;
@@ -108,6 +108,20 @@ impl<'a> Ring<'a> {
     #[inline(always)]
     pub(crate) fn set_reference_origin(self, count: u64) {
         self.header().reference_origin.store(&count);
+    }
+
+    pub(crate) fn reference_origin(self) -> u64 {
+        self.header().reference_origin.load()
+    }
+
+    #[inline(always)]
+    pub(crate) fn clock_check(self) -> ClockCheck {
+        ClockCheck(self.header().clock_check.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_clock_check(self, check: ClockCheck) {
+        self.header().clock_check.store(check.0, Relaxed);
     }
 
     #[inline(always)]

@@ -25,6 +25,8 @@ pub const RINGLESS: u32 = 6;
 pub const NAME_REPEATED: u32 = 8;
 /// A flush begins. It has no bytes.
 pub const FLUSH: u32 = 9;
+/// A [`ClockCheck`].
+pub const CLOCK_CHECK: u32 = 10;
 /// Only in a ring: the drain turns it into a packet's header.
 pub const CHECKPOINT: u32 = 15;
 
@@ -166,4 +168,55 @@ pub struct Ringless {
     /// The id of the latest.
     #[serde(with = "le")]
     pub core: u32,
+}
+
+/// What a reading of the clock cost when the recorder started, and why it stamps with that counter.
+/// It follows a [`Setup`], whose ticks it counts.
+///
+/// Bits 0-6 are the choice, bit 7 says that the clock is slow, and bits 8-31 are the ticks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct ClockCheck(#[serde(with = "le")] pub u32);
+
+impl ClockCheck {
+    /// So many readings are timed together.
+    pub const READINGS: u32 = 64;
+
+    /// The application named the counter.
+    pub const FIXED: u32 = 0;
+    /// `time`, because the recorder has not been given its rate.
+    pub const NO_TIMEBASE: u32 = 1;
+    /// `time`, because its rate came after other cores had recorded.
+    pub const LATE_TIMEBASE: u32 = 2;
+    /// `time`, because reading it costs little.
+    pub const TIME_IS_FAST: u32 = 3;
+    /// `cycle`, paired with `time`, because `time` is emulated.
+    pub const CYCLE: u32 = 4;
+    /// `time`, because reading `cycle` is an illegal instruction.
+    pub const CYCLE_FORBIDDEN: u32 = 5;
+    /// `time`, because `cycle` stands still.
+    pub const CYCLE_FROZEN: u32 = 6;
+    /// `time`, because reading `cycle` costs about as much.
+    pub const CYCLE_IS_NO_FASTER: u32 = 7;
+
+    /// `choice` is one of the constants here.
+    #[inline(always)]
+    pub fn new(ticks: u32, is_slow: bool, choice: u32) -> Self {
+        Self(ticks.min(u32::MAX >> 8) << 8 | u32::from(is_slow) << 7 | choice)
+    }
+
+    /// What [`READINGS`](Self::READINGS) readings took.
+    pub fn ticks(self) -> u32 {
+        self.0 >> 8
+    }
+
+    /// Whether a reading takes longer than all the rest of an event.
+    pub fn is_slow(self) -> bool {
+        self.0 & 1 << 7 != 0
+    }
+
+    /// One of the constants here, or of a later release.
+    pub fn choice(self) -> u32 {
+        self.0 & 0x7F
+    }
 }

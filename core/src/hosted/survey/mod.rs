@@ -3,10 +3,12 @@
 //! Not part of the API: `tracehost clocks` prints it.
 #![allow(missing_docs)]
 
+use crate::clock::{Clock, ClockSpec, Rate, cost};
 use std::string::String;
 use std::sync::OnceLock;
 use std::time::Instant;
 use std::vec::Vec;
+use tracecore_wire::metadata::ClockCheck;
 
 /// One counter.
 pub struct Candidate {
@@ -43,6 +45,23 @@ impl Candidate {
     /// The first usable candidate is the one that stamps events.
     pub fn is_usable(&self) -> bool {
         self.read.is_some() && self.hz.is_some()
+    }
+
+    /// What a recorder that stamped with it would find that a reading costs.
+    pub fn check(&self) -> Option<ClockCheck> {
+        Some(cost::check(&Function(self.read?)))
+    }
+}
+
+struct Function(fn() -> u64);
+
+impl Clock for Function {
+    fn spec(&self) -> ClockSpec {
+        ClockSpec::new("", Rate::UNKNOWN)
+    }
+
+    fn read(&self) -> u64 {
+        self.0()
     }
 }
 

@@ -48,7 +48,7 @@ macro_rules! __c_boot_functions {
 #[inline]
 pub unsafe fn begin(memory: *mut u8, hz: u64) {
     // SAFETY: the caller's.
-    unsafe { boot::begin(memory) };
+    unsafe { boot::begin_with(memory, Some(Rate::hz(hz))) };
     set_first_rate(Rate::hz(hz));
 }
 

@@ -6,15 +6,18 @@ use crate::clock::Rate;
 use crate::post_mortem::{self, Fault, fault};
 use crate::profile;
 use core::ffi::c_char;
+use core::time::Duration;
 
 export! {
     fn tracecore_start(hz: u64) {
-        crate::start();
+        crate::bind::calls::start(Some(Rate::hz(hz)), false);
         crate::record::run::set_first_rate(Rate::hz(hz));
     }
     fn tracecore_start_core() { crate::start_core() }
     fn tracecore_heartbeat() { crate::heartbeat() }
     fn tracecore_set_rate(hz: u64) { crate::set_rate(Rate::hz(hz)) }
+    fn tracecore_pair_clocks() { crate::pair_clocks() }
+    fn tracecore_ticks_in(nanos: u64) -> u64 { crate::ticks_in(Duration::from_nanos(nanos)).unwrap_or(0) }
     fn tracecore_now() -> u64 { post_mortem::now().unwrap_or(0) }
 
     fn tracecore_interrupt_enter(number: u16) { crate::interrupt_enter(number) }

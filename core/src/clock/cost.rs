@@ -1,0 +1,56 @@
+//! What a reading of a clock costs, measured by that clock.
+
+use super::{Clock, Internal, count_up};
+use core::hint::black_box;
+use tracecore_wire::metadata::ClockCheck;
+
+/// A loop of so many rounds takes longer than the rest of an event does. The cores of a PC run
+/// such a loop several instructions at a time, which they cannot do with an event's atomics.
+const ROUNDS: u32 =
+    if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) { 256 } else { 40 };
+
+/// What the host is told of `clock`.
+#[inline(always)]
+pub(crate) fn check(clock: &impl Clock) -> ClockCheck {
+    let (ticks, is_slow) = measure(clock, ClockCheck::READINGS);
+    ClockCheck::new(ticks, is_slow, clock.choice(Internal))
+}
+
+/// The ticks that so many readings take, and whether that is most of what as many events would.
+#[inline(always)]
+pub(crate) fn measure(clock: &impl Clock, readings: u32) -> (u32, bool) {
+    // The better of two, since the first fills the caches and an interrupt may lengthen either.
+    let alone = ticks_with_rounds(clock, readings, 0).min(ticks_with_rounds(clock, readings, 0));
+    // Each figure may be a tick off, which must not make a coarse clock look slow.
+    (alone, alone.saturating_sub(2) > ticks_with_work(clock, readings) / 2)
+}
+
+/// The ticks for so many readings, each with an event's worth of plain instructions.
+#[inline(always)]
+pub(crate) fn ticks_with_work(clock: &impl Clock, readings: u32) -> u32 {
+    ticks_with_rounds(clock, readings, ROUNDS)
+}
+
+#[inline(never)]
+fn ticks_with_rounds(clock: &impl Clock, readings: u32, rounds: u32) -> u32 {
+    ticks_for(clock, readings, || {
+        let mut left = rounds;
+        while left != 0 {
+            left = black_box(left) - 1;
+        }
+    })
+}
+
+/// The ticks for doing `work` and reading `clock`, so many `times`. It adds up each step, because
+/// a narrow counter may wrap more than once in all.
+#[inline(always)]
+pub(crate) fn ticks_for(clock: &impl Clock, times: u32, work: impl Fn()) -> u32 {
+    let (mut last, mut total) = (count_up(clock), 0u32);
+    for _ in 0..times {
+        work();
+        let now = count_up(clock);
+        total = total.wrapping_add(clock.spec().between(last, now) as u32);
+        last = now;
+    }
+    total
+}

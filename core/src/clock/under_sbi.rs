@@ -1,0 +1,215 @@
+//! The supervisor's clock, which chooses between `time` and `cycle`.
+//!
+//! Many cores have no `time` register. Reading it traps, and the SBI answers from `mtime`, which
+//! takes hundreds of cycles. No register tells the supervisor so, but the cost does.
+
+use super::cost::{self, ticks_for};
+use super::riscv::{Cycle, Time};
+use super::{Clock, ClockSpec, Internal, Rate};
+use core::arch::asm;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use tracecore_wire::metadata::ClockCheck;
+
+/// In `sstatus`, the bit that enables interrupts.
+const SIE: usize = 1 << 1;
+
+// A recorder's clock is a constant, so what it finds out lives in these. They are written before
+// other harts record. The first is not zero, which keeps it out of a `.bss` that a loader may not
+// have cleared, and the others are read only once it has changed.
+static CHOICE: AtomicU32 = AtomicU32::new(ClockCheck::NO_TIMEBASE);
+static TIMEBASE: SharedRate = SharedRate::new();
+static CYCLE_RATE: SharedRate = SharedRate::new();
+
+/// The first choice in supervisor mode: it takes no trap for an event.
+///
+/// Where `time` is a register, this is [`Time`]. Where the SBI emulates it, this is [`Cycle`],
+/// [paired](super::Paired) with `time`, at a rate that each hart measures for 1000 ticks of `time`.
+/// If the SBI forbids `cycle` too, it stays on `time`, and the host warns of `slow_clock`. It finds
+/// all this out when tracing starts or resumes, and the application's trap handler sees nothing.
+///
+/// As with any paired clock, each other hart calls [`start_core`](crate::start_core), and sleeps
+/// inside [`idle`](crate::idle). The SBI must allow `cycle` on all harts or on none.
+#[derive(Clone, Copy, Debug)]
+pub struct UnderSbi(Rate);
+
+impl UnderSbi {
+    /// For supervisor mode. `timebase` is the rate of `time`.
+    ///
+    /// With [`Rate::UNKNOWN`] it stamps with `time` until it has the timebase, from the boot stage
+    /// before or from [`set_rate`](crate::set_rate). Give that before other harts start.
+    pub const fn new(timebase: Rate) -> Self {
+        Self(timebase)
+    }
+}
+
+impl Clock for UnderSbi {
+    #[inline(always)]
+    fn spec(&self) -> ClockSpec {
+        match peek(&CHOICE) {
+            ClockCheck::CYCLE => cycle(CYCLE_RATE.get()).spec(),
+            ClockCheck::NO_TIMEBASE => time(self.0).spec(),
+            _ => time(TIMEBASE.get()).spec(),
+        }
+    }
+
+    #[inline(always)]
+    fn read(&self) -> u64 {
+        if self.is_paired(Internal) { cycle(self.0).read() } else { time(self.0).read() }
+    }
+
+    #[inline]
+    fn is_running(&self) -> bool {
+        !self.is_paired(Internal) || cycle(self.0).is_running()
+    }
+
+    #[inline(always)]
+    fn is_paired(&self, _: Internal) -> bool {
+        CHOICE.load(Relaxed) == ClockCheck::CYCLE
+    }
+
+    #[inline(always)]
+    fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
+        let time = time(TIMEBASE.get());
+        self.is_paired(Internal).then(|| (time.read(), time.spec()))
+    }
+
+    #[inline(always)]
+    fn choice(&self, _: Internal) -> u32 {
+        CHOICE.load(Relaxed)
+    }
+
+    fn set_timebase(&self, _: Internal, timebase: Rate) {
+        TIMEBASE.set(timebase);
+        if self.choice(Internal) == ClockCheck::NO_TIMEBASE {
+            CHOICE.store(ClockCheck::LATE_TIMEBASE, Relaxed);
+        }
+    }
+
+    fn choose(&self, _: Internal, timebase: Rate, then: impl FnOnce()) {
+        let timebase = if timebase.is_known() { timebase } else { self.0 };
+        if !timebase.is_known() {
+            return;
+        }
+        TIMEBASE.set(timebase);
+        let choice = examine(time(timebase));
+        // A handler that recorded between these two steps would have its stamp read as the other counter's.
+        let status: usize;
+        // SAFETY: it only holds interrupts off.
+        unsafe { asm!("csrrci {}, sstatus, {}", out(reg) status, const SIE, options(nostack)) };
+        CHOICE.store(choice, Relaxed);
+        then();
+        // SAFETY: it puts back what was there.
+        unsafe { asm!("csrs sstatus, {}", in(reg) status & SIE, options(nostack)) };
+    }
+}
+
+#[inline(always)]
+fn time(rate: Rate) -> Time {
+    Time::below_machine_mode(rate)
+}
+
+#[inline(always)]
+fn cycle(rate: Rate) -> Cycle {
+    // SAFETY: this file reads it only after `may_read_cycle` has.
+    unsafe { Cycle::allowed(rate) }
+}
+
+/// Returns the choice, and sets [`CYCLE_RATE`] if that is `cycle`.
+fn examine(time: Time) -> u32 {
+    // A timebase of 32 kHz needs far more readings than one of 24 MHz to tell a trap from a register.
+    let mut readings = ClockCheck::READINGS;
+    while readings < 1 << 14 && cost::ticks_with_work(&time, readings) < 32 {
+        readings *= 4;
+    }
+    if !cost::measure(&time, readings).1 {
+        return ClockCheck::TIME_IS_FAST;
+    }
+    if !may_read_cycle() {
+        return ClockCheck::CYCLE_FORBIDDEN;
+    }
+    let cycle = cycle(Rate::UNKNOWN);
+    if !cycle.is_running() {
+        return ClockCheck::CYCLE_FROZEN;
+    }
+    // An SBI may emulate `cycle` as well.
+    let cycles_for = |work: fn()| ticks_for(&cycle, 8, work).min(ticks_for(&cycle, 8, work));
+    if cycles_for(|| _ = self::time(Rate::UNKNOWN).read()) / 4 < cycles_for(|| ()) {
+        return ClockCheck::CYCLE_IS_NO_FASTER;
+    }
+    let Some(rate) = Rate::measure(&cycle, &time, Rate::MEASURING_TICKS) else {
+        return ClockCheck::CYCLE_FROZEN;
+    };
+    CYCLE_RATE.set(rate);
+    ClockCheck::CYCLE
+}
+
+/// Tries it, with a trap vector of our own for that one instruction. The supervisor cannot read
+/// `mcounteren`, and the SBI has no call that tells.
+fn may_read_cycle() -> bool {
+    let is_allowed: usize;
+    // SAFETY: interrupts are off meanwhile, so only our own read can reach the label. A trap stays
+    // in supervisor mode, and every register that it changes is put back.
+    unsafe {
+        asm!(
+            "csrrci {status}, sstatus, {sie}",
+            "csrr {pc}, sepc",
+            "csrr {cause}, scause",
+            "csrr {value}, stval",
+            "lla {vector}, 2f",
+            "csrrw {vector}, stvec, {vector}",
+            "li {is_allowed}, 0",
+            "csrr {count}, cycle",
+            "li {is_allowed}, 1",
+            ".balign 4",
+            "2: csrw stvec, {vector}",
+            "csrw sepc, {pc}",
+            "csrw scause, {cause}",
+            "csrw stval, {value}",
+            "csrw sstatus, {status}",
+            sie = const SIE,
+            is_allowed = out(reg) is_allowed,
+            status = out(reg) _,
+            pc = out(reg) _,
+            cause = out(reg) _,
+            value = out(reg) _,
+            vector = out(reg) _,
+            count = out(reg) _,
+            options(nostack),
+        );
+    }
+    is_allowed != 0
+}
+
+/// A relaxed load that the compiler may drop. Each event asks for the clock's `spec` and uses only
+/// its constant parts, but the compiler keeps an atomic load even if nothing uses the value.
+#[inline(always)]
+fn peek(word: &AtomicU32) -> u32 {
+    let value;
+    // SAFETY: it is the instruction that a relaxed load is.
+    unsafe {
+        asm!("lw {}, ({})", out(reg) value, in(reg) word.as_ptr(), options(pure, readonly, nostack))
+    };
+    value
+}
+
+/// A [`Rate`] in words, since RV32 has no wider atomics.
+struct SharedRate([AtomicU32; 3]);
+
+impl SharedRate {
+    const fn new() -> Self {
+        Self([const { AtomicU32::new(0) }; 3])
+    }
+
+    #[inline(always)]
+    fn get(&self) -> Rate {
+        let [low, high, seconds] = &self.0;
+        Rate { ticks: u64::from(peek(high)) << 32 | u64::from(peek(low)), seconds: peek(seconds) }
+    }
+
+    fn set(&self, rate: Rate) {
+        let [low, high, seconds] = &self.0;
+        low.store(rate.ticks as u32, Relaxed);
+        high.store((rate.ticks >> 32) as u32, Relaxed);
+        seconds.store(rate.seconds, Relaxed);
+    }
+}
