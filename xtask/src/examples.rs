@@ -84,6 +84,7 @@ pub const ALL: &[Example] = &[
     named_after_its_framework("riscv-rt", "riscv-rt-example", Board::RISCV64),
     BOOT,
     Example { name: "riscv64-boot-sifive", board: Board::SIFIVE_U, ..BOOT },
+    Example::new("riscv64-clock", Board::SIFIVE_U),
     Example { board: Board::RISCV64, ..in_c("riscv64-freertos", "riscv64-freertos", "firmware") },
     Example { shift: Some(2), ..Example::new("riscv64-kernel", Board::RISCV64_SBI_3) },
     Example::new("riscv64-linux", Board::RISCV64_LINUX),

@@ -15,14 +15,22 @@ use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use riscv_board::{Uart, hart, sbi, spend};
 use spinlock::Spinlock;
 use tracecore::clock::Rate;
-use tracecore::clock::riscv::Time;
+use tracecore::clock::riscv::{Time, UnderSbi};
 use tracecore::{Drain, Progress, span};
 
 const HARTS: usize = 3;
 const JOBS: usize = 40;
-const CLOCK: Time = Time::below_machine_mode(Rate::hz(10_000_000));
+const TIMEBASE: Rate = Rate::hz(10_000_000);
+/// What the kernel itself tells the time by.
+const CLOCK: Time = Time::below_machine_mode(TIMEBASE);
 
-tracecore::recorder! { clock: CLOCK, cores: HARTS, core: hart, bytes: 64 << 10, names: 16 }
+tracecore::recorder! {
+    clock: UnderSbi::new(TIMEBASE),
+    cores: HARTS,
+    core: hart,
+    bytes: 64 << 10,
+    names: 16,
+}
 
 static HAS_BOOTED: AtomicBool = AtomicBool::new(false);
 static DISK: Spinlock = Spinlock::new("disk");

@@ -1,7 +1,7 @@
 //! The warnings that follow from whole runs, each with what to do.
 
-use super::flows;
 use super::summary::{Run, SpanStatistics, Timing};
+use super::{flows, slow_clock};
 use crate::model::observer::{ClosedRun, View};
 use crate::trace::catalog::CoreId;
 use crate::trace::subject::SubjectKind;
@@ -16,6 +16,7 @@ const DISTORTING: f64 = 0.1;
 #[derive(Default)]
 pub(super) struct Advice {
     before_capture: u64,
+    slow_clock: Option<String>,
     stalled: bool,
     ringless_core: u32,
     stops_in_sleep: bool,
@@ -36,6 +37,7 @@ impl Advice {
         if facts.ringless > 0 {
             self.ringless_core = facts.ringless_core;
         }
+        self.slow_clock = self.slow_clock.take().or_else(|| slow_clock::of_run(facts));
         self.stalled |= facts.stalled_slots > 0;
         self.stops_in_sleep |= closed.stops_in_sleep;
         self.stuck |= closed.clock_is_stuck;
@@ -71,6 +73,8 @@ impl Advice {
 
         let is_imported = runs.iter().all(|run| run.imported.is_some());
         let fitting = |ours, theirs| if is_imported { theirs } else { ours };
+
+        self.slow_clock.iter().for_each(|message| warn(true, Code::SLOW_CLOCK, message));
 
         let dropped = total(|run| run.loss.dropped - run.loss.abandoned);
         let advice = fitting(

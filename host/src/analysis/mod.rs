@@ -23,6 +23,7 @@ pub(crate) mod measures;
 mod overhead;
 mod profile;
 mod queues;
+pub(crate) mod slow_clock;
 mod spans;
 mod stacks;
 pub(crate) mod statistics;

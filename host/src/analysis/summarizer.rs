@@ -141,6 +141,7 @@ fn from_facts(&ClosedRun { facts, begin, end, unseen_ns, .. }: &ClosedRun) -> Ru
             hz: counter.hz,
             period: counter.period,
             reason: counter.reason,
+            reading_ns: counter.reading.map(|reading| reading.nanos),
             uncertainty_ns: facts.uncertainty_ns,
         }),
         device_uncertainty_ns: facts.device_uncertainty_ns,

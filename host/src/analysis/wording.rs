@@ -1,6 +1,6 @@
 //! Advice names Rust's calls. A program that has the C library gets C's.
 
-const RUST_TO_C: [(&str, &str); 10] = [
+const RUST_TO_C: [(&str, &str); 12] = [
     (
         "`tracecore::interrupt!` at the top of each handler",
         "`tracecore_interrupt_enter` and `tracecore_interrupt_exit` in each handler",
@@ -12,9 +12,14 @@ const RUST_TO_C: [(&str, &str); 10] = [
     ("`tracecore::measure_overhead!()`", "`TRACECORE_MEASURE_OVERHEAD()`"),
     ("`cores` in `recorder!`", "the library's option CORE_IDS"),
     (", or build the firmware with the feature `names-in-stream`", ""),
-    (", or `Paired` with `stops_in_sleep`", ""),
-    (", or `Paired`", ""),
-    ("Use `Paired`", "Choose a CLOCK that all cores share"),
+    ("`Paired` with `stops_in_sleep`", "the library's options REFERENCE and STOPS_IN_SLEEP"),
+    ("`Paired`", "the library's option REFERENCE"),
+    ("`UnderSbi`", "the library's option CLOCK sbi"),
+    (
+        "all sleep is inside `tracecore::idle`",
+        "`tracecore_idle_begin` and `tracecore_idle_end` are round all sleep",
+    ),
+    ("Give the recorder the timebase", "Give `tracecore_start` the timebase"),
     ("`idle_end`", "`tracecore_idle_end`"),
     ("`tracecore::", "`tracecore_"),
 ];

@@ -1,7 +1,9 @@
 //! `tracehost clocks`.
 
+use crate::analysis::slow_clock;
 use crate::error::Result;
 use crate::output::columns;
+use crate::trace::facts::Reading;
 use crate::trace::units::frequency;
 use std::hint::black_box;
 use std::time::Instant;
@@ -25,6 +27,14 @@ pub(super) fn run(_: Arguments) -> Result<u8> {
     }
     if let Some(chosen) = candidates.iter().find(|candidate| candidate.is_usable()) {
         text += &format!("\nChosen: {}\n", chosen.name);
+        let reading =
+            chosen.check().zip(chosen.hz).and_then(|(check, hz)| Reading::new(check, hz as f64));
+        if let Some(slow) = reading.filter(|reading| reading.is_slow) {
+            text += &format!(
+                "warning: {} [slow_clock]\n",
+                slow_clock::on_linux(chosen.name, slow.nanos)
+            );
+        }
     }
     super::print(&text)
 }

@@ -2,6 +2,7 @@
 
 use super::catalog::CoreId;
 use serde::Serialize;
+use tracecore_wire::metadata::ClockCheck;
 
 /// A drain that keeps up sends a record within so many nanoseconds.
 pub(crate) const DRAIN_PATIENCE: i64 = 125_000_000;
@@ -100,8 +101,27 @@ pub(crate) struct Counter {
     pub(crate) name: String,
     pub(crate) hz: f64,
     pub(crate) period: Option<u64>,
-    /// Why a hosted program chose it.
+    /// Why the recorder chose it, if it had a choice.
     pub(crate) reason: Option<String>,
+    pub(crate) reading: Option<Reading>,
+}
+
+/// What the recorder found that a reading of its clock costs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reading {
+    pub(crate) nanos: f64,
+    pub(crate) is_slow: bool,
+    /// A constant of [`ClockCheck`].
+    pub(crate) choice: u32,
+}
+
+impl Reading {
+    /// `None` if the clock is too coarse to time its own readings: one tick may pass by chance.
+    pub(crate) fn new(check: ClockCheck, hz: f64) -> Option<Self> {
+        let nanos = f64::from(check.ticks()) * 1e9 / hz / f64::from(ClockCheck::READINGS);
+        let reading = Self { nanos, is_slow: check.is_slow(), choice: check.choice() };
+        (check.ticks() >= 2 && nanos.is_finite()).then_some(reading)
+    }
 }
 
 /// What is wrong with a run's times, and was not made up for.

@@ -71,6 +71,7 @@ impl Code {
     pub(crate) const OVERHEAD: Self = Self::note("overhead");
     pub(crate) const REPEATED: Self = Self::note("repeated_packets");
     pub(crate) const SAMPLED: Self = Self::note("sampled");
+    pub(crate) const SLOW_CLOCK: Self = Self::note("slow_clock");
     pub(crate) const STOPS_IN_SLEEP: Self = Self::note("clock_stops_in_sleep");
     pub(crate) const TOO_MANY_WINDOWS: Self = Self::note("too_many_windows");
     pub(crate) const UNALIGNED: Self = Self::note("cores_not_aligned");

@@ -155,8 +155,10 @@ pub struct Clock {
     pub hz: f64,
     /// After how many ticks it wraps; `None` for 2^64.
     pub period: Option<u64>,
-    /// Why a hosted program chose it.
+    /// Why the recorder chose it, if it had a choice.
     pub reason: Option<String>,
+    /// What one reading of it took when the recorder started, if it is fine enough to tell.
+    pub reading_ns: Option<f64>,
     /// How far the times of two cores may be apart, or of one from its reference, if clock pairs aligned them.
     pub uncertainty_ns: Option<u64>,
 }

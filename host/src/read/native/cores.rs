@@ -1,5 +1,6 @@
 //! One run's packets, to events and exact counts of what is missing.
 
+use super::clock_check::Checked;
 use super::naming::Naming;
 use super::packet::Packet;
 use super::records;
@@ -50,7 +51,7 @@ pub(super) struct Run {
     naming: Naming,
     /// The latest, with the flags of all.
     setup: Option<Setup>,
-    clock_reason: Option<String>,
+    checked: Checked,
     has_begun_flush: bool,
     pub(super) facts: RunFacts,
 }
@@ -133,10 +134,12 @@ impl Run {
 
         let mut stamp = ticks.checked_rem(setup.period).unwrap_or(ticks) % STAMPS;
         let mut ids = Ids::new(header.task);
+        let mut in_one_tick = 0;
         for record in records.by_ref() {
             let delta = record.ticks;
             ticks = ticks.wrapping_add(delta.into());
             stamp += u64::from(delta);
+            in_one_tick *= u32::from(delta == 0);
             // A stamp never comes round inside a packet, unless the counter has stepped back.
             if stamp >= STAMPS {
                 ticks = ticks.wrapping_sub(STAMPS);
@@ -179,9 +182,8 @@ impl Run {
                 }
                 Body::System { code: code::METADATA, detail, operand: Operand::Bytes(payload) } => {
                     self.has_begun_flush |= detail == metadata::FLUSH;
-                    if detail == metadata::CLOCK_REASON {
-                        self.clock_reason = Some(String::from_utf8_lossy(payload).into());
-                    } else if detail == metadata::CLOCK_PAIR {
+                    self.checked.note(detail, payload);
+                    if detail == metadata::CLOCK_PAIR {
                         let pair = postcard::from_bytes(payload).ok();
                         notes.extend(
                             pair.map(|pair| (events.len(), Note::Pair { core, pair, ticks })),
@@ -200,6 +202,7 @@ impl Run {
                 }
                 Body::System { code: code::ABANDONED, .. } => {
                     self.facts.abandoned += 1;
+                    in_one_tick = 0;
                     stream.is_after_abandoned = true;
                     events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: 1 }));
                 }
@@ -227,6 +230,8 @@ impl Run {
                 }
             }
             stream.events = stream.events.wrapping_add(1);
+            in_one_tick += 1;
+            self.checked.note_events_in_one_tick(in_one_tick, setup);
         }
         stream.ticks = Some(ticks);
         self.packets += 1;
@@ -269,10 +274,11 @@ impl Run {
             name: String::from_utf8_lossy(&setup.clock).trim_end_matches('\0').into(),
             hz: setup.rate_ticks as f64 / f64::from(setup.rate_seconds),
             period: Some(setup.period).filter(|&period| period > 1),
-            reason: self.clock_reason,
+            reason: self.checked.reason(),
+            reading: self.checked.reading(setup.rate_ticks as f64 / f64::from(setup.rate_seconds)),
         });
         facts.clock_faults.stops_in_sleep = has(Setup::STOPS_IN_SLEEP);
-        facts.clock_faults.was_switched_off = has(Setup::STOPPED);
+        facts.clock_faults.was_switched_off = has(Setup::STOPPED) || self.checked.has_stopped;
         facts.clock_faults.cores_disagree = has(Setup::PER_CORE) && facts.cores.len() > 1;
         // Format 1 does not mark where a flush begins. A slow link may need a second for a ring.
         if self.version == 1 && facts.closed && facts.found_at.is_empty() {

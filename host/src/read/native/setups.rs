@@ -16,6 +16,8 @@ pub(super) struct Setups {
     clock_hz: Option<u64>,
     /// With that, the ticks from which each core's times count.
     origins: BTreeMap<u32, u64>,
+    /// A run, and its latest setup with a rate on a counter that all cores share.
+    shared: Option<(u64, Setup)>,
 }
 
 impl Setups {
@@ -39,11 +41,19 @@ impl Setups {
         let known = self.known.entry((run, core, setup.generation)).or_insert(setup);
         if setup.rate_ticks != 0 {
             *known = setup;
+            if setup.flags & (Setup::PER_CORE | Setup::PAIRED) == 0 {
+                self.shared = Some((run, setup));
+            }
+            let shared = self.shared.filter(|&(own, _)| own == run).map(|(_, shared)| shared);
             // The first rate that a run learns holds from its start.
             let earlier = self.known.range_mut((run, core, 0)..(run, core, setup.generation)).rev();
             for (_, earlier) in earlier.take_while(|(_, earlier)| earlier.rate_ticks == 0) {
-                earlier.rate_ticks = setup.rate_ticks;
-                earlier.rate_seconds = setup.rate_seconds;
+                // A core that has since taken to a paired clock was on that clock's reference before.
+                let has_changed_counter = setup.flags & !earlier.flags & Setup::PAIRED != 0;
+                if let Some(rate) = if has_changed_counter { shared } else { Some(setup) } {
+                    earlier.rate_ticks = rate.rate_ticks;
+                    earlier.rate_seconds = rate.rate_seconds;
+                }
             }
         }
     }

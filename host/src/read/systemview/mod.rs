@@ -146,6 +146,7 @@ impl Replay {
                 hz: self.hz as f64,
                 period: None,
                 reason: None,
+                reading: None,
             }),
             ..RunFacts::default()
         }

@@ -1,0 +1,68 @@
+//! What the recorder found out about its clock when it started, and what follows from that.
+
+use crate::trace::facts::Reading;
+use tracecore_wire::metadata::{self, ClockCheck, Setup};
+
+/// So many events in a row cannot share a tick of a counter that runs.
+const EVENTS_IN_ONE_TICK: u32 = 4;
+
+#[derive(Default)]
+pub(super) struct Checked {
+    /// The latest check, with the rate of the setup that it followed.
+    check: Option<(ClockCheck, f64)>,
+    /// The rate in the latest setup that any packet held.
+    hz: f64,
+    /// What a hosted program said of its choice.
+    text: Option<String>,
+    pub(super) has_stopped: bool,
+}
+
+impl Checked {
+    /// Looks at any metadata.
+    pub(super) fn note(&mut self, kind: u32, payload: &[u8]) {
+        if kind == metadata::CLOCK_REASON {
+            self.text = Some(String::from_utf8_lossy(payload).into());
+        } else if kind == metadata::SETUP
+            && let Ok(setup) = postcard::from_bytes::<Setup>(payload)
+        {
+            self.hz = setup.rate_ticks as f64 / f64::from(setup.rate_seconds);
+        } else if kind == metadata::CLOCK_CHECK
+            && let Ok(check) = postcard::from_bytes(payload)
+        {
+            self.check = Some((check, self.hz));
+        }
+    }
+
+    /// Says that so many `events` in a row had the same count. A core's own counter is the kind that
+    /// a debugger switches off, and with no heartbeat and no pairs the recorder cannot notice.
+    #[inline(always)]
+    pub(super) fn note_events_in_one_tick(&mut self, events: u32, setup: &Setup) {
+        if events == EVENTS_IN_ONE_TICK {
+            self.has_stopped |= setup.flags & (Setup::PER_CORE | Setup::PAIRED) == Setup::PER_CORE
+                && self.check.is_some_and(|(check, _)| check.ticks() >= ClockCheck::READINGS);
+        }
+    }
+
+    /// Why the recorder stamps with this counter, if it had a choice.
+    pub(super) fn reason(&self) -> Option<String> {
+        let chosen = self.check.and_then(|(check, _)| {
+            Some(match check.choice() {
+                ClockCheck::NO_TIMEBASE => "the recorder was not given the timebase",
+                ClockCheck::LATE_TIMEBASE => "the timebase came after other harts had recorded",
+                ClockCheck::TIME_IS_FAST => "reading it takes no trap",
+                ClockCheck::CYCLE => "the SBI emulates time, so that is only the reference",
+                ClockCheck::CYCLE_FORBIDDEN => "the SBI emulates it, but forbids cycle",
+                ClockCheck::CYCLE_FROZEN => "the SBI emulates it, but cycle stands still",
+                ClockCheck::CYCLE_IS_NO_FASTER => "cycle costs about as much to read",
+                _ => return None,
+            })
+        });
+        self.text.clone().or(chosen.map(Into::into))
+    }
+
+    /// `hz` is the run's rate, for a recorder that did not know its own.
+    pub(super) fn reading(&self, hz: f64) -> Option<Reading> {
+        let (check, own_hz) = self.check?;
+        Reading::new(check, if own_hz.is_normal() { own_hz } else { hz })
+    }
+}
