@@ -30,10 +30,7 @@ pub(super) fn run(_: Arguments) -> Result<u8> {
         let reading =
             chosen.check().zip(chosen.hz).and_then(|(check, hz)| Reading::new(check, hz as f64));
         if let Some(slow) = reading.filter(|reading| reading.is_slow) {
-            text += &format!(
-                "warning: {} [slow_clock]\n",
-                slow_clock::on_linux(chosen.name, slow.nanos)
-            );
+            text += &format!("Warning: {}.\n", slow_clock::on_linux(chosen.name, slow.nanos));
         }
     }
     super::print(&text)

@@ -18,8 +18,8 @@ pub(super) struct Checked {
 }
 
 impl Checked {
-    /// Looks at any metadata.
-    pub(super) fn note(&mut self, kind: u32, payload: &[u8]) {
+    /// Looks at any metadata, and returns whether it is of a kind that nothing else reads.
+    pub(super) fn take(&mut self, kind: u32, payload: &[u8]) -> bool {
         if kind == metadata::CLOCK_REASON {
             self.text = Some(String::from_utf8_lossy(payload).into());
         } else if kind == metadata::SETUP
@@ -31,6 +31,7 @@ impl Checked {
         {
             self.check = Some((check, self.hz));
         }
+        matches!(kind, metadata::CLOCK_REASON | metadata::CLOCK_CHECK)
     }
 
     /// Says that so many `events` in a row had the same count. A core's own counter is the kind that

@@ -182,7 +182,9 @@ impl Run {
                 }
                 Body::System { code: code::METADATA, detail, operand: Operand::Bytes(payload) } => {
                     self.has_begun_flush |= detail == metadata::FLUSH;
-                    self.checked.note(detail, payload);
+                    if self.checked.take(detail, payload) {
+                        continue;
+                    }
                     if detail == metadata::CLOCK_PAIR {
                         let pair = postcard::from_bytes(payload).ok();
                         notes.extend(
