@@ -95,3 +95,31 @@ fn each_kind_of_dump_gives_all_its_events() {
         assert_eq!(summary.runs[0].events, events, "{file}");
     }
 }
+
+#[test]
+fn each_capture_of_a_paired_clock_has_its_true_times() {
+    let Some(folder) = folder() else { return };
+    let read = |file: &str| std::fs::read(folder.join("clocks").join(file)).unwrap();
+    let until = |file: &str, to_ns| {
+        let mut options = Options::default();
+        options.to_ns = to_ns;
+        decode([&read(file)[..]], options, Format::Json).unwrap().0
+    };
+    let [busy, idle, _] = load(&until("flight.ram.gz", None).runs[0], 0);
+    assert!((0.004..0.006).contains(&(busy as f64 / idle as f64)), "{busy} and {idle}");
+
+    assert!(warns(&until("dead-dwt.ram.gz", None), "clock_stuck"));
+    assert_eq!(verdict(&read("dead-dwt.ram.gz"), "[span.'site 0']\nmax = '1us'", ""), INCONCLUSIVE);
+
+    let jitter = until("jitter.ram.gz", None).runs.remove(0);
+    assert!(timing(&jitter, "IRQ 8").jitter_ns.unwrap() < 1000);
+
+    let [stops, runs] = ["overflow.trace.gz", "overflow-running-dwt.trace.gz"]
+        .map(|file| until(file, Some(500_000_000)));
+    let periods = [&stops, &runs].map(|own| timing(&own.runs[0], "site 0").period.clone().unwrap());
+    assert!(!stops.inconclusive && !warns(&stops, "clock_stops_in_sleep"));
+    assert!(periods[0].mean_ns.abs_diff(periods[1].mean_ns) < 31_000, "{periods:?}");
+
+    let hang = until("hang.ram.gz", None);
+    assert!(hang.inconclusive && warns(&hang, "ends_in_work") && hang.runs[0].start_ns >= 0);
+}

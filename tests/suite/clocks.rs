@@ -24,6 +24,7 @@ fn work_and_sleep(reference: Option<(u64, u32)>) -> Vec<u8> {
         idle(|| {
             sleep(90 * 64_000);
             let _interrupt = interrupt!("wake");
+            tracecore::heartbeat();
             advance(64_000);
         });
     }

@@ -49,6 +49,57 @@ fn a_steady_traced_interrupt_vouches_for_the_wraps_too() {
     assert_eq!(summary(&target.flush()).warnings, []);
 }
 
+/// A 32-bit counter at `megahertz`. `control` takes 100 us, but once `hang_ms`, and then the core sleeps `nap_ms`.
+fn without_heartbeat(megahertz: u64, hang_ms: u64, nap_ms: u64) -> Vec<u8> {
+    let target = Script { hz: megahertz * 1_000_000, bytes: 1 << 20, ..SCRIPT }.start();
+    for round in 0..10 {
+        let guard = span!("control");
+        advance(megahertz * (100 + if round == 5 { hang_ms * 1000 } else { 0 }));
+        drop(guard);
+        idle(|| {
+            advance(megahertz * nap_ms * 1000);
+            drop(interrupt!("wake"));
+        });
+    }
+    target.flush_with_names()
+}
+
+#[test]
+fn with_no_heartbeat_only_a_silence_that_is_a_tiny_part_of_the_period_is_trusted() {
+    for (megahertz, hang_ms, nap_ms, expected) in [
+        (168, 0, 10, PASS),
+        (1000, 0, 10, PASS),
+        // It reads as 435 ms.
+        (168, 26_000, 10, INCONCLUSIVE),
+        // These read as 52.9 s and as 2.9 s, and the handler that ends each seems steady.
+        (64, 0, 120_000, INCONCLUSIVE),
+        (64, 0, 70_000, INCONCLUSIVE),
+        // A wrap can only have made it longer.
+        (168, 600, 10, FAIL),
+    ] {
+        let capture = without_heartbeat(megahertz, hang_ms, nap_ms);
+        assert_eq!(warns(&summary(&capture), "clock_may_have_wrapped"), expected != PASS);
+        assert_eq!(verdict(&capture, "[span.control]\nmax = '500ms'", ""), expected, "{hang_ms}");
+    }
+}
+
+#[test]
+fn a_steady_interrupt_that_is_too_rare_vouches_for_nothing() {
+    let target = NARROW.start();
+    for _ in 0..100 {
+        drop(interrupt!("tick"));
+        idle(|| advance(300 * TICKS_A_MS));
+    }
+    assert!(warns(&summary(&target.flush()), "clock_may_have_wrapped"));
+}
+
+#[test]
+fn a_sleep_that_may_have_outlasted_the_reference_needs_a_heartbeat() {
+    let target = Script { reference: RTC, ..SLEEPY }.start();
+    idle(|| sleep(600_000 * TICKS_A_MS));
+    assert!(warns(&summary(&target.flush()), "clock_may_have_wrapped"));
+}
+
 #[test]
 fn a_core_that_starts_late_on_a_shared_narrow_timer_has_the_same_time() {
     let target = Script { cores: 2, ..NARROW }.start();

@@ -67,7 +67,7 @@ impl Closing {
             self.marked = true;
             self.end = None;
         }
-        if closing_packet(&mut drain.frame, ring, &mut self.next_name, 0) {
+        if closing_packet(&mut drain.frame, ring, &mut self.next_name, 0, false) {
             *self = Self::at(self.ring + 1);
         }
         true
@@ -94,12 +94,14 @@ fn send_once_finished(frame: &mut Frame, ring: Ring) -> bool {
 }
 
 /// Fills `frame` with the names from `next_name` on. Returns whether the final counts fitted too.
+/// `is_open_ended` if nothing says how long the run went on after its last event.
 #[inline(always)]
 pub(super) fn closing_packet(
     frame: &mut Frame,
     ring: Ring,
     next_name: &mut usize,
     overwritten: u64,
+    is_open_ended: bool,
 ) -> bool {
     let mut place = MaybeUninit::uninit();
     let cursor = ring.load_cursor(&mut place);
@@ -109,6 +111,9 @@ pub(super) fn closing_packet(
     }
     packet::begin(frame, ring, cursor);
     packet::describe(frame, ring);
+    if is_open_ended {
+        packet::add_metadata(frame, metadata::NOT_FROZEN, &[]);
+    }
     while *next_name < ring.name_count() && packet::repeat_name(frame, ring, *next_name) {
         *next_name += 1;
     }

@@ -27,7 +27,7 @@ impl Image {
         self.drain_with(Patience::None, stream);
         let (mut frame, mut next_name, mut is_closed) = (Frame::new(), 0, false);
         while !is_closed {
-            is_closed = closing_packet(&mut frame, self.ring(), &mut next_name, 0);
+            is_closed = closing_packet(&mut frame, self.ring(), &mut next_name, 0, false);
             stream.extend(frame.unsent());
         }
     }

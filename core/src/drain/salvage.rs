@@ -62,7 +62,9 @@ impl<'a> Salvage<'a> {
         } else {
             0
         };
-        self.is_closed = closing_packet(frame, ring, &mut self.next_name, overwritten);
+        let is_open_ended = !ring.was_told_to_freeze();
+        self.is_closed =
+            closing_packet(frame, ring, &mut self.next_name, overwritten, is_open_ended);
         true
     }
 

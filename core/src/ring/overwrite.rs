@@ -83,8 +83,14 @@ impl Ring<'_> {
         self.stop_short_paths();
     }
 
+    /// Whether it has been told to freeze. A ring that does not overwrite records on all the same.
+    #[inline(always)]
+    pub(crate) fn was_told_to_freeze(self) -> bool {
+        self.header().events_left.load(Relaxed) == FROZEN
+    }
+
     #[inline(always)]
     pub(crate) fn is_frozen(self) -> bool {
-        self.overwrites() && self.header().events_left.load(Relaxed) == FROZEN
+        self.overwrites() && self.was_told_to_freeze()
     }
 }

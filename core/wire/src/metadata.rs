@@ -27,6 +27,9 @@ pub const NAME_REPEATED: u32 = 8;
 pub const FLUSH: u32 = 9;
 /// A [`ClockCheck`].
 pub const CLOCK_CHECK: u32 = 10;
+/// The ring was read, or the board was reset, while it could still record. So the run went on for
+/// an unknown time after its last event. It has no bytes, and comes before the close.
+pub const NOT_FROZEN: u32 = 11;
 /// Only in a ring: the drain turns it into a packet's header.
 pub const CHECKPOINT: u32 = 15;
 

@@ -2,8 +2,9 @@
 
 use super::summary::{Run, SpanStatistics, Timing};
 use super::{flows, slow_clock};
-use crate::model::observer::{ClosedRun, View};
+use crate::model::observer::{ClosedRun, OpenEnd, View};
 use crate::trace::catalog::CoreId;
+use crate::trace::facts::WrapDoubt;
 use crate::trace::subject::SubjectKind;
 use crate::trace::text::shortened;
 use crate::trace::units::{counted, duration, grouped};
@@ -12,6 +13,8 @@ use std::collections::BTreeSet;
 
 /// From this share of a span on, the tracer's own time is worth a warning.
 const DISTORTING: f64 = 0.1;
+/// Rarer ones may only seem steady, each with a wrap before it that nothing saw.
+const STEADY_INTERRUPTS_A_PERIOD: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct Advice {
@@ -26,8 +29,9 @@ pub(super) struct Advice {
     unaligned: bool,
     hosted: bool,
     sampled: bool,
-    /// The period of a counter that may have wrapped unseen.
-    unvouched_period: Option<u64>,
+    wrap_doubt: Option<WrapDoubt>,
+    /// What is said of the first run that may end in a hang.
+    open_end: Option<(Code, String)>,
 }
 
 impl Advice {
@@ -43,15 +47,15 @@ impl Advice {
         self.stuck |= closed.clock_is_stuck;
         self.stopped |= facts.clock_faults.was_switched_off && !closed.clock_is_stuck;
         self.unaligned |= facts.clock_faults.cores_disagree;
-        let is_unvouched = |(core, period): &&(CoreId, u64)| {
-            !has_steady_interrupt(run, &view.catalog[*core].name, *period)
+        let is_unvouched = |(core, doubt): &&(CoreId, WrapDoubt)| {
+            doubt.period_ns >= WrapDoubt::SHORT_PERIOD
+                || !has_steady_interrupt(run, &view.catalog[*core].name, doubt.period_ns)
         };
-        self.unvouched_period = facts
-            .unvouched
-            .iter()
-            .find(is_unvouched)
-            .map(|(_, period)| *period)
-            .or(self.unvouched_period);
+        let wrap_doubt = facts.unvouched.iter().find(is_unvouched).map(|(_, doubt)| *doubt);
+        self.wrap_doubt = self.wrap_doubt.or(wrap_doubt);
+        if self.open_end.is_none() {
+            self.open_end = closed.open_end.map(|open_end| describe_open_end(view, open_end));
+        }
         self.sampled |= facts.is_sampled;
         self.hosted |= facts.is_hosted || facts.imported.is_some();
         let allowed = facts.uncertainty_ns.max(facts.device_uncertainty_ns).unwrap_or(0);
@@ -173,12 +177,12 @@ impl Advice {
             Code::SAMPLED,
             "a schedule recorded only part of the run. The rest is unknown time, and no figure covers it",
         );
-        let message = format!(
-            "the clock wraps every {}, and nothing vouches that each wrap was seen, so any time may be too short. \
-             Call `tracecore::heartbeat` from a periodic interrupt, or use a wider counter",
-            duration(self.unvouched_period.unwrap_or(0))
-        );
-        warn(self.unvouched_period.is_some() && !self.stuck, Code::WRAPS_UNSEEN, &message);
+        if let Some(doubt) = self.wrap_doubt {
+            warn(!self.stuck, Code::WRAPS_UNSEEN, &describe_wrap_doubt(doubt));
+        }
+        if let Some((code, message)) = &self.open_end {
+            warn(true, *code, message);
+        }
         let counters = || runs.iter().flat_map(|run| &run.spans).flat_map(|span| &span.counters);
         let mut absent: BTreeSet<_> = counters().map(|counter| counter.name.as_str()).collect();
         counters()
@@ -233,12 +237,48 @@ impl Advice {
     }
 }
 
+fn describe_wrap_doubt(WrapDoubt { period_ns, length_ns }: WrapDoubt) -> String {
+    let doubt = match length_ns {
+        0 => "nothing vouches that each wrap was seen, so any time may be too short".into(),
+        _ => format!(
+            "nothing saw it for what reads as {}, which may have been longer by whole periods",
+            duration(length_ns as u64)
+        ),
+    };
+    format!(
+        "the clock wraps every {}, and {doubt}. Call `tracecore::heartbeat` from a periodic interrupt, or use a wider counter",
+        duration(period_ns as u64)
+    )
+}
+
+fn describe_open_end(view: &View, open_end: OpenEnd) -> (Code, String) {
+    match open_end {
+        OpenEnd::InWork(context) => (
+            Code::ENDS_IN_WORK,
+            format!(
+                "the dump ends while {} was at work, and was not frozen, so nothing says how long that \
+                 went on. If it may hang, freeze from a watchdog's interrupt. If not, leave the end out with --to",
+                shortened(&view.contexts.name(context, view.catalog), 48)
+            ),
+        ),
+        OpenEnd::FellSilent(nanos) => (
+            Code::FELL_SILENT,
+            format!(
+                "the target sent nothing in the last {} of the capture, so something may be keeping the \
+                 drain from running. To see what, drain from an interrupt, or read the rings through a probe",
+                duration(nanos as u64)
+            ),
+        ),
+    }
+}
+
 /// Whether a traced interrupt came regularly all through the run, and so saw the counter as a heartbeat would.
-fn has_steady_interrupt(run: &Run, core: &str, counter_period: u64) -> bool {
+fn has_steady_interrupt(run: &Run, core: &str, counter_period: i64) -> bool {
+    let counter_period = counter_period as u64;
     let is_steady = |own: &Timing| {
         own.period.as_ref().is_some_and(|period| {
             let uncovered = run.duration_ns.saturating_sub(period.count * period.mean_ns);
-            period.max_ns < counter_period / 2
+            period.max_ns <= counter_period / STEADY_INTERRUPTS_A_PERIOD
                 && period.max_ns <= 2 * period.min_ns
                 && uncovered < counter_period / 2
         })

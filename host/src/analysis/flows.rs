@@ -158,7 +158,7 @@ impl Route {
         match self {
             Self::OneCore => Some(0),
             _ if closed.stops_in_sleep => None,
-            Self::OneCoreThatSlept => Some(between_cores),
+            Self::OneCoreThatSlept => Some(facts.sleep_uncertainty_ns),
             _ if facts.clock_faults.cores_disagree => None,
             Self::TwoCores => Some(between_cores),
             Self::TwoDevices if facts.devices_disagree => None,

@@ -19,6 +19,8 @@ struct LockTally {
     is_spinlock: bool,
     count: u64,
     timeouts: u64,
+    /// Whether a core slept during any wait or hold.
+    spans_sleep: bool,
     waits: Stretches,
     holds: Stretches,
     /// By the waiter and the holder.
@@ -71,6 +73,7 @@ impl Tally for LockTally {
 
     fn absorb(&mut self, other: Self, _: Object) {
         self.is_spinlock |= other.is_spinlock;
+        self.spans_sleep |= other.spans_sleep;
         self.count += other.count;
         self.timeouts += other.timeouts;
         self.waits.absorb(other.waits);
@@ -115,6 +118,8 @@ impl Observer for Locks {
         let (tally, own) =
             (self.0.of(view, view.contexts[interval.context].core, lock), Stretches::of(&interval));
         tally.is_spinlock = is_spinlock;
+        let core = &view.cores[view.contexts[interval.context].core.0 as usize];
+        tally.spans_sleep |= core.sleeps.has_one_begun_since(interval.begin);
         if is_wait {
             tally.waits.absorb(own);
             tally.waiters.entry((interval.context, interval.behind)).or_default().absorb(own);
@@ -125,7 +130,7 @@ impl Observer for Locks {
 }
 
 impl Analysis for Locks {
-    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
         let lock = |(name, tally): (String, LockTally)| Lock {
             name,
             kind: tally.kind(),
@@ -139,6 +144,7 @@ impl Analysis for Locks {
             max_hold_ns: tally.holds.max,
             unfinished_hold_ns: tally.holds.unfinished_max,
             worst_ns: tally.waits.worst().or(tally.holds.worst()),
+            uncertainty_ns: if tally.spans_sleep { closed.facts.sleep_uncertainty_ns } else { 0 },
             waiters: waiters(view, &tally),
         };
         run.locks = self.0.finish(view).into_iter().map(lock).collect();

@@ -53,6 +53,7 @@ impl Observer for Spans {
         let Kind::Begin(site) = event.kind else { return };
         self.covered.begin(event.time);
         let tally = self.of(view, site);
+        tally.timing.has_begun_in_sleep |= view.cores[event.core.0 as usize].records_while_idle();
         let own = Beginning { time: event.time, moment: view.moment(event.core), context };
         let Some(Beginning { time, moment, .. }) = tally.latest_beginning.replace(own) else {
             return;

@@ -143,6 +143,7 @@ fn from_facts(&ClosedRun { facts, begin, end, unseen_ns, .. }: &ClosedRun) -> Ru
             reason: counter.reason,
             reading_ns: counter.reading.map(|reading| reading.nanos),
             uncertainty_ns: facts.uncertainty_ns,
+            sleep_uncertainty_ns: facts.sleep_uncertainty_ns,
         }),
         device_uncertainty_ns: facts.device_uncertainty_ns,
         ..Run::default()

@@ -20,6 +20,8 @@ pub(super) struct TimingTally {
     has_unfinished_across_sleep: bool,
     /// Whether a period was left out because two counters that disagree saw its ends.
     pub(super) has_period_across_cores: bool,
+    /// Whether one began while its core idled. No clock pair says where in the sleep that was.
+    pub(super) has_begun_in_sleep: bool,
 }
 
 #[derive(Clone, Default)]
@@ -63,18 +65,28 @@ impl TimingTally {
         index: u32,
         name: String,
         kind: SubjectKind,
-        &ClosedRun { stops_in_sleep, unseen_ns, .. }: &ClosedRun,
+        &ClosedRun { stops_in_sleep, unseen_ns, facts, .. }: &ClosedRun,
     ) -> Timing {
         let (mut times, slept) = (self.awake, self.across_sleep.unwrap_or_default());
-        if stops_in_sleep {
-            times.response.add_unfinished(slept.response.moments.max);
+        let off_if = |has_slept: bool| if has_slept { facts.sleep_uncertainty_ns } else { 0 };
+        let uncertainty_ns =
+            off_if(slept.response.moments.count > 0 || self.has_unfinished_across_sleep);
+        let lacks_periods = stops_in_sleep || off_if(self.has_begun_in_sleep) > 0;
+        let mut unmeasured = Times::default();
+        if lacks_periods {
+            unmeasured.period = slept.period;
         } else {
             times.period.absorb(&slept.period);
+        }
+        if stops_in_sleep {
+            times.response.add_unfinished(slept.response.moments.max);
+            unmeasured.response = slept.response;
+            unmeasured.execution = slept.execution;
+        } else {
             times.response.absorb(&slept.response);
             times.execution.absorb(&slept.execution);
             times.own.absorb(&slept.own);
         }
-        let unmeasured = if stops_in_sleep { slept } else { Box::default() };
         let period = times.period.spread();
         Timing {
             name,
@@ -85,7 +97,10 @@ impl TimingTally {
             priority: None,
             jitter_ns: period.as_ref().map(|period| period.max_ns - period.min_ns),
             period,
-            unfinished_period_ns: unmeasured.period.max,
+            // What lay between two beginnings in one sleep may have been put after both, or before.
+            unfinished_period_ns: if stops_in_sleep { unmeasured.period.max } else { 0 },
+            uncertainty_ns,
+            period_uncertainty_ns: off_if(slept.period.count > 0),
             latency: self.latency.distribution(),
             response: times.response.distribution(),
             execution: times.execution.spread(),
@@ -101,7 +116,7 @@ impl TimingTally {
                 true => Some(unseen_ns),
                 false => Some(0),
             },
-            unseen_period_ns: (!stops_in_sleep && !self.has_period_across_cores)
+            unseen_period_ns: (!lacks_periods && !self.has_period_across_cores)
                 .then_some(unseen_ns),
             // By the standard deviation, so that one missed deadline does not hide a loop.
             is_regular: times.period.count > 1

@@ -27,6 +27,8 @@ pub(super) enum Message {
     /// Frames of defmt, from the firmware's own channel.
     Logs(Vec<u8>),
     Notice(String),
+    /// The user has stopped the capture, at this time by the clock of the arrivals.
+    Stopped(Duration),
     /// A device has gone before the user stopped the capture.
     Gone,
     Ended(Result<()>),
@@ -218,9 +220,14 @@ impl Pump {
             if !logs.is_empty() {
                 self.send(Message::Logs(logs));
             }
+            let arrival = self.uri.is_live().then(|| self.started.elapsed()).or(source.arrival());
+            // A saved capture tells of its end by a last stretch that has a time and no bytes.
+            let is_end = if self.uri.is_live() { is_stopping } else { bytes.is_empty() };
             if !bytes.is_empty() {
-                let now = self.uri.is_live().then(|| self.started.elapsed());
-                self.send(Message::Bytes(bytes, now.or(source.arrival())));
+                self.send(Message::Bytes(bytes, arrival));
+            }
+            if let Some(time) = arrival.filter(|_| is_end) {
+                self.send(Message::Stopped(time));
             }
             if !result? {
                 return Ok(());

@@ -147,6 +147,7 @@ impl Inputs {
                     result.and_then(|()| decoder.end_device(device))?
                 }
                 Some((_, Message::Notice(notice))) => say("note", &notice),
+                Some((device, Message::Stopped(time))) => decoder.note_end_of_watch(device, time),
                 Some((device, Message::Gone)) => decoder.note_link_lost(device),
                 Some((_, Message::Opened | Message::Logs(_))) | None => {}
             }

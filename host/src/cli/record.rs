@@ -59,6 +59,11 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
             Some((device, Message::Bytes(bytes, arrival))) => {
                 captures[device].save(&bytes, arrival)?
             }
+            Some((device, Message::Stopped(time))) => {
+                if let Some(arrivals) = &mut captures[device].arrivals {
+                    arrivals.finish(time).map_err(Error::cannot_write)?;
+                }
+            }
             Some((_, Message::Notice(notice))) => spinner.suspend(|| say("note", &notice)),
             Some((_, Message::Ended(result))) => result?,
             Some((_, Message::Opened | Message::Logs(_) | Message::Gone)) | None => {}

@@ -117,7 +117,7 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<()> {
             }
             Some((_, Message::Notice(notice))) => say("note", &notice),
             Some((_, Message::Ended(result))) => result?,
-            Some((_, Message::Opened | Message::Gone)) | None => {}
+            Some((_, Message::Opened | Message::Stopped(_) | Message::Gone)) | None => {}
         }
         if let Some(live) = &mut decoder
             && feeds.elapsed() > PATIENCE

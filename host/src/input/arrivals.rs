@@ -1,6 +1,7 @@
-//! The file beside a capture that says when its lines arrived.
+//! The file beside a capture that says when its lines arrived, and when the host stopped listening.
 //!
 //! Each row is a stretch of the capture: its length, its CRC-32, and the microseconds at its end.
+//! If the user stopped the capture, the last row has no length, and has the time of that.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -18,7 +19,7 @@ fn path_beside(capture: &Path) -> PathBuf {
     path.into()
 }
 
-/// It makes its file only once there is a line of text.
+/// It makes its file only once there is a line of text, or the capture is stopped.
 pub(crate) struct Writer {
     path: PathBuf,
     file: Option<File>,
@@ -28,12 +29,21 @@ pub(crate) struct Writer {
     length: u64,
     check: crc32fast::Hasher,
     text_so_far: usize,
+    latest_arrival: Option<Duration>,
 }
 
 impl Writer {
     pub(crate) fn beside(capture: &Path) -> Self {
         let (path, rows) = (path_beside(capture), format!("{HEADING}\n"));
-        Self { path, file: None, rows, length: 0, check: crc32fast::Hasher::new(), text_so_far: 0 }
+        Self {
+            path,
+            file: None,
+            rows,
+            length: 0,
+            check: crc32fast::Hasher::new(),
+            text_so_far: 0,
+            latest_arrival: None,
+        }
     }
 
     pub(crate) fn note(&mut self, bytes: &[u8], arrival: Duration) -> io::Result<()> {
@@ -46,17 +56,31 @@ impl Writer {
         }
         self.length += bytes.len() as u64;
         self.check.update(bytes);
-        let is_due = has_sound_line || (has_line && self.file.is_some());
+        let is_first = self.latest_arrival.replace(arrival).is_none();
+        let is_due = is_first || has_sound_line || (has_line && self.file.is_some());
         if is_due || self.length > MAX_STRETCH / 2 {
-            let (length, check) =
-                (std::mem::take(&mut self.length), std::mem::take(&mut self.check));
-            self.rows += &format!("{length},{},{}\n", check.finalize(), arrival.as_micros());
+            self.end_row(arrival);
         }
-        if has_sound_line && self.file.is_none() {
-            self.file = Some(File::create(&self.path)?);
+        if has_sound_line || self.file.is_some() { self.write_rows() } else { Ok(()) }
+    }
+
+    /// The user has stopped the capture at `time`.
+    pub(crate) fn finish(&mut self, time: Duration) -> io::Result<()> {
+        if let Some(latest) = self.latest_arrival.filter(|_| self.length > 0) {
+            self.end_row(latest);
         }
-        let Some(file) = &mut self.file else { return Ok(()) };
-        file.write_all(std::mem::take(&mut self.rows).as_bytes())
+        self.end_row(time);
+        self.write_rows()
+    }
+
+    fn end_row(&mut self, arrival: Duration) {
+        let (length, check) = (std::mem::take(&mut self.length), std::mem::take(&mut self.check));
+        self.rows += &format!("{length},{},{}\n", check.finalize(), arrival.as_micros());
+    }
+
+    fn write_rows(&mut self) -> io::Result<()> {
+        let file = self.file.take().map_or_else(|| File::create(&self.path), Ok)?;
+        self.file.insert(file).write_all(std::mem::take(&mut self.rows).as_bytes())
     }
 }
 

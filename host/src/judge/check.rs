@@ -175,6 +175,9 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
         Measure::Load if readings.is_empty() || warns(Code::WORK_WHILE_IDLE) => {
             (Verdict::Inconclusive, "the load is not known")
         }
+        _ if readings.iter().any(|own| own.at_worst.is_some_and(breaks)) => {
+            (Verdict::Inconclusive, "the capture is not exact enough to tell")
+        }
         _ if readings.iter().all(|own| own.is_only_a_bound) || !is_bounded => {
             (Verdict::Inconclusive, "the capture does not measure it")
         }

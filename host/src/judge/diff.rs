@@ -182,11 +182,19 @@ impl Rule {
         Self { tick_ns: self.tick_ns.max(off), ..*self }
     }
 
+    /// The same for its wall time, which alone includes sleeps.
+    fn of_wall_time(&self, old: &Times, new: &Times) -> Self {
+        let rule = self.of(old, new);
+        Self { tick_ns: rule.tick_ns.max((old.uncertainty_ns + new.uncertainty_ns) as f64), ..rule }
+    }
+
     /// Why `item` may hide a regression.
     fn doubt(&self, item: &Item, old: &Times, new: &Times) -> Option<String> {
         let name = format!("{} {}", item.kind, shortened(&item.name, 48));
         let old_worst = old.wall.max.max(old.unfinished) as f64 * (1.0 + self.threshold);
-        let is_slower = new.wall.count == 0 || new.wall.mean() - old.wall.mean() > self.tick_ns;
+        let is_slower = new.wall.count == 0
+            || new.wall.mean() - old.wall.mean()
+                > self.tick_ns.max((old.uncertainty_ns + new.uncertainty_ns) as f64);
         if old.wall.count > 0 && new.unfinished > new.wall.max && new.unfinished as f64 > old_worst
         {
             Some(format!("{name} had not ended after {}", duration(new.unfinished)))
@@ -288,7 +296,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
                     (change, ratio, Basis::SelfTime)
                 }
                 _ => {
-                    let (change, ratio) = rule.of(before, after).compare(
+                    let (change, ratio) = rule.of_wall_time(before, after).compare(
                         &before.wall,
                         &after.wall,
                         before.wall.mean(),

@@ -1,10 +1,10 @@
 //! What a summary says of one rule's figure: one reading for each task, core or run that has it.
 
 use super::budget::{Measure, Rule};
-use super::figures::{self, Figure};
+use super::figures::{self, Figure, Unit};
 use super::kind::BudgetKind;
 use crate::analysis::summary::{
-    Boot, Certainty, ContextLoad, Distribution, FlowStatistics, Run, Stage, Summary, Timing,
+    Boot, Certainty, Clock, ContextLoad, Distribution, FlowStatistics, Run, Stage, Summary, Timing,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -27,6 +27,13 @@ impl Reading {
 
     pub(super) fn between(proven: f64, seen: f64, at_worst: f64) -> Self {
         Self { seen, proven, at_worst: Some(at_worst), is_only_a_bound: false }
+    }
+
+    /// The truth may be up to `uncertainty` worse than what was seen, or better. For a minimum,
+    /// where worse is less, give it with the other sign.
+    fn within(self, uncertainty: f64) -> Self {
+        let at_worst = self.at_worst.map(|worst| worst + uncertainty);
+        Self { proven: self.proven - uncertainty, at_worst, ..self }
     }
 
     /// `unmeasured` instances are not in it.
@@ -174,12 +181,27 @@ impl<'a> Index<'a> {
         sums.into_values().collect()
     }
 
+    /// How far the clock may put the rule's figure off, given how far a sleep may put one time off.
+    fn uncertainty(&self, rule: &Rule, across_sleep_ns: u64) -> f64 {
+        let coarseness = self.run.clock.as_ref().map_or(0.0, Clock::coarseness_ns);
+        let of_one_time = coarseness + across_sleep_ns as f64;
+        match rule.measure {
+            _ if rule.measure.unit() != Unit::Time => 0.0,
+            Measure::Jitter => 2.0 * of_one_time,
+            _ if rule.is_minimum => -of_one_time,
+            _ => of_one_time,
+        }
+    }
+
     fn read(&self, rule: &'a Rule) -> Vec<Reading> {
         match (rule.kind, rule.measure) {
             (_, Measure::Figure(_)) => {
                 let all = self.figures.get(&(rule.kind, rule.name.as_str())).into_iter().flatten();
                 all.filter(|own| own.key == rule.key)
-                    .map(|own| Reading::between(own.value, own.value, own.value))
+                    .map(|own| (Reading::between(own.value, own.value, own.value), own))
+                    .map(|(reading, own)| {
+                        reading.within(self.uncertainty(rule, own.uncertainty_ns))
+                    })
                     .collect()
             }
             (BudgetKind::Core, _) => {
@@ -209,12 +231,23 @@ impl<'a> Index<'a> {
                 };
                 self.run.boot.iter().map(read).collect()
             }
-            (BudgetKind::Flow, _) => self.flows(rule).map(flow_latency).collect(),
+            (BudgetKind::Flow, _) => {
+                let coarseness = self.uncertainty(rule, 0);
+                self.flows(rule).map(|flow| flow_latency(flow).within(coarseness)).collect()
+            }
             (_, Measure::Load) => self.context_loads(rule),
             _ => self
                 .timings(rule)
                 .iter()
-                .filter_map(|own| read_timing(own, rule, self.missing))
+                .filter_map(|own| {
+                    let across_sleep = match rule.measure {
+                        Measure::Response(_) => own.uncertainty_ns,
+                        Measure::Period | Measure::Jitter => own.period_uncertainty_ns,
+                        _ => 0,
+                    };
+                    let reading = read_timing(own, rule, self.missing)?;
+                    Some(reading.within(self.uncertainty(rule, across_sleep)))
+                })
                 .collect(),
         }
     }

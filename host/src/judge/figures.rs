@@ -22,6 +22,8 @@ pub(super) struct Figure<'a> {
     /// The budget's key that limits it.
     pub(super) key: &'static str,
     pub(super) value: f64,
+    /// How far a time may be off.
+    pub(super) uncertainty_ns: u64,
 }
 
 /// The unit of the key of such a figure. `None` for any other kind.
@@ -38,21 +40,18 @@ pub(super) fn unit(kind: BudgetKind, key: &str) -> Option<Unit> {
 
 pub(super) fn of(run: &Run) -> Vec<Figure<'_>> {
     let mut figures = Vec::new();
-    let mut add = |kind, name, key, value| figures.push(Figure { kind, name, key, value });
     for lock in &run.locks {
-        add(
-            BudgetKind::Lock,
-            lock.name.as_str(),
-            "max_wait",
-            lock.max_wait_ns.max(lock.unfinished_wait_ns) as f64,
-        );
-        add(
-            BudgetKind::Lock,
-            &lock.name,
-            "max_hold",
-            lock.max_hold_ns.max(lock.unfinished_hold_ns) as f64,
-        );
-        add(BudgetKind::Lock, &lock.name, "max_contended", lock.contended as f64);
+        let (kind, name, uncertainty_ns) = (BudgetKind::Lock, &*lock.name, lock.uncertainty_ns);
+        let wait = lock.max_wait_ns.max(lock.unfinished_wait_ns);
+        let hold = lock.max_hold_ns.max(lock.unfinished_hold_ns);
+        for (key, nanos) in [("max_wait", wait), ("max_hold", hold)] {
+            figures.push(Figure { kind, name, key, value: nanos as f64, uncertainty_ns });
+        }
+    }
+    let mut add =
+        |kind, name, key, value| figures.push(Figure { kind, name, key, value, uncertainty_ns: 0 });
+    for lock in &run.locks {
+        add(BudgetKind::Lock, lock.name.as_str(), "max_contended", lock.contended as f64);
         add(BudgetKind::Lock, &lock.name, "max_timeouts", lock.timeouts as f64);
     }
     for queue in &run.queues {

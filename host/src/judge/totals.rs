@@ -17,6 +17,8 @@ pub(super) struct Times {
     /// The most that an incomplete instance is known to have taken.
     pub(super) unfinished: u64,
     pub(super) unmeasured: u64,
+    /// How far a sleep may put a wall time off.
+    pub(super) uncertainty_ns: u64,
     /// Whether it is a stage that rests on when lines arrived.
     pub(super) is_about: bool,
 }
@@ -65,6 +67,7 @@ impl Times {
         }
         self.net.absorb(&timing.net);
         self.own.absorb(&timing.own);
+        self.uncertainty_ns = self.uncertainty_ns.max(timing.uncertainty_ns);
         self.unmeasured += timing.unmeasured_instances;
     }
 
@@ -99,7 +102,7 @@ impl Totals {
                 totals.tick_ns.max(run.clock.as_ref().map_or(0.0, |clock| 1e9 / clock.hz));
             totals.faults.extend(run.fault.as_ref().map(|fault| fault.cause.clone()));
             totals.findings.extend(run.findings.iter().filter(|own| own.code != "fault").cloned());
-            for Figure { kind, name, key, value } in figures::of(run) {
+            for Figure { kind, name, key, value, .. } in figures::of(run) {
                 let worst = totals.figures.entry((kind, name.into(), key)).or_insert(value);
                 *worst = if figures::is_minimum(key) { worst.min(value) } else { worst.max(value) };
             }

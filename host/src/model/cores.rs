@@ -31,6 +31,11 @@ pub(crate) struct Sleeps {
 }
 
 impl Sleeps {
+    #[inline(always)]
+    pub(crate) fn has_one_begun_since(&self, time: Nanos) -> bool {
+        self.latest.is_some_and(|(_, began)| began >= time)
+    }
+
     /// Whether there has been one since the core's event of this number.
     #[inline(always)]
     pub(crate) fn is_any_since(&self, serial: u64) -> bool {
@@ -116,6 +121,11 @@ impl CoreState {
     #[inline(always)]
     pub(super) fn is_asleep(&self) -> bool {
         self.idle && self.handlers.is_empty() && self.runs_until_depth.is_none()
+    }
+
+    /// Whether what it records now comes from an idle hook, or from a handler that is not traced.
+    pub(crate) fn records_while_idle(&self) -> bool {
+        self.idle && self.handlers.is_empty()
     }
 
     /// Whether `id` is its task or is on top of that, and so can be on no other core.

@@ -92,7 +92,7 @@ impl<O: Observer> Model<O> {
         state.closed = false;
         // What a warm-up records only fills the caches.
         state.is_warming_up = stated.phase == Phase::WarmingUp;
-        if stated.phase != Phase::Recording {
+        if matches!(stated.phase, Phase::WarmingUp | Phase::Paused) {
             state.forget_what_runs();
             self.end_gap(core, time);
             return self.run.gaps.open(core, false);
@@ -106,6 +106,10 @@ impl<O: Observer> Model<O> {
         state.idle = stated.is_idle;
         self.run.core(core).task_may_be_blocked = self.run.gaps.has_had_any();
         self.end_gap(core, time);
+        // Its own handlers and spans are measured. But its tasks may seem to be on another core meanwhile.
+        if stated.phase == Phase::Unplaced {
+            self.run.gaps.open(core, true);
+        }
         let task = self.find_task(core, stated.task, catalog);
         self.run.core(core).task = Some(task);
         self.note_arrival(task, core);

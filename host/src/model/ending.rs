@@ -29,7 +29,8 @@ impl<O: Observer> Model<O> {
     }
 
     pub(super) fn end_run(&mut self, facts: &RunFacts, catalog: &mut Catalog) {
-        let begin = self.run.begin.unwrap_or(0);
+        self.run.extend_by_silence(facts);
+        let (begin, open_end) = (self.run.begin.unwrap_or(0), self.run.open_end(facts));
         let end = self.run.cores.iter().filter_map(|state| state.latest).max().unwrap_or(begin);
         self.end_segments(facts, begin, end, catalog);
         self.check_handlers_have_ended(catalog);
@@ -75,6 +76,7 @@ impl<O: Observer> Model<O> {
             stops_in_sleep: facts.clock_faults.stops_in_sleep
                 || run.cores.iter().any(|state| idles_in_no_time(state, facts)),
             clock_is_stuck: begin == end && facts.events > 1,
+            open_end: open_end.filter(|_| self.window.to >= end),
         };
         self.observer.run(&run.view(catalog, self.window), &closed);
     }

@@ -175,6 +175,7 @@ impl<O: Observer> Model<O> {
             {
                 context = state.context_beneath()
             }
+            (Kind::Fault(_), _) => self.run.has_fault = true,
             (Kind::Flush, _) => state.flushed_at = Some(time),
             (Kind::Close, _) => state.closed = true,
             (&Kind::TaskName { task, name, is_repeat }, _) => {

@@ -27,6 +27,7 @@ mod cycles;
 mod deadlocks;
 mod ending;
 mod follow;
+mod last_moments;
 mod matching;
 mod objects;
 mod renaming;

@@ -177,6 +177,15 @@ pub(crate) struct Takeover {
     pub(crate) has_moved: bool,
 }
 
+/// Why a hang at the end of a run cannot be ruled out.
+#[derive(Clone, Copy)]
+pub(crate) enum OpenEnd {
+    /// A dump ends while this context was at work, and was not frozen.
+    InWork(ContextId),
+    /// The host listened for so long after the last packet. Any last events are still on the target.
+    FellSilent(Nanos),
+}
+
 /// A run that is over.
 pub(crate) struct ClosedRun<'a> {
     pub(crate) facts: &'a RunFacts,
@@ -194,6 +203,8 @@ pub(crate) struct ClosedRun<'a> {
     pub(crate) stops_in_sleep: bool,
     /// Whether several events all have one time.
     pub(crate) clock_is_stuck: bool,
+    /// `None` too if the window ends before the run does.
+    pub(crate) open_end: Option<OpenEnd>,
 }
 
 impl ClosedRun<'_> {

@@ -46,6 +46,7 @@ pub(super) struct RunState {
     /// Whether events are missing inside the window.
     pub(super) has_gap: bool,
     pub(super) has_skew: bool,
+    pub(super) has_fault: bool,
     /// Whether the scheduler tells when a task blocks.
     pub(super) reports_blocking: bool,
     /// Each core has its own counter, and nothing aligns them.

@@ -217,6 +217,13 @@ impl Decoder {
         self.inputs[device].was_lost = true;
     }
 
+    /// The host listened to the device until `time`, by the clock of the arrivals.
+    pub(crate) fn note_end_of_watch(&mut self, device: usize, time: Duration) {
+        if let Some(reader) = &mut self.inputs[device].reader {
+            reader.note_end_of_watch(limited(time.as_nanos() as i128));
+        }
+    }
+
     pub(crate) fn end_device(&mut self, device: usize) -> Result<()> {
         if !self.inputs[device].has_ended {
             self.read_to_end(device).map_err(|error| self.inputs[device].blame(error))?;

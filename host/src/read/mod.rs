@@ -28,6 +28,9 @@ pub(crate) trait Reader {
     /// The bytes that follow reached the host at this time.
     fn note_arrival(&mut self, _time: Option<Nanos>) {}
 
+    /// The host listened until this time, by the same clock, and then stopped.
+    fn note_end_of_watch(&mut self, _time: Nanos) {}
+
     /// No more bytes will come.
     fn end(&mut self, catalog: &mut Catalog) -> Result<()>;
 

@@ -384,6 +384,8 @@ pub(crate) enum Phase {
     Recording,
     WarmingUp,
     Paused,
+    /// It records, but the host cannot place its times beside those of other cores.
+    Unplaced,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -395,6 +397,8 @@ pub(crate) enum GapCause {
     /// Events contradict each other.
     MissingHook,
     Scheduled,
+    /// The core slept, and no clock pair says for how long.
+    Unmeasured,
     /// The capture ends before the drain had sent this core's last events.
     Unsent,
     /// Of several devices, this one's run is over.
@@ -404,7 +408,7 @@ pub(crate) enum GapCause {
 impl GapCause {
     /// Whether events that were wanted are missing.
     pub(crate) fn is_loss(self) -> bool {
-        !matches!(self, Self::Scheduled | Self::Unsent | Self::Ended)
+        !matches!(self, Self::Scheduled | Self::Unmeasured | Self::Unsent | Self::Ended)
     }
 
     /// Whether it is only the end of what the capture holds.
@@ -420,6 +424,7 @@ impl GapCause {
             Self::Abandoned => "its writer did not finish it",
             Self::MissingHook => "a hook is missing",
             Self::Scheduled => "left out by a schedule",
+            Self::Unmeasured => "a sleep of unknown length",
             Self::Unsent | Self::Ended => "its capture ended",
         }
     }

@@ -41,8 +41,14 @@ pub(crate) struct RunFacts {
     /// `None` if the input does not say, or there are several devices.
     pub(crate) counter: Option<Counter>,
     pub(crate) clock_faults: ClockFaults,
-    /// Each with the period of its counter, which is short, and for whose wraps no heartbeat vouches.
-    pub(crate) unvouched: Vec<(CoreId, u64)>,
+    /// The cores whose counters may have wrapped while nothing looked.
+    pub(crate) unvouched: Vec<(CoreId, WrapDoubt)>,
+    /// Whether it comes from a ring that was read, or reset, without having been frozen.
+    pub(crate) was_still_recording: bool,
+    /// `None` unless the host's own clock saw the capture end.
+    pub(crate) watch: Option<Watch>,
+    /// For how long that host then heard nothing, in the target's time. 0 if that was only a moment.
+    pub(crate) silent_ns: i64,
     /// Those that sent nothing at the end, while the drain went on sending for others.
     pub(crate) silent: Vec<CoreId>,
     /// How long before the run's end a flush may have begun that does not say so.
@@ -53,9 +59,36 @@ pub(crate) struct RunFacts {
     pub(crate) devices_disagree: bool,
     /// How far two cores' times may be apart, if pairs aligned them.
     pub(crate) uncertainty_ns: Option<u64>,
+    /// How far a time that lasted through a sleep may be off, if a reference measured the sleeps.
+    pub(crate) sleep_uncertainty_ns: u64,
     /// How much the delay of a device's bytes varied, if their arrival aligned the devices.
     pub(crate) device_uncertainty_ns: Option<u64>,
     pub(crate) boot: Option<BootFacts>,
+}
+
+/// A time between two events in which a counter may have wrapped unseen.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WrapDoubt {
+    /// The counter's.
+    pub(crate) period_ns: i64,
+    /// As it reads.
+    pub(crate) length_ns: i64,
+}
+
+impl WrapDoubt {
+    /// A counter that wraps within so many nanoseconds may do so in an everyday overrun.
+    pub(crate) const SHORT_PERIOD: i64 = 4_000_000_000;
+}
+
+/// A live capture, by the host's own clock.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Watch {
+    /// From the run's first records to its last. `None` if that is not known.
+    pub(crate) heard_for: Option<i64>,
+    /// From then to the end of the capture.
+    pub(crate) silent_for: i64,
+    /// Whether the host read the rings itself, and so knows that nothing was recorded in that time.
+    pub(crate) reads_rings: bool,
 }
 
 /// What a console's text tells of a boot, beside its stages and spans.
@@ -139,6 +172,12 @@ impl RunFacts {
         self.unvouched.extend(&run.unvouched);
         self.flush_margin_ns = self.flush_margin_ns.max(run.flush_margin_ns);
         self.uncertainty_ns = self.uncertainty_ns.max(run.uncertainty_ns);
+        self.sleep_uncertainty_ns = self.sleep_uncertainty_ns.max(run.sleep_uncertainty_ns);
+        self.was_still_recording |= run.was_still_recording;
+        // Devices end at different times, so a silence extends none of them, and only leaves a doubt.
+        if !run.closed {
+            self.silent_ns = self.silent_ns.max(run.silent_ns);
+        }
         self.found_at.extend_from_slice(&run.found_at);
         self.closed &= run.closed;
         self.is_hosted |= run.is_hosted;

@@ -6,6 +6,7 @@ pub(crate) mod catalog;
 pub(crate) mod event;
 pub(crate) mod facts;
 pub(crate) mod limits;
+pub(crate) mod remark;
 pub(crate) mod subject;
 pub(crate) mod text;
 pub(crate) mod units;

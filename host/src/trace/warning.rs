@@ -2,9 +2,6 @@
 
 use serde::Serialize;
 
-/// A source that halts the target says so in the capture, as a line of text.
-pub(crate) const HALTED_LINE: &str = "tracehost: the core is halted for each read";
-
 /// Something that the reader of a result should know, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -34,6 +31,8 @@ impl Code {
     pub(crate) const CUT_SHORT: Self = Self::doubt("cut_short");
     pub(crate) const DAMAGED: Self = Self::doubt("damaged");
     pub(crate) const EMPTY_WINDOW: Self = Self::doubt("empty_window");
+    pub(crate) const ENDS_IN_WORK: Self = Self::doubt("ends_in_work");
+    pub(crate) const FELL_SILENT: Self = Self::doubt("fell_silent");
     pub(crate) const EXPORTED_LOSS: Self = Self::doubt("exported_loss");
     pub(crate) const HALTED: Self = Self::doubt("halted");
     pub(crate) const LINK_LOST: Self = Self::doubt("link_lost");

@@ -65,6 +65,20 @@ pub fn without_site_names(capture: &[u8]) -> Vec<u8> {
         .collect()
 }
 
+/// `capture` less the record that a flush begins with.
+pub fn without_flush(capture: &[u8]) -> Vec<u8> {
+    let is_flush = |record: &Record| {
+        matches!(record.body, Body::System { code: code::METADATA, detail: metadata::FLUSH, .. })
+    };
+    let rebuilt = |frame| {
+        let (header, bytes) = parse(frame);
+        let kept = records(bytes).into_iter().filter(|record| !is_flush(record));
+        let bytes = kept.flat_map(|record| postcard::to_allocvec(&record).unwrap());
+        build(&header, &bytes.collect::<Vec<_>>())
+    };
+    split(capture).into_iter().flat_map(rebuilt).collect()
+}
+
 /// `capture` with no packet seeming to be missing, after [`without_site_names`].
 pub fn renumbered(capture: &[u8]) -> Vec<u8> {
     let mut counts = std::collections::HashMap::new();

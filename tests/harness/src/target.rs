@@ -19,6 +19,8 @@ pub struct Board {
     elapsed: AtomicU64,
     /// The ticks for which it has stood still.
     slept: AtomicU64,
+    /// For each core, the part of `elapsed` that its own counter has missed.
+    missed: Vec<AtomicU64>,
     is_running: AtomicBool,
     starts: AtomicU32,
 }
@@ -48,9 +50,11 @@ impl Clock for Scripted {
     }
 
     fn read(&self) -> u64 {
-        let (Board { script, elapsed, .. }, core) = (board(), Self::running_core());
+        let (Board { script, elapsed, missed, .. }, core) = (board(), Self::running_core());
         let first = script.first.unwrap_or(script.period.unwrap_or(0).wrapping_sub(100));
-        let ticks = first.wrapping_add((script.skew)(core, elapsed.fetch_add(script.step, SeqCst)));
+        let missed = missed.get(core).map_or(0, |own| own.load(SeqCst));
+        let counted = elapsed.fetch_add(script.step, SeqCst).wrapping_sub(missed);
+        let ticks = first.wrapping_add((script.skew)(core, counted));
         let count = script.period.map_or(ticks, |period| ticks % period);
         if script.counts_down { script.period.unwrap_or(0).wrapping_sub(1) - count } else { count }
     }
@@ -125,6 +129,11 @@ pub fn advance(ticks: u64) {
 /// Lets time pass while the clock stands still.
 pub fn sleep(ticks: u64) {
     board().slept.fetch_add(ticks, SeqCst);
+}
+
+/// Takes the latest `ticks` that the clock was advanced off the counter of `core` alone, which stood still.
+pub fn miss(core: usize, ticks: u64) {
+    board().missed[core].fetch_add(ticks, SeqCst);
 }
 
 /// Makes the clock say that it has been switched off.
@@ -210,6 +219,7 @@ impl Script {
             script: self,
             elapsed: 0.into(),
             slept: 0.into(),
+            missed: (0..self.cores).map(|_| 0.into()).collect(),
             is_running: true.into(),
             starts: 0.into(),
         }));

@@ -29,8 +29,8 @@ enum ClockKind {
 use ClockKind::*;
 
 const NARROW_PERIOD: u64 = 1 << 14;
-/// 100 MHz. It wraps every 655 us.
-const REFERENCE: Option<(u64, u32)> = Some((100_000_000, 16));
+/// 100 MHz. It wraps every 43 s.
+const REFERENCE: Option<(u64, u32)> = Some((100_000_000, 32));
 
 impl ClockKind {
     const ALL: [Self; 9] = [

@@ -15,10 +15,11 @@ use books::Books;
 use fastrand::Rng;
 use harness::decoding::{decode, options, warns};
 use harness::frames;
-use harness::target::{SCRIPT, Script, advance, on_core};
+use harness::target::{SCRIPT, Script, advance, miss, on_core};
 use hooks::Hook;
 use state::{Design, Kernel};
 use tracecore::Schedule;
+use tracecore::clock::ClockSpec;
 use tracehost::{Format, Summary};
 
 /// What keeps events from the host.
@@ -51,15 +52,32 @@ fn design(random: &mut Rng, missing: Option<Hook>) -> Design {
     }
 }
 
-/// `None` if too little arrived to be decoded.
+/// Each core's counter stands still while it sleeps. The reference is as fine, so times stay exact.
+const PAIRED: Script = Script {
+    describe: |spec| ClockSpec::stops_in_sleep(spec).per_core(),
+    reference: Some((1_000_000_000, 48)),
+    ..SCRIPT
+};
+
 fn simulate(design: Design, hindrance: Hindrance, random: &mut Rng) -> Option<Outcome> {
+    simulate_on(SCRIPT, design, hindrance, random)
+}
+
+/// `None` if too little arrived to be decoded.
+fn simulate_on(
+    script: Script,
+    design: Design,
+    hindrance: Hindrance,
+    random: &mut Rng,
+) -> Option<Outcome> {
+    let stops_in_sleep = script.reference.is_some();
     let bytes = match hindrance {
         Hindrance::LaggingDrain => 1 << 20,
         Hindrance::FullRings => 512,
         _ => 4096,
     };
     let overwrites = hindrance == Hindrance::FlightRecorder;
-    let mut target = Script { cores: design.cores, bytes, overwrites, ..SCRIPT }.start();
+    let mut target = Script { cores: design.cores, bytes, overwrites, ..script }.start();
     for core in 1..design.cores {
         on_core(core);
         tracecore::start_core();
@@ -74,7 +92,12 @@ fn simulate(design: Design, hindrance: Hindrance, random: &mut Rng) -> Option<Ou
             break;
         }
         let (step, core) = (random.u64(1..200), random.usize(..design.cores));
+        // A sleep of one tick would be within what the reference can tell.
+        let step = if stops_in_sleep { step + 1 } else { step };
         advance(step);
+        for asleep in (0..design.cores).filter(|&core| stops_in_sleep && kernel.is_asleep(core)) {
+            miss(asleep, step);
+        }
         kernel.pass_time(step);
         on_core(core);
         // Until a task has been seen to move, a pause is taken to hide only its own core's.
@@ -166,6 +189,37 @@ fn with_loss_each_figure_is_exact_or_a_bound_and_no_interval_is_invented() {
     });
     println!("{intervals} intervals compared");
     assert!(intervals > 0);
+}
+
+#[test]
+fn a_paired_clock_that_stops_in_sleep_keeps_the_books_with_loss_and_with_overwriting() {
+    use Hindrance::*;
+    let (mut runs, mut periods) = (0, 0);
+    for_each_seed(|random| {
+        let mut design = design(random, Option::None);
+        // A poll that a deferred switch has left looks to the recorder like a core at work.
+        design.has_polls &= design.switches_in_trap;
+        let all = [LaggingDrain, FullRings, LostPackets, LateCapture, EarlyEnd, FlightRecorder];
+        let hindrance = random.choice(all).unwrap();
+        let Some(Outcome { books, summary, .. }) = simulate_on(PAIRED, design, hindrance, random)
+        else {
+            return Ok(());
+        };
+        let (about, run) =
+            (|fault| format!("{design:?}, {hindrance:?}: {fault}"), &summary.runs[0]);
+        // A core may have had no pair in what is left of its events.
+        let is_aligned = run.clock.as_ref().is_some_and(|clock| clock.uncertainty_ns.is_some());
+        let false_alarms = ["missing_hook", "clock_skew", "clock_rate", "clock_stops_in_sleep"];
+        if is_aligned && false_alarms.iter().any(|code| warns(&summary, code)) {
+            return Err(about(format!("a false alarm in {:?}", summary.warnings)));
+        }
+        runs += u64::from(is_aligned);
+        periods += run.timing.iter().flat_map(|own| &own.period).map(|own| own.count).sum::<u64>();
+        audit::loads_and_spans_hold(&books, run).map_err(about)?;
+        audit::activations_hold(&books, run).map_err(about)
+    });
+    println!("{runs} runs were aligned, with {periods} periods");
+    assert!(runs > 200 && periods > 10_000);
 }
 
 #[test]

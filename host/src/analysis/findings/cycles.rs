@@ -26,7 +26,7 @@ impl Observer for MissedCycles {
 }
 
 impl Analysis for MissedCycles {
-    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
         for (context, (count, worst)) in self.0 {
             // The task that flushes stays in its last cycle.
             if count == 1
@@ -43,7 +43,12 @@ impl Analysis for MissedCycles {
                 if worst.complete { "" } else { "at least " },
                 duration((worst.end - worst.release) as u64),
             );
-            Found::new("missed_cycle", worst.release, worst.end, details).add_to(run);
+            // The reference that measured a sleep in the cycle may be too coarse to prove a near miss.
+            let uncertainty = if worst.spans_sleep { closed.facts.sleep_uncertainty_ns } else { 0 };
+            let late_by =
+                ((worst.end - worst.release) as u64).abs_diff(worst.missed_deadline.unwrap_or(0));
+            let found = Found::new("missed_cycle", worst.release, worst.end, details);
+            Found { is_certain: late_by >= uncertainty, ..found }.add_to(run);
         }
     }
 }

@@ -161,6 +161,15 @@ pub struct Clock {
     pub reading_ns: Option<f64>,
     /// How far the times of two cores may be apart, or of one from its reference, if clock pairs aligned them.
     pub uncertainty_ns: Option<u64>,
+    /// How far a time that lasted through a sleep may be off. 0 unless a reference measured the sleeps.
+    pub sleep_uncertainty_ns: u64,
+}
+
+impl Clock {
+    /// How far any time may be off because the counter is coarse. Up to a microsecond, that is not counted.
+    pub(crate) fn coarseness_ns(&self) -> f64 {
+        Some(1e9 / self.hz).filter(|&tick| tick > 1000.0 && tick.is_finite()).unwrap_or(0.0)
+    }
 }
 
 /// Busy, idle and unknown add up to the run's duration exactly.

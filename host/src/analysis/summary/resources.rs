@@ -28,6 +28,8 @@ pub struct Lock {
     pub max_hold_ns: u64,
     /// As `unfinished_wait_ns`.
     pub unfinished_hold_ns: u64,
+    /// How far a wait or a hold may be off, if a paired clock's reference measured a sleep in one.
+    pub uncertainty_ns: u64,
     /// The beginning and the end of its longest wait or, with none, of its longest hold.
     pub worst_ns: Option<[i64; 2]>,
     /// The longest wait first.

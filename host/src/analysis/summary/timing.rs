@@ -41,6 +41,10 @@ pub struct Timing {
     pub unmeasured_periods: u64,
     /// The same for instances, which count as incomplete.
     pub unmeasured_instances: u64,
+    /// How far a response time may be off, if a paired clock's reference measured a sleep in one.
+    pub uncertainty_ns: u64,
+    /// The same for a period. The jitter may be off by twice that.
+    pub period_uncertainty_ns: u64,
     /// The cycles of its loop that ended late.
     pub missed_cycles: u64,
     /// Each time that it was blocked on a mutex.

@@ -177,6 +177,7 @@ impl Session<'_> {
             Some((device, Message::Ended(result))) => {
                 result.and_then(|()| decoder.end_device(device))?
             }
+            Some((device, Message::Stopped(time))) => decoder.note_end_of_watch(device, time),
             Some((_, Message::Notice(notice))) => self.link.notice = Some(notice),
             Some((_, Message::Opened | Message::Logs(_) | Message::Gone)) | None => {}
         }

@@ -8,7 +8,7 @@ pub(super) use plan::Plan;
 
 use super::{READ_TIMEOUT, Source};
 use crate::error::{Result, fail};
-use crate::trace::warning::HALTED_LINE;
+use crate::trace::remark::Remark;
 use plan::Via;
 use rings::Rings;
 use rtt::Channel;
@@ -109,7 +109,7 @@ impl<M: Memory + 'static> Poller<M> {
             let is_polled = |found: &Found| !matches!(found, Found::Rings(rings) if rings.are_flight_recorders());
             if self.memory.halts_to_read() && self.found.as_ref().is_some_and(is_polled) {
                 // In the capture itself, so that a saved one says so too.
-                bytes.extend(format!("{HALTED_LINE}\n").bytes());
+                bytes.extend(Remark::Halted.to_string().bytes());
                 self.notice = Some(
                     "each read halts the core, which stretches the times of whatever it was doing"
                         .into(),
@@ -129,7 +129,7 @@ impl<M: Memory + 'static> Poller<M> {
                 self.is_complete = true;
                 rings.snapshot(&mut self.memory, bytes).map(|()| false)?
             }
-            Some(Found::Rings(rings)) => rings.read(&mut self.memory, false, bytes)?,
+            Some(Found::Rings(rings)) => rings.read(&mut self.memory, bytes)?,
             None => false,
         };
         if !is_valid {
@@ -186,7 +186,7 @@ impl<M: Memory + 'static> Source for Poller<M> {
             Some(Found::Rings(rings)) if rings.are_flight_recorders() => {
                 rings.snapshot(&mut self.memory, bytes)
             }
-            Some(Found::Rings(rings)) => rings.read(&mut self.memory, true, bytes).map(drop),
+            Some(Found::Rings(rings)) => rings.close(&mut self.memory, bytes),
             Some(Found::Channel(_)) => self.poll(bytes),
             None => Ok(()),
         };

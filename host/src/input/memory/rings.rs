@@ -2,6 +2,8 @@
 
 use super::Memory;
 use crate::error::{Result, fail};
+use crate::trace::event::limited;
+use crate::trace::remark::Remark;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 use tracecore::__private::{HEADER_BYTES, Image, SIGNATURE_OFFSET};
@@ -10,6 +12,8 @@ use tracecore::__private::{HEADER_BYTES, Image, SIGNATURE_OFFSET};
 pub(super) struct Rings {
     images: Vec<(u64, Image)>,
     last_beat: Instant,
+    /// When the first records had been read, and the latest.
+    heard: Option<(Instant, Instant)>,
 }
 
 /// As on the target, an unfinished record is abandoned after one or two of these.
@@ -51,7 +55,7 @@ impl Rings {
             );
         }
         Ok((rings.len() == cores && (rings[0].1.overwrites() || !rings[0].1.has_drain()))
-            .then(|| Self { images: rings, last_beat: Instant::now() }))
+            .then(|| Self { images: rings, last_beat: Instant::now(), heard: None }))
     }
 
     pub(super) fn are_flight_recorders(&self) -> bool {
@@ -74,7 +78,32 @@ impl Rings {
     }
 
     /// Returns false if the rings are no longer ours to read.
-    pub(super) fn read(
+    pub(super) fn read(&mut self, memory: &mut impl Memory, stream: &mut Vec<u8>) -> Result<bool> {
+        let length = stream.len();
+        let is_ours = self.drain(memory, false, stream)?;
+        if stream.len() > length {
+            let now = Instant::now();
+            self.heard.get_or_insert((now, now)).1 = now;
+        }
+        Ok(is_ours)
+    }
+
+    /// Closes the run, and says for how long the target had recorded nothing.
+    pub(super) fn close(&mut self, memory: &mut impl Memory, stream: &mut Vec<u8>) -> Result<()> {
+        // Taken before the last read, so that the rings are known to have been empty until then.
+        let until = Instant::now();
+        if self.read(memory, stream)?
+            && self.drain(memory, true, stream)?
+            && let Some((first, latest)) = self.heard
+        {
+            let [heard_for, silent_for] = [latest - first, until.saturating_duration_since(latest)]
+                .map(|time| limited(time.as_nanos() as i128));
+            stream.extend(Remark::Watched { heard_for, silent_for }.to_string().bytes());
+        }
+        Ok(())
+    }
+
+    fn drain(
         &mut self,
         memory: &mut impl Memory,
         close: bool,

@@ -16,8 +16,6 @@ use tracecore_wire::{Body, Context, Ids, Operand, PacketHeader, Values, code, ed
 
 /// A record's stamp is the counter's value, modulo this.
 const STAMPS: u64 = 1 << 26;
-/// A counter that wraps within so many nanoseconds may do so while nothing looks at it.
-const SHORT_PERIOD: f64 = 4e9;
 
 /// How far one core's packets have come.
 struct CoreStream {
@@ -27,7 +25,6 @@ struct CoreStream {
     packets_by_then: u64,
     elapsed_by_then: u64,
     first_ticks: Option<u64>,
-    is_vouched: bool,
     events: u64,
     dropped: u64,
     /// The time of the last record; `None` before the first.
@@ -112,7 +109,6 @@ impl Run {
         stream.account(&header, &mut self.facts, &mut ticked.events);
         self.version = header.version;
         sites.addresses.place_at(setup.anchor, header.version > 1);
-        stream.is_vouched |= setup.flags & Setup::WRAPS_VOUCHED != 0;
         if stream.setup.is_none() && is_hosted {
             stream.core = catalog.core(self.device, header.core, true);
         }
@@ -296,9 +292,6 @@ impl Run {
             let nanos = |ticks: u64| {
                 ticks as f64 * 1e9 * f64::from(setup.rate_seconds) / setup.rate_ticks as f64
             };
-            if setup.period > 1 && nanos(setup.period) < SHORT_PERIOD && !stream.is_vouched {
-                facts.unvouched.push((stream.core, nanos(setup.period) as u64));
-            }
             // With something to send, it would have had its turn.
             let is_silent = self.packets - stream.packets_by_then >= 2 * self.streams.len() as u64
                 && nanos(self.elapsed - stream.elapsed_by_then) >= DRAIN_PATIENCE as f64;
@@ -324,7 +317,6 @@ impl CoreStream {
             packets_by_then: 0,
             elapsed_by_then: 0,
             first_ticks: None,
-            is_vouched: false,
             events: 0,
             dropped: 0,
             ticks: None,
@@ -357,6 +349,7 @@ impl CoreStream {
     fn take_counts(&mut self, kind: u32, payload: &[u8], facts: &mut RunFacts) -> bool {
         match kind {
             metadata::CLOSE => self.close = postcard::from_bytes(payload).ok(),
+            metadata::NOT_FROZEN => facts.was_still_recording = true,
             metadata::RINGLESS => {
                 if let Ok(Ringless { events, core }) = postcard::from_bytes(payload) {
                     facts.ringless = events;

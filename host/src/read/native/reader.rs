@@ -112,6 +112,10 @@ impl Reader for Native {
         self.stream.arrival = time;
     }
 
+    fn note_end_of_watch(&mut self, time: Nanos) {
+        self.stream.watched_until = Some(time);
+    }
+
     fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
         self.patience = Patience::None;
         self.failure = self.stream.end(catalog).err();

@@ -16,9 +16,11 @@ use super::v1;
 use crate::error::{Error, Result, fail};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::Nanos;
+use crate::trace::facts::Watch;
+use crate::trace::remark::Remark;
 use crate::trace::subject::SubjectKind;
 use crate::trace::units::counted;
-use crate::trace::warning::{Code, HALTED_LINE};
+use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use tracecore_wire::metadata::{self, Setup, SiteChunk};
@@ -33,6 +35,7 @@ enum Item {
     Damage(u64),
     /// Where the ring of the packet before was found.
     Place(String),
+    Watch(Watch),
     RunEnd,
 }
 
@@ -63,6 +66,8 @@ pub(super) struct Stream {
     pub(super) is_only_text: bool,
     /// When the bytes that are being fed reached the host.
     pub(super) arrival: Option<Nanos>,
+    /// When the host stopped listening, if that is known.
+    pub(super) watched_until: Option<Nanos>,
 
     // What has arrived.
     boots: Boots,
@@ -72,6 +77,8 @@ pub(super) struct Stream {
     waiting: VecDeque<Item>,
     bytes: u64,
     packets: u64,
+    /// When the first packet and the latest reached the host.
+    packets_arrived: Option<(Nanos, Nanos)>,
     other_version: Option<u32>,
     has_seen_frames: bool,
     /// Whether there has been noise, as in memory.
@@ -136,6 +143,7 @@ impl Stream {
         let Some(mut finder) = self.finder.take() else { return Ok(()) };
         finder.finish(&mut |encoding, piece| self.arrive(encoding, piece, catalog));
         self.has_seen_frames = finder.framers().any(|framer| framer.has_seen_frames());
+        self.waiting.extend(self.watch().map(Item::Watch));
         self.waiting.push_back(Item::RunEnd);
         self.other_version = self.other_version.or(finder.other_ring_version());
         let mut diagnosis = None;
@@ -177,6 +185,14 @@ impl Stream {
         }
     }
 
+    /// What the host's clock says of the last run, by when its packets came.
+    fn watch(&self) -> Option<Watch> {
+        let ((first, latest), until) = self.packets_arrived.zip(self.watched_until)?;
+        // A saved capture has too few arrival times to say when a later run began.
+        let heard_for = (self.runs_arrived == 0).then_some(latest - first);
+        Some(Watch { heard_for, silent_for: until - latest, reads_rings: false })
+    }
+
     /// Decodes the next item that is ready. Returns false if there is none.
     pub(super) fn step(
         &mut self,
@@ -204,6 +220,8 @@ impl Stream {
             Item::Line(line) => ticked.note(Note::Line(line)),
             Item::Place(place) => self.run.facts.found_at.push(place),
             Item::Damage(frames) => self.run.facts.damaged_frames += frames,
+            // What a reader of the rings has said comes first, and is worth more.
+            Item::Watch(watch) => _ = self.run.facts.watch.get_or_insert(watch),
             Item::RunEnd => {
                 self.runs_decoded += 1;
                 self.setups.forget_runs_before(self.runs_decoded);
@@ -243,7 +261,12 @@ impl Stream {
             Piece::RingEnd => return self.ring = None,
             _ if is_leftover => return,
             Piece::Numbers(text) => line(text, false),
-            Piece::Line(line) if line == HALTED_LINE => {
+            Piece::Line(line)
+                if let Some(watch) = Remark::parse(&line).and_then(Remark::as_watch) =>
+            {
+                Item::Watch(watch)
+            }
+            Piece::Line(line) if matches!(Remark::parse(&line), Some(Remark::Halted)) => {
                 return catalog.warnings.add(Code::HALTED, || {
                     "the core was halted for each read, which may have stretched any time. To measure \
                      times, capture through a UART, or through a probe on a Cortex-M"
@@ -288,6 +311,9 @@ impl Stream {
             }
         }
         self.packets += 1;
+        if let Some(now) = self.arrival {
+            self.packets_arrived.get_or_insert((now, now)).1 = now;
+        }
         if self.packets_in.is_none() && self.ring.is_none() {
             self.packets_in = Some(encoding);
         }

@@ -1,50 +1,115 @@
 //! Puts one core's times on the reference clock, from the pairs that it recorded.
 //!
-//! Events wait for the next *knot*, a pair that the mapping passes through. If the core slept in
-//! between, on a counter that stops, what the counter missed goes into that sleep and durations stay
-//! as counted. Otherwise the stretch is scaled, which takes out offset and drift.
+//! Events are held until the next *knot*, a point that the mapping passes through. A pair that
+//! agrees with the core's own counter, to within a tick of the reference, moves nothing: a coarse
+//! reference must add no jitter to a fine counter. Otherwise, one of three things explains it:
+//!
+//! - The counter stood still. What it missed goes into the pause before the pair.
+//! - The counter ran through its sleeps, and has drifted. The sleeps share the difference.
+//! - The core never slept, and its counter has drifted. The whole stretch is scaled.
+//!
+//! Where a pair was lost, several pauses share one difference, and nothing says how. It then goes
+//! into the gap, and each of the sleeps becomes a gap too.
 
-use crate::trace::event::{Event, Kind, Nanos, limited};
+use super::pairs::{Pair, PairChecks};
+use super::pauses::{Pause, Pauses};
+use crate::trace::event::{Event, Kind, Nanos, Phase, limited};
 
 /// Scaling by a shorter stretch of the reference's ticks would bend durations by over 0.02%.
 const TICKS_BETWEEN_KNOTS: f64 = 10_000.0;
 /// A counter that is further off than this has the wrong rate, and does not just drift.
 const MAX_DRIFT: f64 = 0.01;
+/// A counter has run through its sleeps only if it missed less than this share of them.
+const MAX_SLEEP_GAIN: f64 = 0.1;
 
-/// One moment, by the core's own counter and by the reference.
+/// A moment by the core's own counter.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Pair {
-    pub(super) own: Nanos,
-    pub(super) reference: Nanos,
-    /// The length of the reference's tick.
-    pub(super) tick: f64,
-    /// How far the two readings may be apart.
-    pub(super) error: f64,
+struct Moment {
+    own: Nanos,
+    /// How much of the time so far it has counted in pauses.
+    paused: Nanos,
+}
+
+/// From the core's own counter to the reference.
+#[derive(Clone, Copy, Default)]
+struct Mapping {
+    knot: Moment,
+    /// The reference's time at the knot.
+    time: Nanos,
+    /// The reference gains so much on the counter, as a share of all time and of the time in pauses.
+    drift: f64,
+    sleep_gain: f64,
+}
+
+impl Mapping {
+    fn through(knot: Moment, time: Nanos) -> Self {
+        Self { knot, time, drift: 0.0, sleep_gain: 0.0 }
+    }
+
+    fn as_counted(self) -> Self {
+        Self::through(self.knot, self.time)
+    }
+
+    fn map(&self, moment: Moment) -> Nanos {
+        let (since, paused) = (moment.own - self.knot.own, moment.paused - self.knot.paused);
+        let gained = since as f64 * self.drift + paused as f64 * self.sleep_gain;
+        limited(i128::from(self.time) + i128::from(since) + i128::from(gained.round() as i64))
+    }
+}
+
+/// A pair that the mapping does not pass through, and that so tests it.
+#[derive(Clone, Copy)]
+struct Witness {
+    moment: Moment,
+    pair: Pair,
+    is_awake: bool,
+}
+
+/// What aligning has shown of one core's counter.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Accuracy {
+    /// The furthest that a mapped time may be from the truth. `None` before the first pair.
+    pub(super) uncertainty: Option<f64>,
+    /// Whether several sleeps have shared one pair though nothing was lost. How long each was is then unknown.
+    pub(super) has_unmeasured_sleep: bool,
+    /// What the reference gained on the counter, as a share, if that was ever too much for drift.
+    pub(super) wrong_rate: Option<f64>,
+    has_stopped: bool,
+    has_counted_sleep: bool,
+    /// The most that one reading of the reference may be off.
+    reading_error: f64,
+    /// The most that a wake-up was put before what the reference read, and after it.
+    most_early: f64,
+    most_late: f64,
+}
+
+impl Accuracy {
+    /// How far a time that lasted through a sleep may be off. 0 if the counter itself measured the sleeps.
+    pub(super) fn across_sleep(&self) -> f64 {
+        match self.has_counted_sleep && !self.has_stopped {
+            true => 0.0,
+            false => self.reading_error + self.most_early + self.most_late,
+        }
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Aligner {
     pub(super) stops_in_sleep: bool,
-    knot: Option<Pair>,
-    /// The reference gains so much on the counter, as a fraction.
-    drift: f64,
-    held: Vec<Event>,
-    /// How many held events came before the first sleep or gap.
-    before_sleep: Option<usize>,
-    is_idle: bool,
-    depth: u8,
-    was_asleep: bool,
-    is_in_poll: bool,
-    /// Among the held events.
-    wake_ups: u32,
-    /// Whether several sleeps have shared one pair, or had none. How long each was is then unknown.
-    pub(super) has_unmeasured_sleep: bool,
-    /// Pairs since the knot, which test the mapping.
-    witnesses: Vec<Pair>,
-    /// The furthest that a mapped pair may be from the truth.
-    pub(super) uncertainty: f64,
-    /// The drift, if it was ever too large.
-    pub(super) wrong_rate: Option<f64>,
+    pub(super) has_other_cores: bool,
+    pub(super) accuracy: Accuracy,
+    pub(super) checks: PairChecks,
+    /// `None` before the first pair.
+    mapping: Option<Mapping>,
+    /// Of the pair at the knot.
+    knot_error: f64,
+    /// By how much the mapping passes that pair, where it was near enough to move nothing.
+    knot_miss: f64,
+    /// Each with its `Moment::paused`.
+    held: Vec<(Event, Nanos)>,
+    latest: Option<Moment>,
+    pauses: Pauses,
+    witnesses: Vec<Witness>,
 }
 
 impl Aligner {
@@ -53,115 +118,222 @@ impl Aligner {
     }
 
     pub(super) fn hold(&mut self, event: Event) {
-        match event.kind {
-            Kind::Idle(idle) => self.is_idle = idle,
-            Kind::State { idle, depth, .. } => {
-                self.is_idle = idle;
-                self.depth = depth;
-            }
-            Kind::TaskSwitch { is_now: true, .. } => {
-                self.is_idle = false;
-                self.depth = 0;
-            }
-            Kind::TaskSwitch { .. } => self.is_idle = false,
-            Kind::Enter { depth, .. } | Kind::TaskEnter { depth, .. } | Kind::Exit { depth } => {
-                self.depth = depth
-            }
-            _ => {}
+        let paused = self.advance_to(event.time).paused;
+        if self.stops_in_sleep {
+            self.pauses.follow(&event.kind, self.held.len() + 1);
+            self.accuracy.has_unmeasured_sleep |= self.pauses.has_hidden_sleep;
         }
-        self.is_in_poll =
-            matches!(event.kind, Kind::TaskEnter { .. }) || (self.is_in_poll && self.depth > 0);
-        // A poll that a deferred switch has left still counts for the recorder, which then misses the sleep.
-        self.has_unmeasured_sleep |=
-            self.stops_in_sleep && self.is_in_poll && matches!(event.kind, Kind::Idle(true));
-        let is_asleep = self.is_idle && self.depth == 0;
-        let may_sleep = match event.kind {
-            Kind::Idle(_) | Kind::State { .. } | Kind::Exit { .. } => is_asleep,
-            Kind::Gap { .. } | Kind::StageEnd => true,
-            _ => false,
-        };
-        self.wake_ups +=
-            u32::from(std::mem::replace(&mut self.was_asleep, is_asleep) && !is_asleep);
-        self.held.push(event);
-        if may_sleep && self.stops_in_sleep {
-            self.before_sleep.get_or_insert(self.held.len());
+        self.held.push((event, paused));
+    }
+
+    fn advance_to(&mut self, own: Nanos) -> Moment {
+        let latest = self.latest.unwrap_or(Moment { own, paused: 0 });
+        let step = (own - latest.own).max(0);
+        let paused = latest.paused + if self.pauses.is_pausing() { step } else { 0 };
+        if !self.pauses.is_pausing() {
+            self.checks.note_silence(step);
         }
+        self.latest = Some(Moment { own: latest.own + step, paused });
+        Moment { own, paused }
     }
 
     pub(super) fn pair(&mut self, pair: Pair, aligned: &mut Vec<Event>) {
-        self.fit(pair, aligned);
-        // A pair from an idle hook is followed by more sleep, with no event to say so.
-        if self.was_asleep && self.stops_in_sleep {
-            self.before_sleep.get_or_insert(self.held.len());
-        }
-    }
-
-    fn fit(&mut self, pair: Pair, aligned: &mut Vec<Event>) {
-        self.uncertainty = self.uncertainty.max(pair.error);
-        let Some(knot) = self.knot else {
-            self.knot = Some(pair);
-            return self.release(aligned);
-        };
-        let (own, reference) =
-            ((pair.own - knot.own) as f64, (pair.reference - knot.reference) as f64);
-        if let Some(count) = self.before_sleep {
-            let (asleep, awake) = (
-                self.held[..count].last().map_or(knot.own, |event| event.time),
-                self.held.get(count).map_or(pair.own, |event| event.time),
-            );
-            // A coarse reference can ask for a sleep that is shorter than nothing.
-            let earliest = self.map(asleep) + (pair.own - awake);
-            let is_measured =
-                self.wake_ups <= 1 || reference - own <= knot.error + pair.error + own * MAX_DRIFT;
-            self.has_unmeasured_sleep |= !is_measured;
-            self.wake_ups = 0;
-            let after = self.held.split_off(count);
-            self.release(aligned);
-            self.held = after;
-            self.drift = 0.0;
-            self.knot = Some(Pair { reference: pair.reference.max(earliest), ..pair });
-            self.witnesses.push(pair);
-            self.release(aligned);
-        } else if own > 0.0
-            && reference >= pair.tick * TICKS_BETWEEN_KNOTS
-            && pair.error < reference * MAX_DRIFT
-        {
-            self.drift = reference / own - 1.0;
-            if (reference - own).abs() > reference * MAX_DRIFT + knot.error + pair.error {
-                self.wrong_rate.get_or_insert(self.drift);
+        let moment = self.advance_to(pair.own);
+        let witness = Witness { moment, pair, is_awake: !self.pauses.is_pausing() };
+        let wrong_rate = self.checks.compare(pair, !self.pauses.since_pair.is_empty());
+        self.accuracy.wrong_rate = self.accuracy.wrong_rate.or(wrong_rate);
+        self.accuracy.reading_error = self.accuracy.reading_error.max(pair.error);
+        self.accuracy.has_counted_sleep |= moment.paused as f64 * MAX_SLEEP_GAIN >= pair.tick;
+        match self.mapping {
+            None => self.begin_at(witness, aligned),
+            Some(mapping) if self.has_stood_still(mapping, witness) => {
+                self.restore_pause(mapping, witness, aligned)
             }
-            self.release(aligned);
-            self.knot = Some(pair);
+            Some(mapping) => {
+                self.witnesses.push(witness);
+                let elapsed = (pair.reference - mapping.time) as f64;
+                if elapsed >= pair.tick * TICKS_BETWEEN_KNOTS && pair.error < elapsed * MAX_DRIFT {
+                    self.take_out_drift(mapping, witness, aligned);
+                }
+            }
+        }
+        self.pauses.begin_again(self.held.len());
+    }
+
+    /// How far the two clocks may differ since the knot for no other reason than how they were read.
+    fn tolerance(&self, pair: Pair) -> f64 {
+        self.knot_error + pair.error - pair.tick
+    }
+
+    fn has_stood_still(&self, mapping: Mapping, Witness { moment, pair, .. }: Witness) -> bool {
+        let missed = pair.reference - mapping.as_counted().map(moment);
+        let (counted, paused) =
+            (moment.own - mapping.knot.own, moment.paused - mapping.knot.paused);
+        let drift = (counted as f64 * MAX_DRIFT).min(paused as f64 * MAX_SLEEP_GAIN);
+        let explained = self.tolerance(pair) + self.knot_miss + drift;
+        !self.pauses.since_pair.is_empty() && missed.abs() as f64 > explained
+    }
+
+    /// A capture may begin in mid-run, and then no earlier pair measures the pauses before its first.
+    fn begin_at(&mut self, witness: Witness, aligned: &mut Vec<Event>) {
+        let pauses = std::mem::take(&mut self.pauses.since_pair);
+        let unplaced = 0..pauses.last().map_or(0, |last| last.position);
+        // The reference rounds down, which must not put the run's first event before its start.
+        let first = self.held.first().map_or(witness.pair.own, |(event, _)| event.time);
+        let time = witness.pair.reference.max(witness.pair.own - first);
+        self.give_up_on(&pauses, unplaced, witness.pair.own);
+        self.set_knot(Mapping::through(witness.moment, time), witness, aligned);
+    }
+
+    fn restore_pause(&mut self, mapping: Mapping, witness: Witness, aligned: &mut Vec<Event>) {
+        let (mapping, Witness { moment, pair, .. }) = (mapping.as_counted(), witness);
+        let pauses = std::mem::take(&mut self.pauses.since_pair);
+        let gap = pauses.iter().position(|pause| pause.is_gap);
+        let mut position = pauses[gap.unwrap_or(0)].position;
+        match gap {
+            Some(gap) => {
+                let unplaced = pauses[0].position..pauses[pauses.len() - 1].position;
+                self.give_up_on(&pauses, unplaced, pair.own);
+                // Each sleep before the gap has gained two events.
+                position += 2 * gap;
+            }
+            None => self.accuracy.has_unmeasured_sleep |= pauses.len() > 1,
+        }
+        let after = self.held.split_off(position.min(self.held.len()));
+        let began = self.held.last().map_or(mapping.knot.own, |(event, _)| event.time);
+        let ended = after.first().map_or(pair.own, |(event, _)| event.time);
+        // A pause cannot be shorter than nothing, whatever the reference says.
+        let earliest = mapping.map(Moment { own: began, ..moment }) + (pair.own - ended);
+        let (excess, elapsed) = (earliest - pair.reference, pair.reference - mapping.time);
+        if excess as f64 > self.tolerance(pair) + elapsed as f64 * MAX_DRIFT {
+            self.accuracy.wrong_rate.get_or_insert(-excess as f64 / (elapsed + excess) as f64);
+        }
+        self.accuracy.most_late = self.accuracy.most_late.max(excess as f64);
+        self.accuracy.has_stopped = true;
+        self.release(mapping, aligned);
+        self.held = after;
+        self.set_knot(Mapping::through(moment, pair.reference.max(earliest)), witness, aligned);
+    }
+
+    fn take_out_drift(&mut self, mapping: Mapping, witness: Witness, aligned: &mut Vec<Event>) {
+        let Witness { moment, pair, .. } = witness;
+        let (counted, tolerance) = (mapping.as_counted(), self.tolerance(pair));
+        let miss_of = |mapping: Mapping| (pair.reference - mapping.map(moment)) as f64;
+        let (missed, elapsed) = (miss_of(counted), (moment.own - mapping.knot.own) as f64);
+        let paused = (moment.paused - mapping.knot.paused) as f64;
+        let fitted = if miss_of(mapping).abs() <= tolerance {
+            mapping
+        } else if missed.abs() <= tolerance || elapsed <= 0.0 {
+            counted
+        } else if missed.abs() <= paused * MAX_SLEEP_GAIN {
+            Mapping { sleep_gain: missed / paused, ..counted }
         } else {
-            self.witnesses.push(pair);
+            Mapping { drift: missed / elapsed, ..counted }
+        };
+        if elapsed > 0.0 && missed.abs() > elapsed * MAX_DRIFT + tolerance {
+            self.accuracy.wrong_rate.get_or_insert(missed / elapsed);
+        }
+        self.release(fitted, aligned);
+        self.mapping = Some(Mapping { knot: moment, time: fitted.map(moment), ..fitted });
+        self.knot_error = pair.error;
+        self.knot_miss = miss_of(fitted).abs();
+    }
+
+    fn set_knot(&mut self, mapping: Mapping, witness: Witness, aligned: &mut Vec<Event>) {
+        self.witnesses.push(witness);
+        self.release(mapping, aligned);
+        self.mapping = Some(mapping);
+        self.knot_error = witness.pair.error;
+        self.knot_miss = 0.0;
+    }
+
+    /// Makes a gap of each sleep among `pauses`. The held events in `unplaced` lie between pauses of
+    /// unknown length, so their times are right among themselves, but not beside another core's.
+    fn give_up_on(&mut self, pauses: &[Pause], unplaced: std::ops::Range<usize>, now: Nanos) {
+        let mut held = Vec::with_capacity(self.held.len() + 2 * pauses.len());
+        let mut sleeps = pauses.iter().filter(|pause| !pause.is_gap).peekable();
+        let mut rest = std::mem::take(&mut self.held).into_iter().enumerate().peekable();
+        let has_other_cores = self.has_other_cores;
+        let mut keep = |index: usize, mut event: Event, paused: Nanos| {
+            if let Kind::State { phase: phase @ Phase::Recording, .. } = &mut event.kind
+                && has_other_cores
+                && unplaced.contains(&index)
+            {
+                *phase = Phase::Unplaced;
+            }
+            held.push((event, paused));
+        };
+        while let Some((index, (event, paused))) = rest.next() {
+            // A sleep that began before the held events has no event to follow, and so precedes the first.
+            if let Some(sleep) = sleeps.next_if(|sleep| sleep.position == 0) {
+                sleep.as_gap(&event, event.time).into_iter().for_each(|own| keep(0, own, paused));
+            }
+            let end = rest.peek().map_or(now, |(_, (next, _))| next.time);
+            let sleep = sleeps.next_if(|sleep| sleep.position == index + 1);
+            let gap = sleep.map(|sleep| sleep.as_gap(&event, end.max(event.time)));
+            keep(index, event, paused);
+            gap.into_iter().flatten().for_each(|own| keep(index + 1, own, paused));
+        }
+        self.held = held;
+    }
+
+    /// Maps what is held, and tests the mapping by the pairs that came meanwhile.
+    fn release(&mut self, mapping: Mapping, aligned: &mut Vec<Event>) {
+        let accuracy = &mut self.accuracy;
+        for Witness { moment, pair, is_awake } in self.witnesses.drain(..) {
+            let late = (mapping.map(moment) - pair.reference) as f64;
+            let uncertainty = accuracy.uncertainty.get_or_insert_default();
+            *uncertainty = uncertainty.max(late.abs() + pair.error);
+            accuracy.has_stopped |= late.abs() > 2.0 * pair.error;
+            if is_awake {
+                // The reference rounds down, so the truth may well be up to a tick after what it read.
+                accuracy.most_early = accuracy.most_early.max(-late);
+                accuracy.most_late = accuracy.most_late.max(late - pair.error);
+            }
+        }
+        let mapped = |(event, paused): (Event, Nanos)| Event {
+            time: mapping.map(Moment { own: event.time, paused }),
+            ..event
+        };
+        aligned.extend(self.held.drain(..).map(mapped));
+    }
+
+    /// Lets go of what is held without waiting for a pair: at the end of a run or of a boot
+    /// stage's clock, or when too much is held.
+    pub(super) fn release_all(&mut self, aligned: &mut Vec<Event>) {
+        if let (Some(_), [first, ..]) = (self.mapping, self.pauses.that_have_ended())
+            && self.accuracy.across_sleep() > 0.0
+        {
+            let (ended, unplaced) =
+                (self.pauses.that_have_ended().to_vec(), first.position..usize::MAX);
+            self.give_up_on(&ended, unplaced, self.latest.unwrap_or_default().own);
+        }
+        if let (Some(mapping), Some(&last)) = (self.mapping, self.witnesses.last()) {
+            let rest = self.held.partition_point(|(event, _)| event.time <= last.pair.own);
+            let rest = self.held.split_off(rest);
+            self.take_out_slight_drift(mapping, last, aligned);
+            self.held = rest;
+        }
+        self.release(self.mapping.unwrap_or_default(), aligned);
+        self.pauses.since_pair.iter_mut().for_each(|pause| pause.position = 0);
+    }
+
+    /// Over a short stretch, scaling would bend durations. But the sleeps can take up a difference.
+    fn take_out_slight_drift(&mut self, mapping: Mapping, last: Witness, aligned: &mut Vec<Event>) {
+        let missed = last.pair.reference - mapping.as_counted().map(last.moment);
+        let paused = last.moment.paused - mapping.knot.paused;
+        match missed.abs() as f64 <= paused as f64 * MAX_SLEEP_GAIN {
+            true => self.take_out_drift(mapping, last, aligned),
+            false => self.release(mapping, aligned),
         }
     }
 
-    /// Maps what is held by the latest knot and drift.
-    pub(super) fn release(&mut self, aligned: &mut Vec<Event>) {
-        for pair in std::mem::take(&mut self.witnesses) {
-            self.uncertainty = self
-                .uncertainty
-                .max(self.map(pair.own).abs_diff(pair.reference) as f64 + pair.error);
-        }
-        let held = std::mem::take(&mut self.held);
-        aligned.extend(held.into_iter().map(|event| Event { time: self.map(event.time), ..event }));
-        self.before_sleep = None;
-        // The end of a capture may come between a wake-up and its pair.
-        self.has_unmeasured_sleep |= self.stops_in_sleep && std::mem::take(&mut self.wake_ups) > 1;
-    }
-
-    pub(super) fn has_pairs(&self) -> bool {
-        self.knot.is_some()
-    }
-
-    fn map(&self, own: Nanos) -> Nanos {
-        let knot = self.knot.unwrap_or_default();
-        let since = own - knot.own;
-        limited(
-            i128::from(knot.reference)
-                + i128::from(since)
-                + (since as f64 * self.drift).round() as i64 as i128,
-        )
+    /// The core goes on with another counter, or with one that has been set anew.
+    pub(super) fn forget_mapping(&mut self, aligned: &mut Vec<Event>) {
+        self.release_all(aligned);
+        self.checks.forget_latest();
+        self.mapping = None;
+        self.latest = None;
+        self.pauses = Pauses::default();
     }
 }

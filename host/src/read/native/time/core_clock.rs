@@ -1,9 +1,12 @@
 //! One core's ticks, to times that never go back.
 
-use super::align::{Aligner, Pair};
+use super::align::Aligner;
+use super::pairs::Pair;
+use super::silences;
 use super::timebase::Timebase;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Kind, Nanos, limited};
+use crate::trace::facts::WrapDoubt;
 use crate::trace::warning::Code;
 use tracecore_wire::metadata::{ClockPair, Setup};
 
@@ -34,27 +37,68 @@ pub(super) struct CoreClock {
     correction: u64,
     latest_ticks: u64,
     latest: Option<Nanos>,
-    /// Only for a paired clock.
+    first: Option<Nanos>,
+    /// After how long the counter wraps, if it does.
+    period_ns: Option<Nanos>,
+    /// A step of more ticks than this needs a closer look.
+    usual_step: u64,
+    /// The longest time between two events, of those in which the counter may have wrapped.
+    longest_silence: Option<WrapDoubt>,
+    /// The ticks at which the latest gap began. What follows a gap is no silence.
+    gap_ticks: Option<u64>,
+    is_vouched: bool,
+    is_shared: bool,
+    /// Whether its present setup is. A later boot stage may have another kind of clock.
+    pub(super) is_paired: bool,
+    /// Only if its clock has ever been paired.
     pub(super) aligner: Option<Box<Aligner>>,
     /// The reference's ticks at the latest pair, with its wraps counted.
     reference_ticks: Option<u64>,
-    pub(super) latest_aligned: Option<Nanos>,
+    /// The first and the latest time that it has given to the merge.
+    merged: Option<(Nanos, Nanos)>,
 }
 
 impl CoreClock {
     /// `restart` is the latest that any core has seen.
-    pub(super) fn set_up(&mut self, setup: &Setup, restart: Option<Restart>) {
+    pub(super) fn set_up(
+        &mut self,
+        setup: &Setup,
+        restart: Option<Restart>,
+        aligned: &mut Vec<Event>,
+    ) {
+        let (is_paired, timebase) = (setup.flags & Setup::PAIRED != 0, Timebase::new(setup));
+        // A change of rate goes on from the same time. Any other change is of the counter itself.
+        let goes_on = is_paired == self.is_paired
+            && (timebase.nanos(setup.since_ticks) == self.timebase.nanos(setup.since_ticks));
+        if !goes_on && (is_paired || self.is_paired) {
+            self.aligner.iter_mut().for_each(|aligner| aligner.forget_mapping(aligned));
+            self.latest = None;
+        }
         self.generation = setup.generation;
         if let Some(restart) = restart.filter(|restart| restart.generation <= setup.generation) {
             self.restart = Some(restart);
             self.offset = restart.offset;
         }
-        self.timebase = Timebase::new(setup);
+        self.timebase = timebase;
         self.period = setup.period;
         self.range = tracecore::__private::range_of_ticks(setup.period);
-        if setup.flags & Setup::PAIRED != 0 {
-            self.aligner.get_or_insert_default().stops_in_sleep =
-                setup.flags & Setup::STOPS_IN_SLEEP != 0;
+        self.period_ns = period_ns(setup.period, setup);
+        self.usual_step = match self.period_ns {
+            Some(period_ns) => {
+                let trusted = silences::longest_trusted(period_ns) as f64 / period_ns as f64;
+                // A short period is in doubt whatever its steps, so none of them needs a look.
+                if trusted > 0.0 { (setup.period as f64 * trusted) as u64 } else { u64::MAX }
+            }
+            None => u64::MAX,
+        }
+        .min(setup.period.wrapping_sub(SMALL_STEP + 1));
+        self.is_vouched |= setup.flags & Setup::WRAPS_VOUCHED != 0;
+        self.is_shared = setup.flags & Setup::PER_CORE == 0;
+        self.is_paired = is_paired;
+        if is_paired {
+            let aligner = self.aligner.get_or_insert_default();
+            aligner.stops_in_sleep = setup.flags & Setup::STOPS_IN_SLEEP != 0;
+            aligner.has_other_cores = setup.cores != 1;
         }
     }
 
@@ -62,18 +106,78 @@ impl CoreClock {
     #[inline(always)]
     pub(super) fn stamp(&mut self, event: &mut Event, catalog: &mut Catalog) {
         let mut ticks = (event.time as u64).wrapping_add(self.correction);
-        if ticks.wrapping_sub(self.latest_ticks) >= self.period.wrapping_sub(SMALL_STEP) {
-            ticks = self.correct(ticks);
+        if ticks.wrapping_sub(self.latest_ticks) > self.usual_step || self.first.is_none() {
+            ticks = self.take_long_step(ticks);
         }
         self.latest_ticks = ticks;
         let mut time = self.timebase.nanos(ticks) + self.offset;
         if let Some(latest) = self.latest.filter(|&latest| time < latest) {
             time = self.step_back(ticks, latest, catalog);
         }
-        if matches!(event.kind, Kind::StageBegin { .. } | Kind::StageEnd) {
-            self.follow_stage(&mut event.kind, ticks);
+        match event.kind {
+            Kind::StageBegin { .. } | Kind::StageEnd => self.follow_stage(&mut event.kind, ticks),
+            Kind::Gap { .. } => self.gap_ticks = Some(ticks),
+            _ => {}
         }
         event.time = *self.latest.insert(time);
+    }
+
+    /// Returns `ticks`, corrected if the target has miscounted its wraps.
+    #[cold]
+    fn take_long_step(&mut self, mut ticks: u64) -> u64 {
+        if ticks.wrapping_sub(self.latest_ticks) >= self.period.wrapping_sub(SMALL_STEP) {
+            ticks = self.correct(ticks);
+        }
+        let time = self.timebase.nanos(ticks) + self.offset;
+        self.first.get_or_insert(time);
+        if let (Some(latest), Some(period_ns)) = (self.latest, self.period_ns)
+            && self.gap_ticks != Some(self.latest_ticks)
+        {
+            let silence = WrapDoubt { period_ns, length_ns: time - latest };
+            silences::note(&mut self.longest_silence, silence);
+        }
+        ticks
+    }
+
+    /// Returns the time at which to merge an event. Events that went on without their pair may
+    /// have overshot it, and a core's time must not go back.
+    #[inline(always)]
+    pub(super) fn note_merged(&mut self, time: Nanos) -> Nanos {
+        let (_, latest) = self.merged.get_or_insert((time, time));
+        *latest = time.max(*latest);
+        *latest
+    }
+
+    /// From its first event to its latest.
+    pub(super) fn time_recorded(&self) -> Nanos {
+        match self.merged.filter(|_| self.aligner.is_some()) {
+            Some((first, latest)) => latest - first,
+            None => self.latest() - self.first.unwrap_or(0),
+        }
+    }
+
+    /// The longest silence in which its counter, or its reference, may have wrapped unseen.
+    pub(super) fn wrap_doubt(&mut self) -> Option<WrapDoubt> {
+        let doubt = match &mut self.aligner {
+            Some(aligner) if aligner.accuracy.uncertainty.is_some() => {
+                aligner.checks.finish(self.period_ns)
+            }
+            _ => {
+                let short = self.period_ns.filter(|&period| period < WrapDoubt::SHORT_PERIOD);
+                let any_silence = short.map(|period_ns| WrapDoubt { period_ns, length_ns: 0 });
+                self.longest_silence.or(any_silence)
+            }
+        };
+        doubt.filter(|_| !self.is_vouched && self.first.is_some())
+    }
+
+    /// Whether it saw a counter that all cores share often enough, all through a run of this length.
+    pub(super) fn bounds_all(&self, run_length: Nanos) -> bool {
+        let trusted = self.period_ns.map_or(-1, silences::longest_trusted);
+        self.is_shared
+            && self.aligner.is_none()
+            && self.longest_silence.is_none()
+            && run_length - self.time_recorded() <= trusted
     }
 
     /// The time for `ticks`, which are before `latest`.
@@ -167,12 +271,17 @@ impl CoreClock {
         );
         let (tick, half_width) =
             (f64::from(pair.rate_seconds) * 1e9 / pair.rate_ticks as f64, (after - before) / 2);
-        if let Some(aligner) = self.aligner.as_mut().filter(|_| tick.is_normal()) {
-            let reference = Timebase::new(&reference).nanos(*elsewhere);
-            aligner.pair(
-                Pair { own: before + half_width, reference, tick, error: tick + half_width as f64 },
-                aligned,
-            );
+        if let Some(aligner) = self.aligner.as_mut().filter(|_| tick.is_normal() && self.is_paired)
+        {
+            let pair = Pair {
+                own: before + half_width + self.offset,
+                reference: Timebase::new(&reference).nanos(*elsewhere),
+                tick,
+                error: tick + half_width as f64,
+                own_period: self.period_ns,
+                reference_period: period_ns(pair.period, &reference),
+            };
+            aligner.pair(pair, aligned);
         }
     }
 
@@ -188,4 +297,10 @@ impl CoreClock {
         let since = ticks.wrapping_sub(count);
         ticks.wrapping_sub(since.checked_rem(self.period).unwrap_or(since))
     }
+}
+
+/// How long `period` ticks take at the rate of `setup`. `None` if the counter never wraps, or if that is not known.
+fn period_ns(period: u64, setup: &Setup) -> Option<Nanos> {
+    let nanos = period as f64 * 1e9 * f64::from(setup.rate_seconds) / setup.rate_ticks as f64;
+    (period > 1).then(|| limited(nanos as i128).max(1))
 }

@@ -4,7 +4,11 @@ mod align;
 mod backlog;
 mod core_clock;
 mod merge;
+mod pairs;
+mod pauses;
+mod silences;
 mod timebase;
+mod verdict;
 
 use super::ticked::{Note, Ticked};
 use crate::error::Result;
@@ -121,7 +125,8 @@ impl Timekeeper {
         match note {
             Note::Setup { core, setup, began_earlier } => {
                 let restart = self.cores.iter().filter_map(|clock| clock.restart).max();
-                entry(&mut self.cores, core.0).set_up(&setup, restart);
+                entry(&mut self.cores, core.0).set_up(&setup, restart, &mut self.aligned);
+                self.merge_aligned()?;
                 self.merge.expect_cores(setup.cores.into());
                 let is_unaligned =
                     setup.flags & (Setup::PER_CORE | Setup::PAIRED) == Setup::PER_CORE;
@@ -142,9 +147,10 @@ impl Timekeeper {
                 self.place_console_lines()
             }
             Note::RunEnd(mut facts) => {
-                self.finish_aligning(&mut facts, catalog);
+                self.finish_aligning(catalog)?;
+                verdict::judge_clocks(&mut self.cores, &mut facts, catalog);
                 self.ended = Some(facts);
-                self.merge_aligned()
+                Ok(())
             }
         }
     }
@@ -152,12 +158,14 @@ impl Timekeeper {
     #[inline(always)]
     fn pass_on(&mut self, event: Event) -> Result<()> {
         let core_count = self.cores.len();
-        let Some(aligner) = &mut self.cores[event.core.0 as usize].aligner else {
-            return self.merge.push(event);
+        let clock = &mut self.cores[event.core.0 as usize];
+        let Some(aligner) = clock.aligner.as_mut().filter(|_| clock.is_paired) else {
+            let time = clock.note_merged(event.time);
+            return self.merge.push(Event { time, ..event });
         };
         aligner.hold(event);
         if aligner.held() * core_count > MAX_UNALIGNED {
-            aligner.release(&mut self.aligned);
+            aligner.release_all(&mut self.aligned);
             self.merge_aligned()?;
         }
         Ok(())
@@ -165,9 +173,7 @@ impl Timekeeper {
 
     fn merge_aligned(&mut self) -> Result<()> {
         for mut event in self.aligned.drain(..) {
-            // Events that went on without their pair may have overshot it.
-            let latest = &mut self.cores[event.core.0 as usize].latest_aligned;
-            event.time = *latest.insert(latest.map_or(event.time, |latest| latest.max(event.time)));
+            event.time = self.cores[event.core.0 as usize].note_merged(event.time);
             self.merge.push(event)?;
         }
         Ok(())
@@ -182,7 +188,7 @@ impl Timekeeper {
         })
     }
 
-    fn finish_aligning(&mut self, facts: &mut RunFacts, catalog: &mut Catalog) {
+    fn finish_aligning(&mut self, catalog: &mut Catalog) -> Result<()> {
         let restart = self.cores.iter().filter_map(|clock| clock.restart).max();
         if self.cores.iter().any(|clock| clock.has_missed(restart)) {
             catalog.warnings.add(Code::CLOCK_BACKWARDS, || {
@@ -191,31 +197,9 @@ impl Timekeeper {
                     .into()
             });
         }
-        let (mut uncertainties, mut has_unmeasured_sleep) = (Vec::new(), false);
         for aligner in self.cores.iter_mut().filter_map(|clock| clock.aligner.as_mut()) {
-            aligner.release(&mut self.aligned);
-            has_unmeasured_sleep |= aligner.has_unmeasured_sleep;
-            uncertainties.push(aligner.has_pairs().then_some(aligner.uncertainty.ceil() as u64));
-            if let Some(drift) = aligner.wrong_rate {
-                catalog.warnings.add(Code::CLOCK_RATE, || {
-                    format!(
-                        "the reference counted {:.3} times what the clock did, and times were scaled to it. \
-                         Check both rates, and that all sleep is inside `tracecore::idle`",
-                        1.0 + drift
-                    )
-                });
-            }
+            aligner.release_all(&mut self.aligned);
         }
-        uncertainties.sort_unstable();
-        if let [Some(_), ..] = uncertainties[..] {
-            // Between two cores, the errors of both add up.
-            let worst_two = uncertainties.iter().rev().take(2).flatten();
-            facts.uncertainty_ns = Some(worst_two.fold(0, |sum, &own| own.saturating_add(sum)));
-            facts.clock_faults.stops_in_sleep = has_unmeasured_sleep;
-            facts.clock_faults.cores_disagree &= has_unmeasured_sleep;
-            if has_unmeasured_sleep {
-                facts.uncertainty_ns = None;
-            }
-        }
+        self.merge_aligned()
     }
 }

@@ -1,0 +1,96 @@
+//! A clock pair, and what one pair after another shows to be wrong with the two clocks.
+
+use super::silences;
+use crate::trace::event::Nanos;
+use crate::trace::facts::WrapDoubt;
+
+/// No core wakes so often without its fine counter moving.
+const PAIRS_THAT_PROVE_A_STOP: u32 = 3;
+/// Even a short stretch shows a rate that is off by this share, as no oscillator is.
+const GROSS_DRIFT: f64 = 0.25;
+
+/// One moment, by the core's own counter and by the reference.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pair {
+    pub(super) own: Nanos,
+    pub(super) reference: Nanos,
+    /// The length of the reference's tick.
+    pub(super) tick: f64,
+    /// How far the two readings may be apart: a tick, and the time that reading took.
+    pub(super) error: f64,
+    /// After how long each clock wraps, if it does.
+    pub(super) own_period: Option<Nanos>,
+    pub(super) reference_period: Option<Nanos>,
+}
+
+#[derive(Default)]
+pub(super) struct PairChecks {
+    latest: Option<Pair>,
+    /// The longest time between two events since then, with the core awake.
+    longest_silence: Nanos,
+    /// Since when the fine counter has not moved, by the reference, and over how many of its pairs.
+    still: Option<(Nanos, u32)>,
+    /// By the reference, when the fine counter was first proved to have stopped while the core ran.
+    pub(super) stopped_at: Option<Nanos>,
+    /// Whether the fine counter differed between any two pairs.
+    pub(super) has_moved: bool,
+    wrap_doubt: Option<WrapDoubt>,
+}
+
+impl PairChecks {
+    pub(super) fn note_silence(&mut self, length: Nanos) {
+        self.longest_silence = self.longest_silence.max(length);
+    }
+
+    pub(super) fn forget_latest(&mut self) {
+        self.latest = None;
+    }
+
+    /// `has_paused` if the core has slept, or had a gap, since the pair before. Returns what the
+    /// reference gained on the counter, as a share, if that is far too much for drift.
+    pub(super) fn compare(&mut self, pair: Pair, has_paused: bool) -> Option<f64> {
+        let Some(earlier) = self.latest.replace(pair) else {
+            self.doubt_silence(pair.own_period);
+            self.longest_silence = 0;
+            return None;
+        };
+        let (counted, elapsed) = (pair.own - earlier.own, pair.reference - earlier.reference);
+        self.follow_stillness(counted, elapsed, earlier.reference);
+        let missed = elapsed - counted;
+        // If the counter has missed less than that, the reference bounds every silence.
+        self.doubt_silence(pair.own_period.filter(|period| missed > period / 2));
+        self.longest_silence = 0;
+        let tolerance = earlier.error + pair.error + counted as f64 * GROSS_DRIFT;
+        let is_off = missed.abs() as f64 > tolerance;
+        if let Some(period_ns) = pair.reference_period.filter(|_| has_paused && is_off) {
+            silences::note(&mut self.wrap_doubt, WrapDoubt { period_ns, length_ns: missed });
+        }
+        (is_off && !has_paused && counted > 0).then(|| missed as f64 / counted as f64)
+    }
+
+    fn follow_stillness(&mut self, counted: Nanos, elapsed: Nanos, earlier: Nanos) {
+        if counted != 0 {
+            self.has_moved = true;
+            self.still = None;
+        } else if elapsed > 0 {
+            let (since, pairs) = self.still.get_or_insert((earlier, 0));
+            *pairs += 1;
+            if *pairs >= PAIRS_THAT_PROVE_A_STOP {
+                self.stopped_at.get_or_insert(*since);
+            }
+        }
+    }
+
+    fn doubt_silence(&mut self, period: Option<Nanos>) {
+        if let Some(period_ns) = period.filter(|_| self.longest_silence > 0) {
+            let silence = WrapDoubt { period_ns, length_ns: self.longest_silence };
+            silences::note(&mut self.wrap_doubt, silence);
+        }
+    }
+
+    /// The longest silence in which either clock may have wrapped unseen. No pair bounds those after the last.
+    pub(super) fn finish(&mut self, own_period: Option<Nanos>) -> Option<WrapDoubt> {
+        self.doubt_silence(own_period);
+        self.wrap_doubt
+    }
+}
