@@ -1,8 +1,10 @@
 # Defines tracecore_add_library(NAME TARGET triple CLOCK clock ...). docs/c.md lists its options.
 
 function(tracecore_add_library name)
-  set(settings CLOCK CLOCK_BITS BYTES NAMES CORES MODE MEMORY SECTION MASKING)
-  set(switches COUNTS_DOWN WRITE_BACK PIC)
+  set(settings CLOCK CLOCK_ADDRESS CLOCK_BITS CLOCK_PERIOD CLOCK_HZ TICK_HZ
+    REFERENCE REFERENCE_ADDRESS REFERENCE_BITS REFERENCE_PERIOD REFERENCE_HZ
+    BYTES NAMES CORES MODE MEMORY SECTION MASKING)
+  set(switches COUNTS_DOWN STOPS_IN_SLEEP REFERENCE_COUNTS_DOWN WRITE_BACK PIC)
   cmake_parse_arguments(PARSE_ARGV 1 given "${switches}" "TARGET;${settings}" "CORE_IDS")
   if(NOT given_TARGET OR NOT given_CLOCK OR given_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "Write, for example: tracecore_add_library(${name} TARGET thumbv7em-none-eabi CLOCK dwt)")

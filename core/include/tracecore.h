@@ -23,7 +23,8 @@ extern "C" {
 
 /* ---- The clock ---- */
 
-/* Starts recording. `hz` is the clock's rate, unless a recorder in Rust has given one. */
+/* Starts recording. `hz` is the clock's rate, unless CLOCK_HZ or a recorder in Rust has given one.
+ * For CLOCK sbi, here and below, it is the timebase: the rate of `time`. */
 TRACECORE_CALL_(tracecore_start(uint64_t hz))
 /* Call it on each other core, after tracecore_start and before that core records. */
 TRACECORE_CALL_(tracecore_start_core(void))
@@ -33,9 +34,17 @@ TRACECORE_CALL_(tracecore_set_rate(uint64_t hz))
 TRACECORE_CALL_(tracecore_heartbeat(void))
 /* The clock's ticks, with its wraps counted. It is 0 before the start. */
 TRACECORE_ASK_(uint64_t, tracecore_now(void), 0)
+/* How many of those ticks pass in so many nanoseconds. It is 0 until the rate is known. */
+TRACECORE_ASK_(uint64_t, tracecore_ticks_in(uint64_t nanoseconds), 0)
+/* With a REFERENCE or CLOCK sbi, a core that neither idles nor polls calls it a few times a second. */
+TRACECORE_CALL_(tracecore_pair_clocks(void))
+/* It exists with CLOCK shared_systick. Call it first in the SysTick handler, before anything records. */
+TRACECORE_CALL_(tracecore_systick(void))
 
-/* The application defines these, for CLOCK function, for several CORES and for WRITE_BACK. They must not record. */
+/* The application defines these, for CLOCK function, for REFERENCE function, for several CORES and for WRITE_BACK.
+ * They must not record. */
 uint64_t tracecore_read_clock(void);
+uint64_t tracecore_read_reference(void);
 size_t tracecore_core_id(void);
 void tracecore_write_back(const void *start, size_t bytes);
 
@@ -271,7 +280,8 @@ TRACECORE_ASK_(bool, tracecore_send_previous_run(tracecore_writer writer, void *
 
 /* ---- Boots: docs/riscv64-bring-up.md is the guide ---- */
 
-/* This core begins a stage, which ends any that it was in. The second began when the clock read `stamp`. */
+/* This core begins a stage, which ends any that it was in. The second began when the clock read `stamp`,
+ * which for CLOCK sbi is a reading of `time`. */
 TRACECORE_CALL_(tracecore_stage(const char *name))
 TRACECORE_CALL_(tracecore_stage_since(const char *name, uint64_t stamp))
 TRACECORE_CALL_(tracecore_end_stage(void))

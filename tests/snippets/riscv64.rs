@@ -2,7 +2,7 @@
 #![no_std]
 
 use core::arch::global_asm;
-use tracecore::clock::{Rate, riscv::Time};
+use tracecore::clock::{Rate, riscv::UnderSbi};
 use tracecore::{boot, span};
 
 const RINGS: *mut u8 = 0x8060_0000_usize as _;

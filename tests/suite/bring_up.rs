@@ -69,21 +69,23 @@ fn four_harts_with_offset_counters_lose_nothing_and_no_effect_precedes_its_cause
 
 #[test]
 fn two_linked_stages_make_one_waterfall_with_the_delay_in_the_right_one() {
-    for (example, hz) in [("riscv64-boot", 1e7), ("riscv64-boot-sifive", 1e6)] {
+    // On `sifive_u` the kernel changes to `cycle`, and takes a millisecond to measure its rate.
+    for (example, hz, kernel_ns) in
+        [("riscv64-boot", 1e7, 1_300_000), ("riscv64-boot-sifive", 1e9, 2_400_000)]
+    {
         let recording = Recording::of(example);
         let (summary, _) = recording.decode(Format::Json);
         let [run] = &summary.runs[..] else { panic!("more than one run") };
-        assert_eq!(
-            (run.clock.as_ref().unwrap().hz, &summary.warnings[..], run.closed),
-            (hz, &[][..], true)
-        );
+        assert!((run.clock.as_ref().unwrap().hz / hz - 1.0).abs() < 0.002, "{:?}", run.clock);
+        assert_eq!((&summary.warnings[..], run.closed), (&[][..], true));
         let [loader, kernel, start, setup] = &run.stages[..] else { panic!("{:#?}", run.stages) };
         assert_eq!(
             [&loader.name, &kernel.name, &start.name, &setup.name],
             ["loader", "kernel", "start harts", "hart setup"]
         );
         assert!(
-            (5_400_000..5_600_000).contains(&loader.duration_ns) && kernel.duration_ns < 2_000_000,
+            (5_400_000..5_600_000).contains(&loader.duration_ns)
+                && kernel.duration_ns.abs_diff(kernel_ns) < 200_000,
             "{:#?}",
             run.stages
         );

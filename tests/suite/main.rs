@@ -6,6 +6,7 @@ mod bring_up;
 mod c_library;
 mod cases;
 mod cli;
+mod clock_choice;
 mod clocks;
 mod costs;
 mod ctf;

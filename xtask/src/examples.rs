@@ -91,6 +91,12 @@ pub const ALL: &[Example] = &[
     Example::new("riscv64-preempted", Board::RISCV64),
     SMP,
     Example { name: "riscv64-smp-masking", features: "masking", ..SMP },
+    Example {
+        board: Board::RISCV64,
+        first_stage: Some("monitor"),
+        shift: Some(0),
+        ..in_c("riscv64-stages", "riscv64-stages", "loader")
+    },
     U_BOOT,
     Example { name: "riscv64-u-boot-slower", delays_ms: [150, 400], ..U_BOOT },
     Example { shift: Some(4), ..named_after_its_framework("rtic", "rtic-example", Board::MPS2) },
@@ -239,7 +245,12 @@ impl Example {
     /// Builds it, and copies it to `firmware.elf` in `folder`.
     pub fn build(&self, folder: &Path) -> Result<PathBuf> {
         match self.builder {
-            Builder::CMake => return crate::c::build(self, &folder.join("firmware.elf")),
+            Builder::CMake => {
+                if let Some(binary) = self.first_stage {
+                    crate::c::build(&Self { binary, ..*self }, &folder.join(FIRST_STAGE))?;
+                }
+                return crate::c::build(self, &folder.join("firmware.elf"));
+            }
             Builder::UBoot => return crate::u_boot::build(&folder.join("firmware.elf")),
             Builder::Cargo => {}
         }

@@ -1,13 +1,17 @@
 //! What a reading of a clock costs, measured by that clock.
 
-use super::{Clock, Internal, count_up};
+use super::{Clock, Internal};
 use core::hint::black_box;
 use tracecore_wire::metadata::ClockCheck;
 
 /// A loop of so many rounds takes longer than the rest of an event does. The cores of a PC run
-/// such a loop several instructions at a time, which they cannot do with an event's atomics.
-const ROUNDS: u32 =
-    if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) { 256 } else { 40 };
+/// such a loop several instructions at a time, which they cannot do with an event's atomics. On
+/// RISC-V it must also take less time than the quickest trap, since `UnderSbi` chooses by it.
+const ROUNDS: u32 = core::cfg_select! {
+    any(target_arch = "x86_64", target_arch = "aarch64") => { 256 }
+    riscv => { 16 }
+    _ => { 40 }
+};
 
 /// What the host is told of `clock`.
 #[inline(always)]
@@ -45,11 +49,12 @@ fn ticks_with_rounds(clock: &impl Clock, readings: u32, rounds: u32) -> u32 {
 /// a narrow counter may wrap more than once in all.
 #[inline(always)]
 pub(crate) fn ticks_for(clock: &impl Clock, times: u32, work: impl Fn()) -> u32 {
-    let (mut last, mut total) = (count_up(clock), 0u32);
+    let spec = clock.spec();
+    let (mut last, mut total) = (spec.count_up(clock.read()), 0u32);
     for _ in 0..times {
         work();
-        let now = count_up(clock);
-        total = total.wrapping_add(clock.spec().between(last, now) as u32);
+        let now = spec.count_up(clock.read());
+        total = total.wrapping_add(spec.between(last, now) as u32);
         last = now;
     }
     total

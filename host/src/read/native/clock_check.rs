@@ -8,10 +8,10 @@ const EVENTS_IN_ONE_TICK: u32 = 4;
 
 #[derive(Default)]
 pub(super) struct Checked {
-    /// The latest check, with the rate of the setup that it followed.
-    check: Option<(ClockCheck, f64)>,
-    /// The rate in the latest setup that any packet held.
-    hz: f64,
+    /// The latest check, with the setup that it followed.
+    check: Option<(ClockCheck, Setup)>,
+    /// The latest that any packet held.
+    setup: Setup,
     /// What a hosted program said of its choice.
     text: Option<String>,
     pub(super) has_stopped: bool,
@@ -25,11 +25,11 @@ impl Checked {
         } else if kind == metadata::SETUP
             && let Ok(setup) = postcard::from_bytes::<Setup>(payload)
         {
-            self.hz = setup.rate_ticks as f64 / f64::from(setup.rate_seconds);
+            self.setup = setup;
         } else if kind == metadata::CLOCK_CHECK
             && let Ok(check) = postcard::from_bytes(payload)
         {
-            self.check = Some((check, self.hz));
+            self.check = Some((check, self.setup));
         }
         matches!(kind, metadata::CLOCK_REASON | metadata::CLOCK_CHECK)
     }
@@ -63,7 +63,10 @@ impl Checked {
 
     /// `hz` is the run's rate, for a recorder that did not know its own.
     pub(super) fn reading(&self, hz: f64) -> Option<Reading> {
-        let (check, own_hz) = self.check?;
-        Reading::new(check, if own_hz.is_normal() { own_hz } else { hz })
+        let (check, setup) = self.check?;
+        let own_hz = setup.rate_ticks as f64 / f64::from(setup.rate_seconds);
+        let reading = Reading::new(check, if own_hz.is_normal() { own_hz } else { hz })?;
+        // No counter is faster than the core's own, which only an emulator makes slow.
+        Some(Reading { is_slow: reading.is_slow && setup.flags & Setup::PER_CORE == 0, ..reading })
     }
 }

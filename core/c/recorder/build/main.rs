@@ -1,5 +1,7 @@
 //! Turns the `TRACECORE_` variables into a `recorder!`. `docs/c.md` lists them.
 
+mod clock;
+
 use std::{env, fs, path::Path};
 
 fn main() {
@@ -18,7 +20,7 @@ fn declaration() -> Result<String, String> {
     if !bytes.is_power_of_two() || !(512..=1 << 25).contains(&bytes) {
         return Err(format!("BYTES is {bytes}. Give a power of two from 512 to 33554432"));
     }
-    let (clock, cores, memory) = (clock()?, cores()?, memory()?);
+    let ((clock, exports), cores, memory) = (clock::declaration()?, cores()?, memory()?);
     let mode =
         choice("MODE", &["overwrite"])?.map_or(String::new(), |mode| format!("mode: {mode},"));
     let write_back = match is_on("WRITE_BACK")? {
@@ -30,7 +32,7 @@ fn declaration() -> Result<String, String> {
         println!("cargo::rustc-cfg=supervisor");
     }
     Ok(format!(
-        "tracecore::recorder! {{ clock: {clock}, {cores} bytes: {bytes}, names: {names}, {mode} {memory} {write_back} }}"
+        "{exports} tracecore::recorder! {{ clock: {clock}, {cores} bytes: {bytes}, names: {names}, {mode} {memory} {write_back} }}"
     ))
 }
 
@@ -74,25 +76,6 @@ fn choice(name: &str, known: &[&'static str]) -> Result<Option<&'static str>, St
 
 fn is_on(name: &str) -> Result<bool, String> {
     Ok(choice(name, &["0", "1"])? == Some("1"))
-}
-
-fn clock() -> Result<String, String> {
-    let counts_down = is_on("COUNTS_DOWN")?;
-    let (bits, direction) =
-        (number("CLOCK_BITS", 32)?, if counts_down { ".counts_down()" } else { "" });
-    let spec = |name| format!("ClockSpec::new({name:?}, Rate::UNKNOWN).bits({bits}){direction}");
-    Ok(match setting("CLOCK").unwrap_or_default().to_lowercase().as_str() {
-        "dwt" => "tracecore::clock::cortex_m::Dwt::new(0)".into(),
-        "mcycle" => "tracecore::clock::riscv::Mcycle::in_machine_mode(Rate::UNKNOWN)".into(),
-        "time" => "tracecore::clock::riscv::Time::below_machine_mode(Rate::UNKNOWN)".into(),
-        "function" => format!("Function({})", spec("C function")),
-        other => {
-            let address = parse(other).ok_or(
-                "set CLOCK to dwt, mcycle, time, function, or the address of a timer's count register",
-            )?;
-            format!("unsafe {{ tracecore::clock::Timer::new({address:#x}, {}) }}", spec("timer"))
-        }
-    })
 }
 
 fn setting(name: &str) -> Option<String> {
