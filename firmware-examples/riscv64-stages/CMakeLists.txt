@@ -20,11 +20,25 @@ function(add_stage name source library address)
 endfunction()
 
 add_stage(monitor monitor.c on_mtime 0x80000000)
-add_stage(strict-monitor monitor.c on_mtime 0x80000000)
-target_compile_definitions(strict-monitor PRIVATE FORBID_CYCLE)
 add_stage(loader loader.c on_sbi 0x80200000)
 add_stage(payload payload.c on_time 0x80400000)
 
 # The loader carries the payload in its image.
 add_custom_command(OUTPUT payload.bin DEPENDS payload COMMAND "${CMAKE_OBJCOPY}" -O binary payload payload.bin)
 set_source_files_properties(loader.c PROPERTIES OBJECT_DEPENDS "${CMAKE_BINARY_DIR}/payload.bin")
+
+# Other first stages. This one reads mtime in halves, and forbids `cycle`.
+tracecore_add_library(on_halves ${RINGS} CLOCK 0x200BFF8 CLOCK_BITS 64)
+add_stage(strict-monitor monitor.c on_halves 0x80000000)
+target_compile_definitions(strict-monitor PRIVATE FORBID_CYCLE)
+
+# This one stamps to the cycle.
+tracecore_add_library(on_pair ${RINGS} CLOCK mcycle CLOCK_HZ 1000000000
+  REFERENCE mtime REFERENCE_ADDRESS 0x200BFF8 REFERENCE_HZ 10000000)
+add_stage(paired-monitor monitor.c on_pair 0x80000000)
+target_compile_definitions(paired-monitor PRIVATE ON_MCYCLE)
+
+# The loader refuses this one's trace, since nothing ties its counter to `time`.
+tracecore_add_library(on_mcycle ${RINGS} CLOCK mcycle CLOCK_HZ 1000000000)
+add_stage(unpaired-monitor monitor.c on_mcycle 0x80000000)
+target_compile_definitions(unpaired-monitor PRIVATE ON_MCYCLE)

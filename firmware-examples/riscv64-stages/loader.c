@@ -18,8 +18,9 @@ void stage_main(uint64_t stamp)
     WRITE_CSR(scause, 5);
     WRITE_CSR(stval, 0x4560);
     WRITE_CSR(sstatus, status);
-    if (tracecore_boot_resume(RINGS) != TRACECORE_RESUMED) {
-        finish(3);
+    int outcome = tracecore_boot_resume(RINGS);
+    if (outcome != TRACECORE_RESUMED) {
+        finish(10 + outcome);
     }
     if (READ_CSR(stvec) != (uintptr_t)on_trap || READ_CSR(sepc) != 0x1230 || READ_CSR(scause) != 5 ||
         READ_CSR(stval) != 0x4560 || READ_CSR(sstatus) != status) {

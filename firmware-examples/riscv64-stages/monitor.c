@@ -15,7 +15,11 @@
 #define ALLOWED_COUNTERS 1
 #endif
 
+#ifdef ON_MCYCLE
+ENTRY("csrr a0, mcycle");
+#else
 ENTRY("li a0, 0x200BFF8\nld a0, (a0)");
+#endif
 
 /* It keeps the registers in an array on the monitor's own stack, so that on_trap can set any but sp. */
 #define EACH_REGISTER ".irp n, 1,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"

@@ -64,13 +64,15 @@ fn an_emulated_time_gets_a_warning_with_its_cost_and_the_cure() {
 
 #[test]
 fn stages_in_c_on_mtime_sbi_and_time_share_one_timeline_whether_or_not_cycle_is_allowed() {
-    for (first_stage, traps) in [("monitor", 0), ("strict-monitor", 100)] {
+    for (first_stage, traps) in [("monitor", 0), ("strict-monitor", 100), ("paired-monitor", 0)] {
         let example = examples::find("riscv64-stages").unwrap();
         let (summary, events) =
             Recording::of_example(Example { first_stage: Some(first_stage), ..example }).events();
         let [run] = &summary.runs[..] else { panic!("more than one run") };
         let counter = |name: &str| {
-            events.iter().find(|event| event["name"] == name).unwrap()["value"].as_i64().unwrap()
+            events.iter().find(|event| event["name"] == name).unwrap()["args"]["value"]
+                .as_i64()
+                .unwrap()
         };
         assert_eq!(counter("traps in 100 events"), traps);
         assert_is_2_ms(run);
@@ -90,6 +92,15 @@ fn stages_in_c_on_mtime_sbi_and_time_share_one_timeline_whether_or_not_cycle_is_
             summary.warnings
         );
     }
+}
+
+#[test]
+fn a_stage_on_a_shared_counter_refuses_a_trace_that_was_stamped_with_mcycle_alone() {
+    let example = examples::find("riscv64-stages").unwrap();
+    let example = Example { first_stage: Some("unpaired-monitor"), ..example };
+    let error = example.run_in(Recording::empty().folder.path()).err().unwrap().to_string();
+    // The loader exits with 10 more than TRACECORE_OTHER_CLOCK.
+    assert!(error.contains("exit status: 13"), "{error}");
 }
 
 #[test]

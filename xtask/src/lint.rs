@@ -140,15 +140,21 @@ fn javascript() -> Result<()> {
 
 /// The library for C, with each kind of clock, and the C sources.
 fn lint_c() -> Result<()> {
-    for (target, clock, cores) in [
-        ("thumbv6m-none-eabi", "function", "2"),
-        ("thumbv7em-none-eabi", "dwt", "1"),
-        ("riscv32imc-unknown-none-elf", "mcycle", "1"),
-        ("riscv64gc-unknown-none-elf", "time", "4"),
+    for (target, options) in [
+        ("thumbv6m-none-eabi", "CLOCK=function CORES=2 REFERENCE=function REFERENCE_HZ=1000"),
+        ("thumbv6m-none-eabi", "CLOCK=shared_systick CLOCK_HZ=64000000 TICK_HZ=1000"),
+        (
+            "thumbv7em-none-eabi",
+            "CLOCK=dwt REFERENCE=0x40011504 REFERENCE_PERIOD=1000 REFERENCE_HZ=32768",
+        ),
+        ("thumbv7em-none-eabi", "CLOCK=systick STOPS_IN_SLEEP=1"),
+        ("riscv32imc-unknown-none-elf", "CLOCK=mcycle"),
+        ("riscv64gc-unknown-none-elf", "CLOCK=cycle CORES=4 REFERENCE=time REFERENCE_HZ=1000000"),
     ] {
         let mut clippy = setup::cross_cargo("clippy", target)?;
         clippy.current_dir(paths::root().join("core/c/recorder")).arg("--locked");
-        clippy.envs([("TRACECORE_CLOCK", clock), ("TRACECORE_CORES", cores)]);
+        let options = options.split(' ').filter_map(|option| option.split_once('='));
+        clippy.envs(options.map(|(name, value)| (format!("TRACECORE_{name}"), value)));
         deny(clippy.env("CARGO_TARGET_DIR", paths::target().join("c")))?;
     }
     let mut packer = process::cargo();
