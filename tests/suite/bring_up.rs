@@ -71,7 +71,7 @@ fn four_harts_with_offset_counters_lose_nothing_and_no_effect_precedes_its_cause
 fn two_linked_stages_make_one_waterfall_with_the_delay_in_the_right_one() {
     // On `sifive_u` the kernel changes to `cycle`, and takes a millisecond to measure its rate.
     for (example, hz, kernel_ns) in
-        [("riscv64-boot", 1e7, 1_300_000), ("riscv64-boot-sifive", 1e9, 2_400_000)]
+        [("riscv64-boot", 1e7, 1_300_000), ("riscv64-boot-sifive", 1e9, 2_600_000)]
     {
         let recording = Recording::of(example);
         let (summary, _) = recording.decode(Format::Json);

@@ -39,7 +39,7 @@ fn where_opensbi_emulates_time_an_event_takes_no_trap_and_times_are_right() {
         // OpenSBI's trap alone takes over 300 instructions.
         assert!(printed(run, "instructions an event: ") < 150 && clock.reading_ns.unwrap() < 30.0);
         assert!(printed(run, "ticks in 2 ms: ").abs_diff(2_000_000) < 20_000);
-        assert!(!warns(&summary, "slow_clock") && !summary.inconclusive, "{:?}", summary.warnings);
+        assert_eq!(summary.warnings, []);
     }
 }
 
