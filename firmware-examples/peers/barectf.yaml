@@ -35,3 +35,16 @@ trace:
               class: structure
               members:
                 - value: u32
+          # A scheduler's events. An id is the low 32 bits of an address.
+          interrupt_enter:
+            payload-field-type: { class: structure, members: [number: u8] }
+          interrupt_exit: {}
+          ready:
+            payload-field-type: { class: structure, members: [task: u32] }
+          switch:
+            payload-field-type: { class: structure, members: [task: u32] }
+          receive:
+            payload-field-type: { class: structure, members: [queue: u32, level: u8] }
+          wait:
+            payload-field-type: { class: structure, members: [queue: u32] }
+          idle: {}

@@ -16,11 +16,12 @@ fn main() {
     }
     if let Some(library) = folder("PEERS_SYSTEMVIEW") {
         let segger = library.join("SEGGER");
-        compiler()
-            .includes([&segger, &library.join("Config")])
-            .file("c/systemview.c")
-            .file(segger.join("SEGGER_RTT_ASM_ARMv7M.S"))
-            .compile("systemview");
+        let mut build = compiler();
+        build.includes([&segger, &library.join("Config")]).file("c/systemview.c");
+        if cfg!(feature = "mps2") {
+            build.file(segger.join("SEGGER_RTT_ASM_ARMv7M.S"));
+        }
+        build.compile("systemview");
     }
 }
 
@@ -34,6 +35,12 @@ fn folder(variable: &str) -> Option<PathBuf> {
 /// It optimises as the profile says: for speed, or for size.
 fn compiler() -> cc::Build {
     let mut build = cc::Build::new();
-    build.include("c").define("NDEBUG", None).flag("-mcpu=cortex-m4").flag("-fomit-frame-pointer");
+    build.include("c").define("NDEBUG", None).flag("-fomit-frame-pointer");
+    if cfg!(feature = "rocket") {
+        build.compiler("riscv64-unknown-elf-gcc").flag("--specs=picolibc.specs");
+        build.flag("-mabi=lp64d").flag("-mcmodel=medany").flag("-mtune=rocket");
+    } else {
+        build.flag("-mcpu=cortex-m4");
+    }
     build
 }

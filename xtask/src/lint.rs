@@ -1,6 +1,6 @@
 //! `cargo xtask lint`: formatting, clippy, the API and its docs, with warnings denied.
 
-use crate::{api, bench, chips, examples, fuzz, paths, process, setup, steps};
+use crate::{api, bench, chips, examples, fuzz, paths, process, rocket, setup, steps};
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
 use std::process::Command;
@@ -107,6 +107,7 @@ fn firmware() -> Result<()> {
     for example in examples::ALL
         .iter()
         .chain(&bench::FIRMWARE)
+        .chain(&rocket::FIRMWARE)
         .chain([&examples::COMPILED_OUT, &examples::PROBE_ONLY])
     {
         if example.builder == examples::Builder::Cargo
@@ -173,6 +174,7 @@ fn lint_c() -> Result<()> {
         "core/include",
         "firmware-examples",
         "tests/c",
+        "tests/rigs",
     ]);
     process::quietly(cppcheck.current_dir(paths::root()))
 }

@@ -15,6 +15,7 @@ pub fn run() -> Result<()> {
             let _lock = setup::lock("u-boot")?;
             setup::u_boot::tree().map(drop)
         }),
+        ("setting up Rocket", || setup::rocket_simulator().map(drop)),
     ])?;
     steps::run(&[("building and running the tests of systems", || {
         process::run(test::workspace().args(["--test", "systems"]))

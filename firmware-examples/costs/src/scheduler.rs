@@ -7,7 +7,7 @@ use tracecore::{Drain, Progress};
 
 /// So many rounds fill about half a ring of 4 KiB.
 const ROUNDS_PER_BATCH: usize = 16;
-const BATCHES: usize = 48;
+const BATCHES: usize = if cfg!(feature = "short") { 12 } else { 48 };
 
 pub struct Scheduler<Now, Pause> {
     pub kernel: Kernel,

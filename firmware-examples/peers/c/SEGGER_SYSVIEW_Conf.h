@@ -3,6 +3,9 @@
 #include "board.h"
 
 #define SEGGER_SYSVIEW_GET_TIMESTAMP() board_now()
+#ifdef __riscv
+#define SEGGER_SYSVIEW_GET_INTERRUPT_ID() board_interrupt()
+#endif
 #define SEGGER_SYSVIEW_RTT_BUFFER_SIZE TRACE_BYTES
 #define SEGGER_SYSVIEW_ID_SHIFT 2
 /* Each of these saves instructions. */

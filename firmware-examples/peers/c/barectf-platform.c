@@ -39,23 +39,24 @@ void platform_start(void) {
     open_packet(&context);
 }
 
-INLINE_ALL void platform_begin(void) {
-    uint32_t before = board_mask();
-    barectf_main_trace_begin(&context);
-    board_unmask(before);
-}
+/* Defines platform_EVENT, which passes the context and its own parameters to barectf's function for that event. */
+#define RECORDER(event, parameters, ...)                         \
+    INLINE_ALL void platform_##event parameters {                \
+        uint32_t before = board_mask();                          \
+        barectf_main_trace_##event(__VA_ARGS__);                 \
+        board_unmask(before);                                    \
+    }
 
-INLINE_ALL void platform_end(void) {
-    uint32_t before = board_mask();
-    barectf_main_trace_end(&context);
-    board_unmask(before);
-}
-
-INLINE_ALL void platform_value(uint32_t value) {
-    uint32_t before = board_mask();
-    barectf_main_trace_value(&context, value);
-    board_unmask(before);
-}
+RECORDER(begin, (void), &context)
+RECORDER(end, (void), &context)
+RECORDER(value, (uint32_t value), &context, value)
+RECORDER(interrupt_enter, (uint16_t number), &context, number)
+RECORDER(interrupt_exit, (void), &context)
+RECORDER(ready, (uintptr_t task), &context, task)
+RECORDER(switch, (uintptr_t task), &context, task)
+RECORDER(receive, (uintptr_t queue, uint32_t level), &context, queue, level)
+RECORDER(wait, (uintptr_t queue), &context, queue)
+RECORDER(idle, (void), &context)
 
 const uint8_t *platform_finish(uint32_t *length) {
     if (barectf_packet_is_open(&context)) {

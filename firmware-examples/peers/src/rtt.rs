@@ -11,9 +11,9 @@ struct ControlBlock {
 struct Channel {
     name: *const u8,
     buffer: *const u8,
-    size: usize,
-    written: usize,
-    read: usize,
+    size: u32,
+    written: u32,
+    read: u32,
     flags: u32,
 }
 
@@ -30,6 +30,6 @@ pub unsafe fn written(number: usize) -> &'static [u8] {
     // SAFETY: RTT fixes this layout, and the caller vouches for the channel.
     unsafe {
         let channel = (&raw const _SEGGER_RTT.up).cast::<Channel>().add(number).read_volatile();
-        core::slice::from_raw_parts(channel.buffer, channel.written)
+        core::slice::from_raw_parts(channel.buffer, channel.written as usize)
     }
 }

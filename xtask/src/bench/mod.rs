@@ -3,6 +3,7 @@
 mod host;
 mod peers;
 mod recorder;
+mod rocket;
 mod search;
 mod sizes;
 mod steps;
@@ -36,9 +37,10 @@ impl Figure {
 
 type Measure = fn(&Tracehost) -> Result<Vec<Figure>>;
 
-const PARTS: [(&str, Measure); 4] = [
+const PARTS: [(&str, Measure); 5] = [
     ("recorder", recorder::measure),
     ("peers", peers::measure),
+    ("rocket", rocket::measure),
     ("host", host::measure),
     ("search", search::measure),
 ];

@@ -2,7 +2,7 @@
 
 use super::{Figure, peers, sizes, worst};
 use crate::board::Board;
-use crate::examples::Example;
+use crate::examples::{Example, Traced};
 use crate::tracehost::Tracehost;
 use crate::{paths, process};
 use anyhow::{Context, Result, ensure};
@@ -60,7 +60,8 @@ const fn costs(program: &'static str, board: Board) -> Example {
 pub fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
     let mut values = BTreeMap::new();
     for (example, suffix, loss) in PROGRAMS {
-        let reported = reported(&example, suffix, loss, tracehost)?;
+        let folder = paths::target().join("bench").join(format!("{}{suffix}", example.binary));
+        let reported = reported(&example.run_in(&folder)?, loss, tracehost)?;
         values.extend(reported.into_iter().map(|(metric, value)| (metric + suffix, value)));
     }
     values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
@@ -77,15 +78,12 @@ pub fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
 }
 
 /// The figures that a program prints, once its trace has accounted for every event.
-fn reported(
-    example: &Example,
-    suffix: &str,
+pub(super) fn reported(
+    traced: &Traced,
     loss: Option<&str>,
     tracehost: &Tracehost,
 ) -> Result<BTreeMap<String, f64>> {
-    let folder = paths::target().join("bench").join(format!("{}{suffix}", example.binary));
-    let json =
-        process::output(tracehost.decode(&example.run_in(&folder)?).args(["--format", "json"]))?;
+    let json = process::output(tracehost.decode(traced).args(["--format", "json"]))?;
     let run = &serde_json::from_str::<Value>(&json)?["runs"][0];
     let figure = |line: &Value| {
         line.as_str()?
@@ -97,6 +95,10 @@ fn reported(
     let lost = loss.map_or(Some(0.0), |loss| run["loss"][loss].as_f64());
     let counted = run["events"].as_f64().zip(lost).map(|(kept, lost)| kept + lost);
     let attempted = values.remove("events");
-    ensure!(attempted == counted, "{} holds {counted:?} of {attempted:?} events", folder.display());
+    ensure!(
+        attempted == counted,
+        "{} holds {counted:?} of {attempted:?} events",
+        traced.folder.display()
+    );
     Ok(values)
 }

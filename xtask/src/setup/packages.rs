@@ -63,6 +63,7 @@ impl Tool {
     pub const HEXDUMP: Self =
         Self::new("hexdump", ["bsdextrautils", "util-linux", "util-linux", ""]);
     pub const XXD: Self = Self::new("xxd", ["xxd", "xxd", "tinyxxd", ""]);
+    pub const VERILATOR: Self = Self::new("verilator", ["verilator"; 4]);
     pub const NPM: Self = Self::new("npm", ["nodejs npm", "nodejs npm", "nodejs npm", "node"]);
     pub const PIP: Self = Self::new("pip3", ["python3-pip", "python3-pip", "python-pip", "python"]);
 

@@ -27,7 +27,4 @@ impl peers::Peer for Defmt {
     }
 }
 
-#[cortex_m_rt::entry]
-fn main() -> ! {
-    peers::run::<Defmt>()
-}
+peers::main!(Defmt);

@@ -12,7 +12,4 @@ impl peers::Peer for Empty {
     fn finish(_: impl FnOnce(&[u8])) {}
 }
 
-#[cortex_m_rt::entry]
-fn main() -> ! {
-    peers::run::<Empty>()
-}
+peers::main!(Empty);

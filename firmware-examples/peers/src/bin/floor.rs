@@ -42,7 +42,4 @@ impl peers::Peer for Floor {
     }
 }
 
-#[cortex_m_rt::entry]
-fn main() -> ! {
-    peers::run::<Floor>()
-}
+peers::main!(Floor);

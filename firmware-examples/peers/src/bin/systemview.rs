@@ -29,8 +29,8 @@ struct SystemView;
 impl peers::Peer for SystemView {
     fn start() {
         // SAFETY: both pointers may be null.
-        unsafe { SEGGER_SYSVIEW_Init(mps2::HZ, mps2::HZ, null(), null()) };
-        SEGGER_SYSVIEW_SetRAMBase(0x2000_0000);
+        unsafe { SEGGER_SYSVIEW_Init(peers::HZ, peers::HZ, null(), null()) };
+        SEGGER_SYSVIEW_SetRAMBase(peers::RAM);
         SEGGER_SYSVIEW_Start();
     }
 
@@ -43,9 +43,7 @@ impl peers::Peer for SystemView {
     }
 
     fn schedule(has_heap: bool) -> u32 {
-        let scheduler = bench::scheduler(has_heap);
-        bench::report("record", scheduler.record::<Self>(|| ()));
-        scheduler.events()
+        peers::schedule::<Self>(has_heap)
     }
 
     fn finish(send: impl FnOnce(&[u8])) {
@@ -124,7 +122,4 @@ impl Hooks for SystemView {
     }
 }
 
-#[cortex_m_rt::entry]
-fn main() -> ! {
-    peers::run::<SystemView>()
-}
+peers::main!(SystemView);

@@ -6,8 +6,9 @@ mod sources;
 use super::{Figure, sizes, steps};
 use crate::board::{self, Board};
 use crate::examples::{self, Example};
-use crate::paths;
+use crate::setup::Tool;
 use crate::tracehost::Tracehost;
+use crate::{paths, rocket};
 use anyhow::{Context, Result, ensure};
 use count::Count;
 use std::collections::BTreeMap;
@@ -15,7 +16,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The package that holds a program for each peer.
-pub(super) const FIRMWARE: Example = Example::new("peers", Board::MPS2);
+pub(super) const FIRMWARE: Example =
+    Example { features: "mps2", ..Example::new("peers", Board::MPS2) };
 
 /// Each subject, a feature that makes a variant of it, and the reader of its trace.
 const PEERS: [(&str, &str, Count); 5] = [
@@ -37,7 +39,7 @@ enum Workload {
 }
 
 pub(super) fn measure(_: &Tracehost) -> Result<Vec<Figure>> {
-    let sources = sources::fetch()?;
+    let sources = sources::fetch(Tool::ARM_GCC)?;
     let flash = |binary, feature| -> Result<f64> {
         let elf = build(binary, &format!("size,{feature}"), "size", &sources)?;
         Ok(sizes::flash(&object::File::parse(&*fs::read(elf)?)?))
@@ -59,10 +61,33 @@ pub(super) fn measure(_: &Tracehost) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
+/// The figures of SystemView and barectf in Rocket's cycles.
+pub(super) fn measure_on_rocket() -> Result<Vec<Figure>> {
+    let (sources, mut figures) = (sources::fetch(Tool::RISCV_GCC)?, Vec::new());
+    for (subject, count) in
+        [("systemview", count::systemview as Count), ("barectf", count::barectf)]
+    {
+        let mut cargo = rocket::PEERS.cargo("build")?;
+        cargo.envs(sources.clone()).args([examples::MESSAGES, "--bin", subject]);
+        let folder = paths::target().join("bench").join(format!("{subject}_rocket"));
+        let elf = examples::build_and_copy(&mut cargo, &folder.join("firmware.elf"))?;
+        let capture = folder.join("capture.trace");
+        rocket::simulate(&elf, &capture)?;
+        let (mut values, _) = verified(&capture, &elf, count)?;
+        values.insert("scheduler_record_and_drain".into(), values["scheduler_record"]);
+        figures.extend(
+            values
+                .into_iter()
+                .map(|(metric, value)| Figure::new(metric + "_rocket", subject, value)),
+        );
+    }
+    Ok(figures)
+}
+
 /// Leaves in `folder` SystemView's recording of the scheduler's workload, as `scheduler.svdat`,
 /// and barectf's of its span edges and values, as the trace `barectf`.
 pub fn record_peers(folder: &Path) -> Result<()> {
-    let (sources, trace) = (sources::fetch()?, folder.join("barectf"));
+    let (sources, trace) = (sources::fetch(Tool::ARM_GCC)?, folder.join("barectf"));
     fs::create_dir(&trace)?;
     fs::copy(sources::barectf_output().join("metadata"), trace.join("metadata"))?;
     for (peer, workload, file) in [

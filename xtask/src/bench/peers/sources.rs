@@ -12,8 +12,8 @@ const PACKAGES: &str = "--no-deps barectf==3.1.2 attrs==26.1.0 Jinja2==3.1.6 jso
     termcolor==3.4.0";
 
 /// The variables that tell the firmware's build script where the C is.
-pub(super) fn fetch() -> Result<[(&'static str, PathBuf); 2]> {
-    setup::require(&[Tool::ARM_GCC])?;
+pub(super) fn fetch(compiler: Tool) -> Result<[(&'static str, PathBuf); 2]> {
+    setup::require(&[compiler])?;
     let systemview = c::package_folder("systemview-target")?.join("lib");
     generate_barectf()?;
     Ok([("PEERS_SYSTEMVIEW", systemview), ("PEERS_BARECTF", barectf_output())])
