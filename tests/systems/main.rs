@@ -2,4 +2,5 @@
 
 mod chips;
 mod linux;
+mod rocket;
 mod u_boot;
