@@ -15,6 +15,7 @@ pub mod paths;
 pub mod picture;
 pub mod process;
 pub mod release;
+pub mod renode;
 pub mod rocket;
 pub mod setup;
 mod steps;

@@ -16,6 +16,7 @@ pub fn run() -> Result<()> {
             setup::u_boot::tree().map(drop)
         }),
         ("setting up Rocket", || setup::rocket_simulator().map(drop)),
+        ("setting up Renode", || setup::renode().map(drop)),
     ])?;
     steps::run(&[("building and running the tests of systems", || {
         process::run(test::workspace().args(["--test", "systems"]))

@@ -4,6 +4,7 @@ mod browser;
 mod kernel;
 mod packages;
 mod python;
+mod renode;
 mod rocket;
 mod sysroot;
 pub(crate) mod u_boot;
@@ -12,6 +13,7 @@ pub use browser::{node_tool, perfetto_ui};
 pub use kernel::linux_image;
 pub use packages::{Tool, require};
 pub use python::python_tool;
+pub use renode::renode;
 pub use rocket::rocket_simulator;
 pub use sysroot::{cross_cargo, cross_environment};
 
