@@ -17,7 +17,7 @@ fn memory_of(chip: &str) -> [Range<u64>; 2] {
 
 #[test]
 fn every_byte_of_ours_is_in_flash_or_in_the_main_ram() {
-    for chip in xtask::chips::ALL {
+    for chip in xtask::chips::LINKED {
         let (built, name) = (Recording::empty(), chip.package);
         let contents = std::fs::read(
             build_and_copy(chip.cargo("build").unwrap().arg(MESSAGES), &built.elf).unwrap(),

@@ -1,4 +1,4 @@
-//! Ordinary projects for real chips. They are built and linked, and cannot be run here.
+//! Ordinary projects for real chips. All are linked, and some run on Renode's models.
 
 use crate::{paths, setup};
 use anyhow::Result;
@@ -12,9 +12,21 @@ pub struct Chip {
     target: &'static str,
 }
 
-/// Every one.
-pub const ALL: [Chip; 4] = [
-    Chip { package: "nrf52840", target: "thumbv7em-none-eabihf" },
+/// The README's project.
+pub const NRF52840: Chip = Chip { package: "nrf52840", target: "thumbv7em-none-eabihf" };
+/// Several programs that put the README's clock to harder tests.
+pub const NRF52840_VARIANTS: Chip = Chip { package: "nrf52840-variants", ..NRF52840 };
+/// A Cortex-M4.
+pub const STM32F407: Chip = Chip { package: "stm32f407", target: "thumbv7em-none-eabihf" };
+/// A Cortex-M0+.
+pub const STM32L072: Chip = Chip { package: "stm32l072", target: "thumbv6m-none-eabi" };
+
+/// Those that are built only for release, to run on a model. An STM32's HAL is too slow to build twice.
+pub const ONLY_ON_MODELS: [Chip; 3] = [NRF52840_VARIANTS, STM32F407, STM32L072];
+
+/// Those that are linked for debugging, to see where our code and data land.
+pub const LINKED: [Chip; 4] = [
+    NRF52840,
     Chip { package: "rp2040", target: "thumbv6m-none-eabi" },
     Chip { package: "rp2350", target: "thumbv8m.main-none-eabihf" },
     Chip { package: "esp32c3", target: "riscv32imc-unknown-none-elf" },

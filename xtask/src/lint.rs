@@ -120,8 +120,11 @@ fn firmware() -> Result<()> {
 }
 
 fn chip_projects() -> Result<()> {
-    for chip in chips::ALL {
+    for chip in chips::LINKED {
         deny_in_build(&mut chip.cargo("build")?)?;
+    }
+    for chip in chips::ONLY_ON_MODELS {
+        deny_in_build(chip.cargo("build")?.arg("--release"))?;
     }
     Ok(())
 }
