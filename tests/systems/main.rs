@@ -2,5 +2,6 @@
 
 mod chips;
 mod linux;
+mod renode;
 mod rocket;
 mod u_boot;
