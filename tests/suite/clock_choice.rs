@@ -39,7 +39,9 @@ fn where_opensbi_emulates_time_an_event_takes_no_trap_and_times_are_right() {
         // OpenSBI's trap alone takes over 300 instructions.
         assert!(printed(run, "instructions an event: ") < 150 && clock.reading_ns.unwrap() < 30.0);
         assert!(printed(run, "ticks in 2 ms: ").abs_diff(2_000_000) < 20_000);
-        assert_eq!(summary.warnings, []);
+        // The flight recorder's few slots may no longer hold the one sleep.
+        let is_expected = |code| code == "no_idle" && features == "overwrite";
+        assert!(summary.warnings.iter().all(|own| is_expected(own.code)), "{:?}", summary.warnings);
     }
 }
 

@@ -24,6 +24,7 @@ const PATHS: [fn(); 5] = [
 /// A small ring that has been drained, and has seen its clock wrap.
 fn start() -> Target {
     let mut target = Script { bytes: 512, ..SCRIPT }.start();
+    tracecore::heartbeat();
     instant!("warm");
     wait(&mut target);
     target
@@ -218,7 +219,9 @@ fn a_task_that_moves_at_any_step_keeps_its_event_and_shows_no_wrap() {
             let target = Script { reference: Some((1_000_000_000, 32)), ..script }.start();
             on_core(1);
             tracecore::start_core();
+            tracecore::heartbeat();
             on_core(0);
+            tracecore::heartbeat();
             task_switch(1);
             let moved = || {
                 task_switch(2);

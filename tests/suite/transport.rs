@@ -137,7 +137,7 @@ fn random_values(count: usize) -> Vec<u8> {
 
 #[test]
 fn a_terminal_that_destroyed_bytes_is_named_though_ctrl_v_let_some_through() {
-    let escaped = [&all_bytes()[..], b"\x16\r\x16\x13\n"].concat();
+    let escaped = [&all_bytes().repeat(3)[..], b"\x16\r\x16\x13\n"].concat();
     for capture in [all_bytes().repeat(3), escaped, random_values(500), random_values(50_000)] {
         let message = diagnosis(&through_a_cooked_terminal(&capture, false));
         assert!(message.contains("raw mode"), "{} bytes: {message}", capture.len());

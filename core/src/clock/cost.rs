@@ -16,17 +16,23 @@ const ROUNDS: u32 = core::cfg_select! {
 /// What the host is told of `clock`.
 #[inline(always)]
 pub(crate) fn check(clock: &impl Clock) -> ClockCheck {
-    let (ticks, is_slow) = measure(clock, ClockCheck::READINGS);
+    let ticks = ticks_alone(clock, ClockCheck::READINGS);
+    // A core's own counter is the quickest that it has, and a slow core needs milliseconds to find that out.
+    let is_slow = !clock.spec().per_core && is_most_of_an_event(clock, ClockCheck::READINGS, ticks);
     ClockCheck::new(ticks, is_slow, clock.choice(Internal))
 }
 
-/// The ticks that so many readings take, and whether that is most of what as many events would.
+/// The better of two tries, since the first fills the caches and an interrupt may lengthen either.
 #[inline(always)]
-pub(crate) fn measure(clock: &impl Clock, readings: u32) -> (u32, bool) {
-    // The better of two, since the first fills the caches and an interrupt may lengthen either.
-    let alone = ticks_with_rounds(clock, readings, 0).min(ticks_with_rounds(clock, readings, 0));
+pub(crate) fn ticks_alone(clock: &impl Clock, readings: u32) -> u32 {
+    ticks_with_rounds(clock, readings, 0).min(ticks_with_rounds(clock, readings, 0))
+}
+
+/// Whether so many readings, which took `ticks`, take most of what as many events would.
+#[inline(always)]
+pub(crate) fn is_most_of_an_event(clock: &impl Clock, readings: u32, ticks: u32) -> bool {
     // Each figure may be a tick off, which must not make a coarse clock look slow.
-    (alone, alone.saturating_sub(2) > ticks_with_work(clock, readings) / 2)
+    ticks > 2 && ticks - 2 > ticks_with_work(clock, readings) / 2
 }
 
 /// The ticks for so many readings, each with an event's worth of plain instructions.

@@ -121,7 +121,9 @@ fn examine(time: Time) -> u32 {
     while readings < 1 << 14 && cost::ticks_with_work(&time, readings) < 32 {
         readings *= 4;
     }
-    if !cost::measure(&time, readings).1 {
+    let ticks = cost::ticks_alone(&time, readings);
+    // An interrupt during one try would make the trap look cheap.
+    if !(0..2).any(|_| cost::is_most_of_an_event(&time, readings, ticks)) {
         return ClockCheck::TIME_IS_FAST;
     }
     if !may_read_cycle() {

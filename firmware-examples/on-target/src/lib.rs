@@ -17,6 +17,8 @@ pub fn on_tick() {
 /// `spend` runs so many instructions, and `stop_ticks` ends the interrupt.
 pub fn run(uart: &mut impl Write, spend: impl Fn(u32), stop_ticks: impl FnOnce()) {
     tracecore::start();
+    // These came while `start` was timing the clock, before it recorded.
+    let early_ticks = TICKS.load(Relaxed);
     let mut drain = Drain::take().unwrap();
     let mut attempted = 0;
     for round in 0..100u32 {
@@ -34,5 +36,5 @@ pub fn run(uart: &mut impl Write, spend: impl Fn(u32), stop_ticks: impl FnOnce()
     }
     stop_ticks();
     let _ = drain.flush(uart);
-    let _ = writeln!(uart, "attempted {}", attempted + 2 * TICKS.load(Relaxed));
+    let _ = writeln!(uart, "attempted {}", attempted + 2 * (TICKS.load(Relaxed) - early_ticks));
 }

@@ -1,6 +1,6 @@
 //! A spinlock that keeps books of its own. Interrupts must be off while it is held.
 
-use crate::CLOCK;
+use crate::{CLOCK, trap};
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use riscv_board::Uart;
 use tracecore::clock::Clock;
@@ -37,7 +37,10 @@ impl Spinlock {
     pub(crate) fn lock(&self) {
         let waited_from = self.is_held.swap(true, SeqCst).then(|| {
             let since = timed(|| rtos::spin_wait(self.id()));
-            while self.is_held.swap(true, SeqCst) {}
+            while self.is_held.swap(true, SeqCst) {
+                // QEMU runs the harts in turn, and with no timer due it gives a spinning one 100 ms.
+                trap::set_next_tick();
+            }
             since
         });
         let taken = timed(|| rtos::spin_lock(self.id()));

@@ -12,9 +12,13 @@ const QUANTUM: u64 = 10_000;
 const TIMER: usize = 1 << 5;
 
 pub(crate) fn install() {
-    sbi::set_timer(CLOCK.read() + QUANTUM);
+    set_next_tick();
     // SAFETY: `entry` keeps every register, and interrupts are still off.
     unsafe { asm!("csrw stvec, {}", "csrw sie, {}", in(reg) entry as *const (), in(reg) TIMER) };
+}
+
+pub(crate) fn set_next_tick() {
+    sbi::set_timer(CLOCK.read() + QUANTUM);
 }
 
 pub(crate) fn mask() {
@@ -74,7 +78,7 @@ extern "C" fn handle() {
     let interrupted = books::present_account();
     let guard = books::turn_to(Account::Timer, || interrupt!("timer"));
     books::count(Tally::Traps);
-    sbi::set_timer(CLOCK.read() + QUANTUM);
+    set_next_tick();
     process::tick();
     books::turn_to(interrupted, || drop(guard));
 }
