@@ -165,7 +165,10 @@ enum {
     TRACECORE_WAIT_RECEIVE = 2, /* for an item in the queue `object` */
     TRACECORE_WAIT_SEND = 3,    /* for room in it */
     TRACECORE_WAIT_MUTEX = 4,
-    TRACECORE_WAIT_NOTIFICATION = 5
+    TRACECORE_WAIT_NOTIFICATION = 5,
+    /* Add one of these, if the hook knows. Only waits with no time limit prove a deadlock at once. */
+    TRACECORE_WAIT_WITH_LIMIT = 0x10,
+    TRACECORE_WAIT_FOR_EVER = 0x20
 };
 
 /* The first takes effect once the running handlers have ended. The second is for a kernel that

@@ -96,6 +96,12 @@
         tracecore_task_wait(reason, TRACECORE_ID_(object)); \
     } while (0)
 
+/* For the kernel's calls that take a time limit, all of which have it under this name. */
+#define TRACECORE_WAIT_TICKS_(reason, object) \
+    TRACECORE_WAIT_((reason) + (INCLUDE_vTaskSuspend == 1 && xTicksToWait == portMAX_DELAY ? TRACECORE_WAIT_FOR_EVER \
+                                                                                           : TRACECORE_WAIT_WITH_LIMIT), \
+                    object)
+
 #define traceTASK_DELAY() TRACECORE_WAIT_(TRACECORE_WAIT_DELAY, 0)
 /* The timer task's wait comes here too, with another expression for the time. */
 #define traceTASK_DELAY_UNTIL(time) \
@@ -108,8 +114,8 @@
 
 /* ---- Notifications ---- */
 
-#define traceTASK_NOTIFY_TAKE_BLOCK(index) TRACECORE_WAIT_(TRACECORE_WAIT_NOTIFICATION, 0)
-#define traceTASK_NOTIFY_WAIT_BLOCK(index) TRACECORE_WAIT_(TRACECORE_WAIT_NOTIFICATION, 0)
+#define traceTASK_NOTIFY_TAKE_BLOCK(index) TRACECORE_WAIT_TICKS_(TRACECORE_WAIT_NOTIFICATION, 0)
+#define traceTASK_NOTIFY_WAIT_BLOCK(index) TRACECORE_WAIT_TICKS_(TRACECORE_WAIT_NOTIFICATION, 0)
 #define traceTASK_NOTIFY(index) tracecore_task_notify(TRACECORE_ID_(pxTCB))
 #define traceTASK_NOTIFY_GIVE_FROM_ISR(index) traceTASK_NOTIFY_FROM_ISR(index)
 #define traceTASK_NOTIFY_FROM_ISR(index) \
@@ -133,10 +139,10 @@
 #define traceENTER_xQueueGenericReset(queue, is_new) \
     TRACECORE_IF_((is_new) == pdFALSE, tracecore_queue_reset(TRACECORE_ID_(queue)))
 
-#define traceBLOCKING_ON_QUEUE_SEND(queue) TRACECORE_WAIT_(TRACECORE_WAIT_SEND, queue)
-#define traceBLOCKING_ON_QUEUE_PEEK(queue) TRACECORE_WAIT_(TRACECORE_WAIT_RECEIVE, queue)
+#define traceBLOCKING_ON_QUEUE_SEND(queue) TRACECORE_WAIT_TICKS_(TRACECORE_WAIT_SEND, queue)
+#define traceBLOCKING_ON_QUEUE_PEEK(queue) TRACECORE_WAIT_TICKS_(TRACECORE_WAIT_RECEIVE, queue)
 #define traceBLOCKING_ON_QUEUE_RECEIVE(queue) \
-    TRACECORE_WAIT_(TRACECORE_IS_MUTEX_(queue) ? TRACECORE_WAIT_MUTEX : TRACECORE_WAIT_RECEIVE, queue)
+    TRACECORE_WAIT_TICKS_(TRACECORE_IS_MUTEX_(queue) ? TRACECORE_WAIT_MUTEX : TRACECORE_WAIT_RECEIVE, queue)
 
 /* A new mutex is given once, by nobody. */
 #define traceQUEUE_SEND(queue) \

@@ -153,6 +153,12 @@ pub mod wait {
     pub const EVENT: u8 = 4;
     /// A notification.
     pub const NOTIFICATION: u8 = 5;
+    /// The bits that hold one of those.
+    pub const REASON: u8 = 0x0F;
+    /// Added to one of those: the wait has a time limit.
+    pub const WITH_LIMIT: u8 = 0x10;
+    /// Added to one of those: the wait has none. With neither, the hook does not say.
+    pub const FOR_EVER: u8 = 0x20;
     /// Added to one of those: the task does not block yet, but its next wait for a notification is this wait.
     pub const ANNOUNCED: u8 = 0x40;
 }

@@ -25,7 +25,9 @@ export! {
     fn tracecore_task_priority(task: usize, priority: u8) { rtos::task_priority(task as u64, priority) }
     fn tracecore_task_inherit(task: usize, priority: u8) { rtos::task_inherit(task as u64, priority) }
     fn tracecore_task_wait(reason: c_int, object: usize) {
-        rtos::task_wait(match reason {
+        // The header gives the time limit in the bits that the format has for it.
+        let limit = reason as u8 & (wait::WITH_LIMIT | wait::FOR_EVER);
+        rtos::record_wait(match reason & c_int::from(wait::REASON) {
             WAIT_DELAY => Wait::Delay,
             WAIT_RECEIVE => Wait::Receive(object as u64),
             WAIT_SEND => Wait::Send(object as u64),
@@ -33,7 +35,7 @@ export! {
             WAIT_NOTIFICATION => Wait::Notification,
             _ if object == 0 => Wait::Event,
             _ => Wait::EventOf(object as u64),
-        });
+        }, limit);
     }
     fn tracecore_announce_wait_(reason: c_int, object: usize) {
         let reason = if reason == WAIT_SEND { wait::SEND } else { wait::RECEIVE };

@@ -25,6 +25,7 @@ use super::context::{change_context, interrupt_exit, record_id};
 use super::owner::Owner;
 use crate::bind::calls;
 use crate::ring::slot::Label;
+use tracecore_wire::metadata::Name;
 use tracecore_wire::{code, wait};
 
 /// Records that `task` begins to run on top of whatever is running, as a future does when it is
@@ -67,17 +68,33 @@ pub enum Wait {
 /// Records that the running task blocks, until its next [`task_ready`](crate::task_ready).
 #[inline]
 pub fn task_wait(wait: Wait) {
-    let sleep = |reason: u8| {
-        calls::labelled(Label::bare(code::SLEEP, reason.into()));
-    };
+    record_wait(wait, 0);
+}
+
+/// As [`task_wait`], for a wait that has a time limit. A circle of waits with one such is no deadlock.
+#[inline]
+pub fn task_wait_with_limit(wait: Wait) {
+    record_wait(wait, wait::WITH_LIMIT);
+}
+
+/// As [`task_wait`], for a wait that has no time limit. A circle of such waits is a deadlock at once.
+#[inline]
+pub fn task_wait_for_ever(wait: Wait) {
+    record_wait(wait, wait::FOR_EVER);
+}
+
+#[inline]
+pub(crate) fn record_wait(wait: Wait, limit: u8) {
+    let sleep = |reason: u8| calls::labelled(Label::bare(code::SLEEP, (reason | limit).into()));
+    let wait_for = |reason: u8, object| record_id(code::WAIT, reason | limit, object);
     match wait {
         Wait::Event => sleep(wait::EVENT),
-        Wait::EventOf(object) => record_id(code::WAIT, wait::EVENT, object),
+        Wait::EventOf(object) => wait_for(wait::EVENT, object),
         Wait::Notification => sleep(wait::NOTIFICATION),
         Wait::Delay => sleep(wait::DELAY),
-        Wait::Receive(queue) => record_id(code::WAIT, wait::RECEIVE, queue),
-        Wait::Send(queue) => record_id(code::WAIT, wait::SEND, queue),
-        Wait::Mutex(mutex) => record_id(code::WAIT, wait::MUTEX, mutex),
+        Wait::Receive(queue) => wait_for(wait::RECEIVE, queue),
+        Wait::Send(queue) => wait_for(wait::SEND, queue),
+        Wait::Mutex(mutex) => wait_for(wait::MUTEX, mutex),
     }
 }
 
@@ -93,6 +110,8 @@ pub fn task_suspend(task: u64) {
 #[inline]
 pub fn task_end(task: u64) {
     record_id(code::TASK_END, 0, task);
+    // Otherwise tasks that come and go would use up the places of the names that are kept.
+    calls::current_ring().inspect(|ring| ring.forget_name(Name::TASK, task));
     #[cfg(feature = "callbacks")]
     super::callbacks::release(Owner::of_task(task));
     #[cfg(feature = "defmt-logger")]
