@@ -123,3 +123,48 @@ fn each_capture_of_a_paired_clock_has_its_true_times() {
     let hang = until("hang.ram.gz", None);
     assert!(hang.inconclusive && warns(&hang, "ends_in_work") && hang.runs[0].start_ns >= 0);
 }
+
+#[test]
+fn each_freertos_system_has_the_findings_that_its_trace_proves() {
+    let Some(folder) = folder().map(|folder| folder.join("findings")) else { return };
+    let read = |name: &str| std::fs::read(folder.join(format!("{name}.trace.gz"))).unwrap();
+    let run = |name: &str| crate::imports::import(read(name)).runs.remove(0);
+    let codes = |name: &str| -> Vec<_> { run(name).findings.iter().map(|own| own.code).collect() };
+    for name in ["control", "send-and-retry", "low-power-mode", "timeout-backoff", "sleepy"] {
+        assert_eq!(codes(&format!("healthy-{name}")), [""; 0], "{name}");
+    }
+    for name in [
+        "motor-off",
+        "motor-off-on",
+        "selftest-at-start",
+        "cache-warming",
+        "capture-ends-in-long-job",
+        "drops-on-purpose",
+    ] {
+        assert!(run(&format!("healthy-{name}")).findings.iter().all(|own| !own.certain), "{name}");
+    }
+    for (name, code) in [
+        ("bug-semaphore-deadlock", "deadlock"),
+        ("bug-leak-until-heap-is-empty", "out_of_memory"),
+        ("bug-never-unlocked-timeouts", "stuck"),
+        ("bug-interrupt-never-comes", "hung"),
+        ("bug-slow-leak", "heap_leak"),
+        ("bug-inversion", "priority_inversion"),
+        ("bug-inversion-capacity-0", "priority_inversion"),
+        ("mutex-handed-over", "priority_inversion"),
+    ] {
+        assert!(codes(name).contains(&code), "{name}: {:?}", codes(name));
+    }
+    for (name, code) in
+        [("bug-inversion-late", "priority_inversion"), ("bug-stack-low-last", "stack_low")]
+    {
+        let verdict = verdict(&read(name), &format!("[findings]\nforbid = ['{code}']"), "");
+        assert!([FAIL, INCONCLUSIVE].contains(&verdict), "{name}");
+    }
+    for name in ["healthy-motor-off", "healthy-motor-off-on"] {
+        assert_eq!(verdict(&read(name), "[task.motor]\nmax = '1ms'", ""), PASS, "{name}");
+    }
+    // Once the scheduler has started, two more urgent tasks run for 157.5 us before it.
+    assert_eq!(verdict(&read("healthy-sleepy"), "[task.sensor]\nmax_latency = '158us'", ""), PASS);
+    assert_eq!(verdict(&read("bug-slow-leak"), "[heap]\nmax_peak = 6911", "--from 300ms"), FAIL);
+}

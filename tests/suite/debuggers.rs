@@ -40,12 +40,17 @@ fn until_logged<T>(board: &Board, program: &mut Running, find: impl Fn(&str) -> 
 }
 
 #[test]
-fn run_flashes_prints_logs_as_they_come_and_reports_at_a_breakpoint_or_at_ctrl_c() {
-    for ends_by_itself in [true, false] {
+fn run_flashes_prints_logs_as_they_come_and_reports_however_the_firmware_ends() {
+    for (end, failure) in [
+        ("ctrl-c", None),
+        ("breakpoint", None),
+        ("hard-fault", Some("failed: the firmware is in its HardFault handler")),
+        ("lockup", Some("failed: the core has locked up")),
+        ("failed-exit", Some("failed: the firmware exited with a failure (reason: 0x20023)")),
+    ] {
         let mut board = Board::new(PROBE_ONLY);
         let file = |name| board.files.folder.path().join(name);
-        let [ram, started, flash, breakpoint] =
-            ["ram", "started", "flash.bin", "breakpoint"].map(file);
+        let [ram, started, flash, order] = ["ram", "started", "flash.bin", end].map(file);
         File::create(ram).unwrap().set_len(16 << 20).unwrap();
         let mut run =
             start(&board, &mut board.tracehost("run --chip mps2 --probe 1209:0001 firmware.elf"));
@@ -57,17 +62,15 @@ fn run_flashes_prints_logs_as_they_come_and_reports_at_a_breakpoint_or_at_ctrl_c
         board.qemu.current_dir(&board.files.folder).stderr(std::process::Stdio::null());
         let _qemu = board.share_ram();
         until_logged(&board, &mut run, |log| log.find("INFO  step 49\nWARN  done\n"));
-        if ends_by_itself {
-            fs::write(breakpoint, "").unwrap()
-        } else {
-            signal(&mut run, libc::SIGINT)
+        match end {
+            "ctrl-c" => signal(&mut run, libc::SIGINT),
+            _ => fs::write(order, "").unwrap(),
         }
 
         let (status, log) = (run.wait(TIME_LIMIT).unwrap(), read(&board, "log"));
-        assert!(
-            status.success() && log.contains("INFO  step 0\n") && log.contains("100 events in"),
-            "{log}"
-        );
+        assert_eq!(status.code(), Some(failure.is_some().into()), "{log}");
+        assert!(failure.map_or(!log.contains("failed: "), |reason| log.contains(reason)), "{log}");
+        assert!(log.contains("INFO  step 0\n") && log.contains("100 events in"), "{log}");
         assert!(read(&board, "firmware.html").contains("\"step = 49\""));
         assert_eq!(
             finish(&mut board.tracehost("decode firmware.trace --elf firmware.elf --strict")).0,

@@ -32,14 +32,14 @@ fn each_bug_in_a_freertos_application_is_named_with_its_own_books() {
     let expected = [
         ("fault", "bus error on data (address 0x70000000)".into(), None),
         ("deadlock", "holds i2c and waits for flash".into(), Some("deadlocked_at")),
-        ("stuck", "radio has run for".into(), Some("stuck_at")),
-        ("starved", "housekeeping could run".into(), Some("housekeeping_ran_at")),
-        ("stopped", "blocked on acknowledgements".into(), Some("stopped_at")),
         (
             "missed_cycle",
             format!("control missed {} deadlines of 10.00 ms", books("missed_cycles")),
             None,
         ),
+        ("stuck", "radio has run for".into(), Some("stuck_at")),
+        ("starved", "housekeeping could run".into(), Some("housekeeping_ran_at")),
+        ("stopped", "blocked on acknowledgements".into(), Some("stopped_at")),
         ("priority_inversion", "while animation kept its holder menu".into(), None),
         (
             "queue_overflow",
@@ -54,11 +54,8 @@ fn each_bug_in_a_freertos_application_is_named_with_its_own_books() {
     ];
     assert_eq!(codes(run), expected.each_ref().map(|own| own.0));
     for (finding, (_, words, tick)) in run.findings.iter().zip::<[(_, String, _); 10]>(expected) {
-        assert!(
-            finding.certain && finding.message.contains(&words),
-            "`{words}` is not in `{}`",
-            finding.message
-        );
+        assert!(finding.message.contains(&words), "`{words}` is not in `{}`", finding.message);
+        assert_eq!(finding.certain, ["fault", "deadlock", "missed_cycle"].contains(&finding.code));
         // The housekeeping is next ready 10 ticks after it ran.
         let is_in_view = |tick| {
             (finding.from_ns - 11_000_000..=finding.to_ns)
@@ -66,7 +63,7 @@ fn each_bug_in_a_freertos_application_is_named_with_its_own_books() {
         };
         assert!(tick.is_none_or(is_in_view), "{finding:?}");
     }
-    assert!(run.findings[6].message.ends_with(&format!("({} times)", books("inversions"))));
+    assert!(run.findings[6].message.contains(&format!("({} times)", books("inversions"))));
     assert!(screen.starts_with("FAULT: ") && run.findings[8].message.contains("parse_packet"));
 
     for (name, words) in [("i2c", "logger"), ("samples", "sensor")] {
@@ -146,9 +143,7 @@ fn a_deadlock_that_loss_follows_is_only_possible() {
     let mut frames = frames::split(&capture);
     assert!(run(&capture).findings[0].certain);
     frames.drain(frames.len() / 2..frames.len() * 3 / 4);
-    assert!(
-        run(&frames.concat()).findings.iter().all(|finding| finding.message.contains("possibly"))
-    );
+    assert!(run(&frames.concat()).findings.iter().all(|finding| !finding.certain));
 }
 
 #[test]
@@ -166,7 +161,7 @@ fn a_deadlock_of_tasks_that_move_between_counters_that_disagree_is_only_possible
         tracecore::start_core();
         for (task, mutex) in [(1, 11), (2, 10)] {
             task_switch(task);
-            rtos::task_wait(Wait::Mutex(mutex));
+            rtos::task_wait_for_ever(Wait::Mutex(mutex));
         }
         task_switch(0);
         let run = run(&target.flush());

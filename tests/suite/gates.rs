@@ -265,7 +265,7 @@ fn a_draft_passes_its_own_capture_and_the_reports_tell_of_a_slower_one() {
     let written = |file: &str| {
         let (code, stdout, _) =
             tracehost(folder.path(), &format!("check slow -b budget.toml -o {file}"));
-        assert!(code == 1 && stdout.contains("FAIL: 2 of 4"), "{stdout}");
+        assert!(code == 1 && stdout.contains("FAIL: 2 of 5"), "{stdout}");
         fs::read_to_string(folder.path().join(file)).unwrap()
     };
     let junit = written("out.xml");
@@ -274,7 +274,7 @@ fn a_draft_passes_its_own_capture_and_the_reports_tell_of_a_slower_one() {
     let failed: Vec<_> =
         failures.map(|node| node.parent().unwrap().attribute("classname").unwrap()).collect();
     assert_eq!(failed, ["core.core 0", "span.gated.step"]);
-    assert!(written("out.md").contains("| FAIL | span gated.step | max | 500.0 us | 600.0 us |"));
+    assert!(written("out.md").contains("| FAIL | span gated.step | p50 | 500.0 us | 600.0 us |"));
     let result: Value = serde_json::from_str(&written("out.json")).unwrap();
     assert_eq!(
         (&result["verdict"], &result["budgets"][1]["measured"]),

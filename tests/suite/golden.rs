@@ -1,4 +1,5 @@
-//! Every file that a release has written still opens, whole. `tests/golden` never changes, but to grow.
+//! Every file that a release has written still opens, whole. Those files never change, and an expected
+//! figure changes only with a correction that the changelog lists.
 
 use crate::cli::tracehost;
 use harness::decoding::parse_lines;

@@ -146,6 +146,31 @@ fn a_coarse_clock_alone_proves_nothing_within_its_tick() {
 }
 
 #[test]
+fn a_coarse_clock_proves_no_load_that_may_lie_between_its_ticks() {
+    let target = Script { hz: 32_768, bytes: 1 << 20, ..SCRIPT }.start();
+    for _ in 0..100 {
+        drop(span!("short"));
+        idle(|| advance(4));
+    }
+    let capture = target.flush_with_names();
+    assert_eq!(verdict(&capture, "[core.'core 0']\nmax_load = '5%'", ""), INCONCLUSIVE);
+    assert_eq!(verdict(&capture, "[core.'core 0']\nmax_load = '30%'", ""), PASS);
+}
+
+#[test]
+fn no_heartbeat_vouches_for_a_hang_in_which_the_reference_saw_a_wrap() {
+    for (millis, expected) in [(3_000, PASS), (70_000, INCONCLUSIVE)] {
+        let target = PAIRED.start();
+        rounds(20, 10 * MS, sleep, tracecore::heartbeat);
+        let guard = span!("hang");
+        advance(millis * MS);
+        drop(guard);
+        rounds(5, 10 * MS, sleep, tracecore::heartbeat);
+        assert_eq!(verdict(&target.flush_with_names(), "[span.hang]\nmax = '5s'", ""), expected);
+    }
+}
+
+#[test]
 fn a_fine_counter_that_is_dead_or_is_switched_off_is_named() {
     for (live_rounds, code) in [(0, "clock_stuck"), (30, "clock_stopped")] {
         let target = PAIRED.start();

@@ -80,6 +80,14 @@ impl Advice {
 
         self.slow_clock.iter().for_each(|message| warn(true, Code::SLOW_CLOCK, message));
 
+        if let Some(run) = runs.iter().find(|run| !run.left_out.is_empty()) {
+            let message = format!(
+                "{}. Decode a part at a time, with --from and --to",
+                run.left_out.join("; ")
+            );
+            warn(true, Code::LEFT_OUT, &message);
+        }
+
         let dropped = total(|run| run.loss.dropped - run.loss.abandoned);
         let advice = fitting(
             "the ring. Enlarge `bytes`, poll the drain more often, use a faster link, or disable a domain",

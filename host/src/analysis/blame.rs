@@ -40,6 +40,9 @@ struct Ledger {
     entries: Vec<(Subject, Nanos, u64)>,
     waits: Vec<Wait>,
     longest_block: Option<Interval>,
+    /// The part of its own code in which it spun for a lock, and the longest of those spins.
+    spun: Nanos,
+    longest_spin: Option<Interval>,
     /// Those in its own code.
     samples: FxHashMap<FrameId, u64>,
 }
@@ -51,6 +54,7 @@ struct Kept {
     end: Nanos,
     net: Nanos,
     own: Nanos,
+    is_complete: bool,
     ledger: Ledger,
 }
 
@@ -72,9 +76,36 @@ pub(crate) struct Blame {
     activations: Vec<Ledger>,
     /// The longest first.
     worst: FxHashMap<Subject, Vec<Kept>>,
+    /// The longest of those that did not end.
+    unfinished: FxHashMap<Subject, Kept>,
+}
+
+impl Kept {
+    fn length(&self) -> Nanos {
+        self.end - self.begin
+    }
 }
 
 impl Ledger {
+    /// Adds what `context` is still in the middle of at `end`, and so has not told of.
+    fn note_unfinished(&mut self, view: &View, id: ContextId, end: Nanos) {
+        let context = &view.contexts[id];
+        if let Some((reason, object, begin)) = context.state.blocked_on() {
+            let condition = Condition::Blocked(reason, object);
+            self.note_block(Interval {
+                context: id,
+                condition,
+                begin,
+                end,
+                complete: false,
+                behind: None,
+            });
+        } else if let Some(begin) = context.state.runnable_since().filter(|_| !context.is_running())
+        {
+            self.waits.push(Wait { waiter: id, core: context.core, has_moved: false, begin, end });
+        }
+    }
+
     fn add(&mut self, subject: Subject, nanos: Nanos) {
         let has_room = self.entries.len() < MAX_ENTRIES;
         match self.entries.iter_mut().find(|(own, ..)| *own == subject) {
@@ -84,6 +115,14 @@ impl Ledger {
             }
             None if has_room => self.entries.push((subject, nanos, 1)),
             None => {}
+        }
+    }
+
+    fn note_spin(&mut self, spin: Interval) {
+        let length = |own: Interval| own.end - own.begin;
+        self.spun += length(spin);
+        if self.longest_spin.map(length) < Some(length(spin)) {
+            self.longest_spin = Some(spin);
         }
     }
 
@@ -123,14 +162,19 @@ impl Explainer {
 impl Blame {
     /// Gives each of the run's timings whose name one of `patterns` matches its worst instances.
     pub(crate) fn finish_run(&mut self, view: &View, patterns: &[String], run: &mut Run) {
-        let mut worst = std::mem::take(self).worst;
+        let Self { mut worst, mut unfinished, .. } = std::mem::take(self);
         for timing in &mut run.timing {
             let subject = if timing.kind == SubjectKind::Span {
                 Subject::Span(NameId(timing.index))
             } else {
                 Subject::Context(ContextId(timing.index))
             };
-            let kept = worst.remove(&subject).unwrap_or_default();
+            let mut kept = worst.remove(&subject).unwrap_or_default();
+            let longest = kept.first().map_or(0, Kept::length);
+            if let Some(open) = unfinished.remove(&subject).filter(|open| open.length() > longest) {
+                kept.insert(0, open);
+                kept.truncate(KEPT);
+            }
             if patterns.iter().any(|pattern| matches(pattern, &timing.name)) {
                 timing.worst = kept.iter().map(|kept| instance(view, kept)).collect();
             }
@@ -138,8 +182,15 @@ impl Blame {
     }
 
     fn keep(&mut self, view: &View, subject: Subject, mut kept: Kept) {
+        if !kept.is_complete {
+            if self.unfinished.get(&subject).map_or(0, Kept::length) < kept.length() {
+                self.explainer.explain(view, &mut kept.ledger, matches!(subject, Subject::Span(_)));
+                self.unfinished.insert(subject, kept);
+            }
+            return;
+        }
         let worst = self.worst.entry(subject).or_default();
-        let rank = worst.partition_point(|other| other.end - other.begin >= kept.end - kept.begin);
+        let rank = worst.partition_point(|other| other.length() >= kept.length());
         if rank < KEPT {
             self.explainer.explain(view, &mut kept.ledger, matches!(subject, Subject::Span(_)));
             worst.truncate(KEPT - 1);
@@ -175,10 +226,16 @@ impl Observer for Blame {
     }
 
     fn interval(&mut self, view: &View, interval: Interval) {
+        let context = &view.contexts[interval.context];
+        if let Condition::SpinsFor(_) = interval.condition {
+            match context.open_spans().last() {
+                Some(innermost) => self.ledger(innermost).note_spin(interval),
+                None => entry(&mut self.activations, interval.context.0).note_spin(interval),
+            }
+        }
         if !matches!(interval.condition, Condition::Blocked(..)) {
             return;
         }
-        let context = &view.contexts[interval.context];
         if context.state.release().is_some_and(|release| release <= interval.begin) {
             entry(&mut self.activations, interval.context.0).note_block(interval);
         }
@@ -204,10 +261,13 @@ impl Observer for Blame {
 
     fn span(&mut self, view: &View, closed: &ClosedSpan) {
         let (span, name) = (closed.span, view.catalog[closed.span.site].name);
-        let ledger = self.spans.remove(&(span.core, span.serial)).unwrap_or_default();
-        let &ClosedSpan { context, begin, end, net, own, complete: true, .. } = closed else {
+        let mut ledger = self.spans.remove(&(span.core, span.serial)).unwrap_or_default();
+        let &ClosedSpan { context, begin, end, net, own, complete: is_complete, .. } = closed;
+        if closed.end_event.is_none() {
+            ledger.note_unfinished(view, context, end);
+        } else if !is_complete {
             return;
-        };
+        }
         let parent = closed.enclosing.last().filter(|parent| parent.begin <= span.begin);
         parent.into_iter().for_each(|parent| self.ledger(parent).add(Subject::Span(name), net));
         let release = view.contexts[context].state.release();
@@ -216,17 +276,22 @@ impl Observer for Blame {
         }) {
             entry(&mut self.activations, context.0).add(Subject::Span(name), net);
         }
-        let kept = Kept { context, core: span.core, begin, end, net, own, ledger };
+        let kept = Kept { context, core: span.core, begin, end, net, own, is_complete, ledger };
         self.keep(view, Subject::Span(name), kept);
     }
 
     fn activation(&mut self, view: &View, activation: Activation) {
         let Activation { context, release: begin, end, net, own, complete, .. } = activation;
         let ledger = std::mem::take(entry(&mut self.activations, context.0));
-        if complete {
-            let kept =
-                Kept { context, core: view.contexts[context].core, begin, end, net, own, ledger };
-            self.keep(view, Subject::Context(context), kept);
+        let core = view.contexts[context].core;
+        let kept = Kept { context, core, begin, end, net, own, is_complete: complete, ledger };
+        self.keep(view, Subject::Context(context), kept);
+    }
+
+    fn cut(&mut self, view: &View, context: ContextId, time: Nanos) {
+        if view.contexts[context].state.release().is_some() {
+            let row = view.contexts[context].row;
+            entry(&mut self.activations, row.0).note_unfinished(view, context, time);
         }
     }
 }
@@ -235,7 +300,8 @@ fn instance(view: &View, kept: &Kept) -> Instance {
     let part = |kind, name: &str, nanos: Nanos, count| Part {
         kind,
         name: name.into(),
-        ns: nanos as u64,
+        // A damaged capture can make a time negative.
+        ns: nanos.max(0) as u64,
         count,
     };
     let (mut children, mut others) = (Vec::new(), Vec::new());
@@ -265,7 +331,10 @@ fn instance(view: &View, kept: &Kept) -> Instance {
     let own = kept.own.clamp(0, net);
     let (overlapping, waiting) =
         (unnamed(&mut children, net - own), unnamed(&mut others, wall - net));
-    let parts = [part(PartKind::Own, "", own, 1)].into_iter().chain(children);
+    let spun = kept.ledger.spun.clamp(0, own);
+    let spin = kept.ledger.longest_spin.filter(|_| spun > 0);
+    let spin = spin.map(|spin| part(PartKind::Waiting, &interval_name(view, &spin), spun, 1));
+    let parts = [part(PartKind::Own, "", own - spun, 1)].into_iter().chain(spin).chain(children);
     let parts = parts.chain((overlapping > 0).then(|| part(PartKind::Child, "", overlapping, 1)));
     let parts = parts.chain(others).chain(
         (waiting > 0).then(|| part(PartKind::Waiting, &cause.unwrap_or_default(), waiting, 1)),
@@ -274,6 +343,7 @@ fn instance(view: &View, kept: &Kept) -> Instance {
     Instance {
         start_ns: kept.begin,
         duration_ns: wall as u64,
+        complete: kept.is_complete,
         core: view.catalog[kept.core].name.clone(),
         context: view.contexts.name(kept.context, view.catalog).into(),
         from: typed((kept.begin - margin).max(0)),

@@ -7,7 +7,7 @@ use crate::model::observer::{ClosedRun, ClosedSpan, Observer, View};
 use crate::trace::catalog::{CoreId, NameId};
 use crate::trace::event::{Certainty, Event, Kind, Nanos};
 use crate::trace::facts::BootFacts;
-use crate::trace::units::duration;
+use crate::trace::units::{duration, grouped};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -33,6 +33,7 @@ pub(super) struct Waterfall {
     /// Each core's latest stage, and whether it is still in it.
     latest: FxHashMap<CoreId, (usize, bool)>,
     spans: Vec<Piece>,
+    has_too_many_stages: bool,
 }
 
 impl Observer for Waterfall {
@@ -62,7 +63,11 @@ impl Waterfall {
     fn follow(&mut self, &View { window, catalog, .. }: &View, event: &Event) {
         let core = event.core;
         match event.kind {
-            Kind::StageBegin { name, lead, doubts } if self.stages.len() < MAX_STAGES => {
+            Kind::StageBegin { .. } if self.stages.len() == MAX_STAGES => {
+                self.has_too_many_stages = true;
+                self.end(core, event.time, true);
+            }
+            Kind::StageBegin { name, lead, doubts } => {
                 let begin = window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
                 let earlier_end = self.end(core, begin, true);
                 self.latest.insert(core, (self.stages.len(), true));
@@ -114,6 +119,18 @@ impl Analysis for Waterfall {
                 view.cores[core.0 as usize].latest.map_or(closed.end, |own| own.min(closed.end));
             self.end(core, if view.window.to == closed.end { closed.end } else { until }, false);
         }
+        if self.has_too_many_stages {
+            run.left_out.push(format!(
+                "only the first {} boot stages are counted",
+                grouped(MAX_STAGES as u64)
+            ));
+        }
+        if self.spans.len() == MAX_PIECES {
+            run.left_out.push(format!(
+                "the time of outermost spans after the first {} counts as their boot stage's own",
+                grouped(MAX_PIECES as u64)
+            ));
+        }
         self.stages.sort_by_key(|(piece, _)| (piece.begin, !view.catalog[piece.core].is_lane));
         let is_prompt = |(piece, stage): &(Piece, Stage)| stage.is_prompt.then_some(*piece);
         let prompts: Vec<_> = self.stages.iter().filter_map(is_prompt).collect();
@@ -135,7 +152,9 @@ impl Analysis for Waterfall {
         }
         run.stages = self.stages.into_iter().map(|(_, stage)| stage).collect();
         let is_unbounded = (view.window.from, view.window.to) == (Nanos::MIN, Nanos::MAX);
-        run.boot = whole(&run.stages, closed.facts.boot.clone().unwrap_or_default(), is_unbounded);
+        let has_every_stage = is_unbounded && !self.has_too_many_stages;
+        run.boot =
+            whole(&run.stages, closed.facts.boot.clone().unwrap_or_default(), has_every_stage);
     }
 }
 
@@ -168,13 +187,13 @@ fn fill(stage: &mut Stage, own: &Piece, pieces: &[Piece], view: &View) {
     stage.longest_inside = parts.into_iter().take(NAMED).map(part).collect();
 }
 
-/// `is_unbounded` unless a window may have left stages out.
-fn whole(stages: &[Stage], facts: BootFacts, is_unbounded: bool) -> Option<Boot> {
+/// `has_every_stage` unless a window, or their number, may have left some out.
+fn whole(stages: &[Stage], facts: BootFacts, has_every_stage: bool) -> Option<Boot> {
     let end = stages.iter().map(|stage| stage.start_ns + stage.duration_ns as i64).max()?;
     let prompts = stages.iter().filter(|stage| stage.is_prompt);
     let prompt_ns = prompts.clone().map(|stage| stage.duration_ns).sum();
     let has_ended =
-        is_unbounded && facts.has_ended.unwrap_or(stages.iter().all(|stage| stage.complete));
+        has_every_stage && facts.has_ended.unwrap_or(stages.iter().all(|stage| stage.complete));
     let has_gap = facts.has_unknown_gap || stages.iter().any(|stage| !stage.gap_is_known);
     let mut notes = facts.notes;
     if !facts.untraced.is_empty() {

@@ -28,6 +28,10 @@ macro_rules! analyses {
                 $(self.$field.event(view, event, context);)*
             }
 
+            fn event_before_window(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+                $(self.$field.event_before_window(view, event, context);)*
+            }
+
             #[inline(always)]
             fn segment(&mut self, view: &View, segment: Segment) {
                 $(self.$field.segment(view, segment);)*

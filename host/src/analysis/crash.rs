@@ -5,6 +5,7 @@ use super::summary::{Crash, LastEvent, OpenSpans, Run};
 use crate::model::contexts::ContextId;
 use crate::model::describe::{arguments, describe};
 use crate::model::observer::{ClosedRun, Observer, View};
+use crate::trace::catalog::{CoreId, SiteId};
 use crate::trace::event::{Event, Fault, Kind, Nanos};
 use crate::trace::text::shortened;
 
@@ -13,12 +14,24 @@ const LAST_EVENTS: usize = 8;
 const MAX_OPEN: usize = 256;
 const NAME_WIDTH: usize = 256;
 
+/// The moment of a fault. It is put into words at the end of the run, since a dump has its names last.
+#[derive(Clone)]
+struct Scene {
+    event: Event,
+    fault: Fault,
+    context: Option<ContextId>,
+    /// Each context that had any, with its core and its spans.
+    open_spans: Vec<(ContextId, CoreId, Vec<SiteId>)>,
+    /// Oldest first.
+    last_events: Vec<(Event, Option<ContextId>)>,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct CrashWatch {
     /// The event that is the nth of the run is at n modulo their number.
     recent: [Option<(Event, Option<ContextId>)>; LAST_EVENTS],
     count: usize,
-    crash: Option<Crash>,
+    crash: Option<Box<Scene>>,
     trigger: Option<Nanos>,
 }
 
@@ -37,8 +50,8 @@ impl Observer for CrashWatch {
 }
 
 impl Analysis for CrashWatch {
-    fn finish(self, _: &View, _: &ClosedRun, run: &mut Run) {
-        run.fault = self.crash;
+    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+        run.fault = self.crash.map(|scene| scene.describe(view));
         run.trigger_ns = self.trigger;
     }
 }
@@ -57,6 +70,25 @@ impl CrashWatch {
         if self.crash.is_some() {
             return;
         }
+        let open_spans = view.contexts.open_spans().take(MAX_OPEN).map(|(context, spans)| {
+            let sites = spans.iter().take(MAX_OPEN).map(|span| span.site);
+            (context, view.contexts[context].core, sites.collect())
+        });
+        let oldest_first =
+            self.recent.iter().cycle().skip(self.count % LAST_EVENTS).take(LAST_EVENTS);
+        self.crash = Some(Box::new(Scene {
+            event: event.clone(),
+            fault: fault.clone(),
+            context,
+            open_spans: open_spans.collect(),
+            last_events: oldest_first.flatten().cloned().collect(),
+        }));
+    }
+}
+
+impl Scene {
+    fn describe(self, view: &View) -> Crash {
+        let Self { event, fault, context, open_spans, last_events } = self;
         let name = |context: Option<ContextId>| {
             context
                 .map_or(String::new(), |context| view.contexts.name(context, view.catalog).into())
@@ -72,19 +104,14 @@ impl CrashWatch {
                 text: format!("{text}{}", arguments(view, event)),
             })
         };
-        let open_spans = view.contexts.open_spans().map(|(context, spans)| OpenSpans {
-            core: view.catalog[view.contexts[context].core].name.clone(),
-            context: name(Some(context)),
-            spans: spans
-                .iter()
-                .take(MAX_OPEN)
-                .map(|span| shortened(view.catalog.site_name(span.site), NAME_WIDTH))
-                .collect(),
+        let span_name = |&site| shortened(view.catalog.site_name(site), NAME_WIDTH);
+        let open_spans = open_spans.iter().map(|(context, core, sites)| OpenSpans {
+            core: view.catalog[*core].name.clone(),
+            context: name(Some(*context)),
+            spans: sites.iter().map(span_name).collect(),
         });
-        let oldest_first =
-            self.recent.iter().cycle().skip(self.count % LAST_EVENTS).take(LAST_EVENTS);
-        let Fault { cause, pc, address, function, file, line } = fault.clone();
-        self.crash = Some(Crash {
+        let Fault { cause, pc, address, function, file, line } = fault;
+        Crash {
             ts_ns: event.time,
             core: view.catalog[event.core].name.clone(),
             context: name(context),
@@ -94,8 +121,8 @@ impl CrashWatch {
             function,
             file,
             line,
-            open_spans: open_spans.take(MAX_OPEN).collect(),
-            last_events: oldest_first.flatten().filter_map(last_event).collect(),
-        });
+            open_spans: open_spans.collect(),
+            last_events: last_events.iter().filter_map(last_event).collect(),
+        }
     }
 }

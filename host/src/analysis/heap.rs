@@ -14,6 +14,10 @@ use std::collections::BTreeMap;
 
 /// A leak has left at least so many blocks.
 const LEAST_LEAKED: u64 = 8;
+/// It may begin late, so it is looked for in the whole window, in its last half, and so on to the last eighth.
+const LAST_PARTS: [Nanos; 4] = [1, 2, 4, 8];
+/// Blocks that have not grown in number for this many times their longest pause have settled.
+const PAUSES_TO_SETTLE: Nanos = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Caller {
@@ -25,9 +29,29 @@ enum Caller {
 #[derive(Clone, Default)]
 struct Tally {
     figures: HeapUse,
+    /// Its caller's place in `growths`.
+    caller: usize,
+}
+
+/// The live blocks of one caller, in whatever tasks it ran.
+#[derive(Clone, Copy, Default)]
+struct Growth {
+    blocks: u64,
     most_blocks: u64,
-    /// When it last had more live blocks than ever.
+    /// When it last had more than ever.
     grew_at: Nanos,
+    /// The longest time from one such moment to the next.
+    longest_pause: Nanos,
+}
+
+/// The live blocks that one caller allocated in a last part of the window.
+#[derive(Clone, Copy, Default)]
+struct Leftovers {
+    blocks: u64,
+    bytes: u64,
+    oldest: Option<Nanos>,
+    /// Whether any is from each quarter of that part.
+    quarters: [bool; 4],
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +66,11 @@ struct Block {
 pub(super) struct HeapWatch {
     users: FxHashMap<(Option<ContextId>, Caller), usize>,
     tallies: Vec<Tally>,
+    /// Callers that are not known are counted by context.
+    callers: FxHashMap<(Option<ContextId>, Caller), usize>,
+    growths: Vec<Growth>,
+    /// When an allocation first failed and when one last did.
+    failures: Option<[Nanos; 2]>,
     /// By device and address.
     live: FxHashMap<(u32, u64), Block>,
     live_bytes: u64,
@@ -58,20 +87,31 @@ impl HeapWatch {
     ) {
         // An address that comes again was freed, even if that was lost.
         self.free(place);
+        let caller = if user.1 == Caller::Unknown { user } else { (None, user.1) };
+        let caller = *self.callers.entry(caller).or_insert(self.growths.len());
+        self.growths.resize_with(self.callers.len(), Growth::default);
         let user = *self.users.entry(user).or_insert(self.tallies.len());
         self.tallies.resize_with(self.users.len(), Tally::default);
-        let Tally { figures, most_blocks, grew_at } = &mut self.tallies[user];
+        self.tallies[user].caller = caller;
+        let figures = &mut self.tallies[user].figures;
         if place.1 == 0 {
+            // Even with a size of 0, which is what FreeRTOS reports for an allocation that failed.
             figures.failed += 1;
+            self.failures.get_or_insert([time; 2])[1] = time;
             return;
         }
         figures.allocations += 1;
         figures.bytes = figures.bytes.saturating_add(size);
         figures.live_blocks += 1;
         figures.live_bytes = figures.live_bytes.wrapping_add(size);
-        if figures.live_blocks > *most_blocks {
-            *most_blocks = figures.live_blocks;
-            *grew_at = time;
+        let growth = &mut self.growths[caller];
+        growth.blocks += 1;
+        if growth.blocks > growth.most_blocks {
+            if growth.most_blocks > 0 {
+                growth.longest_pause = growth.longest_pause.max(time - growth.grew_at);
+            }
+            growth.most_blocks = growth.blocks;
+            growth.grew_at = time;
         }
         self.live.insert(place, Block { user, size, time });
         self.live_bytes = self.live_bytes.wrapping_add(size);
@@ -80,32 +120,40 @@ impl HeapWatch {
 
     fn free(&mut self, place: (u32, u64)) {
         let Some(Block { user, size, .. }) = self.live.remove(&place) else { return };
-        let figures = &mut self.tallies[user].figures;
+        let Tally { figures, caller } = &mut self.tallies[user];
+        self.growths[*caller].blocks -= 1;
         figures.live_blocks -= 1;
         figures.live_bytes = figures.live_bytes.wrapping_sub(size);
         self.live_bytes = self.live_bytes.wrapping_sub(size);
     }
 
-    /// For each user that leaks, when its oldest live block was allocated.
-    fn leaks(&self, closed: &ClosedRun) -> Vec<Option<Nanos>> {
-        let quarter_of = |time: Nanos| {
-            (((time - closed.begin) as f64 * 4.0 / (closed.end - closed.begin).max(1) as f64)
-                as usize)
-                .min(3)
-        };
-        let mut ages = vec![([false; 4], Nanos::MAX); self.tallies.len()];
-        for block in self.live.values() {
-            let (quarters, oldest) = &mut ages[block.user];
-            quarters[quarter_of(block.time)] = true;
-            *oldest = block.time.min(*oldest);
+    /// For each caller that leaks, what it has left since that began.
+    fn leaks(&self, closed: &ClosedRun) -> Vec<Option<Leftovers>> {
+        let mut leaks = vec![None; self.growths.len()];
+        for part in LAST_PARTS {
+            let length = ((closed.end - closed.begin) / part).max(1);
+            let begin = closed.end - length;
+            let quarter_of =
+                |time: Nanos| (((time - begin) as f64 * 4.0 / length as f64) as usize).min(3);
+            let mut all = vec![Leftovers::default(); self.growths.len()];
+            for block in self.live.values().filter(|block| block.time >= begin) {
+                let own = &mut all[self.tallies[block.user].caller];
+                own.blocks += 1;
+                own.bytes = own.bytes.saturating_add(block.size);
+                own.oldest = Some(own.oldest.map_or(block.time, |oldest| oldest.min(block.time)));
+                own.quarters[quarter_of(block.time)] = true;
+            }
+            for ((leak, own), growth) in leaks.iter_mut().zip(all).zip(&self.growths) {
+                let still_grows = quarter_of(growth.grew_at) == 3
+                    && closed.end - growth.grew_at
+                        <= growth.longest_pause.saturating_mul(PAUSES_TO_SETTLE)
+                    && growth.blocks * 2 > growth.most_blocks;
+                if own.quarters == [true; 4] && own.blocks >= LEAST_LEAKED && still_grows {
+                    leak.get_or_insert(own);
+                }
+            }
         }
-        let leak = |(tally, (quarters, oldest)): (&Tally, ([bool; 4], Nanos))| {
-            let still_grows =
-                quarter_of(tally.grew_at) == 3 && tally.figures.live_blocks * 2 > tally.most_blocks;
-            (quarters == [true; 4] && still_grows && tally.figures.live_blocks >= LEAST_LEAKED)
-                .then_some(oldest)
-        };
-        self.tallies.iter().zip(ages).map(leak).collect()
+        leaks
     }
 }
 
@@ -129,6 +177,20 @@ impl Observer for HeapWatch {
             _ => {}
         }
     }
+
+    /// Its blocks stay live, but what it does is in no count of the window.
+    fn event_before_window(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        if !matches!(event.kind, Kind::Allocate { address: 1.., .. } | Kind::Free(_)) {
+            return;
+        }
+        self.event(view, event, context);
+        if let Kind::Allocate { address, .. } = event.kind {
+            let user = self.live[&(view.catalog[event.core].device, address)].user;
+            self.tallies[user].figures.allocations = 0;
+            self.tallies[user].figures.bytes = 0;
+        }
+        self.peak_bytes = self.live_bytes;
+    }
 }
 
 impl Analysis for HeapWatch {
@@ -136,7 +198,8 @@ impl Analysis for HeapWatch {
         if self.tallies.is_empty() {
             return;
         }
-        let (leaks, complete) = (self.leaks(closed), !closed.has_gap);
+        let (leaks, complete) = (self.leaks(closed), closed.has_whole_past);
+        let mut leakers = vec![Vec::new(); leaks.len()];
         let mut users: Vec<_> = self.users.into_iter().collect();
         users.sort_by_key(|&(_, place)| place);
         let mut by_name = BTreeMap::<_, HeapUse>::new();
@@ -157,14 +220,23 @@ impl Analysis for HeapWatch {
                 source,
                 ..self.tallies[place].figures.clone()
             };
-            // A free that was lost would look like a leak.
-            if let Some(oldest) = leaks[place].filter(|_| complete) {
-                Found::new("heap_leak", oldest, closed.end, leak_sentence(&own)).add_to(run);
+            let caller = self.tallies[place].caller;
+            if leaks[caller].is_some() && own.live_blocks > 0 {
+                leakers[caller].push(own.clone());
             }
             let key = (own.context.clone(), own.caller.clone(), own.source.clone());
             by_name.entry(key).and_modify(|sum| absorb(sum, &own)).or_insert(own);
         }
+        // A free that was lost would look like a leak. Loss before the window cannot fake one in it.
+        for (leak, leakers) in leaks.iter().zip(&leakers).filter(|_| !closed.has_gap) {
+            leak.and_then(|leak| describe_leak(leak, leakers, closed.end))
+                .into_iter()
+                .for_each(|found| found.add_to(run));
+        }
         let mut users: Vec<_> = by_name.into_values().collect();
+        if let Some(times) = self.failures {
+            describe_failures(&users, times, self.peak_bytes).add_to(run);
+        }
         users.sort_by_key(|user| Reverse((user.failed > 0, user.live_bytes, user.bytes)));
         run.heap = Some(Heap {
             peak_bytes: self.peak_bytes,
@@ -187,14 +259,39 @@ fn absorb(sum: &mut HeapUse, own: &HeapUse) {
     sum.live_bytes = sum.live_bytes.saturating_add(own.live_bytes);
 }
 
-fn leak_sentence(user: &HeapUse) -> String {
+fn place_of(user: &HeapUse) -> String {
     let caller =
         if user.caller.is_empty() { String::new() } else { format!(" in {}", user.caller) };
     let source = user.source.as_ref().map_or(String::new(), |source| format!(" ({source})"));
-    format!(
-        "{} has left {} with {} bytes{caller}{source}, and their number still grows",
-        user.context,
-        counted(user.live_blocks, "block"),
-        grouped(user.live_bytes)
-    )
+    caller + &source
+}
+
+/// `leakers` are the contexts in which one caller has live blocks.
+fn describe_leak(leak: Leftovers, leakers: &[HeapUse], end: Nanos) -> Option<Found> {
+    let worst = leakers.iter().max_by_key(|own| own.live_blocks)?;
+    let who = match leakers.len() as u64 - 1 {
+        0 => format!("{} has", worst.context),
+        others => format!("{} and {} have", worst.context, counted(others, "other task")),
+    };
+    let details = format!(
+        "{who} left {} with {} bytes{}, and their number still grows",
+        counted(leak.blocks, "block"),
+        grouped(leak.bytes),
+        place_of(worst),
+    );
+    let found = Found::new("heap_leak", &worst.context, [leak.oldest?, end], details);
+    Some(found.harmless_if("it is a cache or a pool that is still filling"))
+}
+
+fn describe_failures(users: &[HeapUse], times: [Nanos; 2], peak_bytes: u64) -> Found {
+    let worst = users.iter().max_by_key(|own| own.failed).cloned().unwrap_or_default();
+    let details = format!(
+        "{} failed, {} of them by {}{}; at most {} bytes were in use",
+        counted(users.iter().map(|own| own.failed).sum(), "allocation"),
+        grouped(worst.failed),
+        worst.context,
+        place_of(&worst),
+        grouped(peak_bytes),
+    );
+    Found::new("out_of_memory", worst.context, times, details)
 }

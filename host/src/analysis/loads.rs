@@ -61,6 +61,7 @@ impl Observer for Loads {
             }
             Activity::Idle => {
                 load.idle_ns += length;
+                load.idle_stretches += 1;
                 load.idle_strip.add_since(origin, begin, end);
             }
             Activity::Unknown => {

@@ -7,7 +7,8 @@ use super::summary::{Queue, QueueUser, Run};
 use crate::model::contexts::ContextId;
 use crate::model::names::Object;
 use crate::model::observer::{ClosedRun, Observer, View};
-use crate::trace::event::{Event, Kind, Nanos, ObjectChange, ObjectKind};
+use crate::trace::event::{Event, Kind, Nanos, ObjectChange, ObjectKind, Reason};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -16,7 +17,17 @@ use std::collections::BTreeMap;
 const MAX_USERS: usize = 64;
 
 #[derive(Clone, Default)]
-pub(super) struct Queues(ByObject<QueueTally>);
+pub(super) struct Queues {
+    tallies: ByObject<QueueTally>,
+    /// The queue on which each context has just timed out, until it does something else.
+    timed_out: FxHashMap<ContextId, TimedOut>,
+}
+
+#[derive(Clone, Copy)]
+struct TimedOut {
+    queue: u64,
+    was_sending: bool,
+}
 
 #[derive(Clone, Default)]
 struct QueueTally {
@@ -26,6 +37,7 @@ struct QueueTally {
     peak: Option<(u32, Reverse<Nanos>)>,
     /// The first and the last.
     failures: Option<[Nanos; 2]>,
+    given_up: u64,
     users: SmallVec<[(Option<ContextId>, Uses); 2]>,
 }
 
@@ -63,6 +75,7 @@ impl Tally for QueueTally {
         self.kind = self.kind.or(object.kind);
         self.capacity = self.capacity.max(object.capacity);
         self.peak = self.peak.max(other.peak);
+        self.given_up += other.given_up;
         other.failures.into_iter().for_each(|failures| self.note_failures(failures));
         other.users.into_iter().for_each(|(user, uses)| add(self.uses(user), uses));
     }
@@ -72,9 +85,30 @@ fn add(sums: &mut Uses, uses: Uses) {
     sums.iter_mut().zip(uses).for_each(|(sum, own)| *sum += own);
 }
 
+impl Queues {
+    /// A send that timed out has lost nothing if its sender's next step is to try again.
+    fn follow_retry(&mut self, view: &View, event: &Event, context: ContextId) {
+        let tries = match event.kind {
+            Kind::TaskWait(Reason::Send, queue, _)
+            | Kind::AnnouncedWait(Reason::Send, queue)
+            | Kind::Queue { queue, is_send: true, .. } => Some(queue),
+            Kind::TaskWait(..) | Kind::Queue { .. } => None,
+            _ => return,
+        };
+        if let Some(TimedOut { queue, was_sending: true }) = self.timed_out.remove(&context)
+            && tries != Some(queue)
+        {
+            self.tallies.of(view, event.core, queue).given_up += 1;
+        }
+    }
+}
+
 impl Observer for Queues {
     #[inline(always)]
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        if let Some(context) = context.filter(|_| !self.timed_out.is_empty()) {
+            self.follow_retry(view, event, context);
+        }
         let (queue, what, level) = match event.kind {
             Kind::Queue { queue, is_send: true, level } => (queue, SENDS, level),
             // It held one more, though the capture may not have that send.
@@ -87,15 +121,21 @@ impl Observer for Queues {
                 (queue, TIMEOUTS, None)
             }
             Kind::Object(ObjectChange::Made(..) | ObjectChange::Deleted, queue) => {
-                return self.0.retire(view, event.core, queue);
+                return self.tallies.retire(view, event.core, queue);
             }
             _ => return,
         };
-        let tally = self.0.of(view, event.core, queue);
+        let tally = self.tallies.of(view, event.core, queue);
         tally.uses(context)[what] += 1;
         tally.peak = tally.peak.max(Some((level.unwrap_or(0), Reverse(event.time))));
         if what == FAILED_SENDS {
             tally.note_failures([event.time; 2]);
+            match context.and_then(|context| self.timed_out.get_mut(&context)) {
+                Some(own) if own.queue == queue && !own.was_sending => own.was_sending = true,
+                _ => tally.given_up += 1,
+            }
+        } else if let (TIMEOUTS, Some(context)) = (what, context) {
+            self.timed_out.insert(context, TimedOut { queue, was_sending: false });
         }
     }
 }
@@ -127,14 +167,15 @@ impl Analysis for Queues {
                 timeouts,
                 worst_ns: tally.failures.map_or(peak_time, |[first, _]| first),
                 last_failure_ns: tally.failures.map(|[_, last]| last),
+                sends_given_up: tally.given_up,
                 users,
             }
         };
-        run.queues = self.0.finish(view).into_iter().map(queue).collect();
+        run.queues = self.tallies.finish(view).into_iter().map(queue).collect();
         run.queues.sort_by_key(|queue| Reverse((queue.failed_sends, queue.sends)));
     }
 
     fn rows(&self) -> usize {
-        self.0.len()
+        self.tallies.len()
     }
 }

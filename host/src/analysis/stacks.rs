@@ -27,6 +27,11 @@ impl Observer for Stacks {
             *known = stack;
         }
     }
+
+    /// A stack tells of its depth only when that grows.
+    fn event_before_window(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        self.event(view, event, context);
+    }
 }
 
 impl Analysis for Stacks {

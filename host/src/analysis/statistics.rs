@@ -11,6 +11,9 @@ pub(crate) struct Moments {
     pub(crate) min: u64,
     pub(crate) max: u64,
     squares: f64,
+    latest: f64,
+    /// The sum of the squared differences between one value and the next.
+    squared_steps: f64,
 }
 
 impl Moments {
@@ -23,9 +26,14 @@ impl Moments {
         if value > self.max {
             self.max = value;
         }
+        let real = value as i64 as f64;
+        if self.count > 0 {
+            self.squared_steps += (real - self.latest).powi(2);
+        }
+        self.latest = real;
         self.count += 1;
         self.total = self.total.saturating_add(value);
-        self.squares += (value as i64 as f64).powi(2);
+        self.squares += real.powi(2);
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
@@ -40,6 +48,7 @@ impl Moments {
         self.count += other.count;
         self.total = self.total.saturating_add(other.total);
         self.squares += other.squares;
+        self.squared_steps += other.squared_steps;
     }
 
     pub(crate) fn mean(&self) -> f64 {
@@ -50,6 +59,14 @@ impl Moments {
     pub(crate) fn variance_of_mean(&self) -> f64 {
         (self.squares / self.count as f64 - self.mean().powi(2)).max(0.0)
             / (self.count as f64 - 1.0)
+    }
+
+    /// How many values in a row tell no more than one does, because slow ones come in bursts.
+    ///
+    /// This is (1 + r) / (1 - r) for the correlation r of each value with the next, by von Neumann's ratio.
+    pub(crate) fn burst_length(&self) -> f64 {
+        let squared_deviations = self.squares - self.count as f64 * self.mean().powi(2);
+        (4.0 * squared_deviations / self.squared_steps - 1.0).max(1.0)
     }
 
     pub(crate) fn spread(&self) -> Option<Spread> {

@@ -8,7 +8,7 @@ use super::console::Console;
 use super::contract::{Analysis, analyses};
 use super::counters::Counters;
 use super::crash::CrashWatch;
-use super::findings::{FromTables, Inversions, MissedCycles, Stalls};
+use super::findings::{FromTables, Inversions, LockOrder, MissedCycles, Stalls, Storms};
 use super::flows::Flows;
 use super::heap::HeapWatch;
 use super::loads::Loads;
@@ -51,6 +51,8 @@ analyses!(Unfiltered {
     stalls: Stalls,
     cycles: MissedCycles,
     inversions: Inversions,
+    lock_order: LockOrder,
+    storms: Storms,
     findings: FromTables,
 });
 
@@ -71,7 +73,12 @@ pub(crate) struct Summarizer {
 impl Summarizer {
     pub(crate) fn check_limits(&self) -> Result<()> {
         Limit::RUNS.check(self.runs.len())?;
-        Limit::ROWS.check(self.most_rows.max(self.analyses.rows() + self.unfiltered.rows()))
+        Limit::ROWS.check(self.most_rows.max(self.rows()))
+    }
+
+    /// Of the run that is under way.
+    pub(crate) fn rows(&self) -> usize {
+        self.analyses.rows() + self.unfiltered.rows()
     }
 
     /// A copy of what it has of the run that is under way.
@@ -88,6 +95,7 @@ impl Summarizer {
         let unfiltered = std::mem::take(&mut self.unfiltered);
         self.most_rows = self.most_rows.max(analyses.rows() + unfiltered.rows());
         let mut run = from_facts(closed);
+        run.has_run_time_spans = view.catalog.has_run_time_sites();
         analyses.finish(view, closed, &mut run);
         unfiltered.finish(view, closed, &mut run);
         self.costs.finish_run(closed, &mut run);

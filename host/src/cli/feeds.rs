@@ -29,6 +29,8 @@ pub(super) enum Message {
     Notice(String),
     /// The user has stopped the capture, at this time by the clock of the arrivals.
     Stopped(Duration),
+    /// The firmware has ended by a fault or by a failed exit, as this says.
+    Failed(String),
     /// A device has gone before the user stopped the capture.
     Gone,
     Ended(Result<()>),
@@ -228,6 +230,9 @@ impl Pump {
             }
             if let Some(time) = arrival.filter(|_| is_end) {
                 self.send(Message::Stopped(time));
+            }
+            if let Some(reason) = source.take_failure() {
+                self.send(Message::Failed(reason));
             }
             if !result? {
                 return Ok(());

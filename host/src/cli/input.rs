@@ -149,7 +149,7 @@ impl Inputs {
                 Some((_, Message::Notice(notice))) => say("note", &notice),
                 Some((device, Message::Stopped(time))) => decoder.note_end_of_watch(device, time),
                 Some((device, Message::Gone)) => decoder.note_link_lost(device),
-                Some((_, Message::Opened | Message::Logs(_))) | None => {}
+                Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_))) | None => {}
             }
             // A part of a file must not pass for all of it. A stream has no other end.
             if self.feeds.was_interrupted() && length.is_some() {

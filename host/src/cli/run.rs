@@ -20,8 +20,9 @@ use std::time::Duration;
 /// Flash a board, trace it from its first instruction, and report. It works as cargo's runner
 #[derive(clap::Args)]
 #[command(after_help = "\
-It ends at Ctrl-C, or when the firmware stops at a breakpoint or in a hard fault. It then leaves
-FIRMWARE.trace and FIRMWARE.html, in place of those of the run before. It exits with 1 after a fault.
+It ends at Ctrl-C, or when the firmware exits or stops at a breakpoint or in a hard fault. It then leaves
+FIRMWARE.trace and FIRMWARE.html, in place of those of the run before. It exits with 1 after a fault,
+a panic or a failed exit.
 
 Examples:
   tracehost run --chip nRF52840_xxAA firmware.elf
@@ -65,7 +66,10 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     // What came before a probe failed is still worth a report.
     let captured = capture(feeds, &elves[0], &mut file);
     if file.bytes == 0 {
-        captured?;
+        if let Some(reason) = captured? {
+            say("failed", &format!("{reason}. It had recorded nothing"));
+            return Ok(VIOLATED);
+        }
         fail!(
             "the firmware recorded nothing. Check that it calls `tracecore::start`, and takes no `Drain`"
         );
@@ -78,8 +82,10 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     destination.commit()?;
     print(&format!("\n{}", terminal::summary(&summary, &style)))?;
     say("saved", &format!("{} and {}", saved.display(), report.display()));
-    captured?;
-    Ok(if summary.runs.iter().any(|run| run.fault.is_some()) { VIOLATED } else { 0 })
+    let failure = captured?;
+    failure.iter().for_each(|reason| say("failed", reason));
+    let has_fault = summary.runs.iter().any(|run| run.fault.is_some());
+    Ok(if failure.is_some() || has_fault { VIOLATED } else { 0 })
 }
 
 impl Arguments {
@@ -90,11 +96,12 @@ impl Arguments {
     }
 }
 
-/// Saves the trace, and prints the logs that are in it and beside it.
-fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<()> {
+/// Saves the trace, and prints the logs that are in it and beside it. Returns why the firmware failed, if it did.
+fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<Option<String>> {
     let options = Options { elves: vec![elf.clone()], is_live: true, ..Options::default() };
     let mut decoder = Some(Decoder::showing(options, Logs::new(Box::new(io::stdout()))));
     let mut channel = LogStream::of(elf);
+    let mut failure = None;
     while !feeds.have_ended() {
         match feeds.next(None) {
             Some((_, Message::Bytes(bytes, arrival))) => {
@@ -116,6 +123,7 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<()> {
                 }
             }
             Some((_, Message::Notice(notice))) => say("note", &notice),
+            Some((_, Message::Failed(reason))) => failure = Some(reason),
             Some((_, Message::Ended(result))) => result?,
             Some((_, Message::Opened | Message::Stopped(_) | Message::Gone)) | None => {}
         }
@@ -127,7 +135,7 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<()> {
         }
     }
     decoder.map(Decoder::finish);
-    Ok(())
+    Ok(failure)
 }
 
 fn decode(capture: &Path, mut decoder: Decoder) -> Result<Summary> {

@@ -50,6 +50,11 @@ pub(crate) trait Source {
         Vec::new()
     }
 
+    /// Why the firmware ended, once it has done so by a fault or by a failed exit.
+    fn take_failure(&mut self) -> Option<String> {
+        None
+    }
+
     /// Something that the user should know, once.
     fn take_notice(&mut self) -> Option<String> {
         None

@@ -31,7 +31,7 @@ const TABLES: [(&str, BudgetKind, &str); 15] = [
     ("counter", BudgetKind::Counter, "min max"),
     ("stack", BudgetKind::Stack, "min_left"),
     ("heap", BudgetKind::Heap, "max_peak max_live max_failed"),
-    ("findings", BudgetKind::Finding, "forbid"),
+    ("findings", BudgetKind::Finding, "forbid allow"),
     ("run", BudgetKind::Run, "max_faults max_restarts"),
 ];
 
@@ -80,6 +80,8 @@ pub(crate) struct Rule {
     /// Nanoseconds, a count, or a share of 1.
     pub(crate) limit: f64,
     pub(crate) is_minimum: bool,
+    /// For a finding: the subjects of which a suspicion is intended. In each, `*` stands for anything.
+    pub(crate) allowed: Vec<String>,
 }
 
 pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
@@ -136,18 +138,35 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
 }
 
 fn forbidden(table: &Value) -> Result<Vec<Rule>> {
-    let only_key =
-        table.as_table().filter(|table| table.len() == 1).and_then(|table| table.get("forbid"));
-    let Some(codes) = only_key.and_then(Value::as_array) else {
+    let is_known = |(key, list): (&String, &Value)| {
+        ["forbid", "allow"].contains(&key.as_str()) && list.is_array()
+    };
+    let Some(table) = table.as_table().filter(|own| !own.is_empty() && own.iter().all(is_known))
+    else {
         fail!(
-            "it has one key, with a list of codes. Write, for example: forbid = [\"heap_leak\", \"starved\"]"
+            "its keys are forbid and allow, each with a list. Write, for example: \
+             forbid = [\"heap_leak\", \"stopped\"] and allow = [\"stopped:motor\"]"
         );
     };
-    let rule = |code: &Value| match code.as_str().filter(|code| FINDING_CODES.contains(code)) {
-        Some(code) => Ok(Rule::forbidding(code)),
-        None => fail!("there is no finding {code}. Choose from: {}", FINDING_CODES.join(", ")),
+    let list = |key| table.get(key).and_then(Value::as_array).into_iter().flatten();
+    let code = |written: &Value, code: Option<&str>| match FINDING_CODES
+        .iter()
+        .find(|own| Some(**own) == code)
+    {
+        Some(code) => Ok(*code),
+        None => fail!("there is no finding {written}. Choose from: {}", FINDING_CODES.join(", ")),
     };
-    codes.iter().map(rule).collect()
+    let rules = list("forbid").map(|own| code(own, own.as_str()).map(Rule::forbidding));
+    let mut rules = rules.collect::<Result<Vec<_>>>()?;
+    for written in list("allow") {
+        let Some((name, subject)) = written.as_str().and_then(|own| own.split_once(':')) else {
+            fail!("allow has {written}. Give a code and a subject, such as \"stopped:motor\"");
+        };
+        let code = code(written, Some(name.trim()))?;
+        let its_rules = rules.iter_mut().filter(|rule| rule.name == code);
+        its_rules.for_each(|rule| rule.allowed.push(subject.trim().into()));
+    }
+    Ok(rules)
 }
 
 impl Rule {
@@ -159,6 +178,7 @@ impl Rule {
             measure: Measure::Findings,
             limit: 0.0,
             is_minimum: false,
+            allowed: Vec::new(),
         }
     }
 }
@@ -215,5 +235,6 @@ fn rule(kind: BudgetKind, keys: &str, name: &str, key: String, value: &Value) ->
         Unit::Time => parse_duration(&written).map(|nanos| nanos as f64),
     };
     let limit = limit.map_err(|advice| Error::new(advice).about(&key))?;
-    Ok(Rule { kind, name: name.into(), is_minimum: figures::is_minimum(&key), key, measure, limit })
+    let is_minimum = figures::is_minimum(&key);
+    Ok(Rule { kind, name: name.into(), key, measure, limit, is_minimum, allowed: Vec::new() })
 }

@@ -7,7 +7,7 @@ use super::kind::BudgetKind;
 use super::{has_doubtful_clock, restarts};
 use crate::analysis::summary::{Finding, Summary};
 use crate::error::{Result, fail};
-use crate::trace::text::suggestion;
+use crate::trace::text::{matches, shortened, suggestion};
 use crate::trace::warning::{Code, Warning};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -69,7 +69,9 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     let runs = Index::of(summary);
     let is_unseen =
         |rule: &&Rule| !rule.kind.is_always_there() && !runs.iter().any(|run| run.has(rule));
-    rules.iter().filter(is_unseen).try_for_each(|rule| refuse_unknown_name(summary, rule))?;
+    let unseen = rules.iter().filter(is_unseen).map(|rule| note_on_unseen_name(summary, rule));
+    let mut notes: Vec<_> = unseen.filter_map(Result::transpose).collect::<Result<_>>()?;
+    notes.dedup();
 
     let optional = rules.iter().filter(|rule| rule.key == "min_count" && rule.limit == 0.0);
     let optional: FxHashSet<_> = optional.map(|rule| (rule.kind, &rule.name)).collect();
@@ -84,6 +86,7 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
             measure,
             limit: 0.0,
             is_minimum: false,
+            allowed: Vec::new(),
         };
         let judged = self::judge(summary, &[], &none, false);
         if judged.verdict == Verdict::Fail && rules.iter().all(|rule| rule.measure != measure) {
@@ -91,20 +94,24 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
         }
     }
 
-    let no_deadlock = self::judge(summary, &[], &Rule::forbidding("deadlock"), false);
-    let is_judged = budgets
-        .iter()
-        .any(|own| (own.kind, own.name.as_str()) == (BudgetKind::Finding, "deadlock"));
-    if no_deadlock.measured > Some(0.0) && !is_judged {
-        budgets.push(no_deadlock);
+    let all_findings = || summary.runs.iter().flat_map(|run| &run.findings);
+    let mut forbidding: Vec<_> =
+        rules.iter().filter(|rule| rule.kind == BudgetKind::Finding).collect();
+    // A deadlock that is certain fails every budget, and one that is suspected only those that forbid it.
+    let no_deadlock = Rule { allowed: vec!["*".into()], ..Rule::forbidding("deadlock") };
+    if all_findings().any(|own| breaks_rule(own, &no_deadlock))
+        && forbidding.iter().all(|rule| rule.name != "deadlock")
+    {
+        budgets.push(self::judge(summary, &[], &no_deadlock, false));
+        forbidding.push(&no_deadlock);
     }
-
-    let is_forbidden = |finding: &&Finding| {
-        budgets.iter().any(|own| own.kind == BudgetKind::Finding && own.name == finding.code)
-    };
-    let findings = summary.runs.iter().flat_map(|run| &run.findings).filter(is_forbidden);
-    let mut notes: Vec<_> =
-        findings.take(FINDINGS_SHOWN).map(|finding| finding.message.clone()).collect();
+    let forbidden =
+        all_findings().filter(|own| forbidding.iter().any(|rule| breaks_rule(own, rule)));
+    notes.extend(forbidden.take(FINDINGS_SHOWN).map(|finding| describe(finding, &forbidding)));
+    for rule in forbidding.iter().filter(|rule| !all_findings().any(|own| breaks_rule(own, rule))) {
+        let lack = blind_spot(summary, &rule.name);
+        notes.extend(lack.map(|lack| format!("It cannot show {}: {lack}.", rule.name)));
+    }
     if summary.runs.iter().any(|run| !run.closed) {
         notes.push("A run was not closed, so it is judged up to its last packet.".into());
     }
@@ -133,7 +140,7 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
     let readings = match rule.measure {
         Measure::Faults => vec![Reading::certain(faults())],
         Measure::Restarts => vec![Reading::certain(restarts(summary))],
-        Measure::Findings => vec![findings(summary, &rule.name)],
+        Measure::Findings => vec![findings(summary, rule)],
         _ => readings(runs, rule),
     };
     let unit = rule.measure.unit();
@@ -150,6 +157,9 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
         _ if matches!(unit, Unit::Count | Unit::Value) && is_proven => (Verdict::Fail, ""),
         Measure::Findings if !is_bounded => {
             (Verdict::Inconclusive, "it is possible, and not proven")
+        }
+        Measure::Findings if blind_spot(summary, &rule.name).is_some() => {
+            (Verdict::Inconclusive, "the capture cannot show it")
         }
         _ if unit != Unit::Count && has_doubtful_clock(summary) => {
             (Verdict::Inconclusive, "the clock is in doubt")
@@ -192,16 +202,53 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
     Judged { kind, name, key, unit, limit: Some(limit), measured, verdict, note }
 }
 
-fn findings(summary: &Summary, code: &str) -> Reading {
-    let all = || summary.runs.iter().flat_map(|run| &run.findings).filter(|own| own.code == code);
-    // But for these two, a finding rests on times.
-    let is_trusted = ["fault", "deadlock"].contains(&code) || !has_doubtful_clock(summary);
-    let (proven, seen) =
-        (all().filter(|own| own.certain && is_trusted).count() as f64, all().count() as f64);
+fn is_allowed(subject: &str, rule: &Rule) -> bool {
+    rule.allowed.iter().any(|pattern| matches(pattern, subject))
+}
+
+/// A finding that is certain cannot be allowed.
+fn breaks_rule(finding: &Finding, rule: &Rule) -> bool {
+    let is_intended = !finding.certain && finding.subjects.iter().all(|own| is_allowed(own, rule));
+    finding.code == rule.name && !is_intended
+}
+
+/// Its message, and for a suspicion how to allow it.
+fn describe(finding: &Finding, rules: &[&Rule]) -> String {
+    let is_open = |subject: &&String| {
+        !rules.iter().any(|rule| rule.name == finding.code && is_allowed(subject, rule))
+    };
+    let entry =
+        |subject: &String| format!("{:?}", format!("{}:{}", finding.code, shortened(subject, 64)));
+    let entries: Vec<_> =
+        finding.subjects.iter().filter(is_open).take(FINDINGS_SHOWN).map(entry).collect();
+    match finding.certain {
+        true => finding.message.clone(),
+        false => format!("{}. If so, write allow = [{}].", finding.message, entries.join(", ")),
+    }
+}
+
+/// What keeps a run of the capture from showing findings of this code.
+fn blind_spot<'a>(summary: &'a Summary, code: &str) -> Option<&'a str> {
+    let mut all = summary.runs.iter().flat_map(|run| &run.blind_spots);
+    all.find(|own| own.code == code).map(|own| own.reason.as_str())
+}
+
+fn findings(summary: &Summary, rule: &Rule) -> Reading {
+    let all =
+        || summary.runs.iter().flat_map(|run| &run.findings).filter(|own| breaks_rule(own, rule));
+    let rests_on_times =
+        !["fault", "deadlock", "out_of_memory", "lock_order", "queue_overflow", "stack_low"]
+            .contains(&rule.name.as_str());
+    let is_trusted = !(rests_on_times && has_doubtful_clock(summary));
+    let (proven, seen) = (
+        all().filter(|own| !own.may_be_invented && is_trusted).count() as f64,
+        all().count() as f64,
+    );
     Reading::between(proven, seen, seen)
 }
 
-fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
+/// Fails if the name must be a mistake. A name that the firmware gives at run time may only not have come yet.
+fn note_on_unseen_name(summary: &Summary, rule: &Rule) -> Result<Option<String>> {
     let mut known: Vec<(BudgetKind, &str)> =
         summary.declared.iter().map(|(kind, name)| ((*kind).into(), name.as_str())).collect();
     for run in &summary.runs {
@@ -218,7 +265,7 @@ fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
     let is_left_out =
         [Code::EMPTY_WINDOW, Code::NO_MATCH].iter().any(|code| code.is_among(&summary.warnings));
     if known.contains(&(*kind, name)) || is_left_out {
-        return Ok(());
+        return Ok(None);
     }
     if *kind == BudgetKind::Boot {
         fail!("the capture has no boot stage, so [boot] limits nothing. Take that table out");
@@ -226,15 +273,27 @@ fn refuse_unknown_name(summary: &Summary, rule: &Rule) -> Result<()> {
     if *kind == BudgetKind::Heap {
         fail!("the capture has no allocation, so [heap] limits nothing. Take that table out");
     }
-    let advice = match known.iter().find(|(_, own)| own == name) {
-        _ if Code::NO_NAMES.is_among(&summary.warnings) => {
-            " The capture has no names: pass --elf.".into()
-        }
+    let namesake = known.iter().find(|(_, own)| own == name);
+    let lacks_names = Code::NO_NAMES.is_among(&summary.warnings);
+    let advice = match namesake {
+        _ if lacks_names => " The capture has no names: pass --elf.".into(),
         Some((other, _)) => format!(" It is a {other}: write [{other}.NAME]."),
         None if known.iter().any(|(own, _)| own == kind) => {
             suggestion(name, known.iter().filter(|(own, _)| own == kind).map(|(_, name)| *name))
         }
         None => format!(" The capture has no {kind} at all."),
     };
+    let has_run_time_spans = || summary.runs.iter().any(|run| run.has_run_time_spans);
+    let is_named_at_run_time =
+        kind.is_named_at_run_time() || (*kind == BudgetKind::Span && has_run_time_spans());
+    // A task's own name is also that of its stack, and may be that of its lock.
+    let is_of_another_kind = namesake.is_some()
+        && matches!(kind, BudgetKind::Span | BudgetKind::Task | BudgetKind::Interrupt);
+    if is_named_at_run_time && !is_of_another_kind && !lacks_names {
+        let (name, advice) = (shortened(name, 64), if namesake.is_some() { "" } else { &advice });
+        return Ok(Some(format!(
+            "No {kind} `{name}` ran: the firmware may have hung before it.{advice}"
+        )));
+    }
     fail!("the firmware has no {kind} `{name}`.{advice}")
 }

@@ -20,8 +20,10 @@ const SIGNIFICANCE: f64 = 3.0;
 /// A load must change by so much of the whole, since it moves with where a capture begins and ends.
 const LEAST_LOAD_CHANGE: f64 = 0.01;
 
-/// In a boot, fewer instances than this do not show their noise.
+/// Fewer instances than this do not show their noise.
 const FEW: u64 = 10;
+/// An instance that takes so many times the longest of the old capture is no noise, though it makes the mean uncertain.
+const OUTLIER: f64 = 3.0;
 
 /// In the order of the report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -53,8 +55,10 @@ pub(crate) struct Diff {
     pub(crate) regression: bool,
     /// The new capture's fault, or its restart, if the old one had none such.
     pub(crate) new_fault: Option<String>,
-    /// The messages of the new capture's findings whose codes the old one has none of.
+    /// The messages of the new capture's certain findings whose codes the old one has none of.
     pub(crate) new_findings: Vec<String>,
+    /// The same for its suspicions, which change no verdict.
+    pub(crate) new_suspicions: Vec<String>,
     /// Why a regression may be hidden. If there is any, "no regression" is not proven.
     pub(crate) doubts: Vec<String>,
     pub(crate) threshold: f64,
@@ -88,8 +92,8 @@ pub(crate) struct Item {
 }
 
 impl Item {
-    /// What the mean that its verdict rests on has gained.
-    pub(crate) fn gain_ns(&self) -> i64 {
+    /// By how much the mean that its verdict rests on has risen.
+    pub(crate) fn increase_ns(&self) -> i64 {
         let mean = |side: &Side| side.mean(self.basis);
         let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map_or(0, mean));
         (new as i64).saturating_sub(old as i64)
@@ -143,6 +147,8 @@ struct Rule {
     /// A boot happens once, so its parts have no spread to be judged by. One must change by this much instead.
     least_in_boot: Option<f64>,
     stage_uncertainty_ns: f64,
+    /// The longest wall time of anything in the old capture. Anything else might have had to wait for that.
+    old_longest_ns: u64,
 }
 
 impl Rule {
@@ -152,7 +158,10 @@ impl Rule {
             return (if old.count == new.count { Change::Same } else { Change::Uncertain }, None);
         }
         let step = new.mean() - old.mean();
-        let noise = self.significance * (old.variance_of_mean() + new.variance_of_mean()).sqrt();
+        // Only the old capture says how bursty the work is: in the new one, a burst may be the regression.
+        let burst = old.burst_length().min(old.count as f64 / FEW as f64).max(1.0);
+        let noise =
+            self.significance * (burst * (old.variance_of_mean() + new.variance_of_mean())).sqrt();
         let least = self.least_in_boot.filter(|_| old.count.min(new.count) < FEW);
         let is_slight = least.is_some_and(|least| step.abs() * new.count as f64 <= least);
         // However short the boot's other parts make it look, such a jump is no noise.
@@ -176,6 +185,19 @@ impl Rule {
         self.of(old, new).compare(&old.own, &new.own, old.net.mean())
     }
 
+    /// A few long instances make the mean noisy, and so would hide that nearly all the others have slowed down.
+    fn by_wall(&self, old: &Times, new: &Times) -> (Change, Option<f64>) {
+        let rule = self.of_wall_time(old, new);
+        let (change, ratio) = rule.compare(&old.wall, &new.wall, old.wall.mean());
+        let has_shifted =
+            old.quartiles.zip(new.quartiles).is_some_and(|([_, upper], [lower, _])| {
+                lower as f64 > upper as f64 * (1.0 + self.threshold) + rule.tick_ns
+            });
+        let is_slower =
+            change == Change::Uncertain && ratio > Some(0.0) && has_shifted && !self.is_doubtful;
+        (if is_slower { Change::Slower } else { change }, ratio)
+    }
+
     /// The rule for one subject.
     fn of(&self, old: &Times, new: &Times) -> Self {
         let off = if old.is_about || new.is_about { 2.0 * self.stage_uncertainty_ns } else { 0.0 };
@@ -191,15 +213,27 @@ impl Rule {
     /// Why `item` may hide a regression.
     fn doubt(&self, item: &Item, old: &Times, new: &Times) -> Option<String> {
         let name = format!("{} {}", item.kind, shortened(&item.name, 48));
-        let old_worst = old.wall.max.max(old.unfinished) as f64 * (1.0 + self.threshold);
-        let is_slower = new.wall.count == 0
-            || new.wall.mean() - old.wall.mean()
-                > self.tick_ns.max((old.uncertainty_ns + new.uncertainty_ns) as f64);
-        if old.wall.count > 0 && new.unfinished > new.wall.max && new.unfinished as f64 > old_worst
+        let tick = self.of_wall_time(old, new).tick_ns;
+        let is_past = |new: f64, old: u64, factor: f64| new > old as f64 * factor + tick;
+        let old_worst = old.wall.max.max(old.unfinished);
+        let is_uncertain = item.change == Change::Uncertain && !self.is_doubtful;
+        let may_be_slower = old.wall.count.min(new.wall.count) < FEW
+            && (new.wall.count == 0
+                || is_past(new.wall.mean(), old.wall.max, 1.0 + 2.0 * self.threshold));
+        let has_outlier = is_past(new.own.max as f64, old.own.max, OUTLIER)
+            || is_past(new.wall.max as f64, self.old_longest_ns, OUTLIER);
+        if old.wall.count > 0
+            && new.unfinished > new.wall.max
+            && is_past(new.unfinished as f64, old_worst, OUTLIER)
         {
             Some(format!("{name} had not ended after {}", duration(new.unfinished)))
-        } else if item.change == Change::Uncertain && is_slower && !self.is_doubtful {
+        } else if is_uncertain && may_be_slower {
             Some(format!("{name} may be slower, and has too few instances to tell"))
+        } else if is_uncertain && has_outlier {
+            Some(format!(
+                "{name} once took {}, far longer than it did before",
+                duration(new.wall.max)
+            ))
         } else if old.unmeasured + new.unmeasured > 0 {
             Some(format!("{name} lasted through a sleep, in which the clock stood still"))
         } else {
@@ -264,6 +298,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         is_doubtful,
         least_in_boot: boot.as_ref().map(|boot| boot.old_ns as f64 * threshold / 5.0),
         stage_uncertainty_ns: old.stage_uncertainty_ns.max(new.stage_uncertainty_ns) as f64,
+        old_longest_ns: old.subjects.values().map(|own| own.all.wall.max).max().unwrap_or(0),
     };
     let mut items = changed_tasks(old, new, &rule);
 
@@ -291,19 +326,17 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     {
         let [before, after] = [old, new].map(|totals| totals.subjects.get(key).map(|own| &own.all));
         let (change, ratio, basis) = match before.zip(after) {
-            Some((before, after)) => match rule.by_self(before, after) {
-                (change @ (Change::Slower | Change::Faster), ratio) => {
-                    (change, ratio, Basis::SelfTime)
+            Some((before, after)) => {
+                let (by_wall, wall_ratio) = rule.by_wall(before, after);
+                match rule.by_self(before, after) {
+                    (Change::Slower, ratio) => (Change::Slower, ratio, Basis::SelfTime),
+                    // Quicker code makes up for no new wait.
+                    (Change::Faster, ratio) if by_wall != Change::Slower => {
+                        (Change::Faster, ratio, Basis::SelfTime)
+                    }
+                    _ => (unless_caused(by_wall), wall_ratio, Basis::WallTime),
                 }
-                _ => {
-                    let (change, ratio) = rule.of_wall_time(before, after).compare(
-                        &before.wall,
-                        &after.wall,
-                        before.wall.mean(),
-                    );
-                    (unless_caused(change), ratio, Basis::WallTime)
-                }
-            },
+            }
             // A new driver is the commonest way for a boot to slow down.
             None if after.zip(rule.least_in_boot).is_some_and(|(own, least)| {
                 key.0 == BudgetKind::Span && own.own.mean() > least && is_boot_slower
@@ -335,11 +368,19 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     let new_fault = new_fault(old, new);
     let mut changes =
         items.iter().map(|item| item.change).chain(cores.iter().map(|core| core.change));
-    let is_new = |own: &&Finding| old.findings.iter().all(|earlier| earlier.code != own.code);
-    let (certain, possible): (Vec<_>, Vec<_>) =
-        new.findings.iter().filter(is_new).partition(|own| own.certain && !is_doubtful);
-    doubts.extend(possible.iter().map(|own| own.message.clone()));
-    let new_findings: Vec<_> = certain.iter().map(|own| own.message.clone()).collect();
+    let is_new = |own: &&Finding| {
+        !old.findings
+            .iter()
+            .any(|earlier| earlier.code == own.code && earlier.certain >= own.certain)
+    };
+    let messages = |certain: bool| -> Vec<_> {
+        let all = new.findings.iter().filter(|own| own.certain == certain).filter(is_new);
+        all.map(|own| own.message.clone()).collect()
+    };
+    let (mut new_findings, new_suspicions) = (messages(true), messages(false));
+    if is_doubtful {
+        doubts.append(&mut new_findings);
+    }
     let regression = new_fault.is_some()
         || !new_findings.is_empty()
         || changes.any(|change| change == Change::Slower);
@@ -349,6 +390,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         regression,
         new_fault,
         new_findings,
+        new_suspicions,
         doubts,
         threshold,
         boot,
@@ -397,11 +439,14 @@ fn compare_loads(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Load> {
         let [before, after] =
             [old, new].map(|totals| totals.loads.get(name).map(|(busy, known)| busy / known));
         let least = |before: f64| (rule.threshold * before).max(LEAST_LOAD_CHANGE);
+        // As for a mean, the old capture alone says how much the load moves by itself.
+        let noise = old.partial_loads.get(name).map_or(0.0, super::load_noise);
         let change = match (before, after) {
             (None, _) => Change::Added,
             (_, None) => Change::Removed,
             (Some(before), Some(after)) if (after - before).abs() <= least(before) => Change::Same,
             _ if rule.is_doubtful => Change::Uncertain,
+            (Some(before), Some(after)) if (after - before).abs() <= noise => Change::Uncertain,
             _ if after > before => Change::Slower,
             _ => Change::Faster,
         };

@@ -3,18 +3,20 @@
 use super::budget;
 use super::check::{Verdict, check};
 use super::kind::BudgetKind;
-use super::restarts;
-use crate::analysis::summary::{Distribution, Summary, Timing};
+use super::{has_doubtful_clock, load_noise, restarts};
+use crate::analysis::summary::{Distribution, Finding, Summary, Timing};
 use crate::error::{Result, fail};
 use crate::trace::subject::SubjectKind;
 use crate::trace::units::typed;
 use crate::trace::warning::Code;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 const MARGIN: f64 = 1.25;
+/// Fewer instances than this do not show what is usual.
+const FEW: u64 = 10;
 
-/// The worst of each figure, by kind, name and key.
+/// Each limit before it is rounded, by kind, name and key.
 type Figures<'a> = BTreeMap<(BudgetKind, &'a str), BTreeMap<&'static str, f64>>;
 
 /// It holds only what `check` passes on this very capture.
@@ -22,19 +24,18 @@ pub(crate) fn draft(summary: &Summary) -> Result<String> {
     if let Some(fault) = summary.runs.iter().find_map(|run| run.fault.as_ref()) {
         fail!("a draft needs a good capture, and this one has a fault: {}", fault.cause);
     }
-    if let Some(deadlock) =
-        summary.runs.iter().flat_map(|run| &run.findings).find(|own| own.code == "deadlock")
-    {
-        fail!("a draft needs a good capture, and this one has: {}", deadlock.message);
+    let is_fatal =
+        |own: &&Finding| own.certain && ["deadlock", "out_of_memory"].contains(&own.code);
+    if let Some(finding) = findings(summary).find(is_fatal) {
+        fail!("a draft needs a good capture, and this one has: {}", finding.message);
     }
-    let mut figures = worst_figures(summary);
+    let mut figures = limits_of_all(summary);
     if !figures.is_empty() {
         let judged = check(summary, budget::parse(&written(&figures, summary))?)?.budgets;
-        for unmet in judged.iter().filter(|own| own.verdict != Verdict::Pass) {
-            let is_unmet =
-                |(kind, name): (BudgetKind, &str)| kind == unmet.kind && name == unmet.name;
-            let own = figures.iter_mut().find(|(subject, _)| is_unmet(**subject));
-            own.into_iter().for_each(|(_, limits)| _ = limits.remove(unmet.key.as_str()));
+        let unmet = judged.iter().filter(|own| own.verdict != Verdict::Pass);
+        let unmet: BTreeSet<_> = unmet.map(|own| (own.kind, &*own.name, &*own.key)).collect();
+        for (&(kind, name), limits) in &mut figures {
+            limits.retain(|key, _| !unmet.contains(&(kind, name, *key)));
         }
         figures.retain(|_, limits| !limits.is_empty());
     }
@@ -52,7 +53,11 @@ pub(crate) fn draft(summary: &Summary) -> Result<String> {
     Ok(text)
 }
 
-fn worst_figures(summary: &Summary) -> Figures<'_> {
+fn findings(summary: &Summary) -> impl Iterator<Item = &Finding> {
+    summary.runs.iter().flat_map(|run| &run.findings)
+}
+
+fn limits_of_all(summary: &Summary) -> Figures<'_> {
     let mut figures = Figures::new();
     let mut note = |subject, key, value: f64| {
         let own = figures.entry(subject).or_default().entry(key).or_insert(value);
@@ -70,22 +75,38 @@ fn worst_figures(summary: &Summary) -> Figures<'_> {
             matches!(own.kind, SubjectKind::Span | SubjectKind::Interrupt | SubjectKind::Task)
                 && own.response.as_ref().is_some_and(|response| response.max_ns >= least)
         };
+        let handlers = run.timing.iter().filter(|own| own.kind == SubjectKind::Interrupt);
+        let longest_handler = handlers.map(|own| own.net.max).max().unwrap_or(0);
+        // With no priorities, as under an executor, any task may have to wait for all of another's turn.
+        let unranked = run
+            .contexts
+            .iter()
+            .filter(|own| own.kind == SubjectKind::Task && own.priority.is_none());
+        let unranked: BTreeSet<_> = unranked.map(|own| own.index).collect();
+        let is_unranked =
+            |own: &Timing| own.kind == SubjectKind::Task && unranked.contains(&own.index);
+        let turns = run.timing.iter().filter(|own| is_unranked(own));
+        let longest_turn = turns.map(|own| own.net.max).max().unwrap_or(0);
         for timing in run.timing.iter().filter(is_wanted) {
-            limits(timing).into_iter().for_each(|(key, value)| {
-                note((timing.kind.into(), timing.name.as_str()), key, value as f64)
+            let hindrance = longest_handler + if is_unranked(timing) { longest_turn } else { 0 };
+            // A boot happens once and in one order, so its parts need no room for chance.
+            let limits = if least > 0 { limits_in_boot(timing) } else { limits(timing, hindrance) };
+            limits.into_iter().for_each(|(key, value)| {
+                note((timing.kind.into(), timing.name.as_str()), key, value)
             });
         }
         for stage in run.stages.iter().filter(|own| own.complete && own.prompt_ns == 0) {
-            note((BudgetKind::Stage, &stage.name), "max", stage.duration_ns as f64);
+            note((BudgetKind::Stage, &stage.name), "max", stage.duration_ns as f64 * MARGIN);
         }
         if let Some(boot) = &run.boot {
             ["max", "max_known"]
                 .into_iter()
-                .for_each(|key| note((BudgetKind::Boot, ""), key, boot.known_ns as f64));
+                .for_each(|key| note((BudgetKind::Boot, ""), key, boot.known_ns as f64 * MARGIN));
         }
         for core in run.cores.iter().filter(|core| has_load && core.busy_ns > 0) {
             let load = core.busy_ns as f64 / (core.busy_ns + core.idle_ns) as f64;
-            note((BudgetKind::Core, &core.name), "max_load", load);
+            let noise = load_noise(&core.loads_by_tenth());
+            note((BudgetKind::Core, &core.name), "max_load", load * MARGIN + noise);
         }
     }
     figures
@@ -93,8 +114,21 @@ fn worst_figures(summary: &Summary) -> Figures<'_> {
 
 fn written(figures: &Figures, summary: &Summary) -> String {
     let mut text = String::from(
-        "# Drafted from a capture: its worst times and loads, a quarter more, and half of its counts.\n",
+        "# Drafted from a capture, with room for what another good run may bring.\n# Tighten each limit to what the product needs.\n",
     );
+    text += "# It limits no lock, queue, counter, stack or heap size.\n";
+    let seen: BTreeSet<_> = findings(summary).map(|own| own.code).collect();
+    for code in &seen {
+        let _ = writeln!(text, "# Check that the capture is good: it has the finding {code}.");
+    }
+    let blind_spots = || summary.runs.iter().flat_map(|run| &run.blind_spots);
+    let is_shown_absent =
+        |code: &&str| !seen.contains(code) && blind_spots().all(|own| own.code != *code);
+    let forbidden: Vec<_> =
+        ["out_of_memory", "missed_cycle"].into_iter().filter(is_shown_absent).collect();
+    if !forbidden.is_empty() && !has_doubtful_clock(summary) {
+        let _ = writeln!(text, "\n[findings]\nforbid = {forbidden:?}");
+    }
     if restarts(summary) > 0 {
         let _ = writeln!(text, "\n[run]\nmax_restarts = {}", restarts(summary));
     }
@@ -109,31 +143,48 @@ fn written(figures: &Figures, summary: &Summary) -> String {
             let _ = match key {
                 "min_count" => writeln!(text, "{key} = {}", (value / 2.0).ceil()),
                 "max_load" => {
-                    writeln!(text, "{key} = \"{}%\"", (value * MARGIN * 100.0).ceil().min(100.0))
+                    writeln!(text, "{key} = \"{}%\"", (value * 100.0).ceil().min(100.0))
                 }
-                _ => writeln!(text, "{key} = \"{}\"", typed(rounded_up(value * MARGIN))),
+                _ => writeln!(text, "{key} = \"{}\"", typed(rounded_up(*value))),
             };
         }
     }
     text
 }
 
-fn limits(timing: &Timing) -> Vec<(&'static str, u64)> {
-    let worst = |times: &Distribution| times.max_ns.max(times.unfinished_ns);
+fn limits_in_boot(timing: &Timing) -> Vec<(&'static str, f64)> {
+    let response = timing.response.iter().filter(|response| response.count > 0);
+    response
+        .flat_map(|own| [("max", worst(own) * MARGIN), ("min_count", own.count as f64)])
+        .collect()
+}
+
+/// The median is what catches a slowdown. The worst case is a matter of what happens to coincide, so it gets more room.
+/// `hindrance` is how long something else may hold up any one instance.
+fn limits(timing: &Timing, hindrance: u64) -> Vec<(&'static str, f64)> {
     let Some(response) = timing.response.as_ref().filter(|response| response.count > 0) else {
         return Vec::new();
     };
-    let mut limits = vec![("max", worst(response)), ("min_count", response.count)];
-    if response.count >= 200 {
-        limits.push(("p99", response.p99_ns));
+    let with_room = |times: &Distribution| {
+        let tail = worst(times) - times.p50_ns as f64;
+        2.0 * (worst(times) + tail + hindrance as f64)
+    };
+    let mut limits = vec![("max", with_room(response)), ("min_count", response.count as f64)];
+    if response.count >= FEW {
+        limits.push(("p50", response.statistics.percentile(90.0) as f64 * MARGIN));
     }
-    limits.extend(timing.latency.as_ref().map(|latency| ("max_latency", worst(latency))));
+    let latency = timing.latency.as_ref().filter(|latency| latency.count >= FEW);
+    limits.extend(latency.map(|latency| ("max_latency", with_room(latency))));
     let regular = timing
         .period
         .as_ref()
-        .filter(|period| period.count >= 10 && period.max_ns < period.min_ns / 2 * 3);
-    limits.extend(regular.map(|period| ("max_period", period.max_ns)));
+        .filter(|period| period.count >= FEW && period.max_ns < period.min_ns / 2 * 3);
+    limits.extend(regular.map(|period| ("max_period", period.max_ns as f64 * MARGIN)));
     limits
+}
+
+fn worst(times: &Distribution) -> f64 {
+    times.max_ns.max(times.unfinished_ns) as f64
 }
 
 /// To two digits.

@@ -4,7 +4,8 @@ use super::budget::{Measure, Rule};
 use super::figures::{self, Figure, Unit};
 use super::kind::BudgetKind;
 use crate::analysis::summary::{
-    Boot, Certainty, Clock, ContextLoad, Distribution, FlowStatistics, Run, Stage, Summary, Timing,
+    Boot, Certainty, Clock, ContextLoad, CoreLoad, Distribution, FlowStatistics, Run, Stage,
+    Summary, Timing,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -155,22 +156,28 @@ impl<'a> Index<'a> {
         Reading::between(proven, seen, seen)
     }
 
-    fn share_of_core(&self, busy: u64, core: &str) -> Option<Reading> {
+    /// `busy` is the sum of so many `stretches`, each of which a coarse clock may have put off by a tick.
+    fn share_of_core(&self, busy: u64, stretches: u64, core: &str) -> Option<Reading> {
         let known = *self.known.get(core).filter(|&&known| known > 0)?;
         let (reading, unseen) = (self.share(busy, busy as f64 / known as f64), self.run.unseen_ns);
         let share = |busy: u64| busy as f64 / (known + unseen) as f64;
-        Some(Reading {
-            proven: reading.proven.min(share(busy)),
-            at_worst: Some(share(busy + unseen)),
-            ..reading
-        })
+        let coarseness = self.run.clock.as_ref().map_or(0.0, Clock::coarseness_ns);
+        let (proven, at_worst) = (reading.proven.min(share(busy)), Some(share(busy + unseen)));
+        Some(
+            Reading { proven, at_worst, ..reading }
+                .within(coarseness * stretches as f64 / known as f64),
+        )
     }
 
     /// Each task's, over all cores. The handlers of one name count together.
     fn context_loads(&self, rule: &'a Rule) -> Vec<Reading> {
         let mut sums = BTreeMap::new();
         for load in self.loads(rule) {
-            let Some(own) = self.share_of_core(load.run_ns, &load.core) else { continue };
+            let timing = self.timings(rule).iter().find(|own| own.index == load.index);
+            let activations = timing.map_or(0, |own| own.net.count);
+            let Some(own) = self.share_of_core(load.run_ns, activations, &load.core) else {
+                continue;
+            };
             let sum = sums
                 .entry(load.id.filter(|_| rule.kind == BudgetKind::Task))
                 .or_insert(Reading::certain(0));
@@ -213,7 +220,10 @@ impl<'a> Index<'a> {
                     .cores
                     .iter()
                     .filter(|core| core.name == rule.name && !is_lane(&core.name));
-                cores.filter_map(|core| self.share_of_core(core.busy_ns, &core.name)).collect()
+                let read = |core: &CoreLoad| {
+                    self.share_of_core(core.busy_ns, core.idle_stretches, &core.name)
+                };
+                cores.filter_map(read).collect()
             }
             (BudgetKind::Bus, _) => {
                 let buses = self.run.buses.iter().filter(|bus| bus.name == rule.name);

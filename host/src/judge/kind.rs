@@ -33,6 +33,14 @@ impl BudgetKind {
         !matches!(self, Self::Boot | Self::Heap | Self::Run)
     }
 
+    /// Whether the firmware names one only as it runs, so that no ELF lists them all.
+    pub(super) fn is_named_at_run_time(self) -> bool {
+        matches!(
+            self,
+            Self::Interrupt | Self::Lock | Self::Queue | Self::Stack | Self::Stage | Self::Task
+        )
+    }
+
     /// Whether every capture has it, whatever ran.
     pub(super) fn is_always_there(self) -> bool {
         matches!(self, Self::Finding | Self::Run)

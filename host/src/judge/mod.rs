@@ -10,6 +10,7 @@ pub(crate) mod kind;
 mod profiles;
 mod totals;
 
+use crate::analysis::statistics::Moments;
 use crate::analysis::summary::Summary;
 use crate::trace::warning::Code;
 
@@ -28,4 +29,14 @@ fn has_doubtful_clock(summary: &Summary) -> bool {
 
 fn restarts(summary: &Summary) -> u64 {
     summary.runs.iter().map(|run| 1 + run.restarts).sum::<u64>().saturating_sub(1)
+}
+
+/// By how much another run's load may differ by chance, given the loads of this one's tenths in millionths.
+fn load_noise(tenths: &Moments) -> f64 {
+    /// Student's t for ten values, at the confidence that three standard errors have for many.
+    const STANDARD_ERRORS: f64 = 4.1;
+    match tenths.count {
+        0 | 1 => 0.0,
+        _ => STANDARD_ERRORS * (2.0 * tenths.variance_of_mean()).sqrt() / 1e6,
+    }
 }

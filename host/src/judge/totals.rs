@@ -9,11 +9,15 @@ use crate::trace::subject::SubjectKind;
 use crate::trace::warning::{Code, Warning};
 use std::collections::BTreeMap;
 
+const FEWEST_FOR_QUARTILES: u64 = 30;
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Times {
     pub(super) wall: Moments,
     pub(super) net: Moments,
     pub(super) own: Moments,
+    /// The lower and the upper quartile of the wall time, the widest of the runs that have enough instances.
+    pub(super) quartiles: Option<[u64; 2]>,
     /// The most that an incomplete instance is known to have taken.
     pub(super) unfinished: u64,
     pub(super) unmeasured: u64,
@@ -37,6 +41,8 @@ pub(crate) struct Totals {
     pub(super) subjects: BTreeMap<(BudgetKind, String), Subject>,
     /// Busy and known.
     pub(super) loads: BTreeMap<String, (f64, f64)>,
+    /// By core, as `CoreLoad::loads_by_tenth` gives them.
+    pub(super) partial_loads: BTreeMap<String, Moments>,
     /// The known time of each boot.
     pub(super) boots: Moments,
     /// How many of those did not come to their end.
@@ -64,6 +70,11 @@ impl Times {
         if let Some(response) = &timing.response {
             self.wall.absorb(&response.statistics.moments);
             self.unfinished = self.unfinished.max(response.unfinished_ns);
+            if response.count >= FEWEST_FOR_QUARTILES {
+                let own = [25.0, 75.0].map(|percent| response.statistics.percentile(percent));
+                let [lower, upper] = self.quartiles.unwrap_or(own);
+                self.quartiles = Some([lower.min(own[0]), upper.max(own[1])]);
+            }
         }
         self.net.absorb(&timing.net);
         self.own.absorb(&timing.own);
@@ -133,6 +144,11 @@ impl Totals {
             }
             for core in run.cores.iter().filter(|core| has_load && core.busy_ns > 0) {
                 let (busy, known) = totals.loads.entry(core.name.clone()).or_default();
+                totals
+                    .partial_loads
+                    .entry(core.name.clone())
+                    .or_default()
+                    .absorb(&core.loads_by_tenth());
                 *busy += core.busy_ns as f64;
                 *known += (core.busy_ns + core.idle_ns) as f64;
             }

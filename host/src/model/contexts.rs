@@ -93,7 +93,7 @@ pub(crate) struct Context {
 impl Context {
     /// A clock that moves only while this context runs.
     #[inline(always)]
-    pub(super) fn run_time(&self, now: Nanos) -> Nanos {
+    pub(crate) fn run_time(&self, now: Nanos) -> Nanos {
         self.ran + self.running_since.map_or(0, |since| (now - since).max(0))
     }
 

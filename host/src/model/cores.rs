@@ -3,6 +3,7 @@
 use super::contexts::{ContextId, Frame};
 use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Activity {
@@ -21,6 +22,9 @@ impl Activity {
     }
 }
 
+/// So many show how a counter behaves in sleep.
+const ENOUGH_SLEEPS: usize = 3;
+
 /// A core's stretches of idling, in which its counter may stand still.
 #[derive(Clone, Default)]
 pub(crate) struct Sleeps {
@@ -28,9 +32,29 @@ pub(crate) struct Sleeps {
     /// The core's count of events when the latest began, and its time.
     pub(super) latest: Option<(u64, Nanos)>,
     pub(super) longest: Nanos,
+    /// When the first few began, of those in which no polled task was ready. An executor does not really sleep in the others.
+    true_ones: SmallVec<[Nanos; ENOUGH_SLEEPS]>,
 }
 
 impl Sleeps {
+    #[inline(always)]
+    pub(super) fn begin(&mut self, events: u64, time: Nanos) {
+        self.count += 1;
+        self.latest = Some((events, time));
+        if self.true_ones.len() < ENOUGH_SLEEPS {
+            self.true_ones.push(time);
+        }
+    }
+
+    /// A task that has been ready since `time` is now polled.
+    pub(super) fn note_poll(&mut self, time: Nanos) {
+        self.true_ones.retain(|began| *began <= time);
+    }
+
+    pub(super) fn are_enough_to_judge(&self) -> bool {
+        self.true_ones.len() == ENOUGH_SLEEPS
+    }
+
     #[inline(always)]
     pub(crate) fn has_one_begun_since(&self, time: Nanos) -> bool {
         self.latest.is_some_and(|(_, began)| began >= time)
@@ -50,6 +74,8 @@ pub(crate) struct CoreState {
     /// A packet named the task after a gap, which may hide that it has just blocked.
     pub(super) task_may_be_blocked: bool,
     pub(super) idle: bool,
+    /// The task that it had when it last began to idle.
+    pub(crate) idler: Option<ContextId>,
     /// Innermost last.
     pub(super) handlers: Vec<Frame>,
     pub(crate) closed: bool,
@@ -57,6 +83,8 @@ pub(crate) struct CoreState {
     pub(crate) events: u64,
     /// Meanwhile it is followed, but nothing is shown or counted.
     pub(super) is_warming_up: bool,
+    /// Whether its events say nothing of what runs: in a warm-up, and where they have no place beside other cores'.
+    pub(super) is_disregarded: bool,
     /// The time of its latest event.
     pub(crate) latest: Option<Nanos>,
     /// Up to when it is known what it did not do. It is set at the end of the run.
@@ -101,7 +129,7 @@ impl CoreState {
     #[inline(always)]
     pub(super) fn context(&self) -> Option<ContextId> {
         let innermost = self.handlers.last().map(|frame| frame.context).or(self.task);
-        innermost.filter(|_| !self.is_warming_up)
+        innermost.filter(|_| !self.is_disregarded)
     }
 
     /// What the innermost handler or poll runs on top of.

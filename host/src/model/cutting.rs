@@ -92,10 +92,12 @@ impl<O: Observer> Model<O> {
         state.closed = false;
         // What a warm-up records only fills the caches.
         state.is_warming_up = stated.phase == Phase::WarmingUp;
-        if matches!(stated.phase, Phase::WarmingUp | Phase::Paused) {
+        state.is_disregarded = matches!(stated.phase, Phase::WarmingUp | Phase::Unplaced);
+        if stated.phase != Phase::Recording {
             state.forget_what_runs();
             self.end_gap(core, time);
-            return self.run.gaps.open(core, false);
+            // What cannot be placed may concern any task, just as what was lost may.
+            return self.run.gaps.open(core, stated.phase == Phase::Unplaced);
         }
         // A lane passes from thread to thread with no event. And where a switch was not traced,
         // the recorder is as wrong as we would be.
@@ -106,10 +108,6 @@ impl<O: Observer> Model<O> {
         state.idle = stated.is_idle;
         self.run.core(core).task_may_be_blocked = self.run.gaps.has_had_any();
         self.end_gap(core, time);
-        // Its own handlers and spans are measured. But its tasks may seem to be on another core meanwhile.
-        if stated.phase == Phase::Unplaced {
-            self.run.gaps.open(core, true);
-        }
         let task = self.find_task(core, stated.task, catalog);
         self.run.core(core).task = Some(task);
         self.note_arrival(task, core);
@@ -126,6 +124,7 @@ impl<O: Observer> Model<O> {
 
     pub(super) fn end_gap(&mut self, core: CoreId, time: Nanos) {
         if let Some(since) = self.run.core(core).loss_since.take() {
+            self.run.has_gap_so_far |= since <= self.window.to;
             self.run.has_gap |= since <= self.window.to && time >= self.window.from;
         }
         self.run.gaps.close(core, time);

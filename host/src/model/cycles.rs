@@ -38,10 +38,12 @@ impl<O: Observer> Model<O> {
             }
             CycleEdge::Met => {
                 self.forget_pause_between_loops(id, time);
+                self.run.contexts[id].state.learn_usual_wait();
                 self.end_activation(id, end, catalog);
                 self.run.contexts[id].state.cycle = Cycle::Within(None);
             }
             CycleEdge::Missed(period) => {
+                state.learn_usual_wait();
                 let was_open = state.activation.is_some();
                 self.start(id, core, time, catalog);
                 let end = Edge { was_seen: end.was_seen && was_open, ..end };

@@ -1,21 +1,19 @@
-//! Finds each cycle of waits for locks as it closes. It is a deadlock if nothing has broken it when the run ends.
+//! Finds each circle of waits as it closes, and keeps those that nothing has broken when the run ends.
 
 use super::contexts::ContextId;
 use super::observer::{Deadlock, DeadlockLink, Observer};
 use super::run::{Model, RunState};
 use super::spins::Spin;
 use crate::trace::catalog::Catalog;
-use crate::trace::event::{Nanos, Reason};
+use crate::trace::event::{Nanos, Reason, TimeLimit};
+use smallvec::SmallVec;
 
-/// A longer cycle is not followed. Its tasks are still found to be stuck.
+/// A longer circle is not followed. Its tasks are still found to be stuck.
 const MAX_LINKS: usize = 64;
 
-impl RunState {
-    pub(super) fn mutex_holder(&self, device: u32, mutex: u64) -> Option<ContextId> {
-        let holder = self.contexts.get(*self.lockers.get(&(device, mutex))?)?;
-        self.contexts[holder].state.holds(mutex).then_some(holder)
-    }
+type Links = SmallVec<[DeadlockLink; 4]>;
 
+impl RunState {
     /// The wait that keeps the holder of a spinlock from going on: its own, or a handler's on top of it.
     fn spin_above(&self, held: &Spin) -> Option<&Spin> {
         let is_above =
@@ -27,50 +25,54 @@ impl RunState {
 
     pub(super) fn drop_broken_deadlocks(&mut self) {
         let stands = |link: &DeadlockLink| self.contexts[link.context].state.is_deadlocked;
-        let before = self.deadlocks.len();
-        self.deadlocks.retain(|deadlock| deadlock.links.iter().all(stands));
-        self.has_broken_deadlock |= self.deadlocks.len() < before;
+        let broken = self.deadlocks.extract_if(.., |deadlock| !deadlock.links.iter().all(stands));
+        self.has_broken_deadlock |= broken.filter(Deadlock::is_of_locks).count() > 0;
     }
 
-    fn add_deadlock(&mut self, time: Nanos, waits: &[(ContextId, u64)]) {
+    fn add_deadlock(&mut self, time: Nanos, links: &[DeadlockLink]) {
         self.drop_broken_deadlocks();
-        // Each holds what the one before it waits for.
-        let held = waits.iter().cycle().skip(waits.len() - 1).map(|&(_, lock)| lock);
-        let link = |(&(context, waits_for), holds)| DeadlockLink { context, holds, waits_for };
-        let links: Vec<_> = waits.iter().zip(held).map(link).collect();
         links.iter().for_each(|link| self.contexts[link.context].state.is_deadlocked = true);
-        self.deadlocks.push(Deadlock { time, links, follows_broken_one: self.has_broken_deadlock });
+        let follows_broken_one = self.has_broken_deadlock;
+        self.deadlocks.push(Deadlock { time, links: links.to_vec(), follows_broken_one });
     }
 }
 
 impl<O: Observer> Model<O> {
-    /// `first` has just blocked on a mutex.
+    /// `first` has just blocked.
     pub(super) fn look_for_deadlock(&mut self, first: ContextId, time: Nanos, catalog: &Catalog) {
-        let device = catalog[self.run.contexts[first].core].device;
-        let (mut waits, mut waiter) = (smallvec::SmallVec::<[_; 4]>::new(), first);
-        while let Some((Reason::Mutex, mutex, _)) = self.run.contexts[waiter].state.blocked_on()
-            && let Some(holder) = self.run.mutex_holder(device, mutex)
-            && waits.len() < MAX_LINKS
+        let RunState { contexts, holders, .. } = &self.run;
+        let device = catalog[contexts[first].core].device;
+        let (mut links, mut context) = (Links::new(), first);
+        while let Some((reason, object, _)) = contexts[context].state.blocked_on()
+            && let Some(blocker) = holders.blocker(context, (reason, (device, object)), contexts)
+            && links.len() < MAX_LINKS
         {
-            waits.push((waiter, mutex));
-            if holder == first {
-                return self.run.add_deadlock(time, &waits);
+            let (limit, is_for_lock) = (contexts[context].state.time_limit, blocker.holds_lock);
+            links.push(DeadlockLink { context, reason, object, is_for_lock, limit });
+            if blocker.context == first {
+                return self.run.add_deadlock(time, &links);
             }
-            waiter = holder;
+            context = blocker.context;
         }
     }
 
     /// The latest spin is a wait that has just begun.
     pub(super) fn look_for_spinning_deadlock(&mut self, time: Nanos) {
         let Some(first) = self.run.spins.0.last() else { return };
-        let (mut waits, mut waiter) = (smallvec::SmallVec::<[_; 4]>::new(), first);
+        let (mut links, mut waiter) = (Links::new(), first);
         while let Some(held) = self.run.spins.holder(waiter.device, waiter.lock)
             && let Some(next) = self.run.spin_above(held)
-            && waits.len() < MAX_LINKS
+            && links.len() < MAX_LINKS
         {
-            waits.push((waiter.context, waiter.lock));
+            links.push(DeadlockLink {
+                context: waiter.context,
+                reason: Reason::Mutex,
+                object: waiter.lock,
+                is_for_lock: true,
+                limit: TimeLimit::Absent,
+            });
             if std::ptr::eq(next, first) {
-                return self.run.add_deadlock(time, &waits);
+                return self.run.add_deadlock(time, &links);
             }
             waiter = next;
         }

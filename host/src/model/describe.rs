@@ -40,7 +40,7 @@ pub(crate) fn describe<'a>(
         Kind::Idle(false) => ("idle_end", "idle".into()),
         Kind::TaskSwitch { task: id, .. } => task("task_switch", id),
         Kind::TaskReady(id) => task("task_ready", id),
-        Kind::TaskWait(reason, id) => ("task_wait", cause(view, event.core, reason, id)),
+        Kind::TaskWait(reason, id, _) => ("task_wait", cause(view, event.core, reason, id)),
         Kind::TaskStop { task: id, is_end } => {
             task(either(is_end, ["task_end", "task_suspend"]), id)
         }

@@ -71,6 +71,7 @@ impl<O: Observer> Model<O> {
             begin: self.window.clip(begin),
             end: self.window.clip(end),
             has_gap: run.has_gap || (lacks_start && self.window.from < begin),
+            has_whole_past: !(run.has_gap || run.has_gap_so_far || lacks_start),
             has_skew: run.has_skew,
             unseen_ns: if facts.clock_faults.cores_disagree { most_unseen(&run.cores) } else { 0 },
             stops_in_sleep: facts.clock_faults.stops_in_sleep
@@ -116,7 +117,7 @@ fn idles_in_no_time(state: &CoreState, facts: &RunFacts) -> bool {
     let Some(counter) = facts.counter.as_ref().filter(|_| !facts.is_hosted) else { return false };
     let waking = ((WAKING_CYCLES * 1e9 / counter.hz) as Nanos).min(WAKING_TIME);
     let longest_in_no_time = if counter.hz > FASTEST_CORE_HZ { 0 } else { waking };
-    state.sleeps.count >= 3
+    state.sleeps.are_enough_to_judge()
         && state.sleeps.longest <= longest_in_no_time
         && facts.uncertainty_ns.is_none()
 }

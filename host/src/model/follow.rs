@@ -150,12 +150,7 @@ impl<O: Observer> Model<O> {
                 context = Some(self.enter(Key::task(core, task, catalog), depth, event, catalog));
             }
             (&Kind::Exit { depth }, _) => self.exit(event, depth, catalog),
-            (&Kind::Idle(true), _) => {
-                if let Some(task) = state.task {
-                    contexts[task].state.has_idled = true;
-                }
-                self.begin_idling(event, catalog)
-            }
+            (&Kind::Idle(true), _) => self.begin_idling(event, catalog),
             (&Kind::Idle(false), _) => self.end_idling(event, catalog),
             (&Kind::TaskSwitch { task, is_now }, _) => {
                 self.switch_task(event, task, is_now, catalog)

@@ -25,7 +25,7 @@ pub(crate) struct Gaps {
     any: Option<Nanos>,
     loss: Option<Nanos>,
     /// Whether a task has been seen on two cores.
-    pub(super) do_tasks_move: bool,
+    pub(crate) do_tasks_move: bool,
 }
 
 impl Gaps {

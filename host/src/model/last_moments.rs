@@ -20,7 +20,7 @@ impl RunState {
             return;
         }
         for state in &mut self.cores {
-            // With such a counter, no other sleep of the run has a length either.
+            // If the counter stops in sleep, no other sleep of the run has a length either.
             if !(facts.clock_faults.stops_in_sleep && state.is_asleep()) {
                 let later = |latest| limited(i128::from(latest) + i128::from(facts.silent_ns));
                 state.latest = state.latest.map(later);

@@ -9,6 +9,7 @@
 pub(crate) mod contexts;
 pub(crate) mod cores;
 mod gaps;
+pub(crate) mod holders;
 pub(crate) mod names;
 pub(crate) mod spans;
 mod spins;

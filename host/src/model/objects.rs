@@ -44,7 +44,7 @@ impl<O: Observer> Model<O> {
             _ => return,
         };
         let key = (catalog[core].device, object);
-        self.run.lockers.remove(&key);
+        self.run.holders.replace(key, kind);
         self.run
             .contexts
             .names
@@ -87,8 +87,7 @@ impl<O: Observer> Model<O> {
         if step == SpinStep::Unlock {
             return;
         }
-        let context = self.holder(running, core);
-        let context = self.run.contexts[context].row;
+        let context = self.run.contexts[running].row;
         self.run.spins.0.push(Spin {
             device,
             lock,

@@ -4,12 +4,13 @@ use super::contexts::{ContextId, Contexts};
 pub(crate) use super::cores::Activity;
 use super::cores::CoreState;
 use super::gaps::Gaps;
+use super::holders::Holders;
 use super::spans::OpenSpan;
 pub(crate) use super::task_state::Moment;
 pub(crate) use super::task_state::{Condition, Period};
 use crate::trace::args::Reading;
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, LATEST, Nanos};
+use crate::trace::event::{Event, LATEST, Nanos, Reason, TimeLimit};
 use crate::trace::facts::RunFacts;
 
 /// The stretch of a run that the user asked for.
@@ -58,6 +59,7 @@ pub(crate) struct View<'a> {
     /// Each core has its own counter, and nothing aligns them.
     pub(crate) cores_disagree: bool,
     pub(crate) gaps: &'a Gaps,
+    pub(crate) holders: &'a Holders,
     pub(crate) first_switch: Option<Nanos>,
     /// Whether the scheduler tells when a task blocks.
     pub(crate) reports_blocking: bool,
@@ -149,7 +151,7 @@ pub(crate) struct Interval {
     pub(crate) behind: Option<ContextId>,
 }
 
-/// Contexts that each wait for a lock that the next one holds.
+/// Contexts that each wait for the next one.
 #[derive(Clone)]
 pub(crate) struct Deadlock {
     pub(crate) time: Nanos,
@@ -158,11 +160,21 @@ pub(crate) struct Deadlock {
     pub(crate) follows_broken_one: bool,
 }
 
+impl Deadlock {
+    pub(crate) fn is_of_locks(&self) -> bool {
+        self.links.iter().all(|link| link.is_for_lock)
+    }
+}
+
+/// One of those contexts, and its wait.
 #[derive(Clone, Copy)]
 pub(crate) struct DeadlockLink {
     pub(crate) context: ContextId,
-    pub(crate) holds: u64,
-    pub(crate) waits_for: u64,
+    pub(crate) reason: Reason,
+    pub(crate) object: u64,
+    /// Whether the next one holds the object as a lock. Otherwise it is only the one that has always served it.
+    pub(crate) is_for_lock: bool,
+    pub(crate) limit: TimeLimit,
 }
 
 /// A context has a core again.
@@ -195,6 +207,8 @@ pub(crate) struct ClosedRun<'a> {
     pub(crate) end: Nanos,
     /// Whether events are missing inside the window.
     pub(crate) has_gap: bool,
+    /// Whether none is missing from the run's start to the window's end.
+    pub(crate) has_whole_past: bool,
     /// Whether a task seemed to run on two cores at once, or went between counters that disagree.
     pub(crate) has_skew: bool,
     /// If the cores' counters disagree: for how long one may have run on after its last event.
@@ -219,6 +233,8 @@ impl ClosedRun<'_> {
 pub(crate) trait Observer {
     /// `context` is the one that recorded the event.
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {}
+    /// For what is state, such as the heap, and so carries into the window.
+    fn event_before_window(&mut self, view: &View, event: &Event, context: Option<ContextId>) {}
     fn segment(&mut self, view: &View, segment: Segment) {}
     fn span(&mut self, view: &View, span: &ClosedSpan) {}
     /// It comes after the segment of what had it before.

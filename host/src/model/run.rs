@@ -1,8 +1,9 @@
 //! The model, and what it knows of the run that is under way.
 
-use super::contexts::{ContextId, Contexts, Key};
+use super::contexts::{ContextId, Contexts};
 use super::cores::CoreState;
 use super::gaps::Gaps;
+use super::holders::Holders;
 use super::observer::{Deadlock, Observer, View, Window};
 use super::spans::OpenSpan;
 use super::spins::Spins;
@@ -28,8 +29,7 @@ pub(super) struct RunState {
     /// Futures that have yielded, each with the spans that were open inside it, innermost first.
     pub(super) suspended: FxHashMap<(SiteId, u64), (ContextId, Vec<OpenSpan>)>,
     pub(super) gaps: Gaps,
-    /// Who last took each mutex, by its device and its id.
-    pub(super) lockers: FxHashMap<(u32, u64), Key>,
+    pub(super) holders: Holders,
     pub(super) spins: Spins,
     /// Some may have been broken since.
     pub(super) deadlocks: Vec<Deadlock>,
@@ -45,6 +45,8 @@ pub(super) struct RunState {
     pub(super) begin: Option<Nanos>,
     /// Whether events are missing inside the window.
     pub(super) has_gap: bool,
+    /// Whether any are missing before its end.
+    pub(super) has_gap_so_far: bool,
     pub(super) has_skew: bool,
     pub(super) has_fault: bool,
     /// Whether the scheduler tells when a task blocks.
@@ -72,6 +74,7 @@ impl RunState {
             cores: &self.cores,
             window,
             gaps: &self.gaps,
+            holders: &self.holders,
             first_switch: self.first_switch,
             reports_blocking: self.reports_blocking,
             cores_disagree: self.cores_disagree,
@@ -106,6 +109,9 @@ impl<O: Observer> Model<O> {
         if self.window.contains(event.time) {
             let context = context.map(|id| self.run.contexts[id].row);
             self.observer.event(&self.run.view(catalog, self.window), event, context);
+        } else if event.time < self.window.from {
+            let context = context.map(|id| self.run.contexts[id].row);
+            self.observer.event_before_window(&self.run.view(catalog, self.window), event, context);
         }
     }
 }

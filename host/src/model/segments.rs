@@ -36,14 +36,14 @@ impl<O: Observer> Model<O> {
         self.close_segment(core, time, catalog);
         let ended = std::mem::replace(&mut self.run.core(core).activity, activity);
         if ended == Activity::Idle || activity == Activity::Idle {
-            let CoreState { sleeps, events, .. } = self.run.core(core);
+            let CoreState { sleeps, events, idler, task, .. } = self.run.core(core);
             match sleeps.latest {
                 Some((_, since)) if ended == Activity::Idle => {
                     sleeps.longest = sleeps.longest.max(time - since)
                 }
                 _ => {
-                    sleeps.count += 1;
-                    sleeps.latest = Some((*events, time));
+                    *idler = *task;
+                    sleeps.begin(*events, time);
                 }
             }
         }

@@ -23,7 +23,7 @@ impl<O: Observer> Model<O> {
     ) {
         let Event { core, time, .. } = *event;
         let state = self.run.core(core);
-        if state.is_warming_up {
+        if state.is_disregarded {
             return;
         }
         if state.task.is_none() {
@@ -33,7 +33,10 @@ impl<O: Observer> Model<O> {
             self.run.style = Style::AtOnce;
             self.run.declares_style = true;
         }
-        self.run.first_switch.get_or_insert(time);
+        if self.run.first_switch.is_none() {
+            self.run.first_switch = Some(time);
+            self.start_scheduler(time);
+        }
         let is_now = self.run.style == Style::AtOnce;
         let new = self.find_task(core, task, catalog);
         self.note_arrival(new, core);
@@ -134,7 +137,7 @@ impl<O: Observer> Model<O> {
             self.pop(core, Edge::unseen(time), catalog);
         }
         let id = self.run.contexts.activate(key, core);
-        if self.run.core(core).is_warming_up {
+        if self.run.core(core).is_disregarded {
             return id;
         }
         if matches!(key, Key::Task(..)) {
@@ -142,6 +145,7 @@ impl<O: Observer> Model<O> {
         }
         self.run.core(core).push(depth, id);
         self.run.contexts[id].state.is_nested = true;
+        self.run.contexts[id].state.has_returned = false;
         self.start(id, core, time, catalog);
         id
     }

@@ -1,7 +1,10 @@
 //! The state of one task or handler, beside its spans.
 
 use crate::trace::catalog::CoreId;
-use crate::trace::event::{Nanos, Reason};
+use crate::trace::event::{Nanos, Reason, TimeLimit};
+
+/// A task remembers so many objects of each of its lists.
+const MAX_REMEMBERED: usize = 8;
 
 /// What a task can be in the middle of, beside running.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,15 +110,61 @@ pub(crate) struct TaskState {
     pub(super) blocked_behind: Option<u32>,
     /// It has not been woken since it became part of a cycle of waits.
     pub(super) is_deadlocked: bool,
-    /// Whether its core has idled while it was the task there.
-    pub(crate) has_idled: bool,
+    /// Of its latest wait.
+    pub(super) time_limit: TimeLimit,
+    /// The objects on which a wait of its has timed out. Such a wait will do so again.
+    timed_out_on: Vec<u64>,
+    /// What it has waited for in the middle of cycles that went on afterwards.
+    usual_waits: Vec<(Reason, u64)>,
+    /// When it first waited for anything else in the present cycle, and for what. It may have left its loop then.
+    pub(super) unusual_wait: Option<(Nanos, (Reason, u64))>,
+    pub(crate) has_blocked: bool,
+    /// Whether it is a future that has completed, and has not been polled since.
+    pub(crate) has_returned: bool,
     /// It runs from an entry to an exit.
-    pub(super) is_nested: bool,
+    pub(crate) is_nested: bool,
     pub(super) last_ran: Nanos,
     pub(super) last_ran_on: Option<CoreId>,
 }
 
+fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.drain(..list.len().saturating_sub(MAX_REMEMBERED - 1));
+        list.push(item);
+    }
+}
+
 impl TaskState {
+    pub(super) fn note_timeout(&mut self, object: u64) {
+        remember(&mut self.timed_out_on, object);
+    }
+
+    /// It is about to block. `limit` is what the hook says.
+    pub(super) fn note_wait(&mut self, wait: (Reason, u64), limit: TimeLimit, time: Nanos) {
+        let (reason, object) = wait;
+        let has_timed_out = limit == TimeLimit::Unknown && self.timed_out_on.contains(&object);
+        self.time_limit = if has_timed_out { TimeLimit::Present } else { limit };
+        self.has_blocked = true;
+        let is_in_mid_cycle = self.cycle == Cycle::Within(None) && self.activation.is_some();
+        if is_in_mid_cycle && reason != Reason::Mutex && !self.usual_waits.contains(&wait) {
+            self.unusual_wait.get_or_insert((time, wait));
+        }
+    }
+
+    /// The present cycle has ended. Unless the task had left its loop, its waits were part of it.
+    pub(super) fn learn_usual_wait(&mut self) {
+        if let Some((_, wait)) = self.unusual_wait.take().filter(|_| self.activation.is_some()) {
+            remember(&mut self.usual_waits, wait);
+        }
+    }
+
+    pub(crate) fn held_mutexes(&self) -> impl Iterator<Item = u64> {
+        self.others.iter().filter_map(|own| match own.condition {
+            Condition::Holds(mutex) => Some(mutex),
+            _ => None,
+        })
+    }
+
     pub(super) fn ready_since(&self) -> Option<Nanos> {
         self.waiting.filter(|wait| wait.condition == Condition::Ready).map(|wait| wait.since)
     }

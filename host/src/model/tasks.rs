@@ -9,7 +9,7 @@ use super::observer::{Activation, Activity, Interval, Observer, Takeover};
 use super::run::Model;
 use super::task_state::{Condition, Cycle, Edge, Moment, OpenActivation, OpenInterval, Period};
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, Kind, Nanos, Reason};
+use crate::trace::event::{Event, Kind, Nanos, ObjectChange, Reason};
 
 /// So many mutexes can be held by one task. The oldest of more is cut off.
 const MAX_HELD: usize = 64;
@@ -28,20 +28,31 @@ impl<O: Observer> Model<O> {
                 let id = self.find_task(core, task, catalog);
                 self.check_id_was_free(id, catalog);
                 self.run.contexts[id].state.woken_on = Some(core);
+                if let Some((Reason::Mutex, mutex, _)) = self.run.contexts[id].state.blocked_on() {
+                    self.run.holders.note_heir(
+                        (catalog[core].device, mutex),
+                        id,
+                        &self.run.contexts,
+                    );
+                }
                 self.wake(id, time, catalog);
                 self.expose(id, time, catalog);
             }
-            Kind::TaskWait(reason, object) => {
+            Kind::TaskWait(reason, object, limit) => {
                 self.run.reports_blocking = true;
                 if let Some(id) = self.waiting_task(event, catalog) {
                     let announced = self.run.contexts[id].state.announced.take();
                     let (reason, object) = announced
                         .filter(|_| reason == Reason::Notification)
                         .unwrap_or((reason, object));
+                    self.run.contexts[id].state.note_wait((reason, object), limit, time);
                     self.block(id, Some(Condition::Blocked(reason, object)), time, catalog);
                     if reason == Reason::Mutex {
-                        let holder = self.run.mutex_holder(catalog[core].device, object);
+                        let mutex = (catalog[core].device, object);
+                        let holder = self.run.holders.of_mutex_or_heir(mutex, &self.run.contexts);
                         self.run.contexts[id].state.blocked_behind = holder.map(|holder| holder.0);
+                    }
+                    if object != 0 {
                         self.look_for_deadlock(id, time, catalog);
                     }
                 }
@@ -50,8 +61,20 @@ impl<O: Observer> Model<O> {
                 self.run.contexts[running].state.announced = Some((reason, object))
             }
             // The wait that it announced was not needed, or is over.
-            Kind::Queue { .. } | Kind::Object(..) => {
-                self.run.contexts[running].state.announced = None
+            Kind::Queue { queue, is_send, level } => {
+                self.run.contexts[running].state.announced = None;
+                let (queue, user) = ((catalog[core].device, queue), self.run.contexts[running].row);
+                match is_send {
+                    true => self.run.holders.note_send(queue, user, level),
+                    false => self.run.holders.note_receive(queue, user, level),
+                }
+            }
+            Kind::Object(change, object) => {
+                self.run.contexts[running].state.announced = None;
+                if change == ObjectChange::Timeout {
+                    let id = self.holder(running, core);
+                    self.run.contexts[id].state.note_timeout(object);
+                }
             }
             Kind::Cycle(edge) => {
                 let id = self.holder(running, core);
@@ -61,7 +84,9 @@ impl<O: Observer> Model<O> {
             // A polled task's activation goes on to its exit, and its name is that of its future.
             Kind::TaskStop { task, is_end } => {
                 let id = self.find_task(core, task, catalog);
-                if !self.run.contexts[id].state.is_nested {
+                if self.run.contexts[id].state.is_nested {
+                    self.run.contexts[id].state.has_returned = is_end;
+                } else {
                     self.stop(id, is_end, time, catalog);
                 }
             }
@@ -84,9 +109,8 @@ impl<O: Observer> Model<O> {
                 let end = Edge { time, was_seen: !is_lock };
                 self.end_intervals(id, |own| own == condition, end, catalog);
                 if is_lock {
-                    self.run
-                        .lockers
-                        .insert((catalog[core].device, mutex), self.run.contexts[id].key);
+                    let locker = self.run.contexts[id].key;
+                    self.run.holders.note_lock((catalog[core].device, mutex), locker);
                     let others = &mut self.run.contexts[id].state.others;
                     others.push(OpenInterval { condition, since: time });
                     if others.len() > MAX_HELD {
@@ -96,6 +120,21 @@ impl<O: Observer> Model<O> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// The scheduler starts now. What was made before could not have run, so that time is no latency.
+    pub(super) fn start_scheduler(&mut self, time: Nanos) {
+        let has_run = self.run.reports_blocking
+            || self.run.gaps.has_had_any()
+            || self.run.cores.iter().any(|own| own.sleeps.count > 0);
+        for id in (0..self.run.contexts.count()).map(ContextId).filter(|_| !has_run) {
+            let state = &mut self.run.contexts[id].state;
+            // A kernel gives a task its priority as it makes it.
+            if state.is_ready() && state.priority.is_some() && !state.is_nested {
+                state.waiting = Some(OpenInterval { condition: Condition::Ready, since: time });
+                state.runnable_since = Some(time);
+            }
         }
     }
 
@@ -149,7 +188,9 @@ impl<O: Observer> Model<O> {
         if !state.is_blocked() {
             state.runnable_since = Some(time);
         }
-        if state.is_ready() && !state.is_nested {
+        if state.is_nested {
+            self.run.core(core).sleeps.note_poll(runnable_since);
+        } else if state.is_ready() {
             self.start(id, core, time, catalog);
         }
         let takeover = Takeover { context: id, core, time, runnable_since, has_moved };
@@ -163,7 +204,9 @@ impl<O: Observer> Model<O> {
         let context = &self.run.contexts[id];
         let is_known = context.state.is_nested || context.is_running() || self.run.reports_blocking;
         let active_until = if is_known { time } else { context.state.last_ran };
-        self.end_activation(id, Edge::unseen(active_until), catalog);
+        // A loop that waits for what it never has in a cycle may be waiting to be switched on again.
+        let left_loop_at = self.run.contexts[id].state.unusual_wait.take().map(|(time, _)| time);
+        self.end_activation(id, Edge::unseen(left_loop_at.unwrap_or(active_until)), catalog);
         self.end_wait(id, Edge::unseen(time), catalog);
         self.end_intervals(id, |_| true, Edge::unseen(time), catalog);
         let state = &mut self.run.contexts[id].state;

@@ -152,7 +152,9 @@ impl Report {
             diff.doubts.iter().take(DOUBTS_SHOWN).map(|doubt| format!("In doubt: {doubt}.")),
         );
         notes.extend(
-            diff.new_findings.iter().take(DOUBTS_SHOWN).map(|finding| format!("New: {finding}.")),
+            (diff.new_findings.iter().chain(&diff.new_suspicions))
+                .take(DOUBTS_SHOWN)
+                .map(|finding| format!("New: {finding}.")),
         );
         notes
             .extend(diff.new_fault.iter().map(|fault| format!("New fault: {}.", printable(fault))));
@@ -247,11 +249,11 @@ fn writer(unit: Unit) -> fn(f64) -> String {
 /// How much slower the boot is, and where most.
 fn boot_change(boot: &BootTimes, diff: &Diff) -> String {
     let slower = diff.items.iter().filter(|item| item.change == Change::Slower);
-    let worst = slower.max_by_key(|item| item.gain_ns());
+    let worst = slower.max_by_key(|item| item.increase_ns());
     let place = worst.map_or(String::new(), |item| {
         format!(
             "{} more in {}",
-            duration(item.gain_ns().max(0) as u64),
+            duration(item.increase_ns().max(0) as u64),
             subject(item.kind, &item.name)
         )
     });

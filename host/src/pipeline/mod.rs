@@ -272,6 +272,11 @@ impl Decoder {
         self.flush()
     }
 
+    /// How many rows the tables of the run that is under way have.
+    pub(crate) fn rows(&self) -> usize {
+        self.model.observer.summarizer.rows()
+    }
+
     /// The figures of the run that is under way, as if it ended now; between runs, of the latest.
     pub(crate) fn latest_run(&mut self) -> Option<Run> {
         match self.model.as_if_ended(self.model.observer.fork(), &mut self.catalog) {

@@ -152,6 +152,10 @@ impl Observer for Observers {
         }
     }
 
+    fn event_before_window(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        self.summarizer.unfiltered.event_before_window(view, event, context);
+    }
+
     #[inline(always)]
     fn segment(&mut self, view: &View, segment: Segment) {
         self.with_blame(|blame| blame.segment(view, segment));
@@ -190,6 +194,7 @@ impl Observer for Observers {
     }
 
     fn cut(&mut self, view: &View, context: ContextId, time: Nanos) {
+        self.with_blame(|blame| blame.cut(view, context, time));
         self.summarizer.unfiltered.cut(view, context, time);
     }
 

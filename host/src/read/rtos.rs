@@ -2,7 +2,7 @@
 
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, CoreId, NameId};
-use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Reason};
+use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Reason, TimeLimit};
 use rustc_hash::FxHashMap;
 
 struct Cpu {
@@ -98,7 +98,7 @@ impl Rtos {
         cpu.is_idle = false;
         let is_other = cpu.running.replace(task) != Some(task);
         if is_other && let Some((reason, object)) = cpu.wait.take() {
-            self.emit(Kind::TaskWait(reason, object));
+            self.emit(Kind::TaskWait(reason, object, TimeLimit::Unknown));
         }
         self.emit(switch);
     }

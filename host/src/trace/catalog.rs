@@ -149,6 +149,11 @@ impl Catalog {
         SiteId(self.sites.len() as u32 - 1)
     }
 
+    /// Whether any site's name came with an event, so that a name which never came may still exist.
+    pub(crate) fn has_run_time_sites(&self) -> bool {
+        !self.named_sites.is_empty()
+    }
+
     /// The one site of this name and domain.
     pub(crate) fn site(&mut self, name: &str, domain: &'static str) -> SiteId {
         let key = (self.name(name), domain);

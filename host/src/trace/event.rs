@@ -114,7 +114,7 @@ pub(crate) enum Kind {
     },
     TaskReady(u64),
     /// The running task blocks, on this object if there is one.
-    TaskWait(Reason, u64),
+    TaskWait(Reason, u64, TimeLimit),
     /// The running task's next wait for a notification stands for this wait.
     AnnouncedWait(Reason, u64),
     TaskNotify(u64),
@@ -318,6 +318,16 @@ pub(crate) enum Reason {
     Mutex,
     Notification,
     Suspended,
+}
+
+/// Whether a wait ends by itself if nothing else ends it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum TimeLimit {
+    /// The hook does not say.
+    #[default]
+    Unknown,
+    Present,
+    Absent,
 }
 
 /// Each number is a deadline in nanoseconds.

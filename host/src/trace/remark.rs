@@ -7,7 +7,7 @@ use super::facts::Watch;
 use std::fmt;
 
 const HALTED: &str = "tracehost: the core is halted for each read";
-/// The words round the two numbers of a watch.
+/// The text before, between and after the two numbers of a watch.
 const WATCHED: [&str; 3] = ["tracehost: records came for ", " us, and then none for ", " us"];
 
 #[derive(Clone, Copy)]

@@ -60,6 +60,7 @@ impl Code {
     pub(crate) const COUNTER_UNAVAILABLE: Self = Self::note("counter_unavailable");
     pub(crate) const DEVICES_UNALIGNED: Self = Self::note("devices_not_aligned");
     pub(crate) const INVALID_TEXT: Self = Self::note("invalid_text");
+    pub(crate) const LEFT_OUT: Self = Self::note("left_out");
     pub(crate) const LOSS_UNKNOWN: Self = Self::note("loss_unknown");
     pub(crate) const NEWLINES: Self = Self::note("newlines_translated");
     pub(crate) const NO_IDLE: Self = Self::note("no_idle");

@@ -1,8 +1,8 @@
 //! A Cortex-M4 as a debugger sees it. Its RAM is the file that a running QEMU shares, and QEMU runs
 //! on whatever the debug registers say.
 //!
-//! Files in the same folder are its other ends. It reads `flash.bin`, and stops once `breakpoint`
-//! exists. It writes `flash.bin`, `registers`, `halts` and, when the firmware is let run, `started`.
+//! Files in the same folder are its other ends. It reads `flash.bin`, and stops once `breakpoint`,
+//! `hard-fault`, `lockup` or `failed-exit` exists. It writes `flash.bin`, `registers`, `halts` and, when the firmware is let run, `started`.
 
 use std::fs::{self, File};
 use std::ops::Range;
@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 /// Where the board has it.
 pub const RAM: Range<u32> = 0x2100_0000..0x2200_0000;
 const CPUID: u32 = 0xE000_ED00;
+const ICSR: u32 = 0xE000_ED04;
 const AIRCR: u32 = 0xE000_ED0C;
 const DFSR: u32 = 0xE000_ED30;
 const DHCSR: u32 = 0xE000_EDF0;
@@ -24,6 +25,8 @@ const STEP: u32 = 1 << 2;
 /// In DEMCR. The DWT counts only while it is set.
 const TRACE_ENABLED: u32 = 1 << 24;
 const PC: usize = 15;
+/// Where a failed exit stops: past the firmware's own flash.
+const EXIT_CALL: u32 = 0x3F_FFF0;
 
 /// Whole words only.
 #[derive(Debug)]
@@ -62,7 +65,23 @@ impl MockCore {
 
     /// By the debugger, or at a breakpoint.
     pub fn is_halted(&self) -> bool {
-        self.control & (HALT | STEP) != 0 || self.folder.join("breakpoint").exists()
+        self.control & (HALT | STEP) != 0
+            || self.is_told("breakpoint")
+            || self.is_told("failed-exit")
+    }
+
+    fn is_told(&self, file: &str) -> bool {
+        self.folder.join(file).exists()
+    }
+
+    fn register(&self, index: usize) -> u32 {
+        match index {
+            // Semihosting's call to exit, for a run-time error.
+            0 if self.is_told("failed-exit") => 0x18,
+            1 if self.is_told("failed-exit") => 0x2_0023,
+            PC if self.is_told("failed-exit") => EXIT_CALL,
+            _ => self.registers[index],
+        }
     }
 
     /// What has no memory reads as 0.
@@ -72,12 +91,16 @@ impl MockCore {
             _ if RAM.contains(&address) => {
                 self.ram.read_exact_at(&mut word, (address - RAM.start).into()).unwrap()
             }
+            // The breakpoint that semihosting uses.
+            EXIT_CALL => return 0xBEAB,
             ..0x40_0000 => {
                 word = std::array::from_fn(|index| {
                     *self.flash.get(address as usize + index).unwrap_or(&0xFF)
                 })
             }
             CPUID => return 0x410F_C241,
+            ICSR if self.is_told("hard-fault") => return 3,
+            DFSR if self.is_told("failed-exit") => return 1 << 1,
             DFSR => return 1,
             DHCSR => {
                 const REGISTER_READY: u32 = 1 << 16;
@@ -85,6 +108,7 @@ impl MockCore {
                 return self.control
                     | REGISTER_READY
                     | u32::from(self.is_halted()) << 17
+                    | u32::from(self.is_told("lockup")) << 19
                     | u32::from(was_reset) << 25;
             }
             DCRDR => return self.register_data,
@@ -109,7 +133,7 @@ impl MockCore {
                 let _ = fs::remove_file(self.folder.join("started"));
             }
             DHCSR => self.set_control(word & 0xF),
-            DCRSR if word >> 16 == 0 => self.register_data = self.registers[word as usize % 128],
+            DCRSR if word >> 16 == 0 => self.register_data = self.register(word as usize % 128),
             DCRSR => self.registers[word as usize % 128] = self.register_data,
             DCRDR => self.register_data = word,
             DEMCR => self.monitor = word,

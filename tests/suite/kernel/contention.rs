@@ -105,7 +105,7 @@ impl Scheduler {
                 Some(Step::Lock(mutex)) if self.holders[mutex].is_some() => {
                     self.tasks[task].plan.push(Step::Lock(mutex));
                     self.tasks[task].state = State::WaitsFor(mutex);
-                    rtos::task_wait(Wait::Mutex(id(mutex)));
+                    rtos::task_wait_for_ever(Wait::Mutex(id(mutex)));
                 }
                 Some(Step::Lock(mutex)) => {
                     self.holders[mutex] = Some(task);
@@ -195,19 +195,21 @@ fn no_deadlock_or_starvation_is_missed_and_none_is_invented() {
         let those = |is_one: &dyn Fn(usize) -> bool| -> BTreeSet<_> {
             (0..scheduler.tasks.len()).filter(|&task| is_one(task)).collect()
         };
-        let named = |code: &str, words: &str| {
-            let own = || findings.iter().filter(|own| own.certain && own.code == code);
-            those(&|task| {
-                own().any(|finding| finding.message.contains(&format!("{} {words}", name(task))))
-            })
+        let named = |code: &str| {
+            // A deadlock must be certain. The others never are, and are withheld across a gap.
+            let own = || {
+                findings
+                    .iter()
+                    .filter(|own| own.code == code && own.certain == (code == "deadlock"))
+            };
+            those(&|task| own().any(|finding| finding.subjects.contains(&name(task))))
         };
         let deadlocked = those(&|task| scheduler.is_deadlocked(task));
         let starved_for =
             |steps| those(&|task| scheduler.tasks[task].longest_without_core >= steps);
-        let (named_deadlocked, named_starved) =
-            (named("deadlock", "holds"), named("starved", "could run"));
+        let (named_deadlocked, named_starved) = (named("deadlock"), named("starved"));
         // A task has one finding, and a lock that it is stuck on comes first.
-        let explained = &(&named_starved | &named_deadlocked) | &named("stuck", "has");
+        let explained = &(&named_starved | &named_deadlocked) | &named("stuck");
         let is_invented = !named_deadlocked.is_subset(&deadlocked)
             || !named_starved.is_subset(&starved_for(STARVATION));
         let is_missed =

@@ -210,6 +210,12 @@ fn a_paired_clock_that_stops_in_sleep_keeps_the_books_with_loss_and_with_overwri
         // A core may have had no pair in what is left of its events.
         let is_aligned = run.clock.as_ref().is_some_and(|clock| clock.uncertainty_ns.is_some());
         let false_alarms = ["missing_hook", "clock_skew", "clock_rate", "clock_stops_in_sleep"];
+        if !is_aligned && design.cores > 1 {
+            let is_told = ["cores_not_aligned", "clock_stops_in_sleep"]
+                .iter()
+                .any(|code| warns(&summary, code));
+            return if is_told { Ok(()) } else { Err(about("no word of the clock".into())) };
+        }
         if is_aligned && false_alarms.iter().any(|code| warns(&summary, code)) {
             return Err(about(format!("a false alarm in {:?}", summary.warnings)));
         }

@@ -47,8 +47,13 @@ impl Analysis for MissedCycles {
             let uncertainty = if worst.spans_sleep { closed.facts.sleep_uncertainty_ns } else { 0 };
             let late_by =
                 ((worst.end - worst.release) as u64).abs_diff(worst.missed_deadline.unwrap_or(0));
-            let found = Found::new("missed_cycle", worst.release, worst.end, details);
-            Found { is_certain: late_by >= uncertainty, ..found }.add_to(run);
+            let name = view.contexts.name(context, view.catalog);
+            Found::new("missed_cycle", name, [worst.release, worst.end], details)
+                .unreliable_if(
+                    late_by < uncertainty,
+                    "the clock's coarse reference only made it seem late",
+                )
+                .add_to(run);
         }
     }
 }

@@ -6,36 +6,33 @@ use super::Found;
 use crate::analysis::contract::Analysis;
 use crate::analysis::summary::Run;
 use crate::model::contexts::ContextId;
+use crate::model::holders::Place;
 use crate::model::observer::{ClosedRun, Condition, Interval, Observer, Segment, View};
-use crate::trace::event::{Event, Kind, Nanos, ObjectKind, Reason};
+use crate::trace::event::{Event, Kind, Nanos, Reason};
 use crate::trace::units::{counted, duration};
-use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 /// A kernel needs a moment to pass a priority on.
 const LEAST_INVERSION: Nanos = 100_000;
-/// So many waits are followed at once.
+/// Each wait that is followed costs time at every switch.
 const MAX_WAITS: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Wait {
     waiter: ContextId,
-    holder: ContextId,
-    lock: u64,
+    lock: Place,
     since: Nanos,
-    /// A semaphore is a lock only if the task that took it also gives it back.
     is_semaphore: bool,
-    is_proven_lock: bool,
-    /// For how long it was inverted, and the task that last did that.
+    /// For how long it was inverted.
     inverted: Nanos,
-    between: Option<ContextId>,
+    /// The holder that was last kept from running, and the task that did so.
+    culprits: Option<[ContextId; 2]>,
 }
 
 #[derive(Clone, Default)]
 pub(in crate::analysis) struct Inversions {
     waits: Vec<Wait>,
-    /// Who last took each binary semaphore, by its device and its id.
-    takers: FxHashMap<(u32, u64), ContextId>,
+    has_too_many: bool,
     /// For each waiter: how often, the worst, and when that ended.
     found: BTreeMap<ContextId, (u64, Wait, Nanos)>,
 }
@@ -43,100 +40,74 @@ pub(in crate::analysis) struct Inversions {
 impl Inversions {
     fn begin_wait(&mut self, view: &View, event: &Event, reason: Reason, lock: u64) {
         let Some(waiter) = view.cores[event.core.0 as usize].task else { return };
-        let holder = match reason {
-            Reason::Mutex => view.contexts[waiter].blocked_behind(),
-            _ => self.takers.get(&(view.catalog[event.core].device, lock)).copied(),
-        };
-        if let Some(holder) =
-            holder.filter(|&holder| holder != waiter && self.waits.len() < MAX_WAITS)
-        {
-            let is_semaphore = reason != Reason::Mutex;
-            self.waits.push(Wait {
-                waiter,
-                holder,
-                lock,
-                since: event.time,
-                is_semaphore,
-                is_proven_lock: !is_semaphore,
-                inverted: 0,
-                between: None,
-            });
-        }
-    }
-
-    fn follow_semaphore(
-        &mut self,
-        view: &View,
-        event: &Event,
-        semaphore: u64,
-        is_give: bool,
-        context: ContextId,
-    ) {
-        let key = (view.catalog[event.core].device, semaphore);
-        if !is_give {
-            let object = view.contexts.names.about(event.core, semaphore, view.catalog);
-            if (object.kind, object.capacity) == (Some(ObjectKind::Semaphore), Some(1)) {
-                self.takers.insert(key, context);
+        let (lock, is_semaphore) =
+            ((view.catalog[event.core].device, lock), reason != Reason::Mutex);
+        let wait =
+            Wait { waiter, lock, since: event.time, is_semaphore, inverted: 0, culprits: None };
+        let is_held = wait.holder(view).is_some_and(|holder| holder != waiter);
+        if is_held && view.contexts[waiter].state.priority.is_some() {
+            self.has_too_many |= self.waits.len() == MAX_WAITS;
+            if self.waits.len() < MAX_WAITS {
+                self.waits.push(wait);
             }
-        } else if self.takers.remove(&key) == Some(context) {
-            let waits = self
-                .waits
-                .iter_mut()
-                .filter(|wait| (wait.lock, wait.holder) == (semaphore, context));
-            waits.for_each(|wait| wait.is_proven_lock = true);
         }
     }
 }
 
 impl Wait {
-    /// How much of `segment`, in which `runner` ran, was an inversion of this wait.
-    fn inverted_part(&self, view: &View, segment: Segment, runner: ContextId) -> Option<Nanos> {
-        let holder = &view.contexts[self.holder];
+    fn holder(&self, view: &View) -> Option<ContextId> {
+        match self.is_semaphore {
+            true => view.holders.of_semaphore(self.lock),
+            false => view.holders.of_mutex_or_heir(self.lock, view.contexts),
+        }
+    }
+
+    /// How much of `segment`, in which `runner` ran, was an inversion of this wait, and who held the lock.
+    fn inverted_part(
+        &self,
+        view: &View,
+        segment: Segment,
+        runner: ContextId,
+    ) -> Option<(Nanos, ContextId)> {
+        let id = self.holder(view)?;
         let [own, between, low] =
-            [self.waiter, runner, self.holder].map(|id| view.contexts[id].state.priority);
-        let (own, between, low) = (own?, between?, low?);
-        let is_between =
-            own.min(low) < between && between < own.max(low) && view.contexts[runner].is_task();
-        let still_holds = self.is_semaphore || holder.state.holds(self.lock);
+            [self.waiter, runner, id].map(|id| view.contexts[id].state.priority);
+        let (own, between, low, holder) = (own?, between?, low?, &view.contexts[id]);
+        let is_between = own.min(low) < between && between < own.max(low);
         let is_kept_off = holder.core == segment.core && !holder.state.inherits();
         let begin = segment.begin.max(self.since).max(holder.state.runnable_since()?);
-        (is_between && still_holds && is_kept_off).then_some((segment.end - begin).max(0))
+        (is_between && is_kept_off).then_some(((segment.end - begin).max(0), id))
     }
 }
 
 impl Observer for Inversions {
     #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        match (&event.kind, context) {
-            (&Kind::TaskWait(reason @ (Reason::Mutex | Reason::Receive), lock), _) => {
-                self.begin_wait(view, event, reason, lock)
-            }
-            (&Kind::Queue { queue, is_send, level: Some(0 | 1) }, Some(context)) => {
-                self.follow_semaphore(view, event, queue, is_send, context)
-            }
-            _ => {}
+    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
+        if let Kind::TaskWait(reason @ (Reason::Mutex | Reason::Receive), lock, _) = event.kind {
+            self.begin_wait(view, event, reason, lock)
         }
     }
 
     #[inline(always)]
     fn segment(&mut self, view: &View, segment: Segment) {
         let Some(runner) = segment.activity.context() else { return };
-        for wait in &mut self.waits {
-            if let Some(part @ 1..) = wait.inverted_part(view, segment, runner) {
+        for wait in self.waits.iter_mut().filter(|_| view.contexts[runner].is_task()) {
+            if let Some((part @ 1.., holder)) = wait.inverted_part(view, segment, runner) {
                 wait.inverted += part;
-                wait.between = Some(runner);
+                wait.culprits = Some([holder, runner]);
             }
         }
     }
 
     #[inline(always)]
-    fn interval(&mut self, _: &View, interval: Interval) {
+    fn interval(&mut self, view: &View, interval: Interval) {
         let is_its_end = |wait: &Wait| {
             wait.waiter == interval.context && matches!(interval.condition, Condition::Blocked(..))
         };
         let Some(place) = self.waits.iter().position(is_its_end) else { return };
         let wait = self.waits.swap_remove(place);
-        if wait.is_proven_lock && wait.inverted >= LEAST_INVERSION {
+        let is_lock = !wait.is_semaphore || view.holders.is_lock(wait.lock);
+        if is_lock && wait.inverted >= LEAST_INVERSION {
             let (count, worst, end) =
                 self.found.entry(wait.waiter).or_insert((0, wait, interval.end));
             *count += 1;
@@ -150,24 +121,27 @@ impl Observer for Inversions {
 
 impl Analysis for Inversions {
     fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+        if self.has_too_many {
+            let lack = format!(
+                "over {MAX_WAITS} tasks waited for locks at once, and the rest were not followed"
+            );
+            run.left_out.push(lack.clone());
+            run.note_blind_spot("priority_inversion", lack);
+        }
         let name = |context| view.contexts.name(context, view.catalog);
         for (waiter, (count, wait, end)) in self.found {
+            let [holder, between] = wait.culprits.unwrap_or([waiter; 2]).map(name);
+            let core = view.contexts[waiter].core;
             let details = format!(
-                "{} waited {} for {}, while {} kept its holder {} from running for {} ({})",
+                "{} waited {} for {}, while {between} kept its holder {holder} from running for {} ({})",
                 name(waiter),
                 duration((end - wait.since).max(0) as u64),
-                view.contexts.names.object(
-                    view.contexts[waiter].core,
-                    wait.lock,
-                    "lock",
-                    view.catalog
-                ),
-                wait.between.map(name).unwrap_or_default(),
-                name(wait.holder),
+                view.contexts.names.object(core, wait.lock.1, "lock", view.catalog),
                 duration(wait.inverted as u64),
                 counted(count, "time"),
             );
-            Found::new("priority_inversion", wait.since, end, details).add_to(run);
+            let found = Found::new("priority_inversion", name(waiter), [wait.since, end], details);
+            found.harmless_if("it has that much time to spare").add_to(run);
         }
     }
 }

@@ -1,27 +1,34 @@
-//! What does not get on: a task that has no core, one that does not finish, and a loop that has stopped.
+//! What does not get on: a task that has no core, one that does not finish, one that waits for ever,
+//! and a loop that has stopped.
+//!
+//! Each may be intended, so each is a suspicion. A context has one of them at most: the cause, and
+//! not what follows from it.
 
-use super::Found;
+use super::waits::Waits;
+use super::{FEWEST_INSTANCES, Found, LONG, MOST_LIKE_FINDINGS, deadlocks, is_far_longer};
 use crate::analysis::contract::Analysis;
 use crate::analysis::summary::{Run, Timing};
 use crate::model::contexts::ContextId;
 use crate::model::describe::cause;
-use crate::model::observer::{Activation, ClosedRun, ClosedSpan, Observer, Takeover, View};
-use crate::trace::catalog::NameId;
-use crate::trace::event::{Nanos, Reason};
+use crate::model::observer::{
+    Activation, Activity, ClosedRun, ClosedSpan, Interval, Observer, Segment, Takeover, View,
+};
+use crate::trace::catalog::{NameId, entry};
+use crate::trace::event::{Event, Kind, Nanos, Reason};
 use crate::trace::subject::SubjectKind;
 use crate::trace::units::{counted, duration};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Nothing shorter is a stall.
-const LONG: Nanos = 100_000_000;
-/// Nor is what takes less than so many times its longest before.
-const TIMES_LONGER: u64 = 10;
-/// So many instances show what is usual.
-const FEWEST_INSTANCES: u64 = 10;
-/// So many periods show a loop: one that records its cycles, and one that is only a regular span.
+/// With too few instances to show what is usual, work must have run for so long.
+const LONG_WITH_NO_PAST: Nanos = 500_000_000;
+/// So many periods show a loop: one that records its cycles or is polled, and one that is only a regular span.
 const FEWEST_CYCLES: u64 = 20;
 const FEWEST_SPANS: u64 = 500;
+/// A core may still idle for so long after a wake-up, until its scheduler next looks.
+const WAKING: Nanos = 1_000_000;
+/// A shorter stretch of idling may be only an executor's look round, or the way from one handler to the next.
+const LEAST_IDLING: Nanos = 50_000;
 
 #[derive(Clone, Copy)]
 struct Stretch {
@@ -43,17 +50,30 @@ struct Unfinished {
 struct Blocked {
     reason: Reason,
     object: u64,
-    behind: Option<ContextId>,
     time: Stretch,
+}
+
+/// What a context has done with its time.
+#[derive(Clone, Copy, Default)]
+struct Doings {
+    /// How long it had run when it last finished a span, gave out a result or took in new work.
+    ran_at_progress: Nanos,
+    /// How long its core idled with it as the task.
+    idled: Nanos,
 }
 
 #[derive(Clone, Default)]
 pub(in crate::analysis) struct Stalls {
     /// Each task's longest time without a core.
     starved: BTreeMap<ContextId, Stretch>,
-    /// Those of each context's latest cut that ran long, innermost first.
+    /// Each context's long-running work that was still open when it was last cut off, innermost first.
     unfinished: BTreeMap<ContextId, Vec<Unfinished>>,
     blocked: BTreeMap<ContextId, Blocked>,
+    waits: Waits,
+    /// By context id.
+    doings: Vec<Doings>,
+    /// By core id, when it last stopped idling.
+    idled_until: Vec<Option<Nanos>>,
 }
 
 impl Stalls {
@@ -65,7 +85,13 @@ impl Stalls {
             || context.state.release() == Some(since);
         let begin = view.window.clip(since.max(view.first_switch.unwrap_or(since)));
         let stretch = Stretch { begin, end: view.window.clip(end) };
-        if context.is_task() && is_known && !view.catalog[context.core].is_lane {
+        // A core that idles has no ready task. So this one had blocked, or ended, with no event to say so.
+        let idled_until = match view.gaps.do_tasks_move {
+            true => self.idled_until.iter().copied().max().flatten(),
+            false => self.idled_until.get(context.core.0 as usize).copied().flatten(),
+        };
+        let was_ready = idled_until.is_none_or(|until| until <= begin + WAKING);
+        if context.is_task() && is_known && was_ready && !view.catalog[context.core].is_lane {
             let longest = self.starved.entry(id).or_insert(stretch);
             if stretch.end - stretch.begin > longest.end - longest.begin {
                 *longest = stretch;
@@ -73,9 +99,17 @@ impl Stalls {
         }
     }
 
+    #[inline(always)]
+    fn note_progress(&mut self, view: &View, context: ContextId, time: Nanos) {
+        entry(&mut self.doings, context.0).ran_at_progress = view.contexts[context].run_time(time);
+    }
+
     fn note_unfinished(&mut self, view: &View, context: ContextId, own: Unfinished) {
         // An operating system may have had a thread wait for all of that time.
         if own.ran >= LONG && !view.catalog[view.contexts[context].core].is_lane {
+            let at_progress = entry(&mut self.doings, context.0).ran_at_progress;
+            let since_progress = view.contexts[context].run_time(own.time.end) - at_progress;
+            let own = Unfinished { ran: own.ran.min(since_progress), ..own };
             let known = self.unfinished.entry(context).or_default();
             known.retain(|other| other.time.end == own.time.end);
             known.push(own);
@@ -85,6 +119,32 @@ impl Stalls {
 
 impl Observer for Stalls {
     #[inline(always)]
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        let Some(context) = context else { return };
+        self.waits.event(event, context);
+        if matches!(event.kind, Kind::Counter(_) | Kind::Queue { .. }) {
+            self.note_progress(view, context, event.time);
+        }
+    }
+
+    #[inline(always)]
+    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
+        if activity == Activity::Idle {
+            if end - begin >= LEAST_IDLING {
+                *entry(&mut self.idled_until, core.0) = Some(end);
+            }
+            if let Some(task) = view.cores[core.0 as usize].idler {
+                entry(&mut self.doings, task.0).idled += end - begin;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn interval(&mut self, view: &View, interval: Interval) {
+        self.waits.interval(view, interval);
+    }
+
+    #[inline(always)]
     fn takeover(&mut self, view: &View, takeover: Takeover) {
         if takeover.time - takeover.runnable_since >= LONG {
             self.note_starving(view, takeover.context, takeover.runnable_since, takeover.time);
@@ -93,7 +153,10 @@ impl Observer for Stalls {
 
     #[inline(always)]
     fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        if closed.end_event.is_none() {
+        if closed.end_event.is_some() {
+            self.note_progress(view, closed.context, closed.end);
+        } else {
+            self.waits.note_cut_span(view, closed);
             let (span, time) = (
                 Some(view.catalog[closed.span.site].name),
                 Stretch { begin: closed.begin, end: closed.end },
@@ -125,8 +188,7 @@ impl Observer for Stalls {
         }
         if let Some((reason, object, begin)) = context.state.blocked_on() {
             let time = Stretch { begin, end: time };
-            self.blocked
-                .insert(id, Blocked { reason, object, behind: context.blocked_behind(), time });
+            self.blocked.insert(id, Blocked { reason, object, time });
         }
     }
 }
@@ -136,8 +198,11 @@ struct Judge<'a> {
     view: &'a View<'a>,
     closed: &'a ClosedRun<'a>,
     run: &'a Run,
+    doings: &'a [Doings],
     /// By whether it is a span's, and its index.
     timings: FxHashMap<(bool, u32), &'a Timing>,
+    /// The contexts that were cut off after running for long.
+    cut_off_while_running: BTreeSet<ContextId>,
 }
 
 impl Judge<'_> {
@@ -159,70 +224,76 @@ impl Judge<'_> {
         is_last.then_some(Stretch { end, ..time })
     }
 
-    fn starved(&self, id: ContextId, time: Stretch) -> Option<Found> {
-        let (name, end) = (self.name(id), time.end.min(self.watched_until(id)));
-        let is_idle_task =
-            self.view.contexts[id].state.has_idled || name.to_lowercase().contains("idle");
-        if is_idle_task || end - time.begin < LONG {
-            return None;
+    /// The idle task is the one that never blocks, and mostly idles when it has the core.
+    fn is_idle_task(&self, id: ContextId) -> bool {
+        let context = &self.view.contexts[id];
+        let idled = self.doings.get(id.0 as usize).map_or(0, |own| own.idled);
+        let ran = context.run_time(self.closed.end);
+        if context.state.has_blocked {
+            false
+        } else if ran > 0 || idled > 0 {
+            idled > ran
+        } else {
+            // One that never had the core has done nothing to know it by, so its whole name must say so.
+            let name = self.name(id);
+            name.trim_end_matches(|own: char| own.is_ascii_digit()).eq_ignore_ascii_case("idle")
         }
-        let shares = self
-            .run
-            .contexts
-            .iter()
-            .map(|own| (own.strip.shares(time.begin, end, 1)[0], &own.name));
-        let busiest = shares
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .filter(|&(share, other)| share > 0.5 && *other != name);
-        let behind = busiest.map_or(String::new(), |(_, other)| format!(", mostly behind {other}"));
-        let details = format!(
-            "{name} could run for {} and had no core{behind}",
-            duration((end - time.begin) as u64)
-        );
-        Some(Found::new("starved", time.begin, end, details))
     }
 
-    fn runs_on(&self, context: ContextId, own: &Unfinished) -> Option<Found> {
+    /// The longest first. Only those that get a line of their own say who had the core, which takes a search.
+    fn starved(&self, all: &BTreeMap<ContextId, Stretch>) -> Vec<(ContextId, Found)> {
+        let watched = |(&id, time): (&ContextId, &Stretch)| {
+            (id, Stretch { end: time.end.min(self.watched_until(id)), ..*time })
+        };
+        let is_starved = |(id, time): &(ContextId, Stretch)| {
+            time.end - time.begin >= LONG && !self.is_idle_task(*id)
+        };
+        let mut starved: Vec<_> = all.iter().map(watched).filter(is_starved).collect();
+        starved.sort_by_key(|(_, time)| time.begin - time.end);
+        let found = |(rank, (id, time)): (usize, (ContextId, Stretch))| {
+            let (name, length) = (self.name(id), duration((time.end - time.begin) as u64));
+            let mut details = format!("{name} could run for {length} and had no core");
+            if rank < MOST_LIKE_FINDINGS {
+                let busiest = self.busiest(id, time).filter(|other| *other != name);
+                details.extend(busiest.map(|other| format!(", mostly behind {other}")));
+            }
+            let found = Found::new("starved", name, [time.begin, time.end], details);
+            (id, found.harmless_if("its work can wait so long"))
+        };
+        starved.into_iter().enumerate().map(found).collect()
+    }
+
+    /// The context that ran for most of `time`, on the core of `starved`.
+    fn busiest(&self, starved: ContextId, time: Stretch) -> Option<&str> {
+        let core = &self.view.catalog[self.view.contexts[starved].core].name;
+        let mut contexts = self.run.contexts.iter().filter(|own| own.core == *core);
+        let busiest = contexts.find(|own| own.strip.shares(time.begin, time.end, 1)[0] > 0.5);
+        busiest.map(|own| own.name.as_str())
+    }
+
+    fn stuck_running(&self, context: ContextId, own: &Unfinished) -> Option<Found> {
         let time = self.still_going(context, own.time)?;
         let ran = own.ran - (own.time.end - time.end);
         let timing =
-            self.timings.get(&(own.span.is_some(), own.span.map_or(context.0, |name| name.0)))?;
-        let usual = timing.execution.as_ref().filter(|usual| usual.count >= FEWEST_INSTANCES)?;
-        if ran < LONG || (ran as u64) < usual.max_ns.saturating_mul(TIMES_LONGER) {
+            self.timings.get(&(own.span.is_some(), own.span.map_or(context.0, |name| name.0)));
+        let usual = timing.and_then(|timing| timing.execution.as_ref());
+        let has_past = usual.is_some_and(|usual| usual.count >= FEWEST_INSTANCES);
+        // A main loop runs for ever, and so does an idle task in a port that does not trace idling.
+        let runner = &self.view.contexts[context];
+        let may_run_for_ever =
+            !(runner.is_task() || runner.is_handler()) || self.is_idle_task(context);
+        let is_long = is_far_longer(ran, usual.map_or(0, |usual| usual.max_ns as Nanos));
+        if !is_long || (!has_past && (ran < LONG_WITH_NO_PAST || may_run_for_ever)) {
             return None;
         }
-        let place =
-            own.span.map_or(String::new(), |name| format!(" in {}", &self.view.catalog[name]));
-        let details = format!(
-            "{} has run for {}{place} and is not done; it never needed more than {} before",
-            self.name(context),
-            duration(ran as u64),
-            duration(usual.max_ns)
-        );
-        Some(Found::new("stuck", time.begin, time.end, details))
-    }
-
-    fn waits_on(&self, context: ContextId, wait: &Blocked) -> Option<Found> {
-        let time = self.still_going(context, wait.time).filter(|_| wait.reason == Reason::Mutex)?;
-        let lock = cause(self.view, self.view.contexts[context].core, wait.reason, wait.object);
-        let usual = self
-            .run
-            .locks
-            .iter()
-            .find(|own| own.name == lock)
-            .map_or(0, |own| own.max_wait_ns.max(own.max_hold_ns));
-        let waited = time.end - time.begin;
-        if waited < LONG || (waited as u64) < usual.saturating_mul(TIMES_LONGER) {
-            return None;
-        }
-        let holder =
-            wait.behind.map_or(String::new(), |holder| format!(", behind {}", self.name(holder)));
-        let details = format!(
-            "{} has waited {} for {lock}{holder}",
-            self.name(context),
-            duration(waited as u64)
-        );
-        Some(Found::new("stuck", time.begin, time.end, details))
+        let name = self.name(context);
+        let mut details = format!("{name} has run for {}", duration(ran as u64));
+        details.extend(own.span.map(|span| format!(" in {}", &self.view.catalog[span])));
+        details += " and has finished nothing";
+        let past = |longest| format!("; it never needed more than {} before", duration(longest));
+        details.extend(usual.map(|usual| past(usual.max_ns)));
+        let found = Found::new("stuck", name, [time.begin, time.end], details);
+        Some(found.harmless_if("this is a long job"))
     }
 
     fn stopped(
@@ -232,44 +303,49 @@ impl Judge<'_> {
         wait: Option<&Blocked>,
     ) -> Option<Found> {
         let (is_span, own) = (timing.kind == SubjectKind::Span, &self.view.contexts[context]);
+        let is_polled = !is_span && own.is_task() && own.state.is_nested && !own.state.has_cycles();
         let is_loop = match wait.map(|wait| wait.reason) {
-            Some(Reason::Suspended) => false,
+            // It will wake by itself, or has been stopped on purpose.
+            Some(Reason::Delay | Reason::Suspended) => false,
             // A span may be the work that its task waits for.
             Some(_) if is_span => false,
             _ if is_span => {
                 timing.is_regular && !own.is_handler() && !self.view.catalog[own.core].is_lane
             }
-            _ => own.state.has_cycles(),
+            _ => own.state.has_cycles() || is_polled,
         };
         let period = timing
             .period
             .as_ref()
             .filter(|period| period.count >= if is_span { FEWEST_SPANS } else { FEWEST_CYCLES })?;
-        let silence = timing.unfinished_period_ns;
-        let is_long =
-            silence >= LONG as u64 && silence >= period.max_ns.saturating_mul(TIMES_LONGER);
+        let silence = timing.unfinished_period_ns as Nanos;
+        let is_over = !self.view.contexts.is_alive(context) || own.state.has_returned;
+        // Its poll has not ended, so it is at work.
+        let is_being_polled = is_polled && self.cut_off_while_running.contains(&context);
         if !is_loop
-            || !is_long
-            || !self.view.contexts.is_alive(context)
+            || !is_far_longer(silence, period.max_ns as Nanos)
+            || is_over
+            || is_being_polled
             || self.closed.stops_in_sleep
         {
             return None;
         }
         let end = self.view.window.clip(self.watched_until(context));
-        let wait = wait.map(|wait| {
-            format!("; it is blocked on {}", cause(self.view, own.core, wait.reason, wait.object))
-        });
-        let details = format!(
-            "{} ran every {} for {}, and then not for {}{}",
-            timing.name,
+        let (name, times) = (&timing.name, [end - silence, end]);
+        let mut details = format!(
+            "{name} ran every {} for {}, and then not for {}",
             duration(period.mean_ns),
             counted(period.count, "period"),
-            duration(silence),
-            wait.unwrap_or_default()
+            duration(silence as u64),
         );
-        Some(Found {
-            is_certain: !is_span,
-            ..Found::new("stopped", end - silence as Nanos, end, details)
+        let blocked_on = wait.map(|wait| cause(self.view, own.core, wait.reason, wait.object));
+        details.extend(blocked_on.map(|object| format!("; it is blocked on {object}")));
+        // An executor does not say what a task awaits, so its silence is all that shows of a wait.
+        Some(match is_polled && !timing.is_regular {
+            true => {
+                Found::new("hung", name, times, details).harmless_if("it only has nothing to do")
+            }
+            false => Found::new("stopped", name, times, details).harmless_if("it was switched off"),
         })
     }
 }
@@ -281,39 +357,50 @@ impl Analysis for Stalls {
             .iter()
             .map(|own| ((own.kind == SubjectKind::Span, own.index), own))
             .collect();
-        let judge = Judge { view, closed, run, timings };
-        // A context has one finding of these kinds: the cause, and not what follows from it.
-        let mut named: BTreeSet<_> =
-            closed.deadlocks.iter().flat_map(|own| &own.links).map(|link| link.context).collect();
-        let mut all = Vec::new();
-        let mut note =
-            |context, found: Option<Found>| all.extend(found.filter(|_| named.insert(context)));
-        for (&context, unfinished) in &self.unfinished {
-            note(context, unfinished.iter().find_map(|own| judge.runs_on(context, own)));
-        }
-        self.blocked
-            .iter()
-            .for_each(|(&context, wait)| note(context, judge.waits_on(context, wait)));
-        self.starved
-            .iter()
-            .for_each(|(&context, &time)| note(context, judge.starved(context, time)));
-        for timing in &run.timing {
-            let context = if timing.kind == SubjectKind::Span {
-                timing.last_context
-            } else {
-                Some(timing.index)
-            };
-            if let Some(context) = context.map(ContextId) {
-                let wait = self
-                    .blocked
-                    .get(&context)
-                    .filter(|wait| judge.still_going(context, wait.time).is_some());
-                note(context, judge.stopped(timing, context, wait));
+        let cut_off_while_running = self.unfinished.keys().copied().collect();
+        let judge =
+            Judge { view, closed, run, doings: &self.doings, timings, cut_off_while_running };
+        let (mut named, mut all) = (BTreeSet::new(), Vec::new());
+        for deadlock in closed.deadlocks {
+            if let Some(found) = deadlocks::judge(view, closed, deadlock) {
+                named.extend(deadlock.links.iter().map(|link| link.context));
+                all.push(found);
             }
         }
-        for mut found in all {
-            found.is_certain &= closed.is_in_order();
-            found.add_to(run);
+        let running = self.unfinished.iter().filter_map(|(&context, unfinished)| {
+            Some((context, unfinished.iter().find_map(|own| judge.stuck_running(context, own))?))
+        });
+        let usual = run.locks.iter().map(|own| (own.name.as_str(), own.max_hold_ns)).collect();
+        let stopped = run.timing.iter().filter_map(|timing| {
+            let is_span = timing.kind == SubjectKind::Span;
+            let context = ContextId(if is_span { timing.last_context? } else { timing.index });
+            let wait = self.blocked.get(&context);
+            let wait = wait.filter(|wait| judge.still_going(context, wait.time).is_some());
+            Some((context, judge.stopped(timing, context, wait)?))
+        });
+        let stalls = running
+            .chain(self.waits.stuck_on_locks(view, &usual))
+            .chain(judge.starved(&self.starved))
+            .chain(stopped)
+            .chain(self.waits.hung(view, &run.queues));
+        for (_, found) in stalls.filter(|(context, _)| named.insert(*context)) {
+            let condition = "the cores' counters put its events out of order";
+            all.push(found.unreliable_if(!closed.is_in_order(), condition));
+        }
+        let has_long_run = self.unfinished.iter().any(|(&context, all)| {
+            all.iter().any(|own| judge.still_going(context, own.time).is_some())
+        });
+        all.into_iter().for_each(|found| found.add_to(run));
+        if view.window.from != Nanos::MIN {
+            let has_long_wait = self.waits.has_long_one_with_no_past(view);
+            let codes =
+                [("stuck", has_long_run), ("hung", has_long_wait), ("stopped", has_long_wait)];
+            for (code, _) in codes.into_iter().filter(|(_, applies)| *applies) {
+                run.note_blind_spot(
+                    code,
+                    "--from leaves out the past that shows what is usual".into(),
+                );
+            }
         }
     }
 }

@@ -11,13 +11,14 @@ mod windows;
 pub use boot::{Accumulated, Boot, Certainty, Silence, Stage};
 pub use crash::{Crash, LastEvent, OpenSpans};
 pub(crate) use findings::FINDING_CODES;
-pub use findings::Finding;
+pub use findings::{BlindSpot, Finding};
 pub use profile::Function;
 pub(crate) use profile::{Flame, share_error};
 pub use resources::{Counter, Heap, HeapUse, Lock, LockWaiter, Queue, QueueUser, Stack};
 pub use timing::{Distribution, Instance, OwnFunction, Part, PartKind, Spread, Timing};
 pub use windows::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows};
 
+use super::statistics::Moments;
 use super::strip::Strip;
 use crate::trace::subject::SubjectKind;
 use crate::trace::warning::Warning;
@@ -44,8 +45,10 @@ pub struct Summary {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Run {
-    /// What is wrong with it, the worst first.
+    /// What is wrong with it and then what is worth a look, each with the worst first.
     pub findings: Vec<Finding>,
+    /// The findings that it could not have shown.
+    pub blind_spots: Vec<BlindSpot>,
     /// Its first fault or panic.
     pub fault: Option<Crash>,
     /// Where its rings were, if it comes from memory: `offset 0x1a0` or `address 0x20000000`.
@@ -125,6 +128,18 @@ pub struct Run {
     pub(crate) is_c: bool,
     #[serde(skip)]
     pub(crate) has_too_many_flows: bool,
+    /// What an analysis gave up on, because there was too much of it.
+    #[serde(skip)]
+    pub(crate) left_out: Vec<String>,
+    /// Whether any span's name was given at run time.
+    #[serde(skip)]
+    pub(crate) has_run_time_spans: bool,
+}
+
+impl Run {
+    pub(crate) fn note_blind_spot(&mut self, code: &'static str, reason: String) {
+        self.blind_spots.push(BlindSpot { code, reason });
+    }
 }
 
 /// Events that are missing, by cause.
@@ -186,10 +201,27 @@ pub struct CoreLoad {
     pub unknown_ns: u64,
     /// The first and the last time at which it is known what the core did.
     pub covers_ns: Option<[i64; 2]>,
+    /// How often it idled. A coarse clock may put each time off by a tick.
+    #[serde(skip)]
+    pub(crate) idle_stretches: u64,
     #[serde(skip)]
     pub(crate) idle_strip: Strip,
     #[serde(skip)]
     pub(crate) unknown_strip: Strip,
+}
+
+impl CoreLoad {
+    /// Its load in each tenth of what the capture holds of it, in millionths. Their spread is the load's noise.
+    pub(crate) fn loads_by_tenth(&self) -> Moments {
+        let [begin, end] = self.covers_ns.unwrap_or_default();
+        let [idle, unknown] =
+            [&self.idle_strip, &self.unknown_strip].map(|own| own.shares(begin, end, 10));
+        let mut loads = Moments::default();
+        for (idle, unknown) in idle.into_iter().zip(unknown).filter(|(_, unknown)| *unknown < 0.5) {
+            loads.add(((1.0 - idle / (1.0 - unknown)) * 1e6) as u64);
+        }
+        loads
+    }
 }
 
 /// The time that one task or interrupt had on one core.

@@ -80,6 +80,9 @@ pub struct Queue {
     pub worst_ns: i64,
     /// When its last send failed.
     pub last_failure_ns: Option<i64>,
+    /// The failed sends that their sender did not try again at once.
+    #[serde(skip)]
+    pub(crate) sends_given_up: u64,
     /// The most failed sends first.
     pub users: Vec<QueueUser>,
 }
@@ -108,7 +111,7 @@ pub struct Counter {
     pub last: serde_json::Number,
 }
 
-/// What was allocated in the window. Blocks from before it are in no figure.
+/// What was allocated in the window. Blocks from before it count as live, and towards the peak.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Heap {

@@ -51,7 +51,7 @@ pub struct Timing {
     pub mutex_wait: Option<Spread>,
     /// The most that an incomplete wait for a mutex is known to have lasted.
     pub unfinished_mutex_wait_ns: u64,
-    /// With [`Options::explain`](crate::Options::explain): the three longest complete instances.
+    /// With [`Options::explain`](crate::Options::explain): the three longest instances. Only the first may be incomplete.
     pub worst: Vec<Instance>,
     /// How much longer than is known an unfinished instance may have taken. `None` if nothing bounds that.
     #[serde(skip)]
@@ -85,6 +85,8 @@ pub struct Instance {
     pub start_ns: i64,
     /// Its wall time.
     pub duration_ns: u64,
+    /// False if it was cut off, and so took at least that long.
+    pub complete: bool,
     /// The name of the core.
     pub core: String,
     /// The name of the task or interrupt.
@@ -136,7 +138,7 @@ pub enum PartKind {
     Child,
     /// A task or an interrupt that ran instead.
     Preempted,
-    /// It was off its core, and nothing is known to have kept it off.
+    /// It spun for a lock, or it was off its core and nothing is known to have kept it off.
     Waiting,
     /// A stage inside another.
     Stage,

@@ -24,6 +24,8 @@ use std::time::{Duration, Instant};
 
 const FRAME: Duration = Duration::from_millis(100);
 const DIGEST_PERIOD: Duration = Duration::from_millis(500);
+/// A digest needs a copy of every row.
+const MAX_DIGEST_ROWS: usize = 20_000;
 /// A file is fed in such pieces, so that it can be kept to its own pace.
 const REPLAY_PIECE: usize = 256;
 
@@ -179,7 +181,8 @@ impl Session<'_> {
             }
             Some((device, Message::Stopped(time))) => decoder.note_end_of_watch(device, time),
             Some((_, Message::Notice(notice))) => self.link.notice = Some(notice),
-            Some((_, Message::Opened | Message::Logs(_) | Message::Gone)) | None => {}
+            Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_) | Message::Gone))
+            | None => {}
         }
         if !self.is_replay && self.feeds.elapsed() > PATIENCE {
             decoder.stop_waiting_for_names()?;
@@ -199,16 +202,21 @@ impl Session<'_> {
     /// It copies the whole model, so it takes no more than a tenth of the time.
     fn refresh_digest(&mut self) {
         let began = Instant::now();
-        if let Some(run) =
-            self.decoder.as_mut().filter(|_| began >= self.digest_due).and_then(Decoder::latest_run)
-        {
+        let Some(decoder) = self.decoder.as_mut().filter(|_| began >= self.digest_due) else {
+            return;
+        };
+        if decoder.rows() > MAX_DIGEST_ROWS {
+            let summary =
+                "The tables are too long to keep up to date. Save the capture, and decode it.";
+            self.digest = Digest { findings: Vec::new(), summary: summary.into() };
+        } else if let Some(run) = decoder.latest_run() {
             self.digest(&run);
             self.digest_due = began + DIGEST_PERIOD.max(10 * began.elapsed());
         }
     }
 
     fn digest(&mut self, run: &Run) {
-        let findings = run.findings.iter().map(|finding| finding.message.clone()).collect();
+        let findings = run.findings.iter().map(|own| (own.message.clone(), own.certain)).collect();
         self.digest =
             Digest { findings, summary: terminal::of_run(run, &self.filter, Fit::SCREEN) };
     }

@@ -38,7 +38,8 @@ pub(super) struct Shown<'a> {
 /// What `decode` would say of the run so far.
 #[derive(Default)]
 pub(super) struct Digest {
-    pub(super) findings: Vec<String>,
+    /// Each message, and whether it is certain.
+    pub(super) findings: Vec<(String, bool)>,
     pub(super) summary: String,
 }
 
@@ -50,8 +51,11 @@ impl Shown<'_> {
         let [alarms, heading, body, keys] =
             Layout::vertical([Length(findings.len() as u16), Length(3), Fill(1), Length(1)])
                 .areas(frame.area());
-        let lines: Vec<_> =
-            findings.iter().map(|finding| Line::from(finding.as_str()).red().bold()).collect();
+        let lines = findings.iter().map(|(message, is_certain)| match is_certain {
+            true => Line::from(message.as_str()).red().bold(),
+            false => Line::from(message.as_str()),
+        });
+        let lines: Vec<_> = lines.collect();
         frame.render_widget(Paragraph::new(lines), alarms);
         frame.render_widget(Paragraph::new(self.heading()), heading);
         match self.controls.summary_from {

@@ -26,12 +26,19 @@ pub(super) trait Memory {
     fn halts_to_read(&self) -> bool {
         false
     }
-    /// Whether the firmware has come to its end, by a breakpoint or a fault.
-    fn has_stopped(&mut self) -> Result<bool> {
-        Ok(false)
+    /// How the firmware has come to its end, if it has.
+    fn stop(&mut self) -> Result<Option<Stop>> {
+        Ok(None)
     }
     /// The capture is over.
     fn let_go(&mut self) {}
+}
+
+pub(super) enum Stop {
+    /// At a breakpoint, or by an exit that says it succeeded.
+    Finished,
+    /// With what went wrong.
+    Failed(String),
 }
 
 enum Found {
@@ -48,6 +55,7 @@ pub(super) struct Poller<M> {
     logs: Vec<u8>,
     /// A flight recorder has been read, or the firmware has stopped.
     is_complete: bool,
+    failure: Option<String>,
     searches: u32,
     notice: Option<String>,
 }
@@ -73,6 +81,7 @@ impl<M: Memory + 'static> Poller<M> {
             log_channel: None,
             logs: Vec::new(),
             is_complete: false,
+            failure: None,
             searches: 0,
             notice: None,
         }))
@@ -168,7 +177,12 @@ impl<M: Memory + 'static> Source for Poller<M> {
         }
         if self.is_complete {
             self.memory.let_go();
-        } else if self.plan.follows_firmware && self.memory.has_stopped()? {
+        } else if self.plan.follows_firmware
+            && let Some(stop) = self.memory.stop()?
+        {
+            if let Stop::Failed(reason) = stop {
+                self.failure = Some(reason);
+            }
             self.poll(bytes)?;
             self.finish(bytes);
             self.is_complete = true;
@@ -196,6 +210,10 @@ impl<M: Memory + 'static> Source for Poller<M> {
 
     fn take_logs(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.logs)
+    }
+
+    fn take_failure(&mut self) -> Option<String> {
+        self.failure.take()
     }
 
     fn take_notice(&mut self) -> Option<String> {

@@ -2,9 +2,10 @@
 
 use super::deepest;
 use crate::error::{Error, Result, fail};
-use crate::input::memory::Memory;
+use crate::input::memory::{Memory, Stop};
 use probe_rs::flashing::{self, BootInfo, DownloadOptions};
-use probe_rs::{Core, MemoryInterface, Session};
+use probe_rs::semihosting::SemihostingCommand;
+use probe_rs::{BreakpointCause, Core, CoreStatus, HaltReason, MemoryInterface, Session};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -114,12 +115,27 @@ impl Memory for Attached {
         !self.is_cortex_m
     }
 
-    fn has_stopped(&mut self) -> Result<bool> {
+    fn stop(&mut self) -> Result<Option<Stop>> {
         if self.is_cortex_m && self.with_core(|core| core.read_word_32(ICSR))? & 0x1FF == HARD_FAULT
         {
-            return Ok(self.faulted_at.get_or_insert_with(Instant::now).elapsed() >= LAST_WORDS);
+            let has_spoken =
+                self.faulted_at.get_or_insert_with(Instant::now).elapsed() >= LAST_WORDS;
+            let reason = "the firmware is in its HardFault handler, after a fault or a panic";
+            return Ok(has_spoken.then(|| Stop::Failed(reason.into())));
         }
-        self.with_core(|core| core.core_halted())
+        Ok(match self.with_core(|core| core.status())? {
+            CoreStatus::LockedUp => {
+                Some(Stop::Failed("the core has locked up, after a fault within a fault".into()))
+            }
+            CoreStatus::Halted(HaltReason::Breakpoint(BreakpointCause::Semihosting(
+                SemihostingCommand::ExitError(details),
+            ))) => Some(Stop::Failed(format!("the firmware exited with a failure ({details})"))),
+            CoreStatus::Halted(HaltReason::Exception) => {
+                Some(Stop::Failed("the core halted at an exception".into()))
+            }
+            CoreStatus::Halted(_) => Some(Stop::Finished),
+            CoreStatus::Running | CoreStatus::Sleeping | CoreStatus::Unknown => None,
+        })
     }
 
     /// A session that is dropped clears DEMCR, which stops the DWT. So this does the rest of that

@@ -85,7 +85,7 @@ fn instance(instance: &Instance) -> Value {
     }
     let place =
         format!("in {} on {}", shortened(&instance.context, 48), shortened(&instance.core, 48));
-    json!({"start_ns": instance.start_ns, "duration_ns": instance.duration_ns, "place": place, "tables": tables})
+    json!({"start_ns": instance.start_ns, "duration_ns": instance.duration_ns, "complete": instance.complete, "place": place, "tables": tables})
 }
 
 fn bins(times: &Distribution) -> Bins {

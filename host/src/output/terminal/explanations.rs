@@ -21,7 +21,7 @@ pub(in crate::output) fn text(summary: &Summary, style: &Style) -> String {
         }
         let parts = of_run(run, style);
         text += &if parts.is_empty() {
-            "No instance is complete, so none can be explained.\n".into()
+            "No instance took any time, so none can be explained.\n".into()
         } else {
             parts.join("\n")
         };
@@ -70,9 +70,10 @@ fn instance(rank: u32, instance: &Instance, fit: Fit) -> String {
         [&instance.context, &instance.core].map(|name| shortened(name, fit.name_width));
     let tables: String = explanations::of_instance(instance, fit).iter().map(indented).collect();
     format!(
-        "\n{rank}. {} at {}, in {context} on {core}\n{tables}   See it with --from {from} --to {to}\n",
+        "\n{rank}. {} at {}, in {context} on {core}{}\n{tables}   See it with --from {from} --to {to}\n",
         duration(*duration_ns),
-        signed_duration(*start_ns)
+        signed_duration(*start_ns),
+        if instance.complete { "" } else { ", and it had not ended" },
     )
 }
 

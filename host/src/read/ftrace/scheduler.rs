@@ -2,7 +2,7 @@
 
 use super::line::{digits, split};
 use crate::trace::catalog::{Catalog, CoreId, NameId};
-use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Phase, Reason};
+use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Phase, Reason, TimeLimit};
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 
@@ -131,7 +131,7 @@ impl Tasks {
                 self.names.remove(&from.pid);
                 events.push(cpu.event(Kind::TaskStop { task: from.pid.into(), is_end: true }));
             }
-            Some(_) => events.push(cpu.event(Kind::TaskWait(Reason::Event, 0))),
+            Some(_) => events.push(cpu.event(Kind::TaskWait(Reason::Event, 0, TimeLimit::Unknown))),
         }
         if cpu.depth > 0 {
             self.depths.insert(from.pid, cpu.depth);

@@ -117,7 +117,10 @@ impl Run {
             let flags = self.setup.map_or(0, |earlier| earlier.flags) | setup.flags;
             self.setup = Some(Setup { flags, ..*setup });
             let follows_loss = header.context & Context::AFTER_GAP != 0;
-            let began_earlier = stream.ticks.is_none() && (header.events > 0 || follows_loss);
+            // Without its first pair, a paired core's first events may be earlier than they seem.
+            let lacks_first_pair = setup.flags & Setup::PAIRED != 0 && header.sequence > 0;
+            let began_earlier =
+                stream.ticks.is_none() && (header.events > 0 || follows_loss || lacks_first_pair);
             ticked.note(Note::Setup { core, setup: *setup, began_earlier });
         }
         let Ticked { events, notes } = ticked;

@@ -6,6 +6,7 @@ use super::sites::SiteTable;
 use crate::trace::catalog::{Catalog, Role, Site};
 use crate::trace::event::{
     CycleEdge, Interrupt, Kind, Number, Numbering, ObjectChange, ObjectKind, Reason, SpinStep,
+    TimeLimit,
 };
 use crate::trace::warning::Code;
 use smallvec::SmallVec;
@@ -53,7 +54,9 @@ pub(super) fn system(
         code::WAIT if detail as u8 & wait::ANNOUNCED != 0 => {
             Kind::AnnouncedWait(reason(detail as u8 & !wait::ANNOUNCED), operand)
         }
-        code::SLEEP | code::WAIT => Kind::TaskWait(reason(detail as u8), operand),
+        code::SLEEP | code::WAIT => {
+            Kind::TaskWait(reason(detail as u8 & wait::REASON), operand, time_limit(detail as u8))
+        }
         code::TASK_SWITCH => {
             Kind::TaskSwitch { task: operand, is_now: detail == u32::from(switch::NOW) }
         }
@@ -122,6 +125,14 @@ fn numbering(code: u32) -> Numbering {
         code::INTERRUPT_CORTEX_M => Numbering::CortexM,
         code::INTERRUPT_RISCV => Numbering::RiscV,
         _ => Numbering::Firmware,
+    }
+}
+
+fn time_limit(detail: u8) -> TimeLimit {
+    match detail & (wait::WITH_LIMIT | wait::FOR_EVER) {
+        wait::WITH_LIMIT => TimeLimit::Present,
+        wait::FOR_EVER => TimeLimit::Absent,
+        _ => TimeLimit::Unknown,
     }
 }
 

@@ -50,7 +50,7 @@ export function showChosen() {
   const scales = `${bins.logarithmic ? "time and count" : "count"} on a log scale`;
 
   const instance = worst[state.rank] ?? worst[0];
-  const tabs = worst.map((own, rank) => Object.assign(button(duration(own.duration_ns), () => choose(chosen, rank)), { ariaPressed: String(own === instance) }));
+  const tabs = worst.map((own, rank) => Object.assign(button(`${own.complete ? "" : ">"}${duration(own.duration_ns)}`, () => choose(chosen, rank)), { ariaPressed: String(own === instance) }));
   const blame = instance ? [element("p.soft", `At ${moment(instance.start_ns, 1000)}, ${instance.place}`), ...instance.tables.map((table) => tableElement(table))] : [];
   fill(
     byId("chosen"),

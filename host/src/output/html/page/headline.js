@@ -52,7 +52,7 @@ function findingCard({ code, message, from_ns, to_ns, certain }, { fault }) {
     jump(from_ns, to_ns);
     byId("view").scrollIntoView({ block: "start" });
   });
-  return element(`div.alert.finding.${certain ? "bad" : "warn"}`, element("div.bar", element("b", message), show), ...details);
+  return element(`div.alert.finding${certain ? ".bad" : ""}`, element("div.bar", element(certain ? "b" : "span", message), show), ...details);
 }
 
 /**

@@ -60,7 +60,7 @@ export interface Timing {
   name: string;
   response: Record<"count" | "min_ns" | "p50_ns" | "max_ns", number> | null;
   bins: { logarithmic: boolean; counts: number[] } | null;
-  worst: { start_ns: number; duration_ns: number; place: string; tables: Table[] }[];
+  worst: { start_ns: number; duration_ns: number; complete: boolean; place: string; tables: Table[] }[];
 }
 
 export interface Track {

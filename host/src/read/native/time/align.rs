@@ -26,8 +26,8 @@ const MAX_SLEEP_GAIN: f64 = 0.1;
 #[derive(Clone, Copy, Default)]
 struct Moment {
     own: Nanos,
-    /// How much of the time so far it has counted in pauses.
-    paused: Nanos,
+    /// How much of the time so far it has counted in sleeps.
+    asleep: Nanos,
 }
 
 /// From the core's own counter to the reference.
@@ -36,7 +36,7 @@ struct Mapping {
     knot: Moment,
     /// The reference's time at the knot.
     time: Nanos,
-    /// The reference gains so much on the counter, as a share of all time and of the time in pauses.
+    /// The reference gains so much on the counter, as a share of all time and of the time in sleeps.
     drift: f64,
     sleep_gain: f64,
 }
@@ -51,8 +51,8 @@ impl Mapping {
     }
 
     fn map(&self, moment: Moment) -> Nanos {
-        let (since, paused) = (moment.own - self.knot.own, moment.paused - self.knot.paused);
-        let gained = since as f64 * self.drift + paused as f64 * self.sleep_gain;
+        let (since, asleep) = (moment.own - self.knot.own, moment.asleep - self.knot.asleep);
+        let gained = since as f64 * self.drift + asleep as f64 * self.sleep_gain;
         limited(i128::from(self.time) + i128::from(since) + i128::from(gained.round() as i64))
     }
 }
@@ -103,9 +103,9 @@ pub(super) struct Aligner {
     mapping: Option<Mapping>,
     /// Of the pair at the knot.
     knot_error: f64,
-    /// By how much the mapping passes that pair, where it was near enough to move nothing.
+    /// The distance between the mapping and that pair, which was too small to move it.
     knot_miss: f64,
-    /// Each with its `Moment::paused`.
+    /// Each with its `Moment::asleep`.
     held: Vec<(Event, Nanos)>,
     latest: Option<Moment>,
     pauses: Pauses,
@@ -118,23 +118,23 @@ impl Aligner {
     }
 
     pub(super) fn hold(&mut self, event: Event) {
-        let paused = self.advance_to(event.time).paused;
+        let asleep = self.advance_to(event.time).asleep;
         if self.stops_in_sleep {
             self.pauses.follow(&event.kind, self.held.len() + 1);
             self.accuracy.has_unmeasured_sleep |= self.pauses.has_hidden_sleep;
         }
-        self.held.push((event, paused));
+        self.held.push((event, asleep));
     }
 
     fn advance_to(&mut self, own: Nanos) -> Moment {
-        let latest = self.latest.unwrap_or(Moment { own, paused: 0 });
+        let latest = self.latest.unwrap_or(Moment { own, asleep: 0 });
         let step = (own - latest.own).max(0);
-        let paused = latest.paused + if self.pauses.is_pausing() { step } else { 0 };
+        let asleep = latest.asleep + if self.pauses.is_asleep() { step } else { 0 };
         if !self.pauses.is_pausing() {
             self.checks.note_silence(step);
         }
-        self.latest = Some(Moment { own: latest.own + step, paused });
-        Moment { own, paused }
+        self.latest = Some(Moment { own: latest.own + step, asleep });
+        Moment { own, asleep }
     }
 
     pub(super) fn pair(&mut self, pair: Pair, aligned: &mut Vec<Event>) {
@@ -143,10 +143,10 @@ impl Aligner {
         let wrong_rate = self.checks.compare(pair, !self.pauses.since_pair.is_empty());
         self.accuracy.wrong_rate = self.accuracy.wrong_rate.or(wrong_rate);
         self.accuracy.reading_error = self.accuracy.reading_error.max(pair.error);
-        self.accuracy.has_counted_sleep |= moment.paused as f64 * MAX_SLEEP_GAIN >= pair.tick;
+        self.accuracy.has_counted_sleep |= moment.asleep as f64 * MAX_SLEEP_GAIN >= pair.tick;
         match self.mapping {
             None => self.begin_at(witness, aligned),
-            Some(mapping) if self.has_stood_still(mapping, witness) => {
+            Some(mapping) if self.must_pause_explain_miss(mapping, witness) => {
                 self.restore_pause(mapping, witness, aligned)
             }
             Some(mapping) => {
@@ -165,11 +165,15 @@ impl Aligner {
         self.knot_error + pair.error - pair.tick
     }
 
-    fn has_stood_still(&self, mapping: Mapping, Witness { moment, pair, .. }: Witness) -> bool {
+    fn must_pause_explain_miss(
+        &self,
+        mapping: Mapping,
+        Witness { moment, pair, .. }: Witness,
+    ) -> bool {
         let missed = pair.reference - mapping.as_counted().map(moment);
-        let (counted, paused) =
-            (moment.own - mapping.knot.own, moment.paused - mapping.knot.paused);
-        let drift = (counted as f64 * MAX_DRIFT).min(paused as f64 * MAX_SLEEP_GAIN);
+        let (counted, asleep) =
+            (moment.own - mapping.knot.own, moment.asleep - mapping.knot.asleep);
+        let drift = (counted as f64 * MAX_DRIFT).min(asleep as f64 * MAX_SLEEP_GAIN);
         let explained = self.tolerance(pair) + self.knot_miss + drift;
         !self.pauses.since_pair.is_empty() && missed.abs() as f64 > explained
     }
@@ -181,7 +185,7 @@ impl Aligner {
         // The reference rounds down, which must not put the run's first event before its start.
         let first = self.held.first().map_or(witness.pair.own, |(event, _)| event.time);
         let time = witness.pair.reference.max(witness.pair.own - first);
-        self.give_up_on(&pauses, unplaced, witness.pair.own);
+        self.turn_sleeps_into_gaps(&pauses, unplaced, witness.pair.own);
         self.set_knot(Mapping::through(witness.moment, time), witness, aligned);
     }
 
@@ -193,7 +197,7 @@ impl Aligner {
         match gap {
             Some(gap) => {
                 let unplaced = pauses[0].position..pauses[pauses.len() - 1].position;
-                self.give_up_on(&pauses, unplaced, pair.own);
+                self.turn_sleeps_into_gaps(&pauses, unplaced, pair.own);
                 // Each sleep before the gap has gained two events.
                 position += 2 * gap;
             }
@@ -209,7 +213,8 @@ impl Aligner {
             self.accuracy.wrong_rate.get_or_insert(-excess as f64 / (elapsed + excess) as f64);
         }
         self.accuracy.most_late = self.accuracy.most_late.max(excess as f64);
-        self.accuracy.has_stopped = true;
+        // What a gap hides may be a counter's drift as well as its standing still.
+        self.accuracy.has_stopped |= gap.is_none();
         self.release(mapping, aligned);
         self.held = after;
         self.set_knot(Mapping::through(moment, pair.reference.max(earliest)), witness, aligned);
@@ -220,13 +225,13 @@ impl Aligner {
         let (counted, tolerance) = (mapping.as_counted(), self.tolerance(pair));
         let miss_of = |mapping: Mapping| (pair.reference - mapping.map(moment)) as f64;
         let (missed, elapsed) = (miss_of(counted), (moment.own - mapping.knot.own) as f64);
-        let paused = (moment.paused - mapping.knot.paused) as f64;
+        let asleep = (moment.asleep - mapping.knot.asleep) as f64;
         let fitted = if miss_of(mapping).abs() <= tolerance {
             mapping
         } else if missed.abs() <= tolerance || elapsed <= 0.0 {
             counted
-        } else if missed.abs() <= paused * MAX_SLEEP_GAIN {
-            Mapping { sleep_gain: missed / paused, ..counted }
+        } else if missed.abs() <= asleep * MAX_SLEEP_GAIN {
+            Mapping { sleep_gain: missed / asleep, ..counted }
         } else {
             Mapping { drift: missed / elapsed, ..counted }
         };
@@ -249,30 +254,35 @@ impl Aligner {
 
     /// Makes a gap of each sleep among `pauses`. The held events in `unplaced` lie between pauses of
     /// unknown length, so their times are right among themselves, but not beside another core's.
-    fn give_up_on(&mut self, pauses: &[Pause], unplaced: std::ops::Range<usize>, now: Nanos) {
+    fn turn_sleeps_into_gaps(
+        &mut self,
+        pauses: &[Pause],
+        unplaced: std::ops::Range<usize>,
+        now: Nanos,
+    ) {
         let mut held = Vec::with_capacity(self.held.len() + 2 * pauses.len());
         let mut sleeps = pauses.iter().filter(|pause| !pause.is_gap).peekable();
         let mut rest = std::mem::take(&mut self.held).into_iter().enumerate().peekable();
         let has_other_cores = self.has_other_cores;
-        let mut keep = |index: usize, mut event: Event, paused: Nanos| {
+        let mut keep = |index: usize, mut event: Event, asleep: Nanos| {
             if let Kind::State { phase: phase @ Phase::Recording, .. } = &mut event.kind
                 && has_other_cores
                 && unplaced.contains(&index)
             {
                 *phase = Phase::Unplaced;
             }
-            held.push((event, paused));
+            held.push((event, asleep));
         };
-        while let Some((index, (event, paused))) = rest.next() {
+        while let Some((index, (event, asleep))) = rest.next() {
             // A sleep that began before the held events has no event to follow, and so precedes the first.
             if let Some(sleep) = sleeps.next_if(|sleep| sleep.position == 0) {
-                sleep.as_gap(&event, event.time).into_iter().for_each(|own| keep(0, own, paused));
+                sleep.as_gap(&event, event.time).into_iter().for_each(|own| keep(0, own, asleep));
             }
             let end = rest.peek().map_or(now, |(_, (next, _))| next.time);
             let sleep = sleeps.next_if(|sleep| sleep.position == index + 1);
             let gap = sleep.map(|sleep| sleep.as_gap(&event, end.max(event.time)));
-            keep(index, event, paused);
-            gap.into_iter().flatten().for_each(|own| keep(index + 1, own, paused));
+            keep(index, event, asleep);
+            gap.into_iter().flatten().for_each(|own| keep(index + 1, own, asleep));
         }
         self.held = held;
     }
@@ -291,8 +301,8 @@ impl Aligner {
                 accuracy.most_late = accuracy.most_late.max(late - pair.error);
             }
         }
-        let mapped = |(event, paused): (Event, Nanos)| Event {
-            time: mapping.map(Moment { own: event.time, paused }),
+        let mapped = |(event, asleep): (Event, Nanos)| Event {
+            time: mapping.map(Moment { own: event.time, asleep }),
             ..event
         };
         aligned.extend(self.held.drain(..).map(mapped));
@@ -306,7 +316,7 @@ impl Aligner {
         {
             let (ended, unplaced) =
                 (self.pauses.that_have_ended().to_vec(), first.position..usize::MAX);
-            self.give_up_on(&ended, unplaced, self.latest.unwrap_or_default().own);
+            self.turn_sleeps_into_gaps(&ended, unplaced, self.latest.unwrap_or_default().own);
         }
         if let (Some(mapping), Some(&last)) = (self.mapping, self.witnesses.last()) {
             let rest = self.held.partition_point(|(event, _)| event.time <= last.pair.own);
@@ -315,14 +325,14 @@ impl Aligner {
             self.held = rest;
         }
         self.release(self.mapping.unwrap_or_default(), aligned);
-        self.pauses.since_pair.iter_mut().for_each(|pause| pause.position = 0);
+        self.pauses.forget_positions();
     }
 
     /// Over a short stretch, scaling would bend durations. But the sleeps can take up a difference.
     fn take_out_slight_drift(&mut self, mapping: Mapping, last: Witness, aligned: &mut Vec<Event>) {
         let missed = last.pair.reference - mapping.as_counted().map(last.moment);
-        let paused = last.moment.paused - mapping.knot.paused;
-        match missed.abs() as f64 <= paused as f64 * MAX_SLEEP_GAIN {
+        let asleep = last.moment.asleep - mapping.knot.asleep;
+        match missed.abs() as f64 <= asleep as f64 * MAX_SLEEP_GAIN {
             true => self.take_out_drift(mapping, last, aligned),
             false => self.release(mapping, aligned),
         }

@@ -35,6 +35,9 @@ pub(super) struct PairChecks {
     /// Whether the fine counter differed between any two pairs.
     pub(super) has_moved: bool,
     wrap_doubt: Option<WrapDoubt>,
+    /// A long silence at work, round which the counter missed a whole period. That may be a hang with
+    /// interrupts masked, so no heartbeat vouches for it, and the host's clock agrees with the reference either way.
+    pub(super) possible_hang: Option<WrapDoubt>,
 }
 
 impl PairChecks {
@@ -57,13 +60,21 @@ impl PairChecks {
         let (counted, elapsed) = (pair.own - earlier.own, pair.reference - earlier.reference);
         self.follow_stillness(counted, elapsed, earlier.reference);
         let missed = elapsed - counted;
-        // If the counter has missed less than that, the reference bounds every silence.
+        let is_missed =
+            |&period: &Nanos| period >= WrapDoubt::SHORT_PERIOD && missed > period - period / 100;
+        if let Some(period_ns) = pair.own_period.filter(is_missed) {
+            silences::note(
+                &mut self.possible_hang,
+                WrapDoubt { period_ns, length_ns: self.longest_silence },
+            );
+        }
+        // If the counter has missed less than half a period, the reference bounds every silence.
         self.doubt_silence(pair.own_period.filter(|period| missed > period / 2));
         self.longest_silence = 0;
         let tolerance = earlier.error + pair.error + counted as f64 * GROSS_DRIFT;
         let is_off = missed.abs() as f64 > tolerance;
         if let Some(period_ns) = pair.reference_period.filter(|_| has_paused && is_off) {
-            silences::note(&mut self.wrap_doubt, WrapDoubt { period_ns, length_ns: missed });
+            silences::note(&mut self.wrap_doubt, WrapDoubt { period_ns, length_ns: missed.abs() });
         }
         (is_off && !has_paused && counted > 0).then(|| missed as f64 / counted as f64)
     }

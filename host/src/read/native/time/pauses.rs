@@ -39,7 +39,11 @@ pub(super) struct Pauses {
 
 impl Pauses {
     pub(super) fn is_pausing(&self) -> bool {
-        self.is_in_gap || (self.is_idle && self.depth == 0)
+        self.is_in_gap || self.is_asleep()
+    }
+
+    pub(super) fn is_asleep(&self) -> bool {
+        !self.is_in_gap && self.is_idle && self.depth == 0
     }
 
     /// `position` is the index that the next event will have.
@@ -72,6 +76,15 @@ impl Pauses {
     pub(super) fn that_have_ended(&self) -> &[Pause] {
         let count = self.since_pair.len().saturating_sub(self.is_pausing().into());
         &self.since_pair[..count]
+    }
+
+    /// The held events have been let go. Whatever the pauses that have ended hid now lies before the next event.
+    pub(super) fn forget_positions(&mut self) {
+        let has_any_ended = !self.that_have_ended().is_empty();
+        self.begin_again(0);
+        if has_any_ended && self.since_pair.is_empty() {
+            self.since_pair.push(Pause { is_gap: true, ..self.pause_at(0) });
+        }
     }
 
     fn pause_at(&self, position: usize) -> Pause {

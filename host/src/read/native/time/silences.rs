@@ -10,8 +10,8 @@ use crate::trace::facts::WrapDoubt;
 /// A silence of this part of the period or less is trusted.
 const TINY_PART: Nanos = 256;
 
-/// The longest silence that needs nothing to bound it. With a short period there is none, since
-/// an everyday overrun may last just over a period.
+/// The longest silence that needs nothing to bound it. With a short period it is -1, so that even 0 is
+/// doubted: an everyday overrun may last just over a period.
 pub(super) fn longest_trusted(period_ns: Nanos) -> Nanos {
     if period_ns < WrapDoubt::SHORT_PERIOD { -1 } else { period_ns / TINY_PART }
 }

@@ -14,7 +14,7 @@ const LEAST_SILENCE: Nanos = 100_000_000;
 pub(super) fn judge_clocks(cores: &mut [CoreClock], facts: &mut RunFacts, catalog: &mut Catalog) {
     let aligners: Vec<_> = cores.iter().filter_map(|clock| clock.aligner.as_deref()).collect();
     aligners.iter().for_each(|aligner| warn_of_counter(aligner, facts, catalog));
-    state_accuracy(&aligners, facts);
+    record_accuracy(&aligners, facts);
     let recorded = time_recorded(cores);
     facts.unvouched = doubt_wraps(cores, facts, recorded);
     if let Some(watch) = facts.watch {
@@ -42,7 +42,8 @@ fn warn_of_counter(aligner: &Aligner, facts: &mut RunFacts, catalog: &mut Catalo
             catalog.warnings.add(Code::CLOCK_RATE, || {
                 format!(
                     "the reference counted {:.3} times what {name} did while the core was awake. \
-                     Check both rates, and that all sleep is inside `tracecore::idle`",
+                     Check both rates, that all sleep is inside `tracecore::idle`, and that a counter \
+                     which stops there is declared with `stops_in_sleep`",
                     1.0 + gain
                 )
             })
@@ -53,7 +54,7 @@ fn warn_of_counter(aligner: &Aligner, facts: &mut RunFacts, catalog: &mut Catalo
     facts.clock_faults.was_switched_off &= aligner.checks.stopped_at.is_none();
 }
 
-fn state_accuracy(aligners: &[&Aligner], facts: &mut RunFacts) {
+fn record_accuracy(aligners: &[&Aligner], facts: &mut RunFacts) {
     let accuracies = || aligners.iter().map(|aligner| aligner.accuracy);
     let uncertainties: Option<Vec<_>> = accuracies().map(|own| own.uncertainty).collect();
     let Some(mut uncertainties) = uncertainties.filter(|all| !all.is_empty()) else { return };
@@ -92,9 +93,11 @@ fn doubt_wraps(
         watched.is_some_and(|watched| (watched - recorded).abs() < doubt.period_ns / 2)
     };
     let doubts = (0..).map(CoreId).zip(cores).filter_map(|(core, clock)| {
-        Some((core, clock.wrap_doubt().filter(|doubt| !agrees_with_host(doubt))?))
+        let is_open = |doubt: &WrapDoubt| !is_bounded_by_another && !agrees_with_host(doubt);
+        let possible_hang = clock.aligner.as_ref().and_then(|aligner| aligner.checks.possible_hang);
+        Some((core, possible_hang.or(clock.wrap_doubt().filter(is_open))?))
     });
-    doubts.filter(|_| !is_bounded_by_another).collect()
+    doubts.collect()
 }
 
 /// For how long the host heard nothing at the end, in the target's time.

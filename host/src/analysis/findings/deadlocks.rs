@@ -1,0 +1,73 @@
+//! What a circle of waits that stands at the end of a run proves.
+
+use super::{Found, LONG};
+use crate::model::describe::cause;
+use crate::model::observer::{ClosedRun, Deadlock, DeadlockLink, View};
+use crate::trace::event::{Nanos, Reason, TimeLimit};
+
+/// How long before a deadlock its view begins.
+const LEAD: Nanos = 5_000_000;
+
+/// `None` if the circle is no more than an everyday moment before a timeout or a signal.
+pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Option<Found> {
+    let Deadlock { time, links, follows_broken_one } = deadlock;
+    let core = view.contexts[links.first()?.context].core;
+    let has_lasted = view.cores[core.0 as usize].watched_until - time >= LONG;
+    let all_have = |limit| links.iter().all(|link| link.limit == limit);
+    let may_time_out = links.iter().any(|link| link.limit == TimeLimit::Present)
+        || (*follows_broken_one && !all_have(TimeLimit::Absent));
+    let has_semaphore = links.iter().any(|link| link.reason == Reason::Receive);
+    // Anyone may give a semaphore. A task that waits for one that it took itself expects a handler to.
+    if has_semaphore && links.len() == 1 {
+        return None;
+    }
+    let may_be_signalled = !deadlock.is_of_locks() || (has_semaphore && !has_lasted);
+    let harmless_if = if may_be_signalled {
+        Some("another task or a handler can end one of these waits")
+    } else if may_time_out {
+        Some("one of them times out and backs off")
+    } else if !all_have(TimeLimit::Absent) && !has_lasted {
+        Some("one of these waits has a time limit")
+    } else {
+        None
+    };
+    let is_transient = (may_time_out || may_be_signalled) && !has_lasted;
+    if is_transient || *time > view.window.to {
+        return None;
+    }
+    let names = links.iter().map(|link| view.contexts.name(link.context, view.catalog).into());
+    let found = Found {
+        time: *time,
+        subjects: names.collect(),
+        harmless_if,
+        ..Found::new("deadlock", "", [time - LEAD, *time], describe(view, links))
+    };
+    let found = found
+        .unreliable_if(!closed.is_in_order(), "the cores' counters put its events out of order");
+    Some(
+        found
+            .unreliable_if(view.gaps.has_loss_since(*time), "it was broken while events were lost"),
+    )
+}
+
+fn describe(view: &View, links: &[DeadlockLink]) -> String {
+    // Each keeps the one before it waiting.
+    let before = links.iter().cycle().skip(links.len() - 1);
+    let sentence = |(link, before): (&DeadlockLink, &DeadlockLink)| {
+        let context = &view.contexts[link.context];
+        let lock = |id| view.contexts.names.object(context.core, id, "lock", view.catalog);
+        let name = view.contexts.name(link.context, view.catalog);
+        let wants = match link.is_for_lock {
+            true => lock(link.object),
+            false => cause(view, context.core, link.reason, link.object),
+        };
+        if links.len() == 1 && context.is_handler() {
+            format!("{name} waits for {wants}, which is held beneath it")
+        } else if before.is_for_lock {
+            format!("{name} holds {} and waits for {wants}", lock(before.object))
+        } else {
+            format!("{name}, which alone has served {}, waits for {wants}", lock(before.object))
+        }
+    };
+    links.iter().zip(before).map(sentence).collect::<Vec<_>>().join("; ")
+}

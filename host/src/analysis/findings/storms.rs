@@ -1,0 +1,93 @@
+//! A handler that comes so often that it takes most of its core.
+
+use super::Found;
+use crate::analysis::contract::Analysis;
+use crate::analysis::summary::Run;
+use crate::model::contexts::ContextId;
+use crate::model::observer::{Activation, ClosedRun, Observer, View};
+use crate::trace::catalog::entry;
+use crate::trace::event::Nanos;
+use crate::trace::units::{duration, grouped, percent};
+
+/// A handler's load is judged over slices of this length.
+const SLICE: Nanos = 5_000_000;
+/// In a storm it takes half of each slice, in so many activations or more, for so long.
+const FEWEST_A_SLICE: u64 = 5;
+const SHORTEST_STORM: Nanos = 50_000_000;
+
+/// Some activations in a row. `known` is the sum of their periods, so no gap is in it.
+#[derive(Clone, Copy, Default)]
+struct Stretch {
+    begin: Nanos,
+    end: Nanos,
+    known: Nanos,
+    ran: Nanos,
+    count: u64,
+}
+
+impl Stretch {
+    fn append(&mut self, next: Self) {
+        if self.count == 0 {
+            self.begin = next.begin;
+        }
+        self.end = next.end;
+        self.known += next.known;
+        self.ran += next.ran;
+        self.count += next.count;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Handler {
+    slice: Stretch,
+    storm: Stretch,
+    worst: Stretch,
+}
+
+/// By context id.
+#[derive(Clone, Default)]
+pub(in crate::analysis) struct Storms(Vec<Option<Box<Handler>>>);
+
+impl Observer for Storms {
+    #[inline(always)]
+    fn activation(&mut self, view: &View, activation: Activation) {
+        let Activation { context, release: begin, end, net: ran, period, .. } = activation;
+        let Some(period) = period.filter(|_| view.contexts[context].is_handler()) else { return };
+        let handler = entry(&mut self.0, context.0).get_or_insert_default();
+        handler.slice.append(Stretch { begin, end, known: period.length.max(0), ran, count: 1 });
+        if handler.slice.known < SLICE {
+            return;
+        }
+        let slice = std::mem::take(&mut handler.slice);
+        if slice.ran * 2 >= slice.known && slice.count >= FEWEST_A_SLICE {
+            handler.storm.append(slice);
+        } else {
+            handler.storm = Stretch::default();
+        }
+        if handler.storm.known > handler.worst.known {
+            handler.worst = handler.storm;
+        }
+    }
+}
+
+impl Analysis for Storms {
+    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+        // If the counter stops in sleep, the time between two interrupts leaves out the sleep.
+        if closed.stops_in_sleep {
+            return;
+        }
+        for (context, handler) in (0..).map(ContextId).zip(self.0) {
+            let storm = handler.map(|own| own.worst).filter(|own| own.known >= SHORTEST_STORM);
+            let Some(Stretch { begin, end, known, ran, count }) = storm else { continue };
+            let name = view.contexts.name(context, view.catalog);
+            let details = format!(
+                "{name} came {} times a second for {}, and took {} of its core",
+                grouped((count as f64 * 1e9 / known as f64) as u64),
+                duration((end - begin) as u64),
+                percent(ran.min(known) as u64, known as u64),
+            );
+            let found = Found::new("interrupt_storm", name, [begin, end], details);
+            found.harmless_if("that handler is meant to do most of the work").add_to(run);
+        }
+    }
+}

@@ -1,0 +1,338 @@
+//! Each task's waits, and the one that is out of all proportion to those before it.
+//!
+//! A task that times out and tries again is still waiting for the same thing, so all those tries count as one wait.
+
+use super::{FEWEST_INSTANCES, Found, LONG, is_far_longer};
+use crate::analysis::summary::Queue;
+use crate::model::contexts::ContextId;
+use crate::model::describe::cause;
+use crate::model::observer::{ClosedSpan, Condition, Interval, View};
+use crate::model::spans::OpenSpan;
+use crate::trace::catalog::{NameId, entry};
+use crate::trace::event::{Event, Kind, Nanos, ObjectChange, Reason};
+use crate::trace::units::{counted, duration};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A task's waits are remembered for so many objects. The least recent one makes room for a new one.
+const OBJECTS_A_TASK: usize = 8;
+/// A timer's callback that blocks for so long holds up every other timer.
+const LONG_FOR_A_TIMER: Nanos = 5_000_000;
+/// Fewer tries in a row than this may be bad luck.
+const FEWEST_TIMEOUTS: u64 = 3;
+
+/// What a task had in hand when it blocked.
+#[derive(Clone, Copy, PartialEq)]
+enum InHand {
+    Nothing,
+    Lock(u64),
+    Span(NameId),
+    TimerCallback(NameId),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Wait {
+    pub(super) reason: Reason,
+    pub(super) object: u64,
+    pub(super) begin: Nanos,
+    pub(super) end: Nanos,
+    behind: Option<ContextId>,
+    in_hand: InHand,
+    timeouts: u64,
+    /// How its latest try ended. It was woken, if neither of these.
+    has_timed_out: bool,
+    pub(super) is_cut_off: bool,
+}
+
+/// One task's waits for one thing.
+#[derive(Clone, Copy)]
+struct History {
+    latest: Wait,
+    /// Whether that has got what it waited for, and is in the figures below.
+    is_settled: bool,
+    count: u64,
+    longest: Nanos,
+}
+
+#[derive(Clone, Default)]
+struct Waiter {
+    /// The most recent last.
+    histories: Vec<History>,
+    /// The innermost of the spans that were last cut off, and when.
+    cut_span: Option<(Nanos, OpenSpanFacts)>,
+    /// The longest of those that were far too long, and did end.
+    worst_ended: Option<History>,
+}
+
+#[derive(Clone, Copy)]
+struct OpenSpanFacts {
+    in_hand: InHand,
+    begin: Nanos,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Waits {
+    /// By context id.
+    waiters: Vec<Waiter>,
+    /// How many waits have timed out and are not yet settled. With none, no event needs a look.
+    retrying: u64,
+}
+
+impl OpenSpanFacts {
+    fn of(view: &View, span: &OpenSpan) -> Self {
+        let site = &view.catalog[span.site];
+        let is_callback = site.domain.is_some_and(|domain| &view.catalog[domain] == "timer");
+        let in_hand = if is_callback { InHand::TimerCallback } else { InHand::Span };
+        Self { in_hand: in_hand(site.name), begin: span.begin }
+    }
+}
+
+impl History {
+    fn length(&self) -> Nanos {
+        self.latest.end - self.latest.begin
+    }
+
+    fn settle(&mut self) {
+        if !std::mem::replace(&mut self.is_settled, true) && !self.latest.is_cut_off {
+            self.count += 1;
+            self.longest = self.longest.max(self.length());
+        }
+    }
+
+    /// Whether the latest wait, which has ended, is a finding all the same.
+    fn has_ended_far_too_late(&self) -> bool {
+        match self.latest.in_hand {
+            InHand::Nothing => false,
+            InHand::TimerCallback(_) => self.length() >= LONG_FOR_A_TIMER,
+            _ => self.is_unlike_its_past() && self.count >= FEWEST_INSTANCES,
+        }
+    }
+
+    fn is_unlike_its_past(&self) -> bool {
+        !matches!(self.latest.reason, Reason::Delay | Reason::Mutex)
+            && is_far_longer(self.length(), self.longest)
+    }
+
+    /// Whether the latest wait had not got what it waited for when the run ended.
+    fn lasts_to(&self, end: Nanos) -> bool {
+        let Wait { is_cut_off, has_timed_out, timeouts, .. } = self.latest;
+        // A task that has not tried again for longer than it had been trying has given up.
+        let is_trying =
+            has_timed_out && timeouts >= FEWEST_TIMEOUTS && end - self.latest.end <= self.length();
+        !self.is_settled && ((is_cut_off && self.latest.end >= end) || is_trying)
+    }
+}
+
+impl Waits {
+    #[inline(always)]
+    pub(super) fn event(&mut self, event: &Event, context: ContextId) {
+        match event.kind {
+            Kind::Object(ObjectChange::Timeout, object) => {
+                if let Some(history) = self.unsettled(context, object) {
+                    history.latest.has_timed_out = true;
+                    history.latest.timeouts += 1;
+                    self.retrying += u64::from(history.latest.timeouts == 1);
+                }
+            }
+            Kind::Queue { queue: object, .. } | Kind::Mutex { mutex: object, is_lock: true }
+                if self.retrying > 0 =>
+            {
+                if let Some(history) = self.unsettled(context, object) {
+                    history.settle();
+                    self.retrying -= u64::from(history.latest.timeouts > 0);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn unsettled(&mut self, context: ContextId, object: u64) -> Option<&mut History> {
+        let histories = &mut self.waiters.get_mut(context.0 as usize)?.histories;
+        histories.iter_mut().rfind(|own| own.latest.object == object && !own.is_settled)
+    }
+
+    /// The model cuts off a context's spans before its wait, innermost first.
+    pub(super) fn note_cut_span(&mut self, view: &View, closed: &ClosedSpan) {
+        let cut_span = &mut entry(&mut self.waiters, closed.context.0).cut_span;
+        let facts = OpenSpanFacts::of(view, closed.span);
+        let is_callback = matches!(facts.in_hand, InHand::TimerCallback(_));
+        if is_callback || cut_span.is_none_or(|(time, _)| time != closed.end) {
+            *cut_span = Some((closed.end, facts));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn interval(&mut self, view: &View, interval: Interval) {
+        if let Condition::Blocked(reason, object) = interval.condition {
+            self.add(view, interval, reason, object);
+        }
+    }
+
+    fn add(&mut self, view: &View, interval: Interval, reason: Reason, object: u64) {
+        let Interval { context, begin, end, complete, behind, .. } = interval;
+        let waiter = entry(&mut self.waiters, context.0);
+        let in_hand = in_hand(view, &interval, waiter.cut_span);
+        // A delay ends by itself, and is of interest only where nothing may block.
+        if reason == Reason::Delay && !matches!(in_hand, InHand::TimerCallback(_)) {
+            return;
+        }
+        let (timeouts, has_timed_out, is_cut_off) = (0, false, !complete);
+        let wait = Wait {
+            reason,
+            object,
+            begin,
+            end,
+            behind,
+            in_hand,
+            timeouts,
+            has_timed_out,
+            is_cut_off,
+        };
+        let is_same = |own: &History| (own.latest.reason, own.latest.object) == (reason, object);
+        let known = waiter.histories.iter().rposition(is_same);
+        let mut history = match known.map(|place| waiter.histories.remove(place)) {
+            Some(history) if history.latest.has_timed_out && !history.is_settled => {
+                let Wait { begin, timeouts, .. } = history.latest;
+                History { latest: Wait { begin, timeouts, ..wait }, ..history }
+            }
+            Some(mut history) => {
+                history.settle();
+                History { latest: wait, ..history }
+            }
+            None => History { latest: wait, is_settled: false, count: 0, longest: 0 },
+        };
+        history.is_settled = false;
+        let is_worst = waiter.worst_ended.is_none_or(|worst| worst.length() < history.length());
+        if complete && history.has_ended_far_too_late() && is_worst {
+            waiter.worst_ended = Some(history);
+        }
+        if waiter.histories.len() == OBJECTS_A_TASK {
+            waiter.histories.remove(0);
+        }
+        waiter.histories.push(history);
+    }
+
+    /// Each task's waits that had not ended when the run did, and that no gap lies in.
+    fn unended<'a>(&'a self, view: &'a View) -> impl Iterator<Item = (ContextId, History)> + 'a {
+        (0..).map(ContextId).zip(&self.waiters).flat_map(move |(id, waiter)| {
+            let core = view.contexts[id].core;
+            let end = view.window.clip(view.cores[core.0 as usize].watched_until);
+            let is_unended = move |own: &&History| {
+                own.lasts_to(end)
+                    && view.contexts.is_alive(id)
+                    && !view.gaps.hides_task_since(core, own.latest.begin)
+            };
+            waiter.histories.iter().rev().filter(is_unended).map(move |own| {
+                // What comes later is only the firmware's last flush.
+                let latest = Wait { end: own.latest.end.min(end), ..own.latest };
+                (id, History { latest, ..*own })
+            })
+        })
+    }
+
+    /// `usual` is each lock's longest completed hold, by its name.
+    pub(super) fn stuck_on_locks(
+        &self,
+        view: &View,
+        usual: &FxHashMap<&str, u64>,
+    ) -> Vec<(ContextId, Found)> {
+        let judge = |(id, history): (ContextId, History)| {
+            let wait = Some(history.latest).filter(|wait| wait.reason == Reason::Mutex)?;
+            let lock = cause(view, view.contexts[id].core, wait.reason, wait.object);
+            let usual = history.longest.max(usual.get(&*lock).map_or(0, |&own| own as Nanos));
+            let found = || describe(view, id, &history, "stuck");
+            let condition = "the holder is meant to keep it for so long";
+            is_far_longer(history.length(), usual).then(|| (id, found().harmless_if(condition)))
+        };
+        self.unended(view).filter_map(judge).collect()
+    }
+
+    pub(super) fn has_long_one_with_no_past(&self, view: &View) -> bool {
+        self.unended(view).any(|(_, own)| own.length() >= LONG && own.count < FEWEST_INSTANCES)
+    }
+
+    pub(super) fn hung(&self, view: &View, queues: &[Queue]) -> Vec<(ContextId, Found)> {
+        let mut regulars = FxHashSet::default();
+        for queue in queues {
+            let users = queue.users.iter().filter(|user| user.receives >= FEWEST_INSTANCES);
+            regulars.extend(users.map(|user| (queue.name.as_str(), user.name.as_str())));
+        }
+        // What a task has often had with no wait at all is a past too.
+        let has_past = |id: ContextId, &History { latest, count, .. }: &History| {
+            let object = cause(view, view.contexts[id].core, latest.reason, latest.object);
+            count >= FEWEST_INSTANCES
+                || (count == 0
+                    && regulars.contains(&(&*object, &*view.contexts.name(id, view.catalog))))
+        };
+        let is_hung = |id: ContextId, history: &History| match history.latest.in_hand {
+            InHand::TimerCallback(_) => history.length() >= LONG_FOR_A_TIMER,
+            // With no past to compare with, it is only waiting for its first work.
+            InHand::Nothing => history.is_unlike_its_past() && has_past(id, history),
+            _ => {
+                history.is_unlike_its_past() && (history.count > 0 || history.latest.timeouts == 0)
+            }
+        };
+        let unended = self.unended(view).filter(|(id, history)| is_hung(*id, history));
+        let waiters = (0..).map(ContextId).zip(&self.waiters);
+        let ended = waiters.filter_map(|(id, waiter)| Some((id, waiter.worst_ended?)));
+        let judge = |(id, history): (ContextId, History)| {
+            let condition = match history.latest.in_hand {
+                InHand::TimerCallback(_) => "the other timers may be that late",
+                InHand::Nothing => "it only has nothing to do",
+                _ => "that may take so long",
+            };
+            (id, describe(view, id, &history, "hung").harmless_if(condition))
+        };
+        unended.chain(ended).map(judge).collect()
+    }
+}
+
+fn in_hand(view: &View, interval: &Interval, cut_span: Option<(Nanos, OpenSpanFacts)>) -> InHand {
+    let context = &view.contexts[interval.context];
+    let open = context.open_spans().iter().rev().map(|span| OpenSpanFacts::of(view, span));
+    let cut = cut_span.filter(|(time, _)| *time == interval.end).map(|(_, facts)| facts);
+    let mut spans = open.chain(cut);
+    if let Some(callback) =
+        spans.clone().find(|own| matches!(own.in_hand, InHand::TimerCallback(_)))
+    {
+        return callback.in_hand;
+    }
+    // A span that has been open for long encloses the task's loop, and not a piece of work.
+    let work = spans.next().filter(|span| interval.begin - span.begin < LONG);
+    let lock = context.state.held_mutexes().next().map(InHand::Lock);
+    lock.or(work.map(|span| span.in_hand)).unwrap_or(InHand::Nothing)
+}
+
+fn describe(view: &View, id: ContextId, history: &History, code: &'static str) -> Found {
+    let (wait, core) = (history.latest, view.contexts[id].core);
+    let name = |context| view.contexts.name(context, view.catalog);
+    let mut details = format!(
+        "{} {} {} for {}",
+        name(id),
+        if wait.is_cut_off || wait.has_timed_out { "has waited" } else { "waited" },
+        duration(history.length() as u64),
+        match wait.reason {
+            Reason::Suspended => "a task to resume it".into(),
+            reason => cause(view, core, reason, wait.object),
+        },
+    );
+    details.extend(wait.behind.map(|holder| format!(", behind {}", name(holder))));
+    details += &match wait.in_hand {
+        InHand::Nothing => String::new(),
+        InHand::Lock(lock) => {
+            format!(
+                ", while it holds {}",
+                view.contexts.names.object(core, lock, "mutex", view.catalog)
+            )
+        }
+        InHand::Span(span) => format!(", inside {}", &view.catalog[span]),
+        InHand::TimerCallback(timer) => format!(", in the callback of {}", &view.catalog[timer]),
+    };
+    if wait.timeouts > 0 {
+        details += &format!(", with {}", counted(wait.timeouts, "timeout"));
+    }
+    if history.count > 0 && !matches!(wait.in_hand, InHand::TimerCallback(_)) {
+        let (count, longest) = (counted(history.count, "wait"), duration(history.longest as u64));
+        details += &format!("; the longest of its {count} before took {longest}");
+    }
+    Found::new(code, name(id), [wait.begin, wait.end], details)
+}
