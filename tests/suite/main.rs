@@ -1,6 +1,7 @@
 //! All tests that cross a crate's edge, in one program so that they link once.
 
 mod answers;
+mod blame;
 mod boot_logs;
 mod bring_up;
 mod c_library;
@@ -8,6 +9,7 @@ mod cases;
 mod cli;
 mod clock_choice;
 mod clocks;
+mod corpus;
 mod costs;
 mod ctf;
 mod damage;
@@ -48,6 +50,7 @@ mod simulation;
 mod sources;
 mod stubs;
 mod stuck_writers;
+mod suspicions;
 mod systemview;
 mod time;
 mod top;

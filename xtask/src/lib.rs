@@ -5,6 +5,7 @@ pub mod bench;
 pub mod board;
 pub mod c;
 pub mod chips;
+pub mod corpus;
 mod crash;
 pub mod demo;
 pub mod examples;

@@ -1,6 +1,6 @@
 //! `cargo xtask lint`: formatting, clippy, the API and its docs, with warnings denied.
 
-use crate::{api, bench, chips, examples, fuzz, paths, process, rocket, setup, steps};
+use crate::{api, bench, chips, corpus, examples, fuzz, paths, process, rocket, setup, steps};
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
 use std::process::Command;
@@ -104,12 +104,11 @@ fn test_programs() -> Result<()> {
 
 fn firmware() -> Result<()> {
     let mut seen = HashSet::new();
-    for example in examples::ALL
-        .iter()
-        .chain(&bench::FIRMWARE)
-        .chain(&rocket::FIRMWARE)
-        .chain([&examples::COMPILED_OUT, &examples::PROBE_ONLY])
-    {
+    for example in examples::ALL.iter().chain(&bench::FIRMWARE).chain(&rocket::FIRMWARE).chain([
+        &examples::COMPILED_OUT,
+        &examples::PROBE_ONLY,
+        &corpus::EMBASSY,
+    ]) {
         if example.builder == examples::Builder::Cargo
             && seen.insert((example.package, example.features, example.board.target))
         {

@@ -1,0 +1,20 @@
+# cmake -B build -D FREERTOS=path/to/FreeRTOS-Kernel && cmake --build build
+cmake_minimum_required(VERSION 3.20)
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(CMAKE_C_FLAGS "-mcpu=cortex-m4 -mthumb -O2 -g -std=c99 -Wall -Wextra -Werror")
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+project(corpus C)
+
+include(../../../core/c/tracecore.cmake)
+tracecore_add_library(tracecore TARGET thumbv7em-none-eabi CLOCK 0x40001004 COUNTS_DOWN BYTES 32768 NAMES 32)
+
+set(BOARD "${CMAKE_SOURCE_DIR}/../../freertos")
+set(PORT "${FREERTOS}/portable/GCC/ARM_CM3")
+set(KERNEL event_groups.c list.c queue.c stream_buffer.c tasks.c timers.c portable/MemMang/heap_4.c)
+list(TRANSFORM KERNEL PREPEND "${FREERTOS}/")
+file(GLOB SYSTEMS CONFIGURE_DEPENDS healthy/*.c buggy/*.c)
+add_executable(corpus "${BOARD}/board.c" devices.c main.c ${SYSTEMS} ${KERNEL} "${PORT}/port.c")
+target_include_directories(corpus PRIVATE . "${BOARD}" "${FREERTOS}/include" "${PORT}")
+target_link_options(corpus PRIVATE -nostartfiles --specs=nano.specs -T "${BOARD}/board.ld")
+target_link_libraries(corpus PRIVATE tracecore)
