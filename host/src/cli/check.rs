@@ -40,7 +40,7 @@ pub(super) struct Arguments {
     /// The limits, in TOML
     #[arg(long, short, value_name = "FILE", required_unless_present = "draft")]
     budget: Option<PathBuf>,
-    /// Write a budget that this capture meets with a quarter to spare
+    /// Write a budget that this capture meets with room to spare
     #[arg(long, conflicts_with_all = ["budget", "format"])]
     draft: bool,
     /// What to write [default: by the extension of -o, else summary]
