@@ -237,7 +237,7 @@ impl Shown<'_> {
         ];
         let name_width = area.width.saturating_sub(58).min(48);
         let table = Table::new(
-            costs.iter().map(|cost| row(cost)),
+            costs.iter().take(area.height.into()).map(|cost| row(cost)),
             [name_width, 9, 7, 10, 8, 9, 9].map(Length),
         );
         frame.render_widget(table.header(Row::new(cells(titles)).bold()), without_last_line(area));
