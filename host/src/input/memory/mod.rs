@@ -34,6 +34,7 @@ pub(super) trait Memory {
     fn let_go(&mut self) {}
 }
 
+#[cfg_attr(not(feature = "probe"), expect(dead_code, reason = "only a probe can tell"))]
 pub(super) enum Stop {
     /// At a breakpoint, or by an exit that says it succeeded.
     Finished,
