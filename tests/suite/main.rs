@@ -9,7 +9,6 @@ mod cases;
 mod cli;
 mod clock_choice;
 mod clocks;
-mod corpus;
 mod costs;
 mod ctf;
 mod damage;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 /// Sets up what is missing and runs the tests of `tests/systems`.
 pub fn run() -> Result<()> {
-    setup::require(&[Tool::QEMU_RISCV, Tool::RISCV_LINUX_GCC])?;
+    setup::require(&[Tool::QEMU_ARM, Tool::ARM_GCC, Tool::QEMU_RISCV, Tool::RISCV_LINUX_GCC])?;
     // A test would set these up by itself, but then the builds would slow the emulators of other
     // tests, which have time limits.
     steps::run(&[

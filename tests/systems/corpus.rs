@@ -2,7 +2,7 @@
 //!
 //! Each test prints its rate and each miss, which `--nocapture` shows.
 
-use crate::cli::tracehost;
+use harness::cli::tracehost;
 use harness::decoding::decode;
 use harness::frames;
 use std::fs;
