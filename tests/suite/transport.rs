@@ -94,6 +94,14 @@ pub(crate) fn through_a_cooked_terminal(capture: &[u8], is_output: bool) -> Vec<
         // SAFETY: it only sets a flag of an open file.
         unsafe { libc::fcntl(end.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
     }
+    // A Ctrl-C would throw away whatever had not been read yet, so the result would depend on timing.
+    // SAFETY: the file is open, and all zeros are valid settings to read into.
+    unsafe {
+        let mut settings: libc::termios = std::mem::zeroed();
+        assert_eq!(libc::tcgetattr(terminal.as_raw_fd(), &mut settings), 0);
+        settings.c_lflag |= libc::NOFLSH;
+        assert_eq!(libc::tcsetattr(terminal.as_raw_fd(), libc::TCSANOW, &settings), 0);
+    }
     let (mut writer, mut reader) = if is_output { (terminal, device) } else { (device, terminal) };
     let (sent, mut received) = ([capture, b"\n\x11\n", END, b"\n"].concat(), Vec::new());
     let mut unsent = &sent[..];
