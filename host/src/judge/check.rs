@@ -4,7 +4,7 @@ use super::budget::{Measure, Rule};
 use super::evidence::{Index, Reading, readings};
 use super::figures::{self, Unit};
 use super::kind::BudgetKind;
-use super::{has_doubtful_clock, restarts};
+use super::{all_findings, blind_spot, has_doubtful_clock, restarts};
 use crate::analysis::summary::{Finding, Summary};
 use crate::error::{Result, fail};
 use crate::trace::text::{matches, shortened, suggestion};
@@ -94,21 +94,22 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
         }
     }
 
-    let all_findings = || summary.runs.iter().flat_map(|run| &run.findings);
     let mut forbidding: Vec<_> =
         rules.iter().filter(|rule| rule.kind == BudgetKind::Finding).collect();
     // A deadlock that is certain fails every budget, and one that is suspected only those that forbid it.
     let no_deadlock = Rule { allowed: vec!["*".into()], ..Rule::forbidding("deadlock") };
-    if all_findings().any(|own| breaks_rule(own, &no_deadlock))
+    if all_findings(summary).any(|own| breaks_rule(own, &no_deadlock))
         && forbidding.iter().all(|rule| rule.name != "deadlock")
     {
         budgets.push(self::judge(summary, &[], &no_deadlock, false));
         forbidding.push(&no_deadlock);
     }
     let forbidden =
-        all_findings().filter(|own| forbidding.iter().any(|rule| breaks_rule(own, rule)));
+        all_findings(summary).filter(|own| forbidding.iter().any(|rule| breaks_rule(own, rule)));
     notes.extend(forbidden.take(FINDINGS_SHOWN).map(|finding| describe(finding, &forbidding)));
-    for rule in forbidding.iter().filter(|rule| !all_findings().any(|own| breaks_rule(own, rule))) {
+    for rule in
+        forbidding.iter().filter(|rule| !all_findings(summary).any(|own| breaks_rule(own, rule)))
+    {
         let lack = blind_spot(summary, &rule.name);
         notes.extend(lack.map(|lack| format!("It cannot show {}: {lack}.", rule.name)));
     }
@@ -227,15 +228,8 @@ fn describe(finding: &Finding, rules: &[&Rule]) -> String {
     }
 }
 
-/// What keeps a run of the capture from showing findings of this code.
-fn blind_spot<'a>(summary: &'a Summary, code: &str) -> Option<&'a str> {
-    let mut all = summary.runs.iter().flat_map(|run| &run.blind_spots);
-    all.find(|own| own.code == code).map(|own| own.reason.as_str())
-}
-
 fn findings(summary: &Summary, rule: &Rule) -> Reading {
-    let all =
-        || summary.runs.iter().flat_map(|run| &run.findings).filter(|own| breaks_rule(own, rule));
+    let all = || all_findings(summary).filter(|own| breaks_rule(own, rule));
     let rests_on_times =
         !["fault", "deadlock", "out_of_memory", "lock_order", "queue_overflow", "stack_low"]
             .contains(&rule.name.as_str());

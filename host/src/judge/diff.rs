@@ -3,6 +3,7 @@
 //! A change is put where it arose: in the self time of a span, task or interrupt. Wall times and
 //! loads that only follow from such a change are not flagged again.
 
+use super::FEW;
 use super::figures::{self, Unit};
 use super::kind::BudgetKind;
 use super::profiles::{self, Share};
@@ -20,9 +21,8 @@ const SIGNIFICANCE: f64 = 3.0;
 /// A load must change by so much of the whole, since it moves with where a capture begins and ends.
 const LEAST_LOAD_CHANGE: f64 = 0.01;
 
-/// Fewer instances than this do not show their noise.
-const FEW: u64 = 10;
-/// An instance that takes so many times the longest of the old capture is no noise, though it makes the mean uncertain.
+/// One very long instance makes the new mean too noisy to judge. If it took this many times the old
+/// capture's longest, the result is in doubt all the same.
 const OUTLIER: f64 = 3.0;
 
 /// In the order of the report.
@@ -330,7 +330,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
                 let (by_wall, wall_ratio) = rule.by_wall(before, after);
                 match rule.by_self(before, after) {
                     (Change::Slower, ratio) => (Change::Slower, ratio, Basis::SelfTime),
-                    // Quicker code makes up for no new wait.
+                    // If the wall time has grown, there is a new wait, and quicker code must not hide that.
                     (Change::Faster, ratio) if by_wall != Change::Slower => {
                         (Change::Faster, ratio, Basis::SelfTime)
                     }

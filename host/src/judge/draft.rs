@@ -3,7 +3,7 @@
 use super::budget;
 use super::check::{Verdict, check};
 use super::kind::BudgetKind;
-use super::{has_doubtful_clock, load_noise, restarts};
+use super::{FEW, all_findings, blind_spot, has_doubtful_clock, load_noise, restarts};
 use crate::analysis::summary::{Distribution, Finding, Summary, Timing};
 use crate::error::{Result, fail};
 use crate::trace::subject::SubjectKind;
@@ -13,8 +13,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 const MARGIN: f64 = 1.25;
-/// Fewer instances than this do not show what is usual.
-const FEW: u64 = 10;
 
 /// Each limit before it is rounded, by kind, name and key.
 type Figures<'a> = BTreeMap<(BudgetKind, &'a str), BTreeMap<&'static str, f64>>;
@@ -26,7 +24,7 @@ pub(crate) fn draft(summary: &Summary) -> Result<String> {
     }
     let is_fatal =
         |own: &&Finding| own.certain && ["deadlock", "out_of_memory"].contains(&own.code);
-    if let Some(finding) = findings(summary).find(is_fatal) {
+    if let Some(finding) = all_findings(summary).find(is_fatal) {
         fail!("a draft needs a good capture, and this one has: {}", finding.message);
     }
     let mut figures = limits_of_all(summary);
@@ -51,10 +49,6 @@ pub(crate) fn draft(summary: &Summary) -> Result<String> {
         );
     }
     Ok(text)
-}
-
-fn findings(summary: &Summary) -> impl Iterator<Item = &Finding> {
-    summary.runs.iter().flat_map(|run| &run.findings)
 }
 
 fn limits_of_all(summary: &Summary) -> Figures<'_> {
@@ -117,13 +111,11 @@ fn written(figures: &Figures, summary: &Summary) -> String {
         "# Drafted from a capture, with room for what another good run may bring.\n# Tighten each limit to what the product needs.\n",
     );
     text += "# It limits no lock, queue, counter, stack or heap size.\n";
-    let seen: BTreeSet<_> = findings(summary).map(|own| own.code).collect();
+    let seen: BTreeSet<_> = all_findings(summary).map(|own| own.code).collect();
     for code in &seen {
         let _ = writeln!(text, "# Check that the capture is good: it has the finding {code}.");
     }
-    let blind_spots = || summary.runs.iter().flat_map(|run| &run.blind_spots);
-    let is_shown_absent =
-        |code: &&str| !seen.contains(code) && blind_spots().all(|own| own.code != *code);
+    let is_shown_absent = |code: &&str| !seen.contains(code) && blind_spot(summary, code).is_none();
     let forbidden: Vec<_> =
         ["out_of_memory", "missed_cycle"].into_iter().filter(is_shown_absent).collect();
     if !forbidden.is_empty() && !has_doubtful_clock(summary) {

@@ -205,8 +205,8 @@ impl<'a> Index<'a> {
             (_, Measure::Figure(_)) => {
                 let all = self.figures.get(&(rule.kind, rule.name.as_str())).into_iter().flatten();
                 all.filter(|own| own.key == rule.key)
-                    .map(|own| (Reading::between(own.value, own.value, own.value), own))
-                    .map(|(reading, own)| {
+                    .map(|own| {
+                        let reading = Reading::between(own.value, own.value, own.value);
                         reading.within(self.uncertainty(rule, own.uncertainty_ns))
                     })
                     .collect()

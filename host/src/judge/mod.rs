@@ -11,8 +11,11 @@ mod profiles;
 mod totals;
 
 use crate::analysis::statistics::Moments;
-use crate::analysis::summary::Summary;
+use crate::analysis::summary::{Finding, Summary};
 use crate::trace::warning::Code;
+
+/// Fewer instances than this do not show how much their times vary.
+const FEW: u64 = 10;
 
 /// Whether a time that was measured may itself be wrong, and so proves nothing.
 fn has_doubtful_clock(summary: &Summary) -> bool {
@@ -39,4 +42,14 @@ fn load_noise(tenths: &Moments) -> f64 {
         0 | 1 => 0.0,
         _ => STANDARD_ERRORS * (2.0 * tenths.variance_of_mean()).sqrt() / 1e6,
     }
+}
+
+fn all_findings(summary: &Summary) -> impl Iterator<Item = &Finding> {
+    summary.runs.iter().flat_map(|run| &run.findings)
+}
+
+/// What keeps a run of the capture from showing findings of this code.
+fn blind_spot<'a>(summary: &'a Summary, code: &str) -> Option<&'a str> {
+    let mut all = summary.runs.iter().flat_map(|run| &run.blind_spots);
+    all.find(|own| own.code == code).map(|own| own.reason.as_str())
 }

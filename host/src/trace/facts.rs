@@ -69,9 +69,9 @@ pub(crate) struct RunFacts {
 /// A time between two events in which a counter may have wrapped unseen.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WrapDoubt {
-    /// The counter's.
+    /// After how long the counter wraps.
     pub(crate) period_ns: i64,
-    /// As it reads.
+    /// How long the time reads. It may have been longer by whole periods.
     pub(crate) length_ns: i64,
 }
 

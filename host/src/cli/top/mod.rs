@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 
 const FRAME: Duration = Duration::from_millis(100);
 const DIGEST_PERIOD: Duration = Duration::from_millis(500);
-/// A digest needs a copy of every row.
+/// Making the findings and the summary copies every row, so `top` stops doing that past this many.
 const MAX_DIGEST_ROWS: usize = 20_000;
 /// A file is fed in such pieces, so that it can be kept to its own pace.
 const REPLAY_PIECE: usize = 256;

@@ -4,9 +4,9 @@ use super::silences;
 use crate::trace::event::Nanos;
 use crate::trace::facts::WrapDoubt;
 
-/// No core wakes so often without its fine counter moving.
+/// If the fine counter reads the same in this many pairs in a row while the reference moves, it has stopped.
 const PAIRS_THAT_PROVE_A_STOP: u32 = 3;
-/// Even a short stretch shows a rate that is off by this share, as no oscillator is.
+/// No oscillator drifts by this share, so even one short stretch that is off by more proves a wrong rate.
 const GROSS_DRIFT: f64 = 0.25;
 
 /// One moment, by the core's own counter and by the reference.

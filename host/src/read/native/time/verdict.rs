@@ -50,7 +50,7 @@ fn warn_of_counter(aligner: &Aligner, facts: &mut RunFacts, catalog: &mut Catalo
         }
         (None, _) => return,
     }
-    // The target may have noticed too, and the words above say more than its flag does.
+    // The recorder may have flagged the same stop. Clearing that flag prevents a second, vaguer warning.
     facts.clock_faults.was_switched_off &= aligner.checks.stopped_at.is_none();
 }
 
