@@ -92,6 +92,7 @@ impl Analysis for Activations {
                 tasks: context.tasks,
                 core: Some(view.catalog[context.core].name.clone()),
                 priority: context.state.priority,
+                has_untold_instances: context.state.has_untold_wake_ups,
                 ..timing
             })
         };

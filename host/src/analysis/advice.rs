@@ -4,7 +4,7 @@ use super::summary::{Run, SpanStatistics, Timing};
 use super::{flows, slow_clock};
 use crate::model::observer::{ClosedRun, OpenEnd, View};
 use crate::trace::catalog::CoreId;
-use crate::trace::facts::WrapDoubt;
+use crate::trace::facts::{Untold, WrapDoubt};
 use crate::trace::subject::SubjectKind;
 use crate::trace::text::shortened;
 use crate::trace::units::{counted, duration, grouped};
@@ -30,6 +30,7 @@ pub(super) struct Advice {
     hosted: bool,
     sampled: bool,
     wrap_doubt: Option<WrapDoubt>,
+    untold: Untold,
     /// What is said of the first run that may end in a hang.
     open_end: Option<(Code, String)>,
 }
@@ -57,6 +58,7 @@ impl Advice {
             self.open_end = closed.open_end.map(|open_end| describe_open_end(view, open_end));
         }
         self.sampled |= facts.is_sampled;
+        self.untold = self.untold.or(facts.untold);
         self.hosted |= facts.is_hosted || facts.imported.is_some();
         let allowed = facts.uncertainty_ns.max(facts.device_uncertainty_ns).unwrap_or(0);
         self.skewed |= (closed.has_skew && !is_aligned)
@@ -188,6 +190,7 @@ impl Advice {
         if let Some(doubt) = self.wrap_doubt {
             warn(!self.stuck, Code::WRAPS_UNSEEN, &describe_wrap_doubt(doubt));
         }
+        describe_untold(self.untold).inspect(|message| warn(true, Code::NOT_RECORDED, message));
         if let Some((code, message)) = &self.open_end {
             warn(true, *code, message);
         }
@@ -243,6 +246,31 @@ impl Advice {
             "no idle time was recorded, so all known time counts as busy. If the firmware sleeps, wrap that in `tracecore::idle`",
         );
     }
+}
+
+fn describe_untold(Untold { blocking, wake_ups, handlers }: Untold) -> Option<String> {
+    let kinds = [
+        (blocking, "when a task blocks", "response times"),
+        (wake_ups, "when a task is woken", "latencies"),
+        (handlers, "how long a handler runs", "handlers' times"),
+    ];
+    let untold: Vec<_> = kinds
+        .into_iter()
+        .filter_map(|(hook, what, figures)| Some([hook?, what, figures]))
+        .collect();
+    let column = |index: usize, separator| {
+        let mut cells: Vec<_> = untold.iter().map(|row| row[index]).collect();
+        cells.dedup();
+        cells.join(separator)
+    };
+    (!untold.is_empty()).then(|| {
+        format!(
+            "the recording does not always tell {}, so {} are given only where other events show them. {}",
+            column(1, " or "),
+            column(2, " and "),
+            column(0, ". ")
+        )
+    })
 }
 
 fn describe_wrap_doubt(WrapDoubt { period_ns, length_ns }: WrapDoubt) -> String {

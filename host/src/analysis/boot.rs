@@ -80,6 +80,7 @@ impl Waterfall {
                     complete: matches!(doubts.length, Certainty::Exact | Certainty::About),
                     certainty: doubts.length,
                     is_prompt: doubts.is_prompt,
+                    is_after_init: doubts.is_after_init,
                     ..Stage::default()
                 };
                 self.stages.push((Piece { core, name, begin, end: begin, is_stage: true }, stage));
@@ -189,18 +190,24 @@ fn fill(stage: &mut Stage, own: &Piece, pieces: &[Piece], view: &View) {
 
 /// `has_every_stage` unless a window, or their number, may have left some out.
 fn whole(stages: &[Stage], facts: BootFacts, has_every_stage: bool) -> Option<Boot> {
-    let end = stages.iter().map(|stage| stage.start_ns + stage.duration_ns as i64).max()?;
+    let first = stages.first()?;
+    let is_any_about = stages.iter().any(|stage| stage.certainty == Certainty::About);
+    let stages: Vec<_> = stages.iter().filter(|stage| !stage.is_after_init).collect();
+    let end =
+        stages.iter().map(|stage| stage.start_ns + stage.duration_ns as i64).max().unwrap_or(0);
     let prompts = stages.iter().filter(|stage| stage.is_prompt);
     let prompt_ns = prompts.clone().map(|stage| stage.duration_ns).sum();
     let has_ended =
         has_every_stage && facts.has_ended.unwrap_or(stages.iter().all(|stage| stage.complete));
-    let has_gap = facts.has_unknown_gap || stages.iter().any(|stage| !stage.gap_is_known);
+    let has_gap = facts.has_unknown_gap
+        || facts.is_end_untimed
+        || stages.iter().any(|stage| !stage.gap_is_known);
     let mut notes = facts.notes;
     if !facts.untraced.is_empty() {
         notes.push(format!(
             "The console shows {}, with no times. The first traced stage begins at {}.",
             facts.untraced.join(" and "),
-            duration(stages[0].start_ns.max(0) as u64)
+            duration(first.start_ns.max(0) as u64)
         ));
     }
     let is_about = stages.iter().any(|stage| stage.certainty == Certainty::About);
@@ -212,8 +219,10 @@ fn whole(stages: &[Stage], facts: BootFacts, has_every_stage: bool) -> Option<Bo
             false => Certainty::AtLeast,
         },
         has_ended,
+        is_end_untimed: facts.is_end_untimed,
+        last_landmark: facts.last_landmark,
         prompt_ns,
-        uncertainty_ns: if is_about { facts.uncertainty_ns } else { 0 },
+        uncertainty_ns: if is_any_about { facts.uncertainty_ns } else { 0 },
         notes,
         silences: facts.silences,
         accumulated: facts.accumulated,

@@ -110,7 +110,7 @@ impl Scene {
             context: name(Some(*context)),
             spans: sites.iter().map(span_name).collect(),
         });
-        let Fault { cause, pc, address, function, file, line } = fault;
+        let Fault { cause, pc, address, function, file, line, lines, is_untimed } = fault;
         Crash {
             ts_ns: event.time,
             core: view.catalog[event.core].name.clone(),
@@ -121,6 +121,8 @@ impl Scene {
             function,
             file,
             line,
+            lines,
+            is_timed: !is_untimed,
             open_spans: open_spans.collect(),
             last_events: last_events.iter().filter_map(last_event).collect(),
         }

@@ -33,8 +33,8 @@ struct TimedOut {
 struct QueueTally {
     kind: Option<ObjectKind>,
     capacity: Option<u32>,
-    /// With when it was first reached.
-    peak: Option<(u32, Reverse<Nanos>)>,
+    /// With when it was first reached. With no level, it is the time of the first use.
+    peak: Option<(Option<u32>, Reverse<Nanos>)>,
     /// The first and the last.
     failures: Option<[Nanos; 2]>,
     given_up: u64,
@@ -127,7 +127,7 @@ impl Observer for Queues {
         };
         let tally = self.tallies.of(view, event.core, queue);
         tally.uses(context)[what] += 1;
-        tally.peak = tally.peak.max(Some((level.unwrap_or(0), Reverse(event.time))));
+        tally.peak = tally.peak.max(Some((level, Reverse(event.time))));
         if what == FAILED_SENDS {
             tally.note_failures([event.time; 2]);
             match context.and_then(|context| self.timed_out.get_mut(&context)) {

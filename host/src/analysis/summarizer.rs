@@ -124,7 +124,7 @@ impl Summarizer {
 }
 
 /// The figures that need no analysis.
-fn from_facts(&ClosedRun { facts, begin, end, unseen_ns, .. }: &ClosedRun) -> Run {
+fn from_facts(&ClosedRun { facts, begin, end, unseen_ns, gap_count, .. }: &ClosedRun) -> Run {
     Run {
         found_at: facts.found_at.clone(),
         start_ns: begin,
@@ -143,6 +143,7 @@ fn from_facts(&ClosedRun { facts, begin, end, unseen_ns, .. }: &ClosedRun) -> Ru
             overwritten: facts.overwritten,
             in_transit: facts.in_transit,
             damaged_frames: facts.damaged_frames,
+            gaps: gap_count,
         },
         clock: facts.counter.clone().map(|counter| Clock {
             name: counter.name,

@@ -7,6 +7,7 @@ use crate::error::{Result, fail};
 use crate::input::{Target, Uri, cannot_read, folder};
 use crate::read::ctf::Metadata;
 use crate::read::native::Elf;
+use crate::read::systemview::Description;
 use crate::trace::units::parse_duration;
 use crate::{Decoder, Options, Summary};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -103,7 +104,20 @@ impl Inputs {
                 "there is no input. Give a capture file, - for stdin, or a URI from `tracehost devices`"
             );
         }
-        let selected = selection.options(uris.len())?;
+        let mut selected = selection.options(uris.len())?;
+        if let Some(path) = &selection.metadata {
+            let contents =
+                folder::read_metadata(path).map_err(|error| error.about(path.display()))?;
+            match (Metadata::new(path, &contents), Description::parse(&contents)) {
+                (Some(own), _) => metadata.fill(Some(Arc::new(own))),
+                (None, Some(description)) => selected.description = Arc::new(description),
+                (None, None) => fail!(
+                    "{}: this is neither CTF metadata nor a description file for SystemView. Pass Zephyr's \
+                     subsys/tracing/ctf/tsdl/metadata, or a file such as SYSVIEW_FreeRTOS.txt",
+                    path.display()
+                ),
+            }
+        }
         let elves = connection.elves()?;
         let settings = connection.settings(&elves);
         let options = Options {

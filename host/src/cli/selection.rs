@@ -4,6 +4,7 @@ use crate::error::{Result, fail};
 use crate::read::FORMATS;
 use crate::trace::units::parse_duration;
 use crate::{Filter, Options};
+use std::path::PathBuf;
 
 const FILTERS: &str = "Filters, which may be repeated, and in which * stands for anything";
 
@@ -22,6 +23,9 @@ pub(super) struct Selection {
     /// Read the input as this, whatever it looks like
     #[arg(long, value_name = "NAME", value_parser = FORMATS.map(|format| format.name))]
     input_format: Option<String>,
+    /// The metadata of a CTF stream, or the kernel's description file for a SystemView recording
+    #[arg(long, value_name = "FILE")]
+    pub(super) metadata: Option<PathBuf>,
     /// Align several inputs on the first instant of this name in each
     #[arg(long, value_name = "NAME")]
     align: Option<String>,

@@ -1,27 +1,32 @@
-//! gzip, UTF-16 and a byte order mark, which are told by a file's first bytes.
+//! gzip, the compression of `atrace -z`, UTF-16 and a byte order mark, which are told by a file's first bytes.
 
 use crate::error::{Result, fail};
 use crate::trace::limits::may_expand;
 use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use flate2::write::MultiGzDecoder;
+use flate2::{Decompress, FlushDecompress, Status};
 use std::io::Write;
 
 const SNIFFED: usize = 16;
 const MAX_LAYERS: u8 = 4;
 /// So many compressed bytes give at most about 256 KiB.
 const GZIP_PIECE: usize = 256;
+/// What atrace prints before its trace. A zlib stream begins with the last letter of each.
+const ATRACE: [&[u8]; 2] = [b"TRACE:\nx", b"capturing trace... done\nTRACE:\nx"];
 
 enum Layer {
     Undecided(Vec<u8>),
     Plain,
     Gzip(Box<MultiGzDecoder<Vec<u8>>>, Box<Layers>),
+    /// `None` once its stream has come to its proper end.
+    Zlib(Option<Decompress>),
     Utf16(Decoder),
 }
 
 struct Layers {
     layer: Layer,
     depth: u8,
-    /// Whether a gzip layer was damaged or cut short. What came before that point is kept.
+    /// Whether a compressed layer was damaged or cut short. What came before that point is kept.
     is_broken: bool,
 }
 
@@ -46,7 +51,7 @@ impl Container {
         self.layers.feed(bytes, &mut limited(self.packed, &mut self.unpacked, take))
     }
 
-    /// Returns whether a gzip layer was broken.
+    /// Returns whether a compressed layer was broken.
     pub(crate) fn finish(&mut self, take: Take) -> Result<bool> {
         self.layers.finish(&mut limited(self.packed, &mut self.unpacked, take))
     }
@@ -75,7 +80,10 @@ impl Layers {
                     first[..],
                     [0x1F | 0xEF | 0xFE | 0xFF | 0, ..] | [_] | [_, 0, ..] | []
                 );
-                if first.len() >= SNIFFED || !may_be_wrapped { self.decide(take) } else { Ok(()) }
+                let may_be_atrace =
+                    ATRACE.iter().any(|own| own.len() > first.len() && own.starts_with(first));
+                let must_wait = may_be_atrace || (may_be_wrapped && first.len() < SNIFFED);
+                if must_wait { Ok(()) } else { self.decide(take) }
             }
             Layer::Plain => take(bytes),
             Layer::Gzip(gzip, inner) => bytes.chunks(GZIP_PIECE).try_for_each(|piece| {
@@ -83,6 +91,22 @@ impl Layers {
                     self.is_broken || gzip.write_all(piece).and_then(|()| gzip.flush()).is_err();
                 inner.feed(&std::mem::take(gzip.get_mut()), take)
             }),
+            Layer::Zlib(stream) => {
+                let mut rest = bytes;
+                while let Some(zlib) = stream.as_mut().filter(|_| !self.is_broken) {
+                    let (mut text, read_before) = (Vec::with_capacity(1 << 16), zlib.total_in());
+                    let status = zlib.decompress_vec(rest, &mut text, FlushDecompress::None);
+                    rest = &rest[(zlib.total_in() - read_before) as usize..];
+                    take(&text)?;
+                    match status {
+                        Ok(Status::StreamEnd) => *stream = None,
+                        Ok(_) if text.is_empty() => break,
+                        Ok(_) => {}
+                        Err(_) => self.is_broken = true,
+                    }
+                }
+                Ok(())
+            }
             Layer::Utf16(decoder) => {
                 let mut text = String::with_capacity(2 * bytes.len() + 8);
                 let _ = decoder.decode_to_string(bytes, &mut text, false);
@@ -95,7 +119,9 @@ impl Layers {
         if let Layer::Undecided(_) = self.layer {
             self.decide(take)?;
         }
-        let Layer::Gzip(gzip, inner) = &mut self.layer else { return Ok(false) };
+        let Layer::Gzip(gzip, inner) = &mut self.layer else {
+            return Ok(matches!(self.layer, Layer::Zlib(Some(_))));
+        };
         self.is_broken |= gzip.try_finish().is_err();
         inner.feed(&std::mem::take(gzip.get_mut()), take)?;
         Ok(inner.finish(take)? || self.is_broken)
@@ -111,6 +137,9 @@ impl Layers {
             }
             let inner = Self { depth: self.depth + 1, ..Self::default() };
             self.layer = Layer::Gzip(Box::new(MultiGzDecoder::new(Vec::new())), Box::new(inner));
+        } else if let Some(opening) = ATRACE.iter().find(|own| first.starts_with(own)) {
+            self.layer = Layer::Zlib(Some(Decompress::new(true)));
+            return self.feed(&first[opening.len() - 1..], take);
         } else if let Some(encoding) =
             [UTF_16LE, UTF_16BE].into_iter().find(|own| is_text(&first, own))
         {

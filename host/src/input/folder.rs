@@ -34,7 +34,7 @@ pub(crate) fn streams(uri: Uri) -> Result<Streams> {
     } else if !beside.is_file() {
         return Ok(Streams { uris: vec![uri], metadata: None });
     }
-    let contents = read(&beside).map_err(|error| error.about(beside.display()))?;
+    let contents = read_metadata(&beside).map_err(|error| error.about(beside.display()))?;
     let uris = if path.is_dir() || *path == beside {
         let paths = list(&beside).map_err(|cause| cannot_read(cause).about(&uri))?;
         if paths.is_empty() {
@@ -49,7 +49,7 @@ pub(crate) fn streams(uri: Uri) -> Result<Streams> {
     Ok(Streams { uris, metadata: Some((beside, contents)) })
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read_metadata(path: &Path) -> Result<Vec<u8>> {
     let mut contents = Vec::new();
     let file = File::open(path).map_err(cannot_read)?;
     if file.take(MAX_METADATA).read_to_end(&mut contents).map_err(cannot_read)? as u64

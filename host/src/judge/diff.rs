@@ -314,10 +314,9 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         change => change,
     };
 
-    let is_boot_slower = boot
-        .as_ref()
-        .zip(rule.least_in_boot)
-        .is_some_and(|(boot, least)| boot.new_ns as f64 > boot.old_ns as f64 + least);
+    let with_user_space = |own: &Totals| own.boots.mean() + own.user_spaces.mean();
+    let is_boot_slower =
+        rule.least_in_boot.is_some_and(|least| with_user_space(new) > with_user_space(old) + least);
     let mut doubts = capture_doubts(old, new);
     for key in old
         .subjects

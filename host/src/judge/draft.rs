@@ -67,6 +67,7 @@ fn limits_of_all(summary: &Summary) -> Figures<'_> {
             .map_or(0, |boot| boot.known_ns / 100);
         let is_wanted = |own: &&Timing| {
             matches!(own.kind, SubjectKind::Span | SubjectKind::Interrupt | SubjectKind::Task)
+                && !own.has_untold_instances
                 && own.response.as_ref().is_some_and(|response| response.max_ns >= least)
         };
         let handlers = run.timing.iter().filter(|own| own.kind == SubjectKind::Interrupt);
@@ -92,7 +93,7 @@ fn limits_of_all(summary: &Summary) -> Figures<'_> {
         for stage in run.stages.iter().filter(|own| own.complete && own.prompt_ns == 0) {
             note((BudgetKind::Stage, &stage.name), "max", stage.duration_ns as f64 * MARGIN);
         }
-        if let Some(boot) = &run.boot {
+        if let Some(boot) = run.boot.as_ref().filter(|boot| !boot.is_end_untimed) {
             ["max", "max_known"]
                 .into_iter()
                 .for_each(|key| note((BudgetKind::Boot, ""), key, boot.known_ns as f64 * MARGIN));

@@ -235,7 +235,10 @@ impl<'a> Index<'a> {
                 self.stages(rule).map(read).collect()
             }
             (BudgetKind::Boot, measure) => {
-                let read = |boot: &Boot| match measure == Measure::Known && boot.has_ended {
+                let read = |boot: &Boot| match measure == Measure::Known
+                    && boot.has_ended
+                    && !boot.is_end_untimed
+                {
                     true => self.of_boot(boot.known_ns, 0, Certainty::About),
                     false => self.of_boot(boot.known_ns, 0, boot.certainty),
                 };
@@ -255,7 +258,8 @@ impl<'a> Index<'a> {
                         Measure::Period | Measure::Jitter => own.period_uncertainty_ns,
                         _ => 0,
                     };
-                    let reading = read_timing(own, rule, self.missing)?;
+                    let reading = read_timing(own, rule, self.missing)?
+                        .without(own.has_untold_instances.into());
                     Some(reading.within(self.uncertainty(rule, across_sleep)))
                 })
                 .collect(),

@@ -55,7 +55,9 @@ pub(super) fn of(run: &Run) -> Vec<Figure<'_>> {
         add(BudgetKind::Lock, &lock.name, "max_timeouts", lock.timeouts as f64);
     }
     for queue in &run.queues {
-        add(BudgetKind::Queue, &queue.name, "max_level", queue.peak.into());
+        if let Some(peak) = queue.peak {
+            add(BudgetKind::Queue, &queue.name, "max_level", peak.into());
+        }
         add(BudgetKind::Queue, &queue.name, "max_failed_sends", queue.failed_sends as f64);
         add(BudgetKind::Queue, &queue.name, "max_timeouts", queue.timeouts as f64);
     }

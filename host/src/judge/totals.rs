@@ -45,7 +45,9 @@ pub(crate) struct Totals {
     pub(super) partial_loads: BTreeMap<String, Moments>,
     /// The known time of each boot.
     pub(super) boots: Moments,
-    /// How many of those did not come to their end.
+    /// The time of each stage after init.
+    pub(super) user_spaces: Moments,
+    /// How many boots did not come to their end.
     pub(super) unended_boots: u64,
     pub(super) stage_uncertainty_ns: u64,
     pub(super) seconds: f64,
@@ -136,6 +138,9 @@ impl Totals {
                     .or_default()
                     .all
                     .add_stage(stage);
+            }
+            for stage in run.stages.iter().filter(|stage| stage.is_after_init) {
+                totals.user_spaces.add(stage.duration_ns);
             }
             if let Some(boot) = &run.boot {
                 totals.boots.add(boot.known_ns);

@@ -71,7 +71,7 @@ impl Sleeps {
 pub(crate) struct CoreState {
     /// `None` before the first state and in a gap.
     pub(crate) task: Option<ContextId>,
-    /// A packet named the task after a gap, which may hide that it has just blocked.
+    /// A gap may hide that its task has just blocked, or the source does not tell of that.
     pub(super) task_may_be_blocked: bool,
     pub(super) idle: bool,
     /// The task that it had when it last began to idle.

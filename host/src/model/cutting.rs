@@ -27,8 +27,9 @@ impl<O: Observer> Model<O> {
         let state = self.run.core(core);
         state.forget_what_runs();
         state.closed = false;
-        if cause.is_loss() {
-            state.loss_since.get_or_insert(time);
+        if cause.is_loss() && state.loss_since.is_none() {
+            state.loss_since = Some(time);
+            self.run.gap_count += 1;
         }
         let is_loss = cause.is_loss() || cause == GapCause::Unsent;
         match cause.is_end() {

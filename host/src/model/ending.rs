@@ -71,6 +71,7 @@ impl<O: Observer> Model<O> {
             begin: self.window.clip(begin),
             end: self.window.clip(end),
             has_gap: run.has_gap || (lacks_start && self.window.from < begin),
+            gap_count: run.gap_count,
             has_whole_past: !(run.has_gap || run.has_gap_so_far || lacks_start),
             has_skew: run.has_skew,
             unseen_ns: if facts.clock_faults.cores_disagree { most_unseen(&run.cores) } else { 0 },

@@ -182,6 +182,18 @@ impl<O: Observer> Model<O> {
             (&Kind::ObjectName { object, name, is_repeat }, _) => {
                 self.name_object(core, object, name, is_repeat, catalog)
             }
+            (&Kind::ObjectIs(object, kind), _) => {
+                contexts.names.objects.entry((catalog[core].device, object)).or_default().kind =
+                    Some(kind)
+            }
+            (Kind::TaskMayBlock, _) => {
+                state.task_may_be_blocked = true;
+                state.task.inspect(|&task| contexts[task].state.may_have_blocked = true);
+            }
+            (&Kind::TaskWasWoken(task), _) => {
+                let id = self.find_task(core, task, catalog);
+                self.end_untold_wait(id, time, catalog);
+            }
             (&Kind::Suspend(site, id), Some(context)) => {
                 self.suspend(context, site, id, time, catalog)
             }

@@ -119,6 +119,10 @@ pub(crate) struct TaskState {
     /// When it first waited for anything else in the present cycle, and for what. It may have left its loop then.
     pub(super) unusual_wait: Option<(Nanos, (Reason, u64))>,
     pub(crate) has_blocked: bool,
+    /// It last left its core with no word of whether it blocked.
+    pub(super) may_have_blocked: bool,
+    /// It has been woken with no event to say when, or may have been. Its figures then leave out some instances.
+    pub(crate) has_untold_wake_ups: bool,
     /// Whether it is a future that has completed, and has not been polled since.
     pub(crate) has_returned: bool,
     /// It runs from an entry to an exit.

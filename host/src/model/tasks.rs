@@ -147,6 +147,9 @@ impl<O: Observer> Model<O> {
         time: Nanos,
         catalog: &Catalog,
     ) {
+        if self.run.contexts[id].state.may_have_blocked {
+            self.end_untold_absence(id, catalog);
+        }
         let state = &mut self.run.contexts[id].state;
         state.is_deadlocked = false;
         if state.is_blocked() {
@@ -156,6 +159,36 @@ impl<O: Observer> Model<O> {
             // It has the core, though it may first finish a trap of its own.
             self.start(id, self.run.contexts[id].core, time, catalog);
         }
+    }
+
+    /// The task comes back, and nothing said why it left or that it was woken.
+    /// If it had blocked, its activation ended then. Otherwise that is only a part of one, and incomplete.
+    #[cold]
+    fn end_untold_absence(&mut self, id: ContextId, catalog: &Catalog) {
+        let was_seen = self.has_core_idled_without(id);
+        let state = &mut self.run.contexts[id].state;
+        state.may_have_blocked = false;
+        state.has_untold_wake_ups = true;
+        state.last_release = None;
+        let time = state.last_ran;
+        self.end_activation(id, Edge { time, was_seen }, catalog);
+    }
+
+    /// The task is about to run, so its wait ends now. Its latency and its period are not known.
+    pub(super) fn end_untold_wait(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
+        let state = &mut self.run.contexts[id].state;
+        if state.is_blocked() {
+            state.has_untold_wake_ups = true;
+            state.last_release = None;
+            self.end_wait(id, Edge::seen(time), catalog);
+        }
+    }
+
+    /// A core that idles has no ready task, so this proves that the task had blocked when it last ran.
+    fn has_core_idled_without(&self, id: ContextId) -> bool {
+        let context = &self.run.contexts[id];
+        let sleeps = &self.run.cores[context.core.0 as usize].sleeps;
+        !context.is_running() && sleeps.has_one_begun_since(context.state.last_ran)
     }
 
     #[inline(always)]
@@ -202,7 +235,9 @@ impl<O: Observer> Model<O> {
         self.observer.cut(&self.run.view(catalog, self.window), id, time);
         // Unless a scheduler would have said so, it may have blocked when it last ran.
         let context = &self.run.contexts[id];
-        let is_known = context.state.is_nested || context.is_running() || self.run.reports_blocking;
+        let is_known = context.state.is_nested
+            || context.is_running()
+            || (self.run.reports_blocking && !context.state.may_have_blocked);
         let active_until = if is_known { time } else { context.state.last_ran };
         // A loop that waits for what it never has in a cycle may be waiting to be switched on again.
         let left_loop_at = self.run.contexts[id].state.unusual_wait.take().map(|(time, _)| time);
@@ -225,6 +260,9 @@ impl<O: Observer> Model<O> {
 
     fn wake(&mut self, id: ContextId, time: Nanos, catalog: &Catalog) {
         self.run.contexts[id].state.is_deadlocked = false;
+        // Some ports tell of one kind of wait, and not of another.
+        let had_blocked = std::mem::take(&mut self.run.contexts[id].state.may_have_blocked)
+            || (catalog.has_import && self.has_core_idled_without(id));
         let context = &self.run.contexts[id];
         let (core, state) = (context.core, &context.state);
         let is_current = self.run.cores[core.0 as usize].task == Some(id);
@@ -233,7 +271,9 @@ impl<O: Observer> Model<O> {
             Some(condition) => matches!(condition, Condition::Blocked(Reason::Mutex, _)),
             None if state.is_nested => false,
             // A scheduler also says this of a task that only changes its priority.
-            None if is_current || (state.activation.is_some() && self.run.reports_blocking) => {
+            None if is_current
+                || (state.activation.is_some() && self.run.reports_blocking && !had_blocked) =>
+            {
                 return;
             }
             None if state.is_in_cycle() => false,

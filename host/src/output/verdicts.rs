@@ -257,9 +257,9 @@ fn boot_change(boot: &BootTimes, diff: &Diff) -> String {
             subject(item.kind, &item.name)
         )
     });
-    match boot.new_ns.checked_sub(boot.old_ns) {
+    match boot.new_ns.checked_sub(boot.old_ns).filter(|&gain| gain > 0) {
         Some(gain) => format!("the boot is {} slower, with {place}", duration(gain)),
-        None => format!("the boot is no slower in all, but takes {place}"),
+        None => format!("the boot is no slower up to init, but takes {place}"),
     }
 }
 

@@ -79,6 +79,7 @@ impl Decoder {
                 device: (count > 1 && !is_one_trace).then_some(index as u32),
                 metadata: metadata(index)
                     .map(|own| (own, if is_one_trace { index as u32 } else { 0 })),
+                description: options.description.clone(),
                 max_lag,
             },
             format: options.input_format,
@@ -244,13 +245,13 @@ impl Decoder {
         let mut container = std::mem::take(&mut self.inputs[device].container);
         if container.finish(&mut |bytes| self.feed_unwrapped(device, bytes))? {
             let message = || {
-                "the gzip file is damaged or cut short, and only its start was read. Copy it again"
+                "the compressed file is damaged or cut short, and only its start was read. Copy it again"
                     .into()
             };
             self.catalog.warnings.add(Code::BROKEN_GZIP, message);
         }
         if self.inputs[device].reader.is_none() {
-            self.open(device, self.inputs[device].format(true).unwrap_or(&read::NATIVE))?;
+            self.open(device, self.inputs[device].format(true).unwrap_or(&read::UNRECOGNISED))?;
         }
         if let Some(reader) = &mut self.inputs[device].reader {
             reader.end(&mut self.catalog)?;

@@ -5,6 +5,7 @@ use crate::output;
 use crate::read::InputFormat;
 use crate::read::ctf::Metadata;
 use crate::read::native::Elf;
+use crate::read::systemview::Description;
 use std::sync::Arc;
 
 /// How to decode. Start from [`Options::default`].
@@ -33,8 +34,9 @@ pub struct Options {
     pub event_cost_ns: Option<f64>,
     /// What messages call each input. With none there is one, with no name.
     pub(crate) devices: Vec<String>,
-    /// For each input, the CTF metadata that lies beside it.
+    /// For each input, its CTF metadata.
     pub(crate) metadata: Vec<Option<Arc<Metadata>>>,
+    pub(crate) description: Arc<Description>,
     pub(crate) input_format: Option<&'static InputFormat>,
     pub(crate) align: Option<String>,
     pub(crate) is_live: bool,

@@ -1,13 +1,16 @@
 //! Bytes to events. Each format has a [`Reader`], and one table says which takes an input.
 
+mod asciinema;
 mod boot_log;
 pub(crate) mod ctf;
 mod foreign;
 mod ftrace;
 mod lines;
 pub(crate) mod native;
+mod refusals;
 mod rtos;
-mod systemview;
+mod search;
+pub(crate) mod systemview;
 mod temporary;
 
 use crate::error::Result;
@@ -39,6 +42,11 @@ pub(crate) trait Reader {
 
     fn stop_waiting_for_names(&mut self) {}
 
+    /// Whether it has found any of tracecore's own packets.
+    fn has_packets(&self) -> bool {
+        false
+    }
+
     /// The input's own time at its first event, once that has come.
     fn origin(&self) -> Option<Nanos> {
         None
@@ -64,6 +72,8 @@ pub(crate) struct Settings {
     pub(crate) device: Option<u32>,
     /// Of a CTF trace, with this stream's place among its streams.
     pub(crate) metadata: Option<(Arc<ctf::Metadata>, u32)>,
+    /// The names of the calls in a SystemView recording. It may have none.
+    pub(crate) description: Arc<systemview::Description>,
     /// In a live capture, a silent core holds up the others for so long.
     pub(crate) max_lag: Option<Nanos>,
 }
@@ -93,11 +103,18 @@ pub(crate) struct InputFormat {
 }
 
 /// It takes what no other does, and says best what is wrong with that.
+pub(crate) const UNRECOGNISED: InputFormat = InputFormat { open: search::open, ..NATIVE };
+
 pub(crate) const NATIVE: InputFormat =
     InputFormat { name: "tracecore", fits: |_| Fit::No, open: native::open };
 
-pub(crate) const FORMATS: [InputFormat; 7] = [
+pub(crate) const FORMATS: [InputFormat; 8] = [
     NATIVE,
+    InputFormat {
+        name: "asciinema",
+        fits: |start| asciinema::fits(start.text),
+        open: asciinema::open,
+    },
     InputFormat {
         name: "chrome",
         fits: |start| foreign::chrome::fits(start.text),
@@ -131,6 +148,6 @@ pub(crate) fn recognise(
         && bytes.len() < if native_from.is_some() { MAX_SNIFFED_BINARY } else { MAX_SNIFFED };
     match fitting(Fit::Yes) {
         None if may_wait && fitting(Fit::TooEarlyToSay).is_some() => None,
-        found => Some(found.unwrap_or(&NATIVE)),
+        found => Some(found.unwrap_or(&UNRECOGNISED)),
     }
 }

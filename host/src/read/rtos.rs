@@ -1,31 +1,83 @@
 //! What a core runs, from another recorder's events, which say neither how handlers nest nor what ran first.
+//!
+//! Only a later event shows that a handler's exit was lost. So the events since the entry of a
+//! handler that is still running are held back, and become a gap if that happens.
 
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, CoreId, NameId};
 use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Reason, TimeLimit};
+use crate::trace::facts::Untold;
+use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 
+/// No more events than this are held back for one handler.
+const MAX_HELD: usize = 4096;
+/// A handler may run the scheduler once for each task that it wakes, but not more often than this.
+const MAX_SWITCHES_IN_HANDLER: u8 = 4;
+const MAX_NESTING: usize = 32;
+
+/// What a task blocks on.
+#[derive(Clone, Copy)]
+pub(super) struct Wait {
+    pub(super) reason: Reason,
+    pub(super) object: u64,
+    pub(super) limit: TimeLimit,
+}
+
+#[derive(Default)]
 struct Cpu {
     core: CoreId,
     latest: Nanos,
     /// `None` until a switch has shown it. 0 is no task.
     running: Option<u64>,
-    depth: u8,
+    /// Those that are running, the innermost last.
+    handlers: Vec<Interrupt>,
+    /// The number of the outermost one's entry among all events, and the switches since then.
+    entry: usize,
+    switches_since_entry: u8,
     is_idle: bool,
     /// A task goes on recording after it has said this, so it blocks only when it leaves.
-    wait: Option<(Reason, u64)>,
+    wait: Option<Wait>,
+    /// The running task is in a call that cannot block, so it can leave only by being preempted.
+    is_in_quick_call: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Rtos {
-    pub(super) events: Vec<Event>,
+    pub(super) untold: Untold,
+    events: Vec<Event>,
+    /// How many events came before those.
+    released: usize,
     cpus: Vec<Cpu>,
     /// The one of which the next events tell.
     current: usize,
     names: FxHashMap<u64, NameId>,
+    /// Only if wake-ups are untold: the object that each blocked task waits for.
+    blocked: FxHashMap<u64, u64>,
 }
 
 impl Rtos {
+    /// Moves to `ready` the events that nothing can change any more.
+    pub(super) fn release(&mut self, ready: &mut Vec<Event>) {
+        let held = self.cpus.iter().filter_map(|cpu| self.held_from(cpu)).min();
+        let count = held.unwrap_or(self.events.len());
+        self.released += count;
+        ready.extend(self.events.drain(..count));
+    }
+
+    /// The run is over. Returns its cores, and moves the rest of its events to `ready`.
+    pub(super) fn finish(&mut self, ready: &mut Vec<Event>) -> Vec<CoreId> {
+        let run = std::mem::replace(self, Self { untold: self.untold, ..Self::default() });
+        ready.extend(run.events);
+        run.cpus.iter().map(|cpu| cpu.core).collect()
+    }
+
+    /// The place in `events` of the entry of the handler that `cpu` is in, while that is held back.
+    fn held_from(&self, cpu: &Cpu) -> Option<usize> {
+        let place = cpu.entry.checked_sub(self.released).filter(|_| !cpu.handlers.is_empty())?;
+        (self.events.len() - place <= MAX_HELD).then_some(place)
+    }
+
     /// What follows happens on `core`, at `time`.
     #[inline(always)]
     pub(super) fn go_to(&mut self, core: CoreId, time: Nanos) {
@@ -36,14 +88,7 @@ impl Rtos {
     #[inline(always)]
     fn choose(&mut self, core: CoreId, time: Nanos) {
         self.current = self.cpus.iter().position(|cpu| cpu.core == core).unwrap_or_else(|| {
-            self.cpus.push(Cpu {
-                core,
-                latest: time,
-                running: None,
-                depth: 0,
-                is_idle: false,
-                wait: None,
-            });
+            self.cpus.push(Cpu { core, latest: time, ..Cpu::default() });
             self.cpus.len() - 1
         });
     }
@@ -52,12 +97,12 @@ impl Rtos {
         &mut self.cpus[self.current]
     }
 
-    pub(super) fn cores(&self) -> Vec<CoreId> {
-        self.cpus.iter().map(|cpu| cpu.core).collect()
-    }
-
     pub(super) fn running(&self) -> Option<u64> {
         self.cpus.get(self.current)?.running
+    }
+
+    pub(super) fn is_named(&self, task: u64) -> bool {
+        self.names.contains_key(&task)
     }
 
     #[inline(always)]
@@ -71,36 +116,94 @@ impl Rtos {
         self.events.push(Event { time, core, kind, args });
     }
 
-    pub(super) fn enter(&mut self, interrupt: Interrupt) {
-        let depth = self.cpu().depth.saturating_add(1);
-        self.cpu().depth = depth;
+    pub(super) fn enter(&mut self, interrupt: Interrupt, catalog: &mut Catalog) {
+        let handlers = &self.cpu().handlers;
+        // Handlers with no number share one name, so one of those may well run inside another.
+        let is_inside_itself =
+            matches!(interrupt, Interrupt::Numbered(_)) && handlers.contains(&interrupt);
+        if is_inside_itself || handlers.len() == MAX_NESTING {
+            self.lose_exit(catalog);
+        }
+        let number = self.released + self.events.len();
+        let cpu = self.cpu();
+        if cpu.handlers.is_empty() {
+            cpu.entry = number;
+            cpu.switches_since_entry = 0;
+        }
+        cpu.handlers.push(interrupt);
+        let depth = cpu.handlers.len() as u8;
         self.emit(Kind::Enter { interrupt, depth, priority: None });
     }
 
-    pub(super) fn exit(&mut self) {
-        let depth = self.cpu().depth.saturating_sub(1);
-        self.cpu().depth = depth;
-        self.emit(Kind::Exit { depth });
+    /// Returns false if no handler is known to be running.
+    pub(super) fn exit(&mut self) -> bool {
+        let handlers = &mut self.cpu().handlers;
+        let (was_running, depth) = (handlers.pop().is_some(), handlers.len() as u8);
+        if was_running {
+            self.emit(Kind::Exit { depth });
+        }
+        was_running
     }
 
-    pub(super) fn switch(&mut self, task: u64) {
-        self.hand_over(task, Kind::TaskSwitch { task, is_now: false });
+    /// Some handler has ended unseen, so it is not known what the core ran since the outermost began.
+    #[cold]
+    fn lose_exit(&mut self, catalog: &mut Catalog) {
+        catalog.warnings.add(Code::MISSING_HOOK, || {
+            "events are missing: a handler never ended. Check that each handler records its exit, and enlarge the recorder's buffer".into()
+        });
+        let core = self.cpu().core;
+        let Some(place) = self.held_from(&self.cpus[self.current]) else {
+            return self.lose(core, GapCause::MissingHook, 0);
+        };
+        for event in self.events[place..].iter_mut().filter(|event| event.core == core) {
+            use Kind::*;
+            if let Enter { .. } | Exit { .. } | TaskSwitch { .. } | TaskLeave | Idle(_) = event.kind
+            {
+                event.kind = Gap { cause: GapCause::MissingHook, events: 0 };
+            }
+        }
+        self.forget_what_runs();
+    }
+
+    pub(super) fn switch(&mut self, task: u64, catalog: &mut Catalog) {
+        self.hand_over(task, Kind::TaskSwitch { task, is_now: false }, catalog);
     }
 
     /// The scheduler has the core.
     pub(super) fn leave(&mut self, catalog: &mut Catalog) {
         self.name(0, "scheduler", catalog);
-        self.hand_over(0, Kind::TaskLeave);
+        self.hand_over(0, Kind::TaskLeave, catalog);
     }
 
-    fn hand_over(&mut self, task: u64, switch: Kind) {
+    fn hand_over(&mut self, task: u64, switch: Kind, catalog: &mut Catalog) {
         let cpu = self.cpu();
-        cpu.is_idle = false;
-        let is_other = cpu.running.replace(task) != Some(task);
-        if is_other && let Some((reason, object)) = cpu.wait.take() {
-            self.emit(Kind::TaskWait(reason, object, TimeLimit::Unknown));
+        if !cpu.handlers.is_empty() {
+            cpu.switches_since_entry += 1;
+            if cpu.switches_since_entry > MAX_SWITCHES_IN_HANDLER {
+                self.lose_exit(catalog);
+            }
+        }
+        let cpu = self.cpu();
+        let was_idle = std::mem::take(&mut cpu.is_idle);
+        let old = cpu.running.replace(task);
+        if old != Some(task) {
+            let (wait, is_preempted) = (cpu.wait.take(), std::mem::take(&mut cpu.is_in_quick_call));
+            let Untold { blocking, wake_ups, .. } = self.untold;
+            if let Some(Wait { reason, object, limit }) = wait {
+                self.emit(Kind::TaskWait(reason, object, limit));
+                self.blocked.extend(old.filter(|_| wake_ups.is_some()).map(|old| (old, object)));
+            } else if blocking.and(wake_ups).is_some() && !is_preempted && !was_idle {
+                self.emit(Kind::TaskMayBlock);
+            }
+            if self.unblock(task) {
+                self.emit(Kind::TaskWasWoken(task));
+            }
         }
         self.emit(switch);
+    }
+
+    fn unblock(&mut self, task: u64) -> bool {
+        !self.blocked.is_empty() && self.blocked.remove(&task).is_some()
     }
 
     pub(super) fn begin_idling(&mut self) {
@@ -111,43 +214,63 @@ impl Rtos {
     }
 
     /// The running task is about to block. The first that is said of a wait is the most exact.
-    pub(super) fn expect_wait(&mut self, reason: Reason, object: u64) {
+    pub(super) fn expect_wait(&mut self, wait: Wait) {
         let cpu = self.cpu();
-        if cpu.depth == 0 && cpu.running.is_some_and(|task| task != 0) {
-            cpu.wait.get_or_insert((reason, object));
+        if cpu.handlers.is_empty() && cpu.running.is_some_and(|task| task != 0) {
+            cpu.wait.get_or_insert(wait);
         }
     }
 
-    pub(super) fn cancel_wait(&mut self) {
+    /// The running task is in a call that cannot block, but may wake a task that preempts it.
+    pub(super) fn begin_quick_call(&mut self) {
         let cpu = self.cpu();
-        if cpu.depth == 0 {
+        cpu.is_in_quick_call |= cpu.handlers.is_empty();
+    }
+
+    pub(super) fn end_call(&mut self) {
+        let cpu = self.cpu();
+        if cpu.handlers.is_empty() {
             cpu.wait = None;
+            cpu.is_in_quick_call = false;
         }
     }
 
     pub(super) fn wake(&mut self, task: u64) {
+        self.forget_wait(task);
+        self.emit(Kind::TaskReady(task));
+    }
+
+    /// `object` has been given. If wake-ups are untold and just one task waits for it, that one is woken.
+    /// Of several, the kernel chooses by priorities that the trace may not have.
+    pub(super) fn wake_waiter(&mut self, object: u64) {
+        let mut waiters = self.blocked.iter().filter(|(_, own)| **own == object);
+        if let (Some((&task, _)), None) = (waiters.next(), waiters.next()) {
+            self.wake(task);
+        }
+    }
+
+    fn forget_wait(&mut self, task: u64) {
+        self.unblock(task);
         self.cpus
             .iter_mut()
             .filter(|cpu| cpu.running == Some(task))
             .for_each(|cpu| cpu.wait = None);
-        self.emit(Kind::TaskReady(task));
     }
 
     /// Returns false if it is the running task, which has yet to leave.
     pub(super) fn suspend(&mut self, task: u64, reason: Reason) -> bool {
-        match self.cpus.iter_mut().find(|cpu| cpu.running == Some(task)) {
-            Some(cpu) => _ = cpu.wait.get_or_insert((reason, 0)),
-            None => self.emit(Kind::TaskStop { task, is_end: false }),
+        if let Some(cpu) = self.cpus.iter_mut().find(|cpu| cpu.running == Some(task)) {
+            cpu.wait.get_or_insert(Wait { reason, object: 0, limit: TimeLimit::Unknown });
+            return false;
         }
-        !self.cpus.iter().any(|cpu| cpu.running == Some(task))
+        self.emit(Kind::TaskStop { task, is_end: false });
+        self.blocked.extend(self.untold.wake_ups.map(|_| (task, 0)));
+        true
     }
 
     pub(super) fn end(&mut self, task: u64) {
         self.names.remove(&task);
-        self.cpus
-            .iter_mut()
-            .filter(|cpu| cpu.running == Some(task))
-            .for_each(|cpu| cpu.wait = None);
+        self.forget_wait(task);
         self.emit(Kind::TaskStop { task, is_end: true });
     }
 
@@ -162,8 +285,13 @@ impl Rtos {
     /// Events are missing after the latest of `core`.
     pub(super) fn lose(&mut self, core: CoreId, cause: GapCause, events: u64) {
         self.choose(core, 0);
-        let cpu = self.cpu();
-        *cpu = Cpu { running: None, depth: 0, is_idle: false, wait: None, ..*cpu };
+        self.forget_what_runs();
         self.emit(Kind::Gap { cause, events });
+    }
+
+    fn forget_what_runs(&mut self) {
+        self.blocked.clear();
+        let cpu = self.cpu();
+        *cpu = Cpu { core: cpu.core, latest: cpu.latest, ..Cpu::default() };
     }
 }

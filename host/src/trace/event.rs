@@ -191,6 +191,12 @@ pub(crate) enum Kind {
     },
     /// The running task leaves the core, and no other takes it.
     TaskLeave,
+    /// The running task is about to leave the core, and its source cannot tell whether it blocks or is preempted.
+    TaskMayBlock,
+    /// The task is about to run, so its wait is over. Its source does not tell when it was woken.
+    TaskWasWoken(u64),
+    /// What an object is that was made before the capture began, or statically.
+    ObjectIs(u64, ObjectKind),
     /// An open span's end is missing, and nothing later shows that it was open.
     Cut(SiteId),
     /// The firmware begins to close the run, and may do nothing else meanwhile.
@@ -239,6 +245,9 @@ impl Kind {
             State { .. }
                 | Gap { .. }
                 | TaskLeave
+                | TaskMayBlock
+                | TaskWasWoken(_)
+                | ObjectIs(..)
                 | Flush
                 | Close
                 | TaskName { .. }
@@ -260,6 +269,8 @@ pub(crate) struct StageDoubts {
     pub(crate) follows_unknown_gap: bool,
     /// It waits for a person.
     pub(crate) is_prompt: bool,
+    /// It does not count in the boot's time, which ends at init.
+    pub(crate) is_after_init: bool,
 }
 
 /// What a time says of the true one.
@@ -270,7 +281,7 @@ pub enum Certainty {
     /// One clock measured it.
     #[default]
     Exact,
-    /// It rests on when lines arrived at the host.
+    /// It rests on when lines arrived at the host, or on the times of the lines next to its edges.
     About,
     /// Its end was not seen.
     AtLeast,
@@ -449,4 +460,8 @@ pub(crate) struct Fault {
     pub(crate) function: Option<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
+    /// What a console printed of it.
+    pub(crate) lines: Vec<String>,
+    /// Those lines have no time, so the event has only that of some line before.
+    pub(crate) is_untimed: bool,
 }

@@ -28,6 +28,7 @@ pub(crate) struct RunFacts {
     pub(crate) stalled_slots: u64,
     /// The format, if it is another tool's.
     pub(crate) imported: Option<&'static str>,
+    pub(crate) untold: Untold,
     /// That file's own time at the start.
     pub(crate) origin_ns: Option<i64>,
     /// Whether a schedule left part of it out.
@@ -66,6 +67,25 @@ pub(crate) struct RunFacts {
     pub(crate) boot: Option<BootFacts>,
 }
 
+/// What another tool's recording does not tell, to judge by what it holds. Each is a sentence that names the hook which would.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Untold {
+    pub(crate) blocking: Option<&'static str>,
+    pub(crate) wake_ups: Option<&'static str>,
+    /// Where handlers begin and end.
+    pub(crate) handlers: Option<&'static str>,
+}
+
+impl Untold {
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            blocking: self.blocking.or(other.blocking),
+            wake_ups: self.wake_ups.or(other.wake_ups),
+            handlers: self.handlers.or(other.handlers),
+        }
+    }
+}
+
 /// A time between two events in which a counter may have wrapped unseen.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WrapDoubt {
@@ -96,7 +116,11 @@ pub(crate) struct Watch {
 pub(crate) struct BootFacts {
     /// Whether it reached init. `None` if only its stages can tell.
     pub(crate) has_ended: Option<bool>,
+    /// It reached init, but no line says when.
+    pub(crate) is_end_untimed: bool,
     pub(crate) has_unknown_gap: bool,
+    /// What ends the stage after init, in words.
+    pub(crate) last_landmark: Option<&'static str>,
     /// Of what rests on when lines arrived.
     pub(crate) uncertainty_ns: u64,
     /// The programs whose banners came beside a native trace, with no times.
@@ -186,6 +210,7 @@ impl RunFacts {
             self.ringless_core = run.ringless_core;
         }
         self.imported = self.imported.or(run.imported);
+        self.untold = self.untold.or(run.untold);
         let sums = [
             (&mut self.events, run.events),
             (&mut self.dropped, run.dropped),

@@ -24,10 +24,12 @@ pub(crate) struct Code {
 impl Code {
     pub(crate) const BROKEN_GZIP: Self = Self::doubt("broken_gzip");
     pub(crate) const CLOCK_BACKWARDS: Self = Self::doubt("clock_backwards");
+    pub(crate) const CLOCK_JUMPED: Self = Self::doubt("clock_jumped");
     pub(crate) const CLOCK_RATE: Self = Self::doubt("clock_rate");
     pub(crate) const CLOCK_SKEW: Self = Self::doubt("clock_skew");
     pub(crate) const CLOCK_STOPPED: Self = Self::doubt("clock_stopped");
     pub(crate) const CLOCK_STUCK: Self = Self::doubt("clock_stuck");
+    pub(crate) const CORES_MIXED: Self = Self::doubt("cores_mixed");
     pub(crate) const CUT_SHORT: Self = Self::doubt("cut_short");
     pub(crate) const DAMAGED: Self = Self::doubt("damaged");
     pub(crate) const EMPTY_WINDOW: Self = Self::doubt("empty_window");
@@ -67,6 +69,7 @@ impl Code {
     pub(crate) const NO_LOG_STRINGS: Self = Self::note("no_log_strings");
     pub(crate) const NO_NAMES: Self = Self::note("no_names");
     pub(crate) const NOT_CLOSED: Self = Self::note("not_closed");
+    pub(crate) const NOT_RECORDED: Self = Self::note("not_recorded");
     pub(crate) const OTHER_BUILD: Self = Self::note("other_build");
     pub(crate) const OVERHEAD: Self = Self::note("overhead");
     pub(crate) const REPEATED: Self = Self::note("repeated_packets");

@@ -39,18 +39,29 @@ pub(super) fn note(view: &View, closed: &ClosedRun, run: &mut Run) {
     let heap = lacks(run.heap.is_none(), "allocation");
     let is_heap_partial = run.heap.as_ref().is_some_and(|heap| !heap.complete);
     let sleep = lacks(closed.stops_in_sleep, "length of any sleep");
+    let untold = closed.facts.untold;
+    let some_wake_ups = lacks(untold.wake_ups.is_some(), "event for most wake-ups");
+    let some_waits = lacks(untold.blocking.is_some(), "event for most waits");
     let all = [
         ("deadlock", locks.clone()),
         ("lock_order", locks.clone()),
         ("stuck", work.clone()),
         ("stopped", work.or(sleep.clone())),
-        ("hung", lacks(!has_wake_ups, "`task_wait` or `task_ready`").or(sleep.clone())),
-        ("starved", lacks(!has_wake_ups, "`task_ready`")),
+        (
+            "hung",
+            lacks(!has_wake_ups, "`task_wait` or `task_ready`")
+                .or(sleep.clone())
+                .or(some_waits.clone().and(some_wake_ups.clone())),
+        ),
+        ("starved", lacks(!has_wake_ups, "`task_ready`").or(some_wake_ups)),
         (
             "missed_cycle",
             lacks(!contexts().any(|own| own.state.has_cycles()), "`cycle` of any loop"),
         ),
-        ("priority_inversion", waits.or(locks).or(lacks_of(no_priority, "priority"))),
+        (
+            "priority_inversion",
+            waits.or(some_waits).or(locks).or(lacks_of(no_priority, "priority")),
+        ),
         ("queue_overflow", lacks(run.queues.is_empty(), "`queue_send`")),
         ("heap_leak", heap.clone().or(lacks(is_heap_partial, "whole record of the heap"))),
         ("out_of_memory", heap),

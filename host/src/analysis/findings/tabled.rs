@@ -29,13 +29,17 @@ impl Analysis for FromTables {
 
 fn fault(crash: &Crash) -> Finding {
     let address = crash.address.map_or(String::new(), |address| format!(" (address {address:#x})"));
-    // A log's panic has no place.
-    let has_place = crash.pc.is_some() || crash.file.is_some();
+    // A log does not say which core or task it was.
+    let has_place = crash.lines.is_empty() && (crash.pc.is_some() || crash.file.is_some());
     let place =
         if has_place { format!(" on {} in {}", crash.core, crash.context) } else { String::new() };
     let from = crash.last_events.first().map_or(crash.ts_ns, |first| first.ts_ns.min(crash.ts_ns));
-    let message =
-        format!("FAULT: {}{address}, at {}{place}", crash.cause, signed_duration(crash.ts_ns));
+    let time = if crash.is_timed {
+        format!(", at {}", signed_duration(crash.ts_ns))
+    } else {
+        String::new()
+    };
+    let message = format!("FAULT: {}{address}{time}{place}", crash.cause);
     Found::new("fault", &crash.context, [from, crash.ts_ns], String::new()).worded(&message)
 }
 
@@ -43,7 +47,7 @@ fn overflow(queue: &Queue) -> Option<Found> {
     // To give a binary semaphore that is given already is an ordinary way to signal.
     let may_be_binary = match queue.capacity {
         Some(capacity) => capacity == 1 && queue.kind == "semaphore",
-        None => queue.peak <= 1,
+        None => queue.peak.map_or(queue.kind == "semaphore", |peak| peak <= 1),
     };
     let last = queue.last_failure_ns.filter(|_| !may_be_binary && queue.sends_given_up > 0)?;
     let senders = queue.users.iter().filter(|user| user.failed_sends > 0 && !user.name.is_empty());

@@ -9,12 +9,18 @@ use serde::Serialize;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Boot {
-    /// From the start of the run to the end of the last stage, without prompts and unknown gaps.
+    /// From the start of the run to init, or to the end of the last stage. It is without prompts and unknown gaps.
     pub known_ns: u64,
     /// What that says of the whole boot's time.
     pub certainty: Certainty,
     /// Whether Linux started init, or else every stage ended.
     pub has_ended: bool,
+    /// It reached init, but no line says when.
+    #[serde(skip)]
+    pub(crate) is_end_untimed: bool,
+    /// What ends the stage after init, in words.
+    #[serde(skip)]
+    pub(crate) last_landmark: Option<&'static str>,
     /// The time at a loader's prompt.
     pub prompt_ns: u64,
     /// How far a time that is only [`Certainty::About`] may be off.
@@ -51,6 +57,8 @@ pub struct Stage {
     pub is_prompt: bool,
     /// The part of `duration_ns` that is.
     pub prompt_ns: u64,
+    /// Whether it is user space, which [`Boot::known_ns`] leaves out.
+    pub is_after_init: bool,
     /// The part that no span or shorter stage covers.
     pub self_ns: u64,
     /// The outermost of those that cover most.

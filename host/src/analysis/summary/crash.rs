@@ -8,6 +8,8 @@ use serde::Serialize;
 pub struct Crash {
     /// Counted from the start of the run.
     pub ts_ns: i64,
+    /// False for a fault in a log whose lines have no times. It came at `ts_ns` or later.
+    pub is_timed: bool,
     /// The name of the core.
     pub core: String,
     /// The task or interrupt that was running.
@@ -24,6 +26,8 @@ pub struct Crash {
     pub file: Option<String>,
     /// The line in that file.
     pub line: Option<u32>,
+    /// What the console printed of it, if it comes from a boot log.
+    pub lines: Vec<String>,
     /// The spans whose beginning is in the capture.
     pub open_spans: Vec<OpenSpans>,
     /// The oldest first.

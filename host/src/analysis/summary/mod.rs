@@ -158,6 +158,8 @@ pub struct Loss {
     pub in_transit: u64,
     /// Frames that failed their check. Their events are part of `in_transit`.
     pub damaged_frames: u64,
+    /// The places where events are missing, whether or not their number is known.
+    pub gaps: u64,
 }
 
 /// The counter that stamped the events.

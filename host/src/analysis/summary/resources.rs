@@ -66,8 +66,8 @@ pub struct Queue {
     pub kind: &'static str,
     /// In items, or for a stream buffer in bytes. `None` if the capture does not hold its making.
     pub capacity: Option<u32>,
-    /// Its highest level.
-    pub peak: u32,
+    /// Its highest level. `None` if the trace tells of no level.
+    pub peak: Option<u32>,
     /// For an event group, how often bits were set.
     pub sends: u64,
     /// The items that were taken out.

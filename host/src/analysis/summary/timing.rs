@@ -59,6 +59,9 @@ pub struct Timing {
     /// The same for the unfinished period.
     #[serde(skip)]
     pub(crate) unseen_period_ns: Option<u64>,
+    /// Whether a task also ran after wake-ups that its source does not tell of.
+    #[serde(skip)]
+    pub(crate) has_untold_instances: bool,
     #[serde(skip)]
     pub(crate) is_regular: bool,
     /// The id of the context in which a span last began.

@@ -47,7 +47,10 @@ pub(super) fn stages(run: &Run, fit: Fit) -> Table {
         picture("Boot", "Its place in the boot"),
         figure("Gap before", "Since the stage before it ended"),
         figure("Start", "From the start of the run"),
-        figure("Time", "≥ and ≤ mark a bound, and ~ a time by when lines arrived"),
+        figure(
+            "Time",
+            "≥ and ≤ mark a bound, and ~ a time by when lines arrived, or by the lines round it",
+        ),
     ];
     Table::new("boot", "Boot", columns)
         .with_rows(&run.stages, fit.rows.saturating_mul(3), row)

@@ -9,6 +9,7 @@ use crate::trace::units::{counted, duration, frequency, signed_duration};
 
 const TEXT_WIDTH: usize = 100;
 const SLOWEST: usize = 3;
+const FAULT_LINES: usize = 10;
 
 /// `filter` is as its flags would be typed.
 pub(crate) fn heading(run: &Run, filter: &str, fit: Fit) -> Vec<String> {
@@ -66,6 +67,10 @@ fn boot(run: &Run, fit: Fit) -> Vec<String> {
     };
     let mut lines =
         vec![format!("Boot: {}{prompt}, {end}", bounded(boot.known_ns, boot.certainty))];
+    lines.extend(run.stages.iter().find(|stage| stage.is_after_init).map(|stage| {
+        let end = boot.last_landmark.unwrap_or("the last of its lines");
+        format!("Then {}: {}, to {end}", stage.name, bounded(stage.duration_ns, stage.certainty))
+    }));
     for (rank, span) in run.spans.iter().filter(|span| span.count > 0).take(SLOWEST).enumerate() {
         let title = if rank == 0 { "Slowest:" } else { "" };
         lines.push(format!(
@@ -77,9 +82,18 @@ fn boot(run: &Run, fit: Fit) -> Vec<String> {
     lines
 }
 
-/// Where a fault was, and what was open. A log's panic has none of that.
+/// Where a fault was, and what was open. From a log, it is the first of the lines that tell of it.
 pub(crate) fn fault_details(crash: &Crash) -> Vec<String> {
-    if crash.pc.is_none() && crash.file.is_none() {
+    if !crash.lines.is_empty() {
+        let function =
+            crash.function.iter().map(|name| format!("in {}", shortened(name, TEXT_WIDTH)));
+        let lines = crash
+            .lines
+            .iter()
+            .take(FAULT_LINES)
+            .map(|line| format!("| {}", shortened(line, TEXT_WIDTH)));
+        return function.chain(lines).collect();
+    } else if crash.pc.is_none() && crash.file.is_none() {
         return Vec::new();
     }
     let source = crash.file.as_ref().map(|file| format!("{file}:{}", crash.line.unwrap_or(0)));
@@ -119,7 +133,11 @@ pub(crate) fn last_events(crash: &Crash, fit: Fit) -> Table {
             fit.long_name(&event.text),
         ])
     };
-    let events = if fault_details(crash).is_empty() { &[] } else { &crash.last_events[..] };
+    let events = if fault_details(crash).is_empty() || !crash.lines.is_empty() {
+        &[]
+    } else {
+        &crash.last_events[..]
+    };
     Table::new("last-events", "The last events", columns).with_rows(events, usize::MAX, row)
 }
 
@@ -138,6 +156,10 @@ pub(crate) fn loss(run: &Run) -> String {
         parts.push(counted(loss.damaged_frames, "damaged frame"));
     }
     match (parts.is_empty(), run.closed) {
+        // In tracecore's own traces, a gap with no count is a missing hook's.
+        (true, _) if loss.gaps > 0 && run.imported.is_some() => {
+            format!("Loss: an unknown number of events, in {}", counted(loss.gaps, "gap"))
+        }
         (true, true) if run.imported == Some("CTF trace") => {
             "Loss: none that the trace shows".into()
         }

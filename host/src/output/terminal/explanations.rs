@@ -113,7 +113,7 @@ fn queue(queue: &Queue, fit: Fit) -> String {
         "{} ({}): its peak is {}{}, and {} failed\n{}   {}\n",
         shortened(&queue.name, NAME_WIDTH),
         queue.kind,
-        grouped(queue.peak.into()),
+        queue.peak.map_or("not known".into(), |peak| grouped(peak.into())),
         queue
             .capacity
             .map_or(String::new(), |capacity| format!(" of {}", grouped(capacity.into()))),

@@ -3,8 +3,9 @@
 //! No line arrives before it is printed, so the least delay of any line joins its clock to the host's.
 //! With no times of arrival, a clock begins where the one before ends, after a gap of unknown length.
 
-use super::boot::{Boot, Program};
+use super::boot::Boot;
 use super::line::Line;
+use super::programs::Program;
 use super::report::Mark;
 use crate::trace::event::Nanos;
 use crate::trace::units::duration;
@@ -39,6 +40,10 @@ impl Trace {
 
 pub(super) struct Axis {
     pub(super) marks: Vec<Mark>,
+    /// The times that loaders print, by the lines' places. It is empty unless the boot has enough of them.
+    loader_times: Vec<Option<Nanos>>,
+    /// The places of the lines at which a loader's counter starts again.
+    pub(super) loader_restarts: Vec<usize>,
     pub(super) trace: Option<Trace>,
     /// The latest time that is known before Linux.
     pub(super) loader_end: Nanos,
@@ -61,9 +66,18 @@ impl Axis {
             boot.report.iter().flat_map(|report| &report.marks).map(placed).collect();
         let traced_until = trace.filter(|trace| !trace.is_later).map(|trace| trace.last);
         let arrivals = || boot.lines.iter().filter_map(|line| line.arrival);
+        let (loader_times, loader_restarts) = loader_times(boot, since_reset);
+        let printed_until = loader_times.iter().copied().max().flatten();
         let mut axis = Self {
-            loader_end: marks.last().map(|mark| mark.time).max(traced_until).unwrap_or(0),
+            loader_end: marks
+                .last()
+                .map(|mark| mark.time)
+                .max(traced_until)
+                .max(printed_until)
+                .unwrap_or(0),
             marks,
+            loader_times,
+            loader_restarts,
             trace,
             arrival_origin: None,
             linux_origin: 0,
@@ -76,6 +90,7 @@ impl Axis {
         let has_loader = !boot.loaders().is_empty();
         axis.arrival_origin = match (axis.marks.is_empty(), traced_until) {
             (false, _) => axis.least_delay_of_marks(boot),
+            (true, _) if printed_until.is_some() => axis.least_delay_of_loaders(boot),
             (true, Some(_)) => None,
             (true, None) => {
                 linux_arrival.filter(|_| !has_loader).or(arrivals().next().map(|own| own.time))
@@ -106,8 +121,24 @@ impl Axis {
         pairs.into_iter().filter_map(delay).min()
     }
 
+    fn least_delay_of_loaders(&self, boot: &Boot) -> Option<Nanos> {
+        let restart = self.loader_restarts.last().copied().unwrap_or(0);
+        let timed = boot.lines.iter().zip(&self.loader_times).skip(restart);
+        timed.filter_map(|(line, time)| Some(line.arrival?.time - (*time)?)).min()
+    }
+
     pub(super) fn has_restart(&self) -> bool {
-        self.marks.iter().any(|mark| mark.follows_restart)
+        self.marks.iter().any(|mark| mark.follows_restart) || !self.loader_restarts.is_empty()
+    }
+
+    /// What a loader printed as the time of the line at this place.
+    pub(super) fn loader_time(&self, place: usize) -> Option<Nanos> {
+        *self.loader_times.get(place)?
+    }
+
+    /// When the first byte of `line` arrived.
+    pub(super) fn beginning_of(&self, line: &Line) -> Option<Nanos> {
+        Some((line.arrival?.began - self.arrival_origin?).clamp(0, 1 << 61))
     }
 
     pub(super) fn arrival_of(&self, line: &Line) -> Option<Nanos> {
@@ -132,6 +163,10 @@ impl Axis {
                 "Times count from the zero of U-Boot's counter, which is usually the reset.".into()
             }
             (false, true) => "Times are the trace's.".into(),
+            _ if boot.has_loader_times() => {
+                "Times count from the zero of the loaders' own counter, which is usually the reset."
+                    .into()
+            }
             _ if self.arrival_origin.is_some() && (has_loader || !boot.has_printk_times()) => {
                 format!(
                     "Times count from the first banner, by when each line arrived, to within {within}."
@@ -142,6 +177,9 @@ impl Axis {
         notes.extend(self.marks.iter().filter(|mark| mark.follows_restart).map(|mark| {
             format!("The counter starts again before {}, after a gap of unknown length.", mark.name)
         }));
+        if !self.loader_restarts.is_empty() {
+            notes.push("A loader's counter starts again, after a gap of unknown length.".into());
+        }
         if boot.has_linux() && (has_loader || is_traced || !self.marks.is_empty()) {
             notes.push(match self.is_linux_joined {
                 true => format!("Linux is joined by when its lines arrived, to within {within}."),
@@ -160,4 +198,32 @@ impl Axis {
         }
         notes
     }
+}
+
+/// The time of each line by the loaders' counter, and the places at which that starts again.
+/// Its new zero is put at the time before.
+fn loader_times(boot: &Boot, since_reset: Nanos) -> (Vec<Option<Nanos>>, Vec<usize>) {
+    let (mut times, mut restarts) = (Vec::new(), Vec::new());
+    let lines = boot.lines.iter().enumerate().filter(|_| boot.has_loader_times());
+    let stamps: Vec<_> =
+        lines.filter_map(|(place, line)| Some((place, line.loader_time?))).collect();
+    let (mut zero, mut latest) = (-since_reset, 0);
+    for (index, &(place, stamp)) in stamps.iter().enumerate() {
+        // A stamp that is out of order by itself is damaged, or is some other number.
+        let next = stamps.get(index + 1).map(|(_, next)| *next);
+        let is_damaged = match next {
+            Some(next) => next >= latest && !(latest..=next).contains(&stamp),
+            None => stamp < latest,
+        };
+        if is_damaged {
+            continue;
+        } else if stamp < latest {
+            zero = (zero + latest).min(1 << 59);
+            restarts.push(place);
+        }
+        latest = stamp;
+        times.resize(place, None);
+        times.push(Some(zero + stamp));
+    }
+    (times, restarts)
 }

@@ -1,47 +1,22 @@
 //! One boot's lines, and which of them are its landmarks.
 
-use super::calls;
 use super::line::{Line, pattern};
+use super::programs::Program;
 use super::report::Report;
+use super::user_space::{self, Startup};
+use super::{calls, faults};
 use crate::trace::event::Nanos;
 use regex::Regex;
-use rustc_hash::FxHashSet;
 use std::sync::LazyLock;
 
-/// Two cores' messages are never further out of order than this.
-const DISORDER: Nanos = 1_000_000_000;
 /// So many lines with printk's times are Linux's, even with no landmark among them.
 const ENOUGH_STAMPED: usize = 20;
 /// After init or a panic, only so many more lines are kept, beside initcalls and a dump.
 const MAX_AFTERWARDS: usize = 20_000;
 const MAX_MARKS: usize = 1000;
 
-/// In the order in which they run.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Program {
-    Tpl,
-    Spl,
-    OpenSbi,
-    UBoot,
-    Linux,
-}
-
-impl Program {
-    const ALL: [Self; 5] = [Self::Tpl, Self::Spl, Self::OpenSbi, Self::UBoot, Self::Linux];
-
-    pub(super) fn name(self) -> &'static str {
-        ["TPL", "SPL", "OpenSBI", "U-Boot", "Linux"][self as usize]
-    }
-
-    fn of_banner(text: &str) -> Option<Self> {
-        static BANNER: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r"(U-Boot TPL 20)|(U-Boot SPL 20)|(^\W*OpenSBI v?\d)|(^\W*U-Boot 20\d\d\.\d\d)|(^\W*Linux version \d)",
-            )
-        });
-        let found = BANNER.captures(text)?;
-        Self::ALL.into_iter().find(|&program| found.get(program as usize + 1).is_some())
-    }
+pub(super) fn leaves_loader(text: &str) -> bool {
+    text.starts_with("Starting kernel ...") || text.trim_end() == "Starting kernel"
 }
 
 /// Each `usize` is a place in `lines`.
@@ -58,22 +33,28 @@ pub(super) struct Boot {
     init: Option<usize>,
     /// Kernels before 4.19 say nothing of init, which follows this.
     frees_memory: Option<usize>,
+    /// The first line that shows user space, and the first prompt there.
+    pub(super) user_space: Option<usize>,
+    pub(super) login: Option<usize>,
+    pub(super) startup: Option<Startup>,
+    /// The first line of the first fault. It may be the panic.
+    pub(super) fault: Option<usize>,
     pub(super) panic: Option<usize>,
     /// The lines of ftrace's buffer.
     pub(super) dump: Vec<String>,
     pub(super) has_calls: bool,
     /// Whether a native trace began during it.
     pub(super) is_traced: bool,
+    pub(super) has_linux_banner: bool,
 
-    has_linux_banner: bool,
     is_in_report: bool,
     /// How many of the dump's two rules are yet to come.
     rules_to_come: u8,
     stamped: usize,
-    latest_printk: Nanos,
-    /// Once Linux's banner has come again: all that it printed before, and the repeats so far.
-    printed: FxHashSet<(Nanos, String)>,
-    repeats: Vec<Line>,
+    /// How many lines have a loader's own time.
+    timed_by_loader: usize,
+    /// Whether the stamps that looked like a loader's have turned out to be a terminal's.
+    has_terminal_stamps: bool,
 }
 
 impl Boot {
@@ -98,7 +79,7 @@ impl Boot {
 
     /// Whether Linux is known to run, and some text does not just look like its messages.
     pub(super) fn has_linux(&self) -> bool {
-        let landmarks = [self.leaves_loader, self.init, self.panic];
+        let landmarks = [self.leaves_loader, self.init, self.user_space, self.fault];
         self.running() == Some(Program::Linux)
             && (self.has_linux_banner
                 || self.has_calls
@@ -111,85 +92,95 @@ impl Boot {
         self.has_linux() && self.stamped > 0
     }
 
-    pub(super) fn is_real(&self) -> bool {
-        !self.loaders().is_empty() || self.has_linux() || self.report.is_some()
+    /// One number in brackets may be anything.
+    pub(super) fn has_loader_times(&self) -> bool {
+        self.timed_by_loader >= 2
+            && self.programs.iter().any(|(program, _)| *program != Program::Linux)
     }
 
-    pub(super) fn has_times(&self) -> bool {
+    pub(super) fn is_real(&self) -> bool {
+        !self.loaders().is_empty()
+            || self.has_linux()
+            || self.report.is_some()
+            || self.fault.is_some()
+    }
+
+    /// A fault is worth telling of, even with no time.
+    pub(super) fn is_worth_a_run(&self) -> bool {
         let has_arrivals = self.lines.iter().any(|line| line.arrival.is_some());
-        self.has_own_times() || (self.is_real() && has_arrivals)
+        self.has_own_times() || self.fault.is_some() || (self.is_real() && has_arrivals)
     }
 
     pub(super) fn has_own_times(&self) -> bool {
         let has_marks = self.report.as_ref().is_some_and(|report| !report.marks.is_empty());
-        has_marks || self.has_printk_times() || self.has_calls
+        has_marks || self.has_loader_times() || self.has_printk_times() || self.has_calls
     }
 
-    /// The next boot, if `line` is not of this one.
-    pub(super) fn next_boot_at(&mut self, line: &Line) -> Option<Self> {
-        let is_new = match (self.banner(line), line.printk) {
-            // `dmesg` on the console prints it again.
-            (Some(Program::Linux), Some(_)) => false,
-            (Some(program), _) => self.running() >= Some(program),
-            (None, Some(time)) if !self.repeats.is_empty() => {
-                time < self.latest_printk && !self.is_repeat(line)
-            }
-            (None, Some(time)) => time < self.latest_printk - DISORDER,
-            (None, None) => false,
-        };
-        is_new.then(|| {
-            let mut next = Self::default();
-            let is_cut_off = self.banner(line).is_some();
-            for line in std::mem::take(&mut self.repeats).into_iter().filter(|_| !is_cut_off) {
-                next.add(line, true);
-            }
-            next
+    /// Whether a kernel has printed anything, or a program of user space has.
+    pub(super) fn has_left_loaders(&self) -> bool {
+        self.has_linux() || self.user_space.is_some()
+    }
+
+    pub(super) fn has_reached_init(&self) -> bool {
+        self.hand_over().or(self.user_space).is_some()
+    }
+
+    pub(super) fn is_in_dump(&self) -> bool {
+        self.rules_to_come > 0
+    }
+
+    pub(super) fn is_in_report(&self) -> bool {
+        self.is_in_report
+    }
+
+    /// Whether `line` is this boot's line about starting init, but with another time.
+    pub(super) fn hands_over_at_other_time(&self, line: &Line) -> bool {
+        let mut own =
+            [self.init, self.frees_memory].into_iter().flatten().map(|place| &self.lines[place]);
+        own.any(|own| {
+            own.text == line.text && own.printk.is_some_and(|time| Some(time) != line.printk)
         })
     }
 
-    /// A command, such as `version`, may print a banner too.
-    fn banner(&self, line: &Line) -> Option<Program> {
-        let is_answer =
-            self.lines.last().is_some_and(|last| last.text.trim_end().ends_with("version"));
-        Program::of_banner(&line.text).filter(|_| !is_answer)
-    }
-
-    fn is_repeat(&self, line: &Line) -> bool {
-        line.printk.is_some_and(|time| self.printed.contains(&(time, line.text.clone())))
-    }
-
-    /// Returns whether the line is the boot's alone to show.
-    pub(super) fn add(&mut self, mut line: Line, may_claim: bool) -> bool {
-        let banner = self.banner(&line);
-        if banner == Some(Program::Linux) && self.has_linux() && self.has_linux_banner {
-            let stamped = self.lines.iter().filter_map(|own| Some((own.printk?, own.text.clone())));
-            self.printed = if self.repeats.is_empty() {
-                stamped.collect()
-            } else {
-                std::mem::take(&mut self.printed)
-            };
-            self.repeats = vec![line];
-            return may_claim;
-        } else if !self.repeats.is_empty() && self.is_repeat(&line) {
-            if self.repeats.len() <= self.printed.len() {
-                self.repeats.push(line);
+    /// The same boot with `listed` among its lines, each as early as its time allows.
+    pub(super) fn merged_with(self, mut listed: Vec<Line>) -> Self {
+        let kernel_from =
+            [self.start_of(Program::Linux), self.user_space].into_iter().flatten().min();
+        listed.sort_by_key(|line| line.printk);
+        let mut listed = listed.into_iter().peekable();
+        let mut next_times = vec![Nanos::MAX; self.lines.len() + 1];
+        for (place, line) in self.lines.iter().enumerate().rev() {
+            next_times[place] = line.printk.unwrap_or(next_times[place + 1]);
+        }
+        let mut merged = Self { is_traced: self.is_traced, ..Self::default() };
+        for (place, line) in self.lines.into_iter().enumerate() {
+            let is_due =
+                |own: &Line| kernel_from <= Some(place) && own.printk < Some(next_times[place]);
+            while let Some(earlier) = listed.next_if(is_due) {
+                let banner = Program::of_banner(&earlier.text);
+                merged.add(earlier, banner);
             }
-            return may_claim;
-        } else if line.printk > Some(self.latest_printk) {
-            self.repeats.clear();
+            let banner = self.programs.iter().find(|(_, first)| *first == place);
+            merged.add(line, banner.map(|(program, _)| *program));
         }
+        Self { dump: self.dump, ..merged }
+    }
+
+    /// `banner` is the program that `line` introduces. Returns whether the line is the boot's alone to show.
+    pub(super) fn add(&mut self, mut line: Line, banner: Option<Program>) -> bool {
         if self.read_dump(&line) {
-            return may_claim;
+            return line.is_claimed;
         }
+        self.check_loader_time(&mut line, banner);
         let is_call = calls::is_call(&line.text);
-        let mut end = self.init.or(self.panic).or(self.frees_memory);
+        let mut end = self.init.or(self.panic).or(self.frees_memory).or(self.user_space);
         if end.is_none() && self.is_traced && !self.has_linux() {
             end = Some(0);
         }
-        self.latest_printk = self.latest_printk.max(line.printk.unwrap_or(0));
         self.has_calls |= is_call;
         self.has_linux_banner |= banner == Some(Program::Linux);
-        let is_landmark = self.note_landmarks(&line, banner, is_call);
+        let is_landmark =
+            self.note_landmarks(&line, banner, is_call) | self.note_endings(&line.text);
         if !is_landmark
             && !is_call
             && end.is_some_and(|end| self.lines.len() - end > MAX_AFTERWARDS)
@@ -197,8 +188,45 @@ impl Boot {
             return false;
         }
         self.stamped += usize::from(line.printk.is_some());
-        line.is_claimed = may_claim && self.has_printk_times();
+        line.is_claimed &= self.has_printk_times();
         self.lines.push_mut(line).is_claimed
+    }
+
+    /// A time in that form is a loader's only while a loader runs.
+    fn check_loader_time(&mut self, line: &mut Line, banner: Option<Program>) {
+        let is_of_linux = line.printk.is_some() || banner == Some(Program::Linux);
+        if line.loader_time.is_some() && is_of_linux && !self.has_terminal_stamps {
+            self.has_terminal_stamps = true;
+            self.timed_by_loader = 0;
+            self.lines.iter_mut().for_each(Line::take_loader_time_as_arrival);
+        }
+        if self.has_terminal_stamps {
+            line.take_loader_time_as_arrival();
+        }
+        line.loader_time = line.loader_time.filter(|_| !self.has_left_loaders());
+        self.timed_by_loader += usize::from(line.loader_time.is_some());
+    }
+
+    /// Notes a fault, or a landmark of user space. Returns whether `text`, which is about to be added, is one.
+    fn note_endings(&mut self, text: &str) -> bool {
+        let place = self.lines.len();
+        // Firmware that records a trace reports its own faults in it, and its console may print anything.
+        if self.is_traced && !self.has_linux() {
+            return false;
+        } else if self.fault.is_none() && faults::begins_one(text) {
+            self.fault = Some(place);
+            return true;
+        }
+        let may_have_kernel =
+            self.leaves_loader.is_some() || self.running() != Some(Program::UBoot);
+        if self.user_space.is_none() && may_have_kernel && user_space::is_sign(text) {
+            self.user_space = Some(place);
+        }
+        if self.user_space.is_some() {
+            self.startup = self.startup.or_else(|| Startup::parse(text));
+            self.login = self.login.or_else(|| user_space::is_prompt(text).then_some(place));
+        }
+        [self.user_space, self.login].contains(&Some(place))
     }
 
     /// Returns whether `line` is in ftrace's dump.
@@ -221,8 +249,13 @@ impl Boot {
             LazyLock::new(|| pattern(r"^(?:=>|[A-Za-z][-+ 0-9A-Za-z_]{0,24} ?(?:#|=>|>))(?: |$)"));
         let (text, place) = (&*line.text, self.lines.len());
         let program = banner.or((line.printk.is_some() || is_call).then_some(Program::Linux));
-        let begins = program.filter(|&program| self.running() < Some(program));
+        let begins =
+            program.filter(|&program| program != Program::Linux || self.running() != Some(program));
         self.programs.extend(begins.map(|program| (program, place)));
+        if begins == Some(Program::UBoot) {
+            // One U-Boot has started another.
+            self.leaves_loader = None;
+        }
         if let Some(report) = Report::begin(text, place) {
             self.report = Some(report);
             self.is_in_report = true;
@@ -239,9 +272,9 @@ impl Boot {
             Some(Program::Linux) if text.starts_with("Freeing unused kernel") => {
                 &mut self.frees_memory
             }
-            Some(Program::Linux) if text.contains("Kernel panic - ") => &mut self.panic,
+            Some(Program::Linux) if faults::is_panic(text) => &mut self.panic,
             Some(Program::Linux) => return begins.is_some(),
-            _ if text.starts_with("Starting kernel") => &mut self.leaves_loader,
+            _ if leaves_loader(text) => &mut self.leaves_loader,
             _ if text.contains("to stop autoboot") => &mut self.countdown,
             Some(Program::UBoot) if self.leaves_loader.is_none() && PROMPT.is_match(text) => {
                 self.prompts.get_or_insert([place; 2])[1] = place;

@@ -27,6 +27,12 @@ pub(super) fn is_call(text: &str) -> bool {
     [&CALLING, &RETURNED, &PROBED].iter().any(|pattern| pattern.is_match(text))
 }
 
+/// A fix-up for a PCI device prints `pci 0000:01:00.0: calling`, inside whichever initcall finds that device.
+fn is_quirk(text: &str) -> bool {
+    text.split_once(": calling ")
+        .is_some_and(|(device, _)| device.ends_with(|last: char| last.is_ascii_digit()))
+}
+
 pub(super) struct Call {
     pub(super) name: String,
     pub(super) is_probe: bool,
@@ -100,7 +106,7 @@ impl Calls {
             task,
             depth: 0,
         };
-        if let Some(found) = CALLING.captures(&line.text) {
+        if let Some(found) = CALLING.captures(&line.text).filter(|_| !is_quirk(&line.text)) {
             let task = Some(number(&found, 2) as u32);
             // A task is in one at a time, so the line that ended the last is missing.
             let is_full = self.open.len() == MAX_OPEN;

@@ -1,9 +1,14 @@
-//! Turns a boot into events, on a lane for the programs, one for U-Boot's marks, and some for Linux.
+//! Turns a boot into events, on a lane for the programs, one for U-Boot's marks, and some for Linux and its services.
 
 use super::axis::Axis;
-use super::boot::{Boot, Program};
+use super::boot::Boot;
 use super::calls::{Call, Calls};
+use super::faults;
+use super::line::Origin;
+use super::programs::Program;
+use super::services::{Service, Services};
 use super::stages::{self, Stage};
+use super::user_space::{self, UserSpace};
 use crate::read::ftrace::Converter;
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Certainty, Event, Fault, GapCause, Kind, Nanos};
@@ -52,7 +57,10 @@ pub(super) fn events(
     };
     layout.add_lines();
     let linux_end = layout.add_calls();
-    let programs = stages::of_programs(boot, axis, linux_end);
+    let mut programs = stages::of_programs(boot, axis, linux_end);
+    let user_space = UserSpace::of(boot, axis);
+    programs.extend(user_space.as_ref().map(stages::of_user_space));
+    layout.add_services();
     layout.advise(&programs);
     layout.add_stages("boot", programs);
     layout.add_stages("U-Boot", stages::of_marks(boot, axis));
@@ -64,9 +72,14 @@ pub(super) fn events(
     layout.add_dump(facts);
     facts.cores.extend(&layout.lanes);
     facts.boot = Some(BootFacts {
-        has_ended: Some(boot.hand_over().is_some() || (axis.trace.is_some() && !boot.has_linux())),
-        has_unknown_gap: axis.trace.is_some_and(|trace| trace.is_later),
-        uncertainty_ns: axis.uncertainty as u64,
+        has_ended: Some(boot.has_reached_init() || (axis.trace.is_some() && !boot.has_linux())),
+        is_end_untimed: boot.has_reached_init()
+            && user_space::start_of_init(boot, axis)
+                .map_or(boot.has_printk_times() || !boot.has_calls, |own| own.is_only_a_bound()),
+        has_unknown_gap: axis.trace.is_some_and(|trace| trace.is_later)
+            || !axis.loader_restarts.is_empty(),
+        last_landmark: user_space.and_then(|own| own.landmark),
+        uncertainty_ns: axis.uncertainty.max(stages::uncertainty_of_banners(boot, axis)) as u64,
         untraced: if axis.marks.is_empty() && axis.trace.is_some() {
             boot.loaders()
         } else {
@@ -100,10 +113,14 @@ impl Layout<'_> {
     /// A line with no time takes that of the one before.
     fn add_lines(&mut self) {
         let linux = self.boot.start_of(Program::Linux).unwrap_or(usize::MAX);
-        let mut time = 0;
+        let mut latest = 0;
         for (place, line) in self.boot.lines.iter().enumerate() {
             let earliest = if place >= linux { self.axis.linux_origin } else { 0 };
-            time = self.axis.time_of(line).unwrap_or(time).max(earliest);
+            let own_time = self.axis.loader_time(place).or(self.axis.time_of(line));
+            let time = own_time.unwrap_or(latest).max(earliest);
+            if line.origin != Origin::Listing || self.boot.hand_over() == Some(place) {
+                latest = time;
+            }
             let lane = self.lane(if place >= linux { "Linux" } else { "boot" });
             if (line.is_claimed || self.axis.trace.is_none()) && !line.text.trim().is_empty() {
                 self.events.push(Event::new(
@@ -112,11 +129,11 @@ impl Layout<'_> {
                     Kind::Console(Box::new(line.text.clone())),
                 ));
             }
-            if self.boot.panic == Some(place) {
-                let message =
-                    line.text.split_once("not syncing: ").map_or(&*line.text, |own| own.1);
-                let fault =
-                    Fault { cause: format!("panic: {}", message.trim()), ..Fault::default() };
+            if [self.boot.fault, self.boot.panic].contains(&Some(place)) {
+                let fault = Fault {
+                    is_untimed: own_time.is_none(),
+                    ..faults::read(&self.boot.lines[place..])
+                };
                 self.events.push(Event::new(time, lane, Kind::Fault(Box::new(fault))));
             }
         }
@@ -154,17 +171,14 @@ impl Layout<'_> {
 
     /// Each goes on a lane that is free at its time.
     fn add_beside(&mut self, mut calls: Vec<Call>) {
-        let mut lanes = 0;
+        let mut lanes = Lanes::default();
         while !calls.is_empty() {
             calls.sort_by_key(|call| call.start);
-            let mut free_from = BinaryHeap::<Reverse<(Nanos, usize)>>::new();
+            // The probes that did not fit in the last round may begin earlier than its spans, so they get new lanes.
+            lanes.free_from.clear();
             for call in std::mem::take(&mut calls) {
                 let start = self.axis.linux_origin + call.start.max(0);
-                let is_free = free_from.peek().is_some_and(|Reverse((time, _))| *time <= start);
-                let free = is_free.then(|| free_from.pop()).flatten();
-                lanes += usize::from(free.is_none());
-                let lane = free.map_or(lanes, |Reverse((_, lane))| lane);
-                free_from.push(Reverse((start + call.length, lane)));
+                let lane = lanes.take(start, start + call.length);
                 self.add_call(call, start, lane, &mut calls);
             }
         }
@@ -207,6 +221,29 @@ impl Layout<'_> {
         self.events.push(event);
     }
 
+    fn add_services(&mut self) {
+        let boot = self.boot;
+        let Some(first) = boot.hand_over().or(boot.user_space) else { return };
+        let end = boot.login.map_or(boot.lines.len(), |login| login + 1).max(first);
+        let mut services = Services::of(&boot.lines[first..end], boot.login.is_some(), self.axis);
+        if boot.login.is_none() && boot.startup.is_none() && self.axis.uncertainty > 0 {
+            self.notes.extend(
+                services.unfinished().map(|name| format!("The log ends while {name} is starting.")),
+            );
+        }
+        services.timed.sort_by_key(|service| service.start);
+        let mut lanes = Lanes::default();
+        for Service { name, start, end } in services.timed {
+            let lane = self.lane(&format!("user space +{}", lanes.take(start, end)));
+            if !self.lanes.contains(&lane) {
+                self.lanes.push(lane);
+            }
+            let site = self.catalog.site(&name, "service");
+            self.events.push(Event::new(start, lane, Kind::Begin(site)));
+            self.events.push(Event::new(end, lane, Kind::End(site)));
+        }
+    }
+
     /// ftrace's clock is printk's.
     fn add_dump(&mut self, facts: &mut RunFacts) {
         let mut converter =
@@ -238,6 +275,23 @@ impl Layout<'_> {
                 "Linux printed no times, so its initcalls are put end to end. Add `printk.time=1`, or give journalctl `-o short-monotonic`.",
             ),
             (
+                boot.has_linux()
+                    && boot.has_reached_init()
+                    && boot.hand_over().is_none()
+                    && boot.startup.is_none(),
+                "No line says when Linux started init. Add `loglevel=8` to its command line.",
+            ),
+            (
+                boot.lines.iter().any(|line| line.origin == Origin::SomeSteps),
+                "`dmesg -H` leaves out the step into each new minute, so later times are too early. Use plain `dmesg`.",
+            ),
+            (
+                programs.iter().any(|stage| {
+                    stage.doubts.is_after_init && stage.doubts.length == Certainty::AtLeast
+                }) && self.axis.uncertainty == 0,
+                "`tracehost record` times the lines of user space, which have no times of their own.",
+            ),
+            (
                 programs.iter().any(is_untimed) && self.axis.uncertainty == 0 && !boot.has_linux(),
                 "`tracehost record` times the programs that print no times.",
             ),
@@ -248,20 +302,43 @@ impl Layout<'_> {
     }
 }
 
-/// The longest stretches between two lines before init, but for those at a prompt.
+/// Hands out numbered lanes to spans that overlap. Give it those in the order of their starts.
+#[derive(Default)]
+struct Lanes {
+    count: usize,
+    free_from: BinaryHeap<Reverse<(Nanos, usize)>>,
+}
+
+impl Lanes {
+    fn take(&mut self, start: Nanos, end: Nanos) -> usize {
+        let is_free = self.free_from.peek().is_some_and(|Reverse((time, _))| *time <= start);
+        let free = is_free.then(|| self.free_from.pop()).flatten();
+        self.count += usize::from(free.is_none());
+        let lane = free.map_or(self.count, |Reverse((_, lane))| lane);
+        self.free_from.push(Reverse((end, lane)));
+        lane
+    }
+}
+
+/// The longest stretches between two lines before the login prompt, but for those at a loader's prompt.
 fn silences(boot: &Boot, axis: &Axis) -> Vec<Silence> {
-    let end = boot.hand_over().or(boot.panic).map_or(boot.lines.len(), |last| last + 1);
+    // Without times of arrival, user space may have printed all through what looks like a silence.
+    let before_login =
+        boot.login.filter(|_| axis.uncertainty > 0).and_then(|login| login.checked_sub(1));
+    let last = before_login.or(boot.hand_over()).or(boot.user_space).or(boot.panic);
+    let end = last.map_or(boot.lines.len(), |last| last + 1);
+    let time_of = |place: usize| axis.loader_time(place).or(axis.time_of(&boot.lines[place]));
     let is_at_prompt = |place: usize| {
         boot.prompts.is_some_and(|[first, last]| (first..=last + 1).contains(&(place + 1)))
     };
     let mut timed: Vec<_> = boot.lines[..end].iter().enumerate().collect();
-    timed.retain(|(_, line)| axis.time_of(line).is_some() && !line.text.trim().is_empty());
+    timed.retain(|(place, line)| time_of(*place).is_some() && !line.text.trim().is_empty());
     let mut silences = Vec::new();
-    for &[(place, before), (_, after)] in timed.array_windows() {
+    for &[(place, before), (next_place, after)] in timed.array_windows() {
         // Linux holds its lines back until it has a console, so their own times come first.
         let is_one_clock =
             before.printk.is_some() == after.printk.is_some() || axis.is_linux_joined;
-        if let (Some(start), Some(end)) = (axis.time_of(before), axis.time_of(after))
+        if let (Some(start), Some(end)) = (time_of(place), time_of(next_place))
             && end > start
             && is_one_clock
             && !is_at_prompt(place)

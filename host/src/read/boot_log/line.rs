@@ -1,4 +1,4 @@
-//! Takes off a line what a terminal, a logger or printk put before it.
+//! Takes off a line what a terminal, a logger, a loader or printk put before it.
 
 use crate::read::lines::undecorated;
 use crate::trace::event::Nanos;
@@ -27,11 +27,23 @@ static TIME_OF_DAY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
 /// grabserial adds the time since the line before.
 static SECONDS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\[( *\d{1,10}\.\d+)(?: +(\d{1,9}\.\d+))?\] ?"));
+/// Seconds, as SpacemiT's, Tegra's and Allwinner's loaders print them; milliseconds, as Allwinner's
+/// first stage and LK do; or microseconds, as Qualcomm's does.
+static LOADER_TIME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:\[ *(\d{1,4}\.\d{3})\] ?|\[(\d{1,6})\] ?|B - +(\d{1,10}) - )"));
+/// Amlogic's kernels put the CPU after an `@`, and `dmesg -d` adds the time since the line before.
 static PRINTK: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?:<\d+>|[a-z]+ *:[a-z]+ *: )?\[ *(\d{1,9}\.\d{6})(?:@\d+| *<[ .0-9]+>)?\]")
+});
+/// Who printed it: as CONFIG_PRINTK_CALLER has it, as Samsung's kernels do, or as MediaTek's.
+static CALLER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:<\d+>|[a-z]+ *:[a-z]+ *: )?\[ *(\d{1,9}\.\d{6})(?: *<[ .0-9]+>)?\](?:\[ *([TC])(\d+)\])? ?",
+        r"^(?: ?\[ *(?:T(\d+)|C\d+)\]|[ I]{1,2}\[\d+:.{1,20}?: *(\d+)\]|[ -]{1,2}\(\d+\)\[(\d+):[^\]]{1,20}\])",
     )
 });
+/// `dmesg -H` prints the time since the line before, but only the date where a new minute begins.
+static RELATIVE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\[(?: *\+(\d{1,6}\.\d{6})|[^ \]0-9]{2,5} ?\d\d? \d\d:\d\d)\] ?"));
 static DEV_KMSG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d+,\d+,(\d{1,15}),-[^;]*;"));
 static JOURNAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[!-~]+ kernel: "));
 static INTRUDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[[ 0-9]{4}\d\.\d{6}\]"));
@@ -42,16 +54,42 @@ pub(super) struct Line {
     pub(super) text: String,
     /// When the host got it.
     pub(super) arrival: Option<Arrival>,
+    /// By a loader's own counter.
+    pub(super) loader_time: Option<Nanos>,
     pub(super) printk: Option<Nanos>,
+    pub(super) origin: Origin,
     /// The task that printed it.
     pub(super) caller: Option<u32>,
     /// Whether it is shown only by the boot, and not also beside a native trace.
     pub(super) is_claimed: bool,
 }
 
+/// Where a line's `printk` time comes from.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Origin {
+    #[default]
+    Console,
+    /// The output of a command such as `dmesg`. Its place among the console's other lines is not known.
+    Listing,
+    /// The sum of the steps that `dmesg -H` prints.
+    Steps,
+    /// As `Steps`, but one of them was left out, so the true time is later.
+    SomeSteps,
+}
+
+impl Line {
+    /// The stamps that looked like a loader's are on Linux's lines too, so they are a terminal's.
+    pub(super) fn take_loader_time_as_arrival(&mut self) {
+        let arrival = |time| Arrival { time, began: time, uncertainty: LINK_DELAY };
+        self.arrival = self.arrival.or(self.loader_time.take().map(arrival));
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Arrival {
     pub(super) time: Nanos,
+    /// Of its first byte, as near as is known.
+    pub(super) began: Nanos,
     pub(super) uncertainty: Nanos,
 }
 
@@ -62,18 +100,27 @@ pub(super) struct Stamps {
     offset: Nanos,
     /// Whether the terminal's stamps look like printk's.
     imitates_printk: bool,
+    /// For `dmesg -H`: the sum of its steps so far, and whether one was left out.
+    steps: Option<(Nanos, Origin)>,
 }
 
 impl Stamps {
     /// There is more than one line if another core's message broke in.
-    pub(super) fn split(&mut self, raw: &str, received: Option<Nanos>) -> Vec<Line> {
+    /// `received` is when the first byte of `raw` reached the host, and when the last did.
+    pub(super) fn split(&mut self, raw: &str, received: Option<(Nanos, Nanos)>) -> Vec<Line> {
         let text = undecorated(raw);
         let (stamped, mut rest) = self.take_terminals(text.trim_start_matches('\0'));
-        let arrival = received.map(|time| Arrival { time, uncertainty: LINK_DELAY }).or(stamped);
+        let arrival = received
+            .map(|(began, time)| Arrival { time, began, uncertainty: LINK_DELAY })
+            .or(stamped);
         let mut lines = Vec::new();
         loop {
             let mut line = Line { arrival, ..Line::default() };
+            rest = take_loaders(rest, &mut line);
             rest = take_printks(rest, &mut line);
+            if line.printk.is_none() {
+                rest = self.take_step(rest, &mut line);
+            }
             // The journal stamps early messages with the time at which it read them.
             if let Some(journal) = JOURNAL.find(rest) {
                 line.arrival = None;
@@ -87,6 +134,23 @@ impl Stamps {
         }
     }
 
+    fn take_step<'a>(&mut self, text: &'a str, line: &mut Line) -> &'a str {
+        let Some(found) = RELATIVE.captures(text) else { return text };
+        let rest = &text[found[0].len()..];
+        let is_first_message =
+            ["Linux version ", "Booting Linux "].iter().any(|own| rest.starts_with(own));
+        let (time, origin) = *self.steps.insert(match (self.steps, found.get(1)) {
+            (Some((sum, origin)), Some(step)) => {
+                ((sum + seconds(step.as_str())).min(1 << 60), origin)
+            }
+            _ if is_first_message => (0, Origin::Steps),
+            (earlier, _) => (earlier.map_or(0, |(sum, _)| sum), Origin::SomeSteps),
+        });
+        line.printk = Some(time);
+        line.origin = origin;
+        rest
+    }
+
     fn take_terminals<'a>(&mut self, text: &'a str) -> (Option<Arrival>, &'a str) {
         if let Some(found) = TIME_OF_DAY.iter().find_map(|pattern| pattern.captures(text)) {
             let fraction = found.get(4).map_or("", |digits| digits.as_str());
@@ -95,14 +159,19 @@ impl Stamps {
             let time = whole * SECOND + number(&found, 4) * step;
             let has_passed_midnight = |latest: &Nanos| latest - (time + self.offset) > DAY / 2;
             self.offset += self.latest.filter(has_passed_midnight).map_or(0, |_| DAY);
-            return (Some(self.arrive(time, 0, step)), &text[found[0].len()..]);
+            let before = self.latest;
+            let mut arrival = self.arrive(time, 0, step);
+            // Terminals stamp a line as it begins. `ts` and loggers, which use no brackets, do so when it has ended.
+            arrival.began = before.filter(|_| !text.starts_with('[')).unwrap_or(arrival.time);
+            return (Some(arrival), &text[found[0].len()..]);
         }
         let Some(found) = SECONDS.captures(text) else { return (None, text) };
         let (stamp, rest) = (&found[1], &text[found[0].len()..]);
         let digits = stamp.rsplit('.').next().map_or(0, str::len);
         let is_padded = digits == 6 && (stamp.starts_with(' ') || stamp.len() >= 12);
         self.imitates_printk |= is_padded && LOADER.is_match(rest);
-        if is_padded && found.get(2).is_none() && !self.imitates_printk && !PRINTK.is_match(rest) {
+        let is_printks = is_padded && !self.imitates_printk && !PRINTK.is_match(rest);
+        if found.get(2).is_none() && (is_printks || LOADER_TIME.is_match(text)) {
             return (None, text);
         }
         let delta = found.get(2).map_or(0, |own| seconds(own.as_str()));
@@ -116,16 +185,30 @@ impl Stamps {
             self.offset = (latest + delta).min(1 << 61) - stamp;
         }
         let time = *self.latest.insert((stamp + self.offset).min(1 << 61));
-        Arrival { time, uncertainty: LINK_DELAY + if step > LINK_DELAY / 10 { step } else { 0 } }
+        Arrival {
+            time,
+            began: time,
+            uncertainty: LINK_DELAY + if step > LINK_DELAY / 10 { step } else { 0 },
+        }
     }
+}
+
+fn take_loaders<'a>(text: &'a str, line: &mut Line) -> &'a str {
+    let Some(found) = LOADER_TIME.captures(text) else { return text };
+    let whole = found.get(1).map_or(0, |own| seconds(own.as_str()));
+    line.loader_time = Some(whole + number(&found, 2) * 1_000_000 + number(&found, 3) * 1000);
+    &text[found[0].len()..]
 }
 
 fn take_printks<'a>(text: &'a str, line: &mut Line) -> &'a str {
     if let Some(found) = PRINTK.captures(text) {
         line.printk = Some(seconds(&found[1]));
-        let is_task = found.get(2).is_some_and(|kind| kind.as_str() == "T");
-        line.caller = is_task.then(|| found[3].parse().ok()).flatten();
-        &text[found[0].len()..]
+        let mut rest = &text[found[0].len()..];
+        if let Some(caller) = CALLER.captures(rest) {
+            line.caller = caller.iter().skip(1).flatten().find_map(|id| id.as_str().parse().ok());
+            rest = &rest[caller[0].len()..];
+        }
+        rest.strip_prefix(' ').unwrap_or(rest)
     } else if let Some(found) = DEV_KMSG.captures(text) {
         line.printk = Some(number(&found, 1) * 1000);
         &text[found[0].len()..]

@@ -1,14 +1,19 @@
-//! The text on a console, from reset to init: banners, U-Boot's report, and Linux's messages.
+//! The text on a console, from reset to login: banners, U-Boot's report, Linux's messages and those of init.
 //!
 //! A boot is kept until it is over, since what joins its clocks comes late.
 
 mod axis;
 mod boot;
 mod calls;
+mod faults;
 mod layout;
 mod line;
+mod programs;
 mod report;
+mod restarts;
+mod services;
 mod stages;
+mod user_space;
 
 use crate::error::{Error, Result};
 use crate::read::lines::undecorated;
@@ -18,8 +23,10 @@ use crate::trace::facts::RunFacts;
 use crate::trace::limits::Limit;
 use axis::{Axis, Trace};
 use boot::Boot;
-use line::Stamps;
+use line::{Line, Stamps};
+use programs::Program;
 use regex::Regex;
+use restarts::Present;
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
@@ -27,17 +34,20 @@ use std::sync::LazyLock;
 pub(super) fn is_sign(line: &str) -> bool {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
         line::pattern(
-            r"U-Boot |OpenSBI |Linux version |Timer summary|initcall |calling  |\d\.\d{6}[ \]]|,-[,;]",
+            r"U-Boot |OpenSBI |Linux version |Booting Linux |Starting kernel|Timer summary|initcall |calling  |\d\.\d{6}[ \]@]|,-[,;]|^\[ *\d+\.\d{3}\]|NOTICE: +BL",
         )
     });
-    SIGN.is_match(line) || report::is_row(line)
+    SIGN.is_match(line)
+        || report::is_row(line)
+        || Program::of_banner(line).is_some()
+        || faults::begins_one(line)
 }
 
 #[derive(Default)]
 pub(super) struct BootLog {
     device: Option<u32>,
     stamps: Stamps,
-    present: Boot,
+    present: Present,
     /// Boots that are over, and wait for a native run to end or for one with times.
     earlier: VecDeque<Boot>,
     /// Of the native run that is under way.
@@ -51,17 +61,21 @@ impl BootLog {
         Self { device, ..Self::default() }
     }
 
+    /// `received` is when the line's first byte reached the host, and when its last did.
     /// Returns whether the boot will show the line, at its own time.
-    pub(super) fn read(&mut self, text: &str, arrival: Option<Nanos>, may_claim: bool) -> bool {
-        if self.present.lines.is_empty() && !is_sign(&undecorated(text)) {
+    pub(super) fn read(
+        &mut self,
+        text: &str,
+        received: Option<(Nanos, Nanos)>,
+        may_claim: bool,
+    ) -> bool {
+        if self.present.boot.lines.is_empty() && !is_sign(&undecorated(text)) {
             return false;
         }
         let mut is_claimed = false;
-        for line in self.stamps.split(text, arrival) {
-            if let Some(next) = self.present.next_boot_at(&line) {
-                self.earlier.push_back(std::mem::replace(&mut self.present, next));
-            }
-            is_claimed = self.present.add(line, may_claim);
+        for line in self.stamps.split(text, received) {
+            is_claimed =
+                self.present.read(Line { is_claimed: may_claim, ..line }, &mut self.earlier);
         }
         is_claimed
     }
@@ -71,8 +85,8 @@ impl BootLog {
     pub(super) fn begin_trace(&mut self, counter_origin: Nanos) -> Nanos {
         self.earlier.clear();
         self.has_had_trace = true;
-        self.present.is_traced = true;
-        let trace = Trace::after(&self.present, counter_origin);
+        self.present.boot.is_traced = true;
+        let trace = Trace::after(&self.present.boot, counter_origin);
         self.trace.insert(trace).shift
     }
 
@@ -89,7 +103,7 @@ impl BootLog {
     ) -> Vec<Event> {
         let trace = self.trace.take().map(|trace| Trace { last, ..trace });
         let own = self.earlier.pop_front_if(|boot| boot.is_traced);
-        let boot = own.unwrap_or_else(|| std::mem::take(&mut self.present));
+        let boot = own.unwrap_or_else(|| self.present.finish());
         layout::events(&boot, &Axis::new(&boot, trace), self.device, facts, catalog)
     }
 
@@ -97,9 +111,9 @@ impl BootLog {
     pub(super) fn take_runs(&mut self, catalog: &mut Catalog) -> Result<Vec<Event>> {
         Limit::RUNS.check(self.earlier.len())?;
         let waiting = self.earlier.iter().map(|boot| boot.lines.len()).sum::<usize>();
-        if self.is_tracing() || !self.earlier.back().is_some_and(Boot::has_times) {
+        if self.is_tracing() || !self.earlier.back().is_some_and(Boot::is_worth_a_run) {
             return Limit::BOOT_LINES
-                .check(waiting + self.present.lines.len())
+                .check(waiting + self.present.boot.lines.len())
                 .map(|()| Vec::new());
         }
         Ok(self.give_runs(catalog))
@@ -107,12 +121,12 @@ impl BootLog {
 
     /// The runs that are left at the end of the input.
     pub(super) fn finish(&mut self, catalog: &mut Catalog) -> Vec<Event> {
-        let last = std::mem::take(&mut self.present);
+        let last = self.present.finish();
         self.earlier.extend(Some(last).filter(Boot::is_real));
         if self.has_had_trace {
-            self.earlier.retain(Boot::has_times);
+            self.earlier.retain(Boot::is_worth_a_run);
         }
-        let is_wanted = self.has_given_run || self.earlier.iter().any(Boot::has_times);
+        let is_wanted = self.has_given_run || self.earlier.iter().any(Boot::is_worth_a_run);
         if is_wanted { self.give_runs(catalog) } else { Vec::new() }
     }
 

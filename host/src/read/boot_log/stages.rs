@@ -1,8 +1,12 @@
-//! The rows of the waterfall: the programs, and U-Boot's marks.
+//! The rows of the waterfall: the programs, user space, and U-Boot's marks.
 
 use super::axis::Axis;
-use super::boot::{Boot, Program};
+use super::boot::Boot;
+use super::line::{Line, Origin};
+use super::programs::Program;
+use super::user_space::{self, UserSpace};
 use crate::trace::event::{Certainty, Nanos, StageDoubts};
+use std::ops::Range;
 
 pub(super) struct Stage {
     pub(super) name: String,
@@ -11,15 +15,43 @@ pub(super) struct Stage {
     pub(super) doubts: StageDoubts,
 }
 
+/// An edge of a stage.
 #[derive(Clone, Copy)]
-struct Moment {
-    time: Nanos,
-    is_by_arrival: bool,
+pub(super) struct Moment {
+    pub(super) time: Nanos,
+    certainty: Certainty,
 }
 
 impl Moment {
-    fn exact(time: Nanos) -> Self {
-        Self { time, is_by_arrival: false }
+    pub(super) fn exact(time: Nanos) -> Self {
+        Self { time, certainty: Certainty::Exact }
+    }
+
+    pub(super) fn about(time: Nanos) -> Self {
+        Self { time, certainty: Certainty::About }
+    }
+
+    /// That of one of Linux's lines.
+    pub(super) fn of(line: &Line, axis: &Axis) -> Option<Self> {
+        let certainty = match (line.printk, line.origin) {
+            (None, _) => Certainty::About,
+            (_, Origin::SomeSteps) => Certainty::AtLeast,
+            _ => Certainty::Exact,
+        };
+        Some(Self { time: axis.time_of(line)?, certainty })
+    }
+
+    pub(super) fn is_only_a_bound(self) -> bool {
+        self.certainty == Certainty::AtLeast
+    }
+
+    /// What the time from this to `end` says of the true one.
+    pub(super) fn certainty_until(self, end: Self) -> Certainty {
+        let both = [self.certainty, end.certainty];
+        [Certainty::AtLeast, Certainty::About]
+            .into_iter()
+            .find(|own| both.contains(own))
+            .unwrap_or_default()
     }
 }
 
@@ -45,7 +77,8 @@ pub(super) fn of_marks(boot: &Boot, axis: &Axis) -> Vec<Stage> {
             }
             _ => (mark.time, Certainty::AtLeast),
         };
-        let doubts = StageDoubts { length, follows_unknown_gap: mark.follows_restart, is_prompt };
+        let follows_unknown_gap = mark.follows_restart;
+        let doubts = StageDoubts { length, follows_unknown_gap, is_prompt, is_after_init: false };
         stages.push(Stage { doubts, ..stage(&mark.name, mark.time, end, length) });
     }
     stages
@@ -70,10 +103,12 @@ pub(super) fn of_programs(boot: &Boot, axis: &Axis, linux_end: Nanos) -> Vec<Sta
         _ if axis.marks.is_empty() && axis.trace.is_some_and(|trace| !trace.is_later) => false,
         _ => !has_mark(program.name()),
     };
-    let programs: Vec<_> = boot.programs.iter().filter(is_shown).copied().collect();
+    let shown = boot.programs.iter().filter(is_shown);
+    let programs: Vec<_> =
+        shown.map(|&(program, first)| (program, lines_from(first, boot))).collect();
     let (mut stages, mut untimed) = (Vec::<Stage>::new(), Vec::new());
-    for (index, &(program, line)) in programs.iter().enumerate() {
-        let Some(start) = start_of(program, line, boot, axis) else {
+    for (index, (program, lines)) in programs.iter().cloned().enumerate() {
+        let Some(start) = start_of(program, lines.clone(), boot, axis) else {
             untimed.push(program.name());
             continue;
         };
@@ -85,25 +120,26 @@ pub(super) fn of_programs(boot: &Boot, axis: &Axis, linux_end: Nanos) -> Vec<Sta
         let next = programs
             .get(index + 1)
             .filter(|(own, _)| *own != Program::Linux || axis.is_linux_joined);
-        let next = next.and_then(|&(own, line)| start_of(own, line, boot, axis));
-        let mut own = match end_of(program, boot, axis).or(next) {
-            Some(end) if start.is_by_arrival || end.is_by_arrival => {
-                stage(program.name(), start.time, end.time, Certainty::About)
-            }
-            Some(end) => stage(program.name(), start.time, end.time, Certainty::Exact),
+        let next = next.and_then(|(own, lines)| start_of(*own, lines.clone(), boot, axis));
+        let has_restart =
+            axis.loader_restarts.iter().any(|place| (lines.start + 1..=lines.end).contains(place));
+        let mut own = match end_of(program, lines.clone(), boot, axis)
+            .or(next)
+            .filter(|_| !has_restart)
+        {
+            Some(end) => stage(program.name(), start.time, end.time, start.certainty_until(end)),
             None if program == Program::Linux => {
-                stage("Linux", start.time, linux_end, Certainty::AtLeast)
+                let end = user_space::time_before_init(boot, axis).unwrap_or(linux_end);
+                stage("Linux", start.time, end, Certainty::AtLeast)
             }
             None => {
-                let until = programs.get(index + 1).map_or(boot.lines.len(), |(_, line)| *line);
-                let arrivals =
-                    boot.lines[line..until].iter().filter_map(|own| axis.arrival_of(own));
-                stage(
-                    program.name(),
-                    start.time,
-                    arrivals.fold(axis.loader_end, Nanos::max),
-                    Certainty::AtLeast,
-                )
+                let times = lines.filter_map(|place| {
+                    axis.loader_time(place).or(axis.arrival_of(&boot.lines[place]))
+                });
+                let is_last_loader =
+                    programs.get(index + 1).is_none_or(|(next, _)| *next == Program::Linux);
+                let least = if is_last_loader { axis.loader_end } else { 0 };
+                stage(program.name(), start.time, times.fold(least, Nanos::max), Certainty::AtLeast)
             }
         };
         own.doubts.follows_unknown_gap = is_unjoined && (!stages.is_empty() || axis.loader_end > 0);
@@ -112,6 +148,27 @@ pub(super) fn of_programs(boot: &Boot, axis: &Axis, linux_end: Nanos) -> Vec<Sta
     let end = stages.last().map_or(axis.loader_end, |last| last.end);
     stages.extend(of_untimed(untimed, None, end));
     stages
+}
+
+/// The places of the lines of the program whose first is `first`.
+fn lines_from(first: usize, boot: &Boot) -> Range<usize> {
+    let later = boot.programs.iter().map(|(_, place)| *place).find(|&place| place > first);
+    first..later.or(boot.user_space.filter(|&place| place > first)).unwrap_or(boot.lines.len())
+}
+
+pub(super) fn of_user_space(user_space: &UserSpace) -> Stage {
+    let mut own = stage(user_space.name, user_space.start, user_space.end, user_space.length);
+    own.doubts.is_after_init = true;
+    own
+}
+
+/// A banner seldom has a loader's time. A stage then begins at the next line that does, and is off by at most this.
+pub(super) fn uncertainty_of_banners(boot: &Boot, axis: &Axis) -> Nanos {
+    let gap = |&(_, first): &(Program, usize)| {
+        let after = lines_from(first, boot).find_map(|place| axis.loader_time(place))?;
+        Some(after - (0..=first).rev().find_map(|place| axis.loader_time(place)).unwrap_or(0))
+    };
+    boot.programs.iter().filter_map(gap).max().unwrap_or(0)
 }
 
 /// Programs that printed no time, and ran before `until`.
@@ -127,29 +184,34 @@ fn mark(name: &str, boot: &Boot, axis: &Axis) -> Option<Moment> {
     Some(Moment::exact(axis.marks[boot.report.as_ref()?.find(name)?].time))
 }
 
-fn arrival(line: usize, boot: &Boot, axis: &Axis) -> Option<Moment> {
-    Some(Moment { time: axis.arrival_of(&boot.lines[line])?, is_by_arrival: true })
+/// That of the line at `place`, or else of the first of `others` that has a loader's time.
+fn near(
+    place: usize,
+    mut others: impl Iterator<Item = usize>,
+    boot: &Boot,
+    axis: &Axis,
+) -> Option<Moment> {
+    let by_others = || others.find_map(|place| axis.loader_time(place));
+    let about = || axis.arrival_of(&boot.lines[place]).or_else(by_others).map(Moment::about);
+    axis.loader_time(place).map(Moment::exact).or_else(about)
 }
 
-fn start_of(program: Program, line: usize, boot: &Boot, axis: &Axis) -> Option<Moment> {
+fn start_of(program: Program, lines: Range<usize>, boot: &Boot, axis: &Axis) -> Option<Moment> {
     match program {
-        Program::Linux => {
-            Some(Moment { time: axis.linux_origin, is_by_arrival: !boot.has_printk_times() })
-        }
-        Program::UBoot => mark("board_init_f", boot, axis).or_else(|| arrival(line, boot, axis)),
-        _ => arrival(line, boot, axis),
+        Program::Linux if boot.has_printk_times() => Some(Moment::exact(axis.linux_origin)),
+        Program::Linux => Some(Moment::about(axis.linux_origin)),
+        Program::UBoot if let Some(mark) = mark("board_init_f", boot, axis) => Some(mark),
+        _ => near(lines.start, lines, boot, axis),
     }
 }
 
-fn end_of(program: Program, boot: &Boot, axis: &Axis) -> Option<Moment> {
+fn end_of(program: Program, lines: Range<usize>, boot: &Boot, axis: &Axis) -> Option<Moment> {
     match program {
-        Program::Linux => {
-            let line = &boot.lines[boot.hand_over()?];
-            Some(Moment { time: axis.time_of(line)?, is_by_arrival: line.printk.is_none() })
-        }
-        Program::UBoot => {
-            mark("start_kernel", boot, axis).or_else(|| arrival(boot.leaves_loader?, boot, axis))
-        }
+        Program::Linux => user_space::start_of_init(boot, axis),
+        Program::UBoot => mark("start_kernel", boot, axis).or_else(|| {
+            let last = boot.leaves_loader.filter(|place| lines.contains(place))?;
+            near(last, (lines.start..last).rev(), boot, axis)
+        }),
         _ => None,
     }
 }

@@ -71,3 +71,14 @@ pub(super) struct Layout {
     /// Without a clock, times are nanoseconds.
     pub(super) hz: Option<u64>,
 }
+
+impl Layout {
+    /// The width of the time in the events' header.
+    pub(super) fn stamp_bits(&self) -> Option<u32> {
+        let header = &self.streams.first()?.event_header;
+        match &header[place(header, "timestamp")?].shape {
+            Shape::Integer(integer) => Some(integer.bits),
+            _ => None,
+        }
+    }
+}

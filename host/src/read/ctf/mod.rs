@@ -11,9 +11,8 @@ mod zephyr;
 
 use super::{Fit, Reader, Settings, Start};
 use crate::error::{Result, fail};
-use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, Kind, Nanos};
-use crate::trace::facts::RunFacts;
+use crate::trace::catalog::Catalog;
+use crate::trace::event::{Event, Nanos};
 use layout::Layout;
 use std::path::Path;
 use std::rc::Rc;
@@ -66,63 +65,65 @@ pub(super) fn fits(start: &Start) -> Fit {
 }
 
 pub(super) fn open(settings: Settings) -> Box<dyn Reader> {
-    Box::new(Ctf { settings, parts: None })
+    Box::new(Ctf { settings, first_bytes: Vec::new(), parts: None })
 }
 
 struct Ctf {
     settings: Settings,
+    /// They wait until there are enough to show what the stream can tell.
+    first_bytes: Vec<u8>,
     parts: Option<(Stream, Converter)>,
 }
 
 impl Ctf {
-    fn parts(&mut self, catalog: &mut Catalog) -> Result<&mut (Stream, Converter)> {
-        let parts = match (self.parts.take(), &self.settings.metadata) {
-            (Some(parts), _) => parts,
-            (None, None) => fail!(
-                "a CTF stream needs its `metadata` beside it. Zephyr's is in subsys/tracing/ctf/tsdl"
-            ),
-            (None, Some((metadata, number))) => {
-                let layout =
-                    Rc::new(metadata.layout().map_err(|error| error.about(&metadata.label))?);
-                let converter = Converter::new(&layout, &self.settings, *number, catalog);
-                (Stream::new(layout, self.settings.clock_hz), converter)
-            }
+    fn read(&mut self, bytes: &[u8], is_last: bool, catalog: &mut Catalog) -> Result<()> {
+        if let Some((stream, converter)) = &mut self.parts {
+            return stream.feed(bytes, is_last, &mut |item| converter.convert(item, catalog));
+        }
+        self.first_bytes.extend(bytes);
+        if is_last || self.first_bytes.len() >= stream::WINDOW {
+            let first = std::mem::take(&mut self.first_bytes);
+            self.parts = Some(self.preview(&first[..first.len().min(stream::WINDOW)], catalog)?);
+            self.read(&first, is_last, catalog)?;
+        }
+        Ok(())
+    }
+
+    fn preview(&self, first: &[u8], catalog: &mut Catalog) -> Result<(Stream, Converter)> {
+        let Some((metadata, number)) = &self.settings.metadata else {
+            fail!(
+                "a CTF stream needs its `metadata`, beside it or with --metadata. Zephyr's is in subsys/tracing/ctf/tsdl"
+            )
         };
-        Ok(self.parts.insert(parts))
+        let layout = Rc::new(metadata.layout().map_err(|error| error.about(&metadata.label))?);
+        let mut converter = Converter::new(&layout, &self.settings, *number, catalog);
+        let stream = || Stream::new(Rc::clone(&layout), self.settings.clock_hz);
+        stream().feed(first, true, &mut |item| converter.preview(item))?;
+        Ok((stream(), converter))
     }
 }
 
 impl Reader for Ctf {
     fn feed(&mut self, bytes: &[u8], catalog: &mut Catalog) -> Result<()> {
-        let (stream, converter) = self.parts(catalog)?;
-        stream.feed(bytes, false, &mut |item| converter.convert(item, catalog))
+        self.read(bytes, false, catalog)
     }
 
     fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
-        let (stream, converter) = self.parts(catalog)?;
-        stream.feed(&[], true, &mut |item| converter.convert(item, catalog))?;
-        let cores = converter.rtos.cores();
-        if cores.is_empty() && !stream.has_had_packets() {
+        self.read(&[], true, catalog)?;
+        let Some((stream, converter)) = &mut self.parts else { return Ok(()) };
+        if !converter.has_had_events() && !stream.has_had_packets() {
             fail!(
                 "no event in this stream fits the metadata, or it is cut short before the first. Use the metadata of the very build that recorded it"
             );
         }
         stream.warn(&mut catalog.warnings);
-        let facts = RunFacts {
-            cores,
-            closed: !stream.is_cut_short,
-            dropped: converter.dropped,
-            imported: Some("CTF trace"),
-            origin_ns: converter.origin,
-            ..RunFacts::default()
-        };
-        converter.rtos.events.push(Event::new(0, CoreId(0), Kind::RunEnd(Box::new(facts))));
+        converter.end_run(!stream.is_cut_short, catalog);
         Ok(())
     }
 
     fn step(&mut self, _: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
         if let Some((_, converter)) = &mut self.parts {
-            std::mem::swap(events, &mut converter.rtos.events);
+            converter.release(events);
         }
         Ok(!events.is_empty())
     }

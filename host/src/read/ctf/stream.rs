@@ -13,11 +13,13 @@ use std::rc::Rc;
 
 const PACKET_MAGIC: u64 = 0xC1FC_1FC1;
 /// No event is longer, and nothing looks further ahead.
-const WINDOW: usize = 1 << 16;
+pub(super) const WINDOW: usize = 1 << 16;
 /// So many events in a row show that the first begins where it seems to.
 const PROOF: usize = 8;
 /// So many zeros in a row are no event.
 const PADDING: usize = 64;
+/// Events of one boot are never further out of order than a second divided by this.
+const DISORDER_A_SECOND: u64 = 100;
 
 pub(super) enum Item<'a> {
     Event {
@@ -28,6 +30,8 @@ pub(super) enum Item<'a> {
     },
     /// With the number of events, if it is known.
     Loss(u64),
+    /// The time has gone far back, so the target was reset.
+    Restart,
 }
 
 type Take<'a> = &'a mut dyn FnMut(Item);
@@ -162,7 +166,7 @@ impl Stream {
             );
         }
         if let Some(place) = place(&stream.packet_context, "timestamp_begin") {
-            self.advance_clock(stamp(&stream.packet_context, &context, place));
+            self.advance_clock(stamp(&stream.packet_context, &context, place), take);
         }
         if let Some(count) = of_context("events_discarded") {
             let lost = count.saturating_sub(self.discarded.replace(count).unwrap_or(0));
@@ -203,7 +207,7 @@ impl Stream {
         }
         match event(layout, packet, &mut cursor, data) {
             Ok((class, stamp)) if cursor.position > before.position => {
-                stamp.inspect(|&stamp| self.advance_clock(stamp));
+                stamp.inspect(|&stamp| self.advance_clock(stamp, take));
                 let ticks = *self.ticks.get_or_insert(0);
                 let time = match ticks.checked_mul(1_000_000_000) {
                     _ if self.hz == 1_000_000_000 => ticks.into(),
@@ -277,9 +281,13 @@ impl Stream {
     }
 
     #[inline(always)]
-    fn advance_clock(&mut self, Stamp(low, bits): Stamp) {
+    fn advance_clock(&mut self, Stamp(low, bits): Stamp, take: Take) {
         self.narrowest_stamp = self.narrowest_stamp.min(bits);
         let ticks = self.ticks.get_or_insert(low);
+        if bits == 64 && ticks.saturating_sub(low) > (self.hz / DISORDER_A_SECOND).max(1) {
+            *ticks = low;
+            take(Item::Restart);
+        }
         let step = low.wrapping_sub(*ticks) & mask(bits);
         // An interrupt can record between another event's reading of the clock and its writing.
         let is_back = match bits {

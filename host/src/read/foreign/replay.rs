@@ -258,15 +258,21 @@ impl Replay {
         };
         let span = open[position];
         if must_nest {
-            self.cut_from(thread, position + 1);
+            // One that began at this very time follows the span that ends, though it is listed before that end.
+            let now = self.now;
+            self.cut(thread, position + 1, |inner| inner.begin < now);
         }
         self.end(thread, span, None, args);
     }
 
     /// The ends of the open spans from `position` on are missing.
     fn cut_from(&mut self, thread: usize, position: usize) {
+        self.cut(thread, position, |_| true);
+    }
+
+    fn cut(&mut self, thread: usize, position: usize, is_unended: impl Fn(&Open) -> bool) {
         let Thread { open, core, latest, .. } = &mut self.threads[thread];
-        let unended = open.extract_if(position.., |inner| inner.awaits_end);
+        let unended = open.extract_if(position.., |inner| inner.awaits_end && is_unended(inner));
         for inner in unended.collect::<Vec<_>>().into_iter().rev() {
             let mut cut = Event::new(*latest, *core, Kind::Cut(inner.site));
             cut.args.state(Stated { length: *latest - inner.begin, times: None });

@@ -5,6 +5,8 @@ use super::graph::{self, Call, Graphs};
 use super::line::{self, Line, Stamp, digits, split};
 use super::markers::Markers;
 use super::scheduler::{Cpu, Switch, Task, Tasks, parse_wake_up};
+use super::survey::Survey;
+use super::syscalls::{self, Syscalls};
 use crate::error::{Result, fail};
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, CoreId};
@@ -12,22 +14,14 @@ use crate::trace::event::{Event, GapCause, Kind, Nanos, limited};
 use crate::trace::facts::RunFacts;
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 const FEWEST_HELD_BYTES: usize = 1 << 20;
 const MAX_HELD_BYTES: usize = 8 << 20;
 /// The default clock differs a little between CPUs, but on one it never goes back by so much.
 const STEP_BACK: Nanos = 1_000_000;
 /// The state in `cpu_idle` at the end of a sleep.
-const AWAKE: &str = "state=4294967295";
-
-/// The events that the first lines have.
-#[derive(Clone, Copy, Default)]
-struct Enabled {
-    switches: bool,
-    wake_ups: bool,
-    idling: bool,
-}
+const AWAKE: [&str; 2] = ["state=4294967295", "state=-1"];
 
 #[derive(Default)]
 pub(in crate::read) struct Converter {
@@ -38,15 +32,14 @@ pub(in crate::read) struct Converter {
     origin: Option<Nanos>,
     skips_initcalls: bool,
 
-    enabled: Enabled,
-    /// The CPUs that the first lines have.
-    enabled_cpus: BTreeSet<u32>,
+    survey: Survey,
     held: String,
     is_decided: bool,
 
     cpus: BTreeMap<u32, Cpu>,
     tasks: Tasks,
     markers: Markers,
+    syscalls: Syscalls,
     graphs: Graphs,
     /// By name, in the order in which they came.
     lanes: FxHashMap<String, CoreId>,
@@ -84,21 +77,17 @@ impl Converter {
         catalog: &mut Catalog,
         events: &mut Vec<Event>,
     ) {
+        // Before 2016, a page of systrace held the text as one string of JavaScript.
+        let text = text.strip_suffix("\\n\\").unwrap_or(text);
         if self.is_decided {
             return self.convert(text, catalog, events);
         }
-        let line = line::parse(text);
-        self.enabled_cpus.extend(line.as_ref().map(|line| line.cpu));
-        match line.map(|line| line.name) {
-            Some("sched_switch") => self.enabled.switches = true,
-            Some("sched_wakeup") => self.enabled.wake_ups = true,
-            Some("cpu_idle") => self.enabled.idling = true,
-            // A page of systrace begins with megabytes of its viewer.
-            None if self.held.is_empty() => return self.convert(text, catalog, events),
-            _ => {}
+        // A page of systrace begins with megabytes of its viewer.
+        if !self.survey.note(text) && self.held.is_empty() {
+            return self.convert(text, catalog, events);
         }
         self.held.extend([text, "\n"]);
-        let most = if self.enabled.switches && self.enabled.wake_ups {
+        let most = if self.survey.has_switches && self.survey.has_wake_ups {
             FEWEST_HELD_BYTES
         } else {
             MAX_HELD_BYTES
@@ -118,11 +107,13 @@ impl Converter {
         events.extend(self.cpus.values().map(|cpu| Event::new(cpu.latest, cpu.core, Kind::Close)));
         let mut facts = std::mem::take(&mut self.facts);
         facts.cores.splice(..0, self.cpus.values().map(|cpu| cpu.core));
-        RunFacts { closed: true, imported: Some("ftrace log"), origin_ns: self.origin, ..facts }
+        let (imported, untold) = (Some("ftrace log"), self.survey.untold());
+        RunFacts { closed: true, imported, origin_ns: self.origin, untold, ..facts }
     }
 
     fn decide(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) {
         self.is_decided = true;
+        self.graph_tasks.extend(self.survey.first_tasks.drain());
         std::mem::take(&mut self.held).lines().for_each(|text| self.convert(text, catalog, events));
     }
 
@@ -141,6 +132,7 @@ impl Converter {
             self.facts.dropped = self.facts.dropped.saturating_add(count);
             self.graphs.cut(events);
             self.markers = Markers::default();
+            self.syscalls = Syscalls::default();
             match self.cpus.get_mut(&cpu) {
                 Some(cpu) => cpu.lose(GapCause::Dropped, count, events),
                 None => warn_of_loss(catalog),
@@ -166,7 +158,7 @@ impl Converter {
         if line.name.starts_with("initcall_") && self.skips_initcalls {
             return;
         }
-        if self.enabled.switches || self.enabled.idling {
+        if self.survey.has_switches || self.survey.has_idling {
             self.see_cpu(line, time, catalog, events);
             if self.follow_cpu(line, catalog, events).is_some() {
                 return;
@@ -202,7 +194,8 @@ impl Converter {
                 "the times go back, as where two traces are joined. Decode each by itself".into()
             });
         }
-        let task = match self.enabled.switches {
+        let task = match self.survey.has_switches {
+            true if line.pid == line::EXITING => Task { name: "", pid: cpu.running().unwrap_or(0) },
             true => Task { name: line.task, pid: line.pid },
             // All that is not idling then counts as one task.
             false => Task { name: "all tasks", pid: u32::MAX - line.cpu },
@@ -217,7 +210,7 @@ impl Converter {
         catalog: &mut Catalog,
         events: &mut Vec<Event>,
     ) -> Option<()> {
-        let Enabled { switches, wake_ups, .. } = self.enabled;
+        let Survey { has_switches: switches, has_wake_ups: wake_ups, .. } = self.survey;
         let is_wake_up = match line.name {
             "sched_wakeup" | "sched_wakeup_new" => switches,
             name => name == "sched_waking" && switches && !wake_ups,
@@ -225,7 +218,7 @@ impl Converter {
         if is_wake_up {
             let (task, target) = parse_wake_up(line.fields)?;
             // On a CPU whose events are overwritten or left out, it may run unseen.
-            let is_to_come = |cpu| self.facts.overwritten == 0 && self.enabled_cpus.contains(&cpu);
+            let is_to_come = |cpu| self.facts.overwritten == 0 && self.survey.cpus.contains(&cpu);
             if target.is_none_or(|cpu| self.cpus.contains_key(&cpu) || is_to_come(cpu)) {
                 self.tasks.wake(&self.cpus[&line.cpu], task, catalog, events);
             }
@@ -233,9 +226,15 @@ impl Converter {
         }
         let cpu = self.cpus.get_mut(&line.cpu)?;
         match (line.name, handler_edge(line)) {
-            ("sched_switch", _) if switches => {
-                self.tasks.switch(cpu, &Switch::parse(line.fields)?, catalog, events)
-            }
+            ("sched_switch", _) if switches => match Switch::parse(line.fields) {
+                Some(switch) => self.tasks.switch(cpu, &switch, catalog, events),
+                None => {
+                    catalog.warnings.add(Code::UNREADABLE, || {
+                        "a sched_switch lacks some of its fields. Check that no line was cut short or wrapped".into()
+                    });
+                    cpu.lose(GapCause::InTransit, 0, events);
+                }
+            },
             ("task_rename", _) if switches => {
                 let (pid, _) = digits(line.fields.strip_prefix("pid=")?)
                     .filter(|(pid, _)| *pid == u64::from(line.pid))?;
@@ -245,7 +244,7 @@ impl Converter {
             ("cpu_idle", _) if !switches => events.push(Event::new(
                 cpu.latest,
                 cpu.core,
-                Kind::Idle(!line.fields.starts_with(AWAKE)),
+                Kind::Idle(!AWAKE.iter().any(|state| line.fields.starts_with(state))),
             )),
             (_, Some(true)) => cpu.enter(catalog.name(&handler_name(line)), events),
             (_, Some(false)) => cpu.exit(events),
@@ -263,13 +262,14 @@ impl Converter {
     ) {
         let marker = match line.name {
             "tracing_mark_write" | "0" => Some(line.fields),
-            "print" => line.fields.strip_prefix("tracing_mark_write: "),
+            "print" => (line.fields.strip_prefix("tracing_mark_write: "))
+                .or_else(|| Some(split(line.fields, " buf=")?.1)),
             _ => None,
         };
         let function = || line.fields.strip_prefix("func=")?.split(['+', ' ']).next();
         // The idle task makes initcalls too, before there is another.
         let is_on_cpu =
-            self.enabled.switches && !(line.pid == 0 && line.name.starts_with("initcall_"));
+            self.survey.has_switches && !(line.pid == 0 && line.name.starts_with("initcall_"));
         let core = match self.cpus.get(&line.cpu).filter(|_| is_on_cpu) {
             Some(cpu) => cpu.core,
             None => self.lane_of(line, catalog),
@@ -277,6 +277,11 @@ impl Converter {
         let mut emit = |kind, args| events.push(Event { time, core, kind, args });
         match (line.name, marker, function()) {
             (_, Some(text), _) => self.markers.read(line.pid, text, catalog, emit),
+            _ if self.survey.has_whole_syscalls()
+                && let Some(edge) = syscalls::Edge::parse(line) =>
+            {
+                self.syscalls.read(line.pid, &edge, catalog, emit)
+            }
             ("initcall_start", _, Some(name)) => {
                 emit(Kind::Begin(catalog.site(name, "initcall")), Args::default())
             }

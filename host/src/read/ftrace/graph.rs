@@ -1,17 +1,19 @@
 //! The tracer `function_graph`. Each call keeps the length that it prints, which is finer than its times.
 
-use super::line::{decimal, digits};
+use super::line::decimal;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
 use crate::trace::event::{Event, Kind, Nanos};
 use rustc_hash::FxHashMap;
 
 const MAX_DEPTH: usize = 1024;
 
-/// `TIME | CPU) TASK-PID | FLAGS | LENGTH us | CALL`. Only the CPU and the call are always there.
+/// `TIME | CPU) TASK-PID | FLAGS | LENGTH us | CALL`. Only the call is always there.
 pub(super) struct Line<'a> {
     pub(super) time: Option<Nanos>,
     pub(super) cpu: u32,
     pub(super) task: Option<&'a str>,
+    /// If the line tells of a switch to `task`: the one that leaves.
+    pub(super) previous_task: Option<&'a str>,
     pub(super) call: Call<'a>,
 }
 
@@ -21,19 +23,46 @@ pub(super) struct Call<'a> {
 }
 
 pub(super) fn parse(text: &str) -> Option<Line<'_>> {
-    let (columns, call) = text.split_once(')')?;
-    let (time, cpu) = columns.rsplit_once('|').unwrap_or(("", columns));
-    let (cpu, "") = digits(cpu.trim())? else { return None };
+    let (time, cpu, rest) = with_cpu(text).or_else(|| without_cpu(text))?;
     let time = decimal(time.trim(), 9).map(|(time, _)| time);
     // `CPU) OLD-PID => NEW-PID` tells of a switch.
-    if let Some((_, task)) = call.split_once(" => ").filter(|_| !call.contains('|')) {
-        let call = Call { length: None, text: "" };
-        return Some(Line { time, cpu: cpu.try_into().ok()?, task: Some(task.trim()), call });
+    if let Some((old, new)) = rest.split_once(" => ").filter(|_| !rest.contains('|')) {
+        let (previous_task, task) = (Some(old.trim()), Some(new.trim()));
+        return Some(Line {
+            time,
+            cpu,
+            task,
+            previous_task,
+            call: Call { length: None, text: "" },
+        });
     }
     let is_task =
         |column: &&str| column.rsplit_once('-').is_some_and(|(_, pid)| pid.parse::<u32>().is_ok());
-    let task = call.split('|').next().map(str::trim).filter(is_task);
-    Some(Line { time, cpu: cpu.try_into().ok()?, task, call: Call::parse(call)? })
+    let task = rest.split('|').next().map(str::trim).filter(is_task);
+    Some(Line { time, cpu, task, previous_task: None, call: Call::parse(rest)? })
+}
+
+/// The column of the time, the CPU, and the rest.
+fn with_cpu(text: &str) -> Option<(&str, u32, &str)> {
+    let (columns, rest) = text.split_once(')')?;
+    let (time, cpu) = columns.rsplit_once('|').unwrap_or(("", columns));
+    Some((time, cpu.trim().parse().ok()?, rest))
+}
+
+/// As `with_cpu`, for the option `nofuncgraph-cpu`. Only the shape of its call tells such a line from other text.
+fn without_cpu(text: &str) -> Option<(&str, u32, &str)> {
+    let call = Call::parse(text)?.text;
+    let code = call.split("/*").next()?.trim_end();
+    let is_name = |name: &str| {
+        name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_. []".contains(&byte))
+    };
+    let name = code.strip_suffix("() {").or(code.strip_suffix("();"));
+    if code != "}" && !name.is_some_and(is_name) {
+        return None;
+    }
+    let (first, rest) = text.split_once('|')?;
+    let is_time = decimal(first.trim(), 9).is_some_and(|(_, after)| after.is_empty());
+    Some(if is_time { (first, 0, rest) } else { ("", 0, text) })
 }
 
 impl<'a> Call<'a> {

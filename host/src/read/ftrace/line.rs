@@ -2,6 +2,9 @@
 
 use crate::trace::event::Nanos;
 
+/// The `pid` of a line of `perf script` whose task is exiting.
+pub(super) const EXITING: u32 = u32::MAX;
+
 /// `TASK-PID (TGID) [CPU] FLAGS TIME: NAME: FIELDS`, or in the latency layout `TASK-PID CPUFLAGS TIMEus : ...`.
 pub(super) struct Line<'a> {
     /// Empty if ftrace has forgotten it, or cut it short.
@@ -25,6 +28,28 @@ pub(super) fn parse(text: &str) -> Option<Line<'_>> {
     let start = &text.as_bytes()[..text.len().min(64)];
     memchr::memchr_iter(b'-', start)
         .find_map(|dash| columns(text[..dash].trim_ascii(), &text[dash + 1..]))
+        .or_else(|| perf_columns(text))
+}
+
+/// `perf script` prints `TASK PID [CPU] TIME: GROUP:NAME: FIELDS`, and may have `PID/TID`, or a period before the name.
+fn perf_columns(text: &str) -> Option<Line<'_>> {
+    let (task_and_pid, rest) = text.split_once(" [")?;
+    let (cpu, rest) = digits(rest)?;
+    let (stamp, rest) = stamp(rest.strip_prefix(']')?.trim_ascii_start())?;
+    let (task, pid) = task_and_pid.trim_ascii().rsplit_once(' ')?;
+    let rest = rest.trim_ascii();
+    let rest = digits(rest).map_or(rest, |(_, after)| after.trim_ascii_start());
+    let (name, fields) = rest.split_once(' ').unwrap_or((rest, ""));
+    let name = name.strip_suffix(':')?;
+    Some(Line {
+        task: task.trim_ascii(),
+        // A task that is exiting has the id -1. Only the fields of its last switch say which it is.
+        pid: pid.rsplit('/').next()?.parse::<i32>().ok()? as u32,
+        cpu: cpu.try_into().ok()?,
+        stamp,
+        name: name.split_once(':').filter(|(_, own)| own.len() > 3).map_or(name, |(_, own)| own),
+        fields: fields.trim_ascii_start(),
+    })
 }
 
 fn columns<'a>(task: &'a str, text: &'a str) -> Option<Line<'a>> {
@@ -36,19 +61,23 @@ fn columns<'a>(task: &'a str, text: &'a str) -> Option<Line<'a>> {
     let is_cut_short = !rest.starts_with('[') && task.len() >= 8;
     let (cpu, rest) = digits(rest.strip_prefix('[').unwrap_or(rest))?;
     let mut rest = after_word(rest);
-    if !rest.starts_with(|letter: char| letter.is_ascii_digit()) {
+    // What looked like the CPU is the id in a line of `perf script`, whose task has a name such as `worker-1`.
+    if rest.starts_with('[') {
+        return None;
+    } else if !rest.starts_with(|letter: char| letter.is_ascii_digit()) {
         rest = after_word(rest);
     }
     let (stamp, rest) = stamp(rest)?;
     let rest = rest.trim_ascii();
-    let end = rest.bytes().position(|byte| byte == b':' || byte == b' ').unwrap_or(rest.len());
+    let end =
+        rest.bytes().position(|byte| matches!(byte, b':' | b' ' | b'(')).unwrap_or(rest.len());
     Some(Line {
         task: if is_cut_short || task == "<...>" { "" } else { task },
         pid: pid.try_into().ok()?,
         cpu: cpu.try_into().ok()?,
         stamp,
         name: &rest[..end],
-        fields: rest.get(end + 1..).unwrap_or_default().trim_ascii_start(),
+        fields: rest[end..].strip_prefix(':').unwrap_or(&rest[end..]).trim_ascii_start(),
     })
 }
 

@@ -45,6 +45,7 @@ impl Markers {
                     .and_then(Vec::pop)
                     .inspect(|&site| plain(Kind::End(site)));
             }
+            (Some("I"), Some(name), _) => plain(Kind::Instant(catalog.site(name, "marker"))),
             (Some(edge @ ("S" | "F")), _, Some((name, cookie))) => {
                 let (site, id) =
                     (catalog.site(name, "marker"), cookie.as_i64().unwrap_or(0) as u64);

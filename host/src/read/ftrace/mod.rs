@@ -1,10 +1,12 @@
-//! Linux's ftrace as text: from `trace`, `trace-cmd report`, systrace, or a dump on the console.
+//! Linux's ftrace as text: from `trace`, `trace-cmd report`, `perf script`, systrace, NuttX's shell, or a dump on the console.
 
 mod converter;
 mod graph;
 mod line;
 mod markers;
 mod scheduler;
+mod survey;
+mod syscalls;
 
 pub(super) use converter::Converter;
 
@@ -16,6 +18,13 @@ use crate::trace::event::{Event, Kind};
 
 /// The header or an event is among so many lines.
 const FIRST_LINES: usize = 8;
+
+/// What shows ftrace's text among other text: its header, an event, or a call in a function graph.
+pub(super) const SIGN: &str = concat!(
+    r"# tracer: \w+",
+    r"|\n[^\[\n][^\n]{0,40}[- ]\d{1,7} +(?:\([- \d]{1,8}\) +)?\[\d{1,4}\] [ -~]{0,12}\d\.\d{6,9}: ",
+    r"|\n {0,3}\d{1,3}\) [ -~]{0,60}\|  +[\w.]{1,64}\(\)(?:;| \{)",
+);
 
 pub(super) fn fits(first: &[u8]) -> Fit {
     let text = String::from_utf8_lossy(&first[..first.len().min(1 << 12)]);

@@ -15,15 +15,38 @@ pub(super) struct Task<'a> {
 
 pub(super) struct Switch<'a> {
     from: Task<'a>,
-    state: &'a str,
+    state: State,
     to: Task<'a>,
+}
+
+/// What becomes of the task that leaves.
+#[derive(Clone, Copy)]
+enum State {
+    Runnable,
+    Blocked,
+    Dead,
+}
+
+impl State {
+    /// From the kernel's letters, or from the bits that `trace-cmd report -R` prints.
+    fn parse(text: &str) -> Self {
+        match (text.bytes().next(), digits(text)) {
+            // A higher bit marks a preemption. Which one it is depends on the release.
+            (_, Some((bits, _))) if bits & 0xFF == 0 => Self::Runnable,
+            (_, Some((16 | 32 | 64, _))) | (Some(b'X' | b'Z' | b'x'), _) => Self::Dead,
+            (Some(b'R') | None, _) => Self::Runnable,
+            _ => Self::Blocked,
+        }
+    }
 }
 
 impl<'a> Switch<'a> {
     /// As the kernel prints it, or as trace-cmd does: `cat:12 [120] S ==> swapper/0:0 [120]`.
+    /// Raw fields have no arrow.
     pub(super) fn parse(fields: &'a str) -> Option<Self> {
-        let (from, to) = split(fields, " ==>")?;
-        let state = from.rsplit([' ', '=']).next()?;
+        let (from, to) =
+            split(fields, " ==>").or_else(|| Some(fields.split_at(fields.find(" next_comm=")?)))?;
+        let state = State::parse(from.rsplit([' ', '=']).next()?);
         let from = task(from, "prev_comm=", " prev_pid=")?;
         Some(Self { from, state, to: task(to.trim_ascii_start(), "next_comm=", " next_pid=")? })
     }
@@ -43,7 +66,10 @@ fn task<'a>(fields: &'a str, name_key: &str, pid_key: &str) -> Option<Task<'a>> 
         Some(rest) => split(rest, pid_key)?,
         None => fields.rsplit_once(" [")?.0.rsplit_once(':')?,
     };
-    Some(Task { name, pid: digits(pid)?.0.try_into().ok()? })
+    // With nothing after it, the line may have been cut inside the number.
+    let (pid, _) =
+        digits(pid).filter(|(_, rest)| !rest.is_empty() || !fields.starts_with(name_key))?;
+    Some(Task { name, pid: pid.try_into().ok()? })
 }
 
 pub(super) struct Cpu {
@@ -61,6 +87,10 @@ impl Cpu {
 
     fn event(&self, kind: Kind) -> Event {
         Event::new(self.latest, self.core, kind)
+    }
+
+    pub(super) fn running(&self) -> Option<u32> {
+        self.running
     }
 
     pub(super) fn lose(&mut self, cause: GapCause, count: u64, events: &mut Vec<Event>) {
@@ -124,14 +154,16 @@ impl Tasks {
     ) {
         let Switch { from, state, to } = *switch;
         self.rename(cpu, from, catalog, events);
-        match state.bytes().next() {
+        match state {
             _ if from.pid == 0 => {}
-            Some(b'R') | None => {}
-            Some(b'X' | b'Z' | b'x') => {
+            State::Runnable => {}
+            State::Dead => {
                 self.names.remove(&from.pid);
                 events.push(cpu.event(Kind::TaskStop { task: from.pid.into(), is_end: true }));
             }
-            Some(_) => events.push(cpu.event(Kind::TaskWait(Reason::Event, 0, TimeLimit::Unknown))),
+            State::Blocked => {
+                events.push(cpu.event(Kind::TaskWait(Reason::Event, 0, TimeLimit::Unknown)))
+            }
         }
         if cpu.depth > 0 {
             self.depths.insert(from.pid, cpu.depth);

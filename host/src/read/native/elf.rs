@@ -90,6 +90,12 @@ impl Elf {
         self.places.symbol(address & !1).filter(|(_, offset)| *offset == 0).map(|(name, _)| name)
     }
 
+    /// The static variable that holds `address`, with the offset if that is not its start.
+    pub(in crate::read) fn variable_at(&self, address: u64) -> Option<String> {
+        let (name, offset) = self.places.symbol(address)?;
+        Some(if offset == 0 { name } else { format!("{name}+{offset:#x}") })
+    }
+
     pub(super) fn is_thumb_code(&self, address: u64) -> bool {
         self.thumb_code.iter().any(|code| code.contains(&address))
     }

@@ -102,20 +102,8 @@ impl Finder {
             .map(|reading| &reading.scanner)
     }
 
-    pub(super) fn mentions_chrome_events(&self) -> bool {
-        !self.is_elf() && memchr::memmem::find(&self.first_bytes, b"\"traceEvents\"").is_some()
-    }
-
-    pub(super) fn is_json(&self) -> bool {
-        let mut marks = self.first_bytes.iter().filter(|byte| !byte.is_ascii_whitespace());
-        matches!(
-            (marks.next(), marks.next()),
-            (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']' | b'"'))
-        )
-    }
-
-    pub(super) fn is_elf(&self) -> bool {
-        self.first_bytes.starts_with(&elf::ELFMAG)
+    pub(super) fn first_bytes(&self) -> &[u8] {
+        &self.first_bytes
     }
 
     /// Gives the rings that have been found in the raw bytes.

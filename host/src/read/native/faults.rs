@@ -70,7 +70,7 @@ pub(super) fn fault(payload: &[u8], addresses: &Addresses) -> Option<Fault> {
         _ => format!("fault {cause}"),
     };
     let Place { function, file, line } = addresses.place(pc, anchor);
-    Some(Fault { cause, pc: Some(pc), address, function, file, line })
+    Some(Fault { cause, pc: Some(pc), address, function, file, line, ..Fault::default() })
 }
 
 pub(super) fn panic(payload: &[u8]) -> Option<Fault> {

@@ -64,7 +64,7 @@ impl Native {
         let has_any = !ticked.notes.is_empty();
         ticked.notes.retain(|(_, note)| match note {
             Note::Line(line) => {
-                !boot_log.read(&line.text, line.arrival, !*is_live) && line.is_shown
+                !boot_log.read(&line.text, line.began.zip(line.arrival), !*is_live) && line.is_shown
             }
             Note::Setup { setup, .. } if !boot_log.is_tracing() => {
                 *shift = boot_log.begin_trace(counter_origin(setup));
@@ -153,6 +153,10 @@ impl Reader for Native {
         if self.patience == Patience::Full {
             self.patience = Patience::OnlyForSetup;
         }
+    }
+
+    fn has_packets(&self) -> bool {
+        self.stream.has_packets()
     }
 
     fn counts(&self) -> (u64, u64) {

@@ -14,12 +14,12 @@ use super::sites::SiteTable;
 use super::ticked::{ConsoleLine, Note, Ticked};
 use super::v1;
 use crate::error::{Error, Result, fail};
+use crate::read::refusals;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::Nanos;
 use crate::trace::facts::Watch;
 use crate::trace::remark::Remark;
 use crate::trace::subject::SubjectKind;
-use crate::trace::units::counted;
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -66,6 +66,8 @@ pub(super) struct Stream {
     pub(super) is_only_text: bool,
     /// When the bytes that are being fed reached the host.
     pub(super) arrival: Option<Nanos>,
+    /// When the first byte of a line arrived, if that line has not ended yet.
+    line_began: Option<Nanos>,
     /// When the host stopped listening, if that is known.
     pub(super) watched_until: Option<Nanos>,
 
@@ -130,9 +132,15 @@ impl Stream {
         self.bytes += chunk.len() as u64;
         let Some(mut finder) = self.finder.take() else { return Ok(()) };
         finder.feed(chunk, &mut |encoding, piece| self.arrive(encoding, piece, catalog))?;
+        if let Some(refusal) = refusals::of_known_file(finder.first_bytes()) {
+            return Err(refusal);
+        }
         // Beside a stream, raw rings wait for its end. They would fall between packets by the chunk.
         if self.nature == Nature::Memory(Encoding::Raw) {
             finder.report(&mut |encoding, piece| self.arrive(encoding, piece, catalog));
+        }
+        if chunk.last().is_some_and(|byte| !b"\r\n".contains(byte)) {
+            self.line_began = self.line_began.or(self.arrival);
         }
         self.finder = Some(finder);
         Ok(())
@@ -162,20 +170,7 @@ impl Stream {
                 "the input is empty. Check that the firmware calls `tracecore::start` and polls its drain"
             ),
             (_, 0, Some(version)) => Err(wrong_version(version)),
-            (_, 0, _) if finder.mentions_chrome_events() => fail!(
-                "it looks like a Chrome trace with something before it. Delete what comes before the JSON"
-            ),
-            (_, 0, _) if finder.is_json() => fail!(
-                "this JSON is no Chrome trace: it has no `traceEvents`, and no event with a `ph`. Export the trace in that format"
-            ),
-            (_, 0, _) if finder.is_elf() => fail!(
-                "this ELF file holds no ring. If it is the firmware, pass it with --elf, beside a capture"
-            ),
-            (bytes, 0, _) => fail!(
-                "there is no trace in these {}. Check that the firmware polls its drain, that the baud rate is \
-                 right, and that the capture was saved as raw bytes. A CTF stream needs its `metadata` beside it",
-                counted(bytes, "byte")
-            ),
+            (bytes, 0, _) => Err(refusals::of_nothing_found(finder.first_bytes(), bytes)),
             _ if has_no_setup && !self.setups.has_users_rate() => {
                 fail!(
                     "the capture is too short to hold the clock's rate. Capture for longer, or pass --clock-hz"
@@ -238,12 +233,12 @@ impl Stream {
         let is_undecided = self.nature == Nature::Undecided;
         let is_leftover = self.ring.is_none()
             && [Nature::Memory(encoding), Nature::Memory(Encoding::Raw)].contains(&self.nature);
-        let line =
-            |text, is_shown| Item::Line(ConsoleLine { text, arrival: self.arrival, is_shown });
+        let is_line = matches!(piece, Piece::Line(_) | Piece::Numbers(_));
+        let (arrival, began) =
+            (self.arrival, self.line_began.take_if(|_| is_line).or(self.arrival));
+        let line = |text, is_shown| Item::Line(ConsoleLine { text, arrival, began, is_shown });
         let item = match piece {
-            _ if self.is_only_text && !matches!(piece, Piece::Line(_) | Piece::Numbers(_)) => {
-                return;
-            }
+            _ if self.is_only_text && !is_line => return,
             Piece::Signature if is_undecided => return self.forget_leftovers(encoding),
             Piece::Signature => return,
             Piece::Ring { .. }

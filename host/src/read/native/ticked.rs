@@ -35,6 +35,8 @@ pub(super) struct ConsoleLine {
     pub(super) text: String,
     /// When its end reached the host.
     pub(super) arrival: Option<Nanos>,
+    /// When its first byte did. That is earlier for a prompt, whose line ends when someone has answered.
+    pub(super) began: Option<Nanos>,
     /// The text in and round a dump is not, unless it tells of a boot.
     pub(super) is_shown: bool,
 }

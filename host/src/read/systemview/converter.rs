@@ -1,94 +1,58 @@
 //! Packets to events.
 
+use super::description::Description;
 use super::packet::*;
+use super::survey::{DataType, Survey};
 use crate::read::rtos::Rtos;
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
-use crate::trace::event::{GapCause, Interrupt, Kind, Nanos, Number, Numbering, Reason};
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::trace::event::{Event, GapCause, Interrupt, Kind, Nanos, Number, Numbering, Reason};
+use crate::trace::facts::{RunFacts, Untold};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
-// The second ids of an extended packet.
-const MARK: u32 = 0;
-const MARKER_NAME: u32 = 1;
-const ALLOCATE: u32 = 3;
-const ALLOCATE_WITH_TAG: u32 = 4;
-const FREE: u32 = 5;
-const DATA_NAME: u32 = 6;
-
-const OPENING_PACKETS: usize = 4;
 /// Of a call's numbers, so many are kept.
 const MAX_ARGUMENTS: usize = 10;
-
-/// What must be known before the first event, wherever in the recording it is said.
-#[derive(Default)]
-pub(super) struct Survey {
-    pub(super) hz: Option<u64>,
-    /// An id is an address, less the first of these, and shifted right by the second.
-    ids: (u32, u32),
-    calls_with_ends: FxHashSet<u32>,
-    /// By the second id of the packet that gave it, and the marker's or the value's own.
-    names: FxHashMap<(u32, u32), String>,
-    /// The id of the allocations of ESP-IDF's heap. That of its frees is the next.
-    heap: Option<u32>,
-    /// The times of the first packets.
-    pub(super) opening: Vec<u32>,
-}
-
-impl Survey {
-    pub(super) fn note(&mut self, packet: &Packet) -> Option<()> {
-        if self.opening.len() < OPENING_PACKETS {
-            self.opening.push(packet.ticks);
-        }
-        let mut fields = packet.fields();
-        match packet.id {
-            INIT if self.hz.is_none() => {
-                self.hz = fields.next().filter(|&hz| hz > 0).map(u64::from);
-                self.ids = (fields.nth(1)?, fields.next()?.min(31));
-            }
-            END_OF_CALL => _ = self.calls_with_ends.insert(fields.next()?),
-            MODULE => {
-                let first_id = fields.nth(1)?;
-                if fields.text()?.contains("Heap Tracing") {
-                    self.heap = Some(first_id);
-                }
-            }
-            EXTENDED => {
-                let kind = fields.next().filter(|kind| [MARKER_NAME, DATA_NAME].contains(kind))?;
-                self.names.insert((kind, fields.next()?), fields.text()?);
-            }
-            _ => {}
-        }
-        Some(())
-    }
-}
 
 #[derive(Default)]
 struct Core {
     /// The recorder's count never starts again.
     dropped: u32,
     timers: Vec<u64>,
-    has_started: bool,
+    has_stopped: bool,
 }
 
 pub(super) struct Converter {
     pub(super) rtos: Rtos,
     survey: Survey,
+    description: Arc<Description>,
     cores: FxHashMap<CoreId, Core>,
     calls: FxHashMap<u32, SiteId>,
+    /// How many exits had no entry, while it was known what ran.
+    stray_exits: u32,
+    /// Where the port does not tell of idling, the task that FreeRTOS idles in.
+    idle_task: Option<u64>,
 }
 
 impl Converter {
-    pub(super) fn new(survey: Survey) -> Self {
-        Self {
-            rtos: Rtos::default(),
-            survey,
-            cores: FxHashMap::default(),
-            calls: FxHashMap::default(),
-        }
+    pub(super) fn new(survey: Survey, description: Arc<Description>) -> Self {
+        let mut rtos = Rtos::default();
+        rtos.untold = survey.untold();
+        let (cores, calls) = Default::default();
+        Self { rtos, survey, description, cores, calls, stray_exits: 0, idle_task: None }
     }
 
-    pub(super) fn dropped(&self) -> u64 {
-        self.cores.values().map(|core| u64::from(core.dropped)).sum()
+    /// Moves the rest of the run's events to `ready`.
+    pub(super) fn end_run(&mut self, ready: &mut Vec<Event>) -> RunFacts {
+        // One is that of the handler in which the recording began.
+        let entries = (self.stray_exits > 1)
+            .then_some("Begin each handler with SEGGER_SYSVIEW_RecordEnterISR");
+        RunFacts {
+            dropped: self.cores.drain().map(|(_, core)| u64::from(core.dropped)).sum(),
+            untold: self.rtos.untold.or(Untold { handlers: entries, ..Untold::default() }),
+            cores: self.rtos.finish(ready),
+            ..RunFacts::default()
+        }
     }
 
     pub(super) fn convert(
@@ -106,7 +70,9 @@ impl Converter {
                 own.timers.clear();
                 self.rtos.lose(core, GapCause::Dropped, (own.dropped - before).into());
             }
-            TRACE_START if std::mem::replace(&mut own.has_started, true) => {
+            TRACE_STOP => own.has_stopped = true,
+            // With no stop before it, a start is only one of the syncs of post-mortem mode.
+            TRACE_START if std::mem::take(&mut own.has_stopped) => {
                 self.rtos.lose(core, GapCause::Scheduled, 0)
             }
             _ => {}
@@ -131,9 +97,24 @@ impl Converter {
         };
         let rtos = &mut self.rtos;
         match id {
-            INTERRUPT_ENTER => rtos.enter(Interrupt::Numbered(numbered(fields.next()?))),
-            INTERRUPT_EXIT | INTERRUPT_TO_SCHEDULER => rtos.exit(),
-            TASK_RUNS => rtos.switch(address()?),
+            INTERRUPT_ENTER if rtos.untold.handlers.is_some() => {
+                let site = catalog.site(&format!("interrupt {}", fields.next()?), "kernel");
+                rtos.emit(Kind::Instant(site));
+            }
+            INTERRUPT_ENTER => rtos.enter(Interrupt::Numbered(numbered(fields.next()?)), catalog),
+            INTERRUPT_EXIT => {
+                let is_stray = !rtos.exit() && rtos.running().is_some();
+                self.stray_exits = self.stray_exits.saturating_add(is_stray.into());
+            }
+            // FreeRTOS records this outside any handler too, when a task yields.
+            INTERRUPT_TO_SCHEDULER => _ = rtos.exit(),
+            TASK_RUNS => {
+                let task = address()?;
+                rtos.switch(task, catalog);
+                if self.idle_task == Some(task) {
+                    rtos.begin_idling();
+                }
+            }
             TASK_LEAVES => rtos.leave(catalog),
             TASK_READY => rtos.wake(address()?),
             TASK_BLOCKS => _ = rtos.suspend(address()?, Reason::Event),
@@ -144,7 +125,11 @@ impl Converter {
             }
             TASK_INFO => {
                 let (task, priority) = (address()?, fields.next()?);
-                rtos.name(task, &fields.text()?, catalog);
+                let name = fields.text()?;
+                rtos.name(task, &name, catalog);
+                if (&*name, priority) == ("IDLE", 0) && !self.survey.has(IDLE) {
+                    self.idle_task = Some(task);
+                }
                 rtos.emit(Kind::TaskPriority {
                     task,
                     priority: priority.try_into().ok()?,
@@ -194,9 +179,14 @@ impl Converter {
             MARKER_START => Kind::Begin(self.site(MARKER_NAME, fields.next()?, catalog)),
             MARKER_STOP => Kind::End(self.site(MARKER_NAME, fields.next()?, catalog)),
             DATA_SAMPLE => {
-                let site = self.site(DATA_NAME, fields.next()?, catalog);
-                args.push(catalog.name("value"), f32::from_bits(fields.next()?).into());
-                Kind::Counter(site)
+                let (id, bits) = (fields.next()?, fields.next()?);
+                let value = match self.survey.data_types.get(&id).copied().unwrap_or_default() {
+                    DataType::Unsigned => bits.into(),
+                    DataType::Signed => (bits as i32).into(),
+                    DataType::Float => f32::from_bits(bits).into(),
+                };
+                args.push(catalog.name("value"), value);
+                Kind::Counter(self.site(DATA_NAME, id, catalog))
             }
             MESSAGE => {
                 let (format, level) = (fields.text()?, fields.next()?);
@@ -227,11 +217,12 @@ impl Converter {
             },
             _ if heap == Some(id - 1) => Kind::Free(fields.next()?.into()),
             _ => {
-                args = labelled(
-                    (0..MAX_ARGUMENTS).map(|index| format!("arg{index}")),
-                    fields.map(u64::from),
-                    catalog,
-                );
+                let given = self.description.calls.get(&id).map_or(&[][..], |call| &call.labels);
+                let label = |index: usize| match given.get(index) {
+                    Some(label) if !label.is_empty() => label.clone(),
+                    _ => format!("arg{index}"),
+                };
+                args = labelled((0..MAX_ARGUMENTS).map(label), fields.map(u64::from), catalog);
                 let site = self.call(id, catalog);
                 if self.survey.calls_with_ends.contains(&id) {
                     Kind::Begin(site)
@@ -253,7 +244,10 @@ impl Converter {
     }
 
     fn call(&mut self, id: u32, catalog: &mut Catalog) -> SiteId {
-        *self.calls.entry(id).or_insert_with(|| catalog.site(&format!("call {id}"), "call"))
+        *self.calls.entry(id).or_insert_with(|| match self.description.calls.get(&id) {
+            Some(call) => catalog.site(&call.name, "call"),
+            None => catalog.site(&format!("call {id}"), "call"),
+        })
     }
 }
 

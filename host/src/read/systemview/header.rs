@@ -14,6 +14,8 @@ pub(super) struct Header {
     /// Where each core's packets are in the file.
     pub(super) streams: Vec<Range<u64>>,
     pub(super) is_espressif: bool,
+    /// There are no such lines, so the file is a dump of the recorder's buffer or a log of its channel.
+    pub(super) is_dump: bool,
 }
 
 impl Header {
@@ -26,6 +28,9 @@ impl Header {
         let lines =
             first.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.starts_with(b";"));
         let length: usize = lines.map(<[u8]>::len).sum();
+        // A dump may begin with that byte by chance.
+        let is_dump = memchr::memmem::find(&first[..length], b"SEGGER SystemView").is_none();
+        let length = if is_dump { 0 } else { length };
         let text = String::from_utf8_lossy(&first[..length]);
         let values = |key| text.lines().filter_map(move |line| line[1..].trim().strip_prefix(key));
 
@@ -56,6 +61,6 @@ impl Header {
         }
         starts.push(size);
         let streams = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-        Ok(Self { streams, is_espressif: text.contains("Espressif") })
+        Ok(Self { streams, is_espressif: text.contains("Espressif"), is_dump })
     }
 }

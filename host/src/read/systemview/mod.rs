@@ -1,28 +1,39 @@
-//! SEGGER SystemView: `.SVDat` files and raw logs of its RTT channel, also as ESP-IDF writes them.
+//! SEGGER SystemView: `.SVDat` files, raw logs of its RTT channel and dumps of its buffer, also as ESP-IDF writes them.
 //!
 //! The streams of several cores follow one another in a file, and only a later packet tells that a
 //! call has an end. So the bytes wait in a temporary file, which is read twice.
 
 mod converter;
+mod description;
 mod header;
 mod packet;
 mod stream;
+mod survey;
+mod system_time;
+
+pub(crate) use description::Description;
 
 use super::temporary::cannot_spill;
 use super::{Fit, Reader, Settings, Start};
 use crate::error::{Result, fail};
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Event, Kind, limited};
+use crate::trace::event::{Event, GapCause, Kind, limited};
 use crate::trace::facts::{Counter, RunFacts};
-use converter::{Converter, Survey};
+use crate::trace::warning::Code;
+use converter::Converter;
 use header::Header;
 use packet::{SYNC, TRACE_START};
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use stream::Stream;
+use survey::Survey;
+use system_time::{Section, SystemTime};
 use tempfile::NamedTempFile;
 
 const BATCH: usize = 1024;
+/// What shows a recording among other bytes: a sync, the packet that starts, and that with the rates.
+pub(super) const SIGN: &str = r"\x00{10}\x0A[\x80-\xFF]{0,4}[\x00-\x7F]\x18[\x04-\x14]";
 
 pub(super) fn fits(start: &Start) -> Fit {
     let opening = [&SYNC[..], &[TRACE_START as u8]].concat();
@@ -55,6 +66,9 @@ struct Replay {
     hz: u64,
     /// In ticks.
     origin: u64,
+    /// As [`SystemTime`] found them. It is empty if there are several cores.
+    sections: BTreeMap<u64, Section>,
+    syncs: u64,
 }
 
 impl Reader for SystemView {
@@ -69,18 +83,34 @@ impl Reader for SystemView {
     fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
         let Some(file) = &self.file else { fail!("the input is empty. Record it again") };
         let header = Header::read(file)?;
-        let open = |range| Stream::open(file, range);
+        let open = |range| Stream::open(file, range, header.is_dump);
         let (mut survey, mut origin) = (Survey::default(), u64::MAX);
+        let mut system_time = SystemTime::default();
         for stream in header.streams.iter().cloned().map(open) {
             let mut stream = stream?;
             origin = origin.min(stream.time().unwrap_or(u64::MAX));
-            while let Some(packet) = stream.packet() {
+            while let Some((packet, ticks)) = stream.packet().zip(stream.time()) {
                 survey.note(packet);
+                if let (Some(hz), 1) = (self.settings.clock_hz.or(survey.hz), header.streams.len())
+                {
+                    system_time.note(packet, ticks, hz, header.is_dump, &mut catalog.warnings);
+                }
                 stream.advance()?;
             }
             stream.warn_of_damage(&mut catalog.warnings);
         }
-        if origin == u64::MAX {
+        if survey.has_stopped_clock {
+            catalog.warnings.add(Code::CLOCK_STOPPED, || {
+                "the timestamp stood still for part of the recording, so times there are 0. On a Cortex-M, \
+                 enable the DWT's cycle counter before the recording starts"
+                    .into()
+            });
+        }
+        if origin == u64::MAX && header.is_dump {
+            fail!(
+                "there is no sync in it, so nothing shows where SystemView's packets begin. Dump the whole buffer"
+            );
+        } else if origin == u64::MAX {
             fail!("this SystemView recording is cut short before its first event. Record it again");
         }
         let Some(hz) = self.settings.clock_hz.or(survey.hz) else {
@@ -93,23 +123,25 @@ impl Reader for SystemView {
             BuildHasherDefault::<DefaultHasher>::new().hash_one((origin, &survey.opening));
         let is_one_of_several = header.is_espressif && header.streams.len() == 1;
         let mut streams = Vec::new();
-        for (number, range) in (0..).zip(header.streams) {
+        for (number, range) in (0..).zip(header.streams.iter().cloned()) {
             let core = match is_one_of_several {
                 true => catalog.next_core_of(recording, self.settings.device),
                 false => catalog.core(self.settings.device, number, false),
             };
             streams.push((core, open(range)?));
         }
-        self.replay = Some(Replay { streams, converter: Converter::new(survey), hz, origin });
+        let converter = Converter::new(survey, self.settings.description.clone());
+        let sections = system_time.sections;
+        self.replay = Some(Replay { streams, converter, hz, origin, sections, syncs: 0 });
         Ok(())
     }
 
     fn step(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
         let Some(replay) = &mut self.replay else { return Ok(false) };
-        let has_more = replay.convert_some(catalog)?;
-        events.append(&mut replay.converter.rtos.events);
-        if !has_more {
-            events.push(Event::new(0, CoreId(0), Kind::RunEnd(Box::new(replay.facts()))));
+        if replay.convert_some(catalog, events)? {
+            replay.converter.rtos.release(events);
+        } else {
+            replay.end_run(events);
             self.replay = None;
         }
         Ok(true)
@@ -117,29 +149,39 @@ impl Reader for SystemView {
 }
 
 impl Replay {
-    /// Returns false once every stream has ended.
-    fn convert_some(&mut self, catalog: &mut Catalog) -> Result<bool> {
+    /// Returns false once every stream has ended. Adds to `events` those of a run that ends before that.
+    fn convert_some(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
         for _ in 0..BATCH {
-            let waiting = self
-                .streams
-                .iter_mut()
-                .filter_map(|(core, stream)| Some((stream.time()?, *core, stream)));
-            let Some((ticks, core, stream)) = waiting.min_by_key(|(ticks, ..)| *ticks) else {
-                return Ok(false);
-            };
+            let times = self.streams.iter().enumerate();
+            let times = times.filter_map(|(index, (_, stream))| Some((stream.time()?, index)));
+            let Some((ticks, index)) = times.min() else { return Ok(false) };
+            if self.streams[index].1.packet().is_some_and(|packet| packet.id == TRACE_START) {
+                self.syncs += 1;
+                if self.sections.get(&self.syncs) == Some(&Section::BeginsRun) {
+                    self.end_run(events);
+                    self.origin = ticks;
+                }
+            }
+            let (core, stream) = &mut self.streams[index];
             let time =
                 limited(i128::from(ticks - self.origin) * 1_000_000_000 / i128::from(self.hz));
-            stream.packet().inspect(|packet| self.converter.convert(core, time, packet, catalog));
+            if self.sections.get(&self.syncs) != Some(&Section::HoldsSeam) {
+                if stream.follows_damage {
+                    self.converter.rtos.lose(*core, GapCause::InTransit, 0);
+                }
+                stream.packet().inspect(|own| self.converter.convert(*core, time, own, catalog));
+            }
             stream.advance()?;
         }
         Ok(true)
     }
 
-    fn facts(&self) -> RunFacts {
-        RunFacts {
-            cores: self.converter.rtos.cores(),
-            closed: self.streams.iter().all(|(_, stream)| stream.is_whole()),
-            dropped: self.converter.dropped(),
+    fn end_run(&mut self, events: &mut Vec<Event>) {
+        let facts = RunFacts {
+            closed: self
+                .streams
+                .iter()
+                .all(|(_, stream)| stream.time().is_some() || stream.is_whole()),
             imported: Some("SystemView recording"),
             counter: Some(Counter {
                 name: "SystemView's timestamp".into(),
@@ -148,7 +190,10 @@ impl Replay {
                 reason: None,
                 reading: None,
             }),
-            ..RunFacts::default()
+            ..self.converter.end_run(events)
+        };
+        if !facts.cores.is_empty() {
+            events.push(Event::new(0, CoreId(0), Kind::RunEnd(Box::new(facts))));
         }
     }
 }

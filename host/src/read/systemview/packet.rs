@@ -17,7 +17,7 @@ pub(super) const TASK_INFO: u32 = 9;
 pub(super) const TRACE_START: u32 = 10;
 pub(super) const TRACE_STOP: u32 = 11;
 const TIME_IN_CYCLES: u32 = 12;
-const TIME_IN_MICROSECONDS: u32 = 13;
+pub(super) const TIME_IN_MICROSECONDS: u32 = 13;
 pub(super) const DESCRIPTION: u32 = 14;
 pub(super) const MARKER_START: u32 = 15;
 pub(super) const MARKER_STOP: u32 = 16;
@@ -38,6 +38,14 @@ pub(super) const TASK_ENDED: u32 = 29;
 pub(super) const EXTENDED: u32 = 31;
 pub(super) const FIRST_CALL: u32 = 32;
 
+// The second ids of an extended packet.
+pub(super) const MARK: u32 = 0;
+pub(super) const MARKER_NAME: u32 = 1;
+pub(super) const ALLOCATE: u32 = 3;
+pub(super) const ALLOCATE_WITH_TAG: u32 = 4;
+pub(super) const FREE: u32 = 5;
+pub(super) const DATA_NAME: u32 = 6;
+
 const MAX_PAYLOAD: u32 = 1 << 14;
 
 #[derive(Default)]
@@ -45,13 +53,18 @@ pub(super) struct Packet {
     pub(super) id: u32,
     payload: Vec<u8>,
     pub(super) ticks: u32,
+    /// Whether as many zeros as a sync has came just before it.
+    pub(super) follows_sync: bool,
 }
 
 impl Packet {
     /// Replaces this by the next packet. Returns false at the end of the input.
     pub(super) fn read(&mut self, input: &mut impl BufRead) -> io::Result<bool> {
         self.id = 0;
+        let mut zeros = 0;
         while self.id == 0 {
+            self.follows_sync = zeros >= SYNC.len();
+            zeros += 1;
             if input.fill_buf()?.is_empty() {
                 return Ok(false);
             }
@@ -155,7 +168,14 @@ fn number(input: &mut impl Read) -> io::Result<u32> {
 
 fn text_length(input: &mut impl Read) -> io::Result<u32> {
     Ok(match byte(input)? {
-        255 => u16::from_le_bytes([byte(input)?, byte(input)?]).into(),
+        255 => long_length([byte(input)?, byte(input)?]),
         length => length.into(),
     })
+}
+
+/// Since V3.60 it is big-endian. Before that it was little-endian, and was used only from 255 on.
+/// No packet tells the recorder's version, but the wrong order makes a text thousands of bytes long.
+fn long_length(bytes: [u8; 2]) -> u32 {
+    let (new, old) = (u16::from_be_bytes(bytes), u16::from_le_bytes(bytes));
+    u32::from(if old >= 255 { new.min(old) } else { new })
 }

@@ -1,0 +1,84 @@
+//! What a stream can tell, judged by its first events. It differs between releases and ports,
+//! and the metadata lists events whose hooks are empty.
+
+use super::classes::{Class, Meaning, is_idle_thread};
+use crate::read::ctf::fields::Datum;
+use crate::trace::event::Reason;
+use crate::trace::facts::Untold;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// So many switches that overlap, with none that is impossible on several cores, are no loss.
+const ENOUGH_OVERLAPS: u32 = 3;
+
+const SCHEDULER_HOOKS: &str =
+    "Zephyr's hooks sys_port_trace_k_thread_sched_pend and _sched_ready would tell";
+const HANDLER_HOOK: &str = "This port would have to call sys_trace_isr_exit";
+
+#[derive(Default)]
+pub(super) struct Survey {
+    has_switches: bool,
+    has_pends: bool,
+    has_wake_ups: bool,
+    has_entries: bool,
+    has_exits: bool,
+    /// Whether any event says which core it is of.
+    has_cores: bool,
+    idle_threads: FxHashSet<u64>,
+    /// Whether each thread was last switched in, or out.
+    is_in: FxHashMap<u64, bool>,
+    latest_in: Option<u64>,
+    /// A thread left that had come in before the latest.
+    overlaps: u32,
+    /// A thread came in twice, or left twice.
+    repeats: u32,
+}
+
+impl Survey {
+    pub(super) fn note(&mut self, class: &Class, has_core: bool, data: &[Datum]) {
+        self.note_hook(class.meaning);
+        self.has_cores |= has_core || class.cpu.is_some();
+        let (Meaning::SwitchedIn | Meaning::SwitchedOut, Some(thread)) =
+            (class.meaning, class.thread(data))
+        else {
+            return;
+        };
+        let comes_in = class.meaning == Meaning::SwitchedIn;
+        let was_in = self.is_in.insert(thread, comes_in);
+        self.repeats += u32::from(was_in == Some(comes_in));
+        if comes_in {
+            self.latest_in = Some(thread);
+        } else if was_in == Some(true) && self.latest_in != Some(thread) {
+            self.overlaps += 1;
+        }
+        if class.name(data).is_some_and(is_idle_thread) {
+            self.idle_threads.insert(thread);
+        }
+    }
+
+    /// Call it for the later events too, since a hook may have had nothing to tell at first.
+    #[inline(always)]
+    pub(super) fn note_hook(&mut self, meaning: Meaning) {
+        match meaning {
+            Meaning::SwitchedIn => self.has_switches = true,
+            Meaning::Stops(Reason::Event) => self.has_pends = true,
+            Meaning::Ready => self.has_wake_ups = true,
+            Meaning::InterruptEnter => self.has_entries = true,
+            Meaning::InterruptExit => self.has_exits = true,
+            _ => {}
+        }
+    }
+
+    /// Each core has an idle thread of its own.
+    pub(super) fn mixes_cores(&self) -> bool {
+        let has_threads_side_by_side = self.overlaps >= ENOUGH_OVERLAPS && self.repeats == 0;
+        !self.has_cores && (self.idle_threads.len() > 1 || has_threads_side_by_side)
+    }
+
+    pub(super) fn untold(&self) -> Untold {
+        Untold {
+            blocking: (self.has_switches && !self.has_pends).then_some(SCHEDULER_HOOKS),
+            wake_ups: (self.has_switches && !self.has_wake_ups).then_some(SCHEDULER_HOOKS),
+            handlers: (self.has_entries && !self.has_exits).then_some(HANDLER_HOOK),
+        }
+    }
+}

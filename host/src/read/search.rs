@@ -1,0 +1,169 @@
+//! An input that does not open as any format does.
+//!
+//! It is read as tracecore's own, which finds a stream, a ring or a boot log anywhere. Meanwhile it
+//! is searched for another tool's recording, such as ftrace's text after a shell session. From
+//! there on the bytes also go to a temporary file. That is read only if tracecore's own reader has
+//! found no packet by the end, since one image of RAM may hold both tools' buffers.
+
+use super::temporary::cannot_spill;
+use super::{Reader, Settings, ftrace, native, refusals, systemview};
+use crate::error::{Error, Result};
+use crate::trace::catalog::Catalog;
+use crate::trace::event::{Event, Nanos};
+use crate::trace::subject::SubjectKind;
+use regex::bytes::{Regex, RegexBuilder};
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::sync::LazyLock;
+
+/// No sign is longer.
+const LONGEST_SIGN: usize = 256;
+const PIECE: u64 = 1 << 14;
+
+type Open = fn(Settings) -> Box<dyn Reader>;
+
+/// What a sign shows.
+#[derive(Clone, Copy)]
+enum Find {
+    Readable(Open),
+    /// With what to tell the user.
+    Unreadable(&'static str),
+}
+
+const SIGNS: [(&str, Find); 4] = [
+    (ftrace::SIGN, Find::Readable(ftrace::open)),
+    (systemview::SIGN, Find::Readable(systemview::open)),
+    (refusals::TRACEX_SIGN, Find::Unreadable(refusals::TRACEX)),
+    (refusals::TRACEALYZER_SIGN, Find::Unreadable(refusals::TRACEALYZER)),
+];
+
+static ANY_SIGN: LazyLock<Regex> = LazyLock::new(|| {
+    let groups = SIGNS.map(|(sign, _)| format!("({sign})"));
+    let regex = RegexBuilder::new(&groups.join("|")).unicode(false).build();
+    regex.expect("each is a literal, and the tests use it")
+});
+
+enum Progress {
+    /// With the latest bytes, in which a sign may have begun.
+    Searching(Vec<u8>),
+    Keeping(Open, File),
+    Refusing(&'static str),
+    /// The input has ended, and what was kept is going to its reader.
+    Replaying(File),
+    Over,
+}
+
+struct Search {
+    settings: Settings,
+    reader: Box<dyn Reader>,
+    progress: Progress,
+    has_ended: bool,
+}
+
+pub(super) fn open(settings: Settings) -> Box<dyn Reader> {
+    let (reader, progress) = (native::open(settings.clone()), Progress::Searching(b"\n".into()));
+    Box::new(Search { settings, reader, progress, has_ended: false })
+}
+
+impl Search {
+    fn search(&mut self, bytes: &[u8]) -> Result<()> {
+        match &mut self.progress {
+            Progress::Searching(latest) => {
+                latest.extend(bytes);
+                let Some((start, find)) = first_sign(latest) else {
+                    latest.drain(..latest.len().saturating_sub(LONGEST_SIGN));
+                    return Ok(());
+                };
+                let rest = latest.split_off(start);
+                self.progress = match find {
+                    Find::Readable(open) => {
+                        Progress::Keeping(open, tempfile::tempfile().map_err(cannot_spill)?)
+                    }
+                    Find::Unreadable(message) => Progress::Refusing(message),
+                };
+                self.search(&rest)
+            }
+            Progress::Keeping(_, file) => file.write_all(bytes).map_err(cannot_spill),
+            _ => Ok(()),
+        }
+    }
+
+    /// Call it when the reader has no more events. Returns false if there is nothing more to read.
+    fn replay(&mut self, catalog: &mut Catalog) -> Result<bool> {
+        match std::mem::replace(&mut self.progress, Progress::Over) {
+            Progress::Keeping(open, mut file) => {
+                file.rewind().map_err(cannot_spill)?;
+                catalog.has_import = true;
+                self.reader = open(self.settings.clone());
+                self.progress = Progress::Replaying(file);
+            }
+            Progress::Replaying(file) => {
+                let mut bytes = Vec::new();
+                if (&file).take(PIECE).read_to_end(&mut bytes).map_err(cannot_spill)? == 0 {
+                    self.reader.end(catalog)?;
+                } else {
+                    self.reader.feed(&bytes, catalog)?;
+                    self.progress = Progress::Replaying(file);
+                }
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn stop_if_native(&mut self) {
+        if self.reader.has_packets() {
+            self.progress = Progress::Over;
+        }
+    }
+}
+
+fn first_sign(bytes: &[u8]) -> Option<(usize, Find)> {
+    let groups = ANY_SIGN.captures(bytes)?;
+    (1..).zip(SIGNS).find_map(|(group, (_, find))| Some((groups.get(group)?.start(), find)))
+}
+
+impl Reader for Search {
+    fn feed(&mut self, bytes: &[u8], catalog: &mut Catalog) -> Result<()> {
+        self.reader.feed(bytes, catalog)?;
+        self.stop_if_native();
+        self.search(bytes)
+    }
+
+    fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
+        self.has_ended = true;
+        self.reader.end(catalog)?;
+        self.stop_if_native();
+        Ok(())
+    }
+
+    fn step(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
+        match (self.reader.step(catalog, events), &self.progress) {
+            (result, _) if !self.has_ended => result,
+            (Err(_), Progress::Refusing(message)) => Err(Error::new(*message)),
+            // The native reader's complaint is only that it has found nothing.
+            (Ok(false), _) | (Err(_), Progress::Keeping(..)) => self.replay(catalog),
+            (result, _) => result,
+        }
+    }
+
+    fn note_arrival(&mut self, time: Option<Nanos>) {
+        self.reader.note_arrival(time);
+    }
+
+    fn note_end_of_watch(&mut self, time: Nanos) {
+        self.reader.note_end_of_watch(time);
+    }
+
+    fn stop_waiting_for_names(&mut self) {
+        self.reader.stop_waiting_for_names();
+    }
+
+    fn counts(&self) -> (u64, u64) {
+        self.reader.counts()
+    }
+
+    fn declared(&self) -> Vec<(SubjectKind, String)> {
+        self.reader.declared()
+    }
+}

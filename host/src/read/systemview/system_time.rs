@@ -1,0 +1,97 @@
+//! The kernel's own time, which follows each sync. It is the only check on the sum of the packets' ticks.
+
+use super::packet::{OVERFLOW, Packet, TIME_IN_MICROSECONDS, TRACE_START, TRACE_STOP};
+use crate::trace::units::duration;
+use crate::trace::warning::{Code, Warnings};
+use std::collections::BTreeMap;
+
+/// The kernel's time moves in ticks of up to so many microseconds.
+const KERNEL_TICK: u64 = 20_000;
+/// A recording that starts within so many microseconds of the kernel starts at a boot.
+const BOOT: u64 = 100_000;
+
+/// What the kernel's time shows of the packets that begin with some sync.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Section {
+    /// It is earlier than the one before, and so begins another run.
+    BeginsRun,
+    /// The buffer was being written round and round. Somewhere in here its newest packet is followed by its oldest.
+    HoldsSeam,
+}
+
+/// The kernel's time at a sync, beside the packets'.
+#[derive(Clone, Copy)]
+struct Reading {
+    micros: u64,
+    ticks: u64,
+    section: u64,
+}
+
+#[derive(Default)]
+pub(super) struct SystemTime {
+    /// By the number of their sync, counted from 1.
+    pub(super) sections: BTreeMap<u64, Section>,
+    syncs: u64,
+    latest: Option<Reading>,
+    /// The ticks may have wrapped unseen since the latest reading.
+    has_had_gap: bool,
+}
+
+impl SystemTime {
+    pub(super) fn note(
+        &mut self,
+        packet: &Packet,
+        ticks: u64,
+        hz: u64,
+        is_dump: bool,
+        warnings: &mut Warnings,
+    ) {
+        let mut fields = packet.fields().map(u64::from);
+        match packet.id {
+            TRACE_START => self.syncs += 1,
+            OVERFLOW | TRACE_STOP => self.has_had_gap = true,
+            TIME_IN_MICROSECONDS => {
+                let micros = fields.next().unwrap_or(0) | fields.next().unwrap_or(0) << 32;
+                let now = Reading { micros, ticks, section: self.syncs };
+                let has_had_gap = std::mem::take(&mut self.has_had_gap);
+                match self.latest.replace(now) {
+                    Some(before) if micros < before.micros && before.section < now.section => {
+                        self.sections.insert(now.section, Section::BeginsRun);
+                        if is_dump && micros > BOOT {
+                            self.sections.entry(before.section).or_insert(Section::HoldsSeam);
+                            warn_of_seam(warnings);
+                        }
+                    }
+                    // Before the scheduler starts, the kernel's time stands at 0.
+                    Some(before) if !has_had_gap && before.micros > 0 => {
+                        compare(before, now, hz, warnings)
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn compare(before: Reading, now: Reading, hz: u64, warnings: &mut Warnings) {
+    let by_kernel = now.micros.saturating_sub(before.micros);
+    let by_packets = (now.ticks - before.ticks).saturating_mul(1_000_000) / hz;
+    if by_kernel.abs_diff(by_packets) > by_kernel / 10 + KERNEL_TICK {
+        warnings.add(Code::CLOCK_RATE, || {
+            format!(
+                "the timestamps give {} where the kernel's own time gives {}. Check that the timestamp counts in sleep, and at the rate given to SEGGER_SYSVIEW_Init",
+                duration(by_packets.saturating_mul(1000)),
+                duration(by_kernel.saturating_mul(1000))
+            )
+        });
+    }
+}
+
+fn warn_of_seam(warnings: &mut Warnings) {
+    warnings.add(Code::UNREADABLE, || {
+        "the dump has the buffer's newest packets before its oldest. They are two runs, and the packets round \
+         the seam are left out. Save the buffer from its write offset to its end, and then from its start"
+            .into()
+    });
+}
