@@ -168,3 +168,53 @@ fn each_freertos_system_has_the_findings_that_its_trace_proves() {
     assert_eq!(verdict(&read("healthy-sleepy"), "[task.sensor]\nmax_latency = '158us'", ""), PASS);
     assert_eq!(verdict(&read("bug-slow-leak"), "[heap]\nmax_peak = 6911", "--from 300ms"), FAIL);
 }
+
+#[test]
+fn each_log_and_recording_of_another_tool_has_its_known_answer() {
+    let Some(folder) = folder() else { return };
+    let answers = [
+        ("boot-logs/sbi-after-u-boot-stamped.log", "Boot: ~ 6.000 s, to init"),
+        ("boot-logs/loader-own-times.log", "Boot: ≥ 11.60 s, to init"),
+        ("boot-logs/no-init-line.log", "ms, to init"),
+        ("boot-logs/vendor-caller.log", "Boot: 2.000 s, to init"),
+        ("boot-logs/systemd.log", "user space: 17.00 s"),
+        ("boot-logs/dmesg-H.log", "Boot: 2.000 s, to init"),
+        ("boot-logs/session.cast", "Boot: ~ 6.000 s, to init"),
+        ("boot-logs/oops.log", "FAULT: Unable to handle kernel NULL"),
+        ("boot-logs/each-line-twice.log", "Slowest: 1.000 s b_init"),
+        ("boot-logs/then-dmesg-grep.log", "Boot: 1.500 s, to init"),
+        ("boot-logs/pci-quirks.log", "host_bridge_init 1 300.0 ms 16.00 ms"),
+        ("ftrace/report-raw.txt", "3.000 ms 30.00%"),
+        ("ftrace/perf-script.txt", "3.000 ms 30.00%"),
+        ("ftrace/nuttx-session.txt", "3.000 ms 30.00%"),
+        ("ftrace/graph-no-cpu.txt", "outer 1 100.0 us 80.00 us"),
+        ("ftrace/graph-switch.txt", "vfs_read 1 510.0 us 10.00 us"),
+        ("ftrace/syscalls-named.txt", "sys_read 1 4.000 ms"),
+        ("ftrace/old-systrace.html", "work 1 2.000 ms"),
+        ("ftrace/atrace-z.trace", "from an ftrace log"),
+        ("ftrace/trace.dat", "trace-cmd report"),
+        ("systemview/deleted-task.SVDat", "core 0 1.20% 98.80%"),
+        ("systemview/lost-isr-exit.SVDat", "a handler never ended"),
+        ("systemview/post-mortem-resync.SVDat", " 99.10%"),
+        ("systemview/post-mortem-wrapped.SVDat", "from a SystemView recording"),
+        ("systemview/yield-from-task.SVDat", " 49.75%"),
+        ("systemview/data.bin.gz", "42 42 42 error 1,000 -7"),
+        ("systemview/long.bin.gz", "core 0 10.50% 89.40%"),
+        // From blocking to the return of the call, they take 2 ms more.
+        ("zephyr/philosophers", "mutex 0x20000990 mutex 14 9 5.354 s"),
+        ("zephyr/starved", "victim could run for 400.4 ms and had no core, mostly behind hog"),
+        ("zephyr/riscv-deadlock", "DEADLOCK"),
+        ("zephyr/two-cores", "mixes the events of several cores"),
+        ("zephyr/lossy-uart", "in 9 gaps"),
+        ("zephyr/64-mhz", "32-bit cycle count wraps"),
+        ("zephyr/fifo-put", "198.0 us 198.0 us 3.204 ms"),
+        ("zephyr/two-boots", "core 0 90.09%"),
+    ];
+    for (file, answer) in answers {
+        let (_, screen, errors) = tracehost(&folder, &format!("decode {file}"));
+        let words = (screen + &errors).split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(words.contains(answer), "{file}: {words}");
+        assert_eq!(words.contains("Run 1:"), file == "zephyr/two-boots", "{file}");
+        assert_eq!(words.contains("Worth a look"), file == "zephyr/starved", "{file}");
+    }
+}

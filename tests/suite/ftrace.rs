@@ -1,7 +1,10 @@
 //! Linux's ftrace, as text.
 
 use crate::imports::{count, import, lines, sample};
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
 use harness::decoding::{load, run_time, span, timing, warns};
+use std::io::Write;
 
 const KERNEL: &str = "# tracer: nop
   <idle>-0 [000] d.h1. 1.000000: irq_handler_entry: irq=10 name=uart
@@ -66,4 +69,104 @@ fn a_task_that_is_woken_on_a_cpu_outside_the_trace_does_not_seem_to_wait() {
         "1.000060: sched_wakeup: comm=other pid=8 prio=120 target_cpu=003",
     );
     assert!(import(elsewhere).runs[0].timing.iter().all(|own| own.name != "other"));
+}
+
+#[test]
+fn raw_fields_perf_script_and_a_dump_after_a_shell_session_give_the_same_run_time() {
+    let raw = KERNEL
+        .replace("prev_state=R ==>", "prev_state=256")
+        .replace("prev_state=S ==>", "prev_state=1");
+    let perf: String = KERNEL
+        .lines()
+        .skip(1)
+        .map(|line| {
+            let (task, rest) = line.split_once(" [000] ").unwrap();
+            let (time, event) = rest[6..].split_once(": ").unwrap();
+            format!(
+                "{} [000] {time}: group:{event}\n",
+                task.replace("shell-7", "sh-1 7").replace("<idle>-0", "swapper 0")
+            )
+        })
+        .collect();
+    let session = "nsh> ls\n dev\n".repeat(100_000);
+    let headless = KERNEL.split_once('\n').unwrap().1;
+    let page = format!("<html>\n{}", KERNEL.replace('\n', "\\n\\\n"));
+    let page = page + "  dummy-0000  [000] 0.0: 0: trace_event_clock_sync: parent_ts=0.0\\n\";\n";
+    let mut zlib =
+        ZlibEncoder::new(b"capturing trace... done\nTRACE:\n".to_vec(), Compression::fast());
+    zlib.write_all(KERNEL.as_bytes()).unwrap();
+    let zlib = zlib.finish().unwrap();
+    assert!(warns(&import(&zlib[..zlib.len() - 8]), "broken_gzip"));
+
+    let texts =
+        [raw, perf.replace("=shell", "=sh-1"), session.clone() + KERNEL, session + headless, page];
+    for (index, file) in texts.map(Vec::from).into_iter().chain([zlib]).enumerate() {
+        let summary = import(file);
+        let (run, name) = (&summary.runs[0], if index == 1 { "sh-1" } else { "shell" });
+        assert_eq!(
+            (
+                run_time(run, name),
+                timing(run, name).response.as_ref().unwrap().max_ns,
+                span(run, "parse").max_ns,
+                summary.inconclusive
+            ),
+            (200_000, 240_000, 100_000, false),
+            "form {index}"
+        );
+    }
+}
+
+#[test]
+fn a_dump_after_a_boot_is_a_run_of_its_own() {
+    let summary = import(format!("{}# cat trace\n{KERNEL}", crate::boot_logs::LOG));
+    let formats: Vec<_> = summary.runs.iter().map(|run| run.imported.unwrap()).collect();
+    assert_eq!(formats, ["boot log", "ftrace log"]);
+}
+
+#[test]
+fn an_interrupt_in_mid_switch_is_no_loss_but_a_line_that_is_cut_short_is() {
+    let in_switch = "   shell-7 [000] d.h2. 1.000251: sched_wakeup: comm=other pid=8 prio=120 target_cpu=000\n  <idle>-0 [000] d.h1. 1.001000";
+    assert!(!import(KERNEL.replace("  <idle>-0 [000] d.h1. 1.001000", in_switch)).inconclusive);
+    let cut = &KERNEL[..KERNEL.rfind(" next_prio").unwrap()];
+    assert!(warns(&import(cut), "unreadable_events"));
+}
+
+#[test]
+fn a_function_graph_needs_no_cpu_column_and_follows_its_first_task_across_a_switch() {
+    let plain = "# tracer: function_graph\n             |  outer() {\n   3.000 us  |    inner();\n+ 40.000 us  |  }\n";
+    let switching = " 0)             |  outer() {\n 0)   3.000 us  |    inner();\n 0)  cat-7  =>  sh-8\n 0)   9.000 us  |  other();\n \
+                     0)  sh-8  =>  cat-7\n 0) + 40.000 us  |  } /* outer */\n";
+    for text in [plain, switching] {
+        let run = &import(text).runs[0];
+        assert_eq!(["outer", "inner"].map(|name| span(run, name).total_ns), [40_000, 3000]);
+    }
+}
+
+#[test]
+fn a_system_call_is_a_span_in_each_of_its_forms() {
+    for (entry, exit, name) in [
+        ("sys_read(fd: 3, count: 8)", "sys_read -> 0x8", "sys_read"),
+        ("sys_enter_read: fd: 3", "sys_exit_read: 0x8", "sys_read"),
+        ("sys_enter: NR 63 (3, 0, 8)", "sys_exit: NR 63 = 8", "syscall 63"),
+    ] {
+        let line = |time, event| format!(" cat-7 [000] ..... {time}: {event}\n");
+        let text =
+            [line("1.000000", entry), line("1.500000", entry), line("1.504000", exit)].concat();
+        let run = &import(text).runs[0];
+        let call = span(run, name);
+        assert_eq!((call.count, call.incomplete, call.total_ns), (1, 1, 4_000_000));
+    }
+}
+
+#[test]
+fn a_trace_with_no_wake_ups_names_the_event_to_enable() {
+    let without: String =
+        KERNEL.split_inclusive('\n').filter(|line| !line.contains("sched_wakeup")).collect();
+    assert!(
+        import(without)
+            .warnings
+            .iter()
+            .any(|own| own.code == "not_recorded" && own.message.contains("sched_wakeup"))
+    );
+    assert_eq!(import(KERNEL).warnings, []);
 }

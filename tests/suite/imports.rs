@@ -371,3 +371,16 @@ fn a_zone_lies_within_one_run_and_one_log_and_what_the_counter_can_tell() {
     let error = decode([log(0, &whole).as_bytes()], Options::default(), Format::Json).unwrap_err();
     assert!(error.to_string().contains("is 0"), "{error}");
 }
+
+#[test]
+fn a_begin_may_be_listed_before_the_end_that_it_follows() {
+    let edge =
+        |phase, name, time| json!({"ph": phase, "name": name, "pid": 1, "tid": 1, "ts": time});
+    let events =
+        json!([edge("B", "a", 0), edge("B", "b", 5), edge("E", "a", 5), edge("E", "b", 9)]);
+    let run = &import(events.to_string()).runs[0];
+    let figures = ["a", "b"]
+        .map(|name| span(run, name))
+        .map(|own| (own.total_ns, own.self_ns, own.incomplete));
+    assert_eq!(figures, [(5000, 5000, 0), (4000, 4000, 0)]);
+}

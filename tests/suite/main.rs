@@ -2,6 +2,7 @@
 
 mod answers;
 mod blame;
+mod boards;
 mod boot_logs;
 mod bring_up;
 mod c_library;
@@ -40,6 +41,7 @@ mod post_mortem;
 mod preemption;
 mod profiles;
 mod readme;
+mod refusals;
 mod regressions;
 mod report;
 mod ring;
@@ -57,3 +59,4 @@ mod transport;
 mod verdicts;
 mod wire_format;
 mod wraps;
+mod zephyr;

@@ -258,17 +258,23 @@ fn describe_untold(Untold { blocking, wake_ups, handlers }: Untold) -> Option<St
         .into_iter()
         .filter_map(|(hook, what, figures)| Some([hook?, what, figures]))
         .collect();
-    let column = |index: usize, separator| {
-        let mut cells: Vec<_> = untold.iter().map(|row| row[index]).collect();
-        cells.dedup();
-        cells.join(separator)
+    let listed = |column: usize, last_word: &str| {
+        let mut cells: Vec<_> = untold.iter().map(|row| row[column]).collect();
+        let last = cells.pop().unwrap_or_default();
+        if cells.is_empty() {
+            last.into()
+        } else {
+            format!("{} {last_word} {last}", cells.join(", "))
+        }
     };
+    let mut hooks: Vec<_> = untold.iter().map(|[hook, ..]| *hook).collect();
+    hooks.dedup();
     (!untold.is_empty()).then(|| {
         format!(
-            "the recording does not always tell {}, so {} are given only where other events show them. {}",
-            column(1, " or "),
-            column(2, " and "),
-            column(0, ". ")
+            "the recording does not tell {}, so {} are given only where other events show them. {}",
+            listed(1, "or"),
+            listed(2, "and"),
+            hooks.join(". ")
         )
     })
 }

@@ -26,11 +26,24 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
         "names" => golden("elf"),
         "dumps" => [&golden("ram")[0][..], &NAMED[0][..500]].into_iter().flat_map(forms).collect(),
         "imports" => texts(&[CHROME, TT_METAL]),
-        "boots" => vec![BOOT.into(), [BOOT.as_bytes(), &NAMED[0][..500], BOOT.as_bytes()].concat()],
-        "ftrace" => texts(&[FTRACE]),
+        "boots" => vec![
+            BOOT.into(),
+            [BOOT.as_bytes(), &NAMED[0][..500], BOOT.as_bytes()].concat(),
+            TO_LOGIN.into(),
+            CAST.into(),
+        ],
+        "ftrace" => texts(&[FTRACE, IN_SESSION]),
         "systemview" => vec![
             [b";\n; Version SEGGER SystemViewer V2.42\n;\n", SYSTEMVIEW].concat(),
             SYSTEMVIEW.into(),
+            [
+                b"\x03\x05",
+                SYSTEMVIEW,
+                b"\x0D\xFF\xFF\x7F\0\x01",
+                SYSTEMVIEW,
+                b"\x0D\xFF\xFF\x0F\0\x01",
+            ]
+            .concat(),
         ],
         "ctf" => CTF
             .map(|(metadata, stream)| [metadata.as_bytes(), &[0], &stream.repeat(12)].concat())
@@ -123,6 +136,22 @@ Timer summary in microseconds (3 records):\n  0  0  reset\n  9,000  9,000  SPL\n
 [    0.500000] Run /init as init process\n[    0.600000] Kernel panic - not syncing: x
 [    0.700000] Dumping ftrace buffer:\n[    0.700000] -----
 [    0.700000]  sh-7  0d..2. 100us : sched_switch: sh:7 [120] S ==> a:8 [120]\n[    0.800000] -----\n";
+
+const TO_LOGIN: &str = "[20]HELLO! BOOT0 is starting!\nU-Boot 2024.01\n[00.500]a\n[00.100]b\n[00.200]Starting kernel ...
+[Mar 3 09:00] Linux version 6.1\n[  +0.100000] VFS: Mounted root\n[    2.000000]  [0: a: 1] systemd[1]: Starting A...
+[    3.000000] systemd[1]: Started A.\nStarting b: OK\n[    9.000000] Oops [#1]\n[    4.000000] epc : f+0x1/0x2\nb login: root
+# dmesg\n[    0.050000] Run /init as init process\n# \nStartup finished in 1s (kernel) + 1min 2s (userspace)\n";
+
+const CAST: &str = r#"{"version":2,"width":80}
+[0.5,"o","U-Boot 2024.01\r\nStarting kernel ...\r\n"]
+[1.5,"o","[    0.100000] Run /init as init process\r\nStarting a: "]
+[2.5,"o","OK\r\nb login: "]
+"#;
+
+const IN_SESSION: &str = "$ a\n$ b\n$ c\n$ d\n$ e\n$ f\n$ g\n$ h\n$ perf script
+ a 1 [000] 1.000001: sched:sched_switch: prev_comm=a prev_pid=1 prev_state=1 next_comm=b next_pid=2
+ b-2 [000] 1.000002: sys_read(fd: 3)\n b-2 [000] 1.000003: sys_read -> 0x1\n b-2 [000] 1.000004: sys_enter: NR 1 (2)
+         | f() {\n 0) b-2 => a-1\n 1.0 us | }\n";
 
 const FTRACE: &str = "# tracer: nop\n# entries-in-buffer/entries-written: 5/9
  a-1 [000] d..2. 1.000001: sched_switch: prev_comm=a prev_pid=1 prev_prio=1 prev_state=S ==> next_comm=b next_pid=2 next_prio=1

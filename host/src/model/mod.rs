@@ -38,3 +38,4 @@ mod switching;
 mod tasks;
 
 pub(crate) use run::Model;
+pub(crate) use tasks::WAKING;

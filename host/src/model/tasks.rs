@@ -13,6 +13,8 @@ use crate::trace::event::{Event, Kind, Nanos, ObjectChange, Reason};
 
 /// So many mutexes can be held by one task. The oldest of more is cut off.
 const MAX_HELD: usize = 64;
+/// A core may still idle for so long after a wake-up, until its scheduler next looks.
+pub(crate) const WAKING: Nanos = 1_000_000;
 
 impl<O: Observer> Model<O> {
     /// `running` is the context that recorded the event.
@@ -242,6 +244,9 @@ impl<O: Observer> Model<O> {
         // A loop that waits for what it never has in a cycle may be waiting to be switched on again.
         let left_loop_at = self.run.contexts[id].state.unusual_wait.take().map(|(time, _)| time);
         self.end_activation(id, Edge::unseen(left_loop_at.unwrap_or(active_until)), catalog);
+        if catalog.has_import && self.was_woken_for_another_core(id) {
+            self.run.contexts[id].state.waiting = None;
+        }
         self.end_wait(id, Edge::unseen(time), catalog);
         self.end_intervals(id, |_| true, Edge::unseen(time), catalog);
         let state = &mut self.run.contexts[id].state;
@@ -250,6 +255,16 @@ impl<O: Observer> Model<O> {
         if state.has_cycles() {
             state.cycle = Cycle::Lost;
         }
+    }
+
+    /// The input holds one core, and that has idled since the task became ready. So it ran on a core that is not there.
+    fn was_woken_for_another_core(&self, id: ContextId) -> bool {
+        let ([core], Some(since)) =
+            (&self.run.cores[..], self.run.contexts[id].state.ready_since())
+        else {
+            return false;
+        };
+        core.sleeps.has_one_begun_since(since + WAKING)
     }
 
     /// Whether it may have been woken, or begun an activation, unseen.

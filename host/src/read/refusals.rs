@@ -2,6 +2,7 @@
 
 use crate::error::Error;
 use crate::trace::units::counted;
+use rustc_hash::FxHashSet;
 
 /// The files that say what they are in their first bytes.
 const KNOWN_FILES: [(&[u8], &str); 7] = [
@@ -84,7 +85,7 @@ fn is_text(bytes: &[u8]) -> bool {
 }
 
 /// A receiver that is too fast sees each bit several times, so that no bit of its bytes stands alone.
-/// One that is too slow samples at random, and its bytes are noise in which no value is common.
+/// One that is too slow samples at random, and its bytes are noise of many values.
 fn has_wrong_baud_rate(bytes: &[u8]) -> bool {
     let has_lone_bit = |byte: u8| {
         let changes = (byte ^ (byte >> 1)) & 0x7F;
@@ -95,7 +96,10 @@ fn has_wrong_baud_rate(bytes: &[u8]) -> bool {
     let (count, stretched) =
         (telling().count(), telling().filter(|&own| !has_lone_bit(own)).count());
     let is_too_fast = count > bytes.len() / 50 && stretched > count * 9 / 10;
-    let high = telling().filter(|&byte| byte >= 0x80).count();
-    let is_too_slow = count > bytes.len() * 3 / 4 && high > count * 2 / 5;
+    // Other tools' records are full of small numbers.
+    let small = telling().filter(|&byte| byte < 0x20).count();
+    let values: FxHashSet<u8> = telling().collect();
+    let is_too_slow =
+        count > bytes.len() * 3 / 4 && small < count / 4 && values.len() >= (count / 4).min(32);
     is_too_fast || is_too_slow
 }

@@ -8,6 +8,7 @@ use super::waits::Waits;
 use super::{FEWEST_INSTANCES, Found, LONG, MOST_LIKE_FINDINGS, deadlocks, is_far_longer};
 use crate::analysis::contract::Analysis;
 use crate::analysis::summary::{Run, Timing};
+use crate::model::WAKING;
 use crate::model::contexts::ContextId;
 use crate::model::describe::cause;
 use crate::model::observer::{
@@ -25,8 +26,6 @@ const LONG_WITH_NO_PAST: Nanos = 500_000_000;
 /// So many periods show a loop: one that records its cycles or is polled, and one that is only a regular span.
 const FEWEST_CYCLES: u64 = 20;
 const FEWEST_SPANS: u64 = 500;
-/// A core may still idle for so long after a wake-up, until its scheduler next looks.
-const WAKING: Nanos = 1_000_000;
 /// A shorter stretch of idling may be only an executor's look round, or the way from one handler to the next.
 const LEAST_IDLING: Nanos = 50_000;
 

@@ -35,7 +35,7 @@ pub(super) fn describe(run: &Run, runs: usize, filter: &str) -> Value {
     let cores =
         run.cores.iter().filter(|core| core.busy_ns > 0 || !tables::is_hosted(run)).take(fit.rows);
     let fault = run.fault.as_ref().map(|crash| {
-        json!({"ts_ns": crash.ts_ns, "details": sentences::fault_details(crash), "last_events": sentences::last_events(crash, fit)})
+        json!({"ts_ns": crash.ts_ns, "details": sentences::fault_details(crash, fit), "last_events": sentences::last_events(crash, fit)})
     });
     let flames = run
         .flames

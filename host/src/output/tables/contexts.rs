@@ -96,6 +96,7 @@ pub(super) fn cores(run: &Run, fit: Fit) -> Table {
     let mut table = Table::new("loads", "Cores", columns);
     if is_hosted(run) {
         let note = match run.imported {
+            Some(_) if run.contexts.is_empty() => "The load is unknown.",
             Some(_) => "A thread's time is that in its spans. The load is unknown.",
             None => {
                 "The OS preempts threads unseen: no time here is CPU time, and the load is unknown."

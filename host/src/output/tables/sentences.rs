@@ -9,7 +9,8 @@ use crate::trace::units::{counted, duration, frequency, signed_duration};
 
 const TEXT_WIDTH: usize = 100;
 const SLOWEST: usize = 3;
-const FAULT_LINES: usize = 10;
+/// On one screen, a log's fault is shown by so many of its lines.
+const FAULT_LINES: usize = 4;
 
 /// `filter` is as its flags would be typed.
 pub(crate) fn heading(run: &Run, filter: &str, fit: Fit) -> Vec<String> {
@@ -83,14 +84,14 @@ fn boot(run: &Run, fit: Fit) -> Vec<String> {
 }
 
 /// Where a fault was, and what was open. From a log, it is the first of the lines that tell of it.
-pub(crate) fn fault_details(crash: &Crash) -> Vec<String> {
+pub(crate) fn fault_details(crash: &Crash, fit: Fit) -> Vec<String> {
     if !crash.lines.is_empty() {
         let function =
             crash.function.iter().map(|name| format!("in {}", shortened(name, TEXT_WIDTH)));
         let lines = crash
             .lines
             .iter()
-            .take(FAULT_LINES)
+            .take(if fit.shows_each { usize::MAX } else { FAULT_LINES })
             .map(|line| format!("| {}", shortened(line, TEXT_WIDTH)));
         return function.chain(lines).collect();
     } else if crash.pc.is_none() && crash.file.is_none() {
@@ -133,7 +134,7 @@ pub(crate) fn last_events(crash: &Crash, fit: Fit) -> Table {
             fit.long_name(&event.text),
         ])
     };
-    let events = if fault_details(crash).is_empty() || !crash.lines.is_empty() {
+    let events = if fault_details(crash, fit).is_empty() || !crash.lines.is_empty() {
         &[]
     } else {
         &crash.last_events[..]

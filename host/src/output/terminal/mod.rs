@@ -44,8 +44,9 @@ fn findings(run: &Run, fit: Fit) -> Vec<String> {
         lines.push(finding.message.clone());
         match run.fault.as_ref().filter(|_| finding.code == "fault") {
             Some(crash) => {
-                lines
-                    .extend(sentences::fault_details(crash).iter().map(|line| format!("  {line}")));
+                lines.extend(
+                    sentences::fault_details(crash, fit).iter().map(|line| format!("  {line}")),
+                );
                 let last_events = sentences::last_events(crash, fit);
                 lines.extend(
                     (!last_events.is_empty()).then(|| format!("\n{}", rendered(&last_events))),

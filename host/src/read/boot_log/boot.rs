@@ -13,6 +13,8 @@ use std::sync::LazyLock;
 const ENOUGH_STAMPED: usize = 20;
 /// After init or a panic, only so many more lines are kept, beside initcalls and a dump.
 const MAX_AFTERWARDS: usize = 20_000;
+/// Hardly any kernel has started init by this time.
+const EARLY: Nanos = 1_000_000_000;
 const MAX_MARKS: usize = 1000;
 
 pub(super) fn leaves_loader(text: &str) -> bool {
@@ -102,7 +104,7 @@ impl Boot {
         !self.loaders().is_empty()
             || self.has_linux()
             || self.report.is_some()
-            || self.fault.is_some()
+            || self.fault.or(self.user_space).is_some()
     }
 
     /// A fault is worth telling of, even with no time.
@@ -119,6 +121,16 @@ impl Boot {
     /// Whether a kernel has printed anything, or a program of user space has.
     pub(super) fn has_left_loaders(&self) -> bool {
         self.has_linux() || self.user_space.is_some()
+    }
+
+    /// False for a part from the middle of a log, which may be of any time before init or after it.
+    pub(super) fn shows_linux_booting(&self) -> bool {
+        let first_time = self.lines.iter().find_map(|line| line.printk);
+        self.has_linux_banner
+            || self.has_calls
+            || self.has_reached_init()
+            || self.leaves_loader.is_some()
+            || first_time < Some(EARLY)
     }
 
     pub(super) fn has_reached_init(&self) -> bool {

@@ -100,6 +100,8 @@ pub(super) struct Stamps {
     offset: Nanos,
     /// Whether the terminal's stamps look like printk's.
     imitates_printk: bool,
+    /// Whether a loader has spoken that prints whole milliseconds. Others put all sorts of numbers in brackets.
+    has_milliseconds: bool,
     /// For `dmesg -H`: the sum of its steps so far, and whether one was left out.
     steps: Option<(Nanos, Origin)>,
 }
@@ -116,7 +118,7 @@ impl Stamps {
         let mut lines = Vec::new();
         loop {
             let mut line = Line { arrival, ..Line::default() };
-            rest = take_loaders(rest, &mut line);
+            rest = self.take_loaders(rest, &mut line);
             rest = take_printks(rest, &mut line);
             if line.printk.is_none() {
                 rest = self.take_step(rest, &mut line);
@@ -132,6 +134,18 @@ impl Stamps {
             let Some(end) = end else { return lines };
             rest = &rest[end..];
         }
+    }
+
+    fn take_loaders<'a>(&mut self, text: &'a str, line: &mut Line) -> &'a str {
+        let Some(found) = LOADER_TIME.captures(text) else { return text };
+        let rest = &text[found[0].len()..];
+        self.has_milliseconds |= rest.starts_with("HELLO! ") || rest.starts_with("welcome to lk");
+        if found.get(2).is_some() && !self.has_milliseconds {
+            return text;
+        }
+        let whole = found.get(1).map_or(0, |own| seconds(own.as_str()));
+        line.loader_time = Some(whole + number(&found, 2) * 1_000_000 + number(&found, 3) * 1000);
+        rest
     }
 
     fn take_step<'a>(&mut self, text: &'a str, line: &mut Line) -> &'a str {
@@ -191,13 +205,6 @@ impl Stamps {
             uncertainty: LINK_DELAY + if step > LINK_DELAY / 10 { step } else { 0 },
         }
     }
-}
-
-fn take_loaders<'a>(text: &'a str, line: &mut Line) -> &'a str {
-    let Some(found) = LOADER_TIME.captures(text) else { return text };
-    let whole = found.get(1).map_or(0, |own| seconds(own.as_str()));
-    line.loader_time = Some(whole + number(&found, 2) * 1_000_000 + number(&found, 3) * 1000);
-    &text[found[0].len()..]
 }
 
 fn take_printks<'a>(text: &'a str, line: &mut Line) -> &'a str {

@@ -41,6 +41,7 @@ pub(super) fn is_sign(line: &str) -> bool {
         || report::is_row(line)
         || Program::of_banner(line).is_some()
         || faults::begins_one(line)
+        || user_space::is_sign(line)
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ pub(super) enum Program {
     Boot0,
     TegraBoot,
     Sbl,
+    Lk,
     Coreboot,
     Tpl,
     Spl,
@@ -20,10 +21,11 @@ pub(super) enum Program {
     Linux,
 }
 
-const BANNERS: [(Program, &str, &str); 12] = [
+const BANNERS: [(Program, &str, &str); 13] = [
     (Program::Boot0, "BOOT0", r"HELLO! S?BOOT0? is starting"),
     (Program::TegraBoot, "TegraBoot", r"\[L4T TegraBoot\] \(version"),
     (Program::Sbl, "SBL", r"^Format: Log Type - Time\(microsec\)"),
+    (Program::Lk, "LK", r"^(?:\[\d+\] )?welcome to lk"),
     (Program::Coreboot, "coreboot", r"coreboot-[ -~]+ bootblock starting"),
     (Program::Tpl, "TPL", r"U-Boot TPL 20"),
     (Program::Spl, "SPL", r"U-Boot SPL 20"),
@@ -55,7 +57,7 @@ impl Program {
             _ if earlier == Linux => true,
             Boot0 | TegraBoot | Sbl | Tpl => true,
             Coreboot | Spl | Bl2 => matches!(earlier, Bl31 | OpenSbi | UBoot),
-            Bl31 | Cboot | OpenSbi | UBoot | Linux => false,
+            Lk | Bl31 | Cboot | OpenSbi | UBoot | Linux => false,
         }
     }
 }

@@ -98,7 +98,7 @@ fn by_arrival_at_prompt(boot: &Boot, axis: &Axis) -> Option<Stage> {
 pub(super) fn of_programs(boot: &Boot, axis: &Axis, linux_end: Nanos) -> Vec<Stage> {
     let has_mark = |name| boot.report.as_ref().and_then(|report| report.find(name)).is_some();
     let is_shown = |(program, _): &&(Program, usize)| match program {
-        Program::Linux => boot.has_linux(),
+        Program::Linux => boot.has_linux() && boot.shows_linux_booting(),
         // The trace's own stages tell more.
         _ if axis.marks.is_empty() && axis.trace.is_some_and(|trace| !trace.is_later) => false,
         _ => !has_mark(program.name()),

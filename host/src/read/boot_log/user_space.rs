@@ -9,6 +9,9 @@ use crate::trace::units::parse_decimal;
 use regex::Regex;
 use std::sync::LazyLock;
 
+/// The stage after the last time that is known to be before init, if no line says when that started.
+const WITH_KERNEL: &str = "kernel and user space";
+
 /// What an init prints as soon as it starts.
 const FIRST_WORDS: &str = concat!(
     r"^INIT: version|^init started|^init: Console is alive|^ *OpenRC .* is starting up|^Loading, please wait",
@@ -99,9 +102,9 @@ pub(super) struct UserSpace {
 }
 
 impl UserSpace {
-    /// `None` if no line is of user space, or none of those has a time.
+    /// `None` if no line is of user space, or there is no clock to place it by.
     pub(super) fn of(boot: &Boot, axis: &Axis) -> Option<Self> {
-        let first = boot.user_space?;
+        boot.user_space?;
         let lines = &boot.lines[..boot.login.map_or(boot.lines.len(), |login| login + 1)];
         let prompt = boot
             .login
@@ -109,7 +112,7 @@ impl UserSpace {
         if !boot.has_linux() {
             // A quiet kernel prints nothing, so nothing tells its time from that of user space.
             let start = axis.arrival_of(&boot.lines[boot.leaves_loader?])?;
-            let (name, landmark) = ("kernel and user space", Some("the login prompt"));
+            let (name, landmark) = (WITH_KERNEL, Some("the login prompt"));
             return Some(Self {
                 name,
                 start,
@@ -130,23 +133,15 @@ impl UserSpace {
         };
         // The kernel goes on printing for ever, so only a line that came before one of user space's is a bound.
         let last = lines.iter().rposition(|line| is_sign(&line.text))?;
-        let is_bound = |(place, line): &(usize, &Line)| {
-            *place == last || line.origin != Origin::Listing || is_sign(&line.text)
+        let is_bound = |line: &&Line| line.origin != Origin::Listing || is_sign(&line.text);
+        let bound =
+            || lines[..=last].iter().filter(is_bound).filter_map(|line| axis.time_of(line)).max();
+        let (name, start) = match start_of_init(boot, axis) {
+            Some(start) => ("user space", start),
+            None => (WITH_KERNEL, Moment::exact(time_before_init(boot, axis)?)),
         };
-        let bounds = || lines[..=last].iter().enumerate().filter(is_bound);
-        let times_from = |from| {
-            bounds()
-                .filter(move |(place, _)| *place >= from)
-                .filter_map(|(_, line)| axis.time_of(line))
-        };
-        let start = start_of_init(boot, axis);
-        let length =
-            start.zip(end).map_or(Certainty::AtLeast, |(start, end)| start.certainty_until(end));
-        let start = start
-            .map(|own| own.time)
-            .or_else(|| times_from(first).next())
-            .or_else(|| times_from(0).max())?;
-        let end = end.map(|own| own.time).or_else(|| times_from(0).max())?;
-        Some(Self { name: "user space", start, end, length, landmark })
+        let length = end.map_or(Certainty::AtLeast, |end| start.certainty_until(end));
+        let end = end.map(|own| own.time).or_else(bound).unwrap_or(start.time);
+        Some(Self { name, start: start.time, end, length, landmark })
     }
 }

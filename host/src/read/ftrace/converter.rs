@@ -20,6 +20,7 @@ const FEWEST_HELD_BYTES: usize = 1 << 20;
 const MAX_HELD_BYTES: usize = 8 << 20;
 /// The default clock differs a little between CPUs, but on one it never goes back by so much.
 const STEP_BACK: Nanos = 1_000_000;
+const LONGEST_SWITCH: Nanos = 100_000;
 /// The state in `cpu_idle` at the end of a sleep.
 const AWAKE: [&str; 2] = ["state=4294967295", "state=-1"];
 
@@ -148,6 +149,8 @@ impl Converter {
 
     fn convert_event(&mut self, line: &Line, catalog: &mut Catalog, events: &mut Vec<Event>) {
         let time = match (line.stamp, self.clock_hz) {
+            // systrace makes up such a line, for its viewer.
+            (Stamp::Time(0), _) if line.fields.starts_with("trace_event_clock_sync") => return,
             (Stamp::Time(time), _) => time,
             (Stamp::Count(count), Some(hz)) => {
                 limited(i128::from(count) * 1_000_000_000 / i128::from(hz.max(1)))
@@ -193,6 +196,12 @@ impl Converter {
             catalog.warnings.add(Code::CLOCK_BACKWARDS, || {
                 "the times go back, as where two traces are joined. Decode each by itself".into()
             });
+        }
+        if cpu.is_leaving(line.pid)
+            && line.name != "sched_switch"
+            && time < cpu.latest + LONGEST_SWITCH
+        {
+            return cpu.latest = cpu.latest.max(time);
         }
         let task = match self.survey.has_switches {
             true if line.pid == line::EXITING => Task { name: "", pid: cpu.running().unwrap_or(0) },

@@ -46,6 +46,10 @@ impl<'a> Switch<'a> {
     pub(super) fn parse(fields: &'a str) -> Option<Self> {
         let (from, to) =
             split(fields, " ==>").or_else(|| Some(fields.split_at(fields.find(" next_comm=")?)))?;
+        // The line may have been cut inside that number. Only NuttX's has no priorities.
+        if to.rsplit(' ').next()?.starts_with("next_pid=") && from.contains(" prev_prio=") {
+            return None;
+        }
         let state = State::parse(from.rsplit([' ', '=']).next()?);
         let from = task(from, "prev_comm=", " prev_pid=")?;
         Some(Self { from, state, to: task(to.trim_ascii_start(), "next_comm=", " next_pid=")? })
@@ -66,10 +70,7 @@ fn task<'a>(fields: &'a str, name_key: &str, pid_key: &str) -> Option<Task<'a>> 
         Some(rest) => split(rest, pid_key)?,
         None => fields.rsplit_once(" [")?.0.rsplit_once(':')?,
     };
-    // With nothing after it, the line may have been cut inside the number.
-    let (pid, _) =
-        digits(pid).filter(|(_, rest)| !rest.is_empty() || !fields.starts_with(name_key))?;
-    Some(Task { name, pid: pid.try_into().ok()? })
+    Some(Task { name, pid: digits(pid)?.0.try_into().ok()? })
 }
 
 pub(super) struct Cpu {
@@ -77,16 +78,23 @@ pub(super) struct Cpu {
     pub(super) latest: Nanos,
     /// `None` before its first event, and after a loss.
     running: Option<u32>,
+    /// The task of the latest switch, until a line shows the next one.
+    leaving: Option<u32>,
     depth: u8,
 }
 
 impl Cpu {
     pub(super) fn new(core: CoreId, time: Nanos) -> Self {
-        Self { core, latest: time, running: None, depth: 0 }
+        Self { core, latest: time, running: None, leaving: None, depth: 0 }
     }
 
     fn event(&self, kind: Kind) -> Event {
         Event::new(self.latest, self.core, kind)
+    }
+
+    /// Some kernels take interrupts in the middle of a switch. Those lines still have the id of the task that leaves.
+    pub(super) fn is_leaving(&self, pid: u32) -> bool {
+        self.leaving == Some(pid)
     }
 
     pub(super) fn running(&self) -> Option<u32> {
@@ -95,6 +103,7 @@ impl Cpu {
 
     pub(super) fn lose(&mut self, cause: GapCause, count: u64, events: &mut Vec<Event>) {
         self.running = None;
+        self.leaving = None;
         events.push(self.event(Kind::Gap { cause, events: count }));
     }
 
@@ -137,6 +146,7 @@ impl Tasks {
             cpu.lose(GapCause::MissingHook, 0, events);
         }
         cpu.latest = cpu.latest.max(time);
+        cpu.leaving = None;
         if cpu.running.replace(task.pid).is_none() {
             cpu.depth = 0;
             self.introduce(cpu, task, catalog, events);
@@ -171,6 +181,7 @@ impl Tasks {
         cpu.depth =
             if self.depths.is_empty() { 0 } else { self.depths.remove(&to.pid).unwrap_or(0) };
         cpu.running = Some(to.pid);
+        cpu.leaving = Some(from.pid);
         self.introduce(cpu, to, catalog, events);
         events.push(cpu.event(Kind::TaskSwitch { task: to.pid.into(), is_now: true }));
         events.extend((to.pid == 0).then(|| cpu.event(Kind::Idle(true))));

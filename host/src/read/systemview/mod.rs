@@ -91,8 +91,8 @@ impl Reader for SystemView {
             origin = origin.min(stream.time().unwrap_or(u64::MAX));
             while let Some((packet, ticks)) = stream.packet().zip(stream.time()) {
                 survey.note(packet);
-                if let (Some(hz), 1) = (self.settings.clock_hz.or(survey.hz), header.streams.len())
-                {
+                if header.streams.len() == 1 {
+                    let hz = self.settings.clock_hz.or(survey.hz);
                     system_time.note(packet, ticks, hz, header.is_dump, &mut catalog.warnings);
                 }
                 stream.advance()?;

@@ -42,7 +42,7 @@ impl SystemTime {
         &mut self,
         packet: &Packet,
         ticks: u64,
-        hz: u64,
+        hz: Option<u64>,
         is_dump: bool,
         warnings: &mut Warnings,
     ) {
@@ -63,7 +63,9 @@ impl SystemTime {
                         }
                     }
                     // Before the scheduler starts, the kernel's time stands at 0.
-                    Some(before) if !has_had_gap && before.micros > 0 => {
+                    Some(before)
+                        if let Some(hz) = hz.filter(|_| !has_had_gap && before.micros > 0) =>
+                    {
                         compare(before, now, hz, warnings)
                     }
                     _ => {}
