@@ -95,6 +95,12 @@ fn what_only_looks_like_a_reset_is_none() {
         format!(
             "U-Boot 2017.09 (vendor)\n=> go 0x200000\nU-Boot 2024.01\nStarting kernel ...\n{KERNEL}"
         ),
+        format!("{KERNEL}board login: root\n# strings /dev/mtd0 | grep U-Boot\nU-Boot 2024.01\n# "),
+        format!(
+            "{KERNEL}board login: root\n# cat /sys/fs/pstore/console-ramoops-0\n{}# ",
+            KERNEL.replace("[    3.", "[    7.")
+        ),
+        KERNEL.replace("VFS: Mounted root", "U-Boot SPL 2024.01 is the firmware"),
         // A quiet console, and then the messages that it left out.
         format!(
             "Starting kernel ...\n[    2.500000] VFS: Mounted root (ext4 filesystem) on device 179:2.\nboard login: root\n# dmesg\n{KERNEL}# "
@@ -265,6 +271,8 @@ fn each_kind_of_crash_is_a_fault_with_its_lines() {
         (format!("{KERNEL}[    4.000000] kernel BUG at mm/slub.c:379!\n"), "kernel BUG at mm/slub.c:379!", None),
         (format!("{KERNEL}[    4.000000] BUG: scheduling while atomic: sh/7/0x2\n"), "BUG: scheduling while atomic: sh/7/0x2", None),
         (format!("{KERNEL}[    4.000000] Kernel panic - not syncing: no init\n"), "panic: no init", None),
+        (format!("{KERNEL}[    4.000000] Oops[#1]:\n"), "Oops[#1]:", None),
+        (format!("{KERNEL}[    4.000000] divide error: 0000 [#1] SMP\n"), "divide error: 0000 [#1] SMP", None),
         ("OpenSBI v1.4\nsbi_trap_error: hart0: trap handler failed\nsbi_trap_error: hart0: mepc=0x0000000080001234 mstatus=0x0\n".into(), "sbi_trap_error: hart0: trap handler failed", Some(0x8000_1234)),
         ("U-Boot 2024.01\nABCUnhandled exception: Load access fault\nEPC: 0000000040200628 RA: 0 TVAL: 8\n".into(), "Unhandled exception: Load access fault", Some(0x4020_0628)),
         ("\"Synchronous Abort\" handler, esr 0x96000004\nelr: 00000000000101fc lr : 0\n".into(), "\"Synchronous Abort\" handler, esr 0x96000004", Some(0x101FC)),
@@ -278,4 +286,38 @@ fn each_kind_of_crash_is_a_fault_with_its_lines() {
     assert_eq!(verdict(format!("{KERNEL}{oops}").as_bytes(), "[boot]\nmax = '9s'", ""), FAIL);
     let harmless = "[    4.000000] [Firmware Bug]: no cache\n[    4.100000] DEBUG: Oops handler ready\n*** Unhandled DHCP Option\n";
     assert_eq!(only_run(format!("{KERNEL}{harmless}")).fault, None);
+}
+
+#[test]
+fn a_fault_long_after_the_boot_keeps_its_lines_and_an_init_that_is_not_found_is_not_reached() {
+    let chatter: String = (0..21_000).map(|count| format!("[   10.{count:06}] tick\n")).collect();
+    let late = only_run(format!(
+        "{KERNEL}{chatter}[   20.000000] Oops [#1]\n[   20.000001] epc : late+0x2/0x4\n"
+    ));
+    assert_eq!(late.fault.unwrap().function.as_deref(), Some("late"));
+    let no_init = only_run(format!(
+        "{KERNEL}[    3.100000] Kernel panic - not syncing: No working init found.\n"
+    ));
+    assert!(!no_init.boot.unwrap().has_ended);
+}
+
+#[test]
+fn a_terminals_whole_seconds_leave_linuxs_own_time_as_it_is() {
+    let stamped = |(seconds, line): (f64, &str)| {
+        format!("[2024-01-01 10:00:{:02}] {line}", (seconds + 0.4) as u32)
+    };
+    let loader = [(0.0, "U-Boot 2024.01\n"), (0.7, "Starting kernel ...\n")];
+    let log: String =
+        loader.into_iter().chain(session(0.0)[2..8].iter().copied()).map(stamped).collect();
+    assert_eq!(stage(&only_run(log), "Linux").duration_ns, 3000 * MS);
+}
+
+#[test]
+fn a_log_that_only_lacks_its_initcalls_is_no_regression() {
+    let folder = TempDir::new().unwrap();
+    let without: String =
+        KERNEL.split_inclusive('\n').filter(|line| !line.contains("mmc_init")).collect();
+    fs::write(folder.path().join("old"), KERNEL).unwrap();
+    fs::write(folder.path().join("new"), without).unwrap();
+    assert_eq!(tracehost(folder.path(), "diff old new").0, PASS);
 }

@@ -170,3 +170,10 @@ fn a_trace_with_no_wake_ups_names_the_event_to_enable() {
     );
     assert_eq!(import(KERNEL).warnings, []);
 }
+
+#[test]
+fn a_call_is_not_closed_by_a_brace_of_a_later_trace() {
+    let joined = "# tracer: function_graph\n1.000000 | 0) | outer() {\n9.000000 | 0) 1.000 us | inner();\n9.000010 | 0) 20.000 us | }\n";
+    let run = &import(joined).runs[0];
+    assert_eq!((span(run, "outer").count, span(run, "outer").incomplete), (0, 1));
+}

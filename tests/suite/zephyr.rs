@@ -266,3 +266,36 @@ fn metadata_may_be_given_for_stdin_and_an_elf_names_the_objects() {
     let name = summary["runs"][0]["locks"][0]["name"].as_str().unwrap();
     assert!(name.ends_with("__RINGS+0x2"), "{name}");
 }
+
+#[test]
+fn an_ordinary_wrap_is_no_reset_whichever_thread_it_finds() {
+    let mut kernel = Kernel::boot(4);
+    // The first event after the wrap then has nearly the stamp of the first of all.
+    for _ in 0..3000 {
+        kernel.now += 3_001_375;
+        kernel.switch("main");
+    }
+    assert_eq!(column(&kernel.summary()["runs"], "duration_ns"), json!([3000 * 3_001_375u64]));
+}
+
+#[test]
+fn events_that_name_their_cores_may_take_turns_in_one_stream() {
+    let fields =
+        "fields := struct { integer { size = 8; } cpu; integer { size = 8; } thread_id; };";
+    let metadata = format!(
+        "/* CTF 1.8 */ trace {{ byte_order = le; }};
+         stream {{ event.header := struct {{ integer {{ size = 32; }} timestamp; integer {{ size = 8; }} id; }}; }};
+         event {{ name = thread_switched_out; id = 1; {fields} }}; event {{ name = thread_switched_in; id = 2; {fields} }};"
+    );
+    let event = |step: u32| {
+        let (cpu, id) = (step as u8 % 2, 2 - step as u8 / 2 % 2);
+        [&(1000 * (step + 1)).to_le_bytes()[..], &[id, cpu, 1 + cpu]].concat()
+    };
+    let stream: Vec<u8> = (0..40).flat_map(event).collect();
+    let json = tracehost(folder(&metadata, &stream).path(), "decode . --format json").1;
+    let run = &serde_json::from_str::<Value>(&json).unwrap()["runs"][0];
+    assert_eq!(
+        json!([run["loss"]["gaps"], column(&run["cores"], "name")]),
+        json!([0, ["core 0", "core 1"]])
+    );
+}

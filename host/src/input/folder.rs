@@ -10,8 +10,9 @@ const METADATA: &str = "metadata";
 const MAX_METADATA: u64 = 16 << 20;
 const MAX_STREAMS: usize = 256;
 /// People keep these beside their streams.
-const NO_STREAMS: [&str; 12] = [
-    "csv", "elf", "folded", "html", "json", "jsonl", "md", "pftrace", "toml", "txt", "xml", "yaml",
+const NO_STREAMS: [&str; 14] = [
+    "bak", "csv", "elf", "folded", "html", "json", "jsonl", "md", "orig", "pftrace", "toml", "txt",
+    "xml", "yaml",
 ];
 
 /// The files that one input stands for.

@@ -328,7 +328,14 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
             Some((before, after)) => {
                 let (by_wall, wall_ratio) = rule.by_wall(before, after);
                 match rule.by_self(before, after) {
-                    (Change::Slower, ratio) => (Change::Slower, ratio, Basis::SelfTime),
+                    // A stage's own time also grows when a log only tells less of its parts.
+                    (Change::Slower, ratio)
+                        if key.0 != BudgetKind::Stage
+                            || after.wall.mean()
+                                > before.wall.mean() + rule.least_in_boot.unwrap_or(0.0) =>
+                    {
+                        (Change::Slower, ratio, Basis::SelfTime)
+                    }
                     // If the wall time has grown, there is a new wait, and quicker code must not hide that.
                     (Change::Faster, ratio) if by_wall != Change::Slower => {
                         (Change::Faster, ratio, Basis::SelfTime)

@@ -164,16 +164,16 @@ impl<O: Observer> Model<O> {
     }
 
     /// The task comes back, and nothing said why it left or that it was woken.
-    /// If it had blocked, its activation ended then. Otherwise that is only a part of one, and incomplete.
+    /// If it had blocked, its activation ended then. If nothing proves that, the activation is incomplete.
     #[cold]
     fn end_untold_absence(&mut self, id: ContextId, catalog: &Catalog) {
-        let was_seen = self.has_core_idled_without(id);
+        let had_blocked = self.has_core_idled_without(id);
         let state = &mut self.run.contexts[id].state;
         state.may_have_blocked = false;
         state.has_untold_wake_ups = true;
         state.last_release = None;
         let time = state.last_ran;
-        self.end_activation(id, Edge { time, was_seen }, catalog);
+        self.end_activation(id, Edge { time, was_seen: had_blocked }, catalog);
     }
 
     /// The task is about to run, so its wait ends now. Its latency and its period are not known.

@@ -2,9 +2,8 @@
 //!
 //! The output is read as if it were arriving from the board at those times.
 
-use super::lines::Lines;
 use super::{Fit, Reader, Settings, search};
-use crate::error::Result;
+use crate::error::{Result, fail};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Nanos, limited};
 use crate::trace::subject::SubjectKind;
@@ -12,6 +11,7 @@ use crate::trace::warning::Code;
 use serde::Deserialize;
 
 const MAX_HEADER: usize = 1 << 14;
+const MAX_LINE: usize = 16 << 20;
 
 #[derive(Deserialize)]
 struct Header {
@@ -39,11 +39,12 @@ pub(super) fn fits(text: &[u8]) -> Fit {
 
 pub(super) fn open(settings: Settings) -> Box<dyn Reader> {
     let console = search::open(settings);
-    Box::new(Asciinema { lines: Lines::default(), console, has_intervals: false, time: 0 })
+    Box::new(Asciinema { pending: Vec::new(), console, has_intervals: false, time: 0 })
 }
 
 struct Asciinema {
-    lines: Lines,
+    /// The start of the next line. One piece of output may be far longer than a line of a log.
+    pending: Vec<u8>,
     console: Box<dyn Reader>,
     /// From version 3 on, each time counts from the line before.
     has_intervals: bool,
@@ -76,9 +77,16 @@ impl Asciinema {
 
 impl Reader for Asciinema {
     fn feed(&mut self, bytes: &[u8], catalog: &mut Catalog) -> Result<()> {
-        let mut lines = Vec::new();
-        self.lines.feed(bytes, |line| lines.push(line.to_owned()));
-        lines.iter().try_for_each(|line| self.read(line, catalog))
+        for piece in bytes.split_inclusive(|byte| b"\r\n".contains(byte)) {
+            self.pending.extend(piece);
+            if self.pending.len() > MAX_LINE {
+                fail!("a line of it is longer than 16 MiB. Check that asciinema wrote it");
+            } else if piece.ends_with(b"\n") || piece.ends_with(b"\r") {
+                let line = std::mem::take(&mut self.pending);
+                self.read(&String::from_utf8_lossy(&line), catalog)?;
+            }
+        }
+        Ok(())
     }
 
     fn end(&mut self, catalog: &mut Catalog) -> Result<()> {

@@ -30,7 +30,7 @@ const KNOWN_FILES: [(&[u8], &str); 7] = [
     ),
 ];
 
-/// The id of its buffer in either byte order, and the mask of its timer.
+/// The id of a TraceX buffer in either byte order, and the mask of its timer.
 pub(super) const TRACEX_SIGN: &str = r"BTXT\xFF\xFF|TXTB(?:\xFF\xFF|\x00[\x00\xFF])\xFF\xFF";
 pub(super) const TRACEX: &str = "this is a TraceX buffer of ThreadX, which tracehost does not read, and no \
     tool converts. Open it in TraceX, or record with tracecore's C library or with SystemView";
@@ -96,10 +96,12 @@ fn has_wrong_baud_rate(bytes: &[u8]) -> bool {
     let (count, stretched) =
         (telling().count(), telling().filter(|&own| !has_lone_bit(own)).count());
     let is_too_fast = count > bytes.len() / 50 && stretched > count * 9 / 10;
-    // Other tools' records are full of small numbers.
+    // Other tools' records are full of small numbers, and memory has runs of zeros.
     let small = telling().filter(|&byte| byte < 0x20).count();
     let values: FxHashSet<u8> = telling().collect();
-    let is_too_slow =
-        count > bytes.len() * 3 / 4 && small < count / 4 && values.len() >= (count / 4).min(32);
+    let is_too_slow = count > bytes.len() * 3 / 4
+        && small < count * 2 / 5
+        && memchr::memmem::find(bytes, &[0; 8]).is_none()
+        && values.len() >= (count / 4).min(32);
     is_too_fast || is_too_slow
 }

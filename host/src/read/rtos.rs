@@ -36,7 +36,7 @@ struct Cpu {
     entry: usize,
     switches_since_entry: u8,
     is_idle: bool,
-    /// A task goes on recording after it has said this, so it blocks only when it leaves.
+    /// What the running task is about to block on. It goes on recording until it leaves the core, so the wait begins only then.
     wait: Option<Wait>,
     /// The running task is in a call that cannot block, so it can leave only by being preempted.
     is_in_quick_call: bool,
@@ -99,6 +99,10 @@ impl Rtos {
 
     pub(super) fn running(&self) -> Option<u64> {
         self.cpus.get(self.current)?.running
+    }
+
+    pub(super) fn running_on(&self, core: CoreId) -> Option<u64> {
+        self.cpus.iter().find(|cpu| cpu.core == core)?.running
     }
 
     pub(super) fn is_named(&self, task: u64) -> bool {
@@ -188,11 +192,12 @@ impl Rtos {
         let old = cpu.running.replace(task);
         if old != Some(task) {
             let (wait, is_preempted) = (cpu.wait.take(), std::mem::take(&mut cpu.is_in_quick_call));
-            let Untold { blocking, wake_ups, .. } = self.untold;
+            let (lacks_blocking, lacks_wake_ups) =
+                (self.untold.blocking.is_some(), self.untold.wake_ups.is_some());
             if let Some(Wait { reason, object, limit }) = wait {
                 self.emit(Kind::TaskWait(reason, object, limit));
-                self.blocked.extend(old.filter(|_| wake_ups.is_some()).map(|old| (old, object)));
-            } else if blocking.and(wake_ups).is_some() && !is_preempted && !was_idle {
+                self.blocked.extend(old.filter(|_| lacks_wake_ups).map(|old| (old, object)));
+            } else if lacks_blocking && lacks_wake_ups && !is_preempted && !was_idle {
                 self.emit(Kind::TaskMayBlock);
             }
             if self.unblock(task) {
@@ -213,7 +218,7 @@ impl Rtos {
         self.emit(Kind::Idle(true));
     }
 
-    /// The running task is about to block. The first that is said of a wait is the most exact.
+    /// The running task is about to block. If several events say so, the first names the object, and is kept.
     pub(super) fn expect_wait(&mut self, wait: Wait) {
         let cpu = self.cpu();
         if cpu.handlers.is_empty() && cpu.running.is_some_and(|task| task != 0) {

@@ -15,6 +15,8 @@ const ENOUGH_STAMPED: usize = 20;
 const MAX_AFTERWARDS: usize = 20_000;
 /// Hardly any kernel has started init by this time.
 const EARLY: Nanos = 1_000_000_000;
+/// A prompt or a service that comes after later lines may be one that a person asked for.
+const EARLY_IN_USER_SPACE: Nanos = 60_000_000_000;
 const MAX_MARKS: usize = 1000;
 
 pub(super) fn leaves_loader(text: &str) -> bool {
@@ -128,9 +130,9 @@ impl Boot {
         let first_time = self.lines.iter().find_map(|line| line.printk);
         self.has_linux_banner
             || self.has_calls
-            || self.has_reached_init()
-            || self.leaves_loader.is_some()
-            || first_time < Some(EARLY)
+            || self.hand_over().or(self.leaves_loader).is_some()
+            || first_time
+                < Some(if self.user_space.is_some() { EARLY_IN_USER_SPACE } else { EARLY })
     }
 
     pub(super) fn has_reached_init(&self) -> bool {
@@ -178,7 +180,7 @@ impl Boot {
         Self { dump: self.dump, ..merged }
     }
 
-    /// `banner` is the program that `line` introduces. Returns whether the line is the boot's alone to show.
+    /// `banner` is the program that `line` introduces. Returns whether the boot will show the line, so that a native trace need not.
     pub(super) fn add(&mut self, mut line: Line, banner: Option<Program>) -> bool {
         if self.read_dump(&line) {
             return line.is_claimed;
@@ -192,9 +194,14 @@ impl Boot {
         self.has_calls |= is_call;
         self.has_linux_banner |= banner == Some(Program::Linux);
         let is_landmark =
-            self.note_landmarks(&line, banner, is_call) | self.note_endings(&line.text);
+            self.note_landmarks(&line, banner, is_call) | self.note_fault_or_user_space(&line.text);
+        let tells_of_fault = [self.fault, self.panic]
+            .into_iter()
+            .flatten()
+            .any(|first| self.lines.len() - first < faults::MAX_LINES);
         if !is_landmark
             && !is_call
+            && !tells_of_fault
             && end.is_some_and(|end| self.lines.len() - end > MAX_AFTERWARDS)
         {
             return false;
@@ -219,8 +226,8 @@ impl Boot {
         self.timed_by_loader += usize::from(line.loader_time.is_some());
     }
 
-    /// Notes a fault, or a landmark of user space. Returns whether `text`, which is about to be added, is one.
-    fn note_endings(&mut self, text: &str) -> bool {
+    /// `text` is about to be added. Returns whether it begins a fault, or is a landmark of user space.
+    fn note_fault_or_user_space(&mut self, text: &str) -> bool {
         let place = self.lines.len();
         // Firmware that records a trace reports its own faults in it, and its console may print anything.
         if self.is_traced && !self.has_linux() {
@@ -255,14 +262,14 @@ impl Boot {
         false
     }
 
-    /// Returns whether `line`, which is about to be added, is one.
+    /// `line` is about to be added. Returns whether it is a landmark of a loader or of Linux.
     fn note_landmarks(&mut self, line: &Line, banner: Option<Program>, is_call: bool) -> bool {
         static PROMPT: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"^(?:=>|[A-Za-z][-+ 0-9A-Za-z_]{0,24} ?(?:#|=>|>))(?: |$)"));
         let (text, place) = (&*line.text, self.lines.len());
         let program = banner.or((line.printk.is_some() || is_call).then_some(Program::Linux));
         let begins =
-            program.filter(|&program| program != Program::Linux || self.running() != Some(program));
+            program.filter(|&program| program == Program::UBoot || self.running() != Some(program));
         self.programs.extend(begins.map(|program| (program, place)));
         if begins == Some(Program::UBoot) {
             // One U-Boot has started another.
@@ -284,7 +291,12 @@ impl Boot {
             Some(Program::Linux) if text.starts_with("Freeing unused kernel") => {
                 &mut self.frees_memory
             }
-            Some(Program::Linux) if faults::is_panic(text) => &mut self.panic,
+            Some(Program::Linux) if faults::is_panic(text) => {
+                // Linux says that it runs each candidate before it finds that there is no such file.
+                self.init
+                    .take_if(|_| text.contains("init found") || text.contains("Requested init"));
+                &mut self.panic
+            }
             Some(Program::Linux) => return begins.is_some(),
             _ if leaves_loader(text) => &mut self.leaves_loader,
             _ if text.contains("to stop autoboot") => &mut self.countdown,
@@ -294,6 +306,6 @@ impl Boot {
             }
             _ => return begins.is_some(),
         };
-        *landmark.get_or_insert(place) == place
+        *landmark.get_or_insert(place) == place || begins.is_some()
     }
 }

@@ -4,7 +4,7 @@
 
 use super::line::{Line, number, pattern};
 use crate::trace::event::Nanos;
-use regex::Regex;
+use regex::{Captures, Regex};
 use std::sync::LazyLock;
 
 /// Early on, Linux measures in jiffies, so a call can seem to begin so much too soon.
@@ -25,6 +25,15 @@ static PROBED: LazyLock<Regex> =
 
 pub(super) fn is_call(text: &str) -> bool {
     [&CALLING, &RETURNED, &PROBED].iter().any(|pattern| pattern.is_match(text))
+}
+
+/// Many modules' initcalls are all called `init_module`, so those keep the module's name.
+fn initcall_name(found: &Captures) -> String {
+    let module = found[0]
+        .split(' ')
+        .find(|word| word.starts_with('['))
+        .filter(|_| &found[1] == "init_module");
+    module.map_or_else(|| found[1].into(), |module| format!("init_module {module}"))
 }
 
 /// A fix-up for a PCI device prints `pci 0000:01:00.0: calling`, inside whichever initcall finds that device.
@@ -114,11 +123,12 @@ impl Calls {
                 let unended = self.open.remove(place);
                 self.close(unended);
             }
-            self.open.push(call(&found[1], task));
+            self.open.push(call(&initcall_name(&found), task));
         } else if let Some(found) = RETURNED.captures(&line.text) {
-            let place = self.open.iter().rposition(|own| own.name == found[1]);
+            let name = initcall_name(&found);
+            let place = self.open.iter().rposition(|own| own.name == name);
             let call =
-                place.map_or_else(|| call(&found[1], line.caller), |place| self.open.remove(place));
+                place.map_or_else(|| call(&name, line.caller), |place| self.open.remove(place));
             let length = number(&found, 3) * 1000;
             let start = if line.printk.is_some() { now - length } else { call.start };
             self.now = self.now.max(start + length).min(1 << 60);

@@ -6,14 +6,14 @@ use regex::Regex;
 use std::sync::LazyLock;
 
 /// Of one fault, so many lines are kept.
-const MAX_LINES: usize = 64;
+pub(super) const MAX_LINES: usize = 64;
 
 /// The first line of each. A trap may break into a line that another program has begun.
 static FIRST_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"Kernel panic - not syncing|^Unable to handle kernel |^(?:watchdog: )?BUG: |^[Kk]ernel BUG ",
-        r"|^Oops(?:: | \[#| - )|^Internal error: .*\[#\d|^general protection fault.*\[#\d",
-        r"|sbi_trap_error: |Unhandled exception: |Unhandled Exception in EL3|^PANIC at PC",
+        r"Kernel panic - not syncing|^(?:CPU \d+ )?Unable to handle kernel |^(?:watchdog: )?BUG: |^[Kk]ernel BUG ",
+        r"|^Oops(?:: | ?\[#| - )|^Internal error: .*\[#\d|^[ -~]{4,80}(?:: [0-9a-f]{4} \[#\d+\]|\[#\d+\]: *$)",
+        r"|sbi_trap_error: |Unhandled exception: |Unhandled (?:Exception (?:in EL3|from lower EL)|External Abort)|^PANIC at PC",
         r#"|"(?:Synchronous Abort|Error)" handler, esr|^(?:data abort|prefetch abort|undefined instruction) *$"#,
     ))
 });

@@ -98,7 +98,14 @@ impl Layout<'_> {
         self.catalog.thread(self.device, name)
     }
 
-    fn add_stages(&mut self, lane: &str, stages: Vec<Stage>) {
+    fn add_stages(&mut self, lane: &str, mut stages: Vec<Stage>) {
+        // By a terminal's coarse stamps, a loader can seem to end after Linux has begun.
+        let mut next_start = Nanos::MAX;
+        for stage in stages.iter_mut().rev() {
+            stage.end = stage.end.min(next_start);
+            stage.start = stage.start.min(stage.end);
+            next_start = stage.start;
+        }
         for Stage { name, start, end, doubts } in stages {
             let (lane, name) = (self.lane(lane), self.catalog.name(&name));
             self.events.push(Event::new(
@@ -231,6 +238,8 @@ impl Layout<'_> {
                 services.unfinished().map(|name| format!("The log ends while {name} is starting.")),
             );
         }
+        let started_up = boot.startup.map_or(Nanos::MAX, |own| self.axis.linux_origin + own.end);
+        services.timed.retain(|service| service.start < started_up);
         services.timed.sort_by_key(|service| service.start);
         let mut lanes = Lanes::default();
         for Service { name, start, end } in services.timed {

@@ -1,5 +1,6 @@
 //! Takes off a line what a terminal, a logger, a loader or printk put before it.
 
+use super::programs::Program;
 use crate::read::lines::undecorated;
 use crate::trace::event::Nanos;
 use crate::trace::units::parse_decimal;
@@ -27,10 +28,11 @@ static TIME_OF_DAY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
 /// grabserial adds the time since the line before.
 static SECONDS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\[( *\d{1,10}\.\d+)(?: +(\d{1,9}\.\d+))?\] ?"));
-/// Seconds, as SpacemiT's, Tegra's and Allwinner's loaders print them; milliseconds, as Allwinner's
+/// Seconds, as SpacemiT's, Tegra's, Allwinner's and Microchip's loaders print them; milliseconds, as Allwinner's
 /// first stage and LK do; or microseconds, as Qualcomm's does.
-static LOADER_TIME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:\[ *(\d{1,4}\.\d{3})\] ?|\[(\d{1,6})\] ?|B - +(\d{1,10}) - )"));
+static LOADER_TIME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?:\[( *\d{1,4}\.\d{3}|\d{1,4}\.\d{6})\] ?|\[(\d{1,6})\] ?|B - +(\d{1,10}) - )")
+});
 /// Amlogic's kernels put the CPU after an `@`, and `dmesg -d` adds the time since the line before.
 static PRINTK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:<\d+>|[a-z]+ *:[a-z]+ *: )?\[ *(\d{1,9}\.\d{6})(?:@\d+| *<[ .0-9]+>)?\]")
@@ -47,7 +49,8 @@ static RELATIVE: LazyLock<Regex> =
 static DEV_KMSG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d+,\d+,(\d{1,15}),-[^;]*;"));
 static JOURNAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[!-~]+ kernel: "));
 static INTRUDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[[ 0-9]{4}\d\.\d{6}\]"));
-static LOADER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:U-Boot|OpenSBI) "));
+/// The seconds since 1970, as `ts %.s` writes them.
+static EPOCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\d{10}\.\d{1,9}) "));
 
 #[derive(Clone, Default)]
 pub(super) struct Line {
@@ -98,8 +101,8 @@ pub(super) struct Stamps {
     /// The terminal's latest, and what is added to its times since they went back.
     latest: Option<Nanos>,
     offset: Nanos,
-    /// Whether the terminal's stamps look like printk's.
-    imitates_printk: bool,
+    /// Whether the terminal's stamps look like printk's. The first banner with such a stamp tells: Linux's alone has one of its own.
+    imitates_printk: Option<bool>,
     /// Whether a loader has spoken that prints whole milliseconds. Others put all sorts of numbers in brackets.
     has_milliseconds: bool,
     /// For `dmesg -H`: the sum of its steps so far, and whether one was left out.
@@ -166,25 +169,35 @@ impl Stamps {
     }
 
     fn take_terminals<'a>(&mut self, text: &'a str) -> (Option<Arrival>, &'a str) {
-        if let Some(found) = TIME_OF_DAY.iter().find_map(|pattern| pattern.captures(text)) {
+        // Terminals stamp a line as it begins. `ts` and loggers do so when it has ended, and it may have begun right after the one before.
+        let before = self.latest;
+        let at_line_end = |own: Arrival| Arrival { began: before.unwrap_or(own.time), ..own };
+        if let Some(found) = EPOCH.captures(text) {
+            return (
+                Some(at_line_end(self.arrive(seconds(&found[1]), 0, 0))),
+                &text[found[0].len()..],
+            );
+        } else if let Some(found) = TIME_OF_DAY.iter().find_map(|pattern| pattern.captures(text)) {
             let fraction = found.get(4).map_or("", |digits| digits.as_str());
             let whole = (number(&found, 1) * 60 + number(&found, 2)) * 60 + number(&found, 3);
             let step = SECOND / 10i64.pow(fraction.len() as u32);
             let time = whole * SECOND + number(&found, 4) * step;
             let has_passed_midnight = |latest: &Nanos| latest - (time + self.offset) > DAY / 2;
             self.offset += self.latest.filter(has_passed_midnight).map_or(0, |_| DAY);
-            let before = self.latest;
-            let mut arrival = self.arrive(time, 0, step);
-            // Terminals stamp a line as it begins. `ts` and loggers, which use no brackets, do so when it has ended.
-            arrival.began = before.filter(|_| !text.starts_with('[')).unwrap_or(arrival.time);
+            let arrival = self.arrive(time, 0, step);
+            let is_terminals = text.starts_with('[') || found[0].contains("->");
+            let arrival = if is_terminals { arrival } else { at_line_end(arrival) };
             return (Some(arrival), &text[found[0].len()..]);
         }
         let Some(found) = SECONDS.captures(text) else { return (None, text) };
         let (stamp, rest) = (&found[1], &text[found[0].len()..]);
         let digits = stamp.rsplit('.').next().map_or(0, str::len);
         let is_padded = digits == 6 && (stamp.starts_with(' ') || stamp.len() >= 12);
-        self.imitates_printk |= is_padded && LOADER.is_match(rest);
-        let is_printks = is_padded && !self.imitates_printk && !PRINTK.is_match(rest);
+        if is_padded && self.imitates_printk.is_none() {
+            self.imitates_printk =
+                Program::of_banner(rest).map(|program| program != Program::Linux);
+        }
+        let is_printks = is_padded && self.imitates_printk != Some(true) && !PRINTK.is_match(rest);
         if found.get(2).is_none() && (is_printks || LOADER_TIME.is_match(text)) {
             return (None, text);
         }

@@ -26,7 +26,7 @@ use boot::Boot;
 use line::{Line, Stamps};
 use programs::Program;
 use regex::Regex;
-use restarts::Present;
+use restarts::CurrentBoot;
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
@@ -48,7 +48,7 @@ pub(super) fn is_sign(line: &str) -> bool {
 pub(super) struct BootLog {
     device: Option<u32>,
     stamps: Stamps,
-    present: Present,
+    present: CurrentBoot,
     /// Boots that are over, and wait for a native run to end or for one with times.
     earlier: VecDeque<Boot>,
     /// Of the native run that is under way.

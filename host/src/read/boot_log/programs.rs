@@ -26,7 +26,7 @@ const BANNERS: [(Program, &str, &str); 13] = [
     (Program::TegraBoot, "TegraBoot", r"\[L4T TegraBoot\] \(version"),
     (Program::Sbl, "SBL", r"^Format: Log Type - Time\(microsec\)"),
     (Program::Lk, "LK", r"^(?:\[\d+\] )?welcome to lk"),
-    (Program::Coreboot, "coreboot", r"coreboot-[ -~]+ bootblock starting"),
+    (Program::Coreboot, "coreboot", r"coreboot-[ -~]+ (?:bootblock|[a-z]{3}stage) starting"),
     (Program::Tpl, "TPL", r"U-Boot TPL 20"),
     (Program::Spl, "SPL", r"U-Boot SPL 20"),
     (Program::Bl2, "BL2", r"^NOTICE: +BL2: v\d"),

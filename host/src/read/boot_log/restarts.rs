@@ -16,15 +16,45 @@ use std::sync::LazyLock;
 
 /// Two cores' messages are never further out of order than this.
 const DISORDER: Nanos = 1_000_000_000;
-/// So many new messages with earlier times are of another boot: after Linux's banner, and with no banner.
+/// Held lines are of another boot if at least this many of them are new, and Linux's banner is among them.
 const ENOUGH_AFTER_BANNER: usize = 3;
+/// The same, if there is no banner.
 const ENOUGH_ALONE: usize = 20;
 /// No more lines than this are held, listed or remembered.
 const MAX_LINES: usize = 100_000;
+/// No boot has more programs than this.
+const MAX_PROGRAMS: usize = 32;
 
-static PROMPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[!-~ ]{0,80}?[#$%>](?: |$)"));
-static LISTS_MESSAGES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"[#$%>] .*(?:dmesg|journalctl|kmsg|/var/log/)"));
+/// What a command that someone has typed is printing. It lasts until the next prompt.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Output {
+    #[default]
+    Ordinary,
+    /// This boot's kernel messages, as from `dmesg`.
+    Messages,
+    /// What an earlier boot left in pstore.
+    OldMessages,
+    /// Some file, which may hold a loader's banner.
+    File,
+}
+
+impl Output {
+    /// `None` unless `text` is a shell's prompt.
+    fn after(text: &str) -> Option<Self> {
+        static PROMPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[ -~]{0,80}?[#$%>](?: |$)"));
+        let command = &text[PROMPT.find(text)?.end()..];
+        let mentions = |words: &[&str]| words.iter().any(|word| command.contains(word));
+        Some(if mentions(&["pstore", "last_kmsg"]) {
+            Self::OldMessages
+        } else if mentions(&["dmesg", "journalctl", "kmsg", "/var/log/"]) {
+            Self::Messages
+        } else if mentions(&["strings ", "grep ", "printenv"]) {
+            Self::File
+        } else {
+            Self::Ordinary
+        })
+    }
+}
 
 /// Lines whose times go back.
 #[derive(Default)]
@@ -37,9 +67,21 @@ struct Held {
     repeated: usize,
 }
 
+impl Held {
+    fn push(&mut self, line: Line, is_repeat: bool, is_banner: bool) {
+        self.has_banner |= is_banner;
+        match line.printk {
+            Some(0) => {}
+            _ if is_repeat => self.repeated += 1,
+            _ => self.new += 1,
+        }
+        self.lines.push((line, is_repeat));
+    }
+}
+
 /// The boot that is under way.
 #[derive(Default)]
-pub(super) struct Present {
+pub(super) struct CurrentBoot {
     pub(super) boot: Boot,
     /// A hash of each stamped line.
     printed: FxHashSet<u64>,
@@ -47,17 +89,21 @@ pub(super) struct Present {
     latest: Nanos,
     before_latest: Nanos,
     held: Held,
-    /// Someone has typed a command such as `dmesg`, and the prompt has not come back.
-    is_listing: bool,
-    /// The messages that only such a command has shown.
+    output: Output,
+    /// The messages that only a command such as `dmesg` has shown.
     listed: Vec<Line>,
     /// A program has said that it resets the board.
     expects_reset: bool,
 }
 
-impl Present {
+impl CurrentBoot {
     /// Adds to `over` any boot that ends at `line`. Returns whether a boot will show the line.
     pub(super) fn read(&mut self, line: Line, over: &mut VecDeque<Boot>) -> bool {
+        if self.output == Output::OldMessages
+            && (line.printk.is_some() || Output::after(&line.text).is_none())
+        {
+            return false;
+        }
         let banner = self.banner(&line);
         if line.printk.is_none() && self.is_doubled(&line, banner) {
             return false;
@@ -70,7 +116,7 @@ impl Present {
         match line.printk {
             // These times are less exact than those of the lines that they repeat.
             Some(_)
-                if self.is_listing
+                if self.is_listing()
                     && line.origin != Origin::Console
                     && self.boot.has_printk_times() =>
             {
@@ -80,6 +126,10 @@ impl Present {
             Some(_) => self.boot.add(line, banner),
             None => self.read_unstamped(line, banner),
         }
+    }
+
+    fn is_listing(&self) -> bool {
+        self.output == Output::Messages
     }
 
     pub(super) fn finish(&mut self) -> Boot {
@@ -92,13 +142,16 @@ impl Present {
     fn banner(&self, line: &Line) -> Option<Program> {
         let is_answer =
             || self.boot.lines.last().is_some_and(|last| last.text.trim_end().ends_with("version"));
-        let is_quoted = |program| {
-            program == Program::Linux && line.printk.is_none() && self.boot.has_printk_times()
+        // Linux's banner has a stamp if its other lines do, and a loader's never has.
+        let fits_stamp = |program| match line.printk {
+            Some(_) => program == Program::Linux,
+            None => program != Program::Linux || !self.boot.has_printk_times(),
         };
-        Program::of_banner(&line.text).filter(|&program| !is_answer() && !is_quoted(program))
+        Program::of_banner(&line.text)
+            .filter(|&program| self.output != Output::File && !is_answer() && fits_stamp(program))
     }
 
-    /// Other lines may well come twice in a row, and do no harm.
+    /// Whether `line` repeats the banner or the report's row before it. Any other line does no harm by coming twice.
     fn is_doubled(&self, line: &Line, banner: Option<Program>) -> bool {
         (banner.is_some() || self.boot.is_in_report())
             && self.boot.lines.last().is_some_and(|last| last.text == line.text)
@@ -109,27 +162,33 @@ impl Present {
             return boot::leaves_loader(&line.text) && self.boot.has_left_loaders();
         };
         // One U-Boot may start another, but not the very same build.
-        let is_before = |&(earlier, place): &(Program, usize)| {
+        let proves_reset = |&(earlier, place): &(Program, usize)| {
             let is_real = earlier != Program::Linux || self.boot.has_linux();
             (is_real && program.cannot_follow(earlier))
                 || (earlier == program
                     && (self.expects_reset
                         || self.boot.lines[place].text.trim() == line.text.trim()))
         };
-        let is_listed = program == Program::Linux && self.is_listing;
-        !is_listed && (self.boot.programs.iter().any(is_before) || self.boot.user_space.is_some())
+        let is_listed = program == Program::Linux && self.is_listing();
+        !is_listed
+            && (self.boot.programs.iter().any(proves_reset)
+                || self.boot.programs.len() == MAX_PROGRAMS
+                || self.boot.user_space.is_some())
     }
 
     fn read_unstamped(&mut self, line: Line, banner: Option<Program>) -> bool {
-        if self.boot.has_left_loaders() && PROMPT.is_match(&line.text) {
+        if self.boot.has_left_loaders()
+            && let Some(output) = Output::after(&line.text)
+        {
             self.settle_held();
-            self.is_listing = LISTS_MESSAGES.is_match(&line.text);
-        } else if self.is_listing && self.boot.has_linux() {
+            self.output = output;
+        } else if self.is_listing() && self.boot.has_linux() {
             return false;
         }
         self.boot.add(line, banner)
     }
 
+    /// A line that carries the clock on is added to the boot. Any other is held.
     fn read_stamped(
         &mut self,
         line: Line,
@@ -137,41 +196,49 @@ impl Present {
         banner: Option<Program>,
         over: &mut VecDeque<Boot>,
     ) -> bool {
-        let hash = FxBuildHasher.hash_one((time, &line.text));
-        let is_repeat = if self.printed.len() < MAX_LINES {
-            !self.printed.insert(hash)
-        } else {
-            self.printed.contains(&hash)
-        };
-        let is_banner = banner == Some(Program::Linux);
-        let is_known_as_old =
-            self.is_listing || is_repeat || (is_banner && self.boot.has_linux_banner);
+        let is_repeat = self.remember(time, &line.text);
+        let is_banner = banner.is_some();
         let is_holding = !self.held.lines.is_empty();
-        if !is_known_as_old && !is_holding && !is_banner {
+        let is_of_past =
+            self.is_listing() || is_repeat || (is_banner && self.boot.has_linux_banner);
+        if !is_of_past && !is_holding && !is_banner {
             self.forget_damaged_stamp(time);
         }
-        let is_other_boot =
-            (is_holding || self.is_listing) && self.boot.hands_over_at_other_time(&line);
         let goes_back = time < self.latest - if is_holding { 0 } else { DISORDER };
-        if !is_known_as_old && !goes_back && !is_other_boot {
+        let is_second_init =
+            (is_holding || self.is_listing()) && self.boot.hands_over_at_other_time(&line);
+        if !is_of_past && !goes_back && !is_second_init {
             self.settle_held();
             self.before_latest = self.latest;
             self.latest = self.latest.max(time);
             return self.boot.add(line, banner);
         }
         let is_claimed = line.is_claimed;
-        self.held.has_banner |= is_banner;
-        *if is_repeat { &mut self.held.repeated } else { &mut self.held.new } +=
-            usize::from(time > 0);
-        self.held.lines.push((line, is_repeat));
-        if is_other_boot || self.holds_other_boot() {
-            let lines = std::mem::take(&mut self.held).lines;
-            over.push_back(self.finish());
-            lines.into_iter().for_each(|(line, _)| _ = self.read(line, over));
+        self.held.push(line, is_repeat, is_banner);
+        if is_second_init || self.holds_other_boot() {
+            self.begin_boot_with_held(over);
         } else if self.held.lines.len() == MAX_LINES {
             self.settle_held();
         }
         is_claimed
+    }
+
+    /// Returns whether this very message has come before.
+    fn remember(&mut self, time: Nanos, text: &str) -> bool {
+        let hash = FxBuildHasher.hash_one((time, text));
+        let is_repeat = self.printed.contains(&hash);
+        if self.printed.len() < MAX_LINES {
+            self.printed.insert(hash);
+        }
+        is_repeat
+    }
+
+    fn begin_boot_with_held(&mut self, over: &mut VecDeque<Boot>) {
+        let lines = std::mem::take(&mut self.held).lines;
+        over.push_back(self.finish());
+        for (line, _) in lines {
+            self.read(line, over);
+        }
     }
 
     /// One line's time leapt ahead, if `time` goes on from where the clock was before it.
@@ -195,7 +262,7 @@ impl Present {
 
     fn holds_other_boot(&self) -> bool {
         let Held { has_banner, new, repeated, .. } = self.held;
-        match (self.is_listing, has_banner) {
+        match (self.is_listing(), has_banner) {
             // The console may have left out any number of the messages that are listed.
             (true, _) => false,
             (_, true) => new >= ENOUGH_AFTER_BANNER || new > repeated,
@@ -208,7 +275,7 @@ impl Present {
         for (mut line, _) in
             std::mem::take(&mut self.held).lines.into_iter().filter(|(_, is_repeat)| !is_repeat)
         {
-            if !self.is_listing {
+            if !self.is_listing() {
                 line.printk = line.printk.filter(|&time| time >= self.latest - DISORDER);
                 self.boot.add(line, None);
             } else if self.listed.len() < MAX_LINES {

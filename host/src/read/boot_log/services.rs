@@ -68,6 +68,7 @@ impl Services {
         } else if let Some(found) = UNIT_ENDS.captures(&line.text) {
             let Some(place) = self.place_of(&found[1]) else { return };
             if let ((name, Some(start)), Some(end)) = (self.units.remove(place), time) {
+                let name = if line.text.contains("Failed to ") { name + " (failed)" } else { name };
                 self.timed.push(Service { name, start, end: end.max(start) });
             }
         } else if let Some(found) =

@@ -31,7 +31,7 @@ impl Moment {
         Self { time, certainty: Certainty::About }
     }
 
-    /// That of one of Linux's lines.
+    /// The time of one of Linux's lines.
     pub(super) fn of(line: &Line, axis: &Axis) -> Option<Self> {
         let certainty = match (line.printk, line.origin) {
             (None, _) => Certainty::About,
@@ -184,7 +184,7 @@ fn mark(name: &str, boot: &Boot, axis: &Axis) -> Option<Moment> {
     Some(Moment::exact(axis.marks[boot.report.as_ref()?.find(name)?].time))
 }
 
-/// That of the line at `place`, or else of the first of `others` that has a loader's time.
+/// The time of the line at `place`, or else of the first of `others` that has a loader's time.
 fn near(
     place: usize,
     mut others: impl Iterator<Item = usize>,

@@ -9,7 +9,7 @@ use crate::trace::units::parse_decimal;
 use regex::Regex;
 use std::sync::LazyLock;
 
-/// The stage after the last time that is known to be before init, if no line says when that started.
+/// The stage's name where no line says when init started, so that it holds the end of the kernel's boot too.
 const WITH_KERNEL: &str = "kernel and user space";
 
 /// What an init prints as soon as it starts.
@@ -19,8 +19,8 @@ const FIRST_WORDS: &str = concat!(
 );
 const LATER_WORDS: &str =
     r"systemd\[1\]: |^\[  OK  \] |^INIT: |^init: |^procd: |^Starting [!-~]+: OK|^ \* .*\[ ok \]";
-/// A login prompt, or the prompt of a root shell that asked for none.
-const PROMPTS: &str = r"^ *(?:[A-Za-z0-9(][-.()A-Za-z0-9_]* )?login:(?: |$)|^Please press Enter to activate this console|^\[?root@[ -~]+# ?|^[/~] # ?";
+/// A login prompt, which a capture may end in before its colon, or the prompt of a root shell that asked for none.
+const PROMPTS: &str = r"^ *(?:[A-Za-z0-9(][-.()A-Za-z0-9_]* )?login(?:: |:?$)|^Please press Enter to activate this console|^\[?root@[ -~]+# ?|^[/~] # ?";
 
 static SIGN: LazyLock<Regex> =
     LazyLock::new(|| pattern(&[FIRST_WORDS, LATER_WORDS, PROMPTS].join("|")));
@@ -52,7 +52,7 @@ pub(super) fn is_prompt(text: &str) -> bool {
 #[derive(Clone, Copy)]
 pub(super) struct Startup {
     init: Nanos,
-    end: Nanos,
+    pub(super) end: Nanos,
 }
 
 impl Startup {
@@ -104,7 +104,7 @@ pub(super) struct UserSpace {
 impl UserSpace {
     /// `None` if no line is of user space, or there is no clock to place it by.
     pub(super) fn of(boot: &Boot, axis: &Axis) -> Option<Self> {
-        boot.user_space?;
+        boot.user_space.filter(|_| boot.shows_linux_booting())?;
         let lines = &boot.lines[..boot.login.map_or(boot.lines.len(), |login| login + 1)];
         let prompt = boot
             .login
@@ -131,7 +131,7 @@ impl UserSpace {
             ),
             (None, None) => (None, boot.login.map(|_| "the login prompt")),
         };
-        // The kernel goes on printing for ever, so only a line that came before one of user space's is a bound.
+        // Without an end, it lasted at least until its own last line. The kernel's later messages prove nothing.
         let last = lines.iter().rposition(|line| is_sign(&line.text))?;
         let is_bound = |line: &&Line| line.origin != Origin::Listing || is_sign(&line.text);
         let bound =

@@ -6,6 +6,8 @@ use crate::trace::event::{Event, Kind, Nanos};
 use rustc_hash::FxHashMap;
 
 const MAX_DEPTH: usize = 1024;
+/// A call's printed length and its inner calls' times differ by less than this.
+const SLACK: Nanos = 1_000_000;
 
 /// `TIME | CPU) TASK-PID | FLAGS | LENGTH us | CALL`. Only the call is always there.
 pub(super) struct Line<'a> {
@@ -104,6 +106,10 @@ impl Graphs {
         if call.text.starts_with('}') {
             if let Some((site, begin)) = stack.open.pop() {
                 let end = call.length.map(|length| begin + length).or(time);
+                // Calls have begun since it ended, so this brace closes another one, as where two traces are joined.
+                if end.is_some_and(|end| end + SLACK < stack.latest) {
+                    return emit(begin, Kind::Cut(site));
+                }
                 stack.latest = stack.latest.max(end.unwrap_or(0)).min(1 << 61);
                 emit(stack.latest, Kind::End(site));
             }

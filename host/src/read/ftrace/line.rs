@@ -41,13 +41,18 @@ fn perf_columns(text: &str) -> Option<Line<'_>> {
     let rest = digits(rest).map_or(rest, |(_, after)| after.trim_ascii_start());
     let (name, fields) = rest.split_once(' ').unwrap_or((rest, ""));
     let name = name.strip_suffix(':')?;
+    // A sampled event has no group, and may end in a modifier, as `cycles:ppp` does.
+    let is_modifier = |text: &str| text.len() <= 3;
     Some(Line {
         task: task.trim_ascii(),
         // A task that is exiting has the id -1. Only the fields of its last switch say which it is.
         pid: pid.rsplit('/').next()?.parse::<i32>().ok()? as u32,
         cpu: cpu.try_into().ok()?,
         stamp,
-        name: name.split_once(':').filter(|(_, own)| own.len() > 3).map_or(name, |(_, own)| own),
+        name: name
+            .split_once(':')
+            .filter(|(_, own)| !is_modifier(own))
+            .map_or(name, |(_, own)| own),
         fields: fields.trim_ascii_start(),
     })
 }

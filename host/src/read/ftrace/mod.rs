@@ -22,8 +22,8 @@ const FIRST_LINES: usize = 8;
 /// What shows ftrace's text among other text: its header, an event, or a call in a function graph.
 pub(super) const SIGN: &str = concat!(
     r"# tracer: \w+",
-    r"|\n[^\[\n][^\n]{0,40}[- ]\d{1,7} +(?:\([- \d]{1,8}\) +)?\[\d{1,4}\] [ -~]{0,12}\d\.\d{6,9}: ",
-    r"|\n {0,3}\d{1,3}\) [ -~]{0,60}\|  +[\w.]{1,64}\(\)(?:;| \{)",
+    r"|[\r\n][^\[\r\n][^\r\n]{0,40}[- ]\d{1,7} +(?:\([- \d]{1,8}\) +)?\[\d{1,4}\] [ -~]{0,12}\d\.\d{6,9}: ",
+    r"|[\r\n] {0,3}\d{1,3}\) [ -~]{0,60}\|  +[\w.]{1,64}\(\)(?:;| \{)",
 );
 
 pub(super) fn fits(first: &[u8]) -> Fit {

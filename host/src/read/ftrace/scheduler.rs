@@ -33,6 +33,7 @@ impl State {
         match (text.bytes().next(), digits(text)) {
             // A higher bit marks a preemption. Which one it is depends on the release.
             (_, Some((bits, _))) if bits & 0xFF == 0 => Self::Runnable,
+            // Since Linux 4.14, 64 is a parked thread. That comes back as a new task of the same name.
             (_, Some((16 | 32 | 64, _))) | (Some(b'X' | b'Z' | b'x'), _) => Self::Dead,
             (Some(b'R') | None, _) => Self::Runnable,
             _ => Self::Blocked,
@@ -46,7 +47,7 @@ impl<'a> Switch<'a> {
     pub(super) fn parse(fields: &'a str) -> Option<Self> {
         let (from, to) =
             split(fields, " ==>").or_else(|| Some(fields.split_at(fields.find(" next_comm=")?)))?;
-        // The line may have been cut inside that number. Only NuttX's has no priorities.
+        // The line may have been cut inside the next task's id. Only NuttX's has no priorities.
         if to.rsplit(' ').next()?.starts_with("next_pid=") && from.contains(" prev_prio=") {
             return None;
         }

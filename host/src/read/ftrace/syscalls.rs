@@ -48,7 +48,8 @@ impl Syscalls {
         catalog: &mut Catalog,
         mut emit: impl FnMut(Kind, Args),
     ) {
-        let (site, key) = (catalog.site(&edge.name, "syscall"), (thread, edge.name.contains(' ')));
+        let is_raw = edge.name.starts_with("syscall ");
+        let (site, key) = (catalog.site(&edge.name, "syscall"), (thread, is_raw));
         let open = if edge.is_entry { self.open.insert(key, site) } else { self.open.remove(&key) };
         // A thread is in one call at a time, so the exit of that one was not traced.
         if let Some(unended) = open.filter(|&own| edge.is_entry || own != site) {

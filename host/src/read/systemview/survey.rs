@@ -23,7 +23,7 @@ pub(super) struct Survey {
     /// An id is an address, less the first of these, and shifted right by the second.
     pub(super) ids: (u32, u32),
     pub(super) calls_with_ends: FxHashSet<u32>,
-    /// By the second id of the packet that gave it, and the marker's or the value's own.
+    /// The key is `MARKER_NAME` or `DATA_NAME`, and the id of the marker or the value.
     pub(super) names: FxHashMap<(u32, u32), String>,
     pub(super) data_types: FxHashMap<u32, DataType>,
     /// The id of the allocations of ESP-IDF's heap. That of its frees is the next.
@@ -67,7 +67,7 @@ impl Survey {
                 let kind = fields.next().filter(|kind| [MARKER_NAME, DATA_NAME].contains(kind))?;
                 let id = fields.next()?;
                 self.names.insert((kind, id), fields.text()?);
-                // The recorder leaves out the first type.
+                // For an unsigned value, the recorder leaves the type out.
                 match (kind, fields.next()?) {
                     (DATA_NAME, 1) => self.data_types.insert(id, DataType::Signed),
                     (DATA_NAME, 2) => self.data_types.insert(id, DataType::Float),

@@ -151,5 +151,6 @@ pub(super) fn classes(layout: &Layout, catalog: &mut Catalog) -> Vec<Class> {
 
 /// Zephyr calls it `idle`, or `idle 01` after its core.
 pub(super) fn is_idle_thread(name: &str) -> bool {
-    name.split(' ').next() == Some("idle")
+    name.strip_prefix("idle")
+        .is_some_and(|core| core.trim_start().bytes().all(|byte| byte.is_ascii_digit()))
 }

@@ -141,7 +141,7 @@ impl Converter {
         let meaning = if self.mixes_cores { Meaning::Plain } else { class.meaning };
         let time = time - *self.origin.get_or_insert(time);
         if meaning == Meaning::SwitchedOut {
-            self.check_runs(class.thread(data), catalog);
+            self.check_runs(core, class.thread(data), catalog);
         }
         self.rtos.go_to(core, time);
         if meaning == Meaning::Plain || self.follow(index, data, catalog).is_none() {
@@ -193,8 +193,10 @@ impl Converter {
         self.core.inspect(|&core| self.rtos.lose(core, cause, count));
     }
 
-    fn check_runs(&mut self, thread: Option<u64>, catalog: &mut Catalog) {
-        if self.rtos.running().zip(thread).is_some_and(|(running, thread)| running != thread) {
+    /// `thread` leaves `core`.
+    fn check_runs(&mut self, core: CoreId, thread: Option<u64>, catalog: &mut Catalog) {
+        if self.rtos.running_on(core).zip(thread).is_some_and(|(running, thread)| running != thread)
+        {
             catalog.warnings.add(Code::MISSING_HOOK, || {
                 "events are missing: a thread left a core that another had. Enlarge CONFIG_TRACING_BUFFER_SIZE, or use a faster backend".into()
             });
@@ -202,7 +204,7 @@ impl Converter {
         }
     }
 
-    /// `None` if it is still to be shown as an instant.
+    /// `None` if the event is to be shown as an instant: it changes nothing here, or lacks a field.
     fn follow(&mut self, index: usize, data: &[Datum], catalog: &mut Catalog) -> Option<()> {
         let (class, rtos) = (&self.classes[index], &mut self.rtos);
         self.survey.note_hook(class.meaning);
@@ -224,7 +226,7 @@ impl Converter {
         match class.meaning {
             Meaning::SwitchedIn => {
                 rtos.switch(thread?, catalog);
-                // Its own event comes only when it puts the core to sleep, if it does.
+                // The event `idle` comes only when this thread puts the core to sleep, which it may never do.
                 if name.is_some_and(is_idle_thread) {
                     rtos.begin_idling();
                 }

@@ -1,7 +1,8 @@
 //! Where Zephyr's 32-bit stamp goes down for another reason than its own wrap.
 //!
 //! The stamp is the cycle count, converted to nanoseconds and cut to 32 bits. It starts from 0 again
-//! at a reset. It does so too when the cycle count wraps, which at most rates is not when the stamp would.
+//! at a reset. It does so too when the cycle count wraps. Unless a cycle is a whole number of
+//! nanoseconds, the stamp is then nowhere near its own wrap, and so it jumps.
 
 use crate::trace::event::Nanos;
 
@@ -28,7 +29,7 @@ pub(super) struct Stamps {
 }
 
 impl Stamps {
-    /// `time` takes each fall of the stamp for a wrap. Returns it without the jumps.
+    /// `time` is the stamp plus 2^32 for each time that it has gone down. Returns it without the jumps.
     /// `may_begin_boot` if the event is of the kind that a boot records first.
     #[inline(always)]
     pub(super) fn follow(&mut self, time: Nanos, may_begin_boot: bool) -> (Nanos, Step) {
@@ -38,10 +39,12 @@ impl Stamps {
         };
         let (length, stamp, has_fallen) =
             (time - latest, time % PERIOD, time / PERIOD > latest / PERIOD);
+        // A true wrap comes in a step of the usual length.
+        let is_odd_fall = has_fallen && length > 2 * self.longest_step;
         let is_like_boot = |boot: Nanos| may_begin_boot && (stamp - boot).abs() < BOOT_SPREAD;
-        let step = if has_fallen && self.boot.is_some_and(is_like_boot) {
+        let step = if is_odd_fall && self.boot.is_some_and(is_like_boot) {
             Step::Reset
-        } else if has_fallen && stamp <= self.longest_step && length > 2 * self.longest_step {
+        } else if is_odd_fall && stamp <= self.longest_step {
             // A silence far longer than any before does not end just after 0 by chance. All that is certain is the time since 0.
             self.excess += length - stamp;
             Step::Jump

@@ -7,7 +7,8 @@ use crate::trace::event::Reason;
 use crate::trace::facts::Untold;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// So many switches that overlap, with none that is impossible on several cores, are no loss.
+/// Threads that overlap at least this often run on several cores, unless some thread comes in or
+/// leaves twice in a row. Lost events give such repeats, and several cores never do.
 const ENOUGH_OVERLAPS: u32 = 3;
 
 const SCHEDULER_HOOKS: &str =
