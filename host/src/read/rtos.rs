@@ -62,7 +62,13 @@ impl Rtos {
         let held = self.cpus.iter().filter_map(|cpu| self.held_from(cpu)).min();
         let count = held.unwrap_or(self.events.len());
         self.released += count;
-        ready.extend(self.events.drain(..count));
+        if ready.is_empty() {
+            // Nearly all are ready, so it is the few others that are copied.
+            ready.extend(self.events.drain(count..));
+            std::mem::swap(ready, &mut self.events);
+        } else {
+            ready.extend(self.events.drain(..count));
+        }
     }
 
     /// The run is over. Returns its cores, and moves the rest of its events to `ready`.

@@ -19,6 +19,9 @@ use std::sync::LazyLock;
 /// No sign is longer.
 const LONGEST_SIGN: usize = 256;
 const PIECE: u64 = 1 << 14;
+/// After each stretch of this many bytes, the search ends if that was no text. A microcontroller's RAM
+/// fits in the first, and to search a large image would take five times as long as to find a ring in it.
+const STRETCH: usize = 4 << 20;
 
 type Open = fn(Settings) -> Box<dyn Reader>;
 
@@ -58,14 +61,35 @@ struct Search {
     reader: Box<dyn Reader>,
     progress: Progress,
     has_ended: bool,
+    /// How many bytes of the present stretch have come, and how many of those are zeros.
+    searched: usize,
+    zeros: usize,
 }
 
 pub(super) fn open(settings: Settings) -> Box<dyn Reader> {
     let (reader, progress) = (native::open(settings.clone()), Progress::Searching(b"\n".into()));
-    Box::new(Search { settings, reader, progress, has_ended: false })
+    Box::new(Search { settings, reader, progress, has_ended: false, searched: 0, zeros: 0 })
 }
 
 impl Search {
+    fn search_while_it_pays(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while let Progress::Searching(_) = self.progress
+            && !bytes.is_empty()
+        {
+            let piece;
+            (piece, bytes) = bytes.split_at(bytes.len().min(STRETCH - self.searched));
+            self.search(piece)?;
+            self.zeros += piece.iter().filter(|&&byte| byte == 0).count();
+            self.searched = (self.searched + piece.len()) % STRETCH;
+            // Noise has a zero in 256 bytes. A console has one now and then.
+            let is_binary = self.searched == 0 && std::mem::take(&mut self.zeros) > STRETCH / 512;
+            if is_binary && matches!(self.progress, Progress::Searching(_)) {
+                self.progress = Progress::Over;
+            }
+        }
+        self.search(bytes)
+    }
+
     fn search(&mut self, bytes: &[u8]) -> Result<()> {
         match &mut self.progress {
             Progress::Searching(latest) => {
@@ -127,7 +151,7 @@ impl Reader for Search {
     fn feed(&mut self, bytes: &[u8], catalog: &mut Catalog) -> Result<()> {
         self.reader.feed(bytes, catalog)?;
         self.stop_if_native();
-        self.search(bytes)
+        self.search_while_it_pays(bytes)
     }
 
     fn end(&mut self, catalog: &mut Catalog) -> Result<()> {

@@ -132,7 +132,8 @@ impl Stamps {
                 rest = take_printks(&rest[journal.end()..], &mut line);
             }
             let end = INTRUDER.find_iter(rest).map(|own| own.start()).find(|&start| start > 0);
-            line.text = rest[..end.unwrap_or(rest.len())].into();
+            // A line that another core broke into goes on later, so its last space may part two words.
+            line.text = end.map_or(rest.trim_end(), |end| &rest[..end]).into();
             lines.push(line);
             let Some(end) = end else { return lines };
             rest = &rest[end..];

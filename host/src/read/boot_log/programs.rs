@@ -55,8 +55,8 @@ impl Program {
         use Program::*;
         match self {
             _ if earlier == Linux => true,
-            Boot0 | TegraBoot | Sbl | Tpl => true,
-            Coreboot | Spl | Bl2 => matches!(earlier, Bl31 | OpenSbi | UBoot),
+            Boot0 | TegraBoot | Tpl => true,
+            Sbl | Coreboot | Spl | Bl2 => matches!(earlier, Bl31 | OpenSbi | UBoot),
             Lk | Bl31 | Cboot | OpenSbi | UBoot | Linux => false,
         }
     }

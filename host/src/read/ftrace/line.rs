@@ -109,10 +109,14 @@ pub(super) fn decimal(text: &str, places: u32) -> Option<(Nanos, &str)> {
     Some(((whole + fraction * scale) as Nanos, after))
 }
 
+#[inline]
 pub(super) fn digits(text: &str) -> Option<(u64, &str)> {
-    let count = text.bytes().take_while(u8::is_ascii_digit).count();
-    let (digits, rest) = text.split_at(count);
-    Some((digits.parse().ok()?, rest))
+    let (mut number, mut count) = (0u64, 0);
+    for digit in text.bytes().take_while(u8::is_ascii_digit) {
+        number = number.checked_mul(10)?.checked_add((digit - b'0').into())?;
+        count += 1;
+    }
+    (count > 0).then(|| (number, &text[count..]))
 }
 
 fn after_word(text: &str) -> &str {

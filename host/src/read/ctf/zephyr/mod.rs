@@ -79,6 +79,7 @@ impl Converter {
         if let Item::Event { class, cpu, data, .. } = item {
             self.survey.note(&self.classes[class], cpu.is_some(), data);
             self.mixes_cores = self.survey.mixes_cores();
+            self.rtos.untold = self.survey.untold();
         }
     }
 
@@ -207,8 +208,9 @@ impl Converter {
     /// `None` if the event is to be shown as an instant: it changes nothing here, or lacks a field.
     fn follow(&mut self, index: usize, data: &[Datum], catalog: &mut Catalog) -> Option<()> {
         let (class, rtos) = (&self.classes[index], &mut self.rtos);
-        self.survey.note_hook(class.meaning);
-        rtos.untold = self.survey.untold();
+        if self.survey.note_hook(class.meaning) {
+            rtos.untold = self.survey.untold();
+        }
         let (thread, name) = (class.thread(data), class.name(data));
         if let Some(thread) =
             thread.filter(|_| !matches!(class.meaning, Meaning::Ends | Meaning::SwitchedOut))

@@ -57,16 +57,18 @@ impl Survey {
     }
 
     /// Call it for the later events too, since a hook may have had nothing to tell at first.
+    /// Returns whether it is the first of its kind.
     #[inline(always)]
-    pub(super) fn note_hook(&mut self, meaning: Meaning) {
-        match meaning {
-            Meaning::SwitchedIn => self.has_switches = true,
-            Meaning::Stops(Reason::Event) => self.has_pends = true,
-            Meaning::Ready => self.has_wake_ups = true,
-            Meaning::InterruptEnter => self.has_entries = true,
-            Meaning::InterruptExit => self.has_exits = true,
-            _ => {}
-        }
+    pub(super) fn note_hook(&mut self, meaning: Meaning) -> bool {
+        let has_come = match meaning {
+            Meaning::SwitchedIn => &mut self.has_switches,
+            Meaning::Stops(Reason::Event) => &mut self.has_pends,
+            Meaning::Ready => &mut self.has_wake_ups,
+            Meaning::InterruptEnter => &mut self.has_entries,
+            Meaning::InterruptExit => &mut self.has_exits,
+            _ => return false,
+        };
+        !std::mem::replace(has_come, true)
     }
 
     /// Each core has an idle thread of its own.
