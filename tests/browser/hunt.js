@@ -29,7 +29,7 @@ const SCENES = {
   },
 
   async panicInALog(page) {
-    assert.match(await textOf(page, ".finding"), /^FAULT: panic: no root, at 2.000 s\s+Show$/);
+    assert.match(await textOf(page, ".finding"), /^FAULT: panic: no root, at 2.000 s\s+Show\s+\| Kernel panic - not syncing: no root$/);
     await page.locator("#events", { hasText: "Memory:" }).waitFor();
     assert.match(await textOf(page, "#events"), /Memory: {3}64M/);
   },
