@@ -71,6 +71,7 @@ fn run_flashes_prints_logs_as_they_come_and_reports_however_the_firmware_ends() 
         assert_eq!(status.code(), Some(failure.is_some().into()), "{log}");
         assert!(failure.map_or(!log.contains("failed: "), |reason| log.contains(reason)), "{log}");
         assert!(log.contains("INFO  step 0\n") && log.contains("100 events in"), "{log}");
+        assert!(end != "ctrl-c" || read(&board, "firmware.trace.times").contains("\n0,0,"));
         assert!(read(&board, "firmware.html").contains("\"step = 49\""));
         assert_eq!(
             finish(&mut board.tracehost("decode firmware.trace --elf firmware.elf --strict")).0,

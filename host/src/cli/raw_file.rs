@@ -1,11 +1,13 @@
-//! A capture that is saved as it arrives.
+//! A capture that is saved as it arrives, with the times of arrival beside it.
 
 use super::destination::{Destination, folder_of, refuse_input};
 use crate::error::{Error, Result, fail};
+use crate::input::arrivals;
 use same_file::Handle;
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 pub(super) struct RawFile<'a> {
     pub(super) path: &'a Path,
@@ -13,6 +15,7 @@ pub(super) struct RawFile<'a> {
     /// Opened with the first bytes, so that a silent device replaces nothing. A plain one is
     /// locked, so that no other capture replaces it.
     file: Option<File>,
+    arrivals: Option<arrivals::Writer>,
     pub(super) bytes: u64,
 }
 
@@ -20,11 +23,11 @@ impl<'a> RawFile<'a> {
     /// `force` lets it replace a file.
     pub(super) fn new(path: &'a Path, force: bool, inputs: &[&Path]) -> Result<Self> {
         check(path, force, inputs).map_err(|error| error.about(path.display()))?;
-        Ok(Self { path, force, file: None, bytes: 0 })
+        Ok(Self { path, force, file: None, arrivals: None, bytes: 0 })
     }
 
     /// With no buffer, so that the file is whole up to here however the program ends.
-    pub(super) fn save(&mut self, bytes: &[u8]) -> Result<()> {
+    pub(super) fn save(&mut self, bytes: &[u8], arrival: Option<Duration>) -> Result<()> {
         self.bytes += bytes.len() as u64;
         let saved = match &mut self.file {
             Some(file) => file.write_all(bytes).map_err(Error::cannot_write),
@@ -34,7 +37,19 @@ impl<'a> RawFile<'a> {
                 .map_err(Error::cannot_write),
             None => self.begin(bytes),
         };
-        saved.map_err(|error| error.about(self.path.display()))
+        saved.map_err(|error| error.about(self.path.display()))?;
+        match self.arrivals.as_mut().zip(arrival) {
+            Some((writer, arrival)) => writer.note(bytes, arrival).map_err(Error::cannot_write),
+            None => Ok(()),
+        }
+    }
+
+    /// The user has stopped the capture at `time`. A silence before that may be a hang.
+    pub(super) fn note_stop(&mut self, time: Duration) -> Result<()> {
+        match &mut self.arrivals {
+            Some(writer) => writer.finish(time).map_err(Error::cannot_write),
+            None => Ok(()),
+        }
     }
 
     /// An old capture goes only once the new one has begun.
@@ -49,7 +64,9 @@ impl<'a> RawFile<'a> {
         let _ = file.try_lock();
         file.write_all(bytes).map_err(Error::cannot_write)?;
         self.file = Some(file);
-        replacement.map_or(Ok(()), Destination::commit)
+        replacement.map_or(Ok(()), Destination::commit)?;
+        self.arrivals = self.path.is_file().then(|| arrivals::Writer::beside(self.path));
+        Ok(())
     }
 
     /// Two captures that begin at the same moment both find the path free.

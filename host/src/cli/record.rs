@@ -4,8 +4,8 @@ use super::feeds::{Feeds, Message, Settings};
 use super::input::Connection;
 use super::raw_file::RawFile;
 use super::say;
-use crate::error::{Error, Result, fail};
-use crate::input::{Uri, arrivals};
+use crate::error::{Result, fail};
+use crate::input::Uri;
 use crate::trace::units::{counted, grouped};
 use crate::{Decoder, Options};
 use indicatif::{HumanBytes, ProgressBar};
@@ -32,7 +32,6 @@ pub(super) struct Arguments {
 /// One device's file, and what has gone into it.
 struct Capture<'a> {
     file: RawFile<'a>,
-    arrivals: Option<arrivals::Writer>,
     /// Only for the counts. What it cannot read is saved all the same.
     decoder: Option<Decoder>,
 }
@@ -49,21 +48,15 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
         &Settings { reconnect: true, ..connection.settings(&connection.elves()?) },
     )?;
     let counter = || Some(Decoder::new(Options { is_live: true, ..Options::default() }));
-    let mut captures: Vec<_> = files
-        .into_iter()
-        .map(|file| Capture { file, arrivals: None, decoder: counter() })
-        .collect();
+    let mut captures: Vec<_> =
+        files.into_iter().map(|file| Capture { file, decoder: counter() }).collect();
     let spinner = ProgressBar::new_spinner();
     while !feeds.have_ended() {
         match feeds.next(None) {
             Some((device, Message::Bytes(bytes, arrival))) => {
                 captures[device].save(&bytes, arrival)?
             }
-            Some((device, Message::Stopped(time))) => {
-                if let Some(arrivals) = &mut captures[device].arrivals {
-                    arrivals.finish(time).map_err(Error::cannot_write)?;
-                }
-            }
+            Some((device, Message::Stopped(time))) => captures[device].file.note_stop(time)?,
             Some((_, Message::Notice(notice))) => spinner.suspend(|| say("note", &notice)),
             Some((_, Message::Ended(result))) => result?,
             Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_) | Message::Gone))
@@ -92,14 +85,7 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
 
 impl Capture<'_> {
     fn save(&mut self, bytes: &[u8], arrival: Option<Duration>) -> Result<()> {
-        let is_first = self.file.bytes == 0;
-        self.file.save(bytes)?;
-        if is_first && self.file.path.is_file() {
-            self.arrivals = Some(arrivals::Writer::beside(self.file.path));
-        }
-        if let Some((writer, arrival)) = self.arrivals.as_mut().zip(arrival) {
-            writer.note(bytes, arrival).map_err(Error::cannot_write)?;
-        }
+        self.file.save(bytes, arrival)?;
         if let Some(decoder) = &mut self.decoder {
             let fed = decoder.feed_device(0, bytes, arrival);
             if fed.and_then(|()| decoder.stop_waiting_for_names()).is_err() {

@@ -6,14 +6,13 @@ use super::input::{Connection, PATIENCE};
 use super::raw_file::RawFile;
 use super::{VIOLATED, print, say};
 use crate::error::{Result, fail};
-use crate::input::{Uri, cannot_read};
+use crate::input::{self, Target, Uri};
 use crate::output::logs::{self, Logs};
 use crate::output::terminal;
 use crate::read::native::LogStream;
 use crate::trace::units::parse_duration;
 use crate::{Decoder, Elf, Format, Options, Summary};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -105,7 +104,7 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<Option<Str
     while !feeds.have_ended() {
         match feeds.next(None) {
             Some((_, Message::Bytes(bytes, arrival))) => {
-                file.save(&bytes)?;
+                file.save(&bytes, arrival)?;
                 // The capture goes on all the same, and its decoding will name the cause.
                 if let Some(live) = &mut decoder
                     && live.feed_device(0, &bytes, arrival).is_err()
@@ -125,7 +124,8 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<Option<Str
             Some((_, Message::Notice(notice))) => say("note", &notice),
             Some((_, Message::Failed(reason))) => failure = Some(reason),
             Some((_, Message::Ended(result))) => result?,
-            Some((_, Message::Opened | Message::Stopped(_) | Message::Gone)) | None => {}
+            Some((_, Message::Stopped(time))) => file.note_stop(time)?,
+            Some((_, Message::Opened | Message::Gone)) | None => {}
         }
         if let Some(live) = &mut decoder
             && feeds.elapsed() > PATIENCE
@@ -138,12 +138,18 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<Option<Str
     Ok(failure)
 }
 
+/// Reads the saved capture as `tracehost decode` would, with its times of arrival.
 fn decode(capture: &Path, mut decoder: Decoder) -> Result<Summary> {
-    let mut file = BufReader::new(File::open(capture).map_err(cannot_read)?);
-    while let bytes @ [_, ..] = file.fill_buf().map_err(cannot_read)? {
-        decoder.feed(bytes)?;
-        let length = bytes.len();
-        file.consume(length);
+    let mut source = input::open(&Uri::parse(capture.as_ref()), &Target::default())?;
+    loop {
+        let mut bytes = Vec::new();
+        let has_more = source.read(&mut bytes)?;
+        match source.arrival() {
+            Some(time) if bytes.is_empty() => decoder.note_end_of_watch(0, time),
+            arrival => decoder.feed_device(0, &bytes, arrival)?,
+        }
+        if !has_more {
+            return decoder.finish();
+        }
     }
-    decoder.finish()
 }

@@ -166,7 +166,7 @@ impl Session<'_> {
         }
         match self.feeds.next(decoder.next_to_read()) {
             Some((device, Message::Bytes(bytes, arrival))) => {
-                self.files.get_mut(device).map_or(Ok(()), |file| file.save(&bytes))?;
+                self.files.get_mut(device).map_or(Ok(()), |file| file.save(&bytes, arrival))?;
                 self.link.notice = None;
                 if self.is_replay {
                     self.unplayed
@@ -179,7 +179,10 @@ impl Session<'_> {
             Some((device, Message::Ended(result))) => {
                 result.and_then(|()| decoder.end_device(device))?
             }
-            Some((device, Message::Stopped(time))) => decoder.note_end_of_watch(device, time),
+            Some((device, Message::Stopped(time))) => {
+                self.files.get_mut(device).map_or(Ok(()), |file| file.note_stop(time))?;
+                decoder.note_end_of_watch(device, time);
+            }
             Some((_, Message::Notice(notice))) => self.link.notice = Some(notice),
             Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_) | Message::Gone))
             | None => {}
@@ -235,8 +238,12 @@ impl Session<'_> {
     fn save_the_rest(&mut self) -> Result<()> {
         self.feeds.stop();
         while !self.files.is_empty() && !self.feeds.have_ended() {
-            if let Some((device, Message::Bytes(bytes, _))) = self.feeds.next(None) {
-                self.files[device].save(&bytes)?;
+            match self.feeds.next(None) {
+                Some((device, Message::Bytes(bytes, arrival))) => {
+                    self.files[device].save(&bytes, arrival)?
+                }
+                Some((device, Message::Stopped(time))) => self.files[device].note_stop(time)?,
+                _ => {}
             }
         }
         for file in self.files.iter().filter(|file| file.bytes > 0) {
