@@ -6,7 +6,7 @@ use flate2::write::ZlibEncoder;
 use harness::decoding::{load, run_time, span, timing, warns};
 use std::io::Write;
 
-const KERNEL: &str = "# tracer: nop
+pub(crate) const KERNEL: &str = "# tracer: nop
   <idle>-0 [000] d.h1. 1.000000: irq_handler_entry: irq=10 name=uart
   <idle>-0 [000] d.h1. 1.000010: sched_wakeup: comm=shell pid=7 prio=120 target_cpu=000
   <idle>-0 [000] d.h1. 1.000020: irq_handler_exit: irq=10 ret=handled
@@ -136,7 +136,7 @@ fn a_function_graph_needs_no_cpu_column_and_follows_its_first_task_across_a_swit
     let plain = "# tracer: function_graph\n             |  outer() {\n   3.000 us  |    inner();\n+ 40.000 us  |  }\n";
     let switching = " 0)             |  outer() {\n 0)   3.000 us  |    inner();\n 0)  cat-7  =>  sh-8\n 0)   9.000 us  |  other();\n \
                      0)  sh-8  =>  cat-7\n 0) + 40.000 us  |  } /* outer */\n";
-    for text in [plain, switching] {
+    for text in [plain, switching, &plain.replace("  ", " \u{A0}")] {
         let run = &import(text).runs[0];
         assert_eq!(["outer", "inner"].map(|name| span(run, name).total_ns), [40_000, 3000]);
     }

@@ -68,6 +68,12 @@ fn a_format_that_is_known_and_not_read_is_named() {
 }
 
 #[test]
+fn a_buffer_that_is_not_read_does_not_hide_a_later_one_that_is() {
+    let ram = [&[7; 300][..], b"BTXT\xFF\xFF\0\0\n", crate::ftrace::KERNEL.as_bytes()].concat();
+    assert_eq!(crate::imports::import(ram).runs[0].imported, Some("ftrace log"));
+}
+
+#[test]
 fn a_ring_of_our_own_comes_before_another_tools_buffer_in_the_same_ram() {
     let ram = std::fs::read(
         xtask::paths::root()

@@ -172,9 +172,10 @@ impl<'a> Index<'a> {
     /// Each task's, over all cores. The handlers of one name count together.
     fn context_loads(&self, rule: &'a Rule) -> Vec<Reading> {
         let mut sums = BTreeMap::new();
+        let counts: FxHashMap<_, _> =
+            self.timings(rule).iter().map(|own| (own.index, own.net.count)).collect();
         for load in self.loads(rule) {
-            let timing = self.timings(rule).iter().find(|own| own.index == load.index);
-            let activations = timing.map_or(0, |own| own.net.count);
+            let activations = counts.get(&load.index).copied().unwrap_or(0);
             let Some(own) = self.share_of_core(load.run_ns, activations, &load.core) else {
                 continue;
             };

@@ -99,7 +99,10 @@ impl Report {
             let pair = |cell: &dyn Fn(&Side) -> String| {
                 [&item.old, &item.new].map(|side| side.as_ref().map_or("-".into(), cell))
             };
-            let means = pair(&|side| duration(side.mean(item.basis)));
+            let means = pair(&|side| match side.count {
+                0 => "not ended".into(),
+                _ => duration(side.mean(item.basis)),
+            });
             let figure = match item.basis {
                 Basis::SelfTime => "mean self time",
                 Basis::WallTime => "mean wall time",

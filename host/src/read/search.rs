@@ -50,7 +50,6 @@ enum Progress {
     /// With the latest bytes, in which a sign may have begun.
     Searching(Vec<u8>),
     Keeping(Open, File),
-    Refusing(&'static str),
     /// The input has ended, and what was kept is going to its reader.
     Replaying(File),
     Over,
@@ -60,6 +59,8 @@ struct Search {
     settings: Settings,
     reader: Box<dyn Reader>,
     progress: Progress,
+    /// What to say if nothing can be read, since a format that is not read has been seen.
+    refusal: Option<&'static str>,
     has_ended: bool,
     /// How many bytes of the present stretch have come, and how many of those are zeros.
     searched: usize,
@@ -68,7 +69,15 @@ struct Search {
 
 pub(super) fn open(settings: Settings) -> Box<dyn Reader> {
     let (reader, progress) = (native::open(settings.clone()), Progress::Searching(b"\n".into()));
-    Box::new(Search { settings, reader, progress, has_ended: false, searched: 0, zeros: 0 })
+    Box::new(Search {
+        settings,
+        reader,
+        progress,
+        refusal: None,
+        has_ended: false,
+        searched: 0,
+        zeros: 0,
+    })
 }
 
 impl Search {
@@ -94,17 +103,21 @@ impl Search {
         match &mut self.progress {
             Progress::Searching(latest) => {
                 latest.extend(bytes);
-                let Some((start, find)) = first_sign(latest) else {
+                let readable = signs(latest).find_map(|(start, find)| match find {
+                    Find::Readable(open) => Some((start, open)),
+                    Find::Unreadable(message) => {
+                        self.refusal.get_or_insert(message);
+                        None
+                    }
+                });
+                let Some((start, open)) = readable else {
                     latest.drain(..latest.len().saturating_sub(LONGEST_SIGN));
                     return Ok(());
                 };
                 let rest = latest.split_off(start);
-                self.progress = match find {
-                    Find::Readable(open) => {
-                        Progress::Keeping(open, tempfile::tempfile().map_err(cannot_spill)?)
-                    }
-                    Find::Unreadable(message) => Progress::Refusing(message),
-                };
+                self.refusal = None;
+                self.progress =
+                    Progress::Keeping(open, tempfile::tempfile().map_err(cannot_spill)?);
                 self.search(&rest)
             }
             Progress::Keeping(_, file) => file.write_all(bytes).map_err(cannot_spill),
@@ -137,14 +150,17 @@ impl Search {
 
     fn stop_if_native(&mut self) {
         if self.reader.has_packets() {
+            self.refusal = None;
             self.progress = Progress::Over;
         }
     }
 }
 
-fn first_sign(bytes: &[u8]) -> Option<(usize, Find)> {
-    let groups = ANY_SIGN.captures(bytes)?;
-    (1..).zip(SIGNS).find_map(|(group, (_, find))| Some((groups.get(group)?.start(), find)))
+/// Each with where it begins.
+fn signs(bytes: &[u8]) -> impl Iterator<Item = (usize, Find)> {
+    ANY_SIGN.captures_iter(bytes).filter_map(|groups| {
+        (1..).zip(SIGNS).find_map(|(group, (_, find))| Some((groups.get(group)?.start(), find)))
+    })
 }
 
 impl Reader for Search {
@@ -164,7 +180,7 @@ impl Reader for Search {
     fn step(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
         match (self.reader.step(catalog, events), &self.progress) {
             (result, _) if !self.has_ended => result,
-            (Err(_), Progress::Refusing(message)) => Err(Error::new(*message)),
+            (Err(_), _) if let Some(message) = self.refusal => Err(Error::new(message)),
             // The native reader's complaint is only that it has found nothing.
             (Ok(false), _) | (Err(_), Progress::Keeping(..)) => self.replay(catalog),
             (result, _) => result,

@@ -78,6 +78,10 @@ impl Converter {
         catalog: &mut Catalog,
         events: &mut Vec<Event>,
     ) {
+        // A trace that was copied from a web page has these in place of spaces.
+        if !text.is_ascii() && text.contains('\u{A0}') {
+            return self.read(&text.replace('\u{A0}', " "), catalog, events);
+        }
         // Before 2016, a page of systrace held the text as one string of JavaScript.
         let text = text.strip_suffix("\\n\\").unwrap_or(text);
         if self.is_decided {
