@@ -1,5 +1,8 @@
 //! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, whether a swap masks, and
-//! whether anything can be recorded. On bare metal, it adds a check to the link.
+//! what can be recorded. On bare metal, it adds a check to the link.
+
+const CLASSES: [&str; 7] =
+    ["scheduler", "interrupts", "queues", "locks", "spinlocks", "heap", "samples"];
 
 fn main() {
     let target = std::env::var("TARGET").unwrap_or_default();
@@ -42,4 +45,19 @@ fn main() {
     }
     println!("cargo::rustc-check-cfg=cfg(armv8m_mainline, inert, masking)");
     println!("cargo::rerun-if-changed=build.rs");
+    compile_out_classes();
+}
+
+fn compile_out_classes() {
+    let listed = std::env::var("TRACECORE_CLASSES_OFF").unwrap_or_default().to_lowercase();
+    for name in listed.split([',', ' ']).filter(|name| !name.is_empty()) {
+        if CLASSES.contains(&name) {
+            println!("cargo::rustc-cfg=class_off={name:?}");
+        } else {
+            let known = CLASSES.join(", ");
+            println!("cargo::error=TRACECORE_CLASSES_OFF has {name:?}. The classes are {known}");
+        }
+    }
+    println!("cargo::rustc-check-cfg=cfg(class_off, values(any()))");
+    println!("cargo::rerun-if-env-changed=TRACECORE_CLASSES_OFF");
 }

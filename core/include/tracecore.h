@@ -125,10 +125,6 @@ typedef const struct tracecore_site_ *tracecore_span;
     for (int round_ = 0; round_ < 32; round_++) \
         TRACECORE_POINT_(TRACECORE_PROBE_, "overhead probe", "", tracecore_instant_(site_))
 
-/* Switches the tracepoints of the default domain, in C and in Rust, or those of another. */
-TRACECORE_CALL_(tracecore_enable(bool enabled))
-#define TRACECORE_ENABLE_DOMAIN(domain, enabled) TRACECORE_ENABLE_DOMAIN_(domain, enabled)
-
 /* The edges of a span with up to 64 bytes of `name`. They are of no domain. */
 TRACECORE_CALL_(tracecore_named_begin(const char *name))
 TRACECORE_CALL_(tracecore_named_end(const char *name))
@@ -144,6 +140,29 @@ TRACECORE_INLINE_ tracecore_value tracecore_flow_start(uint64_t id);
 TRACECORE_INLINE_ tracecore_value tracecore_flow_end(uint64_t id);
 /* The host prints it as its symbol. */
 TRACECORE_INLINE_ tracecore_value tracecore_address(uintptr_t address);
+
+/* ---- Switching off ---- */
+
+/* Switches all recording. A fault is still recorded, and each class and domain keeps its own setting. */
+TRACECORE_CALL_(tracecore_enable(bool enabled))
+
+/* Switches the tracepoints of the default domain, in C and in Rust, or those of another. */
+TRACECORE_CALL_(tracecore_enable_default_domain(bool enabled))
+#define TRACECORE_ENABLE_DOMAIN(domain, enabled) TRACECORE_ENABLE_DOMAIN_(domain, enabled)
+
+enum {
+    TRACECORE_CLASS_SCHEDULER = 0x01,
+    TRACECORE_CLASS_INTERRUPTS = 0x02,
+    TRACECORE_CLASS_QUEUES = 0x04,
+    TRACECORE_CLASS_LOCKS = 0x08,
+    TRACECORE_CLASS_SPINLOCKS = 0x10,
+    TRACECORE_CLASS_HEAP = 0x20,
+    TRACECORE_CLASS_SAMPLES = 0x40
+};
+
+/* Switches the events of those classes, joined by |. The host knows what was off. Where recording
+ * masks interrupts, call this and tracecore_enable on each core. */
+TRACECORE_CALL_(tracecore_enable_classes(unsigned classes, bool enabled))
 
 /* ---- Interrupts and sleep ---- */
 

@@ -1,7 +1,7 @@
 //! Records timestamped events from firmware and kernels, for `tracehost` to decode.
 //!
-//! Recording never blocks, allocates or panics. It masks no interrupt, except for a few
-//! instructions on a core without compare-and-swap. A tracepoint writes a few words to its core's
+//! Recording never blocks, allocates or panics. It masks no interrupt, except
+//! on a core without compare-and-swap. A tracepoint writes a few words to its core's
 //! ring; the [`Drain`] turns them into packets later, at low priority.
 //!
 //! ```
@@ -93,6 +93,7 @@ pub use integration::interrupts;
 pub use record::argument::{Address, Argument};
 #[cfg(feature = "callbacks")]
 pub use record::callbacks;
+pub use record::class::{Class, disable, enable};
 pub use record::context::{
     Interrupt, idle, idle_begin, idle_end, interrupt_enter, interrupt_exit, name_interrupt,
     name_task, task_ready, task_switch, task_switch_now,

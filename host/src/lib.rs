@@ -40,5 +40,6 @@ pub use model::filter::Filter;
 pub use output::Format;
 pub use pipeline::{Decoder, Options};
 pub use read::native::Elf;
+pub use trace::class::Class;
 pub use trace::subject::SubjectKind;
 pub use trace::warning::Warning;

@@ -23,7 +23,10 @@ int main()
     const char *const calls[] = {"open", "read", "read"};
     const char *path = "/etc";
     const bool found = true;
+    // UNALIGN_TRP, in CCR: from here on, an unaligned access is a fault.
+    *reinterpret_cast<volatile uint32_t *>(0xE000ED14) |= 1u << 3;
     tracecore_start(BOARD_HZ);
+    tracecore_name_task(0, "a name of odd size.");
     in_inline_function();
     in_template<10>();
     in_template<20>();
@@ -34,6 +37,14 @@ int main()
     TRACECORE_INSTANT_VALUES("request", path, found, handler, tracecore_flow_start(7));
     board_spend(50);
     TRACECORE_INSTANT_VALUES("reply", tracecore_flow_end(7));
+    tracecore_enable_classes(TRACECORE_CLASS_SPINLOCKS | TRACECORE_CLASS_SAMPLES, false);
+    tracecore_spin_lock(1);
+    tracecore_sample(2);
+    tracecore_enable(false);
+    tracecore_mutex_lock(3);
+    TRACECORE_INSTANT("while all is off");
+    tracecore_enable(true);
+    tracecore_queue_send(4, 1);
     TRACECORE_ENABLE_DOMAIN(net, false);
     TRACECORE_INSTANT("disabled");
     return tracecore_flush(uart_write, nullptr) ? 0 : 1;

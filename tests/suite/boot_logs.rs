@@ -108,6 +108,20 @@ fn budgets_and_perfetto_take_a_log() {
 }
 
 #[test]
+fn the_gates_say_of_a_boot_that_is_cut_short_that_it_has_not_ended() {
+    let start = "[    0.000000] Linux version 6.1.0\n[    0.200000] mmc0: new card\n";
+    let whole = format!("{start}[    0.500000] Run /init as init process\n");
+    let folder = tempfile::TempDir::new().unwrap();
+    for (name, text) in [("whole", &*whole), ("cut", start), ("budget", "[boot]\nmax = '1s'")] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let printed = |arguments| harness::cli::tracehost(folder.path(), arguments).1;
+    let (check, diff) = (printed("check cut -b budget"), printed("diff whole cut"));
+    assert!(check.contains("ends before the boot does") && !check.contains("prompt"), "{check}");
+    assert!(diff.contains("not ended") && !diff.contains(" 0 ns"), "{diff}");
+}
+
+#[test]
 fn a_counter_that_starts_again_and_a_dump_before_a_stream_lose_nothing() {
     let Some(folder) = crate::cases::folder() else { return };
     let restarted =

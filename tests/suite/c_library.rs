@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use tracehost::Class;
 use xtask::{board, c, examples, paths, process};
 
 const TIMER: [(&str, &str); 2] = [("CLOCK", "0x40001004"), ("COUNTS_DOWN", "1")];
@@ -64,7 +65,7 @@ fn the_archive_exports_only_its_own_names_and_replaces_nothing_of_the_c_library(
 fn cpp_records_from_inline_functions_and_templates_with_values_flows_and_names_at_run_time() {
     let recording = Recording::empty();
     let mut link = gcc(
-        "-Ifirmware-examples/freertos -fno-exceptions -nostartfiles --specs=nano.specs -Wl,--gc-sections -Tfirmware-examples/freertos/board.ld firmware-examples/freertos/board.c tests/c/everything.cpp",
+        "-Ifirmware-examples/freertos -fno-exceptions -mno-unaligned-access -nostartfiles --specs=nano.specs -Wl,--gc-sections -Tfirmware-examples/freertos/board.ld firmware-examples/freertos/board.c tests/c/everything.cpp",
     );
     process::output(link.arg(archive(recording.folder.path())).arg("-o").arg(&recording.elf))
         .unwrap();
@@ -84,10 +85,11 @@ fn cpp_records_from_inline_functions_and_templates_with_values_flows_and_names_a
         request["args"],
         json!({"path": "/etc", "found": true, "handler": "board_exit", "flow_start": 7})
     );
-    assert_eq!(
-        (&request["domain"], &events.last().unwrap()["name"], run.flows.len()),
-        (&json!("net"), &json!("reply"), 1)
-    );
+    assert_eq!((&request["domain"], run.flows.len()), (&json!("net"), 1));
+    let last_instant = events.iter().rfind(|event| event["kind"] == "instant").unwrap();
+    assert_eq!(last_instant["name"], "reply");
+    assert_eq!(run.classes_off, [Class::Spinlocks, Class::Samples]);
+    assert_eq!((run.locks.len(), run.samples, run.queues[0].sends), (0, 0, 1));
 }
 
 #[test]

@@ -24,6 +24,7 @@ fn no_count_or_size_is_past_its_published_figure() {
     let tracehost = Tracehost(env!("CARGO_BIN_EXE_tracehost-under-test").into());
     let figures = xtask::bench::repeatable(&tracehost).unwrap();
     assert!(figures.iter().any(|figure| figure.metric == "record_span_edge"));
+    figures.iter().for_each(|figure| println!("{} {}", figure.metric, figure.value));
     let grown: Vec<_> = figures
         .iter()
         .map(|figure| (&figure.metric, figure.value, published(&figure.metric)))

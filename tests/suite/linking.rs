@@ -4,9 +4,11 @@ use harness::decoding::{decode, span, warns};
 use harness::programs::Recording;
 use object::{Object, ObjectSection, ObjectSegment};
 use std::fs;
+use std::process::Command;
 use tracecore::__private::Image;
-use tracehost::{Format, Options};
+use tracehost::{Class, Format, Options};
 use xtask::examples::{self, COMPILED_OUT, MESSAGES};
+use xtask::process;
 
 const SITES: [&str; 4] = ["--package", "linked", "--bin", "sites"];
 
@@ -127,4 +129,28 @@ fn compiled_out_tracing_adds_no_byte() {
     assert!(size("recorder,tracepoints", "").0 > with_recorder.0);
     assert_eq!(size("recorder,tracepoints", "usb, motor"), with_recorder);
     assert_eq!(size("recorder,tracepoints,tracecore/off", ""), untraced);
+}
+
+#[test]
+fn a_class_that_is_compiled_out_is_known_to_the_host_and_a_misspelt_one_stops_the_build() {
+    let recording = Recording::empty();
+    let build = |classes: &str| {
+        let mut cargo = process::cargo();
+        // The other fixtures would be built again each time that the list changes.
+        cargo.env("CARGO_TARGET_DIR", xtask::paths::target().join("classes-off"));
+        cargo.current_dir(xtask::paths::fixtures()).env("TRACECORE_CLASSES_OFF", classes);
+        cargo.args(["build", "--locked", "--quiet", MESSAGES]);
+        cargo.args(["--package", "linked", "--bin", "classes"]);
+        cargo
+    };
+    let (_, _, refusal) = harness::cli::finish(&mut build("spinlock"));
+    assert!(refusal.contains("The classes are scheduler, "), "{refusal}");
+
+    examples::build_and_copy(&mut build("scheduler,interrupts, Spinlocks"), &recording.elf)
+        .unwrap();
+    process::run(Command::new(&recording.elf).arg(&recording.capture)).unwrap();
+    let run = &recording.decode(Format::Json).0.runs[0];
+    assert_eq!(run.classes_off, [Class::Scheduler, Class::Interrupts, Class::Spinlocks]);
+    // Idling begins and ends, the mutex is taken and given back, and a block is allocated.
+    assert_eq!((run.events, run.cores[0].idle_ns, run.cores[0].busy_ns), (5, 100, 10));
 }

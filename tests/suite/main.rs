@@ -7,6 +7,7 @@ mod boot_logs;
 mod bring_up;
 mod c_library;
 mod cases;
+mod classes;
 mod cli;
 mod clock_choice;
 mod clocks;

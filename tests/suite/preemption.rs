@@ -83,10 +83,23 @@ fn a_span_that_loses_a_nested_event_at_any_step_is_never_counted_as_complete() {
 #[test]
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 fn on_the_masking_port_an_nmi_at_any_step_is_recorded_or_counted() {
-    let recording =
-        harness::programs::Recording::of_fixture(&["--package", "masking", "--profile", "lto"]);
+    let recording = harness::programs::Recording::of_fixture(&[
+        "--package",
+        "masking",
+        "--bin",
+        "nmi",
+        "--profile",
+        "lto",
+    ]);
     let (summary, events) = recording.events();
     let (run, last) = (&summary.runs[0], events.iter().rfind(|event| event["name"] == "attempted"));
     assert_eq!(last.unwrap()["args"]["value"], run.events + run.loss.dropped);
     assert!(run.loss.dropped > 0 && run.closed && !warns(&summary, "stalled"));
+}
+
+#[test]
+fn on_the_masking_port_a_task_that_moves_takes_no_event_from_the_core_that_it_left() {
+    let arguments = ["--package", "masking", "--bin", "moved", "--profile", "lto"];
+    let (summary, _) = harness::programs::Recording::of_fixture(&arguments).events();
+    assert_eq!((summary.runs[0].events, summary.runs[0].loss.dropped), (200, 0));
 }

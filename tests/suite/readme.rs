@@ -99,6 +99,8 @@ fn the_figures_are_those_of_the_page_on_performance() {
     let others = [
         figures("record_span_edge", 1) + " instructions",
         figures("record_and_drain", 1) + " in all",
+        figures("scheduler_record_paired", 1) + " instructions",
+        figures("scheduler_record_and_drain_paired", 1) + " in all",
         figures("flash", 1) + " bytes of flash",
         figures("ram", 1) + " of RAM",
     ];

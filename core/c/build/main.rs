@@ -46,6 +46,12 @@ fn build_recorder(folder: &Path) -> Result<PathBuf> {
         .arg("--target-dir")
         .arg(folder)
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
+    if target.starts_with("thumb") {
+        // Firmware may set UNALIGN_TRP, and cannot pass its own compiler's flag to this build.
+        let given = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+        let flags = given.split_terminator('\x1F').chain(["-Ctarget-feature=+strict-align"]);
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", Vec::from_iter(flags).join("\x1F"));
+    }
     if setting("MASKING").is_some() {
         cargo.arg("--features=masking");
     }

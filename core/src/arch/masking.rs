@@ -10,9 +10,9 @@ use core::sync::atomic::compiler_fence;
 // A chip with two such cores, as the RP2040, takes a spinlock in its critical section. Only its own
 // core writes to a ring, so the short paths have no need of that.
 #[cfg(armv6m)]
-use super::primask as own_core;
+pub(super) use super::primask as own_core;
 #[cfg(not(armv6m))]
-use critical_section as own_core;
+pub(super) use critical_section as own_core;
 
 impl Section {
     /// Whether this context has interrupted a swap. Another core's swap does not count.

@@ -32,8 +32,11 @@ core::cfg_select! {
 
 #[cfg(masking)]
 mod masking;
+mod pinned;
 #[cfg(armv6m)]
 mod primask;
+
+pub(crate) use pinned::Pinned;
 
 #[cfg(not(riscv))]
 #[inline(always)]

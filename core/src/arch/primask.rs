@@ -2,11 +2,14 @@
 
 use core::arch::asm;
 
+/// What PRIMASK was.
+pub(super) type RestoreState = u32;
+
 /// # Safety
 ///
 /// The caller gives the result to [`release`].
 #[inline(always)]
-pub(super) unsafe fn acquire() -> u32 {
+pub(super) unsafe fn acquire() -> RestoreState {
     let before;
     // SAFETY: it only holds interrupts off.
     unsafe {
@@ -19,7 +22,7 @@ pub(super) unsafe fn acquire() -> u32 {
 ///
 /// `before` comes from the latest [`acquire`].
 #[inline(always)]
-pub(super) unsafe fn release(before: u32) {
+pub(super) unsafe fn release(before: RestoreState) {
     // SAFETY: the caller's.
     unsafe { asm!("msr PRIMASK, {}", in(reg) before, options(nostack, preserves_flags)) };
 }

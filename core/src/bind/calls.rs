@@ -1,5 +1,6 @@
 //! The calling side of the recorder's symbols. [`recorder`](super::recorder) describes each.
 
+use crate::arch::Pinned;
 use crate::clock::Rate;
 use crate::ring::Ring;
 use crate::ring::slot::Label;
@@ -59,6 +60,12 @@ linked! {
 pub(crate) fn mark_time() {
     write(Label::CHECKPOINT, &[]);
     pair_clocks();
+}
+
+/// Hold it from finding the running core's ring until the last swap in that ring.
+#[inline(always)]
+pub(crate) fn pin() -> Pinned {
+    Pinned::new(|| ring_count() > 1)
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 //! are compiled into them, and no call site is.
 
 use super::calls;
-use crate::arch;
+use crate::arch::{self, Pinned};
 use crate::clock::{Clock, ClockSpec, Internal, count_up};
 pub use crate::ring::slot::Label;
 use crate::ring::slot::is_narrow;
@@ -42,16 +42,18 @@ pub trait Recorder {
     }
 }
 
-/// The core that the caller was on when it looked. Its scheduler may move it at any instruction.
+/// The core that the caller was on when it looked. Unless it is pinned, its scheduler may move it at any instruction.
 struct Core<R> {
     id: usize,
+    _pinned: Pinned,
     recorder: PhantomData<R>,
 }
 
 impl<R: Recorder> Core<R> {
     #[inline(always)]
     fn running() -> Self {
-        Self { id: R::running_core(), recorder: PhantomData }
+        let pinned = Pinned::new(|| R::ring_count() > 1);
+        Self { id: R::running_core(), _pinned: pinned, recorder: PhantomData }
     }
 
     #[inline(always)]
@@ -112,7 +114,7 @@ impl<R: Recorder> OwnClock for Core<R> {
 /// The ring of the running core.
 #[inline(always)]
 pub fn current_ring<R: Recorder>() -> Option<Ring<'static>> {
-    Core::<R>::running().ring()
+    R::ring_of(R::running_core())
 }
 
 /// Records something of one slot.
@@ -255,7 +257,8 @@ fn see_reference<R: Recorder>(ring: Ring) {
 #[inline(always)]
 pub fn vouch<R: Recorder>() {
     calls::heartbeat();
-    let own = Core::<R>::running().ring();
+    let core = Core::<R>::running();
+    let own = core.ring();
     let is_seen = |ring: &Ring| sees_for_all_cores::<R>() || own.is_some_and(|own| own.is(*ring));
     for ring in (0..).map_while(R::ring).filter(|ring| ring.is_ready() && is_seen(ring)) {
         ring.raise_flag(Setup::WRAPS_VOUCHED);

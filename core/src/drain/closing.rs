@@ -105,7 +105,7 @@ pub(super) fn closing_packet(
 ) -> bool {
     let mut place = MaybeUninit::uninit();
     let cursor = ring.load_cursor(&mut place);
-    cursor.at.dropped = ring.dropped();
+    cursor.at.set_dropped(ring.dropped());
     if ring.has_unreported_loss() {
         cursor.at.context |= Context::AFTER_GAP;
     }

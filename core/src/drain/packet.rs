@@ -96,6 +96,7 @@ fn take_checkpoint(ring: Ring, cursor: &mut Cursor) -> bool {
 /// Writes the fields of a [`PacketHeader`](tracecore_wire::PacketHeader).
 #[inline]
 pub(super) fn begin(frame: &mut Frame, ring: Ring, cursor: &Cursor) {
+    let classes = u32::from(cursor.at.classes) << Context::CLASSES_OFF_SHIFT;
     frame.begin();
     frame.put_varints(&[
         VERSION.into(),
@@ -104,9 +105,9 @@ pub(super) fn begin(frame: &mut Frame, ring: Ring, cursor: &Cursor) {
         cursor.sequence.into(),
         cursor.at.generation.into(),
         cursor.events,
-        cursor.at.dropped,
+        cursor.at.dropped(),
         cursor.at.ticks,
-        (cursor.at.context & Context::ALL).into(),
+        (cursor.at.context & Context::ALL | classes).into(),
         cursor.at.task,
     ]);
 }

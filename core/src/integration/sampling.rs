@@ -3,7 +3,8 @@
 //! Only at a handler's first instruction do LR and SP say where the exception frame is. So the
 //! handler is a few instructions of ours, and no call from an ordinary one could do this.
 
-use crate::record::context::record_id;
+use crate::record::class::Class;
+use crate::record::context::record_id_of;
 use crate::record::profile::record_call_stack;
 use core::ops::Range;
 use tracecore_wire::{code, sampled};
@@ -55,7 +56,7 @@ pub unsafe fn sample(exit: usize, main_stack: usize, frame_pointer: usize, stack
         }
         let pc = (frame as *const usize).add(PC_IN_FRAME).read_volatile();
         if stacks.is_empty() {
-            record_id(code::SAMPLE, sampled::RUNNING, pc as u64);
+            record_id_of(Class::Samples, code::SAMPLE, sampled::RUNNING, pc as u64);
         } else {
             record_call_stack(sampled::RUNNING, pc, frame_pointer, stacks);
         }

@@ -38,6 +38,7 @@ pub fn freeze() {
 ///
 /// Any.
 pub fn trigger(events: u32) {
+    let _pinned = calls::pin();
     if running_ring().is_some_and(|ring| ring.trigger(events)) {
         calls::write(Label::message(message::TRIGGER), &[]);
     }

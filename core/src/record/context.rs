@@ -1,5 +1,6 @@
 //! What each core is running: a task or idling, and above that any interrupts.
 
+use super::class::Class;
 use crate::bind::calls;
 use crate::bind::recorder::write_number;
 use crate::bind::sites::Site;
@@ -21,7 +22,7 @@ impl Interrupt {
     pub fn enter(site: Option<&'static Site>) -> Self {
         if let Some(site) = site {
             // A counter always has a value, so its edge is free to stand for a handler.
-            calls::enter(Label::site(site.tag(edge::COUNTER)));
+            enter_handler(Label::site(site.tag(edge::COUNTER)));
         }
         Self(PhantomData)
     }
@@ -44,13 +45,63 @@ pub fn interrupt_enter(number: u16) {
 
 #[inline(always)]
 pub(crate) fn enter_numbered(number: u16, code: u32) {
-    calls::enter(Label::interrupt(code, number));
+    enter_handler(Label::interrupt(code, number));
+}
+
+#[inline(always)]
+fn enter_handler(label: Label) {
+    if Class::Interrupts.is_enabled() {
+        calls::enter(label);
+    } else if !Class::Interrupts.is_compiled_out() {
+        enter_unrecorded();
+    }
 }
 
 /// Records that the innermost handler ends. To the host, an exit with no entry shows a missing hook.
 #[inline(always)]
 pub fn interrupt_exit() {
-    calls::exit();
+    exit(Class::Interrupts);
+}
+
+/// Ends the innermost handler or poll, which is of `class`.
+#[inline(always)]
+pub(super) fn exit(class: Class) {
+    if class.is_enabled() {
+        calls::exit();
+    } else if !class.is_compiled_out() {
+        exit_unrecorded();
+    }
+}
+
+// While a class is off, the ring still follows what runs, since the class may come on at any moment.
+
+#[cold]
+#[inline(never)]
+pub(super) fn enter_unrecorded() {
+    change_context(|ring| _ = ring.map(Ring::deepen));
+}
+
+#[cold]
+#[inline(never)]
+fn exit_unrecorded() {
+    calls::current_ring().map(Ring::unwind);
+}
+
+/// A switch also ends idling and, if it `is_now`, the running handlers. Those ends are still wanted.
+#[cold]
+#[inline(never)]
+fn switch_unrecorded(task: u64, is_now: bool) {
+    change_context(|ring| {
+        let Some(ring) = ring else { return };
+        if ring.is_idle() {
+            calls::idle(Label::bare(code::IDLE_END, 0), false);
+        }
+        ring.set_task(task);
+        if is_now {
+            (0..ring.depth()).for_each(|_| exit(Class::Interrupts));
+            ring.clear_depth();
+        }
+    });
 }
 
 /// Counts the time that `sleep` takes as idle, less any interrupt that runs meanwhile.
@@ -83,6 +134,9 @@ pub fn idle_end() {
 /// task 0, which is called `main`.
 #[inline]
 pub fn task_switch(task: u64) {
+    if !Class::Scheduler.is_enabled() {
+        return switch_unrecorded(task, false);
+    }
     if let Ok(task) = usize::try_from(task) {
         return calls::switch(task);
     }
@@ -109,6 +163,9 @@ pub(super) fn change_context(record: impl FnOnce(Option<Ring>)) {
 /// on any core. Call it with interrupts off.
 #[inline]
 pub fn task_switch_now(task: u64) {
+    if !Class::Scheduler.is_enabled() {
+        return switch_unrecorded(task, true);
+    }
     change_context(|ring| {
         if let Some(ring) = ring {
             ring.set_task(task);
@@ -121,7 +178,15 @@ pub fn task_switch_now(task: u64) {
 /// Records that `task` can run, and waits only for a core.
 #[inline]
 pub fn task_ready(task: u64) {
-    record_id(code::TASK_READY, 0, task);
+    record_id_of(Class::Scheduler, code::TASK_READY, 0, task);
+}
+
+/// As [`record_id`], if `class` is on.
+#[inline(always)]
+pub(crate) fn record_id_of(class: Class, code: u32, detail: u8, id: u64) {
+    if class.is_enabled() {
+        record_id(code, detail, id);
+    }
 }
 
 #[inline(always)]
@@ -159,9 +224,16 @@ pub fn name_interrupt(number: u16, name: &str) {
 
 #[inline]
 pub(crate) fn record_name(subject: u8, id: u64, text: &[u8]) {
+    let _pinned = calls::pin();
     if let Some(ring) = calls::current_ring() {
         let name = Name::new(subject, id, text);
         ring.keep_name(name);
         calls::write(Label::metadata(metadata::NAME), name.payload());
     }
+}
+
+#[inline]
+pub(super) fn forget_name(subject: u8, id: u64) {
+    let _pinned = calls::pin();
+    calls::current_ring().inspect(|ring| ring.forget_name(subject, id));
 }

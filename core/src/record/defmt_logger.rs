@@ -43,6 +43,7 @@ const RESERVED: u32 = 1 << 31;
 
 /// Frees the drafts of an owner that will never finish them, and counts their messages as lost.
 pub(super) fn release(Owner(owner): Owner) {
+    let _pinned = calls::pin();
     let Some(ring) = running_ring() else { return };
     for draft in &POOL {
         let held = draft.owner.load(Relaxed);
@@ -64,6 +65,7 @@ struct Logger;
 // SAFETY: no state is borrowed, so any context may come in at any moment.
 unsafe impl defmt::Logger for Logger {
     fn acquire() {
+        let _pinned = calls::pin();
         let Some(ring) = running_ring() else { return };
         let Owner(owner) = Owner::running();
         let outer = innermost(owner);
@@ -98,6 +100,7 @@ unsafe impl defmt::Logger for Logger {
     }
 
     unsafe fn release() {
+        let _pinned = calls::pin();
         let Some(ring) = running_ring() else { return };
         let Some(draft) = innermost(Owner::running().0) else { return ring.count_drop() };
         if let Some(skipped) = draft.skipped.load(Relaxed).checked_sub(1) {

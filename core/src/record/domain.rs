@@ -20,7 +20,7 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// in every crate of a build, list their names in an environment variable:
 /// `TRACECORE_DOMAINS_OFF=net,usb cargo build`.
 ///
-/// Interrupts, task switches and idling have no domain, since the load depends on them all.
+/// The events of a kernel's hooks have no domain. They are switched by [`Class`](crate::Class).
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Domain {

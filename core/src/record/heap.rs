@@ -1,5 +1,6 @@
 //! What is allocated and freed. `docs/findings.md` says what the host makes of it.
 
+use super::class::Class;
 use super::context::record_message;
 use core::alloc::{GlobalAlloc, Layout};
 use tracecore_wire::message::{self, Block};
@@ -9,14 +10,18 @@ use tracecore_wire::message::{self, Block};
 /// `caller` is the address that the allocator returns to. With 0, the host names the innermost span.
 #[inline]
 pub fn allocated(address: usize, size: usize, caller: usize) {
-    let block = Block { address: address as u64, size: size as u64, caller: caller as u64 };
-    record_message(message::ALLOCATE, &block);
+    if Class::Heap.is_enabled() {
+        let block = Block { address: address as u64, size: size as u64, caller: caller as u64 };
+        record_message(message::ALLOCATE, &block);
+    }
 }
 
 /// Records that the block at `address` is freed. Call it before another can be given that address.
 #[inline]
 pub fn freed(address: usize) {
-    record_message(message::FREE, &Block { address: address as u64, size: 0, caller: 0 });
+    if Class::Heap.is_enabled() {
+        record_message(message::FREE, &Block { address: address as u64, size: 0, caller: 0 });
+    }
 }
 
 /// Records what the allocator `A` does.

@@ -3,6 +3,7 @@
 pub(crate) mod argument;
 #[cfg(feature = "callbacks")]
 pub mod callbacks;
+pub(crate) mod class;
 pub(crate) mod context;
 #[cfg(feature = "counters")]
 pub mod counters;

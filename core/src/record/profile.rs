@@ -2,7 +2,8 @@
 //!
 //! A sample that is recorded inside a traced handler belongs to what that handler interrupted.
 
-use super::context::record_id;
+use super::class::Class;
+use super::context::{record_id, record_id_of};
 use crate::bind::calls;
 use crate::ring::slot::Label;
 use core::ops::Range;
@@ -18,7 +19,7 @@ const TO_RECORD: isize = if cfg!(riscv) { -2 * WORD as isize } else { 0 };
 /// Records that the program counter was at `pc`. It costs what an event with a value does.
 #[inline]
 pub fn sample(pc: usize) {
-    record_id(code::SAMPLE, sampled::INTERRUPTED, pc as u64);
+    record_id_of(Class::Samples, code::SAMPLE, sampled::INTERRUPTED, pc as u64);
 }
 
 /// As [`sample`], with up to 16 callers. The program must be built with frame pointers.
@@ -44,6 +45,9 @@ pub(crate) unsafe fn record_call_stack(
     mut frame: usize,
     stacks: Range<usize>,
 ) {
+    if !Class::Samples.is_enabled() {
+        return;
+    }
     let mut payload = [0; MAX_PAYLOAD];
     let Ok(start) = postcard::to_slice(&CallStack { pc: pc as u64, whose }, &mut payload) else {
         return;

@@ -71,8 +71,9 @@ impl Schedule {
     /// Any, after [`start`](crate::start). It steers the running core, which has one schedule at a time.
     pub fn step(&mut self) {
         let phase = self.next_phase();
+        let _pinned = calls::pin();
         let Some(ring) = running_ring() else { return };
-        if ring.phase() != phase {
+        if ring.scheduled_phase() != phase {
             ring.set_phase(phase);
             ring.resynchronise();
             calls::mark_time();

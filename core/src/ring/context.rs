@@ -3,9 +3,9 @@
 //! Each of these changes before its record is written, and that record says what they now are, not
 //! how they moved. So a checkpoint that comes in between tells no lie.
 
-use super::Ring;
 use super::head::{CHANGED, LOST};
 use super::slot::size_with_payload;
+use super::{Ring, switches};
 use bytemuck::{Pod, Zeroable};
 use core::sync::atomic::Ordering::Relaxed;
 use tracecore_wire::Context;
@@ -19,10 +19,26 @@ const PHASE_SHIFT: u32 = 4;
 pub(crate) struct Checkpoint {
     pub(crate) ticks: u64,
     pub(crate) task: u64,
-    pub(crate) dropped: u64,
+    /// The low 32 bits of the count of dropped events, and the next 16.
+    pub(super) dropped_low: u32,
+    pub(super) dropped_high: u16,
+    /// The bits of a packet's context from [`Context::CLASSES_OFF_SHIFT`] on.
+    pub(crate) classes: u16,
     pub(crate) generation: u32,
     /// [`Context`] bits, with the low 20 bits of the first site's address at the top.
     pub(crate) context: u32,
+}
+
+impl Checkpoint {
+    #[inline(always)]
+    pub(crate) fn dropped(&self) -> u64 {
+        u64::from(self.dropped_high) << 32 | u64::from(self.dropped_low)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_dropped(&mut self, dropped: u64) {
+        (self.dropped_high, self.dropped_low) = ((dropped >> 32) as u16, dropped as u32);
+    }
 }
 
 impl Ring<'_> {
@@ -82,10 +98,16 @@ impl Ring<'_> {
         self.header().task.0[1].store((task >> 32) as u32, Relaxed);
     }
 
-    /// 0, [`Context::PAUSED`] or [`Context::WARMING_UP`].
+    /// 0, [`Context::PAUSED`] or [`Context::WARMING_UP`], as this core's schedule has set it.
     #[inline(always)]
-    pub(crate) fn phase(self) -> u32 {
+    pub(crate) fn scheduled_phase(self) -> u32 {
         u32::from(self.header().phase.load(Relaxed)) << PHASE_SHIFT
+    }
+
+    /// The same, unless the program has switched everything off.
+    #[inline(always)]
+    fn phase(self) -> u32 {
+        if switches::is_all_off() { Context::PAUSED } else { self.scheduled_phase() }
     }
 
     pub(crate) fn set_phase(self, phase: u32) {
@@ -107,6 +129,7 @@ impl Ring<'_> {
     pub(crate) fn prepare_for_last_words(self, length: usize) -> bool {
         self.header().section.force_closed();
         self.set_phase(0);
+        switches::set_all_off(false);
         self.set_flag(if self.is_frozen() { LOST } else { CHANGED });
         self.forget_holes_ahead();
         let size = size_with_payload(size_of::<Checkpoint>()) + size_with_payload(length);
@@ -117,7 +140,8 @@ impl Ring<'_> {
     #[inline(always)]
     pub(super) fn complete(self, checkpoint: &mut Checkpoint, is_after_gap: bool) {
         checkpoint.task = self.task();
-        checkpoint.dropped = self.dropped();
+        checkpoint.set_dropped(self.dropped());
+        checkpoint.classes = switches::describe();
         checkpoint.generation = self.generation();
         checkpoint.context = self.anchor() << 12
             | Context::KNOWN

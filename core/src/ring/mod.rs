@@ -23,6 +23,7 @@ mod setup;
 mod short;
 pub(crate) mod slot;
 mod storage;
+pub(crate) mod switches;
 mod words;
 mod write;
 

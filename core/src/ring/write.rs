@@ -5,7 +5,7 @@ use super::context::Checkpoint;
 use super::head::{Head, LOST, PAUSED};
 use super::holes::Hole;
 use super::slot::{Label, STAMP_SHIFT, STEP, form, size_with_bytes, size_with_payload};
-use super::{RESERVE, Ring};
+use super::{RESERVE, Ring, switches};
 use crate::arch::{self, Word};
 use crate::clock::ClockSpec;
 use crate::clock::epoch::Slicing;
@@ -53,6 +53,12 @@ impl Ring<'_> {
             }
             return Outcome::NotWritten;
         }
+        // When another core has switched everything off, this one's next event only tells of the pause.
+        let is_left_out = switches::is_all_off() && label.is_event();
+        if is_left_out && Head(arch::load_in_order(&self.header().head)).has(PAUSED) {
+            return Outcome::NotWritten;
+        }
+        let label = if is_left_out { Label::CHECKPOINT } else { label };
         let slicing = Slicing::of(&clock.spec());
         let reserve = if label.is_last_words() { RESERVE as i32 } else { 0 };
         let record_size = match label {

@@ -182,3 +182,23 @@ pub mod mishap {
     /// It was deleted, and its id may be given to another.
     pub const DELETED: u8 = 3;
 }
+
+/// The classes of event that a program can switch off. Each is the number of its bit in a packet's header.
+pub mod event_class {
+    /// Switches, polls, wake-ups, waits, priorities and cycles.
+    pub const SCHEDULER: u8 = 0;
+    /// The entries and exits of handlers.
+    pub const INTERRUPTS: u8 = 1;
+    /// What goes into and out of queues, semaphores and event groups.
+    pub const QUEUES: u8 = 2;
+    /// Mutexes.
+    pub const LOCKS: u8 = 3;
+    /// Spinlocks.
+    pub const SPINLOCKS: u8 = 4;
+    /// Allocations and frees.
+    pub const HEAP: u8 = 5;
+    /// Samples of the program counter.
+    pub const SAMPLES: u8 = 6;
+    /// How many there are.
+    pub const COUNT: usize = 7;
+}

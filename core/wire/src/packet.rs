@@ -43,12 +43,17 @@ impl Context {
     pub const AFTER_GAP: u32 = 0x20;
     /// Until a core has recorded something, its time and its context mean nothing.
     pub const KNOWN: u32 = 0x40;
-    /// A schedule has stopped the recording.
+    /// A schedule, or the program, has stopped the recording.
     pub const PAUSED: u32 = 0x80;
     /// A schedule wants these records left out of every figure.
     pub const WARMING_UP: u32 = 0x100;
-    /// Every bit that a header may have.
+    /// The bits that are set aside for all of the above.
     pub const ALL: u32 = 0xFFF;
+    /// From this bit on, there is one for each [class of event](crate::event_class) that is switched off.
+    pub const CLASSES_OFF_SHIFT: u32 = 12;
+    /// The nine bits from this one count the switches of classes, but for the heap and samples, and wrap.
+    /// So a core tells of a class that went off and came back between two of its records.
+    pub const SWITCHES_SHIFT: u32 = Self::CLASSES_OFF_SHIFT + crate::event_class::COUNT as u32;
 }
 
 /// The latest ids in a packet. A record gives its id as the difference from one of them.

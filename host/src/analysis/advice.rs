@@ -4,6 +4,7 @@ use super::summary::{Run, SpanStatistics, Timing};
 use super::{flows, slow_clock};
 use crate::model::observer::{ClosedRun, OpenEnd, View};
 use crate::trace::catalog::CoreId;
+use crate::trace::class::{Class, Classes};
 use crate::trace::facts::{Untold, WrapDoubt};
 use crate::trace::subject::SubjectKind;
 use crate::trace::text::shortened;
@@ -29,6 +30,7 @@ pub(super) struct Advice {
     unaligned: bool,
     hosted: bool,
     sampled: bool,
+    classes_off: Classes,
     wrap_doubt: Option<WrapDoubt>,
     untold: Untold,
     /// What is said of the first run that may end in a hang.
@@ -58,6 +60,7 @@ impl Advice {
             self.open_end = closed.open_end.map(|open_end| describe_open_end(view, open_end));
         }
         self.sampled |= facts.is_sampled;
+        self.classes_off.add(facts.classes_off);
         self.untold = self.untold.or(facts.untold);
         self.hosted |= facts.is_hosted || facts.imported.is_some();
         let allowed = facts.uncertainty_ns.max(facts.device_uncertainty_ns).unwrap_or(0);
@@ -185,8 +188,10 @@ impl Advice {
         warn(
             self.sampled,
             Code::SAMPLED,
-            "a schedule recorded only part of the run. The rest is unknown time, and no figure covers it",
+            "a schedule or a switch left part of the run out. That is unknown time, and no figure covers it",
         );
+        let classes_off = self.classes_off;
+        warn(!classes_off.is_empty(), Code::CLASSES_OFF, &describe_classes_off(classes_off));
         if let Some(doubt) = self.wrap_doubt {
             warn(!self.stuck, Code::WRAPS_UNSEEN, &describe_wrap_doubt(doubt));
         }
@@ -246,6 +251,21 @@ impl Advice {
             "no idle time was recorded, so all known time counts as busy. If the firmware sleeps, wrap that in `tracecore::idle`",
         );
     }
+}
+
+fn describe_classes_off(off: Classes) -> String {
+    let names: Vec<_> = off.iter().map(Class::name).collect();
+    let mut message = format!(
+        "the firmware left out these events, for all of a run or a part: {}. No verdict rests on them",
+        names.join(", ")
+    );
+    if off.has(Class::Interrupts) {
+        message += ". A handler's time counts for what it interrupted, idling too";
+    }
+    if off.has(Class::Scheduler) {
+        message += ". A core's tasks count as one, so spans of tasks that preempt each other may be mixed up";
+    }
+    message
 }
 
 fn describe_untold(Untold { blocking, wake_ups, handlers }: Untold) -> Option<String> {

@@ -6,6 +6,7 @@ use super::summary::{Heap, HeapUse, Run};
 use crate::model::contexts::ContextId;
 use crate::model::observer::{ClosedRun, Observer, View};
 use crate::trace::catalog::{FrameId, NameId};
+use crate::trace::class::Class;
 use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::units::{counted, grouped};
 use rustc_hash::FxHashMap;
@@ -198,7 +199,8 @@ impl Analysis for HeapWatch {
         if self.tallies.is_empty() {
             return;
         }
-        let (leaks, complete) = (self.leaks(closed), closed.has_whole_past);
+        let was_off = closed.facts.is_sampled || closed.facts.classes_off.has(Class::Heap);
+        let (leaks, complete) = (self.leaks(closed), closed.has_whole_past && !was_off);
         let mut leakers = vec![Vec::new(); leaks.len()];
         let mut users: Vec<_> = self.users.into_iter().collect();
         users.sort_by_key(|&(_, place)| place);
@@ -228,7 +230,7 @@ impl Analysis for HeapWatch {
             by_name.entry(key).and_modify(|sum| absorb(sum, &own)).or_insert(own);
         }
         // A free that was lost would look like a leak. Loss before the window cannot fake one in it.
-        for (leak, leakers) in leaks.iter().zip(&leakers).filter(|_| !closed.has_gap) {
+        for (leak, leakers) in leaks.iter().zip(&leakers).filter(|_| !closed.has_gap && !was_off) {
             leak.and_then(|leak| describe_leak(leak, leakers, closed.end))
                 .into_iter()
                 .for_each(|found| found.add_to(run));

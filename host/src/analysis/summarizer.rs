@@ -129,6 +129,7 @@ fn from_facts(&ClosedRun { facts, begin, end, unseen_ns, gap_count, .. }: &Close
         found_at: facts.found_at.clone(),
         start_ns: begin,
         duration_ns: (end - begin) as u64,
+        classes_off: facts.classes_off.iter().collect(),
         imported: facts.imported,
         origin_ns: facts.origin_ns,
         identity: facts.identity,

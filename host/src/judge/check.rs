@@ -4,7 +4,7 @@ use super::budget::{Measure, Rule};
 use super::evidence::{Index, Reading, readings};
 use super::figures::{self, Unit};
 use super::kind::BudgetKind;
-use super::{all_findings, blind_spot, has_doubtful_clock, restarts};
+use super::{all_findings, blind_spot, classes, has_doubtful_clock, restarts};
 use crate::analysis::summary::{Finding, Summary};
 use crate::error::{Result, fail};
 use crate::trace::text::{matches, shortened, suggestion};
@@ -68,9 +68,15 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     }
     let runs = Index::of(summary);
     let is_unseen =
-        |rule: &&Rule| !rule.kind.is_always_there() && !runs.iter().any(|run| run.has(rule));
-    let unseen = rules.iter().filter(is_unseen).map(|rule| note_on_unseen_name(summary, rule));
-    let mut notes: Vec<_> = unseen.filter_map(Result::transpose).collect::<Result<_>>()?;
+        |rule: &Rule| !rule.kind.is_always_there() && !runs.iter().any(|run| run.has(rule));
+    let mut notes = Vec::new();
+    for rule in &rules {
+        if let Some(class) = classes::lacked_by(rule, summary) {
+            notes.push(format!("The firmware had the class `{}` switched off.", class.name()));
+        } else if is_unseen(rule) {
+            notes.extend(note_on_unseen_name(summary, rule)?);
+        }
+    }
     notes.dedup();
 
     let optional = rules.iter().filter(|rule| rule.key == "min_count" && rule.limit == 0.0);
@@ -119,7 +125,10 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     let is_open = |own: &Judged| {
         own.kind == BudgetKind::Boot && own.key == "max" && own.verdict == Verdict::Inconclusive
     };
-    if budgets.iter().any(is_open) {
+    let is_cut_short = summary.runs.iter().flat_map(|run| &run.boot).any(|boot| !boot.has_ended);
+    if budgets.iter().any(is_open) && is_cut_short {
+        notes.push("The capture ends before the boot does, so the boot has no whole time.".into());
+    } else if budgets.iter().any(is_open) {
         notes.push(
             "A boot with a prompt or a gap of unknown length has no whole time. `tracehost record` \
              measures such gaps, and max_known leaves them out."
@@ -151,6 +160,9 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
     let has_run = rule.kind.is_always_there() || runs.iter().any(|run| run.has(rule));
     let warns = |code: Code| code.is_among(&summary.warnings);
     let (verdict, note) = match rule.measure {
+        _ if classes::lacked_by(rule, summary).is_some() => {
+            (Verdict::Inconclusive, "it needs events that were switched off")
+        }
         Measure::Count if rule.is_minimum && !is_proven => (Verdict::Pass, ""),
         Measure::Count if rule.is_minimum && summary.inconclusive => {
             (Verdict::Inconclusive, "the rest may be lost")

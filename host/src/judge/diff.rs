@@ -11,6 +11,7 @@ pub(crate) use super::totals::Totals;
 use super::totals::{Subject, Times};
 use crate::analysis::statistics::Moments;
 use crate::analysis::summary::Finding;
+use crate::trace::class::Class;
 use crate::trace::text::{shortened, with_id};
 use crate::trace::units::duration;
 use crate::trace::warning::Warning;
@@ -285,7 +286,8 @@ fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
 }
 
 pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
-    let is_doubtful = old.has_doubtful_clock || new.has_doubtful_clock;
+    let has_doubtful_clock = old.has_doubtful_clock || new.has_doubtful_clock;
+    let is_doubtful = has_doubtful_clock || class_that_distorts(old, new).is_some();
     let tick_ns = old.tick_ns.max(new.tick_ns);
     let boot = (old.boots.count.min(new.boots.count) > 0).then(|| BootTimes {
         old_ns: old.boots.mean().round() as u64,
@@ -384,7 +386,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         all.map(|own| own.message.clone()).collect()
     };
     let (mut new_findings, new_suspicions) = (messages(true), messages(false));
-    if is_doubtful {
+    if has_doubtful_clock {
         doubts.append(&mut new_findings);
     }
     let regression = new_fault.is_some()
@@ -415,7 +417,23 @@ fn capture_doubts(old: &Totals, new: &Totals) -> Vec<String> {
     let doubts =
         in_doubt.map(|(side, _)| format!("the {side} capture is in doubt, as its warnings say"));
     let has_hung = new.unended_boots > 0 && old.unended_boots == 0 && old.boots.count > 0;
-    doubts.chain(has_hung.then(|| "the new boot does not come to its end".into())).collect()
+    let mut doubts: Vec<_> = doubts.collect();
+    doubts.extend(has_hung.then(|| "the new boot does not come to its end".into()));
+    let newly_off = new.classes_off.iter().copied().find(|class| !old.classes_off.contains(class));
+    let class = class_that_distorts(old, new).or(newly_off);
+    doubts.extend(class.map(|class| format!("the class `{}` was switched off", class.name())));
+    doubts
+}
+
+/// A class without which the two captures' times cannot be compared.
+fn class_that_distorts(old: &Totals, new: &Totals) -> Option<Class> {
+    let is_off = |class| [old, new].map(|own| own.classes_off.contains(&class));
+    if is_off(Class::Scheduler).contains(&true) {
+        return Some(Class::Scheduler);
+    }
+    // With handlers left out of both, their time counts for the same things in both.
+    let [in_old, in_new] = is_off(Class::Interrupts);
+    (in_old != in_new).then_some(Class::Interrupts)
 }
 
 fn changed_figures(old: &Totals, new: &Totals, threshold: f64) -> Vec<ChangedFigure> {

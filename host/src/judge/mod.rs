@@ -2,6 +2,7 @@
 
 pub(crate) mod budget;
 pub(crate) mod check;
+mod classes;
 pub(crate) mod diff;
 pub(crate) mod draft;
 mod evidence;

@@ -5,6 +5,7 @@ use super::kind::BudgetKind;
 use super::{has_doubtful_clock, restarts};
 use crate::analysis::statistics::Moments;
 use crate::analysis::summary::{Certainty, Finding, Stage, Summary, Timing};
+use crate::trace::class::Class;
 use crate::trace::subject::SubjectKind;
 use crate::trace::warning::{Code, Warning};
 use std::collections::BTreeMap;
@@ -60,6 +61,8 @@ pub(crate) struct Totals {
     /// Each function's own.
     pub(super) samples: BTreeMap<String, u64>,
     pub(super) restarts: u64,
+    /// In any run.
+    pub(super) classes_off: Vec<Class>,
     pub(super) has_doubtful_clock: bool,
     pub(super) is_inconclusive: bool,
     pub(crate) warnings: Vec<Warning>,
@@ -123,6 +126,7 @@ impl Totals {
                 *totals.samples.entry(function.name.clone()).or_default() += function.self_samples;
             }
             totals.identities.push(run.identity);
+            totals.classes_off.extend(&run.classes_off);
             for timing in &run.timing {
                 let subject =
                     totals.subjects.entry((timing.kind.into(), timing.name.clone())).or_default();

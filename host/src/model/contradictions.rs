@@ -99,7 +99,7 @@ impl<O: Observer> Model<O> {
     pub(super) fn check_not_blocked(&mut self, event: &Event, catalog: &mut Catalog) {
         let state = &mut self.run.cores[event.core.0 as usize];
         let (Some(task), Some(since)) = (state.task, state.blocked_since) else { return };
-        if !state.handlers.is_empty() || state.idle {
+        if !state.handlers.is_empty() || state.idle || state.hides_handlers {
             return;
         }
         if self.run.gaps.is_anywhere_since(since) {

@@ -100,6 +100,9 @@ pub(crate) struct CoreState {
     /// It is known to run only because of a span, and so until its task has this few open.
     pub(super) runs_until_depth: Option<usize>,
 
+    /// What it records while it idles or its task has blocked may then be a handler's.
+    pub(super) hides_handlers: bool,
+
     pub(crate) sleeps: Sleeps,
     /// The boot stage that it is in.
     pub(crate) stage: Option<NameId>,

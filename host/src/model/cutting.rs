@@ -24,6 +24,9 @@ impl<O: Observer> Model<O> {
     ) {
         self.set_activity(core, time, Activity::Unknown, catalog);
         self.cut_spins(core, time, catalog);
+        if matches!(cause, GapCause::Scheduled | GapCause::ClassSwitched) {
+            self.run.holders.forget_takers();
+        }
         let state = self.run.core(core);
         state.forget_what_runs();
         state.closed = false;

@@ -114,7 +114,9 @@ impl<O: Observer> Model<O> {
         };
         if state.is_asleep() && matches!(event.kind, Kind::Begin(_)) {
             state.runs_until_depth = Some(contexts[id].open_spans().len());
-            self.note_work_while_idle(catalog);
+            if !state.hides_handlers {
+                self.note_work_while_idle(catalog);
+            }
         }
         self.refresh_activity(core, time, catalog);
         match event.kind {
@@ -172,6 +174,7 @@ impl<O: Observer> Model<O> {
             }
             (Kind::Fault(_), _) => self.run.has_fault = true,
             (Kind::Flush, _) => state.flushed_at = Some(time),
+            (&Kind::HandlersHidden(are_hidden), _) => state.hides_handlers = are_hidden,
             (Kind::Close, _) => state.closed = true,
             (&Kind::TaskName { task, name, is_repeat }, _) => {
                 self.name_task(event, task, name, is_repeat, catalog)

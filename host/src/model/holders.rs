@@ -102,6 +102,11 @@ impl Holders {
         }
     }
 
+    /// Sends and receives were left out, so the past says nothing of who has a semaphore now.
+    pub(super) fn forget_takers(&mut self) {
+        self.usage.values_mut().for_each(|usage| usage.taker = None);
+    }
+
     /// The object is gone, or `kind` takes its place.
     pub(super) fn replace(&mut self, object: Place, kind: Option<ObjectKind>) {
         self.lockers.remove(&object);

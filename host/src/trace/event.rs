@@ -195,6 +195,8 @@ pub(crate) enum Kind {
     TaskMayBlock,
     /// The task is about to run, so its wait is over. Its source does not tell when it was woken.
     TaskWasWoken(u64),
+    /// Whether, from here on, any event of the core may come from a handler that is not recorded.
+    HandlersHidden(bool),
     /// What an object is that was made before the capture began, or statically.
     ObjectIs(u64, ObjectKind),
     /// An open span's end is missing, and nothing later shows that it was open.
@@ -247,6 +249,7 @@ impl Kind {
                 | TaskLeave
                 | TaskMayBlock
                 | TaskWasWoken(_)
+                | HandlersHidden(_)
                 | ObjectIs(..)
                 | Flush
                 | Close
@@ -418,6 +421,8 @@ pub(crate) enum GapCause {
     /// Events contradict each other.
     MissingHook,
     Scheduled,
+    /// A class of event was switched on or off, so what was open may never be seen to end.
+    ClassSwitched,
     /// The core slept, and no clock pair says for how long.
     Unmeasured,
     /// The capture ends before the drain had sent this core's last events.
@@ -429,7 +434,7 @@ pub(crate) enum GapCause {
 impl GapCause {
     /// Whether events that were wanted are missing.
     pub(crate) fn is_loss(self) -> bool {
-        !matches!(self, Self::Scheduled | Self::Unmeasured | Self::Unsent | Self::Ended)
+        !matches!(self, Self::Scheduled | Self::ClassSwitched | Self::Unmeasured) && !self.is_end()
     }
 
     /// Whether it is only the end of what the capture holds.
@@ -444,7 +449,8 @@ impl GapCause {
             Self::Stalled => "held up by an unfinished record",
             Self::Abandoned => "its writer did not finish it",
             Self::MissingHook => "a hook is missing",
-            Self::Scheduled => "left out by a schedule",
+            Self::Scheduled => "recording was paused",
+            Self::ClassSwitched => "a class of event was switched",
             Self::Unmeasured => "a sleep of unknown length",
             Self::Unsent | Self::Ended => "its capture ended",
         }

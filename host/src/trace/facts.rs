@@ -1,6 +1,7 @@
 //! What is known of a run only when it has ended.
 
 use super::catalog::CoreId;
+use super::class::Classes;
 use serde::Serialize;
 use tracecore_wire::metadata::ClockCheck;
 
@@ -31,8 +32,10 @@ pub(crate) struct RunFacts {
     pub(crate) untold: Untold,
     /// That file's own time at the start.
     pub(crate) origin_ns: Option<i64>,
-    /// Whether a schedule left part of it out.
+    /// Whether a schedule, or a switch of all recording, left part of it out.
     pub(crate) is_sampled: bool,
+    /// Those that were off at any time.
+    pub(crate) classes_off: Classes,
     /// Whether its cores are a program's threads.
     pub(crate) is_hosted: bool,
     /// Whether its recorder is the C library's.
@@ -206,6 +209,7 @@ impl RunFacts {
         self.closed &= run.closed;
         self.is_hosted |= run.is_hosted;
         self.is_sampled |= run.is_sampled;
+        self.classes_off.add(run.classes_off);
         if run.ringless > 0 {
             self.ringless_core = run.ringless_core;
         }

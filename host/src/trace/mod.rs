@@ -3,6 +3,7 @@
 pub(crate) mod args;
 pub(crate) mod bytes;
 pub(crate) mod catalog;
+pub(crate) mod class;
 pub(crate) mod event;
 pub(crate) mod facts;
 pub(crate) mod limits;

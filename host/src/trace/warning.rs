@@ -59,6 +59,7 @@ impl Code {
     pub(crate) const LATE_START: Self = Self::note("late_start");
     pub(crate) const STALLED: Self = Self::note("stalled");
 
+    pub(crate) const CLASSES_OFF: Self = Self::note("classes_off");
     pub(crate) const COUNTER_UNAVAILABLE: Self = Self::note("counter_unavailable");
     pub(crate) const DEVICES_UNALIGNED: Self = Self::note("devices_not_aligned");
     pub(crate) const INVALID_TEXT: Self = Self::note("invalid_text");

@@ -1,5 +1,6 @@
 //! What the tests share: a scripted target for the real recorder, and ways to read what it sends.
 
+pub mod alone;
 pub mod cli;
 pub mod debug_port;
 pub mod decoding;

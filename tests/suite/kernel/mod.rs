@@ -13,13 +13,14 @@ mod state;
 use audit::Audit;
 use books::Books;
 use fastrand::Rng;
+use harness::alone::in_own_process;
 use harness::decoding::{decode, options, warns};
 use harness::frames;
 use harness::target::{SCRIPT, Script, advance, miss, on_core};
 use hooks::Hook;
 use state::{Design, Kernel};
-use tracecore::Schedule;
 use tracecore::clock::ClockSpec;
+use tracecore::{Class, Schedule};
 use tracehost::{Format, Summary};
 
 /// What keeps events from the host.
@@ -34,6 +35,8 @@ enum Hindrance {
     EarlyEnd,
     Schedule,
     FlightRecorder,
+    /// These are switched on and off at random.
+    Switches(&'static [Class]),
 }
 
 struct Outcome {
@@ -72,7 +75,7 @@ fn simulate_on(
 ) -> Option<Outcome> {
     let stops_in_sleep = script.reference.is_some();
     let bytes = match hindrance {
-        Hindrance::LaggingDrain => 1 << 20,
+        Hindrance::LaggingDrain | Hindrance::Switches(_) => 1 << 20,
         Hindrance::FullRings => 512,
         _ => 4096,
     };
@@ -104,6 +107,12 @@ fn simulate_on(
         let may_pause = core == 0 && (kernel.has_moved_a_task || !design.moves_tasks);
         if hindrance == Hindrance::Schedule && may_pause && random.u8(..20) == 0 {
             schedule.step();
+        }
+        if let Hindrance::Switches(classes) = hindrance
+            && random.u8(..50) == 0
+        {
+            let class = classes[random.usize(..classes.len())];
+            if class.is_enabled() { class.disable() } else { class.enable() }
         }
         kernel.act(core, random);
         let may_stall = matches!(hindrance, Hindrance::LaggingDrain | Hindrance::FullRings);
@@ -189,6 +198,36 @@ fn with_loss_each_figure_is_exact_or_a_bound_and_no_interval_is_invented() {
     });
     println!("{intervals} intervals compared");
     assert!(intervals > 0);
+}
+
+#[test]
+fn classes_that_are_switched_at_any_moment_raise_no_false_alarm_and_invent_nothing() {
+    use Class::*;
+    const OF_OBJECTS: &[Class] = &[Queues, Locks, Spinlocks];
+    in_own_process(|| {
+        for_each_seed(|random| {
+            let mut design = design(random, None);
+            let classes = random
+                .choice([OF_OBJECTS, &[Scheduler], &[Interrupts], &[Scheduler, Interrupts]])
+                .unwrap();
+            // After any gap, a poll that a deferred switch has left looks for a moment like a core at work.
+            design.has_polls &= design.switches_in_trap || classes != OF_OBJECTS;
+            let outcome = simulate(design, Hindrance::Switches(classes), random);
+            classes.iter().for_each(|class| class.enable());
+            let Outcome { books, summary, timeline } = outcome.unwrap();
+            let about = |fault| format!("{design:?}, {classes:?}: {fault}");
+            if summary.inconclusive {
+                return Err(about(format!("a false alarm in {:?}", summary.warnings)));
+            }
+            // Without the other two, time is given to whatever is seen to run, as the warning says.
+            if classes != OF_OBJECTS {
+                return Ok(());
+            }
+            audit::intervals_are_true(&books, &timeline, true).map_err(about)?;
+            audit::loads_and_spans_hold(&books, &summary.runs[0]).map_err(about)?;
+            audit::activations_hold(&books, &summary.runs[0]).map_err(about)
+        })
+    });
 }
 
 #[test]

@@ -18,11 +18,21 @@ const RISCV64: Example = costs("riscv64", Board::RISCV64);
 const WIRE: Example = Example { binary: "tracecore-wire", ..BENCH };
 const SCHEDULER: Example = Example { binary: "tracecore-scheduler", ..BENCH };
 const MANY_TASKS: Example = Example { features: "many", ..SCHEDULER };
+const OWN_CLOCK: Example = Example { binary: "tracecore-set-ups", ..BENCH };
+const PAIRED: Example = Example { features: "paired", ..OWN_CLOCK };
+const SPARSE: Example = Example { features: "sparse", ..OWN_CLOCK };
+const TWO_CORES: Example = Example { features: "two-cores", ..OWN_CLOCK };
+const M0_STEPS: Example = Example { binary: "cortex-m0-steps", ..CORTEX_M0 };
+const M0_STEPS_TWO_CORES: Example = Example { features: "cortex-m0,two-cores", ..M0_STEPS };
 const SCHEDULER_RISCV64: Example = Example { binary: "riscv64-scheduler", ..RISCV64 };
 const MANY_TASKS_RISCV64: Example = Example { features: "riscv64,many", ..SCHEDULER_RISCV64 };
 
 /// Each build of the benchmark's firmware that has code of its own.
-pub const FIRMWARE: [Example; 8] = [
+pub const FIRMWARE: [Example; 12] = [
+    PAIRED,
+    SPARSE,
+    TWO_CORES,
+    M0_STEPS_TWO_CORES,
     FROM_C,
     MANY_TASKS,
     MANY_TASKS_RISCV64,
@@ -34,7 +44,7 @@ pub const FIRMWARE: [Example; 8] = [
 ];
 
 /// Each program, what is added to the names of its metrics, and the kind of loss that it means to have.
-const PROGRAMS: [(Example, &str, Option<&str>); 15] = [
+const PROGRAMS: [(Example, &str, Option<&str>); 19] = [
     (CORTEX_M4, "", None),
     (WIRE, "", None),
     (Example { features: "many", ..WIRE }, "_200_sites", None),
@@ -42,6 +52,10 @@ const PROGRAMS: [(Example, &str, Option<&str>); 15] = [
     (SCHEDULER, "", None),
     (Example { profile: "size", ..SCHEDULER }, "_size", None),
     (MANY_TASKS, "", None),
+    (OWN_CLOCK, "_own_clock", None),
+    (PAIRED, "_paired", None),
+    (SPARSE, "_sparse", None),
+    (TWO_CORES, "_two_cores", None),
     (SCHEDULER_RISCV64, "_riscv64", None),
     (MANY_TASKS_RISCV64, "_riscv64", None),
     (FROM_C, "", None),
@@ -67,6 +81,11 @@ pub fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
     values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
     let others = worst::measure()?.into_iter().chain(sizes::measure()?);
     values.extend(others.map(|(metric, value)| (metric.into(), value)));
+    for (example, metric) in
+        [(M0_STEPS, "masked_cortex_m0"), (M0_STEPS_TWO_CORES, "masked_cortex_m0_two_cores")]
+    {
+        values.insert(metric.into(), worst::longest_masked(&example)?);
+    }
     // A timer's tick makes the last hundredths of an instruction noise.
     let round = |metric: &str, value: f64| {
         if metric.contains("wire_bytes") { value } else { (value * 10.0).round() / 10.0 }

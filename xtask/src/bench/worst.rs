@@ -49,6 +49,14 @@ pub(super) fn measure() -> Result<Vec<(&'static str, f64)>> {
     ])
 }
 
+/// The most instructions in a row that `example` runs with interrupts masked.
+pub(super) fn longest_masked(example: &Example) -> Result<f64> {
+    let folder = paths::target().join("bench").join(example.binary);
+    let elf = example.build(&folder)?;
+    let steps = steps::follow(example, &elf, &folder)?;
+    Ok(steps::longest_masked(&steps, &object::File::parse(&*fs::read(&elf)?)?)?.into())
+}
+
 /// The calls to `entry` that were made outside any handler.
 fn calls(steps: &[Step], entry: u32) -> Vec<Call> {
     let (mut calls, mut rest) = (Vec::new(), steps.iter());

@@ -14,6 +14,7 @@ pub mod boot;
 mod links;
 mod run;
 mod scheduler;
+mod switches;
 mod tracepoints;
 
 /// Null stands for no text.

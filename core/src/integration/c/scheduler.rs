@@ -2,7 +2,8 @@
 
 use super::text;
 use crate::heap;
-use crate::record::context::{record_id, record_message, record_name};
+use crate::record::class::Class;
+use crate::record::context::{record_id_of, record_message, record_name};
 use crate::rtos::{self, Wait, cycles};
 use core::ffi::{c_char, c_int};
 use tracecore_wire::message::{self, Cycle, ObjectMade};
@@ -39,7 +40,7 @@ export! {
     }
     fn tracecore_announce_wait_(reason: c_int, object: usize) {
         let reason = if reason == WAIT_SEND { wait::SEND } else { wait::RECEIVE };
-        record_id(code::WAIT, wait::ANNOUNCED | reason, object as u64);
+        record_id_of(Class::Scheduler, code::WAIT, wait::ANNOUNCED | reason, object as u64);
     }
 
     fn tracecore_cycle_begin(deadline_ns: u64) { cycles::record_edge(Cycle::BEGIN, deadline_ns) }

@@ -1,7 +1,6 @@
 //! What the header's tracepoints call. They have asked their domain already.
 
 use super::text;
-use crate::DEFAULT;
 use crate::bind::sites::Site;
 use crate::record::argument::Payload;
 use crate::record::named;
@@ -19,8 +18,6 @@ struct CValue {
 }
 
 export! {
-    fn tracecore_enable(enabled: bool) { if enabled { DEFAULT.enable() } else { DEFAULT.disable() } }
-
     fn tracecore_edge_(tag: usize) { span_edge(tag as u32) }
     fn tracecore_begin_value_(site: &'static Site, value: i64) { span_edge_one(site.tag(edge::BEGIN), &value) }
     fn tracecore_instant_(site: &'static Site) { record(site.tag(edge::INSTANT)) }

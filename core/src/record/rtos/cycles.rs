@@ -1,5 +1,6 @@
 //! The cycles of a task's loop. A wait inside one does not end the task's response time.
 
+use crate::record::class::Class;
 use crate::record::context::record_message;
 use core::time::Duration;
 use tracecore_wire::message;
@@ -39,5 +40,7 @@ pub fn cycle_missed(period: Duration) {
 
 #[inline]
 pub(crate) fn record_edge(edge: u8, deadline_ns: u64) {
-    record_message(message::CYCLE, &message::Cycle { edge, deadline_ns });
+    if Class::Scheduler.is_enabled() {
+        record_message(message::CYCLE, &message::Cycle { edge, deadline_ns });
+    }
 }

@@ -20,7 +20,10 @@ pub use objects::{
 };
 pub use stacks::{check_stacks, stack_left, unwatch_stack, watch_stack};
 
-use super::context::{change_context, interrupt_exit, record_id};
+use super::class::Class;
+use super::context::{
+    change_context, enter_unrecorded, exit, forget_name, record_id, record_id_of,
+};
 #[cfg(any(feature = "callbacks", feature = "defmt-logger"))]
 use super::owner::Owner;
 use crate::bind::calls;
@@ -32,16 +35,20 @@ use tracecore_wire::{code, wait};
 /// polled. Pair it with [`task_exit`].
 #[inline]
 pub fn task_enter(task: u64) {
-    change_context(|ring| {
-        let beneath = ring.map_or(0, |ring| ring.deepen());
-        record_id(code::TASK_POLL, beneath as u8, task);
-    });
+    if Class::Scheduler.is_enabled() {
+        change_context(|ring| {
+            let beneath = ring.map_or(0, |ring| ring.deepen());
+            record_id(code::TASK_POLL, beneath as u8, task);
+        });
+    } else if !Class::Scheduler.is_compiled_out() {
+        enter_unrecorded();
+    }
 }
 
 /// Records that the task of the latest [`task_enter`] gives the core back.
 #[inline]
 pub fn task_exit() {
-    interrupt_exit();
+    exit(Class::Scheduler);
 }
 
 /// What a task waits for.
@@ -85,6 +92,9 @@ pub fn task_wait_for_ever(wait: Wait) {
 
 #[inline]
 pub(crate) fn record_wait(wait: Wait, limit: u8) {
+    if !Class::Scheduler.is_enabled() {
+        return;
+    }
     let sleep = |reason: u8| calls::labelled(Label::bare(code::SLEEP, (reason | limit).into()));
     let wait_for = |reason: u8, object| record_id(code::WAIT, reason | limit, object);
     match wait {
@@ -101,7 +111,7 @@ pub(crate) fn record_wait(wait: Wait, limit: u8) {
 /// Records that `task` does not run again until its next [`task_ready`](crate::task_ready).
 #[inline]
 pub fn task_suspend(task: u64) {
-    record_id(code::TASK_SUSPEND, 0, task);
+    record_id_of(Class::Scheduler, code::TASK_SUSPEND, 0, task);
 }
 
 /// Records that `task` is over. Its id may then be given to another.
@@ -109,9 +119,9 @@ pub fn task_suspend(task: u64) {
 /// If it was killed inside a defmt message or a callback, this frees what it held there.
 #[inline]
 pub fn task_end(task: u64) {
-    record_id(code::TASK_END, 0, task);
+    record_id_of(Class::Scheduler, code::TASK_END, 0, task);
     // Otherwise tasks that come and go would use up the places of the names that are kept.
-    calls::current_ring().inspect(|ring| ring.forget_name(Name::TASK, task));
+    forget_name(Name::TASK, task);
     #[cfg(feature = "callbacks")]
     super::callbacks::release(Owner::of_task(task));
     #[cfg(feature = "defmt-logger")]
@@ -121,17 +131,17 @@ pub fn task_end(task: u64) {
 /// Records the task's own priority, which also ends any that it inherited.
 #[inline]
 pub fn task_priority(task: u64, priority: u8) {
-    record_id(code::TASK_PRIORITY, priority, task);
+    record_id_of(Class::Scheduler, code::TASK_PRIORITY, priority, task);
 }
 
 /// Records that `task` has the priority of one that waits for its mutex.
 #[inline]
 pub fn task_inherit(task: u64, priority: u8) {
-    record_id(code::TASK_INHERIT, priority, task);
+    record_id_of(Class::Scheduler, code::TASK_INHERIT, priority, task);
 }
 
 /// Records that `task` is sent a notification. If that wakes it, record that too.
 #[inline]
 pub fn task_notify(task: u64) {
-    record_id(code::TASK_NOTIFY, 0, task);
+    record_id_of(Class::Scheduler, code::TASK_NOTIFY, 0, task);
 }

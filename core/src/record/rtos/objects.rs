@@ -1,7 +1,7 @@
 //! Queues, locks and timers.
 
-use crate::bind::calls;
-use crate::record::context::{record_id, record_message, record_name};
+use crate::record::class::Class;
+use crate::record::context::{forget_name, record_id, record_id_of, record_message, record_name};
 use tracecore_wire::message::{self, HighLevel, ObjectMade};
 use tracecore_wire::metadata::Name;
 use tracecore_wire::{code, mishap};
@@ -33,7 +33,7 @@ pub fn object_made(object: u64, kind: ObjectKind, capacity: u32) {
 pub fn object_deleted(object: u64) {
     record_id(code::OBJECT_MISHAP, mishap::DELETED, object);
     // Otherwise the drain would go on repeating its name, for the next object too.
-    calls::current_ring().inspect(|ring| ring.forget_name(Name::OBJECT, object));
+    forget_name(Name::OBJECT, object);
 }
 
 /// Names an object, as [`name_task`](crate::name_task) names a task.
@@ -62,6 +62,9 @@ fn record_level(code: u32, queue: u64, level: u32) {
         record_message(message::HIGH_LEVEL, &HighLevel { queue, level, is_send });
     }
 
+    if !Class::Queues.is_enabled() {
+        return;
+    }
     if level < u8::MAX.into() {
         record_id(code, level as u8, queue);
     } else {
@@ -72,55 +75,55 @@ fn record_level(code: u32, queue: u64, level: u32) {
 /// Records that an item found no room in `queue`, and was not sent.
 #[inline]
 pub fn send_failed(queue: u64) {
-    record_id(code::OBJECT_MISHAP, mishap::FAILED_SEND, queue);
+    record_id_of(Class::Queues, code::OBJECT_MISHAP, mishap::FAILED_SEND, queue);
 }
 
 /// Records that `queue` was emptied.
 #[inline]
 pub fn queue_reset(queue: u64) {
-    record_id(code::OBJECT_MISHAP, mishap::RESET, queue);
+    record_id_of(Class::Queues, code::OBJECT_MISHAP, mishap::RESET, queue);
 }
 
 /// Records that the running task has waited for `object` until its time ran out.
 #[inline]
 pub fn wait_timed_out(object: u64) {
-    record_id(code::OBJECT_MISHAP, mishap::TIMEOUT, object);
+    record_id_of(Class::Scheduler, code::OBJECT_MISHAP, mishap::TIMEOUT, object);
 }
 
 /// Records that bits of the event group `object` are set.
 #[inline]
 pub fn object_signalled(object: u64) {
-    record_id(code::OBJECT_SIGNAL, 0, object);
+    record_id_of(Class::Queues, code::OBJECT_SIGNAL, 0, object);
 }
 
 /// Records that the running task has taken `mutex`.
 #[inline]
 pub fn mutex_lock(mutex: u64) {
-    record_id(code::MUTEX_LOCK, 0, mutex);
+    record_id_of(Class::Locks, code::MUTEX_LOCK, 0, mutex);
 }
 
 /// Records that `mutex` is free again.
 #[inline]
 pub fn mutex_unlock(mutex: u64) {
-    record_id(code::MUTEX_UNLOCK, 0, mutex);
+    record_id_of(Class::Locks, code::MUTEX_UNLOCK, 0, mutex);
 }
 
 /// Records that the first try for `lock` has failed, and the core begins to spin. It counts as running.
 #[inline]
 pub fn spin_wait(lock: u64) {
-    record_id(code::SPIN_WAIT, 0, lock);
+    record_id_of(Class::Spinlocks, code::SPIN_WAIT, 0, lock);
 }
 
 /// Records that the core has taken the spinlock `lock`. Call it just after that.
 #[inline]
 pub fn spin_lock(lock: u64) {
-    record_id(code::SPIN_LOCK, 0, lock);
+    record_id_of(Class::Spinlocks, code::SPIN_LOCK, 0, lock);
 }
 
 /// Records that the core gives `lock` back. Call it just before that.
 #[inline]
 pub fn spin_unlock(lock: u64) {
-    record_id(code::SPIN_UNLOCK, 0, lock);
+    record_id_of(Class::Spinlocks, code::SPIN_UNLOCK, 0, lock);
 }
 
 /// Records that the callback of the software timer `timer` begins. It is a span with the timer's name.

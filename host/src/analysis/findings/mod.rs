@@ -4,6 +4,7 @@
 //! says what was seen and what would make it harmless.
 
 mod blind_spots;
+mod classes_off;
 mod cycles;
 mod deadlocks;
 mod inversions;

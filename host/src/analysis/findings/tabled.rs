@@ -1,6 +1,6 @@
 //! The findings that follow from a run's figures.
 
-use super::{Found, blind_spots, put_in_order};
+use super::{Found, blind_spots, classes_off, put_in_order};
 use crate::analysis::contract::Analysis;
 use crate::analysis::summary::{Crash, Finding, Queue, Run, Stack};
 use crate::model::observer::{ClosedRun, Observer, View};
@@ -22,6 +22,7 @@ impl Analysis for FromTables {
         let overflows = run.queues.iter().filter_map(overflow);
         let found: Vec<_> = overflows.chain(run.stacks.iter().filter_map(low_stack)).collect();
         found.into_iter().for_each(|found| found.add_to(run));
+        classes_off::withhold(run);
         put_in_order(&mut run.findings);
         blind_spots::note(view, closed, run);
     }

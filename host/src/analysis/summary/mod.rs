@@ -20,6 +20,7 @@ pub use windows::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows}
 
 use super::statistics::Moments;
 use super::strip::Strip;
+use crate::trace::class::Class;
 use crate::trace::subject::SubjectKind;
 use crate::trace::warning::Warning;
 use serde::Serialize;
@@ -49,6 +50,8 @@ pub struct Run {
     pub findings: Vec<Finding>,
     /// The findings that it could not have shown.
     pub blind_spots: Vec<BlindSpot>,
+    /// The classes of event that the firmware had switched off, for all of the run or a part.
+    pub classes_off: Vec<Class>,
     /// Its first fault or panic.
     pub fault: Option<Crash>,
     /// Where its rings were, if it comes from memory: `offset 0x1a0` or `address 0x20000000`.

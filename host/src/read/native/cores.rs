@@ -1,5 +1,6 @@
 //! One run's packets, to events and exact counts of what is missing.
 
+use super::classes::ClassFilter;
 use super::clock_check::Checked;
 use super::naming::Naming;
 use super::packet::Packet;
@@ -8,6 +9,7 @@ use super::sites::SiteTable;
 use super::ticked::{Note, Ticked};
 use super::{logs, values};
 use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::class::Class;
 use crate::trace::event::{Event, GapCause, Kind, Phase};
 use crate::trace::facts::{Counter, DRAIN_PATIENCE, RunFacts};
 use std::collections::BTreeMap;
@@ -32,6 +34,7 @@ struct CoreStream {
     setup: Option<Setup>,
     close: Option<Close>,
     phase: Phase,
+    classes: ClassFilter,
     /// An abandoned record lies somewhere between the last one and the next.
     is_after_abandoned: bool,
 }
@@ -124,12 +127,13 @@ impl Run {
             ticked.note(Note::Setup { core, setup: *setup, began_earlier });
         }
         let Ticked { events, notes } = ticked;
-        let mut state = Some(stream.begin_packet(&header, events));
+        let mut state = Some(stream.begin_packet(&header, events, catalog));
         if !stream.is_after_abandoned || stream.ticks != Some(header.ticks) {
             events.extend(state.take().map(|state| Event::new(ticks as i64, core, state)));
             stream.is_after_abandoned = false;
         }
         self.facts.is_sampled |= stream.phase != Phase::Recording;
+        self.facts.classes_off.add(stream.classes.off);
 
         let mut stamp = ticks.checked_rem(setup.period).unwrap_or(ticks) % STAMPS;
         let mut ids = Ids::new(header.task);
@@ -230,6 +234,9 @@ impl Run {
                     }
                 }
             }
+            if !stream.classes.off.is_empty() {
+                events.pop_if(|event| !stream.classes.admits(&event.kind));
+            }
             stream.events = stream.events.wrapping_add(1);
             in_one_tick += 1;
             self.checked.note_events_in_one_tick(in_one_tick, setup);
@@ -326,26 +333,42 @@ impl CoreStream {
             setup: None,
             close: None,
             phase: Phase::Recording,
+            classes: ClassFilter::default(),
             is_after_abandoned: false,
         }
     }
 
     /// Returns what the core is running.
-    fn begin_packet(&mut self, header: &PacketHeader, events: &mut Vec<Event>) -> Kind {
+    fn begin_packet(
+        &mut self,
+        header: &PacketHeader,
+        events: &mut Vec<Event>,
+        catalog: &mut Catalog,
+    ) -> Kind {
         let has = |bit| header.context & bit != 0;
-        let event = |kind| Event::new(header.ticks as i64, self.core, kind);
+        let core = self.core;
+        let event = |kind| Event::new(header.ticks as i64, core, kind);
         let phase = match (has(Context::PAUSED), has(Context::WARMING_UP)) {
             (true, _) => Phase::Paused,
             (_, true) => Phase::WarmingUp,
             _ => Phase::Recording,
         };
+
+        if self.classes.follow(header.context) {
+            let gap = Kind::Gap { cause: GapCause::ClassSwitched, events: 0 };
+            events.extend(self.ticks.map(|ticks| Event::new(ticks as i64, self.core, gap)));
+            events.push(event(Kind::HandlersHidden(self.classes.off.has(Class::Interrupts))));
+            events.extend(self.classes.name_all_tasks(self.core, catalog).map(event));
+        }
         if std::mem::replace(&mut self.phase, phase) == Phase::Recording
             && phase != Phase::Recording
         {
             events.push(event(Kind::Gap { cause: GapCause::Scheduled, events: 0 }));
         }
         let depth = (header.context & Context::DEPTH) as u8;
-        Kind::State { task: header.task, depth, idle: has(Context::IDLE), phase }
+        let mut state = Kind::State { task: header.task, depth, idle: has(Context::IDLE), phase };
+        self.classes.correct(&mut state, self.core, catalog);
+        state
     }
 
     /// Returns false if this kind of metadata holds no counts.

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod boots;
+mod classes;
 mod clock_check;
 mod console;
 mod cores;

@@ -1,0 +1,124 @@
+//! Switching off a class of event, or all recording.
+
+use crate::arch;
+use crate::bind::calls;
+use crate::ring::Ring;
+use crate::ring::switches::{self, Position};
+use tracecore_wire::event_class;
+
+/// Events of one kind that come from a kernel's hooks, and can be left out together. Each class starts enabled.
+///
+/// ```
+/// # use tracecore::clock::{Rate, Scripted};
+/// # static CLOCK: Scripted = Scripted::new(Rate::hz(1));
+/// # tracecore::recorder! { clock: &CLOCK, bytes: 512 }
+/// # fn main() {
+/// tracecore::Class::Spinlocks.disable();
+/// # }
+/// ```
+///
+/// To compile classes out, list their names in an environment variable:
+/// `TRACECORE_CLASSES_OFF=spinlocks,heap cargo build`. Either way the host knows what was off, and
+/// judges nothing by it.
+///
+/// # Context
+///
+/// Any, and also before [`start`](crate::start). A switch holds for all cores. Where recording masks
+/// interrupts, make it on each core, since one core cannot mark it in another's ring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+#[repr(u8)]
+pub enum Class {
+    /// Switches, polls, wake-ups, waits, priorities and cycles. Idling is still recorded.
+    Scheduler = event_class::SCHEDULER,
+    /// The entries and exits of handlers, and so the tasks of RTIC.
+    Interrupts = event_class::INTERRUPTS,
+    /// What goes into and out of queues, semaphores and event groups.
+    Queues = event_class::QUEUES,
+    /// Mutexes.
+    Locks = event_class::LOCKS,
+    /// Spinlocks.
+    Spinlocks = event_class::SPINLOCKS,
+    /// Allocations and frees.
+    Heap = event_class::HEAP,
+    /// Samples of the program counter.
+    Samples = event_class::SAMPLES,
+}
+
+impl Class {
+    /// Lets its events be recorded, unless it is compiled out.
+    #[inline]
+    pub fn enable(self) {
+        switch_class(self as usize, true);
+    }
+
+    /// Leaves its events out.
+    #[inline]
+    pub fn disable(self) {
+        switch_class(self as usize, false);
+    }
+
+    /// Whether it is compiled in and switched on.
+    #[inline(always)]
+    pub fn is_enabled(self) -> bool {
+        switches::records(self as usize)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_compiled_out(self) -> bool {
+        switches::is_compiled_out(self as usize)
+    }
+}
+
+/// Stops all recording until [`enable`]. Nothing counts as lost, and the host shows the time as unknown.
+///
+/// A fault or a panic is still recorded.
+///
+/// # Context
+///
+/// As for a [`Class`].
+#[inline]
+pub fn disable() {
+    switch_everything(false);
+}
+
+/// Undoes [`disable`]. Each class and each domain keeps its own setting.
+#[inline]
+pub fn enable() {
+    switch_everything(true);
+}
+
+pub(crate) fn switch_everything(is_on: bool) {
+    if !cfg!(inert) {
+        switches::set_all_off(!is_on);
+        make_checkpoints_due();
+        calls::mark_time();
+    }
+}
+
+/// `class` is its number.
+pub(crate) fn switch_class(class: usize, is_on: bool) {
+    if switches::is_compiled_out(class) {
+        return;
+    }
+    let steps: &[Position] =
+        if is_on { &[Position::On] } else { &[Position::GoingOff, Position::Off] };
+    // The host cannot tell where between two records a switch came, so this one keeps that stretch short.
+    calls::mark_time();
+    for &position in steps {
+        switches::set(class, position);
+        make_checkpoints_due();
+    }
+    calls::mark_time();
+}
+
+/// The next record of each core then follows a checkpoint, which says what is off.
+fn make_checkpoints_due() {
+    let _pinned = calls::pin();
+    let own = calls::current_ring();
+    let may_swap = |ring: &Ring| !arch::MASKS || own.is_some_and(|own| own.is(*ring));
+    for ring in calls::rings().filter(|ring| ring.is_ready() && may_swap(ring)) {
+        ring.resynchronise();
+    }
+}

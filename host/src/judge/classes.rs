@@ -1,0 +1,39 @@
+//! Which verdicts need a class of event that the firmware has switched off.
+
+use super::budget::{Measure, Rule};
+use super::kind::BudgetKind;
+use crate::analysis::summary::{Run, Summary};
+use crate::trace::class::Class;
+
+/// A class that `rule` needs, and that was off in some run. Forbidden findings go by their blind spots instead.
+pub(super) fn lacked_by(rule: &Rule, summary: &Summary) -> Option<Class> {
+    let lacked_in = |run: &Run| run.classes_off.iter().copied().find(|&own| needs(rule, own, run));
+    summary.runs.iter().find_map(lacked_in)
+}
+
+fn needs(rule: &Rule, class: Class, run: &Run) -> bool {
+    use BudgetKind::{Bus, Core, Heap, Interrupt, Lock, Queue, Span, Task};
+    // A lock that the capture never shows may be of either kind.
+    let lock_may_be = |kind: &str| {
+        let lock = run.locks.iter().find(|lock| lock.name == rule.name);
+        rule.kind == Lock && lock.is_none_or(|lock| lock.kind == kind)
+    };
+    match class {
+        Class::Scheduler => {
+            matches!(rule.kind, Task | Span | Bus | Interrupt)
+                || lock_may_be("mutex")
+                || rule.key == "max_timeouts"
+        }
+        // A handler's time then counts for whatever it has interrupted.
+        Class::Interrupts => {
+            rule.kind == Interrupt
+                || (matches!(rule.kind, Core | Task | Span)
+                    && matches!(rule.measure, Measure::Load | Measure::Execution))
+        }
+        Class::Queues => rule.kind == Queue,
+        Class::Locks => lock_may_be("mutex"),
+        Class::Spinlocks => lock_may_be("spinlock"),
+        Class::Heap => rule.kind == Heap,
+        Class::Samples => false,
+    }
+}

@@ -1,0 +1,84 @@
+//! Makes one core's events agree with the classes that it says are off.
+//!
+//! The recorder still follows tasks and handlers whose class is off, and its packets' headers tell
+//! of them. No event would ever end those, so they are hidden here.
+
+use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::class::{Class, Classes};
+use crate::trace::event::Kind;
+use tracecore_wire::Context;
+
+#[derive(Default)]
+pub(super) struct ClassFilter {
+    pub(super) off: Classes,
+    is_idle: bool,
+    /// The recorder's count of them. `None` before the first packet.
+    switches: Option<u32>,
+    /// By the entries and exits that have passed.
+    open_handlers: u32,
+}
+
+impl ClassFilter {
+    /// Takes a packet's `context`. Returns whether what is open may now never be seen to end.
+    pub(super) fn follow(&mut self, context: u32) -> bool {
+        let (off, switches) = (Classes::off_in(context), context >> Context::SWITCHES_SHIFT);
+        let has_switched = self.switches.replace(switches).is_some_and(|old| old != switches);
+        // A later boot stage may have other classes compiled out, which is no switch.
+        let mut changes = std::mem::replace(&mut self.off, off).changes_to(off);
+        let cuts = has_switched || changes.any(|own| !matches!(own, Class::Heap | Class::Samples));
+        if cuts {
+            self.open_handlers = 0;
+        }
+        cuts
+    }
+
+    /// Corrects what a header says that `core` is running. A lane's task is its thread, which no scheduler's hook tells.
+    pub(super) fn correct(&mut self, state: &mut Kind, core: CoreId, catalog: &Catalog) {
+        let Kind::State { task, depth, idle, .. } = state else { return };
+        self.is_idle = *idle;
+        if self.off.has(Class::Scheduler) || self.off.has(Class::Interrupts) {
+            *depth = 0;
+        }
+        if self.hides_tasks(core, catalog) {
+            *task = all_tasks(core);
+        }
+    }
+
+    /// Names the one task that stands for all of a core's, if there is such a task.
+    pub(super) fn name_all_tasks(&self, core: CoreId, catalog: &mut Catalog) -> Option<Kind> {
+        self.hides_tasks(core, catalog).then(|| {
+            let name = format!("tasks of {}", catalog[core].name);
+            Kind::TaskName { task: all_tasks(core), name: catalog.name(&name), is_repeat: true }
+        })
+    }
+
+    fn hides_tasks(&self, core: CoreId, catalog: &Catalog) -> bool {
+        self.off.has(Class::Scheduler) && !catalog[core].is_lane
+    }
+
+    /// False for an event that was under way when its class went off, and for one that only a switch of tasks would explain.
+    pub(super) fn admits(&mut self, kind: &Kind) -> bool {
+        if Class::of(kind).is_some_and(|class| self.off.has(class)) {
+            return false;
+        }
+        match *kind {
+            _ if !self.off.has(Class::Scheduler) => true,
+            Kind::Idle(is_idle) => std::mem::replace(&mut self.is_idle, is_idle) != is_idle,
+            Kind::Exit { .. } if self.open_handlers == 0 => false,
+            Kind::Exit { .. } => {
+                self.open_handlers -= 1;
+                true
+            }
+            Kind::Enter { .. } => {
+                self.open_handlers = self.open_handlers.saturating_add(1);
+                true
+            }
+            _ => true,
+        }
+    }
+}
+
+/// An id that no firmware's task has.
+fn all_tasks(core: CoreId) -> u64 {
+    u64::MAX - u64::from(core.0)
+}

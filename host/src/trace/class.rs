@@ -1,0 +1,93 @@
+//! The classes of event that firmware can switch off.
+
+use super::event::{Kind, ObjectChange};
+use serde::Serialize;
+use tracecore_wire::{Context, event_class};
+
+/// Events of one kind that come from a kernel's hooks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+#[repr(u8)]
+#[allow(missing_docs, reason = "each is what its name says")]
+pub enum Class {
+    Scheduler = event_class::SCHEDULER,
+    Interrupts = event_class::INTERRUPTS,
+    Queues = event_class::QUEUES,
+    Locks = event_class::LOCKS,
+    Spinlocks = event_class::SPINLOCKS,
+    Heap = event_class::HEAP,
+    Samples = event_class::SAMPLES,
+}
+
+impl Class {
+    const ALL: [Self; event_class::COUNT] = {
+        use Class::*;
+        [Scheduler, Interrupts, Queues, Locks, Spinlocks, Heap, Samples]
+    };
+
+    /// `None` for an event that is always recorded, and for an exit, which ends a handler or a poll.
+    pub(crate) fn of(kind: &Kind) -> Option<Self> {
+        use Kind::*;
+        use ObjectChange::{FailedSend, Reset, Signalled, Timeout};
+        Some(match kind {
+            TaskSwitch { .. } | TaskEnter { .. } | TaskStop { .. } | TaskPriority { .. } => {
+                Self::Scheduler
+            }
+            TaskReady(_) | TaskNotify(_) | TaskWait(..) | AnnouncedWait(..) => Self::Scheduler,
+            Cycle(_) | Object(Timeout, _) => Self::Scheduler,
+            Enter { .. } => Self::Interrupts,
+            Queue { .. } | Object(FailedSend | Reset | Signalled, _) => Self::Queues,
+            Mutex { .. } => Self::Locks,
+            Spin(..) => Self::Spinlocks,
+            Allocate { .. } | Free(_) => Self::Heap,
+            Sample { .. } => Self::Samples,
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Scheduler => "scheduler",
+            Self::Interrupts => "interrupts",
+            Self::Queues => "queues",
+            Self::Locks => "locks",
+            Self::Spinlocks => "spinlocks",
+            Self::Heap => "heap",
+            Self::Samples => "samples",
+        }
+    }
+}
+
+/// A set of classes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Classes(u8);
+
+impl Classes {
+    /// Those that a packet's `context` says are off.
+    pub(crate) fn off_in(context: u32) -> Self {
+        Self((context >> Context::CLASSES_OFF_SHIFT) as u8 & ((1 << event_class::COUNT) - 1))
+    }
+
+    pub(crate) fn has(self, class: Class) -> bool {
+        self.0 & (1 << class as u8) != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    /// Those that only one of the two sets has.
+    pub(crate) fn changes_to(self, other: Self) -> impl Iterator<Item = Class> {
+        Self(self.0 ^ other.0).iter()
+    }
+
+    pub(crate) fn iter(self) -> impl Iterator<Item = Class> {
+        Class::ALL.into_iter().filter(move |&class| self.has(class))
+    }
+}
