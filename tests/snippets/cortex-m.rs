@@ -4,6 +4,7 @@
 use cortex_m::asm::wfi;
 use cortex_m::peripheral::{NVIC, SCB};
 use cortex_m_rt::{ExceptionFrame, exception};
+use embassy_time::{Duration, with_timeout};
 use embedded_io::{Write, WriteReady};
 use mps2::{CLOCK, Interrupt};
 use tracecore::post_mortem::{self, Fault, PreviousRun};
@@ -33,4 +34,8 @@ pub trait Fifo {
 
 pub fn staging(mut drain: Drain, mut uart: impl Fifo) {
     // docs/capture.md: Staging::new
+}
+
+pub async fn send_trace(mut drain: Drain, mut uart: impl embedded_io_async::Write<Error: PartialEq>) {
+    // docs/capture.md: wait_for_records
 }

@@ -180,6 +180,23 @@ fn periods_are_right_before_and_after_an_overflow() {
 }
 
 #[test]
+fn the_async_drain_keeps_up_with_interrupts_and_leaves_an_idle_program_asleep() {
+    let [early, late] = &NRF.asynchronous;
+    let summary = late.summary("");
+    assert_eq!(warnings(&summary), ["not_closed"]);
+    assert_eq!(row(&summary, "timing", "TIMER0")["response"]["count"], 300);
+
+    let seconds = (late.virtual_ns - early.virtual_ns) / 1e9;
+    let bytes_a_second = (late.bytes.len() - early.bytes.len()) as f64 / seconds;
+    let is_later = |event: &&Value| number(&event["ts_ns"]) > early.virtual_ns;
+    let events = late.events();
+    let sleeps =
+        events.iter().filter(is_later).filter(|event| event["kind"] == "idle_begin").count();
+    println!("{bytes_a_second} bytes a second, and {sleeps} sleeps in {seconds} s");
+    assert!((20.0..200.0).contains(&bytes_a_second) && (3..=12).contains(&sleeps));
+}
+
+#[test]
 fn a_late_attach_has_the_right_times() {
     // The first cut is before the overflow, and the second is after it.
     for (tenths, count) in [(1, 100), (6, 40)] {

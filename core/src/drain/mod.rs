@@ -11,6 +11,8 @@ mod packet;
 pub(crate) mod salvage;
 #[cfg(feature = "names-in-stream")]
 mod site_names;
+#[cfg(all(feature = "async", feature = "embassy-0-10"))]
+pub(crate) mod waking;
 
 use crate::bind::calls;
 use crate::ring::Ring;

@@ -31,11 +31,13 @@ fn _embassy_trace_task_exec_begin(executor: u32, task: u32) {
 #[unsafe(no_mangle)]
 fn _embassy_trace_task_exec_end(_executor: u32, _task: u32) {
     rtos::task_exit();
+    wake_drain();
 }
 
 /// An interrupt executor with nothing to do only returns to what it preempted.
 #[unsafe(no_mangle)]
 fn _embassy_trace_executor_idle(executor: u32) {
+    wake_drain();
     if is_idle_in_thread_mode() == Some(false) && HAS_WORK.load(Relaxed) != executor {
         crate::idle_begin();
     }
@@ -51,6 +53,11 @@ fn _embassy_trace_task_new(_executor: u32, _task: u32) {}
 
 #[unsafe(no_mangle)]
 fn _embassy_trace_poll_start(_executor: u32) {}
+
+fn wake_drain() {
+    #[cfg(feature = "async")]
+    crate::drain::waking::wake_if_due();
+}
 
 fn set_work(executor: u32) {
     if !cfg!(feature = "off") {

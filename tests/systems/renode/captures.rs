@@ -23,6 +23,8 @@ pub(super) struct Nrf {
     pub(super) timer_never_stops: Capture,
     pub(super) timer_stops: Capture,
     pub(super) stream: Capture,
+    /// What the async drain has sent after 0.5 s, and after 6.5 s.
+    pub(super) asynchronous: [Capture; 2],
     pub(super) spinning: Capture,
     pub(super) frozen: Capture,
     /// A dump after each of many steps, so that the ring begins at a different event in each.
@@ -32,8 +34,9 @@ pub(super) struct Nrf {
 pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
     let folder = TempDir::new().unwrap();
     let readme = build(&folder, Model::NRF52840, chips::NRF52840, "nrf52840");
-    let [flight, timer, stream, hang] = ["flight", "timer", "stream", "hang"]
-        .map(|program| build(&folder, Model::NRF52840, chips::NRF52840_VARIANTS, program));
+    let [flight, timer, stream, asynchronous, hang] =
+        ["flight", "timer", "stream", "asynchronous", "hang"]
+            .map(|program| build(&folder, Model::NRF52840, chips::NRF52840_VARIANTS, program));
     let mut captures = run(&[
         readme(Dwt::StopsInSleep, &[308]),
         readme(Dwt::Dead, &[108]),
@@ -41,6 +44,8 @@ pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
         timer(Dwt::NeverStops, &[101]),
         timer(Dwt::StopsInSleep, &[101]),
         stream(Dwt::StopsInSleep, &[1510]),
+        asynchronous(Dwt::StopsInSleep, &[500]),
+        asynchronous(Dwt::StopsInSleep, &[6500]),
         hang(Dwt::StopsInSleep, &[250, 310]),
         flight(Dwt::StopsInSleep, &Vec::from_iter((608..768).step_by(10))),
     ]);
@@ -52,6 +57,7 @@ pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
         timer_never_stops: next(),
         timer_stops: next(),
         stream: next(),
+        asynchronous: [next(), next()],
         spinning: next(),
         frozen: next(),
         flight: captures,
