@@ -100,8 +100,8 @@ fn a_budget_that_needs_a_class_is_inconclusive_without_it_and_the_others_pass() 
     use Class::*;
     let budgets: [(&str, &[Class]); 12] = [
         ("[task.worker]\nmax = '1us'", &[Scheduler]),
-        ("[span.work]\nmax = '1us'", &[Scheduler]),
-        ("[span.work]\nmax_execution = '1us'", &[Scheduler, Interrupts]),
+        ("[span.work]\nmax = '1us'", &[Scheduler, Interrupts]),
+        ("[task.worker]\nmax_execution = '1us'", &[Scheduler, Interrupts]),
         ("[interrupt.uart]\nmax = '1us'", &[Scheduler, Interrupts]),
         ("[core.0]\nmax_load = '20%'", &[Interrupts]),
         ("[queue.inbox]\nmax_level = 2", &[Queues]),
@@ -146,6 +146,7 @@ fn a_comparison_does_not_blame_a_change_of_classes_on_the_firmware() {
         }
         assert_eq!(compare(Some(Class::Spinlocks), Some(Class::Spinlocks)), 0);
         assert_eq!(compare(Some(Class::Interrupts), None), 3);
+        assert_eq!(compare(Some(Class::Heap), None), 3);
     });
 }
 
@@ -173,7 +174,7 @@ fn a_class_that_comes_back_finds_the_task_and_the_handler_that_run() {
         let run = &summary.runs[0];
         let times = ["first", "tasks of core 0", "second"].map(|name| run_time(run, name));
         assert_eq!((times, load(run, 0)), ([10, 300, 40], [357, 0, 0]));
-        assert!(!summary.inconclusive, "{:?}", summary.warnings);
+        assert!(summary.inconclusive && !warns(&summary, "missing_hook"), "{:?}", summary.warnings);
     });
 }
 
@@ -204,6 +205,63 @@ fn what_was_open_when_its_class_went_off_is_no_finding() {
         let bus = run.locks.iter().find(|lock| lock.name == "bus").unwrap();
         assert_eq!((bus.max_hold_ns, bus.unfinished_hold_ns), (50, 4000));
         assert!(!run.heap.unwrap().complete);
+    });
+}
+
+#[test]
+fn a_switch_in_mid_run_hides_no_violation_and_invents_none() {
+    use crate::verdicts::{FAIL, PASS, verdict};
+    const INCONCLUSIVE: i32 = 3;
+    in_own_process(|| {
+        for (class, ..) in CLASSES {
+            let target = Script { cores: 2, ..ROOMY }.start();
+            on_core(1);
+            tracecore::start_core();
+            advance(10);
+            tracecore::idle_begin();
+            on_core(0);
+            drop(span!("work"));
+            heap::allocated(0, 64, 0);
+            let long = span!("work");
+            advance(1000);
+            class.disable();
+            advance(9000);
+            drop(long);
+            on_core(1);
+            tracecore::idle_end();
+            let capture = target.flush_with_names();
+            class.enable();
+
+            let budgets =
+                ["span.work.max = '5us'", "core.1.max_load = '50%'", "heap.max_failed = 0"];
+            let expected = match class {
+                Class::Scheduler | Class::Interrupts => [INCONCLUSIVE, INCONCLUSIVE, FAIL],
+                _ => [FAIL, PASS, FAIL],
+            };
+            assert_eq!(budgets.map(|budget| verdict(&capture, budget, "")), expected, "{class:?}");
+        }
+    });
+}
+
+#[test]
+fn a_switch_that_a_full_ring_has_no_room_to_tell_of_is_a_loss() {
+    in_own_process(|| {
+        let switches: [(fn(), fn()); 2] = [
+            (tracecore::disable, tracecore::enable),
+            (|| Class::Heap.disable(), || Class::Heap.enable()),
+        ];
+        for (off, on) in switches {
+            let mut target = Script { bytes: 512, ..SCRIPT }.start();
+            target.send_all();
+            // These leave too little room for a checkpoint, and none of them is lost.
+            (0..44).for_each(|_| instant!("filler"));
+            off();
+            heap::freed(0x1000);
+            advance(100);
+            on();
+            let summary = summary(&target.flush());
+            assert!(summary.inconclusive && summary.runs[0].events == 44, "{summary:?}");
+        }
     });
 }
 

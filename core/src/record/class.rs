@@ -1,9 +1,11 @@
 //! Switching off a class of event, or all recording.
 
+use super::run::running_ring;
 use crate::arch;
 use crate::bind::calls;
 use crate::ring::Ring;
-use crate::ring::switches::{self, Position};
+use crate::ring::slot::Label;
+use crate::ring::switches::{self, Setting};
 use tracecore_wire::event_class;
 
 /// Events of one kind that come from a kernel's hooks, and can be left out together. Each class starts enabled.
@@ -19,12 +21,13 @@ use tracecore_wire::event_class;
 ///
 /// To compile classes out, list their names in an environment variable:
 /// `TRACECORE_CLASSES_OFF=spinlocks,heap cargo build`. Either way the host knows what was off, and
-/// judges nothing by it.
+/// passes no limit that needs those events.
 ///
 /// # Context
 ///
 /// Any, and also before [`start`](crate::start). A switch holds for all cores. Where recording masks
-/// interrupts, make it on each core, since one core cannot mark it in another's ring.
+/// interrupts, make it on each core, since one core cannot mark it in another's ring. Until a
+/// core has made it, that core leaves the events out with no sign of where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -62,7 +65,7 @@ impl Class {
     /// Whether it is compiled in and switched on.
     #[inline(always)]
     pub fn is_enabled(self) -> bool {
-        switches::records(self as usize)
+        switches::is_recorded(self as usize)
     }
 
     #[inline(always)]
@@ -73,7 +76,7 @@ impl Class {
 
 /// Stops all recording until [`enable`]. Nothing counts as lost, and the host shows the time as unknown.
 ///
-/// A fault or a panic is still recorded.
+/// A fault or a panic is still recorded, and switches recording on again.
 ///
 /// # Context
 ///
@@ -102,15 +105,18 @@ pub(crate) fn switch_class(class: usize, is_on: bool) {
     if switches::is_compiled_out(class) {
         return;
     }
-    let steps: &[Position] =
-        if is_on { &[Position::On] } else { &[Position::GoingOff, Position::Off] };
-    // The host cannot tell where between two records a switch came, so this one keeps that stretch short.
+    let steps: &[Setting] = if is_on { &[Setting::On] } else { &[Setting::GoingOff, Setting::Off] };
+    // The host takes the time from the last record before the switch as unknown, so put one here.
     calls::mark_time();
-    for &position in steps {
-        switches::set(class, position);
+    for &setting in steps {
+        switches::set(class, setting);
         make_checkpoints_due();
     }
-    calls::mark_time();
+    let _pinned = calls::pin();
+    // With no room now, the class may be back before any checkpoint has said that it was off.
+    if !calls::write(Label::CHECKPOINT, &[]) && !is_on {
+        running_ring().filter(|ring| !ring.overwrites()).inspect(|ring| ring.mark_gap());
+    }
 }
 
 /// The next record of each core then follows a checkpoint, which says what is off.

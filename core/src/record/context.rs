@@ -87,10 +87,10 @@ fn exit_unrecorded() {
     calls::current_ring().map(Ring::unwind);
 }
 
-/// A switch also ends idling and, if it `is_now`, the running handlers. Those ends are still wanted.
+/// The switch itself is left out. It ends idling and, if it `is_now`, the running handlers, and those ends are recorded.
 #[cold]
 #[inline(never)]
-fn switch_unrecorded(task: u64, is_now: bool) {
+fn follow_switch(task: u64, is_now: bool) {
     change_context(|ring| {
         let Some(ring) = ring else { return };
         if ring.is_idle() {
@@ -135,7 +135,7 @@ pub fn idle_end() {
 #[inline]
 pub fn task_switch(task: u64) {
     if !Class::Scheduler.is_enabled() {
-        return switch_unrecorded(task, false);
+        return follow_switch(task, false);
     }
     if let Ok(task) = usize::try_from(task) {
         return calls::switch(task);
@@ -164,7 +164,7 @@ pub(super) fn change_context(record: impl FnOnce(Option<Ring>)) {
 #[inline]
 pub fn task_switch_now(task: u64) {
     if !Class::Scheduler.is_enabled() {
-        return switch_unrecorded(task, true);
+        return follow_switch(task, true);
     }
     change_context(|ring| {
         if let Some(ring) = ring {

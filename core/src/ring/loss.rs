@@ -30,6 +30,11 @@ impl Ring<'_> {
         }
     }
 
+    /// Makes the next record say that something is missing before it.
+    pub(crate) fn mark_gap(self) {
+        self.set_flag(LOST);
+    }
+
     /// An NMI inside the masked section cannot change the head. It counts one event as lost
     /// instead, which also brings a full checkpoint, and returns false.
     #[inline(always)]

@@ -53,7 +53,7 @@ impl Ring<'_> {
             }
             return Outcome::NotWritten;
         }
-        // When another core has switched everything off, this one's next event only tells of the pause.
+        // With everything off, a checkpoint that tells of the pause takes the first event's place.
         let is_left_out = switches::is_all_off() && label.is_event();
         if is_left_out && Head(arch::load_in_order(&self.header().head)).has(PAUSED) {
             return Outcome::NotWritten;
@@ -93,7 +93,7 @@ impl Ring<'_> {
                 size = hole.distance() + hole.size();
             }
             if is_waiting || room + reserve < size as i32 {
-                if !label.is_event() {
+                if !label.is_event() && !is_left_out {
                     return Outcome::NotWritten;
                 }
                 // The swap also proves that `room` did not come from a stale head.

@@ -51,7 +51,7 @@ impl Context {
     pub const ALL: u32 = 0xFFF;
     /// From this bit on, there is one for each [class of event](crate::event_class) that is switched off.
     pub const CLASSES_OFF_SHIFT: u32 = 12;
-    /// The nine bits from this one count the switches of classes, but for the heap and samples, and wrap.
+    /// The nine bits from this one count how often the scheduler or interrupts were switched, and wrap.
     /// So a core tells of a class that went off and came back between two of its records.
     pub const SWITCHES_SHIFT: u32 = Self::CLASSES_OFF_SHIFT + crate::event_class::COUNT as u32;
 }

@@ -256,9 +256,12 @@ impl Advice {
 fn describe_classes_off(off: Classes) -> String {
     let names: Vec<_> = off.iter().map(Class::name).collect();
     let mut message = format!(
-        "the firmware left out these events, for all of a run or a part: {}. No verdict rests on them",
+        "the firmware left out these events, for all of a run or a part: {}. Figures that need them cover only the rest, and pass no limit",
         names.join(", ")
     );
+    if off.iter().any(Class::tells_what_runs) {
+        message += ". To turn `scheduler` or `interrupts` on or off in mid-run makes a gap";
+    }
     if off.has(Class::Interrupts) {
         message += ". A handler's time counts for what it interrupted, idling too";
     }

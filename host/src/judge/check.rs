@@ -160,6 +160,8 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
     let has_run = rule.kind.is_always_there() || runs.iter().any(|run| run.has(rule));
     let warns = |code: Code| code.is_among(&summary.warnings);
     let (verdict, note) = match rule.measure {
+        // Events that are left out make a count too low, and never too high.
+        _ if unit == Unit::Count && !rule.is_minimum && is_proven => (Verdict::Fail, ""),
         _ if classes::lacked_by(rule, summary).is_some() => {
             (Verdict::Inconclusive, "it needs events that were switched off")
         }

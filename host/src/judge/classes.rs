@@ -24,10 +24,11 @@ fn needs(rule: &Rule, class: Class, run: &Run) -> bool {
                 || lock_may_be("mutex")
                 || rule.key == "max_timeouts"
         }
-        // A handler's time then counts for whatever it has interrupted.
+        // A handler's time then counts for whatever it has interrupted. If it switches tasks inside
+        // a span, that span seems to begin in one task and end in another.
         Class::Interrupts => {
-            rule.kind == Interrupt
-                || (matches!(rule.kind, Core | Task | Span)
+            matches!(rule.kind, Interrupt | Span)
+                || (matches!(rule.kind, Core | Task)
                     && matches!(rule.measure, Measure::Load | Measure::Execution))
         }
         Class::Queues => rule.kind == Queue,

@@ -386,7 +386,8 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         all.map(|own| own.message.clone()).collect()
     };
     let (mut new_findings, new_suspicions) = (messages(true), messages(false));
-    if has_doubtful_clock {
+    // The old firmware may have had them too, in events that it left out.
+    if has_doubtful_clock || class_off_in_only(old, new).is_some() {
         doubts.append(&mut new_findings);
     }
     let regression = new_fault.is_some()
@@ -419,21 +420,19 @@ fn capture_doubts(old: &Totals, new: &Totals) -> Vec<String> {
     let has_hung = new.unended_boots > 0 && old.unended_boots == 0 && old.boots.count > 0;
     let mut doubts: Vec<_> = doubts.collect();
     doubts.extend(has_hung.then(|| "the new boot does not come to its end".into()));
-    let newly_off = new.classes_off.iter().copied().find(|class| !old.classes_off.contains(class));
-    let class = class_that_distorts(old, new).or(newly_off);
+    let in_only_one = || class_off_in_only(old, new).or(class_off_in_only(new, old));
+    let class = class_that_distorts(old, new).or_else(in_only_one);
     doubts.extend(class.map(|class| format!("the class `{}` was switched off", class.name())));
     doubts
 }
 
+fn class_off_in_only(one: &Totals, other: &Totals) -> Option<Class> {
+    one.classes_off.iter().copied().find(|class| !other.classes_off.contains(class))
+}
+
 /// A class without which the two captures' times cannot be compared.
 fn class_that_distorts(old: &Totals, new: &Totals) -> Option<Class> {
-    let is_off = |class| [old, new].map(|own| own.classes_off.contains(&class));
-    if is_off(Class::Scheduler).contains(&true) {
-        return Some(Class::Scheduler);
-    }
-    // With handlers left out of both, their time counts for the same things in both.
-    let [in_old, in_new] = is_off(Class::Interrupts);
-    (in_old != in_new).then_some(Class::Interrupts)
+    old.classes_off.iter().chain(&new.classes_off).copied().find(|class| class.tells_what_runs())
 }
 
 fn changed_figures(old: &Totals, new: &Totals, threshold: f64) -> Vec<ChangedFigure> {

@@ -1,9 +1,11 @@
 //! A gap leaves unknown its core, and each task that may have run there. It cuts off all that they have open.
 
 use super::contexts::{ContextId, Key};
-use super::observer::{Activity, Observer};
+use super::observer::{Activity, Condition, Observer};
 use super::run::Model;
+use super::task_state::Edge;
 use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::class::Class;
 use crate::trace::event::{Event, GapCause, Interrupt, Nanos, Phase};
 
 /// What a packet says that its core is running.
@@ -24,7 +26,7 @@ impl<O: Observer> Model<O> {
     ) {
         self.set_activity(core, time, Activity::Unknown, catalog);
         self.cut_spins(core, time, catalog);
-        if matches!(cause, GapCause::Scheduled | GapCause::ClassSwitched) {
+        if cause == GapCause::Scheduled {
             self.run.holders.forget_takers();
         }
         let state = self.run.core(core);
@@ -49,6 +51,38 @@ impl<O: Observer> Model<O> {
             }
         }
         self.cut_suspended(only_core, time, catalog);
+    }
+
+    /// What a class that goes off has left open is never seen to end. It goes off on all cores at once.
+    pub(super) fn switch_class(
+        &mut self,
+        event: &Event,
+        class: Class,
+        is_on: bool,
+        catalog: &Catalog,
+    ) {
+        let Event { core, time, .. } = *event;
+        let is_on_device = |own: CoreId| catalog[own].device == catalog[core].device;
+        match class {
+            Class::Interrupts => self.run.core(core).hides_handlers = !is_on,
+            _ if is_on => {}
+            Class::Queues => self.run.holders.forget_takers(),
+            Class::Spinlocks => {
+                for other in
+                    (0..self.run.cores.len() as u32).map(CoreId).filter(|&own| is_on_device(own))
+                {
+                    self.cut_spins(other, time, catalog);
+                }
+            }
+            Class::Locks => {
+                for holder in self.run.holders.take_lockers(catalog[core].device) {
+                    let Some(id) = self.run.contexts.get(holder) else { continue };
+                    let is_hold = |own| matches!(own, Condition::Holds(_));
+                    self.end_intervals(id, is_hold, Edge::unseen(time), catalog);
+                }
+            }
+            Class::Scheduler | Class::Heap | Class::Samples => {}
+        }
     }
 
     /// Call it when a task has left its core or changed its state. A gap may be under way elsewhere.

@@ -82,6 +82,9 @@ pub(crate) fn describe<'a>(
         Kind::Fault(ref fault) => ("fault", fault.cause.as_str().into()),
         Kind::Trigger => ("trigger", "trigger".into()),
         Kind::Console(ref line) => ("console", line.as_str().into()),
+        Kind::ClassSwitched { class, is_on } => {
+            ("class", format!("{} {}", class.name(), if is_on { "on" } else { "off" }).into())
+        }
         Kind::Gap { cause, .. } if !cause.is_end() => ("gap", cause.describe().into()),
         _ => return None,
     })

@@ -174,7 +174,9 @@ impl<O: Observer> Model<O> {
             }
             (Kind::Fault(_), _) => self.run.has_fault = true,
             (Kind::Flush, _) => state.flushed_at = Some(time),
-            (&Kind::HandlersHidden(are_hidden), _) => state.hides_handlers = are_hidden,
+            (&Kind::ClassSwitched { class, is_on }, _) => {
+                self.switch_class(event, class, is_on, catalog)
+            }
             (Kind::Close, _) => state.closed = true,
             (&Kind::TaskName { task, name, is_repeat }, _) => {
                 self.name_task(event, task, name, is_repeat, catalog)

@@ -107,6 +107,13 @@ impl Holders {
         self.usage.values_mut().for_each(|usage| usage.taker = None);
     }
 
+    /// Forgets who last took each mutex of `device`, and returns those, in the order of the mutexes.
+    pub(super) fn take_lockers(&mut self, device: u32) -> Vec<Key> {
+        let mut taken: Vec<_> = self.lockers.extract_if(|mutex, _| mutex.0 == device).collect();
+        taken.sort_unstable_by_key(|(mutex, _)| *mutex);
+        taken.into_iter().map(|(_, locker)| locker).collect()
+    }
+
     /// The object is gone, or `kind` takes its place.
     pub(super) fn replace(&mut self, object: Place, kind: Option<ObjectKind>) {
         self.lockers.remove(&object);

@@ -457,7 +457,7 @@ impl<O: Observer> Model<O> {
         }
     }
 
-    fn end_intervals(
+    pub(super) fn end_intervals(
         &mut self,
         id: ContextId,
         ends: impl Fn(Condition) -> bool,

@@ -108,7 +108,10 @@ impl Timeline for Chrome {
         if let Some(origin) = summary.runs.first().and_then(|run| run.origin_ns) {
             write!(self.sink, ",\"baseTimeNanoseconds\":{origin}");
         }
-        writeln!(self.sink, ",\"inconclusive\":{}}}", summary.inconclusive);
+        // An import of this file would take the time of hidden handlers and tasks for its spans' own.
+        let mut classes_off = summary.runs.iter().flat_map(|run| &run.classes_off);
+        let is_inconclusive = summary.inconclusive || classes_off.any(|own| own.tells_what_runs());
+        writeln!(self.sink, ",\"inconclusive\":{is_inconclusive}}}");
     }
 
     fn sink(&mut self) -> &mut Sink {

@@ -1,11 +1,11 @@
 //! The classes of event that firmware can switch off.
 
 use super::event::{Kind, ObjectChange};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tracecore_wire::{Context, event_class};
 
 /// Events of one kind that come from a kernel's hooks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 #[repr(u8)]
@@ -46,6 +46,11 @@ impl Class {
         })
     }
 
+    /// Whether its events say what a core runs.
+    pub(crate) fn tells_what_runs(self) -> bool {
+        matches!(self, Self::Scheduler | Self::Interrupts)
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Scheduler => "scheduler",
@@ -83,8 +88,8 @@ impl Classes {
     }
 
     /// Those that only one of the two sets has.
-    pub(crate) fn changes_to(self, other: Self) -> impl Iterator<Item = Class> {
-        Self(self.0 ^ other.0).iter()
+    pub(crate) fn differences(self, other: Self) -> Self {
+        Self(self.0 ^ other.0)
     }
 
     pub(crate) fn iter(self) -> impl Iterator<Item = Class> {

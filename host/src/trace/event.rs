@@ -2,6 +2,7 @@
 
 use super::args::Args;
 use super::catalog::{CoreId, FrameId, NameId, SiteId};
+use super::class::Class;
 use super::facts::RunFacts;
 use serde::{Deserialize, Serialize};
 
@@ -195,8 +196,11 @@ pub(crate) enum Kind {
     TaskMayBlock,
     /// The task is about to run, so its wait is over. Its source does not tell when it was woken.
     TaskWasWoken(u64),
-    /// Whether, from here on, any event of the core may come from a handler that is not recorded.
-    HandlersHidden(bool),
+    /// The core's records have this class from here on, or lack it.
+    ClassSwitched {
+        class: Class,
+        is_on: bool,
+    },
     /// What an object is that was made before the capture began, or statically.
     ObjectIs(u64, ObjectKind),
     /// An open span's end is missing, and nothing later shows that it was open.
@@ -249,7 +253,7 @@ impl Kind {
                 | TaskLeave
                 | TaskMayBlock
                 | TaskWasWoken(_)
-                | HandlersHidden(_)
+                | ClassSwitched { .. }
                 | ObjectIs(..)
                 | Flush
                 | Close
@@ -421,7 +425,7 @@ pub(crate) enum GapCause {
     /// Events contradict each other.
     MissingHook,
     Scheduled,
-    /// A class of event was switched on or off, so what was open may never be seen to end.
+    /// The scheduler's events or the handlers' were switched on or off, so what was running is not known.
     ClassSwitched,
     /// The core slept, and no clock pair says for how long.
     Unmeasured,
@@ -434,7 +438,7 @@ pub(crate) enum GapCause {
 impl GapCause {
     /// Whether events that were wanted are missing.
     pub(crate) fn is_loss(self) -> bool {
-        !matches!(self, Self::Scheduled | Self::ClassSwitched | Self::Unmeasured) && !self.is_end()
+        !matches!(self, Self::Scheduled | Self::Unmeasured | Self::Unsent | Self::Ended)
     }
 
     /// Whether it is only the end of what the capture holds.

@@ -206,26 +206,23 @@ fn classes_that_are_switched_at_any_moment_raise_no_false_alarm_and_invent_nothi
     const OF_OBJECTS: &[Class] = &[Queues, Locks, Spinlocks];
     in_own_process(|| {
         for_each_seed(|random| {
-            let mut design = design(random, None);
+            let design = design(random, None);
             let classes = random
                 .choice([OF_OBJECTS, &[Scheduler], &[Interrupts], &[Scheduler, Interrupts]])
                 .unwrap();
-            // After any gap, a poll that a deferred switch has left looks for a moment like a core at work.
-            design.has_polls &= design.switches_in_trap || classes != OF_OBJECTS;
             let outcome = simulate(design, Hindrance::Switches(classes), random);
             classes.iter().for_each(|class| class.enable());
             let Outcome { books, summary, timeline } = outcome.unwrap();
             let about = |fault| format!("{design:?}, {classes:?}: {fault}");
-            if summary.inconclusive {
+            if warns(&summary, "missing_hook") || warns(&summary, "clock_skew") {
                 return Err(about(format!("a false alarm in {:?}", summary.warnings)));
             }
             // Without the other two, time is given to whatever is seen to run, as the warning says.
             if classes != OF_OBJECTS {
                 return Ok(());
             }
-            audit::intervals_are_true(&books, &timeline, true).map_err(about)?;
-            audit::loads_and_spans_hold(&books, &summary.runs[0]).map_err(about)?;
-            audit::activations_hold(&books, &summary.runs[0]).map_err(about)
+            audit::intervals_are_true(&books, &timeline, false).map_err(about)?;
+            audit::exactly(&books, &summary.runs[0]).map_err(about)
         })
     });
 }

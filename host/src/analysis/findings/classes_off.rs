@@ -16,7 +16,7 @@ fn findings_that_need(class: Class) -> &'static [&'static str] {
             "priority_inversion",
             "lock_order",
         ],
-        Class::Interrupts => &["interrupt_storm"],
+        Class::Interrupts => &["stuck", "stopped", "interrupt_storm"],
         Class::Queues => &["deadlock", "stuck", "hung", "queue_overflow"],
         Class::Locks => &["deadlock", "stuck", "priority_inversion", "lock_order"],
         Class::Spinlocks => &["deadlock", "lock_order"],

@@ -8,28 +8,36 @@ use crate::trace::class::{Class, Classes};
 use crate::trace::event::Kind;
 use tracecore_wire::Context;
 
+/// What has been switched between two packets.
+pub(super) struct Change {
+    /// Those that are now on and were off, or the reverse.
+    pub(super) classes: Classes,
+    /// Whether the events so far no longer say what the core runs.
+    pub(super) loses_track: bool,
+}
+
 #[derive(Default)]
 pub(super) struct ClassFilter {
     pub(super) off: Classes,
     is_idle: bool,
-    /// The recorder's count of them. `None` before the first packet.
+    /// How often the recorder says that the scheduler or interrupts were switched. `None` before the first packet.
     switches: Option<u32>,
     /// By the entries and exits that have passed.
     open_handlers: u32,
 }
 
 impl ClassFilter {
-    /// Takes a packet's `context`. Returns whether what is open may now never be seen to end.
-    pub(super) fn follow(&mut self, context: u32) -> bool {
+    /// Takes a packet's `context`.
+    pub(super) fn follow(&mut self, context: u32) -> Change {
         let (off, switches) = (Classes::off_in(context), context >> Context::SWITCHES_SHIFT);
         let has_switched = self.switches.replace(switches).is_some_and(|old| old != switches);
+        let classes = std::mem::replace(&mut self.off, off).differences(off);
         // A later boot stage may have other classes compiled out, which is no switch.
-        let mut changes = std::mem::replace(&mut self.off, off).changes_to(off);
-        let cuts = has_switched || changes.any(|own| !matches!(own, Class::Heap | Class::Samples));
-        if cuts {
+        let loses_track = has_switched || classes.iter().any(Class::tells_what_runs);
+        if loses_track {
             self.open_handlers = 0;
         }
-        cuts
+        Change { classes, loses_track }
     }
 
     /// Corrects what a header says that `core` is running. A lane's task is its thread, which no scheduler's hook tells.

@@ -9,7 +9,6 @@ use super::sites::SiteTable;
 use super::ticked::{Note, Ticked};
 use super::{logs, values};
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::class::Class;
 use crate::trace::event::{Event, GapCause, Kind, Phase};
 use crate::trace::facts::{Counter, DRAIN_PATIENCE, RunFacts};
 use std::collections::BTreeMap;
@@ -354,12 +353,16 @@ impl CoreStream {
             _ => Phase::Recording,
         };
 
-        if self.classes.follow(header.context) {
-            let gap = Kind::Gap { cause: GapCause::ClassSwitched, events: 0 };
-            events.extend(self.ticks.map(|ticks| Event::new(ticks as i64, self.core, gap)));
-            events.push(event(Kind::HandlersHidden(self.classes.off.has(Class::Interrupts))));
-            events.extend(self.classes.name_all_tasks(self.core, catalog).map(event));
+        let change = self.classes.follow(header.context);
+        if change.loses_track {
+            // A program that makes its choice before its first event has lost nothing by it.
+            let cause = if self.events > 0 { GapCause::ClassSwitched } else { GapCause::Scheduled };
+            let gap = Kind::Gap { cause, events: 0 };
+            events.extend(self.ticks.map(|ticks| Event::new(ticks as i64, core, gap)));
+            events.extend(self.classes.name_all_tasks(core, catalog).map(event));
         }
+        let switched = |class| Kind::ClassSwitched { class, is_on: !self.classes.off.has(class) };
+        events.extend(change.classes.iter().map(switched).map(event));
         if std::mem::replace(&mut self.phase, phase) == Phase::Recording
             && phase != Phase::Recording
         {
