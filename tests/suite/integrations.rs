@@ -111,7 +111,9 @@ fn assert_freertos(example: &str) {
         [1, 2, 3].map(Some)
     );
     assert_near(timing(run, "control").mutex_wait.as_ref().unwrap().mean_ns, 2000);
-    assert_near(timing(run, "control").response.as_ref().unwrap().p50_ns, 3000);
+    // Its wait and its work take 3 ms. The kernel and its hooks add a few thousand instructions of 16 ns.
+    let response = timing(run, "control").response.as_ref().unwrap().p50_ns;
+    assert!((3_000_000..3_080_000).contains(&response), "{response} ns");
     assert_eq!((span(run, "step").count, span(run, "write page").count), (40, 40));
 
     let first = |name: &str| events.iter().find(|event| event["name"] == name).unwrap();
