@@ -246,11 +246,9 @@ fn a_switch_in_mid_run_hides_no_violation_and_invents_none() {
 #[test]
 fn a_switch_that_a_full_ring_has_no_room_to_tell_of_is_a_loss() {
     in_own_process(|| {
-        let switches: [(fn(), fn()); 2] = [
-            (tracecore::disable, tracecore::enable),
-            (|| Class::Heap.disable(), || Class::Heap.enable()),
-        ];
-        for (off, on) in switches {
+        let everything: [fn(); 2] = [tracecore::disable, tracecore::enable];
+        let one_class: [fn(); 2] = [|| Class::Heap.disable(), || Class::Heap.enable()];
+        for [off, on] in [everything, one_class] {
             let mut target = Script { bytes: 512, ..SCRIPT }.start();
             target.send_all();
             // These leave too little room for a checkpoint, and none of them is lost.
