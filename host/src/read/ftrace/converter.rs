@@ -78,8 +78,8 @@ impl Converter {
         catalog: &mut Catalog,
         events: &mut Vec<Event>,
     ) {
-        // A trace that was copied from a web page has these in place of spaces.
-        if !text.is_ascii() && text.contains('\u{A0}') {
+        // A trace that was copied from a web page has no-break spaces. Their first byte is quicker to look for.
+        if memchr::memchr(0xC2, text.as_bytes()).is_some() && text.contains('\u{A0}') {
             return self.read(&text.replace('\u{A0}', " "), catalog, events);
         }
         // Before 2016, a page of systrace held the text as one string of JavaScript.
