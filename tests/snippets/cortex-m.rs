@@ -4,12 +4,12 @@
 use cortex_m::asm::wfi;
 use cortex_m::peripheral::{NVIC, SCB};
 use cortex_m_rt::{ExceptionFrame, exception};
-use embassy_time::{Duration, with_timeout};
+use embassy_time::{Duration, Timer, with_timeout};
 use embedded_io::{Write, WriteReady};
 use mps2::{CLOCK, Interrupt};
 use tracecore::post_mortem::{self, Fault, PreviousRun};
 use tracecore::sink::Staging;
-use tracecore::{Drain, Schedule};
+use tracecore::{Drain, Progress, Schedule};
 
 // README.md: fn on_timer
 
@@ -36,6 +36,6 @@ pub fn staging(mut drain: Drain, mut uart: impl Fifo) {
     // docs/capture.md: Staging::new
 }
 
-pub async fn send_trace(mut drain: Drain, mut uart: impl embedded_io_async::Write<Error: PartialEq>) {
+pub async fn send_trace(mut drain: Drain, mut uart: impl embedded_io_async::Write) {
     // docs/capture.md: wait_for_records
 }

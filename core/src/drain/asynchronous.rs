@@ -5,8 +5,8 @@ use super::{Drain, Progress};
 use embedded_io_async::Write;
 
 impl Drain {
-    /// Builds at most one packet, and writes it. Unless it returns [`Progress::Sent`], wait before
-    /// the next call: under Embassy with `wait_for_records`, and elsewhere for a few milliseconds.
+    /// Builds at most one packet, and writes it. Unless it returns [`Progress::Sent`], wait a few
+    /// milliseconds before the next call. Under Embassy, follow [`Progress::Idle`] with `wait_for_records` instead.
     ///
     /// If the writer's `write` is safe to cancel, so is this.
     ///

@@ -55,7 +55,7 @@ pub struct Drain {
     beats: u32,
     /// The ring that is served next.
     turn: u16,
-    /// How many more turns send whatever their ring holds, because of a beat.
+    /// How many more turns send whatever their ring holds, because of a beat or a cancelled wait.
     eager_turns: u16,
     #[cfg(feature = "names-in-stream")]
     site_names: site_names::SiteNames,

@@ -1,7 +1,7 @@
 //! Lets the drain's task sleep until a packet's worth of records is waiting.
 //!
 //! Recording cannot wake it, since a waker may do anything and an event may come from an NMI.
-//! Embassy's hooks do. They run after each poll and after each wake-up, where a waker may be called.
+//! Embassy's hooks do. They run after each poll and when an executor has nothing to do, where a waker may be called.
 
 use super::{Drain, is_due};
 use crate::arch::{Word, swap_unwatched};
@@ -43,9 +43,10 @@ impl Sleeper {
 
     fn keep(&self, waker: &Waker) {
         let state = self.state.load(Relaxed);
-        // If another context is waking the waker before, this task must look again.
-        if state == IN_USE || self.exchange(state, Some(waker.clone())).is_err() {
-            waker.wake_by_ref();
+        // Otherwise another context is taking this task's earlier waker, and will wake it. That
+        // context may be the one that we have preempted, so we must not wait for it.
+        if state != IN_USE {
+            let _ = self.exchange(state, Some(waker.clone()));
         }
     }
 }
@@ -53,7 +54,7 @@ impl Sleeper {
 impl Drain {
     /// Waits until there are enough records for a packet (features `async` and `embassy-0-10`).
     ///
-    /// The executor looks after each poll and each wake-up, so an idle program is not woken for it.
+    /// An executor looks after each poll and before it sleeps, so an idle program is not woken for it.
     /// Give it a time limit: once it has been cancelled, the drain sends even a few records.
     pub async fn wait_for_records(&mut self) {
         // If the caller's time limit ends the wait, the next packets take whatever is there. The drain

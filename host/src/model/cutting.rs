@@ -27,7 +27,7 @@ impl<O: Observer> Model<O> {
         self.set_activity(core, time, Activity::Unknown, catalog);
         self.cut_spins(core, time, catalog);
         if cause == GapCause::Scheduled {
-            self.run.holders.forget_takers();
+            self.run.holders.forget_takers(catalog[core].device);
         }
         let state = self.run.core(core);
         state.forget_what_runs();
@@ -53,7 +53,8 @@ impl<O: Observer> Model<O> {
         self.cut_suspended(only_core, time, catalog);
     }
 
-    /// What a class that goes off has left open is never seen to end. It goes off on all cores at once.
+    /// What a class that goes off has left open is never seen to end. Locks are shared, so the first
+    /// core to tell of it ends the holds of all.
     pub(super) fn switch_class(
         &mut self,
         event: &Event,
@@ -66,7 +67,7 @@ impl<O: Observer> Model<O> {
         match class {
             Class::Interrupts => self.run.core(core).hides_handlers = !is_on,
             _ if is_on => {}
-            Class::Queues => self.run.holders.forget_takers(),
+            Class::Queues => self.run.holders.forget_takers(catalog[core].device),
             Class::Spinlocks => {
                 for other in
                     (0..self.run.cores.len() as u32).map(CoreId).filter(|&own| is_on_device(own))

@@ -103,8 +103,9 @@ impl Holders {
     }
 
     /// Sends and receives were left out, so the past says nothing of who has a semaphore now.
-    pub(super) fn forget_takers(&mut self) {
-        self.usage.values_mut().for_each(|usage| usage.taker = None);
+    pub(super) fn forget_takers(&mut self, device: u32) {
+        let own = self.usage.iter_mut().filter(|(place, _)| place.0 == device);
+        own.for_each(|(_, usage)| usage.taker = None);
     }
 
     /// Forgets who last took each mutex of `device`, and returns those, in the order of the mutexes.

@@ -337,7 +337,7 @@ impl CoreStream {
         }
     }
 
-    /// Returns what the core is running.
+    /// Adds the gaps and the changes of class that the header tells of. Returns what the core is running.
     fn begin_packet(
         &mut self,
         header: &PacketHeader,

@@ -9,6 +9,7 @@ use embassy_nrf::uarte::{self, UarteTx};
 use embassy_nrf::{bind_interrupts, interrupt, peripherals};
 use embassy_time::{Duration, Timer, with_timeout};
 use nrf52840_variants::{CLOCK, advance_timer, start, start_timer};
+use tracecore::Progress;
 
 tracecore::recorder! { clock: CLOCK, bytes: 4096 }
 
@@ -30,8 +31,12 @@ async fn main(spawner: Spawner) {
 async fn send_trace(mut uart: UarteTx<'static>) {
     let mut drain = tracecore::Drain::take().unwrap();
     loop {
-        if drain.send_async(&mut uart).await != Ok(tracecore::Progress::Sent) {
-            let _ = with_timeout(Duration::from_secs(2), drain.wait_for_records()).await;
+        match drain.send_async(&mut uart).await {
+            Ok(Progress::Sent) => {}
+            Ok(Progress::Idle) => {
+                let _ = with_timeout(Duration::from_secs(2), drain.wait_for_records()).await;
+            }
+            _ => Timer::after_millis(10).await,
         }
     }
 }
