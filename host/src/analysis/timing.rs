@@ -118,8 +118,8 @@ impl TimingTally {
             },
             unseen_period_ns: (!lacks_periods && !self.has_period_across_cores)
                 .then_some(unseen_ns),
-            // By the standard deviation, so that one missed deadline does not hide a loop.
             has_untold_instances: false,
+            // By the standard deviation, so that one missed deadline does not hide a loop.
             is_regular: times.period.count > 1
                 && (times.period.variance_of_mean() * times.period.count as f64).sqrt()
                     <= times.period.mean() / 4.0,

@@ -15,8 +15,8 @@ fn needs(rule: &Rule, class: Class, run: &Run) -> bool {
     use BudgetKind::{Bus, Core, Heap, Interrupt, Lock, Queue, Span, Task};
     // A lock that the capture never shows may be of either kind.
     let lock_may_be = |kind: &str| {
-        let lock = run.locks.iter().find(|lock| lock.name == rule.name);
-        rule.kind == Lock && lock.is_none_or(|lock| lock.kind == kind)
+        let named = || run.locks.iter().find(|lock| lock.name == rule.name);
+        rule.kind == Lock && named().is_none_or(|lock| lock.kind == kind)
     };
     match class {
         Class::Scheduler => {

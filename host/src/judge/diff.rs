@@ -386,7 +386,8 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         all.map(|own| own.message.clone()).collect()
     };
     let (mut new_findings, new_suspicions) = (messages(true), messages(false));
-    // The old firmware may have had them too, in events that it left out.
+    // A finding is not proven to be new if the clock is in doubt, or if the old capture lacks a class
+    // of event that might have shown the same finding.
     if has_doubtful_clock || class_off_in_only(old, new).is_some() {
         doubts.append(&mut new_findings);
     }

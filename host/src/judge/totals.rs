@@ -61,7 +61,7 @@ pub(crate) struct Totals {
     /// Each function's own.
     pub(super) samples: BTreeMap<String, u64>,
     pub(super) restarts: u64,
-    /// In any run.
+    /// The classes of event that were off in any run.
     pub(super) classes_off: Vec<Class>,
     pub(super) has_doubtful_clock: bool,
     pub(super) is_inconclusive: bool,

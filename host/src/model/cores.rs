@@ -100,7 +100,8 @@ pub(crate) struct CoreState {
     /// It is known to run only because of a span, and so until its task has this few open.
     pub(super) runs_until_depth: Option<usize>,
 
-    /// What it records while it idles or its task has blocked may then be a handler's.
+    /// Whether the class of interrupts is off. An event that comes while the core idles, or after its
+    /// task has blocked, may then be a handler's, and so shows no missing hook.
     pub(super) hides_handlers: bool,
 
     pub(crate) sleeps: Sleeps,

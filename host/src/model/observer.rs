@@ -207,7 +207,7 @@ pub(crate) struct ClosedRun<'a> {
     pub(crate) end: Nanos,
     /// Whether events are missing inside the window.
     pub(crate) has_gap: bool,
-    /// In how many places they are, in the whole run.
+    /// In how many places events are missing, in the whole run.
     pub(crate) gap_count: u64,
     /// Whether none is missing from the run's start to the window's end.
     pub(crate) has_whole_past: bool,

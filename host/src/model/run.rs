@@ -45,7 +45,7 @@ pub(super) struct RunState {
     pub(super) begin: Option<Nanos>,
     /// Whether events are missing inside the window.
     pub(super) has_gap: bool,
-    /// In how many places they are, in the whole run.
+    /// In how many places events are missing, in the whole run.
     pub(super) gap_count: u64,
     /// Whether any are missing before its end.
     pub(super) has_gap_so_far: bool,

@@ -34,7 +34,7 @@ pub(crate) struct RunFacts {
     pub(crate) origin_ns: Option<i64>,
     /// Whether a schedule, or a switch of all recording, left part of it out.
     pub(crate) is_sampled: bool,
-    /// Those that were off at any time.
+    /// The classes of event that were off at any time.
     pub(crate) classes_off: Classes,
     /// Whether its cores are a program's threads.
     pub(crate) is_hosted: bool,

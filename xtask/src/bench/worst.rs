@@ -16,10 +16,7 @@ struct Call {
 }
 
 pub(super) fn measure() -> Result<Vec<(&'static str, f64)>> {
-    let example = Example { binary: "tracecore-steps", ..BENCH };
-    let folder = paths::target().join("bench").join(example.binary);
-    let elf = example.build(&folder)?;
-    let (steps, contents) = (steps::follow(&example, &elf, &folder)?, fs::read(&elf)?);
+    let (steps, contents) = build_and_follow(&Example { binary: "tracecore-steps", ..BENCH })?;
     let file = object::File::parse(&*contents)?;
     let calls_to = |name: &str| -> Result<Vec<Call>> {
         let entry = file.symbol_by_name(name).with_context(|| format!("no function {name}"))?;
@@ -51,10 +48,15 @@ pub(super) fn measure() -> Result<Vec<(&'static str, f64)>> {
 
 /// The most instructions in a row that `example` runs with interrupts masked.
 pub(super) fn longest_masked(example: &Example) -> Result<f64> {
+    let (steps, contents) = build_and_follow(example)?;
+    Ok(steps::longest_masked(&steps, &object::File::parse(&*contents)?)?.into())
+}
+
+/// Each instruction that `example` runs, and the contents of its ELF file.
+fn build_and_follow(example: &Example) -> Result<(Vec<Step>, Vec<u8>)> {
     let folder = paths::target().join("bench").join(example.binary);
     let elf = example.build(&folder)?;
-    let steps = steps::follow(example, &elf, &folder)?;
-    Ok(steps::longest_masked(&steps, &object::File::parse(&*fs::read(&elf)?)?)?.into())
+    Ok((steps::follow(example, &elf, &folder)?, fs::read(&elf)?))
 }
 
 /// The calls to `entry` that were made outside any handler.

@@ -22,17 +22,17 @@ pub(super) struct ClassFilter {
     is_idle: bool,
     /// How often the recorder says that the scheduler or interrupts were switched. `None` before the first packet.
     switches: Option<u32>,
-    /// By the entries and exits that have passed.
+    /// How many handlers have been entered and not yet left. It is counted only while the scheduler's class is off.
     open_handlers: u32,
 }
 
 impl ClassFilter {
-    /// Takes a packet's `context`.
+    /// Takes the `context` of a packet's header, and returns what has been switched since the packet before.
     pub(super) fn follow(&mut self, context: u32) -> Change {
         let (off, switches) = (Classes::off_in(context), context >> Context::SWITCHES_SHIFT);
         let has_switched = self.switches.replace(switches).is_some_and(|old| old != switches);
         let classes = std::mem::replace(&mut self.off, off).differences(off);
-        // A later boot stage may have other classes compiled out, which is no switch.
+        // The count alone is not enough: a later boot stage may have other classes compiled out.
         let loses_track = has_switched || classes.iter().any(Class::tells_what_runs);
         if loses_track {
             self.open_handlers = 0;
@@ -44,7 +44,7 @@ impl ClassFilter {
     pub(super) fn correct(&mut self, state: &mut Kind, core: CoreId, catalog: &Catalog) {
         let Kind::State { task, depth, idle, .. } = state else { return };
         self.is_idle = *idle;
-        if self.off.has(Class::Scheduler) || self.off.has(Class::Interrupts) {
+        if self.off.iter().any(Class::tells_what_runs) {
             *depth = 0;
         }
         if self.hides_tasks(core, catalog) {
