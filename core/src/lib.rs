@@ -1,8 +1,8 @@
 //! Records timestamped events from firmware and kernels, for `tracehost` to decode.
 //!
 //! Recording never blocks, allocates or panics. It masks no interrupt, except
-//! on a core without compare-and-swap. A tracepoint writes a few words to its core's
-//! ring; the [`Drain`] turns them into packets later, at low priority.
+//! on a core without compare-and-swap. A tracepoint writes a few bytes to its core's
+//! ring; the [`Drain`] sends them later, a page at a time and at low priority.
 //!
 //! ```
 //! use tracecore::clock::{Rate, Scripted};
@@ -116,10 +116,10 @@ pub use tracecore_macros::{counter, instant, instrument, interrupt, measure_over
 /// What the macros and `tracehost` need. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(all(cortex_m_mainline, not(masking)))]
+    pub use crate::arch::thumb2;
     pub use crate::bind::memory::Retained;
     pub use crate::bind::recorder::{self, Recorder};
-    #[cfg(all(cortex_m_mainline, not(masking)))]
-    pub use crate::bind::short_paths;
     pub use crate::bind::sites::{EmbeddedText, Site};
     pub use crate::bind::{starting, timeline};
     #[cfg(feature = "std")]
@@ -136,8 +136,6 @@ pub mod __private {
         AsyncSpan, record, record_many, record_number, record_one, span_edge, span_edge_many,
         span_edge_one,
     };
-    #[cfg(all(feature = "std", not(loom)))]
-    pub use crate::ring::image::{HEADER_BYTES, Image, SIGNATURE, SIGNATURE_OFFSET};
-    pub use crate::ring::{Ring, Storage};
+    pub use crate::ring::{Draft, Ring, Storage, halfwords_in_a_page, pages_in};
     pub use tracecore_wire::edge;
 }

@@ -281,7 +281,7 @@ fn a_devices_run_with_no_event_does_not_turn_its_time_back() {
     let target = SCRIPT.start();
     advance(1000);
     tracecore::instant!("first run");
-    let empty = tracecore_wire::PacketHeader { version: 2, run: 1 << 20, ..Default::default() };
+    let empty = tracecore_wire::PacketHeader { run: 1 << 20, ..Default::default() };
     let capture = [target.flush_with_names(), harness::frames::build(&empty, &[])].concat();
     let folder = tempfile::TempDir::new().unwrap();
     std::fs::write(folder.path().join("a"), capture).unwrap();

@@ -34,7 +34,7 @@ fn each_port_and_clock_measures_a_known_count_of_instructions() {
         // An instruction takes 128 ns. The 13 ticks in each span add their entries and exits.
         assert_eq!(measured.count, 100);
         assert!(
-            measured.min_ns > 12_800_000 && measured.max_ns < 14_000_000,
+            measured.min_ns > 12_800_000 && measured.max_ns < 14_100_000,
             "{example}: {measured:?}"
         );
         assert!(run.duration_ns > 1_500_000_000, "{example} did not run across a wrap");

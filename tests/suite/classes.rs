@@ -248,17 +248,24 @@ fn a_switch_that_a_full_ring_has_no_room_to_tell_of_is_a_loss() {
     in_own_process(|| {
         let everything: [fn(); 2] = [tracecore::disable, tracecore::enable];
         let one_class: [fn(); 2] = [|| Class::Heap.disable(), || Class::Heap.enable()];
-        for [off, on] in [everything, one_class] {
+        let start = || {
             let mut target = Script { bytes: 512, ..SCRIPT }.start();
             target.send_all();
-            // These leave too little room for a checkpoint, and none of them is lost.
-            (0..44).for_each(|_| instant!("filler"));
+            target
+        };
+        // So many events leave too little room for a checkpoint, and none of them is lost.
+        let flooded = start();
+        (0..300).for_each(|_| instant!("filler"));
+        let room = run(&flooded.flush()).events;
+        for [off, on] in [everything, one_class] {
+            let target = start();
+            (0..room).for_each(|_| instant!("filler"));
             off();
             heap::freed(0x1000);
             advance(100);
             on();
             let summary = summary(&target.flush());
-            assert!(summary.inconclusive && summary.runs[0].events == 44, "{summary:?}");
+            assert!(summary.inconclusive && summary.runs[0].events == room, "{summary:?}");
         }
     });
 }

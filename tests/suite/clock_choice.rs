@@ -76,7 +76,8 @@ fn stages_in_c_on_mtime_sbi_and_time_share_one_timeline_whether_or_not_cycle_is_
                 .as_i64()
                 .unwrap()
         };
-        assert_eq!(counter("traps in 100 events"), traps);
+        // An event that opens a page reads the clock again.
+        assert!((traps..=traps + traps / 30).contains(&counter("traps in 100 events")));
         assert_is_2_ms(run);
 
         // A tick of `time` is 100 ns.

@@ -73,11 +73,12 @@ fn speed_up(flood: u32) -> Vec<u8> {
     let mut target = Script { hz: 16_000_000, ..SCRIPT }.start();
     let across = span!("across");
     advance(16_000);
+    target.send_all();
     (0..flood).for_each(|_| instant!("flood"));
     tracecore::set_rate(Rate::hz(64_000_000));
     advance(64_000);
     drop(across);
-    target.drain();
+    target.send_all();
     {
         let _span = span!("after");
         advance(64_000);
@@ -95,7 +96,10 @@ fn a_change_of_rate_whose_record_is_dropped_or_lost_still_gives_the_right_times(
     assert_eq!(times_of(&events(&speed_up(1000)), "after"), [2 * MS, 3 * MS]);
     let whole = speed_up(0);
     let frames = frames::split(&whole);
-    let change = frames.iter().position(|frame| frames::parse(frame).0.generation == 2).unwrap();
+    let change = frames
+        .iter()
+        .position(|frame| frames::checkpoints(frame).iter().any(|own| own.generation == 2))
+        .unwrap();
     let without_change = [&frames[..change], &frames[change + 1..]].concat().concat();
     assert_eq!(run(&without_change).duration_ns, 3 * MS);
 }
@@ -114,7 +118,12 @@ fn a_lost_change_of_rate_is_repeated_before_the_run_closes() {
     }
     let sent = frames::without_site_names(&target.sent);
     let mut frames = frames::split(&sent);
-    frames.remove(frames.iter().position(|frame| frames::parse(frame).0.generation == 2).unwrap());
+    frames.remove(
+        frames
+            .iter()
+            .position(|frame| frames::checkpoints(frame).iter().any(|own| own.generation == 2))
+            .unwrap(),
+    );
     let capture = frames.concat();
     let (run, times) = (run(&capture), times_of(&events(&capture), "after"));
     let after = span(&run, "after");

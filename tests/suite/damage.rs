@@ -5,6 +5,7 @@ use harness::frames;
 use harness::target::{SCRIPT, advance};
 use serde_json::Value;
 use tracecore::{instant, interrupt, span};
+use tracecore_wire::{Body, Id, Operand, code, metadata};
 use tracehost::{Format, Options, Summary};
 
 const EVENTS_PER_ROUND: u64 = 6;
@@ -98,7 +99,9 @@ fn every_chunking_gives_the_same_output() {
 fn every_suffix_decodes_with_the_same_times_and_names() {
     let clean = capture(40);
     let truth = claims(&events(&clean));
-    let last_frame = clean.len() - frames::split(&clean).last().unwrap().len();
+    let last_setup =
+        frames::split(&clean).into_iter().rfind(|own| frames::has(own, metadata::SETUP));
+    let last_frame = last_setup.unwrap().as_ptr().addr() - clean.as_ptr().addr();
     let offset = |frame: &[u8]| frame.as_ptr().addr() - clean.as_ptr().addr();
     let starts: Vec<_> = frames::split(&clean).into_iter().map(|own| (offset(own), own)).collect();
     for start in 0..=last_frame {
@@ -141,11 +144,16 @@ fn a_late_host_learns_rate_task_and_site_names_from_the_stream_alone() {
 fn a_lost_packet_is_a_gap_of_unknown_time() {
     let clean = capture(40);
     let mut frames = frames::split(&clean);
-    let ((lost, _), (next, _)) = (frames::parse(frames.remove(3)), frames::parse(frames[3]));
+    let place = frames.iter().rposition(|own| frames::events(own) > 50).unwrap();
+    let lost = frames.remove(place);
     let cut = frames.concat();
     let run = run(&cut);
-    assert_eq!(run.loss.in_transit, next.events - lost.events);
-    assert_eq!(load(&run, 0)[2], next.ticks - lost.ticks);
+    assert_eq!(run.loss.in_transit, frames::events(lost));
+    let times: Vec<_> =
+        events(&clean).iter().map(|event| event["ts_ns"].as_u64().unwrap()).collect();
+    let first_lost = frames::parse(lost).0.events as usize;
+    let after = first_lost + frames::events(lost) as usize;
+    assert_eq!(load(&run, 0)[2], times[after] - times[first_lost - 1]);
     assert_eq!(events(&cut).iter().filter(|event| event["kind"] == "gap").count(), 1);
 }
 
@@ -162,32 +170,38 @@ fn an_unknown_kind_of_record_is_skipped_and_counted() {
     let clean = capture(1);
     let mut frames: Vec<_> = frames::split(&clean).into_iter().map(<[u8]>::to_vec).collect();
     let (mut header, records) = frames::parse(frames.last().unwrap());
-    let event = [0x80 | 30 << 2 | 3, 99, 0, 2, 0xAA, 0xBB];
-    let metadata = [0x80 | 31 << 2 | 3, 99, 0, 1, 0xCC];
-    let unknown = frames::build(&header, &[&event[..], &metadata].concat());
-    (header.sequence, header.events) = (header.sequence + 1, header.events + 1);
+    let timed = frames.iter().flat_map(|own| frames::records(frames::parse(own).1));
+    let stamp = timed.filter(|record| record.body.is_event()).last().unwrap().stamp;
+    let event = |code, operand| frames::encoded(stamp, Body::System { code, detail: 99, operand });
+    let later_kinds = [
+        event(code::MESSAGE, Operand::Bytes(&[0xAA, 0xBB])),
+        event(39, Operand::Number(1 << 40)),
+        event(47, Operand::Id(Id { bits: 5, width: 1 })),
+        frames::untimed(99, &[0xCC]),
+    ];
+    let unknown = frames::build(&header, &later_kinds.concat());
+    (header.sequence, header.events) = (header.sequence + 1, header.events + 3);
     let close = frames::build(&header, records);
     frames.splice(frames.len() - 1.., [unknown, close]);
     let summary = summary(&frames.concat());
-    assert_eq!((summary.runs[0].events, summary.inconclusive), (EVENTS_PER_ROUND + 1, false));
+    assert_eq!((summary.runs[0].events, summary.inconclusive), (EVENTS_PER_ROUND + 3, false));
     assert_eq!(
         summary.warnings.iter().find(|warning| warning.code == "unknown_records").unwrap().count,
-        2
+        4
     );
 }
 
 #[test]
 fn a_newer_format_is_refused_with_both_versions() {
-    let error = decode([&frames::seal(&[3, 1, 2, 3])[..]], options(), Format::Json)
+    let error = decode([&frames::seal_as(4, &[0, 1, 2, 3])[..]], options(), Format::Json)
         .unwrap_err()
         .to_string();
-    assert!(error.contains("version 3") && error.contains("versions up to 2"), "{error}");
+    assert!(error.contains("version 4") && error.contains("versions up to 3"), "{error}");
 }
 
-/// The setup repeats in every sixteenth packet, counting those that name this program's sites.
+/// The setup travels in packets that have no events.
 fn frame_with_no_setup(capture: &[u8]) -> &[u8] {
-    let mut later = frames::split(capture).into_iter().skip(2);
-    later.find(|frame| !frames::parse(frame).0.sequence.is_multiple_of(16)).unwrap()
+    frames::split(capture).into_iter().find(|frame| frames::events(frame) > 50).unwrap()
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The drain's encoders, in Rust and in assembly, against the script that they recorded and against
+//! The recorder's writers, in Rust and in assembly, against the script that they recorded and against
 //! postcard. Nothing here uses the decoder.
 
 #[path = "../../firmware-examples/every-record/src/script.rs"]
@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use tracecore::rtos::Wait;
 use tracecore_wire::metadata::{self, Close, Name, Setup};
 use tracecore_wire::{
-    Body, Context, Ids, Operand, Value, Values, code, edge, message, values, wait,
+    Body, Checkpoint, Context, Ids, Operand, Value, Values, code, edge, message, values, wait,
 };
 
 /// A record as the script foretells it: with its whole id, and a name for its site.
@@ -23,7 +23,7 @@ enum Told {
     System(u32, u32, u64),
 }
 
-/// What a packet's header must say before a record.
+/// What a checkpoint must say before a record.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Running {
     task: u64,
@@ -87,6 +87,15 @@ fn foretell(step: Step, running: &mut Running) -> Vec<Told> {
     }]
 }
 
+/// A checkpoint is taken after the change that its record tells of, so it may show either of `states`.
+fn assert_says_what_runs(checkpoint: Checkpoint, states: [Running; 2], count: usize) {
+    let Checkpoint { task, context, .. } = checkpoint;
+    let stated =
+        Running { task, depth: context & Context::DEPTH, is_idle: context & Context::IDLE != 0 };
+    let states = states.map(|state| Running { depth: state.depth.min(15), ..state });
+    assert!(states.contains(&stated), "before record {count}: {stated:?}, not {states:?}");
+}
+
 fn assert_follows_the_script(capture: &[u8]) {
     // Each record, with its time and with what runs before it and after it.
     let (mut expected, mut running, mut now) = (Vec::new(), Running::default(), 0);
@@ -98,37 +107,51 @@ fn assert_follows_the_script(capture: &[u8]) {
     }
 
     let (mut count, mut names) = (0, HashMap::new());
+    let (mut ids, mut ticks, mut stamp) = (Ids::default(), 0u64, 0);
     for frame in frames::split(capture) {
         let (header, bytes) = frames::parse(frame);
         let records = frames::records(bytes);
         let encoded = records.iter().flat_map(|record| postcard::to_allocvec(record).unwrap());
-        assert_eq!(frames::build(&header, &encoded.collect::<Vec<_>>()), frame);
-        assert_eq!((header.events, header.dropped), (count as u64, 0));
-        if let Some((_, _, states)) = expected.get(count).filter(|_| count > 0) {
-            let (depth, is_idle) =
-                (header.context & Context::DEPTH, header.context & Context::IDLE != 0);
-            let stated = Running { task: header.task, depth, is_idle };
-            // A checkpoint is taken after the change that its record tells of.
-            let states = states.map(|state| Running { depth: state.depth.min(15), ..state });
-            assert!(states.contains(&stated), "before record {count}: {stated:?}, not {states:?}");
-        }
-
-        let (mut ids, mut ticks) = (Ids::new(header.task), header.ticks);
+        assert_eq!(encoded.collect::<Vec<_>>(), bytes);
+        assert_eq!(frames::seal(frames::packet(frame)), frame);
+        assert_eq!(header.events, count as u64);
+        assert!(
+            frames::events(frame) == 0 || matches!(records[0].body, Body::Checkpoint(_)),
+            "no checkpoint leads"
+        );
         for record in records {
-            ticks += u64::from(record.ticks);
+            match record.body {
+                Body::Checkpoint(checkpoint) => {
+                    assert_eq!(checkpoint.dropped, 0);
+                    (ids, ticks, stamp) = (Ids::new(&checkpoint), checkpoint.ticks, record.stamp);
+                    if let Some((_, _, states)) = expected.get(count) {
+                        assert_says_what_runs(checkpoint, *states, count);
+                    }
+                    continue;
+                }
+                Body::System { code: code::METADATA, detail: metadata::UNTIMED.., .. } => continue,
+                Body::System { code: code::SLICES, .. } => {
+                    ticks += u64::from(record.stamp) << 16;
+                    continue;
+                }
+                _ => {
+                    ticks = ticks + u64::from(record.stamp)
+                        - u64::from(std::mem::replace(&mut stamp, record.stamp))
+                }
+            }
             let mut site = |index, edge, number, bytes: &[u8]| {
                 let Told::Site(name, ..) = expected[count].1 else { panic!("record {count}") };
                 Told::Site(names.entry(index).or_insert(name), edge, number, bytes.to_vec())
             };
             let told = match record.body {
-                Body::System { code: code::METADATA, .. } => continue,
+                Body::Checkpoint(_) | Body::System { code: code::METADATA, .. } => continue,
                 Body::System { code, detail, operand } => Told::System(
                     code,
                     detail,
                     match operand {
-                        Operand::Number(number) => number.into(),
-                        Operand::Id(difference) => ids.resolve(code, difference),
-                        Operand::None | Operand::Bytes(_) => 0,
+                        Operand::Number(number) => number,
+                        Operand::Id(id) => ids.resolve(code, id),
+                        Operand::Bytes(_) => 0,
                     },
                 ),
                 Body::Handler { depth, .. } => Told::Handler(depth),
@@ -146,7 +169,7 @@ fn assert_follows_the_script(capture: &[u8]) {
 }
 
 #[test]
-fn the_portable_encoder() {
+fn the_portable_writer() {
     let mut target = Script { first: Some(0), ..SCRIPT }.start();
     for (index, (ticks, step)) in script::steps().enumerate() {
         advance(ticks.into());
@@ -159,7 +182,7 @@ fn the_portable_encoder() {
 }
 
 #[test]
-fn the_encoders_of_cortex_m4_riscv32_and_riscv64() {
+fn the_writers_of_cortex_m4_riscv32_and_riscv64() {
     for example in ["every-record", "every-record-riscv32", "every-record-riscv64"] {
         eprintln!("{example}");
         let recording = Recording::of(example);
@@ -176,20 +199,12 @@ fn what_a_ring_keeps_as_bytes_is_postcards_encoding() {
     harness::target::on_core(0);
     let capture = target.flush();
     let payload = |kind: u32| {
-        let records = frames::split(&capture)
-            .into_iter()
-            .flat_map(|own| frames::records(frames::parse(own).1));
-        let mut payloads = records.filter_map(|record| match record.body {
-            Body::System { code: code::METADATA, detail, operand: Operand::Bytes(bytes) } => {
-                (detail == kind).then_some(bytes)
-            }
-            _ => None,
-        });
-        payloads.next().unwrap()
+        let mut all = frames::split(&capture).into_iter().flat_map(frames::metadata);
+        all.find(|(own, _)| *own == kind).unwrap().1
     };
-    let setup: Setup = postcard::from_bytes(payload(metadata::SETUP)).unwrap();
+    let setup = Setup::parse(payload(metadata::SETUP)).unwrap();
     assert_eq!((setup.since_ticks, setup.rate_ticks, setup.period), (7, 1_000_000_000, 1 << 32));
-    assert_eq!(postcard::to_allocvec(&setup).unwrap(), payload(metadata::SETUP));
+    assert_eq!(postcard::to_allocvec(&setup).unwrap()[..68], *payload(metadata::SETUP));
     let name = postcard::take_from_bytes(payload(metadata::NAME)).unwrap();
     assert_eq!(name, (Name { subject: Name::TASK, id: 5 }, &b"rx"[..]));
     let ringless = postcard::from_bytes(payload(metadata::RINGLESS));

@@ -43,7 +43,9 @@ fn known_instruction_counts_decode_to_their_true_load() {
 }
 
 /// The addresses of the instructions that a call of this symbol runs, if it takes no detour.
+/// A path with an id has a return for each width.
 fn instructions(elf: &object::File, name: &str) -> Vec<u64> {
+    let mut returns = if ["labelled_id", "switch"].contains(&name) { 3 } else { 1 };
     let symbol = format!("tracecore_needs_exactly_one_recorder_macro__{name}");
     let mut address = elf.symbol_by_name(&symbol).unwrap().address() & !1;
     let text = elf.section_by_name(".text").unwrap();
@@ -54,20 +56,20 @@ fn instructions(elf: &object::File, name: &str) -> Vec<u64> {
         let code = half(address);
         let is_wide = code >= 0xE800;
         let is_return = code == 0x4770 || code & 0xFF00 == 0xBD00;
-        let is_jump = code & 0xF800 == 0xF000 && half(address + 2) & 0xD000 == 0x9000;
-        // A short jump, over which a flight recorder's path branches.
+        // Such a jump only gives up, after a failed swap.
         if code & 0xF800 != 0xE000 {
             addresses.push(address);
         }
-        if is_return || is_jump {
+        returns -= u32::from(is_return);
+        if returns == 0 {
             return addresses;
         }
         address += if is_wide { 4 } else { 2 };
     }
 }
 
-/// Every handler has preempted every instruction of `paths`, and no event is torn or uncounted.
-fn assert_preempted_everywhere(example: &str, paths: &[&str]) -> Summary {
+/// Every handler has preempted every instruction of the short paths, and no event is torn or uncounted.
+fn assert_preempted_everywhere(example: &str) -> Summary {
     let recording = Recording::of(example);
     let (summary, events) = recording.events();
     let [run] = &summary.runs[..] else { panic!("more than one run") };
@@ -97,11 +99,10 @@ fn assert_preempted_everywhere(example: &str, paths: &[&str]) -> Summary {
     // Each handler has eight lines, with a mark for each two bytes of code.
     for (handler, lines) in run.console.chunks_exact(8).enumerate() {
         let marks = lines.concat().into_bytes();
-        for path in paths {
+        // Only the lowest handler preempts the thread, and a nested entry takes another path.
+        for path in SHORT_PATHS.iter().filter(|&&path| handler == 0 || path != "enter_numbered") {
             let mut missed = instructions(&elf, path);
             assert!(missed.len() > 5, "{path} is not assembly");
-            // Only the lowest handler ever returns to the thread, by the last of these.
-            missed.pop_if(|_| *path == "exit" && handler > 0);
             missed.retain(|&address| marks[address as usize / 2] != b'x');
             assert!(missed.is_empty(), "handler {handler} never preempted {path} at {missed:x?}");
         }
@@ -109,12 +110,11 @@ fn assert_preempted_everywhere(example: &str, paths: &[&str]) -> Summary {
     summary
 }
 
-const SHORT_PATHS: [&str; 4] = ["site", "site_number", "labelled", "labelled_number"];
+const SHORT_PATHS: [&str; 6] = ["site", "site_number", "labelled_id", "enter_numbered", "exit", "switch"];
 
 #[test]
 fn nested_interrupts_preempt_every_instruction_and_every_event_is_accounted_for() {
-    let paths = [&SHORT_PATHS[..], &["enter", "exit", "switch"]].concat();
-    let summary = assert_preempted_everywhere("nested-interrupts", &paths);
+    let summary = assert_preempted_everywhere("nested-interrupts");
     assert!(summary.runs[0].loss.dropped > 1000);
     assert_eq!(
         summary.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>(),
@@ -124,7 +124,7 @@ fn nested_interrupts_preempt_every_instruction_and_every_event_is_accounted_for(
 
 #[test]
 fn so_they_do_in_a_flight_recorder_where_they_lap_the_writer() {
-    assert_preempted_everywhere("nested-interrupts-overwrite", &SHORT_PATHS);
+    assert_preempted_everywhere("nested-interrupts-overwrite");
 }
 
 #[test]
@@ -145,7 +145,7 @@ fn on_riscv64_a_task_is_moved_at_every_instruction_and_its_events_stay_its_own()
     let text = elf.section_by_name(".text").unwrap();
     let preempted: HashSet<_> =
         events.iter().filter_map(|event| event["args"]["address"].as_u64()).collect();
-    for path in ["site", "site_number", "labelled_number"] {
+    for path in ["site", "labelled_number"] {
         let symbol = format!("tracecore_needs_exactly_one_recorder_macro__{path}");
         let (mut address, mut count) = (elf.symbol_by_name(&symbol).unwrap().address(), 0);
         loop {

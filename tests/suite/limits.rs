@@ -7,7 +7,7 @@ use harness::target::{SCRIPT, advance};
 use std::io::Write;
 use tempfile::TempDir;
 use tracecore_wire::metadata::{self, Setup, SiteChunk};
-use tracecore_wire::{MAX_SITES, PacketHeader, code, system_head};
+use tracecore_wire::{Body, Checkpoint, Id, MAX_SITES, Operand, PacketHeader, Values, code};
 
 /// The exit code and stderr of `decode`, with so many MiB of address space.
 fn decode_within(mebibytes: u64, input: &[u8], arguments: &str) -> (i32, String) {
@@ -36,14 +36,14 @@ fn assert_decoded(input: &[u8], format: &str) {
 /// Writes packets that no recorder would.
 struct Forger {
     header: PacketHeader,
+    checkpoint: Checkpoint,
     setup: Setup,
     capture: Vec<u8>,
 }
 
 impl Forger {
     fn new() -> Self {
-        let header =
-            PacketHeader { version: 2, generation: 1, context: 0x40, ..Default::default() };
+        let checkpoint = Checkpoint { generation: 1, ..Default::default() };
         let setup = Setup {
             generation: 1,
             rate_ticks: 1000,
@@ -51,16 +51,17 @@ impl Forger {
             cores: 1,
             ..Default::default()
         };
-        Self { header, setup, capture: Vec::new() }
+        Self { header: PacketHeader::default(), checkpoint, setup, capture: Vec::new() }
     }
 
     /// A packet with the setup and `records`, of which `events` are events.
     fn send(&mut self, records: &[u8], events: u64) {
         let setup = describe(metadata::SETUP, bytemuck::bytes_of(&self.setup));
-        self.capture.extend(frames::build(&self.header, &[&setup, records].concat()));
+        let checkpoint = frames::encoded(0, Body::Checkpoint(self.checkpoint));
+        self.capture.extend(frames::build(&self.header, &[&checkpoint, &setup, records].concat()));
         self.header.sequence += 1;
-        (self.header.events, self.header.ticks) =
-            (self.header.events + events, self.header.ticks + 1000);
+        self.header.events += events;
+        self.checkpoint.ticks += 1000;
     }
 
     /// One packet for each number.
@@ -71,16 +72,20 @@ impl Forger {
 }
 
 fn switch(task: u32) -> Vec<u8> {
-    postcard::to_allocvec(&(system_head(code::TASK_SWITCH, 0), 1u32, i64::from(task))).unwrap()
+    let operand = Operand::Id(Id { bits: task.into(), width: 2 });
+    frames::encoded(1, Body::System { code: code::TASK_SWITCH, detail: 0, operand })
 }
 
 fn describe(kind: u32, payload: &[u8]) -> Vec<u8> {
-    postcard::to_allocvec(&(system_head(code::METADATA, kind), 1u32, payload)).unwrap()
+    frames::encoded(
+        0,
+        Body::System { code: code::METADATA, detail: kind, operand: Operand::Bytes(payload) },
+    )
 }
 
-/// Class 0 begins a span, and 1 ends it.
-fn edge(site: u32, class: u32) -> Vec<u8> {
-    postcard::to_allocvec(&(site << 2 | class, 1u32)).unwrap()
+/// Edge 0 begins a span, and 1 ends it a tick later.
+fn edge(site: u32, edge: u32) -> Vec<u8> {
+    frames::encoded(2 + edge as u16, Body::Site { site, edge, values: Values::None })
 }
 
 #[test]
@@ -132,8 +137,8 @@ fn sites_and_rows() {
         forger.setup.cores = 64;
         let mut capture = Vec::new();
         for core in 0..64 {
-            forger.header =
-                PacketHeader { core, ticks: u64::from(core) * 10_000_000, ..Forger::new().header };
+            forger.header = PacketHeader { core, ..Forger::new().header };
+            forger.checkpoint.ticks = u64::from(core) * 10_000_000;
             (1..=tasks).chain([0]).for_each(|task| forger.send(&switch(task), 1));
             capture.append(&mut forger.capture);
         }
@@ -209,8 +214,8 @@ fn decompression() {
     assert_refused(&a_hundred_gibibytes, "unpacks to more than 256 MiB");
     assert_refused(&gzip(&gzip(&a_hundred_gibibytes)), "compressed more than 4 times over");
 
-    let mut header = RECORDER.start().image()[..tracecore::__private::HEADER_BYTES].to_vec();
-    header[44] = 22; // the most slots that a ring can have
+    let mut header = RECORDER.start().image()[..tracecore_wire::ring::HEADER_BYTES].to_vec();
+    header[44..46].copy_from_slice(&[16, 240]); // the most pages that a ring can have, and the longest
     let line = |(at, row): (usize, &[u8])| {
         format!("{at:08x}: {}\n", row.iter().map(|byte| format!(" {byte:02x}")).collect::<String>())
     };

@@ -5,7 +5,6 @@ use harness::programs::Recording;
 use object::{Object, ObjectSection, ObjectSegment};
 use std::fs;
 use std::process::Command;
-use tracecore::__private::Image;
 use tracehost::{Class, Format, Options};
 use xtask::examples::{self, COMPILED_OUT, MESSAGES};
 use xtask::process;
@@ -97,7 +96,7 @@ fn rings_in_a_named_section_are_written_back_whole_and_tell_of_a_drain_that_was_
     let elf = object::File::parse(&*program).unwrap();
     assert_eq!(elf.section_by_name(".retained").unwrap().size(), written_back.len() as u64);
     assert_eq!(span(&recording.decode(Format::Json).0.runs[0], "kept").total_ns, 10);
-    assert!(Image::new(&written_back).unwrap().has_drain());
+    assert_eq!(written_back[tracecore_wire::ring::header::READER], 1);
 }
 
 #[test]

@@ -128,7 +128,7 @@ fn a_gap_is_unknown_time_and_the_span_round_it_is_incomplete_once() {
     let mut target = Script { bytes: 512, ..SCRIPT }.start();
     let guard = span!("round the gap");
     advance(100);
-    (0..100).for_each(|_| instant!("flood"));
+    (0..300).for_each(|_| instant!("flood"));
     let interrupt = interrupt!("entry lost");
     advance(500);
     target.drain();
@@ -145,7 +145,7 @@ fn a_gap_is_unknown_time_and_the_span_round_it_is_incomplete_once() {
     );
     assert_eq!((span(run, "round the gap").count, span(run, "round the gap").incomplete), (0, 1));
     assert!(
-        summary.inconclusive && warns(&summary, "dropped") && run.events + run.loss.dropped == 105
+        summary.inconclusive && warns(&summary, "dropped") && run.events + run.loss.dropped == 305
     );
 }
 

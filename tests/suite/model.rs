@@ -140,7 +140,7 @@ fn a_task_that_passes_through_another_cores_gap_loses_its_open_span() {
     advance(50);
     task_switch(0);
     on_core(1);
-    (0..100).for_each(|_| instant!("flood"));
+    (0..300).for_each(|_| instant!("flood"));
     task_switch(1);
     advance(50);
     drop(first);

@@ -81,7 +81,7 @@ fn rings_with_a_right_signature_and_wrong_contents() {
         let (mut random, mut image) =
             (fastrand::Rng::with_seed(seed), images[seed as usize % 2].clone());
         for _ in 0..random.usize(1..6) {
-            let length = random.choice([tracecore::__private::HEADER_BYTES, 2000]).unwrap();
+            let length = random.choice([tracecore_wire::ring::HEADER_BYTES, 2000]).unwrap();
             scramble(&mut image[..length], &mut random);
         }
         survives(&image, seed)

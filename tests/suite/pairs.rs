@@ -67,12 +67,12 @@ fn an_overflow_at_any_record_spoils_no_period_before_it_or_after_it() {
         let mut target = Script { bytes: 4096, ..PAIRED }.start();
         rounds(50, 10 * MS, sleep, drained(&mut target));
         (0..filler).for_each(|_| tracecore::instant!("filler"));
-        rounds(60, 10 * MS, sleep, || ());
+        rounds(160, 10 * MS, sleep, || ());
         rounds(50, 10 * MS, sleep, drained(&mut target));
         let capture = target.flush_with_names();
         let summary = summary(&capture);
         assert!(warns(&summary, "dropped") && !warns(&summary, "clock_stops_in_sleep"));
-        assert!(summary.runs[0].duration_ns.abs_diff(1_600_000_000) <= TICK);
+        assert!(summary.runs[0].duration_ns.abs_diff(2_600_000_000) <= TICK);
         assert_steady(&summary.runs[0], 110);
         assert_steady(&run_with(&capture, |options| options.to_ns = Some(500_000_000)), 48);
         assert_eq!(verdict(&capture, "[span.step]\nmax_period = '11ms'", "--to 500ms"), PASS);
@@ -82,7 +82,7 @@ fn an_overflow_at_any_record_spoils_no_period_before_it_or_after_it() {
 #[test]
 fn a_late_attach_and_an_early_end_give_the_times_of_the_whole_capture() {
     let mut target = PAIRED.start();
-    rounds(200, 10 * MS, sleep, drained(&mut target));
+    rounds(1500, 10 * MS, sleep, drained(&mut target));
     let capture = target.flush();
     let frames = frames::split(&capture);
     for cut in 1..frames.len() / 3 {

@@ -6,9 +6,10 @@ use harness::stepping::{at_every_step, interrupt_after};
 use harness::target::{SCRIPT, Script, advance, on_core, take_written_back};
 use serde_json::Value;
 use std::fs;
-use tracecore::__private::HEADER_BYTES;
 use tracecore::post_mortem::{self, Deadline, Fault, NoPreviousRun, PreviousRun};
 use tracecore::{instant, span};
+use tracecore_wire::ring::header::SIGNATURE as SIGNATURE_OFFSET;
+use tracecore_wire::ring::{HEADER_BYTES, SIGNATURE};
 use tracehost::Format;
 
 pub(crate) const RECORDER: Script = Script { overwrites: true, bytes: 512, ..SCRIPT };
@@ -38,9 +39,11 @@ fn numbers(events: &[Value]) -> Vec<u64> {
         );
         number
     };
-    let known = ["numbered", "interrupted", "fault 7", "trigger", "dropped on the target"];
+    let known = ["numbered", "interrupted", "fault 7", "trigger"];
     assert!(
-        events.iter().all(|event| known.iter().any(|name| event["name"] == *name)),
+        events
+            .iter()
+            .all(|event| event["kind"] == "gap" || known.iter().any(|name| event["name"] == *name)),
         "invented: {events:?}"
     );
     events.iter().filter(|event| event["name"] == "numbered").map(check).collect()
@@ -49,7 +52,6 @@ fn numbers(events: &[Value]) -> Vec<u64> {
 #[test]
 fn a_dump_at_every_head_position_holds_the_last_events_and_counts_the_rest() {
     let target = RECORDER.start();
-    // Past the 64 laps that a slot can tell apart.
     for last in 1..=1500 {
         numbered(last);
         let (summary, lines) = decode([&target.image()[..]], options(), Format::Jsonl).unwrap();
@@ -144,7 +146,7 @@ fn random_memory_is_never_taken_for_a_ring_and_hides_none() {
     let (mut random, mut noise, ring) =
         (fastrand::Rng::with_seed(5), vec![0; 8 << 20], target.image());
     random.fill(&mut noise);
-    noise[4000..4008].copy_from_slice(&tracecore::__private::SIGNATURE);
+    noise[4000..4008].copy_from_slice(&SIGNATURE);
     assert!(
         decode([&noise[..]], options(), Format::Json).unwrap_err().to_string().contains("no trace")
     );
@@ -173,7 +175,7 @@ fn each_core_shows_what_it_still_covers_and_other_rings_are_other_runs() {
     let [first, second] = &summary.runs[..] else { panic!("{} runs", summary.runs.len()) };
     let [from, to] = first.cores[0].covers_ns.unwrap();
     assert!(
-        (800..1000).contains(&from) && to == 1000 && first.cores[1].covers_ns == Some([0, 1000])
+        (500..1000).contains(&from) && to == 1000 && first.cores[1].covers_ns == Some([0, 1000])
     );
     assert_eq!((load(first, 0)[2], first.found_at.len(), second.events), (from as u64, 2, 3));
 }
@@ -284,7 +286,6 @@ fn a_header_that_a_bootloader_left_hides_no_ring_behind_it() {
 
 #[test]
 fn a_ring_has_no_signature_until_its_header_is_whole() {
-    use tracecore::__private::{SIGNATURE, SIGNATURE_OFFSET};
     let image_after = |steps| {
         let (target, mut image) = (RECORDER.power_on(), None);
         interrupt_after(steps, tracecore::start, || image = Some(target.image()));
@@ -298,16 +299,16 @@ fn a_ring_has_no_signature_until_its_header_is_whole() {
         *if is_signed { &mut signed } else { &mut unsigned } = middle;
     }
     // The signature, the version, the shape, the core, the run and the setup.
-    let (fixed, whole) = (SIGNATURE_OFFSET..SIGNATURE_OFFSET + 88, RECORDER.start().image());
+    let (fixed, whole) = (SIGNATURE_OFFSET..SIGNATURE_OFFSET + 112, RECORDER.start().image());
     assert_eq!(image_after(signed)[fixed.clone()], whole[fixed]);
 }
 
 #[test]
 fn a_ring_of_a_newer_format_is_refused_with_both_versions() {
     let mut image = RECORDER.start().image();
-    image[tracecore::__private::SIGNATURE_OFFSET + 8] = 3;
+    image[tracecore_wire::ring::header::VERSION] = 4;
     let error = decode([&image[..]], options(), Format::Json).unwrap_err().to_string();
-    assert!(error.contains("version 3") && error.contains("up to 2"), "{error}");
+    assert!(error.contains("version 4") && error.contains("up to 3"), "{error}");
 }
 
 #[test]

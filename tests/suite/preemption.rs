@@ -64,7 +64,7 @@ fn a_span_that_loses_a_nested_event_at_any_step_is_never_counted_as_complete() {
         let guard = span!("victim");
         let too_many = || {
             let _interrupt = interrupt!("handler");
-            (0..100).for_each(|_| instant!("flood"));
+            (0..200).for_each(|_| instant!("flood"));
             advance(5000);
             drop(_interrupt);
             target.drain();

@@ -6,7 +6,6 @@ use harness::target::{SCRIPT, Script, advance};
 use std::io::{self, Read};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use tracecore::__private::{HEADER_BYTES, Image};
 use tracecore::{Drain, Progress, instant, span};
 use tracehost::Decoder;
 
@@ -96,7 +95,7 @@ fn partial_writes_and_errors_lose_no_byte() {
         instant!("value", value);
         let before = writer.bytes.len();
         let _ = target.drain.poll(&mut writer);
-        assert!(writer.bytes.len() - before < 256, "one poll sends at most one packet");
+        assert!(writer.bytes.len() - before <= 518, "one poll sends at most one packet");
     }
     target.sent = writer.bytes;
     let run = run(&target.flush());
@@ -153,19 +152,6 @@ fn a_tcp_peer_that_stops_reading_costs_only_counted_drops() {
 }
 
 #[test]
-fn a_copy_of_a_ring_refuses_a_head_behind_its_tail_or_over_a_lap_ahead() {
-    let memory = Script { bytes: 512, ..SCRIPT }.start().image();
-    let unread_slots = |slots_ahead: i32| {
-        // The tail starts one lap in, and a slot is 8 in the head.
-        let mut header = *memory.first_chunk::<HEADER_BYTES>().unwrap();
-        header[..4].copy_from_slice(&((64 + slots_ahead) * 8).to_le_bytes());
-        let [first, wrapped, _] = Image::new(&memory).unwrap().refresh(&header)?;
-        Some((first.len() + wrapped.len()) / 8)
-    };
-    assert_eq!([-1, 0, 64, 65].map(unread_slots), [None, Some(0), Some(64), None]);
-}
-
-#[test]
 fn a_few_events_go_out_within_a_sixteenth_of_a_second() {
     let mut target = SCRIPT.start();
     target.drain();
@@ -218,7 +204,7 @@ fn eight_threads_record_ten_million_events_and_every_one_is_accounted_for() {
     let run = &summary.runs[0];
     assert_eq!((summary.runs.len(), run.events + run.loss.dropped), (1, 10_000_000));
     assert_eq!((run.loss.in_transit, run.loss.damaged_frames, run.closed), (0, 0, true));
-    // An event takes at least a slot, so any more were drained while the threads ran.
-    const BOTH_RINGS_HOLD: u64 = 2 * (1 << 20) / 8;
+    // An event takes at least four bytes, so any more were drained while the threads ran.
+    const BOTH_RINGS_HOLD: u64 = 2 * (1 << 20) / 4;
     assert!(run.events > BOTH_RINGS_HOLD && !harness::decoding::warns(&summary, "clock_backwards"));
 }

@@ -146,7 +146,7 @@ fn a_schedule_records_its_iterations_and_the_rest_is_unknown_but_no_loss() {
 #[test]
 fn a_schedule_lets_a_slow_link_carry_a_fast_loop_and_any_suffix_knows_of_the_pause() {
     let capture = |mut schedule: Schedule| {
-        let mut target = SCRIPT.start();
+        let mut target = Script { bytes: 512, ..SCRIPT }.start();
         for number in 0..1000 {
             schedule.step();
             iteration(number);
@@ -164,7 +164,9 @@ fn a_schedule_lets_a_slow_link_carry_a_fast_loop_and_any_suffix_knows_of_the_pau
         let run = run(&frames[first..].concat());
         let ([busy, idle, _], steps) =
             (load(&run, 0), run.spans.first().map_or(0, |step| step.count));
-        assert_eq!((busy, idle), (30 * steps, 70 * steps), "from frame {first}");
+        // A page may begin inside a step, whose span is then not counted.
+        let extra = (busy - 30 * steps, idle - 70 * steps);
+        assert!(extra.0 <= 30 && extra.1 <= 70, "{extra:?} from frame {first}");
     }
 }
 

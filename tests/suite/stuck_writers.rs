@@ -1,10 +1,10 @@
 //! A writer is parked, killed or moved to another core, after each of its instructions in turn.
 
 use harness::decoding::{decode, events, options, parse_lines, run, summary, warns};
-use harness::frames;
 use harness::stepping::{at_every_step, interrupt_after};
 use harness::target::{Board, SCRIPT, Script, Target, advance, on_core};
 use tracecore::{Progress, instant, task_switch};
+use tracecore_wire::ring::{HEADER_BYTES, header, page};
 use tracehost::Format;
 
 const BEAT: u64 = 1_000_000_000 / 16 + 1;
@@ -16,7 +16,7 @@ const PATHS: [fn(); 5] = [
     || tracecore::task_ready(7),
     || instant!("stuck", 7u32, "text"),
     || {
-        advance(1 << 26); // into the next slice of time, so it needs a checkpoint
+        advance(1 << 26); // into the next era, so it needs a checkpoint
         instant!("stuck");
     },
 ];
@@ -69,7 +69,8 @@ fn carry_on(target: &mut Target, numbers: std::ops::Range<u32>) {
 /// Lets the drain give up on whatever is unfinished.
 fn wait(target: &mut Target) -> bool {
     let mut has_stalled = false;
-    for _ in 0..3 {
+    // A record holds up nothing until another follows, as the drain's mark does at every eighth beat.
+    for _ in 0..10 {
         advance(BEAT);
         has_stalled |= target.drain() == Progress::Stalled;
     }
@@ -79,8 +80,7 @@ fn wait(target: &mut Target) -> bool {
 
 /// Every later event is there, whole and in order. Returns the others, and the events abandoned.
 fn assert_carried_on(capture: &[u8], later: u32) -> (u64, u64) {
-    let (summary, lines) =
-        decode([&frames::renumbered(capture)[..]], options(), Format::Jsonl).unwrap();
+    let (summary, lines) = decode([capture], options(), Format::Jsonl).unwrap();
     let [run] = &summary.runs[..] else { panic!("more than one run") };
     let events = parse_lines(&lines);
     let numbers = events.iter().filter_map(|event| event["args"]["number"].as_u64());
@@ -118,15 +118,15 @@ fn a_parked_writer_costs_only_its_own_event_and_does_no_harm_when_it_resumes() {
 }
 
 #[test]
-fn its_old_words_never_pass_for_new_ones_however_many_laps_later_it_resumes() {
+fn it_spoils_no_newer_record_however_many_laps_later_it_resumes() {
     let first_unfinished = (0..200).find(|&steps| {
         let (mut target, mut has_stalled) = (start(), false);
         interrupt_after(steps, PATHS[1], || has_stalled = wait(&mut target));
         has_stalled
     });
     let Some(steps) = first_unfinished else { return eprintln!("skipped: it needs stepping") };
-    // A lap is about 17 events, and a word tells 32 laps apart.
-    for meanwhile in (480..640).step_by(3) {
+    // A lap is about 25 events.
+    for meanwhile in (0..640).step_by(13) {
         let mut target = start();
         interrupt_after(steps, PATHS[1], || {
             wait(&mut target);
@@ -161,7 +161,7 @@ fn writers_that_are_killed_one_after_another_never_use_up_the_ring() {
     at_every_step(|steps| {
         let was_killed = kill_after(steps, target.board, PATHS[3]);
         wait(&mut target);
-        // A few laps, so that the drain comes round to each hole.
+        // A few laps, so that the drain comes round to each spared page.
         for _ in 0..60 {
             carry_on(&mut target, later..later + 1);
             advance(BEAT);
@@ -267,13 +267,11 @@ fn the_events_of_a_core_with_no_ring_are_counted_and_its_id_is_named() {
 
 #[test]
 fn billions_of_drops_in_one_outage_are_all_counted() {
-    /// The header's word that holds the low half of the count; the next counts its 2^31s.
-    const DROPPED: usize = 33;
     for earlier in [(1u64 << 31) - 50, (1 << 32) - 50, (5 << 32) + 7] {
         let mut target = start();
         let mut image = target.image();
-        image[4 * DROPPED..][..4].copy_from_slice(&(earlier as u32).to_le_bytes());
-        image[4 * DROPPED + 4..][..4].copy_from_slice(&((earlier >> 31) as u32).to_le_bytes());
+        image[header::DROPPED..][..4].copy_from_slice(&(earlier as u32).to_le_bytes());
+        image[header::DROPPED + 4..][..4].copy_from_slice(&((earlier >> 31) as u32).to_le_bytes());
         target.load(&image);
         (0..200).for_each(|_| instant!("flood"));
         target.drain();
@@ -284,23 +282,32 @@ fn billions_of_drops_in_one_outage_are_all_counted() {
 }
 
 #[test]
-fn the_head_comes_round_to_zero_and_a_full_ring_still_drops() {
-    for slots_left in 1..20 {
-        let target = start();
+fn page_numbers_and_counts_of_events_come_round_and_a_full_ring_still_drops() {
+    for (pages_left, earlier) in
+        (1..8).flat_map(|pages| [(pages, (1u64 << 31) - 60), (pages, (3 << 32) - 60)])
+    {
+        let mut target = Script { bytes: 512, ..SCRIPT }.start();
         let mut image = target.image();
-        // The head, the limit, the tail and the cursor, in lap 31. The slots are of the lap before.
-        let (head, tail) = (0x8000_0000u32 - 8 * slots_left, 0u32.wrapping_sub(16 * slots_left));
-        for (word, value) in [(0, head), (1, 0), (3, tail), (43, tail)] {
-            image[4 * word..][..4].copy_from_slice(&value.to_le_bytes());
+        let mut set =
+            |offset: usize, word: u32| image[offset..][..4].copy_from_slice(&word.to_le_bytes());
+        // The head and the tail are at the end of a page, and every event before that has been sent.
+        let number = (1u32 << 17) - pages_left;
+        let page = HEADER_BYTES + number as usize % 4 * 200;
+        for offset in [header::HEAD, header::TAIL, page + page::COMMIT] {
+            set(offset, number);
         }
-        let slots = &mut image[tracecore::__private::HEADER_BYTES..][..512];
-        slots.as_chunks_mut().0.fill(30u32.to_le_bytes());
+        set(HEADER_BYTES + page::END, 0);
+        set(HEADER_BYTES + page::COMMIT, if page == HEADER_BYTES { number } else { 0 });
+        set(page + page::EVENTS_BEFORE, earlier as u32);
+        set(header::EVENT_HALVES, (earlier >> 31) as u32);
         target.load(&image);
-        (0..100u32).for_each(|number| instant!("flood", number));
-        let capture = frames::renumbered(&target.flush());
+        tracecore::heartbeat();
+        carry_on(&mut target, 0..100);
+        (100..300u32).for_each(|number| instant!("flood", number));
+        let capture = target.flush();
         let (run, events) = (run(&capture), events(&capture));
-        assert_eq!(run.events + run.loss.dropped, 101);
+        assert_eq!((run.loss.in_transit, run.events + run.loss.dropped), (earlier, 300));
         let numbers = events.iter().filter_map(|event| event["args"]["number"].as_u64());
-        assert!(run.loss.dropped > 70 && numbers.eq(0..run.events - 1));
+        assert!(run.loss.dropped > 140 && numbers.eq(0..run.events));
     }
 }

@@ -54,7 +54,7 @@ fn time_survives_two_and_a_half_wraps_with_the_drain_stalled() {
 fn time_survives_two_and_a_half_wraps_with_the_ring_full() {
     for (script, lap) in clocks() {
         let mut target = script.start();
-        (0..100).for_each(|_| instant!("filler"));
+        (0..300).for_each(|_| instant!("filler"));
         let waited = wait(script, lap);
         target.drain();
         instant!("mark");
@@ -68,7 +68,7 @@ fn time_survives_two_and_a_half_wraps_with_the_ring_full() {
 fn a_flight_recorder_keeps_time_through_two_and_a_half_wraps_and_tells_its_period() {
     for (script, lap) in clocks() {
         let target = Script { overwrites: true, ..script }.start();
-        (0..200).for_each(|_| instant!("filler"));
+        (0..400).for_each(|_| instant!("filler"));
         instant!("mark");
         let waited = wait(script, lap);
         instant!("mark");
@@ -105,6 +105,16 @@ fn a_counter_that_steps_back_holds_time_still_and_is_named() {
             let is_held = script.first != Some(0) && script.period.is_some();
             assert_eq!(warns(&summary(&capture), "clock_backwards"), !is_held);
         }
+    }
+}
+
+#[test]
+fn a_counter_that_is_in_another_era_at_each_reading_holds_up_no_writer() {
+    for overwrites in [false, true] {
+        let target = Script { period: Some(256), step: 70, overwrites, ..SCRIPT }.start();
+        (0..20).for_each(|_| instant!("mark"));
+        let run = run(&target.image());
+        assert_eq!((run.events, run.loss), (20, Default::default()));
     }
 }
 

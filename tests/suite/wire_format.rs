@@ -4,6 +4,8 @@ use harness::decoding::{decode, parse_lines};
 use harness::frames;
 use harness::target::{SCRIPT, Script, advance};
 use tracecore::*;
+use tracecore_wire::metadata::FLUSH;
+use tracecore_wire::{Body, Record};
 use tracehost::{Format, Options};
 
 const SPECIFICATION: &str = include_str!("../../docs/wire-format.md");
@@ -32,7 +34,8 @@ fn the_recorder_sends_the_bytes_in_the_table() {
         rtos::queue_send(7, 2),
         name_task(5, "rx"),
     ];
-    let table = SPECIFICATION.split("| Call | Head | Rest |\n|---|---|---|\n").nth(1).unwrap();
+    let table =
+        SPECIFICATION.split("| Call | Label | Stamp | Rest |\n|---|---|---|---|\n").nth(1).unwrap();
     let rows: Vec<Vec<_>> = table
         .lines()
         .take_while(|row| !row.is_empty())
@@ -45,13 +48,18 @@ fn the_recorder_sends_the_bytes_in_the_table() {
         advance(300);
         call();
         let capture = target.flush();
-        // After the setup, which takes 71 bytes.
-        let records = &frames::parse(frames::split(&capture)[0]).1[71..];
-        let records = records.strip_suffix(&hex("FF 09 00 00")[..]).expect("a flush begins");
-        let (head, rest) = postcard::take_from_bytes::<u32>(records).unwrap();
+        let page =
+            frames::split(&capture).into_iter().find(|frame| frames::has(frame, FLUSH)).unwrap();
+        let (_checkpoint, bytes) =
+            postcard::take_from_bytes::<Record>(frames::parse(page).1).unwrap();
+        let (mut record, rest) = postcard::take_from_bytes::<Record>(bytes).unwrap();
+        assert_eq!(postcard::to_allocvec(&record).unwrap(), bytes[..bytes.len() - rest.len()]);
         // This program has many sites, so the index is not the table's.
-        let head = postcard::to_allocvec(&if head & 3 == 3 { head } else { head & 3 }).unwrap();
-        assert_eq!((head, rest), (hex(row[3]), &hex(row[5])[..]), "{source}");
+        if let Body::Site { site, .. } = &mut record.body {
+            *site = 0;
+        }
+        let listed: Vec<_> = row.iter().skip(3).step_by(2).flat_map(|part| hex(part)).collect();
+        assert_eq!(postcard::to_allocvec(&record).unwrap(), listed, "{source}");
     }
 }
 

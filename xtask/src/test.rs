@@ -49,10 +49,13 @@ fn callbacks() -> Result<()> {
 }
 
 fn loom() -> Result<()> {
-    let mut cargo = process::cargo();
-    cargo.args(["test", "--locked", "--release", "--package", "tracecore", "--lib"]);
-    cargo.args(["--features", "callbacks"]).env("RUSTFLAGS", "--cfg loom");
-    process::quietly(cargo.env("CARGO_TARGET_DIR", paths::target().join("loom")))
+    for features in ["callbacks", "masking"] {
+        let mut cargo = process::cargo();
+        cargo.args(["test", "--locked", "--release", "--package", "tracecore", "--lib"]);
+        cargo.args(["--features", features]).env("RUSTFLAGS", "--cfg loom");
+        process::quietly(cargo.env("CARGO_TARGET_DIR", paths::target().join("loom")))?;
+    }
+    Ok(())
 }
 
 /// Runs the simulation at its full length.

@@ -1,14 +1,13 @@
 //! Cortex-M.
 //!
-//! Only its own core reserves slots in a ring, and a core sees its own accesses in order, so
-//! writers need no barrier. A task that has moved here has been through its kernel's barriers.
+//! Only its own core reserves room in a ring, and a core sees its own accesses in order, so
+//! a swap needs no barrier. A task that has moved here has been through its kernel's barriers.
 
 use super::Word;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::compiler_fence;
 
-/// They may be assembly, and flash is scarce.
-pub(crate) const CALLS_SHORT_PATHS: bool = true;
+pub(crate) const IS_SHORT_OF_FLASH: bool = true;
 
 #[inline(always)]
 pub(crate) fn load_in_order(word: &Word) -> u32 {

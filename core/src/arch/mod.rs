@@ -4,16 +4,21 @@
 //!
 //! - `load_in_order(word)`: a load that this core's later accesses do not overtake.
 //! - `compare_exchange(word, old, new)`, where there is such an instruction.
-//! - `CALLS_SHORT_PATHS`: whether a change of context calls the short paths, or has its own copy.
+//! - `IS_SHORT_OF_FLASH`: whether size matters more than a few instructions.
 //! - `opaque`, where the portable one below costs too much.
 //!
 //! Cores without compare-and-swap, and any with the feature `masking`, swap by masking instead.
 
-use core::sync::atomic::Ordering::Relaxed;
+use core::mem::MaybeUninit;
+use core::sync::atomic::Ordering::{self, Relaxed};
 #[cfg(not(loom))]
-pub(crate) use core::sync::atomic::{AtomicU8 as Byte, AtomicU32 as Word};
+pub(crate) use core::sync::atomic::{
+    AtomicU8 as Byte, AtomicU16 as Half, AtomicU32 as Word, AtomicUsize as Native, fence,
+};
 #[cfg(loom)]
-pub(crate) use loom::sync::atomic::{AtomicU8 as Byte, AtomicU32 as Word};
+pub(crate) use loom::sync::atomic::{
+    AtomicU8 as Byte, AtomicU16 as Half, AtomicU32 as Word, AtomicUsize as Native, fence,
+};
 
 core::cfg_select! {
     cortex_m => {
@@ -35,6 +40,8 @@ mod masking;
 mod pinned;
 #[cfg(armv6m)]
 mod primask;
+#[cfg(all(cortex_m_mainline, not(masking)))]
+pub mod thumb2;
 
 pub(crate) use pinned::Pinned;
 
@@ -42,6 +49,23 @@ pub(crate) use pinned::Pinned;
 #[inline(always)]
 pub(crate) fn opaque(value: usize) -> usize {
     value
+}
+
+/// A fence, where other cores may look. One core sees its own accesses in order, but under an
+/// operating system any thread may be on another.
+#[inline(always)]
+pub(crate) fn fence_if(has_other_cores: bool, ordering: Ordering) {
+    if has_other_cores || !cfg!(target_os = "none") {
+        fence(ordering);
+    } else {
+        core::sync::atomic::compiler_fence(ordering);
+    }
+}
+
+/// Keeps later loads after a reading of the clock. What they find to hold then held at that reading too.
+#[inline(always)]
+pub(crate) fn after_the_clock() {
+    core::sync::atomic::compiler_fence(Ordering::SeqCst);
 }
 
 /// Whether a swap is a masked section, in which an NMI can land.
@@ -109,6 +133,14 @@ pub(crate) fn swap_unwatched(word: &Word, old: u32, new: u32) -> bool {
 pub(crate) fn adopt<T>(pointer: *mut T) {
     // SAFETY: it runs no instruction.
     unsafe { core::arch::asm!("/* {0} */", in(reg) pointer, options(nostack, preserves_flags)) };
+}
+
+/// A buffer with whatever bits it holds. Clearing it would take time, and link `memset`.
+#[inline(always)]
+pub(crate) fn adopt_buffer<const N: usize>(buffer: &mut MaybeUninit<[u16; N]>) -> &mut [u16; N] {
+    adopt(buffer.as_mut_ptr());
+    // SAFETY: it now holds some bits, and any bits are integers.
+    unsafe { buffer.assume_init_mut() }
 }
 
 /// Something that is handed out once.

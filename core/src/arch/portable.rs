@@ -3,7 +3,7 @@
 use super::Word;
 use core::sync::atomic::Ordering::Acquire;
 
-pub(crate) const CALLS_SHORT_PATHS: bool = false;
+pub(crate) const IS_SHORT_OF_FLASH: bool = false;
 
 #[inline(always)]
 pub(crate) fn load_in_order(word: &Word) -> u32 {

@@ -1,7 +1,7 @@
 //! RISC-V, on 32 and 64 bits.
 //!
-//! Only its own hart reserves slots in a ring, and a hart sees its own accesses in order, so
-//! writers need no fence. A task that has moved here has been through its kernel's fences.
+//! Only its own hart reserves room in a ring, and a hart sees its own accesses in order, so
+//! a swap needs no fence. A task that has moved here has been through its kernel's fences.
 //!
 //! The short paths are the compiler's, since they hold the application's own function for the
 //! hart's id.
@@ -10,8 +10,7 @@ use super::Word;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::compiler_fence;
 
-/// With several harts, finding the ring a second time would be a fifth of the cost.
-pub(crate) const CALLS_SHORT_PATHS: bool = cfg!(target_arch = "riscv32");
+pub(crate) const IS_SHORT_OF_FLASH: bool = cfg!(target_arch = "riscv32");
 
 #[inline(always)]
 pub(crate) fn load_in_order(word: &Word) -> u32 {
@@ -42,8 +41,8 @@ pub(super) fn compare_exchange(word: &Word, old: u32, new: u32) -> bool {
     true
 }
 
-/// `value`, in a way that the compiler cannot see through. It would turn two shifts into a mask,
-/// `MORE + lap` into two additions, and each use of a static's address into two instructions.
+/// `value`, in a way that the compiler cannot see through. It would turn each use of a static's
+/// address into two instructions.
 #[inline(always)]
 pub(crate) fn opaque(mut value: usize) -> usize {
     // SAFETY: it runs no instruction.

@@ -2,8 +2,8 @@
 
 use crate::arch::Pinned;
 use crate::clock::Rate;
-use crate::ring::Ring;
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
+use crate::ring::{Draft, Ring};
 
 /// Declares each symbol and a safe function that calls it, or does nothing in an inert build:
 /// one with the feature `off`, or for a target that does not use ELF.
@@ -29,15 +29,19 @@ macro_rules! linked {
 }
 
 linked! {
-    extern "C" fn site(tag: u32);
-    extern "C" fn site_number(tag: u32, number: u32, kind: Label);
     extern "C" fn labelled(label: Label);
+    extern "C" fn labelled_id(label: Label, id: usize);
     extern "C" fn labelled_number(label: Label, number: usize);
-    extern "C" fn enter(label: Label);
+    extern "C" fn site(address: u32);
+    extern "C" fn site_number(address: u32, number: u32, kind: Label);
+    extern "C" fn enter_site(address: u32);
+    extern "C" fn enter_numbered(number: u16, kind: Label);
     extern "C" fn exit();
-    extern "C" fn idle(label: Label, is_idle: bool);
+    extern "C" fn idle(is_idle: bool);
     extern "C" fn switch(task: usize);
-    extern "Rust" fn write(label: Label, payload: &[u8]) -> bool;
+    extern "Rust" fn make_way() -> bool;
+    extern "Rust" fn write_draft(draft: &Draft) -> bool;
+    extern "Rust" fn write_checkpoint(draft: Option<&Draft>) -> bool;
     extern "Rust" fn heartbeat() -> u64;
     extern "Rust" fn vouch();
     extern "Rust" fn start(timebase: Option<Rate>, from_zero: bool);
@@ -55,10 +59,22 @@ linked! {
     extern "Rust" fn current_ring() -> Option<Ring<'static>>;
 }
 
+/// Records a message, metadata or a site's values, and returns whether there was room.
+#[inline]
+pub(crate) fn write(label: Label, payload: &[u8]) -> bool {
+    write_draft(&Draft::with_payload(label, payload))
+}
+
+/// Records the running core's state, and returns whether there was room.
+#[inline(always)]
+pub(crate) fn checkpoint() -> bool {
+    write_checkpoint(None)
+}
+
 /// Puts the present time in the running core's ring.
 #[inline(always)]
 pub(crate) fn mark_time() {
-    write(Label::CHECKPOINT, &[]);
+    checkpoint();
     pair_clocks();
 }
 

@@ -17,7 +17,7 @@
 /// | `clock` | a constant expression for a [`Clock`](crate::clock::Clock) |
 /// | `cores` | how many cores record, or a list of their ids, such as `[1, 2, 4]`; 1 if left out |
 /// | `core` | with several cores, a function that returns the running one's id as a `usize`. It must read the id afresh at each call, so its `asm!` is not `pure`: that is how a task that moves inside a tracepoint is noticed. The events of a core that is not listed are counted as lost |
-/// | `bytes` | the size of each core's ring: a power of two from 512 to 32 Mi. A span takes 16 |
+/// | `bytes` | the size of each core's ring: a power of two from 512 to 32 Mi. A span takes 8 |
 /// | `names` | how many run-time names each core keeps and repeats, at 40 bytes each. If left out, 16 in a flight recorder and else 0 |
 /// | `mode` | `overwrite` for a [flight recorder](crate::post_mortem). If left out, a full ring drops new events |
 /// | `memory` | `no_init` for rings that live through a reset, in the section `.uninit`; `no_init(".name")` for another section; `handed_over` for rings that [outlive this program](crate::boot). If left out, they are an ordinary static |
@@ -69,7 +69,7 @@ macro_rules! __recorder {
             );
 
             const __OVERWRITES: bool = $crate::__overwrites!($($mode)?);
-            type __Rings = [__tracecore::Storage<{ __BYTES / 8 }, __NAMES, __OVERWRITES>; __CORES];
+            type __Rings = [$crate::__storage!(__BYTES, __NAMES, __OVERWRITES); __CORES];
             $crate::__memory!($($memory $($section)?)?);
 
             struct __Recorder;
@@ -118,7 +118,7 @@ macro_rules! __recorder {
             }
 
             $crate::__bind!(__Recorder);
-            $crate::__bind_short_paths!(__Recorder, __RINGS, __IS_STATIC, __OVERWRITES, !__HAS_CORE_FUNCTION, __BYTES / 8, $clock);
+            $crate::__bind_short_paths!(__Recorder, __RINGS, __IS_STATIC, __OVERWRITES, !__HAS_CORE_FUNCTION, __BYTES, $clock);
         };
     };
     ($($other:tt)*) => {
@@ -179,12 +179,17 @@ macro_rules! __bind {
         $crate::__require_elf!();
         const _: () = {
             use $crate::__private::recorder::{self, Label};
-            use $crate::__private::{Recorder, Ring, starting, timeline};
+            use $crate::__private::{Draft, Recorder, Ring, starting, timeline};
             use $crate::clock::Rate;
             $crate::__export! {
-                extern "C" fn idle(label: Label, is_idle: bool) = recorder::idle::<$recorder>;
                 #[inline(never)]
-                extern "Rust" fn write(label: Label, payload: &[u8]) -> bool = recorder::write::<$recorder>;
+                extern "C" fn enter_site(address: u32) = recorder::enter_site::<$recorder>;
+                #[inline(never)]
+                extern "Rust" fn make_way() -> bool = recorder::make_way::<$recorder>;
+                #[inline(never)]
+                extern "Rust" fn write_draft(draft: &Draft) -> bool = recorder::write::<$recorder>;
+                #[inline(never)]
+                extern "Rust" fn write_checkpoint(draft: Option<&Draft>) -> bool = recorder::write_checkpoint::<$recorder>;
                 #[inline(never)]
                 extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
                 extern "Rust" fn vouch() = recorder::vouch::<$recorder>;
@@ -216,17 +221,19 @@ macro_rules! __bind_short_paths {
             use $crate::__private::recorder::{self, Label};
             $crate::__export! {
                 #[inline(never)]
-                extern "C" fn enter(label: Label) = recorder::enter::<$recorder>;
+                extern "C" fn site(address: u32) = recorder::site::<$recorder>;
+                #[inline(never)]
+                extern "C" fn enter_numbered(number: u16, kind: Label) = recorder::enter_numbered::<$recorder>;
                 #[inline(never)]
                 extern "C" fn exit() = recorder::exit::<$recorder>;
                 #[inline(never)]
                 extern "C" fn switch(task: usize) = recorder::switch::<$recorder>;
-                #[inline(never)]
-                extern "C" fn site(tag: u32) = recorder::site::<$recorder>;
-                #[inline(never)]
-                extern "C" fn site_number(tag: u32, number: u32, kind: Label) = recorder::site_number::<$recorder>;
+                extern "C" fn site_number(address: u32, number: u32, kind: Label) = recorder::site_number::<$recorder>;
+                extern "C" fn idle(is_idle: bool) = recorder::idle::<$recorder>;
                 #[inline(never)]
                 extern "C" fn labelled(label: Label) = recorder::labelled::<$recorder>;
+                #[inline(never)]
+                extern "C" fn labelled_id(label: Label, id: usize) = recorder::labelled_id::<$recorder>;
                 #[inline(never)]
                 extern "C" fn labelled_number(label: Label, number: usize) = recorder::labelled_number::<$recorder>;
             }

@@ -5,8 +5,6 @@ pub(crate) mod calls;
 mod declare;
 pub(crate) mod memory;
 pub mod recorder;
-#[cfg(all(cortex_m_mainline, not(masking)))]
-pub mod short_paths;
 pub(crate) mod sites;
 pub mod starting;
 pub mod timeline;

@@ -1,17 +1,16 @@
 //! The bodies of the symbols that record. They are generic, so the application's clock and memory
 //! are compiled into them, and no call site is.
 
-use super::calls;
+use super::{calls, sites};
 use crate::arch::{self, Pinned};
 use crate::clock::{Clock, ClockSpec, Internal, count_up};
-pub use crate::ring::slot::Label;
-use crate::ring::slot::is_narrow;
-use crate::ring::{Outcome, OwnClock, Ring};
+pub use crate::ring::label::Label;
+use crate::ring::{Draft, Outcome, OwnClock, Ring};
 use core::marker::PhantomData;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::compiler_fence;
-use tracecore_wire::metadata::{self, ClockPair, Setup};
-use tracecore_wire::{code, switch};
+use tracecore_wire::metadata::{self, Setup, SlowPair};
+use tracecore_wire::{code, switch, values};
 
 /// What an application's `recorder!` declares.
 pub trait Recorder {
@@ -58,13 +57,8 @@ impl<R: Recorder> Core<R> {
 
     #[inline(always)]
     fn ring(&self) -> Option<Ring<'static>> {
-        R::ring_of(self.id)
-    }
-
-    #[inline(always)]
-    fn ring_for_short_path(&self) -> Option<Ring<'static>> {
-        let ring = self.ring()?;
-        Some(if cfg!(riscv) && R::ring_count() == 1 { ring.in_a_register() } else { ring })
+        let ring = R::ring_of(self.id)?;
+        Some(if cfg!(riscv) { ring.in_a_register() } else { ring })
     }
 
     #[inline(always)]
@@ -83,18 +77,21 @@ impl<R: Recorder> Core<R> {
     }
 
     #[inline(always)]
-    fn record_number(&self, ring: Option<Ring>, label: Label, number: usize) {
+    fn record_id(&self, ring: Option<Ring>, label: Label, id: usize) {
         match ring {
-            Some(ring)
-                if is_narrow(number as u64)
-                    && ring.try_write_number(self, label, number as u64) => {}
-            _ => labelled_number_slowly(label, number),
+            Some(ring) if ring.try_write_id(self, label, id) => {}
+            _ => labelled_id_slowly(label, id),
         }
     }
 
+    /// For a caller that has found the ring already.
     #[inline(always)]
-    fn record_change(&self, ring: Option<Ring>, label: Label) {
-        if arch::CALLS_SHORT_PATHS { calls::labelled(label) } else { self.record(ring, label) }
+    fn record_change(&self, ring: Ring, label: Label) {
+        if shares_short_paths::<R>() {
+            calls::labelled(label)
+        } else {
+            self.record(Some(ring), label)
+        }
     }
 }
 
@@ -109,6 +106,18 @@ impl<R: Recorder> OwnClock for Core<R> {
         let count = count_up(&R::clock());
         if self.is_still_running() { Some(count) } else { None }
     }
+
+    #[inline(always)]
+    fn has_other_cores(&self) -> bool {
+        R::ring_count() > 1
+    }
+}
+
+/// Whether each kind of call goes on to a short path that all share, or has a copy of its own.
+/// With several cores, finding the ring a second time would be a fifth of the cost.
+#[inline(always)]
+fn shares_short_paths<R: Recorder>() -> bool {
+    arch::IS_SHORT_OF_FLASH && (R::ring_count() == 1 || arch::MASKS)
 }
 
 /// The ring of the running core.
@@ -117,39 +126,75 @@ pub fn current_ring<R: Recorder>() -> Option<Ring<'static>> {
     R::ring_of(R::running_core())
 }
 
-/// Records something of one slot.
+/// Records something that is only a label.
 #[inline(always)]
 pub fn labelled<R: Recorder>(label: Label) {
     let core = Core::<R>::running();
-    core.record(core.ring_for_short_path(), label);
+    core.record(core.ring(), label);
 }
 
-/// Records something with an id, or a site with a number.
+/// Records something with an id.
+#[inline(always)]
+pub fn labelled_id<R: Recorder>(label: Label, id: usize) {
+    let core = Core::<R>::running();
+    core.record_id(core.ring(), label, id);
+}
+
+/// Records something with a subject, and a number of up to 32 bits.
 #[inline(always)]
 pub fn labelled_number<R: Recorder>(label: Label, number: usize) {
     let core = Core::<R>::running();
-    core.record_number(core.ring_for_short_path(), label, number);
+    match core.ring() {
+        Some(ring) if ring.try_write_number(&core, label, number as u32) => {}
+        _ => labelled_number_slowly(label, number),
+    }
 }
 
-/// As [`labelled`], for a site's address plus an edge. It spares each call site a shift.
+/// Records an edge with no value. `address` is a site's, plus the edge.
 #[inline(always)]
-pub fn site<R: Recorder>(tag: u32) {
-    labelled::<R>(Label::site(tag));
+pub fn site<R: Recorder>(address: u32) {
+    match Label::short_site(sites::tag(address)) {
+        Some(label) if shares_short_paths::<R>() => calls::labelled(label),
+        Some(label) => labelled::<R>(label),
+        None => {
+            core::hint::cold_path();
+            calls::site_number(address, 0, Label::without_subject(code::SITE, values::NONE));
+        }
+    }
 }
 
-/// As [`labelled_number`], for a site's address plus an edge.
+/// The same with a number. `kind` lacks only the subject.
 #[inline(always)]
-pub fn site_number<R: Recorder>(tag: u32, number: u32, kind: Label) {
-    labelled_number::<R>(kind.at_site(tag), number as usize);
+pub fn site_number<R: Recorder>(address: u32, number: u32, kind: Label) {
+    calls::labelled_number(kind.about(sites::tag(address)), number as usize);
 }
 
-/// Records that a handler begins. `label` lacks only the depth.
+/// Records that the handler begins which a site names.
 #[inline(always)]
-pub fn enter<R: Recorder>(label: Label) {
+pub fn enter_site<R: Recorder>(address: u32) {
+    let tag = sites::tag(address);
+    enter::<R>(Label::short_site(tag), || Label::system(code::HANDLER, 0).about(tag));
+}
+
+/// Records that a numbered handler begins. `kind` has the code of its numbering.
+#[inline(always)]
+pub fn enter_numbered<R: Recorder>(number: u16, kind: Label) {
+    let short = (number <= u8::MAX.into()).then_some(Label(kind.0 + u32::from(number)));
+    enter::<R>(short, || {
+        Label::system(code::NESTED_INTERRUPT, kind.code() as u8).about(number.into())
+    });
+}
+
+/// A handler with nothing beneath it may have a `short` label. The `long` one lacks only the depth.
+#[inline(always)]
+fn enter<R: Recorder>(short: Option<Label>, long: impl FnOnce() -> Label) {
     let core = Core::<R>::running();
-    let Some(ring) = core.ring() else { return labelled_slowly(label) };
+    let Some(ring) = core.ring() else { return labelled_number_slowly(long(), 0) };
     let wakes = is_waking::<R>(ring);
-    core.record_change(Some(ring), label.above(ring.deepen()));
+    match (ring.deepen(), short) {
+        (0, Some(label)) => core.record_change(ring, label),
+        (depth, _) => calls::labelled_number(Label(long().0 | depth << 4), 0),
+    }
     if wakes {
         calls::pair_clocks();
     }
@@ -165,60 +210,102 @@ fn is_waking<R: Recorder>(ring: Ring) -> bool {
 #[inline(always)]
 pub fn exit<R: Recorder>() {
     let core = Core::<R>::running();
-    let Some(ring) = core.ring() else { return labelled_slowly(Label::bare(code::EXIT, 0)) };
-    core.record_change(Some(ring), Label::bare(code::EXIT, ring.unwind()));
+    let Some(ring) = core.ring() else { return labelled_slowly(Label::system(code::EXIT, 0)) };
+    core.record_change(ring, Label::system(code::EXIT, ring.unwind() as u8));
 }
 
-/// Records that idling begins or ends, as `label` says too.
+/// Records that idling begins or ends.
 #[inline(always)]
-pub fn idle<R: Recorder>(label: Label, is_idle: bool) {
+pub fn idle<R: Recorder>(is_idle: bool) {
     let core = Core::<R>::running();
+    let label = Label::system(if is_idle { code::IDLE_BEGIN } else { code::IDLE_END }, 0);
     let Some(ring) = core.ring() else { return labelled_slowly(label) };
     ring.set_idle(is_idle);
-    core.record_change(Some(ring), label);
+    core.record_change(ring, label);
 }
 
 /// Records a switch to `task`.
 #[inline(always)]
 pub fn switch<R: Recorder>(task: usize) {
-    let (core, label) = (Core::<R>::running(), Label::id(code::TASK_SWITCH, switch::DEFERRED));
+    let (core, label) = (Core::<R>::running(), Label::system(code::TASK_SWITCH, switch::DEFERRED));
     let Some(ring) = core.ring() else { return labelled_number_slowly(label, task) };
     let wakes = is_waking::<R>(ring);
     ring.set_task(task as u64);
-    if arch::CALLS_SHORT_PATHS {
-        calls::labelled_number(label, task);
+    if shares_short_paths::<R>() {
+        calls::labelled_id(label, task);
     } else {
-        core.record_number(Some(ring), label, task);
+        core.record_id(Some(ring), label, task);
     }
     if wakes {
         calls::pair_clocks();
     }
 }
 
+/// Removes the commonest causes for which a short path fails: a full page, and a new slice of time.
+/// False if the cause is another.
+#[inline(always)]
+pub fn make_way<R: Recorder>() -> bool {
+    let core = Core::<R>::running();
+    match core.ring().map(|ring| ring.try_write_slices(&core)) {
+        Some(Outcome::Written) => true,
+        Some(Outcome::NeedsCheckpoint) => {
+            calls::write_checkpoint(None)
+        }
+        _ => false,
+    }
+}
+
 /// Records anything, and returns whether there was room.
 #[inline(always)]
-pub fn write<R: Recorder>(label: Label, payload: &[u8]) -> bool {
+pub fn write<R: Recorder>(draft: &Draft) -> bool {
+    match write_without_checkpoint::<R>(draft) {
+        Outcome::NeedsCheckpoint => calls::write_checkpoint(Some(draft)),
+        outcome => outcome == Outcome::Written,
+    }
+}
+
+/// It is a function of its own, so that its stack is given back before a checkpoint takes more.
+#[inline(never)]
+fn write_without_checkpoint<R: Recorder>(draft: &Draft) -> Outcome {
     loop {
         let core = Core::<R>::running();
         let Some(ring) = core.ring() else {
-            if let Some(first) = R::ring(0).filter(|first| label.is_event() && first.is_ready()) {
+            if let Some(first) =
+                R::ring(0).filter(|first| draft.label().is_event() && first.is_ready())
+            {
                 first.count_ringless(core.id as u32);
             }
-            return false;
+            return Outcome::NotWritten;
         };
-        see_reference::<R>(ring);
-        match ring.write(&core, label, payload) {
-            Outcome::Moved => {}
-            Outcome::NotWritten => return false,
-            Outcome::Written => {
-                // A trigger has run its course on this core.
-                if ring.is_frozen() {
-                    calls::freeze();
-                }
-                return true;
-            }
+        match ring.write(&core, draft) {
+            Outcome::Again => {}
+            outcome => return spread_freeze(ring, outcome),
         }
     }
+}
+
+/// Records a checkpoint, and any `draft` after it. Returns whether all was written.
+#[inline(always)]
+pub fn write_checkpoint<R: Recorder>(draft: Option<&Draft>) -> bool {
+    loop {
+        let core = Core::<R>::running();
+        // The caller may have been moved to a core with no ring. `write` counts its event then.
+        let Some(ring) = core.ring() else { return draft.is_some_and(calls::write_draft) };
+        count_wraps_of_reference::<R>(ring);
+        match ring.write_checkpoint(&core, draft) {
+            Outcome::Again => {}
+            outcome => return spread_freeze(ring, outcome) == Outcome::Written,
+        }
+    }
+}
+
+/// If a record was the last that a trigger allowed on this core, the other cores freeze too.
+#[inline(always)]
+fn spread_freeze(ring: Ring, outcome: Outcome) -> Outcome {
+    if outcome == Outcome::Written && ring.is_frozen() {
+        calls::freeze();
+    }
+    outcome
 }
 
 /// Counts wraps on the running core, and returns absolute ticks.
@@ -226,11 +313,14 @@ pub fn write<R: Recorder>(label: Label, payload: &[u8]) -> bool {
 pub fn heartbeat<R: Recorder>() -> u64 {
     loop {
         let core = Core::<R>::running();
-        let Some(ring) = core.ring() else { return 0 };
-        if let Some(ticks) = ring.heartbeat(&core, || R::clock().is_running()) {
-            see_reference::<R>(ring);
+        let Some(ring) = core.ring().filter(|ring| ring.is_ready()) else { return 0 };
+        if !ring.is_inside_masked_section() && !R::clock().is_running() {
+            ring.raise_flag(Setup::STOPPED);
+        }
+        if let Some(ticks) = ring.see_clock(&core) {
+            count_wraps_of_reference::<R>(ring);
             if sees_for_all_cores::<R>() {
-                (0..).map_while(R::ring).for_each(|other| other.see_shared_clock(&core));
+                (0..).map_while(R::ring).for_each(|other| _ = other.see_clock(&core));
             }
             return ticks;
         }
@@ -246,9 +336,9 @@ fn sees_for_all_cores<R: Recorder>() -> bool {
 }
 
 #[inline(always)]
-fn see_reference<R: Recorder>(ring: Ring) {
+fn count_wraps_of_reference<R: Recorder>(ring: Ring) {
     let clock = R::clock();
-    if clock.is_paired(Internal) && ring.is_ready() && !ring.is_inside_masked_section() {
+    if clock.has_narrow_reference(Internal) && ring.is_ready() && !ring.is_inside_masked_section() {
         ring.see_reference(&clock);
     }
 }
@@ -275,7 +365,7 @@ pub fn pair_clocks<R: Recorder>() {
     if ring.is_inside_masked_section() {
         return;
     }
-    let (Some(count), Some((elapsed, wraps, spec)), Some(after)) =
+    let (Some(count), Some(elapsed), Some(after)) =
         (core.count(), ring.see_reference(&clock), core.count())
     else {
         return;
@@ -284,49 +374,63 @@ pub fn pair_clocks<R: Recorder>() {
     if after == count && !clock.is_running() {
         ring.raise_flag(Setup::STOPPED);
     }
-    let pair = ClockPair {
-        count,
-        width: clock.spec().between(count, after).try_into().unwrap_or(u32::MAX),
-        elapsed,
-        period: spec.period,
-        rate_ticks: spec.rate.ticks,
-        rate_seconds: spec.rate.seconds,
-        wraps: Some(wraps),
-        is_wake_up: false,
-    };
-    // Not by `write`: if the caller is moved, the pair must not follow it to another core's ring.
-    if let Ok(payload) = postcard::to_slice(&pair, &mut [0; 64]) {
-        ring.write(&core, Label::metadata(metadata::CLOCK_PAIR), payload);
+    if !ring.try_write_pair(&core, count, elapsed) {
+        let width = clock.spec().between(count, after).try_into().unwrap_or(u32::MAX);
+        pair_slowly(&core, ring, SlowPair { elapsed, count, width });
     }
+}
+
+/// It takes the `ring`, since a pair must not follow a caller that is moved to another core.
+#[cold]
+#[inline(never)]
+fn pair_slowly<R: Recorder>(core: &Core<R>, ring: Ring, pair: SlowPair) {
+    let draft =
+        Draft::with_payload(Label::metadata(metadata::SLOW_PAIR), bytemuck::bytes_of(&pair));
+    if R::ring_count() == 1 {
+        calls::write_draft(&draft);
+        return;
+    }
+    // A checkpoint of its own is a small price for one way of writing it that always serves.
+    while core.is_still_running() && ring.write_checkpoint(core, Some(&draft)) == Outcome::Again {}
 }
 
 /// Puts the present time in a ring that is no longer the running thread's.
 #[cfg(all(feature = "std", not(inert)))]
 pub(crate) fn mark_time_in<R: Recorder>(ring: Ring) {
-    ring.write(&Core::<R>::running(), Label::CHECKPOINT, &[]);
+    while ring.write_checkpoint(&Core::<R>::running(), None) == Outcome::Again {}
 }
 
-/// Where the short path goes when it fails. It keeps the general path's frame out of that one.
+/// Where a short path goes when it fails. It gets one more try, and then the general path takes over.
 #[cold]
 #[inline(never)]
 pub extern "C" fn labelled_slowly(label: Label) {
-    calls::write(label, &[]);
+    if !label.is_second_try() && calls::make_way() {
+        calls::labelled(label.for_second_try());
+    } else {
+        labelled_number_slowly(label, 0);
+    }
 }
 
-/// As [`labelled_slowly`].
+/// As [`labelled_slowly`], with an id.
+#[cold]
+#[inline(never)]
+pub extern "C" fn labelled_id_slowly(label: Label, id: usize) {
+    if !label.is_second_try() && calls::make_way() {
+        calls::labelled_id(label.for_second_try(), id);
+    } else {
+        labelled_number_slowly(label, id);
+    }
+}
+
+/// The general path, in a function that keeps its frame out of a short path.
 #[cold]
 #[inline(never)]
 pub extern "C" fn labelled_number_slowly(label: Label, number: usize) {
     write_number(label, number as u64);
 }
 
-/// Records something with a number of any width, by the general path.
+/// Records something with an id or a number of any width, by the general path.
 #[inline(always)]
-pub(crate) fn write_number(label: Label, number: u64) {
-    let bytes = number.to_le_bytes();
-    if is_narrow(number) {
-        calls::write(label, &bytes[..6]);
-    } else {
-        calls::write(label.widened(), &bytes);
-    }
+pub(crate) fn write_number(label: Label, operand: u64) {
+    calls::write_draft(&Draft::with_operand(label, operand));
 }

@@ -4,14 +4,14 @@
 //! there is its id: unique by construction, and the same at any load address. Its text goes to
 //! `.tracecore.text`, which is not loaded, behind the address of that word.
 
-use crate::check::check;
+use crate::check::xxh32;
 
 /// One tracepoint's word.
 #[repr(transparent)]
 pub struct Site(pub u32);
 
 impl Site {
-    /// What the recorder stores for `edge` at this site.
+    /// What a tracepoint passes to the recorder for `edge` at this site.
     #[inline(always)]
     pub fn tag(&'static self, edge: u32) -> u32 {
         (core::ptr::from_ref(self).addr() as u32).wrapping_add(edge)
@@ -84,10 +84,17 @@ pub(crate) fn texts() -> &'static [EmbeddedText] {
     section!("tracecore_texts", EmbeddedText)
 }
 
-/// The tag of the first site.
-#[cfg(feature = "names-in-stream")]
-pub(crate) fn base() -> u32 {
-    words().as_ptr().addr() as u32
+/// What a record holds for `address`, which is a site's plus an edge.
+#[inline(always)]
+pub(crate) fn tag(address: u32) -> u32 {
+    unsafe extern "Rust" {
+        #[cfg(not(inert))]
+        static __start_tracecore_sites: [u32; 0];
+    }
+    core::cfg_select! {
+        inert => address,
+        _ => address.wrapping_sub((&raw const __start_tracecore_sites).addr() as u32),
+    }
 }
 
 /// Where the table is now.
@@ -99,7 +106,7 @@ pub(crate) fn anchor() -> u64 {
 /// Differs between two builds whose ids or texts differ.
 #[inline]
 pub(crate) fn identity() -> u32 {
-    check(words())
+    xxh32(bytemuck::must_cast_slice(words()), 0)
 }
 
 /// Declares a site and evaluates to a reference to it. The text comes twice: as a list for the

@@ -68,8 +68,20 @@ pub(crate) fn announce_drain() {
 #[inline(always)]
 pub(super) fn own_setup<R: Recorder>() -> Setup {
     let clock = R::clock();
-    let flags = if clock.is_paired(Internal) { Setup::PAIRED } else { 0 };
-    first_setup(&clock.spec(), count_up(&clock), R::ring_count(), flags)
+    let mut setup = first_setup(&clock.spec(), count_up(&clock), R::ring_count(), 0);
+    describe_reference(&clock, &mut setup);
+    setup
+}
+
+/// Says in `setup` whether the clock is paired, and with what.
+#[inline(always)]
+pub(super) fn describe_reference(clock: &impl Clock, setup: &mut Setup) {
+    if let Some((_, reference)) = clock.reference(Internal) {
+        setup.flags |= Setup::PAIRED;
+        setup.reference_period = reference.period;
+        setup.reference_ticks = reference.rate.ticks;
+        setup.reference_seconds = reference.rate.seconds;
+    }
 }
 
 #[inline(always)]
@@ -92,6 +104,9 @@ pub(crate) fn first_setup(spec: &ClockSpec, count: u64, cores: usize, flags: u16
         cores: cores as u16,
         clock: spec.name,
         anchor: sites::anchor(),
+        reference_period: 0,
+        reference_ticks: 0,
+        reference_seconds: 1,
     }
 }
 
@@ -104,7 +119,7 @@ pub fn start_clock<R: Recorder>() -> Option<Rate> {
     let (own, spec) = (current_ring::<R>()?, clock.spec());
     for other in (0..).map_while(R::ring) {
         if spec.period != 0 && !spec.per_core {
-            own.catch_up_with(other, Slicing::of(&spec));
+            own.catch_up_with(other);
         }
         if clock.is_paired(Internal) {
             own.catch_up_with_reference(other);

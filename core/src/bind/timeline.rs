@@ -7,7 +7,7 @@
 
 use super::calls;
 use super::recorder::{Recorder, current_ring};
-use super::starting::{first_setup, own_setup};
+use super::starting::{describe_reference, first_setup, own_setup};
 use crate::clock::{Clock, ClockSpec, Internal, Rate, cost, count_up};
 use crate::record::run::{record_setup, running_ring, write_setup};
 use tracecore_wire::metadata::{ClockCheck, Setup};
@@ -79,6 +79,8 @@ pub fn give_rate<R: Recorder>(rate: Rate) -> Option<Rate> {
     }
     if clock.choice(Internal) != ClockCheck::NO_TIMEBASE {
         clock.set_timebase(Internal, rate);
+        calls::rings()
+            .for_each(|ring| ring.complete_setup(|setup| describe_reference(&clock, setup)));
         return Rate::of_fine(&clock).or(Some(clock.spec().rate));
     }
     // Another core may be recording, and could not be made to change its counter at the same moment.

@@ -2,7 +2,7 @@
 
 use crate::bind::calls;
 use crate::record::run::{record_setup, running_ring};
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use tracecore_wire::message::{self, StageBegin};
 
 /// Records that this core begins the stage `name`, which ends any stage that it was in.

@@ -6,9 +6,17 @@ use core::marker::PhantomData;
 #[derive(Clone, Copy)]
 pub struct Internal;
 
-/// Proof that `C` has the layout of a [`Timer`](super::Timer), and reads as it does.
-pub struct IsTimer<C: ?Sized>(PhantomData<fn(&C) -> &C>);
+/// Proof that `C` begins with a [`Timer`](super::Timer), and reads as that does.
+pub struct IsTimer<C: ?Sized> {
+    #[cfg_attr(
+        not(all(cortex_m_mainline, not(masking))),
+        expect(dead_code, reason = "only assembly asks")
+    )]
+    pub(crate) is_paired: bool,
+    clock: PhantomData<fn(&C) -> &C>,
+}
 
 impl<C> IsTimer<C> {
-    pub(super) const YES: Option<Self> = Some(Self(PhantomData));
+    pub(super) const YES: Option<Self> = Some(Self { is_paired: false, clock: PhantomData });
+    pub(super) const PAIRED: Option<Self> = Some(Self { is_paired: true, clock: PhantomData });
 }

@@ -46,7 +46,7 @@ use tracecore_wire::metadata::ClockCheck;
     note = "give `clock:` one from `tracecore::clock`, such as `cortex_m::Dwt::new(168_000_000)`, or implement `Clock`"
 )]
 pub trait Clock {
-    /// Whether the type is a [`Timer`] and nothing else, so that assembly can read it.
+    /// Whether the type begins with a [`Timer`] and stamps with that, so that assembly can read it.
     #[doc(hidden)]
     const IS_TIMER: Option<IsTimer<Self>> = None;
 
@@ -71,6 +71,13 @@ pub trait Clock {
     #[doc(hidden)]
     #[inline(always)]
     fn is_paired(&self, _: Internal) -> bool {
+        false
+    }
+
+    /// Whether it has a reference whose wraps must be counted, without reading that.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn has_narrow_reference(&self, _: Internal) -> bool {
         false
     }
 
@@ -104,6 +111,11 @@ impl<C: Clock> Clock for &C {
     #[inline(always)]
     fn is_paired(&self, _: Internal) -> bool {
         (**self).is_paired(Internal)
+    }
+
+    #[inline(always)]
+    fn has_narrow_reference(&self, _: Internal) -> bool {
+        (**self).has_narrow_reference(Internal)
     }
 
     #[inline(always)]

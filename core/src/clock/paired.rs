@@ -1,6 +1,6 @@
 //! A fine counter, checked against a trustworthy one.
 
-use super::{Clock, ClockSpec, Internal, count_up};
+use super::{Clock, ClockSpec, Internal, IsTimer, count_up};
 
 /// Stamps events with `fine`, and now and then records what `reference` reads at the same moment.
 ///
@@ -12,6 +12,7 @@ use super::{Clock, ClockSpec, Internal, count_up};
 /// Pairs are recorded by [`start`](crate::start), [`start_core`](crate::start_core), each
 /// wake-up from idling, the drain twice a second, and [`pair_clocks`](crate::pair_clocks).
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Paired<F, R> {
     fine: F,
     reference: R,
@@ -25,6 +26,14 @@ impl<F: Clock, R: Clock> Paired<F, R> {
 }
 
 impl<F: Clock, R: Clock> Clock for Paired<F, R> {
+    const IS_TIMER: Option<IsTimer<Self>> =
+        if F::IS_TIMER.is_some() { IsTimer::PAIRED } else { None };
+
+    #[inline(always)]
+    fn has_narrow_reference(&self, _: Internal) -> bool {
+        self.reference.spec().period != 0
+    }
+
     #[inline(always)]
     fn is_paired(&self, _: Internal) -> bool {
         true

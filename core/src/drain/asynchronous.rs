@@ -1,7 +1,6 @@
 //! The drain for `embedded-io-async` writers (feature `async`).
 
-use super::closing::Closing;
-use super::{Drain, Progress};
+use super::{Drain, Flush, Progress};
 use embedded_io_async::Write;
 
 impl Drain {
@@ -24,16 +23,16 @@ impl Drain {
     ///
     /// The writer's. The run is not closed then.
     pub async fn flush_async<W: Write>(&mut self, writer: &mut W) -> Result<(), W::Error> {
-        let mut closing = Closing::new();
-        while self.write_frame_async(writer).await? && closing.refill(self) {}
+        let mut flush = Flush::begin();
+        while self.write_frame_async(writer).await? && flush.refill(self) {}
         writer.flush().await
     }
 
     async fn write_frame_async<W: Write>(&mut self, writer: &mut W) -> Result<bool, W::Error> {
-        while !self.frame.is_sent() {
-            match writer.write(self.frame.unsent()).await? {
+        while let Some(ring) = self.ring_being_sent() {
+            match writer.write(self.frame.unsent(ring)).await? {
                 0 => return Ok(false),
-                written => self.frame.consume(written),
+                written => self.frame.consume(ring, written),
             }
         }
         Ok(true)

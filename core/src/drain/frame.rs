@@ -1,122 +1,185 @@
-//! The buffer in which one frame is built and from which it is sent.
+//! The frame that is on its way out: a few bytes in a buffer, and then records that stay in their page.
 
-use crate::check::check;
-use crate::ring::burst::Output;
-use tracecore_wire::frame::{CHECK_BYTES, MARKER, PREFIX_BYTES};
+use crate::check::xxh32;
+use crate::ring::Ring;
+use crate::ring::label::Label;
+use tracecore_wire::frame::{MARKER, MAX_PACKET_BYTES, PREFIX_BYTES};
+use tracecore_wire::ring::Position;
+use tracecore_wire::{PacketHeader, VERSION, metadata};
 
-/// Where a packet must end, so that its length fits a byte and it needs no padding.
-pub(super) const PACKET_END: usize = 256;
+/// The smaller size holds the prefix, a header, and all that describes a ring.
+const BUFFER_BYTES: usize =
+    if cfg!(feature = "names-in-stream") { PREFIX_BYTES + MAX_PACKET_BYTES } else { 160 };
 
 pub(super) struct Frame {
-    words: [u32; (PACKET_END + CHECK_BYTES) / 4],
-    /// While it is being built, where the next byte goes.
-    pub(super) length: usize,
+    /// How many bytes of the buffer are in use; 0 if there is no frame.
+    length: usize,
+    /// Where the packet's header ends.
+    header_end: usize,
+    /// How many halfwords of records, from the ring's tail on, follow the buffer.
+    in_page: usize,
+    /// Where the tail will be once the frame is sent.
+    next_tail: Position,
     sent: usize,
+    /// The low bits of the length of all frames before this one.
+    stream_length: usize,
+    /// The events of a flight recorder that came before its oldest page. No packet counts them.
+    pub(super) overwritten: u64,
+    buffer: [u16; BUFFER_BYTES / 2],
 }
 
 impl Frame {
     #[inline(always)]
     pub(super) fn new() -> Self {
-        Self { words: [0; _], length: 0, sent: 0 }
+        Self {
+            length: 0,
+            header_end: 0,
+            in_page: 0,
+            next_tail: Position(0),
+            sent: 0,
+            stream_length: 0,
+            overwritten: 0,
+            buffer: [0; _],
+        }
     }
 
-    #[inline(always)]
-    pub(super) fn begin(&mut self) {
-        self.length = PREFIX_BYTES;
+    /// Writes the [`PacketHeader`] of the next packet of `ring`.
+    #[inline(never)]
+    pub(super) fn begin(&mut self, ring: Ring) {
+        let events = ring.events_before_tail().wrapping_sub(self.overwritten);
+        let fields = [ring.run().into(), ring.core().into(), ring.sequence().into(), events];
+        let (bytes, mut length) = (self.bytes(), PREFIX_BYTES);
+        // These are postcard's varints. Its own serialiser would be a tenth of the recorder's flash.
+        for &(mut field) in &fields {
+            // A header is far shorter than 128 bytes. Saying so spares a check of the index.
+            while field >= 0x80 {
+                bytes[length % 128] = field as u8 | 0x80;
+                length += 1;
+                field >>= 7;
+            }
+            bytes[length % 128] = field as u8;
+            length += 1;
+        }
+        if let Some(padding) = bytes.get_mut(length..).and_then(<[u8]>::first_chunk_mut) {
+            *padding = [PacketHeader::PADDING; 4];
+        }
+        self.length = length.next_multiple_of(2);
+        self.header_end = self.length;
+        self.next_tail = ring.tail();
+        self.in_page = 0;
         self.sent = 0;
     }
 
-    #[inline(always)]
-    pub(super) fn bytes(&mut self) -> &mut [u8; PACKET_END + CHECK_BYTES] {
-        bytemuck::must_cast_mut(&mut self.words)
-    }
-
-    /// Whether so many more bytes fit the packet.
-    #[inline(always)]
-    pub(super) fn has_room(&self, count: usize) -> bool {
-        self.length + count <= PACKET_END
-    }
-
-    /// The caller has checked for room.
-    #[inline(always)]
-    pub(super) fn put_bytes(&mut self, bytes: &[u8]) {
+    /// Adds a record of the drain's own, which has no time. False if it does not fit.
+    #[inline(never)]
+    pub(super) fn add_metadata(&mut self, kind: u32, payload: &[u8]) -> bool {
         let start = self.length;
-        self.length += bytes.len();
-        copy_bytes(bytes, self.bytes().get_mut(start..).unwrap_or_default());
-    }
-
-    /// The same bytes as postcard gives, without its detour through a buffer.
-    #[inline]
-    pub(super) fn put_varints(&mut self, values: &[u64]) {
-        let start = self.bytes().as_mut_ptr();
-        let mut output = Output(start.wrapping_add(self.length));
-        let last = start.wrapping_add(size_of_val(&self.words) - Output::LONGEST_VARINT);
-        for &value in values {
-            if output.0 > last {
-                break;
-            }
-            // SAFETY: there is room for the longest.
-            unsafe { output.long_varint(value) };
+        let Some(([low, high, stamp @ .., length], rest)) = self
+            .bytes()
+            .get_mut(start..start + 6 + (payload.len() & !1))
+            .and_then(<[u8]>::split_first_chunk_mut::<5>)
+        else {
+            return false;
+        };
+        [*low, *high] = Label::metadata(kind | metadata::UNTIMED).with_width(0).to_le_bytes();
+        (*stamp, *length) = ([0; 2], payload.len() as u8);
+        // A copy that ends in padding is not taken for `memcpy`, which would be a fifth of the recorder's flash.
+        for (index, place) in rest.iter_mut().enumerate() {
+            *place = payload.get(index).copied().unwrap_or(0);
         }
-        self.length = output.0.addr() - start.addr();
+        self.length += 6 + (payload.len() & !1);
+        true
     }
 
-    /// Sends nothing of what has been built.
+    /// Makes the ring's records up to `end` the packet's only ones.
     #[inline(always)]
-    pub(super) fn discard(&mut self) {
-        self.length = 0;
+    pub(super) fn add_records_until(&mut self, end: Position) {
+        let tail = core::mem::replace(&mut self.next_tail, end);
+        self.in_page = tail.room().wrapping_sub(end.room());
+        // A sink copies several times as fast if the records are aligned in the stream as they are
+        // in their page. `begin` has left two more bytes of padding after the header for that.
+        self.length += (self.stream_length.wrapping_add(self.length) ^ (2 * tail.room())) & 2;
+        self.header_end = self.length;
+    }
+
+    /// Makes the tail pass over the unfinished record before `end`. The packet has only `notice` of that, if any.
+    #[inline(always)]
+    pub(super) fn skip_until(&mut self, end: Position, notice: Option<Label>) {
+        self.next_tail = end;
+        let start = self.length / 2;
+        if let (Some(notice), Some([label, stamp, ..])) = (notice, self.buffer.get_mut(start..)) {
+            (*label, *stamp) = (notice.with_width(0), 0);
+            self.length += 4;
+        }
+    }
+
+    /// Whether nothing has been added since [`begin`](Self::begin). There is no frame then.
+    #[inline(always)]
+    pub(super) fn discard_if_empty(&mut self) -> bool {
+        if self.length == self.header_end {
+            self.length = 0;
+        }
+        self.length == 0
     }
 
     /// Makes a frame of the packet.
-    #[inline(always)]
-    pub(super) fn seal(&mut self) {
-        let end = self.length.min(PACKET_END);
-        let count = end.div_ceil(4);
-        let bytes = self.bytes();
-        [bytes[0], bytes[1]] = MARKER;
-        bytes[MARKER.len()] = end.wrapping_sub(PREFIX_BYTES) as u8;
-        [bytes[end], bytes[end + 1], bytes[end + 2]] = [0; 3];
-        if let Some((covered, [place, ..])) = self.words.split_at_mut_checked(count) {
-            *place = check(covered);
-        }
-        self.length = 4 * count + CHECK_BYTES;
-    }
-
-    #[inline(always)]
-    pub(super) fn unsent(&self) -> &[u8] {
-        bytemuck::bytes_of(&self.words).get(self.sent..self.length).unwrap_or_default()
+    #[inline(never)]
+    pub(super) fn seal(&mut self, ring: Ring) {
+        let (in_page, header_end, end) = (self.in_page, self.header_end / 2, self.length / 2);
+        let buffer = &mut self.buffer;
+        let header = buffer.get(PREFIX_BYTES / 2..header_end).unwrap_or_default();
+        let own = buffer.get(header_end..end).unwrap_or_default();
+        let records = if in_page == 0 { own } else { ring.records_at_tail(in_page) };
+        let (halfwords, check) = (header.len() + records.len(), xxh32(records, xxh32(header, 0)));
+        buffer[0] = u16::from_le_bytes(MARKER);
+        buffer[1] = u16::from_le_bytes([halfwords as u8, VERSION]);
+        [buffer[2], buffer[3]] = [check as u16, (check >> 16) as u16];
     }
 
     #[inline(always)]
     pub(super) fn is_sent(&self) -> bool {
-        self.sent >= self.length
+        self.length == 0
+    }
+
+    /// The next bytes to send. They are the rest of the buffer, or the rest of the records.
+    #[inline(always)]
+    pub(super) fn unsent<'a>(&'a self, ring: Ring<'a>) -> &'a [u8] {
+        let Self { sent, length, in_page, .. } = *self;
+        let unsent = match sent.checked_sub(length) {
+            None => bytemuck::must_cast_slice(&self.buffer).get(sent..length),
+            Some(offset) => bytemuck::must_cast_slice(ring.records_at_tail(in_page)).get(offset..),
+        };
+        unsent.unwrap_or_default()
+    }
+
+    /// So many more bytes have been sent. After the last, the writers get the records' room back.
+    #[inline(always)]
+    pub(super) fn consume(&mut self, ring: Ring, count: usize) {
+        self.sent = self.sent.saturating_add(count);
+        if self.sent >= self.length + 2 * self.in_page {
+            self.stream_length = self.stream_length.wrapping_add(self.sent);
+            self.length = 0;
+            ring.release(self.next_tail);
+        }
     }
 
     /// Waits for `writer` to take what is unsent. False if it takes nothing.
     pub(super) fn write_to<W: embedded_io::Write>(
         &mut self,
+        ring: Ring,
         writer: &mut W,
     ) -> Result<bool, W::Error> {
         while !self.is_sent() {
-            match writer.write(self.unsent())? {
+            match writer.write(self.unsent(ring))? {
                 0 => return Ok(false),
-                written => self.consume(written),
+                written => self.consume(ring, written),
             }
         }
         Ok(true)
     }
 
     #[inline(always)]
-    pub(super) fn consume(&mut self, count: usize) {
-        self.sent = self.sent.saturating_add(count);
-    }
-}
-
-/// As many as fit. Not `copy_from_slice`, since `memcpy` would be a fifth of the recorder's size.
-#[inline(never)]
-pub(super) fn copy_bytes(from: &[u8], to: &mut [u8]) {
-    for (place, &byte) in to.iter_mut().zip(from) {
-        // SAFETY: it is a reference. Being volatile keeps the compiler from calling `memcpy`.
-        unsafe { core::ptr::write_volatile(place, byte) };
+    fn bytes(&mut self) -> &mut [u8; BUFFER_BYTES] {
+        bytemuck::must_cast_mut(&mut self.buffer)
     }
 }

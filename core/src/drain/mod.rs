@@ -1,12 +1,9 @@
-//! Turns the rings into framed packets and hands them to a writer.
+//! Hands the rings' pages to a writer, each in a frame. It never looks at a record.
 
 #[cfg(feature = "async")]
 mod asynchronous;
 mod closing;
-mod encoder;
 mod frame;
-#[cfg(all(feature = "std", not(loom)))]
-mod image;
 mod packet;
 pub(crate) mod salvage;
 #[cfg(feature = "names-in-stream")]
@@ -16,14 +13,13 @@ pub(crate) mod waking;
 
 use crate::bind::calls;
 use crate::ring::Ring;
-use crate::ring::slot::STEP;
+use crate::ring::label::Label;
 use closing::Closing;
 use embedded_io::{Write, WriteReady};
 use frame::Frame;
-use packet::Patience;
+use packet::{Built, Urgency};
+use tracecore_wire::metadata;
 
-/// Slots that about fill a packet. Fewer wait for more, since each packet has a header to pay for.
-const BATCH: u32 = 88 * STEP;
 /// A beat is a sixteenth of a second. At each, even a few records are sent.
 const BEATS_PER_SECOND_LOG2: u32 = 4;
 /// So often, a quiet core says that it is still there, and how to read its packets.
@@ -34,7 +30,7 @@ const BEATS_PER_MARK: u32 = 8;
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Progress {
-    /// Nothing is due. A few records may wait for a fuller packet, for up to 1/16 s.
+    /// Nothing is due. A few records may wait for their page to fill, for up to 1/16 s.
     Idle,
     /// A packet went out, and there may be more.
     Sent,
@@ -45,20 +41,23 @@ pub enum Progress {
     Stalled,
 }
 
-/// The one reader of the rings. It holds one packet, and runs at low priority.
+/// The one reader of the rings. It runs at low priority, and sends each page from where it lies.
 ///
 /// It sends nothing from a flight recorder: see [`dump`](crate::post_mortem::dump).
 pub struct Drain {
-    frame: Frame,
+    // These fields leave no padding. With any, moving a new drain would link `memcpy`.
     /// The low bits of the time of the last beat.
     last_beat: u32,
     beats: u32,
+    /// The ring whose frame is going out.
+    sending: u16,
     /// The ring that is served next.
     turn: u16,
     /// How many more turns send whatever their ring holds, because of a beat or a cancelled wait.
-    eager_turns: u16,
+    eager_turns: u32,
     #[cfg(feature = "names-in-stream")]
     site_names: site_names::SiteNames,
+    frame: Frame,
 }
 
 impl Drain {
@@ -74,6 +73,7 @@ impl Drain {
             frame: Frame::new(),
             last_beat: 0,
             beats: 0,
+            sending: 0,
             turn: 0,
             eager_turns: 0,
             #[cfg(feature = "names-in-stream")]
@@ -88,13 +88,13 @@ impl Drain {
     /// The writer's. Nothing is lost: the next call carries on at the same byte.
     pub fn poll<W: Write + WriteReady>(&mut self, writer: &mut W) -> Result<Progress, W::Error> {
         let progress = self.refill();
-        while !self.frame.is_sent() {
+        while let Some(ring) = self.ring_being_sent() {
             let written =
-                if writer.write_ready()? { writer.write(self.frame.unsent())? } else { 0 };
+                if writer.write_ready()? { writer.write(self.frame.unsent(ring))? } else { 0 };
             if written == 0 {
                 return Ok(Progress::Blocked);
             }
-            self.frame.consume(written);
+            self.frame.consume(ring, written);
         }
         Ok(progress)
     }
@@ -106,7 +106,7 @@ impl Drain {
     /// The writer's. Nothing is lost: the next call carries on at the same byte.
     pub fn send<W: Write>(&mut self, writer: &mut W) -> Result<Progress, W::Error> {
         let progress = self.refill();
-        Ok(if self.frame.write_to(writer)? { progress } else { Progress::Blocked })
+        Ok(if self.write_frame(writer)? { progress } else { Progress::Blocked })
     }
 
     /// Sends all that is in the rings now, then the final counts, which close the run.
@@ -119,9 +119,21 @@ impl Drain {
     ///
     /// The writer's. The run is not closed then.
     pub fn flush<W: Write>(&mut self, writer: &mut W) -> Result<(), W::Error> {
-        let mut closing = Closing::new();
-        while self.frame.write_to(writer)? && closing.refill(self) {}
+        let mut flush = Flush::begin();
+        while self.write_frame(writer)? && flush.refill(self) {}
         writer.flush()
+    }
+
+    #[inline(always)]
+    fn write_frame<W: Write>(&mut self, writer: &mut W) -> Result<bool, W::Error> {
+        self.ring_being_sent().map_or(Ok(true), |ring| self.frame.write_to(ring, writer))
+    }
+
+    /// It is looked up each time, since a kernel may move its rings while a frame is going out.
+    #[inline(always)]
+    fn ring_being_sent(&self) -> Option<Ring<'static>> {
+        let index = if calls::ring_count() == 1 { 0 } else { self.sending.into() };
+        calls::ring(index).filter(|_| !self.frame.is_sent())
     }
 
     /// Builds the next packet, unless the last one is still going out.
@@ -139,36 +151,89 @@ impl Drain {
         if now.wrapping_sub(self.last_beat) > first.ticks_in_a_second_over(BEATS_PER_SECOND_LOG2) {
             self.last_beat = now;
             self.beats = self.beats.wrapping_add(1);
-            self.eager_turns = ring_count;
+            self.eager_turns = ring_count.into();
             if self.beats.is_multiple_of(BEATS_PER_MARK) {
                 calls::mark_time();
+                calls::rings().for_each(Ring::describe_again);
             }
         }
         #[cfg(feature = "names-in-stream")]
         if self.site_names.refill(&mut self.frame, first) {
+            self.sending = 0;
             return Progress::Sent;
         }
         let mut progress = Progress::Idle;
         for _ in 0..ring_count {
-            let ring = calls::ring(self.turn.into());
-            self.turn = if self.turn + 1 < ring_count { self.turn + 1 } else { 0 };
-            let eager = self.eager_turns != 0;
+            self.sending = if ring_count == 1 { 0 } else { self.turn };
+            let urgency = if self.eager_turns == 0 { Urgency::Usual } else { Urgency::Beat };
+            let built = match calls::ring(self.sending.into()) {
+                Some(ring)
+                    if ring.is_ready() && (urgency == Urgency::Beat || ring.backlog() != 0) =>
+                {
+                    packet::build(&mut self.frame, ring, urgency)
+                }
+                _ => Built::Nothing,
+            };
+            if built == Built::Repeats {
+                return Progress::Sent;
+            }
+            self.turn = if self.sending + 1 < ring_count { self.sending + 1 } else { 0 };
             self.eager_turns = self.eager_turns.saturating_sub(1);
-            let Some(ring) = ring.filter(|&ring| is_due(ring, eager)) else { continue };
-            let patience = if eager { Patience::Beat } else { Patience::Full };
-            if packet::send_records(&mut self.frame, ring, patience) {
+            if built == Built::Records {
                 #[cfg(feature = "names-in-stream")]
                 self.site_names.count_packet();
                 return Progress::Sent;
             }
-            progress = Progress::Stalled;
+            if built == Built::Stalled {
+                progress = Progress::Stalled;
+            }
         }
         progress
     }
 }
 
-#[inline(always)]
-fn is_due(ring: Ring, eager: bool) -> bool {
-    let worthwhile = if eager { STEP } else { BATCH.min(ring.capacity() / 2) };
-    ring.backlog() >= worthwhile && ring.is_ready()
+/// How far a flush has come.
+struct Flush {
+    ring: u16,
+    closing: Closing,
+    #[cfg(feature = "names-in-stream")]
+    site_names: site_names::SiteNames,
+}
+
+impl Flush {
+    #[inline(always)]
+    fn begin() -> Self {
+        // These find out whether the clock is still running, and what it has missed.
+        calls::heartbeat();
+        calls::pair_clocks();
+        // So that the host does not take a loop which waits for the flush for one that has stopped.
+        calls::write(Label::metadata(metadata::FLUSH), &[]);
+        Self {
+            ring: 0,
+            closing: Closing::new(Urgency::Flush),
+            // The whole table goes out once more, for a host that attached late.
+            #[cfg(feature = "names-in-stream")]
+            site_names: site_names::SiteNames::new(),
+        }
+    }
+
+    /// Puts the next packet in the drain's frame. False when there is none.
+    #[inline]
+    fn refill(&mut self, drain: &mut Drain) -> bool {
+        let is_drained = |ring: &Ring| ring.is_ready() && !ring.overwrites();
+        while let Some(ring) = calls::ring(self.ring.into()).filter(is_drained) {
+            drain.sending = self.ring;
+            #[cfg(feature = "names-in-stream")]
+            if self.site_names.refill_in_a_hurry(&mut drain.frame, ring) {
+                drain.site_names = self.site_names;
+                return true;
+            }
+            if self.closing.refill(&mut drain.frame, ring) {
+                return true;
+            }
+            self.ring += 1;
+            self.closing = Closing::new(Urgency::Flush);
+        }
+        false
+    }
 }

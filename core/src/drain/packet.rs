@@ -1,153 +1,135 @@
-//! Builds one packet: a header from the ring's cursor, what is due to repeat, then records.
+//! Chooses a ring's next packet: what is due to repeat, or else the records at its tail.
 
-use super::encoder::{PREAMBLE_BYTES, Stop, copy_records};
-use super::frame::{Frame, PACKET_END, copy_bytes};
+use super::frame::Frame;
 use crate::ring::Ring;
-use crate::ring::read::{Cursor, Record};
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
+use crate::ring::read::Unread;
 use core::mem::MaybeUninit;
-use tracecore_wire::frame::PREFIX_BYTES;
+use tracecore_wire::code;
 use tracecore_wire::metadata;
-use tracecore_wire::{Context, MAX_PAYLOAD, VERSION, code, system_head};
 
-/// The setup repeats once in so many packets.
-const SETUP_EVERY: u32 = 16;
-/// One run-time name repeats once in so many packets.
-const NAME_EVERY: u32 = 4;
+/// The setup repeats once in so many packets. It is a power of two.
+const SETUP_EVERY: u32 = 32;
+/// The same while there is no full page to send, when packets are few and the link has room.
+const SETUP_EVERY_WHEN_QUIET: u32 = 8;
+/// Two run-time names repeat once in so many packets.
+const NAMES_EVERY: u32 = 4;
 /// An unfinished record is abandoned at its second beat, so after at least one beat's time.
-const BEATS_TO_ABANDON: u32 = 2;
+const BEATS_TO_ABANDON: u8 = 2;
 
-/// With every field at its longest.
-const HEADER_BYTES: usize = 63;
-// A record that fitted no packet would hold up the ring for good.
-const _: () = assert!(PREFIX_BYTES + HEADER_BYTES + PREAMBLE_BYTES + MAX_PAYLOAD <= PACKET_END);
-
-/// How long the reader will wait for an unfinished record.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Patience {
-    /// Until the ring is three quarters full. Waiting longer would lose more than that record.
-    Full,
-    /// The same, and another beat has passed.
+/// How much the reader asks of a ring.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Urgency {
+    /// Only pages that the writers have left. It waits for an unfinished record until the ring is filling.
+    Usual,
+    /// Also what the open page holds so far. A beat has passed.
     Beat,
-    None,
+    /// The same, and it does not wait for an unfinished record that holds up others.
+    Flush,
+    /// The writers have stopped, so no record will ever be finished.
+    Salvage,
 }
 
-/// Fills `frame` with the records at the tail of `ring`, which is not its head. False if the first
-/// is unfinished, and may yet be finished.
-#[inline(never)]
-pub(super) fn send_records(frame: &mut Frame, ring: Ring, patience: Patience) -> bool {
-    let mut place = MaybeUninit::uninit();
-    let cursor = ring.load_cursor(&mut place);
-    let (tail, mut describes) = (cursor.tail, cursor.sequence.is_multiple_of(SETUP_EVERY));
-    let mut before_hole = ring.next_hole(tail).distance();
-    if before_hole == 0 {
-        cursor.tail = ring.pass_hole(tail);
-    } else if let Some((Label::CHECKPOINT, _)) = ring.read_slot(tail) {
-        describes |= take_checkpoint(ring, cursor);
-    }
-    if cursor.tail != tail {
-        before_hole = ring.next_hole(cursor.tail).distance();
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Built {
+    Nothing,
+    /// The next record is unfinished, and may yet be finished.
+    Stalled,
+    /// The ring has more to send after it.
+    Repeats,
+    Records,
+}
 
-    begin(frame, ring, cursor);
-    if describes {
-        describe(frame, ring);
-    } else if cursor.sequence % NAME_EVERY == 1 {
-        let turn = (cursor.sequence / NAME_EVERY) as usize;
-        repeat_name(frame, ring, turn.checked_rem(ring.name_count()).unwrap_or(0));
+/// Fills `frame` with the next packet of `ring`, if it has one.
+#[inline(never)]
+pub(super) fn build(frame: &mut Frame, ring: Ring, urgency: Urgency) -> Built {
+    let Unread { mut committed, mut reserved } = ring.unread();
+    let (tail, backlog) = (ring.tail(), ring.backlog());
+    if backlog == 0 && (urgency == Urgency::Usual || reserved == tail) {
+        return Built::Nothing;
     }
-    let stop = copy_records(frame, ring, cursor, cursor.tail.wrapping_add(before_hole));
-    if stop == Stop::Unfinished && cursor.tail == tail {
-        cursor.stalled_beats += u32::from(patience == Patience::Beat);
-        if patience != Patience::None
-            && cursor.stalled_beats < BEATS_TO_ABANDON
-            && ring.backlog() < ring.usable() / 4 * 3
-        {
-            frame.discard();
-            ring.release(cursor);
+    if repeat(frame, ring, if backlog == 0 { SETUP_EVERY_WHEN_QUIET } else { SETUP_EVERY }) {
+        return Built::Repeats;
+    }
+    if backlog == 0 {
+        // The rest of this page will be another packet, which must be readable without this one.
+        ring.request_checkpoint_unless_paused();
+        Unread { committed, reserved } = ring.unread();
+    }
+    if committed != tail && !ring.has_right_sum(committed) {
+        // The last record may be whole and lack only its commit. If not, part of the page is stale.
+        committed = if ring.has_right_sum(reserved) { reserved } else { tail };
+    }
+    if committed == tail {
+        if backlog == 0 && urgency != Urgency::Salvage {
+            return Built::Nothing;
+        }
+        let beats = ring.count_stalled_beats((urgency == Urgency::Beat).into());
+        let is_filling = backlog + 1 >= ring.pages() / 4 * 3;
+        if urgency < Urgency::Flush && beats < BEATS_TO_ABANDON && !is_filling {
+            return Built::Stalled;
+        }
+    }
+    frame.begin(ring);
+    if committed != tail {
+        frame.add_records_until(committed);
+    } else {
+        let events = reserved.events().saturating_sub(tail.events());
+        frame.skip_until(
+            reserved,
+            (events != 0).then(|| Label::system(code::ABANDONED, events as u8)),
+        );
+    }
+    frame.seal(ring);
+    Built::Records
+}
+
+/// Fills `frame` with the setup or with names, if either is due.
+#[inline(always)]
+fn repeat(frame: &mut Frame, ring: Ring, setup_every: u32) -> bool {
+    let sequence = ring.sequence();
+    if sequence & (setup_every - 1) == 0 || !ring.is_described() {
+        frame.begin(ring);
+        describe(frame, ring);
+    } else if ring.name_count() != 0 && sequence % NAMES_EVERY == 1 {
+        frame.begin(ring);
+        let first = (sequence / NAMES_EVERY) as usize * 2;
+        for turn in first..first + ring.name_count().min(2) {
+            repeat_name(frame, ring, turn.checked_rem(ring.name_count()).unwrap_or(0));
+        }
+        if frame.discard_if_empty() {
             return false;
         }
-        frame.put_varints(&[system_head(code::ABANDONED, 0).into(), 0]);
-        cursor.events = cursor.events.wrapping_add(1);
-        cursor.tail = ring.abandon(tail);
+    } else {
+        return false;
     }
-    cursor.stalled_beats = 0;
-    finish(frame, ring, cursor);
+    frame.seal(ring);
     true
 }
 
-/// Moves the cursor past the checkpoint at its tail, if that is finished. Returns whether the
-/// packet should repeat the setup.
-#[inline(never)]
-fn take_checkpoint(ring: Ring, cursor: &mut Cursor) -> bool {
-    let record = &mut Record::new();
-    if !ring.read_record(cursor.tail, record) {
-        return false;
-    }
-    let (generation, gap) = (cursor.at.generation, cursor.at.context & Context::AFTER_GAP);
-    copy_bytes(record.payload(), bytemuck::bytes_of_mut(&mut cursor.at));
-    cursor.at.context |= gap;
-    cursor.tail = record.next;
-    cursor.stamp = record.stamp;
-    // On a quiet line there is room to spare, and sixteen packets take long.
-    cursor.tail == ring.head() || generation != cursor.at.generation
-}
-
-/// Writes the fields of a [`PacketHeader`](tracecore_wire::PacketHeader).
+/// Adds all that a host needs to read the ring's packets.
 #[inline]
-pub(super) fn begin(frame: &mut Frame, ring: Ring, cursor: &Cursor) {
-    let classes = u32::from(cursor.at.classes) << Context::CLASSES_OFF_SHIFT;
-    frame.begin();
-    frame.put_varints(&[
-        VERSION.into(),
-        ring.run().into(),
-        ring.core().into(),
-        cursor.sequence.into(),
-        cursor.at.generation.into(),
-        cursor.events,
-        cursor.at.dropped(),
-        cursor.at.ticks,
-        (cursor.at.context & Context::ALL | classes).into(),
-        cursor.at.task,
-    ]);
-}
-
-#[inline(never)]
 pub(super) fn describe(frame: &mut Frame, ring: Ring) {
     let mut place = MaybeUninit::uninit();
     let setup = ring.load_setup(&mut place);
-    add_metadata(frame, metadata::SETUP, bytemuck::bytes_of(setup));
+    ring.note_described(setup.generation);
+    frame.add_metadata(metadata::SETUP, setup.payload());
     let check = ring.clock_check();
     if check.0 != 0 {
-        add_metadata(frame, metadata::CLOCK_CHECK, bytemuck::bytes_of(&check));
+        frame.add_metadata(metadata::CLOCK_CHECK, bytemuck::bytes_of(&check));
     }
     let ringless = ring.ringless();
     if ringless.events != 0 {
-        add_metadata(frame, metadata::RINGLESS, bytemuck::bytes_of(&ringless));
+        frame.add_metadata(metadata::RINGLESS, bytemuck::bytes_of(&ringless));
     }
 }
 
 /// False if the name does not fit.
 #[inline(always)]
 pub(super) fn repeat_name(frame: &mut Frame, ring: Ring, index: usize) -> bool {
-    ring.name(index).is_none_or(|name| add_metadata(frame, metadata::NAME_REPEATED, name.payload()))
-}
-
-/// False if it does not fit.
-#[inline(never)]
-pub(super) fn add_metadata(frame: &mut Frame, kind: u32, payload: &[u8]) -> bool {
-    let fits = frame.has_room(4 + payload.len());
-    if fits {
-        frame.put_varints(&[system_head(code::METADATA, kind).into(), 0, payload.len() as u64]);
-        frame.put_bytes(payload);
+    // No closure here: one that is not inlined would stay in a program that keeps no names.
+    match ring.name(index) {
+        Some(name) => frame.add_metadata(metadata::NAME_REPEATED, name.payload()),
+        None => true,
     }
-    fits
-}
-
-#[inline]
-pub(super) fn finish(frame: &mut Frame, ring: Ring, cursor: &mut Cursor) {
-    frame.seal();
-    cursor.at.context &= !Context::AFTER_GAP;
-    cursor.sequence = cursor.sequence.wrapping_add(1);
-    ring.release(cursor);
 }

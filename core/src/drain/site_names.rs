@@ -1,10 +1,8 @@
 //! Sends the text of every site: all at the start and at the close, and slowly in between.
 
 use super::frame::Frame;
-use super::packet;
 use crate::bind::sites;
 use crate::ring::Ring;
-use core::mem::MaybeUninit;
 use tracecore_wire::MAX_PAYLOAD;
 use tracecore_wire::metadata::{self, SiteChunk};
 
@@ -12,6 +10,7 @@ use tracecore_wire::metadata::{self, SiteChunk};
 const PACKETS_BETWEEN: u8 = 32;
 const CHUNK_BYTES: usize = 88;
 
+#[derive(Clone, Copy)]
 pub(super) struct SiteNames {
     site: usize,
     offset: usize,
@@ -38,36 +37,26 @@ impl SiteNames {
         due
     }
 
-    /// Sends the whole table once more, for a host that attached late.
-    pub(super) fn refill_to_close(
-        &mut self,
-        frame: &mut Frame,
-        ring: Ring,
-        first_call: bool,
-    ) -> bool {
-        if first_call {
-            *self = Self::new();
-        }
+    /// The same, but only until the whole table has been sent once.
+    pub(super) fn refill_in_a_hurry(&mut self, frame: &mut Frame, ring: Ring) -> bool {
         self.hurry && self.refill(frame, ring)
     }
 
     fn send(&mut self, frame: &mut Frame, ring: Ring) {
-        let mut place = MaybeUninit::uninit();
-        let cursor = ring.load_cursor(&mut place);
-        packet::begin(frame, ring, cursor);
+        frame.begin(ring);
         let (texts, identity) = (sites::texts(), ring.setup().identity);
         while let Some(entry) = texts.get(self.site) {
             let rest = entry.text.get(self.offset..).unwrap_or_default();
             let chunk = SiteChunk {
                 identity,
                 site_count: texts.len() as u32,
-                site: entry.site.tag(0).wrapping_sub(sites::base()) / 4,
+                site: sites::tag(entry.site.tag(0)) / 4,
                 offset: self.offset as u32,
                 bytes: rest.get(..CHUNK_BYTES).unwrap_or(rest),
             };
             let mut buffer = [0; MAX_PAYLOAD];
             if !postcard::to_slice(&chunk, &mut buffer)
-                .is_ok_and(|bytes| packet::add_metadata(frame, metadata::SITE_TEXT, bytes))
+                .is_ok_and(|bytes| frame.add_metadata(metadata::SITE_TEXT, bytes))
             {
                 break;
             }
@@ -77,7 +66,7 @@ impl SiteNames {
                 self.offset = 0;
             }
         }
-        packet::finish(frame, ring, cursor);
+        frame.seal(ring);
         self.packets_since = 0;
         if self.site == texts.len() {
             self.site = 0;

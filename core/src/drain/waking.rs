@@ -1,9 +1,9 @@
-//! Lets the drain's task sleep until a packet's worth of records is waiting.
+//! Lets the drain's task sleep until a page is full.
 //!
 //! Recording cannot wake it, since a waker may do anything and an event may come from an NMI.
 //! Embassy's hooks do. They run after each poll and when an executor has nothing to do, where a waker may be called.
 
-use super::{Drain, is_due};
+use super::Drain;
 use crate::arch::{Word, swap_unwatched};
 use crate::bind::calls;
 use core::cell::UnsafeCell;
@@ -52,14 +52,14 @@ impl Sleeper {
 }
 
 impl Drain {
-    /// Waits until there are enough records for a packet (features `async` and `embassy-0-10`).
+    /// Waits until a page of records is full (features `async` and `embassy-0-10`).
     ///
     /// An executor looks after each poll and before it sleeps, so an idle program is not woken for it.
     /// Give it a time limit: once it has been cancelled, the drain sends even a few records.
     pub async fn wait_for_records(&mut self) {
         // If the caller's time limit ends the wait, the next packets take whatever is there. The drain
         // cannot tell by its own clock that they are old, since that may stop in sleep.
-        let eager_turns = core::mem::replace(&mut self.eager_turns, calls::ring_count() as u16);
+        let eager_turns = core::mem::replace(&mut self.eager_turns, calls::ring_count() as u32);
         // It always yields once, so that a loop round it cannot keep the core.
         let mut has_yielded = false;
         poll_fn(|context| {
@@ -86,5 +86,5 @@ pub(crate) fn wake_if_due() {
 }
 
 fn is_packet_due() -> bool {
-    calls::rings().any(|ring| !ring.overwrites() && is_due(ring, false))
+    calls::rings().any(|ring| !ring.overwrites() && ring.is_ready() && ring.backlog() != 0)
 }

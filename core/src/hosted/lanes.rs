@@ -8,7 +8,7 @@ use super::memory::Memory;
 use crate::bind::recorder::Recorder;
 use crate::clock::Clock;
 use crate::record::context::name_task;
-use crate::ring::{Ring, Storage};
+use crate::ring::Ring;
 use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
@@ -22,7 +22,7 @@ const MAX_LANES: usize = 16_384;
 
 #[repr(C)]
 struct Lane {
-    storage: Storage<{ 1 << 19 }, 0>,
+    storage: crate::__storage!(1 << 22, 0, false),
     /// Its thread clears it with Release as it ends; the next acquires it.
     is_taken: AtomicBool,
 }
@@ -156,7 +156,7 @@ fn claim() -> Option<&'static Lane> {
     let is_free = |lane: &&Lane| {
         // A ring that is backed up might drop the new thread's name.
         let ring = lane.storage.ring();
-        ring.backlog() < ring.capacity() / 4 && !lane.is_taken.swap(true, Acquire)
+        ring.backlog() < ring.pages() / 4 && !lane.is_taken.swap(true, Acquire)
     };
     let fresh = || add(|number, ring| ring.initialise_like(first.storage.ring(), number)).ok()?;
     let _ = LEASE.try_with(|lease| {
@@ -177,5 +177,5 @@ fn claim() -> Option<&'static Lane> {
 /// By a checkpoint and not by an event, so that the count of events is the program's own.
 fn set_thread(ring: Ring, thread: u64) {
     ring.set_task(thread);
-    ring.resynchronise();
+    ring.request_checkpoint();
 }

@@ -7,7 +7,7 @@ use crate::bind::calls;
 use crate::bind::starting::first_setup;
 use crate::clock::epoch::Slicing;
 use crate::clock::{Clock, cost};
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use crate::{Drain, Progress};
 use core::ptr;
 use core::sync::atomic::AtomicPtr;
@@ -102,8 +102,7 @@ fn begin_in_child() {
 
 /// Writes all that has been recorded, and closes the run. Recording goes on.
 ///
-/// It happens by itself at exit and at a panic. It waits about 0.1 s for a thread that is in
-/// mid-record, and then counts that record as lost.
+/// It happens by itself at exit and at a panic. It does not wait for a thread that is in mid-record.
 ///
 /// # Errors
 ///

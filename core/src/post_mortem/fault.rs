@@ -1,13 +1,13 @@
-//! The last words of a run. Each ring keeps a few slots back for them.
+//! The last words of a run. Each ring keeps some room back for them.
 
 use crate::bind::{calls, sites};
 use crate::record::run::running_ring;
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use core::fmt::Write;
 use core::panic::PanicInfo;
 use tracecore_wire::{MAX_PAYLOAD, message};
 
-/// So much payload fits the slots that are kept back.
+/// So much payload fits the room that is kept back.
 const ASSURED_BYTES: usize = 53;
 
 /// What went wrong, and where.
@@ -103,7 +103,7 @@ pub(crate) fn record_failed_assertion(file: &[u8], line: u32, what: &[u8]) {
 
 fn last_words(kind: u32, payload: &[u8]) {
     let Some(ring) = running_ring() else { return };
-    let has_room = ring.prepare_for_last_words(payload.len());
+    let has_room = ring.prepare_for_last_words(payload);
     let fits = if has_room { payload.len() } else { ASSURED_BYTES };
     calls::write(Label::message(kind), payload.get(..fits).unwrap_or(payload));
     calls::freeze();

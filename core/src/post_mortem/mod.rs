@@ -12,7 +12,7 @@ pub use previous::{NoPreviousRun, PreviousRun};
 use crate::bind::calls;
 use crate::drain::salvage;
 use crate::record::run::running_ring;
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use embedded_io::Write;
 use tracecore_wire::message;
 

@@ -1,10 +1,6 @@
 //! Switching off a class of event, or all recording.
 
-use super::run::running_ring;
-use crate::arch;
 use crate::bind::calls;
-use crate::ring::Ring;
-use crate::ring::slot::Label;
 use crate::ring::switches::{self, Setting};
 use tracecore_wire::event_class;
 
@@ -25,9 +21,7 @@ use tracecore_wire::event_class;
 ///
 /// # Context
 ///
-/// Any, and also before [`start`](crate::start). A switch holds for all cores. Where recording masks
-/// interrupts, make it on each core, since one core cannot mark it in another's ring. Until a
-/// core has made it, that core leaves the events out with no sign of where.
+/// Any, and also before [`start`](crate::start). A switch holds for all cores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -112,19 +106,14 @@ pub(crate) fn switch_class(class: usize, is_on: bool) {
         switches::set(class, setting);
         make_checkpoints_due();
     }
-    let _pinned = calls::pin();
     // With no room now, the class may be back before any checkpoint has said that it was off.
-    if !calls::write(Label::CHECKPOINT, &[]) && !is_on {
-        running_ring().filter(|ring| !ring.overwrites()).inspect(|ring| ring.mark_gap());
+    let is_told = calls::checkpoint();
+    if !is_told && !is_on && calls::rings().any(|ring| ring.is_ready() && !ring.overwrites()) {
+        switches::count_switch();
     }
 }
 
 /// The next record of each core then follows a checkpoint, which says what is off.
 fn make_checkpoints_due() {
-    let _pinned = calls::pin();
-    let own = calls::current_ring();
-    let may_swap = |ring: &Ring| !arch::MASKS || own.is_some_and(|own| own.is(*ring));
-    for ring in calls::rings().filter(|ring| ring.is_ready() && may_swap(ring)) {
-        ring.resynchronise();
-    }
+    calls::rings().filter(|ring| ring.is_ready()).for_each(|ring| ring.request_checkpoint());
 }

@@ -5,8 +5,8 @@ use crate::bind::calls;
 use crate::bind::recorder::write_number;
 use crate::bind::sites::Site;
 use crate::ring::Ring;
+use crate::ring::label::Label;
 use crate::ring::names::Name;
-use crate::ring::slot::Label;
 use core::marker::PhantomData;
 use tracecore_wire::{code, edge, metadata, switch};
 
@@ -21,8 +21,7 @@ impl Interrupt {
     #[inline(always)]
     pub fn enter(site: Option<&'static Site>) -> Self {
         if let Some(site) = site {
-            // A counter always has a value, so its edge is free to stand for a handler.
-            enter_handler(Label::site(site.tag(edge::COUNTER)));
+            enter_handler(|| calls::enter_site(site.tag(edge::HANDLER)));
         }
         Self(PhantomData)
     }
@@ -45,13 +44,13 @@ pub fn interrupt_enter(number: u16) {
 
 #[inline(always)]
 pub(crate) fn enter_numbered(number: u16, code: u32) {
-    enter_handler(Label::interrupt(code, number));
+    enter_handler(|| calls::enter_numbered(number, Label::system(code, 0)));
 }
 
 #[inline(always)]
-fn enter_handler(label: Label) {
+fn enter_handler(record: impl FnOnce()) {
     if Class::Interrupts.is_enabled() {
-        calls::enter(label);
+        record();
     } else if !Class::Interrupts.is_compiled_out() {
         enter_unrecorded();
     }
@@ -94,7 +93,7 @@ fn follow_switch(task: u64, is_now: bool) {
     change_context(|ring| {
         let Some(ring) = ring else { return };
         if ring.is_idle() {
-            calls::idle(Label::bare(code::IDLE_END, 0), false);
+            calls::idle(false);
         }
         ring.set_task(task);
         if is_now {
@@ -116,13 +115,13 @@ pub fn idle<T>(sleep: impl FnOnce() -> T) -> T {
 /// Records that the core has nothing to do, until [`idle_end`] or a [`task_switch`].
 #[inline]
 pub fn idle_begin() {
-    calls::idle(Label::bare(code::IDLE_BEGIN, 0), true);
+    calls::idle(true);
 }
 
 /// Records that the core has work again.
 #[inline]
 pub fn idle_end() {
-    calls::idle(Label::bare(code::IDLE_END, 0), false);
+    calls::idle(false);
     if calls::current_ring().is_some_and(|ring| !ring.is_paused()) {
         calls::pair_clocks();
     }
@@ -142,7 +141,7 @@ pub fn task_switch(task: u64) {
     }
     change_context(|ring| {
         ring.inspect(|ring| ring.set_task(task));
-        write_number(Label::id(code::TASK_SWITCH, switch::DEFERRED), task);
+        write_number(Label::system(code::TASK_SWITCH, switch::DEFERRED), task);
     });
 }
 
@@ -191,9 +190,9 @@ pub(crate) fn record_id_of(class: Class, code: u32, detail: u8, id: u64) {
 
 #[inline(always)]
 pub(crate) fn record_id(code: u32, detail: u8, id: u64) {
-    let label = Label::id(code, detail);
+    let label = Label::system(code, detail);
     match usize::try_from(id) {
-        Ok(id) => calls::labelled_number(label, id),
+        Ok(id) => calls::labelled_id(label, id),
         Err(_) => write_number(label, id),
     }
 }

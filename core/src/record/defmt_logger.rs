@@ -8,7 +8,7 @@ use super::owner::Owner;
 use crate::arch::Word;
 use crate::bind::calls;
 use crate::record::run::running_ring;
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::{Relaxed, Release};
 use tracecore_wire::{MAX_PAYLOAD, message};

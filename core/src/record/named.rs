@@ -2,7 +2,7 @@
 
 use crate::DEFAULT;
 use crate::bind::calls;
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use tracecore_wire::message;
 
 const MAX_NAME: usize = 64;

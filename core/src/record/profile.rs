@@ -5,7 +5,7 @@
 use super::class::Class;
 use super::context::{record_id, record_id_of};
 use crate::bind::calls;
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use core::ops::Range;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use tracecore_wire::message::{self, CallStack};

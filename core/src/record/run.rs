@@ -3,7 +3,7 @@
 use crate::bind::calls;
 use crate::clock::Rate;
 use crate::ring::Ring;
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use core::time::Duration;
 use tracecore_wire::metadata::{self, Setup};
 
@@ -134,5 +134,5 @@ pub(crate) fn record_setup(ring: Ring) {
 
 #[inline]
 pub(crate) fn write_setup(setup: &Setup) {
-    calls::write(Label::metadata(metadata::SETUP), bytemuck::bytes_of(setup));
+    calls::write(Label::metadata(metadata::SETUP), setup.payload());
 }

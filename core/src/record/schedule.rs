@@ -75,7 +75,7 @@ impl Schedule {
         let Some(ring) = running_ring() else { return };
         if ring.scheduled_phase() != phase {
             ring.set_phase(phase);
-            ring.resynchronise();
+            ring.request_checkpoint();
             calls::mark_time();
         }
     }

@@ -2,11 +2,11 @@
 
 use super::argument::{Argument, Number, Payload};
 use crate::bind::calls;
-use crate::bind::sites::Site;
-use crate::ring::slot::Label;
+use crate::bind::sites::{self, Site};
+use crate::ring::label::Label;
 use core::future::poll_fn;
 use core::pin::Pin;
-use tracecore_wire::{Value, edge};
+use tracecore_wire::{Value, code, edge};
 
 /// An open span, from [`span!`](crate::span). Dropping it records the end.
 #[must_use = "the span ends when this is dropped: write `let _span = span!(..)`"]
@@ -145,7 +145,9 @@ pub fn record(tag: u32) {
 #[inline(always)]
 pub fn record_one(tag: u32, argument: &(impl Argument + ?Sized)) {
     match argument.word() {
-        Some((kind, bits)) => calls::site_number(tag, bits, Label::number(kind)),
+        Some((kind, bits)) => {
+            calls::site_number(tag, bits, Label::without_subject(code::SITE, kind))
+        }
         None => record_many(tag, |payload| argument.encode(payload)),
     }
 }
@@ -163,5 +165,5 @@ pub fn record_number(tag: u32, number: &(impl Number + ?Sized)) {
 pub fn record_many(tag: u32, encode: impl FnOnce(&mut Payload)) {
     let mut payload = Payload::new();
     encode(&mut payload);
-    calls::write(Label::site_values(tag), payload.bytes());
+    calls::write(Label::system(code::SITE_VALUES, 0).about(sites::tag(tag)), payload.bytes());
 }

@@ -1,45 +1,18 @@
-//! What the core is running, kept beside the slots so that a checkpoint can say it after a loss.
+//! What the core is running, kept beside the pages so that a checkpoint can say it.
 //!
 //! Each of these changes before its record is written, and that record says what they now are, not
-//! how they moved. So a checkpoint that comes in between tells no lie.
+//! how they moved. So a checkpoint that comes in between is at most one record early.
 
-use super::head::{CHANGED, LOST};
-use super::slot::size_with_payload;
-use super::{Ring, switches};
-use bytemuck::{Pod, Zeroable};
+use super::checkpoint::CHECKPOINT_HALFWORDS;
+use super::label::Label;
+use super::opening::fits;
+use super::{Draft, Ring, switches};
 use core::sync::atomic::Ordering::Relaxed;
-use tracecore_wire::Context;
+use tracecore_wire::ring::Position;
+use tracecore_wire::{Checkpoint, Context, message};
 
 /// Fits a phase's bits in a byte.
 const PHASE_SHIFT: u32 = 4;
-
-/// What a reader needs to start at a record. A new slice of time brings only `ticks`.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C, packed(4))]
-pub(crate) struct Checkpoint {
-    pub(crate) ticks: u64,
-    pub(crate) task: u64,
-    /// The low 32 bits of the count of dropped events, and the next 16.
-    pub(super) dropped_low: u32,
-    pub(super) dropped_high: u16,
-    /// The bits of a packet's context from [`Context::CLASSES_OFF_SHIFT`] on.
-    pub(crate) classes: u16,
-    pub(crate) generation: u32,
-    /// [`Context`] bits, with the low 20 bits of the first site's address at the top.
-    pub(crate) context: u32,
-}
-
-impl Checkpoint {
-    #[inline(always)]
-    pub(crate) fn dropped(&self) -> u64 {
-        u64::from(self.dropped_high) << 32 | u64::from(self.dropped_low)
-    }
-
-    #[inline(always)]
-    pub(crate) fn set_dropped(&mut self, dropped: u64) {
-        (self.dropped_high, self.dropped_low) = ((dropped >> 32) as u16, dropped as u32);
-    }
-}
 
 impl Ring<'_> {
     /// Returns how many handlers and polls run beneath the new one, as a record holds that.
@@ -119,35 +92,46 @@ impl Ring<'_> {
         self.phase() == Context::PAUSED
     }
 
-    /// Makes the next record bring a full checkpoint.
-    pub(crate) fn resynchronise(self) {
-        self.set_flag(CHANGED);
-    }
-
-    /// Whatever was interrupted will never go on, and the record must be readable without it.
-    /// Returns whether there is room for `length` bytes of last words.
-    pub(crate) fn prepare_for_last_words(self, length: usize) -> bool {
+    /// Whatever was interrupted will never go on, and the last words must be written without it.
+    /// Returns whether there is room for all of their `payload`.
+    pub(crate) fn prepare_for_last_words(self, payload: &[u8]) -> bool {
         self.header().section.force_closed();
         self.set_phase(0);
         switches::set_all_off(false);
-        self.set_flag(if self.is_frozen() { LOST } else { CHANGED });
-        self.forget_holes_ahead();
-        let size = size_with_payload(size_of::<Checkpoint>()) + size_with_payload(length);
-        self.overwrites() || self.backlog().saturating_add(size) <= self.capacity()
+        self.request_checkpoint();
+        let (head, label) = (self.head(), Label::message(message::FAULT));
+        if self.free_pages_after(head) > 0 {
+            return true;
+        }
+        // There is no page to open, so an unfinished record in this one must give up its room.
+        let commit = self.page(head).commit();
+        let start = Position::start_of(head.0, self.shape);
+        let whole = if commit.shares_page_with(head) { commit } else { start };
+        self.page(head).control().commit.store(whole.0, Relaxed);
+        self.header().head.store(whole.0, Relaxed);
+        if head.events() != whole.events() {
+            self.count_drop();
+        }
+        fits(
+            whole,
+            0,
+            CHECKPOINT_HALFWORDS + Draft::with_payload(label, payload).halfwords(),
+            label,
+        )
     }
 
-    /// Makes a full checkpoint of one that has only its time.
+    /// The last number of a checkpoint.
     #[inline(always)]
-    pub(super) fn complete(self, checkpoint: &mut Checkpoint, is_after_gap: bool) {
-        checkpoint.task = self.task();
-        checkpoint.set_dropped(self.dropped());
-        checkpoint.classes = switches::describe();
-        checkpoint.generation = self.generation();
-        checkpoint.context = self.anchor() << 12
-            | Context::KNOWN
+    pub(super) fn state(self) -> u64 {
+        let bit = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
+        let context = switches::describe()
             | self.depth().min(Context::DEPTH)
             | self.phase()
-            | if self.is_idle() { Context::IDLE } else { 0 }
-            | if is_after_gap { Context::AFTER_GAP } else { 0 };
+            | bit(self.is_idle(), Context::IDLE)
+            // Only last words follow a freeze, and the events in between were not counted.
+            | bit(self.is_frozen(), Context::AFTER_GAP)
+            | bit(cfg!(feature = "std") && self.is_hosted(), Context::IS_THREAD)
+            | bit(usize::BITS == 32, Context::HAS_SHORT_IDS);
+        Checkpoint::state(self.generation(), context)
     }
 }

@@ -6,50 +6,35 @@
 use super::Ring;
 use crate::arch::{self, Word};
 use core::sync::atomic::Ordering::Relaxed;
+use tracecore_wire::ring::long_count;
 
 #[derive(Default)]
 #[repr(C)]
 pub(super) struct Counter {
-    pub(super) low: Word,
+    low: Word,
     halves: Word,
 }
 
 impl Counter {
-    #[inline(never)]
+    #[inline]
     pub(super) fn get(&self) -> u64 {
-        let (halves, low) = self.load();
-        u64::from(carried(halves, low) >> 1) << 32 | u64::from(low)
-    }
-
-    /// Something must call this at least once in 2^31 additions.
-    #[inline(always)]
-    pub(super) fn carry(&self, swap_if: impl Fn(&Word, u32, u32) -> bool) {
-        let (halves, low) = self.load();
-        if carried(halves, low) != halves {
-            swap_if(&self.halves, halves, halves.wrapping_add(1));
-        }
+        // In this order, the halves can only be behind.
+        let halves = arch::load_in_order(&self.halves);
+        long_count(self.low.load(Relaxed), halves)
     }
 
     #[inline(always)]
     pub(super) fn increment(&self, swap_if: impl Fn(&Word, u32, u32) -> bool) {
         loop {
-            let low = self.low.load(Relaxed);
+            let (halves, low) = (arch::load_in_order(&self.halves), self.low.load(Relaxed));
+            if (halves ^ low >> 31) & 1 != 0 {
+                swap_if(&self.halves, halves, halves.wrapping_add(1));
+            }
             if swap_if(&self.low, low, low.wrapping_add(1)) {
-                return self.carry(swap_if);
+                return;
             }
         }
     }
-
-    /// In this order, the halves can only be behind.
-    #[inline(always)]
-    fn load(&self) -> (u32, u32) {
-        (arch::load_in_order(&self.halves), self.low.load(Relaxed))
-    }
-}
-
-#[inline(always)]
-fn carried(halves: u32, low: u32) -> u32 {
-    halves.wrapping_add((halves ^ low >> 31) & 1)
 }
 
 impl Ring<'_> {

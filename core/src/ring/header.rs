@@ -1,30 +1,26 @@
-//! The words in front of the slots. They hold no pointer, so a copy of RAM is enough to read a ring.
+//! The words in front of the pages. They hold no pointer, so a copy of RAM is enough to read a ring.
 
 use super::Ring;
 use super::counter::Counter;
-use super::head::{CHANGED, Head};
-use super::holes::MAX_HOLES;
-use super::read::Cursor;
+use super::opening::MOST_SPARED;
 use super::words::Words;
 use crate::arch::{Byte, Section, Word, swap_unwatched};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use tracecore_wire::metadata::Setup;
+use tracecore_wire::ring::{NO_SLICE, Position, SIGNATURE, VERSION};
 
-pub(super) const MAGIC: [u32; 2] = bytemuck::must_cast(*b"\xF7\xC1trRing");
-/// Of a ring in memory. The stream has a version of its own.
-pub(super) const VERSION: u32 = 2;
+const MAGIC: [u32; 2] = bytemuck::must_cast(SIGNATURE);
 
 #[derive(Default)]
-#[repr(C)]
+#[repr(C, align(8))]
 pub(super) struct Header {
-    /// A [`Head`]. Writers swap it.
+    /// The position after the last reservation. Writers swap it.
     pub(super) head: Word,
-    /// While the head's word is below this, the two slots from it are free and in one lap.
-    /// The general path swaps it. Anyone may store 0, which stops the short paths.
-    pub(super) limit: Word,
+    /// Counts the requests for a checkpoint. Anyone swaps it.
+    pub(super) changes: Word,
     /// See [`crate::clock::epoch`]. Writers swap it.
     pub(super) epoch: Word,
-    /// Where the reader is. It stores this with Release, and the general path acquires it.
+    /// The reader's position. It stores this with Release, and the general path acquires it.
     pub(super) tail: Word,
     pub(super) section: Section,
 
@@ -39,67 +35,66 @@ pub(super) struct Header {
     /// Stored last, with Release, when the words below are ready.
     pub(super) magic: [Word; 2],
     pub(super) version: Word,
-    /// A [`Shape`](super::Shape).
     pub(super) shape: Word,
     pub(super) core: Word,
     pub(super) run: Word,
     pub(super) setup: Words<{ size_of::<Setup>() / 4 }>,
+    /// A `ClockCheck`, or 0. It is stored when the recorder starts, resumes or changes its counter.
+    pub(super) clock_check: Word,
 
-    /// In a flight recorder: the events that have been given slots.
-    pub(super) recorded: Counter,
+    /// How often the pages' `events_before` has passed 2^31. The writer that opens a page swaps it.
+    pub(super) event_halves: Word,
     pub(super) dropped: Counter,
     /// Events that found the section open. Only handlers that masking does not stop add to it.
     pub(super) refused: Counter,
-    /// What the low word of that was when the head was last told.
-    pub(super) refusals_marked: Word,
     /// In the first ring: the events of cores that have none, and the id of the latest.
     pub(super) ringless: Counter,
     pub(super) ringless_core: Word,
+
     /// In the first ring: a [`Reader`].
     pub(super) reader: Word,
+    /// The number of the next packet. Only the reader writes it.
+    pub(super) sequence: Word,
+    /// The generation of the setup that the reader last sent. Anyone may store 0.
+    pub(super) described: Word,
+    /// At how many beats the reader has found the record at the tail unfinished.
+    pub(super) stalled_beats: Byte,
+
+    /// Whether an event has been dropped since the last record.
+    pub(super) has_dropped: Byte,
+    /// What `changes` was at the last record. A writer that resumes late may put an older value
+    /// back, which only costs a checkpoint.
+    pub(super) changes_told: Word,
+    /// The ends of the pages that are spared, newest first.
+    pub(super) spared: [Word; MOST_SPARED],
     /// What a paired clock's reference read when the run started.
     pub(super) reference_origin: Words<2>,
     /// As `epoch`, for the reference's ticks since then. Writers swap it.
     pub(super) reference_epoch: Word,
-
-    // Only the reader writes these, before it stores the tail.
-    pub(super) cursor: Words<{ size_of::<Cursor>() / 4 }>,
-    pub(super) holes: [Word; MAX_HOLES],
-
-    /// A `ClockCheck`, or 0. It is stored when the recorder starts, resumes or changes its counter.
-    pub(super) clock_check: Word,
 }
 
-/// What assembly must know of a ring. The head is its first word.
-#[cfg(all(cortex_m_mainline, not(masking)))]
-pub mod layout {
-    use super::Header;
-    use crate::ring::slot::Label;
+// The host and the assembly know a ring by the offsets in the wire crate.
+#[cfg(not(loom))]
+const _: () = {
+    use super::page::Control;
     use core::mem::offset_of;
-    use tracecore_wire::{code, switch};
+    use tracecore_wire::ring::{HEADER_BYTES, header, page};
+    assert!(size_of::<Header>() == HEADER_BYTES && size_of::<Control>() == page::RECORDS);
+    assert!(offset_of!(Header, magic) == header::SIGNATURE);
+    assert!(offset_of!(Header, clock_check) == header::CLOCK_CHECK);
+    assert!(offset_of!(Header, sequence) == header::SEQUENCE);
+    assert!(offset_of!(Control, ids) == page::IDS);
+};
 
-    const _: () = assert!(offset_of!(Header, head) == 0);
-    const _: () = assert!(offset_of!(Header, epoch) == LIMIT_AND_EPOCH + 4);
-
-    /// The offset of those two words.
-    pub const LIMIT_AND_EPOCH: usize = offset_of!(Header, limit);
-    /// The offset of the low word of a flight recorder's count.
-    pub const RECORDED: usize = offset_of!(Header, recorded.low);
-    /// The offset of the byte that counts handlers.
-    pub const DEPTH: usize = offset_of!(Header, depth);
-    /// The offset of the byte that says whether the core idles.
-    pub const IDLE: usize = offset_of!(Header, idle);
-    /// The offset of the running task's id.
-    pub const TASK: usize = offset_of!(Header, task);
-    /// The label of an exit, but for its depth.
-    pub const EXIT: u32 = Label::bare(code::EXIT, 0).0;
-    /// The label of a switch.
-    pub const SWITCH: u32 = Label::id(code::TASK_SWITCH, switch::DEFERRED).0;
-    /// The offset of the first slot.
-    pub const SLOTS: usize = crate::ring::SLOTS_OFFSET;
-    /// What marks a slot as the rest of a record.
-    pub const MORE: u32 = crate::ring::slot::form::MORE;
-}
+/// The offset of the byte that counts handlers, for assembly.
+#[cfg(all(cortex_m_mainline, not(masking)))]
+pub const DEPTH: usize = core::mem::offset_of!(Header, depth);
+/// The same for the byte that says whether the core idles.
+#[cfg(all(cortex_m_mainline, not(masking)))]
+pub const IDLE: usize = core::mem::offset_of!(Header, idle);
+/// The same for the running task's id.
+#[cfg(all(cortex_m_mainline, not(masking)))]
+pub const TASK: usize = core::mem::offset_of!(Header, task);
 
 /// Who reads a program's rings.
 #[derive(Clone, Copy)]
@@ -117,16 +112,17 @@ impl Ring<'_> {
     pub(crate) fn initialise(self, core: u32, run: u32, epoch: u32, setup: &Setup) {
         let header = self.header();
         header.version.store(VERSION, Relaxed);
-        header.shape.store(self.shape, Relaxed);
+        header.shape.store(self.shape.0, Relaxed);
         header.core.store(core, Relaxed);
         header.run.store(run, Relaxed);
         header.setup.store(setup);
         header.epoch.store(epoch, Relaxed);
-        // Zeroed slots read as lap 0, so the first lap is 1.
-        let start = self.capacity();
-        header.head.store(Head::at(start).with(CHANGED).0, Relaxed);
-        header.cursor.0[0].store(start, Relaxed);
-        header.tail.store(start, Relaxed);
+        let start = Position::start_of(0, self.shape);
+        let first_page = self.page(start).control();
+        first_page.slice.store(NO_SLICE, Relaxed);
+        first_page.commit.store(start.0, Release);
+        header.head.store(start.0, Release);
+        header.tail.store(start.0, Relaxed);
         header.magic[1].store(MAGIC[1], Relaxed);
         header.magic[0].store(MAGIC[0], Release);
     }
@@ -143,9 +139,9 @@ impl Ring<'_> {
         self.header().magic[0].load(Acquire) == MAGIC[0]
     }
 
-    /// Whether anything has been written to it. A ring begins at its second lap.
+    /// Whether anything has been written to it.
     pub(crate) fn has_recorded(self) -> bool {
-        self.head() != self.capacity()
+        self.head() != Position::start_of(0, self.shape)
     }
 
     pub(crate) fn has_signature(self) -> bool {
@@ -156,7 +152,7 @@ impl Ring<'_> {
     pub(crate) fn has_our_layout(self) -> bool {
         self.has_signature()
             && self.header().version.load(Relaxed) == VERSION
-            && self.header().shape.load(Relaxed) == self.shape
+            && self.header().shape.load(Relaxed) == self.shape.0
     }
 
     #[inline(always)]

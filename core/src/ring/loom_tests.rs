@@ -1,11 +1,11 @@
 //! The ring's real code under each interleaving and memory order that loom finds with a few preemptions.
+//!
+//! They run twice: with compare-and-swap, and with the feature `masking`.
 
-use super::head::Head;
-use super::read::{Cursor, Record};
-use super::slot::{Label, STEP};
-use super::{OwnClock, Ring, Storage};
+use super::label::Label;
+use super::read::Unread;
+use super::{Draft, Outcome, OwnClock, Ring, Storage};
 use crate::clock::{ClockSpec, Rate};
-use bytemuck::Zeroable;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use loom::sync::Arc;
@@ -13,7 +13,35 @@ use loom::sync::atomic::AtomicU32;
 use loom::thread;
 use std::vec::Vec;
 use tracecore_wire::metadata::Setup;
-use tracecore_wire::values;
+use tracecore_wire::ring::Position;
+use tracecore_wire::{Body, Record, Values, code, edge, values};
+
+/// Masking interrupts, as a lock that its holder may take again. Unlike real masking it lets the
+/// other threads run up to their own sections, so each may also act as an NMI.
+#[cfg(masking)]
+mod masking {
+    use core::cell::RefCell;
+    use loom::sync::{Mutex, MutexGuard};
+    use std::vec::Vec;
+
+    loom::lazy_static! { pub(super) static ref LOCK: Mutex<()> = Mutex::new(()); }
+    loom::thread_local! { static HELD: RefCell<Vec<Option<MutexGuard<'static, ()>>>> = RefCell::new(Vec::new()); }
+
+    struct Masking;
+    critical_section::set_impl!(Masking);
+
+    // SAFETY: the lock shuts out every other section.
+    unsafe impl critical_section::Impl for Masking {
+        unsafe fn acquire() {
+            let guard = HELD.with(|held| held.borrow().is_empty()).then(|| LOCK.lock().unwrap());
+            HELD.with(|held| held.borrow_mut().push(guard));
+        }
+
+        unsafe fn release((): ()) {
+            drop(HELD.with(|held| held.borrow_mut().pop()));
+        }
+    }
+}
 
 /// Each reading is later than the one before. With the flag set, another thread runs after the next.
 struct Ticking(AtomicU32, AtomicBool);
@@ -30,177 +58,245 @@ impl OwnClock for Ticking {
         }
         Some(count.into())
     }
+
+    fn has_other_cores(&self) -> bool {
+        true
+    }
 }
 
-struct World<const SLOTS: usize, const OVERWRITES: bool = false> {
-    storage: Storage<SLOTS, 0, OVERWRITES>,
+/// An event takes five halfwords here, and a checkpoint three.
+struct World<const PAGES: usize, const HALFWORDS: usize, const OVERWRITES: bool = false> {
+    storage: Storage<PAGES, HALFWORDS, 0, OVERWRITES>,
     clock: Ticking,
 }
 
-impl<const SLOTS: usize, const OVERWRITES: bool> World<SLOTS, OVERWRITES> {
-    /// A ring whose positions will wrap after so many slots.
-    fn new(slots_left: u32) -> Arc<Self> {
+impl<const PAGES: usize, const HALFWORDS: usize, const OVERWRITES: bool>
+    World<PAGES, HALFWORDS, OVERWRITES>
+{
+    fn new() -> Arc<Self> {
+        #[cfg(masking)]
+        drop(masking::LOCK.lock());
         let world =
             Self { storage: Storage::zeroed(), clock: Ticking(AtomicU32::new(0), false.into()) };
-        let ring = world.storage.ring();
-        ring.initialise(0, 0, 0, &Setup::default());
-        let start = 0u32.wrapping_sub(slots_left * STEP);
-        for age in 1..=SLOTS as u32 {
-            let position = start.wrapping_sub(age * STEP);
-            ring.slot(position).0.iter().for_each(|word| word.store(ring.lap(position), Relaxed));
-        }
-        ring.header().head.store(Head::at(start).0, Relaxed);
-        ring.release(&Cursor { tail: start, ..ring.cursor() });
+        world.storage.ring().initialise(0, 0, 0, &Setup { generation: 1, ..Setup::default() });
         Arc::new(world)
     }
 
     /// As the recorder does: the short path, and then the general one.
     fn record(&self, id: u8) {
-        let (ring, label) = (self.storage.ring(), label(id));
+        let ring = self.storage.ring();
+        let label = Label::without_subject(code::SITE, values::UNSIGNED).about(u32::from(id) << 2);
         if !ring.try_write_number(&self.clock, label, number(id)) {
-            ring.write(&self.clock, label, &number(id).to_le_bytes()[..6]);
+            let draft = Draft::with_operand(label, number(id).into());
+            let mut outcome = Outcome::Again;
+            while outcome == Outcome::Again {
+                outcome = ring.write(&self.clock, &draft);
+            }
+            while matches!(outcome, Outcome::NeedsCheckpoint | Outcome::Again) {
+                outcome = ring.write_checkpoint(&self.clock, Some(&draft));
+            }
         }
     }
-}
 
-fn label(id: u8) -> Label {
-    Label::number(values::UNSIGNED).at_site(u32::from(id) << 2)
-}
-
-/// Both words of its slot differ from those of any other record.
-fn number(id: u8) -> u64 {
-    u32::from_le_bytes([id; 4]).into()
-}
-
-/// The id and the stamp of `record`, if it is an event.
-fn event(record: &Record) -> Option<(u8, u32)> {
-    if record.label == Label::CHECKPOINT || record.label == Label::PADDING {
-        return None;
+    /// Starts a thread that records `ids`.
+    fn spawn(world: &Arc<Self>, ids: &'static [u8]) -> thread::JoinHandle<()> {
+        let world = world.clone();
+        thread::spawn(move || ids.iter().for_each(|&id| world.record(id)))
     }
-    let id = (record.label.0 >> 14) as u8;
-    assert_eq!((record.label, record.id()), (label(id), number(id)), "a record is torn");
-    Some((id, record.stamp))
 }
 
-/// Takes the finished records at the tail.
-fn read(ring: Ring) -> Vec<(u8, u32)> {
-    let (mut events, mut record) = (Vec::new(), Record::new());
-    while ring.read_record(ring.tail(), &mut record) {
-        events.extend(event(&record));
-        ring.release(&Cursor { tail: record.next, ..Zeroable::zeroed() });
+/// Both its halfwords differ from those of any other record.
+fn number(id: u8) -> u32 {
+    u32::from_le_bytes([id; 4])
+}
+
+/// What a reader has taken from a ring.
+#[derive(Debug, Default)]
+struct Taken {
+    /// Each one's id and stamp.
+    events: Vec<(u8, u16)>,
+    abandoned: u32,
+}
+
+impl Taken {
+    /// Takes the whole records at the tail. If it `gives_up`, it abandons any that holds up others.
+    fn read(&mut self, ring: Ring, gives_up: bool) {
+        loop {
+            let (Unread { committed, reserved }, tail) = (ring.unread(), ring.tail());
+            if committed != tail {
+                self.parse(ring, tail, committed);
+                ring.release(committed);
+            } else if gives_up && reserved.room() < tail.room() && ring.backlog() != 0 {
+                self.abandoned += reserved.events() - tail.events();
+                ring.release(reserved);
+            } else {
+                return;
+            }
+        }
     }
-    events
+
+    fn parse(&mut self, ring: Ring, from: Position, to: Position) {
+        let first = ring.page(from).halfword_at(from);
+        // SAFETY: they lie in the page.
+        let halfword = |index| unsafe { (*first.add(index)).load(Relaxed) };
+        let bytes: Vec<_> =
+            (0..from.room() - to.room()).map(halfword).flat_map(u16::to_le_bytes).collect();
+        let (mut rest, before) = (&bytes[..], self.events.len());
+        while !rest.is_empty() {
+            let (record, after) =
+                postcard::take_from_bytes::<Record>(rest).expect("a record is torn");
+            rest = after;
+            let Body::Site { site, edge: edge::BEGIN, values } = record.body else {
+                assert!(!record.body.is_event(), "a record is torn");
+                continue;
+            };
+            let whole = Values::Number { kind: values::UNSIGNED, bits: number(site as u8).into() };
+            assert_eq!(values, whole, "a record is torn");
+            self.events.push((site as u8, record.stamp));
+        }
+        assert_eq!((self.events.len() - before) as u32, to.events() - from.events());
+    }
+
+    fn assert_in_time_order(&self) {
+        assert!(
+            self.events.is_sorted_by(|a, b| a.1 < b.1),
+            "ring order is not time order: {self:?}"
+        );
+    }
+
+    fn has(&self, id: u8) -> bool {
+        self.events.iter().any(|event| event.0 == id)
+    }
 }
 
-fn check<const SLOTS: usize>(scripts: [&'static [u8]; 2]) {
+/// More preemptions make the search too long for CI. `LOOM_MAX_PREEMPTIONS` asks for them.
+fn explore(preemptions: usize, test: impl Fn() + Sync + Send + 'static) {
     let mut model = loom::model::Builder::new();
-    // A third preemption makes the search too long for CI. `LOOM_MAX_PREEMPTIONS` asks for it.
-    model.preemption_bound.get_or_insert(2);
-    model.check(move || {
-        let world = World::<SLOTS>::new(1);
-        let writers = scripts.map(|script| {
-            let world = world.clone();
-            thread::spawn(move || script.iter().for_each(|&id| world.record(id)))
-        });
-        let reader = {
-            let world = world.clone();
-            thread::spawn(move || read(world.storage.ring()))
-        };
-        writers.into_iter().for_each(|writer| writer.join().unwrap());
-        let ring = world.storage.ring();
-        let events = [reader.join().unwrap(), read(ring)].concat();
+    model.preemption_bound.get_or_insert(preemptions);
+    model.max_branches = 100_000;
+    model.check(test);
+}
 
-        assert_eq!(ring.tail(), ring.head(), "a reserved slot was never filled");
+fn two_writers_and_a_reader<const PAGES: usize, const HALFWORDS: usize>(
+    scripts: [&'static [u8]; 2],
+) {
+    explore(2, move || {
+        let world = World::<PAGES, HALFWORDS>::new();
+        world.record(9);
+        let writers = scripts.map(|script| World::spawn(&world, script));
+        let (ring, mut taken) = (world.storage.ring(), Taken::default());
+        taken.read(ring, false);
+        writers.into_iter().for_each(|writer| writer.join().unwrap());
+        taken.read(ring, false);
+
+        assert_eq!(ring.tail(), ring.head(), "a reservation was never committed");
+        let attempted = 1 + scripts.concat().len();
         assert_eq!(
-            events.len() + ring.dropped() as usize,
-            scripts.concat().len(),
+            taken.events.len() + ring.dropped() as usize,
+            attempted,
             "an event is unaccounted for"
         );
-        assert!(events.is_sorted_by(|a, b| a.1 < b.1), "ring order is not time order: {events:?}");
-        for script in scripts {
-            let own: Vec<_> =
-                events.iter().map(|event| event.0).filter(|id| script.contains(id)).collect();
-            assert!(
-                own.is_sorted_by(|a, b| a < b),
-                "a writer's events are repeated or out of order"
-            );
-        }
+        assert_eq!(ring.events_before_tail(), taken.events.len() as u64);
+        taken.assert_in_time_order();
     });
 }
 
 #[test]
 fn two_writers_and_a_reader_with_room() {
-    check::<16>([&[1], &[2]]);
+    two_writers_and_a_reader::<4, 24>([&[1], &[2]]);
 }
 
-/// Whatever is whole in a flight recorder is in its place, and the newest record is whole.
+#[test]
+fn two_writers_and_a_reader_on_a_ring_that_fills_and_is_reused() {
+    two_writers_and_a_reader::<2, 12>([&[1], &[2]]);
+}
+
+#[test]
+fn two_writers_on_the_short_path_keep_time_order() {
+    explore(3, || {
+        let world = World::<4, 24>::new();
+        // The first record brings the checkpoint, so it never takes the short path.
+        world.record(1);
+        let other = World::spawn(&world, &[2]);
+        // Left to itself, loom tries no switch between a reading and the swap of the head.
+        world.clock.1.store(true, Relaxed);
+        world.record(3);
+        other.join().unwrap();
+        let (ring, mut taken) = (world.storage.ring(), Taken::default());
+        taken.read(ring, false);
+        assert_eq!(taken.events.len() as u64 + ring.dropped(), 3);
+        taken.assert_in_time_order();
+    });
+}
+
+#[test]
+fn a_writer_that_is_parked_for_a_lap_costs_only_its_own_event() {
+    static WAS_ABANDONED: AtomicBool = AtomicBool::new(false);
+    explore(2, || {
+        let world = World::<4, 12>::new();
+        let (ring, mut taken) = (world.storage.ring(), Taken::default());
+        let parked = World::spawn(&world, &[1]);
+        for id in 2..8 {
+            world.record(id);
+            taken.read(ring, true);
+        }
+        parked.join().unwrap();
+        taken.read(ring, false);
+        assert_eq!(taken.events.len() as u64 + u64::from(taken.abandoned) + ring.dropped(), 7);
+        // On the masking port, a thread that finds the section open counts its event as dropped.
+        assert!(
+            (2..8).all(|id| taken.has(id)) || (cfg!(masking) && ring.dropped() > 0),
+            "{taken:?}"
+        );
+        taken.assert_in_time_order();
+        WAS_ABANDONED.fetch_or(taken.abandoned == 1, Relaxed);
+    });
+    assert!(WAS_ABANDONED.load(Relaxed));
+}
+
 #[test]
 fn a_writer_that_is_lapped_spoils_nothing_in_a_flight_recorder() {
     static WAS_LAPPED: AtomicBool = AtomicBool::new(false);
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(1);
-    model.max_branches = 100_000;
-    model.check(|| {
-        let world = World::<32, true>::new(32);
-        world.record(1);
-        let slow = {
-            let world = world.clone();
-            thread::spawn(move || world.record(2))
-        };
-        (3..12).for_each(|id| world.record(id));
-        slow.join().unwrap();
+    explore(2, || {
+        let world = World::<4, 12, true>::new();
+        let parked = World::spawn(&world, &[1]);
+        (2..8).for_each(|id| world.record(id));
+        parked.join().unwrap();
 
-        let (ring, mut record) = (world.storage.ring(), Record::new());
-        let positions = (0..32).map(|slot| ring.head().wrapping_sub((32 - slot) * STEP));
-        let mut events = Vec::new();
-        let mut next = None;
-        for position in positions {
-            let is_whole = ring.read_record(position, &mut record);
-            assert!(is_whole || next != Some(position), "a newer record was spoilt");
-            if is_whole {
-                events.extend(event(&record));
-                next = Some(record.next);
-            }
-        }
-        assert_eq!((next, ring.recorded()), (Some(ring.head()), 11));
-        assert!(events.is_sorted_by(|a, b| a.1 < b.1) && events.iter().any(|own| own.0 == 11));
-        WAS_LAPPED.fetch_or(events.iter().all(|own| own.0 != 2), Relaxed);
+        let (ring, mut taken) = (world.storage.ring(), Taken::default());
+        ring.rewind();
+        ring.unread();
+        let overwritten = ring.events_before_tail();
+        taken.read(ring, false);
+        assert_eq!(taken.events.len() as u64 + overwritten + ring.dropped(), 7);
+        assert!(taken.has(7) || (cfg!(masking) && ring.dropped() > 0), "{taken:?}");
+        taken.assert_in_time_order();
+        WAS_LAPPED.fetch_or(!taken.has(1) && ring.head().page() > 6, Relaxed);
     });
     assert!(WAS_LAPPED.load(Relaxed));
 }
 
 #[test]
-fn two_writers_on_the_short_path_keep_time_order() {
-    loom::model(|| {
-        let world = World::<16>::new(16);
-        // The first record sets the limit, so it never takes the short path.
-        world.record(1);
-        let other = {
-            let world = world.clone();
-            thread::spawn(move || world.record(2))
-        };
-        // Left to itself, loom tries no switch between a reading and the load of the head.
-        world.clock.1.store(true, Relaxed);
-        world.record(3);
-        other.join().unwrap();
-        let events = read(world.storage.ring());
-        assert!(events.len() == 3 && events.is_sorted_by(|a, b| a.1 < b.1), "{events:?}");
+fn a_checkpoint_that_is_requested_while_a_writer_commits_is_not_forgotten() {
+    explore(3, || {
+        let world = World::<4, 40>::new();
+        let ring = world.storage.ring();
+        let writer = World::spawn(&world, &[1]);
+        ring.set_task(5);
+        ring.request_checkpoint();
+        writer.join().unwrap();
+        world.record(2);
+        let first = ring.page(ring.tail());
+        assert_eq!(first.latest_id(Label::system(code::TASK_READY, 0)).load(Relaxed), 5);
     });
 }
 
-#[test]
-fn two_writers_and_a_reader_on_a_ring_that_fills_and_is_reused() {
-    check::<4>([&[1, 2], &[3]]);
-}
-
-/// loom never lets a load pass a later store, so the slots alone could not show a missing order.
+/// loom never lets a load pass a later store, so the records alone could not show a missing order.
 #[test]
 fn a_writer_gets_room_only_after_the_reader_is_done_with_it() {
     static HAS_WRITTEN: AtomicBool = AtomicBool::new(false);
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(2);
-    model.check(|| {
-        let (world, is_done) = (World::<16>::new(16), Arc::new(loom::cell::Cell::new(false)));
+    explore(2, || {
+        let (world, is_done) = (World::<2, 12>::new(), Arc::new(loom::cell::Cell::new(false)));
         let ring = world.storage.ring();
         while ring.dropped() == 0 {
             world.record(1);
@@ -209,8 +305,7 @@ fn a_writer_gets_room_only_after_the_reader_is_done_with_it() {
             let (world, is_done) = (world.clone(), is_done.clone());
             thread::spawn(move || {
                 is_done.set(true);
-                let ring = world.storage.ring();
-                ring.release(&Cursor { tail: ring.head(), ..Zeroable::zeroed() });
+                world.storage.ring().release(world.storage.ring().head());
             })
         };
         world.record(2);

@@ -1,72 +1,66 @@
-//! Counting the events that reach no slot.
+//! Counting the events that reach no page.
 
-use super::Ring;
-use super::head::{Head, LOST};
+use super::label::Label;
+use super::{Outcome, Ring};
 use crate::arch;
 use core::sync::atomic::Ordering::Relaxed;
 use tracecore_wire::metadata::Ringless;
+use tracecore_wire::ring::Position;
 
 impl Ring<'_> {
     /// The events of this core that found no room, or the masked section open.
     #[inline(always)]
     pub(crate) fn dropped(self) -> u64 {
-        // The host reads rings of either port.
-        let may_refuse = arch::MASKS || cfg!(feature = "std");
-        let refused = if may_refuse { self.header().refused.get() } else { 0 };
+        let refused = if arch::MASKS { self.header().refused.get() } else { 0 };
         self.header().dropped.get().wrapping_add(refused)
     }
 
+    /// After a loss, writers wait until a quarter of the ring is free. A slow link then carries
+    /// whole stretches of time, and not scattered events. So many pages are `free` now.
     #[inline(always)]
-    pub(crate) fn has_unreported_loss(self) -> bool {
-        let may_refuse = arch::MASKS || cfg!(feature = "std");
-        Head(self.header().head.load(Relaxed)).has(LOST) || (may_refuse && self.has_new_refusals())
+    pub(super) fn is_recovering_from_loss(self, free: i32, label: Label) -> bool {
+        !self.overwrites()
+            && self.header().has_dropped.load(Relaxed) != 0
+            && free < (self.pages() / 4) as i32
+            && !label.is_last_words()
     }
 
-    /// Counts an event that was lost before it reached the ring.
-    #[cfg(feature = "defmt-logger")]
-    pub(crate) fn count_drop(self) {
-        if self.set_flag(LOST) {
+    /// For a record that has found no room after `head`.
+    #[inline]
+    pub(super) fn turn_away(self, head: Position, label: Label) -> Outcome {
+        // A head that is out of date may only seem to have no room.
+        if self.head() != head {
+            return Outcome::Again;
+        }
+        if label.is_event() {
+            self.header().has_dropped.store(1, Relaxed);
             self.increment(&self.header().dropped);
         }
+        // Metadata needs it too, since its writer may have counted a wrap that no record tells of.
+        self.request_checkpoint();
+        Outcome::NotWritten
     }
 
-    /// Makes the next record say that something is missing before it.
-    pub(crate) fn mark_gap(self) {
-        self.set_flag(LOST);
-    }
-
-    /// An NMI inside the masked section cannot change the head. It counts one event as lost
-    /// instead, which also brings a full checkpoint, and returns false.
+    /// Counts events that were lost before they reached the ring.
     #[inline(always)]
-    pub(super) fn set_flag(self, flag: u32) -> bool {
+    pub(crate) fn count_drop(self) {
         if self.header().section.is_interrupted() {
-            self.refuse();
-            return false;
+            self.refuse(Label::message(0));
+            return;
         }
-        self.update(&self.header().head, |head| Head(head).with(flag).0);
-        true
+        self.increment(&self.header().dropped);
+        self.request_checkpoint();
     }
 
-    /// Counts the event of an NMI that found the section open, and sends the next writer to the
-    /// general path, which marks the loss.
+    /// Counts the event of an NMI that found the section open. The context beneath may be in the
+    /// middle of adding to `dropped`, so this has a counter of its own.
     #[inline(always)]
-    pub(super) fn refuse(self) {
-        self.increment(&self.header().refused);
-        self.stop_short_paths();
-    }
-
-    #[inline(always)]
-    pub(super) fn mark_refusals(self) {
-        if arch::MASKS && self.has_new_refusals() {
-            let refused = self.header().refused.low.load(Relaxed);
-            self.update(&self.header().head, |head| Head(head).with(LOST).0);
-            self.header().refusals_marked.store(refused, Relaxed);
+    pub(super) fn refuse(self, label: Label) -> Outcome {
+        if label.is_event() && !self.leaves_out(label) {
+            self.increment(&self.header().refused);
+            self.request_checkpoint();
         }
-    }
-
-    #[inline(always)]
-    fn has_new_refusals(self) -> bool {
-        self.header().refused.low.load(Relaxed) != self.header().refusals_marked.load(Relaxed)
+        Outcome::NotWritten
     }
 
     /// Counts an event of `core`, which has no ring and so is not this one's.

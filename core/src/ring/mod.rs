@@ -1,62 +1,58 @@
 //! One core's ring: many writers that preempt each other, and one reader.
 //!
-//! A writer loads the head, checks for room, reads the clock and swaps the head, so ring order is
-//! time order. Then it fills its slots. Every word carries the lap that it was written in, so a
-//! reader knows a finished record without any barrier, and nobody clears a slot. No writer waits
-//! for another, and the reader gives up on a record that stays unfinished: see [`holes`].
+//! The ring is a circle of pages, and a page holds records just as they go on the wire. A writer
+//! loads the *head*, reads the clock, and reserves room by swapping the head. So ring order is time
+//! order. It then stores its record, and *commits* it by copying the new head into the page.
+//!
+//! A writer that finds the head ahead of the page's commit has preempted another in mid-record.
+//! It does not wait, but opens the next page. So a page has at most one unfinished record, which is
+//! its last, and whoever has reserved room in a page has that page to itself until it commits.
 //!
 //! No other folder touches a ring's header.
 
-pub(crate) mod burst;
+mod checkpoint;
 mod context;
 mod counter;
-mod head;
-mod header;
-mod holes;
-#[cfg(all(feature = "std", not(loom)))]
-pub(crate) mod image;
+pub(crate) mod header;
+pub(crate) mod label;
 mod loss;
 pub(crate) mod names;
+mod opening;
 mod overwrite;
+mod page;
 pub(crate) mod read;
 mod setup;
 mod short;
-pub(crate) mod slot;
 mod storage;
 pub(crate) mod switches;
+mod time;
 mod words;
 mod write;
 
 #[cfg(all(test, loom))]
 mod loom_tests;
 
-pub(crate) use context::Checkpoint;
 pub(crate) use header::Reader;
-#[cfg(all(cortex_m_mainline, not(masking)))]
-pub use header::layout;
-pub use storage::Storage;
+pub use storage::{Storage, halfwords_in_a_page, pages_in};
+pub use write::Draft;
 pub(crate) use write::{Outcome, OwnClock};
 
-use bytemuck::{Pod, Zeroable};
 use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
 use core::slice;
 use header::Header;
 use names::NameEntry;
-use slot::{STEP, Slot};
+use page::Page;
+use tracecore_wire::ring::{Position, Shape};
 
-/// What is kept back for a fault: a full checkpoint, and ten slots.
-const RESERVE: u32 = 17 * STEP;
-
-/// A view of one ring: its header, and after that its slots and its names.
+/// A view of one ring: its header, and after that its pages and its names.
 ///
 /// It is two scalars, so the compiler carries a recorder's constants even into functions that it
 /// does not inline.
 #[derive(Clone, Copy)]
 pub struct Ring<'a> {
     start: NonNull<Header>,
-    /// A [`Shape`].
-    shape: u32,
+    shape: Shape,
     memory: PhantomData<&'a Header>,
 }
 
@@ -65,27 +61,16 @@ unsafe impl Send for Ring<'_> {}
 // SAFETY: as above.
 unsafe impl Sync for Ring<'_> {}
 
-/// The sizes of a ring.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Shape {
-    slots_log2: u8,
-    overwrites: u8,
-    names: u16,
-}
-
-const SLOTS_OFFSET: usize = size_of::<Header>().next_multiple_of(align_of::<Slot>());
-
 impl<'a> Ring<'a> {
     /// # Safety
     ///
     /// For all of `'a`, a [`Storage`] of this shape is at `start`, which may reach all of it.
     #[inline(always)]
     unsafe fn new(start: NonNull<Header>, shape: Shape) -> Self {
-        Self { start, shape: bytemuck::must_cast(shape), memory: PhantomData }
+        Self { start, shape, memory: PhantomData }
     }
 
-    /// The same ring. A static's address then stays in a register, and is not worked out anew.
+    /// The same ring. Its address then stays in a register, and is not worked out anew.
     #[inline(always)]
     pub(crate) fn in_a_register(self) -> Self {
         let address = crate::arch::opaque(self.start.as_ptr().expose_provenance());
@@ -94,53 +79,15 @@ impl<'a> Ring<'a> {
         Self { start, ..self }
     }
 
-    #[inline(always)]
-    fn shape(self) -> Shape {
-        bytemuck::must_cast(self.shape)
-    }
-
-    #[inline(always)]
-    fn header(self) -> &'a Header {
-        // SAFETY: the caller of `new` vouched for it.
-        unsafe { self.start.as_ref() }
-    }
-
-    #[inline(always)]
-    fn slots(self) -> &'a [Slot] {
-        // SAFETY: as for the header.
-        unsafe {
-            let first = self.start.byte_add(SLOTS_OFFSET).cast().as_ptr();
-            slice::from_raw_parts(first, 1 << (self.shape().slots_log2 % 32))
-        }
-    }
-
-    #[inline(always)]
-    fn names(self) -> &'a [NameEntry] {
-        // SAFETY: as for the header.
-        unsafe {
-            let first =
-                self.start.byte_add(SLOTS_OFFSET + size_of_val(self.slots()) + size_of::<Slot>());
-            slice::from_raw_parts(first.cast().as_ptr(), self.shape().names.into())
-        }
-    }
-
     /// Whether a full ring loses its oldest records, not the newest.
     #[inline(always)]
     pub(crate) fn overwrites(self) -> bool {
-        self.shape().overwrites != 0
+        self.shape.overwrites()
     }
 
-    /// The distance in positions from a slot to itself in the next lap.
     #[inline(always)]
-    pub(crate) fn capacity(self) -> u32 {
-        self.slots().len() as u32 * STEP
-    }
-
-    /// How far ahead of the tail writers may go.
-    #[inline(always)]
-    pub(crate) fn usable(self) -> u32 {
-        // loom's rings are too small to keep anything back.
-        self.capacity() - if cfg!(loom) { 0 } else { RESERVE }
+    pub(crate) fn pages(self) -> u32 {
+        self.shape.pages()
     }
 
     /// Whether both are views of one ring.
@@ -150,22 +97,36 @@ impl<'a> Ring<'a> {
     }
 
     #[inline(always)]
-    fn index(self, position: u32) -> usize {
-        (position / STEP) as usize & (self.slots().len() - 1)
+    fn header(self) -> &'a Header {
+        // SAFETY: the caller of `new` vouched for it.
+        unsafe { self.start.as_ref() }
+    }
+
+    /// The page that `position` lies in.
+    #[inline(always)]
+    fn page(self, position: Position) -> Page<'a> {
+        let index = position.0 & (self.pages() - 1);
+        // SAFETY: the masked index is below the number of pages.
+        unsafe { Page::new(self.after_pages(index).cast(), self.shape) }
     }
 
     #[inline(always)]
-    fn slot(self, position: u32) -> &'a Slot {
-        let index = self.index(position);
-        // SAFETY: the length is not zero, which `Storage` asserts, so the masked index is below it.
-        // Indexing would bring the panic machinery into builds where the length is not a constant.
-        unsafe { self.slots().get_unchecked(index) }
+    fn names(self) -> &'a [NameEntry] {
+        // SAFETY: the names follow the last page.
+        unsafe {
+            slice::from_raw_parts(
+                self.after_pages(self.pages()).cast().as_ptr(),
+                self.shape.names(),
+            )
+        }
     }
 
-    /// What a writer adds to each word at `position`. Only its low bits tell one lap from another,
-    /// but cutting off the rest would cost every event an instruction.
+    /// # Safety
+    ///
+    /// The ring has at least `count` pages.
     #[inline(always)]
-    fn lap(self, position: u32) -> u32 {
-        position >> ((u32::from(self.shape().slots_log2) + STEP.ilog2()) % 32)
+    unsafe fn after_pages(self, count: u32) -> NonNull<Header> {
+        // SAFETY: the caller's, and that of `new`.
+        unsafe { self.start.add(1).byte_add(count as usize * Page::size(self.shape)) }
     }
 }

@@ -1,151 +1,122 @@
-//! Reading records. One reader owns the tail.
+//! The reader's side. One reader owns the *tail*, which is the position up to which records have been sent.
 
-use super::head::Head;
-use super::slot::{BYTES_PER_SLOT, Label, STEP, Slot, form};
-use super::{Checkpoint, Ring, SLOTS_OFFSET};
-use bytemuck::{Pod, Zeroable};
-use core::mem::MaybeUninit;
-use core::sync::atomic::Ordering::{Relaxed, Release};
-use core::sync::atomic::compiler_fence;
-use tracecore_wire::MAX_PAYLOAD;
+use super::Ring;
+use crate::arch;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use tracecore_wire::ring::{Position, long_count};
 
-/// What the reader knows at the tail. It lives in the ring, so that another reader can carry on.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C, packed(4))]
-pub(crate) struct Cursor {
-    /// Stored first. If it is not the ring's tail, the reader was stopped half-way.
-    pub(crate) tail: u32,
-    pub(crate) at: Checkpoint,
-    /// The second word of the slot that stands for `at.ticks`, without its lap.
-    pub(crate) stamp: u32,
-    pub(crate) sequence: u32,
-    pub(crate) events: u64,
-    /// At how many beats the record at the tail has been found unfinished.
-    pub(crate) stalled_beats: u32,
+/// What follows the tail in its page.
+pub(crate) struct Unread {
+    /// The end of the whole records.
+    pub(crate) committed: Position,
+    /// The end of all that has been reserved. If it is further, the last record is unfinished.
+    pub(crate) reserved: Position,
 }
 
-/// A copy of one record.
-pub(crate) struct Record {
-    pub(crate) label: Label,
-    /// Its second word, without the lap.
-    pub(crate) stamp: u32,
-    /// The position of the record after it.
-    pub(crate) next: u32,
-    /// What follows its first slot, with a byte to spare.
-    bytes: [u8; 1 + MAX_PAYLOAD + 1],
-}
-
-impl Record {
+impl<'a> Ring<'a> {
     #[inline(always)]
-    pub(crate) fn new() -> Self {
-        Self { label: Label::PADDING, stamp: 0, next: 0, bytes: [0; _] }
-    }
-
-    /// Empty unless its label has a length.
-    #[inline(always)]
-    pub(crate) fn payload(&self) -> &[u8] {
-        let [length, bytes @ ..] = &self.bytes;
-        let length = if self.label.has_length() { *length } else { 0 };
-        bytes.get(..length.into()).unwrap_or_default()
-    }
-
-    /// Its id, or in the low half its number.
-    #[inline(always)]
-    pub(crate) fn id(&self) -> u64 {
-        let [a, b, c, d, e, f, g, h, ..] = self.bytes;
-        let id = u64::from_le_bytes([a, b, c, d, e, f, g, h]);
-        if self.label.is_wide() { id } else { ((id << 16) as i64 >> 16) as u64 }
-    }
-}
-
-impl Ring<'_> {
-    #[inline(always)]
-    pub(crate) fn tail(self) -> u32 {
-        self.header().tail.load(Relaxed)
+    pub(crate) fn head(self) -> Position {
+        Position(arch::load_in_order(&self.header().head))
     }
 
     #[inline(always)]
-    pub(crate) fn head(self) -> u32 {
-        Head(self.header().head.load(Relaxed)).position()
+    pub(crate) fn tail(self) -> Position {
+        Position(self.header().tail.load(Acquire))
     }
 
-    /// The positions that have been reserved and not read.
+    /// How many pages the writers have left, and the reader has not.
     #[inline(always)]
     pub(crate) fn backlog(self) -> u32 {
-        self.head().wrapping_sub(self.tail())
+        self.head().pages_after(self.tail())
     }
 
-    #[inline(always)]
-    pub(crate) fn cursor(self) -> Cursor {
-        self.header().cursor.load()
-    }
-
-    /// The cursor with which to begin a packet. In `place`, since a move would link `memcpy`.
-    #[inline]
-    pub(crate) fn load_cursor(self, place: &mut MaybeUninit<Cursor>) -> &mut Cursor {
-        let cursor = self.header().cursor.load_into(place);
-        cursor.tail = self.tail();
-        cursor
-    }
-
-    /// Hands the slots before the cursor's tail back to the writers.
-    #[inline]
-    pub(crate) fn release(self, cursor: &Cursor) {
-        self.header().cursor.store(cursor);
-        compiler_fence(Release);
-        self.header().tail.store(cursor.tail, Release);
-    }
-
-    /// The label and the second word at `position`, if both were written in its lap.
-    #[inline(always)]
-    pub(crate) fn read_slot(self, position: u32) -> Option<(Label, u32)> {
-        self.slot(position).read(self.lap(position))
-    }
-
-    /// The slot at `position`, and its lap. One that is unfinished in any lap follows the last.
-    #[inline(always)]
-    pub(crate) fn run_of_slots(self, position: u32) -> (*const Slot, u32) {
-        // SAFETY: a storage has that slot, and the pointer may reach it.
-        unsafe {
-            let first = self.start.byte_add(SLOTS_OFFSET).cast::<Slot>();
-            // Each time, since this may be a ring from a dump or from an earlier boot.
-            let [even, odd] = &first.add(self.slots().len()).as_ref().0;
-            even.store(0, Relaxed);
-            odd.store(1, Relaxed);
-            (first.add(self.index(position)).as_ptr(), self.lap(position))
-        }
-    }
-
-    /// Fills `record` with the one at `position`. False unless all of it is there.
+    /// Moves the tail past each page that the writers have left and that has nothing unread.
     #[inline(never)]
-    pub(crate) fn read_record(self, mut position: u32, record: &mut Record) -> bool {
-        let Some((label, stamp)) = self.read_slot(position) else { return false };
-        let mut wanted = match label.form() {
-            form::MORE => return false,
-            form::ID | form::RUNS if label.is_wide() => size_of::<u64>(),
-            _ if label.form() < form::ID || label == Label::PADDING => 0,
-            _ => 1,
-        };
-        let mut copied = 0;
+    pub(crate) fn unread(self) -> Unread {
         loop {
-            position = position.wrapping_add(STEP);
-            if copied >= wanted {
-                break;
+            let (tail, head) = (self.tail(), Position(self.header().head.load(Acquire)));
+            let (page, is_open) = (self.page(tail), head.shares_page_with(tail));
+            let reserved = if is_open { head } else { page.end() };
+            // The end of a page that was spared in this lap is still that of an earlier one.
+            if is_open || (reserved.shares_page_with(tail) && reserved.room() < tail.room()) {
+                let commit = page.commit();
+                let has_more = commit.shares_page_with(tail) && commit.room() < tail.room();
+                return Unread { committed: if has_more { commit } else { tail }, reserved };
             }
-            let bytes = self.slot(position).read_more(self.lap(position));
-            let place = record.bytes.get_mut(copied..).and_then(<[u8]>::first_chunk_mut::<7>);
-            let (Some([first, second]), Some(place)) = (bytes, place) else { return false };
-            // A word at a time. The next write covers each one's last byte.
-            place[..4].copy_from_slice(&first.to_le_bytes());
-            place[3..].copy_from_slice(&second.to_le_bytes());
-            copied += BYTES_PER_SLOT;
-            if label.has_length() {
-                wanted = 1 + usize::from(record.bytes[0]);
-            }
+            self.header().stalled_beats.store(0, Relaxed);
+            self.move_tail(Position::start_of(tail.0.wrapping_add(1), self.shape));
         }
-        record.label = label;
-        record.stamp = stamp;
-        record.next = position;
-        true
+    }
+
+    /// So many `halfwords` of records from the tail on, in place. They must have been committed.
+    #[inline(always)]
+    pub(crate) fn records_at_tail(self, halfwords: usize) -> &'a [u16] {
+        let tail = Position(self.header().tail.load(Relaxed));
+        // The ring of an earlier boot may hold nonsense.
+        let count =
+            if tail.room() <= self.shape.halfwords() { halfwords.min(tail.room()) } else { 0 };
+        // SAFETY: they lie in the page, and writers leave committed records alone until the tail has passed.
+        unsafe { core::slice::from_raw_parts(self.page(tail).halfword_at(tail).cast(), count) }
+    }
+
+    /// Whether a flight recorder's page, at whose start the tail is, has the sum of its records before `end`.
+    #[inline(always)]
+    pub(crate) fn has_right_sum(self, end: Position) -> bool {
+        let page = self.page(self.tail());
+        let Some(sum) = page.sum() else { return true };
+        let records = self.records_at_tail(self.tail().room().saturating_sub(end.room()));
+        let first = page.control().events_before.load(Relaxed) as u16;
+        sum.load(Relaxed) == records.iter().copied().fold(first, u16::wrapping_add)
+    }
+
+    /// How many events come before the tail.
+    #[inline(always)]
+    pub(crate) fn events_before_tail(self) -> u64 {
+        let tail = self.tail();
+        let low = self.page(tail).control().events_before.load(Relaxed).wrapping_add(tail.events());
+        long_count(low, self.header().event_halves.load(Relaxed))
+    }
+
+    /// The number of the next packet.
+    #[inline(always)]
+    pub(crate) fn sequence(self) -> u32 {
+        self.header().sequence.load(Relaxed)
+    }
+
+    /// A packet has gone out with the records before `end`, whose room the writers may now have again.
+    #[inline(always)]
+    pub(crate) fn release(self, end: Position) {
+        self.move_tail(end);
+        self.header().sequence.store(self.sequence().wrapping_add(1), Relaxed);
+    }
+
+    /// Adds `beats` to those at which the tail's record was found unfinished, and returns the sum.
+    #[inline(always)]
+    pub(crate) fn count_stalled_beats(self, beats: u8) -> u8 {
+        let sum = self.header().stalled_beats.load(Relaxed).wrapping_add(beats);
+        self.header().stalled_beats.store(sum, Relaxed);
+        sum
+    }
+
+    /// For a ring whose writers have stopped: puts the tail at the oldest record that can be read.
+    pub(crate) fn rewind(self) {
+        let head = self.head();
+        let start_of = |back: u32| Position::start_of(head.0.wrapping_sub(back), self.shape);
+        if self.overwrites() {
+            // A writer that was stopped as it opened the oldest page has already stored a newer count there.
+            let before = |position| self.page(position).control().events_before.load(Relaxed);
+            let oldest = start_of(self.pages() - 1);
+            let is_claimed = before(oldest).wrapping_sub(before(head)) as i32 > 0;
+            self.move_tail(start_of(self.pages() - 1 - u32::from(is_claimed)));
+            self.header().sequence.store(0, Relaxed);
+        } else if self.backlog() >= self.pages() {
+            self.move_tail(head);
+        }
+        self.describe_again();
+    }
+
+    #[inline(always)]
+    fn move_tail(self, position: Position) {
+        self.header().tail.store(position.0, Release);
     }
 }

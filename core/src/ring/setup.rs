@@ -1,9 +1,7 @@
 //! The ring's copy of the latest [`Setup`]. Its generation makes it a sequence lock.
 
 use super::Ring;
-use crate::arch::{self, Word};
-use crate::clock::epoch::Slicing;
-use crate::clock::{Clock, ClockSpec, Internal};
+use crate::arch::Word;
 use core::mem::{MaybeUninit, offset_of};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::fence;
@@ -34,7 +32,7 @@ impl<'a> Ring<'a> {
     /// One context at a time may do this.
     pub(crate) fn change_setup(self, change: impl FnOnce(&mut Setup)) {
         self.complete_setup(change);
-        self.resynchronise();
+        self.request_checkpoint();
     }
 
     /// For a change that holds for the whole generation. Another core may record meanwhile.
@@ -47,16 +45,12 @@ impl<'a> Ring<'a> {
         fence(Release);
         self.header().setup.store(&Setup { generation: marked, ..setup });
         generation.store(setup.generation & !CHANGING, Release);
+        self.describe_again();
     }
 
     #[inline(always)]
     pub(super) fn generation(self) -> u32 {
         self.setup_word(offset_of!(Setup, generation)).load(Relaxed) & !CHANGING
-    }
-
-    #[inline(always)]
-    pub(super) fn anchor(self) -> u32 {
-        self.setup_word(offset_of!(Setup, anchor)).load(Relaxed)
     }
 
     /// If this undoes another context's flag, that one's next heartbeat sets it again.
@@ -81,37 +75,27 @@ impl<'a> Ring<'a> {
         ticks >> shift
     }
 
-    /// Reads a paired clock's reference, and counts its wraps. Returns its ticks since the run started
-    /// as the rest and the whole periods, with its description.
     #[inline(always)]
-    pub(crate) fn see_reference(self, clock: &impl Clock) -> Option<(u64, u64, ClockSpec)> {
-        let header = self.header();
-        loop {
-            let old = arch::load_in_order(&header.reference_epoch);
-            let (count, spec) = clock.reference(Internal)?;
-            let (elapsed, slicing) =
-                (spec.between(header.reference_origin.load(), count), Slicing::of(&spec));
-            let epoch = slicing.advance(old, elapsed);
-            if self.swap_if(&header.reference_epoch, old, epoch) {
-                return Some((elapsed, slicing.wraps(epoch).into(), spec));
-            }
-        }
+    pub(super) fn is_hosted(self) -> bool {
+        self.setup_word(offset_of!(Setup, flags)).load(Relaxed) as u16 & Setup::HOSTED != 0
+    }
+
+    /// Whether the reader has sent the latest setup.
+    #[inline(always)]
+    pub(crate) fn is_described(self) -> bool {
+        self.header().described.load(Relaxed) == self.generation()
     }
 
     #[inline(always)]
-    pub(crate) fn catch_up_with_reference(self, other: Ring) {
-        let theirs = other.header().reference_epoch.load(Relaxed);
-        self.update(&self.header().reference_epoch, |own| own.max(theirs));
+    pub(crate) fn note_described(self, generation: u32) {
+        // A setup that was being changed is left at that, or a killed writer would have it sent for ever.
+        self.header().described.store(generation & !CHANGING, Relaxed);
     }
 
-    /// `count` is what the reference read when the run started.
+    /// Makes the reader send the setup before its next records.
     #[inline(always)]
-    pub(crate) fn set_reference_origin(self, count: u64) {
-        self.header().reference_origin.store(&count);
-    }
-
-    pub(crate) fn reference_origin(self) -> u64 {
-        self.header().reference_origin.load()
+    pub(crate) fn describe_again(self) {
+        self.note_described(0);
     }
 
     #[inline(always)]

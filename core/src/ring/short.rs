@@ -1,88 +1,216 @@
-//! The short paths: one attempt at a record of one or two slots.
+//! The short paths: one attempt at a record that has no bytes.
 //!
-//! They ask only whether the head is below the limit, and whether the count lies in the slice of
-//! time that the ring has announced. The general path has put all else into that limit: the room,
-//! the end of the lap, the next hole and a flight recorder's next checkpoint.
+//! They ask only whether the page's last record is committed, whether there is room after it, and
+//! whether the count lies in the page's slice of time. Whatever else needs the general path, such
+//! as a loss or a pause, has spoilt that slice.
 
-use super::slot::{Label, STEP, Slot, form};
-use super::{OwnClock, Ring};
+use super::label::Label;
+use super::page::{GUARDED, Page};
+use super::write::SLICES_HALFWORDS;
+use super::{Outcome, OwnClock, Ring};
 use crate::arch;
-use crate::clock::epoch::{self, Slicing};
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::compiler_fence;
+use crate::clock::epoch::Slicing;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use tracecore_wire::ring::Position;
+use tracecore_wire::{code, label};
 
-impl Ring<'_> {
-    /// Writes a record of one slot, or returns false.
+/// In halfwords. It is one with an id of 64 bits.
+pub(super) const LONGEST_SHORT_RECORD: usize = 6;
+
+/// The head as an attempt has found it, with no unfinished record before it.
+#[derive(Clone, Copy)]
+struct Attempt<'a, C> {
+    ring: Ring<'a>,
+    clock: &'a C,
+    head: Position,
+    page: Page<'a>,
+}
+
+impl<'a> Ring<'a> {
+    /// Writes a record with no operand, or returns false.
     #[inline(always)]
-    pub(crate) fn try_write(self, clock: &impl OwnClock, label: Label) -> bool {
-        self.header().section.attempt(
+    pub(crate) fn try_write(self, clock: &'a impl OwnClock, label: Label) -> bool {
+        self.attempt(
+            clock,
             #[inline(always)]
-            || self.try_fill(clock, label, None),
+            |attempt| attempt.write_event::<0>(label, None, 0, || ()),
         )
     }
 
-    /// Writes a record with the low six bytes of `number`, or returns false.
+    /// Writes a record with an id, or returns false.
     #[inline(always)]
-    pub(crate) fn try_write_number(self, clock: &impl OwnClock, label: Label, number: u64) -> bool {
-        self.header().section.attempt(
+    pub(crate) fn try_write_id(self, clock: &'a impl OwnClock, label: Label, id: usize) -> bool {
+        self.attempt(
+            clock,
             #[inline(always)]
-            || self.try_fill(clock, label, Some(number)),
+            |attempt| {
+                let latest = attempt.page.latest_id(label);
+                let (changed, bits) = ((latest.load(Relaxed) ^ id) as u64, id as u64);
+                let keep = || latest.store(id, Relaxed);
+                if changed == 0 {
+                    attempt.write_event::<0>(label, None, bits, || ())
+                } else if changed >> 16 == 0 {
+                    attempt.write_event::<1>(label, None, bits, keep)
+                } else if changed >> 32 == 0 {
+                    attempt.write_event::<2>(label, None, bits, keep)
+                } else {
+                    attempt.write_event::<3>(label, None, bits, keep)
+                }
+            },
         )
     }
 
+    /// Writes a record with a subject and a number, or returns false.
     #[inline(always)]
-    fn try_fill(self, clock: &impl OwnClock, label: Label, number: Option<u64>) -> bool {
-        let header = self.header();
-        let head = arch::load_in_order(&header.head);
-        // A ring that has not started has a limit of 0, so its clock is not read.
-        if head >= arch::load_in_order(&header.limit) {
+    pub(crate) fn try_write_number(
+        self,
+        clock: &'a impl OwnClock,
+        label: Label,
+        number: u32,
+    ) -> bool {
+        let (subject, bits) = (Some(label.subject()), number.into());
+        self.attempt(
+            clock,
+            #[inline(always)]
+            |attempt| match label::width_for(bits) {
+                0 => attempt.write_event::<0>(label, subject, bits, || ()),
+                1 => attempt.write_event::<1>(label, subject, bits, || ()),
+                _ => attempt.write_event::<2>(label, subject, bits, || ()),
+            },
+        )
+    }
+
+    /// Writes that the reference had counted `elapsed`, just after the clock read `before`.
+    /// Returns false if it cannot, or if that was too long ago for the record to say.
+    #[inline(always)]
+    pub(crate) fn try_write_pair(
+        self,
+        clock: &'a impl OwnClock,
+        before: u64,
+        elapsed: u64,
+    ) -> bool {
+        let label_at = |count: u64, width: u16| {
+            let ticks = (count as u32).wrapping_sub(before as u32);
+            let units = ticks.wrapping_add(code::PAIR_WIDTH_UNIT - 1) / code::PAIR_WIDTH_UNIT;
+            let is_recent = ticks <= u32::from(u8::MAX) * code::PAIR_WIDTH_UNIT;
+            is_recent.then_some(Label::system(code::PAIR, units as u8).with_width(width))
+        };
+        self.attempt(
+            clock,
+            #[inline(always)]
+            |attempt| match elapsed >> 32 {
+                0 => attempt.write(|count| label_at(count, 2), None, (elapsed, 2), 0, || ()),
+                _ => attempt.write(|count| label_at(count, 3), None, (elapsed, 4), 0, || ()),
+            },
+        )
+    }
+
+    /// Moves the page on to the present slice of time, so that a short path can follow.
+    #[inline(always)]
+    pub(crate) fn try_write_slices(self, clock: &impl OwnClock) -> Outcome {
+        let head = self.head();
+        let (page, slicing) = (self.page(head), Slicing::of(&clock.spec()));
+        let is_committed = page.commit() == head;
+        let so_far = arch::load_in_order(&page.control().slice);
+        if so_far & GUARDED != 0 || self.is_inside_masked_section() {
+            return Outcome::NotWritten;
+        } else if !is_committed || head.room() < SLICES_HALFWORDS + LONGEST_SHORT_RECORD {
+            return Outcome::NeedsCheckpoint;
+        }
+        let Some(slice) = clock.count().map(|count| slicing.slice(count)) else {
+            return Outcome::Again;
+        };
+        let end = head.0 - Position::step(SLICES_HALFWORDS, 0);
+        if !slicing.is_one_era(so_far, slice) {
+            return Outcome::NeedsCheckpoint;
+        } else if slice == so_far {
+            return Outcome::Written;
+        } else if !self.swap_if(&self.header().head, head.0, end) {
+            return Outcome::Again;
+        }
+        let mut pen = page.pen(head);
+        // SAFETY: the swap has reserved room for it.
+        unsafe { self.put_slices(&mut pen, page, so_far, slice) };
+        pen.finish();
+        page.control().commit.store(end, Release);
+        Outcome::Written
+    }
+
+    #[inline(always)]
+    fn attempt<C: OwnClock>(
+        self,
+        clock: &'a C,
+        write: impl FnOnce(Attempt<'a, C>) -> bool,
+    ) -> bool {
+        self.header().section.attempt(
+            #[inline(always)]
+            || {
+                let head = Position(arch::load_in_order(&self.header().head));
+                let page = self.page(head);
+                if page.control().commit.load(Relaxed) != head.0 {
+                    return false;
+                }
+                arch::fence_if(clock.has_other_cores(), Acquire);
+                write(Attempt { ring: self, clock, head, page })
+            },
+        )
+    }
+}
+
+impl<C: OwnClock> Attempt<'_, C> {
+    #[inline(always)]
+    fn write_event<const WIDTH: u16>(
+        self,
+        label: Label,
+        subject: Option<u16>,
+        operand: u64,
+        before_commit: impl FnOnce(),
+    ) -> bool {
+        let operand = (operand, label::halfwords(WIDTH));
+        self.write(|_| Some(label.with_width(WIDTH)), subject, operand, 1, before_commit)
+    }
+
+    /// `label_at` gets the count. `before_commit` runs while the page is this writer's alone.
+    #[inline(always)]
+    fn write(
+        self,
+        label_at: impl FnOnce(u64) -> Option<u16>,
+        subject: Option<u16>,
+        (operand, halfwords): (u64, usize),
+        events: u32,
+        before_commit: impl FnOnce(),
+    ) -> bool {
+        let Self { ring, clock, head, page } = self;
+        let size = 2 + usize::from(subject.is_some()) + halfwords;
+        let step = Position::step(size, events);
+        // A ring that has not started has no room, so its clock is not read.
+        if head.room() < size {
             return false;
         }
         let Some(count) = clock.count() else { return false };
-        // The epoch is read second: if it is still current now, it was when the clock was read.
-        compiler_fence(SeqCst);
-        if !Slicing::of(&clock.spec()).is_announced(arch::load_in_order(&header.epoch), count) {
+        arch::after_the_clock();
+        if arch::load_in_order(&page.control().slice) != Slicing::of(&clock.spec()).slice(count) {
             return false;
         }
-        let size = if number.is_some() { 2 * STEP } else { STEP };
-        // An open head is half its position.
-        if !header.section.commit(&header.head, head, head + size / 2) {
+        let Some(label) = label_at(count) else { return false };
+        if !ring.header().section.commit(&ring.header().head, head.0, head.0 - step) {
             return false;
         }
 
-        let (position, index_bits) = (head << 1, u32::from(self.shape().slots_log2));
-        let lap = head >> (index_bits + 3);
-        // The head counts bytes of slots, so its low bits are the first slot's offset.
-        let above = usize::BITS - index_bits - 3;
-        let offset = arch::opaque((head as i32 as usize) << above) >> above;
-        // Only under loom has a slot another size.
-        let offset = offset * (size_of::<Slot>() / 8);
-        if self.overwrites() {
-            self.count_short_event();
-        }
-        let store = |slot: usize, word: usize, value: u32| {
-            // SAFETY: the limit keeps both slots inside one lap, and so inside the slice.
-            let word = &unsafe { &*self.slots().as_ptr().byte_add(offset).add(slot) }.0[word];
-            // With interrupts masked, no other writer can have lapped this one.
-            if self.overwrites() && !arch::MASKS {
-                self.store_unless_lapped(word, position, value);
-            } else {
-                word.store(value, Relaxed);
+        let mut pen = page.pen(head);
+        // SAFETY: the swap has reserved room for each of these.
+        unsafe {
+            pen.put(label);
+            pen.put(count as u16);
+            if let Some(subject) = subject {
+                pen.put(subject);
             }
-        };
-        store(0, 0, label.0.wrapping_add(lap));
-        store(0, 1, (epoch::stamp(count) as u32).wrapping_add(lap));
-        if let Some(number) = number {
-            let mark = arch::opaque((lap + form::MORE) as usize) as u32;
-            store(1, 0, ((number as u32) << 8).wrapping_add(mark));
-            store(1, 1, (((number >> 24) as u32) << 8).wrapping_add(mark));
+            pen.put_number(operand, halfwords);
         }
+        pen.finish();
+        before_commit();
+        arch::fence_if(clock.has_other_cores(), Release);
+        page.control().commit.store(head.0 - step, Relaxed);
         true
-    }
-
-    /// Until the general path next sets the limit.
-    #[inline(always)]
-    pub(super) fn stop_short_paths(self) {
-        self.header().limit.store(0, Relaxed);
     }
 }

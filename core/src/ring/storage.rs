@@ -1,23 +1,70 @@
-//! The memory of a ring.
+//! The memory of a ring, and how it is cut into pages.
 
+use super::Ring;
 use super::header::Header;
 use super::names::NameEntry;
-use super::slot::Slot;
-use super::{Ring, Shape};
+use super::page::Control;
+use crate::arch::Half;
 use core::ptr::NonNull;
+use tracecore_wire::ring::{Shape, page};
 
-/// A header, `SLOTS` slots of 8 bytes and `NAMES` run-time names. All zeros is a valid value.
+/// With fewer, a page that is being sent and one that a parked writer holds would leave none to fill.
+const FEWEST_PAGES: usize = 4;
+/// The longest checkpoint and the longest record fit a page of this size together.
+const SMALLEST_PAGE: usize = 200;
+/// A frame can hold the records of a page of this size.
+const LARGEST_PAGE: usize = 512;
+
+/// How many pages a ring of `bytes` has.
+pub const fn pages_in(bytes: usize) -> usize {
+    match bytes {
+        ..=1024 => FEWEST_PAGES,
+        2048 => 8,
+        _ => bytes / LARGEST_PAGE,
+    }
+}
+
+/// The room after the control words in each of those.
+pub const fn halfwords_in_a_page(bytes: usize) -> usize {
+    let size = bytes / pages_in(bytes);
+    (if size < SMALLEST_PAGE { SMALLEST_PAGE } else { size } - page::RECORDS) / 2
+}
+
 #[repr(C)]
-pub struct Storage<const SLOTS: usize, const NAMES: usize, const OVERWRITES: bool = false> {
+struct PageStorage<const HALFWORDS: usize> {
+    control: Control,
+    records: [Half; HALFWORDS],
+}
+
+/// A header, the pages and the run-time names. All zeros is a valid value.
+#[repr(C)]
+pub struct Storage<
+    const PAGES: usize,
+    const HALFWORDS: usize,
+    const NAMES: usize,
+    const OVERWRITES: bool,
+> {
     header: Header,
-    slots: [Slot; SLOTS],
-    /// No writer touches it. It stops the drain's inner loop, which so needs no check of its own.
-    end: Slot,
+    pages: [PageStorage<HALFWORDS>; PAGES],
     names: [NameEntry; NAMES],
 }
 
-impl<const SLOTS: usize, const NAMES: usize, const OVERWRITES: bool>
-    Storage<SLOTS, NAMES, OVERWRITES>
+/// The [`Storage`] for a ring of so many bytes.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __storage {
+    ($bytes:expr, $names:expr, $overwrites:expr) => {
+        $crate::__private::Storage<
+            { $crate::__private::pages_in($bytes) },
+            { $crate::__private::halfwords_in_a_page($bytes) },
+            { $names },
+            { $overwrites },
+        >
+    };
+}
+
+impl<const PAGES: usize, const HALFWORDS: usize, const NAMES: usize, const OVERWRITES: bool>
+    Storage<PAGES, HALFWORDS, NAMES, OVERWRITES>
 {
     /// A ring that has not started.
     #[cfg(not(loom))]
@@ -30,24 +77,24 @@ impl<const SLOTS: usize, const NAMES: usize, const OVERWRITES: bool>
     #[cfg(loom)]
     pub fn zeroed() -> Self {
         use core::array::from_fn;
+        let page = |_| PageStorage { control: Control::default(), records: from_fn(|_| 0.into()) };
         Self {
             header: Header::default(),
-            slots: from_fn(|_| Slot::default()),
-            end: Slot::default(),
-            names: from_fn(|_| NameEntry::default()),
+            pages: from_fn(page),
+            names: from_fn(|_| Default::default()),
         }
     }
 
     /// The view that writers and the reader use.
     #[inline(always)]
     pub fn ring(&self) -> Ring<'_> {
-        // The lap must fit above the index in the word of a hole.
-        const { assert!(SLOTS.is_power_of_two() && SLOTS <= 1 << 22) };
+        // A page's number must tell a full ring from an empty one, and a page must have no padding.
+        const { assert!(PAGES.is_power_of_two() && PAGES <= 1 << 16) };
+        const { assert!(HALFWORDS.is_multiple_of(4) && HALFWORDS <= u8::MAX as usize) };
         const { assert!(NAMES <= u16::MAX as usize, "a ring keeps at most 65,535 names") };
-        let shape = Shape {
-            slots_log2: SLOTS.ilog2() as u8,
-            overwrites: OVERWRITES.into(),
-            names: NAMES as u16,
+        // In a flight recorder, a page's first halfword is its sum.
+        let shape = const {
+            Shape::new(PAGES, HALFWORDS as u8 - OVERWRITES as u8, NAMES as u16, OVERWRITES)
         };
         // SAFETY: the pointer is to the whole of this storage, which has that shape.
         unsafe { Ring::new(NonNull::from_ref(self).cast(), shape) }

@@ -1,8 +1,9 @@
-//! What the whole program has switched off. Each full checkpoint tells the host of it.
+//! What the whole program has switched off. Each checkpoint tells the host of it.
 //!
 //! In a program that never switches anything, link-time optimisation removes every look at these.
 
 use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, Ordering::Relaxed};
+use tracecore_wire::Context;
 use tracecore_wire::event_class::{COUNT, INTERRUPTS, SCHEDULER};
 
 /// A class goes off in two steps, so that no event is left out before a checkpoint has said so.
@@ -54,20 +55,27 @@ pub(crate) fn set(class: usize, setting: Setting) {
     own.store(setting as u8, Relaxed);
     // These two say what each core runs, so every core must tell of a time without them.
     if is_change && [SCHEDULER, INTERRUPTS].contains(&(class as u8)) {
-        SWITCH_COUNT.store(SWITCH_COUNT.load(Relaxed).wrapping_add(1), Relaxed);
+        count_switch();
     }
 }
 
-/// A bit for each class that the host must not expect, and above those the count of switches.
+/// Makes the host take the time up to each core's next checkpoint as unknown.
+#[inline]
+pub(crate) fn count_switch() {
+    SWITCH_COUNT.store(SWITCH_COUNT.load(Relaxed).wrapping_add(1), Relaxed);
+}
+
+/// For a checkpoint's context: a bit for each class that the host must not expect, and the count of switches.
 #[inline(always)]
-pub(super) fn describe() -> u16 {
+pub(super) fn describe() -> u32 {
     #[inline(always)]
-    fn bit(class: usize) -> u16 {
-        u16::from(is_compiled_out(class) || !is_at(class, Setting::On)) << class
+    fn bit(class: usize) -> u32 {
+        u32::from(is_compiled_out(class) || !is_at(class, Setting::On)) << class
     }
     // A build for size would keep a loop, and with it the switches that the program never uses.
     let classes_off = bit(0) | bit(1) | bit(2) | bit(3) | bit(4) | bit(5) | bit(6);
-    SWITCH_COUNT.load(Relaxed) << COUNT | classes_off
+    u32::from(SWITCH_COUNT.load(Relaxed)) << Context::SWITCHES_SHIFT
+        | classes_off << Context::CLASSES_OFF_SHIFT
 }
 
 #[inline(always)]

@@ -1,17 +1,19 @@
-//! The general path. It takes whatever a short path does not: a long payload, a full ring, a new
-//! slice of time, a hole or a lost race. Then it tells the short paths how far they may go.
+//! The general path: one attempt at any record. Unlike a short path it takes bytes, moves the time
+//! on to another slice, and makes the checks that a guarded page asks for.
 
-use super::context::Checkpoint;
-use super::head::{Head, LOST, PAUSED};
-use super::holes::Hole;
-use super::slot::{Label, STAMP_SHIFT, STEP, form, size_with_bytes, size_with_payload};
-use super::{RESERVE, Ring, switches};
-use crate::arch::{self, Word};
+use super::Ring;
+use super::label::Label;
+use super::opening::fits;
+use super::page::{GUARDED, Page, Pen};
+use crate::arch;
 use crate::clock::ClockSpec;
 use crate::clock::epoch::Slicing;
-use core::sync::atomic::Ordering::{Acquire, Relaxed};
-use tracecore_wire::Context;
-use tracecore_wire::metadata::Setup;
+use core::sync::atomic::Ordering::{Relaxed, Release};
+use tracecore_wire::ring::Position;
+use tracecore_wire::{code, label};
+
+/// The size of the record that moves the time on to another slice.
+pub(super) const SLICES_HALFWORDS: usize = 2;
 
 /// The clock of the core that a ring belongs to.
 pub(crate) trait OwnClock {
@@ -22,258 +24,162 @@ pub(crate) trait OwnClock {
     /// A move after that is harmless. The count is this core's, from a time when the caller ran
     /// on it, and if the core has recorded anything since then, the caller's swap fails.
     fn count(&self) -> Option<u64>;
+
+    /// Whether another core may read the ring, or finish a record in it.
+    fn has_other_cores(&self) -> bool;
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Outcome {
     Written,
+    /// It was left out, or has been counted as lost.
     NotWritten,
-    /// The caller now runs on another core, and must turn to that one's ring.
-    Moved,
+    /// Another writer has come first, or the caller now runs on another core. It must try again.
+    Again,
+    NeedsCheckpoint,
 }
 
-/// One reading of the clock, with the epoch word that has seen it.
-struct Sample {
-    count: u64,
-    epoch: u32,
+/// A record that has no stamp yet. It gets the bytes that postcard gives a
+/// [`Record`](tracecore_wire::Record), and the example `every-record` holds it to them.
+pub struct Draft<'a> {
+    label: Label,
+    width: u16,
+    /// Its number or its id.
+    operand: u64,
+    payload: Option<&'a [u8]>,
 }
 
-impl Ring<'_> {
-    /// Writes any record, after a checkpoint if one is due.
-    ///
-    /// The label of a checkpoint writes only that, with the time.
+impl<'a> Draft<'a> {
+    /// For a code that has bytes.
     #[inline(always)]
-    pub(crate) fn write(self, clock: &impl OwnClock, label: Label, payload: &[u8]) -> Outcome {
-        if !self.is_ready() || (self.is_frozen() && !label.is_last_words()) {
-            return Outcome::NotWritten;
-        }
-        if self.is_inside_masked_section() {
-            if label.is_event() {
-                self.refuse();
-            }
-            return Outcome::NotWritten;
-        }
-        // With everything off, a checkpoint that tells of the pause takes the first event's place.
-        let is_left_out = switches::is_all_off() && label.is_event();
-        if is_left_out && Head(arch::load_in_order(&self.header().head)).has(PAUSED) {
-            return Outcome::NotWritten;
-        }
-        let label = if is_left_out { Label::CHECKPOINT } else { label };
-        let slicing = Slicing::of(&clock.spec());
-        let reserve = if label.is_last_words() { RESERVE as i32 } else { 0 };
-        let record_size = match label {
-            Label::CHECKPOINT => 0,
-            _ => size_with_bytes(payload.len() + usize::from(label.has_length())),
-        };
-        loop {
-            self.mark_refusals();
-            let head = Head(arch::load_in_order(&self.header().head));
-            // Not before a checkpoint has told of the pause: the host would take silence for idling.
-            if head.has(PAUSED) && label.is_event() && self.is_paused() {
-                return Outcome::NotWritten;
-            }
-            let position = head.position();
-            let room = self.room(position);
-            let Some(Sample { count, epoch }) = self.sample(clock) else { return Outcome::Moved };
-
-            let is_full = head.is_closed() || self.needs_checkpoint(position, record_size);
-            let checkpoint_size = if is_full {
-                size_with_payload(size_of::<Checkpoint>())
-            } else if record_size == 0 || epoch & slicing.unannounced() != 0 {
-                size_with_payload(size_of::<u64>())
-            } else {
-                0
-            };
-            let mut size = checkpoint_size + record_size;
-            // After a loss, wait for real room: a slow link then carries whole stretches of time.
-            let is_waiting = head.has(LOST) && room < (self.capacity() / 4) as i32 && reserve == 0;
-            let hole = if is_waiting { Hole::NONE } else { self.next_hole(position) };
-            let meets_hole = hole.distance() < size;
-            if meets_hole {
-                size = hole.distance() + hole.size();
-            }
-            if is_waiting || room + reserve < size as i32 {
-                if !label.is_event() && !is_left_out {
-                    return Outcome::NotWritten;
-                }
-                // The swap also proves that `room` did not come from a stale head.
-                if self.swap_head(head, head.with(LOST)) {
-                    self.increment(&self.header().dropped);
-                    return Outcome::NotWritten;
-                }
-                continue;
-            }
-            let mut next = head.advanced(size);
-            if meets_hole {
-                if self.swap_head(head, next) {
-                    self.pad(position, hole.distance());
-                }
-                continue;
-            }
-
-            // Taken before the swap, so that no later record's change of context is in it.
-            let mut checkpoint =
-                Checkpoint { ticks: slicing.ticks(epoch, count), ..Checkpoint::default() };
-            if is_full {
-                self.complete(&mut checkpoint, head.has(LOST));
-            }
-            if head.is_closed() {
-                let is_pause = checkpoint.context & Context::PAUSED != 0;
-                next = next.with_only(if is_pause { PAUSED } else { 0 });
-            }
-            if !self.swap_head(head, next) {
-                continue;
-            }
-            if self.overwrites() && label.is_event() {
-                self.count_event();
-            }
-            if checkpoint_size != 0 {
-                let bytes = bytemuck::bytes_of(&checkpoint);
-                let bytes = if is_full { bytes } else { &bytes[..size_of::<u64>()] };
-                self.fill_record(position, Label::CHECKPOINT, count as u32, bytes);
-                // Only now: if we never finish, later records must not depend on this checkpoint.
-                self.swap_if(&self.header().epoch, epoch, epoch & !slicing.unannounced());
-            }
-            if record_size != 0 {
-                let position = position.wrapping_add(checkpoint_size);
-                self.fill_record(position, label, count as u32, payload);
-            }
-            self.reopen(next);
-            return Outcome::Written;
-        }
+    pub(crate) fn with_payload(label: Label, payload: &'a [u8]) -> Self {
+        Self { label, width: 0, operand: 0, payload: Some(payload) }
     }
 
-    /// Counts the clock's wraps, and returns absolute ticks. It needs no room in the ring.
-    /// `None` if the caller has been moved to another core.
+    /// For any other. An id takes at least a pointer's size, so that it needs no earlier one.
     #[inline(always)]
-    pub(crate) fn heartbeat(
-        self,
-        clock: &impl OwnClock,
-        is_running: impl FnOnce() -> bool,
-    ) -> Option<u64> {
-        if !self.is_ready() || self.is_inside_masked_section() {
-            return Some(0);
-        }
-        if !is_running() {
-            self.raise_flag(Setup::STOPPED);
-        }
-        let Sample { count, epoch } = self.sample(clock)?;
-        Some(Slicing::of(&clock.spec()).ticks(epoch, count))
-    }
-
-    /// Counts the wraps of a clock that this ring's core shares with the caller's.
-    #[inline(always)]
-    pub(crate) fn see_shared_clock(self, clock: &impl OwnClock) {
-        if self.is_ready() {
-            self.sample(clock);
-        }
-    }
-
-    /// Takes the wraps that `other` has counted on the same clock, if they are more. Call it before
-    /// this ring's core records.
-    #[inline(always)]
-    pub(crate) fn catch_up_with(self, other: Ring, slicing: Slicing) {
-        let theirs = other.header().epoch.load(Relaxed) | slicing.unannounced();
-        let is_later = |own: u32| theirs.wrapping_sub(own | slicing.unannounced()) as i32 > 0;
-        self.update(&self.header().epoch, |own| if is_later(own) { theirs } else { own });
-    }
-
-    /// How far writers may go from `position`. It is negative after a fault has used the reserve.
-    #[inline(always)]
-    fn room(self, position: u32) -> i32 {
-        if self.overwrites() {
-            return 1 << 30;
-        }
-        self.header().tail.load(Acquire).wrapping_add(self.usable()).wrapping_sub(position) as i32
-    }
-
-    /// Sets the short paths' limit, and opens the head if it is still the one that we `reserved`.
-    #[inline(always)]
-    fn reopen(self, reserved: Head) {
-        // The old limit is read first. If we are held up while the head comes round to zero, it
-        // changes, and the swap keeps us from storing one that is far ahead.
-        let old = arch::load_in_order(&self.header().limit);
-        let position = self.head();
-        let rest_of_lap = self.capacity() - (position & (self.capacity() - 1));
-        let stretch = (self.room(position).max(0) as u32)
-            .min(rest_of_lap)
-            .min(self.next_hole(position).distance())
-            .min(self.stretch_before_checkpoint(position) - STEP);
-        let limit = Head::at(position.wrapping_add(stretch.saturating_sub(STEP)));
-        if self.swap_if(&self.header().limit, old, limit.0) && reserved.is_closed() {
-            self.swap_head(reserved, reserved.opened());
-        }
-        // A trigger or an NMI may have stopped the short paths just before that swap.
-        if self.is_triggered() {
-            self.stop_short_paths();
-        }
-        self.mark_refusals();
+    pub(crate) fn with_operand(label: Label, operand: u64) -> Self {
+        let least = if label.has_id() { usize::MAX as u64 } else { 0 };
+        Self { label, width: label::width_for(operand | least), operand, payload: None }
     }
 
     #[inline(always)]
-    fn swap_head(self, old: Head, new: Head) -> bool {
-        self.swap_if(&self.header().head, old.0, new.0)
-    }
-
-    #[inline]
-    fn sample(self, clock: &impl OwnClock) -> Option<Sample> {
-        loop {
-            let old = arch::load_in_order(&self.header().epoch);
-            let slicing = Slicing::of(&clock.spec());
-            let count = slicing.held(old, clock.count()?);
-            let epoch = slicing.advance(old, count);
-            // Even with nothing to change: the swap proves that `old` is not a period out of date.
-            if self.swap_if(&self.header().epoch, old, epoch) {
-                return Some(Sample { count, epoch });
-            }
-        }
-    }
-
-    #[cold]
-    fn pad(self, position: u32, size: u32) {
-        for slot in 0..size / STEP {
-            self.fill_record(position.wrapping_add(slot * STEP), Label::PADDING, 0, &[]);
-        }
+    pub(crate) fn label(&self) -> Label {
+        self.label
     }
 
     #[inline(never)]
-    fn fill_record(self, mut position: u32, label: Label, count: u32, payload: &[u8]) {
-        let mut words = [label.0, count << STAMP_SHIFT];
-        let mut rest = payload;
-        let mut length = label.has_length().then_some(payload.len() as u32);
-        loop {
-            let (slot, lap) = (self.slot(position), self.lap(position));
-            self.store(&slot.0[0], position, words[0].wrapping_add(lap));
-            self.store(&slot.0[1], position, words[1].wrapping_add(lap));
-            if rest.is_empty() && length.is_none() {
-                return;
-            }
-            let first = match length.take() {
-                Some(length) => length | take(&mut rest, 2) << 8,
-                None => take(&mut rest, 3),
-            };
-            words = [first << 8 | form::MORE, take(&mut rest, 3) << 8 | form::MORE];
-            position = position.wrapping_add(STEP);
-        }
+    pub(super) fn halfwords(&self) -> usize {
+        let bytes = self.payload.map_or(0, |payload| payload.len() / 2 + 1);
+        2
+            + usize::from(self.label.has_subject())
+            + label::halfwords(self.width)
+            + bytes
     }
 
-    #[inline(always)]
-    fn store(self, word: &Word, position: u32, value: u32) {
-        if self.overwrites() {
-            self.store_unless_lapped(word, position, value)
-        } else {
-            word.store(value, Relaxed)
+    /// # Safety
+    ///
+    /// The reservation of `pen` has room for it.
+    #[inline(never)]
+    pub(super) unsafe fn put(&self, pen: &mut Pen, stamp: u16) {
+        // SAFETY: the caller's. Each part is one that `halfwords` counts.
+        unsafe {
+            pen.put(self.label.with_width(self.width));
+            pen.put(stamp);
+            if self.label.has_subject() {
+                pen.put(self.label.subject());
+            }
+            pen.put_number(self.operand, label::halfwords(self.width));
+            if let Some(mut rest) = self.payload {
+                // The length comes first, so each halfword holds the end of one pair and the start of the next.
+                let mut low = rest.len() as u8;
+                while let &[high, next, ref after @ ..] = rest {
+                    pen.put(u16::from_le_bytes([low, high]));
+                    (low, rest) = (next, after);
+                }
+                pen.put(u16::from_le_bytes([low, rest.first().copied().unwrap_or(0)]));
+            }
+        }
+        if self.label.has_id() {
+            pen.page.latest_id(self.label).store(self.operand as usize, Relaxed);
         }
     }
 }
 
-/// Takes up to `count` bytes off `bytes`, as a little-endian number. Its bytes above those are junk.
-#[inline]
-fn take(bytes: &mut &[u8], count: usize) -> u32 {
-    let number = match bytes.first_chunk() {
-        Some(&word) => u32::from_le_bytes(word),
-        None => bytes.iter().rfold(0, |number, &byte| number << 8 | u32::from(byte)),
-    };
-    *bytes = bytes.get(count..).unwrap_or_default();
-    number
+impl Ring<'_> {
+    #[inline(always)]
+    pub(crate) fn write(self, clock: &impl OwnClock, draft: &Draft) -> Outcome {
+        let (label, room) = (draft.label, SLICES_HALFWORDS + draft.halfwords());
+        if self.is_inside_masked_section() {
+            return self.refuse(label);
+        }
+        let head = self.head();
+        let (page, slicing) = (self.page(head), Slicing::of(&clock.spec()));
+        // A ring that has not started has no room, so its clock is not read.
+        if page.commit() != head || room > head.room() {
+            return Outcome::NeedsCheckpoint;
+        }
+        let Some(count) = clock.count() else { return Outcome::Again };
+        arch::after_the_clock();
+        let (so_far, slice) = (arch::load_in_order(&page.control().slice), slicing.slice(count));
+        if !slicing.is_one_era(so_far & !GUARDED, slice) {
+            return Outcome::NeedsCheckpoint;
+        }
+        if so_far & GUARDED != 0 {
+            if self.leaves_out(label) {
+                return Outcome::NotWritten;
+            } else if !fits(head, self.free_pages_after(head), room, label) {
+                return Outcome::NeedsCheckpoint;
+            }
+        }
+        let is_new_slice = slice != so_far & !GUARDED;
+        let size = if is_new_slice { room } else { room - SLICES_HALFWORDS };
+        let end = head.0 - Position::step(size, label.is_event().into());
+        if !self.swap_if(&self.header().head, head.0, end) {
+            return Outcome::Again;
+        }
+
+        let mut pen = page.pen(head);
+        // SAFETY: the swap has reserved room for each of these.
+        unsafe {
+            if is_new_slice {
+                self.put_slices(&mut pen, page, so_far, slice | so_far & GUARDED);
+            }
+            draft.put(&mut pen, count as u16);
+        }
+        pen.finish();
+        page.control().commit.store(end, Release);
+        self.note_written(label)
+    }
+
+    /// The last step for a record that has been committed.
+    #[inline(always)]
+    pub(super) fn note_written(self, label: Label) -> Outcome {
+        if self.overwrites() && label.is_event() {
+            self.count_down_to_freeze();
+        }
+        Outcome::Written
+    }
+
+    /// Moves `page` on from the slice `old` to `new`.
+    ///
+    /// # Safety
+    ///
+    /// The reservation of `pen` has room for [`SLICES_HALFWORDS`].
+    #[inline(always)]
+    pub(super) unsafe fn put_slices(self, pen: &mut Pen, page: Page, old: u32, new: u32) {
+        // SAFETY: the caller's.
+        unsafe {
+            pen.put(Label::system(code::SLICES, 0).with_width(0));
+            pen.put(new.wrapping_sub(old) as u16);
+        }
+        // It is a swap, so that a request for a checkpoint is not undone.
+        self.swap_if(&page.control().slice, old, new);
+    }
+
+    /// Whether a record with `label` is neither to be recorded nor counted.
+    #[inline(always)]
+    pub(super) fn leaves_out(self, label: Label) -> bool {
+        (self.is_frozen() && !label.is_last_words()) || (label.is_event() && self.is_paused())
+    }
 }

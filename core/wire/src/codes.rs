@@ -1,21 +1,5 @@
 //! The numbers inside a record.
 
-/// The two low bits of a record's head.
-pub mod class {
-    /// A span begins, with no value. The rest of the head is its site.
-    pub const BEGIN: u32 = 0;
-    /// The same for an end.
-    pub const END: u32 = 1;
-    /// Anything else at a site. After the ticks, a byte says what.
-    pub const SITE: u32 = 2;
-    /// The rest of the head is a [`code`](crate::code) in five bits, and then its detail.
-    pub const SYSTEM: u32 = 3;
-
-    /// In the byte of [`SITE`]: a handler begins, and the low bits are the depth beneath it.
-    /// Without this bit, that byte is `values << 2 | edge`.
-    pub const HANDLER: u8 = 0x40;
-}
-
 /// What happened at a site.
 pub mod edge {
     /// A span begins.
@@ -26,14 +10,14 @@ pub mod edge {
     pub const INSTANT: u32 = 2;
     /// A counter has a new value.
     pub const COUNTER: u32 = 3;
+    /// A handler begins. A counter always has a value, so the two never meet.
+    pub const HANDLER: u32 = 3;
 }
 
 /// What a site's record carries. Every kind from 2 to 15 is one number.
 pub mod values {
     /// Nothing.
     pub const NONE: u8 = 0;
-    /// Bytes that hold any number of [`Value`](crate::Value)s.
-    pub const MANY: u8 = 1;
     /// An unsigned integer.
     pub const UNSIGNED: u8 = 2;
     /// A signed integer, in zigzag.
@@ -46,8 +30,8 @@ pub mod values {
     pub const ADDRESS: u8 = 6;
 }
 
-/// The kinds of system record. A code's range gives its [`Operand`](crate::Operand), so a reader
-/// can skip one that it does not know. A detail that is not described is 0.
+/// The kinds of record. A code's range and its label give its length, so a reader can skip one
+/// that it does not know. A detail that is not described is 0.
 pub mod code {
     // With a number. The detail is how many handlers and polls run beneath the new handler.
 
@@ -66,7 +50,7 @@ pub mod code {
     pub const IDLE_BEGIN: u32 = 4;
     /// It has work again.
     pub const IDLE_END: u32 = 5;
-    /// This stands for an event whose writer did not finish it in time.
+    /// This stands for events whose writers did not finish in time. The detail is how many.
     pub const ABANDONED: u32 = 6;
     /// The running task blocks, on no object. The detail is a [`wait`](crate::wait).
     pub const SLEEP: u32 = 7;
@@ -92,8 +76,6 @@ pub mod code {
 
     // With an object's id, or an address.
 
-    /// Each code that has an id and this bit is about an object.
-    pub const FIRST_OF_OBJECTS: u32 = 16;
     /// The running task blocks on the object. The detail is a [`wait`](crate::wait).
     pub const WAIT: u32 = 16;
     /// The queue gains an item. The detail is its level afterwards. Format 1 gave 255 for any more.
@@ -127,8 +109,53 @@ pub mod code {
 
     /// An event. The detail is a kind from [`message`](crate::message).
     pub const MESSAGE: u32 = 30;
-    /// The one record that is no event. The detail is a kind from [`metadata`](crate::metadata).
+    /// No event. The detail is a kind from [`metadata`](crate::metadata).
     pub const METADATA: u32 = 31;
+
+    // With a subject: a halfword that has a tag's low bits, or an interrupt's number. The low half
+    // of the detail has the rest of the tag. A [`Record`](crate::Record) never shows these codes.
+
+    /// A site with bytes that hold [`Value`](crate::Value)s.
+    pub const SITE_VALUES: u32 = 32;
+    /// A site with a number, or with a long tag. The detail's high half is a kind from [`values`](crate::values).
+    pub const SITE: u32 = 33;
+    /// The handler begins that a site names. The detail's high half is the depth beneath it.
+    pub const HANDLER: u32 = 34;
+    /// The same for a numbered handler. The detail's low half is one of the first three codes.
+    pub const NESTED_INTERRUPT: u32 = 35;
+
+    // With a number. These are no events.
+
+    /// The clock has moved on by so many slices of 2^16 ticks. That signed number is in the stamp's place.
+    pub const SLICES: u32 = 36;
+    /// A paired clock's reference had counted so many ticks since the run started. It was read
+    /// just before the stamp, and the detail says how long before, in [`PAIR_WIDTH_UNIT`]s.
+    pub const PAIR: u32 = 37;
+    /// In ticks.
+    pub const PAIR_WIDTH_UNIT: u32 = 4;
+
+    /// A [`Checkpoint`](crate::Checkpoint). Its four numbers follow, and the detail has the width of each.
+    pub const CHECKPOINT: u32 = 38;
+
+    // A later release may use 39 for events with a number, and 40 to 47 for events with an object's id.
+
+    /// Whether its operand is an [`Id`](crate::Id).
+    #[inline(always)]
+    pub const fn has_id(code: u32) -> bool {
+        matches!(code, TASK_SWITCH..MESSAGE | 40..48)
+    }
+
+    /// Whether a subject follows the stamp.
+    #[inline(always)]
+    pub const fn has_subject(code: u32) -> bool {
+        matches!(code, SITE_VALUES..=NESTED_INTERRUPT)
+    }
+
+    /// Whether it ends with a length and so many bytes.
+    #[inline(always)]
+    pub const fn has_bytes(code: u32) -> bool {
+        matches!(code, MESSAGE..=SITE_VALUES)
+    }
 }
 
 /// When a switch takes effect.
@@ -183,7 +210,7 @@ pub mod mishap {
     pub const DELETED: u8 = 3;
 }
 
-/// The classes of event that a program can switch off. Each is the number of its bit in a packet's header.
+/// The classes of event that a program can switch off. Each is the number of its bit in a checkpoint's context.
 pub mod event_class {
     /// Switches, polls, wake-ups, waits, priorities and cycles.
     pub const SCHEDULER: u8 = 0;

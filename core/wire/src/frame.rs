@@ -1,26 +1,32 @@
-//! A frame is the marker, a length byte, a packet, zeros up to a whole number of words, and a
-//! check of all that. Whole words are hashed and copied several times as fast as odd bytes.
+//! A frame is a prefix with a check in it, and then a packet: its header and its records.
 //!
-//! The check alone tells a frame from chance, so nothing is stuffed and framing costs no work a byte.
+//! ```text
+//! | marker 2 | length 1 | version 1 | check 4 | header | padding | records |
+//! ```
+//!
+//! The check alone tells a frame from chance, so nothing is stuffed. It comes first, so that the
+//! records can be sent from where they were written, with nothing after them.
 
 /// Neither byte occurs in UTF-8, so console text on the same line never looks like a frame.
 pub const MARKER: [u8; 2] = [0xF7, 0xC1];
-/// The marker and the length.
-pub const PREFIX_BYTES: usize = MARKER.len() + 1;
-/// The [`check`], which is little-endian.
-pub const CHECK_BYTES: usize = 4;
+/// All that comes before the packet.
+pub const PREFIX_BYTES: usize = 8;
+/// The length counts a packet's halfwords in one byte.
+pub const MAX_PACKET_BYTES: usize = 2 * u8::MAX as usize;
 
 /// The text-safe encoding has a piece of the stream after this, in base64.
 pub const TEXT_OPENING: &str = "~tc~";
 /// It ends that piece.
 pub const TEXT_CLOSING: &str = "~";
 
-/// The length of a frame but for its check, if its packet has `length` bytes.
-pub const fn covered_bytes(length: u8) -> usize {
-    (PREFIX_BYTES + length as usize).next_multiple_of(4)
+/// The hash of a packet's `records`, with that of its padded `header` as the seed.
+///
+/// xxHash32 needs no table, and a fifth of the instructions of a CRC that has one.
+pub fn check(header: &[u8], records: &[u8]) -> u32 {
+    xxhash_rust::xxh32::xxh32(records, xxh32(header))
 }
 
-/// xxHash32 with a seed of 0. It needs no table, and a fifth of the instructions of a CRC that has one.
-pub fn check(bytes: &[u8]) -> u32 {
+/// xxHash32 with a seed of 0. That of a build's table of sites is its identity.
+pub fn xxh32(bytes: &[u8]) -> u32 {
     xxhash_rust::xxh32::xxh32(bytes, 0)
 }

@@ -15,12 +15,12 @@ pub const NAME: u32 = 1;
 pub const SITE_TEXT: u32 = 2;
 /// A [`Close`].
 pub const CLOSE: u32 = 3;
-/// A [`ClockPair`].
-pub const CLOCK_PAIR: u32 = 4;
 /// Text that says why a hosted program chose its clock.
 pub const CLOCK_REASON: u32 = 5;
 /// A [`Ringless`].
 pub const RINGLESS: u32 = 6;
+/// A flight recorder has overwritten what came before its next packet. It has no bytes.
+pub const OVERWRITTEN: u32 = 7;
 /// A [`Name`] that was given at some other time, from the ring's table.
 pub const NAME_REPEATED: u32 = 8;
 /// A flush begins. It has no bytes.
@@ -30,8 +30,12 @@ pub const CLOCK_CHECK: u32 = 10;
 /// The ring was read, or the board was reset, while it could still record. So the run went on for
 /// an unknown time after its last event. It has no bytes, and comes before the close.
 pub const NOT_FROZEN: u32 = 11;
-/// Only in a ring: the drain turns it into a packet's header.
-pub const CHECKPOINT: u32 = 15;
+/// A [`SlowPair`].
+pub const SLOW_PAIR: u32 = 12;
+/// The events that the core has dropped so far, in 8 bytes. It comes before the close.
+pub const DROPPED: u32 = 13;
+/// Added to a kind, for a record that the reader of a ring has made. Its stamp means nothing.
+pub const UNTIMED: u32 = 0x80;
 
 /// How to read a core's ticks and site indices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
@@ -40,7 +44,7 @@ pub struct Setup {
     /// From 1. It grows whenever another field changes. With bit 31, the setup is to be ignored.
     #[serde(with = "le")]
     pub generation: u32,
-    /// The [`check`](crate::frame::check) of the table of sites.
+    /// The [hash](crate::frame::xxh32) of the table of sites.
     #[serde(with = "le")]
     pub identity: u32,
     /// At these ticks, the run was `since_ns` old.
@@ -70,9 +74,35 @@ pub struct Setup {
     /// identity seldom share it.
     #[serde(with = "le")]
     pub anchor: u64,
+    /// For a paired clock, as `period` for its reference.
+    #[serde(with = "le")]
+    pub reference_period: u64,
+    /// The reference counts so many ticks in `reference_seconds`.
+    #[serde(with = "le")]
+    pub reference_ticks: u64,
+    /// See `reference_ticks`.
+    #[serde(with = "le")]
+    pub reference_seconds: u32,
 }
 
 impl Setup {
+    /// A payload may end before the reference, which is then zeros.
+    const BYTES_WITHOUT_REFERENCE: usize = core::mem::offset_of!(Self, reference_period);
+
+    /// The bytes of its record.
+    #[inline(always)]
+    pub fn payload(&self) -> &[u8] {
+        let bytes = bytemuck::bytes_of(self);
+        if self.flags & Self::PAIRED == 0 { &bytes[..Self::BYTES_WITHOUT_REFERENCE] } else { bytes }
+    }
+
+    /// The setup in a record's payload.
+    pub fn parse(payload: &[u8]) -> Option<Self> {
+        let mut bytes = [0; size_of::<Self>()];
+        bytes.iter_mut().zip(payload).for_each(|(place, byte)| *place = *byte);
+        postcard::from_bytes(&bytes).ok().filter(|_| payload.len() >= Self::BYTES_WITHOUT_REFERENCE)
+    }
+
     /// The counter stands still while the core sleeps.
     pub const STOPS_IN_SLEEP: u16 = 1;
     /// Each core has a counter of its own.
@@ -128,7 +158,7 @@ pub struct SiteChunk<'a> {
     pub bytes: &'a [u8],
 }
 
-/// The final counts of a core, beside those in the packet's header.
+/// A core's run is closed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, packed(4))]
 pub struct Close {
@@ -140,25 +170,19 @@ pub struct Close {
     pub stalled_slots: u32,
 }
 
-/// A reading of the reference, made just after the core's own counter read `count`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ClockPair {
-    /// The counter's own value, counting up.
+/// As a [`PAIR`](crate::code::PAIR), for one whose reading was not just before its record.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C, packed(4))]
+pub struct SlowPair {
+    /// The reference's ticks since the run started.
+    #[serde(with = "le")]
+    pub elapsed: u64,
+    /// The core's own counter just before the reading, counting up.
+    #[serde(with = "le")]
     pub count: u64,
     /// How many ticks later the reading was over.
+    #[serde(with = "le")]
     pub width: u32,
-    /// The reference's ticks since the run started, modulo its period.
-    pub elapsed: u64,
-    /// The reference's; 0 stands for 2^64.
-    pub period: u64,
-    /// The reference counts so many ticks in `rate_seconds`.
-    pub rate_ticks: u64,
-    /// See `rate_ticks`.
-    pub rate_seconds: u32,
-    /// How many whole periods `elapsed` leaves out, if the target counted them.
-    pub wraps: Option<u64>,
-    /// Whether the core has just woken, so that any time that its counter missed lies just before.
-    pub is_wake_up: bool,
 }
 
 /// The events so far of cores that have no ring. The first ring's packets tell of them.

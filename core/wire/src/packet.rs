@@ -1,37 +1,69 @@
-//! The header that makes each packet decodable on its own.
+//! A packet's header says whose records it has. A checkpoint among those says how to read them.
 
-use crate::code;
 use serde::{Deserialize, Serialize};
 
-/// The version of the stream, and the first byte of every packet.
-pub const VERSION: u8 = 2;
+/// The version of the stream, which each frame gives.
+pub const VERSION: u8 = 3;
 
-/// The state of one core just before the packet's first record.
+/// Whose a packet is, and where it belongs among that core's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PacketHeader {
-    /// [`VERSION`].
-    pub version: u8,
     /// It differs between boots, where the target can tell them apart.
     pub run: u32,
     /// The core's id.
     pub core: u32,
     /// It counts this core's packets from 0, modulo 2^32.
     pub sequence: u32,
-    /// Which [`Setup`](crate::metadata::Setup) applies.
-    pub generation: u32,
     /// Events in all earlier packets of this core.
     pub events: u64,
-    /// Events dropped on this core so far.
-    pub dropped: u64,
-    /// Absolute time, counting up.
-    pub ticks: u64,
-    /// The bits of [`Context`].
-    pub context: u32,
-    /// The running task's id.
-    pub task: u64,
 }
 
-/// The bits of [`PacketHeader::context`].
+impl PacketHeader {
+    /// Up to three of these follow the header. They make its length even, and may align the
+    /// records in the stream as they are in memory, so that a sink can copy whole words.
+    pub const PADDING: u8 = 0xFF;
+
+    /// The header that `packet` begins with, and the records that follow its padding.
+    pub fn split(packet: &[u8]) -> Option<(Self, &[u8])> {
+        let (header, rest) = postcard::take_from_bytes(packet).ok()?;
+        let records = rest.get((packet.len() - rest.len()) % 2..)?;
+        Some((header, records.strip_prefix(&[Self::PADDING; 2]).unwrap_or(records)))
+    }
+}
+
+/// The state of one core, with which a reader can start. Every page begins with one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Checkpoint {
+    /// Absolute time, counting up.
+    pub ticks: u64,
+    /// The running task's id.
+    pub task: u64,
+    /// Events dropped on this core so far.
+    pub dropped: u64,
+    /// Which [`Setup`](crate::metadata::Setup) applies.
+    pub generation: u32,
+    /// The bits of [`Context`].
+    pub context: u32,
+}
+
+impl Checkpoint {
+    /// The last of its four numbers. It is small for as long as the first setup applies.
+    #[inline(always)]
+    pub const fn state(generation: u32, context: u32) -> u64 {
+        (generation.wrapping_sub(1) as u64) << 32 | context as u64
+    }
+
+    pub(crate) fn numbers(&self) -> [u64; 4] {
+        [self.ticks, self.task, self.dropped, Self::state(self.generation, self.context)]
+    }
+
+    pub(crate) fn of_numbers([ticks, task, dropped, state]: [u64; 4]) -> Self {
+        let generation = ((state >> 32) as u32).wrapping_add(1);
+        Self { ticks, task, dropped, generation, context: state as u32 }
+    }
+}
+
+/// The bits of [`Checkpoint::context`].
 pub struct Context;
 
 impl Context {
@@ -39,52 +71,20 @@ impl Context {
     pub const DEPTH: u32 = 0x0F;
     /// Beneath those, the core is idle.
     pub const IDLE: u32 = 0x10;
-    /// Events may be missing between the previous packet and this one.
+    /// Events may be missing before this, even if no more have been counted as dropped.
     pub const AFTER_GAP: u32 = 0x20;
-    /// Until a core has recorded something, its time and its context mean nothing.
-    pub const KNOWN: u32 = 0x40;
     /// A schedule, or the program, has stopped the recording.
     pub const PAUSED: u32 = 0x80;
     /// A schedule wants these records left out of every figure.
     pub const WARMING_UP: u32 = 0x100;
-    /// The bits that are set aside for all of the above.
-    pub const ALL: u32 = 0xFFF;
+    /// The task is a hosted program's thread, of which only checkpoints tell.
+    pub const IS_THREAD: u32 = 0x200;
+    /// The core's pointers have 32 bits, so an id has no more unless its record gives all 64.
+    pub const HAS_SHORT_IDS: u32 = 0x400;
     /// From this bit on, there is one for each [class of event](crate::event_class) that is switched off.
     pub const CLASSES_OFF_SHIFT: u32 = 12;
     /// The nine bits from this one count how often the scheduler or interrupts were switched, and wrap.
     /// So a core tells of a class that went off and came back between two of its records.
-    pub const SWITCHES_SHIFT: u32 = Self::CLASSES_OFF_SHIFT + crate::event_class::COUNT as u32;
-}
-
-/// The latest ids in a packet. A record gives its id as the difference from one of them.
-///
-/// Tasks have one and objects another, since each kind tends to lie together in memory.
-#[derive(Clone, Copy, Debug)]
-pub struct Ids([u64; 2]);
-
-impl Ids {
-    /// At the start of a packet, both are the header's `task`.
-    #[inline(always)]
-    pub fn new(task: u64) -> Self {
-        Self([task; 2])
-    }
-
-    /// What the next record, of this `code`, holds for `id`.
-    #[inline(always)]
-    pub fn difference(&mut self, code: u32, id: u64) -> i64 {
-        id.wrapping_sub(core::mem::replace(self.latest(code), id)) as i64
-    }
-
-    /// The id of the next record, which has this `code` and holds `difference`.
-    #[inline(always)]
-    pub fn resolve(&mut self, code: u32, difference: i64) -> u64 {
-        let latest = self.latest(code);
-        *latest = latest.wrapping_add_signed(difference);
-        *latest
-    }
-
-    #[inline(always)]
-    fn latest(&mut self, code: u32) -> &mut u64 {
-        &mut self.0[usize::from(code & code::FIRST_OF_OBJECTS != 0)]
-    }
+    /// The bits between the classes and these are for later classes.
+    pub const SWITCHES_SHIFT: u32 = 23;
 }

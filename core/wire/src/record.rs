@@ -1,21 +1,24 @@
-//! A record: its head, the ticks since the record before, and what the head says will follow.
+//! A record: its [`label`], the clock's low 16 bits, and what the label says will follow.
 //!
-//! A derived enum would spend a byte on its variant, and a third more on the commonest records.
-//! So the variant shares the head's varint with the site or the code, and serde sees a tuple.
+//! A derived enum would spend a byte on its variant. So the variant shares the label with the site
+//! or the code, and serde sees a tuple. Every record is a whole number of halfwords.
 
-use crate::{class, code, edge, values};
+use crate::{Checkpoint, Id, code, edge, label, values};
 use core::fmt;
 use serde::de::{Error, SeqAccess, Visitor};
+use serde::ser::SerializeTuple;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// The most bytes that a record carries: with their length, they fill 18 ring slots.
+/// The most bytes that a record carries.
 pub const MAX_PAYLOAD: usize = 107;
+/// A record has so many low bits of the clock's count.
+pub const STAMP_BITS: u32 = 16;
 
 /// One record of a packet.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Record<'a> {
-    /// Since the record before, or since the header, modulo 2^26.
-    pub ticks: u32,
+    /// The low bits of the count. For [`code::SLICES`] it is that record's number instead.
+    pub stamp: u16,
     /// What happened.
     pub body: Body<'a>,
 }
@@ -39,7 +42,9 @@ pub enum Body<'a> {
         /// How many handlers and polls run beneath it, up to 15.
         depth: u8,
     },
-    /// Anything that has no site.
+    /// The state of the core.
+    Checkpoint(Checkpoint),
+    /// Anything else that has no site.
     System {
         /// A [`code`].
         code: u32,
@@ -48,6 +53,18 @@ pub enum Body<'a> {
         /// Its variant depends on the code.
         operand: Operand<'a>,
     },
+}
+
+impl Body<'_> {
+    /// Whether it counts among the events of a core.
+    #[inline(always)]
+    pub fn is_event(&self) -> bool {
+        !matches!(
+            self,
+            Self::Checkpoint(_)
+                | Self::System { code: code::METADATA | code::SLICES | code::PAIR, .. }
+        )
+    }
 }
 
 /// What a tracepoint carries.
@@ -69,57 +86,160 @@ pub enum Values<'a> {
 /// What a system record carries.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operand<'a> {
-    /// For the codes 0 to 2.
-    Number(u32),
-    /// For 3 to 7.
-    None,
-    /// For 8 to 29: a difference, which [`Ids`](crate::Ids) turns into an id.
-    Id(i64),
-    /// For 30 and 31.
+    /// It is 0 for a code that has no use for one.
+    Number(u64),
+    /// For a code that [has an id](code::has_id).
+    Id(Id),
+    /// For a message or metadata.
     Bytes(&'a [u8]),
 }
 
-/// The head of a system record. It takes one byte if `detail` is 0.
-#[inline(always)]
-pub const fn system_head(code: u32, detail: u32) -> u32 {
-    detail << 7 | code << 2 | class::SYSTEM
+/// A record's fields as they lie in a packet.
+#[derive(Default)]
+struct Fields<'a> {
+    label: u16,
+    stamp: u16,
+    /// Only for a code that [has a subject](code::has_subject).
+    subject: u16,
+    operand: u64,
+    /// Only for a code that [has bytes](code::has_bytes).
+    bytes: &'a [u8],
 }
+
+impl<'a> Fields<'a> {
+    fn of(record: &Record<'a>) -> Self {
+        let plain = Self { stamp: record.stamp, ..Self::default() };
+        let coded = |code, detail: u32, operand| Self {
+            label: label::with_code(code, detail as u8)
+                | label::width_for(operand) << label::WIDTH_SHIFT,
+            operand,
+            ..plain
+        };
+        let at_site = |code, tag: u32, what: u8, operand| Self {
+            subject: tag as u16,
+            ..coded(code, u32::from(what) << 4 | tag >> 16, operand)
+        };
+        let is_short = |tag: u32| tag < label::FIRST_WITH_CODE.into();
+        match record.body {
+            Body::Site { site, edge, values } => match (site << 2 | edge, values) {
+                (tag, Values::None) if is_short(tag) && edge != edge::HANDLER => {
+                    Self { label: tag as u16, ..plain }
+                }
+                (tag, Values::None) => at_site(code::SITE, tag, values::NONE, 0),
+                (tag, Values::Number { kind, bits }) => at_site(code::SITE, tag, kind, bits),
+                (tag, Values::Many(bytes)) => {
+                    Self { bytes, ..at_site(code::SITE_VALUES, tag, 0, 0) }
+                }
+            },
+            Body::Handler { site, depth } => match site << 2 | edge::HANDLER {
+                tag if is_short(tag) && depth == 0 => Self { label: tag as u16, ..plain },
+                tag => at_site(code::HANDLER, tag, depth, 0),
+            },
+            Body::Checkpoint(checkpoint) => {
+                let widths = checkpoint.numbers().map(label::width_for);
+                coded(
+                    code::CHECKPOINT,
+                    widths.iter().rfold(0, |all, &own| all << 2 | u32::from(own)),
+                    0,
+                )
+            }
+            Body::System { code, detail, operand } => match operand {
+                Operand::Number(number @ ..256) if code < code::EXIT && detail == 0 => {
+                    coded(code, number as u32, 0)
+                }
+                Operand::Number(number) if code < code::EXIT => Self {
+                    subject: number as u16,
+                    ..coded(code::NESTED_INTERRUPT, detail << 4 | code, 0)
+                },
+                Operand::Number(number) => coded(code, detail, number),
+                Operand::Id(Id { bits, width }) => Self {
+                    label: label::with_code(code, detail as u8) | width << label::WIDTH_SHIFT,
+                    operand: bits,
+                    ..plain
+                },
+                Operand::Bytes(bytes) => Self { bytes, ..coded(code, detail, 0) },
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn width(&self) -> u16 {
+        if self.label < label::FIRST_WITH_CODE { 0 } else { self.label >> label::WIDTH_SHIFT & 3 }
+    }
+
+    #[inline(always)]
+    fn body(&self) -> Body<'a> {
+        let (code, detail) = (label::code(self.label), u32::from(self.label as u8));
+        let (tag, what) = ((detail & 15) << 16 | u32::from(self.subject), self.label as u8 >> 4);
+        let at_site = |tag: u32, values| Body::Site { site: tag >> 2, edge: tag & 3, values };
+        let system = |code, detail, operand| Body::System { code, detail, operand };
+        if self.label < label::FIRST_WITH_CODE {
+            return match u32::from(self.label) {
+                tag if tag & 3 == edge::HANDLER => Body::Handler { site: tag >> 2, depth: 0 },
+                tag => at_site(tag, Values::None),
+            };
+        }
+        match code {
+            ..code::EXIT => system(code, 0, Operand::Number(detail.into())),
+            code::MESSAGE | code::METADATA => system(code, detail, Operand::Bytes(self.bytes)),
+            code::SITE_VALUES => at_site(tag, Values::Many(self.bytes)),
+            code::SITE if what == values::NONE => at_site(tag, Values::None),
+            code::SITE => at_site(tag, Values::Number { kind: what, bits: self.operand }),
+            code::HANDLER => Body::Handler { site: tag >> 2, depth: what },
+            code::NESTED_INTERRUPT => system(
+                (detail & 15) % code::EXIT,
+                what.into(),
+                Operand::Number(self.subject.into()),
+            ),
+            _ if code::has_id(code) => {
+                system(code, detail, Operand::Id(Id { bits: self.operand, width: self.width() }))
+            }
+            _ => system(code, detail, Operand::Number(self.operand)),
+        }
+    }
+}
+
+/// Postcard would make a varint of a bare `u16`.
+#[derive(Serialize, Deserialize)]
+struct Halfword(#[serde(with = "postcard::fixint::le")] u16);
+
+/// The label, the stamp, and five numbers of four halfwords.
+const MOST_FIELDS: usize = 22;
 
 impl Serialize for Record<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let ticks = self.ticks;
-        match self.body {
-            Body::Site { site, edge: edge @ (edge::BEGIN | edge::END), values: Values::None } => {
-                (site << 2 | edge, ticks).serialize(serializer)
-            }
-            Body::Site { site, edge, values } => {
-                let start = |kind: u8| (site << 2 | class::SITE, ticks, kind << 2 | edge as u8);
-                match values {
-                    Values::None => start(values::NONE).serialize(serializer),
-                    Values::Many(bytes) => (start(values::MANY), bytes).serialize(serializer),
-                    Values::Number { kind, bits } => (start(kind), bits).serialize(serializer),
-                }
-            }
-            Body::Handler { site, depth } => {
-                (site << 2 | class::SITE, ticks, class::HANDLER | depth).serialize(serializer)
-            }
-            Body::System { code, detail, operand } => {
-                let start = (system_head(code, detail), ticks);
-                match operand {
-                    Operand::Number(number) => (start, number).serialize(serializer),
-                    Operand::None => start.serialize(serializer),
-                    Operand::Id(difference) => (start, difference).serialize(serializer),
-                    Operand::Bytes(bytes) => (start, bytes).serialize(serializer),
-                }
+        let fields = Fields::of(self);
+        let (code, mut tuple) =
+            (label::code(fields.label), serializer.serialize_tuple(MOST_FIELDS)?);
+        tuple.serialize_element(&Halfword(fields.label))?;
+        tuple.serialize_element(&Halfword(fields.stamp))?;
+        if code::has_subject(code) {
+            tuple.serialize_element(&Halfword(fields.subject))?;
+        }
+        put_number(&mut tuple, fields.operand, fields.width())?;
+        if let Body::Checkpoint(checkpoint) = self.body {
+            for number in checkpoint.numbers() {
+                put_number(&mut tuple, number, label::width_for(number))?;
             }
         }
+        if code::has_bytes(code) {
+            tuple.serialize_element(fields.bytes)?;
+            if fields.bytes.len().is_multiple_of(2) {
+                tuple.serialize_element(&0u8)?;
+            }
+        }
+        tuple.end()
     }
+}
+
+fn put_number<T: SerializeTuple>(tuple: &mut T, number: u64, width: u16) -> Result<(), T::Error> {
+    let halfword = |index| Halfword((number >> (16 * index)) as u16);
+    (0..label::halfwords(width)).try_for_each(|index| tuple.serialize_element(&halfword(index)))
 }
 
 impl<'de> Deserialize<'de> for Record<'de> {
     #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        const MOST_FIELDS: usize = 4;
         deserializer.deserialize_tuple(MOST_FIELDS, RecordVisitor)
     }
 }
@@ -134,45 +254,41 @@ impl<'de> Visitor<'de> for RecordVisitor {
     }
 
     #[inline(always)]
-    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Record<'de>, A::Error> {
-        let head: u32 = next(&mut fields)?;
-        let ticks = next(&mut fields)?;
-        let body = match head & 3 {
-            class::SYSTEM => system_body(head, &mut fields)?,
-            class::SITE => site_body(head >> 2, &mut fields)?,
-            edge => Body::Site { site: head >> 2, edge, values: Values::None },
-        };
-        Ok(Record { ticks, body })
+    fn visit_seq<A: SeqAccess<'de>>(self, mut tuple: A) -> Result<Record<'de>, A::Error> {
+        let (Halfword(label), Halfword(stamp)) = (next(&mut tuple)?, next(&mut tuple)?);
+        let (code, mut fields) = (label::code(label), Fields { label, stamp, ..Fields::default() });
+        if code::has_subject(code) {
+            Halfword(fields.subject) = next(&mut tuple)?;
+        }
+        fields.operand = next_number(&mut tuple, fields.width())?;
+        if code == code::CHECKPOINT {
+            let mut numbers = [0; 4];
+            for (index, number) in numbers.iter_mut().enumerate() {
+                *number = next_number(&mut tuple, label >> (2 * index) & 3)?;
+            }
+            return Ok(Record { stamp, body: Body::Checkpoint(Checkpoint::of_numbers(numbers)) });
+        }
+        if code::has_bytes(code) {
+            fields.bytes = next(&mut tuple)?;
+            if fields.bytes.len() > i8::MAX as usize {
+                return Err(A::Error::custom("a record's length takes more than a byte"));
+            }
+            if fields.bytes.len().is_multiple_of(2) {
+                let _padding: u8 = next(&mut tuple)?;
+            }
+        }
+        Ok(Record { stamp, body: fields.body() })
     }
 }
 
 #[inline(always)]
-fn site_body<'de, A: SeqAccess<'de>>(site: u32, fields: &mut A) -> Result<Body<'de>, A::Error> {
-    let what: u8 = next(fields)?;
-    if what & class::HANDLER != 0 {
-        return Ok(Body::Handler { site, depth: what & 15 });
-    }
-    let values = match what >> 2 {
-        values::NONE => Values::None,
-        values::MANY => Values::Many(next(fields)?),
-        kind => Values::Number { kind, bits: next(fields)? },
-    };
-    Ok(Body::Site { site, edge: u32::from(what & 3), values })
+fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(tuple: &mut A) -> Result<T, A::Error> {
+    tuple.next_element()?.ok_or_else(|| A::Error::custom("a record is cut short"))
 }
 
 #[inline(always)]
-fn system_body<'de, A: SeqAccess<'de>>(head: u32, fields: &mut A) -> Result<Body<'de>, A::Error> {
-    let code = head >> 2 & 31;
-    let operand = match code {
-        ..code::EXIT => Operand::Number(next(fields)?),
-        code::EXIT..code::TASK_SWITCH => Operand::None,
-        code::TASK_SWITCH..code::MESSAGE => Operand::Id(next(fields)?),
-        _ => Operand::Bytes(next(fields)?),
-    };
-    Ok(Body::System { code, detail: head >> 7, operand })
-}
-
-#[inline(always)]
-fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(fields: &mut A) -> Result<T, A::Error> {
-    fields.next_element()?.ok_or_else(|| A::Error::custom("a record is cut short"))
+fn next_number<'de, A: SeqAccess<'de>>(tuple: &mut A, width: u16) -> Result<u64, A::Error> {
+    (0..label::halfwords(width)).try_fold(0, |number, index| {
+        next(tuple).map(|Halfword(part)| number | u64::from(part) << (16 * index))
+    })
 }

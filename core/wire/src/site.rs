@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A site's index takes 18 bits of a ring slot.
+/// A record has 18 bits for a site's index.
 pub const MAX_SITES: usize = 1 << 18;
 
 /// What the source code says about a site. The macros write it.

@@ -75,19 +75,21 @@ fn work(level: usize) {
     }
     {
         let _span = span!("work");
-        instant!("short", round);
-        interrupt_marker();
-        tracecore::task_switch(0);
-        tracecore::task_ready(round.into());
+        instant!("short", !round);
+        // A change of context has a short path of its own.
+        tracecore::interrupt_enter(level as u16);
+        tracecore::interrupt_exit();
+        // Each id differs from the one before in four bytes, in two and in none.
+        for task in [1 << 16, 1 << 16 | 1, 1 << 16 | 1] {
+            tracecore::task_ready(core::hint::black_box(task));
+        }
+        for task in [1, 0, 0] {
+            tracecore::task_switch(core::hint::black_box(task));
+        }
         instant!("long", round, inverse = !round, level, text = "unbroken");
     }
-    ATTEMPTED.fetch_add(8, Relaxed);
+    ATTEMPTED.fetch_add(12, Relaxed);
     ROUNDS_FINISHED[level].fetch_add(1, Relaxed);
-}
-
-/// Puts a change of context, which has a short path of its own, inside the sweep.
-fn interrupt_marker() {
-    let _interrupt = interrupt!("software");
 }
 
 /// Defines a handler that also notes the address of the instruction that it preempted.

@@ -12,6 +12,7 @@ mod memory;
 #[cfg(feature = "probe")]
 mod probe;
 mod remains;
+pub(crate) mod ring;
 mod serial;
 mod tcp;
 mod uri;

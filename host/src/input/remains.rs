@@ -1,9 +1,9 @@
 //! What a hosted program that was killed left beside its trace.
 
+use super::ring::Image;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use tracecore::__private::{HEADER_BYTES, Image};
 use tracecore_wire::remains::{self, FRAMES_OFFSET, Header, RING_STRIDE, RINGS_OFFSET};
 
 pub(super) struct Remains {
@@ -43,10 +43,11 @@ impl Remains {
         let mut ring = Vec::new();
         self.file.seek(SeekFrom::Start((RINGS_OFFSET + index * RING_STRIDE) as u64))?;
         (&self.file).take(RING_STRIDE as u64).read_to_end(&mut ring)?;
-        if let Some(mut image) = ring.get(..HEADER_BYTES).and_then(Image::new) {
+        if let Some(mut image) = Image::new(&ring) {
+            let is_partial = ring.len() < image.bytes().len();
             let length = image.bytes().len().min(ring.len());
             image.bytes()[..length].copy_from_slice(&ring[..length]);
-            image.salvage(bytes);
+            image.salvage(is_partial, bytes);
         }
         Ok(!ring.is_empty())
     }

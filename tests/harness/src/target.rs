@@ -71,6 +71,10 @@ impl Clock for Scripted {
         board().script.reference.is_some()
     }
 
+    fn has_narrow_reference(&self, _: Internal) -> bool {
+        board().script.reference.is_some_and(|(_, bits)| bits < 64)
+    }
+
     fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
         let Board { script, elapsed, slept, .. } = board();
         let (hz, bits) = script.reference?;
@@ -205,11 +209,11 @@ impl Script {
     /// Gives this thread the board.
     pub fn power_on(self) -> Target {
         let ring = |_| match (self.bytes, self.overwrites) {
-            (512, false) => new_ring::<64, false>(),
-            (512, true) => new_ring::<64, true>(),
-            (4096, false) => new_ring::<512, false>(),
-            (4096, true) => new_ring::<512, true>(),
-            _ => new_ring::<{ 1 << 17 }, false>(),
+            (512, false) => new_ring::<4, 84, false>(),
+            (512, true) => new_ring::<4, 84, true>(),
+            (4096, false) => new_ring::<8, 240, false>(),
+            (4096, true) => new_ring::<8, 240, true>(),
+            _ => new_ring::<2048, 240, false>(),
         };
         let (rings, words) = (0..self.cores).map(ring).unzip();
         let board = Box::leak(Box::new(Board {
@@ -232,10 +236,13 @@ impl Script {
     }
 }
 
-fn new_ring<const SLOTS: usize, const OVERWRITES: bool>() -> (Ring<'static>, &'static [AtomicU32]) {
+fn new_ring<const PAGES: usize, const HALFWORDS: usize, const OVERWRITES: bool>()
+-> (Ring<'static>, &'static [AtomicU32]) {
     // SAFETY: a `Storage` is atomic words, which may be zero. It is too large to build on the stack.
     unsafe {
-        let storage = &*Box::leak(Box::<Storage<SLOTS, 4, OVERWRITES>>::new_zeroed().assume_init());
+        let storage = &*Box::leak(
+            Box::<Storage<PAGES, HALFWORDS, 4, OVERWRITES>>::new_zeroed().assume_init(),
+        );
         (
             storage.ring(),
             std::slice::from_raw_parts(

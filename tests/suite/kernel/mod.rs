@@ -138,8 +138,7 @@ fn loses_packets(hindrance: Hindrance) -> bool {
 }
 
 fn carry(capture: &[u8], hindrance: Hindrance, random: &mut Rng) -> Vec<u8> {
-    let capture = frames::renumbered(capture);
-    let mut frames = frames::split(&capture);
+    let mut frames = frames::split(capture);
     let cut = random.usize(..=frames.len() / 2);
     match hindrance {
         Hindrance::LostPackets => frames.retain(|_| random.u8(..10) > 0),

@@ -1,7 +1,6 @@
 //! Random firmware on the real recorder, and a model of what it did that shares no code with the decoder.
 
 use fastrand::Rng;
-use harness::frames;
 use harness::target::{SCRIPT, Script, advance, on_core};
 use tracecore::{Span, counter, instant, span};
 
@@ -72,7 +71,7 @@ impl Boot {
             }
         }
         boot.cores.iter_mut().flat_map(|core| core.open.drain(..)).for_each(std::mem::forget);
-        boot.capture = frames::renumbered(&target.flush());
+        boot.capture = target.flush();
         boot
     }
 

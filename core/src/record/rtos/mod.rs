@@ -5,8 +5,8 @@
 //!
 //! # Context
 //!
-//! Any. Most calls take 16 bytes of the ring, or 24 for an id that is more than 48 signed bits. [`task_exit`] takes 8,
-//! and a name up to 64.
+//! Any. Most calls take 4 to 8 bytes of the ring, or 12 for an id whose upper half differs from the one before.
+//! A name takes up to 42.
 
 pub(crate) mod cycles;
 mod objects;
@@ -27,7 +27,7 @@ use super::context::{
 #[cfg(any(feature = "callbacks", feature = "defmt-logger"))]
 use super::owner::Owner;
 use crate::bind::calls;
-use crate::ring::slot::Label;
+use crate::ring::label::Label;
 use tracecore_wire::metadata::Name;
 use tracecore_wire::{code, wait};
 
@@ -95,7 +95,7 @@ pub(crate) fn record_wait(wait: Wait, limit: u8) {
     if !Class::Scheduler.is_enabled() {
         return;
     }
-    let sleep = |reason: u8| calls::labelled(Label::bare(code::SLEEP, (reason | limit).into()));
+    let sleep = |reason: u8| calls::labelled(Label::system(code::SLEEP, reason | limit));
     let wait_for = |reason: u8, object| record_id(code::WAIT, reason | limit, object);
     match wait {
         Wait::Event => sleep(wait::EVENT),

@@ -85,7 +85,7 @@ impl Plan {
                 Err(error) => failure = Some(error),
             }
             for (found, signature) in
-                found.iter_mut().zip([RTT_SIGNATURE, &tracecore::__private::SIGNATURE])
+                found.iter_mut().zip([RTT_SIGNATURE, &tracecore_wire::ring::SIGNATURE])
             {
                 let offsets = memmem::find_iter(&bytes, signature)
                     .map(|offset| offset as u64)

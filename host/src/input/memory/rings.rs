@@ -2,22 +2,19 @@
 
 use super::Memory;
 use crate::error::{Result, fail};
+use crate::input::ring::{Pages, Progress, version_of};
 use crate::trace::event::limited;
 use crate::trace::remark::Remark;
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
-use tracecore::__private::{HEADER_BYTES, Image, SIGNATURE_OFFSET};
+use std::time::Instant;
+use tracecore_wire::ring::{HEADER_BYTES, header::SIGNATURE};
 
 /// Each core's ring, with its address.
 pub(super) struct Rings {
-    images: Vec<(u64, Image)>,
-    last_beat: Instant,
+    images: Vec<(u64, Pages, Progress)>,
     /// When the first records had been read, and the latest.
     heard: Option<(Instant, Instant)>,
 }
-
-/// As on the target, an unfinished record is abandoned after one or two of these.
-const BEAT: Duration = Duration::from_micros(62_500);
 
 fn header(memory: &mut impl Memory, address: u64) -> Result<[u8; HEADER_BYTES]> {
     let mut header = [0; HEADER_BYTES];
@@ -29,11 +26,11 @@ impl Rings {
     pub(super) fn find(memory: &mut impl Memory, signatures: &[u64]) -> Result<Option<Self>> {
         let (mut rings, mut other_version) = (Vec::new(), None);
         for address in
-            signatures.iter().filter_map(|signature| signature.checked_sub(SIGNATURE_OFFSET as u64))
+            signatures.iter().filter_map(|signature| signature.checked_sub(SIGNATURE as u64))
         {
             let Ok(header) = header(memory, address) else { continue };
-            match (Image::new(&header), Image::version(&header)) {
-                (Some(image), _) => rings.push((address, image)),
+            match (Pages::new(&header), version_of(&header)) {
+                (Some(image), _) => rings.push((address, image, Progress::default())),
                 (None, version) => other_version = other_version.or(version),
             }
         }
@@ -45,17 +42,18 @@ impl Rings {
         }
         // Some chips have their RAM at two addresses.
         let mut seen = HashSet::new();
-        rings.retain(|(_, image)| seen.insert(image.identity()));
-        let Some(cores) = rings.first().map(|(_, first)| first.cores()) else { return Ok(None) };
+        rings.retain(|(_, image, _)| seen.insert(image.identity()));
+        let Some(cores) = rings.first().map(|(_, first, _)| first.cores()) else { return Ok(None) };
         if rings.len() > cores {
-            let places: Vec<_> = rings.iter().map(|(address, _)| format!("{address:#x}")).collect();
+            let places: Vec<_> =
+                rings.iter().map(|(address, ..)| format!("{address:#x}")).collect();
             fail!(
                 "there are rings of several programs, at {}. Pass --elf, or narrow the search with ram=",
                 places.join(" and ")
             );
         }
         Ok((rings.len() == cores && (rings[0].1.overwrites() || !rings[0].1.has_drain()))
-            .then(|| Self { images: rings, last_beat: Instant::now(), heard: None }))
+            .then(|| Self { images: rings, heard: None }))
     }
 
     pub(super) fn are_flight_recorders(&self) -> bool {
@@ -68,11 +66,11 @@ impl Rings {
         memory: &mut impl Memory,
         stream: &mut Vec<u8>,
     ) -> Result<()> {
-        for (address, image) in &mut self.images {
+        for (address, image, _) in &mut self.images {
             // The header last: what was overwritten meanwhile is then not looked for.
-            memory.read(*address + HEADER_BYTES as u64, &mut image.bytes()[HEADER_BYTES..])?;
-            image.refresh(&header(memory, *address)?);
-            image.salvage(stream);
+            memory.read(*address + HEADER_BYTES as u64, &mut image.bytes[HEADER_BYTES..])?;
+            image.refresh(&header(memory, *address)?, true);
+            image.snapshot(stream);
         }
         Ok(())
     }
@@ -109,36 +107,27 @@ impl Rings {
         close: bool,
         stream: &mut Vec<u8>,
     ) -> Result<bool> {
-        let is_beat = self.last_beat.elapsed() >= BEAT;
-        if is_beat {
-            self.last_beat = Instant::now();
-        }
-        for (address, image) in &mut self.images {
+        for (address, image, progress) in &mut self.images {
             let before = header(memory, *address)?;
-            let Some(wanted) = image.refresh(&before).filter(|_| !image.has_drain()) else {
+            let Some(wanted) = image.refresh(&before, close).filter(|_| !image.has_drain()) else {
                 return Ok(false);
             };
             for range in wanted.into_iter().filter(|range| !range.is_empty()) {
-                memory.read(*address + range.start as u64, &mut image.bytes()[range])?;
+                memory.read(*address + range.start as u64, &mut image.bytes[range])?;
             }
             let mut frames = Vec::new();
-            if close {
-                image.close(&mut frames);
-            } else {
-                image.drain(is_beat, &mut frames);
-            }
-            // A beat at which a record is unfinished is counted in the ring.
-            if frames.is_empty() && image.bytes()[..HEADER_BYTES] == before {
+            image.drain(progress, close, &mut frames);
+            if frames.is_empty() && image.bytes[..HEADER_BYTES] == before {
                 continue;
             }
             // After a reset meanwhile, these would be the wrong slots and the wrong tail.
             let after = header(memory, *address)?;
-            if !Image::is_same_run(&before, &after) {
+            if !Pages::is_same_run(&before, &after) {
                 return Ok(false);
             }
             stream.extend(frames);
-            for range in Image::changed() {
-                memory.write(*address + range.start as u64, &image.bytes()[range])?;
+            for range in Pages::CHANGED {
+                memory.write(*address + range.start as u64, &image.bytes[range])?;
             }
         }
         Ok(true)

@@ -3,8 +3,8 @@
 //! Within a run a core's counts only grow. Firmware seldom has the entropy for a run id that
 //! differs at each boot, so counts that go back mean a new run too.
 
+use super::packet::Header;
 use rustc_hash::FxHashMap;
-use tracecore_wire::PacketHeader;
 
 /// A repeat is recognised up to so many packets later.
 const REMEMBERED: usize = 64;
@@ -19,7 +19,9 @@ pub(super) enum Arrival {
 }
 
 struct Latest {
-    header: PacketHeader,
+    header: Header,
+    /// The latest that had a time, and whether any packet has been lost since.
+    timed: Option<(Header, bool)>,
     /// Sequence numbers, each with its packet's check.
     seen: [(u32, u32); REMEMBERED],
 }
@@ -31,10 +33,11 @@ pub(super) struct Boots {
 }
 
 impl Boots {
-    pub(super) fn classify(&mut self, header: &PacketHeader, check: u32) -> Arrival {
+    pub(super) fn classify(&mut self, header: &Header, check: u32) -> Arrival {
         let slot = header.sequence as usize % REMEMBERED;
         let mut is_new_run = self.run.replace(header.run).is_some_and(|run| run != header.run);
-        if let Some(Latest { header: last, seen }) =
+        let mut is_after_loss = false;
+        if let Some(Latest { header: last, timed, seen }) =
             self.cores.get(&header.core).filter(|_| !is_new_run)
         {
             let step = header.sequence.wrapping_sub(last.sequence) as i32;
@@ -45,20 +48,29 @@ impl Boots {
             if may_be_repeat && (seen[slot] == (header.sequence, check) || is_overtaken) {
                 return Arrival::Repeat;
             }
-            let went_back = header.generation < last.generation
-                || (header.ticks.wrapping_sub(last.ticks) as i64) < 0;
+            is_after_loss = step > 1 || timed.is_some_and(|(_, is_after_loss)| is_after_loss);
+            let went_back = timed.is_some_and(|(earlier, _)| {
+                header.generation < earlier.generation
+                    || (header.ticks.wrapping_sub(earlier.ticks) as i64) < 0
+            });
             is_new_run |= step <= 0
                 || header.events < last.events
-                || (step > 1 && went_back && last.ticks != 0);
+                || (is_after_loss && header.is_timed && went_back);
         }
         if is_new_run {
             self.cores.clear();
         }
-        let latest = self
-            .cores
-            .entry(header.core)
-            .or_insert_with(|| Latest { header: *header, seen: [(0, 0); REMEMBERED] });
+        let latest = self.cores.entry(header.core).or_insert_with(|| Latest {
+            header: *header,
+            timed: None,
+            seen: [(0, 0); REMEMBERED],
+        });
         (latest.header, latest.seen[slot]) = (*header, (header.sequence, check));
+        latest.timed = if header.is_timed {
+            Some((*header, false))
+        } else {
+            latest.timed.map(|(earlier, _)| (earlier, is_after_loss))
+        };
         if is_new_run { Arrival::NewRun } else { Arrival::Next }
     }
 }

@@ -23,7 +23,7 @@ impl Checked {
         if kind == metadata::CLOCK_REASON {
             self.text = Some(String::from_utf8_lossy(payload).into());
         } else if kind == metadata::SETUP
-            && let Ok(setup) = postcard::from_bytes::<Setup>(payload)
+            && let Some(setup) = Setup::parse(payload)
         {
             self.setup = setup;
         } else if kind == metadata::CLOCK_CHECK

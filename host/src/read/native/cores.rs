@@ -3,20 +3,20 @@
 use super::classes::ClassFilter;
 use super::clock_check::Checked;
 use super::naming::Naming;
-use super::packet::Packet;
+use super::packet::{Header, Packet};
 use super::records;
 use super::sites::SiteTable;
-use super::ticked::{Note, Ticked};
-use super::{logs, values};
+use super::ticked::{ClockPair, Note, Ticked};
+use super::{logs, v2, values};
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, GapCause, Kind, Phase};
 use crate::trace::facts::{Counter, DRAIN_PATIENCE, RunFacts};
 use std::collections::BTreeMap;
-use tracecore_wire::metadata::{self, Close, Ringless, Setup};
-use tracecore_wire::{Body, Context, Ids, Operand, PacketHeader, Values, code, edge, message};
+use tracecore_wire::metadata::{self, Close, Ringless, Setup, SlowPair};
+use tracecore_wire::{Body, Context, Operand, Values, code, edge, message};
 
-/// A record's stamp is the counter's value, modulo this.
-const STAMPS: u64 = 1 << 26;
+/// A ring keeps no more.
+const MAX_EARLY_NAMES: usize = 1 << 16;
 
 /// How far one core's packets have come.
 struct CoreStream {
@@ -26,6 +26,8 @@ struct CoreStream {
     packets_by_then: u64,
     elapsed_by_then: u64,
     first_ticks: Option<u64>,
+    /// Whether any packet is missing before the first that had a time.
+    has_missed_start: bool,
     events: u64,
     dropped: u64,
     /// The time of the last record; `None` before the first.
@@ -36,6 +38,8 @@ struct CoreStream {
     classes: ClassFilter,
     /// An abandoned record lies somewhere between the last one and the next.
     is_after_abandoned: bool,
+    /// The names that came before it had a time.
+    early_names: Vec<Kind>,
 }
 
 #[derive(Default)]
@@ -80,7 +84,7 @@ impl Run {
         self.streams.is_empty()
     }
 
-    /// A packet of a core that has recorded nothing yet.
+    /// A packet of a core that has recorded nothing yet, or whose packet before is missing.
     pub(super) fn decode_untimed(
         &mut self,
         packet: Packet,
@@ -91,8 +95,15 @@ impl Run {
             CoreStream::new(catalog.core(self.device, packet.header.core, false))
         });
         stream.account(&packet.header, &mut self.facts, &mut ticked.events);
-        for (kind, payload) in packet.records.leading_metadata() {
-            stream.take_counts(kind, payload, &mut self.facts);
+        // Its events cannot be placed. They count as lost in transit when the next packet comes.
+        for (kind, payload) in packet.records.metadata() {
+            if !self.checked.take(kind, payload)
+                && !stream.take_counts(kind, payload, &mut self.facts)
+                && kind == metadata::NAME_REPEATED
+                && stream.early_names.len() < MAX_EARLY_NAMES
+            {
+                stream.early_names.extend(records::metadata(kind, payload, catalog));
+            }
         }
     }
 
@@ -120,7 +131,7 @@ impl Run {
             self.setup = Some(Setup { flags, ..*setup });
             let follows_loss = header.context & Context::AFTER_GAP != 0;
             // Without its first pair, a paired core's first events may be earlier than they seem.
-            let lacks_first_pair = setup.flags & Setup::PAIRED != 0 && header.sequence > 0;
+            let lacks_first_pair = setup.flags & Setup::PAIRED != 0 && stream.has_missed_start;
             let began_earlier =
                 stream.ticks.is_none() && (header.events > 0 || follows_loss || lacks_first_pair);
             ticked.note(Note::Setup { core, setup: *setup, began_earlier });
@@ -133,27 +144,20 @@ impl Run {
         }
         self.facts.is_sampled |= stream.phase != Phase::Recording;
         self.facts.classes_off.add(stream.classes.off);
+        events
+            .extend(stream.early_names.drain(..).map(|name| Event::new(ticks as i64, core, name)));
 
-        let mut stamp = ticks.checked_rem(setup.period).unwrap_or(ticks) % STAMPS;
-        let mut ids = Ids::new(header.task);
+        records.set_period(setup.period);
         let mut in_one_tick = 0;
-        for record in records.by_ref() {
-            let delta = record.ticks;
-            ticks = ticks.wrapping_add(delta.into());
-            stamp += u64::from(delta);
-            in_one_tick *= u32::from(delta == 0);
-            // A stamp never comes round inside a packet, unless the counter has stepped back.
-            if stamp >= STAMPS {
-                ticks = ticks.wrapping_sub(STAMPS);
-                stamp %= STAMPS;
-            }
+        for (now, body) in records.by_ref() {
+            in_one_tick *= u32::from(now == ticks);
+            ticks = now;
             let event = |kind| Event::new(ticks as i64, core, kind);
-            if state.is_some() && !matches!(record.body, Body::System { code: code::METADATA, .. })
-            {
+            if state.is_some() && body.is_event() {
                 events.extend(state.take().map(event));
                 stream.is_after_abandoned = false;
             }
-            match record.body {
+            match body {
                 Body::Site { site, edge, values } => {
                     let site = sites.site(site, catalog);
                     // Unlike `push`, this builds it in its place. A copy would wait for the stores.
@@ -179,6 +183,8 @@ impl Run {
                         _ => {}
                     }
                 }
+                // Each has become the header of a packet.
+                Body::Checkpoint(_) => continue,
                 Body::Handler { site, depth } => {
                     events.push(event(records::handler(site, depth, sites, catalog)))
                 }
@@ -187,14 +193,18 @@ impl Run {
                     if self.checked.take(detail, payload) {
                         continue;
                     }
-                    if detail == metadata::CLOCK_PAIR {
-                        let pair = postcard::from_bytes(payload).ok();
-                        notes.extend(
-                            pair.map(|pair| (events.len(), Note::Pair { core, pair, ticks })),
-                        );
+                    if let Some(pair) = pair_in(detail, payload, setup) {
+                        notes.push((events.len(), Note::Pair { core, pair, ticks }));
                     } else if !stream.take_counts(detail, payload, &mut self.facts) {
                         events.extend(records::metadata(detail, payload, catalog).map(event));
                     }
+                    continue;
+                }
+                Body::System { code: code::PAIR, detail, operand: Operand::Number(elapsed) } => {
+                    let width = detail * code::PAIR_WIDTH_UNIT;
+                    let count = ticks.wrapping_sub(width.into());
+                    let pair = ClockPair::new(SlowPair { elapsed, count, width }, setup);
+                    notes.push((events.len(), Note::Pair { core, pair, ticks }));
                     continue;
                 }
                 Body::System { detail: message::LOG, operand: Operand::Bytes(payload), .. } => {
@@ -204,11 +214,14 @@ impl Run {
                     logs::attach(&mut event, payload, strings, catalog);
                     events.push(event);
                 }
-                Body::System { code: code::ABANDONED, .. } => {
-                    self.facts.abandoned += 1;
+                Body::System { code: code::ABANDONED, detail, .. } => {
+                    // In format 2 it stood for one event, and had no count.
+                    let count = u64::from(detail.max(1));
+                    self.facts.abandoned += count;
+                    stream.events = stream.events.wrapping_add(count - 1);
                     in_one_tick = 0;
                     stream.is_after_abandoned = true;
-                    events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: 1 }));
+                    events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: count }));
                 }
                 Body::System { code, detail, operand } => {
                     events.extend(std::iter::once_with(|| {
@@ -221,9 +234,8 @@ impl Run {
                                     catalog,
                                 ));
                             }
-                            Operand::None => 0,
-                            Operand::Number(number) => number.into(),
-                            Operand::Id(difference) => ids.resolve(code, difference),
+                            Operand::Number(number) => number,
+                            Operand::Id(id) => id.bits,
                         };
                         event(records::system(code, detail, operand, &mut sites.addresses, catalog))
                     }));
@@ -318,6 +330,15 @@ impl Run {
     }
 }
 
+/// The pair in a record of metadata, if it is of that `kind`.
+fn pair_in(kind: u32, payload: &[u8], setup: &Setup) -> Option<ClockPair> {
+    match kind {
+        metadata::SLOW_PAIR => Some(ClockPair::new(postcard::from_bytes(payload).ok()?, setup)),
+        v2::CLOCK_PAIR => postcard::from_bytes(payload).ok(),
+        _ => None,
+    }
+}
+
 impl CoreStream {
     fn new(core: CoreId) -> Self {
         Self {
@@ -326,6 +347,7 @@ impl CoreStream {
             packets_by_then: 0,
             elapsed_by_then: 0,
             first_ticks: None,
+            has_missed_start: false,
             events: 0,
             dropped: 0,
             ticks: None,
@@ -334,13 +356,14 @@ impl CoreStream {
             phase: Phase::Recording,
             classes: ClassFilter::default(),
             is_after_abandoned: false,
+            early_names: Vec::new(),
         }
     }
 
     /// Adds the gaps and the changes of class that the header tells of. Returns what the core is running.
     fn begin_packet(
         &mut self,
-        header: &PacketHeader,
+        header: &Header,
         events: &mut Vec<Event>,
         catalog: &mut Catalog,
     ) -> Kind {
@@ -391,7 +414,7 @@ impl CoreStream {
     }
 
     /// The events that `header` tells of as dropped, and no earlier one did.
-    fn newly_dropped(&self, header: &PacketHeader) -> u64 {
+    fn newly_dropped(&self, header: &Header) -> u64 {
         // A closing packet tells the latest count, which a later packet's checkpoint may be behind.
         if header.version > 1 || self.next_sequence == 0 {
             return header.dropped.saturating_sub(self.dropped);
@@ -402,18 +425,24 @@ impl CoreStream {
     }
 
     /// Compares a header's cumulative counts with what has arrived, and marks any gap.
-    fn account(&mut self, header: &PacketHeader, facts: &mut RunFacts, events: &mut Vec<Event>) {
+    fn account(&mut self, header: &Header, facts: &mut RunFacts, events: &mut Vec<Event>) {
         let in_transit = header.events.saturating_sub(self.events);
         let dropped = self.newly_dropped(header);
         facts.in_transit = facts.in_transit.saturating_add(in_transit);
         facts.dropped = facts.dropped.saturating_add(dropped);
 
-        let missed_packets = header.sequence != self.next_sequence;
+        let missed_packets = header.sequence != self.next_sequence && !header.continues_frame;
+        // Only in the older formats does a header have the time of the record before.
+        let may_have_passed_time = |ticks| header.version > 2 || ticks != header.ticks;
         let missing = in_transit.saturating_add(dropped);
         match self.ticks {
-            None => facts.before_capture = facts.before_capture.saturating_add(in_transit),
+            None => {
+                facts.before_capture = facts.before_capture.saturating_add(in_transit);
+                self.has_missed_start |= missed_packets;
+            }
             Some(ticks)
-                if in_transit > 0 || (missed_packets && (dropped > 0 || ticks != header.ticks)) =>
+                if in_transit > 0
+                    || (missed_packets && (dropped > 0 || may_have_passed_time(ticks))) =>
             {
                 events.push(Event::new(
                     ticks as i64,

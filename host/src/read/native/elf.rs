@@ -82,7 +82,7 @@ impl Elf {
 
     /// As a capture of this format version has it.
     pub(super) fn identity(&self, version: u8) -> u32 {
-        if version == 1 { v1::packet::check(&self.words) } else { frame::check(&self.words) }
+        if version == 1 { v1::packet::check(&self.words) } else { frame::xxh32(&self.words) }
     }
 
     /// The function that begins exactly there, for a trace that does not say which build it is of.

@@ -2,17 +2,23 @@
 
 use super::console::Console;
 use super::mangling::Census;
-use super::v1;
+use super::{v1, v2};
 use crate::trace::warning::{Code, Warnings};
-use tracecore::__private::SIGNATURE;
-use tracecore_wire::frame::{self, CHECK_BYTES, MARKER, PREFIX_BYTES};
+use tracecore_wire::PacketHeader;
+use tracecore_wire::frame::{self, MARKER, PREFIX_BYTES};
+use tracecore_wire::ring::SIGNATURE;
+
+/// In formats 1 and 2, a packet followed the marker and its length, and the check came last.
+const OLD_PREFIX_BYTES: usize = 3;
+const CHECK_BYTES: usize = 4;
 
 /// After so much noise since the last frame, the input is taken for memory, and not searched for text.
 const NOISE_OF_MEMORY: u64 = 1 << 16;
 
 pub(super) enum Piece<'a> {
-    /// A packet whose check is right.
+    /// A packet whose check is right. In formats 1 and 2 it begins with its version.
     Packet {
+        version: u8,
         bytes: &'a [u8],
         check: u32,
     },
@@ -181,53 +187,66 @@ enum Found<'a> {
 
 /// The length of the frame that `bytes` begin with, as far as they tell.
 fn frame_length(bytes: &[u8]) -> usize {
-    CHECK_BYTES
-        + match *bytes {
-            [_, _, length, 1, ..] => PREFIX_BYTES + usize::from(length),
-            [_, _, length, _, ..] => frame::covered_bytes(length),
-            _ => PREFIX_BYTES + 1,
-        }
-}
-
-/// The check that should follow `covered`, which is all of a frame before that.
-fn check_of(covered: &[u8]) -> u32 {
-    match covered {
-        [_, _, _, 1, ..] => v1::packet::check(&covered[MARKER.len()..]),
-        _ => frame::check(covered),
+    match *bytes {
+        [_, _, length, 1, ..] => OLD_PREFIX_BYTES + usize::from(length) + CHECK_BYTES,
+        [_, _, length, 2, ..] => v2::covered_bytes(length) + CHECK_BYTES,
+        [_, _, halfwords, _, ..] => PREFIX_BYTES + 2 * usize::from(halfwords),
+        _ => PREFIX_BYTES,
     }
 }
 
-/// `packet` in a frame of its own version.
+/// The packet in a whole `frame`, where its check lies, and what that should be.
+fn take_apart(frame: &[u8]) -> Option<(&[u8], usize, u32)> {
+    let &[_, _, length, version, ..] = frame else { return None };
+    if !matches!(version, 1 | 2) {
+        let packet = frame.get(PREFIX_BYTES..)?;
+        let (_, records) = PacketHeader::split(packet)?;
+        let check = frame::check(&packet[..packet.len() - records.len()], records);
+        return Some((packet, PREFIX_BYTES - CHECK_BYTES, check));
+    }
+    let covered = &frame[..frame.len() - CHECK_BYTES];
+    let check = if version == 1 {
+        v1::packet::check(&covered[MARKER.len()..])
+    } else {
+        frame::xxh32(covered)
+    };
+    Some((covered.get(OLD_PREFIX_BYTES..)?.get(..length.into())?, covered.len(), check))
+}
+
+/// `packet`, which begins with its version, in a frame of that version.
 #[cfg(any(fuzzing, test))]
 pub(crate) fn framed(packet: &[u8]) -> Vec<u8> {
-    let mut frame = [&MARKER[..], &[packet.len() as u8], packet].concat();
-    frame.resize(frame_length(&frame) - CHECK_BYTES, 0);
-    frame.extend(check_of(&frame).to_le_bytes());
+    let mut frame = match packet {
+        [1 | 2, ..] | [] => [&MARKER[..], &[packet.len() as u8], packet].concat(),
+        [version, rest @ ..] => {
+            [&MARKER[..], &[(rest.len() / 2) as u8, *version], &[0; CHECK_BYTES], rest].concat()
+        }
+    };
+    frame.resize(frame_length(&frame), 0);
+    if let Some((_, place, check)) = take_apart(&frame) {
+        frame[place..][..CHECK_BYTES].copy_from_slice(&check.to_le_bytes());
+    }
     frame
 }
 
-/// The packets of a capture that holds only whole frames and text.
+/// The packets of a capture that holds only whole frames and text, as [`framed`] takes them.
 #[cfg(any(fuzzing, test))]
 pub(crate) fn unframed(capture: &[u8]) -> Vec<Vec<u8>> {
     let mut packets = Vec::new();
-    Framer::default().feed(capture, &mut |piece| {
-        if let Piece::Packet { bytes, .. } = piece {
-            packets.push(bytes.to_vec());
-        }
+    Framer::default().feed(capture, &mut |piece| match piece {
+        Piece::Packet { version: 1 | 2, bytes, .. } => packets.push(bytes.to_vec()),
+        Piece::Packet { version, bytes, .. } => packets.push([&[version], bytes].concat()),
+        _ => {}
     });
     packets
 }
 
 #[inline(always)]
 fn frame_at(bytes: &[u8]) -> Found<'_> {
-    let length = frame_length(bytes);
-    let Some((covered, check)) = bytes.get(..length).and_then(<[u8]>::split_last_chunk) else {
-        return Found::Unfinished;
-    };
-    let check = u32::from_le_bytes(*check);
-    match covered[PREFIX_BYTES..].get(..covered[MARKER.len()].into()) {
-        Some(bytes) if check_of(covered) == check => {
-            Found::Frame(Piece::Packet { bytes, check }, length)
+    let Some(frame) = bytes.get(..frame_length(bytes)) else { return Found::Unfinished };
+    match take_apart(frame) {
+        Some((bytes, place, check)) if frame[place..].starts_with(&check.to_le_bytes()) => {
+            Found::Frame(Piece::Packet { version: frame[3], bytes, check }, frame.len())
         }
         _ => Found::Damaged,
     }

@@ -1,9 +1,10 @@
 //! Finds rings in memory, however much of it there is, and turns each into frames.
 
 use super::v1;
+use crate::input::ring;
 use crate::trace::limits::may_expand;
 use memchr::memmem::Finder;
-use tracecore::__private::{self as newest, SIGNATURE, SIGNATURE_OFFSET};
+use tracecore_wire::ring::{SIGNATURE, VERSION, header};
 
 /// So much of a ring tells its version and its length. No version has a shorter header.
 const HEADER_BYTES: usize = v1::ring::HEADER_BYTES;
@@ -11,26 +12,26 @@ const HEADER_BYTES: usize = v1::ring::HEADER_BYTES;
 /// A copy of a ring of any version.
 enum Image {
     V1(v1::ring::Ring),
-    Newest(newest::Image),
+    Later(ring::Image),
 }
 
 impl Image {
     fn new(header: &[u8]) -> Option<Self> {
         let old = v1::ring::Ring::new(header).map(Self::V1);
-        old.or_else(|| newest::Image::new(header).map(Self::Newest))
+        old.or_else(|| ring::Image::new(header).map(Self::Later))
     }
 
     fn bytes(&mut self) -> &mut [u8] {
         match self {
             Self::V1(ring) => ring.bytes(),
-            Self::Newest(image) => image.bytes(),
+            Self::Later(image) => image.bytes(),
         }
     }
 
-    fn salvage(&mut self, frames: &mut Vec<u8>) {
+    fn salvage(&self, is_partial: bool, frames: &mut Vec<u8>) {
         match self {
             Self::V1(ring) => ring.salvage(frames),
-            Self::Newest(image) => image.salvage(frames),
+            Self::Later(image) => image.salvage(is_partial, frames),
         }
     }
 }
@@ -107,9 +108,9 @@ impl Scanner {
     }
 
     pub(super) fn finish(&mut self, found: &mut Vec<Found>) {
-        if let Some(Collecting { position, mut image, length, filled }) = self.collecting.take() {
+        if let Some(Collecting { position, image, length, filled }) = self.collecting.take() {
             let mut frames = Vec::new();
-            image.salvage(&mut frames);
+            image.salvage(filled < length, &mut frames);
             found.push(Found { position, frames, is_partial: filled < length });
         }
     }
@@ -142,9 +143,10 @@ impl Scanner {
     /// Where the first whole header in `bytes` ends.
     fn find_header(&mut self, bytes: &[u8]) -> Option<(usize, Image)> {
         self.finder.find_iter(bytes).find_map(|signature| {
-            let start = signature.checked_sub(SIGNATURE_OFFSET)?;
+            let start = signature.checked_sub(header::SIGNATURE)?;
             let header = bytes.get(start..start + HEADER_BYTES)?;
-            self.other_version = self.other_version.or(newest::Image::later_version(header));
+            let later = ring::version_of(header).filter(|&version| version > VERSION);
+            self.other_version = self.other_version.or(later);
             Some((start + HEADER_BYTES, Image::new(header)?))
         })
     }

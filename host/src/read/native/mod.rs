@@ -2,6 +2,7 @@
 
 mod addresses;
 mod boots;
+mod checkpoints;
 mod classes;
 mod clock_check;
 mod console;
@@ -26,6 +27,7 @@ mod text;
 mod ticked;
 mod time;
 mod v1;
+mod v2;
 mod values;
 
 pub use elf::Elf;

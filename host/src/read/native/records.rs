@@ -256,7 +256,7 @@ pub(super) fn metadata(kind: u32, payload: &[u8], catalog: &mut Catalog) -> Opti
             }
         }
         metadata::FLUSH => Some(Kind::Flush),
-        metadata::SETUP | metadata::SITE_TEXT => None,
+        metadata::SETUP | metadata::SITE_TEXT | metadata::OVERWRITTEN | metadata::DROPPED => None,
         _ => {
             unknown(code::METADATA, kind, catalog);
             None

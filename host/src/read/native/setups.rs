@@ -1,9 +1,10 @@
 //! The setups that have arrived, and which one a packet is read by.
 
+use super::packet::Header;
 use crate::error::{Result, fail};
 use std::collections::BTreeMap;
+use tracecore_wire::MAX_SITES;
 use tracecore_wire::metadata::Setup;
-use tracecore_wire::{MAX_SITES, PacketHeader};
 
 /// No clock has this period, so it marks a setup that was made up and names no build.
 const MADE_UP: u64 = 1;
@@ -33,7 +34,7 @@ impl Setups {
         self.clock_hz.is_some()
     }
 
-    pub(super) fn has(&self, run: u64, header: &PacketHeader) -> bool {
+    pub(super) fn has(&self, run: u64, header: &Header) -> bool {
         self.known.contains_key(&(run, header.core, header.generation))
     }
 
@@ -64,7 +65,7 @@ impl Setups {
     }
 
     /// The packet's own setup, if that has come with a rate. Packets must ask in order.
-    pub(super) fn ready(&mut self, run: u64, header: &PacketHeader) -> Option<Setup> {
+    pub(super) fn ready(&mut self, run: u64, header: &Header) -> Option<Setup> {
         let key = (run, header.core, header.generation);
         if let Some((&stale, _)) = self.known.range((run, header.core, 0)..key).next() {
             self.known.remove(&stale);
@@ -73,7 +74,7 @@ impl Setups {
     }
 
     /// For a packet that can wait no longer: its own with no rate, another core's first, or the user's rate.
-    pub(super) fn second_best(&mut self, run: u64, header: &PacketHeader) -> Option<Setup> {
+    pub(super) fn second_best(&mut self, run: u64, header: &Header) -> Option<Setup> {
         let key = (run, header.core, header.generation);
         let mut this_run = self.known.range((run, 0, 0)..(run + 1, 0, 0));
         let shared =

@@ -5,14 +5,15 @@
 
 use super::Elf;
 use super::boots::{Arrival, Boots};
+use super::checkpoints::{Checkpoints, own_header};
 use super::cores::Run;
 use super::encodings::{Encoding, Finder};
 use super::frames::Piece;
-use super::packet::{Packet, Records};
+use super::packet::{Header, Packet, Records, Syntax};
 use super::setups::{Setups, names_a_build};
 use super::sites::SiteTable;
 use super::ticked::{ConsoleLine, Note, Ticked};
-use super::v1;
+use super::{v1, v2};
 use crate::error::{Error, Result, fail};
 use crate::read::refusals;
 use crate::trace::catalog::Catalog;
@@ -24,13 +25,13 @@ use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use tracecore_wire::metadata::{self, Setup, SiteChunk};
-use tracecore_wire::{Context, PacketHeader, VERSION};
+use tracecore_wire::{PacketHeader, VERSION};
 
 const MAX_WAITING: usize = 32_768;
 
 enum Item {
     /// With the bytes of its records.
-    Packet(PacketHeader, Vec<u8>),
+    Packet(Header, Syntax, Vec<u8>),
     Line(ConsoleLine),
     Damage(u64),
     /// Where the ring of the packet before was found.
@@ -73,6 +74,7 @@ pub(super) struct Stream {
 
     // What has arrived.
     boots: Boots,
+    checkpoints: Checkpoints,
     runs_arrived: u64,
     setups: Setups,
     tables: FxHashMap<u32, SiteTable>,
@@ -201,14 +203,14 @@ impl Stream {
         }
         let Some(item) = self.waiting.pop_front() else { return Ok(false) };
         match item {
-            Item::Packet(header, bytes) => {
+            Item::Packet(header, syntax, bytes) => {
                 if !self.decode(
-                    Packet { header, records: Records(&bytes) },
+                    Packet { header, records: Records { bytes: &bytes, syntax } },
                     patience,
                     catalog,
                     ticked,
                 )? {
-                    self.waiting.push_front(Item::Packet(header, bytes));
+                    self.waiting.push_front(Item::Packet(header, syntax, bytes));
                     return Ok(false);
                 }
             }
@@ -273,35 +275,65 @@ impl Stream {
                 self.nature != Nature::Memory(Encoding::Dump) || self.packets_in.is_some(),
             ),
             Piece::Damage(frames) => Item::Damage(frames),
-            Piece::Packet { bytes: bytes @ &[1, ..], check } => {
+            Piece::Packet { version: 1, bytes, check } => {
                 let upgraded = v1::packet::upgrade(bytes).unwrap_or_default();
-                return self.receive(encoding, &upgraded, check, catalog);
+                return self.receive_old(encoding, &upgraded, check, catalog);
             }
-            Piece::Packet { bytes: &[version, ..], .. } if version != VERSION => {
+            Piece::Packet { version: 2, bytes, check } => {
+                return self.receive_old(encoding, bytes, check, catalog);
+            }
+            Piece::Packet { version, .. } if version != VERSION => {
                 self.other_version = Some(version.into());
                 catalog
                     .warnings
                     .add(Code::OTHER_VERSION, || wrong_version(version.into()).to_string());
                 return;
             }
-            Piece::Packet { bytes, check } => return self.receive(encoding, bytes, check, catalog),
+            Piece::Packet { bytes, check, .. } => {
+                return self.receive(encoding, bytes, check, catalog);
+            }
         };
         self.queue(item);
     }
 
     fn receive(&mut self, encoding: Encoding, bytes: &[u8], check: u32, catalog: &mut Catalog) {
-        let Some(packet) = Packet::parse(bytes) else { return self.queue(Item::Damage(1)) };
-        match self.boots.classify(&packet.header, check) {
+        let Some((header, records)) = PacketHeader::split(bytes) else { return };
+        if self.admit(encoding, &own_header(header, records), check, catalog) {
+            for packet in self.checkpoints.split(header, records) {
+                self.queue_packet(packet, catalog);
+            }
+        }
+    }
+
+    /// A packet in the syntax of format 2.
+    fn receive_old(&mut self, encoding: Encoding, bytes: &[u8], check: u32, catalog: &mut Catalog) {
+        let Some(packet) = v2::parse(bytes) else { return self.queue(Item::Damage(1)) };
+        if self.admit(encoding, &packet.header, check, catalog) {
+            self.queue_packet(packet, catalog);
+        }
+    }
+
+    /// Counts a frame, and notices a new run. False if the frame has come before.
+    fn admit(
+        &mut self,
+        encoding: Encoding,
+        header: &Header,
+        check: u32,
+        catalog: &mut Catalog,
+    ) -> bool {
+        match self.boots.classify(header, check) {
             Arrival::Next => {}
             Arrival::Repeat => {
-                return catalog.warnings.add(Code::REPEATED, || {
+                catalog.warnings.add(Code::REPEATED, || {
                     "packets that came twice are counted once. If the board restarted and sent the \
                      very same bytes, decode each boot apart"
                         .into()
                 });
+                return false;
             }
             Arrival::NewRun => {
                 self.runs_arrived += 1;
+                self.checkpoints = Checkpoints::default();
                 self.waiting.push_back(Item::RunEnd);
             }
         }
@@ -312,7 +344,12 @@ impl Stream {
         if self.packets_in.is_none() && self.ring.is_none() {
             self.packets_in = Some(encoding);
         }
-        self.queue(Item::Packet(packet.header, packet.records.0.to_vec()));
+        true
+    }
+
+    fn queue_packet(&mut self, packet: Packet, catalog: &mut Catalog) {
+        let Records { bytes, syntax } = packet.records;
+        self.queue(Item::Packet(packet.header, syntax, bytes.to_vec()));
         self.learn(packet, catalog);
     }
 
@@ -345,6 +382,7 @@ impl Stream {
         self.packets = 0;
         self.packets_in = None;
         self.boots = Boots::default();
+        self.checkpoints = Checkpoints::default();
         self.runs_arrived = self.runs_decoded;
         self.run.take();
     }
@@ -363,7 +401,7 @@ impl Stream {
         let is_new = !self.setups.has(self.runs_arrived, &header);
         let anywhere = is_new.then(|| records.clone().metadata()).into_iter().flatten();
         for (kind, payload) in anywhere.chain(records.leading_metadata()) {
-            if let (metadata::SETUP, Ok(setup)) = (kind, postcard::from_bytes::<Setup>(payload)) {
+            if let (metadata::SETUP, Some(setup)) = (kind, Setup::parse(payload)) {
                 // With its top bit set, it was read while it was being changed.
                 if setup.generation <= i32::MAX as u32 {
                     self.table(setup.identity, header.version);
@@ -391,7 +429,7 @@ impl Stream {
         catalog: &mut Catalog,
         ticked: &mut Ticked,
     ) -> Result<bool> {
-        if packet.header.context & Context::KNOWN == 0 {
+        if !packet.header.is_timed {
             self.run.decode_untimed(packet, catalog, ticked);
             return Ok(true);
         }

@@ -4,11 +4,12 @@ use super::align::Aligner;
 use super::pairs::Pair;
 use super::silences;
 use super::timebase::Timebase;
+use crate::read::native::ticked::ClockPair;
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Event, Kind, Nanos, limited};
 use crate::trace::facts::WrapDoubt;
 use crate::trace::warning::Code;
-use tracecore_wire::metadata::{ClockPair, Setup};
+use tracecore_wire::metadata::Setup;
 
 /// A counter that is read while it changes can seem to go back by so many ticks.
 const SMALL_STEP: u64 = 16;

@@ -1,9 +1,8 @@
-//! Rewrites a packet of version 1 as one of today's, so that nothing after it knows two formats.
+//! Rewrites a packet of version 1 as one of version 2.
 
+use crate::read::native::v2;
 use crate::trace::bytes::little_endian;
-use tracecore_wire::{
-    Body, Ids, MAX_SITES, Operand, PacketHeader, Record, Values, code, message, metadata, wait,
-};
+use tracecore_wire::{Body, Id, MAX_SITES, Operand, Values, code, message, metadata, wait};
 
 /// The check of a frame of version 1.
 pub(in crate::read::native) fn check(bytes: &[u8]) -> u32 {
@@ -13,39 +12,29 @@ pub(in crate::read::native) fn check(bytes: &[u8]) -> u32 {
 /// `None` if its header is malformed. The header keeps its version, since `dropped` wraps at 2^32.
 pub(in crate::read::native) fn upgrade(packet: &[u8]) -> Option<Vec<u8>> {
     let mut fields = Fields(packet);
-    let (version, run, core, sequence, generation, events) = fields.take()?;
+    let (version, run, core, sequence, generation, events): (u8, u32, u32, u32, u32, u64) =
+        fields.take()?;
     let (dropped, ticks, context, task): (u32, u64, u32, u64) = fields.take()?;
-    let header = PacketHeader {
-        version,
-        run,
-        core,
-        sequence,
-        generation,
-        events,
-        dropped: dropped.into(),
-        ticks,
-        context,
-        task,
-    };
+    let header = (version, run, core, sequence, generation, events, dropped, ticks, context, task);
     let mut upgraded = postcard::to_extend(&header, Vec::new()).ok()?;
-    let (mut ids, mut scratch) = (Ids::new(task), Vec::new());
+    let (mut ids, mut scratch) = ([task; 2], Vec::new());
     let mut may_repeat = sequence % 4 == 1;
     let is_closing = is_closing(fields.0);
     while !fields.0.is_empty() {
-        let Some(mut record) = record(&mut fields, &mut ids, &mut scratch) else {
+        let Some((ticks, mut body)) = record(&mut fields, &mut scratch) else {
             // Half a varint, so that the rest stays malformed.
             upgraded.push(0x80);
             break;
         };
         // Version 1 did not mark a repeat, but put them only in these places.
         if let Body::System { code: code::METADATA, detail: detail @ metadata::NAME, .. } =
-            &mut record.body
-            && (is_closing || (may_repeat && record.ticks == 0))
+            &mut body
+            && (is_closing || (may_repeat && ticks == 0))
         {
             *detail = metadata::NAME_REPEATED;
         }
         may_repeat = false;
-        upgraded = postcard::to_extend(&record, upgraded).ok()?;
+        upgraded = v2::put(upgraded, &mut ids, ticks, body)?;
     }
     Some(upgraded)
 }
@@ -77,9 +66,8 @@ impl<'a> Fields<'a> {
 
 fn record<'a: 'b, 'b>(
     fields: &mut Fields<'a>,
-    ids: &mut Ids,
     scratch: &'b mut Vec<u8>,
-) -> Option<Record<'b>> {
+) -> Option<(u32, Body<'b>)> {
     let (head, ticks): (u32, u32) = fields.take()?;
     let index = Some(head >> 2).filter(|&index| index < MAX_SITES as u32)?;
     let body = match (head & 3, index) {
@@ -93,16 +81,16 @@ fn record<'a: 'b, 'b>(
         (_, CLOCK_PAIR) => {
             // It counted no wraps, and did not say whether the core had just woken.
             *scratch = [fields.take()?, &[0, 0][..]].concat();
-            bytes(code::METADATA, metadata::CLOCK_PAIR, scratch)
+            bytes(code::METADATA, v2::CLOCK_PAIR, scratch)
         }
         (_, SETUP) => {
             // Its anchor had only the low half.
             *scratch = [fields.take()?, &[0; 4][..]].concat();
             bytes(code::METADATA, metadata::SETUP, scratch)
         }
-        (_, old_code) => system(old_code, fields.take()?, ids),
+        (_, old_code) => system(old_code, fields.take()?),
     };
-    Some(Record { ticks, body })
+    Some((ticks, body))
 }
 
 const SETUP: u32 = 16;
@@ -113,14 +101,14 @@ fn change_of_context(detail: u32) -> Option<Body<'static>> {
     // Version 1 gave the depth after an entry.
     let depth = detail & 15;
     let beneath = depth.saturating_sub(1);
-    let bare = |code, detail| Body::System { code, detail, operand: Operand::None };
+    let bare = |code, detail| Body::System { code, detail, operand: Operand::Number(0) };
     Some(match detail >> 4 & 3 {
         0 => Body::Handler { site: operand, depth: beneath as u8 },
         1 if operand & 3 == 3 => return None,
         1 => Body::System {
             code: operand & 3,
             detail: beneath,
-            operand: Operand::Number(operand >> 2),
+            operand: Operand::Number((operand >> 2).into()),
         },
         2 => bare(code::EXIT, depth),
         _ if operand == 0 => bare(code::IDLE_END, 0),
@@ -128,11 +116,11 @@ fn change_of_context(detail: u32) -> Option<Body<'static>> {
     })
 }
 
-fn system<'a>(old_code: u32, payload: &'a [u8], ids: &mut Ids) -> Body<'a> {
-    let mut with_id = |code, detail: u8, id: &[u8]| Body::System {
+fn system(old_code: u32, payload: &[u8]) -> Body<'_> {
+    let with_id = |code, detail: u8, id: &[u8]| Body::System {
         code,
         detail: detail.into(),
-        operand: Operand::Id(ids.difference(code, little_endian(id))),
+        operand: Operand::Id(Id::whole(little_endian(id))),
     };
     let event = |kind| bytes(code::MESSAGE, kind, payload);
     let about_the_trace = |kind| bytes(code::METADATA, kind, payload);

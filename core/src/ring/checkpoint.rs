@@ -1,0 +1,130 @@
+//! Writes a checkpoint, and opens a page for it if need be. The record that needed it goes with it.
+//!
+//! One is needed at the start of a page, in a new era of time, and after any change that records do
+//! not tell of: a loss, a pause, a class that is switched, or another setup.
+
+use super::label::Label;
+use super::opening::fits;
+use super::page::GUARDED;
+use super::short::LONGEST_SHORT_RECORD;
+use super::{Draft, Outcome, OwnClock, Ring};
+use crate::arch::{self, fence};
+use crate::clock::epoch::Slicing;
+use core::mem::MaybeUninit;
+use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use tracecore_wire::ring::{NO_SLICE, Position};
+use tracecore_wire::{code, label};
+
+/// With every field at its longest.
+pub(super) const CHECKPOINT_HALFWORDS: usize = 2 + 4 * 4;
+
+impl Ring<'_> {
+    /// One attempt at a checkpoint, and then `draft` or else room for a short record. If they do not fit, `draft` is counted as lost.
+    ///
+    /// Both have one reading of the clock. With two, a narrow counter could be in another era at each try.
+    #[inline(always)]
+    pub(crate) fn write_checkpoint(self, clock: &impl OwnClock, draft: Option<&Draft>) -> Outcome {
+        let header = self.header();
+        if !self.is_ready() || self.is_inside_masked_section() {
+            return Outcome::NotWritten;
+        }
+        let (changes, head) = (arch::load_in_order(&header.changes), self.head());
+        let label = draft.map_or(Label::NONE, Draft::label);
+        let is_left_out = self.leaves_out(label);
+        // A pause is told of once. The host would take silence for idling.
+        if is_left_out && (self.is_frozen() || changes == header.changes_told.load(Relaxed)) {
+            return Outcome::NotWritten;
+        }
+        let draft = draft.filter(|_| !is_left_out);
+        let Some(now) = self.sample(clock) else { return Outcome::Again };
+        let mut free = self.free_pages_after(head);
+        if self.is_recovering_from_loss(free, label) {
+            return self.turn_away(head, label);
+        }
+        // They are taken before the swap, so that no later record's change of context is in them.
+        let task = self.task();
+        let fields = [now.ticks, task, self.dropped(), self.state()];
+        let mut place = MaybeUninit::uninit();
+        let record = arch::adopt_buffer(&mut place);
+        let own_size = encode(now.count, &fields, record);
+        let room = own_size + draft.map_or(LONGEST_SHORT_RECORD, Draft::halfwords);
+        let mut start = head;
+        if !fits(head, free, room, label) || self.page(head).commit() != head {
+            match self.open_page(head, &mut free, label) {
+                Some(empty) if fits(empty, free, room, label) => start = empty,
+                _ => return self.turn_away(head, label),
+            }
+        }
+        let end = start.0 - match draft {
+ Some(_) => Position::step(room, label.is_event().into()),
+ None => Position::step(own_size, 0),
+};
+        if !self.swap_if(&header.head, head.0, end) {
+            return Outcome::Again;
+        }
+
+        let (page, control) = (self.page(start), self.page(start).control());
+        let mut pen = page.pen(start);
+        if self.overwrites() && start.room() == self.shape.halfwords() {
+            pen.sum = control.events_before.load(Relaxed) as u16;
+        }
+        // SAFETY: the swap has reserved `own_size`, which `encode` has filled.
+        unsafe { (0..own_size).for_each(|index| pen.put(*record.get_unchecked(index))) };
+        page.set_latest_ids(task as usize);
+        if let Some(draft) = draft {
+            // SAFETY: the swap has reserved `room`, which counts it.
+            unsafe { draft.put(&mut pen, now.count as u16) };
+        }
+        pen.finish();
+        let is_guarded = self.is_paused() || self.is_triggered() || free == 0;
+        let slice = Slicing::of(&clock.spec()).slice(now.count);
+        control.slice.store(if is_guarded { slice | GUARDED } else { slice }, Relaxed);
+        // `request_checkpoint` may have spoilt the slice just before that store. Its fence pairs with this.
+        fence(SeqCst);
+        if header.changes.load(Relaxed) != changes {
+            control.slice.store(NO_SLICE, Relaxed);
+        }
+        control.commit.store(end, Release);
+        header.changes_told.store(changes, Relaxed);
+        header.has_dropped.store(0, Relaxed);
+        if is_left_out { Outcome::NotWritten } else { self.note_written(label) }
+    }
+
+    /// Makes the next record bring a checkpoint. Any context of any core may call it.
+    #[inline(never)]
+    pub(crate) fn request_checkpoint(self) {
+        let changes = &self.header().changes;
+        while {
+            let old = changes.load(Relaxed);
+            !arch::swap_unwatched(changes, old, old.wrapping_add(1))
+        } {}
+        fence(SeqCst);
+        self.page(self.head()).control().slice.store(NO_SLICE, Relaxed);
+    }
+
+    /// The same, where nothing has changed that a paused core would have to tell of.
+    #[inline(always)]
+    pub(crate) fn request_checkpoint_unless_paused(self) {
+        if !self.is_paused() {
+            self.request_checkpoint();
+        }
+    }
+}
+
+/// Fills the start of `record`, and returns how many halfwords that takes.
+#[inline(always)]
+fn encode(count: u64, fields: &[u64; 4], record: &mut [u16; CHECKPOINT_HALFWORDS]) -> usize {
+    let (mut widths, mut size) = (0, 2);
+    for (index, &field) in fields.iter().enumerate() {
+        // The next field takes the place of the halfwords that this one does not need.
+        if let Some(place) = record.get_mut(size..).and_then(<[u16]>::first_chunk_mut) {
+            *place = bytemuck::must_cast::<u64, [u16; 4]>(field);
+        }
+        let width = label::width_for(field);
+        widths |= width << (2 * index);
+        size += label::halfwords(width);
+    }
+    record[0] = Label::system(code::CHECKPOINT, widths as u8).with_width(0);
+    record[1] = count as u16;
+    size
+}

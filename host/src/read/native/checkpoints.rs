@@ -1,0 +1,150 @@
+//! Cuts each frame's records at their checkpoints, and gives every part a header of its own.
+//!
+//! Records that come before a frame's first checkpoint go on from the core's frame before. If that
+//! one is missing, they have no time.
+
+use super::packet::{Header, Packet, Records, Syntax};
+use crate::input::ring::{Follower, records};
+use rustc_hash::FxHashMap;
+use tracecore_wire::{Body, Checkpoint, Context, Operand, PacketHeader, VERSION, code, metadata};
+
+/// The bits of a context that records change.
+const RUNNING: u32 = Context::DEPTH | Context::IDLE;
+
+#[derive(Default)]
+struct Core {
+    /// The header that its next frame has, if none is lost.
+    expected: Option<PacketHeader>,
+    /// Where its last frame ended.
+    follower: Option<Follower>,
+    /// What its latest checkpoint said.
+    dropped: u64,
+    /// Whether records since that checkpoint were abandoned.
+    has_abandoned: bool,
+    /// Whether a flight recorder has overwritten what came before its next checkpoint.
+    is_after_overwritten: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Checkpoints {
+    cores: FxHashMap<u32, Core>,
+}
+
+/// What a frame says of itself, without any frame before it.
+pub(super) fn own_header(frame: PacketHeader, bytes: &[u8]) -> Header {
+    header(frame, records(bytes).next().and_then(|(first, _)| Follower::at(&first)))
+}
+
+fn header(frame: PacketHeader, follower: Option<Follower>) -> Header {
+    let PacketHeader { run, core, sequence, events } = frame;
+    let Checkpoint { ticks, task, dropped, generation, context } =
+        follower.unwrap_or_default().state;
+    Header {
+        version: VERSION,
+        run,
+        core,
+        sequence,
+        continues_frame: false,
+        events,
+        dropped,
+        is_timed: follower.is_some(),
+        generation,
+        ticks,
+        context: context & !(Context::AFTER_GAP | Context::IS_THREAD | Context::HAS_SHORT_IDS),
+        task,
+    }
+}
+
+impl Checkpoints {
+    pub(super) fn split<'a>(
+        &mut self,
+        mut frame: PacketHeader,
+        bytes: &'a [u8],
+    ) -> Vec<Packet<'a>> {
+        let core = self.cores.entry(frame.core).or_default();
+        if core.expected != Some(frame) {
+            core.follower = None;
+        }
+        let begin = |frame, follower: Option<Follower>, bytes| Packet {
+            header: header(frame, follower),
+            records: Records { bytes, syntax: Syntax::Newest(follower.unwrap_or_default()) },
+        };
+        let (mut packets, mut packet) = (Vec::new(), begin(frame, core.follower, bytes));
+        let mut unread = bytes;
+        for (record, rest) in records(bytes) {
+            if let Some(checkpoint) = Follower::at(&record) {
+                let is_after_gap = core.restart(checkpoint);
+                let mut next = begin(frame, core.follower, rest);
+                next.header.context |= if is_after_gap { Context::AFTER_GAP } else { 0 };
+                let earlier = &packet.records.bytes[..packet.records.bytes.len() - unread.len()];
+                if unread.len() < bytes.len() {
+                    packet.records.bytes = earlier;
+                    packets.push(packet);
+                }
+                next.header.continues_frame = !packets.is_empty();
+                packet = next;
+            } else {
+                frame.events =
+                    frame.events.wrapping_add(core.note(&record.body, &mut packet.header));
+                if let Some(follower) = &mut core.follower {
+                    let body = follower.pass(record);
+                    follower.follow(&body);
+                }
+            }
+            unread = rest;
+        }
+        packets.push(packet);
+        frame.sequence = frame.sequence.wrapping_add(1);
+        core.expected = unread.is_empty().then_some(frame);
+        packets
+    }
+}
+
+impl Core {
+    /// Goes on from `checkpoint`, and returns whether events are missing before it.
+    fn restart(&mut self, mut checkpoint: Follower) -> bool {
+        let new = &mut checkpoint.state;
+        let is_after_gap = std::mem::take(&mut self.is_after_overwritten)
+            | (std::mem::replace(&mut self.dropped, new.dropped) < new.dropped)
+            | (new.context & Context::AFTER_GAP != 0);
+        // A checkpoint may already show a change of context whose record is still to come. So where
+        // nothing is missing, the records so far say better what is running.
+        if !std::mem::take(&mut self.has_abandoned)
+            && !is_after_gap
+            && let Some(Follower { state: old, .. }) = self.follower
+            && (old.generation, old.context & !RUNNING) == (new.generation, new.context & !RUNNING)
+        {
+            new.context = old.context;
+            if new.context & Context::IS_THREAD == 0 {
+                new.task = old.task;
+            }
+        }
+        self.follower = Some(checkpoint);
+        is_after_gap
+    }
+
+    /// Takes what a record says of loss into its packet's `header`. Returns how many events it stands for.
+    #[inline(always)]
+    fn note(&mut self, body: &Body, header: &mut Header) -> u64 {
+        match *body {
+            Body::System { code: code::ABANDONED, detail, .. } => {
+                self.has_abandoned = true;
+                return detail.max(1).into();
+            }
+            Body::System { code: code::METADATA, detail, operand: Operand::Bytes(payload) } => {
+                match (detail & !metadata::UNTIMED, payload.first_chunk()) {
+                    (metadata::OVERWRITTEN, _) => self.is_after_overwritten = true,
+                    (metadata::DROPPED, Some(&dropped)) => {
+                        header.dropped = u64::from_le_bytes(dropped);
+                        if header.dropped > self.dropped {
+                            header.context |= Context::AFTER_GAP;
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+        body.is_event().into()
+    }
+}
