@@ -99,8 +99,9 @@ fn assert_preempted_everywhere(example: &str) -> Summary {
     // Each handler has eight lines, with a mark for each two bytes of code.
     for (handler, lines) in run.console.chunks_exact(8).enumerate() {
         let marks = lines.concat().into_bytes();
-        // Only the lowest handler preempts the thread, and a nested entry takes another path.
-        for path in SHORT_PATHS.iter().filter(|&&path| handler == 0 || path != "enter_numbered") {
+        // Only the lowest handler preempts the thread, which alone runs all of these two.
+        let applies = |path: &&&str| handler == 0 || !["enter_numbered", "switch"].contains(path);
+        for path in SHORT_PATHS.iter().filter(applies) {
             let mut missed = instructions(&elf, path);
             assert!(missed.len() > 5, "{path} is not assembly");
             missed.retain(|&address| marks[address as usize / 2] != b'x');
@@ -110,7 +111,8 @@ fn assert_preempted_everywhere(example: &str) -> Summary {
     summary
 }
 
-const SHORT_PATHS: [&str; 6] = ["site", "site_number", "labelled_id", "enter_numbered", "exit", "switch"];
+const SHORT_PATHS: [&str; 6] =
+    ["site", "site_number", "labelled_id", "enter_numbered", "exit", "switch"];
 
 #[test]
 fn nested_interrupts_preempt_every_instruction_and_every_event_is_accounted_for() {

@@ -42,7 +42,8 @@ fn embassy_tasks_have_their_names_shares_and_latencies() {
 
     let latency = timing(run, "victim").latency.as_ref().unwrap();
     assert_near(latency.p50_ns, 2400);
-    assert!(timing(run, "control").latency.as_ref().unwrap().max_ns < 10_000);
+    // The longest has a page opened in it.
+    assert!(timing(run, "control").latency.as_ref().unwrap().max_ns < 15_000);
     let request = span(run, "request");
     assert_near(request.p50_ns, 10_000);
     assert_near(request.net_ns / request.count, 500);

@@ -248,9 +248,7 @@ pub fn make_way<R: Recorder>() -> bool {
     let core = Core::<R>::running();
     match core.ring().map(|ring| ring.try_write_slices(&core)) {
         Some(Outcome::Written) => true,
-        Some(Outcome::NeedsCheckpoint) => {
-            calls::write_checkpoint(None)
-        }
+        Some(Outcome::NeedsCheckpoint) => calls::write_checkpoint(None),
         _ => false,
     }
 }

@@ -201,9 +201,15 @@ pub(crate) fn record_id(code: u32, detail: u8, id: u64) {
 #[inline]
 pub(crate) fn record_message(kind: u32, message: &impl serde::Serialize) {
     // None has more than three numbers.
-    if let Ok(payload) = postcard::to_slice(message, &mut [0; 32]) {
+    if let Some(payload) = encode(message, &mut [0; 32]) {
         calls::write(Label::message(kind), payload);
     }
+}
+
+/// It is a function of its own, so that its stack is given back before the record is written.
+#[inline(never)]
+fn encode<'a>(message: &impl serde::Serialize, buffer: &'a mut [u8]) -> Option<&'a mut [u8]> {
+    postcard::to_slice(message, buffer).ok()
 }
 
 /// Names `task`, with up to 27 bytes. Call it after [`start`](crate::start).

@@ -55,10 +55,11 @@ impl Ring<'_> {
                 _ => return self.turn_away(head, label),
             }
         }
-        let end = start.0 - match draft {
- Some(_) => Position::step(room, label.is_event().into()),
- None => Position::step(own_size, 0),
-};
+        let end = start.0
+            - match draft {
+                Some(_) => Position::step(room, label.is_event().into()),
+                None => Position::step(own_size, 0),
+            };
         if !self.swap_if(&header.head, head.0, end) {
             return Outcome::Again;
         }

@@ -232,15 +232,22 @@ fn two_writers_on_the_short_path_keep_time_order() {
 #[test]
 fn a_writer_that_is_parked_for_a_lap_costs_only_its_own_event() {
     static WAS_ABANDONED: AtomicBool = AtomicBool::new(false);
-    explore(2, || {
+    // The one preemption parks this thread, and the other then runs to its end.
+    explore(1, || {
         let world = World::<4, 12>::new();
-        let (ring, mut taken) = (world.storage.ring(), Taken::default());
-        let parked = World::spawn(&world, &[1]);
-        for id in 2..8 {
-            world.record(id);
-            taken.read(ring, true);
-        }
-        parked.join().unwrap();
+        let others = {
+            let world = world.clone();
+            thread::spawn(move || {
+                let mut taken = Taken::default();
+                for id in 2..8 {
+                    world.record(id);
+                    taken.read(world.storage.ring(), true);
+                }
+                taken
+            })
+        };
+        world.record(1);
+        let (ring, mut taken) = (world.storage.ring(), others.join().unwrap());
         taken.read(ring, false);
         assert_eq!(taken.events.len() as u64 + u64::from(taken.abandoned) + ring.dropped(), 7);
         // On the masking port, a thread that finds the section open counts its event as dropped.
@@ -257,11 +264,11 @@ fn a_writer_that_is_parked_for_a_lap_costs_only_its_own_event() {
 #[test]
 fn a_writer_that_is_lapped_spoils_nothing_in_a_flight_recorder() {
     static WAS_LAPPED: AtomicBool = AtomicBool::new(false);
-    explore(2, || {
+    explore(1, || {
         let world = World::<4, 12, true>::new();
-        let parked = World::spawn(&world, &[1]);
-        (2..8).for_each(|id| world.record(id));
-        parked.join().unwrap();
+        let others = World::spawn(&world, &[2, 3, 4, 5, 6, 7]);
+        world.record(1);
+        others.join().unwrap();
 
         let (ring, mut taken) = (world.storage.ring(), Taken::default());
         ring.rewind();

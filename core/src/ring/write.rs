@@ -71,10 +71,7 @@ impl<'a> Draft<'a> {
     #[inline(never)]
     pub(super) fn halfwords(&self) -> usize {
         let bytes = self.payload.map_or(0, |payload| payload.len() / 2 + 1);
-        2
-            + usize::from(self.label.has_subject())
-            + label::halfwords(self.width)
-            + bytes
+        2 + usize::from(self.label.has_subject()) + label::halfwords(self.width) + bytes
     }
 
     /// # Safety

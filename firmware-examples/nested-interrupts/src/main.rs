@@ -73,6 +73,7 @@ fn work(level: usize) {
         timer.start(delay / INSTRUCTIONS_PER_TICK + 3);
         mps2::spend(3 * INSTRUCTIONS_PER_TICK - delay % INSTRUCTIONS_PER_TICK);
     }
+    let switches: &[u64] = if level == 0 { &[1, 0, 0] } else { &[0] };
     {
         let _span = span!("work");
         instant!("short", !round);
@@ -83,12 +84,13 @@ fn work(level: usize) {
         for task in [1 << 16, 1 << 16 | 1, 1 << 16 | 1] {
             tracecore::task_ready(core::hint::black_box(task));
         }
-        for task in [1, 0, 0] {
+        // The host would take a handler's second switch for a kernel's that switches inside its trap.
+        for &task in switches {
             tracecore::task_switch(core::hint::black_box(task));
         }
         instant!("long", round, inverse = !round, level, text = "unbroken");
     }
-    ATTEMPTED.fetch_add(12, Relaxed);
+    ATTEMPTED.fetch_add(9 + switches.len() as u32, Relaxed);
     ROUNDS_FINISHED[level].fetch_add(1, Relaxed);
 }
 

@@ -55,8 +55,10 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
 }
 
 fn golden(extension: &str) -> Vec<Vec<u8>> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/golden/v1");
-    let entries = folder.read_dir().expect("this is a checkout").flatten();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/golden");
+    let entries = ["v1", "v2", "v3"]
+        .into_iter()
+        .flat_map(|version| folder.join(version).read_dir().expect("this is a checkout").flatten());
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|own| own == extension));
     paths.sort();

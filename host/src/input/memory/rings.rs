@@ -120,7 +120,7 @@ impl Rings {
             if frames.is_empty() && image.bytes[..HEADER_BYTES] == before {
                 continue;
             }
-            // After a reset meanwhile, these would be the wrong slots and the wrong tail.
+            // After a reset meanwhile, these would be the wrong pages and the wrong tail.
             let after = header(memory, *address)?;
             if !Pages::is_same_run(&before, &after) {
                 return Ok(false);

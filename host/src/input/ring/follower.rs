@@ -80,7 +80,8 @@ impl Follower {
             }
             _ => {}
         }
-        let ticks = std::mem::take(&mut self.skipped) + i64::from(record.stamp) - i64::from(self.stamp);
+        let ticks =
+            std::mem::take(&mut self.skipped) + i64::from(record.stamp) - i64::from(self.stamp);
         self.state.ticks = self.state.ticks.wrapping_add_signed(ticks);
         self.stamp = record.stamp;
         body

@@ -283,7 +283,12 @@ impl Run {
         }
         let sent = self.streams.values().map(|stream| stream.events).fold(0, u64::saturating_add);
         facts.events = sent.saturating_sub(facts.abandoned);
-        let is_worth_listing = |stream: &&CoreStream| stream.ticks.is_some() || !has(Setup::HOSTED);
+        // From format 3 on, a core's first setup comes only with records, or with its close. If the
+        // capture ends between the two, that core is like one that has sent nothing.
+        let has_recorded_nothing = |stream: &CoreStream| self.version < 3 || stream.close.is_some();
+        let is_worth_listing = |stream: &&CoreStream| {
+            stream.ticks.is_some() || (!has(Setup::HOSTED) && has_recorded_nothing(stream))
+        };
         facts.cores =
             self.streams.values().filter(is_worth_listing).map(|stream| stream.core).collect();
         facts.is_hosted = has(Setup::HOSTED);
