@@ -271,6 +271,20 @@ fn a_switch_that_a_full_ring_has_no_room_to_tell_of_is_a_loss() {
 }
 
 #[test]
+fn what_is_switched_off_is_not_counted_as_dropped_from_a_full_ring() {
+    in_own_process(|| {
+        let target = Script { bytes: 512, ..SCRIPT }.start();
+        (0..300).for_each(|_| instant!("filler"));
+        tracecore::disable();
+        (0..1000).for_each(|_| instant!("unwanted"));
+        tracecore::enable();
+        let run = run(&target.flush());
+        assert!(run.loss.dropped > 0);
+        assert_eq!(run.events + run.loss.dropped, 300);
+    });
+}
+
+#[test]
 fn a_flight_recorder_that_has_overwritten_the_switch_still_says_what_is_off() {
     in_own_process(|| {
         let target = Script { overwrites: true, ..SCRIPT }.start();

@@ -29,7 +29,10 @@ fn no_count_or_size_is_past_its_published_figure() {
         .iter()
         .map(|figure| (&figure.metric, figure.value, published(&figure.metric)))
         .filter(|&(metric, measured, published)| {
-            published.is_none_or(|published| measured > published + padding(metric))
+            published.is_none_or(|published| match metric.as_str() {
+                "flight_recorder_events" => measured < published,
+                _ => measured > published + padding(metric),
+            })
         })
         .collect();
     assert!(grown.is_empty(), "measured, and published in docs/performance.md: {grown:?}");

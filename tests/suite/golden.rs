@@ -45,6 +45,11 @@ fn so_do_those_of_version_2() {
     assert_gives_what_it_gave("v2");
 }
 
+#[test]
+fn so_do_those_of_version_3() {
+    assert_gives_what_it_gave("v3");
+}
+
 fn assert_gives_what_it_gave(version: &str) {
     let folder = paths::root().join("tests/golden").join(version);
     let cases = parse_lines(&fs::read(folder.join("expected.jsonl")).unwrap());

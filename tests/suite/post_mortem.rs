@@ -162,6 +162,19 @@ fn random_memory_is_never_taken_for_a_ring_and_hides_none() {
 }
 
 #[test]
+fn a_dump_gives_a_task_its_name_from_the_first_event_though_that_record_is_overwritten() {
+    let _target = RECORDER.start();
+    tracecore::name_task(5, "motor");
+    tracecore::task_switch(5);
+    (1..=100).for_each(numbered);
+    let mut dumped = Vec::new();
+    let Ok(()) = post_mortem::dump(&mut dumped);
+    let events = events(&dumped);
+    let own: Vec<_> = events.iter().filter(|event| event["name"] == "numbered").collect();
+    assert!(own.len() > 10 && own.iter().all(|event| event["context"] == "motor"));
+}
+
+#[test]
 fn each_core_shows_what_it_still_covers_and_other_rings_are_other_runs() {
     let target = Script { cores: 2, ..RECORDER }.start();
     on_core(1);

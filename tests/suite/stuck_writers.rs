@@ -3,6 +3,8 @@
 use harness::decoding::{decode, events, options, parse_lines, run, summary, warns};
 use harness::stepping::{at_every_step, interrupt_after};
 use harness::target::{Board, SCRIPT, Script, Target, advance, on_core};
+use std::sync::mpsc::SyncSender;
+use std::thread::JoinHandle;
 use tracecore::{Progress, instant, task_switch};
 use tracecore_wire::ring::{HEADER_BYTES, header, page};
 use tracehost::Format;
@@ -51,6 +53,17 @@ fn kill_after(steps: u32, board: &'static Board, code: fn()) -> bool {
     };
     std::thread::Builder::new().stack_size(64 << 10).spawn(task).unwrap();
     receiver.recv().unwrap()
+}
+
+/// The same, but the task goes on once the sender is dropped.
+fn park_after(steps: u32, board: &'static Board, code: fn()) -> (SyncSender<()>, JoinHandle<()>) {
+    let (sender, receiver) = std::sync::mpsc::sync_channel(0);
+    let task = std::thread::spawn(move || {
+        board.enter(0);
+        interrupt_after(steps, code, || while receiver.recv().is_ok() {});
+    });
+    sender.send(()).unwrap();
+    (sender, task)
 }
 
 /// Records `numbers`, in records of three sizes, and drains them as they come.
@@ -119,12 +132,9 @@ fn a_parked_writer_costs_only_its_own_event_and_does_no_harm_when_it_resumes() {
 
 #[test]
 fn it_spoils_no_newer_record_however_many_laps_later_it_resumes() {
-    let first_unfinished = (0..200).find(|&steps| {
-        let (mut target, mut has_stalled) = (start(), false);
-        interrupt_after(steps, PATHS[1], || has_stalled = wait(&mut target));
-        has_stalled
-    });
-    let Some(steps) = first_unfinished else { return eprintln!("skipped: it needs stepping") };
+    let Some(steps) = first_unfinished_step() else {
+        return eprintln!("skipped: it needs stepping");
+    };
     // A lap is about 25 events.
     for meanwhile in (0..640).step_by(13) {
         let mut target = start();
@@ -134,6 +144,53 @@ fn it_spoils_no_newer_record_however_many_laps_later_it_resumes() {
         });
         carry_on(&mut target, meanwhile..700);
         assert_eq!(assert_carried_on(&target.flush(), 700), (0, 1), "after {meanwhile}");
+    }
+}
+
+/// The first step of `PATHS[1]` at which its record is reserved and not committed.
+fn first_unfinished_step() -> Option<u32> {
+    (0..200).find(|&steps| {
+        let (mut target, mut has_stalled) = (start(), false);
+        interrupt_after(steps, PATHS[1], || has_stalled = wait(&mut target));
+        has_stalled
+    })
+}
+
+#[test]
+fn a_writer_that_is_preempted_as_it_opens_a_page_leaves_a_spared_page_spared() {
+    let Some(parked_at) = first_unfinished_step() else {
+        return eprintln!("skipped: it needs stepping");
+    };
+    // A record this long needs a page of its own.
+    let opener = || instant!("opener", text = str::from_utf8(&[b'a'; 100]).unwrap());
+    for pages_before in 3..7 {
+        at_every_step(|steps| {
+            let mut target = start();
+            let (resume, parked) = park_after(parked_at, target.board, PATHS[1]);
+            wait(&mut target);
+            for _ in 0..pages_before {
+                opener();
+                target.drain();
+            }
+            let was_preempted = interrupt_after(steps, opener, opener);
+            wait(&mut target);
+            carry_on(&mut target, 0..60);
+            let before = target.image();
+            drop(resume);
+            parked.join().unwrap();
+            // Its commit equals its page's end only if that page has not been used again.
+            let after = target.image();
+            let page = (HEADER_BYTES..)
+                .step_by(200)
+                .find(|&at| before[at..][..4] != after[at..][..4])
+                .unwrap();
+            assert_eq!(
+                after[page + page::COMMIT..][..4],
+                after[page + page::END..][..4],
+                "at step {steps}"
+            );
+            was_preempted
+        });
     }
 }
 

@@ -56,7 +56,7 @@ impl Section {
 
     /// The one swap of an [`attempt`](Self::attempt), in which nothing else has run.
     #[inline(always)]
-    pub(crate) fn commit(&self, word: &Word, _: u32, new: u32) -> bool {
+    pub(crate) fn reserve(&self, word: &Word, _: u32, new: u32) -> bool {
         word.store(new, Relaxed);
         true
     }

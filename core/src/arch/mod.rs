@@ -114,7 +114,7 @@ impl Section {
 
     /// The one swap of an [`attempt`](Self::attempt).
     #[inline(always)]
-    pub(crate) fn commit(&self, word: &Word, old: u32, new: u32) -> bool {
+    pub(crate) fn reserve(&self, word: &Word, old: u32, new: u32) -> bool {
         compare_exchange(word, old, new)
     }
 }

@@ -57,7 +57,8 @@ fn ticks_with_rounds(clock: &impl Clock, readings: u32, rounds: u32) -> u32 {
 pub(crate) fn ticks_for(clock: &impl Clock, times: u32, work: impl Fn()) -> u32 {
     let spec = clock.spec();
     let (mut last, mut total) = (spec.count_up(clock.read()), 0u32);
-    for _ in 0..times {
+    // The compiler would unroll a loop whose count it knew, into 700 bytes.
+    for _ in 0..black_box(times) {
         work();
         let now = spec.count_up(clock.read());
         total = total.wrapping_add(spec.between(last, now) as u32);

@@ -55,10 +55,7 @@ impl Closing {
         if core::mem::replace(&mut self.step, Step::NamesAndCounts) == Step::Setup {
             packet::describe(frame, ring);
         }
-        while self.next_name < ring.name_count() && packet::repeat_name(frame, ring, self.next_name)
-        {
-            self.next_name += 1;
-        }
+        self.next_name = packet::repeat_names(frame, ring, self.next_name);
         if self.next_name == ring.name_count() && self.add_counts(frame, ring) {
             self.step = Step::Done;
         }

@@ -112,7 +112,7 @@ impl Drain {
     /// Sends all that is in the rings now, then the final counts, which close the run.
     ///
     /// It waits for the writer, but never for other contexts: what they record meanwhile does not
-    /// prolong it, and a record that one has left unfinished is counted as lost. Recording goes on
+    /// prolong it, and an unfinished record that holds up others is counted as lost. Recording goes on
     /// afterwards, and a later `flush` closes the run again.
     ///
     /// # Errors
@@ -174,7 +174,7 @@ impl Drain {
                 }
                 _ => Built::Nothing,
             };
-            if built == Built::Repeats {
+            if built == Built::SetupOrNames {
                 return Progress::Sent;
             }
             self.turn = if self.sending + 1 < ring_count { self.sending + 1 } else { 0 };

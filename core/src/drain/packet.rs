@@ -36,25 +36,25 @@ pub(super) enum Built {
     /// The next record is unfinished, and may yet be finished.
     Stalled,
     /// The ring has more to send after it.
-    Repeats,
+    SetupOrNames,
     Records,
 }
 
 /// Fills `frame` with the next packet of `ring`, if it has one.
 #[inline(never)]
 pub(super) fn build(frame: &mut Frame, ring: Ring, urgency: Urgency) -> Built {
-    let Unread { mut committed, mut reserved } = ring.unread();
+    let Unread { mut committed, mut reserved } = ring.advance_to_unread();
     let (tail, backlog) = (ring.tail(), ring.backlog());
     if backlog == 0 && (urgency == Urgency::Usual || reserved == tail) {
         return Built::Nothing;
     }
     if repeat(frame, ring, if backlog == 0 { SETUP_EVERY_WHEN_QUIET } else { SETUP_EVERY }) {
-        return Built::Repeats;
+        return Built::SetupOrNames;
     }
     if backlog == 0 {
         // The rest of this page will be another packet, which must be readable without this one.
         ring.request_checkpoint_unless_paused();
-        Unread { committed, reserved } = ring.unread();
+        Unread { committed, reserved } = ring.advance_to_unread();
     }
     if committed != tail && !ring.has_right_sum(committed) {
         // The last record may be whole and lack only its commit. If not, part of the page is stale.
@@ -124,9 +124,19 @@ pub(super) fn describe(frame: &mut Frame, ring: Ring) {
     }
 }
 
+/// Adds as many names as fit, from the one at `first` on. Returns the index of the next.
+#[inline(always)]
+pub(super) fn repeat_names(frame: &mut Frame, ring: Ring, first: usize) -> usize {
+    let mut next = first;
+    while next < ring.name_count() && repeat_name(frame, ring, next) {
+        next += 1;
+    }
+    next
+}
+
 /// False if the name does not fit.
 #[inline(always)]
-pub(super) fn repeat_name(frame: &mut Frame, ring: Ring, index: usize) -> bool {
+fn repeat_name(frame: &mut Frame, ring: Ring, index: usize) -> bool {
     // No closure here: one that is not inlined would stay in a program that keeps no names.
     match ring.name(index) {
         Some(name) => frame.add_metadata(metadata::NAME_REPEATED, name.payload()),

@@ -2,7 +2,7 @@
 
 use super::closing::Closing;
 use super::frame::Frame;
-use super::packet::Urgency;
+use super::packet::{self, Urgency};
 use crate::ring::Ring;
 use embedded_io::Write;
 use tracecore_wire::metadata;
@@ -17,7 +17,7 @@ pub(crate) fn write_all<W: Write>(
     let mut names = super::site_names::SiteNames::new();
     for ring in rings.filter(|ring| ring.is_ready()) {
         ring.rewind();
-        ring.unread();
+        ring.advance_to_unread();
         frame.overwritten = if ring.overwrites() { ring.events_before_tail() } else { 0 };
         if frame.overwritten != 0 {
             frame.begin(ring);
@@ -27,6 +27,16 @@ pub(crate) fn write_all<W: Write>(
         }
         #[cfg(feature = "names-in-stream")]
         while names.refill_in_a_hurry(&mut frame, ring) && frame.write_to(ring, writer)? {}
+        // The records that gave the names may be long gone, and the events need them from the start.
+        let mut next_name = 0;
+        while next_name < ring.name_count() {
+            frame.begin(ring);
+            next_name = packet::repeat_names(&mut frame, ring, next_name);
+            if !frame.discard_if_empty() {
+                frame.seal(ring);
+                frame.write_to(ring, writer)?;
+            }
+        }
         let mut closing = Closing::new(Urgency::Salvage);
         while closing.refill(&mut frame, ring) && frame.write_to(ring, writer)? {}
     }

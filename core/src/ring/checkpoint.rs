@@ -32,10 +32,12 @@ impl Ring<'_> {
         let label = draft.map_or(Label::NONE, Draft::label);
         let is_left_out = self.leaves_out(label);
         // A pause is told of once. The host would take silence for idling.
-        if is_left_out && (self.is_frozen() || changes == header.changes_told.load(Relaxed)) {
+        if is_left_out
+            && (self.is_frozen() || changes == header.changes_at_checkpoint.load(Relaxed))
+        {
             return Outcome::NotWritten;
         }
-        let draft = draft.filter(|_| !is_left_out);
+        let (draft, label) = if is_left_out { (None, Label::NONE) } else { (draft, label) };
         let Some(now) = self.sample(clock) else { return Outcome::Again };
         let mut free = self.free_pages_after(head);
         if self.is_recovering_from_loss(free, label) {
@@ -47,17 +49,17 @@ impl Ring<'_> {
         let mut place = MaybeUninit::uninit();
         let record = arch::adopt_buffer(&mut place);
         let own_size = encode(now.count, &fields, record);
-        let room = own_size + draft.map_or(LONGEST_SHORT_RECORD, Draft::halfwords);
+        let needed = own_size + draft.map_or(LONGEST_SHORT_RECORD, Draft::halfwords);
         let mut start = head;
-        if !fits(head, free, room, label) || self.page(head).commit() != head {
+        if !fits(head, free, needed, label) || self.page(head).commit() != head {
             match self.open_page(head, &mut free, label) {
-                Some(empty) if fits(empty, free, room, label) => start = empty,
+                Some(empty) if fits(empty, free, needed, label) => start = empty,
                 _ => return self.turn_away(head, label),
             }
         }
         let end = start.0
             - match draft {
-                Some(_) => Position::step(room, label.is_event().into()),
+                Some(_) => Position::step(needed, label.is_event().into()),
                 None => Position::step(own_size, 0),
             };
         if !self.swap_if(&header.head, head.0, end) {
@@ -73,7 +75,7 @@ impl Ring<'_> {
         unsafe { (0..own_size).for_each(|index| pen.put(*record.get_unchecked(index))) };
         page.set_latest_ids(task as usize);
         if let Some(draft) = draft {
-            // SAFETY: the swap has reserved `room`, which counts it.
+            // SAFETY: the swap has reserved what is `needed`, which counts it.
             unsafe { draft.put(&mut pen, now.count as u16) };
         }
         pen.finish();
@@ -86,7 +88,7 @@ impl Ring<'_> {
             control.slice.store(NO_SLICE, Relaxed);
         }
         control.commit.store(end, Release);
-        header.changes_told.store(changes, Relaxed);
+        header.changes_at_checkpoint.store(changes, Relaxed);
         header.has_dropped.store(0, Relaxed);
         if is_left_out { Outcome::NotWritten } else { self.note_written(label) }
     }

@@ -130,6 +130,7 @@ impl Ring<'_> {
             | bit(self.is_idle(), Context::IDLE)
             // Only last words follow a freeze, and the events in between were not counted.
             | bit(self.is_frozen(), Context::AFTER_GAP)
+            | bit(self.header().has_dropped.load(Relaxed) != 0, Context::AFTER_GAP)
             | bit(cfg!(feature = "std") && self.is_hosted(), Context::IS_THREAD)
             | bit(usize::BITS == 32, Context::HAS_SHORT_IDS);
         Checkpoint::state(self.generation(), context)

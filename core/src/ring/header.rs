@@ -60,12 +60,12 @@ pub(super) struct Header {
     /// At how many beats the reader has found the record at the tail unfinished.
     pub(super) stalled_beats: Byte,
 
-    /// Whether an event has been dropped since the last record.
+    /// Whether an event has been dropped since the last checkpoint, or a pause has found no room for one.
     pub(super) has_dropped: Byte,
-    /// What `changes` was at the last record. A writer that resumes late may put an older value
+    /// What `changes` was at the last checkpoint. A writer that resumes late may put an older value
     /// back, which only costs a checkpoint.
-    pub(super) changes_told: Word,
-    /// The ends of the pages that are spared, newest first.
+    pub(super) changes_at_checkpoint: Word,
+    /// The ends of the pages that are spared. The writer that opens a page swaps them.
     pub(super) spared: [Word; MOST_SPARED],
     /// What a paired clock's reference read when the run started.
     pub(super) reference_origin: Words<2>,
@@ -80,7 +80,11 @@ const _: () = {
     use core::mem::offset_of;
     use tracecore_wire::ring::{HEADER_BYTES, header, page};
     assert!(size_of::<Header>() == HEADER_BYTES && size_of::<Control>() == page::RECORDS);
+    assert!(offset_of!(Header, head) == header::HEAD && offset_of!(Header, tail) == header::TAIL);
+    assert!(offset_of!(Header, events_left) == header::EVENTS_LEFT);
     assert!(offset_of!(Header, magic) == header::SIGNATURE);
+    assert!(offset_of!(Header, dropped) == header::DROPPED);
+    assert!(offset_of!(Header, reader) == header::READER);
     assert!(offset_of!(Header, clock_check) == header::CLOCK_CHECK);
     assert!(offset_of!(Header, sequence) == header::SEQUENCE);
     assert!(offset_of!(Control, ids) == page::IDS);

@@ -10,6 +10,8 @@ pub struct Label(pub(crate) u32);
 impl Label {
     /// It stands for no record at all, where only a checkpoint is wanted.
     pub(crate) const NONE: Self = Self::metadata(0);
+    /// It stands for an event that is only counted.
+    pub(super) const ANY_EVENT: Self = Self::message(0);
 
     #[inline(always)]
     pub(crate) const fn system(code: u32, detail: u8) -> Self {

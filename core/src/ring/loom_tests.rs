@@ -122,7 +122,7 @@ impl Taken {
     /// Takes the whole records at the tail. If it `gives_up`, it abandons any that holds up others.
     fn read(&mut self, ring: Ring, gives_up: bool) {
         loop {
-            let (Unread { committed, reserved }, tail) = (ring.unread(), ring.tail());
+            let (Unread { committed, reserved }, tail) = (ring.advance_to_unread(), ring.tail());
             if committed != tail {
                 self.parse(ring, tail, committed);
                 ring.release(committed);
@@ -272,7 +272,7 @@ fn a_writer_that_is_lapped_spoils_nothing_in_a_flight_recorder() {
 
         let (ring, mut taken) = (world.storage.ring(), Taken::default());
         ring.rewind();
-        ring.unread();
+        ring.advance_to_unread();
         let overwritten = ring.events_before_tail();
         taken.read(ring, false);
         assert_eq!(taken.events.len() as u64 + overwritten + ring.dropped(), 7);

@@ -1,8 +1,9 @@
 //! Counting the events that reach no page.
 
 use super::label::Label;
-use super::{Outcome, Ring};
+use super::{Outcome, OwnClock, Ring};
 use crate::arch;
+use crate::clock::epoch::Slicing;
 use core::sync::atomic::Ordering::Relaxed;
 use tracecore_wire::metadata::Ringless;
 use tracecore_wire::ring::Position;
@@ -25,6 +26,16 @@ impl Ring<'_> {
             && !label.is_last_words()
     }
 
+    /// Whether a record can be turned away with no more ado. The first in each era must count the clock's wraps.
+    #[inline(always)]
+    pub(super) fn is_still_full(self, clock: &impl OwnClock, head: Position, label: Label) -> bool {
+        let (slicing, epoch) = (Slicing::of(&clock.spec()), self.header().epoch.load(Relaxed));
+        self.is_recovering_from_loss(self.free_pages_after(head), label)
+            && !self.is_paused()
+            && (!slicing.ever_wraps()
+                || clock.count().is_some_and(|count| slicing.advance(epoch, count) == epoch))
+    }
+
     /// For a record that has found no room after `head`.
     #[inline]
     pub(super) fn turn_away(self, head: Position, label: Label) -> Outcome {
@@ -32,8 +43,11 @@ impl Ring<'_> {
         if self.head() != head {
             return Outcome::Again;
         }
-        if label.is_event() {
+        // A pause that cannot be told of is a gap too, though none of its events is counted.
+        if label.is_event() || self.is_paused() {
             self.header().has_dropped.store(1, Relaxed);
+        }
+        if label.is_event() {
             self.increment(&self.header().dropped);
         }
         // Metadata needs it too, since its writer may have counted a wrap that no record tells of.
@@ -45,7 +59,7 @@ impl Ring<'_> {
     #[inline(always)]
     pub(crate) fn count_drop(self) {
         if self.header().section.is_interrupted() {
-            self.refuse(Label::message(0));
+            self.refuse(Label::ANY_EVENT);
             return;
         }
         self.increment(&self.header().dropped);

@@ -1,14 +1,14 @@
 //! One core's ring: many writers that preempt each other, and one reader.
 //!
 //! The ring is a circle of pages, and a page holds records just as they go on the wire. A writer
-//! loads the *head*, reads the clock, and reserves room by swapping the head. So ring order is time
+//! loads the *head*, reads the clock, and reserves room by a compare-and-swap of the head, or *swap* for short. So ring order is time
 //! order. It then stores its record, and *commits* it by copying the new head into the page.
 //!
 //! A writer that finds the head ahead of the page's commit has preempted another in mid-record.
 //! It does not wait, but opens the next page. So a page has at most one unfinished record, which is
 //! its last, and whoever has reserved room in a page has that page to itself until it commits.
 //!
-//! No other folder touches a ring's header.
+//! No other folder touches a ring's header, but for the assembly in `arch/`.
 
 mod checkpoint;
 mod context;

@@ -54,7 +54,7 @@ impl Ring<'_> {
                 return None;
             }
             // After a fault no writer resumes.
-            if label.is_last_words() || !self.spares(start) {
+            if label.is_last_words() || !self.spare_if_unfinished(head, start) {
                 break;
             }
         }
@@ -82,33 +82,35 @@ impl Ring<'_> {
     }
 
     /// Whether the page at `start` must be skipped, since a writer of an earlier lap may yet store to it.
+    /// One that is met for the first time goes on the list of spared pages.
     #[inline(always)]
-    fn spares(self, start: Position) -> bool {
+    fn spare_if_unfinished(self, head: Position, start: Position) -> bool {
         let (page, header) = (self.page(start), self.header());
         let end = page.end();
-        // When the pages' numbers come round, a reader would take the old records for new ones.
+        // After 2^17 pages the numbers come round, and a reader would take the old records for new ones.
         if page.commit() == end || start.shares_page_with(end) {
             return false;
         }
         let count = (self.pages() as usize / 4).clamp(1, MOST_SPARED);
-        let spared = header.spared.get(..count).unwrap_or_default();
-        if spared.iter().any(|entry| entry.load(Relaxed) == end.0) {
-            return true;
-        }
-        if start.pages_after(end) != self.pages() {
-            return false;
-        }
-        // It is met for the first time. The newest entry comes first, and the others move down as
-        // far as one that is no longer needed. If all are, the oldest is taken for a killed writer's.
-        let mut moving = end.0;
-        for entry in spared {
-            let earlier = Position(entry.load(Relaxed));
-            entry.store(moving, Relaxed);
-            moving = earlier.0;
-            if self.page(earlier).end() != earlier || self.page(earlier).commit() == earlier {
-                break;
+        // It takes an entry that is no longer needed. If all are, the oldest is taken for a killed writer's.
+        let (mut place, mut greatest_age) = (&header.spared[0], 0);
+        for entry in header.spared.get(..count).unwrap_or_default() {
+            let theirs = Position(entry.load(Relaxed));
+            if theirs == end {
+                return true;
+            }
+            let is_needed =
+                self.page(theirs).end() == theirs && self.page(theirs).commit() != theirs;
+            let age = if is_needed { start.pages_after(theirs) } else { u32::MAX };
+            if age > greatest_age {
+                (place, greatest_age) = (entry, age);
             }
         }
-        true
+        // One that is older than a lap has lost its entry before.
+        let is_new = start.pages_after(end) == self.pages();
+        if is_new {
+            self.store_while_head_is(head, place, end.0);
+        }
+        is_new
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Control {
     /// The low bits of the count of events in all earlier pages. The writer that opens this page swaps it.
     pub(super) events_before: Word,
     /// The latest task and the latest object, as [`tracecore_wire::Ids`] has them.
-    /// That writer stores them.
+    /// The writer that has reserved stores them.
     pub(super) ids: [LatestId; 2],
 }
 

@@ -32,7 +32,7 @@ impl<'a> Ring<'a> {
 
     /// Moves the tail past each page that the writers have left and that has nothing unread.
     #[inline(never)]
-    pub(crate) fn unread(self) -> Unread {
+    pub(crate) fn advance_to_unread(self) -> Unread {
         loop {
             let (tail, head) = (self.tail(), Position(self.header().head.load(Acquire)));
             let (page, is_open) = (self.page(tail), head.shares_page_with(tail));

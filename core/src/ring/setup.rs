@@ -1,7 +1,7 @@
 //! The ring's copy of the latest [`Setup`]. Its generation makes it a sequence lock.
 
 use super::Ring;
-use crate::arch::Word;
+use crate::arch::{Word, swap_unwatched};
 use core::mem::{MaybeUninit, offset_of};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::fence;
@@ -53,11 +53,14 @@ impl<'a> Ring<'a> {
         self.setup_word(offset_of!(Setup, generation)).load(Relaxed) & !CHANGING
     }
 
-    /// If this undoes another context's flag, that one's next heartbeat sets it again.
     #[inline(always)]
     pub(crate) fn raise_flag(self, flag: u16) {
         let flags = self.setup_word(offset_of!(Setup, flags));
-        flags.store(flags.load(Relaxed) | u32::from(flag), Relaxed);
+        // A plain store could undo a change of the setup. If the swap fails, the next heartbeat tries again.
+        let old = flags.load(Relaxed);
+        if old & u32::from(flag) == 0 {
+            swap_unwatched(flags, old, old | u32::from(flag));
+        }
     }
 
     /// A second's ticks over 2^`shift`, to within a factor of two and with no division.

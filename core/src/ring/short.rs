@@ -1,4 +1,4 @@
-//! The short paths: one attempt at a record that has no bytes.
+//! The short paths: one attempt at a record that has no payload.
 //!
 //! They ask only whether the page's last record is committed, whether there is room after it, and
 //! whether the count lies in the page's slice of time. Whatever else needs the general path, such
@@ -193,7 +193,7 @@ impl<C: OwnClock> Attempt<'_, C> {
             return false;
         }
         let Some(label) = label_at(count) else { return false };
-        if !ring.header().section.commit(&ring.header().head, head.0, head.0 - step) {
+        if !ring.header().section.reserve(&ring.header().head, head.0, head.0 - step) {
             return false;
         }
 

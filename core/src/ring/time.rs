@@ -91,8 +91,8 @@ impl Ring<'_> {
         self.header().reference_origin.load()
     }
 
-    /// False if `epoch` is no longer `old`. Even with nothing to change that matters, since a
-    /// caller that was parked for a whole period would miss a wrap.
+    /// False if `epoch` is no longer `old`. It looks even if `new` is the same, since a
+    /// caller that was parked for a whole period would have missed a wrap.
     #[inline(always)]
     fn replace_epoch(self, epoch: &Word, old: u32, new: u32) -> bool {
         arch::after_the_clock();

@@ -9,7 +9,7 @@ use crate::arch;
 use crate::clock::ClockSpec;
 use crate::clock::epoch::Slicing;
 use core::sync::atomic::Ordering::{Relaxed, Release};
-use tracecore_wire::ring::Position;
+use tracecore_wire::ring::{NO_SLICE, Position};
 use tracecore_wire::{code, label};
 
 /// The size of the record that moves the time on to another slice.
@@ -31,6 +31,7 @@ pub(crate) trait OwnClock {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Outcome {
+    /// From `try_write_slices`, it may also mean that nothing had to be.
     Written,
     /// It was left out, or has been counted as lost.
     NotWritten,
@@ -106,31 +107,36 @@ impl<'a> Draft<'a> {
 impl Ring<'_> {
     #[inline(always)]
     pub(crate) fn write(self, clock: &impl OwnClock, draft: &Draft) -> Outcome {
-        let (label, room) = (draft.label, SLICES_HALFWORDS + draft.halfwords());
+        let label = draft.label;
         if self.is_inside_masked_section() {
             return self.refuse(label);
         }
         let head = self.head();
         let (page, slicing) = (self.page(head), Slicing::of(&clock.spec()));
+        // These come first, since a full or paused ring sends every event this way.
+        match page.control().slice.load(Relaxed) {
+            NO_SLICE if self.is_still_full(clock, head, label) => {
+                return self.turn_away(head, label);
+            }
+            NO_SLICE => return Outcome::NeedsCheckpoint,
+            slice if slice & GUARDED != 0 && self.leaves_out(label) => return Outcome::NotWritten,
+            _ => {}
+        }
+        let needed = SLICES_HALFWORDS + draft.halfwords();
         // A ring that has not started has no room, so its clock is not read.
-        if page.commit() != head || room > head.room() {
+        if page.commit() != head || needed > head.room() {
             return Outcome::NeedsCheckpoint;
         }
         let Some(count) = clock.count() else { return Outcome::Again };
         arch::after_the_clock();
         let (so_far, slice) = (arch::load_in_order(&page.control().slice), slicing.slice(count));
-        if !slicing.is_one_era(so_far & !GUARDED, slice) {
+        if !slicing.is_one_era(so_far & !GUARDED, slice)
+            || (so_far & GUARDED != 0 && !fits(head, self.free_pages_after(head), needed, label))
+        {
             return Outcome::NeedsCheckpoint;
         }
-        if so_far & GUARDED != 0 {
-            if self.leaves_out(label) {
-                return Outcome::NotWritten;
-            } else if !fits(head, self.free_pages_after(head), room, label) {
-                return Outcome::NeedsCheckpoint;
-            }
-        }
         let is_new_slice = slice != so_far & !GUARDED;
-        let size = if is_new_slice { room } else { room - SLICES_HALFWORDS };
+        let size = if is_new_slice { needed } else { needed - SLICES_HALFWORDS };
         let end = head.0 - Position::step(size, label.is_event().into());
         if !self.swap_if(&self.header().head, head.0, end) {
             return Outcome::Again;

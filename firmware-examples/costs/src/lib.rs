@@ -18,7 +18,7 @@ pub struct Stopwatch<F> {
     pub now: F,
     /// The instructions or cycles in one of its ticks.
     pub per_tick: f32,
-    /// How often each loop runs. The ring must have room for twice as many slots.
+    /// How often each loop runs. The ring must have room for 16 bytes each time.
     pub calls: u32,
 }
 
@@ -51,7 +51,7 @@ impl<F: Fn() -> u32> Stopwatch<F> {
         measured("record_span_edge", self.mean(|_| drop(span!("edge"))) / 2.0);
         measured("record_value", self.mean(|value| instant!("value", value)));
         measured("record_sample", self.mean(|pc| tracecore::sample(pc as usize)));
-        // A call takes four slots.
+        // A call is two records.
         let halved = Stopwatch { now: &self.now, per_tick: self.per_tick, calls: self.calls / 2 };
         measured("record_call", halved.mean(|_| traced_call()));
         tracecore::DEFAULT.disable();

@@ -1,8 +1,8 @@
 //! Three interrupt priorities and an NMI, all recording and all preempting each other.
 //!
 //! Each level starts the timer of the next and then records. From round to round the timer fires
-//! one instruction later, so every instruction of the recording path is preempted. In the second
-//! half the drain runs too seldom, and the ring overflows. The console gets the tally of attempts,
+//! at another instruction, so every instruction of the recording path is preempted. In the last
+//! sweep the drain runs too seldom, and the ring overflows. The console gets the tally of attempts,
 //! and the instructions that were preempted.
 #![no_std]
 #![no_main]
@@ -19,11 +19,14 @@ tracecore::recorder! { clock: mps2::CLOCK, bytes: 1024, mode: overwrite, memory:
 
 /// More instructions than one level's recording takes. A prime, so that any stride visits them all.
 const SWEEP: u32 = 1499;
+/// The same for its short paths. They are swept several times, since opening a page shifts them.
+const SHORT_SWEEP: u32 = 701;
+const SHORT_ROUNDS: u32 = 8 * SHORT_SWEEP;
 const INSTRUCTIONS_PER_TICK: u32 = 40;
 
 /// For each level but the last: the timer of the level above, and the stride of its sweep.
 const PREEMPTERS: [(Timer, u32); 4] =
-    [(Timer::TIMER0, 1), (Timer::DUALTIMER, 7), (Timer::SYSTICK, 13), (Timer::WATCHDOG, 29)];
+    [(Timer::TIMER0, 37), (Timer::DUALTIMER, 7), (Timer::SYSTICK, 13), (Timer::WATCHDOG, 29)];
 
 static ROUND: AtomicU32 = AtomicU32::new(0);
 static ROUNDS_FINISHED: [AtomicU32; 5] = [const { AtomicU32::new(0) }; 5];
@@ -40,11 +43,11 @@ fn main() -> ! {
     mps2::enable(Interrupt::TIMER0, 3);
     mps2::enable(Interrupt::DUALTIMER, 2);
 
-    for round in 0..2 * SWEEP {
+    for round in 0..SHORT_ROUNDS + 2 * SWEEP {
         ROUND.store(round, Relaxed);
         work(0);
         while ROUNDS_FINISHED.iter().any(|finished| finished.load(Relaxed) <= round) {}
-        if round < SWEEP {
+        if round < SHORT_ROUNDS + SWEEP {
             while drain.poll(&mut uart) == Ok(Progress::Sent) {}
         } else {
             let Ok(_) = drain.poll(&mut uart);
@@ -69,11 +72,13 @@ fn main() -> ! {
 fn work(level: usize) {
     let round = ROUND.load(Relaxed);
     if let Some(&(timer, stride)) = PREEMPTERS.get(level) {
-        let delay = round * stride % SWEEP;
+        let delay = round * stride % if round < SHORT_ROUNDS { SHORT_SWEEP } else { SWEEP };
         timer.start(delay / INSTRUCTIONS_PER_TICK + 3);
-        mps2::spend(3 * INSTRUCTIONS_PER_TICK - delay % INSTRUCTIONS_PER_TICK);
+        // Each sweep is shifted, so that it does not repeat the one before.
+        let shift = round / SHORT_SWEEP;
+        mps2::spend(3 * INSTRUCTIONS_PER_TICK - delay % INSTRUCTIONS_PER_TICK - shift);
     }
-    let switches: &[u64] = if level == 0 { &[1, 0, 0] } else { &[0] };
+    let switches: &[u64] = if level == 0 { &[1, 0, 0] } else { &[] };
     {
         let _span = span!("work");
         instant!("short", !round);
@@ -84,7 +89,6 @@ fn work(level: usize) {
         for task in [1 << 16, 1 << 16 | 1, 1 << 16 | 1] {
             tracecore::task_ready(core::hint::black_box(task));
         }
-        // The host would take a handler's second switch for a kernel's that switches inside its trap.
         for &task in switches {
             tracecore::task_switch(core::hint::black_box(task));
         }

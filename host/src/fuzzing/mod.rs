@@ -36,9 +36,11 @@ pub const TARGETS: [(&str, Parser); 12] = [
 /// Each packet follows its length, and gets a right check.
 fn packets(mut input: &[u8]) -> bool {
     let mut stream = Vec::new();
-    while let Some(&length) = input.first() {
-        let (covered, rest) = input.split_at(input.len().min(usize::from(length) + 1));
-        stream.extend(crate::read::native::framed(&covered[1..]));
+    while let Some((&length, after)) = input.split_first_chunk() {
+        let longest = if matches!(after, [1 | 2, ..]) { 255 } else { 511 };
+        let length = usize::from(u16::from_le_bytes(length)).min(longest);
+        let (packet, rest) = after.split_at(after.len().min(length));
+        stream.extend(crate::read::native::framed(packet));
         input = rest;
     }
     decode(&stream, seeds::ELVES.clone()).or_else(|| decode(&stream, Vec::new())).is_some()

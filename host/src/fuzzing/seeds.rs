@@ -67,7 +67,8 @@ fn golden(extension: &str) -> Vec<Vec<u8>> {
 
 /// The first packets and the last, each after its length.
 fn unframed(trace: &[u8]) -> [Vec<u8>; 2] {
-    let with_length = |packet: Vec<u8>| [&[packet.len() as u8], &packet[..]].concat();
+    let with_length =
+        |packet: Vec<u8>| [&(packet.len() as u16).to_le_bytes()[..], &packet].concat();
     let packets: Vec<_> =
         crate::read::native::unframed(trace).into_iter().map(with_length).collect();
     let count = packets.len().min(8);

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`. `docs/performance.md` gives the method.
 
+mod chips;
 mod host;
 mod peers;
 mod recorder;
@@ -37,8 +38,9 @@ impl Figure {
 
 type Measure = fn(&Tracehost) -> Result<Vec<Figure>>;
 
-const PARTS: [(&str, Measure); 5] = [
+const PARTS: [(&str, Measure); 6] = [
     ("recorder", recorder::measure),
+    ("chips", chips::measure),
     ("peers", peers::measure),
     ("rocket", rocket::measure),
     ("host", host::measure),

@@ -18,6 +18,7 @@ const RISCV64: Example = costs("riscv64", Board::RISCV64);
 const WIRE: Example = Example { binary: "tracecore-wire", ..BENCH };
 const SCHEDULER: Example = Example { binary: "tracecore-scheduler", ..BENCH };
 const MANY_TASKS: Example = Example { features: "many", ..SCHEDULER };
+const FLIGHT: Example = Example { binary: "tracecore-flight", ..BENCH };
 const OWN_CLOCK: Example = Example { binary: "tracecore-set-ups", ..BENCH };
 const PAIRED: Example = Example { features: "paired", ..OWN_CLOCK };
 const SPARSE: Example = Example { features: "sparse", ..OWN_CLOCK };
@@ -44,7 +45,7 @@ pub const FIRMWARE: [Example; 12] = [
 ];
 
 /// Each program, what is added to the names of its metrics, and the kind of loss that it means to have.
-const PROGRAMS: [(Example, &str, Option<&str>); 19] = [
+const PROGRAMS: [(Example, &str, Option<&str>); 20] = [
     (CORTEX_M4, "", None),
     (WIRE, "", None),
     (Example { features: "many", ..WIRE }, "_200_sites", None),
@@ -52,6 +53,7 @@ const PROGRAMS: [(Example, &str, Option<&str>); 19] = [
     (SCHEDULER, "", None),
     (Example { profile: "size", ..SCHEDULER }, "_size", None),
     (MANY_TASKS, "", None),
+    (FLIGHT, "_overwrite", Some("overwritten")),
     (OWN_CLOCK, "_own_clock", None),
     (PAIRED, "_paired", None),
     (SPARSE, "_sparse", None),
@@ -61,7 +63,7 @@ const PROGRAMS: [(Example, &str, Option<&str>); 19] = [
     (FROM_C, "", None),
     (CORTEX_M0, "_cortex_m0", None),
     (RISCV64, "_riscv64", None),
-    (Example { features: "cortex-m4,full", ..CORTEX_M4 }, "_full", Some("dropped")),
+    (Example { features: "cortex-m4,full", ..CORTEX_M4 }, "", Some("dropped")),
     (Example { features: "cortex-m4,overwrite", ..CORTEX_M4 }, "_overwrite", Some("overwritten")),
     (Example { profile: "size-no-lto", ..CORTEX_M4 }, "_size_no_lto", None),
 ];
@@ -75,7 +77,12 @@ pub fn measure(tracehost: &Tracehost) -> Result<Vec<Figure>> {
     let mut values = BTreeMap::new();
     for (example, suffix, loss) in PROGRAMS {
         let folder = paths::target().join("bench").join(format!("{}{suffix}", example.binary));
-        let reported = reported(&example.run_in(&folder)?, loss, tracehost)?;
+        let traced = example.run_in(&folder)?;
+        if example.binary == FLIGHT.binary {
+            let kept = first_run(&traced, tracehost)?["events"].as_f64().context("no events")?;
+            values.insert("flight_recorder_events".into(), kept);
+        }
+        let reported = reported(&traced, loss, tracehost)?;
         values.extend(reported.into_iter().map(|(metric, value)| (metric + suffix, value)));
     }
     values.insert("record_and_drain".into(), values["record_span_edge"] + values["drain"]);
@@ -102,8 +109,7 @@ pub(super) fn reported(
     loss: Option<&str>,
     tracehost: &Tracehost,
 ) -> Result<BTreeMap<String, f64>> {
-    let json = process::output(tracehost.decode(traced).args(["--format", "json"]))?;
-    let run = &serde_json::from_str::<Value>(&json)?["runs"][0];
+    let run = first_run(traced, tracehost)?;
     let figure = |line: &Value| {
         line.as_str()?
             .split_once(' ')
@@ -120,4 +126,9 @@ pub(super) fn reported(
         traced.folder.display()
     );
     Ok(values)
+}
+
+fn first_run(traced: &Traced, tracehost: &Tracehost) -> Result<Value> {
+    let json = process::output(tracehost.decode(traced).args(["--format", "json"]))?;
+    Ok(serde_json::from_str::<Value>(&json)?["runs"][0].take())
 }

@@ -39,10 +39,11 @@ fn built(features: &'static str, profile: &'static str) -> Result<[f64; 2]> {
         .filter_map(|symbol| symbol.name().ok())
         .find(|name| name.contains("panic") || name.contains("3fmt"));
     ensure!(unwanted.is_none(), "the recorder links {unwanted:?}");
-    Ok([
-        flash(&file),
-        file.segments().filter(is_in_ram).map(|part| part.size()).sum::<u64>() as f64,
-    ])
+    Ok(flash_and_ram(&file))
+}
+
+pub(super) fn flash_and_ram(file: &object::File) -> [f64; 2] {
+    [flash(file), file.segments().filter(is_in_ram).map(|part| part.size()).sum::<u64>() as f64]
 }
 
 /// The bytes that are loaded.

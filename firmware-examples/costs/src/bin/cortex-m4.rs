@@ -22,11 +22,15 @@ fn main() -> ! {
     let console = |metric: &str, value| report(&mut Uart::open(), metric, value);
     if cfg!(feature = "full") {
         tracecore::start();
-        // The third loop overflows the ring, and the fourth finds it full throughout.
-        let [.., full] = [(); 4].map(|()| stopwatch.mean(|_| drop(span!("edge"))) / 2.0);
-        console("record_span_edge", full);
-        console("events", (8 * CALLS) as f32);
-        let Ok(()) = tracecore::Drain::take().unwrap().flush(&mut Uart::open());
+        // The fourth loop overflows the ring, and the last finds it full throughout.
+        let [.., full] = [(); 6].map(|()| stopwatch.mean(|_| drop(span!("edge"))) / 2.0);
+        console("record_span_edge_full", full);
+        console("events", (12 * CALLS) as f32);
+        let mut drain = tracecore::Drain::take().unwrap();
+        let Ok(()) = drain.flush(&mut Uart::open());
+        tracecore::disable();
+        console("record_span_edge_disabled", stopwatch.mean(|_| drop(span!("edge"))) / 2.0);
+        let Ok(()) = drain.flush(&mut Uart::open());
     } else {
         stopwatch.measure(&mut Uart::open(), console);
     }

@@ -8,7 +8,7 @@ use tracecore_wire::ring::{HEADER_BYTES, Position, header, page};
 
 /// The setup and the names repeat once in so many packets.
 const DESCRIBE_EVERY: u32 = 16;
-/// An unfinished record is abandoned once the target has recorded for a second over this.
+/// An unfinished record is abandoned once the target has gone on recording for 1/16 s.
 const PATIENCE_IN_A_SECOND: u64 = 16;
 
 /// The signature, the version and the sizes.
@@ -34,7 +34,7 @@ impl Pages {
             0 => new.room() <= old.room(),
             pages => pages < 1 << 16,
         };
-        same(SHAPE) && Self::CHANGED.into_iter().all(same) && has_gone_on
+        same(SHAPE.start..header::SETUP) && Self::CHANGED.into_iter().all(same) && has_gone_on
     }
 
     /// Takes a newer header. Returns the bytes that a round would read now: the unread pages and the
@@ -132,15 +132,16 @@ impl Pages {
     /// host's clock runs on while the core is halted, or emulated slowly.
     fn may_wait_for(&self, tail: Position) -> bool {
         let backlog = self.head().pages_after(tail);
+        if backlog + 1 >= self.shape.pages() / 4 * 3 {
+            return false;
+        }
         let mut times =
             (1..=backlog as i32).flat_map(|page| self.times_in(self.start_after(tail, page)));
         let first = times.next().unwrap_or(0);
         let waited = times.last().unwrap_or(first).saturating_sub(first);
         let setup = self.setup();
         let ticks_in_a_second = setup.rate_ticks / u64::from(setup.rate_seconds.max(1));
-        let is_filling = backlog + 1 >= self.shape.pages() / 4 * 3;
-        !is_filling
-            && (ticks_in_a_second == 0 || waited <= ticks_in_a_second / PATIENCE_IN_A_SECOND)
+        ticks_in_a_second == 0 || waited <= ticks_in_a_second / PATIENCE_IN_A_SECOND
     }
 
     /// The ticks of each whole record in the page at `start`.
@@ -156,5 +157,69 @@ impl Pages {
             }
             Some(follower.state.ticks)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tracecore_wire::metadata::Setup;
+    use tracecore_wire::ring::{SIGNATURE, Shape, VERSION};
+    use tracecore_wire::{Body, Checkpoint, Record};
+
+    const SHAPE: Shape = Shape::new(16, 240, 0, false);
+    const TICKS_IN_A_SECOND: u64 = 16_000;
+
+    fn store(ring: &mut Pages, offset: usize, word: u32) {
+        ring.bytes[offset..][..4].copy_from_slice(&word.to_le_bytes());
+    }
+
+    /// A ring whose first page ends in an unfinished event. Each page has a checkpoint at one of `times`.
+    fn with_parked_writer(times: &[u64]) -> Pages {
+        let mut start = [0; HEADER_BYTES];
+        let identity = [&SIGNATURE[..], &VERSION.to_le_bytes(), &SHAPE.0.to_le_bytes()].concat();
+        start[super::SHAPE].copy_from_slice(&identity);
+        let setup = Setup { rate_ticks: TICKS_IN_A_SECOND, rate_seconds: 1, ..Setup::default() };
+        start[header::SETUP..header::CLOCK_CHECK].copy_from_slice(bytemuck::bytes_of(&setup));
+        let mut ring = Pages::new(&start).unwrap();
+        store(&mut ring, header::TAIL, Position::start_of(0, SHAPE).0);
+        for (number, &ticks) in (0..).zip(times) {
+            let first = Position::start_of(number, SHAPE);
+            let offset = ring.page_range(first).start;
+            let body = Body::Checkpoint(Checkpoint { ticks, generation: 1, ..Default::default() });
+            let place = &mut ring.bytes[offset + page::RECORDS..];
+            let record = postcard::to_slice(&Record { stamp: ticks as u16, body }, place).unwrap();
+            let commit = first.0 - Position::step(record.len() / 2, 0);
+            let end = if number == 0 { commit - Position::step(2, 1) } else { commit };
+            store(&mut ring, offset + page::COMMIT, commit);
+            store(&mut ring, offset + page::END, end);
+            store(&mut ring, offset + page::EVENTS_BEFORE, number.min(1));
+            store(&mut ring, header::HEAD, end);
+        }
+        ring
+    }
+
+    fn gives_up(times: &[u64]) -> bool {
+        let (mut ring, mut progress) = (with_parked_writer(times), Progress::default());
+        (0..100).for_each(|_| ring.drain(&mut progress, false, &mut Vec::new()));
+        ring.tail().page() != 0
+    }
+
+    #[test]
+    fn a_parked_writer_is_judged_by_the_targets_progress_however_often_the_host_looks() {
+        assert!(!gives_up(&[5]));
+        assert!(!gives_up(&[5, 50_000, 50_900]));
+        assert!(gives_up(&[5, 50_000, 51_100]));
+        // The ring is filling.
+        assert!(!gives_up(&[5; 11]) && gives_up(&[5; 12]));
+    }
+
+    #[test]
+    fn a_head_that_is_more_than_a_lap_from_the_tail_is_refused() {
+        let mut ring = with_parked_writer(&[5, 6]);
+        let mut later: [u8; HEADER_BYTES] = ring.bytes[..HEADER_BYTES].try_into().unwrap();
+        assert!(ring.refresh(&later, false).is_some());
+        later[header::HEAD] = 16;
+        assert!(ring.refresh(&later, false).is_none());
     }
 }

@@ -8,7 +8,7 @@ use tracecore_wire::ring::{Position, header};
 use tracecore_wire::{Body, Operand, PacketHeader, Record, VERSION, code};
 
 /// With every field at its longest, and padded.
-const HEADER_BYTES: usize = 26;
+const LONGEST_PACKET_HEADER: usize = 26;
 
 pub(super) struct Packets<'a> {
     ring: &'a Pages,
@@ -35,7 +35,7 @@ impl<'a> Packets<'a> {
 
     /// Says that the next record comes after so many `events`. Any that were left out count as lost.
     pub(super) fn skip_to(&mut self, events: u64) {
-        if events > self.header.events + self.events {
+        if events > self.header.events.saturating_add(self.events) {
             self.send();
             self.header.events = events;
         }
@@ -142,7 +142,7 @@ impl<'a> Packets<'a> {
 
     fn add(&mut self, record: Record) {
         let bytes = encoded(&record);
-        if HEADER_BYTES + self.records.len() + bytes.len() > MAX_PACKET_BYTES {
+        if LONGEST_PACKET_HEADER + self.records.len() + bytes.len() > MAX_PACKET_BYTES {
             self.send();
         }
         self.records.extend(bytes);
