@@ -5,7 +5,6 @@
 //! - `load_in_order(word)`: a load that this core's later accesses do not overtake.
 //! - `compare_exchange(word, old, new)`, where there is such an instruction.
 //! - `IS_SHORT_OF_FLASH`: whether size matters more than a few instructions.
-//! - `opaque`, where the portable one below costs too much.
 //!
 //! Cores without compare-and-swap, and any with the feature `masking`, swap by masking instead.
 
@@ -45,9 +44,14 @@ pub mod thumb2;
 
 pub(crate) use pinned::Pinned;
 
-#[cfg(not(riscv))]
+/// `value`, in a way that the compiler cannot see through. So it neither unrolls a loop that counts
+/// with it, nor works out a static's address anew for each use.
 #[inline(always)]
-pub(crate) fn opaque(value: usize) -> usize {
+pub(crate) fn opaque(mut value: usize) -> usize {
+    // SAFETY: it runs no instruction.
+    unsafe {
+        core::arch::asm!("/* {0} */", inout(reg) value, options(nomem, nostack, pure, preserves_flags))
+    };
     value
 }
 

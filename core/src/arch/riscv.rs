@@ -40,12 +40,3 @@ pub(super) fn compare_exchange(word: &Word, old: u32, new: u32) -> bool {
     }
     true
 }
-
-/// `value`, in a way that the compiler cannot see through. It would turn each use of a static's
-/// address into two instructions.
-#[inline(always)]
-pub(crate) fn opaque(mut value: usize) -> usize {
-    // SAFETY: it runs no instruction.
-    unsafe { core::arch::asm!("/* {0} */", inout(reg) value, options(nomem, nostack, pure)) };
-    value
-}

@@ -78,7 +78,7 @@ pub(crate) fn mark_time() {
     pair_clocks();
 }
 
-/// Hold it from finding the running core's ring until the last swap in that ring.
+/// Keeps the caller on its core, where swaps mask. Hold the result from finding that core's ring until the last swap in it.
 #[inline(always)]
 pub(crate) fn pin() -> Pinned {
     Pinned::new(|| ring_count() > 1)

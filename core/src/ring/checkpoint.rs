@@ -71,12 +71,16 @@ impl Ring<'_> {
         if self.overwrites() && start.room() == self.shape.halfwords() {
             pen.sum = control.events_before.load(Relaxed) as u16;
         }
-        // SAFETY: the swap has reserved `own_size`, which `encode` has filled.
-        unsafe { (0..own_size).for_each(|index| pen.put(*record.get_unchecked(index))) };
+        let mut index = 0;
+        while index != own_size {
+            // SAFETY: the swap has reserved `own_size`, which `encode` has filled.
+            unsafe { pen.put(*record.get_unchecked(index)) };
+            index = arch::opaque(index + 1);
+        }
         page.set_latest_ids(task as usize);
         if let Some(draft) = draft {
             // SAFETY: the swap has reserved what is `needed`, which counts it.
-            unsafe { draft.put(&mut pen, now.count as u16) };
+            pen = unsafe { draft.put(pen, now.count as u16) };
         }
         pen.finish();
         let is_guarded = self.is_paused() || self.is_triggered() || free == 0;

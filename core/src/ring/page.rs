@@ -99,11 +99,7 @@ impl<'a> Page<'a> {
     #[inline(always)]
     pub(super) fn sum(self) -> Option<&'a Half> {
         // SAFETY: a page has at least one halfword after its control words.
-        if self.shape.overwrites() {
-            Some(unsafe { self.start.add(1).cast().as_ref() })
-        } else {
-            None
-        }
+        self.shape.overwrites().then_some(unsafe { self.start.add(1).cast().as_ref() })
     }
 
     /// A pen for the caller that has reserved the room at `position`.

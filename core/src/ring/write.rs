@@ -79,7 +79,7 @@ impl<'a> Draft<'a> {
     ///
     /// The reservation of `pen` has room for it.
     #[inline(never)]
-    pub(super) unsafe fn put(&self, pen: &mut Pen, stamp: u16) {
+    pub(super) unsafe fn put<'p>(&self, mut pen: Pen<'p>, stamp: u16) -> Pen<'p> {
         // SAFETY: the caller's. Each part is one that `halfwords` counts.
         unsafe {
             pen.put(self.label.with_width(self.width));
@@ -101,6 +101,7 @@ impl<'a> Draft<'a> {
         if self.label.has_id() {
             pen.page.latest_id(self.label).store(self.operand as usize, Relaxed);
         }
+        pen
     }
 }
 
@@ -148,7 +149,7 @@ impl Ring<'_> {
             if is_new_slice {
                 self.put_slices(&mut pen, page, so_far, slice | so_far & GUARDED);
             }
-            draft.put(&mut pen, count as u16);
+            pen = draft.put(pen, count as u16);
         }
         pen.finish();
         page.control().commit.store(end, Release);

@@ -53,7 +53,7 @@ impl Rings {
             );
         }
         Ok((rings.len() == cores && (rings[0].1.overwrites() || !rings[0].1.has_drain()))
-            .then(|| Self { images: rings, heard: None }))
+            .then_some(Self { images: rings, heard: None }))
     }
 
     pub(super) fn are_flight_recorders(&self) -> bool {

@@ -199,8 +199,9 @@ impl Ring {
 
     /// The size of the hole that begins at `position`, in any lap.
     fn hole_at(&self, position: u32) -> Option<u32> {
-        let is_here =
-            |hole: &u32| (hole & !31).wrapping_sub(position << 1) % (2 * self.capacity()) == 0;
+        let is_here = |hole: &u32| {
+            (hole & !31).wrapping_sub(position << 1).is_multiple_of(2 * self.capacity())
+        };
         let mut holes =
             (HOLES..HOLES + 4).map(|index| self.word(index)).filter(|hole| hole & 31 != 0);
         holes.find(is_here).filter(|_| !self.overwrites).map(|hole| (hole & 31) * STEP)
