@@ -171,7 +171,7 @@ fn an_unknown_kind_of_record_is_skipped_and_counted() {
     let mut frames: Vec<_> = frames::split(&clean).into_iter().map(<[u8]>::to_vec).collect();
     let (mut header, records) = frames::parse(frames.last().unwrap());
     let timed = frames.iter().flat_map(|own| frames::records(frames::parse(own).1));
-    let stamp = timed.filter(|record| record.body.is_event()).last().unwrap().stamp;
+    let stamp = timed.rev().find(|record| record.body.is_event()).unwrap().stamp;
     let event = |code, operand| frames::encoded(stamp, Body::System { code, detail: 99, operand });
     let later_kinds = [
         event(code::MESSAGE, Operand::Bytes(&[0xAA, 0xBB])),
