@@ -136,6 +136,6 @@ pub mod __private {
         AsyncSpan, record, record_many, record_number, record_one, span_edge, span_edge_many,
         span_edge_one,
     };
-    pub use crate::ring::{Draft, Ring, Storage, halfwords_in_a_page, pages_in};
+    pub use crate::ring::{Draft, Next, Ring, Storage, halfwords_in_a_page, pages_in};
     pub use tracecore_wire::edge;
 }

@@ -10,6 +10,21 @@ use tracecore::{Drain, Progress, instant, span};
 use tracehost::Decoder;
 
 #[test]
+fn a_core_that_sleeps_through_idle_opens_no_page_in_a_short_wake_up() {
+    let mut target = SCRIPT.start();
+    let page =
+        |target: &harness::target::Target| target.image()[tracecore_wire::ring::header::HEAD];
+    for _ in 0..200 {
+        tracecore::idle(|| advance(1000));
+        let before = page(&target);
+        (0..12).for_each(|_| instant!("awake"));
+        assert_eq!(page(&target), before);
+        target.drain();
+    }
+    assert!(page(&target) > 20);
+}
+
+#[test]
 fn recording_before_the_start_does_nothing() {
     let mut target = SCRIPT.power_on();
     drop(span!("early", 1u8, "text"));

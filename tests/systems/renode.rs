@@ -75,8 +75,8 @@ fn assert_healthy(capture: &Capture, count: usize, period_ns: f64, tolerance_ns:
 
 #[test]
 fn the_readmes_project_has_true_times_and_load() {
-    // Each delay starts one tick after the last one ended, since waking takes over a tick.
-    assert_healthy(&NRF.readme, 31, STEP_NS + TICK_NS, TICK_NS);
+    // Each delay starts in the tick in which the last one ended, since waking takes under a tick.
+    assert_healthy(&NRF.readme, 31, STEP_NS, TICK_NS);
 }
 
 #[test]
@@ -128,8 +128,10 @@ fn pairing_adds_no_jitter_where_the_dwt_never_stops() {
     let timer = row(&summary, "timing", "TIMER0");
     assert_eq!(timer["period"]["count"], 99);
     assert_near(number(&timer["period"]["mean_ns"]), 1e6, 100.0);
-    assert!(number(&timer["jitter_ns"]) < 1000.0, "{timer}");
-    NRF.timer_never_stops.assert_verdict("interrupt.TIMER0.max_jitter = '1us'", "", PASSED);
+    // Most entries begin a new slice of time, and are stamped a microsecond later than the others.
+    // Pairing would add 30.
+    assert!(number(&timer["jitter_ns"]) < 3000.0, "{timer}");
+    NRF.timer_never_stops.assert_verdict("interrupt.TIMER0.max_jitter = '3us'", "", PASSED);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::arch::Pinned;
 use crate::clock::Rate;
 use crate::ring::label::Label;
-use crate::ring::{Draft, Ring};
+use crate::ring::{Draft, Next, Ring};
 
 /// Declares each symbol and a safe function that calls it, or does nothing in an inert build:
 /// one with the feature `off`, or for a target that does not use ELF.
@@ -41,7 +41,7 @@ linked! {
     extern "C" fn switch(task: usize);
     extern "Rust" fn make_way() -> bool;
     extern "Rust" fn write_draft(draft: &Draft) -> bool;
-    extern "Rust" fn write_checkpoint(draft: Option<&Draft>) -> bool;
+    extern "Rust" fn write_checkpoint(next: Next) -> bool;
     extern "Rust" fn heartbeat() -> u64;
     extern "Rust" fn vouch();
     extern "Rust" fn start(timebase: Option<Rate>, from_zero: bool);
@@ -68,7 +68,16 @@ pub(crate) fn write(label: Label, payload: &[u8]) -> bool {
 /// Records the running core's state, and returns whether there was room.
 #[inline(always)]
 pub(crate) fn checkpoint() -> bool {
-    write_checkpoint(None)
+    write_checkpoint(Next::ShortRecord)
+}
+
+/// Opens the next page now if this one is nearly full, for a caller that is about to sleep.
+/// That takes as long as a dozen events, and would otherwise hold up the next wake-up.
+#[inline(always)]
+pub(crate) fn prepare_for_wake_up() {
+    if current_ring().is_some_and(Ring::lacks_room_for_burst) {
+        write_checkpoint(Next::Burst);
+    }
 }
 
 /// Puts the present time in the running core's ring.

@@ -179,7 +179,7 @@ macro_rules! __bind {
         $crate::__require_elf!();
         const _: () = {
             use $crate::__private::recorder::{self, Label};
-            use $crate::__private::{Draft, Recorder, Ring, starting, timeline};
+            use $crate::__private::{Draft, Next, Recorder, Ring, starting, timeline};
             use $crate::clock::Rate;
             $crate::__export! {
                 #[inline(never)]
@@ -189,7 +189,7 @@ macro_rules! __bind {
                 #[inline(never)]
                 extern "Rust" fn write_draft(draft: &Draft) -> bool = recorder::write::<$recorder>;
                 #[inline(never)]
-                extern "Rust" fn write_checkpoint(draft: Option<&Draft>) -> bool = recorder::write_checkpoint::<$recorder>;
+                extern "Rust" fn write_checkpoint(next: Next) -> bool = recorder::write_checkpoint::<$recorder>;
                 #[inline(never)]
                 extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
                 extern "Rust" fn vouch() = recorder::vouch::<$recorder>;

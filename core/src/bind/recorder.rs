@@ -5,7 +5,7 @@ use super::{calls, sites};
 use crate::arch::{self, Pinned};
 use crate::clock::{Clock, ClockSpec, Internal, count_up};
 pub use crate::ring::label::Label;
-use crate::ring::{Draft, Outcome, OwnClock, Ring};
+use crate::ring::{Draft, Next, Outcome, OwnClock, Ring};
 use core::marker::PhantomData;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::compiler_fence;
@@ -248,7 +248,7 @@ pub fn make_way<R: Recorder>() -> bool {
     let core = Core::<R>::running();
     match core.ring().map(|ring| ring.try_write_slices(&core)) {
         Some(Outcome::Written) => true,
-        Some(Outcome::NeedsCheckpoint) => calls::write_checkpoint(None),
+        Some(Outcome::NeedsCheckpoint) => calls::write_checkpoint(Next::ShortRecord),
         _ => false,
     }
 }
@@ -257,7 +257,7 @@ pub fn make_way<R: Recorder>() -> bool {
 #[inline(always)]
 pub fn write<R: Recorder>(draft: &Draft) -> bool {
     match write_without_checkpoint::<R>(draft) {
-        Outcome::NeedsCheckpoint => calls::write_checkpoint(Some(draft)),
+        Outcome::NeedsCheckpoint => calls::write_checkpoint(Next::Record(draft)),
         outcome => outcome == Outcome::Written,
     }
 }
@@ -282,15 +282,17 @@ fn write_without_checkpoint<R: Recorder>(draft: &Draft) -> Outcome {
     }
 }
 
-/// Records a checkpoint, and any `draft` after it. Returns whether all was written.
+/// Records a checkpoint, and any record that is `next`. Returns whether all was written.
 #[inline(always)]
-pub fn write_checkpoint<R: Recorder>(draft: Option<&Draft>) -> bool {
+pub fn write_checkpoint<R: Recorder>(next: Next) -> bool {
     loop {
         let core = Core::<R>::running();
         // The caller may have been moved to a core with no ring. `write` counts its event then.
-        let Some(ring) = core.ring() else { return draft.is_some_and(calls::write_draft) };
+        let Some(ring) = core.ring() else {
+            return matches!(next, Next::Record(draft) if calls::write_draft(draft));
+        };
         count_wraps_of_reference::<R>(ring);
-        match ring.write_checkpoint(&core, draft) {
+        match ring.write_checkpoint(&core, next) {
             Outcome::Again => {}
             outcome => return spread_freeze(ring, outcome) == Outcome::Written,
         }
@@ -389,13 +391,15 @@ fn pair_slowly<R: Recorder>(core: &Core<R>, ring: Ring, pair: SlowPair) {
         return;
     }
     // A checkpoint of its own is a small price for one way of writing it that always serves.
-    while core.is_still_running() && ring.write_checkpoint(core, Some(&draft)) == Outcome::Again {}
+    while core.is_still_running()
+        && ring.write_checkpoint(core, Next::Record(&draft)) == Outcome::Again
+    {}
 }
 
 /// Puts the present time in a ring that is no longer the running thread's.
 #[cfg(all(feature = "std", not(inert)))]
 pub(crate) fn mark_time_in<R: Recorder>(ring: Ring) {
-    while ring.write_checkpoint(&Core::<R>::running(), None) == Outcome::Again {}
+    while ring.write_checkpoint(&Core::<R>::running(), Next::ShortRecord) == Outcome::Again {}
 }
 
 /// Where a short path goes when it fails. It gets one more try, and then the general path takes over.

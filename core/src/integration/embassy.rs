@@ -37,8 +37,14 @@ fn _embassy_trace_task_exec_end(_executor: u32, _task: u32) {
 /// An interrupt executor with nothing to do only returns to what it preempted.
 #[unsafe(no_mangle)]
 fn _embassy_trace_executor_idle(executor: u32) {
+    let is_going_to_sleep =
+        || is_idle_in_thread_mode() == Some(false) && HAS_WORK.load(Relaxed) != executor;
+    if is_going_to_sleep() {
+        calls::prepare_for_wake_up();
+    }
+    // This may give the executor work, so it comes between the two looks.
     wake_drain();
-    if is_idle_in_thread_mode() == Some(false) && HAS_WORK.load(Relaxed) != executor {
+    if is_going_to_sleep() {
         crate::idle_begin();
     }
 }

@@ -106,6 +106,7 @@ fn follow_switch(task: u64, is_now: bool) {
 /// Counts the time that `sleep` takes as idle, less any interrupt that runs meanwhile.
 #[inline(always)]
 pub fn idle<T>(sleep: impl FnOnce() -> T) -> T {
+    calls::prepare_for_wake_up();
     idle_begin();
     let result = sleep();
     idle_end();

@@ -18,17 +18,46 @@ use tracecore_wire::{code, label};
 /// With every field at its longest.
 pub(super) const CHECKPOINT_HALFWORDS: usize = 2 + 4 * 4;
 
+/// What must fit after a checkpoint.
+#[derive(Clone, Copy)]
+pub enum Next<'a> {
+    /// It is written too.
+    Record(&'a Draft<'a>),
+    /// Any that a short path writes.
+    ShortRecord,
+    /// The events of a wake-up.
+    Burst,
+}
+
 impl Ring<'_> {
-    /// One attempt at a checkpoint, and then `draft` or else room for a short record. If they do not fit, `draft` is counted as lost.
+    /// The room for the events of a wake-up, which is a fifth of a page.
+    #[inline(always)]
+    fn burst_halfwords(self) -> usize {
+        self.shape.halfwords() / 5
+    }
+
+    /// Whether a wake-up would have to open a page, and there is one to open now.
+    #[inline(always)]
+    pub(crate) fn lacks_room_for_burst(self) -> bool {
+        let head = self.head();
+        head.room() < self.burst_halfwords() && self.free_pages_after(head) > 1
+    }
+
+    /// One attempt at a checkpoint, and at any record that is `next`. If they do not fit, that is counted as lost.
     ///
     /// Both have one reading of the clock. With two, a narrow counter could be in another era at each try.
     #[inline(always)]
-    pub(crate) fn write_checkpoint(self, clock: &impl OwnClock, draft: Option<&Draft>) -> Outcome {
+    pub(crate) fn write_checkpoint(self, clock: &impl OwnClock, next: Next) -> Outcome {
         let header = self.header();
         if !self.is_ready() || self.is_inside_masked_section() {
             return Outcome::NotWritten;
         }
         let (changes, head) = (arch::load_in_order(&header.changes), self.head());
+        let (draft, room) = match next {
+            Next::Record(draft) => (Some(draft), draft.halfwords()),
+            Next::ShortRecord => (None, LONGEST_SHORT_RECORD),
+            Next::Burst => (None, self.burst_halfwords()),
+        };
         let label = draft.map_or(Label::NONE, Draft::label);
         let is_left_out = self.leaves_out(label);
         // A pause is told of once. The host would take silence for idling.
@@ -49,7 +78,7 @@ impl Ring<'_> {
         let mut place = MaybeUninit::uninit();
         let record = arch::adopt_buffer(&mut place);
         let own_size = encode(now.count, &fields, record);
-        let needed = own_size + draft.map_or(LONGEST_SHORT_RECORD, Draft::halfwords);
+        let needed = own_size + room;
         let mut start = head;
         if !fits(head, free, needed, label) || self.page(head).commit() != head {
             match self.open_page(head, &mut free, label) {

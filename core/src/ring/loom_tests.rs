@@ -4,7 +4,7 @@
 
 use super::label::Label;
 use super::read::Unread;
-use super::{Draft, Outcome, OwnClock, Ring, Storage};
+use super::{Draft, Next, Outcome, OwnClock, Ring, Storage};
 use crate::clock::{ClockSpec, Rate};
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -93,7 +93,7 @@ impl<const PAGES: usize, const HALFWORDS: usize, const OVERWRITES: bool>
                 outcome = ring.write(&self.clock, &draft);
             }
             while matches!(outcome, Outcome::NeedsCheckpoint | Outcome::Again) {
-                outcome = ring.write_checkpoint(&self.clock, Some(&draft));
+                outcome = ring.write_checkpoint(&self.clock, Next::Record(&draft));
             }
         }
     }

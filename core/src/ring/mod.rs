@@ -32,6 +32,7 @@ mod write;
 #[cfg(all(test, loom))]
 mod loom_tests;
 
+pub use checkpoint::Next;
 pub(crate) use header::Reader;
 pub use storage::{Storage, halfwords_in_a_page, pages_in};
 pub use write::Draft;

@@ -5,7 +5,7 @@
 use embassy_executor::Spawner;
 use nrf52840_variants::{CLOCK, start, ticker, work};
 
-tracecore::recorder! { clock: CLOCK, bytes: 8192, mode: overwrite }
+tracecore::recorder! { clock: CLOCK, bytes: 4096, mode: overwrite }
 
 #[embassy_executor::main]
 async fn main(_spawner: Spawner) {
