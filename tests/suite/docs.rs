@@ -55,6 +55,8 @@ fn no_block_is_of_a_kind_that_nothing_checks() {
                 "diff" => integrations::GUIDES.contains(&name),
                 // By `wire_format.rs`.
                 "hex" => name == "wire-format",
+                // By `sql.rs`.
+                "sql" => name == "sql",
                 // A picture.
                 "text" => block.text.contains("-->"),
                 _ => false,

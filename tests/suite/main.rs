@@ -50,6 +50,7 @@ mod saved_forms;
 mod scheduling;
 mod simulation;
 mod sources;
+mod sql;
 mod stubs;
 mod stuck_writers;
 mod suspicions;

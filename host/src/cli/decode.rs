@@ -1,10 +1,13 @@
 //! `tracehost decode`.
 
 use super::destination::Destination;
+use super::folder::Folder;
+use super::formats::Choice;
 use super::input::{Connection, Inputs};
 use super::selection::Selection;
 use super::{INCONCLUSIVE, formats, say};
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
+use crate::output::parquet::{self, Tables};
 use crate::trace::units::parse_duration;
 use crate::{Decoder, Format, Options};
 use std::ffi::OsString;
@@ -21,6 +24,7 @@ Examples:
   tracehost decode capture.trace --format events --from 1.5ms --to 2ms
   tracehost decode capture.trace --elf firmware.elf --explain control
   tracehost decode capture.trace --elf firmware.elf --window 100ms -o load.csv
+  tracehost decode capture.trace --elf firmware.elf --format parquet -o tables/today
   tracehost decode kineto.json.gz --domain kernel
   tracehost decode tcp://127.0.0.1:19021 --elf firmware.elf --format events")]
 pub(super) struct Arguments {
@@ -31,7 +35,7 @@ pub(super) struct Arguments {
     connection: Connection,
     /// What to write [default: by the extension of -o, else summary]
     #[arg(long, short, value_parser = formats::parser())]
-    format: Option<Format>,
+    format: Option<Choice>,
     /// Write here instead of to stdout
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -62,7 +66,11 @@ fn positive_duration(text: &str) -> std::result::Result<u64, String> {
 pub(super) fn run(arguments: Arguments) -> Result<u8> {
     let strict = arguments.strict;
     let output = arguments.output.as_deref();
-    let format = arguments.format.map_or_else(|| formats::by_extension(output), Ok)?;
+    let format = match arguments.format {
+        Some(Choice::Parquet) => return write_tables(&arguments),
+        Some(Choice::Stream(format)) => format,
+        None => formats::by_extension(output)?,
+    };
     let to_terminal = output.is_none() && io::stdout().is_terminal();
     if format == Format::Html && to_terminal {
         fail!("a report is for a browser. Write it to a file: -o report.html");
@@ -107,4 +115,23 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     }
     destination.commit()?;
     Ok(if strict && summary.inconclusive { INCONCLUSIVE } else { 0 })
+}
+
+fn write_tables(arguments: &Arguments) -> Result<u8> {
+    let Some(path) = arguments.output.as_ref().filter(|path| path.as_os_str() != "-") else {
+        fail!("Parquet tables are several files. Name a folder for them: -o tables/today");
+    };
+    if !arguments.explain.is_empty() || arguments.window.is_some() {
+        fail!("--explain and --window do not go with the format parquet. Leave them out");
+    }
+    let inputs = Inputs::open(&arguments.inputs, &arguments.connection, &arguments.selection)?;
+    let folder = Folder::begin(path, &parquet::file_names())?;
+    let tables =
+        Tables::create(&folder.unfinished(), folder.name()).map_err(Error::cannot_write)?;
+    let mut decoder = Decoder::showing(inputs.options.clone(), tables);
+    inputs.read(&mut decoder, true, || true)?;
+    let summary = decoder.finish()?;
+    summary.warnings.iter().for_each(|warning| say("warning", &warning.message));
+    folder.commit()?;
+    Ok(if arguments.strict && summary.inconclusive { INCONCLUSIVE } else { 0 })
 }

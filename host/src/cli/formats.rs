@@ -24,13 +24,20 @@ pub(crate) const FORMATS: [(Format, &str, &[&str], &str); 9] = [
     (Format::Folded, "folded", &["folded"], "Stacks with their nanoseconds, for a flame graph"),
 ];
 
-pub(super) fn parser() -> impl TypedValueParser<Value = Format> {
-    let names = FORMATS.map(|(_, name, _, help)| PossibleValue::new(name).help(help));
-    PossibleValuesParser::new(names).map(|chosen| {
-        FORMATS
-            .iter()
-            .find(|(_, name, ..)| *name == chosen)
-            .map_or_else(Format::default, |row| row.0)
+/// What `--format` asks for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Choice {
+    Stream(Format),
+    /// It is a folder of files, and so no `Format` of the library.
+    Parquet,
+}
+
+pub(super) fn parser() -> impl TypedValueParser<Value = Choice> {
+    let streams = FORMATS.map(|(_, name, _, help)| PossibleValue::new(name).help(help));
+    let parquet = PossibleValue::new("parquet").help("Tables for SQL, in the folder that -o names");
+    PossibleValuesParser::new(streams.into_iter().chain([parquet])).map(|chosen| {
+        let row = FORMATS.iter().find(|(_, name, ..)| *name == chosen);
+        row.map_or(Choice::Parquet, |row| Choice::Stream(row.0))
     })
 }
 
@@ -38,6 +45,11 @@ pub(super) fn by_extension(output: Option<&Path>) -> Result<Format> {
     let Some(extension) = extension_of(output) else { return Ok(Format::default()) };
     match FORMATS.iter().find(|(_, _, extensions, _)| extensions.contains(&extension.as_str())) {
         Some(&(format, ..)) => Ok(format),
+        None if extension == "parquet" => {
+            fail!(
+                "Parquet tables take a folder, since there are several. Write --format parquet -o FOLDER"
+            )
+        }
         None => fail!(
             "no format goes with `.{extension}`. Add --format, or use .html, .pftrace, .json, .jsonl, .csv or .folded"
         ),

@@ -8,6 +8,7 @@ mod destination;
 mod devices;
 mod diff;
 mod feeds;
+mod folder;
 pub(crate) mod formats;
 mod input;
 mod man;

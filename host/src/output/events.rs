@@ -15,16 +15,16 @@ use std::borrow::Cow;
 #[derive(Serialize)]
 pub(super) struct Line<'a> {
     run: u32,
-    ts_ns: i64,
-    core: &'a str,
+    pub(super) ts_ns: i64,
+    pub(super) core: &'a str,
     context: Option<Cow<'a, str>>,
-    kind: &'static str,
-    name: Cow<'a, str>,
-    args: Map<String, Value>,
+    pub(super) kind: &'static str,
+    pub(super) name: Cow<'a, str>,
+    pub(super) args: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    domain: Option<&'a str>,
+    pub(super) domain: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    source: Option<&'a str>,
+    pub(super) source: Option<&'a str>,
     #[serde(skip)]
     opens_later_run: bool,
 }
@@ -42,10 +42,15 @@ impl Lines {
     }
 }
 
-impl Observer for Lines {
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        let Some((kind, name)) = describe(view, event, context) else { return };
-        let View { catalog, contexts, .. } = view;
+impl<'a> Line<'a> {
+    /// As one of the first run. `None` for an event that only steers the model.
+    pub(super) fn of(
+        view: &View<'a>,
+        event: &'a Event,
+        context: Option<ContextId>,
+    ) -> Option<Self> {
+        let (kind, name) = describe(view, event, context)?;
+        let View { catalog, contexts, .. } = *view;
         let context = context.map(|context| contexts.name(context, catalog));
         let mut args: Map<_, _> = event
             .args
@@ -99,8 +104,8 @@ impl Observer for Lines {
             _ => {}
         }
         let site = event.kind.site().map(|site| &catalog[site]);
-        let line = Line {
-            run: self.run,
+        Some(Self {
+            run: 0,
             ts_ns: event.time,
             core: &catalog[event.core].name,
             context,
@@ -114,9 +119,16 @@ impl Observer for Lines {
                 }
                 _ => site.and_then(|site| site.source.as_deref()),
             },
-            opens_later_run: std::mem::replace(&mut self.latest_written_run, self.run) != self.run,
-        };
-        (self.write)(&line, &mut self.sink);
+            opens_later_run: false,
+        })
+    }
+}
+
+impl Observer for Lines {
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        let Some(line) = Line::of(view, event, context) else { return };
+        let opens_later_run = std::mem::replace(&mut self.latest_written_run, self.run) != self.run;
+        (self.write)(&Line { run: self.run, opens_later_run, ..line }, &mut self.sink);
     }
 
     fn run(&mut self, _: &View, _: &ClosedRun) {

@@ -8,6 +8,7 @@ mod folded;
 mod html;
 pub(crate) mod live;
 pub(crate) mod logs;
+pub(crate) mod parquet;
 mod perfetto;
 mod sink;
 mod slicer;

@@ -1,0 +1,245 @@
+//! The model's rows as Parquet tables in a folder, for SQL.
+//!
+//! A row is `complete` only if its length is a time, and no bound. For one that may hold a sleep, only
+//! the end of its run tells whether the clock went on counting. Such rows wait for that in a temporary file.
+
+mod schema;
+mod table;
+
+use super::events::Line;
+use super::{Output, Sink};
+use crate::analysis::summary::Summary;
+use crate::model::contexts::ContextId;
+use crate::model::describe::cause;
+use crate::model::observer::{
+    Activity, ClosedRun, ClosedSpan, Condition, Interval, Observer, Segment, View,
+};
+use crate::trace::catalog::CoreId;
+use crate::trace::event::{Event, Nanos, Reason};
+use schema::TableName;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+use std::path::Path;
+use table::{Cell, Table};
+
+/// The files that an export has.
+pub(crate) fn file_names() -> [&'static str; TableName::ALL.len()] {
+    TableName::ALL.map(TableName::file_name)
+}
+
+pub(crate) struct Tables {
+    /// In the order of [`TableName::ALL`].
+    tables: Vec<Table>,
+    capture: String,
+    run: i64,
+    /// A line of JSON for each row of this run that is complete unless the clock stops in sleep.
+    waiting: BufWriter<File>,
+    /// It only keeps the first error.
+    sink: Sink,
+}
+
+/// What is known of an interval's length when its row is made.
+#[derive(Clone, Copy)]
+enum Length {
+    Exact,
+    ExactIfSleepIsCounted,
+    Bound,
+}
+
+impl Length {
+    fn of(is_complete: bool, may_hold_sleep: bool) -> Self {
+        match (is_complete, may_hold_sleep) {
+            (false, _) => Self::Bound,
+            (true, true) => Self::ExactIfSleepIsCounted,
+            (true, false) => Self::Exact,
+        }
+    }
+}
+
+impl Tables {
+    /// Makes the files in `folder`. Each row will say that it is of `capture`.
+    pub(crate) fn create(folder: &Path, capture: String) -> io::Result<Self> {
+        let create = |name: &TableName| {
+            Ok(Table::new(File::create_new(folder.join(name.file_name()))?, &name.columns())?)
+        };
+        Ok(Self {
+            tables: TableName::ALL.iter().map(create).collect::<io::Result<_>>()?,
+            capture,
+            run: 0,
+            waiting: BufWriter::new(tempfile::tempfile_in(folder)?),
+            sink: Sink::new(Box::new(io::sink())),
+        })
+    }
+
+    fn push<'a>(&mut self, name: TableName, cells: impl IntoIterator<Item = Cell<'a>>) {
+        let first = [Cell::text(self.capture.clone()), Cell::Signed(self.run)];
+        let pushed = self.tables[name as usize].push(first.into_iter().chain(cells));
+        self.sink.note(pushed.map_err(Into::into));
+    }
+
+    /// `cells` are all but `complete`.
+    fn push_interval(&mut self, name: TableName, mut cells: Vec<Cell>, length: Length) {
+        if let Length::ExactIfSleepIsCounted = length {
+            let written = serde_json::to_writer(&mut self.waiting, &(name, cells));
+            return self
+                .sink
+                .note(written.map_err(Into::into).and_then(|()| writeln!(self.waiting)));
+        }
+        cells.push(Cell::Bool(matches!(length, Length::Exact)));
+        self.push(name, cells);
+    }
+
+    fn push_waiting_rows(&mut self, length: Length) -> io::Result<()> {
+        self.waiting.rewind()?;
+        for line in BufReader::new(self.waiting.get_ref().try_clone()?).lines() {
+            let (name, cells) = serde_json::from_str(&line?)?;
+            self.push_interval(name, cells, length);
+        }
+        self.waiting.rewind()?;
+        self.waiting.get_ref().set_len(0)
+    }
+}
+
+fn context_cells<'a>(view: &View<'a>, context: Option<ContextId>) -> [Cell<'a>; 3] {
+    [
+        Cell::Text(context.map(|own| view.contexts.name(own, view.catalog))),
+        Cell::Unsigned(context.map(|own| own.0.into())),
+        Cell::Unsigned(context.and_then(|own| view.contexts[own].own_id())),
+    ]
+}
+
+/// The cells that every table of intervals begins with.
+fn interval_cells<'a>(
+    view: &View<'a>,
+    name: Cow<'a, str>,
+    core: CoreId,
+    [begin, end]: [Nanos; 2],
+    context: Option<ContextId>,
+) -> Vec<Cell<'a>> {
+    let core = Cell::text(&view.catalog[core].name);
+    let own = [Cell::text(name), core, Cell::Signed(begin), Cell::Signed(end)];
+    own.into_iter().chain(context_cells(view, context)).collect()
+}
+
+impl Observer for Tables {
+    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+        let Some(line) = Line::of(view, event, context) else { return };
+        let own = [
+            Cell::Signed(line.ts_ns),
+            Cell::text(line.core),
+            Cell::text(line.kind),
+            Cell::text(line.name),
+            Cell::Text(line.domain.map(Into::into)),
+            Cell::Text(line.source.map(Into::into)),
+            Cell::Values(line.args),
+        ];
+        self.push(TableName::Events, own.into_iter().chain(context_cells(view, context)));
+    }
+
+    fn span(&mut self, view: &View, closed: &ClosedSpan) {
+        let name = view.catalog.site_name(closed.span.site).into();
+        let times = [closed.begin, closed.end];
+        let mut cells = interval_cells(view, name, closed.span.core, times, Some(closed.context));
+        let at_end = closed.end_event.map_or(&[][..], |end| end.args.as_slice());
+        let values = closed.span.args.as_slice().iter().chain(at_end);
+        cells.extend([
+            Cell::Signed(closed.enclosing.len() as i64),
+            Cell::Signed(closed.net),
+            Cell::Signed(closed.own),
+            Cell::Values(
+                values.map(|(label, value)| (view.catalog[*label].into(), value.clone())).collect(),
+            ),
+        ]);
+        self.push_interval(
+            TableName::Spans,
+            cells,
+            Length::of(closed.complete, closed.spans_sleep),
+        );
+    }
+
+    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
+        let (name, kind, length) = match activity {
+            // An operating system may have run anything in a thread's time.
+            Activity::Running(context) => (
+                view.contexts.name(context, view.catalog),
+                view.contexts[context].kind(view.catalog).as_str(),
+                Length::of(!view.catalog[core].is_lane, false),
+            ),
+            Activity::Idle => ("idle".into(), "idle", Length::ExactIfSleepIsCounted),
+            Activity::Unknown => ("unknown".into(), "gap", Length::Bound),
+        };
+        let mut cells = interval_cells(view, name, core, [begin, end], activity.context());
+        cells.push(Cell::text(kind));
+        self.push_interval(TableName::Running, cells, length);
+    }
+
+    fn interval(&mut self, view: &View, interval: Interval) {
+        let Interval { context, condition, begin, end, complete, .. } = interval;
+        let core = view.contexts[context].core;
+        let named = |lock, kind| view.contexts.names.object(core, lock, kind, view.catalog);
+        // A hold has no state.
+        let (name, state, object) = match condition {
+            Condition::Inherits(_) => return,
+            Condition::Ready => ("a core".into(), Some("ready"), 0),
+            Condition::Blocked(Reason::Suspended, _) => ("a resume".into(), Some("suspended"), 0),
+            Condition::Blocked(reason, id) => (cause(view, core, reason, id), Some("blocked"), id),
+            Condition::SpinsFor(lock) => (named(lock, "spinlock"), Some("spinning"), lock),
+            Condition::Holds(lock) => (named(lock, "mutex"), None, lock),
+            Condition::HoldsSpinlock(lock) => (named(lock, "spinlock"), None, lock),
+        };
+        let mut cells = interval_cells(view, name, core, [begin, end], Some(context));
+        cells.extend(state.map(Cell::text));
+        cells.push(Cell::Unsigned((object != 0).then_some(object)));
+        let table = if state.is_some() { TableName::Waits } else { TableName::Holds };
+        let may_hold_sleep = matches!(condition, Condition::Blocked(..) | Condition::Holds(_));
+        self.push_interval(table, cells, Length::of(complete, may_hold_sleep));
+    }
+
+    fn run(&mut self, _: &View, closed: &ClosedRun) {
+        let pushed = self.push_waiting_rows(Length::of(!closed.stops_in_sleep, false));
+        self.sink.note(pushed);
+        self.run += 1;
+    }
+}
+
+impl Output for Tables {
+    fn sink(&mut self) -> Option<&mut Sink> {
+        Some(&mut self.sink)
+    }
+
+    fn finish(&mut self, summary: &Summary) {
+        for (number, run) in (0..).zip(&summary.runs) {
+            self.run = number;
+            let [duration, events] =
+                [run.duration_ns, run.events].map(|own| Cell::Signed(own as i64));
+            let verdict = [run.closed, summary.inconclusive].map(Cell::Bool);
+            self.push(TableName::Runs, [duration, events].into_iter().chain(verdict));
+            for finding in &run.findings {
+                let cells = [
+                    Cell::text(finding.code),
+                    Cell::Bool(finding.certain),
+                    Cell::Signed(finding.from_ns),
+                    Cell::Signed(finding.to_ns),
+                    Cell::text(&finding.message),
+                ];
+                self.push(TableName::Findings, cells);
+            }
+            // The summary has a context once for each core that it ran on.
+            let contexts: BTreeMap<_, _> =
+                run.contexts.iter().map(|own| (own.index, own)).collect();
+            for (index, context) in contexts {
+                let cells = [
+                    Cell::Unsigned(Some(index.into())),
+                    Cell::Unsigned(context.id),
+                    Cell::text(&context.name),
+                    Cell::text(context.kind.as_str()),
+                ];
+                self.push(TableName::Contexts, cells);
+            }
+        }
+        let finished = self.tables.iter_mut().try_for_each(Table::finish);
+        self.sink.note(finished.map_err(Into::into));
+    }
+}

@@ -1,0 +1,100 @@
+//! The tables and their columns. `docs/sql.md` says what each means.
+
+use super::table::Type::{self, Bool, Signed, Text, Unsigned, Values};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum TableName {
+    Events,
+    Spans,
+    Running,
+    Waits,
+    Holds,
+    Findings,
+    Contexts,
+    Runs,
+}
+
+type Columns = &'static [(&'static str, Type)];
+
+const OF_EVERY_TABLE: Columns = &[("capture", Text), ("run", Signed)];
+const OF_A_CONTEXT: Columns = &[("context", Text), ("context_index", Unsigned), ("id", Unsigned)];
+/// `complete` is not here, since it is each such table's last column.
+const OF_AN_INTERVAL: Columns =
+    &[("name", Text), ("core", Text), ("begin_ns", Signed), ("end_ns", Signed)];
+
+impl TableName {
+    /// In the order of the variants.
+    pub(super) const ALL: [Self; 8] = [
+        Self::Events,
+        Self::Spans,
+        Self::Running,
+        Self::Waits,
+        Self::Holds,
+        Self::Findings,
+        Self::Contexts,
+        Self::Runs,
+    ];
+
+    pub(super) fn file_name(self) -> &'static str {
+        match self {
+            Self::Events => "events.parquet",
+            Self::Spans => "spans.parquet",
+            Self::Running => "running.parquet",
+            Self::Waits => "waits.parquet",
+            Self::Holds => "holds.parquet",
+            Self::Findings => "findings.parquet",
+            Self::Contexts => "contexts.parquet",
+            Self::Runs => "runs.parquet",
+        }
+    }
+
+    pub(super) fn columns(self) -> Vec<(&'static str, Type)> {
+        let of_intervals = |own: Columns| {
+            [OF_EVERY_TABLE, OF_AN_INTERVAL, OF_A_CONTEXT, own, &[("complete", Bool)]].concat()
+        };
+        let of_others = |own: Columns| [OF_EVERY_TABLE, own].concat();
+        match self {
+            Self::Events => {
+                let own: Columns = &[
+                    ("ts_ns", Signed),
+                    ("core", Text),
+                    ("kind", Text),
+                    ("name", Text),
+                    ("domain", Text),
+                    ("source", Text),
+                    ("values", Values),
+                ];
+                [OF_EVERY_TABLE, own, OF_A_CONTEXT].concat()
+            }
+            Self::Spans => of_intervals(&[
+                ("depth", Signed),
+                ("net_ns", Signed),
+                ("self_ns", Signed),
+                ("values", Values),
+            ]),
+            Self::Running => of_intervals(&[("kind", Text)]),
+            Self::Waits => of_intervals(&[("state", Text), ("object", Unsigned)]),
+            Self::Holds => of_intervals(&[("object", Unsigned)]),
+            Self::Findings => of_others(&[
+                ("code", Text),
+                ("certain", Bool),
+                ("from_ns", Signed),
+                ("to_ns", Signed),
+                ("message", Text),
+            ]),
+            Self::Contexts => of_others(&[
+                ("context_index", Unsigned),
+                ("id", Unsigned),
+                ("name", Text),
+                ("kind", Text),
+            ]),
+            Self::Runs => of_others(&[
+                ("duration_ns", Signed),
+                ("events", Signed),
+                ("closed", Bool),
+                ("inconclusive", Bool),
+            ]),
+        }
+    }
+}
