@@ -49,7 +49,7 @@ impl Ring<'_> {
     #[inline(always)]
     pub(crate) fn write_checkpoint(self, clock: &impl OwnClock, next: Next) -> Outcome {
         let header = self.header();
-        if !self.is_ready() || self.is_inside_masked_section() {
+        if !self.is_ready() {
             return Outcome::NotWritten;
         }
         let (changes, head) = (arch::load_in_order(&header.changes), self.head());
@@ -59,6 +59,9 @@ impl Ring<'_> {
             Next::Burst => (None, self.burst_halfwords()),
         };
         let label = draft.map_or(Label::NONE, Draft::label);
+        if self.is_inside_masked_section() {
+            return self.refuse(label);
+        }
         let is_left_out = self.leaves_out(label);
         // A pause is told of once. The host would take silence for idling.
         if is_left_out
@@ -130,6 +133,10 @@ impl Ring<'_> {
     #[inline(never)]
     pub(crate) fn request_checkpoint(self) {
         let changes = &self.header().changes;
+        // A writer that sees the new count must also see what has changed. A masked swap orders nothing.
+        if arch::MASKS {
+            fence(Release);
+        }
         while {
             let old = changes.load(Relaxed);
             !arch::swap_unwatched(changes, old, old.wrapping_add(1))
