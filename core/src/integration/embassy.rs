@@ -37,14 +37,13 @@ fn _embassy_trace_task_exec_end(_executor: u32, _task: u32) {
 /// An interrupt executor with nothing to do only returns to what it preempted.
 #[unsafe(no_mangle)]
 fn _embassy_trace_executor_idle(executor: u32) {
-    let is_going_to_sleep =
-        || is_idle_in_thread_mode() == Some(false) && HAS_WORK.load(Relaxed) != executor;
-    if is_going_to_sleep() {
+    // It may have stayed idle through many handlers, and those fill the page too.
+    if is_idle_in_thread_mode().is_some() && HAS_WORK.load(Relaxed) != executor {
         calls::prepare_for_wake_up();
     }
-    // This may give the executor work, so it comes between the two looks.
+    // This may give the executor work, so that is looked at again.
     wake_drain();
-    if is_going_to_sleep() {
+    if is_idle_in_thread_mode() == Some(false) && HAS_WORK.load(Relaxed) != executor {
         crate::idle_begin();
     }
 }
