@@ -13,6 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 const MARGIN: f64 = 1.25;
+/// With fewer wake-ups than this, the worst latency so far says little of the next run's.
+const SELDOM: u64 = 50;
 
 /// Each limit before it is rounded, by kind, name and key.
 type Figures<'a> = BTreeMap<(BudgetKind, &'a str), BTreeMap<&'static str, f64>>;
@@ -82,8 +84,21 @@ fn limits_of_all(summary: &Summary) -> Figures<'_> {
             |own: &Timing| own.kind == SubjectKind::Task && unranked.contains(&own.index);
         let turns = run.timing.iter().filter(|own| is_unranked(own));
         let longest_turn = turns.map(|own| own.net.max).max().unwrap_or(0);
+        let tasks =
+            run.timing.iter().filter(|own| own.kind == SubjectKind::Task && own.period.is_some());
+        let longest_of_any_task = tasks.map(|own| own.net.max).max().unwrap_or(0);
         for timing in run.timing.iter().filter(is_wanted) {
-            let hindrance = longest_handler + if is_unranked(timing) { longest_turn } else { 0 };
+            let hindrance = longest_handler
+                + match timing.latency.as_ref() {
+                    _ if is_unranked(timing) => longest_turn,
+                    // Some task outranks this one, and it has run too seldom to have met that at its worst.
+                    Some(own)
+                        if own.count < SELDOM && own.max_ns > own.p50_ns + longest_handler =>
+                    {
+                        longest_of_any_task
+                    }
+                    _ => 0,
+                };
             // A boot happens once and in one order, so its parts need no room for chance.
             let limits = if least > 0 { limits_in_boot(timing) } else { limits(timing, hindrance) };
             limits.into_iter().for_each(|(key, value)| {
