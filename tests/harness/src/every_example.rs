@@ -13,6 +13,8 @@ fn planted(example: &str) -> Option<&'static [&'static str]> {
         // A random script, which no scheduler would follow.
         _ if example.starts_with("every-record") => None,
         _ if example.starts_with("crash") => Some(&["fault"]),
+        // It wakes two tasks only for the ids in those records, and never runs them.
+        "nested-interrupts" => Some(&["starved", "starved"]),
         _ => Some(&[]),
     }
 }
