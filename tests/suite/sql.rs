@@ -24,7 +24,11 @@ fn query(folder: &Path, sql: &str) -> Vec<Value> {
         None => value,
     };
     let row = |line| serde_json::from_str::<serde_json::Map<_, _>>(line).unwrap();
-    lines.lines().map(|line| row(line).into_values().map(cell).collect()).collect()
+    lines
+        .lines()
+        .filter(|line| !line.is_empty())
+        .map(|line| row(line).into_values().map(cell).collect())
+        .collect()
 }
 
 fn export(folder: &Path, capture: &[u8], name: &str) {

@@ -238,7 +238,6 @@ fn put_number<T: SerializeTuple>(tuple: &mut T, number: u64, width: u16) -> Resu
 }
 
 impl<'de> Deserialize<'de> for Record<'de> {
-    #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_tuple(MOST_FIELDS, RecordVisitor)
     }
@@ -253,42 +252,98 @@ impl<'de> Visitor<'de> for RecordVisitor {
         formatter.write_str("a record")
     }
 
-    #[inline(always)]
-    fn visit_seq<A: SeqAccess<'de>>(self, mut tuple: A) -> Result<Record<'de>, A::Error> {
-        let (Halfword(label), Halfword(stamp)) = (next(&mut tuple)?, next(&mut tuple)?);
-        let (code, mut fields) = (label::code(label), Fields { label, stamp, ..Fields::default() });
-        if code::has_subject(code) {
-            Halfword(fields.subject) = next(&mut tuple)?;
-        }
-        fields.operand = next_number(&mut tuple, fields.width())?;
-        if code == code::CHECKPOINT {
-            let mut numbers = [0; 4];
-            for (index, number) in numbers.iter_mut().enumerate() {
-                *number = next_number(&mut tuple, label >> (2 * index) & 3)?;
-            }
-            return Ok(Record { stamp, body: Body::Checkpoint(Checkpoint::of_numbers(numbers)) });
-        }
-        if code::has_bytes(code) {
-            fields.bytes = next(&mut tuple)?;
-            if fields.bytes.len() > i8::MAX as usize {
-                return Err(A::Error::custom("a record's length takes more than a byte"));
-            }
-            if fields.bytes.len().is_multiple_of(2) {
-                let _padding: u8 = next(&mut tuple)?;
-            }
-        }
-        Ok(Record { stamp, body: fields.body() })
+    fn visit_seq<A: SeqAccess<'de>>(self, tuple: A) -> Result<Record<'de>, A::Error> {
+        Record::read(&mut Tuple(tuple)).ok_or_else(|| A::Error::custom("a record is malformed"))
     }
 }
 
-#[inline(always)]
-fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(tuple: &mut A) -> Result<T, A::Error> {
-    tuple.next_element()?.ok_or_else(|| A::Error::custom("a record is cut short"))
+impl<'a> Record<'a> {
+    /// The record that `bytes` begin with, and the rest. It gives what postcard does, in half the time.
+    #[inline(always)]
+    pub fn take(mut bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        Some((Self::read(&mut bytes)?, bytes))
+    }
+
+    #[inline(always)]
+    fn read(source: &mut impl Source<'a>) -> Option<Self> {
+        let (label, stamp) = (source.halfword()?, source.halfword()?);
+        let (code, mut fields) = (label::code(label), Fields { label, stamp, ..Fields::default() });
+        if label < label::FIRST_WITH_CODE {
+            return Some(Record { stamp, body: fields.body() });
+        }
+        if code::has_subject(code) {
+            fields.subject = source.halfword()?;
+        }
+        fields.operand = source.number(fields.width())?;
+        if code == code::CHECKPOINT {
+            let mut numbers = [0; 4];
+            for (index, number) in numbers.iter_mut().enumerate() {
+                *number = source.number(label >> (2 * index) & 3)?;
+            }
+            return Some(Record { stamp, body: Body::Checkpoint(Checkpoint::of_numbers(numbers)) });
+        }
+        if code::has_bytes(code) {
+            // The length must take one byte, or the record would not be whole halfwords.
+            fields.bytes = source.bytes().filter(|bytes| bytes.len() <= i8::MAX as usize)?;
+            if fields.bytes.len().is_multiple_of(2) {
+                source.byte()?;
+            }
+        }
+        Some(Record { stamp, body: fields.body() })
+    }
 }
 
-#[inline(always)]
-fn next_number<'de, A: SeqAccess<'de>>(tuple: &mut A, width: u16) -> Result<u64, A::Error> {
-    (0..label::halfwords(width)).try_fold(0, |number, index| {
-        next(tuple).map(|Halfword(part)| number | u64::from(part) << (16 * index))
-    })
+/// Where a record's fields come from.
+trait Source<'a> {
+    fn byte(&mut self) -> Option<u8>;
+    fn halfword(&mut self) -> Option<u16>;
+    /// They follow their length.
+    fn bytes(&mut self) -> Option<&'a [u8]>;
+
+    #[inline(always)]
+    fn number(&mut self, width: u16) -> Option<u64> {
+        let mut next = |shift: u32| Some(u64::from(self.halfword()?) << shift);
+        Some(match width {
+            0 => 0,
+            1 => next(0)?,
+            2 => next(0)? | next(16)?,
+            _ => next(0)? | next(16)? | next(32)? | next(48)?,
+        })
+    }
+}
+
+struct Tuple<A>(A);
+
+impl<'de, A: SeqAccess<'de>> Source<'de> for Tuple<A> {
+    fn byte(&mut self) -> Option<u8> {
+        self.0.next_element().ok()?
+    }
+
+    fn halfword(&mut self) -> Option<u16> {
+        self.0.next_element().ok()?.map(|Halfword(own)| own)
+    }
+
+    fn bytes(&mut self) -> Option<&'de [u8]> {
+        self.0.next_element().ok()?
+    }
+}
+
+impl<'a> Source<'a> for &'a [u8] {
+    #[inline(always)]
+    fn byte(&mut self) -> Option<u8> {
+        self.split_off_first().copied()
+    }
+
+    #[inline(always)]
+    fn halfword(&mut self) -> Option<u16> {
+        let (first, rest) = self.split_first_chunk()?;
+        *self = rest;
+        Some(u16::from_le_bytes(*first))
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let length = self.byte()?;
+        self.split_off(..length.into())
+    }
 }

@@ -4,7 +4,8 @@ use super::contract::Analysis;
 use super::summary::{Run, Timing};
 use super::timing::TimingTally;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Activation, ClosedRun, Condition, Interval, Observer, View};
+use crate::model::rows::{Activation, Condition, Interval, Rows};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::entry;
 use crate::trace::event::{Nanos, Reason};
 use std::cmp::Reverse;
@@ -20,65 +21,48 @@ struct Tally {
 }
 
 impl Activations {
-    #[inline(always)]
+    #[inline]
     fn of(&mut self, context: ContextId) -> &mut Tally {
         entry(&mut self.0, context.0).get_or_insert_default()
     }
 }
 
-impl Observer for Activations {
-    #[inline(always)]
-    fn activation(&mut self, _: &View, activation: Activation) {
-        let Activation {
-            context,
-            release,
-            end,
-            period,
-            net,
-            own,
-            spans_sleep,
-            complete,
-            missed_deadline,
-        } = activation;
-        let Tally { timing, latest_release } = self.of(context);
-        *latest_release = Some(release).max(*latest_release);
-        timing.missed_cycles += u64::from(missed_deadline.is_some());
-        if let Some(period) = period {
-            timing.add_period(period);
-        }
-        match complete {
-            true => timing.add(end - release, net, own, spans_sleep),
-            false => timing.add_unfinished(end - release, net, spans_sleep),
-        }
-    }
-
-    #[inline(always)]
-    fn interval(
-        &mut self,
-        _: &View,
-        Interval { context, condition, begin, end, complete, .. }: Interval,
-    ) {
-        let length = (end - begin) as u64;
-        match (condition, complete) {
-            (Condition::Ready, true) => self.of(context).timing.latency.add(length),
-            (Condition::Ready, false) => self.of(context).timing.latency.add_unfinished(length),
-            (Condition::Blocked(Reason::Mutex, _), true) => {
-                self.of(context).timing.mutex_wait.add(length)
-            }
-            (Condition::Blocked(Reason::Mutex, _), false) => {
-                let longest = &mut self.of(context).timing.unfinished_mutex_wait;
-                *longest = length.max(*longest);
-            }
-            _ => {}
-        }
-    }
-}
-
 impl Analysis for Activations {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, _: &View, rows: &Rows) {
+        for activation in rows.activations.iter() {
+            let Activation { release, end, net, own, spans_sleep, .. } = *activation;
+            let Tally { timing, latest_release } = self.of(activation.context);
+            *latest_release = Some(release).max(*latest_release);
+            timing.missed_cycles += u64::from(activation.missed_deadline.is_some());
+            if let Some(period) = activation.period {
+                timing.add_period(period);
+            }
+            match activation.complete {
+                true => timing.add(end - release, net, own, spans_sleep),
+                false => timing.add_unfinished(end - release, net, spans_sleep),
+            }
+        }
+        for &Interval { context, condition, begin, end, complete, .. } in rows.waits.iter() {
+            let length = (end - begin) as u64;
+            match (condition, complete) {
+                (Condition::Ready, true) => self.of(context).timing.latency.add(length),
+                (Condition::Ready, false) => self.of(context).timing.latency.add_unfinished(length),
+                (Condition::Blocked(Reason::Mutex, _), true) => {
+                    self.of(context).timing.mutex_wait.add(length)
+                }
+                (Condition::Blocked(Reason::Mutex, _), false) => {
+                    let longest = &mut self.of(context).timing.unfinished_mutex_wait;
+                    *longest = length.max(*longest);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         let timing = |(index, tally): (u32, Option<Box<Tally>>)| {
             let (tally, context) = (tally?, &view.contexts[ContextId(index)]);
-            let name = view.contexts.name(ContextId(index), view.catalog).into();
+            let name = view.name(ContextId(index)).into();
             let timing = tally.timing.timing(index, name, context.kind(view.catalog), closed);
             // A wake-up that is still waiting for a core has begun a period too.
             let is_alive = view.contexts.is_alive(ContextId(index));

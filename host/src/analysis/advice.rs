@@ -2,7 +2,7 @@
 
 use super::summary::{Run, SpanStatistics, Timing};
 use super::{flows, slow_clock};
-use crate::model::observer::{ClosedRun, OpenEnd, View};
+use crate::model::view::{ClosedRun, OpenEnd, View};
 use crate::trace::catalog::CoreId;
 use crate::trace::class::{Class, Classes};
 use crate::trace::facts::{Untold, WrapDoubt};
@@ -323,7 +323,7 @@ fn describe_open_end(view: &View, open_end: OpenEnd) -> (Code, String) {
             format!(
                 "the dump ends while {} was at work, and was not frozen, so nothing says how long that \
                  went on. If it may hang, freeze from a watchdog's interrupt. If not, leave the end out with --to",
-                shortened(&view.contexts.name(context, view.catalog), 48)
+                shortened(&view.name(context), 48)
             ),
         ),
         OpenEnd::FellSilent(nanos) => (

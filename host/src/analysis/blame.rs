@@ -1,16 +1,16 @@
 //! Keeps the longest instances of each span, task and interrupt, and where their time went.
 
-use super::history::{History, Wait};
+use super::history::History;
 use super::profile::own_functions;
 use super::summary::{Instance, Part, PartKind, Run};
 use crate::model::contexts::ContextId;
 use crate::model::describe::interval_name;
-use crate::model::observer::{
-    Activation, ClosedSpan, Condition, Interval, Observer, Segment, Takeover, View,
+use crate::model::rows::{
+    Activation, Condition, EventRow, Interval, Moment, Preemption, Row, Rows, Setting, Span,
 };
-use crate::model::spans::OpenSpan;
+use crate::model::view::View;
 use crate::trace::catalog::{CoreId, FrameId, NameId, entry};
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::{Kind, Nanos};
 use crate::trace::subject::SubjectKind;
 use crate::trace::text::matches;
 use crate::trace::units::typed;
@@ -38,7 +38,7 @@ enum Subject {
 struct Ledger {
     /// Each with its time and how often.
     entries: Vec<(Subject, Nanos, u64)>,
-    waits: Vec<Wait>,
+    waits: Vec<Preemption>,
     longest_block: Option<Interval>,
     /// The part of its own code in which it spun for a lock, and the longest of those spins.
     spun: Nanos,
@@ -70,8 +70,8 @@ struct Explainer {
 #[derive(Default)]
 pub(crate) struct Blame {
     explainer: Explainer,
-    /// By the core and the serial of each open span.
-    spans: FxHashMap<(CoreId, u64), Ledger>,
+    /// By the start of each open span.
+    spans: FxHashMap<Moment, Ledger>,
     /// By context id, for the activation that is under way.
     activations: Vec<Ledger>,
     /// The longest first.
@@ -87,25 +87,6 @@ impl Kept {
 }
 
 impl Ledger {
-    /// Adds what `context` is still in the middle of at `end`, and so has not told of.
-    fn note_unfinished(&mut self, view: &View, id: ContextId, end: Nanos) {
-        let context = &view.contexts[id];
-        if let Some((reason, object, begin)) = context.state.blocked_on() {
-            let condition = Condition::Blocked(reason, object);
-            self.note_block(Interval {
-                context: id,
-                condition,
-                begin,
-                end,
-                complete: false,
-                behind: None,
-            });
-        } else if let Some(begin) = context.state.runnable_since().filter(|_| !context.is_running())
-        {
-            self.waits.push(Wait { waiter: id, core: context.core, has_moved: false, begin, end });
-        }
-    }
-
     fn add(&mut self, subject: Subject, nanos: Nanos) {
         let has_room = self.entries.len() < MAX_ENTRIES;
         match self.entries.iter_mut().find(|(own, ..)| *own == subject) {
@@ -135,7 +116,7 @@ impl Ledger {
 }
 
 impl Explainer {
-    fn note_wait(&mut self, view: &View, ledger: &mut Ledger, is_span: bool, wait: Wait) {
+    fn note_wait(&mut self, view: &View, ledger: &mut Ledger, is_span: bool, wait: Preemption) {
         ledger.waits.push(wait);
         if ledger.waits.len() == MAX_WAITS {
             self.explain(view, ledger, is_span);
@@ -149,7 +130,7 @@ impl Explainer {
             if *looked_at >= credit {
                 return;
             }
-            self.history.explain(view, wait, |runner, nanos| {
+            self.history.explain(view, &wait, |runner, nanos| {
                 ledger.add(Subject::Context(runner), nanos);
                 // Finding an entry takes longer, the more there are.
                 *looked_at += 1 + ledger.entries.len() as u64 / 16;
@@ -199,100 +180,114 @@ impl Blame {
         }
     }
 
-    fn ledger(&mut self, span: &OpenSpan) -> &mut Ledger {
-        self.spans.entry((span.core, span.serial)).or_default()
-    }
-}
-
-impl Observer for Blame {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        let (&Kind::Sample { frame, .. }, Some(context)) = (&event.kind, context) else { return };
-        let ledger = match view.contexts[context].open_spans().last() {
-            Some(innermost) => self.ledger(innermost),
-            None if view.contexts[context].state.release().is_some() => {
-                entry(&mut self.activations, context.0)
-            }
-            None => return,
-        };
-        *ledger.samples.entry(frame).or_default() += 1;
-    }
-
-    fn segment(&mut self, view: &View, segment: Segment) {
-        if !view.catalog[segment.core].is_lane {
-            self.explainer.history.add(view, segment);
+    /// Rows must be detailed.
+    pub(crate) fn take(&mut self, view: &View, rows: &Rows) {
+        for running in rows.runnings.iter().filter(|own| !view.catalog[own.core].is_lane) {
+            self.explainer.history.add(view, running);
             self.explainer.segments += 1;
         }
-    }
-
-    fn interval(&mut self, view: &View, interval: Interval) {
-        let context = &view.contexts[interval.context];
-        if let Condition::SpinsFor(_) = interval.condition {
-            match context.open_spans().last() {
-                Some(innermost) => self.ledger(innermost).note_spin(interval),
-                None => entry(&mut self.activations, interval.context.0).note_spin(interval),
+        for row in rows.in_order() {
+            match row {
+                Row::Event(row) => self.add_sample(rows, row),
+                Row::Interval(interval) => self.add_interval(rows, interval),
+                Row::Preemption(preemption) => self.add_preemption(view, rows, preemption),
+                Row::Span(span) => self.end_span(view, rows, span),
+                Row::Activation(activation) => self.end_activation(view, activation),
+                Row::Running(_) => {}
             }
         }
-        if !matches!(interval.condition, Condition::Blocked(..)) {
-            return;
-        }
-        if context.state.release().is_some_and(|release| release <= interval.begin) {
-            entry(&mut self.activations, interval.context.0).note_block(interval);
-        }
-        context.open_spans().iter().for_each(|span| self.ledger(span).note_block(interval));
     }
 
-    fn takeover(&mut self, view: &View, takeover: Takeover) {
-        let Takeover { context: waiter, core, time, runnable_since, has_moved } = takeover;
-        if runnable_since >= time {
-            return;
-        }
-        let wait = Wait { waiter, core, has_moved, begin: runnable_since, end: time };
-        let context = &view.contexts[waiter];
-        if context.state.release().is_some() {
-            let ledger = entry(&mut self.activations, context.row.0);
-            self.explainer.note_wait(view, ledger, false, wait);
-        }
-        for span in context.open_spans() {
-            let ledger = self.spans.entry((span.core, span.serial)).or_default();
-            self.explainer.note_wait(view, ledger, true, wait);
+    /// That of the instance whose own code ran in `setting`.
+    fn innermost(
+        &mut self,
+        rows: &Rows,
+        context: ContextId,
+        setting: Setting,
+    ) -> Option<&mut Ledger> {
+        match rows.open_spans(setting).last() {
+            Some(span) => Some(self.spans.entry(span.start).or_default()),
+            None => rows.release(setting).map(|_| entry(&mut self.activations, context.0)),
         }
     }
 
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        let (span, name) = (closed.span, view.catalog[closed.span.site].name);
-        let mut ledger = self.spans.remove(&(span.core, span.serial)).unwrap_or_default();
-        let &ClosedSpan { context, begin, end, net, own, complete: is_complete, .. } = closed;
-        if closed.end_event.is_none() {
-            ledger.note_unfinished(view, context, end);
-        } else if !is_complete {
-            return;
+    fn add_sample(&mut self, rows: &Rows, row: EventRow) {
+        if let (&Kind::Sample { frame, .. }, Some(context)) = (&row.event.kind, row.seen.context)
+            && let Some(ledger) = self.innermost(rows, context, row.seen.setting)
+        {
+            *ledger.samples.entry(frame).or_default() += 1;
         }
-        let parent = closed.enclosing.last().filter(|parent| parent.begin <= span.begin);
-        parent.into_iter().for_each(|parent| self.ledger(parent).add(Subject::Span(name), net));
-        let release = view.contexts[context].state.release();
-        if release.is_some_and(|release| {
-            release <= begin && parent.is_none_or(|parent| parent.begin < release)
-        }) {
-            entry(&mut self.activations, context.0).add(Subject::Span(name), net);
-        }
-        let kept = Kept { context, core: span.core, begin, end, net, own, is_complete, ledger };
-        self.keep(view, Subject::Span(name), kept);
     }
 
-    fn activation(&mut self, view: &View, activation: Activation) {
-        let Activation { context, release: begin, end, net, own, complete, .. } = activation;
+    fn add_interval(&mut self, rows: &Rows, interval: &Interval) {
+        let Interval { context, setting, .. } = *interval;
+        match interval.condition {
+            Condition::SpinsFor(_) if let Some(ledger) = self.innermost(rows, context, setting) => {
+                ledger.note_spin(*interval)
+            }
+            Condition::Blocked(..) => {
+                if rows.release(setting).is_some_and(|release| release <= interval.begin) {
+                    entry(&mut self.activations, context.0).note_block(*interval);
+                }
+                for span in rows.open_spans(setting) {
+                    self.spans.entry(span.start).or_default().note_block(*interval);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add_preemption(&mut self, view: &View, rows: &Rows, preemption: &Preemption) {
+        if rows.release(preemption.setting).is_some() {
+            let ledger = entry(&mut self.activations, preemption.context.0);
+            self.explainer.note_wait(view, ledger, false, *preemption);
+        }
+        for span in rows.open_spans(preemption.setting) {
+            self.explainer.note_wait(
+                view,
+                self.spans.entry(span.start).or_default(),
+                true,
+                *preemption,
+            );
+        }
+    }
+
+    fn end_span(&mut self, view: &View, rows: &Rows, span: &Span) {
+        let Span { context, begin, end, net, own, complete: is_complete, .. } = *span;
+        let (subject, ledger) = (
+            Subject::Span(view.catalog[span.site].name),
+            self.spans.remove(&span.start).unwrap_or_default(),
+        );
+        if span.ended_on.is_some() && !is_complete {
+            return;
+        }
+        let parent = rows
+            .open_spans(span.setting)
+            .last()
+            .filter(|parent| parent.begin <= span.unclipped_begin);
+        parent.inspect(|parent| self.spans.entry(parent.start).or_default().add(subject, net));
+        let is_outermost_in =
+            |release| release <= begin && parent.is_none_or(|parent| parent.begin < release);
+        if rows.release(span.setting).is_some_and(is_outermost_in) {
+            entry(&mut self.activations, context.0).add(subject, net);
+        }
+        self.keep(
+            view,
+            subject,
+            Kept { context, core: span.start.core, begin, end, net, own, is_complete, ledger },
+        );
+    }
+
+    fn end_activation(&mut self, view: &View, activation: &Activation) {
+        let Activation {
+            context, core, release: begin, end, net, own, complete: is_complete, ..
+        } = *activation;
         let ledger = std::mem::take(entry(&mut self.activations, context.0));
-        let core = view.contexts[context].core;
-        let kept = Kept { context, core, begin, end, net, own, is_complete: complete, ledger };
-        self.keep(view, Subject::Context(context), kept);
-    }
-
-    fn cut(&mut self, view: &View, context: ContextId, time: Nanos) {
-        if view.contexts[context].state.release().is_some() {
-            let row = view.contexts[context].row;
-            entry(&mut self.activations, row.0).note_unfinished(view, context, time);
-        }
+        self.keep(
+            view,
+            Subject::Context(context),
+            Kept { context, core, begin, end, net, own, is_complete, ledger },
+        );
     }
 }
 
@@ -310,12 +305,9 @@ fn instance(view: &View, kept: &Kept) -> Instance {
             Subject::Span(name) => {
                 children.push(part(PartKind::Child, &view.catalog[name], nanos, count))
             }
-            Subject::Context(other) => others.push(part(
-                PartKind::Preempted,
-                &view.contexts.name(other, view.catalog),
-                nanos,
-                count,
-            )),
+            Subject::Context(other) => {
+                others.push(part(PartKind::Preempted, &view.name(other), nanos, count))
+            }
         }
     }
     // Spans that overlap this one's edge, and skewed cores, can name more time than there was.
@@ -345,7 +337,7 @@ fn instance(view: &View, kept: &Kept) -> Instance {
         duration_ns: wall as u64,
         complete: kept.is_complete,
         core: view.catalog[kept.core].name.clone(),
-        context: view.contexts.name(kept.context, view.catalog).into(),
+        context: view.name(kept.context).into(),
         from: typed((kept.begin - margin).max(0)),
         to: typed(kept.end + margin),
         parts: parts.collect(),

@@ -2,10 +2,10 @@
 
 use super::contract::Analysis;
 use super::summary::{Boot, Part, PartKind, Run, Stage};
-use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, ClosedSpan, Observer, View};
+use crate::model::rows::{Rows, Span};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, NameId};
-use crate::trace::event::{Certainty, Event, Kind, Nanos};
+use crate::trace::event::{Certainty, Event, Kind, Nanos, NewStage, Topics};
 use crate::trace::facts::BootFacts;
 use crate::trace::units::{duration, grouped};
 use rustc_hash::FxHashMap;
@@ -36,38 +36,16 @@ pub(super) struct Waterfall {
     has_too_many_stages: bool,
 }
 
-impl Observer for Waterfall {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
-        if matches!(event.kind, Kind::StageBegin { .. } | Kind::StageEnd | Kind::Gap { .. }) {
-            self.follow(view, event);
-        }
-    }
-
-    #[inline(always)]
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        if !self.stages.is_empty() && closed.enclosing.is_empty() && self.spans.len() < MAX_PIECES {
-            let (core, name) = (closed.span.core, view.catalog[closed.span.site].name);
-            self.spans.push(Piece {
-                core,
-                name,
-                begin: closed.begin,
-                end: closed.end,
-                is_stage: false,
-            });
-        }
-    }
-}
-
 impl Waterfall {
     fn follow(&mut self, &View { window, catalog, .. }: &View, event: &Event) {
         let core = event.core;
         match event.kind {
-            Kind::StageBegin { .. } if self.stages.len() == MAX_STAGES => {
+            Kind::StageBegin(_) if self.stages.len() == MAX_STAGES => {
                 self.has_too_many_stages = true;
                 self.end(core, event.time, true);
             }
-            Kind::StageBegin { name, lead, doubts } => {
+            Kind::StageBegin(ref stage) => {
+                let NewStage { name, lead, doubts } = **stage;
                 let begin = window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
                 let earlier_end = self.end(core, begin, true);
                 self.latest.insert(core, (self.stages.len(), true));
@@ -114,10 +92,27 @@ impl Waterfall {
 }
 
 impl Analysis for Waterfall {
-    fn finish(mut self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        // A stage begins a batch, so the spans of this one are in any stage that it has.
+        rows.events_of(Topics::MILESTONE | Topics::UNCOUNTED)
+            .for_each(|row| self.follow(view, row.event));
+        if self.stages.is_empty() {
+            return;
+        }
+        let piece = |span: &Span| Piece {
+            core: span.start.core,
+            name: view.catalog[span.site].name,
+            begin: span.begin,
+            end: span.end,
+            is_stage: false,
+        };
+        let outermost = rows.spans.iter().filter(|span| span.depth == 0);
+        self.spans.extend(outermost.map(piece).take(MAX_PIECES - self.spans.len()));
+    }
+
+    fn finish(mut self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         for core in self.latest.keys().copied().collect::<Vec<_>>() {
-            let until =
-                view.cores[core.0 as usize].latest.map_or(closed.end, |own| own.min(closed.end));
+            let until = view.cores[core].latest.map_or(closed.end, |own| own.min(closed.end));
             self.end(core, if view.window.to == closed.end { closed.end } else { until }, false);
         }
         if self.has_too_many_stages {

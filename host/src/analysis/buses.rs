@@ -3,10 +3,12 @@
 use super::contract::Analysis;
 use super::coverage::Coverage;
 use super::summary::{BusLoad, Run};
-use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, ClosedSpan, Observer, View, Window};
-use crate::trace::catalog::{NameId, Role};
-use crate::trace::event::{Event, Kind};
+use crate::model::rows::{Either, EventRow, Rows, Span, interleave};
+use crate::model::view::{ClosedRun, View};
+use crate::model::window::Window;
+use crate::trace::args::Args;
+use crate::trace::catalog::{NameId, Role, SiteId};
+use crate::trace::event::Topics;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Default)]
@@ -19,27 +21,28 @@ struct Bus {
     busy: Coverage,
 }
 
-impl Observer for Buses {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
-        if let Kind::Begin(site) = event.kind
-            && view.catalog[site].role == Role::Bus
-        {
-            self.0.entry(view.catalog[site].name).or_default().busy.begin(event.time);
-        }
-    }
-
-    #[inline(always)]
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        let site = &view.catalog[closed.span.site];
-        if site.role == Role::Bus {
-            self.0.entry(site.name).or_default().add(closed, view.window);
-        }
-    }
-}
-
 impl Analysis for Buses {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        if !view.catalog.remarks.has_buses {
+            return;
+        }
+        let name_of_bus = |site: SiteId| {
+            Some(&view.catalog[site]).filter(|own| own.role == Role::Bus).map(|own| own.name)
+        };
+        interleave(rows.placed_events_of(Topics::BEGINNING), &rows.spans, |row| match row {
+            Either::First(EventRow { event, .. })
+                if let Some(name) = event.kind.site().and_then(name_of_bus) =>
+            {
+                self.0.entry(name).or_default().busy.begin(event.time)
+            }
+            Either::Second(span) if let Some(name) = name_of_bus(span.site) => {
+                self.0.entry(name).or_default().add(span, rows.args(span), view.window)
+            }
+            _ => {}
+        });
+    }
+
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         let unknown = run.cores.iter().map(|core| core.unknown_ns).min();
         let unknown = unknown.filter(|_| !closed.facts.is_hosted).unwrap_or(0);
         let known_ns = run.duration_ns.saturating_sub(unknown);
@@ -50,13 +53,11 @@ impl Analysis for Buses {
 }
 
 impl Bus {
-    fn add(&mut self, closed: &ClosedSpan, window: Window) {
-        self.busy.end(closed, window);
-        if closed.complete {
-            let length =
-                closed.span.args.as_slice().first().and_then(|(_, length)| length.as_u64());
-            let has_failed =
-                closed.end_event.is_some_and(|end| end.args.get(NameId::ERROR).is_some());
+    fn add(&mut self, span: &Span, [before, after]: &[Args; 2], window: Window) {
+        self.busy.end(span, window);
+        if span.complete {
+            let length = before.values().next().and_then(|(_, length)| length.as_u64());
+            let has_failed = after.has(NameId::ERROR);
             self.load.transactions += 1;
             self.load.errors += u64::from(has_failed);
             self.load.bytes =

@@ -1,9 +1,9 @@
 //! A tally for each queue or lock. One that is deleted joins the others of its name, so memory
 //! does not grow with how many come and go.
 
-use crate::model::names::Object;
-use crate::model::observer::View;
+use crate::model::view::View;
 use crate::trace::catalog::CoreId;
+use crate::trace::objects::Object;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ pub(super) struct ByObject<T> {
 }
 
 impl<T: Tally> ByObject<T> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn of(&mut self, view: &View, core: CoreId, object: u64) -> &mut T {
         &mut self
             .live
@@ -38,12 +38,11 @@ impl<T: Tally> ByObject<T> {
         let Some((_, tally)) = self.live.remove(&(view.catalog[core].device, object)) else {
             return;
         };
-        let names = &view.contexts.names;
-        let name = names.object(core, object, tally.kind(), view.catalog);
+        let name = view.object(core, object, tally.kind());
         self.by_name
             .entry(name.into())
             .or_default()
-            .absorb(tally, names.about(core, object, view.catalog));
+            .absorb(tally, view.objects.about(core, object, view.catalog));
     }
 
     pub(super) fn len(&self) -> usize {

@@ -2,9 +2,9 @@
 
 use super::contract::Analysis;
 use super::summary::Run;
-use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, Observer, View};
-use crate::trace::event::{Event, Kind};
+use crate::model::rows::Rows;
+use crate::model::view::{ClosedRun, View};
+use crate::trace::event::{Kind, Topics};
 use std::collections::VecDeque;
 
 const KEPT: usize = 100;
@@ -15,20 +15,18 @@ pub(super) struct Console {
     last: VecDeque<String>,
 }
 
-impl Observer for Console {
-    #[inline(always)]
-    fn event(&mut self, _: &View, event: &Event, _: Option<ContextId>) {
-        let Kind::Console(line) = &event.kind else { return };
-        self.count += 1;
-        self.last.push_back(line.to_string());
-        if self.last.len() > KEPT {
-            self.last.pop_front();
-        }
-    }
-}
-
 impl Analysis for Console {
-    fn finish(self, _: &View, _: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, _: &View, rows: &Rows) {
+        for row in rows.events_of(Topics::UNCOUNTED) {
+            if let Kind::Console(line) = &row.event.kind {
+                self.count += 1;
+                self.last.push_back(line.to_string());
+            }
+        }
+        self.last.drain(..self.last.len().saturating_sub(KEPT));
+    }
+
+    fn finish(self: Box<Self>, _: &View, _: &ClosedRun, run: &mut Run) {
         run.console_lines = self.count;
         run.console = self.last.into();
     }

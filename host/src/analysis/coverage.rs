@@ -1,6 +1,7 @@
 //! The time in which any of some spans was open.
 
-use crate::model::observer::{ClosedSpan, Window};
+use crate::model::rows::Span;
+use crate::model::window::Window;
 use crate::trace::event::Nanos;
 
 #[derive(Clone, Default)]
@@ -12,7 +13,7 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin(&mut self, time: Nanos) {
         if self.open == 0 {
             self.since = self.since.max(time);
@@ -20,16 +21,16 @@ impl Coverage {
         self.open += 1;
     }
 
-    #[inline(always)]
-    pub(super) fn end(&mut self, closed: &ClosedSpan, window: Window) {
-        if closed.span.begin < window.from {
+    #[inline]
+    pub(super) fn end(&mut self, span: &Span, window: Window) {
+        if span.unclipped_begin < window.from {
             // Its beginning was not shown, and it covers all so far.
-            self.total = self.total.max(closed.end - window.from);
-            self.since = closed.end;
-        } else if !closed.span.partial && self.open > 0 {
+            self.total = self.total.max(span.end - window.from);
+            self.since = span.end;
+        } else if !span.partial && self.open > 0 {
             self.open -= 1;
-            self.total += (closed.end - self.since).max(0);
-            self.since = self.since.max(closed.end);
+            self.total += (span.end - self.since).max(0);
+            self.since = self.since.max(span.end);
         }
     }
 }

@@ -4,9 +4,10 @@ use super::contract::Analysis;
 use super::summary::{Crash, LastEvent, OpenSpans, Run};
 use crate::model::contexts::ContextId;
 use crate::model::describe::{arguments, describe};
-use crate::model::observer::{ClosedRun, Observer, View};
+use crate::model::rows::{EventRow, Rows, Seen};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, SiteId};
-use crate::trace::event::{Event, Fault, Kind, Nanos};
+use crate::trace::event::{Event, Fault, Kind, Nanos, Topics};
 use crate::trace::text::shortened;
 
 const LAST_EVENTS: usize = 8;
@@ -28,61 +29,57 @@ struct Scene {
 
 #[derive(Clone, Default)]
 pub(super) struct CrashWatch {
-    /// The event that is the nth of the run is at n modulo their number.
-    recent: [Option<(Event, Option<ContextId>)>; LAST_EVENTS],
-    count: usize,
-    crash: Option<Box<Scene>>,
+    /// Oldest first.
+    recent: Vec<(Event, Option<ContextId>)>,
+    crash: Option<Scene>,
     trigger: Option<Nanos>,
 }
 
-impl Observer for CrashWatch {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        match &event.kind {
-            Kind::Fault(fault) => self.fault(view, event, fault, context),
-            Kind::Trigger => _ = self.trigger.get_or_insert(event.time),
-            _ => {}
-        }
-        if event.kind.is_counted() {
-            self.remember(event, context);
-        }
-    }
-}
-
 impl Analysis for CrashWatch {
-    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        // A fault ends its batch, so the view shows its scene.
+        let fault =
+            rows.events_of(Topics::MILESTONE).find(|row| matches!(row.event.kind, Kind::Fault(_)));
+        let mut latest = rows.latest_events();
+        if fault.is_some() {
+            latest.next_back();
+        }
+        let kept = self.recent.len();
+        self.recent.extend(
+            latest.rev().take(LAST_EVENTS).map(|(event, context)| (event.clone(), context)),
+        );
+        self.recent[kept..].reverse();
+        self.recent.drain(..self.recent.len().saturating_sub(LAST_EVENTS));
+        self.crash = self.crash.take().or_else(|| self.scene(view, fault?));
+        let trigger =
+            rows.events_of(Topics::MILESTONE).find(|row| matches!(row.event.kind, Kind::Trigger));
+        self.trigger = self.trigger.or(trigger.map(|row| row.event.time));
+    }
+
+    fn finish(self: Box<Self>, view: &View, _: &ClosedRun, run: &mut Run) {
         run.fault = self.crash.map(|scene| scene.describe(view));
         run.trigger_ns = self.trigger;
     }
 }
 
 impl CrashWatch {
-    #[inline(always)]
-    fn remember(&mut self, event: &Event, context: Option<ContextId>) {
-        let place =
-            self.recent[self.count % LAST_EVENTS].get_or_insert_with(|| (event.clone(), None));
-        event.copy_to(&mut place.0);
-        place.1 = context;
-        self.count += 1;
-    }
-
-    fn fault(&mut self, view: &View, event: &Event, fault: &Fault, context: Option<ContextId>) {
-        if self.crash.is_some() {
-            return;
-        }
-        let open_spans = view.contexts.open_spans().take(MAX_OPEN).map(|(context, spans)| {
-            let sites = spans.iter().take(MAX_OPEN).map(|span| span.site);
-            (context, view.contexts[context].core, sites.collect())
-        });
-        let oldest_first =
-            self.recent.iter().cycle().skip(self.count % LAST_EVENTS).take(LAST_EVENTS);
-        self.crash = Some(Box::new(Scene {
+    fn scene(
+        &self,
+        view: &View,
+        EventRow { event, seen: Seen { context, .. } }: EventRow,
+    ) -> Option<Scene> {
+        let Kind::Fault(fault) = &event.kind else { return None };
+        let with_spans = view.contexts.ids().filter(|&id| view.contexts[id].open_spans().len() > 0);
+        let spans_of = |id| {
+            (id, view.contexts[id].core, view.contexts[id].open_spans().take(MAX_OPEN).collect())
+        };
+        Some(Scene {
             event: event.clone(),
-            fault: fault.clone(),
-            context,
-            open_spans: open_spans.collect(),
-            last_events: oldest_first.flatten().cloned().collect(),
-        }));
+            fault: (**fault).clone(),
+            context: *context,
+            open_spans: with_spans.take(MAX_OPEN).map(spans_of).collect(),
+            last_events: self.recent.clone(),
+        })
     }
 }
 
@@ -90,8 +87,7 @@ impl Scene {
     fn describe(self, view: &View) -> Crash {
         let Self { event, fault, context, open_spans, last_events } = self;
         let name = |context: Option<ContextId>| {
-            context
-                .map_or(String::new(), |context| view.contexts.name(context, view.catalog).into())
+            context.map_or(String::new(), |context| view.name(context).into())
         };
         let last_event = |(event, context): &(Event, Option<ContextId>)| {
             let (kind, text) = describe(view, event, *context)?;

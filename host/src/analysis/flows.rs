@@ -3,10 +3,10 @@
 use super::contract::Analysis;
 use super::statistics::Statistics;
 use super::summary::{FlowStatistics, Run};
-use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, Moment, Observer, View};
+use crate::model::rows::{EventRow, Moment, Rows};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::NameId;
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::{Kind, Nanos, Topics};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Past this many unanswered ends of flows, the older half is given up.
@@ -64,31 +64,19 @@ pub(super) struct Flows {
     has_overflowed: bool,
 }
 
-impl Observer for Flows {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
-        if !event.args.is_empty() {
-            self.follow(view, event);
-        }
-    }
-}
-
 impl Flows {
-    fn follow(&mut self, view: &View, event: &Event) {
+    fn follow(&mut self, view: &View, row: EventRow) {
+        let event = row.event;
         let (Kind::Begin(site) | Kind::Instant(site) | Kind::Counter(site)) = event.kind else {
             return;
         };
-        let own = End {
-            time: event.time,
-            moment: view.moment(event.core),
-            name: view.catalog[site].name,
-        };
+        let own = End { time: event.time, moment: row.moment(), name: view.catalog[site].name };
         let is_whole = |other: &End| {
             !other.is_stale(view) && !view.gaps.is_on_core_since(event.core, other.time)
         };
         for id in event.args.ids(NameId::FLOW_END) {
             match self.causes.remove(&id) {
-                Some(cause) if is_whole(&cause) => self.add(view, cause, own),
+                Some(cause) if is_whole(&cause) => self.add(view, cause, own, row),
                 // After any gap, its cause is more likely to be lost than late.
                 None if !view.gaps.is_anywhere_since(Nanos::MIN) => {
                     _ = self.early_effects.insert(id, own)
@@ -98,7 +86,7 @@ impl Flows {
         }
         for id in event.args.ids(NameId::FLOW_START) {
             match self.early_effects.remove(&id).filter(is_whole) {
-                Some(effect) => self.add(view, own, effect),
+                Some(effect) => self.add(view, own, effect, row),
                 None => {
                     // With its id in use again, the earlier one will never be answered.
                     if let Some(earlier) = self.causes.insert(id, own).filter(is_whole) {
@@ -123,13 +111,14 @@ impl Flows {
         }
     }
 
-    fn add(&mut self, view: &View, cause: End, effect: End) {
+    /// `latest` is the row of whichever came last.
+    fn add(&mut self, view: &View, cause: End, effect: End, latest: EventRow) {
         let [from, to] = [cause, effect].map(|end| end.moment.core);
         let route = if view.catalog[from].device != view.catalog[to].device {
             Route::TwoDevices
         } else if from != to {
             Route::TwoCores
-        } else if view.has_slept_since(cause.moment, to) {
+        } else if latest.has_slept_since(cause.moment) {
             Route::OneCoreThatSlept
         } else {
             Route::OneCore
@@ -170,7 +159,16 @@ impl Route {
 }
 
 impl Analysis for Flows {
-    fn finish(mut self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        for row in rows
+            .events_of(Topics::BEGINNING | Topics::INSTANT | Topics::COUNTER)
+            .filter(|row| row.event.args.may_have_flows())
+        {
+            self.follow(view, row);
+        }
+    }
+
+    fn finish(mut self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         let is_clock_partial = closed.stops_in_sleep || closed.facts.clock_faults.cores_disagree;
         let effect_of = |cause: &End| self.by_cause.get(&cause.name)?.0;
         let unbounded: FxHashSet<_> =

@@ -4,10 +4,11 @@ use super::contract::Analysis;
 use super::findings::Found;
 use super::summary::{Heap, HeapUse, Run};
 use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, Observer, View};
+use crate::model::rows::{EventRow, Rows};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{FrameId, NameId};
 use crate::trace::class::Class;
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::{Kind, Nanos, Topics};
 use crate::trace::units::{counted, grouped};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -79,6 +80,39 @@ pub(super) struct HeapWatch {
 }
 
 impl HeapWatch {
+    fn follow(&mut self, view: &View, rows: &Rows, row: EventRow) {
+        let device = view.catalog[row.event.core].device;
+        match row.event.kind {
+            Kind::Allocate { address, size, caller } => {
+                let span = rows.open_spans(row.seen.setting).last();
+                let span =
+                    span.map_or(Caller::Unknown, |span| Caller::Span(view.catalog[span.site].name));
+                self.allocate(
+                    (row.seen.context, caller.map_or(span, Caller::Function)),
+                    (device, address),
+                    size,
+                    row.event.time,
+                );
+            }
+            Kind::Free(address) => self.free((device, address)),
+            _ => {}
+        }
+    }
+
+    /// Its blocks stay live, but what it does is in no count of the window.
+    fn follow_before_window(&mut self, view: &View, rows: &Rows, row: EventRow) {
+        if !matches!(row.event.kind, Kind::Allocate { address: 1.., .. } | Kind::Free(_)) {
+            return;
+        }
+        self.follow(view, rows, row);
+        if let Kind::Allocate { address, .. } = row.event.kind {
+            let user = self.live[&(view.catalog[row.event.core].device, address)].user;
+            self.tallies[user].figures.allocations = 0;
+            self.tallies[user].figures.bytes = 0;
+        }
+        self.peak_bytes = self.live_bytes;
+    }
+
     fn allocate(
         &mut self,
         user: (Option<ContextId>, Caller),
@@ -158,44 +192,18 @@ impl HeapWatch {
     }
 }
 
-impl Observer for HeapWatch {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        match event.kind {
-            Kind::Allocate { address, size, caller } => {
-                let span = context.and_then(|id| view.contexts[id].open_spans().last());
-                let span =
-                    span.map_or(Caller::Unknown, |span| Caller::Span(view.catalog[span.site].name));
-                let place = (view.catalog[event.core].device, address);
-                self.allocate(
-                    (context, caller.map_or(span, Caller::Function)),
-                    place,
-                    size,
-                    event.time,
-                );
-            }
-            Kind::Free(address) => self.free((view.catalog[event.core].device, address)),
-            _ => {}
-        }
-    }
-
-    /// Its blocks stay live, but what it does is in no count of the window.
-    fn event_before_window(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        if !matches!(event.kind, Kind::Allocate { address: 1.., .. } | Kind::Free(_)) {
-            return;
-        }
-        self.event(view, event, context);
-        if let Kind::Allocate { address, .. } = event.kind {
-            let user = self.live[&(view.catalog[event.core].device, address)].user;
-            self.tallies[user].figures.allocations = 0;
-            self.tallies[user].figures.bytes = 0;
-        }
-        self.peak_bytes = self.live_bytes;
-    }
-}
-
 impl Analysis for HeapWatch {
-    fn finish(self, view @ View { catalog, .. }: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        rows.early_events().for_each(|row| self.follow_before_window(view, rows, row));
+        rows.events_of(Topics::MEMORY).for_each(|row| self.follow(view, rows, row));
+    }
+
+    fn finish(
+        self: Box<Self>,
+        view @ View { catalog, .. }: &View,
+        closed: &ClosedRun,
+        run: &mut Run,
+    ) {
         if self.tallies.is_empty() {
             return;
         }

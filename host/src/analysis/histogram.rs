@@ -9,40 +9,25 @@ const KEPT_BITS: u32 = 11;
 /// The dense part may take so many bytes for each bucket that the map has.
 const DENSE_PER_BUCKET: usize = 64;
 
-const BATCH: usize = 16;
+const BATCH: usize = 128;
 
 /// A bucket's count is the sum of three parts, which go by its number.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Histogram {
+    /// The latest values' buckets. Counting them together lets their cache misses overlap, and a
+    /// task that has run only a few times needs no more than this.
+    batch: Vec<u16>,
+    counts: Option<Box<Counts>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Counts {
     sparse: FxHashMap<u16, u64>,
     /// A byte each, so that many busy names fit in the cache. It carries over into `sparse`.
     dense: Vec<u8>,
-    /// The latest values' buckets. Counting them together lets their cache misses overlap.
-    batch: [u16; BATCH],
-    batched: usize,
 }
 
-impl Histogram {
-    #[inline(always)]
-    pub(crate) fn add(&mut self, value: u64) {
-        self.batch[self.batched] = bucket_of(value);
-        self.batched += 1;
-        if self.batched == BATCH {
-            self.count_batch();
-        }
-    }
-
-    #[inline(never)]
-    fn count_batch(&mut self) {
-        self.batched = 0;
-        for bucket in self.batch.map(usize::from) {
-            match self.dense.get_mut(bucket) {
-                Some(count) if *count < u8::MAX => *count += 1,
-                _ => self.add_sparse(bucket),
-            }
-        }
-    }
-
+impl Counts {
     #[inline(never)]
     fn add_sparse(&mut self, bucket: usize) {
         let carry = self.dense.get_mut(bucket).map_or(0, std::mem::take);
@@ -52,9 +37,39 @@ impl Histogram {
         }
     }
 
+    fn iter(&self) -> impl Iterator<Item = (u16, u64)> {
+        let dense = (0..u16::MAX).zip(&self.dense).filter(|(_, count)| **count > 0);
+        let sparse = self.sparse.iter().map(|(&bucket, &count)| (bucket, count));
+        dense.map(|(bucket, &count)| (bucket, count.into())).chain(sparse)
+    }
+}
+
+impl Histogram {
+    #[inline(always)]
+    pub(crate) fn add(&mut self, value: u64) {
+        self.batch.push(bucket_of(value));
+        if self.batch.len() == BATCH {
+            self.count_batch();
+        }
+    }
+
+    #[inline(never)]
+    fn count_batch(&mut self) {
+        let counts = self.counts.get_or_insert_default();
+        for bucket in self.batch.drain(..).map(usize::from) {
+            match counts.dense.get_mut(bucket) {
+                Some(count) if *count < u8::MAX => *count += 1,
+                _ => counts.add_sparse(bucket),
+            }
+        }
+    }
+
     pub(crate) fn absorb(&mut self, other: &Self) {
-        for (lowest, count) in other.buckets() {
-            *self.sparse.entry(bucket_of(lowest)).or_default() += count;
+        for &bucket in &other.batch {
+            self.add(lowest(bucket));
+        }
+        for (bucket, count) in other.counts.iter().flat_map(|counts| counts.iter()) {
+            *self.counts.get_or_insert_default().sparse.entry(bucket).or_default() += count;
         }
     }
 
@@ -70,13 +85,9 @@ impl Histogram {
 
     /// Each bucket's lowest value and its count, in order.
     pub(crate) fn buckets(&self) -> Vec<(u64, u64)> {
-        let dense = (0..u16::MAX).zip(&self.dense).filter(|(_, count)| **count > 0);
-        let mut buckets: Vec<_> = dense
-            .map(|(bucket, &count)| (bucket, count.into()))
-            .chain(self.sparse.iter().map(|(&bucket, &count)| (bucket, count)))
-            .chain(self.batch[..self.batched].iter().map(|&bucket| (bucket, 1)))
-            .map(|(bucket, count)| (lowest(bucket), count))
-            .collect();
+        let counted = self.counts.iter().flat_map(|counts| counts.iter());
+        let all = counted.chain(self.batch.iter().map(|&bucket| (bucket, 1)));
+        let mut buckets: Vec<_> = all.map(|(bucket, count)| (lowest(bucket), count)).collect();
         buckets.sort_by_key(|&(lowest, _)| lowest);
         let parts = buckets.chunk_by(|a, b| a.0 == b.0);
         parts.map(|parts| (parts[0].0, parts.iter().map(|(_, count)| count).sum())).collect()

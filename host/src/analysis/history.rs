@@ -1,7 +1,8 @@
 //! What each core ran of late, so that a wait can be explained once it turns out to matter.
 
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Activity, Segment, View};
+use crate::model::rows::{Activity, Preemption, Running};
+use crate::model::view::View;
 use crate::trace::catalog::{CoreId, entry};
 use crate::trace::event::Nanos;
 use std::collections::VecDeque;
@@ -16,18 +17,6 @@ struct Ran {
     end: Nanos,
 }
 
-/// A stretch in which a context could have run, and others did.
-#[derive(Clone, Copy)]
-pub(super) struct Wait {
-    pub(super) waiter: ContextId,
-    /// The core that it then got.
-    pub(super) core: CoreId,
-    /// If so any core would have done, and each takes an equal share of the blame.
-    pub(super) has_moved: bool,
-    pub(super) begin: Nanos,
-    pub(super) end: Nanos,
-}
-
 #[derive(Default)]
 pub(super) struct History {
     /// By core id.
@@ -35,7 +24,11 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn add(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
+    pub(super) fn add(
+        &mut self,
+        view: &View,
+        &Running { core, activity, begin, end, .. }: &Running,
+    ) {
         let Activity::Running(context) = activity else { return };
         let room = MAX_SEGMENTS / view.cores.len();
         let segments = entry(&mut self.cores, core.0);
@@ -47,7 +40,7 @@ impl History {
     pub(super) fn explain(
         &self,
         view: &View,
-        wait: Wait,
+        wait: &Preemption,
         mut blame: impl FnMut(ContextId, Nanos) -> bool,
     ) {
         let device = view.catalog[wait.core].device;
@@ -58,16 +51,22 @@ impl History {
             vec![wait.core]
         };
         for &core in &cores {
-            let (empty, state) = (VecDeque::new(), &view.cores[core.0 as usize]);
+            let (empty, state) = (VecDeque::new(), &view.cores[core]);
             let past = self.cores.get(core.0 as usize).unwrap_or(&empty);
             let first = past.partition_point(|ran| ran.end <= wait.begin);
             let present = state.activity.context().zip(state.since);
-            let present = present.map(|(context, begin)| Ran { context, begin, end: wait.end });
+            let present = present.map(|(context, begin)| Ran {
+                context: view.contexts[context].row,
+                begin,
+                end: view.window.clip(wait.end),
+            });
             for ran in
                 past.range(first..).copied().chain(present).take_while(|ran| ran.begin < wait.end)
             {
                 let overlap = ran.end.min(wait.end) - ran.begin.max(wait.begin);
-                if ran.context != wait.waiter && !blame(ran.context, overlap / cores.len() as Nanos)
+                // A handler can preempt another activation of itself.
+                if (ran.context != wait.context || view.contexts[ran.context].is_handler())
+                    && !blame(ran.context, overlap / cores.len() as Nanos)
                 {
                     return;
                 }

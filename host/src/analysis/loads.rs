@@ -4,9 +4,9 @@ use super::contract::Analysis;
 use super::strip::Strip;
 use super::summary::{ContextLoad, CoreLoad, Run};
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Activity, ClosedRun, Observer, Segment, View};
+use crate::model::rows::{Activity, Rows, Running};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, entry};
-use crate::trace::event::Event;
 use std::cmp::Reverse;
 
 /// Later contexts get a coarser picture.
@@ -29,14 +29,9 @@ struct RunTimes {
     strip: Strip,
 }
 
-impl Observer for Loads {
-    #[inline(always)]
-    fn event(&mut self, _: &View, event: &Event, _: Option<ContextId>) {
-        self.events += u64::from(event.kind.is_counted());
-    }
-
-    #[inline(always)]
-    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
+impl Loads {
+    #[inline]
+    fn add(&mut self, view: &View, &Running { core, activity, begin, end, .. }: &Running) {
         let (load, length) = (entry(&mut self.cores, core.0), (end - begin) as u64);
         let (is_lane, origin) = (view.catalog[core].is_lane, view.window.clip(view.begin));
         if activity != Activity::Unknown {
@@ -75,7 +70,12 @@ impl Observer for Loads {
 }
 
 impl Analysis for Loads {
-    fn finish(mut self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        self.events += rows.counted_events();
+        rows.runnings.iter().for_each(|running| self.add(view, running));
+    }
+
+    fn finish(mut self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         run.events = self.events;
         let core_load = |&core: &CoreId| CoreLoad {
             name: view.catalog[core].name.clone(),
@@ -88,7 +88,7 @@ impl Analysis for Loads {
             for (core, run_ns) in by_core {
                 let is_lane = view.catalog[core].is_lane;
                 run.contexts.push(ContextLoad {
-                    name: view.contexts.name(ContextId(index), view.catalog).into(),
+                    name: view.name(ContextId(index)).into(),
                     id: context.own_id(),
                     tasks: context.tasks,
                     kind: context.kind(view.catalog),

@@ -4,9 +4,10 @@ use super::by_object::{ByObject, Tally};
 use super::contract::Analysis;
 use super::summary::{Lock, LockWaiter, Run};
 use crate::model::contexts::ContextId;
-use crate::model::names::Object;
-use crate::model::observer::{ClosedRun, Condition, Interval, Observer, View};
-use crate::trace::event::{Event, Kind, Nanos, ObjectChange, ObjectKind, Reason, SpinStep};
+use crate::model::rows::{Condition, Either, Interval, Rows, interleave};
+use crate::model::view::{ClosedRun, View};
+use crate::trace::event::{Event, Kind, Nanos, ObjectChange, ObjectKind, Reason, SpinStep, Topics};
+use crate::trace::objects::Object;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -87,12 +88,11 @@ impl Tally for LockTally {
 
 /// Whether a timeout of `object` is a lock's, and so no queue's.
 pub(super) fn is_known_as_lock(view: &View, event: &Event, object: u64) -> bool {
-    view.contexts.names.about(event.core, object, view.catalog).kind == Some(ObjectKind::Mutex)
+    view.objects.about(event.core, object, view.catalog).kind == Some(ObjectKind::Mutex)
 }
 
-impl Observer for Locks {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
+impl Locks {
+    fn count(&mut self, view: &View, event: &Event) {
         match event.kind {
             Kind::Mutex { mutex, is_lock: true } => self.0.of(view, event.core, mutex).count += 1,
             Kind::Spin(SpinStep::Lock, lock) => self.0.of(view, event.core, lock).count += 1,
@@ -106,8 +106,8 @@ impl Observer for Locks {
         }
     }
 
-    #[inline(always)]
-    fn interval(&mut self, view: &View, interval: Interval) {
+    #[inline]
+    fn add(&mut self, view: &View, interval: &Interval) {
         let (lock, is_wait, is_spinlock) = match interval.condition {
             Condition::Blocked(Reason::Mutex, lock) => (lock, true, false),
             Condition::Holds(lock) => (lock, false, false),
@@ -115,11 +115,9 @@ impl Observer for Locks {
             Condition::HoldsSpinlock(lock) => (lock, false, true),
             _ => return,
         };
-        let (tally, own) =
-            (self.0.of(view, view.contexts[interval.context].core, lock), Stretches::of(&interval));
+        let (tally, own) = (self.0.of(view, interval.core, lock), Stretches::of(interval));
         tally.is_spinlock = is_spinlock;
-        let core = &view.cores[view.contexts[interval.context].core.0 as usize];
-        tally.spans_sleep |= core.sleeps.has_one_begun_since(interval.begin);
+        tally.spans_sleep |= interval.spans_sleep;
         if is_wait {
             tally.waits.absorb(own);
             tally.waiters.entry((interval.context, interval.behind)).or_default().absorb(own);
@@ -130,7 +128,18 @@ impl Observer for Locks {
 }
 
 impl Analysis for Locks {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        rows.holds.iter().for_each(|hold| self.add(view, hold));
+        // A timeout is a lock's if a wait for that came before it.
+        interleave(rows.placed_events_of(Topics::LOCK | Topics::OBJECT), &rows.waits, |row| {
+            match row {
+                Either::First(row) => self.count(view, row.event),
+                Either::Second(wait) => self.add(view, wait),
+            }
+        });
+    }
+
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         let lock = |(name, tally): (String, LockTally)| Lock {
             name,
             kind: tally.kind(),
@@ -158,7 +167,7 @@ impl Analysis for Locks {
 
 /// Tasks of one name count together.
 fn waiters(view: &View, tally: &LockTally) -> Vec<LockWaiter> {
-    let name = |context| String::from(view.contexts.name(context, view.catalog));
+    let name = |context| String::from(view.name(context));
     let mut by_name = BTreeMap::<_, Stretches>::new();
     for (&(waiter, holder), &waits) in &tally.waiters {
         by_name.entry((name(waiter), holder.map(name))).or_default().absorb(waits);

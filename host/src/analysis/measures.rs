@@ -2,19 +2,20 @@
 
 use super::counters::value_of;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Condition, Interval, View};
+use crate::model::rows::{Condition, Interval};
+use crate::model::view::View;
 use crate::trace::event::{Event, Kind, ObjectChange, Reason};
 
-pub(crate) struct Measure {
+pub(super) struct Measure {
     pub(super) kind: &'static str,
     pub(super) name: String,
     pub(super) value: f64,
 }
 
 impl Measure {
-    pub(crate) fn of_event(view: &View, event: &Event, context: Option<ContextId>) -> Option<Self> {
+    pub(super) fn of_event(view: &View, event: &Event, context: Option<ContextId>) -> Option<Self> {
         let (names, catalog) = (&view.contexts.names, view.catalog);
-        let queue = |id| names.object(event.core, id, "queue", catalog);
+        let queue = |id| view.object(event.core, id, "queue");
         let (kind, name, value) = match event.kind {
             Kind::Queue { queue: id, level, .. } => ("queue_level", queue(id), level?.into()),
             Kind::Object(ObjectChange::FailedSend, id) => ("failed_sends", queue(id), 1.0),
@@ -32,7 +33,7 @@ impl Measure {
         Some(Self { kind, name: name.into(), value })
     }
 
-    pub(crate) fn of_interval(view: &View, interval: &Interval) -> Option<Self> {
+    pub(super) fn of_interval(view: &View, interval: &Interval) -> Option<Self> {
         let (kind, lock, unnamed) = match interval.condition {
             _ if !interval.complete => return None,
             Condition::Blocked(Reason::Mutex, lock) => ("lock_wait_ns", lock, "mutex"),
@@ -41,12 +42,7 @@ impl Measure {
             Condition::HoldsSpinlock(lock) => ("lock_hold_ns", lock, "spinlock"),
             _ => return None,
         };
-        let name = view.contexts.names.object(
-            view.contexts[interval.context].core,
-            lock,
-            unnamed,
-            view.catalog,
-        );
+        let name = view.object(interval.core, lock, unnamed);
         Some(Self { kind, name: name.into(), value: (interval.end - interval.begin) as f64 })
     }
 }

@@ -19,7 +19,7 @@ mod histogram;
 mod history;
 mod loads;
 mod locks;
-pub(crate) mod measures;
+mod measures;
 mod overhead;
 mod profile;
 mod queues;

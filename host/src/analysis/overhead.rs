@@ -1,9 +1,10 @@
 //! What recording cost, from the bursts that `measure_overhead!` records.
 
 use super::summary::{Overhead, Run};
-use crate::model::observer::{ClosedRun, View};
+use crate::model::rows::{EventRow, Rows, Seen};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, Role};
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::{Kind, Nanos, Topics};
 use crate::trace::subject::SubjectKind;
 
 const MAX_SAMPLES: usize = 4096;
@@ -17,11 +18,12 @@ pub(crate) struct Costs {
 }
 
 impl Costs {
-    #[inline(always)]
-    pub(crate) fn count(&mut self, view: &View, event: &Event) {
-        self.events += u64::from(event.kind.is_counted());
-        if matches!(event.kind, Kind::Instant(site) if view.catalog[site].role == Role::Probe) {
-            self.probes.add(event.core, view.cores[event.core.0 as usize].events, event.time);
+    pub(super) fn take(&mut self, view: &View, rows: &Rows) {
+        self.events += rows.counted_events();
+        for EventRow { event, seen: Seen { serial, .. } } in rows.events_of(Topics::INSTANT) {
+            if matches!(event.kind, Kind::Instant(site) if view.catalog[site].role == Role::Probe) {
+                self.probes.add(event.core, *serial, event.time);
+            }
         }
     }
 

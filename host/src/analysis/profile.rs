@@ -2,10 +2,10 @@
 
 use super::contract::Analysis;
 use super::summary::{Flame, Function, OwnFunction, Run, share_error};
-use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, Observer, View};
+use crate::model::rows::Rows;
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{Catalog, FrameId, NameId};
-use crate::trace::event::{Event, Kind};
+use crate::trace::event::{Kind, Topics};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -17,17 +17,16 @@ const MAX_FLAMES: usize = 4000;
 #[derive(Clone, Default)]
 pub(super) struct Profile(FxHashMap<FrameId, u64>);
 
-impl Observer for Profile {
-    #[inline(always)]
-    fn event(&mut self, _: &View, event: &Event, _: Option<ContextId>) {
-        if let Kind::Sample { frame, .. } = event.kind {
-            *self.0.entry(frame).or_default() += 1;
+impl Analysis for Profile {
+    fn take(&mut self, _: &View, rows: &Rows) {
+        for row in rows.events_of(Topics::SAMPLE) {
+            if let Kind::Sample { frame, .. } = row.event.kind {
+                *self.0.entry(frame).or_default() += 1;
+            }
         }
     }
-}
 
-impl Analysis for Profile {
-    fn finish(self, &View { catalog, .. }: &View, _: &ClosedRun, run: &mut Run) {
+    fn finish(self: Box<Self>, &View { catalog, .. }: &View, _: &ClosedRun, run: &mut Run) {
         run.samples = self.0.values().sum();
         let mut totals = FxHashMap::<NameId, u64>::default();
         let mut stacks = Vec::new();

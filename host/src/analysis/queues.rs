@@ -5,9 +5,10 @@ use super::contract::Analysis;
 use super::locks::is_known_as_lock;
 use super::summary::{Queue, QueueUser, Run};
 use crate::model::contexts::ContextId;
-use crate::model::names::Object;
-use crate::model::observer::{ClosedRun, Observer, View};
-use crate::trace::event::{Event, Kind, Nanos, ObjectChange, ObjectKind, Reason};
+use crate::model::rows::Rows;
+use crate::model::view::{ClosedRun, View};
+use crate::trace::event::{Event, Kind, Nanos, ObjectChange, ObjectKind, Reason, Topics};
+use crate::trace::objects::Object;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -49,7 +50,7 @@ const FAILED_SENDS: usize = 2;
 const TIMEOUTS: usize = 3;
 
 impl QueueTally {
-    #[inline(always)]
+    #[inline]
     fn uses(&mut self, user: Option<ContextId>) -> &mut Uses {
         let find = |user| self.users.iter().position(|(own, _)| *own == user);
         let user = user.filter(|_| self.users.len() < MAX_USERS || find(user).is_some());
@@ -101,11 +102,8 @@ impl Queues {
             self.tallies.of(view, event.core, queue).given_up += 1;
         }
     }
-}
 
-impl Observer for Queues {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+    fn follow(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         if let Some(context) = context.filter(|_| !self.timed_out.is_empty()) {
             self.follow_retry(view, event, context);
         }
@@ -141,11 +139,17 @@ impl Observer for Queues {
 }
 
 impl Analysis for Queues {
-    fn finish(self, view: &View, _: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        for row in rows.events_of(Topics::QUEUE | Topics::OBJECT | Topics::WAIT) {
+            self.follow(view, row.event, row.seen.context);
+        }
+    }
+
+    fn finish(self: Box<Self>, view: &View, _: &ClosedRun, run: &mut Run) {
         let queue = |(name, tally): (String, QueueTally)| {
             let (mut by_name, mut all) = (BTreeMap::<String, Uses>::new(), Uses::default());
             for &(user, uses) in &tally.users {
-                let name = user.map(|user| view.contexts.name(user, view.catalog));
+                let name = user.map(|user| view.name(user));
                 add(by_name.entry(name.unwrap_or_default().into()).or_default(), uses);
                 add(&mut all, uses);
             }

@@ -6,9 +6,11 @@ use super::hardware::Hardware;
 use super::summary::{Run, SpanStatistics, Timing};
 use super::timing::TimingTally;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, ClosedSpan, Moment, Observer, Period, View};
+use crate::model::rows::{Either, EventRow, Moment, Period, Rows, Span, interleave};
+use crate::model::view::{ClosedRun, View};
+use crate::trace::args::Args;
 use crate::trace::catalog::{NameId, SiteId, entry};
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::{Event, Kind, Nanos, Topics};
 use crate::trace::subject::SubjectKind;
 
 #[derive(Clone, Default)]
@@ -45,49 +47,54 @@ impl Spans {
             Box::default()
         })
     }
-}
 
-impl Observer for Spans {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        let Kind::Begin(site) = event.kind else { return };
-        self.covered.begin(event.time);
+    #[inline]
+    fn begin(&mut self, view: &View, row: EventRow) {
+        let Event { kind: Kind::Begin(site), time, core, .. } = *row.event else { return };
+        self.covered.begin(time);
         let tally = self.of(view, site);
-        tally.timing.has_begun_in_sleep |= view.cores[event.core.0 as usize].records_while_idle();
-        let own = Beginning { time: event.time, moment: view.moment(event.core), context };
-        let Some(Beginning { time, moment, .. }) = tally.latest_beginning.replace(own) else {
-            return;
-        };
-        tally.is_on_several_cores |= moment.core != event.core;
-        let may_lack_one = view.gaps.is_anywhere_since(time)
-            && (tally.is_on_several_cores || view.gaps.hides_task_since(moment.core, time));
+        tally.timing.has_begun_in_sleep |= row.seen.is_in_sleep;
+        let own = Beginning { time, moment: row.moment(), context: row.seen.context };
+        let Some(earlier) = tally.latest_beginning.replace(own) else { return };
+        tally.is_on_several_cores |= earlier.moment.core != core;
+        let may_lack_one = view.gaps.is_anywhere_since(earlier.time)
+            && (tally.is_on_several_cores || view.gaps.hides_task_since(core, earlier.time));
         if view.cores_disagree && tally.is_on_several_cores {
             tally.timing.has_period_across_cores = true;
         } else if !may_lack_one {
-            let spans_sleep = view.has_slept_since(moment, event.core);
-            tally.timing.add_period(Period { length: event.time - time, spans_sleep });
+            let spans_sleep = row.has_slept_since(earlier.moment);
+            tally.timing.add_period(Period { length: time - earlier.time, spans_sleep });
         }
     }
 
-    #[inline(always)]
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        self.covered.end(closed, view.window);
-        let tally = self.of(view, closed.span.site);
-        if !closed.complete {
-            tally.timing.add_unfinished(closed.end - closed.begin, closed.net, closed.spans_sleep);
+    #[inline]
+    fn end(&mut self, view: &View, rows: &Rows, span: &Span) {
+        self.covered.end(span, view.window);
+        let tally = self.of(view, span.site);
+        if !span.complete {
+            tally.timing.add_unfinished(span.end - span.begin, span.net, span.spans_sleep);
             tally.incomplete += 1;
             return;
         }
-        tally.timing.add(closed.end - closed.begin, closed.net, closed.own, closed.spans_sleep);
-        tally.events += closed.events;
-        if !closed.readings.is_empty() {
-            tally.hardware.add(closed.span.args.readings(), closed.readings);
+        tally.timing.add(span.end - span.begin, span.net, span.own, span.spans_sleep);
+        tally.events += span.events;
+        let [before, after] = rows.args(span).each_ref().map(Args::readings);
+        // Each core has hardware counters of its own.
+        if !after.is_empty() && span.ended_on == Some(span.start.core) {
+            tally.hardware.add(before, after);
         }
     }
 }
 
 impl Analysis for Spans {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        interleave(rows.placed_events_of(Topics::BEGINNING), &rows.spans, |row| match row {
+            Either::First(beginning) => self.begin(view, beginning),
+            Either::Second(span) => self.end(view, rows, span),
+        });
+    }
+
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         run.covered_ns = self.covered.total as u64;
         let figures = |(name, tally): (u32, Option<Box<SpanTally>>)| {
             let SpanTally {

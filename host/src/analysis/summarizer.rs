@@ -5,10 +5,10 @@ use super::advice::Advice;
 use super::boot::Waterfall;
 use super::buses::Buses;
 use super::console::Console;
-use super::contract::{Analysis, analyses};
+use super::contract::Analysis;
 use super::counters::Counters;
 use super::crash::CrashWatch;
-use super::findings::{FromTables, Inversions, LockOrder, MissedCycles, Stalls, Storms};
+use super::findings::{self, Inversions, LockOrder, MissedCycles, Stalls, Storms};
 use super::flows::Flows;
 use super::heap::HeapWatch;
 use super::loads::Loads;
@@ -21,47 +21,52 @@ use super::stacks::Stacks;
 use super::summary::{Clock, Loss, Run, Summary};
 use super::wording;
 use crate::error::Result;
-use crate::model::contexts::ContextId;
-use crate::model::observer::{
-    Activation, ClosedRun, ClosedSpan, Interval, Observer, Segment, Takeover, View,
-};
+use crate::model::rows::Rows;
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::Catalog;
-use crate::trace::event::{Event, Nanos};
 use crate::trace::limits::Limit;
 
-analyses!(Analyses {
-    loads: Loads,
-    activations: Activations,
-    spans: Spans,
-    buses: Buses,
-    flows: Flows,
-    boot: Waterfall,
-    crash: CrashWatch,
-    counters: Counters,
-    profile: Profile,
-    console: Console,
-});
+/// Those of one run.
+struct Analyses {
+    filtered: Vec<Box<dyn Analysis>>,
+    /// These see what a filter leaves out: a block that another task frees is no leak.
+    unfiltered: Vec<Box<dyn Analysis>>,
+}
 
-// These see what a filter leaves out: a block that another task frees is no leak.
-analyses!(Unfiltered {
-    locks: Locks,
-    queues: Queues,
-    heap: HeapWatch,
-    stacks: Stacks,
-    stalls: Stalls,
-    cycles: MissedCycles,
-    inversions: Inversions,
-    lock_order: LockOrder,
-    storms: Storms,
-    findings: FromTables,
-});
+impl Default for Analyses {
+    fn default() -> Self {
+        Self {
+            filtered: vec![
+                Box::<Loads>::default(),
+                Box::<Activations>::default(),
+                Box::<Spans>::default(),
+                Box::<Buses>::default(),
+                Box::<Flows>::default(),
+                Box::<Waterfall>::default(),
+                Box::<CrashWatch>::default(),
+                Box::<Counters>::default(),
+                Box::<Profile>::default(),
+                Box::<Console>::default(),
+            ],
+            unfiltered: vec![
+                Box::<Locks>::default(),
+                Box::<Queues>::default(),
+                Box::<HeapWatch>::default(),
+                Box::<Stacks>::default(),
+                Box::<Stalls>::default(),
+                Box::<MissedCycles>::default(),
+                Box::<Inversions>::default(),
+                Box::<LockOrder>::default(),
+                Box::<Storms>::default(),
+            ],
+        }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Summarizer {
     pub(crate) runs: Vec<Run>,
-    /// Of the run that is under way.
-    pub(crate) analyses: Analyses,
-    pub(crate) unfiltered: Unfiltered,
+    analyses: Analyses,
     /// It must see what a filter leaves out, since that costs the same.
     pub(crate) costs: Costs,
     advice: Advice,
@@ -78,26 +83,32 @@ impl Summarizer {
 
     /// Of the run that is under way.
     pub(crate) fn rows(&self) -> usize {
-        self.analyses.rows() + self.unfiltered.rows()
+        self.analyses.filtered.iter().chain(&self.analyses.unfiltered).map(|own| own.rows()).sum()
     }
 
     /// A copy of what it has of the run that is under way.
     pub(crate) fn fork(&self) -> Self {
-        Self {
-            analyses: self.analyses.clone(),
-            unfiltered: self.unfiltered.clone(),
-            ..Self::default()
-        }
+        let [filtered, unfiltered] = [&self.analyses.filtered, &self.analyses.unfiltered]
+            .map(|all| all.iter().map(|own| own.fork()).collect());
+        Self { analyses: Analyses { filtered, unfiltered }, ..Self::default() }
+    }
+
+    pub(crate) fn take_unfiltered(&mut self, view: &View, rows: &Rows) {
+        self.costs.take(view, rows);
+        self.analyses.unfiltered.iter_mut().for_each(|analysis| analysis.take(view, rows));
+    }
+
+    pub(crate) fn take_filtered(&mut self, view: &View, rows: &Rows) {
+        self.analyses.filtered.iter_mut().for_each(|analysis| analysis.take(view, rows));
     }
 
     pub(crate) fn end_run(&mut self, view: &View, closed: &ClosedRun) -> &mut Run {
-        let analyses = std::mem::take(&mut self.analyses);
-        let unfiltered = std::mem::take(&mut self.unfiltered);
-        self.most_rows = self.most_rows.max(analyses.rows() + unfiltered.rows());
+        self.most_rows = self.most_rows.max(self.rows());
+        let Analyses { filtered, unfiltered } = std::mem::take(&mut self.analyses);
         let mut run = from_facts(closed);
-        run.has_run_time_spans = view.catalog.has_run_time_sites();
-        analyses.finish(view, closed, &mut run);
-        unfiltered.finish(view, closed, &mut run);
+        run.has_run_time_spans = view.catalog.remarks.has_run_time_sites;
+        filtered.into_iter().chain(unfiltered).for_each(|own| own.finish(view, closed, &mut run));
+        findings::conclude(view, closed, &mut run);
         self.costs.finish_run(closed, &mut run);
         self.has_gap |= closed.has_gap;
         self.advice.note(view, closed, &run);

@@ -2,7 +2,8 @@
 
 use super::statistics::{Moments, Statistics};
 use super::summary::Timing;
-use crate::model::observer::{ClosedRun, Period};
+use crate::model::rows::Period;
+use crate::model::view::ClosedRun;
 use crate::trace::event::Nanos;
 use crate::trace::subject::SubjectKind;
 

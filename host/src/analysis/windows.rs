@@ -4,7 +4,8 @@ use super::measures::Measure;
 use super::statistics::Statistics;
 use super::steadiness::Steadiness;
 use super::summary::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows};
-use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Segment, View};
+use crate::model::rows::{Activity, EventRow, Row, Rows, Running, Seen, Span};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, NameId, entry};
 use crate::trace::event::Nanos;
 use std::collections::{BTreeMap, VecDeque};
@@ -33,9 +34,8 @@ pub(crate) struct Windower {
     /// The number of the first open window.
     first: i64,
     open: VecDeque<Open>,
-    /// By core id: whether it is shown, and up to when its time is in the windows.
-    cores: Vec<(bool, Option<Nanos>)>,
-    next_check: Nanos,
+    /// By core id: when it was first heard of, and up to when its time is in the windows.
+    cores: Vec<(Option<Nanos>, Option<Nanos>)>,
     listed_rows: usize,
     steadiness: Steadiness,
     result: Windows,
@@ -44,41 +44,65 @@ pub(crate) struct Windower {
 
 impl Windower {
     pub(crate) fn new(length: Nanos) -> Self {
-        Self { length, next_check: Nanos::MIN, ..Self::default() }
+        Self { length, ..Self::default() }
     }
 
-    /// Takes what each core is known to have done so far, since a long segment is reported only at its end.
-    #[inline]
-    pub(crate) fn event(&mut self, view: &View, core: CoreId, now: Nanos, emit: Emit) {
-        entry(&mut self.cores, core.0).0 = true;
-        if now < self.next_check {
-            return;
+    pub(crate) fn take(&mut self, view: &View, rows: &Rows, emit: Emit) {
+        for row in rows.in_order() {
+            match row {
+                Row::Event(EventRow { event, seen: Seen { context, .. } }) => {
+                    self.start(view);
+                    entry(&mut self.cores, event.core.0).0.get_or_insert(event.time);
+                    if let Some(measure) = Measure::of_event(view, event, *context) {
+                        self.add_measure(view, event.time, measure, emit);
+                    }
+                }
+                Row::Running(running) => self.add_running(view, running, emit),
+                Row::Span(span) => self.add_span(view, span, emit),
+                Row::Interval(interval)
+                    if let Some(measure) = Measure::of_interval(view, interval) =>
+                {
+                    self.add_measure(view, interval.end, measure, emit)
+                }
+                _ => {}
+            }
         }
-        self.start(view);
-        // Not at a window's very end, where spans may still end.
-        self.next_check = self.start_of(view, self.number(view, now - 1) + 1).saturating_add(1);
+        if let Some(latest) = rows.events().next_back() {
+            self.catch_up(view, latest.event.time, emit);
+        }
+    }
+
+    /// Takes what each core is known to have done so far, since a long stretch has its row only at its end.
+    fn catch_up(&mut self, view: &View, now: Nanos, emit: Emit) {
         let mut known = now;
-        for (core, state) in (0..).map(CoreId).zip(view.cores) {
+        for state in view.cores.iter() {
             let is_known = state.closed || state.activity == Activity::Unknown;
             let end = view.window.clip(state.latest.filter(|_| !is_known).unwrap_or(now));
-            if let (Some(begin), Some((true, _))) = (state.since, self.cores.get(core.0 as usize)) {
-                self.segment(view, Segment { core, activity: state.activity, begin, end }, emit);
+            if let (Some(begin), Some((Some(_), _))) =
+                (state.since, self.cores.get(state.id.0 as usize))
+            {
+                self.add_running(
+                    view,
+                    &Running { core: state.id, activity: state.activity, begin, end, idler: None },
+                    emit,
+                );
                 known = known.min(end);
             }
         }
+        // Not at a window's very end, where spans may still end.
         self.close_before(view, self.number(view, known - 1), Nanos::MAX, emit);
     }
 
-    pub(crate) fn segment(
+    fn add_running(
         &mut self,
         view: &View,
-        Segment { core, activity, begin, end }: Segment,
+        &Running { core, activity, begin, end, .. }: &Running,
         emit: Emit,
     ) {
         self.start(view);
-        let (is_shown, accounted) = entry(&mut self.cores, core.0);
+        let (first, accounted) = entry(&mut self.cores, core.0);
         let mut time = accounted.map_or(begin, |accounted| accounted.max(begin));
-        *is_shown = true;
+        first.get_or_insert(begin);
         *accounted = Some(time.max(end));
         time = time.max(self.start_of(view, self.first)).max(self.begin.unwrap_or(0));
         while time < end && activity != Activity::Unknown && !view.catalog[core].is_lane {
@@ -92,15 +116,15 @@ impl Windower {
     }
 
     /// A span counts in the window that has its last nanosecond.
-    pub(crate) fn span(&mut self, view: &View, closed: &ClosedSpan, emit: Emit) {
+    fn add_span(&mut self, view: &View, closed: &Span, emit: Emit) {
         let number = self.number(view, closed.end - 1).max(self.first);
         if let Some(window) = self.window(view, number, emit).filter(|_| closed.complete) {
-            let statistics = window.spans.entry(view.catalog[closed.span.site].name).or_default();
+            let statistics = window.spans.entry(view.catalog[closed.site].name).or_default();
             statistics.add((closed.end - closed.begin) as u64);
         }
     }
 
-    pub(crate) fn measure(
+    fn add_measure(
         &mut self,
         view: &View,
         time: Nanos,
@@ -179,10 +203,10 @@ impl Windower {
             let unknown_ns = duration_ns.saturating_sub(busy_ns + idle_ns);
             WindowCore { name: view.catalog[id].name.clone(), busy_ns, idle_ns, unknown_ns }
         };
-        let shown = (0..)
-            .map(CoreId)
-            .zip(&self.cores)
-            .filter(|&(id, (is_shown, _))| *is_shown && !view.catalog[id].is_lane);
+        let end = start_ns.saturating_add_unsigned(duration_ns);
+        let shown = (0..).map(CoreId).zip(&self.cores).filter(|&(id, (first, _))| {
+            first.is_some_and(|first| first <= end) && !view.catalog[id].is_lane
+        });
         let cores = shown.map(|(id, _)| core(id)).collect();
         let span = |(name, wall): (NameId, Statistics)| WindowSpan {
             name: view.catalog[name].into(),

@@ -9,7 +9,7 @@ use super::{INCONCLUSIVE, formats, say};
 use crate::error::{Error, Result, fail};
 use crate::output::parquet::{self, Tables};
 use crate::trace::units::parse_duration;
-use crate::{Decoder, Format, Options};
+use crate::{Format, output};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -87,29 +87,21 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
             "--window goes with the formats summary, json and csv. To cut a stretch out, use --from and --to"
         );
     }
-    let inputs = Inputs::open(&arguments.inputs, &arguments.connection, &arguments.selection)?;
+    let mut inputs = Inputs::open(&arguments.inputs, &arguments.connection, &arguments.selection)?;
     let (destination, writer) =
         Destination::open(output, &arguments.connection.files(&inputs.uris))?;
-    let mut decoder = Decoder::writing(
-        Options {
-            all_rows: arguments.all,
-            explain: arguments.explain,
-            window_ns: arguments.window,
-            event_cost_ns: arguments.event_cost.map(|nanos| nanos as f64),
-            ..inputs.options.clone()
-        },
-        format,
-        writer,
-    );
+    inputs.options.all_rows = arguments.all;
+    inputs.options.explain = arguments.explain;
+    inputs.options.window_ns = arguments.window;
+    inputs.options.event_cost_ns = arguments.event_cost.map(|nanos| nanos as f64);
+    let output = output::open(format, inputs.options.style(), Box::new(writer));
     let prints_meanwhile =
         to_terminal && matches!(format, Format::Events | Format::Jsonl | Format::Chrome);
     // With --strict, the exit code depends on the rest of the input.
     let is_wanted = || strict || !destination.reader_left();
-    inputs.read(&mut decoder, !prints_meanwhile, is_wanted)?;
-    if !is_wanted() {
+    let Some(summary) = inputs.decode(Some(output), !prints_meanwhile, is_wanted)? else {
         return Ok(0);
-    }
-    let summary = decoder.finish()?;
+    };
     if (format != Format::Summary || !to_terminal) && !destination.reader_left() {
         summary.warnings.iter().for_each(|warning| say("warning", &warning.message));
     }
@@ -128,9 +120,7 @@ fn write_tables(arguments: &Arguments) -> Result<u8> {
     let folder = Folder::begin(path, &parquet::file_names())?;
     let tables =
         Tables::create(&folder.unfinished(), folder.name()).map_err(Error::cannot_write)?;
-    let mut decoder = Decoder::showing(inputs.options.clone(), tables);
-    inputs.read(&mut decoder, true, || true)?;
-    let summary = decoder.finish()?;
+    let Some(summary) = inputs.decode(Some(Box::new(tables)), true, || true)? else { return Ok(0) };
     summary.warnings.iter().for_each(|warning| say("warning", &warning.message));
     folder.commit()?;
     Ok(if arguments.strict && summary.inconclusive { INCONCLUSIVE } else { 0 })

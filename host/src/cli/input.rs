@@ -1,15 +1,17 @@
-//! The flags that say what to read, and reading it into a decoder.
+//! The flags that say what to read, and reading it into batches of events.
 
 use super::feeds::{Feeds, Message, Settings};
 use super::say;
 use super::selection::Selection;
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
 use crate::input::{Target, Uri, cannot_read, folder};
+use crate::output::Output;
+use crate::pipeline::{BatchSink, Handover, Reading, decode_on_two_threads};
 use crate::read::ctf::Metadata;
 use crate::read::native::Elf;
 use crate::read::systemview::Description;
 use crate::trace::units::parse_duration;
-use crate::{Decoder, Options, Summary};
+use crate::{Options, Summary};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::ffi::OsString;
 use std::fs;
@@ -131,18 +133,24 @@ impl Inputs {
     }
 
     pub(super) fn summarize(self) -> Result<Summary> {
-        let mut decoder = Decoder::new(self.options.clone());
-        self.read(&mut decoder, true, || true)?;
-        decoder.finish()
+        let summary = self.decode(None, true, || true)?;
+        summary.ok_or_else(|| Error::new("the decoding was stopped"))
     }
 
-    /// Feeds `decoder` until the inputs end, or `is_wanted` returns false.
-    pub(super) fn read(
-        mut self,
-        decoder: &mut Decoder,
+    /// Decodes the inputs until they end. `None` if `is_wanted` returned false before that.
+    pub(super) fn decode(
+        self,
+        output: Option<Box<dyn Output>>,
         show_progress: bool,
         is_wanted: impl Fn() -> bool,
-    ) -> Result<()> {
+    ) -> Result<Option<Summary>> {
+        let options = self.options.clone();
+        decode_on_two_threads(&options, output, is_wanted, |reading| {
+            self.read(reading, show_progress)
+        })
+    }
+
+    fn read(mut self, reading: &mut Reading<Handover>, show_progress: bool) -> Result<()> {
         let length = |uri: &Uri| {
             fs::metadata(&uri.path)
                 .ok()
@@ -151,19 +159,21 @@ impl Inputs {
         };
         let length: Option<u64> = self.uris.iter().map(length).sum();
         let (mut done, mut bar, mut has_hurried) = (0, None, !self.options.is_live);
-        while !self.feeds.have_ended() && is_wanted() {
-            match self.feeds.next(decoder.next_to_read()) {
+        while !self.feeds.have_ended() {
+            match self.feeds.next(reading.next_to_read()) {
                 Some((device, Message::Bytes(bytes, arrival))) => {
                     done += bytes.len() as u64;
-                    decoder.feed_device(device, &bytes, arrival)?;
+                    reading.feed_device(device, &bytes, arrival)?;
                 }
                 Some((device, Message::Ended(result))) => {
-                    result.and_then(|()| decoder.end_device(device))?
+                    result.and_then(|()| reading.end_device(device))?
                 }
                 Some((_, Message::Notice(notice))) => say("note", &notice),
-                Some((device, Message::Stopped(time))) => decoder.note_end_of_watch(device, time),
-                Some((device, Message::Gone)) => decoder.note_link_lost(device),
-                Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_))) | None => {}
+                Some((device, Message::Stopped(time))) => reading.note_end_of_watch(device, time),
+                Some((device, Message::Gone)) => reading.note_link_lost(device),
+                Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_))) => {}
+                // This fails if the other thread has given up, which a silent input must not hide.
+                None => reading.sink.flush()?,
             }
             // A part of a file must not pass for all of it. A stream has no other end.
             if self.feeds.was_interrupted() && length.is_some() {
@@ -171,7 +181,7 @@ impl Inputs {
             }
             if !has_hurried && self.feeds.elapsed() > PATIENCE {
                 has_hurried = true;
-                decoder.stop_waiting_for_names()?;
+                reading.stop_waiting_for_names()?;
             }
             if show_progress && (self.options.is_live || length.unwrap_or(done) > LONG_INPUT) {
                 bar.get_or_insert_with(|| progress_bar(length)).set_position(done);

@@ -87,8 +87,8 @@ impl Capture<'_> {
     fn save(&mut self, bytes: &[u8], arrival: Option<Duration>) -> Result<()> {
         self.file.save(bytes, arrival)?;
         if let Some(decoder) = &mut self.decoder {
-            let fed = decoder.feed_device(0, bytes, arrival);
-            if fed.and_then(|()| decoder.stop_waiting_for_names()).is_err() {
+            let fed = decoder.reading.feed_device(0, bytes, arrival);
+            if fed.and_then(|()| decoder.reading.stop_waiting_for_names()).is_err() {
                 self.decoder = None;
             }
         }
@@ -97,7 +97,7 @@ impl Capture<'_> {
 
     fn state(&self, elapsed: Duration) -> String {
         let rate = HumanBytes((self.file.bytes as f64 / elapsed.as_secs_f64().max(0.001)) as u64);
-        let counts = self.decoder.as_ref().map(Decoder::counts);
+        let counts = self.decoder.as_ref().map(|decoder| decoder.reading.counts());
         let counts = counts.map_or(String::new(), |(events, lost)| {
             format!(", {}, {} lost", counted(events, "event"), grouped(lost))
         });

@@ -98,7 +98,8 @@ impl Arguments {
 /// Saves the trace, and prints the logs that are in it and beside it. Returns why the firmware failed, if it did.
 fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<Option<String>> {
     let options = Options { elves: vec![elf.clone()], is_live: true, ..Options::default() };
-    let mut decoder = Some(Decoder::showing(options, Logs::new(Box::new(io::stdout()))));
+    let mut decoder =
+        Some(Decoder::showing(options, Some(Box::new(Logs::new(Box::new(io::stdout()))))));
     let mut channel = LogStream::of(elf);
     let mut failure = None;
     while !feeds.have_ended() {
@@ -107,7 +108,7 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<Option<Str
                 file.save(&bytes, arrival)?;
                 // The capture goes on all the same, and its decoding will name the cause.
                 if let Some(live) = &mut decoder
-                    && live.feed_device(0, &bytes, arrival).is_err()
+                    && live.reading.feed_device(0, &bytes, arrival).is_err()
                 {
                     decoder = None;
                 }
@@ -129,7 +130,7 @@ fn capture(mut feeds: Feeds, elf: &Elf, file: &mut RawFile) -> Result<Option<Str
         }
         if let Some(live) = &mut decoder
             && feeds.elapsed() > PATIENCE
-            && live.stop_waiting_for_names().is_err()
+            && live.reading.stop_waiting_for_names().is_err()
         {
             decoder = None;
         }
@@ -145,8 +146,8 @@ fn decode(capture: &Path, mut decoder: Decoder) -> Result<Summary> {
         let mut bytes = Vec::new();
         let has_more = source.read(&mut bytes)?;
         match source.arrival() {
-            Some(time) if bytes.is_empty() => decoder.note_end_of_watch(0, time),
-            arrival => decoder.feed_device(0, &bytes, arrival)?,
+            Some(time) if bytes.is_empty() => decoder.reading.note_end_of_watch(0, time),
+            arrival => decoder.reading.feed_device(0, &bytes, arrival)?,
         }
         if !has_more {
             return decoder.finish();

@@ -128,7 +128,10 @@ fn summarize(input: &[u8], elves: Vec<Elf>, choice: usize) -> Option<Summary> {
     };
     let mut decoder = Decoder::writing(options, FORMATS[choice % FORMATS.len()].0, io::sink());
     for device in 0..devices.len().max(1) {
-        decoder.feed_device(device, input, one_in(23).then_some(Duration::from_secs(1))).ok()?;
+        decoder
+            .reading
+            .feed_device(device, input, one_in(23).then_some(Duration::from_secs(1)))
+            .ok()?;
     }
     decoder.finish().ok()
 }

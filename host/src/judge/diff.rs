@@ -7,8 +7,8 @@ use super::FEW;
 use super::figures::{self, Unit};
 use super::kind::BudgetKind;
 use super::profiles::{self, Share};
+use super::totals::Times;
 pub(crate) use super::totals::Totals;
-use super::totals::{Subject, Times};
 use crate::analysis::statistics::Moments;
 use crate::analysis::summary::Finding;
 use crate::trace::class::Class;
@@ -257,7 +257,8 @@ fn side(times: &Times, seconds: f64) -> Side {
 /// task would be lost in the mean of many.
 fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
     let mut items = Vec::new();
-    for ((kind, name), Subject { tasks: before, .. }) in &old.subjects {
+    for ((kind, name), subject) in &old.subjects {
+        let before = &subject.tasks;
         let after = new.subjects.get(&(*kind, name.clone())).map(|own| &own.tasks);
         let Some(after) = after.filter(|after| after.len() == before.len() && after.len() > 1)
         else {

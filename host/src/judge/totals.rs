@@ -32,14 +32,31 @@ pub(super) struct Times {
 #[derive(Default)]
 pub(super) struct Subject {
     pub(super) all: Times,
-    /// By id.
+    /// The id of its first task.
+    first_task: Option<u64>,
+    /// By id, if there are several. Most names have one task, and then `all` is that.
     pub(super) tasks: BTreeMap<u64, Box<Times>>,
+}
+
+impl Subject {
+    fn add(&mut self, timing: &Timing) {
+        if let (SubjectKind::Task, Some(id)) = (timing.kind, timing.id) {
+            let first = *self.first_task.get_or_insert(id);
+            if id != first && self.tasks.is_empty() {
+                self.tasks.insert(first, Box::new(self.all));
+            }
+            if !self.tasks.is_empty() {
+                self.tasks.entry(id).or_default().add(timing);
+            }
+        }
+        self.all.add(timing);
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Totals {
     /// By kind and name.
-    pub(super) subjects: BTreeMap<(BudgetKind, String), Subject>,
+    pub(super) subjects: BTreeMap<(BudgetKind, String), Box<Subject>>,
     /// Busy and known.
     pub(super) loads: BTreeMap<String, (f64, f64)>,
     /// By core, as `CoreLoad::loads_by_tenth` gives them.
@@ -128,12 +145,11 @@ impl Totals {
             totals.identities.push(run.identity);
             totals.classes_off.extend(&run.classes_off);
             for timing in &run.timing {
-                let subject =
-                    totals.subjects.entry((timing.kind.into(), timing.name.clone())).or_default();
-                subject.all.add(timing);
-                if let (SubjectKind::Task, Some(id)) = (timing.kind, timing.id) {
-                    subject.tasks.entry(id).or_default().add(timing);
-                }
+                totals
+                    .subjects
+                    .entry((timing.kind.into(), timing.name.clone()))
+                    .or_default()
+                    .add(timing);
             }
             for stage in run.stages.iter().filter(|stage| !stage.is_prompt) {
                 totals

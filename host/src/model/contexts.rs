@@ -1,9 +1,10 @@
 //! The tasks and interrupts of one run.
 
+use super::cores::CoreState;
 use super::names::{Names, name_of_task};
-use super::spans::{OpenSpan, SpanStack};
-use super::task_state::TaskState;
-use crate::trace::catalog::{Catalog, CoreId, NameId, entry};
+use super::spans::SpanStack;
+use super::task::TaskState;
+use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
 use crate::trace::event::{Interrupt, Nanos, Number};
 use crate::trace::subject::SubjectKind;
 use rustc_hash::FxHashMap;
@@ -27,12 +28,13 @@ pub(crate) enum Key {
 type PackedKey = (u64, u64);
 
 impl Key {
-    pub(super) fn task(core: CoreId, task: u64, catalog: &Catalog) -> Self {
-        if task == 0 { Self::Main(core) } else { Self::Task(catalog[core].device, task) }
+    #[inline]
+    pub(super) fn task(core: &CoreState, task: u64) -> Self {
+        if task == 0 { Self::Main(core.id) } else { Self::Task(core.device, task) }
     }
 
     /// Two words hash and compare in registers, which an enum does not.
-    #[inline(always)]
+    #[inline]
     fn packed(self) -> PackedKey {
         let (variant, place, id): (u64, u32, u64) = match self {
             Self::Main(core) | Self::Thread(core) => (0, core.0, 0),
@@ -62,6 +64,8 @@ pub(crate) struct Context {
     pub(crate) key: Key,
     /// The context that it is reported as: itself, but for a further activation of a handler.
     pub(crate) row: ContextId,
+    /// Whether it is such an activation, whose spans need not nest with those of its row.
+    pub(super) is_further: bool,
     /// A task's.
     name: Option<NameId>,
     /// Its handlers and polls, while it is off its core.
@@ -86,18 +90,20 @@ pub(crate) struct Context {
     /// How long it ran before `running_since`.
     ran: Nanos,
     running_since: Option<Nanos>,
+    /// How long it had run when it last finished a span, gave out a result or took in new work.
+    pub(super) ran_at_progress: Nanos,
     pub(super) spans: SpanStack,
     pub(crate) state: TaskState,
 }
 
 impl Context {
     /// A clock that moves only while this context runs.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn run_time(&self, now: Nanos) -> Nanos {
         self.ran + self.running_since.map_or(0, |since| (now - since).max(0))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn resume(&mut self, core: CoreId, now: Nanos) {
         self.ran = self.run_time(now);
         self.running_since = Some(now);
@@ -106,7 +112,7 @@ impl Context {
     }
 
     /// Does nothing if, by a skewed clock, another core has resumed it already.
-    #[inline(always)]
+    #[inline]
     pub(super) fn pause(&mut self, core: CoreId, now: Nanos) {
         if core == self.core {
             self.ran = self.run_time(now);
@@ -127,13 +133,9 @@ impl Context {
         self.name == name || (self.name.is_none() && !self.has_ended && self.tasks == 1)
     }
 
-    /// Who held the mutex, when it last blocked on one.
-    pub(crate) fn blocked_behind(&self) -> Option<ContextId> {
-        self.state.blocked_behind.map(ContextId)
-    }
-
-    pub(crate) fn open_spans(&self) -> &[OpenSpan] {
-        self.spans.open()
+    /// The sites of its open spans, outermost first.
+    pub(crate) fn open_spans(&self) -> impl ExactSizeIterator<Item = SiteId> {
+        self.spans.enclosing().map(|span| span.site)
     }
 
     pub(crate) fn is_running(&self) -> bool {
@@ -214,23 +216,25 @@ pub(crate) struct Contexts {
     /// Those that may have something open: the ones with no core yet, and then each core's.
     /// A gap looks at no others, so it costs no more than the events since the last one.
     active: Vec<Vec<ContextId>>,
+    /// Whether any task has ended, so that its id may come again.
+    pub(super) has_any_ended: bool,
     pub(crate) names: Names,
 }
 
 impl Contexts {
-    #[inline(always)]
+    #[inline]
     pub(super) fn get(&self, key: Key) -> Option<ContextId> {
         self.ids.get(&key.packed()).copied()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn find(&mut self, key: Key, core: CoreId) -> ContextId {
         let id = self.get(key).unwrap_or_else(|| self.introduce(key, core));
         self.note_active(id);
         id
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn note_active(&mut self, id: ContextId) {
         if !self[id].is_listed_as_active {
             self.list_as_active(id);
@@ -254,7 +258,7 @@ impl Contexts {
     }
 
     /// The context for one more run of a handler or a poll. Each activation has its own spans and times.
-    #[inline(always)]
+    #[inline]
     pub(super) fn activate(&mut self, key: Key, core: CoreId) -> ContextId {
         let mut id = self.find(key, core);
         if matches!(key, Key::Interrupt(..)) {
@@ -271,12 +275,13 @@ impl Contexts {
         let free = self.spare.get_mut(&row).and_then(Vec::pop);
         let id = free.unwrap_or_else(|| self.add(self[row].key, core));
         self[id].row = row;
+        self[id].is_further = true;
         self.note_active(id);
         id
     }
 
     /// It is on no stack any more.
-    #[inline(always)]
+    #[inline]
     pub(super) fn release(&mut self, id: ContextId) {
         let row = self[id].row;
         if std::mem::take(&mut self[id].is_in_use) && row != id {
@@ -351,6 +356,7 @@ impl Contexts {
         self.all.push(Context {
             key,
             row: id,
+            is_further: false,
             name: None,
             parked: Vec::new(),
             parked_with: None,
@@ -364,23 +370,24 @@ impl Contexts {
             core,
             ran: 0,
             running_since: None,
+            ran_at_progress: 0,
             spans: SpanStack::default(),
             state: TaskState::default(),
         });
         id
     }
 
-    /// Each context that has any, with its open spans, outermost first.
-    pub(crate) fn open_spans(&self) -> impl Iterator<Item = (ContextId, &[OpenSpan])> {
-        (0..)
-            .map(ContextId)
-            .zip(self.all.iter().map(|context| context.spans.open()))
-            .filter(|(_, spans)| !spans.is_empty())
-    }
-
     /// Whether its task goes on under this name.
     pub(crate) fn is_alive(&self, id: ContextId) -> bool {
         !self[id].has_ended && self.get(self[id].key) == Some(id)
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = ContextId> + use<> {
+        (0..self.count()).map(ContextId)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Context> {
+        self.all.iter()
     }
 
     pub(crate) fn count(&self) -> u32 {
@@ -400,12 +407,14 @@ impl Contexts {
 impl Index<ContextId> for Contexts {
     type Output = Context;
 
+    #[inline]
     fn index(&self, id: ContextId) -> &Context {
         &self.all[id.0 as usize]
     }
 }
 
 impl IndexMut<ContextId> for Contexts {
+    #[inline]
     fn index_mut(&mut self, id: ContextId) -> &mut Context {
         &mut self.all[id.0 as usize]
     }

@@ -1,46 +1,37 @@
 //! What one core is running: a task or idling, and the handlers and polls on top of that.
 
 use super::contexts::{ContextId, Frame};
-use crate::trace::catalog::NameId;
+use super::rows::{Activity, Moment};
+use crate::trace::catalog::{Catalog, CoreId, NameId};
 use crate::trace::event::Nanos;
 use smallvec::SmallVec;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Activity {
-    Running(ContextId),
-    Idle,
-    #[default]
-    Unknown,
-}
-
-impl Activity {
-    pub(crate) fn context(self) -> Option<ContextId> {
-        match self {
-            Self::Running(context) => Some(context),
-            _ => None,
-        }
-    }
-}
+use std::ops::{Index, IndexMut};
 
 /// So many show how a counter behaves in sleep.
 const ENOUGH_SLEEPS: usize = 3;
+/// A shorter stretch of idling may be only an executor's look round, or the way from one handler to the next.
+const LEAST_IDLING: Nanos = 50_000;
 
 /// A core's stretches of idling, in which its counter may stand still.
 #[derive(Clone, Default)]
 pub(crate) struct Sleeps {
     pub(super) count: u64,
-    /// The core's count of events when the latest began, and its time.
-    pub(super) latest: Option<(u64, Nanos)>,
+    /// When the latest began.
+    latest: Option<Nanos>,
+    /// The core's events with lower numbers than this came before the latest.
+    pub(super) awake_from: u64,
+    /// When the latest ended that was long enough to prove that no task was ready.
+    pub(super) proven_until: Option<Nanos>,
     pub(super) longest: Nanos,
     /// When the first few began, of those in which no polled task was ready. An executor does not really sleep in the others.
     true_ones: SmallVec<[Nanos; ENOUGH_SLEEPS]>,
 }
 
 impl Sleeps {
-    #[inline(always)]
-    pub(super) fn begin(&mut self, events: u64, time: Nanos) {
+    fn begin(&mut self, events: u64, time: Nanos) {
         self.count += 1;
-        self.latest = Some((events, time));
+        self.latest = Some(time);
+        self.awake_from = events + 1;
         if self.true_ones.len() < ENOUGH_SLEEPS {
             self.true_ones.push(time);
         }
@@ -55,20 +46,20 @@ impl Sleeps {
         self.true_ones.len() == ENOUGH_SLEEPS
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn has_one_begun_since(&self, time: Nanos) -> bool {
-        self.latest.is_some_and(|(_, began)| began >= time)
-    }
-
-    /// Whether there has been one since the core's event of this number.
-    #[inline(always)]
-    pub(crate) fn is_any_since(&self, serial: u64) -> bool {
-        self.latest.is_some_and(|(events, _)| events >= serial)
+        self.latest >= Some(time)
     }
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct CoreState {
+    // As in the catalog.
+    pub(crate) id: CoreId,
+    pub(super) device: u32,
+    pub(super) is_lane: bool,
+    pub(super) is_thread: bool,
+
     /// `None` before the first state and in a gap.
     pub(crate) task: Option<ContextId>,
     /// A gap may hide that its task has just blocked, or the source does not tell of that.
@@ -93,11 +84,11 @@ pub(crate) struct CoreState {
     pub(super) first: Option<Nanos>,
     /// When it began its latest flush.
     pub(super) flushed_at: Option<Nanos>,
-    /// Where its first segment begins.
+    /// Where its first row begins.
     pub(super) earliest: Option<Nanos>,
     /// When the loss that it is in began.
     pub(super) loss_since: Option<Nanos>,
-    /// It is known to run only because of a span, and so until its task has this few open.
+    /// A span that begins while the core idles shows that it is at work. It idles again when its task has only so many open.
     pub(super) runs_until_depth: Option<usize>,
 
     /// Whether the class of interrupts is off. An event that comes while the core idles, or after its
@@ -123,17 +114,49 @@ pub(crate) struct CoreState {
     /// What `events` was at its latest switch.
     pub(super) switched_at_event: u64,
 
-    // The segment that is under way.
+    // The stretch of its time that is under way.
     pub(crate) activity: Activity,
     pub(crate) since: Option<Nanos>,
 }
 
 impl CoreState {
+    /// Its latest event.
+    #[inline]
+    pub(super) fn moment(&self) -> Moment {
+        Moment { core: self.id, serial: self.events }
+    }
+
+    /// Whether it has slept since `earlier`. If that was on another core, it may have.
+    #[inline]
+    pub(super) fn has_slept_since(&self, earlier: Moment) -> bool {
+        earlier.core != self.id || earlier.serial < self.sleeps.awake_from
+    }
+
+    /// Returns what it did before.
+    #[inline]
+    pub(super) fn turn_to(&mut self, activity: Activity, time: Nanos) -> Activity {
+        if activity == Activity::Idle {
+            self.idler = self.task;
+            self.sleeps.begin(self.events, time);
+        } else if let (Activity::Idle, Some(since)) = (self.activity, self.sleeps.latest) {
+            self.sleeps.longest = self.sleeps.longest.max(time - since);
+        }
+        std::mem::replace(&mut self.activity, activity)
+    }
+
     /// The context that an event on this core belongs to.
-    #[inline(always)]
+    #[inline]
     pub(super) fn context(&self) -> Option<ContextId> {
         let innermost = self.handlers.last().map(|frame| frame.context).or(self.task);
         innermost.filter(|_| !self.is_disregarded)
+    }
+
+    /// The same, unless anything casts doubt on it: its task has blocked, or it is thought to idle.
+    #[inline]
+    pub(super) fn context_at_work(&self) -> Option<ContextId> {
+        self.context().filter(|_| {
+            self.blocked_since.is_none() && !self.idle && self.runs_until_depth.is_none()
+        })
     }
 
     /// What the innermost handler or poll runs on top of.
@@ -141,7 +164,7 @@ impl CoreState {
         self.handlers.iter().rev().nth(1).map(|frame| frame.context).or(self.task)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn present_activity(&self) -> Activity {
         match self.context() {
             None => Activity::Unknown,
@@ -150,13 +173,14 @@ impl CoreState {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_asleep(&self) -> bool {
         self.idle && self.handlers.is_empty() && self.runs_until_depth.is_none()
     }
 
     /// Whether what it records now comes from an idle hook, or from a handler that is not traced.
-    pub(crate) fn records_while_idle(&self) -> bool {
+    #[inline]
+    pub(super) fn records_while_idle(&self) -> bool {
         self.idle && self.handlers.is_empty()
     }
 
@@ -165,12 +189,12 @@ impl CoreState {
         self.task == Some(id) || self.handlers.iter().any(|frame| frame.context == id)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn push(&mut self, depth: u8, context: ContextId) {
         self.handlers.push(Frame { depth, context });
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn pop(&mut self) -> Option<ContextId> {
         if self.switched_at_depth == Some(self.handlers.len()) {
             self.switched_at_depth = None;
@@ -206,5 +230,73 @@ impl CoreState {
         if self.activity == Activity::Running(old) {
             self.activity = Activity::Running(new);
         }
+    }
+}
+
+/// By core id.
+#[derive(Clone, Default)]
+pub(crate) struct Cores {
+    all: Vec<CoreState>,
+    /// The latest of all cores' [`Sleeps::proven_until`].
+    pub(super) idled_until: Option<Nanos>,
+}
+
+impl Cores {
+    /// Adds `last`, and those before it that have had no event yet.
+    pub(super) fn add_up_to(&mut self, last: CoreId, catalog: &Catalog) {
+        for id in (self.all.len() as u32..=last.0).map(CoreId) {
+            let (device, is_lane, is_thread) =
+                (catalog[id].device, catalog[id].is_lane, catalog[id].thread.is_some());
+            self.all.push(CoreState { id, device, is_lane, is_thread, ..CoreState::default() });
+        }
+    }
+
+    pub(super) fn note_idling(&mut self, core: CoreId, begin: Nanos, end: Nanos) {
+        if end - begin >= LEAST_IDLING {
+            self[core].sleeps.proven_until = Some(end);
+            self.idled_until = self.idled_until.max(Some(end));
+        }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, core: CoreId) -> Option<&CoreState> {
+        self.all.get(core.0 as usize)
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self, core: CoreId) -> Option<&mut CoreState> {
+        self.all.get_mut(core.0 as usize)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = CoreId> + use<> {
+        (0..self.all.len() as u32).map(CoreId)
+    }
+
+    pub(crate) fn iter(&self) -> std::slice::Iter<'_, CoreState> {
+        self.all.iter()
+    }
+
+    pub(super) fn iter_mut(&mut self) -> std::slice::IterMut<'_, CoreState> {
+        self.all.iter_mut()
+    }
+}
+
+impl Index<CoreId> for Cores {
+    type Output = CoreState;
+
+    #[inline]
+    fn index(&self, core: CoreId) -> &CoreState {
+        &self.all[core.0 as usize]
+    }
+}
+
+impl IndexMut<CoreId> for Cores {
+    #[inline]
+    fn index_mut(&mut self, core: CoreId) -> &mut CoreState {
+        &mut self.all[core.0 as usize]
     }
 }

@@ -1,7 +1,8 @@
 //! What to call an event.
 
 use super::contexts::ContextId;
-use super::observer::{Condition, Interval, View};
+use super::rows::{Condition, Interval};
+use super::view::View;
 use crate::trace::catalog::CoreId;
 use crate::trace::event::{CycleEdge, Event, Kind, ObjectChange, Reason, SpinStep};
 use crate::trace::subject::SubjectKind;
@@ -19,7 +20,7 @@ pub(crate) fn describe<'a>(
         context.is_some_and(|context| contexts[context].kind(catalog) == SubjectKind::Task);
     let context = || context.map(|context| contexts.name(context, catalog)).unwrap_or_default();
     let task = |kind, task| (kind, contexts.names.task(event.core, task, catalog));
-    let object = |id, kind| contexts.names.object(event.core, id, kind, catalog);
+    let object = |id, kind| view.object(event.core, id, kind);
     let either =
         |is_first, [first, second]: [&'static str; 2]| if is_first { first } else { second };
     Some(match event.kind {
@@ -76,7 +77,7 @@ pub(crate) fn describe<'a>(
         }
         Kind::Free(_) => ("free", "".into()),
         Kind::Sample { frame, .. } => ("sample", catalog[catalog[frame].function].into()),
-        Kind::StageBegin { name, .. } => ("stage_begin", catalog[name].into()),
+        Kind::StageBegin(ref stage) => ("stage_begin", catalog[stage.name].into()),
         Kind::StageEnd => ("stage_end", "".into()),
         Kind::Log(ref text) => ("log", text.as_str().into()),
         Kind::Fault(ref fault) => ("fault", fault.cause.as_str().into()),
@@ -92,7 +93,7 @@ pub(crate) fn describe<'a>(
 
 /// What a timeline calls it.
 pub(crate) fn interval_name<'a>(view: &View<'a>, interval: &Interval) -> Cow<'a, str> {
-    let core = view.contexts[interval.context].core;
+    let core = interval.core;
     match interval.condition {
         Condition::Ready => "ready".into(),
         Condition::Blocked(Reason::Suspended, _) => "suspended".into(),
@@ -100,13 +101,11 @@ pub(crate) fn interval_name<'a>(view: &View<'a>, interval: &Interval) -> Cow<'a,
             format!("blocked on {}", cause(view, core, reason, object)).into()
         }
         Condition::Inherits(priority) => format!("inherits priority {priority}").into(),
-        Condition::SpinsFor(lock) => format!(
-            "spinning for {}",
-            view.contexts.names.object(core, lock, "spinlock", view.catalog)
-        )
-        .into(),
+        Condition::SpinsFor(lock) => {
+            format!("spinning for {}", view.object(core, lock, "spinlock")).into()
+        }
         Condition::Holds(_) | Condition::HoldsSpinlock(_) => {
-            format!("held by {}", view.contexts.name(interval.context, view.catalog)).into()
+            format!("held by {}", view.name(interval.context)).into()
         }
     }
 }
@@ -117,7 +116,7 @@ pub(crate) fn cause<'a>(
     reason: Reason,
     object: u64,
 ) -> Cow<'a, str> {
-    let named = |kind| view.contexts.names.object(core, object, kind, view.catalog);
+    let named = |kind| view.object(core, object, kind);
     match reason {
         Reason::Delay => "a delay".into(),
         Reason::Notification => "a notification".into(),
@@ -131,10 +130,5 @@ pub(crate) fn cause<'a>(
 
 /// ` label=value` for each of its arguments.
 pub(crate) fn arguments(view: &View, event: &Event) -> String {
-    event
-        .args
-        .as_slice()
-        .iter()
-        .map(|(label, value)| format!(" {}={value}", &view.catalog[*label]))
-        .collect()
+    event.args.values().map(|(label, value)| format!(" {}={value}", &view.catalog[label])).collect()
 }

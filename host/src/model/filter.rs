@@ -2,12 +2,15 @@
 
 use super::contexts::ContextId;
 use super::describe::describe;
-use super::observer::View;
+use super::rows::{EventRow, Rows};
+use super::view::View;
 use crate::trace::catalog::{CoreId, SiteId};
-use crate::trace::event::{Event, Kind};
+use crate::trace::event::Kind;
 use crate::trace::text::{matches, with_id};
 use crate::trace::warning::{Code, Warnings};
 use std::cell::Cell;
+
+const FLAGS: [&str; 4] = ["name", "context", "core", "domain"];
 
 /// What to keep. Each list is of patterns, in which `*` stands for anything. An empty list keeps all.
 #[derive(Clone, Debug, Default)]
@@ -26,14 +29,9 @@ pub struct Filter {
 impl Filter {
     /// As its flags would be typed. Empty if it keeps all.
     pub(crate) fn describe(&self) -> String {
-        let lists = [
-            ("name", &self.names),
-            ("context", &self.contexts),
-            ("core", &self.cores),
-            ("domain", &self.domains),
-        ];
+        let lists =
+            FLAGS.into_iter().zip([&self.names, &self.contexts, &self.cores, &self.domains]);
         let flags = lists
-            .into_iter()
             .flat_map(|(flag, list)| list.iter().map(move |pattern| format!("--{flag} {pattern}")));
         flags.collect::<Vec<_>>().join(" ")
     }
@@ -84,38 +82,45 @@ impl Sieve {
         })
     }
 
+    /// Removes the rows that it does not keep. A core's load is always whole, so its runnings go only by the core.
+    pub(crate) fn sift(&self, view: &View, rows: &mut Rows) {
+        let keeps =
+            |core, context| self.keeps_core(view, core) && self.keeps_context(view, context);
+        rows.retain_events(|rows, row| self.keeps_event(view, rows, row));
+        rows.runnings.retain(|row| self.keeps_core(view, row.core));
+        rows.spans
+            .retain(|row| self.keeps_site(view, row.site) && keeps(row.start.core, row.context));
+        rows.activations.retain(|row| keeps(row.core, row.context));
+        rows.waits.retain(|row| keeps(row.core, row.context));
+        rows.holds.retain(|row| keeps(row.core, row.context));
+    }
+
     pub(crate) fn keeps_core(&self, view: &View, core: CoreId) -> bool {
         self.cores.keep(|| Some(&view.catalog[core].name))
     }
 
     pub(crate) fn keeps_context(&self, view: &View, context: ContextId) -> bool {
-        let name = || view.contexts.name(context, view.catalog);
+        let name = || view.name(context);
         let by_id = || Some(with_id(&name(), view.contexts[context].own_id()?));
         self.contexts.keep(|| Some(name())) | (self.names_an_id && self.contexts.keep(by_id))
     }
 
-    pub(crate) fn keeps_site(&self, View { catalog, .. }: &View, site: SiteId) -> bool {
+    fn keeps_site(&self, View { catalog, .. }: &View, site: SiteId) -> bool {
         let is_named = |site| self.names.keep(|| Some(catalog.site_name(site)));
-        (is_named(site) | is_named(catalog.ungrouped(site)))
+        (is_named(site) | is_named(catalog[site].whole))
             & self.domains.keep(|| Some(&catalog[catalog[site].domain?]))
     }
 
     /// Faults, and what tells of the trace itself, always stay.
-    pub(crate) fn keeps_event(
-        &self,
-        view: &View,
-        event: &Event,
-        context: Option<ContextId>,
-    ) -> bool {
+    fn keeps_event(&self, view: &View, rows: &Rows, row: EventRow) -> bool {
+        let (event, context) = (row.event, row.seen.context);
         let is_wanted = match event.kind.site() {
             _ if matches!(event.kind, Kind::Fault(_)) => return true,
             _ if !event.kind.is_counted() && !matches!(event.kind, Kind::Console(_)) => {
                 return self.keeps_core(view, event.core);
             }
             Some(site) => self.keeps_site(view, site),
-            None if matches!(event.kind, Kind::Sample { .. }) => {
-                self.keeps_sample(view, event.core, context)
-            }
+            None if matches!(event.kind, Kind::Sample { .. }) => self.keeps_sample(view, rows, row),
             None => {
                 self.domains.0.is_empty()
                     && self.names.keep(|| Some(describe(view, event, context)?.1))
@@ -127,9 +132,9 @@ impl Sieve {
     }
 
     /// A sample goes with the spans that are open round it, and with its boot stage.
-    fn keeps_sample(&self, view: &View, core: CoreId, context: Option<ContextId>) -> bool {
-        let mut open = context.iter().flat_map(|&id| view.contexts[id].open_spans());
-        let stage = view.cores[core.0 as usize].stage.map(|stage| &view.catalog[stage]);
+    fn keeps_sample(&self, view: &View, rows: &Rows, row: EventRow) -> bool {
+        let mut open = rows.open_spans(row.seen.setting).iter();
+        let stage = view.cores[row.event.core].stage.map(|stage| &view.catalog[stage]);
         (self.domains.0.is_empty() && self.names.keep(|| stage))
             || open.any(|span| self.keeps_site(view, span.site))
     }
@@ -145,12 +150,8 @@ impl Sieve {
     }
 
     pub(crate) fn warn_of_misses(&self, warnings: &mut Warnings) {
-        let lists = [
-            ("name", &self.names),
-            ("context", &self.contexts),
-            ("core", &self.cores),
-            ("domain", &self.domains),
-        ];
+        let lists =
+            FLAGS.into_iter().zip([&self.names, &self.contexts, &self.cores, &self.domains]);
         for (flag, patterns) in lists {
             for (pattern, _) in patterns.0.iter().filter(|(_, has_matched)| !has_matched.get()) {
                 let message = || {

@@ -26,10 +26,17 @@ pub(crate) struct Gaps {
     loss: Option<Nanos>,
     /// Whether a task has been seen on two cores.
     pub(crate) do_tasks_move: bool,
+    /// It is set at each change, so that the model can end its batch of rows there.
+    pub(super) has_changed: bool,
 }
 
 impl Gaps {
+    pub(super) fn note_task_moved(&mut self) {
+        self.has_changed |= !std::mem::replace(&mut self.do_tasks_move, true);
+    }
+
     pub(super) fn open(&mut self, core: CoreId, is_loss: bool) {
+        self.has_changed = true;
         *entry(&mut self.by_core, core.0) = OPEN;
         match self.open.iter_mut().find(|gap| gap.core == core) {
             Some(gap) => gap.is_loss |= is_loss,
@@ -62,6 +69,7 @@ impl Gaps {
 
     pub(super) fn close(&mut self, core: CoreId, time: Nanos) {
         let Some(position) = self.open.iter().position(|gap| gap.core == core) else { return };
+        self.has_changed = true;
         if self.open.swap_remove(position).is_loss {
             self.loss = self.loss.max(Some(time));
         }
@@ -74,7 +82,7 @@ impl Gaps {
     }
 
     /// Whether events of `core` are missing after `time`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn is_on_core_since(&self, core: CoreId, time: Nanos) -> bool {
         self.by_core.get(core.0 as usize).is_some_and(|end| *end > Some(time))
     }
@@ -85,13 +93,13 @@ impl Gaps {
     }
 
     /// Whether any core's are.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn is_anywhere_since(&self, time: Nanos) -> bool {
         !self.open.is_empty() || self.any > Some(time)
     }
 
     /// Whether a task of `core` may have done something unseen after `time`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn hides_task_since(&self, core: CoreId, time: Nanos) -> bool {
         self.is_anywhere_since(time)
             && (self.do_tasks_move

@@ -1,41 +1,32 @@
-//! Follows the events of a run, and says what each core and each task was doing.
+//! Follows the events of a run, and gives rows of what each core and each task did.
 //!
 //! A task owns its stack of handlers, polls and spans, and a core points at a task. Each core starts
 //! unknown, and is unknown again in a gap. An interval that is not seen at both ends is a lower bound.
 //!
-//! Each group of files imports only from those above it.
+//! Each part keeps its own state and writes its own rows. Only `run` changes several of them.
 
-// What is known.
+// The parts.
 pub(crate) mod contexts;
 pub(crate) mod cores;
+mod futures;
 mod gaps;
-pub(crate) mod holders;
+pub(crate) mod locks;
+mod machine;
 pub(crate) mod names;
-pub(crate) mod spans;
-mod spins;
-mod style;
-mod task_state;
+mod spans;
+mod task;
 
-// What is told of it.
+// What they give.
 pub(crate) mod describe;
 pub(crate) mod filter;
-pub(crate) mod observer;
+pub(crate) mod rows;
+pub(crate) mod view;
+pub(crate) mod window;
 
-// How events change it.
-mod contradictions;
-mod cutting;
-mod cycles;
-mod deadlocks;
-mod ending;
-mod follow;
-mod last_moments;
-mod matching;
-mod objects;
-mod renaming;
+// What drives them.
+mod batches;
 mod run;
-mod segments;
-mod switching;
-mod tasks;
+mod style;
 
-pub(crate) use run::Model;
-pub(crate) use tasks::WAKING;
+pub(crate) use batches::{Consumer, Model};
+pub(crate) use task::{CutWait, LONG};

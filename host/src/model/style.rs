@@ -27,7 +27,7 @@ fn task(id: u64, core: CoreId) -> Task {
     (id, (id == 0).then_some(core))
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Lookahead {
     pub(super) held: Vec<Event>,
     running: FxHashMap<CoreId, Task>,
@@ -47,8 +47,14 @@ impl Lookahead {
         self.depths.insert(task(id, core), depth);
     }
 
-    pub(super) fn hold(&mut self, event: &Event) -> Style {
-        self.held.push(event.clone());
+    #[inline]
+    pub(super) fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    pub(super) fn hold(&mut self, event: Event) -> Style {
+        self.held.push(event);
+        let event = &self.held[self.held.len() - 1];
         let is_last = matches!(event.kind, Kind::RunEnd(_)) || self.held.len() > MAX_HELD;
         if self.switches >= if is_last { FEWEST_SWITCHES } else { ENOUGH_SWITCHES } {
             return Style::AtOnce;

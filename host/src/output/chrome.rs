@@ -3,7 +3,7 @@
 use super::Sink;
 use super::timeline::{Category, Slice, Timeline, Track, TrackKind};
 use crate::analysis::summary::Summary;
-use crate::model::observer::View;
+use crate::model::view::View;
 use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 use crate::trace::units::exact;
@@ -79,13 +79,13 @@ impl Timeline for Chrome {
             write!(self.sink, ",\"domain\":");
             self.sink.json(&view.catalog[domain]);
         }
-        for (index, (label, value)) in slice.args.as_slice().iter().enumerate() {
+        for (index, (label, value)) in slice.args.values().enumerate() {
             write!(self.sink, "{}", if index == 0 { ",\"args\":{" } else { "," });
-            self.sink.json(&view.catalog[*label]);
+            self.sink.json(&view.catalog[label]);
             write!(self.sink, ":");
-            self.sink.json(value);
+            self.sink.json(&value);
         }
-        write!(self.sink, "{}", if slice.args.as_slice().is_empty() { "}" } else { "}}" });
+        write!(self.sink, "{}", if slice.args.values().next().is_none() { "}" } else { "}}" });
         for (phase, id) in flows() {
             self.open_event(phase, slice.track, "flow");
             write!(

@@ -2,7 +2,7 @@
 
 use super::{Output, Sink};
 use crate::analysis::summary::{Summary, WindowFigures};
-use crate::model::observer::{ClosedRun, Observer, View};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::text::printable;
 
 pub(super) fn write_spans(summary: &Summary, sink: &mut Sink) {
@@ -73,13 +73,11 @@ impl WindowRows {
     }
 }
 
-impl Observer for WindowRows {
-    fn run(&mut self, _: &View, _: &ClosedRun) {
+impl Output for WindowRows {
+    fn end_run(&mut self, _: &View, _: &ClosedRun) {
         self.run += 1;
     }
-}
 
-impl Output for WindowRows {
     fn sink(&mut self) -> Option<&mut Sink> {
         Some(&mut self.sink)
     }

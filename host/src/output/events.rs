@@ -3,7 +3,8 @@
 use super::{Output, Sink};
 use crate::model::contexts::ContextId;
 use crate::model::describe::describe;
-use crate::model::observer::{ClosedRun, Observer, View};
+use crate::model::rows::Rows;
+use crate::model::view::{ClosedRun, View};
 use crate::trace::args::counter_name;
 use crate::trace::event::{CycleEdge, Event, Fault, Kind, ObjectChange};
 use crate::trace::text::printable;
@@ -54,9 +55,8 @@ impl<'a> Line<'a> {
         let context = context.map(|context| contexts.name(context, catalog));
         let mut args: Map<_, _> = event
             .args
-            .as_slice()
-            .iter()
-            .map(|(label, value)| (catalog[*label].into(), value.clone()))
+            .values()
+            .map(|(label, value)| (catalog[label].into(), value.into_owned()))
             .collect();
         args.extend(
             event
@@ -124,19 +124,19 @@ impl<'a> Line<'a> {
     }
 }
 
-impl Observer for Lines {
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        let Some(line) = Line::of(view, event, context) else { return };
-        let opens_later_run = std::mem::replace(&mut self.latest_written_run, self.run) != self.run;
-        (self.write)(&Line { run: self.run, opens_later_run, ..line }, &mut self.sink);
+impl Output for Lines {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        for line in rows.events().filter_map(|row| Line::of(view, row.event, row.seen.context)) {
+            let opens_later_run =
+                std::mem::replace(&mut self.latest_written_run, self.run) != self.run;
+            (self.write)(&Line { run: self.run, opens_later_run, ..line }, &mut self.sink);
+        }
     }
 
-    fn run(&mut self, _: &View, _: &ClosedRun) {
+    fn end_run(&mut self, _: &View, _: &ClosedRun) {
         self.run += 1;
     }
-}
 
-impl Output for Lines {
     fn sink(&mut self) -> Option<&mut Sink> {
         Some(&mut self.sink)
     }

@@ -5,9 +5,10 @@
 use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Activity, ClosedRun, ClosedSpan, Observer, Segment, View};
+use crate::model::rows::{Activity, Rows};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{FrameId, NameId};
-use crate::trace::event::{Event, Kind};
+use crate::trace::event::{Kind, Topics};
 use crate::trace::text::printable;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -48,36 +49,46 @@ fn add_line(
     path: &[NameId],
     amount: i64,
 ) {
-    let context = view.contexts.name(context, view.catalog);
+    let context = view.name(context);
     let names = [&*context].into_iter().chain(path.iter().map(|&name| &view.catalog[name]));
     let frames: Vec<_> = names.map(|name| printable(name).replace(';', ",")).collect();
     let total = totals.entry(frames.join(";")).or_default();
     *total = total.saturating_add(amount);
 }
 
-impl Observer for Folded {
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        if let (&Kind::Sample { frame, .. }, Some(context)) = (&event.kind, context) {
-            let spans =
-                view.contexts[context].open_spans().iter().map(|span| view.catalog[span.site].name);
-            *self.samples.entry((context, spans.collect(), frame)).or_default() += 1;
+impl Output for Folded {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        for row in rows.events_of(Topics::SAMPLE) {
+            if let (&Kind::Sample { frame, .. }, Some(context)) =
+                (&row.event.kind, row.seen.context)
+            {
+                let spans = rows
+                    .open_spans(row.seen.setting)
+                    .iter()
+                    .map(|span| view.catalog[span.site].name);
+                *self.samples.entry((context, spans.collect(), frame)).or_default() += 1;
+            }
+        }
+        for running in rows.runnings.iter() {
+            if let Activity::Running(context) = running.activity {
+                self.add(context, Vec::new(), running.end - running.begin);
+            }
+        }
+        for span in rows.spans.iter() {
+            let outer = rows
+                .open_spans(span.setting)
+                .iter()
+                .filter(|outer| outer.begin <= span.unclipped_begin);
+            let path = outer
+                .map(|outer| outer.site)
+                .chain([span.site])
+                .map(|site| view.catalog[site].name);
+            self.add(span.context, path.collect(), span.own);
+            self.add(span.context, Vec::new(), -span.own);
         }
     }
 
-    fn segment(&mut self, _: &View, segment: Segment) {
-        if let Activity::Running(context) = segment.activity {
-            self.add(context, Vec::new(), segment.end - segment.begin);
-        }
-    }
-
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        let outer = closed.enclosing.iter().filter(|outer| outer.begin <= closed.span.begin);
-        let path = outer.chain([closed.span]).map(|span| view.catalog[span.site].name).collect();
-        self.add(closed.context, path, closed.own);
-        self.add(closed.context, Vec::new(), -closed.own);
-    }
-
-    fn run(&mut self, view: &View, _: &ClosedRun) {
+    fn end_run(&mut self, view: &View, _: &ClosedRun) {
         for ((context, path), nanos) in self.stacks.drain() {
             add_line(&mut self.totals, view, context, &path, nanos);
         }
@@ -88,9 +99,7 @@ impl Observer for Folded {
             add_line(&mut self.sample_totals, view, context, &path, count);
         }
     }
-}
 
-impl Output for Folded {
     fn sink(&mut self) -> Option<&mut Sink> {
         Some(&mut self.sink)
     }

@@ -4,11 +4,10 @@ use super::{Output, Sink};
 use crate::analysis::statistics::Moments;
 use crate::model::contexts::ContextId;
 use crate::model::describe::describe;
-use crate::model::observer::{
-    Activation, Activity, ClosedRun, ClosedSpan, Observer, Segment, View,
-};
+use crate::model::rows::{Activity, EventRow, Row, Rows, Running, Seen, Span};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, NameId};
-use crate::trace::event::{Event, Kind, Nanos};
+use crate::trace::event::{Kind, Nanos};
 use crate::trace::subject::SubjectKind;
 use crate::trace::text::shortened;
 use std::cell::RefCell;
@@ -67,12 +66,12 @@ impl Board {
     }
 
     fn context(&mut self, view: &View, id: ContextId) -> &mut Cost {
-        let name = || shortened(&view.contexts.name(id, view.catalog), NAME_WIDTH);
+        let name = || shortened(&view.name(id), NAME_WIDTH);
         let kind = view.contexts[id].kind(view.catalog);
         self.contexts.entry(id).or_insert_with(|| Cost { name: name(), kind, ..Cost::default() })
     }
 
-    fn account(&mut self, view: &View, Segment { core: id, activity, begin, end }: Segment) {
+    fn account(&mut self, view: &View, &Running { core: id, activity, begin, end, .. }: &Running) {
         if view.catalog[id].is_lane {
             return;
         }
@@ -108,6 +107,45 @@ impl Board {
         }
     }
 
+    fn follow(&mut self, view: &View, EventRow { event, seen: Seen { context, .. } }: EventRow) {
+        if self.is_over {
+            let (logs, resets, elapsed) =
+                (std::mem::take(&mut self.logs), self.resets + 1, self.elapsed);
+            *self = Board { logs, resets, elapsed, ..Board::default() };
+            self.log(event.time, "--- the target started again ---");
+        }
+        let before = if self.since.is_some() { self.now } else { event.time };
+        self.elapsed = self.elapsed.saturating_add((event.time - before).max(0));
+        self.now = before.max(event.time);
+        self.since = self.since.or(Some(event.time));
+        match event.kind {
+            Kind::TaskName { .. } | Kind::InterruptName(..) => {
+                let name = |id| shortened(&view.name(id), NAME_WIDTH);
+                self.contexts.iter_mut().for_each(|(&id, cost)| cost.name = name(id));
+            }
+            Kind::Log(_) | Kind::Console(_) | Kind::Fault(_) => {
+                let Some((_, text)) = describe(view, event, *context) else { return };
+                let mark = if matches!(event.kind, Kind::Fault(_)) { "FAULT: " } else { "" };
+                self.log(event.time, &format!("{mark}{text}"));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_span(&mut self, view: &View, span: &Span) {
+        let name = view.catalog[span.site].name;
+        if span.complete && self.since.is_none_or(|since| span.begin >= since) {
+            let new = || Cost {
+                name: shortened(&view.catalog[name], NAME_WIDTH),
+                kind: SubjectKind::Span,
+                ..Cost::default()
+            };
+            let cost = self.spans.entry(name).or_insert_with(new);
+            cost.nanos = cost.nanos.saturating_add(span.own.max(0) as u64);
+            cost.wall.add((span.end - span.begin) as u64);
+        }
+    }
+
     fn log(&mut self, time: Nanos, text: &str) {
         self.logs.drain(..self.logs.len().saturating_sub(LOGS_KEPT));
         self.logs.push_back((time, shortened(text, 500)));
@@ -118,76 +156,41 @@ impl Board {
 #[derive(Clone, Default)]
 pub(crate) struct Live(pub(crate) Rc<RefCell<Board>>);
 
-impl Observer for Live {
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+impl Output for Live {
+    fn take(&mut self, view: &View, rows: &Rows) {
         let board = &mut *self.0.borrow_mut();
-        if board.is_over {
-            let (logs, resets, elapsed) =
-                (std::mem::take(&mut board.logs), board.resets + 1, board.elapsed);
-            *board = Board { logs, resets, elapsed, ..Board::default() };
-            board.log(event.time, "--- the target started again ---");
+        for row in rows.in_order() {
+            match row {
+                Row::Event(row) => board.follow(view, row),
+                Row::Running(running) => board.account(view, running),
+                Row::Span(span) => board.add_span(view, span),
+                Row::Activation(own) if own.complete => {
+                    board.context(view, own.context).wall.add((own.end - own.release) as u64)
+                }
+                _ => {}
+            }
         }
-        let before = if board.since.is_some() { board.now } else { event.time };
-        board.elapsed = board.elapsed.saturating_add((event.time - before).max(0));
-        board.now = before.max(event.time);
-        board.since = board.since.or(Some(event.time));
-        match event.kind {
-            // A core that does one thing for long has no segment until that ends.
-            Kind::State { .. } => {
-                let state = &view.cores[event.core.0 as usize];
-                let begin = state.since.unwrap_or(event.time);
+        // A core that does one thing for long has no row until that ends.
+        for state in view.cores.iter().filter(|_| rows.events().next().is_some()) {
+            if let Some((begin, end)) = state.since.zip(state.latest) {
                 board.account(
                     view,
-                    Segment { core: event.core, activity: state.activity, begin, end: event.time },
+                    &Running {
+                        core: state.id,
+                        activity: state.activity,
+                        begin,
+                        end: view.window.clip(end),
+                        idler: None,
+                    },
                 );
             }
-            Kind::TaskName { .. } | Kind::InterruptName(..) => {
-                let name = |id| shortened(&view.contexts.name(id, view.catalog), NAME_WIDTH);
-                board.contexts.iter_mut().for_each(|(&id, cost)| cost.name = name(id));
-            }
-            Kind::Log(_) | Kind::Console(_) | Kind::Fault(_) => {
-                let Some((_, text)) = describe(view, event, context) else { return };
-                let mark = if matches!(event.kind, Kind::Fault(_)) { "FAULT: " } else { "" };
-                board.log(event.time, &format!("{mark}{text}"));
-            }
-            _ => {}
         }
     }
 
-    fn segment(&mut self, view: &View, segment: Segment) {
-        self.0.borrow_mut().account(view, segment);
-    }
-
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        let (board, name) = (&mut *self.0.borrow_mut(), view.catalog[closed.span.site].name);
-        if closed.complete && board.since.is_none_or(|since| closed.begin >= since) {
-            let new = || Cost {
-                name: shortened(&view.catalog[name], NAME_WIDTH),
-                kind: SubjectKind::Span,
-                ..Cost::default()
-            };
-            let cost = board.spans.entry(name).or_insert_with(new);
-            cost.nanos = cost.nanos.saturating_add(closed.own.max(0) as u64);
-            cost.wall.add((closed.end - closed.begin) as u64);
-        }
-    }
-
-    fn activation(&mut self, view: &View, activation: Activation) {
-        if activation.complete {
-            self.0
-                .borrow_mut()
-                .context(view, activation.context)
-                .wall
-                .add((activation.end - activation.release) as u64);
-        }
-    }
-
-    fn run(&mut self, _: &View, _: &ClosedRun) {
+    fn end_run(&mut self, _: &View, _: &ClosedRun) {
         self.0.borrow_mut().is_over = true;
     }
-}
 
-impl Output for Live {
     fn sink(&mut self) -> Option<&mut Sink> {
         None
     }

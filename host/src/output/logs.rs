@@ -1,9 +1,9 @@
 //! Only the log messages of a trace, as a console would show them.
 
 use super::{Output, Sink};
-use crate::model::contexts::ContextId;
-use crate::model::observer::{Observer, View};
-use crate::trace::event::{Event, Kind};
+use crate::model::rows::{EventRow, Rows};
+use crate::model::view::View;
+use crate::trace::event::Kind;
 use crate::trace::text::printable;
 use crate::trace::units::exact;
 use std::io::Write;
@@ -16,18 +16,16 @@ impl Logs {
     }
 }
 
-impl Observer for Logs {
-    fn event(&mut self, view: &View, event: &Event, _: Option<ContextId>) {
-        if let Kind::Log(text) = &event.kind {
-            let level =
-                event.args.as_slice().iter().find(|(label, _)| &view.catalog[*label] == "level");
-            let level = level.and_then(|(_, level)| level.as_str());
+impl Output for Logs {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        for EventRow { event, .. } in rows.events() {
+            let Kind::Log(text) = &event.kind else { continue };
+            let level = event.args.values().find(|(label, _)| &view.catalog[*label] == "level");
+            let level = level.as_ref().and_then(|(_, level)| level.as_str());
             writeln!(self.0, "{}", line(Some(&exact(event.time, 9)), level, text));
         }
     }
-}
 
-impl Output for Logs {
     fn sink(&mut self) -> Option<&mut Sink> {
         Some(&mut self.0)
     }

@@ -21,7 +21,8 @@ pub(crate) use sink::Sink;
 pub(crate) use tables::Fit;
 
 use crate::analysis::summary::{Summary, WindowFigures};
-use crate::model::observer::Observer;
+use crate::model::rows::Rows;
+use crate::model::view::{ClosedRun, View};
 use std::io::Write;
 
 /// What to write.
@@ -49,8 +50,18 @@ pub enum Format {
     Folded,
 }
 
-pub(crate) trait Output: Observer {
+pub(crate) trait Output {
     fn sink(&mut self) -> Option<&mut Sink>;
+    /// Whether it needs more rows than a summary does.
+    fn wants_details(&self) -> bool {
+        true
+    }
+    /// Whether it needs the worst instances of everything.
+    fn explains_all(&self) -> bool {
+        false
+    }
+    fn take(&mut self, _view: &View, _rows: &Rows) {}
+    fn end_run(&mut self, _view: &View, _run: &ClosedRun) {}
     fn window(&mut self, _window: &WindowFigures) {}
     fn finish(&mut self, _summary: &Summary) {}
 }
@@ -102,9 +113,11 @@ struct AtEnd {
     write: fn(&Summary, &Style, &mut Sink),
 }
 
-impl Observer for AtEnd {}
-
 impl Output for AtEnd {
+    fn wants_details(&self) -> bool {
+        false
+    }
+
     fn sink(&mut self) -> Option<&mut Sink> {
         Some(&mut self.sink)
     }

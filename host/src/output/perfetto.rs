@@ -3,7 +3,7 @@
 use super::Sink;
 use super::timeline::{Category, Slice, Timeline, Track, TrackKind};
 use crate::analysis::summary::Summary;
-use crate::model::observer::View;
+use crate::model::view::View;
 use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 use prost::Message;
@@ -254,9 +254,8 @@ impl Timeline for Perfetto {
             terminating_flow_ids: slice.args.ids(NameId::FLOW_END).collect(),
             debug_annotations: slice
                 .args
-                .as_slice()
-                .iter()
-                .map(|(label, value)| annotation(&view.catalog[*label], value))
+                .values()
+                .map(|(label, value)| annotation(&view.catalog[label], &value))
                 .collect(),
             ..Default::default()
         };

@@ -8,12 +8,11 @@ use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
 use crate::model::describe::{describe, interval_name};
-use crate::model::observer::{
-    Activation, Activity, ClosedRun, ClosedSpan, Condition, Interval, Observer, Segment, View,
-};
+use crate::model::rows::{Activity, Condition, Interval, Row, Rows, Running, Span};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::args::Args;
 use crate::trace::catalog::{CoreId, FrameId, NameId, entry};
-use crate::trace::event::{CycleEdge, Event, Kind, Nanos, ObjectChange};
+use crate::trace::event::{CycleEdge, Event, Kind, Nanos, NewStage, ObjectChange};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -90,7 +89,7 @@ impl<T: Timeline> Slicer<T> {
 
     fn track_name(
         &self,
-        &View { catalog, contexts, .. }: &View,
+        view @ &View { catalog, contexts, .. }: &View,
         core: CoreId,
         kind: TrackKind,
     ) -> String {
@@ -108,9 +107,9 @@ impl<T: Timeline> Slicer<T> {
                 format!("{} priority", contexts.name(context, catalog))
             }
             TrackKind::Samples(context) => format!("{} samples", contexts.name(context, catalog)),
-            TrackKind::Lock(lock) => contexts.names.object(core, lock, "mutex", catalog).into(),
+            TrackKind::Lock(lock) => view.object(core, lock, "mutex").into(),
             TrackKind::Counter(name) => catalog[name].into(),
-            TrackKind::Queue(queue) => contexts.names.object(core, queue, "queue", catalog).into(),
+            TrackKind::Queue(queue) => view.object(core, queue, "queue").into(),
         }
     }
 
@@ -120,20 +119,27 @@ impl<T: Timeline> Slicer<T> {
     }
 
     /// A task keeps its track when it moves to another core.
-    fn main_track(&mut self, view: &View, context: ContextId) -> Track {
+    fn main_track(&mut self, view: &View, core: CoreId, context: ContextId) -> Track {
         if let Some(track) = entry(&mut self.contexts, context.0).main {
             return track;
         }
-        let track = self.track(view, view.contexts[context].core, TrackKind::Spans(context, 0));
+        let track = self.track(view, core, TrackKind::Spans(context, 0));
         *self.contexts[context.0 as usize].main.insert(track)
     }
 
-    fn extra_track(&mut self, view: &View, context: ContextId, begin: Nanos, end: Nanos) -> Track {
+    fn extra_track(
+        &mut self,
+        view: &View,
+        core: CoreId,
+        context: ContextId,
+        begin: Nanos,
+        end: Nanos,
+    ) -> Track {
         let ends = &mut entry(&mut self.contexts, context.0).extra_ends;
         let free =
             ends.iter().position(|&busy_until| busy_until <= begin).unwrap_or(ends.len()) as u32;
         *entry(ends, free) = end;
-        self.track(view, view.contexts[context].core, TrackKind::Spans(context, free + 1))
+        self.track(view, core, TrackKind::Spans(context, free + 1))
     }
 
     fn write(&mut self, view: &View, slice: Slice) {
@@ -143,9 +149,15 @@ impl<T: Timeline> Slicer<T> {
         }
     }
 
-    fn sample(&mut self, view: &View, time: Nanos, frame: FrameId, context: Option<ContextId>) {
+    fn sample(
+        &mut self,
+        view: &View,
+        &Event { core, time, .. }: &Event,
+        frame: FrameId,
+        context: Option<ContextId>,
+    ) {
         let Some(context) = context else { return };
-        let home = self.home(view, view.contexts[context].core);
+        let home = self.home(view, core);
         let (track, time) = (self.track(view, home, TrackKind::Samples(context)), self.place(time));
         let function = &view.catalog[view.catalog[frame].function];
         self.write(view, Slice::plain(track, Category::Sample, function, time, time));
@@ -173,9 +185,7 @@ impl<T: Timeline> Slicer<T> {
             );
         }
     }
-}
 
-impl<T: Timeline> Observer for Slicer<T> {
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         let name = match &event.kind {
             Kind::Instant(site) | Kind::Counter(site) => view.catalog.site_name(*site).into(),
@@ -196,9 +206,10 @@ impl<T: Timeline> Observer for Slicer<T> {
                 );
                 format!("{}: {name}", kind.replace('_', " ")).into()
             }
-            &Kind::Sample { frame, .. } => return self.sample(view, event.time, frame, context),
+            &Kind::Sample { frame, .. } => return self.sample(view, event, frame, context),
             Kind::Console(line) | Kind::Log(line) => line.as_str().into(),
-            &Kind::StageBegin { name, lead, .. } => {
+            Kind::StageBegin(stage) => {
+                let NewStage { name, lead, .. } = **stage;
                 let begin = view.window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
                 self.end_stage(view, event.core, begin);
                 self.stages.insert(event.core, (name, begin));
@@ -206,7 +217,7 @@ impl<T: Timeline> Observer for Slicer<T> {
             }
             &Kind::Queue { queue, level: Some(level), .. } => {
                 let core = self.home(view, event.core);
-                let name = view.contexts.names.object(core, queue, "queue", view.catalog);
+                let name = view.object(core, queue, "queue");
                 let track = self.track(view, core, TrackKind::Queue(queue));
                 return self.timeline.counter(track, &name, self.place(event.time), &level.into());
             }
@@ -222,15 +233,14 @@ impl<T: Timeline> Observer for Slicer<T> {
             }
             _ => {}
         }
-        if let (Kind::Counter(site), [(_, value)]) = (&event.kind, event.args.as_slice())
-            && let Some(number) =
-                value.as_number().cloned().or(value.as_bool().map(|truth| u8::from(truth).into()))
+        if let Kind::Counter(site) = &event.kind
+            && let Some(number) = plotted(&event.args)
         {
             let track = self.track(view, event.core, TrackKind::Counter(view.catalog[*site].name));
             return self.timeline.counter(track, &name, time, &number);
         }
         let track = match context {
-            Some(context) => self.main_track(view, context),
+            Some(context) => self.main_track(view, event.core, context),
             None => self.track(view, event.core, TrackKind::Activity),
         };
         self.write(
@@ -247,19 +257,19 @@ impl<T: Timeline> Observer for Slicer<T> {
         );
     }
 
-    fn segment(&mut self, view: &View, segment: Segment) {
-        let name = match segment.activity {
+    fn running(&mut self, view: &View, running: &Running) {
+        let name = match running.activity {
             // A lane only tells whose it is, as its other tracks do.
-            _ if view.catalog[segment.core].is_lane => return,
-            Activity::Running(context) => view.contexts.name(context, view.catalog),
+            _ if view.catalog[running.core].is_lane => return,
+            Activity::Running(context) => view.name(context),
             Activity::Idle => return,
             Activity::Unknown => "unknown".into(),
         };
-        let track = self.track(view, segment.core, TrackKind::Activity);
-        let (begin, end) = (self.place(segment.begin), self.place(segment.end));
-        let runner = segment.activity.context().filter(|_| T::HAS_ALL_CONTEXTS);
+        let track = self.track(view, running.core, TrackKind::Activity);
+        let (begin, end) = (self.place(running.begin), self.place(running.end));
+        let runner = running.activity.context().filter(|_| T::IS_REPORT);
         let origin = Origin {
-            runner: runner.map(|context| self.main_track(view, context)),
+            runner: runner.map(|context| self.main_track(view, running.core, context)),
             ..Origin::default()
         };
         self.write(
@@ -268,48 +278,40 @@ impl<T: Timeline> Observer for Slicer<T> {
         );
     }
 
-    fn activation(&mut self, _: &View, activation: Activation) {
-        if activation.complete {
-            let (begin, end) = (self.place(activation.release), self.place(activation.end));
-            self.timeline.moment(Moment::Activation(activation.context), begin, end);
-        }
-    }
-
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        let (begin, end, context) =
-            (self.place(closed.begin), self.place(closed.end), closed.context);
-        let name = view.catalog.site_name(closed.span.site);
-        let (category, name) = match closed.complete {
+    fn span(&mut self, view: &View, rows: &Rows, span: &Span) {
+        let (enclosing, [before, after]) = (rows.open_spans(span.setting), rows.args(span));
+        let (begin, end, context) = (self.place(span.begin), self.place(span.end), span.context);
+        let name = view.catalog.site_name(span.site);
+        let (category, name) = match span.complete {
             true => (Category::Span, Cow::from(name)),
             false => (Category::Incomplete, format!("{name} (incomplete)").into()),
         };
-        let track = if closed.span.floats {
-            self.extra_track(view, context, begin, end)
+        let track = if span.floats {
+            self.extra_track(view, span.last_core, context, begin, end)
         } else {
-            self.main_track(view, context)
+            self.main_track(view, span.last_core, context)
         };
-        let args = match closed.end_event.filter(|end| !end.args.as_slice().is_empty()) {
-            Some(end) => Cow::Owned(closed.span.args.joined(&end.args)),
-            None => Cow::Borrowed(&closed.span.args),
+        let args = match after.is_empty() {
+            true => Cow::Borrowed(before),
+            false => Cow::Owned(before.joined(after)),
         };
         let origin = Origin {
-            site: Some(closed.span.site),
-            times: Some((closed.net, closed.own)),
+            site: Some(span.site),
+            times: Some((span.net, span.own)),
             runner: None,
-            is_inner: !closed.enclosing.is_empty() && !closed.span.floats,
+            is_inner: !enclosing.is_empty() && !span.floats,
         };
-        if closed.complete {
-            self.timeline.moment(Moment::Span(view.catalog[closed.span.site].name), begin, end);
+        if span.complete {
+            self.timeline.moment(Moment::Span(view.catalog[span.site].name), begin, end);
         }
         let slice = Slice { track, category, name: &name, begin, end, args: &args, origin };
 
-        let open_since = closed
-            .enclosing
+        let open_since = enclosing
             .iter()
             .rfind(|outer| !outer.floats)
             .map(|outer| self.place(view.window.clip(outer.begin)));
         let held = &mut self.contexts[context.0 as usize].held;
-        if open_since == Some(begin) && !closed.span.floats && held.len() < MAX_HELD {
+        if open_since == Some(begin) && !span.floats && held.len() < MAX_HELD {
             held.push(Held {
                 track,
                 category,
@@ -331,7 +333,7 @@ impl<T: Timeline> Observer for Slicer<T> {
         }
     }
 
-    fn interval(&mut self, view: &View, interval: Interval) {
+    fn interval(&mut self, view: &View, interval: &Interval) {
         let kind = match interval.condition {
             _ if interval.begin == interval.end => return,
             Condition::Ready | Condition::Blocked(..) | Condition::SpinsFor(_) => {
@@ -340,13 +342,36 @@ impl<T: Timeline> Observer for Slicer<T> {
             Condition::Inherits(_) => TrackKind::Inheritance(interval.context),
             Condition::Holds(lock) | Condition::HoldsSpinlock(lock) => TrackKind::Lock(lock),
         };
-        let core = self.home(view, view.contexts[interval.context].core);
-        let (track, name) = (self.track(view, core, kind), &interval_name(view, &interval));
+        let core = self.home(view, interval.core);
+        let (track, name) = (self.track(view, core, kind), &interval_name(view, interval));
         let (begin, end) = (self.place(interval.begin), self.place(interval.end));
         self.write(view, Slice::plain(track, Category::State, name, begin, end));
     }
+}
 
-    fn run(&mut self, view: &View, run: &ClosedRun) {
+impl<T: Timeline> Output for Slicer<T> {
+    fn explains_all(&self) -> bool {
+        T::IS_REPORT
+    }
+
+    fn take(&mut self, view: &View, rows: &Rows) {
+        for row in rows.in_order() {
+            match row {
+                Row::Event(row) => self.event(view, row.event, row.seen.context),
+                Row::Running(running) => self.running(view, running),
+                Row::Span(span) => self.span(view, rows, span),
+                Row::Interval(interval) => self.interval(view, interval),
+                Row::Activation(own) if own.complete => self.timeline.moment(
+                    Moment::Activation(own.context),
+                    self.place(own.release),
+                    self.place(own.end),
+                ),
+                Row::Activation(_) | Row::Preemption(_) => {}
+            }
+        }
+    }
+
+    fn end_run(&mut self, view: &View, run: &ClosedRun) {
         (0..self.contexts.len()).for_each(|context| self.release(view, context, None));
         self.contexts.clear();
         run.facts.cores.iter().for_each(|&core| self.end_stage(view, core, run.end));
@@ -362,9 +387,7 @@ impl<T: Timeline> Observer for Slicer<T> {
         self.offset = self.place(run.end).saturating_add(BETWEEN_RUNS);
         self.run += 1;
     }
-}
 
-impl<T: Timeline> Output for Slicer<T> {
     fn sink(&mut self) -> Option<&mut Sink> {
         Some(self.timeline.sink())
     }
@@ -372,4 +395,11 @@ impl<T: Timeline> Output for Slicer<T> {
     fn finish(&mut self, summary: &Summary) {
         self.timeline.finish(summary);
     }
+}
+
+/// A counter's value, if it has just one that is a number or a truth.
+fn plotted(args: &Args) -> Option<serde_json::Number> {
+    let mut values = args.values();
+    let (Some((_, value)), None) = (values.next(), values.next()) else { return None };
+    value.as_number().cloned().or(value.as_bool().map(|truth| u8::from(truth).into()))
 }

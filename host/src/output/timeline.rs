@@ -3,7 +3,7 @@
 use super::Sink;
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
-use crate::model::observer::View;
+use crate::model::view::View;
 use crate::trace::args::Args;
 use crate::trace::catalog::{NameId, SiteId};
 use crate::trace::event::Nanos;
@@ -132,8 +132,8 @@ pub(super) enum Moment {
 
 /// One viewer's syntax.
 pub(super) trait Timeline {
-    /// Whether each context has a track, even with no span.
-    const HAS_ALL_CONTEXTS: bool = false;
+    /// In a report each context has a track, even with no span, and its worst instances are explained.
+    const IS_REPORT: bool = false;
 
     /// Comes before the track's first use, and again if a better name turns up.
     fn track(&mut self, track: Track, name: &str);

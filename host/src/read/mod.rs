@@ -8,6 +8,7 @@ mod ftrace;
 mod lines;
 pub(crate) mod native;
 mod refusals;
+pub(crate) mod relabel;
 mod rtos;
 mod search;
 pub(crate) mod systemview;

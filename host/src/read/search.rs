@@ -130,7 +130,7 @@ impl Search {
         match std::mem::replace(&mut self.progress, Progress::Over) {
             Progress::Keeping(open, mut file) => {
                 file.rewind().map_err(cannot_spill)?;
-                catalog.has_import = true;
+                catalog.remarks.has_import = true;
                 self.reader = open(self.settings.clone());
                 self.progress = Progress::Replaying(file);
             }

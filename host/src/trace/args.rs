@@ -2,9 +2,10 @@
 
 use super::catalog::NameId;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Number, Value};
 use smallvec::SmallVec;
-use std::rc::Rc;
+use std::borrow::Cow;
+use std::sync::Arc;
 
 /// A hardware counter's number and its count, if it is available.
 pub(crate) type Reading = (u8, Option<u64>);
@@ -22,13 +23,21 @@ pub(crate) fn counter_name(number: u8) -> String {
     }
 }
 
-/// An event's labelled values. With none it is a null pointer, with one it is one allocation, and
-/// a clone is none.
+/// An event's labelled values. One number, which is the usual case, needs no allocation.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Args(Option<Rc<ArgLists>>);
+pub(crate) enum Args {
+    #[default]
+    None,
+    Unsigned(NameId, u64),
+    Signed(NameId, i64),
+    /// It is finite, since JSON has no other.
+    Float(NameId, f64),
+    Bool(NameId, bool),
+    Many(Arc<ArgLists>),
+}
 
 #[derive(Clone, Debug, Default)]
-struct ArgLists {
+pub(crate) struct ArgLists {
     values: SmallVec<[(NameId, Value); 1]>,
     readings: Vec<Reading>,
     stated: Option<Stated>,
@@ -51,58 +60,112 @@ pub(crate) struct ExportedTimes {
 }
 
 impl Args {
-    pub(crate) const NONE: &'static Self = &Self(None);
+    pub(crate) const NONE: &'static Self = &Self::None;
 
-    fn lists(&mut self) -> &mut ArgLists {
-        Rc::make_mut(self.0.get_or_insert_default())
+    #[inline]
+    fn lists(&self) -> Option<&ArgLists> {
+        if let Self::Many(lists) = self { Some(lists) } else { None }
     }
 
-    pub(crate) fn state(&mut self, stated: Stated) {
-        self.lists().stated = Some(stated);
+    fn change_lists(&mut self, change: impl FnOnce(&mut ArgLists)) {
+        let mut lists = match std::mem::take(self) {
+            Self::Many(lists) => lists,
+            few => Arc::new(ArgLists {
+                values: few.inline_value().into_iter().collect(),
+                ..ArgLists::default()
+            }),
+        };
+        change(Arc::make_mut(&mut lists));
+        *self = Self::Many(lists);
     }
 
-    #[inline(always)]
-    pub(crate) fn stated(&self) -> Option<Stated> {
-        self.0.as_ref()?.stated
+    fn inline_value(&self) -> Option<(NameId, Value)> {
+        match *self {
+            Self::Unsigned(label, number) => Some((label, number.into())),
+            Self::Signed(label, number) => Some((label, number.into())),
+            Self::Float(label, number) => Some((label, number.into())),
+            Self::Bool(label, truth) => Some((label, truth.into())),
+            Self::None | Self::Many(_) => None,
+        }
     }
 
     pub(crate) fn push(&mut self, label: NameId, value: Value) {
-        self.lists().values.push((label, value));
+        // A flow's id is always in a list, so that the search for flows can pass over the rest.
+        let is_inline = self.is_empty() && ![NameId::FLOW_START, NameId::FLOW_END].contains(&label);
+        match value {
+            _ if is_inline && let Some(number) = value.as_u64() => {
+                *self = Self::Unsigned(label, number)
+            }
+            _ if is_inline && let Some(number) = value.as_i64() => {
+                *self = Self::Signed(label, number)
+            }
+            _ if is_inline && let Some(number) = value.as_f64() => {
+                *self = Self::Float(label, number)
+            }
+            _ => self.change_lists(|lists| lists.values.push((label, value))),
+        }
     }
 
     pub(crate) fn push_reading(&mut self, reading: Reading) {
-        self.lists().readings.push(reading);
+        self.change_lists(|lists| lists.readings.push(reading));
+    }
+
+    pub(crate) fn state(&mut self, stated: Stated) {
+        self.change_lists(|lists| lists.stated = Some(stated));
+    }
+
+    #[inline]
+    pub(crate) fn stated(&self) -> Option<Stated> {
+        self.lists()?.stated
+    }
+
+    #[inline]
+    pub(crate) fn readings(&self) -> &[Reading] {
+        self.lists().map_or(&[], |lists| &lists.readings)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_none()
+        matches!(self, Self::None)
     }
 
-    pub(crate) fn as_slice(&self) -> &[(NameId, Value)] {
-        self.0.as_ref().map_or(&[], |lists| &lists.values)
+    pub(crate) fn values(&self) -> impl Iterator<Item = (NameId, Cow<'_, Value>)> {
+        let inline = self.inline_value().map(|(label, value)| (label, Cow::Owned(value)));
+        let listed = self.lists().into_iter().flat_map(|lists| &lists.values);
+        inline.into_iter().chain(listed.map(|(label, value)| (*label, Cow::Borrowed(value))))
     }
 
-    pub(crate) fn readings(&self) -> &[Reading] {
-        self.0.as_ref().map_or(&[], |lists| &lists.readings)
+    pub(crate) fn has(&self, label: NameId) -> bool {
+        self.values().any(|(own, _)| own == label)
     }
 
-    pub(crate) fn get(&self, label: NameId) -> Option<&Value> {
-        self.as_slice().iter().find(|(own, _)| *own == label).map(|(_, value)| value)
+    /// Its value, if it has just one and that is a number.
+    #[inline]
+    pub(crate) fn number(&self) -> Option<Number> {
+        match self {
+            Self::Unsigned(_, number) => Some((*number).into()),
+            Self::Signed(_, number) => Some((*number).into()),
+            Self::Float(_, number) => Number::from_f64(*number),
+            Self::Many(lists) if let [(_, value)] = &lists.values[..] => value.as_number().cloned(),
+            _ => None,
+        }
     }
 
     /// These, and then the values of `more`.
     pub(crate) fn joined(&self, more: &Self) -> Self {
         let mut all = self.clone();
-        more.as_slice().iter().for_each(|(label, value)| all.push(*label, value.clone()));
+        more.values().for_each(|(label, value)| all.push(label, value.into_owned()));
         all
+    }
+
+    #[inline]
+    pub(crate) fn may_have_flows(&self) -> bool {
+        self.lists().is_some()
     }
 
     /// The flows that start or that end here.
     pub(crate) fn ids(&self, label: NameId) -> impl Iterator<Item = u64> {
-        self.as_slice()
-            .iter()
-            .filter(move |(own, _)| *own == label)
-            .filter_map(|(_, id)| id.as_u64())
+        let listed = self.lists().into_iter().flat_map(|lists| &lists.values);
+        listed.filter(move |(own, _)| *own == label).filter_map(|(_, id)| id.as_u64())
     }
 }
 
@@ -111,9 +174,9 @@ type Stored = Option<(Vec<(NameId, String)>, Vec<Reading>, Option<Stated>)>;
 
 impl Serialize for Args {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let stored: Stored = self.0.as_ref().map(|lists| {
-            let values = lists.values.iter().map(|(label, value)| (*label, value.to_string()));
-            (values.collect(), lists.readings.clone(), lists.stated)
+        let stored: Stored = (!self.is_empty()).then(|| {
+            let values = self.values().map(|(label, value)| (label, value.to_string()));
+            (values.collect(), self.readings().to_vec(), self.stated())
         });
         stored.serialize(serializer)
     }
@@ -121,12 +184,13 @@ impl Serialize for Args {
 
 impl<'de> Deserialize<'de> for Args {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Some((texts, readings, stated)) = Stored::deserialize(deserializer)? else {
-            return Ok(Self(None));
-        };
-        let parse = |(label, text): (NameId, String)| Ok((label, serde_json::from_str(&text)?));
-        let values: serde_json::Result<_> = texts.into_iter().map(parse).collect();
-        let values = values.map_err(serde::de::Error::custom)?;
-        Ok(Self(Some(Rc::new(ArgLists { values, readings, stated }))))
+        let (texts, readings, stated) = Stored::deserialize(deserializer)?.unwrap_or_default();
+        let mut args = Self::None;
+        for (label, text) in texts {
+            args.push(label, serde_json::from_str(&text).map_err(serde::de::Error::custom)?);
+        }
+        readings.into_iter().for_each(|reading| args.push_reading(reading));
+        stated.inspect(|&stated| args.state(stated));
+        Ok(args)
     }
 }

@@ -1,4 +1,7 @@
 //! Names, sites and cores. Events refer to them by index, which keeps events small.
+//!
+//! The readers add to one catalog. The model may run on another thread, so it has a copy, which
+//! [`News`] keep up to date.
 
 use super::limits::Limit;
 use super::warning::Warnings;
@@ -7,7 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroU32;
 use std::ops::Index;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Equal names have equal ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -42,6 +45,7 @@ pub(crate) struct Frame {
 }
 
 /// One tracepoint in the source.
+#[derive(Clone)]
 pub(crate) struct Site {
     pub(crate) name: NameId,
     pub(crate) domain: Option<NameId>,
@@ -49,6 +53,8 @@ pub(crate) struct Site {
     /// `file:line`.
     pub(crate) source: Option<String>,
     pub(crate) role: Role,
+    /// The site that `--group-by` has split it from, or else itself.
+    pub(crate) whole: SiteId,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,6 +69,7 @@ pub(crate) enum Role {
 }
 
 /// Where events happen: a CPU, or a thread that an operating system preempts unseen.
+#[derive(Clone)]
 pub(crate) struct Core {
     pub(crate) name: String,
     /// Task ids and interrupt numbers mean something only within a device.
@@ -73,9 +80,43 @@ pub(crate) struct Core {
     pub(crate) thread: Option<NameId>,
 }
 
+/// What is true of the inputs as a whole.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Remarks {
+    /// Whether one is another tool's. It may then leave out events, and advice on our hooks would not help.
+    pub(crate) has_import: bool,
+    /// Whether any site's name came with an event, so that a name which never came may still exist.
+    pub(crate) has_run_time_sites: bool,
+    /// Whether `--group-by` has split any site.
+    pub(crate) has_groups: bool,
+    /// Whether any site has the role of a bus.
+    pub(crate) has_buses: bool,
+}
+
+/// What has been added to a catalog or changed in it.
+#[derive(Default)]
+pub(crate) struct News {
+    names: Vec<Arc<str>>,
+    /// In order, so that each new one comes after those with lower ids.
+    sites: Vec<(SiteId, Site)>,
+    cores: Vec<Core>,
+    frames: Vec<Frame>,
+    remarks: Remarks,
+    warnings: Warnings,
+}
+
+/// What the news so far have told of.
+#[derive(Default)]
+struct Told {
+    names: usize,
+    cores: usize,
+    frames: usize,
+}
+
+#[derive(Default)]
 pub(crate) struct Catalog {
-    names: Vec<Rc<str>>,
-    name_ids: FxHashMap<Rc<str>, NameId>,
+    names: Vec<Arc<str>>,
+    name_ids: FxHashMap<Arc<str>, NameId>,
     sites: Vec<Site>,
     cores: Vec<Core>,
     core_ids: FxHashMap<(Option<u32>, u32, bool), CoreId>,
@@ -83,42 +124,59 @@ pub(crate) struct Catalog {
     threads: FxHashMap<(Option<u32>, NameId), CoreId>,
     /// By name and domain.
     named_sites: FxHashMap<(NameId, &'static str), SiteId>,
-    /// The parts that `--group-by` has split a site into, and the other way round.
+    /// The parts that `--group-by` has split a site into.
     groups: FxHashMap<(SiteId, NameId), SiteId>,
-    grouped_from: FxHashMap<SiteId, SiteId>,
     frames: Vec<Frame>,
     frame_ids: FxHashMap<Frame, FrameId>,
     /// Of each recording that comes in several files: its device, and how many cores have come.
     recordings: FxHashMap<u64, (Option<u32>, u32)>,
     cpus: usize,
     longest_name: usize,
-    /// Whether an input is another tool's, so that advice on our own hooks would not help.
-    pub(crate) has_import: bool,
+    told: Told,
+    untold_sites: Vec<SiteId>,
+    pub(crate) remarks: Remarks,
     pub(crate) warnings: Warnings,
 }
 
 impl Catalog {
+    /// One for the readers. Its copy starts from `default`.
     pub(crate) fn new() -> Self {
+        // They are not in `name_ids`, so that a user's label of the same spelling is no flow.
         Self {
-            // Not in `name_ids`, so that a user's label of the same spelling is no flow.
             names: vec!["flow_start".into(), "flow_end".into(), "error".into()],
-            name_ids: FxHashMap::default(),
-            sites: Vec::new(),
-            cores: Vec::new(),
-            core_ids: FxHashMap::default(),
-            lane_names: FxHashMap::default(),
-            threads: FxHashMap::default(),
-            named_sites: FxHashMap::default(),
-            groups: FxHashMap::default(),
-            grouped_from: FxHashMap::default(),
-            frames: Vec::new(),
-            frame_ids: FxHashMap::default(),
-            recordings: FxHashMap::default(),
-            cpus: 0,
-            longest_name: 0,
-            has_import: false,
-            warnings: Warnings::default(),
+            ..Self::default()
         }
+    }
+
+    /// What has changed since the last call. The warnings move with it.
+    pub(crate) fn take_news(&mut self) -> News {
+        let now =
+            Told { names: self.names.len(), cores: self.cores.len(), frames: self.frames.len() };
+        let told = std::mem::replace(&mut self.told, now);
+        let sites = self.untold_sites.drain(..).map(|id| (id, self.sites[id.0 as usize].clone()));
+        News {
+            names: self.names[told.names..].to_vec(),
+            sites: sites.collect(),
+            cores: self.cores[told.cores..].to_vec(),
+            frames: self.frames[told.frames..].to_vec(),
+            remarks: self.remarks,
+            warnings: std::mem::take(&mut self.warnings),
+        }
+    }
+
+    /// Brings a copy up to date. Ids can be looked up in a copy, but nothing may be added to it.
+    pub(crate) fn learn(&mut self, news: News) {
+        self.names.extend(news.names);
+        for (id, site) in news.sites {
+            match self.sites.get_mut(id.0 as usize) {
+                Some(known) => *known = site,
+                None => self.sites.push(site),
+            }
+        }
+        self.cores.extend(news.cores);
+        self.frames.extend(news.frames);
+        self.remarks = news.remarks;
+        self.warnings.absorb(news.warnings);
     }
 
     pub(crate) fn check_limits(&self) -> Result<()> {
@@ -138,7 +196,7 @@ impl Catalog {
             return id;
         }
         self.note_name_length(text.len());
-        let (id, text) = (NameId(self.names.len() as u32), Rc::<str>::from(text));
+        let (id, text) = (NameId(self.names.len() as u32), Arc::<str>::from(text));
         self.names.push(text.clone());
         self.name_ids.insert(text, id);
         id
@@ -147,13 +205,17 @@ impl Catalog {
     /// A site that is known only by its name.
     pub(crate) fn add_site(&mut self, name: &str, domain: Option<NameId>) -> SiteId {
         let name = self.name(name);
-        self.sites.push(Site { name, domain, labels: Vec::new(), source: None, role: Role::Plain });
-        SiteId(self.sites.len() as u32 - 1)
-    }
-
-    /// Whether any site's name came with an event, so that a name which never came may still exist.
-    pub(crate) fn has_run_time_sites(&self) -> bool {
-        !self.named_sites.is_empty()
+        let whole = SiteId(self.sites.len() as u32);
+        self.sites.push(Site {
+            name,
+            domain,
+            labels: Vec::new(),
+            source: None,
+            role: Role::Plain,
+            whole,
+        });
+        self.untold_sites.push(whole);
+        whole
     }
 
     /// The one site of this name and domain.
@@ -162,6 +224,7 @@ impl Catalog {
         if let Some(&site) = self.named_sites.get(&key) {
             return site;
         }
+        self.remarks.has_run_time_sites = true;
         let domain = self.name(domain);
         let site = self.add_site(name, Some(domain));
         *self.named_sites.entry(key).or_insert(site)
@@ -175,17 +238,9 @@ impl Catalog {
         }
         let group = self.add_site(name, self[site].domain);
         self.sites[group.0 as usize].source = self[site].source.clone();
-        self.grouped_from.insert(group, site);
+        self.sites[group.0 as usize].whole = site;
+        self.remarks.has_groups = true;
         *self.groups.entry(key).or_insert(group)
-    }
-
-    /// The site that `site` is a part of, or else itself.
-    pub(crate) fn ungrouped(&self, site: SiteId) -> SiteId {
-        self.grouped_from.get(&site).copied().unwrap_or(site)
-    }
-
-    pub(crate) fn has_groups(&self) -> bool {
-        !self.groups.is_empty()
     }
 
     pub(crate) fn frame(&mut self, frame: Frame) -> FrameId {
@@ -201,7 +256,9 @@ impl Catalog {
     }
 
     pub(crate) fn describe_site(&mut self, id: SiteId, site: Site) {
+        self.remarks.has_buses |= site.role == Role::Bus;
         self.sites[id.0 as usize] = site;
+        self.untold_sites.push(id);
     }
 
     /// `device` is `None` if there is only one.

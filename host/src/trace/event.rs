@@ -25,66 +25,18 @@ pub(crate) struct Event {
     pub(crate) args: Args,
 }
 
+const _: () = assert!(size_of::<Event>() <= 56);
+
 impl Event {
     pub(crate) fn new(time: Nanos, core: CoreId, kind: Kind) -> Self {
         Self { time, core, kind, args: Args::default() }
-    }
-
-    /// As `clone`, but inline for the commonest events.
-    #[inline(always)]
-    pub(crate) fn copy_to(&self, place: &mut Self) {
-        let kind = match self.kind {
-            _ if !self.args.is_empty() => return place.clone_from(self),
-            Kind::Begin(site) => Kind::Begin(site),
-            Kind::End(site) => Kind::End(site),
-            Kind::Instant(site) => Kind::Instant(site),
-            Kind::Enter { interrupt, depth, priority } => {
-                Kind::Enter { interrupt, depth, priority }
-            }
-            Kind::Exit { depth } => Kind::Exit { depth },
-            Kind::TaskSwitch { task, is_now } => Kind::TaskSwitch { task, is_now },
-            _ => return place.clone_from(self),
-        };
-        if place.owns_memory() {
-            return place.clone_from(self);
-        }
-        std::mem::forget(std::mem::replace(&mut place.kind, kind));
-        place.time = self.time;
-        place.core = self.core;
-    }
-
-    /// As `drop`, but with no call for the events that own no memory, which are nearly all.
-    #[inline(always)]
-    pub(crate) fn discard(self) {
-        if !self.owns_memory() {
-            std::mem::forget(self);
-        }
-    }
-
-    /// It may err towards true, and does so for any kind that is not listed.
-    #[inline(always)]
-    fn owns_memory(&self) -> bool {
-        use Kind::*;
-        !self.args.is_empty()
-            || !matches!(
-                self.kind,
-                Begin(_)
-                    | End(_)
-                    | Instant(_)
-                    | Enter { .. }
-                    | TaskEnter { .. }
-                    | Exit { .. }
-                    | Idle(_)
-                    | TaskSwitch { .. }
-                    | TaskReady(_)
-                    | TaskWait(..)
-                    | Sample { .. }
-            )
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(clippy::box_collection, reason = "a thin pointer keeps every event small")]
+// The tag is then a byte of its own, which is quicker to match. Fields lie in this order, so small ones come first.
+#[repr(u8)]
 pub(crate) enum Kind {
     Begin(SiteId),
     End(SiteId),
@@ -123,9 +75,9 @@ pub(crate) enum Kind {
     Cycle(CycleEdge),
     /// `None` if the stack cannot be watched. A `size` of 0 is not known.
     StackLeft {
-        task: u64,
-        left: Option<u32>,
         size: u32,
+        left: Option<u32>,
+        task: u64,
     },
     TaskStop {
         task: u64,
@@ -137,9 +89,9 @@ pub(crate) enum Kind {
         is_inherited: bool,
     },
     Queue {
-        queue: u64,
         is_send: bool,
         level: Option<u32>,
+        queue: u64,
     },
     Mutex {
         mutex: u64,
@@ -147,16 +99,16 @@ pub(crate) enum Kind {
     },
     Spin(SpinStep, u64),
     Object(ObjectChange, u64),
-    /// The model makes it a span with the timer's name.
+    /// `read::relabel` makes it a span with the timer's name.
     TimerCallback {
         timer: u64,
         is_begin: bool,
     },
     /// An address of 0 is a failure.
     Allocate {
+        caller: Option<FrameId>,
         address: u64,
         size: u64,
-        caller: Option<FrameId>,
     },
     Free(u64),
     /// With `is_in_sampler`, the innermost handler is the sampler's own, and the sample is of what it interrupted.
@@ -164,12 +116,7 @@ pub(crate) enum Kind {
         frame: FrameId,
         is_in_sampler: bool,
     },
-    /// With a `lead`, it began so many nanoseconds earlier.
-    StageBegin {
-        name: NameId,
-        lead: Option<u64>,
-        doubts: StageDoubts,
-    },
+    StageBegin(Box<NewStage>),
     StageEnd,
     Log(Box<String>),
     Fault(Box<Fault>),
@@ -244,28 +191,92 @@ impl Kind {
     }
 
     /// Whether the target counts it as an event.
+    #[inline]
     pub(crate) fn is_counted(&self) -> bool {
-        use Kind::*;
-        !matches!(
-            self,
-            State { .. }
-                | Gap { .. }
-                | TaskLeave
-                | TaskMayBlock
-                | TaskWasWoken(_)
-                | ClassSwitched { .. }
-                | ObjectIs(..)
-                | Flush
-                | Close
-                | TaskName { .. }
-                | InterruptName(..)
-                | ObjectName { .. }
-                | Console(_)
-                | Cut(_)
-                | Introduction(_)
-                | RunEnd(_)
-        )
+        self.topic() != Topics::UNCOUNTED
     }
+
+    #[inline]
+    pub(crate) fn topic(&self) -> Topics {
+        use Kind::*;
+        match self {
+            Begin(_) => Topics::BEGINNING,
+            Instant(_) => Topics::INSTANT,
+            Counter(_) => Topics::COUNTER,
+            End(_) => Topics::END,
+            Suspend(..) | Resume(..) => Topics::OTHER,
+            TimerCallback { .. } => Topics::TIMER,
+            Enter { .. } | TaskEnter { .. } | Exit { .. } | Idle(_) => Topics::OTHER,
+            TaskNotify(_) | Cycle(_) | Log(_) | Unknown => Topics::OTHER,
+            TaskSwitch { .. } | TaskReady(_) | TaskStop { .. } | TaskPriority { .. } => {
+                Topics::TASK
+            }
+            TaskWait(..) | AnnouncedWait(..) => Topics::WAIT,
+            Queue { .. } => Topics::QUEUE,
+            Mutex { .. } | Spin(..) => Topics::LOCK,
+            Object(..) => Topics::OBJECT,
+            Allocate { .. } | Free(_) | StackLeft { .. } => Topics::MEMORY,
+            Sample { .. } => Topics::SAMPLE,
+            StageBegin(_) | StageEnd | Fault(_) | Trigger => Topics::MILESTONE,
+            State { .. } | Gap { .. } | ClassSwitched { .. } | Flush | Close => Topics::UNCOUNTED,
+            TaskLeave | TaskMayBlock | TaskWasWoken(_) | Cut(_) => Topics::UNCOUNTED,
+            TaskName { .. } | InterruptName(..) | ObjectName { .. } | ObjectIs(..) => {
+                Topics::UNCOUNTED
+            }
+            Console(_) | Introduction(_) | RunEnd(_) => Topics::UNCOUNTED,
+        }
+    }
+}
+
+/// A set of topics. Each event has one, so that an analysis can ask for only those that it needs.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Topics(u16);
+
+impl Topics {
+    pub(crate) const BEGINNING: Self = Self(1);
+    pub(crate) const INSTANT: Self = Self(1 << 1);
+    pub(crate) const COUNTER: Self = Self(1 << 2);
+    /// A switch, a wake-up or another change to the task that it names.
+    pub(crate) const TASK: Self = Self(1 << 3);
+    pub(crate) const WAIT: Self = Self(1 << 4);
+    pub(crate) const QUEUE: Self = Self(1 << 5);
+    pub(crate) const LOCK: Self = Self(1 << 6);
+    pub(crate) const OBJECT: Self = Self(1 << 7);
+    /// The heap and the stacks.
+    pub(crate) const MEMORY: Self = Self(1 << 8);
+    pub(crate) const SAMPLE: Self = Self(1 << 9);
+    /// A boot stage, a fault or a trigger.
+    pub(crate) const MILESTONE: Self = Self(1 << 10);
+    pub(crate) const TIMER: Self = Self(1 << 11);
+    pub(crate) const OTHER: Self = Self(1 << 12);
+    /// It tells of the trace, and is no event of the target's.
+    pub(crate) const UNCOUNTED: Self = Self(1 << 13);
+    pub(crate) const END: Self = Self(1 << 14);
+    pub(crate) const TRACEPOINTS: Self =
+        Self(Self::BEGINNING.0 | Self::END.0 | Self::INSTANT.0 | Self::COUNTER.0);
+
+    #[inline]
+    pub(crate) fn has_any_of(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl std::ops::BitOr for Topics {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// A boot stage that begins.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct NewStage {
+    pub(crate) name: NameId,
+    /// It began so many nanoseconds before its event.
+    pub(crate) lead: Option<u64>,
+    pub(crate) doubts: StageDoubts,
 }
 
 /// What is not known of a boot stage.

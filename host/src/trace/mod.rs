@@ -7,6 +7,7 @@ pub(crate) mod class;
 pub(crate) mod event;
 pub(crate) mod facts;
 pub(crate) mod limits;
+pub(crate) mod objects;
 pub(crate) mod remark;
 pub(crate) mod subject;
 pub(crate) mod text;

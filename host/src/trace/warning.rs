@@ -107,6 +107,15 @@ impl Warnings {
         }
     }
 
+    pub(crate) fn absorb(&mut self, later: Self) {
+        for (code, warning) in later.0 {
+            match self.0.iter_mut().find(|(known, _)| *known == code) {
+                Some((_, known)) => known.count += warning.count,
+                None => self.0.push((code, warning)),
+            }
+        }
+    }
+
     pub(crate) fn are_inconclusive(&self) -> bool {
         self.0.iter().any(|(code, _)| code.inconclusive)
     }

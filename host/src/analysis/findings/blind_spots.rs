@@ -4,12 +4,11 @@
 
 use crate::analysis::summary::{ContextLoad, Run};
 use crate::model::contexts::ContextId;
-use crate::model::observer::{ClosedRun, View};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::subject::SubjectKind;
 use crate::trace::text::shortened;
 
 pub(super) fn note(view: &View, closed: &ClosedRun, run: &mut Run) {
-    let contexts = || (0..view.contexts.count()).map(|id| &view.contexts[ContextId(id)]);
     // Polled tasks share one stack, and have no priorities.
     let is_switched = |own: &&ContextLoad| {
         let context = &view.contexts[ContextId(own.index)];
@@ -56,7 +55,7 @@ pub(super) fn note(view: &View, closed: &ClosedRun, run: &mut Run) {
         ("starved", lacks(!has_wake_ups, "`task_ready`").or(some_wake_ups)),
         (
             "missed_cycle",
-            lacks(!contexts().any(|own| own.state.has_cycles()), "`cycle` of any loop"),
+            lacks(!view.contexts.iter().any(|own| own.state.has_cycles()), "`cycle` of any loop"),
         ),
         (
             "priority_inversion",

@@ -4,7 +4,8 @@ use super::Found;
 use crate::analysis::contract::Analysis;
 use crate::analysis::summary::Run;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Activation, ClosedRun, Observer, View};
+use crate::model::rows::{Activation, Rows};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::units::{counted, duration};
 use std::collections::BTreeMap;
 
@@ -12,10 +13,9 @@ use std::collections::BTreeMap;
 #[derive(Clone, Default)]
 pub(in crate::analysis) struct MissedCycles(BTreeMap<ContextId, (u64, Activation)>);
 
-impl Observer for MissedCycles {
-    #[inline(always)]
-    fn activation(&mut self, _: &View, activation: Activation) {
-        if activation.missed_deadline.is_some() {
+impl Analysis for MissedCycles {
+    fn take(&mut self, _: &View, rows: &Rows) {
+        for &activation in rows.activations.iter().filter(|own| own.missed_deadline.is_some()) {
             let (count, worst) = self.0.entry(activation.context).or_insert((0, activation));
             *count += 1;
             if activation.end - activation.release > worst.end - worst.release {
@@ -23,21 +23,16 @@ impl Observer for MissedCycles {
             }
         }
     }
-}
 
-impl Analysis for MissedCycles {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         for (context, (count, worst)) in self.0 {
             // The task that flushes stays in its last cycle.
-            if count == 1
-                && worst.end > view.cores[view.contexts[context].core.0 as usize].watched_until
-                && !worst.complete
-            {
+            if count == 1 && worst.end > view.watched_until(context) && !worst.complete {
                 continue;
             }
             let details = format!(
                 "{} missed {} of {}, and its longest cycle took {}{}",
-                view.contexts.name(context, view.catalog),
+                view.name(context),
                 counted(count, "deadline"),
                 duration(worst.missed_deadline.unwrap_or(0)),
                 if worst.complete { "" } else { "at least " },
@@ -47,7 +42,7 @@ impl Analysis for MissedCycles {
             let uncertainty = if worst.spans_sleep { closed.facts.sleep_uncertainty_ns } else { 0 };
             let late_by =
                 ((worst.end - worst.release) as u64).abs_diff(worst.missed_deadline.unwrap_or(0));
-            let name = view.contexts.name(context, view.catalog);
+            let name = view.name(context);
             Found::new("missed_cycle", name, [worst.release, worst.end], details)
                 .unreliable_if(
                     late_by < uncertainty,

@@ -2,7 +2,8 @@
 
 use super::{Found, LONG};
 use crate::model::describe::cause;
-use crate::model::observer::{ClosedRun, Deadlock, DeadlockLink, View};
+use crate::model::locks::deadlocks::{Deadlock, DeadlockLink};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::event::{Nanos, Reason, TimeLimit};
 
 /// How long before a deadlock its view begins.
@@ -11,8 +12,7 @@ const LEAD: Nanos = 5_000_000;
 /// `None` if the circle is no more than an everyday moment before a timeout or a signal.
 pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Option<Found> {
     let Deadlock { time, links, follows_broken_one } = deadlock;
-    let core = view.contexts[links.first()?.context].core;
-    let has_lasted = view.cores[core.0 as usize].watched_until - time >= LONG;
+    let has_lasted = view.watched_until(links.first()?.context) - time >= LONG;
     let all_have = |limit| links.iter().all(|link| link.limit == limit);
     let may_time_out = links.iter().any(|link| link.limit == TimeLimit::Present)
         || (*follows_broken_one && !all_have(TimeLimit::Absent));
@@ -35,7 +35,7 @@ pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Opt
     if is_transient || *time > view.window.to {
         return None;
     }
-    let names = links.iter().map(|link| view.contexts.name(link.context, view.catalog).into());
+    let names = links.iter().map(|link| view.name(link.context).into());
     let found = Found {
         time: *time,
         subjects: names.collect(),
@@ -55,8 +55,8 @@ fn describe(view: &View, links: &[DeadlockLink]) -> String {
     let before = links.iter().cycle().skip(links.len() - 1);
     let sentence = |(link, before): (&DeadlockLink, &DeadlockLink)| {
         let context = &view.contexts[link.context];
-        let lock = |id| view.contexts.names.object(context.core, id, "lock", view.catalog);
-        let name = view.contexts.name(link.context, view.catalog);
+        let lock = |id| view.object(context.core, id, "lock");
+        let name = view.name(link.context);
         let wants = match link.is_for_lock {
             true => lock(link.object),
             false => cause(view, context.core, link.reason, link.object),

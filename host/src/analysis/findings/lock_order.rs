@@ -4,27 +4,17 @@ use super::Found;
 use crate::analysis::contract::Analysis;
 use crate::analysis::summary::Run;
 use crate::model::contexts::ContextId;
-use crate::model::holders::Place;
-use crate::model::observer::{ClosedRun, Observer, View};
-use crate::trace::catalog::{CoreId, entry};
-use crate::trace::event::{Event, Kind, Nanos, ObjectChange, SpinStep};
+use crate::model::rows::{EventRow, LockSort, Nesting, Rows};
+use crate::model::view::{ClosedRun, View};
+use crate::trace::catalog::CoreId;
+use crate::trace::event::{Kind, Nanos, ObjectChange, Topics};
+use crate::trace::objects::Place;
 use crate::trace::units::signed_duration;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
-/// A lock is compared with so many of those that were taken before it and are still held.
-const MAX_HELD: usize = 8;
 const MAX_ORDERS: usize = 4096;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Sort {
-    Mutex,
-    Semaphore,
-    Spinlock,
-}
-
-type Held = SmallVec<[(u64, Sort); 2]>;
 
 /// One lock has been taken while another was held.
 #[derive(Clone)]
@@ -34,7 +24,7 @@ struct Order {
     core: CoreId,
     time: Nanos,
     /// Of the lock that was taken second.
-    sort: Sort,
+    sort: LockSort,
     is_by_several: bool,
     /// The further locks that were held every time. One of those that the other order shares keeps the two apart.
     guards: SmallVec<[u64; 2]>,
@@ -42,9 +32,6 @@ struct Order {
 
 #[derive(Clone, Default)]
 pub(in crate::analysis) struct LockOrder {
-    /// What each context may still hold, by its id. A spinlock belongs to its core.
-    by_context: Vec<Held>,
-    by_core: Vec<Held>,
     /// By the lock that was held, and the one that was then taken.
     orders: BTreeMap<(Place, u64), Order>,
     /// The locks that are in any of those.
@@ -55,24 +42,11 @@ pub(in crate::analysis) struct LockOrder {
 }
 
 impl LockOrder {
-    fn take(&mut self, view: &View, event: &Event, context: ContextId, lock: u64, sort: Sort) {
-        let device = view.catalog[event.core].device;
-        let held = match sort {
-            Sort::Spinlock => entry(&mut self.by_core, event.core.0),
-            _ => entry(&mut self.by_context, context.0),
-        };
-        // To take a recursive mutex again waits for nobody.
-        if held.contains(&(lock, Sort::Mutex)) {
-            return;
-        }
-        held.retain(|&mut (own, sort)| match sort {
-            _ if own == lock => false,
-            Sort::Mutex => view.contexts[context].state.holds(own),
-            Sort::Semaphore => view.holders.of_semaphore((device, own)) == Some(context),
-            Sort::Spinlock => true,
-        });
-        for &(first, _) in held.iter() {
-            let others = held.iter().map(|&(own, _)| own).filter(|&own| own != first);
+    fn add(&mut self, view: &View, nesting: &Nesting) {
+        let Nesting { context, core, time, lock, sort, ref held } = *nesting;
+        let device = view.catalog[core].device;
+        for &first in held {
+            let others = held.iter().copied().filter(|&own| own != first);
             let (key, has_room) = (((device, first), lock), self.orders.len() < MAX_ORDERS);
             match self.orders.get_mut(&key) {
                 Some(order) => {
@@ -80,7 +54,7 @@ impl LockOrder {
                     order.guards.retain(|guard| others.clone().any(|own| own == *guard));
                 }
                 None if has_room => {
-                    let (core, time, guards) = (event.core, event.time, others.collect());
+                    let guards = others.collect();
                     self.orders.insert(
                         key,
                         Order { context, core, time, sort, is_by_several: false, guards },
@@ -90,10 +64,6 @@ impl LockOrder {
                 None => self.has_too_many = true,
             }
         }
-        if held.len() == MAX_HELD {
-            held.remove(0);
-        }
-        held.push((lock, sort));
     }
 
     /// Its id may now be another lock's.
@@ -107,9 +77,9 @@ impl LockOrder {
     /// Whether the two orders of `locks` could meet, and then wait for each other for ever.
     fn may_hang(&self, view: &View, locks: [Place; 2], one: &Order, other: &Order) -> bool {
         let is_lock =
-            |lock, order: &Order| order.sort != Sort::Semaphore || view.holders.is_lock(lock);
+            |lock, order: &Order| order.sort != LockSort::Semaphore || view.holders.is_lock(lock);
         let may_meet = match one.sort {
-            Sort::Spinlock => view.cores.len() > 1,
+            LockSort::Spinlock => view.cores.len() > 1,
             _ => one.context != other.context || one.is_by_several || other.is_by_several,
         };
         may_meet
@@ -120,51 +90,23 @@ impl LockOrder {
     }
 }
 
-impl Observer for LockOrder {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        let place = |object| (view.catalog[event.core].device, object);
-        match (&event.kind, context) {
-            (&Kind::Mutex { mutex, is_lock: true }, Some(context)) => {
-                let holder = view.holders.of_mutex(place(mutex), view.contexts);
-                self.take(view, event, holder.unwrap_or(context), mutex, Sort::Mutex)
-            }
-            (&Kind::Mutex { mutex, is_lock: false }, Some(context))
-                if !view.contexts[context].state.holds(mutex) =>
-            {
-                entry(&mut self.by_context, context.0).retain(|(own, _)| *own != mutex)
-            }
-            (&Kind::Queue { queue, is_send: false, level: Some(0) }, _) => {
-                if let Some(taker) = view.holders.of_semaphore(place(queue)) {
-                    self.take(view, event, taker, queue, Sort::Semaphore)
+impl Analysis for LockOrder {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        rows.nestings.iter().for_each(|nesting| self.add(view, nesting));
+        // An object is made or deleted only by the last event of a batch.
+        for EventRow { event, .. } in rows.events_of(Topics::OBJECT) {
+            let place = |object| (view.catalog[event.core].device, object);
+            match event.kind {
+                Kind::Object(ObjectChange::Timeout, lock) => _ = self.timed_out.insert(place(lock)),
+                Kind::Object(ObjectChange::Made(..) | ObjectChange::Deleted, lock) => {
+                    self.forget(place(lock))
                 }
+                _ => {}
             }
-            (&Kind::Spin(SpinStep::Lock, lock), Some(context)) => {
-                self.take(view, event, context, lock, Sort::Spinlock)
-            }
-            (&Kind::Spin(SpinStep::Unlock, lock), _) => {
-                entry(&mut self.by_core, event.core.0).retain(|(own, _)| *own != lock)
-            }
-            (Kind::Gap { .. }, _) => {
-                entry(&mut self.by_core, event.core.0).clear();
-            }
-            (&Kind::Object(ObjectChange::Timeout, lock), _) => {
-                _ = self.timed_out.insert(place(lock))
-            }
-            (&Kind::Object(ObjectChange::Made(..) | ObjectChange::Deleted, lock), _) => {
-                self.forget(place(lock))
-            }
-            _ => {}
         }
     }
 
-    fn cut(&mut self, _: &View, context: ContextId, _: Nanos) {
-        self.by_context.get_mut(context.0 as usize).into_iter().for_each(Held::clear);
-    }
-}
-
-impl Analysis for LockOrder {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         if self.has_too_many {
             let lack = format!(
                 "over {MAX_ORDERS} pairs of locks were held together, and the rest were not followed"
@@ -185,14 +127,13 @@ impl Analysis for LockOrder {
             {
                 continue;
             }
-            let [first, second] = [first, second].map(|lock| {
-                String::from(view.contexts.names.object(one.core, lock, "lock", view.catalog))
-            });
+            let [first, second] =
+                [first, second].map(|lock| String::from(view.object(one.core, lock, "lock")));
             let details = format!(
                 "{} took {first} and then {second}, but at {} {} took them the other way round",
-                view.contexts.name(one.context, view.catalog),
+                view.name(one.context),
                 signed_duration(other.time),
-                view.contexts.name(other.context, view.catalog),
+                view.name(other.context),
             );
             let found = Found::new("lock_order", "", [one.time; 2], details)
                 .harmless_if("the two never run at once, or one of them backs off");

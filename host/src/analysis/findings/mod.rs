@@ -19,17 +19,16 @@ pub(super) use inversions::Inversions;
 pub(super) use lock_order::LockOrder;
 pub(super) use stalls::Stalls;
 pub(super) use storms::Storms;
-pub(super) use tabled::FromTables;
+pub(super) use tabled::conclude;
 
 use super::summary::{FINDING_CODES, Finding, Run};
+use crate::model::LONG;
 use crate::trace::event::Nanos;
 use crate::trace::text::shortened;
 use crate::trace::units::{grouped, signed_duration};
 use std::cmp::Reverse;
 
-/// No shorter wait, run or silence is a finding.
-const LONG: Nanos = 100_000_000;
-/// Nor is one that lasts less than so many times the longest before it.
+/// No wait, run or silence is a finding that lasts less than so many times the longest before it.
 const TIMES_LONGER: Nanos = 10;
 /// It takes this many instances to show what is usual.
 const FEWEST_INSTANCES: u64 = 10;

@@ -8,14 +8,13 @@ use super::waits::Waits;
 use super::{FEWEST_INSTANCES, Found, LONG, MOST_LIKE_FINDINGS, deadlocks, is_far_longer};
 use crate::analysis::contract::Analysis;
 use crate::analysis::summary::{Run, Timing};
-use crate::model::WAKING;
+use crate::model::CutWait;
 use crate::model::contexts::ContextId;
 use crate::model::describe::cause;
-use crate::model::observer::{
-    Activation, Activity, ClosedRun, ClosedSpan, Interval, Observer, Segment, Takeover, View,
-};
+use crate::model::rows::{Activation, Either, Preemption, Rows, Running, Span, interleave};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{NameId, entry};
-use crate::trace::event::{Event, Kind, Nanos, Reason};
+use crate::trace::event::{Nanos, Reason};
 use crate::trace::subject::SubjectKind;
 use crate::trace::units::{counted, duration};
 use rustc_hash::FxHashMap;
@@ -26,8 +25,6 @@ const LONG_WITH_NO_PAST: Nanos = 500_000_000;
 /// So many periods show a loop: one that records its cycles or is polled, and one that is only a regular span.
 const FEWEST_CYCLES: u64 = 20;
 const FEWEST_SPANS: u64 = 500;
-/// A shorter stretch of idling may be only an executor's look round, or the way from one handler to the next.
-const LEAST_IDLING: Nanos = 50_000;
 
 #[derive(Clone, Copy)]
 struct Stretch {
@@ -44,150 +41,39 @@ struct Unfinished {
     ran: Nanos,
 }
 
-/// A wait that was cut off.
-#[derive(Clone, Copy)]
-struct Blocked {
-    reason: Reason,
-    object: u64,
-    time: Stretch,
-}
-
-/// What a context has done with its time.
-#[derive(Clone, Copy, Default)]
-struct Doings {
-    /// How long it had run when it last finished a span, gave out a result or took in new work.
-    ran_at_progress: Nanos,
-    /// How long its core idled with it as the task.
-    idled: Nanos,
-}
-
 #[derive(Clone, Default)]
 pub(in crate::analysis) struct Stalls {
     /// Each task's longest time without a core.
     starved: BTreeMap<ContextId, Stretch>,
     /// Each context's long-running work that was still open when it was last cut off, innermost first.
     unfinished: BTreeMap<ContextId, Vec<Unfinished>>,
-    blocked: BTreeMap<ContextId, Blocked>,
     waits: Waits,
-    /// By context id.
-    doings: Vec<Doings>,
-    /// By core id, when it last stopped idling.
-    idled_until: Vec<Option<Nanos>>,
+    /// By context id: how long its core idled with it as the task.
+    idled: Vec<Nanos>,
 }
 
 impl Stalls {
-    fn note_starving(&mut self, view: &View, id: ContextId, since: Nanos, end: Nanos) {
-        let context = &view.contexts[id];
-        // Unless the scheduler tells of blocking, only a wake-up shows that it could run.
-        let is_known = view.reports_blocking
-            || context.state.is_ready()
-            || context.state.release() == Some(since);
-        let begin = view.window.clip(since.max(view.first_switch.unwrap_or(since)));
+    fn note_starving(
+        &mut self,
+        view: &View,
+        &Preemption { context, core, begin, end, proven_from, .. }: &Preemption,
+    ) {
+        let may_starve =
+            end - begin >= LONG && view.contexts[context].is_task() && !view.catalog[core].is_lane;
+        let Some(begin) = proven_from.filter(|_| may_starve) else { return };
         let stretch = Stretch { begin, end: view.window.clip(end) };
-        // A core that idles has no ready task. So this one had blocked, or ended, with no event to say so.
-        let idled_until = match view.gaps.do_tasks_move {
-            true => self.idled_until.iter().copied().max().flatten(),
-            false => self.idled_until.get(context.core.0 as usize).copied().flatten(),
-        };
-        let was_ready = idled_until.is_none_or(|until| until <= begin + WAKING);
-        if context.is_task() && is_known && was_ready && !view.catalog[context.core].is_lane {
-            let longest = self.starved.entry(id).or_insert(stretch);
-            if stretch.end - stretch.begin > longest.end - longest.begin {
-                *longest = stretch;
-            }
+        let longest = self.starved.entry(context).or_insert(stretch);
+        if stretch.end - stretch.begin > longest.end - longest.begin {
+            *longest = stretch;
         }
-    }
-
-    #[inline(always)]
-    fn note_progress(&mut self, view: &View, context: ContextId, time: Nanos) {
-        entry(&mut self.doings, context.0).ran_at_progress = view.contexts[context].run_time(time);
     }
 
     fn note_unfinished(&mut self, view: &View, context: ContextId, own: Unfinished) {
         // An operating system may have had a thread wait for all of that time.
-        if own.ran >= LONG && !view.catalog[view.contexts[context].core].is_lane {
-            let at_progress = entry(&mut self.doings, context.0).ran_at_progress;
-            let since_progress = view.contexts[context].run_time(own.time.end) - at_progress;
-            let own = Unfinished { ran: own.ran.min(since_progress), ..own };
+        if !view.catalog[view.contexts[context].core].is_lane {
             let known = self.unfinished.entry(context).or_default();
             known.retain(|other| other.time.end == own.time.end);
             known.push(own);
-        }
-    }
-}
-
-impl Observer for Stalls {
-    #[inline(always)]
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        let Some(context) = context else { return };
-        self.waits.event(event, context);
-        if matches!(event.kind, Kind::Counter(_) | Kind::Queue { .. }) {
-            self.note_progress(view, context, event.time);
-        }
-    }
-
-    #[inline(always)]
-    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
-        if activity == Activity::Idle {
-            if end - begin >= LEAST_IDLING {
-                *entry(&mut self.idled_until, core.0) = Some(end);
-            }
-            if let Some(task) = view.cores[core.0 as usize].idler {
-                entry(&mut self.doings, task.0).idled += end - begin;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn interval(&mut self, view: &View, interval: Interval) {
-        self.waits.interval(view, interval);
-    }
-
-    #[inline(always)]
-    fn takeover(&mut self, view: &View, takeover: Takeover) {
-        if takeover.time - takeover.runnable_since >= LONG {
-            self.note_starving(view, takeover.context, takeover.runnable_since, takeover.time);
-        }
-    }
-
-    #[inline(always)]
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        if closed.end_event.is_some() {
-            self.note_progress(view, closed.context, closed.end);
-        } else {
-            self.waits.note_cut_span(view, closed);
-            let (span, time) = (
-                Some(view.catalog[closed.span.site].name),
-                Stretch { begin: closed.begin, end: closed.end },
-            );
-            self.note_unfinished(view, closed.context, Unfinished { span, time, ran: closed.net });
-        }
-    }
-
-    #[inline(always)]
-    fn activation(&mut self, view: &View, activation: Activation) {
-        if !activation.complete {
-            let time = Stretch { begin: activation.release, end: activation.end };
-            self.note_unfinished(
-                view,
-                activation.context,
-                Unfinished { span: None, time, ran: activation.net },
-            );
-        }
-    }
-
-    fn cut(&mut self, view: &View, id: ContextId, time: Nanos) {
-        let context = &view.contexts[id];
-        if let Some(since) = context
-            .state
-            .runnable_since()
-            .filter(|since| time - since >= LONG && !context.is_running())
-        {
-            self.note_starving(view, id, since, time);
-        }
-        if let Some((reason, object, begin)) = context.state.blocked_on() {
-            let time = Stretch { begin, end: time };
-            self.blocked.insert(id, Blocked { reason, object, time });
         }
     }
 }
@@ -197,7 +83,7 @@ struct Judge<'a> {
     view: &'a View<'a>,
     closed: &'a ClosedRun<'a>,
     run: &'a Run,
-    doings: &'a [Doings],
+    idled: &'a [Nanos],
     /// By whether it is a span's, and its index.
     timings: FxHashMap<(bool, u32), &'a Timing>,
     /// The contexts that were cut off after running for long.
@@ -209,14 +95,9 @@ impl Judge<'_> {
         self.view.contexts.name(context, self.view.catalog).into()
     }
 
-    /// What comes later is the firmware's last flush.
-    fn watched_until(&self, context: ContextId) -> Nanos {
-        self.view.cores[self.view.contexts[context].core.0 as usize].watched_until
-    }
-
     /// The part of `time` before the last flush, if it lasts to the end of the run.
     fn still_going(&self, context: ContextId, time: Stretch) -> Option<Stretch> {
-        let end = self.watched_until(context);
+        let end = self.view.watched_until(context);
         let is_last = time.end >= end
             && time.begin < self.view.window.to
             && self.view.contexts.is_alive(context);
@@ -226,7 +107,7 @@ impl Judge<'_> {
     /// The idle task is the one that never blocks, and mostly idles when it has the core.
     fn is_idle_task(&self, id: ContextId) -> bool {
         let context = &self.view.contexts[id];
-        let idled = self.doings.get(id.0 as usize).map_or(0, |own| own.idled);
+        let idled = self.idled.get(id.0 as usize).copied().unwrap_or(0);
         let ran = context.run_time(self.closed.end);
         if context.state.has_blocked {
             false
@@ -242,7 +123,7 @@ impl Judge<'_> {
     /// The longest first. Only those that get a line of their own say who had the core, which takes a search.
     fn starved(&self, all: &BTreeMap<ContextId, Stretch>) -> Vec<(ContextId, Found)> {
         let watched = |(&id, time): (&ContextId, &Stretch)| {
-            (id, Stretch { end: time.end.min(self.watched_until(id)), ..*time })
+            (id, Stretch { end: time.end.min(self.view.watched_until(id)), ..*time })
         };
         let is_starved = |(id, time): &(ContextId, Stretch)| {
             time.end - time.begin >= LONG && !self.is_idle_task(*id)
@@ -295,12 +176,7 @@ impl Judge<'_> {
         Some(found.harmless_if("this is a long job"))
     }
 
-    fn stopped(
-        &self,
-        timing: &Timing,
-        context: ContextId,
-        wait: Option<&Blocked>,
-    ) -> Option<Found> {
+    fn stopped(&self, timing: &Timing, context: ContextId, wait: Option<CutWait>) -> Option<Found> {
         let (is_span, own) = (timing.kind == SubjectKind::Span, &self.view.contexts[context]);
         let is_polled = !is_span && own.is_task() && own.state.is_nested && !own.state.has_cycles();
         let is_loop = match wait.map(|wait| wait.reason) {
@@ -329,7 +205,7 @@ impl Judge<'_> {
         {
             return None;
         }
-        let end = self.view.window.clip(self.watched_until(context));
+        let end = self.view.window.clip(self.view.watched_until(context));
         let (name, times) = (&timing.name, [end - silence, end]);
         let mut details = format!(
             "{name} ran every {} for {}, and then not for {}",
@@ -350,15 +226,58 @@ impl Judge<'_> {
 }
 
 impl Analysis for Stalls {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        self.waits.take(view, rows);
+        rows.preemptions.iter().for_each(|preemption| self.note_starving(view, preemption));
+        for &Running { idler, begin, end, .. } in rows.runnings.iter() {
+            idler.inspect(|task| *entry(&mut self.idled, task.0) += end - begin);
+        }
+        let cut_off = rows.spans.placed().iter().filter(|(_, span)| span.ended_on.is_none());
+        let cut_off = cut_off.map(|(place, span)| (*place, span));
+        interleave(cut_off, &rows.activations, |row| match row {
+            Either::First(&Span {
+                context, site, begin, end, net, ran_without_progress, ..
+            }) if net >= LONG => {
+                let span = Some(view.catalog[site].name);
+                self.note_unfinished(
+                    view,
+                    context,
+                    Unfinished {
+                        span,
+                        time: Stretch { begin, end },
+                        ran: net.min(ran_without_progress),
+                    },
+                )
+            }
+            Either::Second(&Activation {
+                context,
+                release: begin,
+                end,
+                net,
+                ran_without_progress,
+                complete: false,
+                ..
+            }) if net >= LONG => self.note_unfinished(
+                view,
+                context,
+                Unfinished {
+                    span: None,
+                    time: Stretch { begin, end },
+                    ran: net.min(ran_without_progress),
+                },
+            ),
+            _ => {}
+        });
+    }
+
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         let timings = run
             .timing
             .iter()
             .map(|own| ((own.kind == SubjectKind::Span, own.index), own))
             .collect();
         let cut_off_while_running = self.unfinished.keys().copied().collect();
-        let judge =
-            Judge { view, closed, run, doings: &self.doings, timings, cut_off_while_running };
+        let judge = Judge { view, closed, run, idled: &self.idled, timings, cut_off_while_running };
         let (mut named, mut all) = (BTreeSet::new(), Vec::new());
         for deadlock in closed.deadlocks {
             if let Some(found) = deadlocks::judge(view, closed, deadlock) {
@@ -373,8 +292,10 @@ impl Analysis for Stalls {
         let stopped = run.timing.iter().filter_map(|timing| {
             let is_span = timing.kind == SubjectKind::Span;
             let context = ContextId(if is_span { timing.last_context? } else { timing.index });
-            let wait = self.blocked.get(&context);
-            let wait = wait.filter(|wait| judge.still_going(context, wait.time).is_some());
+            let wait = view.contexts[context].state.latest_cut_wait;
+            let wait = wait.filter(|wait| {
+                judge.still_going(context, Stretch { begin: wait.begin, end: wait.end }).is_some()
+            });
             Some((context, judge.stopped(timing, context, wait)?))
         });
         let stalls = running

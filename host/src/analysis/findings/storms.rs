@@ -4,7 +4,8 @@ use super::Found;
 use crate::analysis::contract::Analysis;
 use crate::analysis::summary::Run;
 use crate::model::contexts::ContextId;
-use crate::model::observer::{Activation, ClosedRun, Observer, View};
+use crate::model::rows::{Activation, Rows};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::entry;
 use crate::trace::event::Nanos;
 use crate::trace::units::{duration, grouped, percent};
@@ -48,30 +49,37 @@ struct Handler {
 #[derive(Clone, Default)]
 pub(in crate::analysis) struct Storms(Vec<Option<Box<Handler>>>);
 
-impl Observer for Storms {
-    #[inline(always)]
-    fn activation(&mut self, view: &View, activation: Activation) {
-        let Activation { context, release: begin, end, net: ran, period, .. } = activation;
-        let Some(period) = period.filter(|_| view.contexts[context].is_handler()) else { return };
-        let handler = entry(&mut self.0, context.0).get_or_insert_default();
-        handler.slice.append(Stretch { begin, end, known: period.length.max(0), ran, count: 1 });
-        if handler.slice.known < SLICE {
-            return;
-        }
-        let slice = std::mem::take(&mut handler.slice);
-        if slice.ran * 2 >= slice.known && slice.count >= FEWEST_A_SLICE {
-            handler.storm.append(slice);
-        } else {
-            handler.storm = Stretch::default();
-        }
-        if handler.storm.known > handler.worst.known {
-            handler.worst = handler.storm;
+impl Analysis for Storms {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        for &activation in rows.activations.iter() {
+            let Activation { context, release: begin, end, net: ran, period, .. } = activation;
+            let Some(period) = period.filter(|_| view.contexts[context].is_handler()) else {
+                continue;
+            };
+            let handler = entry(&mut self.0, context.0).get_or_insert_default();
+            handler.slice.append(Stretch {
+                begin,
+                end,
+                known: period.length.max(0),
+                ran,
+                count: 1,
+            });
+            if handler.slice.known < SLICE {
+                continue;
+            }
+            let slice = std::mem::take(&mut handler.slice);
+            if slice.ran * 2 >= slice.known && slice.count >= FEWEST_A_SLICE {
+                handler.storm.append(slice);
+            } else {
+                handler.storm = Stretch::default();
+            }
+            if handler.storm.known > handler.worst.known {
+                handler.worst = handler.storm;
+            }
         }
     }
-}
 
-impl Analysis for Storms {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         // If the counter stops in sleep, the time between two interrupts leaves out the sleep.
         if closed.stops_in_sleep {
             return;
@@ -79,7 +87,7 @@ impl Analysis for Storms {
         for (context, handler) in (0..).map(ContextId).zip(self.0) {
             let storm = handler.map(|own| own.worst).filter(|own| own.known >= SHORTEST_STORM);
             let Some(Stretch { begin, end, known, ran, count }) = storm else { continue };
-            let name = view.contexts.name(context, view.catalog);
+            let name = view.name(context);
             let details = format!(
                 "{name} came {} times a second for {}, and took {} of its core",
                 grouped((count as f64 * 1e9 / known as f64) as u64),

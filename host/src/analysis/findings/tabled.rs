@@ -1,31 +1,23 @@
 //! The findings that follow from a run's figures.
 
 use super::{Found, blind_spots, classes_off, put_in_order};
-use crate::analysis::contract::Analysis;
 use crate::analysis::summary::{Crash, Finding, Queue, Run, Stack};
-use crate::model::observer::{ClosedRun, Observer, View};
+use crate::model::view::{ClosedRun, View};
 use crate::trace::units::{counted, grouped, signed_duration};
 
 /// A stack is low under a tenth of its size and this many bytes, or under the second figure in any case.
 const LOW_STACK: u32 = 512;
 const VERY_LOW_STACK: u32 = 32;
 
-/// It is the last in the list, and puts all findings in order.
-#[derive(Clone, Default)]
-pub(in crate::analysis) struct FromTables;
-
-impl Observer for FromTables {}
-
-impl Analysis for FromTables {
-    fn finish(self, view: &View, closed: &ClosedRun, run: &mut Run) {
-        run.findings.extend(run.fault.as_ref().map(fault));
-        let overflows = run.queues.iter().filter_map(overflow);
-        let found: Vec<_> = overflows.chain(run.stacks.iter().filter_map(low_stack)).collect();
-        found.into_iter().for_each(|found| found.add_to(run));
-        classes_off::withhold(run);
-        put_in_order(&mut run.findings);
-        blind_spots::note(view, closed, run);
-    }
+/// Adds those to the findings of the analyses, and puts all in order.
+pub(in crate::analysis) fn conclude(view: &View, closed: &ClosedRun, run: &mut Run) {
+    run.findings.extend(run.fault.as_ref().map(fault));
+    let overflows = run.queues.iter().filter_map(overflow);
+    let found: Vec<_> = overflows.chain(run.stacks.iter().filter_map(low_stack)).collect();
+    found.into_iter().for_each(|found| found.add_to(run));
+    classes_off::withhold(run);
+    put_in_order(&mut run.findings);
+    blind_spots::note(view, closed, run);
 }
 
 fn fault(crash: &Crash) -> Finding {

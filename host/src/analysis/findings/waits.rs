@@ -6,10 +6,10 @@ use super::{FEWEST_INSTANCES, Found, LONG, is_far_longer};
 use crate::analysis::summary::Queue;
 use crate::model::contexts::ContextId;
 use crate::model::describe::cause;
-use crate::model::observer::{ClosedSpan, Condition, Interval, View};
-use crate::model::spans::OpenSpan;
+use crate::model::rows::{Condition, Either, Enclosing, Interval, Rows, interleave};
+use crate::model::view::View;
 use crate::trace::catalog::{NameId, entry};
-use crate::trace::event::{Event, Kind, Nanos, ObjectChange, Reason};
+use crate::trace::event::{Event, Kind, Nanos, ObjectChange, Reason, Topics};
 use crate::trace::units::{counted, duration};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -57,16 +57,8 @@ struct History {
 struct Waiter {
     /// The most recent last.
     histories: Vec<History>,
-    /// The innermost of the spans that were last cut off, and when.
-    cut_span: Option<(Nanos, OpenSpanFacts)>,
     /// The longest of those that were far too long, and did end.
-    worst_ended: Option<History>,
-}
-
-#[derive(Clone, Copy)]
-struct OpenSpanFacts {
-    in_hand: InHand,
-    begin: Nanos,
+    worst_ended: Option<Box<History>>,
 }
 
 #[derive(Clone, Default)]
@@ -75,15 +67,6 @@ pub(super) struct Waits {
     waiters: Vec<Waiter>,
     /// How many waits have timed out and are not yet settled. With none, no event needs a look.
     retrying: u64,
-}
-
-impl OpenSpanFacts {
-    fn of(view: &View, span: &OpenSpan) -> Self {
-        let site = &view.catalog[span.site];
-        let is_callback = site.domain.is_some_and(|domain| &view.catalog[domain] == "timer");
-        let in_hand = if is_callback { InHand::TimerCallback } else { InHand::Span };
-        Self { in_hand: in_hand(site.name), begin: span.begin }
-    }
 }
 
 impl History {
@@ -123,8 +106,26 @@ impl History {
 }
 
 impl Waits {
-    #[inline(always)]
-    pub(super) fn event(&mut self, event: &Event, context: ContextId) {
+    pub(super) fn take(&mut self, view: &View, rows: &Rows) {
+        // Only after a timeout does it matter whether a task then gets what it waited for.
+        let may_retry = self.retrying > 0 || rows.events_of(Topics::OBJECT).next().is_some();
+        let topics = if may_retry {
+            Topics::OBJECT | Topics::QUEUE | Topics::LOCK
+        } else {
+            Topics::default()
+        };
+        interleave(rows.placed_events_of(topics), &rows.waits, |row| match row {
+            Either::First(row) if let Some(context) = row.seen.context => {
+                self.follow_retry(row.event, context)
+            }
+            Either::Second(wait) if let Condition::Blocked(reason, object) = wait.condition => {
+                self.add(wait, reason, object, in_hand(view, wait, rows.open_spans(wait.setting)))
+            }
+            _ => {}
+        });
+    }
+
+    fn follow_retry(&mut self, event: &Event, context: ContextId) {
         match event.kind {
             Kind::Object(ObjectChange::Timeout, object) => {
                 if let Some(history) = self.unsettled(context, object) {
@@ -150,27 +151,9 @@ impl Waits {
         histories.iter_mut().rfind(|own| own.latest.object == object && !own.is_settled)
     }
 
-    /// The model cuts off a context's spans before its wait, innermost first.
-    pub(super) fn note_cut_span(&mut self, view: &View, closed: &ClosedSpan) {
-        let cut_span = &mut entry(&mut self.waiters, closed.context.0).cut_span;
-        let facts = OpenSpanFacts::of(view, closed.span);
-        let is_callback = matches!(facts.in_hand, InHand::TimerCallback(_));
-        if is_callback || cut_span.is_none_or(|(time, _)| time != closed.end) {
-            *cut_span = Some((closed.end, facts));
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn interval(&mut self, view: &View, interval: Interval) {
-        if let Condition::Blocked(reason, object) = interval.condition {
-            self.add(view, interval, reason, object);
-        }
-    }
-
-    fn add(&mut self, view: &View, interval: Interval, reason: Reason, object: u64) {
-        let Interval { context, begin, end, complete, behind, .. } = interval;
+    fn add(&mut self, interval: &Interval, reason: Reason, object: u64, in_hand: InHand) {
+        let Interval { context, begin, end, complete, behind, .. } = *interval;
         let waiter = entry(&mut self.waiters, context.0);
-        let in_hand = in_hand(view, &interval, waiter.cut_span);
         // A delay ends by itself, and is of interest only where nothing may block.
         if reason == Reason::Delay && !matches!(in_hand, InHand::TimerCallback(_)) {
             return;
@@ -201,13 +184,16 @@ impl Waits {
             None => History { latest: wait, is_settled: false, count: 0, longest: 0 },
         };
         history.is_settled = false;
-        let is_worst = waiter.worst_ended.is_none_or(|worst| worst.length() < history.length());
+        let is_worst =
+            waiter.worst_ended.as_ref().is_none_or(|worst| worst.length() < history.length());
         if complete && history.has_ended_far_too_late() && is_worst {
-            waiter.worst_ended = Some(history);
+            waiter.worst_ended = Some(Box::new(history));
         }
         if waiter.histories.len() == OBJECTS_A_TASK {
             waiter.histories.remove(0);
         }
+        // Most tasks wait for one thing, and there may be very many tasks.
+        waiter.histories.reserve_exact(1);
         waiter.histories.push(history);
     }
 
@@ -215,7 +201,7 @@ impl Waits {
     fn unended<'a>(&'a self, view: &'a View) -> impl Iterator<Item = (ContextId, History)> + 'a {
         (0..).map(ContextId).zip(&self.waiters).flat_map(move |(id, waiter)| {
             let core = view.contexts[id].core;
-            let end = view.window.clip(view.cores[core.0 as usize].watched_until);
+            let end = view.window.clip(view.watched_until(id));
             let is_unended = move |own: &&History| {
                 own.lasts_to(end)
                     && view.contexts.is_alive(id)
@@ -260,8 +246,7 @@ impl Waits {
         let has_past = |id: ContextId, &History { latest, count, .. }: &History| {
             let object = cause(view, view.contexts[id].core, latest.reason, latest.object);
             count >= FEWEST_INSTANCES
-                || (count == 0
-                    && regulars.contains(&(&*object, &*view.contexts.name(id, view.catalog))))
+                || (count == 0 && regulars.contains(&(&*object, &*view.name(id))))
         };
         let is_hung = |id: ContextId, history: &History| match history.latest.in_hand {
             InHand::TimerCallback(_) => history.length() >= LONG_FOR_A_TIMER,
@@ -273,7 +258,7 @@ impl Waits {
         };
         let unended = self.unended(view).filter(|(id, history)| is_hung(*id, history));
         let waiters = (0..).map(ContextId).zip(&self.waiters);
-        let ended = waiters.filter_map(|(id, waiter)| Some((id, waiter.worst_ended?)));
+        let ended = waiters.filter_map(|(id, waiter)| Some((id, **waiter.worst_ended.as_ref()?)));
         let judge = |(id, history): (ContextId, History)| {
             let condition = match history.latest.in_hand {
                 InHand::TimerCallback(_) => "the other timers may be that late",
@@ -286,25 +271,24 @@ impl Waits {
     }
 }
 
-fn in_hand(view: &View, interval: &Interval, cut_span: Option<(Nanos, OpenSpanFacts)>) -> InHand {
-    let context = &view.contexts[interval.context];
-    let open = context.open_spans().iter().rev().map(|span| OpenSpanFacts::of(view, span));
-    let cut = cut_span.filter(|(time, _)| *time == interval.end).map(|(_, facts)| facts);
-    let mut spans = open.chain(cut);
-    if let Some(callback) =
-        spans.clone().find(|own| matches!(own.in_hand, InHand::TimerCallback(_)))
-    {
-        return callback.in_hand;
-    }
+fn in_hand(view: &View, wait: &Interval, open: &[Enclosing]) -> InHand {
+    let site = |span: &Enclosing| &view.catalog[span.site];
+    let is_callback = |span: &&Enclosing| {
+        site(span).domain.is_some_and(|domain| &view.catalog[domain] == "timer")
+    };
     // A span that has been open for long encloses the task's loop, and not a piece of work.
-    let work = spans.next().filter(|span| interval.begin - span.begin < LONG);
-    let lock = context.state.held_mutexes().next().map(InHand::Lock);
-    lock.or(work.map(|span| span.in_hand)).unwrap_or(InHand::Nothing)
+    let work = open.last().filter(|span| wait.begin - span.begin < LONG);
+    match (open.iter().rfind(is_callback), wait.held_mutex, work) {
+        (Some(callback), ..) => InHand::TimerCallback(site(callback).name),
+        (_, Some(lock), _) => InHand::Lock(lock),
+        (.., Some(span)) => InHand::Span(site(span).name),
+        _ => InHand::Nothing,
+    }
 }
 
 fn describe(view: &View, id: ContextId, history: &History, code: &'static str) -> Found {
     let (wait, core) = (history.latest, view.contexts[id].core);
-    let name = |context| view.contexts.name(context, view.catalog);
+    let name = |context| view.name(context);
     let mut details = format!(
         "{} {} {} for {}",
         name(id),
@@ -319,10 +303,7 @@ fn describe(view: &View, id: ContextId, history: &History, code: &'static str) -
     details += &match wait.in_hand {
         InHand::Nothing => String::new(),
         InHand::Lock(lock) => {
-            format!(
-                ", while it holds {}",
-                view.contexts.names.object(core, lock, "mutex", view.catalog)
-            )
+            format!(", while it holds {}", view.object(core, lock, "mutex"))
         }
         InHand::Span(span) => format!(", inside {}", &view.catalog[span]),
         InHand::TimerCallback(timer) => format!(", in the callback of {}", &view.catalog[timer]),

@@ -94,7 +94,7 @@ pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
         digest: Digest::default(),
         digest_due: Instant::now(),
         link: Link { name: options.devices.join(", "), ..Link::default() },
-        decoder: Some(Decoder::showing(options, live.clone())),
+        decoder: Some(Decoder::showing(options, Some(Box::new(live.clone())))),
         files: files.collect::<Result<_>>()?,
         live,
         is_replay,
@@ -162,9 +162,9 @@ impl Session<'_> {
         let Some(decoder) = &mut self.decoder else { return Ok(()) };
         if let Some((device, piece)) = self.unplayed.pop_front() {
             self.link.bytes += piece.len() as u64;
-            return decoder.feed_device(device, &piece, None);
+            return decoder.reading.feed_device(device, &piece, None);
         }
-        match self.feeds.next(decoder.next_to_read()) {
+        match self.feeds.next(decoder.reading.next_to_read()) {
             Some((device, Message::Bytes(bytes, arrival))) => {
                 self.files.get_mut(device).map_or(Ok(()), |file| file.save(&bytes, arrival))?;
                 self.link.notice = None;
@@ -173,22 +173,22 @@ impl Session<'_> {
                         .extend(bytes.chunks(REPLAY_PIECE).map(|piece| (device, piece.to_vec())));
                 } else {
                     self.link.bytes += bytes.len() as u64;
-                    decoder.feed_device(device, &bytes, arrival)?;
+                    decoder.reading.feed_device(device, &bytes, arrival)?;
                 }
             }
             Some((device, Message::Ended(result))) => {
-                result.and_then(|()| decoder.end_device(device))?
+                result.and_then(|()| decoder.reading.end_device(device))?
             }
             Some((device, Message::Stopped(time))) => {
                 self.files.get_mut(device).map_or(Ok(()), |file| file.note_stop(time))?;
-                decoder.note_end_of_watch(device, time);
+                decoder.reading.note_end_of_watch(device, time);
             }
             Some((_, Message::Notice(notice))) => self.link.notice = Some(notice),
             Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_) | Message::Gone))
             | None => {}
         }
         if !self.is_replay && self.feeds.elapsed() > PATIENCE {
-            decoder.stop_waiting_for_names()?;
+            decoder.reading.stop_waiting_for_names()?;
         }
         if self.feeds.have_ended() {
             self.measure_link();
@@ -208,7 +208,7 @@ impl Session<'_> {
         let Some(decoder) = self.decoder.as_mut().filter(|_| began >= self.digest_due) else {
             return;
         };
-        if decoder.rows() > MAX_DIGEST_ROWS {
+        if decoder.reading.sink.rows() > MAX_DIGEST_ROWS {
             let summary =
                 "The tables are too long to keep up to date. Save the capture, and decode it.";
             self.digest = Digest { findings: Vec::new(), summary: summary.into() };
@@ -226,8 +226,10 @@ impl Session<'_> {
 
     fn measure_link(&mut self) {
         let (link, now) = (&mut self.link, Instant::now());
-        (link.events, link.lost) =
-            self.decoder.as_ref().map_or((link.events, link.lost), Decoder::counts);
+        (link.events, link.lost) = self
+            .decoder
+            .as_ref()
+            .map_or((link.events, link.lost), |decoder| decoder.reading.counts());
         self.totals.push_back((now, link.bytes));
         while self.totals.pop_front_if(|(then, _)| now - *then > Duration::from_secs(2)).is_some() {
         }

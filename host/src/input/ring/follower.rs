@@ -9,7 +9,7 @@ pub(crate) fn records(mut bytes: &[u8]) -> impl Iterator<Item = (Record<'_>, &[u
     std::iter::from_fn(
         #[inline(always)]
         move || {
-            let (record, rest) = postcard::take_from_bytes(bytes).ok()?;
+            let (record, rest) = Record::take(bytes)?;
             bytes = rest;
             Some((record, rest))
         },

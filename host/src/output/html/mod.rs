@@ -7,7 +7,7 @@ mod runs;
 use super::timeline::{Category, Moment, Slice, Timeline, Track, TrackKind};
 use super::{Sink, Style};
 use crate::analysis::summary::Summary;
-use crate::model::observer::View;
+use crate::model::view::View;
 use crate::trace::catalog::{NameId, SiteId};
 use crate::trace::event::Nanos;
 use crate::trace::text::shortened;
@@ -121,7 +121,7 @@ impl Html {
 }
 
 impl Timeline for Html {
-    const HAS_ALL_CONTEXTS: bool = true;
+    const IS_REPORT: bool = true;
 
     fn track(&mut self, track: Track, name: &str) {
         let (name, run) = (shortened(name, TEXT_WIDTH), self.offsets.len());
@@ -174,13 +174,13 @@ impl Timeline for Html {
         if self.labels[label].name.is_none() && self.labels[label].runner.is_none() {
             more.insert("name".into(), shortened(slice.name, TEXT_WIDTH).into());
         }
-        for (label, value) in slice.args.as_slice().iter().take(32) {
-            let (key, text) = match *label {
+        for (label, value) in slice.args.values().take(32) {
+            let (key, text) = match label {
                 // As text, since the page's numbers have only 53 bits.
                 NameId::FLOW_START => ("starts", value.to_string()),
                 NameId::FLOW_END => ("ends", value.to_string()),
                 _ => {
-                    ("args", shortened(&format!("{} = {value}", &view.catalog[*label]), TEXT_WIDTH))
+                    ("args", shortened(&format!("{} = {value}", &view.catalog[label]), TEXT_WIDTH))
                 }
             };
             more.entry(key)

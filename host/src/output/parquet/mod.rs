@@ -11,11 +11,11 @@ use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
 use crate::model::describe::cause;
-use crate::model::observer::{
-    Activity, ClosedRun, ClosedSpan, Condition, Interval, Observer, Segment, View,
-};
+use crate::model::rows::{Activity, Condition, EventRow, Interval, Rows, Running, Seen, Span};
+use crate::model::view::{ClosedRun, View};
+use crate::trace::args::Args;
 use crate::trace::catalog::CoreId;
-use crate::trace::event::{Event, Nanos, Reason};
+use crate::trace::event::{Nanos, Reason};
 use schema::TableName;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -104,7 +104,7 @@ impl Tables {
 
 fn context_cells<'a>(view: &View<'a>, context: Option<ContextId>) -> [Cell<'a>; 3] {
     [
-        Cell::Text(context.map(|own| view.contexts.name(own, view.catalog))),
+        Cell::Text(context.map(|own| view.name(own))),
         Cell::Unsigned(context.map(|own| own.0.into())),
         Cell::Unsigned(context.and_then(|own| view.contexts[own].own_id())),
     ]
@@ -123,8 +123,12 @@ fn interval_cells<'a>(
     own.into_iter().chain(context_cells(view, context)).collect()
 }
 
-impl Observer for Tables {
-    fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
+impl Tables {
+    fn push_event(
+        &mut self,
+        view: &View,
+        EventRow { event, seen: &Seen { context, .. } }: EventRow,
+    ) {
         let Some(line) = Line::of(view, event, context) else { return };
         let own = [
             Cell::Signed(line.ts_ns),
@@ -138,32 +142,29 @@ impl Observer for Tables {
         self.push(TableName::Events, own.into_iter().chain(context_cells(view, context)));
     }
 
-    fn span(&mut self, view: &View, closed: &ClosedSpan) {
-        let name = view.catalog.site_name(closed.span.site).into();
-        let times = [closed.begin, closed.end];
-        let mut cells = interval_cells(view, name, closed.span.core, times, Some(closed.context));
-        let at_end = closed.end_event.map_or(&[][..], |end| end.args.as_slice());
-        let values = closed.span.args.as_slice().iter().chain(at_end);
+    fn push_span(&mut self, view: &View, span: &Span, args: &[Args; 2]) {
+        let name = view.catalog.site_name(span.site).into();
+        let times = [span.begin, span.end];
+        let mut cells = interval_cells(view, name, span.start.core, times, Some(span.context));
+        let values = args.iter().flat_map(Args::values);
         cells.extend([
-            Cell::Signed(closed.enclosing.len() as i64),
-            Cell::Signed(closed.net),
-            Cell::Signed(closed.own),
+            Cell::Signed(span.depth.into()),
+            Cell::Signed(span.net),
+            Cell::Signed(span.own),
             Cell::Values(
-                values.map(|(label, value)| (view.catalog[*label].into(), value.clone())).collect(),
+                values
+                    .map(|(label, value)| (view.catalog[label].into(), value.into_owned()))
+                    .collect(),
             ),
         ]);
-        self.push_interval(
-            TableName::Spans,
-            cells,
-            Length::of(closed.complete, closed.spans_sleep),
-        );
+        self.push_interval(TableName::Spans, cells, Length::of(span.complete, span.spans_sleep));
     }
 
-    fn segment(&mut self, view: &View, Segment { core, activity, begin, end }: Segment) {
+    fn push_running(&mut self, view: &View, &Running { core, activity, begin, end, .. }: &Running) {
         let (name, kind, length) = match activity {
             // An operating system may have run anything in a thread's time.
             Activity::Running(context) => (
-                view.contexts.name(context, view.catalog),
+                view.name(context),
                 view.contexts[context].kind(view.catalog).as_str(),
                 Length::of(!view.catalog[core].is_lane, false),
             ),
@@ -175,10 +176,9 @@ impl Observer for Tables {
         self.push_interval(TableName::Running, cells, length);
     }
 
-    fn interval(&mut self, view: &View, interval: Interval) {
-        let Interval { context, condition, begin, end, complete, .. } = interval;
-        let core = view.contexts[context].core;
-        let named = |lock, kind| view.contexts.names.object(core, lock, kind, view.catalog);
+    fn push_wait_or_hold(&mut self, view: &View, interval: &Interval) {
+        let Interval { context, core, condition, begin, end, complete, .. } = *interval;
+        let named = |lock, kind| view.object(core, lock, kind);
         // A hold has no state.
         let (name, state, object) = match condition {
             Condition::Inherits(_) => return,
@@ -196,15 +196,25 @@ impl Observer for Tables {
         let may_hold_sleep = matches!(condition, Condition::Blocked(..) | Condition::Holds(_));
         self.push_interval(table, cells, Length::of(complete, may_hold_sleep));
     }
+}
 
-    fn run(&mut self, _: &View, closed: &ClosedRun) {
+impl Output for Tables {
+    fn take(&mut self, view: &View, rows: &Rows) {
+        rows.events().for_each(|row| self.push_event(view, row));
+        rows.spans.iter().for_each(|span| self.push_span(view, span, rows.args(span)));
+        rows.runnings.iter().for_each(|running| self.push_running(view, running));
+        rows.waits
+            .iter()
+            .chain(rows.holds.iter())
+            .for_each(|interval| self.push_wait_or_hold(view, interval));
+    }
+
+    fn end_run(&mut self, _: &View, closed: &ClosedRun) {
         let pushed = self.push_waiting_rows(Length::of(!closed.stops_in_sleep, false));
         self.sink.note(pushed);
         self.run += 1;
     }
-}
 
-impl Output for Tables {
     fn sink(&mut self) -> Option<&mut Sink> {
         Some(&mut self.sink)
     }

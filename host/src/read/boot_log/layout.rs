@@ -11,7 +11,7 @@ use super::stages::{self, Stage};
 use super::user_space::{self, UserSpace};
 use crate::read::ftrace::Converter;
 use crate::trace::catalog::{Catalog, CoreId};
-use crate::trace::event::{Certainty, Event, Fault, GapCause, Kind, Nanos};
+use crate::trace::event::{Certainty, Event, Fault, GapCause, Kind, Nanos, NewStage};
 use crate::trace::facts::{BootFacts, RunFacts, Silence};
 use crate::trace::units::{counted, duration};
 use std::cmp::Reverse;
@@ -111,7 +111,7 @@ impl Layout<'_> {
             self.events.push(Event::new(
                 start,
                 lane,
-                Kind::StageBegin { name, lead: None, doubts },
+                Kind::StageBegin(Box::new(NewStage { name, lead: None, doubts })),
             ));
             self.events.push(Event::new(end, lane, Kind::StageEnd));
         }

@@ -314,7 +314,7 @@ impl Replay {
     fn bind_flows(&mut self, thread: usize, args: &mut Args) {
         self.threads[thread].flows.retain(|flow| {
             let Shape::Flow { is_start, is_end, .. } = flow.shape else { return false };
-            let is_taken = |label| args.get(label).is_some();
+            let is_taken = |label| args.has(label);
             let must_wait = (is_start && is_taken(NameId::FLOW_START))
                 || (is_end && is_taken(NameId::FLOW_END));
             if !must_wait {

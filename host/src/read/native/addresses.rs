@@ -137,7 +137,7 @@ impl Addresses {
         let (name, source) = (catalog[site].name, source_of(&place));
         catalog.describe_site(
             site,
-            Site { name, domain, labels: Vec::new(), source, role: Role::Plain },
+            Site { name, domain, labels: Vec::new(), source, role: Role::Plain, whole: site },
         );
         *self.functions.entry(address).or_insert(site)
     }

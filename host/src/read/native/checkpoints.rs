@@ -6,7 +6,9 @@
 use super::packet::{Header, Packet, Records, Syntax};
 use crate::input::ring::{Follower, records};
 use rustc_hash::FxHashMap;
-use tracecore_wire::{Body, Checkpoint, Context, Operand, PacketHeader, VERSION, code, metadata};
+use tracecore_wire::{
+    Body, Checkpoint, Context, Operand, PacketHeader, Record, VERSION, code, metadata,
+};
 
 /// The bits of a context that records change.
 const RUNNING: u32 = Context::DEPTH | Context::IDLE;
@@ -71,27 +73,19 @@ impl Checkpoints {
         };
         let (mut packets, mut packet) = (Vec::new(), begin(frame, core.follower, bytes));
         let mut unread = bytes;
-        for (record, rest) in records(bytes) {
-            if let Some(checkpoint) = Follower::at(&record) {
-                let is_after_gap = core.restart(checkpoint);
-                let mut next = begin(frame, core.follower, rest);
-                next.header.context |= if is_after_gap { Context::AFTER_GAP } else { 0 };
-                let earlier = &packet.records.bytes[..packet.records.bytes.len() - unread.len()];
-                if unread.len() < bytes.len() {
-                    packet.records.bytes = earlier;
-                    packets.push(packet);
-                }
-                next.header.continues_frame = !packets.is_empty();
-                packet = next;
-            } else {
-                frame.events =
-                    frame.events.wrapping_add(core.note(&record.body, &mut packet.header));
-                if let Some(follower) = &mut core.follower {
-                    let body = follower.pass(record);
-                    follower.follow(&body);
-                }
+        while let Some((checkpoint, rest)) =
+            core.pass_to_checkpoint(&mut unread, &mut frame.events, &mut packet.header)
+        {
+            let is_after_gap = core.restart(checkpoint);
+            let mut next = begin(frame, core.follower, rest);
+            next.header.context |= if is_after_gap { Context::AFTER_GAP } else { 0 };
+            if unread.len() < bytes.len() {
+                packet.records.bytes =
+                    &packet.records.bytes[..packet.records.bytes.len() - unread.len()];
+                packets.push(packet);
             }
-            unread = rest;
+            next.header.continues_frame = !packets.is_empty();
+            (packet, unread) = (next, rest);
         }
         packets.push(packet);
         frame.sequence = frame.sequence.wrapping_add(1);
@@ -101,6 +95,35 @@ impl Checkpoints {
 }
 
 impl Core {
+    /// Follows the records of `unread` up to a checkpoint, and returns that with the bytes after it.
+    /// It adds their `events`, and takes what they say of loss into their packet's `header`.
+    #[inline(never)]
+    fn pass_to_checkpoint<'a>(
+        &mut self,
+        unread: &mut &'a [u8],
+        events: &mut u64,
+        header: &mut Header,
+    ) -> Option<(Follower, &'a [u8])> {
+        // These are copies, so that they can stay in registers.
+        let (mut follower, mut bytes, mut count) = (self.follower.unwrap_or_default(), *unread, 0);
+        while let Some((record, rest)) = Record::take(bytes) {
+            match record.body {
+                Body::Checkpoint(_) => break,
+                body @ Body::System { code: code::ABANDONED | code::METADATA, .. } => {
+                    count += self.note(body, header)
+                }
+                body => count += u64::from(body.is_event()),
+            }
+            let body = follower.pass(record);
+            follower.follow(&body);
+            bytes = rest;
+        }
+        self.follower = self.follower.and(Some(follower));
+        (*unread, *events) = (bytes, events.wrapping_add(count));
+        let (record, rest) = Record::take(bytes)?;
+        Some((Follower::at(&record)?, rest))
+    }
+
     /// Goes on from `checkpoint`, and returns whether events are missing before it.
     fn restart(&mut self, mut checkpoint: Follower) -> bool {
         let new = &mut checkpoint.state;
@@ -125,8 +148,8 @@ impl Core {
 
     /// Takes what a record says of loss into its packet's `header`. Returns how many events it stands for.
     #[inline(always)]
-    fn note(&mut self, body: &Body, header: &mut Header) -> u64 {
-        match *body {
+    fn note(&mut self, body: Body, header: &mut Header) -> u64 {
+        match body {
             Body::System { code: code::ABANDONED, detail, .. } => {
                 self.has_abandoned = true;
                 return detail.max(1).into();

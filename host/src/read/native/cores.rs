@@ -8,12 +8,13 @@ use super::records;
 use super::sites::SiteTable;
 use super::ticked::{ClockPair, Note, Ticked};
 use super::{logs, v2, values};
+use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, GapCause, Kind, Phase};
 use crate::trace::facts::{Counter, DRAIN_PATIENCE, RunFacts};
 use std::collections::BTreeMap;
 use tracecore_wire::metadata::{self, Close, Ringless, Setup, SlowPair};
-use tracecore_wire::{Body, Context, Operand, Values, code, edge, message};
+use tracecore_wire::{Body, Context, Id, Operand, Values, code, edge, message};
 
 /// A ring keeps no more.
 const MAX_EARLY_NAMES: usize = 1 << 16;
@@ -149,109 +150,110 @@ impl Run {
 
         records.set_period(setup.period);
         let mut in_one_tick = 0;
-        for (now, body) in records.by_ref() {
-            in_one_tick *= u32::from(now == ticks);
-            ticks = now;
-            let event = |kind| Event::new(ticks as i64, core, kind);
-            if state.is_some() && body.is_event() {
-                events.extend(state.take().map(event));
-                stream.is_after_abandoned = false;
-            }
-            match body {
-                Body::Site { site, edge, values } => {
-                    let site = sites.site(site, catalog);
-                    // Unlike `push`, this builds it in its place. A copy would wait for the stores.
-                    events.extend(std::iter::once_with(|| {
-                        event(match edge {
+        records.pass_all(
+            #[inline(always)]
+            |now, body| {
+                in_one_tick *= u32::from(now == ticks);
+                ticks = now;
+                let event = |kind| Event::new(ticks as i64, core, kind);
+                if state.is_some() && body.is_event() {
+                    events.extend(state.take().map(event));
+                    stream.is_after_abandoned = false;
+                }
+                match body {
+                    Body::Site { site, edge, values } => {
+                        let site = sites.site(site, catalog);
+                        let args = match values {
+                            Values::Number { kind, bits } => {
+                                values::number(site, (kind, bits), &sites.addresses, catalog)
+                            }
+                            _ => Args::None,
+                        };
+                        let kind = match edge {
                             edge::BEGIN => Kind::Begin(site),
                             edge::END => Kind::End(site),
                             edge::INSTANT => Kind::Instant(site),
                             _ => Kind::Counter(site),
-                        })
-                    }));
-                    match (values, events.last_mut()) {
-                        (Values::Many(bytes), Some(event)) => {
+                        };
+                        events.push(Event { time: ticks as i64, core, kind, args });
+                        if let (Values::Many(bytes), Some(event)) = (values, events.last_mut()) {
                             values::attach(event, site, bytes, &sites.addresses, catalog)
                         }
-                        (Values::Number { kind, bits }, Some(event)) => values::attach_number(
-                            event,
-                            site,
-                            (kind, bits),
-                            &sites.addresses,
-                            catalog,
-                        ),
-                        _ => {}
                     }
-                }
-                // Each has become the header of a packet.
-                Body::Checkpoint(_) => continue,
-                Body::Handler { site, depth } => {
-                    events.push(event(records::handler(site, depth, sites, catalog)))
-                }
-                Body::System { code: code::METADATA, detail, operand: Operand::Bytes(payload) } => {
-                    self.has_begun_flush |= detail == metadata::FLUSH;
-                    if self.checked.take(detail, payload) {
-                        continue;
+                    // Each has become the header of a packet.
+                    Body::Checkpoint(_) => return,
+                    Body::Handler { site, depth } => {
+                        events.push(event(records::handler(site, depth, sites, catalog)))
                     }
-                    if let Some(pair) = pair_in(detail, payload, setup) {
+                    Body::System {
+                        code: code::METADATA,
+                        detail,
+                        operand: Operand::Bytes(payload),
+                    } => {
+                        self.has_begun_flush |= detail == metadata::FLUSH;
+                        if self.checked.take(detail, payload) {
+                            return;
+                        }
+                        if let Some(pair) = pair_in(detail, payload, setup) {
+                            notes.push((events.len(), Note::Pair { core, pair, ticks }));
+                        } else if !stream.take_counts(detail, payload, &mut self.facts) {
+                            events.extend(records::metadata(detail, payload, catalog).map(event));
+                        }
+                        return;
+                    }
+                    Body::System {
+                        code: code::PAIR,
+                        detail,
+                        operand: Operand::Number(elapsed),
+                    } => {
+                        let width = detail * code::PAIR_WIDTH_UNIT;
+                        let count = ticks.wrapping_sub(width.into());
+                        let pair = ClockPair::new(SlowPair { elapsed, count, width }, setup);
                         notes.push((events.len(), Note::Pair { core, pair, ticks }));
-                    } else if !stream.take_counts(detail, payload, &mut self.facts) {
-                        events.extend(records::metadata(detail, payload, catalog).map(event));
+                        return;
                     }
-                    continue;
-                }
-                Body::System { code: code::PAIR, detail, operand: Operand::Number(elapsed) } => {
-                    let width = detail * code::PAIR_WIDTH_UNIT;
-                    let count = ticks.wrapping_sub(width.into());
-                    let pair = ClockPair::new(SlowPair { elapsed, count, width }, setup);
-                    notes.push((events.len(), Note::Pair { core, pair, ticks }));
-                    continue;
-                }
-                Body::System { detail: message::LOG, operand: Operand::Bytes(payload), .. } => {
-                    let mut event = event(Kind::Unknown);
-                    let elf = sites.addresses.same_build(catalog);
-                    let strings = elf.and_then(|elf| elf.log_strings.as_deref());
-                    logs::attach(&mut event, payload, strings, catalog);
-                    events.push(event);
-                }
-                Body::System { code: code::ABANDONED, detail, .. } => {
-                    // In format 2 it stood for one event, and had no count.
-                    let count = u64::from(detail.max(1));
-                    self.facts.abandoned += count;
-                    stream.events = stream.events.wrapping_add(count - 1);
-                    in_one_tick = 0;
-                    stream.is_after_abandoned = true;
-                    events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: count }));
-                }
-                Body::System { code, detail, operand } => {
-                    events.extend(std::iter::once_with(|| {
-                        let operand = match operand {
-                            Operand::Bytes(payload) => {
-                                return event(records::message(
-                                    detail,
-                                    payload,
-                                    &mut sites.addresses,
-                                    catalog,
-                                ));
-                            }
-                            Operand::Number(number) => number,
-                            Operand::Id(id) => id.bits,
-                        };
-                        event(records::system(code, detail, operand, &mut sites.addresses, catalog))
-                    }));
-                    let last = events.len() - 1;
-                    if let Some(name) = self.naming.introduce(&events[last].kind, sites, catalog) {
-                        events.insert(last, event(name));
+                    Body::System {
+                        detail: message::LOG, operand: Operand::Bytes(payload), ..
+                    } => {
+                        let mut event = event(Kind::Unknown);
+                        let elf = sites.addresses.same_build(catalog);
+                        let strings = elf.and_then(|elf| elf.log_strings.as_deref());
+                        logs::attach(&mut event, payload, strings, catalog);
+                        events.push(event);
+                    }
+                    Body::System { code: code::ABANDONED, detail, .. } => {
+                        // In format 2 it stood for one event, and had no count.
+                        let count = u64::from(detail.max(1));
+                        self.facts.abandoned += count;
+                        stream.events = stream.events.wrapping_add(count - 1);
+                        in_one_tick = 0;
+                        stream.is_after_abandoned = true;
+                        events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: count }));
+                    }
+                    Body::System { detail, operand: Operand::Bytes(payload), .. } => events.push(
+                        event(records::message(detail, payload, &mut sites.addresses, catalog)),
+                    ),
+                    Body::System {
+                        code,
+                        detail,
+                        operand: Operand::Number(operand) | Operand::Id(Id { bits: operand, .. }),
+                    } => {
+                        let kind =
+                            records::system(code, detail, operand, &mut sites.addresses, catalog);
+                        if let Some(name) = self.naming.introduce(&kind, sites, catalog) {
+                            events.push(event(name));
+                        }
+                        events.push(event(kind));
                     }
                 }
-            }
-            if !stream.classes.off.is_empty() {
-                events.pop_if(|event| !stream.classes.admits(&event.kind));
-            }
-            stream.events = stream.events.wrapping_add(1);
-            in_one_tick += 1;
-            self.checked.note_events_in_one_tick(in_one_tick, setup);
-        }
+                if !stream.classes.off.is_empty() {
+                    events.pop_if(|event| !stream.classes.admits(&event.kind));
+                }
+                stream.events = stream.events.wrapping_add(1);
+                in_one_tick += 1;
+                self.checked.note_events_in_one_tick(in_one_tick, setup);
+            },
+        );
         stream.ticks = Some(ticks);
         self.packets += 1;
         self.elapsed =

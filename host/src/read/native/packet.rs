@@ -2,7 +2,7 @@
 
 use super::v2;
 use crate::input::ring::Follower;
-use tracecore_wire::{Body, MAX_SITES, Operand, code};
+use tracecore_wire::{Body, MAX_SITES, Operand, Record, code};
 
 /// The state of a core just before a packet's first record.
 #[derive(Clone, Copy, Default)]
@@ -67,6 +67,19 @@ impl<'a> Records<'a> {
         }
     }
 
+    /// As `for_each`, but it leaves what it cannot read. Each format has a loop of its own, whose state stays in registers.
+    #[inline(always)]
+    pub(super) fn pass_all(&mut self, mut take: impl FnMut(u64, Body<'a>)) {
+        let Syntax::Newest(mut follower) = self.syntax else {
+            return self.for_each(|(ticks, body)| take(ticks, body));
+        };
+        let mut bytes = self.bytes;
+        while let Some((ticks, body)) = next_of_newest(&mut follower, &mut bytes) {
+            take(ticks, body);
+        }
+        self.bytes = bytes;
+    }
+
     /// Whether every byte has been understood.
     pub(super) fn are_finished(&self) -> bool {
         self.bytes.is_empty()
@@ -85,26 +98,32 @@ impl<'a> Records<'a> {
 impl<'a> Iterator for Records<'a> {
     type Item = (u64, Body<'a>);
 
-    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let mut rest = self.bytes;
-        let (ticks, body) = match &mut self.syntax {
-            Syntax::Format2(reader) => reader.take(&mut rest)?,
-            Syntax::Newest(follower) => loop {
-                let (record, after) = postcard::take_from_bytes(rest).ok()?;
-                rest = after;
-                match follower.pass(record) {
-                    Body::System { code: code::SLICES, .. } => self.bytes = rest,
-                    body => break (follower.state.ticks, body),
-                }
-            },
+        let reader = match &mut self.syntax {
+            Syntax::Newest(follower) => return next_of_newest(follower, &mut self.bytes),
+            Syntax::Format2(reader) => reader,
         };
-        if let Body::Site { site, .. } | Body::Handler { site, .. } = body
-            && site >= MAX_SITES as u32
-        {
-            return None;
-        }
+        let mut rest = self.bytes;
+        let record = reader.take(&mut rest).filter(|(_, body)| has_possible_site(body))?;
         self.bytes = rest;
-        Some((ticks, body))
+        Some(record)
     }
+}
+
+#[inline(always)]
+fn next_of_newest<'a>(follower: &mut Follower, bytes: &mut &'a [u8]) -> Option<(u64, Body<'a>)> {
+    loop {
+        let (record, rest) =
+            Record::take(bytes).filter(|(record, _)| has_possible_site(&record.body))?;
+        *bytes = rest;
+        match follower.pass(record) {
+            Body::System { code: code::SLICES, .. } => {}
+            body => return Some((follower.state.ticks, body)),
+        }
+    }
+}
+
+#[inline(always)]
+fn has_possible_site(body: &Body) -> bool {
+    !matches!(*body, Body::Site { site, .. } | Body::Handler { site, .. } if site >= MAX_SITES as u32)
 }

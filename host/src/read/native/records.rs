@@ -5,8 +5,8 @@ use super::faults;
 use super::sites::SiteTable;
 use crate::trace::catalog::{Catalog, Role, Site};
 use crate::trace::event::{
-    CycleEdge, Interrupt, Kind, Number, Numbering, ObjectChange, ObjectKind, Reason, SpinStep,
-    TimeLimit,
+    CycleEdge, Interrupt, Kind, NewStage, Number, Numbering, ObjectChange, ObjectKind, Reason,
+    SpinStep, TimeLimit,
 };
 use crate::trace::warning::Code;
 use smallvec::SmallVec;
@@ -166,11 +166,8 @@ fn read_message(
     Some(match kind {
         message::STAGE_BEGIN => {
             let StageBegin { since, name } = postcard::from_bytes(payload).ok()?;
-            Kind::StageBegin {
-                name: catalog.name(&cut_text(name)),
-                lead: since,
-                doubts: Default::default(),
-            }
+            let name = catalog.name(&cut_text(name));
+            Kind::StageBegin(Box::new(NewStage { name, lead: since, doubts: Default::default() }))
         }
         message::STAGE_END => Kind::StageEnd,
         message::FAULT => Kind::Fault(Box::new(faults::fault(payload, addresses)?)),

@@ -131,6 +131,7 @@ fn describe(id: SiteId, text: &SiteText, catalog: &mut Catalog) {
             SiteText::PROBE => Role::Probe,
             _ => Role::Plain,
         },
+        whole: id,
     };
     catalog.describe_site(id, site);
 }

@@ -1,9 +1,12 @@
 //! A record's values, to labelled arguments.
 
 use super::addresses::Addresses;
+use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, NameId, SiteId};
 use crate::trace::event::{Event, Kind};
 use serde_json::Value as Json;
+use smallvec::SmallVec;
+use std::io::Write;
 use tracecore_wire::{Value, values};
 
 /// Marks where a value did not fit its record.
@@ -44,28 +47,40 @@ pub(super) fn attach(
     }
 }
 
-/// Gives `event`, which happened at `site`, its one number.
-pub(super) fn attach_number(
-    event: &mut Event,
+/// The one number of an event at `site`.
+#[inline]
+pub(super) fn number(
     site: SiteId,
     (kind, bits): (u8, u64),
     addresses: &Addresses,
     catalog: &mut Catalog,
-) {
-    let value = match kind {
-        values::UNSIGNED => Value::U64(bits),
-        values::SIGNED => Value::I64((bits >> 1) as i64 ^ -((bits & 1) as i64)),
-        values::FLOAT => Value::F32(f32::from_bits(bits as u32)),
-        values::BOOL => Value::Bool(bits != 0),
-        values::ADDRESS => Value::Address(bits),
-        _ => return,
-    };
-    event.args.push(label(site, 0, catalog), Values { rest: &[], addresses }.complete(value));
+) -> Args {
+    let (label, mut args) = (label(site, 0, catalog), Args::None);
+    match kind {
+        values::UNSIGNED => return Args::Unsigned(label, bits),
+        values::SIGNED => return Args::Signed(label, (bits >> 1) as i64 ^ -((bits & 1) as i64)),
+        values::BOOL => return Args::Bool(label, bits != 0),
+        values::FLOAT => args.push(label, float(widened(f32::from_bits(bits as u32)))),
+        values::ADDRESS => args.push(label, addresses.symbol(bits).into()),
+        _ => {}
+    }
+    args
 }
 
+#[inline]
 fn label(site: SiteId, position: usize, catalog: &mut Catalog) -> NameId {
-    let label = catalog[site].labels.get(position).copied();
-    label.unwrap_or_else(|| catalog.name(&format!("arg{position}")))
+    match catalog[site].labels.get(position) {
+        Some(&label) => label,
+        None if position == 0 => catalog.name("arg0"),
+        None => catalog.name(&format!("arg{position}")),
+    }
+}
+
+/// It goes by way of text, so that 0.1 does not become 0.10000000149.
+fn widened(number: f32) -> f64 {
+    let mut text = SmallVec::<[u8; 32]>::new();
+    let written = write!(text, "{number:e}").ok();
+    written.and_then(|()| str::from_utf8(&text).ok()?.parse().ok()).unwrap_or(f64::NAN)
 }
 
 /// Stops at a kind of value that it does not know, since it cannot tell its length.
@@ -93,8 +108,7 @@ impl<'a> Values<'a> {
             Value::I32(number) => number.into(),
             Value::U64(number) => number.into(),
             Value::I64(number) => number.into(),
-            // By way of text, so that 0.1 does not become 0.10000000149.
-            Value::F32(number) => float(number.to_string().parse().unwrap_or(f64::NAN)),
+            Value::F32(number) => float(widened(number)),
             Value::F64(number) => float(number),
             Value::Bool(truth) => truth.into(),
             Value::Text(bytes) => self.text(bytes).into(),

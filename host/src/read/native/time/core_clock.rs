@@ -116,7 +116,7 @@ impl CoreClock {
             time = self.step_back(ticks, latest, catalog);
         }
         match event.kind {
-            Kind::StageBegin { .. } | Kind::StageEnd => self.follow_stage(&mut event.kind, ticks),
+            Kind::StageBegin(_) | Kind::StageEnd => self.follow_stage(&mut event.kind, ticks),
             Kind::Gap { .. } => self.gap_ticks = Some(ticks),
             _ => {}
         }
@@ -202,9 +202,9 @@ impl CoreClock {
     #[cold]
     fn follow_stage(&mut self, kind: &mut Kind, ticks: u64) {
         self.left_stage_in = matches!(kind, Kind::StageEnd).then_some(self.generation);
-        let Kind::StageBegin { lead, doubts, .. } = kind else { return };
-        doubts.follows_unknown_gap = std::mem::take(&mut self.follows_restart);
-        if let Some(lead) = lead {
+        let Kind::StageBegin(stage) = kind else { return };
+        stage.doubts.follows_unknown_gap = std::mem::take(&mut self.follows_restart);
+        if let Some(lead) = &mut stage.lead {
             let since = self.timebase.nanos(self.latest_at(ticks, *lead));
             *lead = (self.timebase.nanos(ticks) - since).max(0) as u64;
         }

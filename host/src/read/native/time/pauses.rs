@@ -116,7 +116,7 @@ impl Pauses {
                 self.is_in_gap = true;
                 self.is_in_poll = false;
             }
-            Kind::StageBegin { .. } => self.is_in_gap = false,
+            Kind::StageBegin(_) => self.is_in_gap = false,
             _ => {}
         }
         self.is_in_poll =

@@ -3,12 +3,10 @@
 //! A semaphore has no owner. It is treated as a lock if it only ever goes between 0 and 1, and is
 //! only ever given back by the task that took it.
 
-use super::contexts::{ContextId, Contexts, Key};
+use crate::model::contexts::{ContextId, Contexts, Key};
 use crate::trace::event::{ObjectKind, Reason};
+use crate::trace::objects::Place;
 use rustc_hash::FxHashMap;
-
-/// A device, and an object's id on it.
-pub(crate) type Place = (u32, u64);
 
 /// The contexts that have done one thing to an object.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -69,20 +67,30 @@ pub(crate) struct Holders {
 }
 
 impl Holders {
-    pub(super) fn note_lock(&mut self, mutex: Place, locker: Key) {
+    pub(in crate::model) fn note_lock(&mut self, mutex: Place, locker: Key) {
         self.lockers.insert(mutex, locker);
         if !self.heirs.is_empty() {
             self.heirs.remove(&mutex);
         }
     }
 
-    pub(super) fn note_heir(&mut self, mutex: Place, heir: ContextId, contexts: &Contexts) {
+    pub(in crate::model) fn note_heir(
+        &mut self,
+        mutex: Place,
+        heir: ContextId,
+        contexts: &Contexts,
+    ) {
         if self.of_mutex(mutex, contexts).is_none() {
             self.heirs.insert(mutex, heir);
         }
     }
 
-    pub(super) fn note_send(&mut self, queue: Place, sender: ContextId, level: Option<u32>) {
+    pub(in crate::model) fn note_send(
+        &mut self,
+        queue: Place,
+        sender: ContextId,
+        level: Option<u32>,
+    ) {
         let usage = self.usage.entry(queue).or_default();
         usage.sender.join(sender);
         usage.role = match usage.taker.take() {
@@ -93,7 +101,12 @@ impl Holders {
         };
     }
 
-    pub(super) fn note_receive(&mut self, queue: Place, receiver: ContextId, level: Option<u32>) {
+    pub(in crate::model) fn note_receive(
+        &mut self,
+        queue: Place,
+        receiver: ContextId,
+        level: Option<u32>,
+    ) {
         let usage = self.usage.entry(queue).or_default();
         usage.receiver.join(receiver);
         usage.taker = Some(receiver);
@@ -103,20 +116,20 @@ impl Holders {
     }
 
     /// Sends and receives were left out, so the past says nothing of who has a semaphore now.
-    pub(super) fn forget_takers(&mut self, device: u32) {
+    pub(in crate::model) fn forget_takers(&mut self, device: u32) {
         let own = self.usage.iter_mut().filter(|(place, _)| place.0 == device);
         own.for_each(|(_, usage)| usage.taker = None);
     }
 
     /// Forgets who last took each mutex of `device`, and returns those, in the order of the mutexes.
-    pub(super) fn take_lockers(&mut self, device: u32) -> Vec<Key> {
+    pub(in crate::model) fn take_lockers(&mut self, device: u32) -> Vec<Key> {
         let mut taken: Vec<_> = self.lockers.extract_if(|mutex, _| mutex.0 == device).collect();
         taken.sort_unstable_by_key(|(mutex, _)| *mutex);
         taken.into_iter().map(|(_, locker)| locker).collect()
     }
 
     /// The object is gone, or `kind` takes its place.
-    pub(super) fn replace(&mut self, object: Place, kind: Option<ObjectKind>) {
+    pub(in crate::model) fn replace(&mut self, object: Place, kind: Option<ObjectKind>) {
         self.lockers.remove(&object);
         self.heirs.remove(&object);
         self.usage.remove(&object);
@@ -146,7 +159,7 @@ impl Holders {
     }
 
     /// Whom `waiter` waits for.
-    pub(super) fn blocker(
+    pub(in crate::model) fn blocker(
         &self,
         waiter: ContextId,
         (reason, object): (Reason, Place),

@@ -1,27 +1,30 @@
-//! The state of one task or handler, beside its spans.
+//! The state of one task or handler, beside its spans: from ready to running to blocked, and so its activations.
+//!
+//! An activation of a handler or of a polled task lasts from its entry to its exit. That of a
+//! switched task lasts until it blocks on anything but a mutex. If the scheduler does not tell of
+//! blocking, the task's next wake-up shows that it ended when it last ran. A cycle outlasts all of those.
 
+mod activations;
+mod cycles;
+mod holds;
+mod waits;
+
+use super::contexts::ContextId;
+use super::locks::inversions::WatchedWait;
+use super::rows::{Condition, Moment, Period};
 use crate::trace::catalog::CoreId;
 use crate::trace::event::{Nanos, Reason, TimeLimit};
 
+/// No shorter wait, run or silence is a finding.
+pub(crate) const LONG: Nanos = 100_000_000;
+/// A core may still idle for so long after a wake-up, until its scheduler next looks.
+const WAKING: Nanos = 1_000_000;
 /// A task remembers so many objects of each of its lists.
 const MAX_REMEMBERED: usize = 8;
 
-/// What a task can be in the middle of, beside running.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Condition {
-    /// Woken, and waiting for a core.
-    Ready,
-    Blocked(Reason, u64),
-    Inherits(u8),
-    Holds(u64),
-    /// It is running all the while.
-    SpinsFor(u64),
-    HoldsSpinlock(u64),
-}
-
 /// Where a task is in the loop whose cycles it records.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Cycle {
+enum Cycle {
     #[default]
     Never,
     Between,
@@ -55,80 +58,90 @@ impl Edge {
     }
 }
 
-/// An event, by its number among its core's.
-#[derive(Clone, Copy)]
-pub(crate) struct Moment {
-    pub(crate) core: CoreId,
-    pub(crate) serial: u64,
-}
-
-/// From one release to the next.
-#[derive(Clone, Copy)]
-pub(crate) struct Period {
-    pub(crate) length: Nanos,
-    pub(crate) spans_sleep: bool,
-}
-
 #[derive(Clone)]
-pub(super) struct OpenActivation {
-    pub(super) start: Moment,
-    pub(super) release: Edge,
+struct OpenActivation {
+    start: Moment,
+    release: Edge,
     /// From the release before it.
-    pub(super) period: Option<Period>,
+    period: Option<Period>,
     /// The context's run time when it began.
-    pub(super) ran_before: Nanos,
-    pub(super) outside_before: Nanos,
+    ran_before: Nanos,
+    outside_before: Nanos,
+}
+
+/// What the next period is measured from. All activations of one handler share it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Releases {
+    /// When the latest activation began to run.
+    last_started: Option<Nanos>,
+    /// That one's release, if a period may be measured from it.
+    last_release: Option<(Nanos, Moment)>,
+}
+
+/// A task was still blocked when a gap or the run's end cut off what was known of it.
+#[derive(Clone, Copy)]
+pub(crate) struct CutWait {
+    pub(crate) reason: Reason,
+    pub(crate) object: u64,
+    /// These two are not clipped to the window.
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct TaskState {
     /// Its own, not one that it inherited.
     pub(crate) priority: Option<u8>,
-    /// Since when only other contexts have kept it from running.
-    pub(super) runnable_since: Option<Nanos>,
-    /// Ready or blocked.
-    pub(super) waiting: Option<OpenInterval>,
-    /// An inherited priority, and the mutexes that it holds.
-    pub(super) others: Vec<OpenInterval>,
-    pub(super) activation: Option<OpenActivation>,
-    /// When its latest activation began to run.
-    pub(super) last_started: Option<Nanos>,
-    /// That one's release, if a period may be measured from it.
-    pub(super) last_release: Option<(Nanos, Moment)>,
-    /// The core that last woke it.
-    pub(super) woken_on: Option<CoreId>,
-    /// Whether it has been cut off since then.
-    pub(super) was_cut: bool,
-    /// Its wake-up may only have ended a wait for a mutex, in an activation that began unseen.
-    pub(super) may_be_resuming: bool,
-    pub(super) cycle: Cycle,
+    /// It runs from an entry to an exit.
+    pub(crate) is_nested: bool,
+    /// Whether it is a future that has completed, and has not been polled since.
+    pub(crate) has_returned: bool,
+    last_ran: Nanos,
+    last_ran_on: Option<CoreId>,
+
+    // Its activations.
+    activation: Option<OpenActivation>,
+    pub(super) releases: Releases,
+    /// Whether it has been cut off since its latest release.
+    was_cut: bool,
+    cycle: Cycle,
     /// The length of its latest cycle and sleep together.
-    pub(super) cycle_period: Option<Nanos>,
+    cycle_period: Option<Nanos>,
+    /// What it has waited for in the middle of cycles that went on afterwards.
+    usual_waits: Vec<(Reason, u64)>,
+    /// When it first waited for anything else in the present cycle, and for what. It may have left its loop then.
+    unusual_wait: Option<(Nanos, (Reason, u64))>,
+
+    // Its waits.
+    /// Ready or blocked.
+    waiting: Option<OpenInterval>,
+    /// Since when only other contexts have kept it from running.
+    runnable_since: Option<Nanos>,
+    /// The core that last woke it.
+    woken_on: Option<CoreId>,
+    /// Its wake-up may only have ended a wait for a mutex, in an activation that began unseen.
+    may_be_resuming: bool,
     /// What its next wait for a notification stands for.
     pub(super) announced: Option<(Reason, u64)>,
-    /// The id of the context that held the mutex, when it last blocked on one.
-    pub(super) blocked_behind: Option<u32>,
-    /// It has not been woken since it became part of a cycle of waits.
+    /// Who held the mutex, when it last blocked on one.
+    pub(super) blocked_behind: Option<ContextId>,
+    /// Its present wait, if that is for a lock and so may become a priority inversion.
+    pub(super) watched_wait: Option<Box<WatchedWait>>,
+    /// It has not been woken since it became part of a circle of waits.
     pub(super) is_deadlocked: bool,
     /// Of its latest wait.
     pub(super) time_limit: TimeLimit,
     /// The objects on which a wait of its has timed out. Such a wait will do so again.
     timed_out_on: Vec<u64>,
-    /// What it has waited for in the middle of cycles that went on afterwards.
-    usual_waits: Vec<(Reason, u64)>,
-    /// When it first waited for anything else in the present cycle, and for what. It may have left its loop then.
-    pub(super) unusual_wait: Option<(Nanos, (Reason, u64))>,
     pub(crate) has_blocked: bool,
     /// It last left its core with no word of whether it blocked.
     pub(super) may_have_blocked: bool,
     /// It has been woken with no event to say when, or may have been. Its figures then leave out some instances.
     pub(crate) has_untold_wake_ups: bool,
-    /// Whether it is a future that has completed, and has not been polled since.
-    pub(crate) has_returned: bool,
-    /// It runs from an entry to an exit.
-    pub(crate) is_nested: bool,
-    pub(super) last_ran: Nanos,
-    pub(super) last_ran_on: Option<CoreId>,
+    pub(crate) latest_cut_wait: Option<CutWait>,
+
+    /// An inherited priority, and the mutexes that it holds.
+    held: Vec<OpenInterval>,
 }
 
 fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
@@ -144,7 +157,7 @@ impl TaskState {
     }
 
     /// It is about to block. `limit` is what the hook says.
-    pub(super) fn note_wait(&mut self, wait: (Reason, u64), limit: TimeLimit, time: Nanos) {
+    fn note_wait(&mut self, wait: (Reason, u64), limit: TimeLimit, time: Nanos) {
         let (reason, object) = wait;
         let has_timed_out = limit == TimeLimit::Unknown && self.timed_out_on.contains(&object);
         self.time_limit = if has_timed_out { TimeLimit::Present } else { limit };
@@ -156,23 +169,25 @@ impl TaskState {
     }
 
     /// The present cycle has ended. Unless the task had left its loop, its waits were part of it.
-    pub(super) fn learn_usual_wait(&mut self) {
+    fn learn_usual_wait(&mut self) {
         if let Some((_, wait)) = self.unusual_wait.take().filter(|_| self.activation.is_some()) {
             remember(&mut self.usual_waits, wait);
         }
     }
 
     pub(crate) fn held_mutexes(&self) -> impl Iterator<Item = u64> {
-        self.others.iter().filter_map(|own| match own.condition {
+        self.held.iter().filter_map(|own| match own.condition {
             Condition::Holds(mutex) => Some(mutex),
             _ => None,
         })
     }
 
-    pub(super) fn ready_since(&self) -> Option<Nanos> {
+    #[inline]
+    fn ready_since(&self) -> Option<Nanos> {
         self.waiting.filter(|wait| wait.condition == Condition::Ready).map(|wait| wait.since)
     }
 
+    #[inline]
     pub(crate) fn is_ready(&self) -> bool {
         self.ready_since().is_some()
     }
@@ -192,15 +207,15 @@ impl TaskState {
     }
 
     pub(crate) fn holds(&self, mutex: u64) -> bool {
-        self.others.iter().any(|own| own.condition == Condition::Holds(mutex))
+        self.held.iter().any(|own| own.condition == Condition::Holds(mutex))
     }
 
     pub(crate) fn inherits(&self) -> bool {
-        self.others.iter().any(|own| matches!(own.condition, Condition::Inherits(_)))
+        self.held.iter().any(|own| matches!(own.condition, Condition::Inherits(_)))
     }
 
     /// Then no wait ends its activation.
-    pub(super) fn is_in_cycle(&self) -> bool {
+    fn is_in_cycle(&self) -> bool {
         matches!(self.cycle, Cycle::Within(_) | Cycle::Lost)
     }
 
@@ -208,8 +223,18 @@ impl TaskState {
         self.cycle != Cycle::Never
     }
 
-    pub(super) fn is_blocked(&self) -> bool {
+    #[inline]
+    fn is_blocked(&self) -> bool {
         self.waiting.is_some() && !self.is_ready()
+    }
+
+    /// Whether it is in an activation and has neither blocked nor been woken, as when it is preempted.
+    pub(super) fn is_at_work(&self) -> bool {
+        self.activation.is_some() && self.waiting.is_none()
+    }
+
+    pub(super) fn last_ran(&self) -> Nanos {
+        self.last_ran
     }
 
     /// When the activation that is under way was released.

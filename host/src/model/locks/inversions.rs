@@ -1,0 +1,122 @@
+//! Measures for how long a lock's holder could run, while a task of a priority between its own and a waiter's ran instead.
+//!
+//! "Between" holds whichever way a kernel counts its priorities.
+
+use super::holders::Holders;
+use crate::model::contexts::{ContextId, Contexts};
+use crate::model::rows::{Inversion, Running};
+use crate::trace::event::Nanos;
+use crate::trace::objects::Place;
+
+/// Each wait that is watched costs time at every switch.
+pub(crate) const MAX_WATCHED_WAITS: usize = 64;
+
+/// A task's wait for a mutex, or for a semaphore that may be a lock.
+#[derive(Clone, Copy)]
+pub(in crate::model) struct WatchedWait {
+    lock: Place,
+    since: Nanos,
+    is_semaphore: bool,
+    // As in its row.
+    inverted: Nanos,
+    culprits: Option<[ContextId; 2]>,
+}
+
+impl WatchedWait {
+    pub(in crate::model) fn new(lock: Place, is_semaphore: bool, since: Nanos) -> Self {
+        Self { lock, since, is_semaphore, inverted: 0, culprits: None }
+    }
+
+    /// Its row, if it was inverted at all.
+    pub(in crate::model) fn end(
+        self,
+        waiter: ContextId,
+        end: Nanos,
+        holders: &Holders,
+    ) -> Option<Inversion> {
+        let Self { lock, since: begin, inverted, .. } = self;
+        let culprits = self.culprits.filter(|_| !self.is_semaphore || holders.is_lock(lock))?;
+        Some(Inversion { waiter, lock, begin, end, inverted, culprits })
+    }
+
+    fn holder(&self, holders: &Holders, contexts: &Contexts) -> Option<ContextId> {
+        match self.is_semaphore {
+            true => holders.of_semaphore(self.lock),
+            false => holders.of_mutex_or_heir(self.lock, contexts),
+        }
+    }
+
+    /// The same wait after `running`, if that was an inversion of it.
+    fn after(
+        self,
+        waiter: ContextId,
+        running: &Running,
+        holders: &Holders,
+        contexts: &Contexts,
+    ) -> Option<Self> {
+        let runner = running.activity.context().filter(|&id| contexts[id].is_task())?;
+        let id = self.holder(holders, contexts)?;
+        let [own, between, low] = [waiter, runner, id].map(|id| contexts[id].state.priority);
+        let (own, between, low, holder) = (own?, between?, low?, &contexts[id]);
+        let is_between = own.min(low) < between && between < own.max(low);
+        let is_kept_off = holder.core == running.core && !holder.state.inherits();
+        let part = running.end - running.begin.max(self.since).max(holder.state.runnable_since()?);
+        (is_between && is_kept_off && part > 0).then_some(Self {
+            inverted: self.inverted + part,
+            culprits: Some([id, runner]),
+            ..self
+        })
+    }
+}
+
+#[derive(Clone, Default)]
+pub(in crate::model) struct Inversions {
+    /// Those that have a [`WatchedWait`], and some whose wait has ended since.
+    waiters: Vec<ContextId>,
+    pub(in crate::model) has_too_many: bool,
+}
+
+impl Inversions {
+    /// `waiter` has just blocked.
+    pub(in crate::model) fn watch(
+        &mut self,
+        waiter: ContextId,
+        wait: WatchedWait,
+        holders: &Holders,
+        contexts: &mut Contexts,
+    ) {
+        if contexts[waiter].state.priority.is_none()
+            || wait.holder(holders, contexts).is_none_or(|holder| holder == waiter)
+        {
+            return;
+        }
+        self.waiters.retain(|&id| contexts[id].state.watched_wait.is_some());
+        if self.waiters.len() == MAX_WATCHED_WAITS {
+            self.has_too_many = true;
+        } else {
+            self.waiters.push(waiter);
+            contexts[waiter].state.watched_wait = Some(Box::new(wait));
+        }
+    }
+
+    #[inline]
+    pub(in crate::model) fn is_watching(&self) -> bool {
+        !self.waiters.is_empty()
+    }
+
+    /// Call it before the next context takes the core.
+    pub(in crate::model) fn follow(
+        &mut self,
+        running: &Running,
+        holders: &Holders,
+        contexts: &mut Contexts,
+    ) {
+        self.waiters.retain(|&waiter| {
+            let Some(&wait) = contexts[waiter].state.watched_wait.as_deref() else { return false };
+            if let Some(later) = wait.after(waiter, running, holders, contexts) {
+                contexts[waiter].state.watched_wait = Some(Box::new(later));
+            }
+            true
+        });
+    }
+}

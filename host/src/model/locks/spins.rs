@@ -1,0 +1,117 @@
+//! The spinlocks that are held or waited for. They belong to a core and not to a task: a kernel may
+//! take one in one task, switch, and give it back in the next.
+
+use crate::model::contexts::{ContextId, Contexts};
+use crate::model::machine::Machine;
+use crate::model::rows::{Condition, Rows};
+use crate::model::task::{Edge, OpenInterval};
+use crate::trace::catalog::CoreId;
+use crate::trace::event::{Event, Nanos, SpinStep};
+use crate::trace::objects::Place;
+
+/// So many spinlocks can be held or waited for at once. The oldest of more is cut off.
+const MAX_SPINS: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub(super) struct Spin {
+    pub(super) lock: Place,
+    core: CoreId,
+    pub(super) context: ContextId,
+    since: Nanos,
+    /// Otherwise it is waited for.
+    is_held: bool,
+    /// Who held it when the wait began.
+    behind: Option<ContextId>,
+}
+
+#[derive(Clone, Default)]
+pub(in crate::model) struct Spins(Vec<Spin>);
+
+impl Spins {
+    /// `running` recorded `event`, which is this `step` of `lock`.
+    pub(in crate::model) fn follow(
+        &mut self,
+        (step, lock): (SpinStep, Place),
+        running: ContextId,
+        event: &Event,
+        contexts: &mut Contexts,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        let Event { core, time, .. } = *event;
+        let behind = self.holder(lock).map(|holder| holder.context);
+        let ends = |own: &Spin| {
+            (own.lock, own.core, own.is_held) == (lock, core, step == SpinStep::Unlock)
+        };
+        if let Some(ended) = self.take(ends) {
+            contexts[ended.context].state.is_deadlocked = false;
+            ended.report(Edge { time, was_seen: step != SpinStep::Wait }, contexts, machine, rows);
+        }
+        if step != SpinStep::Unlock {
+            let (context, is_held) = (contexts[running].row, step == SpinStep::Lock);
+            self.0.push(Spin { lock, core, context, since: time, is_held, behind });
+        }
+        if self.0.len() > MAX_SPINS {
+            let oldest = self.0.remove(0);
+            oldest.report(Edge::unseen(oldest.since), contexts, machine, rows);
+        }
+    }
+
+    /// Ends what `core` holds or waits for, as incomplete.
+    pub(in crate::model) fn cut(
+        &mut self,
+        core: CoreId,
+        time: Nanos,
+        contexts: &Contexts,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        while let Some(spin) = self.take(|own| own.core == core) {
+            spin.report(Edge::unseen(time), contexts, machine, rows);
+        }
+    }
+
+    pub(super) fn latest(&self) -> Option<&Spin> {
+        self.0.last()
+    }
+
+    /// The locks that `core` holds, the latest first.
+    pub(super) fn held_on(&self, core: CoreId) -> impl Iterator<Item = u64> {
+        self.0.iter().rev().filter(move |own| own.is_held && own.core == core).map(|own| own.lock.1)
+    }
+
+    /// The wait that keeps the holder of `lock` from going on: its own, or that of a handler on top of it.
+    pub(super) fn wait_of_holder(&self, lock: Place, contexts: &Contexts) -> Option<&Spin> {
+        let held = self.holder(lock)?;
+        let is_above =
+            |own: &Spin| own.context == held.context || contexts[own.context].is_handler();
+        self.0.iter().rfind(|own| {
+            !own.is_held && own.core == held.core && own.since >= held.since && is_above(own)
+        })
+    }
+
+    fn holder(&self, lock: Place) -> Option<&Spin> {
+        self.0.iter().rfind(|own| own.is_held && own.lock == lock)
+    }
+
+    /// Takes the latest for which `is_wanted` holds.
+    fn take(&mut self, is_wanted: impl Fn(&Spin) -> bool) -> Option<Spin> {
+        Some(self.0.remove(self.0.iter().rposition(is_wanted)?))
+    }
+}
+
+impl Spin {
+    fn report(self, end: Edge, contexts: &Contexts, machine: &Machine, rows: &mut Rows) {
+        let (condition, behind) = match self.is_held {
+            true => (Condition::HoldsSpinlock(self.lock.1), None),
+            false => (Condition::SpinsFor(self.lock.1), self.behind),
+        };
+        contexts[self.context].report_interval(
+            OpenInterval { condition, since: self.since },
+            end,
+            behind,
+            machine,
+            rows,
+        );
+    }
+}

@@ -1,0 +1,241 @@
+//! The rows of each table. Their times are clipped to the window, unless they say otherwise.
+
+use crate::model::contexts::ContextId;
+use crate::trace::catalog::{CoreId, SiteId};
+use crate::trace::event::{Event, Nanos, Reason, Topics};
+use crate::trace::objects::Place;
+use smallvec::SmallVec;
+
+/// An event, by its number among its core's. It identifies the span that the event begins.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Moment {
+    pub(crate) core: CoreId,
+    pub(crate) serial: u64,
+}
+
+/// What a context was in the middle of at some row. [`Rows`](super::Rows) gives its spans and its activation.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Setting(pub(super) u32);
+
+/// A span that was open.
+#[derive(Clone, Copy)]
+pub(crate) struct Enclosing {
+    pub(crate) site: SiteId,
+    pub(crate) start: Moment,
+    /// Not clipped.
+    pub(crate) begin: Nanos,
+    /// As in [`Span`].
+    pub(crate) floats: bool,
+}
+
+/// What the model has found of an event. The event itself stays where its reader put it.
+#[derive(Clone, Copy)]
+pub(crate) struct Seen {
+    /// Its place among the events of the batch.
+    pub(in crate::model) index: u32,
+    pub(crate) topic: Topics,
+    /// Whether its core idled, so that it comes from an idle hook or from a handler that is not traced.
+    pub(crate) is_in_sleep: bool,
+    /// The one that recorded it.
+    pub(crate) context: Option<ContextId>,
+    /// Its number among its core's events.
+    pub(crate) serial: u64,
+    /// Its core's events with lower numbers than this came before the latest sleep.
+    pub(in crate::model) awake_from: u64,
+    /// Only for a sample or an allocation.
+    pub(crate) setting: Setting,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct EventRow<'a> {
+    pub(crate) event: &'a Event,
+    pub(crate) seen: &'a Seen,
+}
+
+impl EventRow<'_> {
+    #[inline]
+    pub(crate) fn moment(&self) -> Moment {
+        Moment { core: self.event.core, serial: self.seen.serial }
+    }
+
+    /// Whether its core has slept since `earlier`. If that was on another core, it may have.
+    #[inline]
+    pub(crate) fn has_slept_since(&self, earlier: Moment) -> bool {
+        earlier.core != self.event.core || earlier.serial < self.seen.awake_from
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Activity {
+    Running(ContextId),
+    Idle,
+    #[default]
+    Unknown,
+}
+
+impl Activity {
+    pub(crate) fn context(self) -> Option<ContextId> {
+        match self {
+            Self::Running(context) => Some(context),
+            _ => None,
+        }
+    }
+}
+
+/// A stretch of one core's time. A core's rows follow each other with no hole.
+#[derive(Clone, Copy)]
+pub(crate) struct Running {
+    pub(crate) core: CoreId,
+    pub(crate) activity: Activity,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
+    /// For idling: the task that the core had when that began.
+    pub(crate) idler: Option<ContextId>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub(crate) site: SiteId,
+    pub(crate) start: Moment,
+    pub(crate) context: ContextId,
+    /// Where its context last ran.
+    pub(crate) last_core: CoreId,
+    pub(crate) unclipped_begin: Nanos,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
+    /// How long its context ran while it was open.
+    pub(crate) net: Nanos,
+    /// The part of that in which no later span was open.
+    pub(crate) own: Nanos,
+    /// How long its context had run since it last finished a span, gave out a result or took in new work.
+    pub(crate) ran_without_progress: Nanos,
+    /// The events on its core from one of its edges to the other, counting one of them.
+    pub(crate) events: u64,
+    /// For [`Rows::args`](super::Rows::args). 0 if neither of its edges has any.
+    pub(in crate::model) args: u32,
+    /// How many spans were still open in its context.
+    pub(crate) depth: u32,
+    /// Only in detailed rows.
+    pub(crate) setting: Setting,
+    /// The core of its end. `None` if it was cut off.
+    pub(crate) ended_on: Option<CoreId>,
+    /// It outlived its parent or was suspended, so it may overlap others without nesting.
+    pub(crate) floats: bool,
+    /// Its true beginning was not seen.
+    pub(crate) partial: bool,
+    /// Whether its core slept while it was open.
+    pub(crate) spans_sleep: bool,
+    /// Both of its edges were seen, inside the window and with no gap between them.
+    pub(crate) complete: bool,
+}
+
+/// From one release to the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Period {
+    pub(crate) length: Nanos,
+    pub(crate) spans_sleep: bool,
+}
+
+/// One activation of a task or an interrupt.
+#[derive(Clone, Copy)]
+pub(crate) struct Activation {
+    pub(crate) context: ContextId,
+    /// Where it last ran.
+    pub(crate) core: CoreId,
+    /// When it became ready, or else when it began to run.
+    pub(crate) release: Nanos,
+    pub(crate) end: Nanos,
+    /// If it is a cycle that ended late: how long it was allowed.
+    pub(crate) missed_deadline: Option<u64>,
+    /// From the release before it, if nothing is missing between them.
+    pub(crate) period: Option<Period>,
+    /// How long it ran.
+    pub(crate) net: Nanos,
+    /// The part of that in which no span was open.
+    pub(crate) own: Nanos,
+    /// As in [`Span`].
+    pub(crate) ran_without_progress: Nanos,
+    /// Whether its core slept meanwhile.
+    pub(crate) spans_sleep: bool,
+    pub(crate) complete: bool,
+}
+
+/// What a task can be in the middle of, beside running.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Condition {
+    /// Woken, and waiting for a core.
+    Ready,
+    Blocked(Reason, u64),
+    Inherits(u8),
+    Holds(u64),
+    /// It is running all the while.
+    SpinsFor(u64),
+    HoldsSpinlock(u64),
+}
+
+/// A stretch of time in one condition.
+#[derive(Clone, Copy)]
+pub(crate) struct Interval {
+    pub(crate) context: ContextId,
+    /// Where that last ran.
+    pub(crate) core: CoreId,
+    pub(crate) condition: Condition,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
+    pub(crate) complete: bool,
+    /// Whether its core began a sleep meanwhile.
+    pub(crate) spans_sleep: bool,
+    /// For a wait for a lock: who held that when the wait began.
+    pub(crate) behind: Option<ContextId>,
+    /// For a task that was blocked or spun: what it was in the middle of, and the first mutex that it held.
+    pub(crate) setting: Setting,
+    pub(crate) held_mutex: Option<u64>,
+}
+
+/// A stretch in which a context could have run, and others did. Its times are not clipped.
+#[derive(Clone, Copy)]
+pub(crate) struct Preemption {
+    pub(crate) context: ContextId,
+    /// The core that it then got, or else the one that it last had.
+    pub(crate) core: CoreId,
+    /// If it had last run on another core, any would have done.
+    pub(crate) has_moved: bool,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
+    /// Since when the trace proves that it could run. `None` if it may have blocked with no event to say so.
+    pub(crate) proven_from: Option<Nanos>,
+    /// Only in detailed rows.
+    pub(crate) setting: Setting,
+}
+
+/// A wait for a lock, in which a task of a priority between the waiter's and the holder's kept the holder from running.
+#[derive(Clone, Copy)]
+pub(crate) struct Inversion {
+    pub(crate) waiter: ContextId,
+    pub(crate) lock: Place,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
+    /// For how long the holder was kept from running.
+    pub(crate) inverted: Nanos,
+    /// The holder to which that was last done, and the task that did it.
+    pub(crate) culprits: [ContextId; 2],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LockSort {
+    Mutex,
+    Semaphore,
+    Spinlock,
+}
+
+/// A lock was taken while others were held.
+#[derive(Clone)]
+pub(crate) struct Nesting {
+    pub(crate) context: ContextId,
+    pub(crate) core: CoreId,
+    pub(crate) time: Nanos,
+    pub(crate) lock: u64,
+    pub(crate) sort: LockSort,
+    /// The earliest first.
+    pub(crate) held: SmallVec<[u64; 2]>,
+}

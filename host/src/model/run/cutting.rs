@@ -1,0 +1,168 @@
+//! A gap leaves unknown its core, and each task that may have run there. It cuts off all that they have open.
+
+use super::RunState;
+use crate::model::contexts::{ContextId, Key};
+use crate::model::rows::Condition;
+use crate::model::task::Edge;
+use crate::trace::catalog::CoreId;
+use crate::trace::class::Class;
+use crate::trace::event::{Event, GapCause, Interrupt, Nanos, Phase};
+
+/// What a packet says that its core is running.
+pub(super) struct Stated {
+    pub(super) task: u64,
+    pub(super) depth: u8,
+    pub(super) is_idle: bool,
+    pub(super) phase: Phase,
+}
+
+/// Where a run lacks events.
+#[derive(Clone, Default)]
+pub(super) struct Losses {
+    /// In how many places, in the whole run.
+    pub(super) count: u64,
+    pub(super) is_any_in_window: bool,
+    pub(super) is_any_before_window_ends: bool,
+}
+
+impl RunState {
+    pub(super) fn begin_gap(&mut self, core: CoreId, time: Nanos, cause: GapCause) {
+        self.make_activity_unknown(core, time);
+        self.spins.cut(core, time, &self.contexts, &self.machine, &mut self.rows);
+        if cause == GapCause::Scheduled {
+            self.machine.holders.forget_takers(self.machine.cores[core].device);
+        }
+        let state = &mut self.machine.cores[core];
+        state.forget_what_runs();
+        state.closed = false;
+        if cause.is_loss() && state.loss_since.is_none() {
+            state.loss_since = Some(time);
+            self.losses.count += 1;
+        }
+        let is_loss = cause.is_loss() || cause == GapCause::Unsent;
+        match cause.is_end() {
+            true => self.machine.gaps.open_at_end(core, is_loss, time),
+            false => self.machine.gaps.open(core, is_loss),
+        }
+
+        let only_core = if is_loss || self.machine.gaps.do_tasks_move { None } else { Some(core) };
+        for id in self.contexts.take_active(only_core) {
+            if self.may_run_in_gap(id, core, is_loss) {
+                self.cut(id, time);
+            } else {
+                self.contexts.note_active(id);
+            }
+        }
+        self.futures.cut(only_core, time, &self.contexts, &self.machine, &mut self.rows);
+    }
+
+    /// What a class that goes off has left open is never seen to end. Locks are shared, so the first
+    /// core to tell of it ends the holds of all.
+    pub(super) fn switch_class(&mut self, event: &Event, class: Class, is_on: bool) {
+        let Event { core, time, .. } = *event;
+        let device = self.machine.cores[core].device;
+        match class {
+            Class::Interrupts => self.machine.cores[core].hides_handlers = !is_on,
+            _ if is_on => {}
+            Class::Queues => self.machine.holders.forget_takers(self.machine.cores[core].device),
+            Class::Spinlocks => {
+                for other in
+                    self.machine.cores.ids().filter(|&own| self.machine.cores[own].device == device)
+                {
+                    self.spins.cut(other, time, &self.contexts, &self.machine, &mut self.rows);
+                }
+            }
+            Class::Locks => {
+                for holder in self.machine.holders.take_lockers(device) {
+                    let Some(id) = self.contexts.get(holder) else { continue };
+                    let is_hold = |own| matches!(own, Condition::Holds(_));
+                    self.contexts[id].end_holds(
+                        is_hold,
+                        Edge::unseen(time),
+                        &self.machine,
+                        &mut self.rows,
+                    );
+                }
+            }
+            Class::Scheduler | Class::Heap | Class::Samples => {}
+        }
+    }
+
+    /// Call it when a task has left its core or changed its state. A gap may be under way elsewhere.
+    #[inline]
+    pub(super) fn expose(&mut self, id: ContextId, time: Nanos) {
+        let mut open = self.machine.gaps.open.iter();
+        if open.any(|gap| self.may_run_in_gap(id, gap.core, gap.is_loss)) {
+            self.cut(id, time);
+        }
+    }
+
+    fn may_run_in_gap(&self, id: ContextId, core: CoreId, is_loss: bool) -> bool {
+        let context = &self.contexts[id];
+        match context.key {
+            // It goes with the task in whose stack it is.
+            _ if context.parked_with.is_some() => false,
+            Key::Task(device, _) if context.core != core => {
+                device == self.machine.device_of(core)
+                    && (is_loss || self.machine.gaps.do_tasks_move || !context.has_core)
+                    && !self.is_held(id)
+            }
+            _ => context.core == core,
+        }
+    }
+
+    /// Ends all that is open in a context, and in the handlers and polls that wait with it.
+    pub(super) fn cut(&mut self, id: ContextId, time: Nanos) {
+        for frame in self.contexts.unpark(id).into_iter().rev() {
+            self.cut(frame.context, time);
+        }
+        self.contexts[id].cut(time, true, &self.machine, &mut self.rows);
+        self.nestings.forget(id);
+        self.contexts.release(id);
+    }
+
+    pub(super) fn learn_state(&mut self, event: &Event, stated: Stated) {
+        let Event { core, time, .. } = *event;
+        let state = &mut self.machine.cores[core];
+        state.closed = false;
+        // What a warm-up records only fills the caches.
+        state.is_warming_up = stated.phase == Phase::WarmingUp;
+        state.is_disregarded = matches!(stated.phase, Phase::WarmingUp | Phase::Unplaced);
+        if stated.phase != Phase::Recording {
+            state.forget_what_runs();
+            self.end_gap(core, time);
+            // What cannot be placed may concern any task, just as what was lost may.
+            return self.machine.gaps.open(core, stated.phase == Phase::Unplaced);
+        }
+        // A lane passes from thread to thread with no event. And where a switch was not traced,
+        // the recorder is as wrong as we would be.
+        if (state.task.is_some() && !state.is_lane) || state.awaits_switch {
+            return;
+        }
+        state.handlers.clear();
+        state.idle = stated.is_idle;
+        self.machine.cores[core].task_may_be_blocked = self.machine.gaps.has_had_any();
+        self.end_gap(core, time);
+        let task = self.find_task(core, stated.task);
+        self.machine.cores[core].task = Some(task);
+        self.note_arrival(task, core);
+        self.fill_with_unknown(core, stated.depth.into());
+    }
+
+    /// Puts so many handlers or polls on the core's stack, of which nothing is known.
+    pub(super) fn fill_with_unknown(&mut self, core: CoreId, count: usize) {
+        for depth in 1..=count {
+            let unknown = self.contexts.find(Key::Interrupt(core, Interrupt::Unknown), core);
+            self.machine.cores[core].push(depth as u8, unknown);
+        }
+    }
+
+    pub(super) fn end_gap(&mut self, core: CoreId, time: Nanos) {
+        if let Some(since) = self.machine.cores[core].loss_since.take() {
+            self.losses.is_any_before_window_ends |= since <= self.rows.window.to;
+            self.losses.is_any_in_window |=
+                since <= self.rows.window.to && time >= self.rows.window.from;
+        }
+        self.machine.gaps.close(core, time);
+    }
+}

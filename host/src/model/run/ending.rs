@@ -1,0 +1,214 @@
+//! The end of a run: up to when each core is known, and what was still going on.
+//!
+//! A core that hangs records nothing, so its trace simply stops. Only something outside the trace
+//! can say for how long: a freeze, which marks the time, or the clock of a host that was watching.
+
+use super::RunState;
+use crate::model::contexts::ContextId;
+use crate::model::cores::{CoreState, Cores};
+use crate::model::rows::{Activity, Running};
+use crate::model::view::{ClosedRun, OpenEnd, View};
+use crate::trace::catalog::Catalog;
+use crate::trace::event::{Nanos, limited};
+use crate::trace::facts::{DRAIN_PATIENCE, RunFacts};
+use crate::trace::objects::Objects;
+use std::ops::Range;
+
+/// Going to sleep and waking takes a core no more cycles than this, and no longer.
+const WAKING_CYCLES: f64 = 200.0;
+const WAKING_TIME: Nanos = 15_000;
+/// A counter that is faster than this is no small core's.
+const FASTEST_CORE_HZ: f64 = 800e6;
+/// A drain that is polled sends something twice a second, even with nothing to tell.
+const LONGEST_QUIET_DRAIN: Nanos = 1_000_000_000;
+
+/// What was known of a run's end before all that was open was cut off.
+pub(in crate::model) struct Ending {
+    begin: Nanos,
+    end: Nanos,
+    open_end: Option<OpenEnd>,
+    /// The ids of those that are yet to be cut off.
+    contexts: Range<u32>,
+}
+
+impl RunState {
+    /// For a run that has not really ended. `None` if it has not begun.
+    pub(in crate::model) fn facts_so_far(&self) -> Option<RunFacts> {
+        let cores = self.machine.cores.iter().filter(|state| state.latest.is_some());
+        self.begin.map(|_| RunFacts {
+            cores: cores.map(|state| state.id).collect(),
+            ..RunFacts::default()
+        })
+    }
+
+    /// Makes the last rows of the cores.
+    pub(in crate::model) fn begin_ending(&mut self, facts: &RunFacts, catalog: &Catalog) -> Ending {
+        self.extend_by_silence(facts);
+        let (begin, open_end) = (self.begin.unwrap_or(0), self.open_end(facts));
+        let end = self.machine.cores.iter().filter_map(|state| state.latest).max().unwrap_or(begin);
+        facts
+            .cores
+            .iter()
+            .chain(&facts.silent)
+            .for_each(|&core| self.machine.add_core(core, catalog));
+        self.end_runnings(facts, begin, end);
+        self.check_handlers_have_ended();
+        let Self { machine, contexts, rows, .. } = self;
+        for state in machine.cores.iter() {
+            self.spins.cut(state.id, state.latest.unwrap_or(end), contexts, machine, rows);
+        }
+        Ending { begin, end, open_end, contexts: 0..contexts.count() }
+    }
+
+    /// Makes a batch of the rest. Returns false if there are no more.
+    pub(in crate::model) fn cut_more(&mut self, ending: &mut Ending) -> bool {
+        let Self { machine, contexts, rows, .. } = self;
+        while !rows.are_many() {
+            let Some(id) = ending.contexts.next().map(ContextId) else {
+                self.futures.cut(None, ending.end, contexts, machine, rows);
+                return false;
+            };
+            let known_until = machine.cores[contexts[id].core].latest.unwrap_or(ending.end);
+            contexts[id].cut(known_until, true, machine, rows);
+        }
+        true
+    }
+
+    /// Calls `finish` with all that is known of the run.
+    pub(in crate::model) fn close(
+        &mut self,
+        ending: Ending,
+        facts: &RunFacts,
+        catalog: &Catalog,
+        objects: &Objects,
+        finish: impl FnOnce(&View, &ClosedRun),
+    ) {
+        let (Ending { begin, end, open_end, .. }, window) = (ending, self.rows.window);
+        self.set_watched_until(facts, begin, end);
+        let lacks_start = facts.before_capture > 0 || facts.overwritten > 0;
+        let (losses, cores) = (&self.losses, &self.machine.cores);
+        let closed = ClosedRun {
+            facts,
+            deadlocks: &self.deadlocks.standing(&self.contexts).to_vec(),
+            begin: window.clip(begin),
+            end: window.clip(end),
+            has_gap: losses.is_any_in_window || (lacks_start && window.from < begin),
+            gap_count: losses.count,
+            has_whole_past: !(losses.is_any_in_window
+                || losses.is_any_before_window_ends
+                || lacks_start),
+            has_skew: self.has_skew,
+            unseen_ns: if facts.clock_faults.cores_disagree { most_unseen(cores) } else { 0 },
+            stops_in_sleep: facts.clock_faults.stops_in_sleep
+                || cores.iter().any(|state| idles_in_no_time(state, facts)),
+            clock_is_stuck: begin == end && facts.events > 1,
+            has_unwatched_waits: self.inversions.has_too_many,
+            open_end: open_end.filter(|_| window.to >= end),
+        };
+        finish(&self.view_and_rows(catalog, objects).0, &closed);
+    }
+
+    /// What waits for a flush has not stopped, and what has moved to a core that is no longer heard may go on.
+    fn set_watched_until(&mut self, facts: &RunFacts, begin: Nanos, end: Nanos) {
+        let is_flushed = facts.closed && !facts.is_hosted;
+        let before_flush = |flushed_at: Option<Nanos>, last: Nanos| {
+            flushed_at.filter(|_| is_flushed).unwrap_or(last - facts.flush_margin_ns)
+        };
+        let flushed_at = self.machine.cores.iter().filter_map(|state| state.flushed_at).max();
+        let for_all =
+            self.machine.gaps.forget_ends().unwrap_or(end).min(before_flush(flushed_at, end));
+        for state in self.machine.cores.iter_mut() {
+            let latest = state.latest.unwrap_or(begin);
+            state.watched_until = match facts.clock_faults.cores_disagree {
+                true => before_flush(state.flushed_at, latest),
+                false => latest.min(for_all),
+            };
+        }
+    }
+
+    fn end_runnings(&mut self, facts: &RunFacts, begin: Nanos, end: Nanos) {
+        // Otherwise `end` is by another core's counter, and says nothing of this one.
+        let is_aligned = !facts.clock_faults.cores_disagree;
+        for &core in facts.silent.iter().filter(|_| is_aligned) {
+            let latest = &mut self.machine.cores[core].latest;
+            *latest = latest.map(|latest| latest.max(end - DRAIN_PATIENCE));
+        }
+        for &core in &facts.cores {
+            let state = &mut self.machine.cores[core];
+            self.losses.is_any_in_window |=
+                state.loss_since.is_some_and(|since| since <= self.rows.window.to);
+            // Only a closing packet says that nothing happened after a core's last event.
+            let known_until =
+                if state.closed && is_aligned { end } else { state.latest.unwrap_or(begin) };
+            state.latest = Some(known_until);
+            self.make_activity_unknown(core, known_until);
+            self.end_running(core, end);
+            // In a live capture, another core may have turned out to begin earlier.
+            let (begin, end) =
+                (self.rows.window.clip(begin), self.machine.cores[core].earliest.unwrap_or(begin));
+            self.report_running(Running {
+                core,
+                activity: Activity::Unknown,
+                begin,
+                end,
+                idler: None,
+            });
+        }
+    }
+
+    /// A host that found the rings empty for a time knows that each core went on as it was.
+    fn extend_by_silence(&mut self, facts: &RunFacts) {
+        if self.has_fault || !facts.watch.is_some_and(|watch| watch.reads_rings) {
+            return;
+        }
+        for state in self.machine.cores.iter_mut() {
+            // If the counter stops in sleep, no other sleep of the run has a length either.
+            if !(facts.clock_faults.stops_in_sleep && state.is_asleep()) {
+                let later = |latest| limited(i128::from(latest) + i128::from(facts.silent_ns));
+                state.latest = state.latest.map(later);
+            }
+        }
+    }
+
+    fn open_end(&self, facts: &RunFacts) -> Option<OpenEnd> {
+        if self.has_fault {
+            return None;
+        } else if facts.was_still_recording {
+            return self
+                .machine
+                .cores
+                .iter()
+                .find_map(|state| self.at_work(state))
+                .map(OpenEnd::InWork);
+        }
+        let longest_sleep = self.machine.cores.iter().map(|state| state.sleeps.longest).max()?;
+        let is_unusual = facts.silent_ns > LONGEST_QUIET_DRAIN.max(2 * longest_sleep);
+        (is_unusual && !facts.closed).then_some(OpenEnd::FellSilent(facts.silent_ns))
+    }
+
+    /// A main loop that never idles is always running, so that alone is no work.
+    fn at_work(&self, state: &CoreState) -> Option<ContextId> {
+        let id = state.present_activity().context()?;
+        let is_at_work = !state.handlers.is_empty()
+            || state.sleeps.count > 0
+            || self.contexts[id].is_task()
+            || self.contexts[id].spans.depth() > 0;
+        is_at_work.then_some(self.contexts[id].row)
+    }
+}
+
+/// How much shorter one core's events may be than the run, each by its own counter.
+fn most_unseen(cores: &Cores) -> u64 {
+    let lengths = || cores.iter().filter_map(|state| Some(state.latest? - state.first?));
+    lengths().max().zip(lengths().min()).map_or(0, |(longest, shortest)| longest.abs_diff(shortest))
+}
+
+/// Whether no sleep of the core lasted longer than going to sleep and waking does.
+fn idles_in_no_time(state: &CoreState, facts: &RunFacts) -> bool {
+    let Some(counter) = facts.counter.as_ref().filter(|_| !facts.is_hosted) else { return false };
+    let waking = ((WAKING_CYCLES * 1e9 / counter.hz) as Nanos).min(WAKING_TIME);
+    let longest_in_no_time = if counter.hz > FASTEST_CORE_HZ { 0 } else { waking };
+    state.sleeps.are_enough_to_judge()
+        && state.sleeps.longest <= longest_in_no_time
+        && facts.uncertainty_ns.is_none()
+}

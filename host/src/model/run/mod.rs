@@ -1,0 +1,346 @@
+//! The run that is under way. It hands each event to the parts of the model that the event concerns.
+
+mod activity;
+mod contradictions;
+mod cutting;
+mod ending;
+mod renaming;
+mod scheduler;
+mod switching;
+
+use super::contexts::{ContextId, Contexts, Key};
+use super::futures::Futures;
+use super::gaps::Gaps;
+use super::locks::deadlocks::Deadlocks;
+use super::locks::inversions::Inversions;
+use super::locks::nestings::Nestings;
+use super::locks::spins::Spins;
+use super::machine::Machine;
+use super::rows::Rows;
+use super::style::Style;
+use super::view::View;
+use crate::trace::catalog::{Catalog, CoreId, SiteId};
+use crate::trace::event::{Event, Kind, Nanos, Topics, Traits};
+use crate::trace::objects::Objects;
+use crate::trace::warning::{Code, Warnings};
+use cutting::{Losses, Stated};
+
+const MAX_DEPTH: usize = 1024;
+const MAX_SUSPENDED: usize = 65_536;
+
+#[derive(Clone)]
+pub(super) struct RunState {
+    machine: Machine,
+    pub(super) contexts: Contexts,
+    futures: Futures,
+    spins: Spins,
+    deadlocks: Deadlocks,
+    inversions: Inversions,
+    nestings: Nestings,
+    losses: Losses,
+    rows: Rows,
+    pub(super) warnings: Warnings,
+
+    pub(super) style: Style,
+    /// Otherwise it was found out by looking ahead.
+    declares_style: bool,
+    /// The recorder counts depths for a core, so they are wrong once a stack has left one.
+    ignores_depth: bool,
+    begin: Option<Nanos>,
+    has_skew: bool,
+    has_fault: bool,
+}
+
+impl RunState {
+    pub(super) fn new(rows: Rows) -> Self {
+        Self {
+            machine: Machine::default(),
+            contexts: Contexts::default(),
+            futures: Futures::default(),
+            spins: Spins::default(),
+            deadlocks: Deadlocks::default(),
+            inversions: Inversions::default(),
+            nestings: Nestings::default(),
+            losses: Losses::default(),
+            rows,
+            warnings: Warnings::default(),
+            style: Style::NotSeen,
+            declares_style: false,
+            ignores_depth: false,
+            begin: None,
+            has_skew: false,
+            has_fault: false,
+        }
+    }
+
+    /// The next run begins. Only the warnings stay.
+    pub(super) fn begin_anew(&mut self) {
+        let (rows, warnings) = (
+            Rows::new(self.rows.window, self.rows.is_detailed),
+            std::mem::take(&mut self.warnings),
+        );
+        *self = Self { warnings, ..Self::new(rows) };
+    }
+
+    pub(super) fn view_and_rows<'a>(
+        &'a mut self,
+        catalog: &'a Catalog,
+        objects: &'a Objects,
+    ) -> (View<'a>, &'a mut Rows) {
+        let Machine { cores, gaps, holders, cores_disagree, reports_blocking, .. } = &self.machine;
+        let view = View {
+            catalog,
+            contexts: &self.contexts,
+            objects,
+            cores,
+            gaps,
+            holders,
+            window: self.rows.window,
+            begin: self.begin.unwrap_or(0),
+            cores_disagree: *cores_disagree,
+            reports_blocking: *reports_blocking,
+        };
+        (view, &mut self.rows)
+    }
+
+    #[inline]
+    pub(super) fn gaps(&self) -> &Gaps {
+        &self.machine.gaps
+    }
+
+    #[inline]
+    pub(super) fn rows_are_many(&self) -> bool {
+        self.rows.are_many()
+    }
+
+    /// `None` unless they have changed since the last call.
+    pub(super) fn take_changed_gaps(&mut self) -> Option<&Gaps> {
+        std::mem::take(&mut self.machine.gaps.has_changed).then_some(&self.machine.gaps)
+    }
+
+    pub(super) fn introduce(&mut self, core: CoreId, traits: Traits, catalog: &Catalog) {
+        self.machine.introduce(core, traits, catalog);
+    }
+
+    /// The quick way for most events: a tracepoint in a context that is known to be at work. Returns
+    /// false, and does nothing, for any other event.
+    #[inline(always)]
+    pub(super) fn follow_usual_tracepoint(
+        &mut self,
+        event: &Event,
+        index: u32,
+        topic: Topics,
+        catalog: &Catalog,
+    ) -> bool {
+        if topic.has_any_of(Topics::TRACEPOINTS)
+            && let Some(core) = self.machine.cores.get_mut(event.core)
+            && let Some(id) = core.context_at_work()
+            && core.latest <= Some(event.time)
+        {
+            core.latest = Some(event.time);
+            core.events += 1;
+            self.rows.add_event(event, index, topic, core, Some(&self.contexts[id]));
+            self.follow_tracepoint(event, id, catalog);
+            return true;
+        }
+        false
+    }
+
+    /// `index` is the event's place in the batch that was read, and `topic` its topic.
+    #[inline(always)]
+    pub(super) fn follow(
+        &mut self,
+        event: &mut Event,
+        index: u32,
+        topic: Topics,
+        catalog: &Catalog,
+    ) {
+        if self.machine.cores.get(event.core).is_none() {
+            self.machine.add_core(event.core, catalog);
+        }
+        let core = &mut self.machine.cores[event.core];
+        // Whatever the input, no stretch of a core's time may be counted twice.
+        event.time = core.latest.map_or(event.time, |latest| latest.max(event.time));
+        core.latest = Some(event.time);
+        core.events += u64::from(topic != Topics::UNCOUNTED);
+        let context = match core.context() {
+            _ if topic.has_any_of(Topics::TRACEPOINTS) || matches!(event.kind, Kind::Cut(_)) => {
+                self.follow_unusual_tracepoint(event, catalog)
+            }
+            running => self.follow_system(event, running, catalog),
+        };
+        let core = &self.machine.cores[event.core];
+        // Text that shared the link is no part of a warm-up.
+        if !core.is_warming_up || topic == Topics::UNCOUNTED {
+            self.rows.add_event(event, index, topic, core, context.map(|id| &self.contexts[id]));
+        }
+    }
+
+    #[inline(always)]
+    fn follow_tracepoint(&mut self, event: &Event, id: ContextId, catalog: &Catalog) {
+        match event.kind {
+            Kind::Begin(site) => self.begin_span(id, site, event, catalog),
+            Kind::End(site) => {
+                self.contexts[id].end_span(site, event, &self.machine, &mut self.rows)
+            }
+            Kind::Counter(_) => self.note_progress(id, event.time),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn begin_span(&mut self, id: ContextId, site: SiteId, event: &Event, catalog: &Catalog) {
+        if self.contexts[id].spans.depth() >= MAX_DEPTH {
+            self.warn_of_depth();
+            self.contexts[id].cut_spans(event.time, &self.machine, &mut self.rows);
+        }
+        let start = self.machine.cores[event.core].moment();
+        self.contexts[id].begin_span([site, catalog[site].whole], event, start, &self.rows);
+    }
+
+    /// It has given out a result or taken in new work, so it is not stuck.
+    fn note_progress(&mut self, id: ContextId, time: Nanos) {
+        if self.rows.window.contains(time) {
+            self.contexts[id].ran_at_progress = self.contexts[id].run_time(time);
+        }
+    }
+
+    fn note_time(&mut self, time: Nanos) {
+        self.begin = Some(self.begin.map_or(time, |begin| begin.min(time)));
+    }
+
+    /// The core is not known to be at work, or it is only because of a span. Returns who recorded the event.
+    #[inline(never)]
+    fn follow_unusual_tracepoint(&mut self, event: &Event, catalog: &Catalog) -> Option<ContextId> {
+        let Event { core, time, .. } = *event;
+        self.note_time(time);
+        self.check_not_blocked(event);
+        let state = &mut self.machine.cores[core];
+        if state.is_thread && state.task.is_none() {
+            state.task = Some(self.contexts.find(Key::Thread(core), core));
+            state.runs_until_depth = Some(0);
+        }
+        let id = state.context()?;
+        if state.is_asleep() && matches!(event.kind, Kind::Begin(_)) {
+            state.runs_until_depth = Some(self.contexts[id].spans.depth());
+            if !state.hides_handlers {
+                self.warn_of_work_while_idle();
+            }
+        }
+        self.refresh_activity(core, time);
+        match event.kind {
+            Kind::Cut(site) => {
+                self.contexts[id].cut_span(site, event, &self.machine, &mut self.rows)
+            }
+            _ => self.follow_tracepoint(event, id, catalog),
+        }
+        let state = &mut self.machine.cores[core];
+        if state.task == Some(id) && state.runs_until_depth >= Some(self.contexts[id].spans.depth())
+        {
+            state.runs_until_depth = None;
+            state.task.take_if(|_| state.is_thread);
+            self.refresh_activity(core, time);
+        }
+        Some(id)
+    }
+
+    /// `running` is the context that ran before the event. Returns the one that the event belongs to.
+    #[inline(always)]
+    fn follow_system(
+        &mut self,
+        event: &Event,
+        running: Option<ContextId>,
+        catalog: &Catalog,
+    ) -> Option<ContextId> {
+        let Event { core, time, .. } = *event;
+        self.note_time(time);
+        let (state, mut context) = (&mut self.machine.cores[core], running);
+        state.first.get_or_insert(time);
+        match (&event.kind, running) {
+            (&Kind::Enter { interrupt, depth, priority }, _) => {
+                let id = self.enter(Key::Interrupt(core, interrupt), depth, event);
+                self.contexts[id].state.priority = priority;
+                context = Some(id);
+            }
+            (&Kind::TaskEnter { task, depth }, _) => {
+                let key = Key::task(state, task);
+                context = Some(self.enter(key, depth, event));
+            }
+            (&Kind::Exit { depth }, _) => self.exit(event, depth),
+            (&Kind::Idle(true), _) => self.begin_idling(event),
+            (&Kind::Idle(false), _) => self.end_idling(event),
+            (&Kind::TaskSwitch { task, is_now }, _) => self.switch_task(event, task, is_now),
+            (Kind::TaskLeave, _) => self.switch_task(event, 0, false),
+            (&Kind::State { task, depth, idle, phase }, _) => {
+                self.learn_state(event, Stated { task, depth, is_idle: idle, phase })
+            }
+            (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause),
+            (Kind::StageBegin(stage), _) => state.stage = Some(stage.name),
+            (Kind::StageEnd, _) => {
+                state.stage = None;
+                state.forget_what_runs();
+            }
+            (Kind::Sample { is_in_sampler: true, .. }, Some(innermost))
+                if self.contexts[innermost].is_handler() =>
+            {
+                context = state.context_beneath()
+            }
+            (Kind::Fault(_), _) => self.has_fault = true,
+            (Kind::Flush, _) => state.flushed_at = Some(time),
+            (Kind::Close, _) => state.closed = true,
+            (&Kind::ClassSwitched { class, is_on }, _) => self.switch_class(event, class, is_on),
+            (&Kind::TaskName { task, name, is_repeat }, _) => self.name_task(
+                event,
+                task,
+                Some(name).filter(|&name| !catalog[name].is_empty()),
+                is_repeat,
+            ),
+            (&Kind::InterruptName(number, name), _) => {
+                _ = self.contexts.names.interrupts.insert((state.device, number), name)
+            }
+            (&Kind::Suspend(site, future), Some(id)) => self.suspend(id, site, future, event),
+            (&Kind::Resume(site, future), Some(id)) => self.contexts[id].resume_spans(
+                site,
+                self.futures.resume((site, future)),
+                time,
+                state,
+                &self.rows,
+            ),
+            _ => self.follow_scheduler(event, running),
+        }
+        self.refresh_activity(core, time);
+        context
+    }
+
+    fn suspend(&mut self, id: ContextId, site: SiteId, future: u64, event: &Event) {
+        if self.futures.len() >= MAX_SUSPENDED {
+            self.warn_of_depth();
+            self.futures.cut(None, event.time, &self.contexts, &self.machine, &mut self.rows);
+        }
+        if let Some(spans) = self.contexts[id].suspend_spans(site, event, &self.rows) {
+            self.futures.suspend(
+                (site, future),
+                (id, spans),
+                event.time,
+                &self.contexts,
+                &self.machine,
+                &mut self.rows,
+            );
+        }
+    }
+
+    #[cold]
+    fn warn_of_depth(&mut self) {
+        self.warnings.add(Code::TOO_DEEP, || {
+            format!(
+                "more than {MAX_DEPTH} spans were open in one context, or {MAX_SUSPENDED} suspended, and were \
+                 cut off. Look for a span that never ends"
+            )
+        });
+    }
+
+    /// Whether `id` is on a core's stack.
+    fn is_held(&self, id: ContextId) -> bool {
+        self.machine.cores[self.contexts[id].core].holds(id)
+    }
+}

@@ -1,0 +1,98 @@
+//! A name holds from a time. A task that is renamed, or whose id comes back under another name,
+//! goes on as another context, so each moment keeps the name that it had.
+
+use super::RunState;
+use crate::model::contexts::{ContextId, Key};
+use crate::model::names::GivenName;
+use crate::trace::catalog::{CoreId, NameId};
+use crate::trace::event::{Event, Kind, Nanos};
+
+impl RunState {
+    /// Whether `event` may change what anything is called, the boot stage included.
+    pub(in crate::model) fn may_rename(&self, event: &Event) -> bool {
+        use Kind::*;
+        match event.kind {
+            TaskName { .. }
+            | InterruptName(..)
+            | ObjectName { .. }
+            | ObjectIs(..)
+            | StageBegin(_)
+            | StageEnd => true,
+            TaskSwitch { task, .. }
+            | TaskReady(task)
+            | TaskStop { task, .. }
+            | TaskPriority { task, .. }
+            | TaskWasWoken(task)
+            | State { task, .. } => {
+                let core =
+                    self.machine.cores.get(event.core).filter(|_| self.contexts.has_any_ended);
+                core.and_then(|core| self.contexts.get(Key::task(core, task)))
+                    .is_some_and(|id| self.contexts[id].has_ended)
+            }
+            _ => false,
+        }
+    }
+
+    /// `is_repeat` if the drain took it from a ring's table, which may be older or newer than now.
+    pub(super) fn name_task(
+        &mut self,
+        event: &Event,
+        task: u64,
+        name: Option<NameId>,
+        is_repeat: bool,
+    ) {
+        let Event { core, time, .. } = *event;
+        let key = (self.machine.cores[core].device, task);
+        // Only its own core's table can know better, and only if that core has lost events since.
+        let stands = |given: &GivenName| {
+            given.core != core || !self.machine.gaps.is_on_core_since(core, given.time)
+        };
+        if is_repeat && self.contexts.names.tasks.get(&key).is_some_and(stands) {
+            return;
+        }
+        let old =
+            self.contexts.get(Key::task(&self.machine.cores[core], task)).filter(|_| task != 0);
+        // It keeps its name for as long as it takes to leave.
+        if is_repeat && old.is_some_and(|id| self.contexts[id].has_ended && self.is_held(id)) {
+            return;
+        }
+        self.contexts.names.tasks.insert(key, GivenName { name, core, time });
+        let Some(old) = old else { return };
+        // By counters that disagree, it may have come before the last task with this id had ended.
+        self.has_skew |=
+            self.machine.cores_disagree && !is_repeat && self.contexts[old].core != core;
+        let id = self.rename(old, name, time);
+        let is_preempted = self.contexts[id].state.is_at_work() && !self.is_held(id);
+        let context = &mut self.contexts[id];
+        context.was_named_while_runnable =
+            !is_repeat && self.machine.reports_blocking && is_preempted && !context.state.is_nested;
+    }
+
+    /// The task that has this id now. If the last one with it has ended, its name has too.
+    #[inline]
+    pub(super) fn find_task(&mut self, core: CoreId, task: u64) -> ContextId {
+        let id = self.contexts.find(Key::task(&self.machine.cores[core], task), core);
+        if !self.contexts[id].has_ended || self.is_held(id) {
+            return id;
+        }
+        if let Some(given) =
+            self.contexts.names.tasks.get_mut(&(self.machine.cores[core].device, task))
+        {
+            given.name = None;
+        }
+        self.contexts.rename(id, None)
+    }
+
+    fn rename(&mut self, old: ContextId, name: Option<NameId>, time: Nanos) -> ContextId {
+        let context = &self.contexts[old];
+        let core = context.core;
+        if context.is_running() && !context.takes_name_in_place(name) {
+            let latest = &mut self.machine.cores[core].latest;
+            let now = *latest.insert(latest.map_or(time, |latest| latest.max(time)));
+            self.end_running(core, now);
+        }
+        let new = self.contexts.rename(old, name);
+        self.machine.cores[core].replace(old, new);
+        new
+    }
+}

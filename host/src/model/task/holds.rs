@@ -1,0 +1,64 @@
+//! The mutexes that a task holds, and the priority that it has inherited.
+
+use super::{Edge, OpenInterval};
+use crate::model::contexts::Context;
+use crate::model::machine::Machine;
+use crate::model::rows::{Condition, Rows};
+use crate::trace::event::Nanos;
+
+/// So many mutexes can be held by one task. The oldest of more is cut off.
+const MAX_HELD: usize = 64;
+
+impl Context {
+    pub(in crate::model) fn lock(
+        &mut self,
+        mutex: u64,
+        time: Nanos,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        let condition = Condition::Holds(mutex);
+        self.end_holds(|own| own == condition, Edge::unseen(time), machine, rows);
+        self.state.held.push(OpenInterval { condition, since: time });
+        if self.state.held.len() > MAX_HELD {
+            let oldest = self.state.held.remove(0);
+            self.report_interval(oldest, Edge::unseen(time), None, machine, rows);
+        }
+    }
+
+    pub(in crate::model) fn set_priority(
+        &mut self,
+        priority: u8,
+        is_inherited: bool,
+        time: Nanos,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        self.end_holds(
+            |own| matches!(own, Condition::Inherits(_)),
+            Edge::seen(time),
+            machine,
+            rows,
+        );
+        if is_inherited {
+            self.state
+                .held
+                .push(OpenInterval { condition: Condition::Inherits(priority), since: time });
+        } else {
+            self.state.priority = Some(priority);
+        }
+    }
+
+    pub(in crate::model) fn end_holds(
+        &mut self,
+        ends: impl Fn(Condition) -> bool,
+        end: Edge,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        while let Some(position) = self.state.held.iter().position(|own| ends(own.condition)) {
+            let hold = self.state.held.remove(position);
+            self.report_interval(hold, end, None, machine, rows);
+        }
+    }
+}

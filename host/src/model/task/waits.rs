@@ -1,0 +1,245 @@
+//! How a task blocks, is woken and is switched to, also where the source does not tell all of that.
+
+use super::{CutWait, Edge, OpenInterval, WAKING};
+use crate::model::contexts::{Context, ContextId};
+use crate::model::machine::Machine;
+use crate::model::rows::{Condition, Interval, Rows, Setting};
+use crate::trace::catalog::CoreId;
+use crate::trace::event::{Nanos, Reason, TimeLimit};
+
+impl Context {
+    /// It blocks. Returns what for, which an earlier event may have announced.
+    pub(in crate::model) fn wait(
+        &mut self,
+        told: (Reason, u64),
+        limit: TimeLimit,
+        time: Nanos,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) -> (Reason, u64) {
+        let announced = self.state.announced.take().filter(|_| told.0 == Reason::Notification);
+        let (reason, object) = announced.unwrap_or(told);
+        self.state.note_wait((reason, object), limit, time);
+        self.block(Some(Condition::Blocked(reason, object)), time, machine, rows);
+        (reason, object)
+    }
+
+    /// It is suspended, or it ends.
+    pub(in crate::model) fn stop(
+        &mut self,
+        is_end: bool,
+        time: Nanos,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        self.block(
+            (!is_end).then_some(Condition::Blocked(Reason::Suspended, 0)),
+            time,
+            machine,
+            rows,
+        );
+        self.has_ended = is_end && self.is_task();
+    }
+
+    /// With no `condition`, the task is over.
+    fn block(
+        &mut self,
+        condition: Option<Condition>,
+        time: Nanos,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        self.state.is_deadlocked = false;
+        let goes_on = match condition {
+            Some(Condition::Blocked(Reason::Suspended, _)) | None => false,
+            Some(Condition::Blocked(Reason::Mutex, _)) => true,
+            Some(_) => self.state.is_in_cycle(),
+        };
+        if !goes_on {
+            self.end_activation(Edge::seen(time), machine, rows);
+        }
+        self.end_wait(Edge::unseen(time), machine, rows);
+        self.state.waiting = condition.map(|condition| OpenInterval { condition, since: time });
+        self.state.runnable_since = None;
+    }
+
+    /// An event on `core` says that it is ready. Returns false if that is no wake-up.
+    pub(in crate::model) fn wake(
+        &mut self,
+        core: CoreId,
+        is_current: bool,
+        time: Nanos,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) -> bool {
+        self.state.woken_on = Some(core);
+        self.state.is_deadlocked = false;
+        let had_blocked = std::mem::take(&mut self.state.may_have_blocked)
+            || (machine.may_omit_events && self.has_core_idled_without_it(machine));
+        let state = &self.state;
+        let is_known_to_be_at_work =
+            state.activation.is_some() && machine.reports_blocking && !had_blocked;
+        let may_be_resuming = match state.waiting.map(|wait| wait.condition) {
+            Some(Condition::Ready) => return false,
+            Some(condition) => matches!(condition, Condition::Blocked(Reason::Mutex, _)),
+            None if state.is_nested => false,
+            // A scheduler also says this of a task that only changes its priority.
+            None if is_current || is_known_to_be_at_work => return false,
+            None if state.is_in_cycle() => false,
+            None => {
+                self.end_activation(Edge::seen(state.last_ran), machine, rows);
+                self.has_been_lost_track_of(machine)
+            }
+        };
+        self.end_wait(Edge::seen(time), machine, rows);
+        self.state.waiting = Some(OpenInterval { condition: Condition::Ready, since: time });
+        self.state.may_be_resuming = may_be_resuming;
+        if !(self.state.is_nested && self.state.activation.is_some()) {
+            self.state.runnable_since = Some(time);
+        }
+        // It was woken before it gave up the core.
+        if self.is_running() && !self.state.is_nested {
+            self.start(self.core, time, machine, rows);
+        }
+        true
+    }
+
+    /// The scheduler starts now. A task that was made before could not have run, so that time is no latency.
+    pub(in crate::model) fn note_start_of_scheduler(&mut self, time: Nanos) {
+        let state = &mut self.state;
+        // A kernel gives a task its priority as it makes it.
+        if state.is_ready() && state.priority.is_some() && !state.is_nested {
+            state.waiting = Some(OpenInterval { condition: Condition::Ready, since: time });
+            state.runnable_since = Some(time);
+        }
+    }
+
+    /// A switch has gone to it, so it is not blocked, whatever was said before.
+    #[inline]
+    pub(in crate::model) fn switch_to(
+        &mut self,
+        is_now: bool,
+        time: Nanos,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        if self.state.may_have_blocked {
+            self.end_untold_absence(machine, rows);
+        }
+        self.state.is_deadlocked = false;
+        if self.state.is_blocked() {
+            self.state.releases.last_release = None;
+            self.end_wait(Edge::unseen(time), machine, rows);
+        } else if is_now && self.state.is_ready() && !self.state.is_nested {
+            // It has the core, though it may first finish a trap of its own.
+            self.start(self.core, time, machine, rows);
+        }
+    }
+
+    /// It has left its core, and may have blocked. Only a wake-up would show that it can run.
+    pub(in crate::model) fn doubt_that_it_can_run(&mut self) {
+        self.state.runnable_since = self.state.ready_since();
+    }
+
+    /// It comes back, and nothing said why it left or that it was woken.
+    /// If it had blocked, its activation ended then. If nothing proves that, the activation is incomplete.
+    #[cold]
+    fn end_untold_absence(&mut self, machine: &Machine, rows: &mut Rows) {
+        let end =
+            Edge { time: self.state.last_ran, was_seen: self.has_core_idled_without_it(machine) };
+        self.state.may_have_blocked = false;
+        self.state.has_untold_wake_ups = true;
+        self.state.releases.last_release = None;
+        self.end_activation(end, machine, rows);
+    }
+
+    /// It is about to run, so its wait ends now. Its latency and its period are not known.
+    pub(in crate::model) fn end_untold_wait(
+        &mut self,
+        time: Nanos,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        if self.state.is_blocked() {
+            self.state.has_untold_wake_ups = true;
+            self.state.releases.last_release = None;
+            self.end_wait(Edge::seen(time), machine, rows);
+        }
+    }
+
+    /// A core that idles has no ready task, so this proves that the task had blocked when it last ran.
+    fn has_core_idled_without_it(&self, machine: &Machine) -> bool {
+        !self.is_running()
+            && machine.cores[self.core].sleeps.has_one_begun_since(self.state.last_ran)
+    }
+
+    pub(super) fn cut_wait(&mut self, time: Nanos, machine: &Machine, rows: &mut Rows) {
+        if let Some((reason, object, begin)) = self.state.blocked_on() {
+            self.state.latest_cut_wait = Some(CutWait { reason, object, begin, end: time });
+        }
+        // If the input's one core has idled since the task became ready, it ran on a core that is not there.
+        if let Some(since) = self.state.ready_since()
+            && machine.may_omit_events
+            && machine.cores.len() == 1
+            && machine.cores[self.core].sleeps.has_one_begun_since(since + WAKING)
+        {
+            self.state.waiting = None;
+        }
+        self.end_wait(Edge::unseen(time), machine, rows);
+    }
+
+    #[inline]
+    pub(super) fn end_wait(&mut self, end: Edge, machine: &Machine, rows: &mut Rows) {
+        let Some(wait) = self.state.waiting.take() else { return };
+        let is_for_mutex = matches!(wait.condition, Condition::Blocked(Reason::Mutex, _));
+        self.report_interval(
+            wait,
+            end,
+            self.state.blocked_behind.filter(|_| is_for_mutex),
+            machine,
+            rows,
+        );
+        if let Some(watched) = self.state.watched_wait.take() {
+            rows.inversions.extend(watched.end(
+                self.row,
+                rows.window.clip(end.time),
+                &machine.holders,
+            ));
+        }
+    }
+
+    /// `behind` is the holder of the lock that it waited for.
+    pub(in crate::model) fn report_interval(
+        &self,
+        OpenInterval { condition, since }: OpenInterval,
+        edge: Edge,
+        behind: Option<ContextId>,
+        machine: &Machine,
+        rows: &mut Rows,
+    ) {
+        let Some((begin, end, is_whole)) = rows.window.cut(since, edge.time) else { return };
+        let is_held_up = matches!(condition, Condition::Blocked(..) | Condition::SpinsFor(_));
+        let setting = if is_held_up { self.setting(rows) } else { Setting::default() };
+        let place = rows.next_place();
+        let table = if is_held_up || condition == Condition::Ready {
+            &mut rows.waits
+        } else {
+            &mut rows.holds
+        };
+        table.push(
+            place,
+            Interval {
+                context: self.row,
+                core: self.core,
+                condition,
+                begin,
+                end,
+                complete: edge.was_seen && is_whole,
+                spans_sleep: machine.cores[self.core].sleeps.has_one_begun_since(begin),
+                behind,
+                setting,
+                held_mutex: self.state.held_mutexes().next(),
+            },
+        );
+    }
+}

@@ -1,0 +1,66 @@
+//! What is known of each queue, lock and timer. An id may pass from one object to another.
+
+use super::catalog::{Catalog, CoreId, NameId};
+use super::event::{Event, Kind, ObjectChange, ObjectKind};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// A device, and an object's id on it.
+pub(crate) type Place = (u32, u64);
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Object {
+    name: Option<NameId>,
+    /// Both are known only if it was made inside the capture.
+    pub(crate) kind: Option<ObjectKind>,
+    pub(crate) capacity: Option<u32>,
+    /// Its id has been another's, whose name some core may still repeat.
+    follows_another: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Objects(FxHashMap<Place, Object>);
+
+impl Objects {
+    /// Takes what `event` says of an object's name, kind or life, if anything.
+    pub(crate) fn follow(&mut self, event: &Event, catalog: &Catalog) {
+        let place = |object| (catalog[event.core].device, object);
+        let new = Object { follows_another: true, ..Object::default() };
+        match event.kind {
+            Kind::ObjectName { object, name, is_repeat } => {
+                let known = self.0.entry(place(object)).or_default();
+                if !(is_repeat && known.follows_another) {
+                    known.name = Some(name).filter(|&name| !catalog[name].is_empty());
+                }
+            }
+            Kind::ObjectIs(object, kind) => {
+                self.0.entry(place(object)).or_default().kind = Some(kind)
+            }
+            Kind::Object(ObjectChange::Made(kind, capacity), object) => {
+                let capacity = Some(capacity).filter(|&own| own > 0);
+                self.0.insert(place(object), Object { kind: Some(kind), capacity, ..new });
+            }
+            Kind::Object(ObjectChange::Deleted, object) => _ = self.0.insert(place(object), new),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn about(&self, core: CoreId, object: u64, catalog: &Catalog) -> Object {
+        self.0.get(&(catalog[core].device, object)).copied().unwrap_or_default()
+    }
+
+    /// `kind` is what to call one that has no name, unless its kind is known.
+    pub(crate) fn name<'a>(
+        &self,
+        core: CoreId,
+        object: u64,
+        kind: &str,
+        catalog: &'a Catalog,
+    ) -> Cow<'a, str> {
+        let known = self.about(core, object, catalog);
+        match known.name {
+            Some(name) => catalog[name].into(),
+            None => format!("{} {object:#x}", known.kind.map_or(kind, |own| own.name())).into(),
+        }
+    }
+}
