@@ -2,15 +2,17 @@
 
 use super::contract::Analysis;
 use super::summary::{Counter, Run};
-use crate::model::rows::Rows;
+use crate::model::rows::{EventRow, Rows};
 use crate::model::view::{ClosedRun, View};
+use crate::trace::args::Args;
 use crate::trace::catalog::NameId;
 use crate::trace::event::{Event, Kind, Topics};
 use rustc_hash::FxHashMap;
 use serde_json::Number;
+use std::ops::RangeInclusive;
 
 #[derive(Clone, Default)]
-pub(super) struct Counters(FxHashMap<NameId, Counter>);
+pub(super) struct Counters(FxHashMap<NameId, Tally>);
 
 /// The name and the value of a counter's event, if that is a number.
 #[inline]
@@ -19,38 +21,48 @@ pub(super) fn value_of(view: &View, event: &Event) -> Option<(NameId, Number)> {
     Some((view.catalog[site].name, event.args.number()?))
 }
 
-#[inline]
 fn is_less(first: &Number, second: &Number) -> bool {
-    if let (Some(first), Some(second)) = (first.as_i64(), second.as_i64()) {
-        first < second
-    } else if let (Some(first), Some(second)) = (first.as_u64(), second.as_u64()) {
-        first < second
-    } else {
-        first.as_f64() < second.as_f64()
+    match first.as_i128().zip(second.as_i128()) {
+        Some((first, second)) => first < second,
+        None => first.as_f64() < second.as_f64(),
     }
+}
+
+/// A counter, with the whole numbers that are inside its range. Nearly every value is one of those.
+#[derive(Clone)]
+struct Tally {
+    counter: Counter,
+    usual: RangeInclusive<u64>,
 }
 
 impl Analysis for Counters {
     fn take(&mut self, view: &View, rows: &Rows) {
-        for (name, value) in
-            rows.events_of(Topics::COUNTER).filter_map(|row| value_of(view, row.event))
-        {
-            let counter = self.0.entry(name).or_insert_with(|| {
+        for EventRow { event, .. } in rows.events_of(Topics::COUNTER) {
+            let Some((name, value)) = value_of(view, event) else { continue };
+            let Tally { counter, usual } = self.0.entry(name).or_insert_with(|| {
                 let [min, max, last] = [&value; 3].map(Number::clone);
-                Counter { name: String::new(), count: 0, min, max, last }
+                Tally {
+                    counter: Counter { name: String::new(), count: 0, min, max, last },
+                    usual: RangeInclusive::new(1, 0),
+                }
             });
             counter.count += 1;
-            if is_less(&value, &counter.min) {
-                counter.min = value.clone();
-            } else if is_less(&counter.max, &value) {
-                counter.max = value.clone();
+            if !matches!(event.args, Args::Unsigned(_, whole) if usual.contains(&whole)) {
+                if is_less(&value, &counter.min) {
+                    counter.min = value.clone();
+                } else if is_less(&counter.max, &value) {
+                    counter.max = value.clone();
+                }
+                if let (Some(min), Some(max)) = (counter.min.as_u64(), counter.max.as_u64()) {
+                    *usual = min..=max;
+                }
             }
             counter.last = value;
         }
     }
 
     fn finish(self: Box<Self>, view: &View, _: &ClosedRun, run: &mut Run) {
-        let named = |(name, counter): (NameId, Counter)| Counter {
+        let named = |(name, Tally { counter, .. }): (NameId, Tally)| Counter {
             name: view.catalog[name].into(),
             ..counter
         };

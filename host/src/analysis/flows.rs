@@ -160,12 +160,7 @@ impl Route {
 
 impl Analysis for Flows {
     fn take(&mut self, view: &View, rows: &Rows) {
-        for row in rows
-            .events_of(Topics::BEGINNING | Topics::INSTANT | Topics::COUNTER)
-            .filter(|row| row.event.args.may_have_flows())
-        {
-            self.follow(view, row);
-        }
+        rows.events_of(Topics::FLOW).for_each(|row| self.follow(view, row));
     }
 
     fn finish(mut self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {

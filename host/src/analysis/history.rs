@@ -65,9 +65,9 @@ impl History {
             {
                 let overlap = ran.end.min(wait.end) - ran.begin.max(wait.begin);
                 // A handler can preempt another activation of itself.
-                if (ran.context != wait.context || view.contexts[ran.context].is_handler())
-                    && !blame(ran.context, overlap / cores.len() as Nanos)
-                {
+                let is_other =
+                    ran.context != wait.context || view.contexts[ran.context].is_handler();
+                if is_other && overlap > 0 && !blame(ran.context, overlap / cores.len() as Nanos) {
                     return;
                 }
             }

@@ -131,12 +131,15 @@ impl Analysis for Locks {
     fn take(&mut self, view: &View, rows: &Rows) {
         rows.holds.iter().for_each(|hold| self.add(view, hold));
         // A timeout is a lock's if a wait for that came before it.
-        interleave(rows.placed_events_of(Topics::LOCK | Topics::OBJECT), &rows.waits, |row| {
-            match row {
+        interleave(
+            rows.placed_events_of(Topics::LOCK | Topics::OBJECT),
+            &rows.waits,
+            #[inline(always)]
+            |row| match row {
                 Either::First(row) => self.count(view, row.event),
                 Either::Second(wait) => self.add(view, wait),
-            }
-        });
+            },
+        );
     }
 
     fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {

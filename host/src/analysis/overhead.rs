@@ -20,6 +20,9 @@ pub(crate) struct Costs {
 impl Costs {
     pub(super) fn take(&mut self, view: &View, rows: &Rows) {
         self.events += rows.counted_events();
+        if !view.catalog.remarks.has_probes {
+            return;
+        }
         for EventRow { event, seen: Seen { serial, .. } } in rows.events_of(Topics::INSTANT) {
             if matches!(event.kind, Kind::Instant(site) if view.catalog[site].role == Role::Probe) {
                 self.probes.add(event.core, *serial, event.time);

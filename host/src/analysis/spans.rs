@@ -48,7 +48,7 @@ impl Spans {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, view: &View, row: EventRow) {
         let Event { kind: Kind::Begin(site), time, core, .. } = *row.event else { return };
         self.covered.begin(time);
@@ -67,7 +67,7 @@ impl Spans {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&mut self, view: &View, rows: &Rows, span: &Span) {
         self.covered.end(span, view.window);
         let tally = self.of(view, span.site);
@@ -88,10 +88,15 @@ impl Spans {
 
 impl Analysis for Spans {
     fn take(&mut self, view: &View, rows: &Rows) {
-        interleave(rows.placed_events_of(Topics::BEGINNING), &rows.spans, |row| match row {
-            Either::First(beginning) => self.begin(view, beginning),
-            Either::Second(span) => self.end(view, rows, span),
-        });
+        interleave(
+            rows.placed_events_of(Topics::BEGINNING),
+            &rows.spans,
+            #[inline(always)]
+            |row| match row {
+                Either::First(beginning) => self.begin(view, beginning),
+                Either::Second(span) => self.end(view, rows, span),
+            },
+        );
     }
 
     fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {

@@ -76,7 +76,9 @@ impl Windower {
     fn catch_up(&mut self, view: &View, now: Nanos, emit: Emit) {
         let mut known = now;
         for state in view.cores.iter() {
-            let is_known = state.closed || state.activity == Activity::Unknown;
+            // A closed core did nothing more up to `now`, unless that is by a counter which disagrees with its own.
+            let is_known =
+                (state.closed && !view.cores_disagree) || state.activity == Activity::Unknown;
             let end = view.window.clip(state.latest.filter(|_| !is_known).unwrap_or(now));
             if let (Some(begin), Some((Some(_), _))) =
                 (state.since, self.cores.get(state.id.0 as usize))
@@ -102,7 +104,7 @@ impl Windower {
         self.start(view);
         let (first, accounted) = entry(&mut self.cores, core.0);
         let mut time = accounted.map_or(begin, |accounted| accounted.max(begin));
-        first.get_or_insert(begin);
+        *first = Some(first.map_or(begin, |first| first.min(begin)));
         *accounted = Some(time.max(end));
         time = time.max(self.start_of(view, self.first)).max(self.begin.unwrap_or(0));
         while time < end && activity != Activity::Unknown && !view.catalog[core].is_lane {

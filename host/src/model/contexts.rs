@@ -222,12 +222,12 @@ pub(crate) struct Contexts {
 }
 
 impl Contexts {
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, key: Key) -> Option<ContextId> {
         self.ids.get(&key.packed()).copied()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&mut self, key: Key, core: CoreId) -> ContextId {
         let id = self.get(key).unwrap_or_else(|| self.introduce(key, core));
         self.note_active(id);

@@ -164,7 +164,7 @@ impl Context {
         if rows.is_detailed { self.setting(rows) } else { Setting::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_span(
         &mut self,
         [site, ends_at]: [SiteId; 2],
@@ -190,7 +190,7 @@ impl Context {
         );
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_span(
         &mut self,
         site: SiteId,

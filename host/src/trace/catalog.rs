@@ -89,8 +89,9 @@ pub(crate) struct Remarks {
     pub(crate) has_run_time_sites: bool,
     /// Whether `--group-by` has split any site.
     pub(crate) has_groups: bool,
-    /// Whether any site has the role of a bus.
+    /// Whether any site has each of these roles.
     pub(crate) has_buses: bool,
+    pub(crate) has_probes: bool,
 }
 
 /// What has been added to a catalog or changed in it.
@@ -256,6 +257,7 @@ impl Catalog {
     }
 
     pub(crate) fn describe_site(&mut self, id: SiteId, site: Site) {
+        self.remarks.has_probes |= site.role == Role::Probe;
         self.remarks.has_buses |= site.role == Role::Bus;
         self.sites[id.0 as usize] = site;
         self.untold_sites.push(id);

@@ -252,6 +252,8 @@ impl Topics {
     /// It tells of the trace, and is no event of the target's.
     pub(crate) const UNCOUNTED: Self = Self(1 << 13);
     pub(crate) const END: Self = Self(1 << 14);
+    /// The model adds this to the topic of an event that may start or end a flow.
+    pub(crate) const FLOW: Self = Self(1 << 15);
     pub(crate) const TRACEPOINTS: Self =
         Self(Self::BEGINNING.0 | Self::END.0 | Self::INSTANT.0 | Self::COUNTER.0);
 

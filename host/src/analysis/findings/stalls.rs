@@ -234,40 +234,51 @@ impl Analysis for Stalls {
         }
         let cut_off = rows.spans.placed().iter().filter(|(_, span)| span.ended_on.is_none());
         let cut_off = cut_off.map(|(place, span)| (*place, span));
-        interleave(cut_off, &rows.activations, |row| match row {
-            Either::First(&Span {
-                context, site, begin, end, net, ran_without_progress, ..
-            }) if net >= LONG => {
-                let span = Some(view.catalog[site].name);
-                self.note_unfinished(
+        interleave(
+            cut_off,
+            &rows.activations,
+            #[inline(always)]
+            |row| match row {
+                Either::First(&Span {
+                    context,
+                    site,
+                    begin,
+                    end,
+                    net,
+                    ran_without_progress,
+                    ..
+                }) if net >= LONG => {
+                    let span = Some(view.catalog[site].name);
+                    self.note_unfinished(
+                        view,
+                        context,
+                        Unfinished {
+                            span,
+                            time: Stretch { begin, end },
+                            ran: net.min(ran_without_progress),
+                        },
+                    )
+                }
+                Either::Second(&Activation {
+                    context,
+                    release: begin,
+                    end,
+                    net,
+                    ran_without_progress,
+                    complete: false,
+                    ..
+                }) if net >= LONG => self.note_unfinished(
                     view,
                     context,
                     Unfinished {
-                        span,
+                        span: None,
                         time: Stretch { begin, end },
                         ran: net.min(ran_without_progress),
                     },
-                )
-            }
-            Either::Second(&Activation {
-                context,
-                release: begin,
-                end,
-                net,
-                ran_without_progress,
-                complete: false,
-                ..
-            }) if net >= LONG => self.note_unfinished(
-                view,
-                context,
-                Unfinished {
-                    span: None,
-                    time: Stretch { begin, end },
-                    ran: net.min(ran_without_progress),
-                },
-            ),
-            _ => {}
-        });
+                ),
+                _ => {}
+            },
+        );
     }
 
     fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {

@@ -114,15 +114,25 @@ impl Waits {
         } else {
             Topics::default()
         };
-        interleave(rows.placed_events_of(topics), &rows.waits, |row| match row {
-            Either::First(row) if let Some(context) = row.seen.context => {
-                self.follow_retry(row.event, context)
-            }
-            Either::Second(wait) if let Condition::Blocked(reason, object) = wait.condition => {
-                self.add(wait, reason, object, in_hand(view, wait, rows.open_spans(wait.setting)))
-            }
-            _ => {}
-        });
+        interleave(
+            rows.placed_events_of(topics),
+            &rows.waits,
+            #[inline(always)]
+            |row| match row {
+                Either::First(row) if let Some(context) = row.seen.context => {
+                    self.follow_retry(row.event, context)
+                }
+                Either::Second(wait) if let Condition::Blocked(reason, object) = wait.condition => {
+                    self.add(
+                        wait,
+                        reason,
+                        object,
+                        in_hand(view, wait, rows.open_spans(wait.setting)),
+                    )
+                }
+                _ => {}
+            },
+        );
     }
 
     fn follow_retry(&mut self, event: &Event, context: ContextId) {

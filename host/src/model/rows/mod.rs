@@ -157,6 +157,11 @@ impl Rows {
         };
         let (serial, awake_from, is_in_sleep) =
             (core.events, core.sleeps.awake_from, core.records_while_idle());
+        let topic = if topic != Topics::UNCOUNTED && event.args.may_have_flows() {
+            topic | Topics::FLOW
+        } else {
+            topic
+        };
         let seen = Seen { index, topic, is_in_sleep, context: row, serial, awake_from, setting };
         if is_inside {
             let place = self.next_place();

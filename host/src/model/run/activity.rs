@@ -8,7 +8,7 @@ use crate::trace::event::Nanos;
 
 impl RunState {
     /// Ends the core's row if it has turned to something else.
-    #[inline]
+    #[inline(always)]
     pub(super) fn refresh_activity(&mut self, core: CoreId, time: Nanos) {
         let state = &self.machine.cores[core];
         let activity = match state.present_activity() {

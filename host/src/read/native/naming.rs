@@ -25,7 +25,9 @@ impl Naming {
     ) -> Option<Kind> {
         match *kind {
             Kind::TaskEnter { task, .. } | Kind::TaskReady(task)
-                if self.tasks.len() < MAX_SEEN && self.tasks.insert(task) =>
+                if sites.elf().is_some_and(|elf| elf.symbols.has_tasks())
+                    && self.tasks.len() < MAX_SEEN
+                    && self.tasks.insert(task) =>
             {
                 // Other schedulers send their tasks' names, and need no ELF.
                 let name = sites.elf()?.symbols.task(task)?;

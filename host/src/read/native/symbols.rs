@@ -40,6 +40,10 @@ impl Symbols {
         self.handlers.get(&exception).cloned()
     }
 
+    pub(super) fn has_tasks(&self) -> bool {
+        !self.pools.is_empty()
+    }
+
     /// The later tasks of a pool are told apart by their offset in it.
     pub(super) fn task(&self, address: u64) -> Option<String> {
         let (pool, name) = self.pools.iter().find(|(pool, _)| pool.contains(&address))?;
