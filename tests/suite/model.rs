@@ -346,3 +346,83 @@ fn an_imported_end_closes_the_span_of_its_name() {
     let all_alike = [("B", "frame", 0), ("B", "draw", 1), ("E", "end", 3), ("E", "end", 7)];
     assert_eq!(import(&all_alike), ["frame 1 7000 0 0", "draw 1 2000 0 0"]);
 }
+
+#[test]
+fn a_task_that_is_renamed_keeps_its_locks_and_its_place_in_a_deadlock() {
+    let target = SCRIPT.start();
+    for (task, name) in [(1, "sh"), (2, "make")] {
+        name_task(task, name);
+        task_switch(task);
+        rtos::mutex_lock(10 + task);
+        advance(10);
+    }
+    for (task, wanted) in [(1, 12), (2, 11)] {
+        task_switch(task);
+        rtos::task_wait_for_ever(Wait::Mutex(wanted));
+        advance(10);
+    }
+    task_switch(0);
+    name_task(1, "cc");
+    idle(|| advance(1000));
+    let findings = run(&target.flush()).findings;
+    let deadlock = findings.iter().find(|own| own.code == "deadlock").unwrap();
+    assert!(deadlock.certain && deadlock.subjects.contains(&"cc".into()), "{deadlock:?}");
+}
+
+#[test]
+fn an_end_with_no_beginning_takes_no_later_span_with_it() {
+    let target = started(Script { cores: 2, ..SCRIPT });
+    let read = || span!("read");
+    let begun_elsewhere = read();
+    task_switch(1);
+    drop(begun_elsewhere);
+    for core in [1, 0, 1] {
+        task_switch(0);
+        on_core(core);
+        advance(10);
+        task_switch(1);
+        let _span = read();
+        advance(100);
+    }
+    let run = run(&target.flush());
+    assert_eq!((span(&run, "read").count, span(&run, "read").total_ns), (3, 300));
+}
+
+#[test]
+fn a_timer_that_deletes_itself_ends_its_callbacks_span() {
+    let target = SCRIPT.start();
+    rtos::name_object(7, "once");
+    rtos::timer_callback_begin(7);
+    advance(100);
+    rtos::object_deleted(7);
+    rtos::timer_callback_end(7);
+    let run = run(&target.flush());
+    assert_eq!((run.spans.len(), span(&run, "once").total_ns), (1, 100));
+}
+
+#[test]
+fn windows_have_the_summarys_load_however_the_capture_is_cut() {
+    let mut target = SCRIPT.start();
+    // One stretch of work outlasts all the windows that can be open.
+    for _ in 0..3 {
+        advance(50_000);
+        drop(span!("step"));
+        target.send_all();
+    }
+    tracecore::idle_begin();
+    advance(90);
+    instant!("in the idle hook");
+    target.send_all();
+    advance(10);
+    // This contradicts the first, so the time between them is unknown.
+    idle(|| advance(50));
+    let capture = target.flush();
+    for chunk in [1, capture.len()] {
+        let mut options = options();
+        options.window_ns = Some(20);
+        let run = decode(capture.chunks(chunk), options, Format::Json).unwrap().0.runs.remove(0);
+        let loads = || run.windows.iter().flat_map(|own| &own.list).map(|own| &own.cores[0]);
+        let sums = [loads().map(|own| own.busy_ns).sum(), loads().map(|own| own.idle_ns).sum()];
+        assert_eq!((sums, load(&run, 0)), ([150_000u64, 50], [150_000, 50, 100]));
+    }
+}

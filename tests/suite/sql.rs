@@ -59,8 +59,12 @@ fn assert_tables_agree(folder: &Path, arguments: &str) {
             add("run_ns", &context["name"], &context["run_ns"]);
         }
         for core in figures["cores"].as_array().unwrap() {
+            let is_its_thread =
+                |own: &Value| own["core"] == core["name"] && own["kind"] == "thread";
             add("idle_ns", &core["name"], &core["idle_ns"]);
-            add("unknown_ns", &core["name"], &core["unknown_ns"]);
+            if !figures["contexts"].as_array().unwrap().iter().any(is_its_thread) {
+                add("unknown_ns", &core["name"], &core["unknown_ns"]);
+            }
         }
         figures["findings"]
             .as_array()
@@ -78,8 +82,10 @@ fn assert_tables_agree(folder: &Path, arguments: &str) {
         select run, c.name, 'run_ns' as what, sum(end_ns - begin_ns) from 'sums/running.parquet'
             join 'sums/contexts.parquet' c using (run, context_index) where complete group by all;
         select run, core, if(kind = 'idle', 'idle_ns', 'unknown_ns'), sum(end_ns - begin_ns)
-            from 'sums/running.parquet' where kind = 'idle' or not complete group by all;
-        select run, code, 'findings' as what, count(*) from 'sums/findings.parquet' group by all";
+            from 'sums/running.parquet' where kind in ('idle', 'gap') group by all;
+        select run, code, 'findings' as what, count(*) from 'sums/findings.parquet' group by all;
+        select run, name, 'impossible' as what, count(*) from 'sums/spans.parquet'
+            where not self_ns between 0 and net_ns or net_ns > end_ns - begin_ns group by all";
     let figure = |row: Value| {
         let key = json!([row[0], row[2], row[1].to_string().trim_matches('"')]).to_string();
         (key, row[3].as_u64().unwrap())
@@ -125,11 +131,18 @@ fn the_pages_queries_give_the_scripted_answers_over_two_captures() {
     assert_eq!(*p99, [json!(["new", "work", 4, 1_200_000]), json!(["old", "work", 3, 300_000])]);
     let ran = |name, nanos| json!(["new", "work", 2_110_000, name, nanos]);
     assert_eq!(*during, [ran("radio", 700_000), ran("control", 500_000)]);
-    let waited = |state, name, count, nanos| json!(["control", state, name, count, nanos]);
-    assert_eq!(
-        *waits,
-        [waited("blocked", "a delay", 5, 2_000_000), waited("ready", "a core", 7, 5_000)]
-    );
+    let waited = |capture, state, name, complete, count, nanos| {
+        json!([capture, "control", state, name, complete, count, nanos])
+    };
+    let expected = [
+        waited("new", "blocked", "a delay", false, 1, 2_000_000),
+        waited("new", "blocked", "a delay", true, 3, 2_000_000),
+        waited("old", "blocked", "a delay", false, 1, 2_000_000),
+        waited("old", "blocked", "a delay", true, 2, 2_000_000),
+        waited("new", "ready", "a core", true, 4, 5_000),
+        waited("old", "ready", "a core", true, 3, 5_000),
+    ];
+    assert_eq!(*waits, expected);
     assert_eq!(by_value[..2], [json!(["work", 1, 1_200_000]), json!(["work", 2, 200_000])]);
     assert_eq!(
         (fleet.len(), &fleet[0].as_array().unwrap()[..3]),
@@ -203,7 +216,15 @@ fn a_folder_appears_whole_and_replaces_only_an_earlier_export() {
     assert_eq!(fs::read_dir(folder.join("tables")).unwrap().count(), 1);
     assert_eq!(query(folder, count), [json!([2])]);
 
+    fs::create_dir(folder.join("mine")).unwrap();
+    query(folder, "copy (select 42) to 'mine/events.parquet'");
+    fs::create_dir(folder.join("empty")).unwrap();
+    let (code, _, stderr) =
+        tracehost(&folder.join("empty"), "decode ../capture.trace -f parquet -o .");
+    assert!(code == 2 && stderr.contains("the folder that you are in"), "{stderr}");
+
     for (flags, words) in [
+        ("-f parquet -o mine", "no table of an earlier export"),
         ("-f parquet -o tables", "no table of an earlier export"),
         ("-f parquet -o .", "no table of an earlier export"),
         ("-f parquet -o capture.trace", "cannot be a folder"),
@@ -214,6 +235,18 @@ fn a_folder_appears_whole_and_replaces_only_an_earlier_export() {
         assert!(code == 2 && stderr.contains(words), "{flags}: {stderr}");
     }
     assert_eq!(query(folder, count), [json!([2])]);
+}
+
+#[test]
+fn a_filter_leaves_each_cores_time_whole_and_every_context_named() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("run"), control_loop(&[100, 1200])).unwrap();
+    tracehost(folder.path(), "decode run --context radio -f parquet -o radio");
+    tracehost(folder.path(), "decode run --from 200us --to 300us -f parquet -o asleep");
+    let sql = "
+        select sum(end_ns - begin_ns) from 'radio/running.parquet';
+        select c.name, end_ns - begin_ns from 'asleep/waits.parquet' join 'asleep/contexts.parquet' c using (context_index)";
+    assert_eq!(query(folder.path(), sql), [json!([5_310_000]), json!(["control", 100_000])]);
 }
 
 #[test]

@@ -27,7 +27,9 @@ impl Analysis for Buses {
             return;
         }
         let name_of_bus = |site: SiteId| {
-            Some(&view.catalog[site]).filter(|own| own.role == Role::Bus).map(|own| own.name)
+            Some(&view.catalog[view.catalog[site].whole])
+                .filter(|own| own.role == Role::Bus)
+                .map(|own| own.name)
         };
         interleave(rows.placed_events_of(Topics::BEGINNING), &rows.spans, |row| match row {
             Either::First(EventRow { event, .. })

@@ -4,6 +4,7 @@ use super::measures::Measure;
 use super::statistics::Statistics;
 use super::steadiness::Steadiness;
 use super::summary::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows};
+use crate::model::cores::CoreState;
 use crate::model::rows::{Activity, EventRow, Row, Rows, Running, Seen, Span};
 use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, NameId, entry};
@@ -27,6 +28,20 @@ struct Open {
 }
 
 #[derive(Default)]
+struct CoreTime {
+    /// When it was first heard of.
+    first: Option<Nanos>,
+    /// Those of its rows in this batch that are not yet in the windows.
+    runnings: VecDeque<Running>,
+}
+
+impl CoreTime {
+    fn hear(&mut self, time: Nanos) {
+        self.first = Some(self.first.map_or(time, |first| first.min(time)));
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Windower {
     length: Nanos,
     /// Where the run begins.
@@ -34,8 +49,10 @@ pub(crate) struct Windower {
     /// The number of the first open window.
     first: i64,
     open: VecDeque<Open>,
-    /// By core id: when it was first heard of, and up to when its time is in the windows.
-    cores: Vec<(Option<Nanos>, Option<Nanos>)>,
+    /// By core id.
+    cores: Vec<CoreTime>,
+    /// Whether someone waits to see each window as it ends.
+    is_live: bool,
     listed_rows: usize,
     steadiness: Steadiness,
     result: Windows,
@@ -43,21 +60,27 @@ pub(crate) struct Windower {
 }
 
 impl Windower {
-    pub(crate) fn new(length: Nanos) -> Self {
-        Self { length, ..Self::default() }
+    pub(crate) fn new(length: Nanos, is_live: bool) -> Self {
+        Self { length, is_live, ..Self::default() }
     }
 
     pub(crate) fn take(&mut self, view: &View, rows: &Rows, emit: Emit) {
+        // A span may close earlier windows, whose loads need the rows that come after it.
+        for running in rows.runnings.iter().filter(|own| own.activity != Activity::Unknown) {
+            self.start(view);
+            let core = entry(&mut self.cores, running.core.0);
+            core.hear(running.begin);
+            core.runnings.push_back(*running);
+        }
         for row in rows.in_order() {
             match row {
                 Row::Event(EventRow { event, seen: Seen { context, .. } }) => {
                     self.start(view);
-                    entry(&mut self.cores, event.core.0).0.get_or_insert(event.time);
+                    entry(&mut self.cores, event.core.0).hear(event.time);
                     if let Some(measure) = Measure::of_event(view, event, *context) {
                         self.add_measure(view, event.time, measure, emit);
                     }
                 }
-                Row::Running(running) => self.add_running(view, running, emit),
                 Row::Span(span) => self.add_span(view, span, emit),
                 Row::Interval(interval)
                     if let Some(measure) = Measure::of_interval(view, interval) =>
@@ -67,50 +90,67 @@ impl Windower {
                 _ => {}
             }
         }
+        let ends = self.cores.iter().filter_map(|core| Some(core.runnings.back()?.end));
+        if let Some(end) = ends.max() {
+            self.close_before(view, self.number(view, end) - MAX_OPEN as i64, Nanos::MAX, emit);
+            self.add_runnings(view, end);
+        }
         if let Some(latest) = rows.events().next_back() {
-            self.catch_up(view, latest.event.time, emit);
+            // Not at a window's very end, where spans may still end.
+            let number = self.number(view, self.settled_until(view, latest.event.time) - 1);
+            self.close_before(view, number, Nanos::MAX, emit);
         }
     }
 
-    /// Takes what each core is known to have done so far, since a long stretch has its row only at its end.
-    fn catch_up(&mut self, view: &View, now: Nanos, emit: Emit) {
-        let mut known = now;
-        for state in view.cores.iter() {
-            // A closed core did nothing more up to `now`, unless that is by a counter which disagrees with its own.
-            let is_known =
-                (state.closed && !view.cores_disagree) || state.activity == Activity::Unknown;
-            let end = view.window.clip(state.latest.filter(|_| !is_known).unwrap_or(now));
-            if let (Some(begin), Some((Some(_), _))) =
-                (state.since, self.cores.get(state.id.0 as usize))
-            {
-                self.add_running(
-                    view,
-                    &Running { core: state.id, activity: state.activity, begin, end, idler: None },
-                    emit,
-                );
-                known = known.min(end);
+    /// Up to when every core's load can be given out. The model may yet find that a stretch which
+    /// is under way was unknown, so only a live capture does not wait for its row.
+    fn settled_until(&self, view: &View, now: Nanos) -> Nanos {
+        let known = self.heard(view).filter(|state| state.activity != Activity::Unknown);
+        let ends = known.filter_map(|state| match self.is_live {
+            true => state.since.map(|_| lasts_until(view, state, now)),
+            false => state.since,
+        });
+        ends.fold(now, Nanos::min)
+    }
+
+    /// The cores that the filter keeps, and that have had an event.
+    fn heard<'a>(&self, view: &View<'a>) -> impl Iterator<Item = &'a CoreState> {
+        let cores = view.cores.iter().zip(&self.cores);
+        cores.filter(|(_, own)| own.first.is_some()).map(|(state, _)| state)
+    }
+
+    /// Puts the batch's rows in the windows, up to `until`.
+    fn add_runnings(&mut self, view: &View, until: Nanos) {
+        for core in 0..self.cores.len() {
+            while let Some(running) = self.cores[core].runnings.pop_front() {
+                self.add_load(view, Running { end: running.end.min(until), ..running });
+                if running.end > until {
+                    let rest = Running { begin: running.begin.max(until), ..running };
+                    self.cores[core].runnings.push_front(rest);
+                    break;
+                }
             }
         }
-        // Not at a window's very end, where spans may still end.
-        self.close_before(view, self.number(view, known - 1), Nanos::MAX, emit);
     }
 
-    fn add_running(
-        &mut self,
-        view: &View,
-        &Running { core, activity, begin, end, .. }: &Running,
-        emit: Emit,
-    ) {
-        self.start(view);
-        let (first, accounted) = entry(&mut self.cores, core.0);
-        let mut time = accounted.map_or(begin, |accounted| accounted.max(begin));
-        *first = Some(first.map_or(begin, |first| first.min(begin)));
-        *accounted = Some(time.max(end));
-        time = time.max(self.start_of(view, self.first)).max(self.begin.unwrap_or(0));
+    /// The first open window is about to be given out, and a core's stretch has its row only at its end.
+    fn add_unfinished_stretches(&mut self, view: &View, window_end: Nanos) {
+        let stretch = |state: &CoreState| {
+            let end = lasts_until(view, state, window_end).min(window_end);
+            let (core, activity) = (state.id, state.activity);
+            Some(Running { core, activity, begin: state.since?, end, idler: None })
+        };
+        for running in self.heard(view).filter_map(stretch).collect::<Vec<_>>() {
+            self.add_load(view, running);
+        }
+    }
+
+    fn add_load(&mut self, view: &View, Running { core, activity, begin, end, .. }: Running) {
+        let mut time = begin.max(self.start_of(view, self.first)).max(self.begin.unwrap_or(0));
         while time < end && activity != Activity::Unknown && !view.catalog[core].is_lane {
             let number = self.number(view, time);
             let until = end.min(self.start_of(view, number + 1));
-            let Some(window) = self.window(view, number, emit) else { return };
+            let Some(window) = self.open_window(number) else { return };
             entry(&mut window.loads, core.0)[usize::from(activity == Activity::Idle)] +=
                 (until - time) as u64;
             time = until;
@@ -149,7 +189,7 @@ impl Windower {
         self.start(view);
         let last = self.number(view, (run.end - 1).max(run.begin));
         self.close_before(view, last + 1, run.end, emit);
-        let next = Self { has_too_many: self.has_too_many, ..Self::new(self.length) };
+        let next = Self { has_too_many: self.has_too_many, ..Self::new(self.length, self.is_live) };
         let Self { result, steadiness, length, .. } = std::mem::replace(self, next);
         Windows { length_ns: length as u64, steady_from_ns: steadiness.steady_from(), ..result }
     }
@@ -174,6 +214,10 @@ impl Windower {
     /// `None` past the limit.
     fn window(&mut self, view: &View, number: i64, emit: Emit) -> Option<&mut Open> {
         self.close_before(view, number - MAX_OPEN as i64, Nanos::MAX, emit);
+        self.open_window(number)
+    }
+
+    fn open_window(&mut self, number: i64) -> Option<&mut Open> {
         let index = usize::try_from(number - self.first).ok().filter(|_| !self.is_full())?;
         if index >= self.open.len() {
             self.open.resize_with(index + 1, Open::default);
@@ -187,10 +231,12 @@ impl Windower {
 
     fn close_before(&mut self, view: &View, number: i64, end: Nanos, emit: Emit) {
         while self.first < number && !self.is_full() {
+            let window_end = self.start_of(view, self.first + 1);
+            self.add_runnings(view, window_end);
+            self.add_unfinished_stretches(view, window_end);
             let open = self.open.pop_front().unwrap_or_default();
             let start_ns = self.start_of(view, self.first).max(self.begin.unwrap_or(0));
-            let duration_ns =
-                (self.start_of(view, self.first + 1).min(end) - start_ns).max(0) as u64;
+            let duration_ns = (window_end.min(end) - start_ns).max(0) as u64;
             self.first += 1;
             let figures = self.figures(view, open, start_ns, duration_ns);
             emit(&figures);
@@ -206,8 +252,8 @@ impl Windower {
             WindowCore { name: view.catalog[id].name.clone(), busy_ns, idle_ns, unknown_ns }
         };
         let end = start_ns.saturating_add_unsigned(duration_ns);
-        let shown = (0..).map(CoreId).zip(&self.cores).filter(|&(id, (first, _))| {
-            first.is_some_and(|first| first <= end) && !view.catalog[id].is_lane
+        let shown = (0..).map(CoreId).zip(&self.cores).filter(|&(id, core)| {
+            core.first.is_some_and(|first| first <= end) && !view.catalog[id].is_lane
         });
         let cores = shown.map(|(id, _)| core(id)).collect();
         let span = |(name, wall): (NameId, Statistics)| WindowSpan {
@@ -247,6 +293,13 @@ impl Windower {
             self.result.list.push(figures);
         }
     }
+}
+
+/// Up to when the stretch that is under way on a core is known to last.
+fn lasts_until(view: &View, state: &CoreState, now: Nanos) -> Nanos {
+    // A closed core did nothing more up to `now`, unless that is by a counter which disagrees with its own.
+    let is_closed = state.closed && !view.cores_disagree;
+    view.window.clip(state.latest.filter(|_| !is_closed).unwrap_or(now))
 }
 
 impl WindowFigures {

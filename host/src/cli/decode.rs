@@ -117,7 +117,7 @@ fn write_tables(arguments: &Arguments) -> Result<u8> {
         fail!("--explain and --window do not go with the format parquet. Leave them out");
     }
     let inputs = Inputs::open(&arguments.inputs, &arguments.connection, &arguments.selection)?;
-    let folder = Folder::begin(path, &parquet::file_names())?;
+    let folder = Folder::begin(path, parquet::is_exported)?;
     let tables =
         Tables::create(&folder.unfinished(), folder.name()).map_err(Error::cannot_write)?;
     let Some(summary) = inputs.decode(Some(Box::new(tables)), true, || true)? else { return Ok(0) };

@@ -14,17 +14,15 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    /// A folder that is there already may hold only files with one of these `names`.
-    pub(super) fn begin(path: &Path, names: &[&str]) -> Result<Self> {
+    /// A folder that is there already may hold only files of which `is_replaceable` is true.
+    pub(super) fn begin(path: &Path, is_replaceable: fn(&Path) -> bool) -> Result<Self> {
         // Through a symbolic link, the folder that it names is replaced.
         let path = fs::canonicalize(path).unwrap_or(path.into());
         let shown = path.display();
         match fs::read_dir(&path) {
             Ok(entries) => {
-                let is_ours = |entry: &fs::DirEntry| {
-                    entry.path().is_file() && names.iter().any(|&name| entry.file_name() == name)
-                };
-                if let Some(other) = entries.flatten().find(|entry| !is_ours(entry)) {
+                if let Some(other) = entries.flatten().find(|entry| !is_replaceable(&entry.path()))
+                {
                     fail!(
                         "{shown} holds {:?}, which is no table of an earlier export. Name a new folder",
                         other.file_name()
@@ -33,6 +31,11 @@ impl Folder {
             }
             Err(cause) if cause.kind() == ErrorKind::NotFound && path.file_name().is_some() => {}
             Err(cause) => fail!("{shown} cannot be a folder of tables: {cause}. Name a new folder"),
+        }
+        if fs::canonicalize(".").is_ok_and(|current| current == path) {
+            fail!(
+                "the tables would replace the folder that you are in. Name a new one: -o tables/today"
+            );
         }
         let cannot_create = |cause| {
             Error::new(format!(

@@ -1,6 +1,6 @@
-//! Takes events, and hands out their rows a batch at a time.
+//! Takes batches of events, and hands out batches of rows.
 //!
-//! A batch ends before a name changes and after a gap does, so that one [`View`] is true of all its rows.
+//! A batch of rows ends before a name changes and after a gap does, so that one [`View`] is true of all its rows.
 
 use super::gaps::Gaps;
 use super::rows::Rows;
@@ -13,8 +13,8 @@ use crate::trace::event::{Event, Kind, ObjectChange, Topics};
 use crate::trace::facts::RunFacts;
 use crate::trace::objects::Objects;
 
-/// After so many events, it looks whether their rows make a batch.
-const PLAIN_EVENTS: usize = 128;
+/// After so many events, the model looks whether their rows make a batch.
+const EVENTS_PER_SIZE_CHECK: usize = 128;
 
 /// What takes the model's rows.
 pub(crate) trait Consumer {
@@ -28,6 +28,7 @@ pub(crate) trait Consumer {
 pub(crate) struct Model<C> {
     pub(crate) consumer: C,
     run: RunState,
+    /// The readers follow the objects too, but they may be on another thread and far ahead.
     objects: Objects,
     /// As they were when the batch began.
     gaps: Gaps,
@@ -79,7 +80,7 @@ impl<C: Consumer> Model<C> {
     fn follow_all(&mut self, events: &mut Vec<Event>, catalog: &Catalog) {
         let mut next = 0;
         while next < events.len() {
-            let last = events.len().min(next + PLAIN_EVENTS);
+            let last = events.len().min(next + EVENTS_PER_SIZE_CHECK);
             next = self.follow_plain(&mut events[..last], next, catalog);
             if next < last && !self.run.gaps().has_changed {
                 self.follow_rare(events, next, catalog);
@@ -122,7 +123,9 @@ impl<C: Consumer> Model<C> {
         let event = &events[index];
         if self.lookahead.is_holding() || self.run.must_wait_for_style(event) {
             let event = event.clone();
-            self.end_batch(events, catalog);
+            if !self.lookahead.is_holding() {
+                self.end_batch(events, catalog);
+            }
             return self.wait_for_style(event, catalog);
         }
         // An object that goes is shown by its own name, and the scene of a crash is read from the view.
@@ -130,7 +133,7 @@ impl<C: Consumer> Model<C> {
             event.kind,
             Kind::Object(ObjectChange::Made(..) | ObjectChange::Deleted, _) | Kind::Fault(_)
         );
-        if self.run.may_rename(event)
+        if self.run.may_rename(event, catalog)
             || matches!(event.kind, Kind::RunEnd(_) | Kind::Introduction(_))
         {
             self.end_batch(events, catalog);

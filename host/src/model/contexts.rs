@@ -37,6 +37,7 @@ impl Key {
     #[inline]
     fn packed(self) -> PackedKey {
         let (variant, place, id): (u64, u32, u64) = match self {
+            // A place is a core or a thread, and never both.
             Self::Main(core) | Self::Thread(core) => (0, core.0, 0),
             Self::Task(device, task) => (1, device, task),
             Self::Interrupt(core, Interrupt::Named(name)) => (2, core.0, name.0.into()),
@@ -53,7 +54,7 @@ impl Key {
 /// A handler or a poll on a stack.
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
-    /// As the recorder counted. One is missing if an entry is yet to be recorded.
+    /// The recorder's depth. It skips a number if an outer handler has not yet recorded its entry.
     pub(super) depth: u8,
     pub(super) context: ContextId,
 }
@@ -62,10 +63,10 @@ pub(super) struct Frame {
 #[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) key: Key,
-    /// The context that it is reported as: itself, but for a further activation of a handler.
+    /// The context that it is reported as: itself, unless it is a handler that has begun again before it ended.
     pub(crate) row: ContextId,
-    /// Whether it is such an activation, whose spans need not nest with those of its row.
-    pub(super) is_further: bool,
+    /// Whether it is such an activation, whose spans need not nest with those of the first.
+    pub(super) is_reentry: bool,
     /// A task's.
     name: Option<NameId>,
     /// Its handlers and polls, while it is off its core.
@@ -275,7 +276,7 @@ impl Contexts {
         let free = self.spare.get_mut(&row).and_then(Vec::pop);
         let id = free.unwrap_or_else(|| self.add(self[row].key, core));
         self[id].row = row;
-        self[id].is_further = true;
+        self[id].is_reentry = true;
         self.note_active(id);
         id
     }
@@ -356,7 +357,7 @@ impl Contexts {
         self.all.push(Context {
             key,
             row: id,
-            is_further: false,
+            is_reentry: false,
             name: None,
             parked: Vec::new(),
             parked_with: None,
@@ -375,6 +376,12 @@ impl Contexts {
             state: TaskState::default(),
         });
         id
+    }
+
+    /// The context that the task of `id` goes on as, whatever it has been called since.
+    pub(crate) fn successor(&self, id: ContextId) -> ContextId {
+        let successor = self.get(self[id].key).filter(|_| self[id].is_task());
+        successor.filter(|&own| self[own].generation == self[id].generation).unwrap_or(id)
     }
 
     /// Whether its task goes on under this name.

@@ -67,8 +67,8 @@ pub(crate) struct CoreState {
     pub(super) idle: bool,
     /// The task that it had when it last began to idle.
     pub(crate) idler: Option<ContextId>,
-    /// Innermost last.
-    pub(super) handlers: Vec<Frame>,
+    /// The handlers and polls on top of its task, innermost last.
+    pub(super) frames: Vec<Frame>,
     pub(crate) closed: bool,
     /// How many events it has had.
     pub(crate) events: u64,
@@ -80,7 +80,7 @@ pub(crate) struct CoreState {
     pub(crate) latest: Option<Nanos>,
     /// Up to when it is known what it did not do. It is set at the end of the run.
     pub(crate) watched_until: Nanos,
-    /// The time of its first event.
+    /// The time of its first event that is no tracepoint.
     pub(super) first: Option<Nanos>,
     /// When it began its latest flush.
     pub(super) flushed_at: Option<Nanos>,
@@ -88,7 +88,8 @@ pub(crate) struct CoreState {
     pub(super) earliest: Option<Nanos>,
     /// When the loss that it is in began.
     pub(super) loss_since: Option<Nanos>,
-    /// A span that begins while the core idles shows that it is at work. It idles again when its task has only so many open.
+    /// A span that begins while the core idles shows that it is at work. It idles again
+    /// when the number of its task's open spans falls to this.
     pub(super) runs_until_depth: Option<usize>,
 
     /// Whether the class of interrupts is off. An event that comes while the core idles, or after its
@@ -147,7 +148,7 @@ impl CoreState {
     /// The context that an event on this core belongs to.
     #[inline]
     pub(super) fn context(&self) -> Option<ContextId> {
-        let innermost = self.handlers.last().map(|frame| frame.context).or(self.task);
+        let innermost = self.frames.last().map(|frame| frame.context).or(self.task);
         innermost.filter(|_| !self.is_disregarded)
     }
 
@@ -161,7 +162,7 @@ impl CoreState {
 
     /// What the innermost handler or poll runs on top of.
     pub(super) fn context_beneath(&self) -> Option<ContextId> {
-        self.handlers.iter().rev().nth(1).map(|frame| frame.context).or(self.task)
+        self.frames.iter().rev().nth(1).map(|frame| frame.context).or(self.task)
     }
 
     #[inline]
@@ -175,31 +176,31 @@ impl CoreState {
 
     #[inline]
     pub(super) fn is_asleep(&self) -> bool {
-        self.idle && self.handlers.is_empty() && self.runs_until_depth.is_none()
+        self.idle && self.frames.is_empty() && self.runs_until_depth.is_none()
     }
 
     /// Whether what it records now comes from an idle hook, or from a handler that is not traced.
     #[inline]
     pub(super) fn records_while_idle(&self) -> bool {
-        self.idle && self.handlers.is_empty()
+        self.idle && self.frames.is_empty()
     }
 
     /// Whether `id` is its task or is on top of that, and so can be on no other core.
     pub(super) fn holds(&self, id: ContextId) -> bool {
-        self.task == Some(id) || self.handlers.iter().any(|frame| frame.context == id)
+        self.task == Some(id) || self.frames.iter().any(|frame| frame.context == id)
     }
 
     #[inline]
     pub(super) fn push(&mut self, depth: u8, context: ContextId) {
-        self.handlers.push(Frame { depth, context });
+        self.frames.push(Frame { depth, context });
     }
 
     #[inline]
     pub(super) fn pop(&mut self) -> Option<ContextId> {
-        if self.switched_at_depth == Some(self.handlers.len()) {
+        if self.switched_at_depth == Some(self.frames.len()) {
             self.switched_at_depth = None;
         }
-        self.handlers.pop().map(|frame| frame.context)
+        self.frames.pop().map(|frame| frame.context)
     }
 
     pub(super) fn note_switch(&mut self) {
@@ -214,7 +215,7 @@ impl CoreState {
     pub(super) fn forget_what_runs(&mut self) {
         self.task = None;
         self.runs_until_depth = None;
-        self.handlers.clear();
+        self.frames.clear();
         self.late_exits = 0;
         self.blocked_since = None;
         self.switched_at_depth = None;
@@ -223,7 +224,7 @@ impl CoreState {
 
     /// A task has become another context, by its name.
     pub(super) fn replace(&mut self, old: ContextId, new: ContextId) {
-        let on_top = self.handlers.iter_mut().map(|frame| &mut frame.context);
+        let on_top = self.frames.iter_mut().map(|frame| &mut frame.context);
         for id in self.task.iter_mut().chain(on_top).filter(|id| **id == old) {
             *id = new;
         }

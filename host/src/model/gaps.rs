@@ -92,7 +92,7 @@ impl Gaps {
         self.loss > Some(time) || self.open.iter().any(|gap| gap.is_loss && gap.end.is_none())
     }
 
-    /// Whether any core's are.
+    /// Whether any core lacks events after `time`.
     #[inline]
     pub(crate) fn is_anywhere_since(&self, time: Nanos) -> bool {
         !self.open.is_empty() || self.any > Some(time)

@@ -170,15 +170,16 @@ impl Context {
         [site, ends_at]: [SiteId; 2],
         begin: &Event,
         start: Moment,
+        may_be_skewed: bool,
         rows: &Rows,
     ) {
         // By skewed clocks, a span that moved to another core can end before it begins. This
         // beginning must not then be matched with a later end.
-        if self.spans.orphan.take().is_some_and(|(own, core)| own == ends_at && core != begin.core)
-        {
+        let orphan = self.spans.orphan.take().filter(|_| may_be_skewed);
+        if orphan.is_some_and(|(own, core)| own == ends_at && core != begin.core) {
             return;
         }
-        let (run_time, floats) = (self.run_time(rows.window.clip(begin.time)), self.is_further);
+        let (run_time, floats) = (self.run_time(rows.window.clip(begin.time)), self.is_reentry);
         self.spans.push(
             run_time,
             OpenSpan {
@@ -287,6 +288,9 @@ impl Context {
         machine: &Machine,
         rows: &mut Rows,
     ) {
+        // A contradiction makes the past unknown, so a span may be cut off before its latest edge.
+        let net = span.net_offset.clamp(0, (time - span.begin).max(0));
+        let span = OpenSpan { net_offset: net, own: span.own.clamp(0, net), ..span };
         self.report_span(span, time, None, setting, machine, rows);
     }
 

@@ -56,6 +56,10 @@ pub(crate) trait Output {
     fn wants_details(&self) -> bool {
         true
     }
+    /// Whether it needs all of each core's time, even that of contexts which the filter leaves out.
+    fn wants_all_runnings(&self) -> bool {
+        false
+    }
     /// Whether it needs the worst instances of everything.
     fn explains_all(&self) -> bool {
         false

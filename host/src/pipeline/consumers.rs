@@ -48,7 +48,7 @@ impl Consumers {
             group_by: options.group_by.clone(),
             windower: options
                 .window_ns
-                .map(|length| Windower::new(length.clamp(1, 1 << 60) as i64)),
+                .map(|length| Windower::new(length.clamp(1, 1 << 60) as i64, options.is_live)),
         }
     }
 
@@ -114,8 +114,9 @@ impl Consumer for Consumers {
         self.sieve.iter().for_each(|sieve| sieve.sift(view, rows));
         self.summarizer.take_filtered(view, rows);
         self.with_windows(|windower, emit| windower.take(view, rows, emit));
-        // The loads have had all of each core's time. An output shows only that of the contexts that are kept.
-        if let Some(sieve) = &self.sieve {
+        // The loads have had all of each core's time. A timeline shows only that of the contexts that are kept.
+        let wants_all = self.output.as_ref().is_some_and(|output| output.wants_all_runnings());
+        if let Some(sieve) = self.sieve.as_ref().filter(|_| !wants_all) {
             rows.runnings.retain(|row| {
                 row.activity.context().is_none_or(|id| sieve.keeps_context(view, id))
             });

@@ -2,7 +2,7 @@
 
 use super::Options;
 use super::consumers::Consumers;
-use super::reading::{Batch, BatchSink, Ending};
+use super::reading::{Batch, BatchSink, InputEnd};
 use crate::analysis::summary::{Loss, Run, Summary};
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -28,7 +28,7 @@ impl Following {
         }
     }
 
-    pub(crate) fn finish(mut self, ending: Ending) -> Result<Summary> {
+    pub(crate) fn finish(mut self, ending: InputEnd) -> Result<Summary> {
         let consumers = &mut self.model.consumer;
         if ending.has_lost_link && !consumers.summarizer.runs.last().is_some_and(|run| run.closed) {
             self.catalog.warnings.add(Code::LINK_LOST, || {

@@ -35,7 +35,7 @@ pub(crate) trait BatchSink {
 }
 
 /// What only the end of the inputs tells.
-pub(crate) struct Ending {
+pub(crate) struct InputEnd {
     /// As in the summary.
     pub(super) declared: Vec<(SubjectKind, String)>,
     pub(super) has_lost_link: bool,
@@ -120,7 +120,7 @@ impl<S: BatchSink> Reading<S> {
         }
     }
 
-    pub(crate) fn finish(mut self) -> Result<(S, Ending)> {
+    pub(crate) fn finish(mut self) -> Result<(S, InputEnd)> {
         (0..self.inputs.len()).try_for_each(|device| self.end_device(device))?;
         if let Some(devices) = &mut self.devices {
             self.batch.push(devices.finish(&mut self.catalog));
@@ -129,7 +129,7 @@ impl<S: BatchSink> Reading<S> {
         let mut declared: Vec<_> = self.readers().flat_map(|reader| reader.declared()).collect();
         declared.sort_unstable();
         let has_lost_link = self.inputs.iter().any(|input| input.was_lost);
-        Ok((self.sink, Ending { declared, has_lost_link }))
+        Ok((self.sink, InputEnd { declared, has_lost_link }))
     }
 
     /// `arrival` is when the bytes reached the host, if that is known.
@@ -304,7 +304,7 @@ impl<S: BatchSink> Reading<S> {
         Ok(())
     }
 
-    /// No packet can go far past one, so the readers need not check as they go.
+    /// No packet can go far past a limit, so the readers need not check as they go.
     fn check_limits(&self) -> Result<()> {
         self.catalog.check_limits()?;
         self.growth.check()

@@ -3,17 +3,20 @@
 
 use crate::trace::catalog::{Catalog, SiteId};
 use crate::trace::event::{Event, Kind, Topics};
-use crate::trace::objects::Objects;
+use crate::trace::objects::{Objects, Place};
+use rustc_hash::FxHashMap;
 
 pub(crate) struct Relabeller {
     /// The label of the value by which spans are split.
     group_by: Option<String>,
     objects: Objects,
+    /// The site of each callback that is running. It may delete its timer, and so that timer's name.
+    callbacks: FxHashMap<Place, SiteId>,
 }
 
 impl Relabeller {
     pub(crate) fn new(group_by: Option<String>) -> Self {
-        Self { group_by, objects: Objects::default() }
+        Self { group_by, objects: Objects::default(), callbacks: FxHashMap::default() }
     }
 
     pub(crate) fn relabel(&mut self, events: &mut [Event], catalog: &mut Catalog) {
@@ -29,11 +32,16 @@ impl Relabeller {
     fn follow_object(&mut self, event: &mut Event, catalog: &mut Catalog) {
         match event.kind {
             Kind::TimerCallback { timer, is_begin } => {
-                let name = self.objects.name(event.core, timer, "timer", catalog).into_owned();
-                let site = catalog.site(&name, "timer");
+                let place = (catalog[event.core].device, timer);
+                let begun = self.callbacks.remove(&place).filter(|_| !is_begin);
+                let site = begun.unwrap_or_else(|| {
+                    let name = self.objects.name(event.core, timer, "timer", catalog).into_owned();
+                    catalog.site(&name, "timer")
+                });
+                self.callbacks.extend(is_begin.then_some((place, site)));
                 event.kind = if is_begin { Kind::Begin(site) } else { Kind::End(site) };
             }
-            Kind::RunEnd(_) => self.objects = Objects::default(),
+            Kind::RunEnd(_) => *self = Self::new(self.group_by.take()),
             _ => self.objects.follow(event, catalog),
         }
     }

@@ -274,6 +274,7 @@ impl Catalog {
 
     /// The next core of the recording that `key` stands for, on the device of its first file.
     pub(crate) fn next_core_of(&mut self, key: u64, device: Option<u32>) -> CoreId {
+        // A first file's recording may turn out to be the only device, whose cores have plain names.
         let (device, cores) =
             self.recordings.entry(key).or_insert((device.filter(|&own| own > 0), 0));
         let (device, number) = (*device, std::mem::replace(cores, *cores + 1));

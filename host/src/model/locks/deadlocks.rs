@@ -103,6 +103,12 @@ impl Deadlocks {
         &self.closed
     }
 
+    /// A task has become another context, by its name.
+    pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
+        let links = self.closed.iter_mut().flat_map(|deadlock| &mut deadlock.links);
+        links.filter(|link| link.context == old).for_each(|link| link.context = new);
+    }
+
     fn add(&mut self, time: Nanos, links: &[DeadlockLink], contexts: &mut Contexts) {
         self.standing(contexts);
         links.iter().for_each(|link| contexts[link.context].state.is_deadlocked = true);

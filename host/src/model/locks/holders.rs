@@ -90,12 +90,13 @@ impl Holders {
         queue: Place,
         sender: ContextId,
         level: Option<u32>,
+        contexts: &Contexts,
     ) {
         let usage = self.usage.entry(queue).or_default();
         usage.sender.join(sender);
         usage.role = match usage.taker.take() {
             _ if usage.role == Role::Other || level.is_none_or(|level| level > 1) => Role::Other,
-            Some(taker) if taker == sender => Role::Lock,
+            Some(taker) if taker == sender || contexts.successor(taker) == sender => Role::Lock,
             Some(_) => Role::Other,
             None => usage.role,
         };
@@ -150,8 +151,9 @@ impl Holders {
     }
 
     /// Who has taken a semaphore that is a lock, or may yet turn out to be one.
-    pub(crate) fn of_semaphore(&self, semaphore: Place) -> Option<ContextId> {
-        self.usage.get(&semaphore).filter(|usage| usage.role != Role::Other)?.taker
+    pub(crate) fn of_semaphore(&self, semaphore: Place, contexts: &Contexts) -> Option<ContextId> {
+        let usage = self.usage.get(&semaphore).filter(|usage| usage.role != Role::Other)?;
+        Some(contexts.successor(usage.taker?))
     }
 
     pub(crate) fn is_lock(&self, semaphore: Place) -> bool {
@@ -173,7 +175,7 @@ impl Holders {
             Reason::Send => usual(self.usage.get(&object)?.receiver),
             Reason::Receive => match *self.usage.get(&object)? {
                 Usage { role: Role::Lock, taker, .. } => {
-                    Some(Blocker { context: taker?, holds_lock: true })
+                    Some(Blocker { context: contexts.successor(taker?), holds_lock: true })
                 }
                 // A task that waits for what it last took itself is only waiting for the next signal.
                 Usage { role: Role::NotYetKnown, taker: Some(taker), .. } if taker != waiter => {

@@ -41,7 +41,7 @@ impl WatchedWait {
 
     fn holder(&self, holders: &Holders, contexts: &Contexts) -> Option<ContextId> {
         match self.is_semaphore {
-            true => holders.of_semaphore(self.lock),
+            true => holders.of_semaphore(self.lock, contexts),
             false => holders.of_mutex_or_heir(self.lock, contexts),
         }
     }
@@ -97,6 +97,11 @@ impl Inversions {
             self.waiters.push(waiter);
             contexts[waiter].state.watched_wait = Some(Box::new(wait));
         }
+    }
+
+    /// A task has become another context, by its name.
+    pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
+        self.waiters.iter_mut().filter(|id| **id == old).for_each(|id| *id = new);
     }
 
     #[inline]

@@ -30,7 +30,7 @@ impl Nestings {
         let taken = entry(&mut self.0, taker.0);
         taken.retain(|&mut (own, sort)| match sort {
             LockSort::Mutex => contexts[taker].state.holds(own),
-            _ => own != lock && holders.of_semaphore((device, own)) == Some(taker),
+            _ => own != lock && holders.of_semaphore((device, own), contexts) == Some(taker),
         });
         // To take a recursive mutex again waits for nobody.
         if taken.contains(&(lock, LockSort::Mutex)) {
@@ -58,6 +58,12 @@ impl Nestings {
             }
         }
         report(taker, (lock, LockSort::Spinlock), held, event, rows);
+    }
+
+    /// A task has become another context, by its name.
+    pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
+        let taken = std::mem::take(entry(&mut self.0, old.0));
+        *entry(&mut self.0, new.0) = taken;
     }
 
     /// It is no longer known what `context` holds.

@@ -71,6 +71,11 @@ impl Spins {
         }
     }
 
+    /// A task has become another context, by its name.
+    pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
+        self.0.iter_mut().filter(|spin| spin.context == old).for_each(|spin| spin.context = new);
+    }
+
     pub(super) fn latest(&self) -> Option<&Spin> {
         self.0.last()
     }

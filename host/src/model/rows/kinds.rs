@@ -109,7 +109,7 @@ pub(crate) struct Span {
     pub(crate) own: Nanos,
     /// How long its context had run since it last finished a span, gave out a result or took in new work.
     pub(crate) ran_without_progress: Nanos,
-    /// The events on its core from one of its edges to the other, counting one of them.
+    /// The events on its core after its beginning, up to and including its end.
     pub(crate) events: u64,
     /// For [`Rows::args`](super::Rows::args). 0 if neither of its edges has any.
     pub(in crate::model) args: u32,

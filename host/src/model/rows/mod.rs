@@ -1,6 +1,7 @@
 //! What the model gives: a batch of tables, with a row for each thing that is over.
 //!
-//! A row lies inside the window, and holds whatever was true at its time and may have changed since.
+//! Every row but a preemption or an early event lies inside the window.
+//! A row holds whatever was true at its time and may have changed since.
 //! So an analysis needs no state of the model's, and gives the same result wherever batches end.
 
 mod kinds;

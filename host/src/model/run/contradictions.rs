@@ -38,9 +38,9 @@ impl RunState {
 
     pub(super) fn begin_idling(&mut self, event: &Event) {
         let state = &self.machine.cores[event.core];
-        // A kernel's hook for a switch says so of its idle task, which may say it again itself.
+        // A kernel's hook for a switch may report idling, and its idle task may then report it again.
         let follows_switch = state.switched_at_event + 1 == state.events;
-        let innermost = state.handlers.last().map(|frame| &self.contexts[frame.context]);
+        let innermost = state.frames.last().map(|frame| &self.contexts[frame.context]);
         if !follows_switch && innermost.is_some_and(|own| own.is_handler()) {
             self.contradict(event, NO_EXIT);
         } else if !follows_switch
@@ -98,7 +98,7 @@ impl RunState {
     pub(super) fn check_not_blocked(&mut self, event: &Event) {
         let state = &mut self.machine.cores[event.core];
         let (Some(task), Some(since)) = (state.task, state.blocked_since) else { return };
-        if !state.handlers.is_empty() || state.idle || state.hides_handlers {
+        if !state.frames.is_empty() || state.idle || state.hides_handlers {
             return;
         }
         if self.machine.gaps.is_anywhere_since(since) {
@@ -117,7 +117,7 @@ impl RunState {
         let state = &mut self.machine.cores[event.core];
         if state.switched_at_depth.is_some() {
             self.contradict(event, NO_EXIT);
-        } else if state.idle && state.handlers.is_empty() && state.task.is_some() {
+        } else if state.idle && state.frames.is_empty() && state.task.is_some() {
             self.make_unknown(event, Nanos::MIN, NO_WAKING);
             self.machine.cores[event.core].awaits_switch = true;
         }
@@ -126,7 +126,7 @@ impl RunState {
     /// `event` enters `key`. Unlike a handler, a poll cannot run inside itself.
     #[inline]
     pub(super) fn check_is_not_polled(&mut self, key: Key, event: &Event) {
-        let (contexts, stack) = (&self.contexts, &self.machine.cores[event.core].handlers);
+        let (contexts, stack) = (&self.contexts, &self.machine.cores[event.core].frames);
         let is_running = || stack.iter().any(|frame| contexts[frame.context].key == key);
         if matches!(key, Key::Task(..)) && is_running() && !self.machine.gaps.has_had_any() {
             self.contradict(event, NO_POLL_END);
@@ -148,7 +148,7 @@ impl RunState {
     pub(super) fn check_handlers_have_ended(&mut self) {
         let contexts = &self.contexts;
         let parked = contexts.iter().map(|context| &context.parked);
-        let stacks = self.machine.cores.iter().map(|state| &state.handlers).chain(parked);
+        let stacks = self.machine.cores.iter().map(|state| &state.frames).chain(parked);
         let repeats = |stack: &Vec<Frame>| {
             let handlers =
                 stack.iter().map(|frame| &contexts[frame.context]).filter(|own| own.is_handler());
@@ -183,7 +183,7 @@ impl RunState {
         let state = &self.machine.cores[core];
         let since = state.since.map_or(time, |row| row.max(since).min(time));
         // The recorder goes on counting the handler whose exit is missing.
-        self.ignores_depth |= !state.handlers.is_empty();
+        self.ignores_depth |= !state.frames.is_empty();
         self.begin_gap(core, since, GapCause::MissingHook);
         let gap = Event::new(time, core, Kind::Gap { cause: GapCause::MissingHook, events: 0 });
         let index = self.rows.keep_event(gap.clone());

@@ -7,9 +7,10 @@ use crate::model::task::Edge;
 use crate::trace::catalog::CoreId;
 use crate::trace::class::Class;
 use crate::trace::event::{Event, GapCause, Interrupt, Nanos, Phase};
+use smallvec::SmallVec;
 
 /// What a packet says that its core is running.
-pub(super) struct Stated {
+pub(super) struct ReportedState {
     pub(super) task: u64,
     pub(super) depth: u8,
     pub(super) is_idle: bool,
@@ -64,7 +65,7 @@ impl RunState {
         match class {
             Class::Interrupts => self.machine.cores[core].hides_handlers = !is_on,
             _ if is_on => {}
-            Class::Queues => self.machine.holders.forget_takers(self.machine.cores[core].device),
+            Class::Queues => self.machine.holders.forget_takers(device),
             Class::Spinlocks => {
                 for other in
                     self.machine.cores.ids().filter(|&own| self.machine.cores[own].device == device)
@@ -90,7 +91,7 @@ impl RunState {
 
     /// Call it when a task has left its core or changed its state. A gap may be under way elsewhere.
     #[inline]
-    pub(super) fn expose(&mut self, id: ContextId, time: Nanos) {
+    pub(super) fn cut_if_a_gap_may_hide(&mut self, id: ContextId, time: Nanos) {
         let mut open = self.machine.gaps.open.iter();
         if open.any(|gap| self.may_run_in_gap(id, gap.core, gap.is_loss)) {
             self.cut(id, time);
@@ -105,7 +106,7 @@ impl RunState {
             Key::Task(device, _) if context.core != core => {
                 device == self.machine.device_of(core)
                     && (is_loss || self.machine.gaps.do_tasks_move || !context.has_core)
-                    && !self.is_held(id)
+                    && !self.is_on_a_core(id)
             }
             _ => context.core == core,
         }
@@ -113,15 +114,21 @@ impl RunState {
 
     /// Ends all that is open in a context, and in the handlers and polls that wait with it.
     pub(super) fn cut(&mut self, id: ContextId, time: Nanos) {
-        for frame in self.contexts.unpark(id).into_iter().rev() {
-            self.cut(frame.context, time);
+        // A poll that waits with a task may have others that wait with it, to any depth.
+        let (mut outermost_first, mut pending) =
+            (SmallVec::<[_; 4]>::new(), SmallVec::from_buf([id]));
+        while let Some(next) = pending.pop() {
+            outermost_first.push(next);
+            pending.extend(self.contexts.unpark(next).iter().rev().map(|frame| frame.context));
         }
-        self.contexts[id].cut(time, true, &self.machine, &mut self.rows);
-        self.nestings.forget(id);
-        self.contexts.release(id);
+        for id in outermost_first.into_iter().rev() {
+            self.contexts[id].cut(time, true, &self.machine, &mut self.rows);
+            self.nestings.forget(id);
+            self.contexts.release(id);
+        }
     }
 
-    pub(super) fn learn_state(&mut self, event: &Event, stated: Stated) {
+    pub(super) fn learn_state(&mut self, event: &Event, stated: ReportedState) {
         let Event { core, time, .. } = *event;
         let state = &mut self.machine.cores[core];
         state.closed = false;
@@ -139,7 +146,7 @@ impl RunState {
         if (state.task.is_some() && !state.is_lane) || state.awaits_switch {
             return;
         }
-        state.handlers.clear();
+        state.frames.clear();
         state.idle = stated.is_idle;
         self.machine.cores[core].task_may_be_blocked = self.machine.gaps.has_had_any();
         self.end_gap(core, time);

@@ -23,7 +23,7 @@ const FASTEST_CORE_HZ: f64 = 800e6;
 const LONGEST_QUIET_DRAIN: Nanos = 1_000_000_000;
 
 /// What was known of a run's end before all that was open was cut off.
-pub(in crate::model) struct Ending {
+pub(in crate::model) struct RunEnding {
     begin: Nanos,
     end: Nanos,
     open_end: Option<OpenEnd>,
@@ -42,7 +42,11 @@ impl RunState {
     }
 
     /// Makes the last rows of the cores.
-    pub(in crate::model) fn begin_ending(&mut self, facts: &RunFacts, catalog: &Catalog) -> Ending {
+    pub(in crate::model) fn begin_ending(
+        &mut self,
+        facts: &RunFacts,
+        catalog: &Catalog,
+    ) -> RunEnding {
         self.extend_by_silence(facts);
         let (begin, open_end) = (self.begin.unwrap_or(0), self.open_end(facts));
         let end = self.machine.cores.iter().filter_map(|state| state.latest).max().unwrap_or(begin);
@@ -57,11 +61,11 @@ impl RunState {
         for state in machine.cores.iter() {
             self.spins.cut(state.id, state.latest.unwrap_or(end), contexts, machine, rows);
         }
-        Ending { begin, end, open_end, contexts: 0..contexts.count() }
+        RunEnding { begin, end, open_end, contexts: 0..contexts.count() }
     }
 
     /// Makes a batch of the rest. Returns false if there are no more.
-    pub(in crate::model) fn cut_more(&mut self, ending: &mut Ending) -> bool {
+    pub(in crate::model) fn cut_more(&mut self, ending: &mut RunEnding) -> bool {
         let Self { machine, contexts, rows, .. } = self;
         while !rows.are_many() {
             let Some(id) = ending.contexts.next().map(ContextId) else {
@@ -77,13 +81,13 @@ impl RunState {
     /// Calls `finish` with all that is known of the run.
     pub(in crate::model) fn close(
         &mut self,
-        ending: Ending,
+        ending: RunEnding,
         facts: &RunFacts,
         catalog: &Catalog,
         objects: &Objects,
         finish: impl FnOnce(&View, &ClosedRun),
     ) {
-        let (Ending { begin, end, open_end, .. }, window) = (ending, self.rows.window);
+        let (RunEnding { begin, end, open_end, .. }, window) = (ending, self.rows.window);
         self.set_watched_until(facts, begin, end);
         let lacks_start = facts.before_capture > 0 || facts.overwritten > 0;
         let (losses, cores) = (&self.losses, &self.machine.cores);
@@ -108,7 +112,8 @@ impl RunState {
         finish(&self.view_and_rows(catalog, objects).0, &closed);
     }
 
-    /// What waits for a flush has not stopped, and what has moved to a core that is no longer heard may go on.
+    /// Silence proves nothing after a flush begins, since tasks may wait for that. Nor does it after
+    /// another core's capture ends, since a task may have moved there.
     fn set_watched_until(&mut self, facts: &RunFacts, begin: Nanos, end: Nanos) {
         let is_flushed = facts.closed && !facts.is_hosted;
         let before_flush = |flushed_at: Option<Nanos>, last: Nanos| {
@@ -189,7 +194,7 @@ impl RunState {
     /// A main loop that never idles is always running, so that alone is no work.
     fn at_work(&self, state: &CoreState) -> Option<ContextId> {
         let id = state.present_activity().context()?;
-        let is_at_work = !state.handlers.is_empty()
+        let is_at_work = !state.frames.is_empty()
             || state.sleeps.count > 0
             || self.contexts[id].is_task()
             || self.contexts[id].spans.depth() > 0;

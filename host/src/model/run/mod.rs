@@ -23,7 +23,7 @@ use crate::trace::catalog::{Catalog, CoreId, SiteId};
 use crate::trace::event::{Event, Kind, Nanos, Topics, Traits};
 use crate::trace::objects::Objects;
 use crate::trace::warning::{Code, Warnings};
-use cutting::{Losses, Stated};
+use cutting::{Losses, ReportedState};
 
 const MAX_DEPTH: usize = 1024;
 const MAX_SUSPENDED: usize = 65_536;
@@ -195,7 +195,8 @@ impl RunState {
             self.contexts[id].cut_spans(event.time, &self.machine, &mut self.rows);
         }
         let start = self.machine.cores[event.core].moment();
-        self.contexts[id].begin_span([site, catalog[site].whole], event, start, &self.rows);
+        let sites = [site, catalog[site].whole];
+        self.contexts[id].begin_span(sites, event, start, self.has_skew, &self.rows);
     }
 
     /// It has given out a result or taken in new work, so it is not stuck.
@@ -209,7 +210,8 @@ impl RunState {
         self.begin = Some(self.begin.map_or(time, |begin| begin.min(time)));
     }
 
-    /// The core is not known to be at work, or it is only because of a span. Returns who recorded the event.
+    /// The slow way, for a core that is unknown, idle or blocked, or is busy only while a span is open.
+    /// Returns who recorded the event.
     #[inline(never)]
     fn follow_unusual_tracepoint(&mut self, event: &Event, catalog: &Catalog) -> Option<ContextId> {
         let Event { core, time, .. } = *event;
@@ -272,7 +274,7 @@ impl RunState {
             (&Kind::TaskSwitch { task, is_now }, _) => self.switch_task(event, task, is_now),
             (Kind::TaskLeave, _) => self.switch_task(event, 0, false),
             (&Kind::State { task, depth, idle, phase }, _) => {
-                self.learn_state(event, Stated { task, depth, is_idle: idle, phase })
+                self.learn_state(event, ReportedState { task, depth, is_idle: idle, phase })
             }
             (&Kind::Gap { cause, .. }, _) => self.begin_gap(core, time, cause),
             (Kind::StageBegin(stage), _) => state.stage = Some(stage.name),
@@ -340,7 +342,7 @@ impl RunState {
     }
 
     /// Whether `id` is on a core's stack.
-    fn is_held(&self, id: ContextId) -> bool {
+    fn is_on_a_core(&self, id: ContextId) -> bool {
         self.machine.cores[self.contexts[id].core].holds(id)
     }
 }

@@ -4,12 +4,12 @@
 use super::RunState;
 use crate::model::contexts::{ContextId, Key};
 use crate::model::names::GivenName;
-use crate::trace::catalog::{CoreId, NameId};
+use crate::trace::catalog::{Catalog, CoreId, NameId};
 use crate::trace::event::{Event, Kind, Nanos};
 
 impl RunState {
     /// Whether `event` may change what anything is called, the boot stage included.
-    pub(in crate::model) fn may_rename(&self, event: &Event) -> bool {
+    pub(in crate::model) fn may_rename(&self, event: &Event, catalog: &Catalog) -> bool {
         use Kind::*;
         match event.kind {
             TaskName { .. }
@@ -24,10 +24,9 @@ impl RunState {
             | TaskPriority { task, .. }
             | TaskWasWoken(task)
             | State { task, .. } => {
-                let core =
-                    self.machine.cores.get(event.core).filter(|_| self.contexts.has_any_ended);
-                core.and_then(|core| self.contexts.get(Key::task(core, task)))
-                    .is_some_and(|id| self.contexts[id].has_ended)
+                let key = Key::Task(catalog[event.core].device, task);
+                self.contexts.has_any_ended
+                    && self.contexts.get(key).is_some_and(|id| self.contexts[id].has_ended)
             }
             _ => false,
         }
@@ -53,7 +52,7 @@ impl RunState {
         let old =
             self.contexts.get(Key::task(&self.machine.cores[core], task)).filter(|_| task != 0);
         // It keeps its name for as long as it takes to leave.
-        if is_repeat && old.is_some_and(|id| self.contexts[id].has_ended && self.is_held(id)) {
+        if is_repeat && old.is_some_and(|id| self.contexts[id].has_ended && self.is_on_a_core(id)) {
             return;
         }
         self.contexts.names.tasks.insert(key, GivenName { name, core, time });
@@ -62,7 +61,7 @@ impl RunState {
         self.has_skew |=
             self.machine.cores_disagree && !is_repeat && self.contexts[old].core != core;
         let id = self.rename(old, name, time);
-        let is_preempted = self.contexts[id].state.is_at_work() && !self.is_held(id);
+        let is_preempted = self.contexts[id].state.is_at_work() && !self.is_on_a_core(id);
         let context = &mut self.contexts[id];
         context.was_named_while_runnable =
             !is_repeat && self.machine.reports_blocking && is_preempted && !context.state.is_nested;
@@ -72,7 +71,7 @@ impl RunState {
     #[inline]
     pub(super) fn find_task(&mut self, core: CoreId, task: u64) -> ContextId {
         let id = self.contexts.find(Key::task(&self.machine.cores[core], task), core);
-        if !self.contexts[id].has_ended || self.is_held(id) {
+        if !self.contexts[id].has_ended || self.is_on_a_core(id) {
             return id;
         }
         if let Some(given) =
@@ -92,7 +91,13 @@ impl RunState {
             self.end_running(core, now);
         }
         let new = self.contexts.rename(old, name);
-        self.machine.cores[core].replace(old, new);
+        if new != old {
+            self.machine.cores[core].replace(old, new);
+            self.nestings.replace(old, new);
+            self.spins.replace(old, new);
+            self.inversions.replace(old, new);
+            self.deadlocks.replace(old, new);
+        }
         new
     }
 }

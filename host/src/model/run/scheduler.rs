@@ -124,7 +124,7 @@ impl RunState {
         {
             self.machine.cores[own_core].blocked_since = None;
         }
-        self.expose(id, time);
+        self.cut_if_a_gap_may_hide(id, time);
     }
 
     fn wait(&mut self, told: (Reason, u64), limit: TimeLimit, event: &Event) {
@@ -167,7 +167,7 @@ impl RunState {
         self.contexts[id].stop(is_end, time, &self.machine, &mut self.rows);
         self.contexts.has_any_ended |= is_end;
         // A task that ends on its own core keeps its spans until it leaves. They are then cut off.
-        if is_end && !self.is_held(id) {
+        if is_end && !self.is_on_a_core(id) {
             self.cut(id, time);
         }
     }
@@ -185,10 +185,10 @@ impl RunState {
         self.note_progress(running, event.time);
         let (user, holders) = (self.contexts[running].row, &mut self.machine.holders);
         if is_send {
-            return holders.note_send(queue, user, level);
+            return holders.note_send(queue, user, level, &self.contexts);
         }
         holders.note_receive(queue, user, level);
-        if level == Some(0) && holders.of_semaphore(queue).is_some() {
+        if level == Some(0) && holders.of_semaphore(queue, &self.contexts).is_some() {
             self.nestings.take(
                 user,
                 (queue, LockSort::Semaphore),

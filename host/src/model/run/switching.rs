@@ -16,8 +16,7 @@ impl RunState {
     #[inline]
     pub(in crate::model) fn must_wait_for_style(&self, event: &Event) -> bool {
         let is_in_handler = || {
-            let frames =
-                self.machine.cores.get(event.core).map_or(&[][..], |state| &state.handlers);
+            let frames = self.machine.cores.get(event.core).map_or(&[][..], |state| &state.frames);
             frames.iter().any(|frame| self.contexts[frame.context].is_handler())
         };
         self.style == Style::NotSeen
@@ -28,7 +27,7 @@ impl RunState {
     pub(in crate::model) fn tell_what_runs(&self, lookahead: &mut Lookahead) {
         for state in self.machine.cores.iter() {
             let task = state.task.and_then(|task| self.contexts[task].own_id());
-            lookahead.begin(state.id, task.unwrap_or(0), state.handlers.len());
+            lookahead.begin(state.id, task.unwrap_or(0), state.frames.len());
         }
         for context in self.contexts.iter().filter(|own| !own.parked.is_empty()) {
             context
@@ -64,7 +63,7 @@ impl RunState {
         if old == Some(new) {
             return;
         }
-        let has_stacks = !state.handlers.is_empty() || !self.contexts[new].parked.is_empty();
+        let has_stacks = !state.frames.is_empty() || !self.contexts[new].parked.is_empty();
         let is_certain = !has_stacks || self.exchange_stacks(event, old, new, is_now);
         self.ignores_depth |= is_now;
         if is_certain {
@@ -76,7 +75,7 @@ impl RunState {
         }
         match old {
             Some(old) if self.contexts[old].has_ended || !is_certain => self.cut(old, time),
-            Some(old) => self.expose(old, time),
+            Some(old) => self.cut_if_a_gap_may_hide(old, time),
             None => {}
         }
     }
@@ -101,8 +100,8 @@ impl RunState {
         let Event { core, time, .. } = *event;
         let (state, contexts) = (&mut self.machine.cores[core], &mut self.contexts);
         // What began unseen may be a handler, which stays, or a poll, which leaves.
-        if state.handlers.first().is_some_and(|frame| contexts[frame.context].is_unknown()) {
-            let frames = std::mem::take(&mut state.handlers);
+        if state.frames.first().is_some_and(|frame| contexts[frame.context].is_unknown()) {
+            let frames = std::mem::take(&mut state.frames);
             self.ignores_depth |= frames.iter().any(|frame| contexts[frame.context].is_task());
             frames.iter().rev().for_each(|frame| self.cut(frame.context, time));
             self.cut(new, time);
@@ -110,14 +109,14 @@ impl RunState {
             return false;
         }
         let is_leaving = |id: ContextId| is_now || contexts[id].is_task();
-        let count = state.handlers.iter().take_while(|frame| is_leaving(frame.context)).count();
-        let leaving: Vec<_> = state.handlers.drain(..count).collect();
-        let is_in_handler = !state.handlers.is_empty();
+        let count = state.frames.iter().take_while(|frame| is_leaving(frame.context)).count();
+        let leaving: Vec<_> = state.frames.drain(..count).collect();
+        let is_in_handler = !state.frames.is_empty();
         let returning = contexts.unpark(new);
         self.ignores_depth |= !leaving.is_empty() || !returning.is_empty();
         returning.iter().for_each(|frame| contexts[frame.context].arrive_on(core));
-        state.handlers.splice(..0, returning);
-        state.switched_at_depth = is_in_handler.then_some(state.handlers.len());
+        state.frames.splice(..0, returning);
+        state.switched_at_depth = is_in_handler.then_some(state.frames.len());
         match old {
             Some(old) => contexts.park(old, leaving),
             None => leaving.iter().for_each(|frame| self.cut(frame.context, time)),
@@ -141,7 +140,7 @@ impl RunState {
     #[inline]
     pub(super) fn enter(&mut self, key: Key, depth: u8, event: &Event) -> ContextId {
         let Event { core, time, .. } = *event;
-        if self.machine.cores[core].handlers.len() >= MAX_NESTING {
+        if self.machine.cores[core].frames.len() >= MAX_NESTING {
             self.contradict(event, NO_EXIT);
         }
         self.check_is_not_polled(key, event);
@@ -160,7 +159,7 @@ impl RunState {
             self.note_arrival(id, core);
         }
         self.machine.cores[core].push(depth, id);
-        if self.contexts[id].is_further {
+        if self.contexts[id].is_reentry {
             self.enter_again(id, core, time);
         } else {
             self.contexts[id].enter(core, time, &self.machine, &mut self.rows);
@@ -182,9 +181,9 @@ impl RunState {
     pub(super) fn exit(&mut self, event: &Event, depth: u8) {
         let Event { core, time, .. } = *event;
         let state = &mut self.machine.cores[core];
-        if state.late_exits > 0 && state.handlers.last().is_none_or(|frame| frame.depth <= depth) {
+        if state.late_exits > 0 && state.frames.last().is_none_or(|frame| frame.depth <= depth) {
             state.late_exits -= 1;
-        } else if state.handlers.is_empty() {
+        } else if state.frames.is_empty() {
             self.note_stray_exit(event);
         } else if self.counted_depth(core).is_none() {
             self.pop(core, Edge::seen(time));
@@ -199,7 +198,7 @@ impl RunState {
     /// An unknown frame is nothing but that count.
     #[inline]
     fn counted_depth(&self, core: CoreId) -> Option<u8> {
-        let frame = self.machine.cores[core].handlers.last()?;
+        let frame = self.machine.cores[core].frames.last()?;
         let is_counted = !self.ignores_depth || self.contexts[frame.context].is_unknown();
         is_counted.then_some(frame.depth)
     }
@@ -213,14 +212,14 @@ impl RunState {
         if context.is_unknown() {
             self.contexts[id].cut_spans(end.time, &self.machine, &mut self.rows);
         } else if context.is_task() {
-            self.expose(id, end.time);
+            self.cut_if_a_gap_may_hide(id, end.time);
         }
     }
 
     /// `event` shows that no handler is running, though the recorder's count of them said so.
     pub(super) fn drop_unknown_handlers(&mut self, event: &Event) {
         let is_unknown = |run: &Self| {
-            let innermost = run.machine.cores[event.core].handlers.last();
+            let innermost = run.machine.cores[event.core].frames.last();
             innermost.is_some_and(|frame| run.contexts[frame.context].is_unknown())
         };
         while is_unknown(self) {
@@ -237,7 +236,7 @@ impl RunState {
         }
         self.check_not_blocked(event);
         let state = &mut self.machine.cores[event.core];
-        let mut stack = state.handlers.iter().rev().map(|frame| frame.context);
+        let mut stack = state.frames.iter().rev().map(|frame| frame.context);
         let poll = stack
             .find(|&id| !self.contexts[id].is_handler() && !self.contexts[id].is_unknown())
             .filter(|_| !state.is_lane);

@@ -119,7 +119,7 @@ impl Context {
             || self.is_running()
             || (machine.reports_blocking && !self.state.may_have_blocked);
         let active_until = if is_known { time } else { self.state.last_ran };
-        // A loop that waits for what it never has in a cycle may be waiting to be switched on again.
+        // A wait that no earlier cycle had suggests that the task left its loop there.
         let left_loop_at = self.state.unusual_wait.take().map(|(time, _)| time);
         self.end_activation(Edge::unseen(left_loop_at.unwrap_or(active_until)), machine, rows);
         self.end_holds(|_| true, Edge::unseen(time), machine, rows);

@@ -18,16 +18,12 @@ use crate::trace::catalog::CoreId;
 use crate::trace::event::{Nanos, Reason};
 use schema::TableName;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
 use table::{Cell, Table};
 
-/// The files that an export has.
-pub(crate) fn file_names() -> [&'static str; TableName::ALL.len()] {
-    TableName::ALL.map(TableName::file_name)
-}
+pub(crate) use table::is_exported;
 
 pub(crate) struct Tables {
     /// In the order of [`TableName::ALL`].
@@ -169,6 +165,8 @@ impl Tables {
                 Length::of(!view.catalog[core].is_lane, false),
             ),
             Activity::Idle => ("idle".into(), "idle", Length::ExactIfSleepIsCounted),
+            // Between its spans a thread does nothing that is traced, which is no loss.
+            Activity::Unknown if view.catalog[core].is_lane => return,
             Activity::Unknown => ("unknown".into(), "gap", Length::Bound),
         };
         let mut cells = interval_cells(view, name, core, [begin, end], activity.context());
@@ -193,7 +191,8 @@ impl Tables {
         cells.extend(state.map(Cell::text));
         cells.push(Cell::Unsigned((object != 0).then_some(object)));
         let table = if state.is_some() { TableName::Waits } else { TableName::Holds };
-        let may_hold_sleep = matches!(condition, Condition::Blocked(..) | Condition::Holds(_));
+        let may_hold_sleep = interval.spans_sleep
+            && matches!(condition, Condition::Blocked(..) | Condition::Holds(_));
         self.push_interval(table, cells, Length::of(complete, may_hold_sleep));
     }
 }
@@ -209,7 +208,21 @@ impl Output for Tables {
             .for_each(|interval| self.push_wait_or_hold(view, interval));
     }
 
-    fn end_run(&mut self, _: &View, closed: &ClosedRun) {
+    fn wants_all_runnings(&self) -> bool {
+        true
+    }
+
+    fn end_run(&mut self, view: &View, closed: &ClosedRun) {
+        for id in view.contexts.ids().filter(|&id| view.contexts[id].row == id) {
+            let context = &view.contexts[id];
+            let cells = [
+                Cell::Unsigned(Some(id.0.into())),
+                Cell::Unsigned(context.own_id()),
+                Cell::text(view.name(id)),
+                Cell::text(context.kind(view.catalog).as_str()),
+            ];
+            self.push(TableName::Contexts, cells);
+        }
         let pushed = self.push_waiting_rows(Length::of(!closed.stops_in_sleep, false));
         self.sink.note(pushed);
         self.run += 1;
@@ -222,10 +235,10 @@ impl Output for Tables {
     fn finish(&mut self, summary: &Summary) {
         for (number, run) in (0..).zip(&summary.runs) {
             self.run = number;
-            let [duration, events] =
-                [run.duration_ns, run.events].map(|own| Cell::Signed(own as i64));
+            let figures =
+                [run.start_ns, run.duration_ns as i64, run.events as i64, run.loss.gaps as i64];
             let verdict = [run.closed, summary.inconclusive].map(Cell::Bool);
-            self.push(TableName::Runs, [duration, events].into_iter().chain(verdict));
+            self.push(TableName::Runs, figures.map(Cell::Signed).into_iter().chain(verdict));
             for finding in &run.findings {
                 let cells = [
                     Cell::text(finding.code),
@@ -236,17 +249,9 @@ impl Output for Tables {
                 ];
                 self.push(TableName::Findings, cells);
             }
-            // The summary has a context once for each core that it ran on.
-            let contexts: BTreeMap<_, _> =
-                run.contexts.iter().map(|own| (own.index, own)).collect();
-            for (index, context) in contexts {
-                let cells = [
-                    Cell::Unsigned(Some(index.into())),
-                    Cell::Unsigned(context.id),
-                    Cell::text(&context.name),
-                    Cell::text(context.kind.as_str()),
-                ];
-                self.push(TableName::Contexts, cells);
+            for warning in &summary.warnings {
+                let cells = [Cell::text(warning.code), Cell::text(&warning.message)];
+                self.push(TableName::Warnings, cells);
             }
         }
         let finished = self.tables.iter_mut().try_for_each(Table::finish);

@@ -13,6 +13,7 @@ pub(super) enum TableName {
     Findings,
     Contexts,
     Runs,
+    Warnings,
 }
 
 type Columns = &'static [(&'static str, Type)];
@@ -25,7 +26,7 @@ const OF_AN_INTERVAL: Columns =
 
 impl TableName {
     /// In the order of the variants.
-    pub(super) const ALL: [Self; 8] = [
+    pub(super) const ALL: [Self; 9] = [
         Self::Events,
         Self::Spans,
         Self::Running,
@@ -34,6 +35,7 @@ impl TableName {
         Self::Findings,
         Self::Contexts,
         Self::Runs,
+        Self::Warnings,
     ];
 
     pub(super) fn file_name(self) -> &'static str {
@@ -46,6 +48,7 @@ impl TableName {
             Self::Findings => "findings.parquet",
             Self::Contexts => "contexts.parquet",
             Self::Runs => "runs.parquet",
+            Self::Warnings => "warnings.parquet",
         }
     }
 
@@ -90,11 +93,14 @@ impl TableName {
                 ("kind", Text),
             ]),
             Self::Runs => of_others(&[
+                ("start_ns", Signed),
                 ("duration_ns", Signed),
                 ("events", Signed),
+                ("gaps", Signed),
                 ("closed", Bool),
                 ("inconclusive", Bool),
             ]),
+            Self::Warnings => of_others(&[("code", Text), ("message", Text)]),
         }
     }
 }

@@ -6,6 +6,7 @@ use parquet::data_type::{
     FixedLenByteArrayType, Int64Type,
 };
 use parquet::errors::Result;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::parser::parse_message_type;
@@ -13,10 +14,23 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::borrow::Cow;
 use std::fs::File;
+use std::path::Path;
 
 /// Memory holds no more rows of a table than this, and no more bytes of their texts.
 const GROUP_ROWS: usize = 1 << 14;
 const GROUP_TEXT_BYTES: usize = 4 << 20;
+
+/// A key in each file's footer, by which a later export knows what it may replace.
+const MARK: &str = "tracehost";
+
+/// Whether the file is a table of an earlier export.
+pub(crate) fn is_exported(path: &Path) -> bool {
+    let footer = || ParquetMetaDataReader::new().parse_and_finish(&File::open(path).ok()?).ok();
+    let has_mark = |keys: &Vec<KeyValue>| keys.iter().any(|own| own.key == MARK);
+    path.is_file()
+        && footer()
+            .is_some_and(|own| own.file_metadata().key_value_metadata().is_some_and(has_mark))
+}
 
 /// The type of a column. Each but `Values` may hold nulls.
 #[derive(Clone, Copy)]
@@ -175,7 +189,10 @@ impl Table {
     pub(super) fn new(file: File, columns: &[(&str, Type)]) -> Result<Self> {
         let fields: String = columns.iter().map(|(name, own)| own.declare(name)).collect();
         let schema = parse_message_type(&format!("message trace {{ {fields} }}"))?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_key_value_metadata(Some(vec![KeyValue::new(MARK.into(), None)]))
+            .build();
         Ok(Self {
             writer: SerializedFileWriter::new(file, schema.into(), properties.into())?,
             columns: columns.iter().map(|(_, own)| own.column()).collect(),
