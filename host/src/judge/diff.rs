@@ -25,6 +25,10 @@ const LEAST_LOAD_CHANGE: f64 = 0.01;
 /// One very long instance makes the new mean too noisy to judge. If it took this many times the old
 /// capture's longest, the result is in doubt all the same.
 const OUTLIER: f64 = 3.0;
+/// The recorder makes an outlier of its own in whichever short instance opens a page of the ring. That
+/// takes no longer than so many events, and on a slow core no longer than so many nanoseconds.
+const PAGE_OPENING_EVENTS: u64 = 16;
+const PAGE_OPENING_NS: u64 = 100_000;
 
 /// In the order of the report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -150,6 +154,7 @@ struct Rule {
     stage_uncertainty_ns: f64,
     /// The longest wall time of anything in the old capture. Anything else might have had to wait for that.
     old_longest_ns: u64,
+    page_opening_ns: u64,
 }
 
 impl Rule {
@@ -221,7 +226,8 @@ impl Rule {
         let may_be_slower = old.wall.count.min(new.wall.count) < FEW
             && (new.wall.count == 0
                 || is_past(new.wall.mean(), old.wall.max, 1.0 + 2.0 * self.threshold));
-        let has_outlier = is_past(new.own.max as f64, old.own.max, OUTLIER)
+        let own_longest = new.own.max.saturating_sub(self.page_opening_ns);
+        let has_outlier = is_past(own_longest as f64, old.own.max, OUTLIER)
             || is_past(new.wall.max as f64, self.old_longest_ns, OUTLIER);
         if old.wall.count > 0
             && new.unfinished > new.wall.max
@@ -241,6 +247,13 @@ impl Rule {
             None
         }
     }
+}
+
+/// An upper bound. No instance is shorter than one event's cost.
+fn page_opening_ns(totals: &Totals) -> u64 {
+    let walls = totals.subjects.values().map(|own| &own.all.wall).filter(|wall| wall.count > 0);
+    let shortest = walls.map(|wall| wall.min).min().unwrap_or(0);
+    shortest.saturating_mul(PAGE_OPENING_EVENTS).min(PAGE_OPENING_NS)
 }
 
 fn side(times: &Times, seconds: f64) -> Side {
@@ -302,6 +315,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         least_in_boot: boot.as_ref().map(|boot| boot.old_ns as f64 * threshold / 5.0),
         stage_uncertainty_ns: old.stage_uncertainty_ns.max(new.stage_uncertainty_ns) as f64,
         old_longest_ns: old.subjects.values().map(|own| own.all.wall.max).max().unwrap_or(0),
+        page_opening_ns: page_opening_ns(old),
     };
     let mut items = changed_tasks(old, new, &rule);
 
