@@ -55,9 +55,11 @@ fn the_worst_instances_are_split_into_own_code_children_preemption_and_waiting()
         [
             (PartKind::Own, "", 5, 1),
             (PartKind::Child, "child", 20, 2),
+            (PartKind::Waiting, "blocked on lock", 100, 1),
             (PartKind::Preempted, "handler", 42, 2),
-            (PartKind::Preempted, "task 2", 34, 2),
-            (PartKind::Waiting, "blocked on lock", 111, 1)
+            (PartKind::Preempted, "task 2", 30, 1),
+            (PartKind::Behind, "task 2", 4, 1),
+            (PartKind::Waiting, "", 11, 1)
         ]
     );
     assert_eq!(
@@ -94,8 +96,8 @@ fn a_starved_task_is_told_behind_whom_it_waited_even_through_a_filter() {
         parts(&timing(&run, "task 1").worst[0]),
         [
             (PartKind::Own, "", 5, 1),
-            (PartKind::Preempted, "task 2", 300, 1),
-            (PartKind::Preempted, "handler", 20, 1)
+            (PartKind::Behind, "task 2", 300, 1),
+            (PartKind::Behind, "handler", 20, 1)
         ]
     );
 }

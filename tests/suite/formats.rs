@@ -145,7 +145,10 @@ fn perfetto_puts_a_child_under_its_twin_and_keeps_each_tasks_row_and_late_name()
                  from slice a join slice b on b.parent_id = a.id join track on track.id = b.track_id \
                  left join thread_track on thread_track.id = b.track_id left join thread using (utid) \
                  where b.name = 'child' group by 1, 2";
-    assert_eq!(perfetto_rows(&[&binary, &chrome], query), vec![json!([["parent", "twin", 2]]); 2]);
+    assert_eq!(
+        perfetto_rows(&[&binary, &chrome], query),
+        vec![json!([["parent", "twin#1", 1], ["parent", "twin#2", 1]]); 2]
+    );
 }
 
 #[test]

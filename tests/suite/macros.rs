@@ -78,7 +78,7 @@ fn an_event_has_its_kind_domain_and_source_line() {
     instant!("sent", queue.len());
     let events = events(&target.flush());
     let source = format!("{}:{}", file!(), line + 1);
-    let expected = json!({"run": 0, "ts_ns": 0, "core": "core 0", "context": "main", "kind": "counter", "name": "depth",
+    let expected = json!({"run": 0, "ts_ns": 0, "core": "core 0", "context": "main", "context_id": 0, "kind": "counter", "name": "depth",
         "args": {"value": 3}, "domain": "radio", "source": source});
     assert_eq!((&events[0], &events[1]["args"]), (&expected, &json!({"queue.len()": 3})));
 }
@@ -145,7 +145,7 @@ fn interleaved_futures_each_get_their_own_wall_and_polled_time() {
 }
 
 #[test]
-fn a_cancelled_future_ends_its_span() {
+fn a_cancelled_future_is_no_completed_span() {
     let target = SCRIPT.start();
     {
         let mut future = pin!(two_polls(3));
@@ -154,5 +154,5 @@ fn a_cancelled_future_ends_its_span() {
     }
     let run = run(&target.flush());
     let span = span(&run, "two_polls");
-    assert_eq!([span.count, span.total_ns, span.net_ns], [1, 13, 3]);
+    assert_eq!([span.count, span.incomplete, span.longest_incomplete_ns], [0, 1, 13]);
 }

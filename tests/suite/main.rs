@@ -59,6 +59,7 @@ mod time;
 mod top;
 mod transport;
 mod verdicts;
+mod waits;
 mod wire_format;
 mod wraps;
 mod zephyr;

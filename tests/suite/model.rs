@@ -214,7 +214,7 @@ fn tasks_of_one_name_share_a_row_until_their_ids_are_asked_for() {
         String::from_utf8(decode([&capture[..]], options, Format::Summary).unwrap().1).unwrap()
     };
     let rows = |screen: String| -> Vec<String> {
-        let own = screen.lines().filter(|line| line.starts_with("worker"));
+        let own = screen.lines().filter(|line| line.starts_with("worker") && line.contains('|'));
         own.map(|line| line.split('|').step_by(2).flat_map(str::split_whitespace).collect())
             .collect()
     };

@@ -17,6 +17,8 @@ use tracehost::Format;
 use xtask::board::TIME_LIMIT;
 use xtask::process::Running;
 
+const PAGE_DOWN: &str = "\x1b[6~";
+
 pub(crate) struct Top {
     process: Running,
     keyboard: File,
@@ -57,7 +59,14 @@ impl Top {
     pub(crate) fn sees(&self, is_ready: impl Fn(&str) -> bool) -> String {
         let rows =
             || Vec::from_iter(self.screen.lock().unwrap().screen().rows(0, u16::MAX)).join("\n");
-        until(|| Some(rows()).filter(|text| is_ready(text)))
+        let mut shown = String::new();
+        until(|| {
+            // A test that fails shows each screen that it saw.
+            if std::mem::replace(&mut shown, rows()) != shown {
+                println!("{shown}");
+            }
+            is_ready(&shown).then(|| shown.clone())
+        })
     }
 
     /// Waits for the exit, and checks that the terminal is as it was.
@@ -218,4 +227,36 @@ fn the_terminal_is_restored_after_a_signal_or_an_error_and_is_needed() {
     top.assert_restored(2);
     top.sees(|screen| screen.contains("wrong ELF"));
     assert!(tracehost(folder.path(), "top run.trace").2.contains("needs a terminal"));
+}
+
+#[test]
+fn in_80_columns_it_scrolls_through_each_tasks_state_and_leaves_the_summary_when_it_quits() {
+    let target = SCRIPT.start();
+    for task in 10..50 {
+        tracecore::name_task(task, &format!("worker {task}"));
+        tracecore::task_ready(task);
+        tracecore::task_switch(task);
+        // The first runs longest, and has been blocked longest.
+        advance(1000 * (100 - task));
+        tracecore::rtos::task_wait(tracecore::rtos::Wait::Notification);
+    }
+    tracecore::task_switch(0);
+    tracecore::idle(|| advance(1000));
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("run.trace"), target.flush_with_names()).unwrap();
+
+    let mut top = Top::start(folder.path(), "run.trace");
+    let is_at_top = |screen: &str| screen.contains("worker 10") && !screen.contains("worker 49");
+    let is_at_foot = |screen: &str| screen.contains("worker 49") && !screen.contains("worker 10");
+    top.sees(|screen| screen.contains("The input has ended") && is_at_top(screen));
+    top.press(&PAGE_DOWN.repeat(3));
+    top.sees(is_at_foot);
+    top.press("t");
+    let screen = top.sees(|screen| screen.contains("At the end") && is_at_top(screen));
+    assert_eq!(row(&screen, "worker 10"), ["blocked", "2.731", "ms", "a", "notification"]);
+    top.press(&PAGE_DOWN.repeat(3));
+    top.sees(is_at_foot);
+    top.press("q");
+    top.assert_restored(0);
+    top.sees(|screen| screen.contains("Loss: none"));
 }

@@ -5,8 +5,8 @@
 
 mod captures;
 
-use captures::{Capture, NRF, START_UP, STM32};
-use serde_json::Value;
+use captures::{Capture, NRF, START_UP, STM32, bugs_by_gdb};
+use serde_json::{Value, json};
 
 const PASSED: i32 = 0;
 const FAILED: i32 = 1;
@@ -217,7 +217,10 @@ fn a_late_attach_has_the_right_times() {
 fn a_dump_taken_while_a_task_spins_passes_no_limit() {
     assert!(warnings(&NRF.spinning.summary("")).contains(&"ends_in_work"));
     NRF.spinning.assert_verdict("span.step.max = '100ms'", "", INCONCLUSIVE);
-    NRF.spinning.assert_verdict("task.'main task'.max = '100ms'", "", INCONCLUSIVE);
+    // The second name is that of a budget for the last release.
+    for name in ["main", "main task"] {
+        NRF.spinning.assert_verdict(&format!("task.'{name}'.max = '100ms'"), "", INCONCLUSIVE);
+    }
 }
 
 #[test]
@@ -228,6 +231,66 @@ fn a_hang_that_a_watchdog_froze_fails_its_limit() {
     let spun_ns = number(&row(&summary, "timing", "step")["response"]["unfinished_ns"]);
     assert_near(spun_ns, 300e6 - 10.0 * STEP_NS, 200e3);
     NRF.frozen.assert_verdict("span.step.max = '100ms'", "", FAILED);
+}
+
+/// Asserts that each task is at the line that has its name in a comment, and that each bug is plain.
+fn assert_bugs_are_plain(capture: &Capture) {
+    let source = include_str!("../chips/nrf52840-variants/src/bin/bugs.rs");
+    let summary = capture.summary("");
+    println!("{}", capture.text(""));
+    for (name, on, behind, holds) in [
+        ("logger", "mutex::lock on FLASH", Some("updater"), &["BUS"][..]),
+        ("updater", "mutex::lock on BUS", Some("logger"), &["FLASH"]),
+        ("sensor", "signal::wait on CALIBRATED", None, &[]),
+        ("filter", "bugs::next_sample", None, &[]),
+        ("display", "bugs::next_sample", None, &[]),
+        ("main", "timer::next", None, &[]),
+    ] {
+        let task = row(&summary, "at_end", name);
+        let line = 1 + source.lines().position(|own| own.ends_with(&format!("// {name}"))).unwrap();
+        assert!(task["source"].as_str().unwrap().ends_with(&format!("bugs.rs:{line}")), "{task}");
+        let stated = ["state", "on", "behind", "holds", "has_lost_waker"].map(|key| &task[key]);
+        assert_eq!(json!(stated), json!(["blocked", on, behind, holds, name == "filter"]));
+    }
+    let tuner = row(&summary, "at_end", "tuner");
+    assert_eq!([&tuner["holds"], &tuner["has_lost_waker"]], [&json!([]), &json!(false)]);
+    assert!(tuner["may_hold"][0].as_str().unwrap().ends_with("GAIN"), "{tuner}");
+    let functions = row(&summary, "at_end", "logger")["awaits"].as_array().unwrap().iter();
+    assert_eq!(Vec::from_iter(functions.map(|own| &own["function"])), ["logger", "store"]);
+}
+
+#[test]
+fn a_dump_shows_an_async_deadlock_a_signal_that_never_comes_and_a_lost_waker() {
+    assert_bugs_are_plain(&NRF.bugs);
+}
+
+#[test]
+fn a_gdb_server_shows_them_too() {
+    assert_bugs_are_plain(&bugs_by_gdb());
+}
+
+#[test]
+fn without_types_or_without_ram_it_says_which_is_missing() {
+    for (capture, missing) in [(&NRF.readme, "debug = 2"), (&NRF.stream, "RAM")] {
+        assert!(capture.text("--all").contains(missing), "{}", capture.text("--all"));
+    }
+}
+
+#[test]
+fn the_wake_ups_equal_the_firmwares_own_counts() {
+    let summary = NRF.bugs.summary("");
+    assert_eq!(summary["runs"][0]["wake_ups"].as_array().unwrap().len(), 2);
+    for (handler, symbol) in [("RTC1", "TICKS"), ("TIMER0", "SAMPLES")] {
+        let count = NRF.bugs.word(symbol);
+        assert!(count > 10);
+        assert_eq!(row(&summary, "wake_ups", handler)["count"], count);
+    }
+}
+
+#[test]
+fn embassys_main_and_its_executor_have_a_name_each() {
+    assert!(number(&row(&NRF.readme.summary(""), "contexts", "executor")["run_ns"]) > 0.0);
+    assert!(NRF.readme.text("--explain main").contains("span step"));
 }
 
 #[test]

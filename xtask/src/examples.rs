@@ -102,6 +102,7 @@ pub const ALL: &[Example] = &[
     Example { shift: Some(4), ..named_after_its_framework("rtic", "rtic-example", Board::MPS2) },
     sampled("sampled", "cortex-m", Board::MPS2),
     sampled("sampled-riscv64", "riscv64", Board::RISCV64),
+    in_c("slow-request", "slow-request", "firmware"),
     Example::new("vector-table", Board::MPS2),
 ];
 

@@ -1,15 +1,17 @@
 //! Runs firmware on Renode's models of real chips, which `tests/rigs/renode` describes.
 //!
 //! Renode takes many seconds to start, so one start runs any number of machines, one after another.
-//! It opens no socket here. Its gdb server would listen on every address, so a test that starts
-//! that server must first confine it to 127.0.0.1.
+//! Its gdb server would listen on every address, so `loopback.c` confines that to 127.0.0.1.
 
 use crate::process::Running;
-use crate::{paths, setup};
-use anyhow::{Context, Result};
+use crate::{paths, process, setup};
+use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::process::Command;
+use std::thread;
+use std::time::{Duration, Instant};
 
 /// The wall time after which Renode counts as hung. It is generous, for a busy computer.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -97,31 +99,76 @@ pub struct Dump {
 /// Runs each of `machines`, and returns what they left, in the same order.
 pub fn run(machines: &[Machine]) -> Result<Vec<Outcome>> {
     let scratch = tempfile::tempdir()?;
-    let (script_path, log_path) = (scratch.path().join("run.resc"), scratch.path().join("log"));
     let stem = |index: usize| scratch.path().join(index.to_string());
-    let mut script = vec![format!("include {}", argument(&rig().join("SleepingDwt.cs")))];
+    let mut script = Vec::new();
     for (index, machine) in machines.iter().enumerate() {
         script.extend(machine.commands(&stem(index)));
+        script.push("Clear".into());
     }
-    fs::write(&script_path, script.join("\n"))?;
+    let ended = Running::spawn(&mut renode(scratch.path(), &script)?)?.wait(TIME_LIMIT);
+
+    // Renode exits with 0 even after an error, so only the files prove that a machine ran.
+    let outcomes =
+        machines.iter().enumerate().map(|(index, machine)| machine.outcome(&stem(index)));
+    ended.and_then(|_| outcomes.collect()).with_context(|| failure(scratch.path()))
+}
+
+/// Runs `machine` to its last dump, and then calls `debug` with the port of its gdb server.
+pub fn serve_gdb<T>(machine: &Machine, debug: impl FnOnce(u16) -> T) -> Result<T> {
+    let scratch = tempfile::tempdir()?;
+    let [library, listening, done] =
+        ["loopback.so", "listening", "done"].map(|name| scratch.path().join(name));
+    let mut compile = Command::new("cc");
+    compile.args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o"]).arg(&library);
+    process::output(compile.arg(rig().join("loopback.c")))?;
+
+    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+    let mut script = machine.commands(&scratch.path().join("machine"));
+    script.extend([
+        format!("machine StartGdbServer {port}"),
+        format!("python \"open(r'{}', 'w').close()\"", listening.display()),
+        // Renode serves only for as long as its script lasts.
+        format!(
+            "python \"import os, time; [time.sleep(0.1) for _ in range({}) if not os.path.exists(r'{}')]\"",
+            TIME_LIMIT.as_millis() / 100,
+            done.display()
+        ),
+    ]);
+    let mut server = Running::spawn(renode(scratch.path(), &script)?.env("LD_PRELOAD", library))?;
+    let started = Instant::now();
+    while !listening.exists() {
+        let is_starting = server.child().try_wait()?.is_none() && started.elapsed() < TIME_LIMIT;
+        ensure!(is_starting, failure(scratch.path()));
+        thread::sleep(Duration::from_millis(20));
+    }
+    let result = debug(port);
+    File::create(done)?;
+    server.wait(TIME_LIMIT)?;
+    Ok(result)
+}
+
+/// The command that runs `script` and quits. It keeps all its files in `scratch`.
+fn renode(scratch: &Path, script: &[String]) -> Result<Command> {
+    let script_path = scratch.join("run.resc");
+    let dwt = argument(&rig().join("SleepingDwt.cs"));
+    fs::write(&script_path, format!("include {dwt}\n{}", script.join("\n")))?;
 
     let mut renode = setup::renode()?;
     // An error ends the script but not Renode, so `quit` must be outside the script.
     renode.args(["--console", "--disable-gui", "--plain", "-e"]);
     renode.arg(format!("include {}; quit", argument(&script_path)));
     // This keeps the user's own settings out of the run, and Renode's litter out of their folders.
-    renode.envs(["HOME", "XDG_CONFIG_HOME", "TMPDIR"].map(|name| (name, scratch.path())));
+    renode.envs(["HOME", "XDG_CONFIG_HOME", "TMPDIR"].map(|name| (name, scratch)));
     // .NET would otherwise open a socket for its debuggers.
     renode.env("DOTNET_EnableDiagnostics", "0");
-    let log = File::create(&log_path)?;
-    let ended = Running::spawn(renode.stdout(log.try_clone()?).stderr(log))?.wait(TIME_LIMIT);
+    let log = File::create(scratch.join("log"))?;
+    renode.stdout(log.try_clone()?).stderr(log);
+    Ok(renode)
+}
 
-    // Renode exits with 0 even after an error, so only the files prove that a machine ran.
-    let outcomes =
-        machines.iter().enumerate().map(|(index, machine)| machine.outcome(&stem(index)));
-    ended.and_then(|_| outcomes.collect()).with_context(|| {
-        format!("Renode did not finish:\n{}", fs::read_to_string(&log_path).unwrap_or_default())
-    })
+fn failure(scratch: &Path) -> String {
+    let log = fs::read_to_string(scratch.join("log")).unwrap_or_default();
+    format!("Renode did not finish:\n{log}")
 }
 
 impl Machine {
@@ -160,7 +207,6 @@ impl Machine {
                 .extend([format!("emulation RunFor \"{}\"", (time - now).as_secs_f64()), command]);
             now = time;
         }
-        commands.push("Clear".into());
         commands
     }
 

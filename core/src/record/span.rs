@@ -35,16 +35,21 @@ impl Span {
     /// Ends it now, with the word for what went wrong.
     #[inline(always)]
     pub(crate) fn end(&mut self, error: Option<&str>) {
+        self.end_with(error.map(|error| Value::Error(error.as_bytes())));
+    }
+
+    #[inline(always)]
+    fn end_with(&mut self, outcome: Option<Value>) {
         let Some(tag) = self.site.take().map(|site| site.tag(edge::END)) else { return };
         let correlation = core::cfg_select! {
             feature = "callbacks" => self.entered.as_ref().map(super::callbacks::exit),
             _ => None,
         };
-        if error.is_none() && correlation.is_none() {
+        if outcome.is_none() && correlation.is_none() {
             return span_edge(tag);
         }
         span_edge_many(tag, |payload| {
-            error.inspect(|error| payload.push(Value::Error(error.as_bytes())));
+            outcome.inspect(|&outcome| payload.push(outcome));
             correlation.inspect(|&id| payload.push(Value::Correlation(id)));
         });
     }
@@ -93,9 +98,12 @@ impl AsyncSpan {
 }
 
 impl Drop for AsyncSpan {
-    /// A future that is cancelled still ends its span.
+    /// A future that is cancelled ends its span, and says that this is no finished one.
     fn drop(&mut self) {
-        self.set_suspended(false);
+        if self.suspended {
+            self.set_suspended(false);
+            self.span.end_with(Some(Value::Dropped));
+        }
     }
 }
 

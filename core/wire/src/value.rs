@@ -47,4 +47,6 @@ pub enum Value<'a> {
     Correlation(u32),
     /// An address in the program.
     Address(u64),
+    /// On an end: the span is a future that was dropped before it had finished.
+    Dropped,
 }

@@ -172,11 +172,9 @@ fn fill(stage: &mut Stage, own: &Piece, pieces: &[Piece], view: &View) {
         *nanos += fresh;
         *count += 1;
     }
-    let part = |((name, is_stage), (ns, count))| Part {
-        kind: if is_stage { PartKind::Stage } else { PartKind::Child },
-        name: view.catalog[name as NameId].into(),
-        ns,
-        count,
+    let part = |((name, is_stage), (ns, count))| {
+        let kind = if is_stage { PartKind::Stage } else { PartKind::Child };
+        Part::new(kind, &view.catalog[name as NameId], ns, count)
     };
     let mut parts: Vec<_> = by_name.into_iter().filter(|(_, (ns, _))| *ns > 0).collect();
     parts.sort_unstable_by_key(|(key, (ns, _))| (Reverse(*ns), *key));

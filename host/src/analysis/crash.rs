@@ -3,7 +3,7 @@
 use super::contract::Analysis;
 use super::summary::{Crash, LastEvent, OpenSpans, Run};
 use crate::model::contexts::ContextId;
-use crate::model::describe::{arguments, describe};
+use crate::model::describe::{arguments, describe, label};
 use crate::model::rows::{EventRow, Rows, Seen};
 use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, SiteId};
@@ -87,10 +87,11 @@ impl Scene {
     fn describe(self, view: &View) -> Crash {
         let Self { event, fault, context, open_spans, last_events } = self;
         let name = |context: Option<ContextId>| {
-            context.map_or(String::new(), |context| view.name(context).into())
+            context.map_or(String::new(), |context| view.label(context).into())
         };
         let last_event = |(event, context): &(Event, Option<ContextId>)| {
             let (kind, text) = describe(view, event, *context)?;
+            let text = label(view, event, *context, text);
             let core = view.catalog[event.core].name.clone();
             Some(LastEvent {
                 ts_ns: event.time,

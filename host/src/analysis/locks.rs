@@ -168,9 +168,9 @@ impl Analysis for Locks {
     }
 }
 
-/// Tasks of one name count together.
+/// The handlers of one name count together, on whichever core.
 fn waiters(view: &View, tally: &LockTally) -> Vec<LockWaiter> {
-    let name = |context| String::from(view.name(context));
+    let name = |context| String::from(view.label(context));
     let mut by_name = BTreeMap::<_, Stretches>::new();
     for (&(waiter, holder), &waits) in &tally.waiters {
         by_name.entry((name(waiter), holder.map(name))).or_default().absorb(waits);

@@ -2,6 +2,8 @@
 
 mod activations;
 mod advice;
+mod at_end;
+mod awakenings;
 pub(crate) mod blame;
 mod boot;
 mod buses;
@@ -16,10 +18,10 @@ mod flows;
 mod hardware;
 mod heap;
 mod histogram;
-mod history;
 mod loads;
 mod locks;
 mod measures;
+mod messages;
 mod overhead;
 mod profile;
 mod queues;
@@ -32,6 +34,7 @@ pub(crate) mod strip;
 mod summarizer;
 pub(crate) mod summary;
 mod timing;
+mod wakers;
 pub(crate) mod windows;
 pub(crate) mod wording;
 

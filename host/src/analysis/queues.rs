@@ -3,6 +3,7 @@
 use super::by_object::{ByObject, Tally};
 use super::contract::Analysis;
 use super::locks::is_known_as_lock;
+use super::messages::MessageTally;
 use super::summary::{Queue, QueueUser, Run};
 use crate::model::contexts::ContextId;
 use crate::model::rows::Rows;
@@ -40,6 +41,7 @@ struct QueueTally {
     failures: Option<[Nanos; 2]>,
     given_up: u64,
     users: SmallVec<[(Option<ContextId>, Uses); 2]>,
+    messages: MessageTally,
 }
 
 /// Sends, receives, failed sends and timeouts.
@@ -77,6 +79,7 @@ impl Tally for QueueTally {
         self.capacity = self.capacity.max(object.capacity);
         self.peak = self.peak.max(other.peak);
         self.given_up += other.given_up;
+        self.messages.absorb(&other.messages);
         other.failures.into_iter().for_each(|failures| self.note_failures(failures));
         other.users.into_iter().for_each(|(user, uses)| add(self.uses(user), uses));
     }
@@ -140,16 +143,19 @@ impl Queues {
 
 impl Analysis for Queues {
     fn take(&mut self, view: &View, rows: &Rows) {
+        for message in &rows.messages {
+            self.tallies.of(view, message.core, message.queue).messages.add(message);
+        }
         for row in rows.events_of(Topics::QUEUE | Topics::OBJECT | Topics::WAIT) {
             self.follow(view, row.event, row.seen.context);
         }
     }
 
-    fn finish(self: Box<Self>, view: &View, _: &ClosedRun, run: &mut Run) {
+    fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         let queue = |(name, tally): (String, QueueTally)| {
             let (mut by_name, mut all) = (BTreeMap::<String, Uses>::new(), Uses::default());
             for &(user, uses) in &tally.users {
-                let name = user.map(|user| view.name(user));
+                let name = user.map(|user| view.label(user));
                 add(by_name.entry(name.unwrap_or_default().into()).or_default(), uses);
                 add(&mut all, uses);
             }
@@ -160,7 +166,7 @@ impl Analysis for Queues {
             users.sort_by_key(|user| Reverse(user.failed_sends));
             let (peak, Reverse(peak_time)) = tally.peak.unwrap_or_default();
             let [sends, receives, failed_sends, timeouts] = all;
-            Queue {
+            let queue = Queue {
                 name,
                 kind: tally.kind(),
                 capacity: tally.capacity,
@@ -173,7 +179,9 @@ impl Analysis for Queues {
                 last_failure_ns: tally.failures.map(|[_, last]| last),
                 sends_given_up: tally.given_up,
                 users,
-            }
+                ..Queue::default()
+            };
+            tally.messages.finish(view, closed, queue)
         };
         run.queues = self.tallies.finish(view).into_iter().map(queue).collect();
         run.queues.sort_by_key(|queue| Reverse((queue.failed_sends, queue.sends)));

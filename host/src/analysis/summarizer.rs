@@ -2,6 +2,8 @@
 
 use super::activations::Activations;
 use super::advice::Advice;
+use super::at_end::AtEnd;
+use super::awakenings::Awakenings;
 use super::boot::Waterfall;
 use super::buses::Buses;
 use super::console::Console;
@@ -19,6 +21,7 @@ use super::queues::Queues;
 use super::spans::Spans;
 use super::stacks::Stacks;
 use super::summary::{Clock, Loss, Run, Summary};
+use super::wakers::Wakers;
 use super::wording;
 use crate::error::Result;
 use crate::model::rows::Rows;
@@ -38,6 +41,7 @@ impl Default for Analyses {
         Self {
             filtered: vec![
                 Box::<Loads>::default(),
+                Box::<Awakenings>::default(),
                 Box::<Activations>::default(),
                 Box::<Spans>::default(),
                 Box::<Buses>::default(),
@@ -51,6 +55,8 @@ impl Default for Analyses {
             unfiltered: vec![
                 Box::<Locks>::default(),
                 Box::<Queues>::default(),
+                Box::<Wakers>::default(),
+                Box::<AtEnd>::default(),
                 Box::<HeapWatch>::default(),
                 Box::<Stacks>::default(),
                 Box::<Stalls>::default(),

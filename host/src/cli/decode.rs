@@ -47,7 +47,7 @@ pub(super) struct Arguments {
     /// Show every row of the summary, not only what fits a screen
     #[arg(long)]
     all: bool,
-    /// Show where the time of this span, task, interrupt or stage went, or who used this lock or queue; may be repeated
+    /// Show where the time of this span, task, interrupt or stage went, who used this lock or queue, or for idle what wakes the chip; may be repeated
     #[arg(long, value_name = "NAME")]
     explain: Vec<String>,
     /// Also give the figures for each window of this length, and say from when the run is steady

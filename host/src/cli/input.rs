@@ -64,6 +64,7 @@ impl Connection {
             ram: elves.iter().flat_map(|elf| elf.ram.clone()).collect(),
             rings: elves.iter().flat_map(|elf| elf.rings.clone()).collect(),
             rtt_blocks: elves.iter().filter_map(|elf| elf.rtt_block).collect(),
+            inspector: elves.iter().find_map(|elf| Some(elf.tasks.clone()? as _)),
             reset: self.reset,
             firmware: None,
         };

@@ -22,6 +22,8 @@ pub(crate) use file::cannot_read;
 pub(crate) use uri::Uri;
 
 use crate::error::{Result, fail};
+use crate::trace::awaits::Inspector;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tracecore_wire::frame;
 
@@ -71,6 +73,8 @@ pub(crate) struct Target {
     pub(crate) rings: Vec<std::ops::Range<u64>>,
     /// Where the ELF has an RTT control block.
     pub(crate) rtt_blocks: Vec<u64>,
+    /// What finds its async tasks in its memory, at the end of a capture.
+    pub(crate) inspector: Option<Arc<dyn Inspector>>,
     /// Whether to capture from the first instruction.
     pub(crate) reset: bool,
     /// An ELF to flash first. Its logs are then read too, and the capture ends when it stops.

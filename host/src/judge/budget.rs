@@ -12,8 +12,7 @@ pub(crate) const MAX_BYTES: u64 = 1 << 20;
 
 const SPAN_KEYS: &str =
     "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution";
-const INTERRUPT_KEYS: &str =
-    "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load";
+const INTERRUPT_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_wake_ups_per_s";
 const TASK_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_latency p99_latency";
 
 /// Each table's heading, kind and keys. Where it has `p99`, it has any percentile.
@@ -21,13 +20,13 @@ const TABLES: [(&str, BudgetKind, &str); 15] = [
     ("span", BudgetKind::Span, SPAN_KEYS),
     ("interrupt", BudgetKind::Interrupt, INTERRUPT_KEYS),
     ("task", BudgetKind::Task, TASK_KEYS),
-    ("core", BudgetKind::Core, "max_load"),
+    ("core", BudgetKind::Core, "max_load max_wake_ups_per_s"),
     ("bus", BudgetKind::Bus, "max_load"),
     ("flow", BudgetKind::Flow, "max_latency min_count"),
     ("stage", BudgetKind::Stage, "max"),
     ("boot", BudgetKind::Boot, "max max_known"),
     ("lock", BudgetKind::Lock, "max_wait max_hold max_contended max_timeouts"),
-    ("queue", BudgetKind::Queue, "max_level max_failed_sends max_timeouts"),
+    ("queue", BudgetKind::Queue, "max_level max_wait max_failed_sends max_timeouts"),
     ("counter", BudgetKind::Counter, "min max"),
     ("stack", BudgetKind::Stack, "min_left"),
     ("heap", BudgetKind::Heap, "max_peak max_live max_failed"),
@@ -47,6 +46,8 @@ pub(crate) enum Measure {
     Period,
     Jitter,
     Load,
+    /// Of a core from sleep, in a second.
+    WakeUps,
     Faults,
     Restarts,
     /// Of the code that is the rule's name.
@@ -60,6 +61,7 @@ impl Measure {
         match self {
             Self::Count | Self::Faults | Self::Restarts | Self::Findings => Unit::Count,
             Self::Load => Unit::Share,
+            Self::WakeUps => Unit::Value,
             Self::Figure(unit) => unit,
             Self::Response(_)
             | Self::Latency(_)
@@ -216,6 +218,7 @@ fn rule(kind: BudgetKind, keys: &str, name: &str, key: String, value: &Value) ->
         (_, "min_period" | "max_period") => Measure::Period,
         (_, "max_jitter") => Measure::Jitter,
         (_, "max_execution") => Measure::Execution,
+        (_, "max_wake_ups_per_s") => Measure::WakeUps,
         (_, "max_known") => Measure::Known,
         (_, "max_faults") => Measure::Faults,
         (_, "max_restarts") => Measure::Restarts,

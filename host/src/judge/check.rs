@@ -7,7 +7,7 @@ use super::kind::BudgetKind;
 use super::{all_findings, blind_spot, classes, has_doubtful_clock, restarts};
 use crate::analysis::summary::{Finding, Summary};
 use crate::error::{Result, fail};
-use crate::trace::text::{matches, shortened, suggestion};
+use crate::trace::text::{matches, shortened, suggestion, without_id};
 use crate::trace::warning::{Code, Warning};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -65,6 +65,13 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
         .filter(|rule| rule.kind == BudgetKind::Core && rule.name.parse::<u32>().is_ok())
     {
         rule.name.insert_str(0, "core ");
+    }
+    // Budgets for release 0.2.0 have Embassy's `main` under the name that it had then.
+    let declares = |name| summary.declared.iter().any(|(_, own)| own == name);
+    for rule in rules.iter_mut().filter(|rule| rule.kind == BudgetKind::Task) {
+        if rule.name == "main task" && declares("main") && !declares("main task") {
+            rule.name = "main".into();
+        }
     }
     let runs = Index::of(summary);
     let is_unseen =
@@ -169,6 +176,9 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
         Measure::Count if rule.is_minimum && summary.inconclusive => {
             (Verdict::Inconclusive, "the rest may be lost")
         }
+        Measure::WakeUps if has_doubtful_clock(summary) || warns(Code::WRAPS_UNSEEN) => {
+            (Verdict::Inconclusive, "the clock is in doubt")
+        }
         _ if matches!(unit, Unit::Count | Unit::Value) && is_proven => (Verdict::Fail, ""),
         Measure::Findings if !is_bounded => {
             (Verdict::Inconclusive, "it is possible, and not proven")
@@ -218,7 +228,9 @@ fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional:
 }
 
 fn is_allowed(subject: &str, rule: &Rule) -> bool {
-    rule.allowed.iter().any(|pattern| matches(pattern, subject))
+    rule.allowed
+        .iter()
+        .any(|pattern| matches(pattern, subject) || matches(pattern, without_id(subject)))
 }
 
 /// A finding that is certain cannot be allowed.

@@ -23,13 +23,17 @@ fn needs(rule: &Rule, class: Class, run: &Run) -> bool {
             matches!(rule.kind, Task | Span | Bus | Interrupt)
                 || lock_may_be("mutex")
                 || rule.key == "max_timeouts"
+                || rule.measure == Measure::WakeUps
         }
         // A handler's time then counts for whatever it has interrupted. If it switches tasks inside
         // a span, that span seems to begin in one task and end in another.
         Class::Interrupts => {
             matches!(rule.kind, Interrupt | Span)
                 || (matches!(rule.kind, Core | Task)
-                    && matches!(rule.measure, Measure::Load | Measure::Execution))
+                    && matches!(
+                        rule.measure,
+                        Measure::Load | Measure::Execution | Measure::WakeUps
+                    ))
         }
         Class::Queues => rule.kind == Queue,
         Class::Locks => lock_may_be("mutex"),

@@ -189,6 +189,21 @@ impl<'a> Index<'a> {
         sums.into_values().collect()
     }
 
+    /// Of the rule's core, or by the rule's handler. `None` unless sleeps are measured.
+    fn wake_ups(&self, rule: &Rule) -> Option<Reading> {
+        let (count, known) = if rule.kind == BudgetKind::Core {
+            let core = self.run.cores.iter().find(|core| core.name == rule.name)?;
+            (core.wake_ups?, core.busy_ns + core.idle_ns)
+        } else {
+            self.run.cores.iter().find_map(|core| core.wake_ups)?;
+            let cause = self.run.wake_ups.iter().find(|cause| cause.name == rule.name);
+            (cause.map_or(0, |cause| cause.count), self.run.known_ns())
+        };
+        let rate = |nanos: u64| (count as f64 * 1e12 / nanos as f64).round() / 1e3;
+        let proven = if self.missing > 0 { rate(self.run.duration_ns) } else { rate(known) };
+        Some(Reading::between(proven, rate(known), rate(known)))
+    }
+
     /// How far the clock may put the rule's figure off, given how far a sleep may put one time off.
     fn uncertainty(&self, rule: &Rule, across_sleep_ns: u64) -> f64 {
         let coarseness = self.run.clock.as_ref().map_or(0.0, Clock::coarseness_ns);
@@ -212,6 +227,7 @@ impl<'a> Index<'a> {
                     })
                     .collect()
             }
+            (_, Measure::WakeUps) => self.wake_ups(rule).into_iter().collect(),
             (BudgetKind::Core, _) => {
                 let is_lane = |core: &str| {
                     self.run.contexts.iter().any(|own| own.core == core && own.wall_ns.is_some())

@@ -29,7 +29,7 @@ pub(super) struct Figure<'a> {
 /// The unit of the key of such a figure. `None` for any other kind.
 pub(super) fn unit(kind: BudgetKind, key: &str) -> Option<Unit> {
     match (kind, key) {
-        (BudgetKind::Lock, "max_wait" | "max_hold") => Some(Unit::Time),
+        (BudgetKind::Lock | BudgetKind::Queue, "max_wait" | "max_hold") => Some(Unit::Time),
         (BudgetKind::Lock | BudgetKind::Queue | BudgetKind::Stack | BudgetKind::Heap, _) => {
             Some(Unit::Count)
         }
@@ -46,6 +46,18 @@ pub(super) fn of(run: &Run) -> Vec<Figure<'_>> {
         let hold = lock.max_hold_ns.max(lock.unfinished_hold_ns);
         for (key, nanos) in [("max_wait", wait), ("max_hold", hold)] {
             figures.push(Figure { kind, name, key, value: nanos as f64, uncertainty_ns });
+        }
+    }
+    for queue in &run.queues {
+        if let Some((wait, uncertainty_ns)) = queue.wait.as_ref().zip(queue.wait_uncertainty_ns) {
+            let (kind, value) = (BudgetKind::Queue, wait.max_ns.max(wait.unfinished_ns) as f64);
+            figures.push(Figure {
+                kind,
+                name: &queue.name,
+                key: "max_wait",
+                value,
+                uncertainty_ns,
+            });
         }
     }
     let mut add =

@@ -30,6 +30,8 @@ pub(crate) struct Model<C> {
     run: RunState,
     /// The readers follow the objects too, but they may be on another thread and far ahead.
     objects: Objects,
+    /// As they were at the end of the window, once that has passed.
+    objects_at_end: Option<Objects>,
     /// As they were when the batch began.
     gaps: Gaps,
     lookahead: Lookahead,
@@ -49,6 +51,7 @@ impl<C: Consumer> Model<C> {
             gaps: run.gaps().clone(),
             run,
             objects,
+            objects_at_end: None,
             lookahead: Lookahead::default(),
             most_contexts: 0,
         }
@@ -81,6 +84,7 @@ impl<C: Consumer> Model<C> {
         let mut next = 0;
         while next < events.len() {
             let last = events.len().min(next + EVENTS_PER_SIZE_CHECK);
+            let last = next + self.count_until_census(&events[next..last]);
             next = self.follow_plain(&mut events[..last], next, catalog);
             if next < last && !self.run.gaps().has_changed {
                 self.follow_rare(events, next, catalog);
@@ -91,6 +95,21 @@ impl<C: Consumer> Model<C> {
             }
         }
         self.end_batch(events, catalog);
+    }
+
+    /// How many of `events` may be followed before the window's end needs a census. If none may, it takes that.
+    fn count_until_census(&mut self, events: &[Event]) -> usize {
+        let Some(to) = self.run.census_due() else { return events.len() };
+        match events.iter().position(|event| event.time > to) {
+            // The held events come first, and this is asked again when they are followed.
+            Some(0) if self.lookahead.is_holding() => 1,
+            Some(0) => {
+                self.run.take_final_census(to);
+                self.objects_at_end = Some(self.objects.clone());
+                events.len()
+            }
+            count => count.unwrap_or(events.len()),
+        }
     }
 
     /// Follows the events from `first` on, up to one that is rare or that changes the gaps. Returns where it stopped.
@@ -183,7 +202,10 @@ impl<C: Consumer> Model<C> {
             self.end_batch(&mut Vec::new(), catalog);
         }
         self.end_batch(&mut Vec::new(), catalog);
-        self.run.close(ending, facts, catalog, &self.objects, |view, closed| {
+        let mut earlier = self.objects_at_end.take();
+        earlier.iter_mut().for_each(|earlier| earlier.learn_names(&self.objects));
+        let objects = [&self.objects, earlier.as_ref().unwrap_or(&self.objects)];
+        self.run.close(ending, facts, catalog, objects, |view, closed| {
             self.consumer.end_run(view, closed)
         });
         self.most_contexts = self.most_contexts.max(self.run.contexts.count());

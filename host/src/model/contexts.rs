@@ -7,12 +7,17 @@ use super::task::TaskState;
 use crate::trace::catalog::{Catalog, CoreId, NameId, SiteId, entry};
 use crate::trace::event::{Interrupt, Nanos, Number};
 use crate::trace::subject::SubjectKind;
+use crate::trace::text::with_id;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::ops::{Index, IndexMut};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ContextId(pub(crate) u32);
+
+/// One task or handler from its making to its end, under all the names that it has.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Life(u32);
 
 /// What makes two contexts the same. A task may move between cores; the others may not.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,6 +68,7 @@ pub(super) struct Frame {
 #[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) key: Key,
+    pub(crate) life: Life,
     /// The context that it is reported as: itself, unless it is a handler that has begun again before it ended.
     pub(crate) row: ContextId,
     /// Whether it is such an activation, whose spans need not nest with those of the first.
@@ -153,6 +159,11 @@ impl Context {
         matches!(self.key, Key::Interrupt(_, Interrupt::Named(_) | Interrupt::Numbered(_)))
     }
 
+    /// Whether an interrupt starts it, be it called a handler or a task.
+    pub(crate) fn is_started_by_interrupt(&self) -> bool {
+        matches!(self.key, Key::Interrupt(..)) && !self.is_unknown()
+    }
+
     pub(super) fn is_unknown(&self) -> bool {
         matches!(self.key, Key::Interrupt(_, Interrupt::Unknown))
     }
@@ -217,6 +228,8 @@ pub(crate) struct Contexts {
     /// Those that may have something open: the ones with no core yet, and then each core's.
     /// A gap looks at no others, so it costs no more than the events since the last one.
     active: Vec<Vec<ContextId>>,
+    /// How many lives have begun.
+    lives: u32,
     /// Whether any task has ended, so that its id may come again.
     pub(super) has_any_ended: bool,
     pub(crate) names: Names,
@@ -313,6 +326,7 @@ impl Contexts {
             self[old].state = TaskState::default();
             self[old].has_core = false;
             self[old].generation += 1;
+            self[old].life = self.begin_life();
             self[old].tasks += u32::from(is_in_place);
         }
         if is_in_place {
@@ -332,6 +346,7 @@ impl Contexts {
         left.put_on(&mut self[old]);
         taken.put_on(&mut self[new]);
         self[old].core = core;
+        self[old].life = self[new].life;
         let frames = self.unpark(new);
         self.park(new, frames);
         if let Some(thread) = self[new].parked_with {
@@ -352,10 +367,16 @@ impl Contexts {
         id
     }
 
+    fn begin_life(&mut self) -> Life {
+        self.lives = self.lives.wrapping_add(1);
+        Life(self.lives)
+    }
+
     fn add(&mut self, key: Key, core: CoreId) -> ContextId {
-        let id = ContextId(self.count());
+        let (id, life) = (ContextId(self.count()), self.begin_life());
         self.all.push(Context {
             key,
+            life,
             row: id,
             is_reentry: false,
             name: None,
@@ -380,8 +401,7 @@ impl Contexts {
 
     /// The context that the task of `id` goes on as, whatever it has been called since.
     pub(crate) fn successor(&self, id: ContextId) -> ContextId {
-        let successor = self.get(self[id].key).filter(|_| self[id].is_task());
-        successor.filter(|&own| self[own].generation == self[id].generation).unwrap_or(id)
+        self.get(self[id].key).filter(|&own| self[own].life == self[id].life).unwrap_or(id)
     }
 
     /// Whether its task goes on under this name.
@@ -407,6 +427,17 @@ impl Contexts {
             Key::Thread(core) => name_of_task(catalog[core].thread, core, 0, catalog),
             Key::Task(_, task) => name_of_task(self[id].name, self[id].core, task, catalog),
             Key::Interrupt(core, interrupt) => self.names.interrupt(core, interrupt, catalog),
+        }
+    }
+
+    /// Its name, with its id if another task has had that name too.
+    pub(crate) fn label<'a>(&self, id: ContextId, catalog: &'a Catalog) -> Cow<'a, str> {
+        let name = self.name(id, catalog);
+        match self[id].key {
+            Key::Task(device, task) if self.names.is_shared(device, self[id].name) => {
+                with_id(&name, task).into()
+            }
+            _ => name,
         }
     }
 }

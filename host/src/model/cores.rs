@@ -1,5 +1,6 @@
 //! What one core is running: a task or idling, and the handlers and polls on top of that.
 
+use super::awakenings::Wakefulness;
 use super::contexts::{ContextId, Frame};
 use super::rows::{Activity, Moment};
 use crate::trace::catalog::{Catalog, CoreId, NameId};
@@ -97,6 +98,7 @@ pub(crate) struct CoreState {
     pub(super) hides_handlers: bool,
 
     pub(crate) sleeps: Sleeps,
+    pub(super) wakefulness: Wakefulness,
     /// The boot stage that it is in.
     pub(crate) stage: Option<NameId>,
 

@@ -91,21 +91,39 @@ pub(crate) fn describe<'a>(
     })
 }
 
+/// What [`describe`] calls the event, but with the id of a task whose name another has had too.
+pub(crate) fn label<'a>(
+    view: &View<'a>,
+    event: &Event,
+    context: Option<ContextId>,
+    name: Cow<'a, str>,
+) -> Cow<'a, str> {
+    match (&event.kind, event.kind.task(), context) {
+        (Kind::Exit { .. } | Kind::Cycle(_), _, Some(context)) => view.label(context),
+        (_, Some(task), _) => view.contexts.names.label(event.core, task, view.catalog),
+        _ => name,
+    }
+}
+
+pub(crate) fn blocked_on(view: &View, core: CoreId, (reason, object): (Reason, u64)) -> String {
+    match reason {
+        Reason::Suspended => "suspended".into(),
+        _ => format!("blocked on {}", cause(view, core, reason, object)),
+    }
+}
+
 /// What a timeline calls it.
 pub(crate) fn interval_name<'a>(view: &View<'a>, interval: &Interval) -> Cow<'a, str> {
     let core = interval.core;
     match interval.condition {
         Condition::Ready => "ready".into(),
-        Condition::Blocked(Reason::Suspended, _) => "suspended".into(),
-        Condition::Blocked(reason, object) => {
-            format!("blocked on {}", cause(view, core, reason, object)).into()
-        }
+        Condition::Blocked(reason, object) => blocked_on(view, core, (reason, object)).into(),
         Condition::Inherits(priority) => format!("inherits priority {priority}").into(),
         Condition::SpinsFor(lock) => {
             format!("spinning for {}", view.object(core, lock, "spinlock")).into()
         }
         Condition::Holds(_) | Condition::HoldsSpinlock(_) => {
-            format!("held by {}", view.name(interval.context)).into()
+            format!("held by {}", view.label(interval.context)).into()
         }
     }
 }

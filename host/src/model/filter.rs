@@ -93,6 +93,13 @@ impl Sieve {
         rows.activations.retain(|row| keeps(row.core, row.context));
         rows.waits.retain(|row| keeps(row.core, row.context));
         rows.holds.retain(|row| keeps(row.core, row.context));
+        rows.wake_ups.retain(|row| {
+            keeps(row.core, row.task) && row.waker.is_none_or(|own| keeps(own.core, own.context))
+        });
+        rows.messages.retain(|row| {
+            keeps(row.core, row.sender) || row.receiver.is_some_and(|own| keeps(row.core, own))
+        });
+        rows.awakenings.retain(|row| self.keeps_core(view, row.core));
     }
 
     pub(crate) fn keeps_core(&self, view: &View, core: CoreId) -> bool {

@@ -41,6 +41,19 @@ impl Futures {
         self.0.remove(&future).map(|(_, spans)| spans)
     }
 
+    /// For each context, the spans of the futures that it last polled, outermost first.
+    pub(super) fn spans_by_context(&self) -> FxHashMap<ContextId, Vec<SiteId>> {
+        let spans = self
+            .0
+            .values()
+            .flat_map(|(id, spans)| spans.iter().map(|span| (*id, span.enclosing())));
+        let mut spans: Vec<_> = spans.collect();
+        spans.sort_by_key(|(_, span)| (span.begin, span.start.serial));
+        let mut by_context = FxHashMap::<_, Vec<_>>::default();
+        spans.into_iter().for_each(|(id, span)| by_context.entry(id).or_default().push(span.site));
+        by_context
+    }
+
     /// Ends as incomplete those that last ran on `core`, or all.
     pub(super) fn cut(
         &mut self,

@@ -67,6 +67,11 @@ impl Gaps {
         first
     }
 
+    /// Each core whose capture has ended, and when it did.
+    pub(super) fn ends(&self) -> impl Iterator<Item = (CoreId, Nanos)> {
+        self.open.iter().filter_map(|gap| Some((gap.core, gap.end?.0)))
+    }
+
     pub(super) fn close(&mut self, core: CoreId, time: Nanos) {
         let Some(position) = self.open.iter().position(|gap| gap.core == core) else { return };
         self.has_changed = true;
@@ -75,6 +80,15 @@ impl Gaps {
         }
         self.any = self.any.max(Some(time));
         self.by_core[core.0 as usize] = Some(time);
+    }
+
+    pub(super) fn is_any_open_in_mid_run(&self) -> bool {
+        self.open.iter().any(|gap| gap.end.is_none())
+    }
+
+    /// As `is_anywhere_since`, but the end of a core's capture does not count.
+    pub(super) fn is_in_mid_run_since(&self, time: Nanos) -> bool {
+        self.any > Some(time) || self.is_any_open_in_mid_run()
     }
 
     pub(super) fn has_had_any(&self) -> bool {

@@ -6,12 +6,14 @@
 //! Each part keeps its own state and writes its own rows. Only `run` changes several of them.
 
 // The parts.
+mod awakenings;
 pub(crate) mod contexts;
 pub(crate) mod cores;
 mod futures;
 mod gaps;
 pub(crate) mod locks;
 mod machine;
+mod messages;
 pub(crate) mod names;
 mod spans;
 mod task;
@@ -20,6 +22,7 @@ mod task;
 pub(crate) mod describe;
 pub(crate) mod filter;
 pub(crate) mod rows;
+pub(crate) mod standings;
 pub(crate) mod view;
 pub(crate) mod window;
 

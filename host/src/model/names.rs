@@ -2,6 +2,7 @@
 
 use crate::trace::catalog::{Catalog, CoreId, NameId};
 use crate::trace::event::{Interrupt, Nanos, Number, Numbering};
+use crate::trace::text::with_id;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
@@ -18,9 +19,29 @@ pub(super) struct GivenName {
 pub(crate) struct Names {
     pub(super) tasks: FxHashMap<(u32, u64), GivenName>,
     pub(super) interrupts: FxHashMap<(u32, Number), NameId>,
+    /// By device and name: the one task that has had it, or `None` once several have.
+    bearers: FxHashMap<(u32, NameId), Option<u64>>,
 }
 
 impl Names {
+    pub(super) fn name_task(&mut self, (device, task): (u32, u64), given: GivenName) {
+        if let Some(name) = given.name.filter(|_| task != 0) {
+            self.bearers.entry((device, name)).or_insert(Some(task)).take_if(|own| *own != task);
+        }
+        self.tasks.insert((device, task), given);
+    }
+
+    pub(super) fn is_shared(&self, device: u32, name: Option<NameId>) -> bool {
+        name.is_some_and(|name| self.bearers.get(&(device, name)) == Some(&None))
+    }
+
+    /// The task's name, with its id if another task has had that name too.
+    pub(crate) fn label<'a>(&self, core: CoreId, task: u64, catalog: &'a Catalog) -> Cow<'a, str> {
+        let (device, name) = (catalog[core].device, self.task(core, task, catalog));
+        let given = self.tasks.get(&(device, task)).and_then(|given| given.name);
+        if self.is_shared(device, given) { with_id(&name, task).into() } else { name }
+    }
+
     pub(crate) fn task<'a>(&self, core: CoreId, task: u64, catalog: &'a Catalog) -> Cow<'a, str> {
         let given = self.tasks.get(&(catalog[core].device, task));
         name_of_task(given.and_then(|given| given.name), core, task, catalog)

@@ -8,7 +8,7 @@ use super::cores::CoreState;
 use super::machine::Machine;
 use super::rows::{Enclosing, Moment, Rows, Setting, Span};
 use crate::trace::args::Args;
-use crate::trace::catalog::{CoreId, SiteId};
+use crate::trace::catalog::{CoreId, NameId, SiteId};
 use crate::trace::event::{Event, Nanos};
 use rustc_hash::FxHashMap;
 
@@ -45,6 +45,11 @@ impl OpenSpan {
         }
     }
 
+    pub(super) fn enclosing(&self) -> Enclosing {
+        let Self { site, start, begin, floats, .. } = *self;
+        Enclosing { site, start, begin, floats }
+    }
+
     /// It stands for one of which only a later event is seen.
     fn with_unseen_beginning(site: SiteId, time: Nanos, core: &CoreState) -> Self {
         Self { partial: true, ..Self::new(site, time, core.moment()) }
@@ -72,12 +77,7 @@ impl SpanStack {
 
     /// Outermost first.
     pub(super) fn enclosing(&self) -> impl ExactSizeIterator<Item = Enclosing> {
-        self.open.iter().map(|&OpenSpan { site, start, begin, floats, .. }| Enclosing {
-            site,
-            start,
-            begin,
-            floats,
-        })
+        self.open.iter().map(OpenSpan::enclosing)
     }
 
     /// The part of `run_time` in which no span was open.
@@ -307,12 +307,13 @@ impl Context {
         let Some((begin, end, is_inside)) = rows.window.cut(span.begin, time) else { return };
         let stated = end_event.and_then(|event| event.args.stated()?.times);
         let ended_on = end_event.map(|event| event.core);
+        let end_args = end_event.map_or(Args::NONE, |event| &event.args);
         let complete = ended_on
             .is_some_and(|core| core == span.start.core || !machine.cores_disagree)
             && is_inside
             && !span.partial
-            && stated.is_none_or(|stated| stated.complete);
-        let end_args = end_event.map_or(Args::NONE, |event| &event.args);
+            && stated.is_none_or(|stated| stated.complete)
+            && (end_args.is_empty() || !end_args.has(NameId::DROPPED));
         let args = if span.args.is_empty() && end_args.is_empty() {
             0
         } else {

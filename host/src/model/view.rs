@@ -5,6 +5,7 @@ use super::cores::Cores;
 use super::gaps::Gaps;
 use super::locks::deadlocks::Deadlock;
 use super::locks::holders::Holders;
+use super::standings::Standing;
 use super::window::Window;
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::Nanos;
@@ -34,6 +35,11 @@ pub(crate) struct View<'a> {
 impl<'a> View<'a> {
     pub(crate) fn name(&self, context: ContextId) -> Cow<'a, str> {
         self.contexts.name(context, self.catalog)
+    }
+
+    /// For people: its name, as `cc#17` if another task has had that name too.
+    pub(crate) fn label(&self, context: ContextId) -> Cow<'a, str> {
+        self.contexts.label(context, self.catalog)
     }
 
     /// `kind` is what to call one that has no name, unless its kind is known.
@@ -68,6 +74,9 @@ pub(crate) struct ClosedRun<'a> {
     pub(crate) facts: &'a RunFacts,
     /// Those that nothing has broken.
     pub(crate) deadlocks: &'a [Deadlock],
+    /// What each task was doing at the end of the window, and the objects as they were then.
+    pub(crate) standings: &'a [Standing],
+    pub(crate) objects_at_end: &'a Objects,
     pub(crate) begin: Nanos,
     pub(crate) end: Nanos,
     /// Whether events are missing inside the window.

@@ -4,7 +4,6 @@ use super::Sink;
 use super::timeline::{Category, Slice, Timeline, Track, TrackKind};
 use crate::analysis::summary::Summary;
 use crate::model::view::View;
-use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 use crate::trace::units::exact;
 
@@ -46,12 +45,7 @@ impl Timeline for Chrome {
     }
 
     fn begin(&mut self, view: &View, slice: Slice) {
-        let flows = [('s', NameId::FLOW_START), ('f', NameId::FLOW_END)];
-        let flows = || {
-            flows
-                .into_iter()
-                .flat_map(|(phase, label)| slice.args.ids(label).map(move |id| (phase, id)))
-        };
+        let flows = || slice.starts().map(|id| ('s', id)).chain(slice.ends().map(|id| ('f', id)));
         // A flow binds to a slice, so an instant that has one is written as an empty slice.
         let is_instant = matches!(slice.category, Category::Instant | Category::Sample)
             && flows().next().is_none();
@@ -87,10 +81,12 @@ impl Timeline for Chrome {
         }
         write!(self.sink, "{}", if slice.args.values().next().is_none() { "}" } else { "}}" });
         for (phase, id) in flows() {
-            self.open_event(phase, slice.track, "flow");
+            let category =
+                if slice.origin.arrow.is_some() { slice.category.name() } else { "flow" };
+            self.open_event(phase, slice.track, category);
             write!(
                 self.sink,
-                ",\"cat\":\"flow\",\"id\":\"{id:#x}\",\"bp\":\"e\",\"ts\":{}}}",
+                ",\"cat\":\"{category}\",\"id\":\"{id:#x}\",\"bp\":\"e\",\"ts\":{}}}",
                 exact(slice.begin, 3)
             );
         }

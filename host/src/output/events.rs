@@ -2,8 +2,8 @@
 
 use super::{Output, Sink};
 use crate::model::contexts::ContextId;
-use crate::model::describe::describe;
-use crate::model::rows::Rows;
+use crate::model::describe::{describe, label};
+use crate::model::rows::{EventRow, Rows, Seen};
 use crate::model::view::{ClosedRun, View};
 use crate::trace::args::counter_name;
 use crate::trace::event::{CycleEdge, Event, Fault, Kind, ObjectChange};
@@ -19,8 +19,12 @@ pub(super) struct Line<'a> {
     pub(super) ts_ns: i64,
     pub(super) core: &'a str,
     context: Option<Cow<'a, str>>,
+    context_id: Option<u64>,
     pub(super) kind: &'static str,
     pub(super) name: Cow<'a, str>,
+    /// Of the task or the object that it names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) id: Option<u64>,
     pub(super) args: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) domain: Option<&'a str>,
@@ -30,16 +34,22 @@ pub(super) struct Line<'a> {
     opens_later_run: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Layout {
+    Text,
+    Json,
+}
+
 pub(super) struct Lines {
     sink: Sink,
-    write: fn(&Line, &mut Sink),
+    layout: Layout,
     run: u32,
     latest_written_run: u32,
 }
 
 impl Lines {
-    pub(super) fn new(sink: Sink, write: fn(&Line, &mut Sink)) -> Self {
-        Self { sink, write, run: 0, latest_written_run: 0 }
+    pub(super) fn new(sink: Sink, layout: Layout) -> Self {
+        Self { sink, layout, run: 0, latest_written_run: 0 }
     }
 }
 
@@ -52,6 +62,10 @@ impl<'a> Line<'a> {
     ) -> Option<Self> {
         let (kind, name) = describe(view, event, context)?;
         let View { catalog, contexts, .. } = *view;
+        let context_id = context.and_then(|context| contexts[context].own_id());
+        let names_context =
+            matches!(event.kind, Kind::Enter { .. } | Kind::Exit { .. } | Kind::Cycle(_));
+        let id = event.kind.task().or(event.kind.object()).or(context_id.filter(|_| names_context));
         let context = context.map(|context| contexts.name(context, catalog));
         let mut args: Map<_, _> = event
             .args
@@ -109,8 +123,10 @@ impl<'a> Line<'a> {
             ts_ns: event.time,
             core: &catalog[event.core].name,
             context,
+            context_id,
             kind,
             name,
+            id,
             args,
             domain: site.and_then(|site| site.domain).map(|domain| &catalog[domain]),
             source: match event.kind {
@@ -126,10 +142,20 @@ impl<'a> Line<'a> {
 
 impl Output for Lines {
     fn take(&mut self, view: &View, rows: &Rows) {
-        for line in rows.events().filter_map(|row| Line::of(view, row.event, row.seen.context)) {
+        for EventRow { event, seen: &Seen { context, .. } } in rows.events() {
+            let Some(line) = Line::of(view, event, context) else { continue };
             let opens_later_run =
                 std::mem::replace(&mut self.latest_written_run, self.run) != self.run;
-            (self.write)(&Line { run: self.run, opens_later_run, ..line }, &mut self.sink);
+            let mut line = Line { run: self.run, opens_later_run, ..line };
+            match self.layout {
+                Layout::Json => write_json(&line, &mut self.sink),
+                Layout::Text => {
+                    // JSON has the ids in fields of their own.
+                    line.context = context.map(|context| view.label(context));
+                    line.name = label(view, event, context, line.name);
+                    write_text(&line, &mut self.sink);
+                }
+            }
         }
     }
 
@@ -142,12 +168,12 @@ impl Output for Lines {
     }
 }
 
-pub(super) fn write_json(line: &Line, sink: &mut Sink) {
+fn write_json(line: &Line, sink: &mut Sink) {
     sink.json(line);
     writeln!(sink);
 }
 
-pub(super) fn write_text(line: &Line, sink: &mut Sink) {
+fn write_text(line: &Line, sink: &mut Sink) {
     if line.opens_later_run {
         writeln!(sink, "--- run {} ---", line.run);
     }

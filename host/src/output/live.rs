@@ -66,7 +66,7 @@ impl Board {
     }
 
     fn context(&mut self, view: &View, id: ContextId) -> &mut Cost {
-        let name = || shortened(&view.name(id), NAME_WIDTH);
+        let name = || shortened(&view.label(id), NAME_WIDTH);
         let kind = view.contexts[id].kind(view.catalog);
         self.contexts.entry(id).or_insert_with(|| Cost { name: name(), kind, ..Cost::default() })
     }
@@ -120,7 +120,7 @@ impl Board {
         self.since = self.since.or(Some(event.time));
         match event.kind {
             Kind::TaskName { .. } | Kind::InterruptName(..) => {
-                let name = |id| shortened(&view.name(id), NAME_WIDTH);
+                let name = |id| shortened(&view.label(id), NAME_WIDTH);
                 self.contexts.iter_mut().for_each(|(&id, cost)| cost.name = name(id));
             }
             Kind::Log(_) | Kind::Console(_) | Kind::Fault(_) => {

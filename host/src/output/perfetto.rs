@@ -4,7 +4,6 @@ use super::Sink;
 use super::timeline::{Category, Slice, Timeline, Track, TrackKind};
 use crate::analysis::summary::Summary;
 use crate::model::view::View;
-use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 use prost::Message;
 use rustc_hash::FxHashMap;
@@ -112,13 +111,14 @@ const EXPLICIT_ORDER: u32 = 3;
 /// Otherwise tracks of one name share a row, and a later name is ignored.
 const NEVER_MERGED: u32 = 2;
 const INCREMENTAL_STATE_CLEARED: u32 = 1;
-const CATEGORIES: [Category; 6] = [
+const CATEGORIES: [Category; 7] = [
     Category::Span,
     Category::Incomplete,
     Category::Activity,
     Category::Instant,
     Category::Sample,
     Category::State,
+    Category::WakeUp,
 ];
 /// Past this, names are written out: console lines could fill the table without end.
 const MAX_INTERNED: usize = 65_536;
@@ -237,7 +237,9 @@ impl Timeline for Perfetto {
         let name_iid = self.intern(slice.name);
         let kind = if slice.begin == slice.end { INSTANT } else { SLICE_BEGIN };
         let category_iid = slice.category as u64 + 1;
-        if let Some(name_iid) = name_iid.filter(|_| slice.args.is_empty()) {
+        if let Some(name_iid) =
+            name_iid.filter(|_| slice.args.is_empty() && slice.origin.arrow.is_none())
+        {
             return self.write_plain(
                 slice.track,
                 slice.begin,
@@ -250,8 +252,8 @@ impl Timeline for Perfetto {
             category_iid: Some(category_iid),
             name: name_iid.is_none().then(|| slice.name.into()),
             name_iid,
-            flow_ids: slice.args.ids(NameId::FLOW_START).collect(),
-            terminating_flow_ids: slice.args.ids(NameId::FLOW_END).collect(),
+            flow_ids: slice.starts().collect(),
+            terminating_flow_ids: slice.ends().collect(),
             debug_annotations: slice
                 .args
                 .values()

@@ -3,12 +3,12 @@
 //! Slices on a track must nest, so a span that may overlap others gets an extra track. Viewers
 //! sort by time alone, so of two slices that begin together the parent must be written first.
 
-use super::timeline::{Category, Moment, Origin, Slice, Timeline, Track, TrackKind};
+use super::timeline::{Arrow, Category, Moment, Origin, Slice, Timeline, Track, TrackKind};
 use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
 use crate::model::describe::{describe, interval_name};
-use crate::model::rows::{Activity, Condition, Interval, Row, Rows, Running, Span};
+use crate::model::rows::{Activity, Condition, Interval, Row, Rows, Running, Span, WakeUp};
 use crate::model::view::{ClosedRun, View};
 use crate::trace::args::Args;
 use crate::trace::catalog::{CoreId, FrameId, NameId, entry};
@@ -20,6 +20,8 @@ use std::collections::BTreeMap;
 
 /// With a dead clock every slice ties, and none may wait for ever.
 const MAX_HELD: usize = 4096;
+/// Arrows share their ids with the firmware's own flows, which are unlikely to have these high bits.
+const ARROW_IDS: u64 = 0xA77E << 48;
 /// Runs follow each other on one axis, this far apart.
 const BETWEEN_RUNS: Nanos = 1_000_000;
 
@@ -47,6 +49,7 @@ pub(super) struct Slicer<T> {
     run: u32,
     offset: Nanos,
     track_count: u32,
+    arrows: u64,
     tracks: FxHashMap<(CoreId, TrackKind), (Track, String)>,
     contexts: Vec<ContextTracks>,
     homes: FxHashMap<u32, CoreId>,
@@ -61,6 +64,7 @@ impl<T: Timeline> Slicer<T> {
             run: 0,
             offset: 0,
             track_count: 0,
+            arrows: 0,
             tracks: FxHashMap::default(),
             contexts: Vec::new(),
             homes: FxHashMap::default(),
@@ -98,15 +102,15 @@ impl<T: Timeline> Slicer<T> {
             TrackKind::Group => format!("{}, run {}", catalog[core].name, self.run),
             TrackKind::Activity => "running".into(),
             TrackKind::Stages => "boot stage".into(),
-            TrackKind::Spans(context, 0) => contexts.name(context, catalog).into(),
+            TrackKind::Spans(context, 0) => contexts.label(context, catalog).into(),
             TrackKind::Spans(context, extra) => {
-                format!("{} +{extra}", contexts.name(context, catalog))
+                format!("{} +{extra}", contexts.label(context, catalog))
             }
-            TrackKind::Waits(context) => format!("{} waits", contexts.name(context, catalog)),
+            TrackKind::Waits(context) => format!("{} waits", contexts.label(context, catalog)),
             TrackKind::Inheritance(context) => {
-                format!("{} priority", contexts.name(context, catalog))
+                format!("{} priority", contexts.label(context, catalog))
             }
-            TrackKind::Samples(context) => format!("{} samples", contexts.name(context, catalog)),
+            TrackKind::Samples(context) => format!("{} samples", contexts.label(context, catalog)),
             TrackKind::Lock(lock) => view.object(core, lock, "mutex").into(),
             TrackKind::Counter(name) => catalog[name].into(),
             TrackKind::Queue(queue) => view.object(core, queue, "queue").into(),
@@ -189,9 +193,10 @@ impl<T: Timeline> Slicer<T> {
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
         let name = match &event.kind {
             Kind::Instant(site) | Kind::Counter(site) => view.catalog.site_name(*site).into(),
-            Kind::TaskReady(task) => Cow::from(format!(
+            // An export marks a wake-up with an arrow instead.
+            Kind::TaskReady(task) if T::IS_REPORT => Cow::from(format!(
                 "{} ready",
-                view.contexts.names.task(event.core, *task, view.catalog)
+                view.contexts.names.label(event.core, *task, view.catalog)
             )),
             Kind::Fault(fault) => format!("FAULT: {}", fault.cause).into(),
             Kind::Trigger => "trigger".into(),
@@ -261,7 +266,7 @@ impl<T: Timeline> Slicer<T> {
         let name = match running.activity {
             // A lane only tells whose it is, as its other tracks do.
             _ if view.catalog[running.core].is_lane => return,
-            Activity::Running(context) => view.name(context),
+            Activity::Running(context) => view.label(context),
             Activity::Idle => return,
             Activity::Unknown => "unknown".into(),
         };
@@ -299,6 +304,7 @@ impl<T: Timeline> Slicer<T> {
             site: Some(span.site),
             times: Some((span.net, span.own)),
             runner: None,
+            arrow: None,
             is_inner: !enclosing.is_empty() && !span.floats,
         };
         if span.complete {
@@ -330,6 +336,32 @@ impl<T: Timeline> Slicer<T> {
             if any_held {
                 self.release(view, context.0 as usize, open_since);
             }
+        }
+    }
+
+    /// From where a task was woken to where it then began to run.
+    fn arrow(&mut self, view: &View, wake_up: &WakeUp) {
+        let Some((waker, started)) = wake_up.waker.zip(wake_up.started) else { return };
+        self.arrows += 1;
+        let (id, [from, to]) =
+            (ARROW_IDS | self.arrows, [waker.context, wake_up.task].map(|own| view.label(own)));
+        let ends = [
+            (waker.core, waker.context, waker.time, format!("wakes {to}"), Arrow::Start(id)),
+            (
+                wake_up.core,
+                wake_up.task,
+                started.max(waker.time),
+                format!("woken by {from}"),
+                Arrow::End(id),
+            ),
+        ];
+        for (core, context, time, name, arrow) in ends {
+            let (track, time) = (self.main_track(view, core, context), self.place(time));
+            let origin = Origin { arrow: Some(arrow), ..Origin::default() };
+            self.write(
+                view,
+                Slice { origin, ..Slice::plain(track, Category::WakeUp, &name, time, time) },
+            );
         }
     }
 
@@ -366,7 +398,8 @@ impl<T: Timeline> Output for Slicer<T> {
                     self.place(own.release),
                     self.place(own.end),
                 ),
-                Row::Activation(_) | Row::Preemption(_) => {}
+                Row::WakeUp(own) if !T::IS_REPORT => self.arrow(view, own),
+                _ => {}
             }
         }
     }

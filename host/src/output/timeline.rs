@@ -68,6 +68,8 @@ pub(super) enum Category {
     Sample,
     /// What a task or a mutex was waiting for, or had.
     State,
+    /// One end of an arrow.
+    WakeUp,
 }
 
 impl Category {
@@ -79,6 +81,7 @@ impl Category {
             Self::Instant => "instant",
             Self::Sample => "sample",
             Self::State => "state",
+            Self::WakeUp => "wake-up",
         }
     }
 }
@@ -103,6 +106,14 @@ pub(super) struct Origin {
     /// For a stretch of a core's time, the track of what ran, if the timeline wants that.
     pub(super) runner: Option<Track>,
     pub(super) is_inner: bool,
+    pub(super) arrow: Option<Arrow>,
+}
+
+/// An end of the arrow with this id, from a waker to the task that it woke.
+#[derive(Clone, Copy)]
+pub(super) enum Arrow {
+    Start(u64),
+    End(u64),
 }
 
 impl<'a> Slice<'a> {
@@ -114,6 +125,18 @@ impl<'a> Slice<'a> {
         end: Nanos,
     ) -> Self {
         Self { track, category, name, begin, end, args: Args::NONE, origin: Origin::default() }
+    }
+
+    /// The ids of the flows and the arrows that start here.
+    pub(super) fn starts(&self) -> impl Iterator<Item = u64> {
+        let arrow = if let Some(Arrow::Start(id)) = self.origin.arrow { Some(id) } else { None };
+        self.args.ids(NameId::FLOW_START).chain(arrow)
+    }
+
+    /// The ids of those that end here.
+    pub(super) fn ends(&self) -> impl Iterator<Item = u64> {
+        let arrow = if let Some(Arrow::End(id)) = self.origin.arrow { Some(id) } else { None };
+        self.args.ids(NameId::FLOW_END).chain(arrow)
     }
 }
 

@@ -25,9 +25,8 @@ pub(super) struct Consumers {
     sieve: Option<Sieve>,
     /// It must see what the filter leaves out.
     blame: Option<Blame>,
-    /// What the user asked to have explained, and all that is.
+    /// What the user asked to have explained.
     asked: Vec<String>,
-    explained: Vec<String>,
     group_by: Option<String>,
     windower: Option<Windower>,
 }
@@ -42,9 +41,8 @@ impl Consumers {
             output,
             summarizer,
             sieve: Sieve::new(&options.filter),
-            blame: (!explained.is_empty()).then(Blame::default),
+            blame: (!explained.is_empty()).then(|| Blame::new(explained)),
             asked: options.explain.clone(),
-            explained,
             group_by: options.group_by.clone(),
             windower: options
                 .window_ns
@@ -81,9 +79,12 @@ impl Consumers {
         }
         let summary = Summary { declared, ..self.summarizer.finish(catalog) };
         let names = || summary.runs.iter().flat_map(explainable);
-        if let Some(missing) =
-            self.asked.iter().find(|pattern| !names().any(|name| matches(pattern, name)))
-        {
+        let timings = || summary.runs.iter().flat_map(|run| &run.timing);
+        let has_run = |pattern: &str| {
+            names().any(|name| matches(pattern, name))
+                || timings().any(|own| own.is_called(pattern))
+        };
+        if let Some(missing) = self.asked.iter().find(|pattern| !has_run(pattern)) {
             fail!(
                 "no span, stage, task, interrupt, lock or queue called `{missing}` ran here, so there is nothing to explain.{}",
                 suggestion(missing, names())
@@ -136,6 +137,10 @@ impl Consumer for Consumers {
         run.windows = windows;
         if let Some(sieve) = &self.sieve {
             run.contexts.retain(|load| sieve.keeps_context(view, ContextId(load.index)));
+            let keeps = |index: u32| sieve.keeps_context(view, ContextId(index));
+            run.wakers.retain(|own| keeps(own.indices.1) || own.indices.0.is_some_and(keeps));
+            run.at_end
+                .retain(|own| own.index.map_or_else(|| sieve.keeps_context_name(&own.name), keeps));
             run.locks.retain(|lock| sieve.keeps_name(&lock.name));
             run.queues.retain(|queue| sieve.keeps_name(&queue.name));
             run.stacks.retain(|stack| sieve.keeps_context_name(&stack.name));
@@ -143,7 +148,7 @@ impl Consumer for Consumers {
                 .iter_mut()
                 .for_each(|heap| heap.users.retain(|user| sieve.keeps_context_name(&user.context)));
         }
-        self.blame.iter_mut().for_each(|blame| blame.finish_run(view, &self.explained, run));
+        self.blame.iter_mut().for_each(|blame| blame.finish_run(view, run));
     }
 }
 
@@ -151,5 +156,7 @@ fn explainable(run: &Run) -> impl Iterator<Item = &str> {
     let timings = run.timing.iter().map(|own| &own.name);
     let objects =
         run.locks.iter().map(|own| &own.name).chain(run.queues.iter().map(|own| &own.name));
-    timings.chain(run.stages.iter().map(|own| &own.name)).chain(objects).map(String::as_str)
+    let names = timings.chain(run.stages.iter().map(|own| &own.name)).chain(objects);
+    let has_idled = run.cores.iter().any(|core| core.idle_ns > 0);
+    names.map(String::as_str).chain(has_idled.then_some("idle"))
 }

@@ -248,6 +248,9 @@ impl Rtos {
 
     pub(super) fn wake(&mut self, task: u64) {
         self.forget_wait(task);
+        if self.untold.handlers.is_some() {
+            self.emit(Kind::TaskWaking { task, is_hidden: true });
+        }
         self.emit(Kind::TaskReady(task));
     }
 

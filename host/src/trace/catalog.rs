@@ -22,6 +22,8 @@ impl NameId {
     pub(crate) const FLOW_END: Self = Self(1);
     /// The label of the word for how a transaction failed.
     pub(crate) const ERROR: Self = Self(2);
+    /// The label that marks the end of a future which was dropped before it finished.
+    pub(crate) const DROPPED: Self = Self(3);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -144,7 +146,7 @@ impl Catalog {
     pub(crate) fn new() -> Self {
         // They are not in `name_ids`, so that a user's label of the same spelling is no flow.
         Self {
-            names: vec!["flow_start".into(), "flow_end".into(), "error".into()],
+            names: vec!["flow_start".into(), "flow_end".into(), "error".into(), "dropped".into()],
             ..Self::default()
         }
     }

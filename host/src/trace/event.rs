@@ -143,6 +143,12 @@ pub(crate) enum Kind {
     TaskMayBlock,
     /// The task is about to run, so its wait is over. Its source does not tell when it was woken.
     TaskWasWoken(u64),
+    /// The next `TaskReady` of this task, on any core, is the doing of what runs here now. With
+    /// `is_hidden`, that is or may be a handler which is not traced.
+    TaskWaking {
+        is_hidden: bool,
+        task: u64,
+    },
     /// The core's records have this class from here on, or lack it.
     ClassSwitched {
         class: Class,
@@ -168,6 +174,8 @@ pub(crate) enum Kind {
         name: NameId,
         is_repeat: bool,
     },
+    /// The static variable in which an object lies. It names one that has no name of its own.
+    ObjectSymbol(u64, NameId),
     /// A line of text that shared the link. It has no time or core of its own.
     Console(Box<String>),
     /// It comes before any core's events, where that can be known, and has no time.
@@ -186,6 +194,36 @@ impl Kind {
             | Resume(site, _)
             | Instant(site)
             | Counter(site) => Some(site),
+            _ => None,
+        }
+    }
+
+    /// The id of the task that it names.
+    pub(crate) fn task(&self) -> Option<u64> {
+        use Kind::*;
+        match *self {
+            TaskEnter { task, .. }
+            | TaskSwitch { task, .. }
+            | TaskReady(task)
+            | TaskNotify(task)
+            | TaskStop { task, .. }
+            | TaskPriority { task, .. }
+            | StackLeft { task, .. } => Some(task),
+            _ => None,
+        }
+    }
+
+    /// The id of the queue, lock or other object that it names.
+    #[inline]
+    pub(crate) fn object(&self) -> Option<u64> {
+        use Kind::*;
+        match *self {
+            TaskWait(_, object, _) | AnnouncedWait(_, object) => (object != 0).then_some(object),
+            Queue { queue: object, .. }
+            | Mutex { mutex: object, .. }
+            | Spin(_, object)
+            | Object(_, object)
+            | TimerCallback { timer: object, .. } => Some(object),
             _ => None,
         }
     }
@@ -223,6 +261,7 @@ impl Kind {
             TaskName { .. } | InterruptName(..) | ObjectName { .. } | ObjectIs(..) => {
                 Topics::UNCOUNTED
             }
+            TaskWaking { .. } | ObjectSymbol(..) => Topics::UNCOUNTED,
             Console(_) | Introduction(_) | RunEnd(_) => Topics::UNCOUNTED,
         }
     }
@@ -340,7 +379,7 @@ pub(crate) enum Interrupt {
 }
 
 /// Why a task is blocked.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Reason {
     Event,
     Delay,

@@ -1,5 +1,6 @@
 //! What is known of a run only when it has ended.
 
+use super::awaits::{AwaitsLack, Parked};
 use super::catalog::CoreId;
 use super::class::Classes;
 use serde::Serialize;
@@ -68,6 +69,9 @@ pub(crate) struct RunFacts {
     /// How much the delay of a device's bytes varied, if their arrival aligned the devices.
     pub(crate) device_uncertainty_ns: Option<u64>,
     pub(crate) boot: Option<BootFacts>,
+    /// Its async tasks at its end, by the target's memory.
+    pub(crate) parked: Vec<Parked>,
+    pub(crate) awaits_lack: Option<AwaitsLack>,
 }
 
 /// What another tool's recording does not tell, to judge by what it holds. Each is a sentence that names the hook which would.
@@ -206,6 +210,8 @@ impl RunFacts {
             self.silent_ns = self.silent_ns.max(run.silent_ns);
         }
         self.found_at.extend_from_slice(&run.found_at);
+        self.parked.extend_from_slice(&run.parked);
+        self.awaits_lack = self.awaits_lack.or(run.awaits_lack);
         self.closed &= run.closed;
         self.is_hosted |= run.is_hosted;
         self.is_sampled |= run.is_sampled;

@@ -1,6 +1,7 @@
 //! The vocabulary that all stages share. Every kind of input becomes these types.
 
 pub(crate) mod args;
+pub(crate) mod awaits;
 pub(crate) mod bytes;
 pub(crate) mod catalog;
 pub(crate) mod class;

@@ -11,11 +11,19 @@ pub(crate) type Place = (u32, u64);
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Object {
     name: Option<NameId>,
+    /// It belongs to the address, and so outlasts the object.
+    symbol: Option<NameId>,
     /// Both are known only if it was made inside the capture.
     pub(crate) kind: Option<ObjectKind>,
     pub(crate) capacity: Option<u32>,
     /// Its id has been another's, whose name some core may still repeat.
     follows_another: bool,
+}
+
+impl Object {
+    pub(crate) fn has_name(&self) -> bool {
+        self.name.is_some()
+    }
 }
 
 #[derive(Clone, Default)]
@@ -25,7 +33,10 @@ impl Objects {
     /// Takes what `event` says of an object's name, kind or life, if anything.
     pub(crate) fn follow(&mut self, event: &Event, catalog: &Catalog) {
         let place = |object| (catalog[event.core].device, object);
-        let new = Object { follows_another: true, ..Object::default() };
+        let new = |object| {
+            let symbol = self.about(event.core, object, catalog).symbol;
+            Object { follows_another: true, symbol, ..Object::default() }
+        };
         match event.kind {
             Kind::ObjectName { object, name, is_repeat } => {
                 let known = self.0.entry(place(object)).or_default();
@@ -33,15 +44,30 @@ impl Objects {
                     known.name = Some(name).filter(|&name| !catalog[name].is_empty());
                 }
             }
+            Kind::ObjectSymbol(object, symbol) => {
+                self.0.entry(place(object)).or_default().symbol = Some(symbol)
+            }
             Kind::ObjectIs(object, kind) => {
                 self.0.entry(place(object)).or_default().kind = Some(kind)
             }
             Kind::Object(ObjectChange::Made(kind, capacity), object) => {
                 let capacity = Some(capacity).filter(|&own| own > 0);
-                self.0.insert(place(object), Object { kind: Some(kind), capacity, ..new });
+                let made = Object { kind: Some(kind), capacity, ..new(object) };
+                self.0.insert(place(object), made);
             }
-            Kind::Object(ObjectChange::Deleted, object) => _ = self.0.insert(place(object), new),
+            Kind::Object(ObjectChange::Deleted, object) => {
+                let vacant = new(object);
+                self.0.insert(place(object), vacant);
+            }
             _ => {}
+        }
+    }
+
+    /// Takes the names that came only later, as a dump's do, unless the id has passed on by then.
+    pub(crate) fn learn_names(&mut self, later: &Self) {
+        for (place, object) in later.0.iter().filter(|(_, object)| !object.follows_another) {
+            let known = self.0.entry(*place).or_default();
+            known.name = known.name.or(object.name);
         }
     }
 
@@ -58,7 +84,7 @@ impl Objects {
         catalog: &'a Catalog,
     ) -> Cow<'a, str> {
         let known = self.about(core, object, catalog);
-        match known.name {
+        match known.name.or(known.symbol) {
             Some(name) => catalog[name].into(),
             None => format!("{} {object:#x}", known.kind.map_or(kind, |own| own.name())).into(),
         }

@@ -30,6 +30,12 @@ pub(crate) fn with_id(name: &str, id: u64) -> String {
     if id < 0x1_0000 { format!("{name}#{id}") } else { format!("{name}#{id:#x}") }
 }
 
+/// The name in what [`with_id`] gives. Any other text stays as it is.
+pub(crate) fn without_id(label: &str) -> &str {
+    let is_id = |id: &str| id.starts_with(|digit: char| digit.is_ascii_digit());
+    label.rsplit_once('#').filter(|(_, id)| is_id(id)).map_or(label, |(name, _)| name)
+}
+
 /// ` Did you mean ...?`, with the one of `known` that is most like `wanted`; empty if there is none.
 pub(crate) fn suggestion<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let start = |text: &str| text.chars().take(100).collect::<String>().to_lowercase();

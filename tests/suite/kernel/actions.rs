@@ -16,19 +16,29 @@ const MUTEX: u64 = 0x8000_4000;
 impl Kernel {
     pub(super) fn boot(design: Design) -> Self {
         let cores = design.cores;
-        let own = |core| Task::new(Frame::new("task", 0, "main".into()), State::Runnable, core);
+        let mut books = Books::new(cores);
+        let own = |core| {
+            let life = Some(books.lives.begin(0, 0));
+            Task::new(Frame { life, ..Frame::new("task", 0, "main".into()) }, State::Runnable, core)
+        };
         let free = |slot| Task {
             frames: Vec::new(),
             state: State::Ended,
             core: slot % cores,
             releases: Vec::new(),
         };
+        let tasks = (0..cores).map(own).chain((0..TASKS).map(free)).collect();
+        let future = |index| {
+            let life = books.lives.begin(future_frame(index).who.id, 0);
+            Polled { life, ..Polled::default() }
+        };
+        let futures = (0..cores).map(future).collect();
         Self {
             design,
-            books: Books::new(cores),
+            books,
             cores: (0..cores).map(|task| Core { task, ..Core::default() }).collect(),
-            tasks: (0..cores).map(own).chain((0..TASKS).map(free)).collect(),
-            futures: (0..cores).map(|_| Polled::default()).collect(),
+            tasks,
+            futures,
             mutex_holder: None,
             open_flows: BTreeMap::new(),
             has_moved_a_task: false,
@@ -68,7 +78,7 @@ impl Kernel {
                 4..12 => self.leave(core),
                 12..14 => self.enter_handler(core, random),
                 14..18 => self.switch(core, random),
-                18..21 => self.wake(random.usize(..self.tasks.len())),
+                18..21 => self.wake(core, random.usize(..self.tasks.len())),
                 21..23 => self.block_or_idle(core, random),
                 23..25 => self.use_mutex(core),
                 25..27 => self.use_future(core, random),
@@ -97,7 +107,11 @@ impl Kernel {
             let mut frame = handlers.pop().or_else(|| self.tasks[*task].frames.pop()).unwrap();
             frame.end_activation(&mut self.books, true);
             if frame.who.kind == "task" {
-                self.futures[frame.who.id as usize - 100].is_polled = false;
+                let future = &mut self.futures[frame.who.id as usize - 100];
+                future.is_polled = false;
+                if future.woken_at.is_none() {
+                    self.books.lives.block(future.life, self.books.now, false);
+                }
                 rtos::task_exit();
             } else {
                 self.call(Hook::InterruptExit, tracecore::interrupt_exit);
@@ -154,7 +168,7 @@ impl Kernel {
         }
     }
 
-    fn wake(&mut self, task: usize) {
+    fn wake(&mut self, core: usize, task: usize) {
         // A kernel that switches in its trap holds a lock from a wait to the switch.
         let is_locked = self.design.switches_in_trap && self.is_on_a_core(task);
         let now = self.books.now;
@@ -167,6 +181,8 @@ impl Kernel {
             _ => return,
         }
         self.tasks[task].state = State::Woken { at: now };
+        let waker = self.waker(core);
+        self.books.lives.wake(self.tasks[task].frames[0].life.unwrap(), now, waker);
         self.call(Hook::Ready, || tracecore::task_ready(self.tasks[task].frames[0].who.id));
     }
 
@@ -180,7 +196,14 @@ impl Kernel {
     fn block_or_idle(&mut self, core: usize, random: &mut Rng) {
         if let Some(task) = self.caller(core) {
             let waits = [Wait::Event, Wait::Delay, Wait::Receive(7), Wait::EventOf(9)];
-            self.call(Hook::Wait, || rtos::task_wait(waits[random.usize(..waits.len())]));
+            let (life, now) = (self.tasks[task].frames[0].life.unwrap(), self.books.now);
+            let mut is_delayed = false;
+            self.call(Hook::Wait, || {
+                let wait = waits[random.usize(..waits.len())];
+                is_delayed = matches!(wait, Wait::Delay);
+                rtos::task_wait(wait)
+            });
+            self.books.lives.block(life, now, is_delayed);
             self.tasks[task].state = State::Blocked;
             self.books.has_had_a_wait = true;
             self.tasks[task].frames[0].end_activation(&mut self.books, true);
@@ -203,6 +226,8 @@ impl Kernel {
             }
             Some(_) => {
                 self.tasks[task].state = State::WaitsForMutex { since: self.books.now };
+                let life = self.tasks[task].frames[0].life.unwrap();
+                self.books.lives.block(life, self.books.now, false);
                 self.call(Hook::Wait, || rtos::task_wait(Wait::Mutex(MUTEX)));
             }
         }
@@ -213,11 +238,14 @@ impl Kernel {
         let index = if self.design.moves_tasks { random.usize(..self.futures.len()) } else { core };
         let (mut frame, now, is_bare) =
             (future_frame(index), self.books.now, self.depth(core) == 0);
+        let waker = self.waker(core);
         let future = &mut self.futures[index];
+        frame.life = Some(future.life);
         match future.woken_at {
             _ if !self.design.has_polls => {}
             None => {
                 future.woken_at = Some(now);
+                self.books.lives.wake(future.life, now, waker);
                 tracecore::task_ready(frame.who.id);
             }
             Some(at) if is_bare && !future.is_polled => {
@@ -253,10 +281,11 @@ impl Kernel {
         let name = NAMES[random.usize(..NAMES.len())];
         if self.tasks[slot].frames.is_empty() {
             let id = 0xFFFF_FFC0_8000_0000 + 0x400 * slot as u64;
-            let thread = Frame::new("task", id, name.into());
+            let life = Some(self.books.lives.begin(id, self.books.now));
+            let thread = Frame { life, ..Frame::new("task", id, name.into()) };
             self.tasks[slot] = Task::new(thread, State::Blocked, self.tasks[slot].core);
             tracecore::name_task(id, name);
-            return self.wake(slot);
+            return self.wake(core, slot);
         }
         let Some(task) = self.caller(core) else { return };
         let id = self.tasks[task].frames[0].who.id;

@@ -67,7 +67,11 @@ pub(super) fn loads_and_spans_hold(books: &Books, run: &Run) -> Audit {
     for core in &run.cores {
         let idle = books.idle[number(&core.name)];
         require!(core.busy_ns + core.idle_ns + core.unknown_ns == run.duration_ns, core.name);
-        require!(core.idle_ns <= idle && core.busy_ns <= books.now - idle, core.name, idle);
+        // After a gap, a poll that a thread has left behind looks like work of an unknown context.
+        let on_core = run.contexts.iter().filter(|own| own.core == core.name);
+        let unknown = on_core.filter(|own| own.kind.as_str() == "unknown").map(|own| own.run_ns);
+        let busy = core.busy_ns - unknown.sum::<u64>();
+        require!(core.idle_ns <= idle && busy <= books.now - idle, core.name, idle);
     }
     let by_id = |times: &BTreeMap<(usize, Who), u64>| {
         let mut sums = BTreeMap::<_, u64>::new();
@@ -181,7 +185,10 @@ pub(super) fn intervals_are_true(
             let first = timeline.partition_point(|(since, _)| *since <= begin) - 1;
             for (since, running) in timeline[first..].iter().take_while(|(since, _)| *since < end) {
                 let is_thread = |who: &Who| who.kind == "task" && who.id > u32::MAX.into();
-                let fits = |who: &Who| who.name == slice.name || (has_gaps && is_thread(who));
+                let is_called = |who: &Who| {
+                    [&who.name, &format!("{}#{:#x}", who.name, who.id)].contains(&&slice.name)
+                };
+                let fits = |who: &Who| is_called(who) || (has_gaps && is_thread(who));
                 let is_right = |own: &Running| {
                     fits(&own.who) || (has_gaps && own.carrier.as_ref().is_some_and(fits))
                 };

@@ -1,5 +1,6 @@
 //! What the simulated kernel knows that it did. It counts by adding up each step of time.
 
+use super::chains::Lives;
 use std::collections::BTreeMap;
 
 /// A task or a handler, under the name that it has at some moment.
@@ -61,6 +62,7 @@ pub(super) struct Books {
     pub(super) carried_times: BTreeMap<(usize, Who), u64>,
     pub(super) spans: BTreeMap<&'static str, Account>,
     pub(super) activations: BTreeMap<Who, Account>,
+    pub(super) lives: Lives,
     pub(super) flows: Vec<u64>,
     /// How long each had been open at the end.
     pub(super) unanswered_flows: Vec<u64>,

@@ -5,6 +5,7 @@
 mod actions;
 mod audit;
 mod books;
+mod chains;
 mod contention;
 mod gates;
 mod hooks;
@@ -12,6 +13,7 @@ mod state;
 
 use audit::Audit;
 use books::Books;
+use chains::Auditor;
 use fastrand::Rng;
 use harness::alone::in_own_process;
 use harness::decoding::{decode, options, warns};
@@ -125,7 +127,9 @@ fn simulate_on(
     }
     let capture =
         if overwrites { target.image() } else { carry(&target.flush(), hindrance, random) };
-    let decoded = decode([&capture[..]], options(), Format::Chrome);
+    let mut options = options();
+    options.explain.push("*".into());
+    let decoded = decode([&capture[..]], options, Format::Chrome);
     assert!(decoded.is_ok() || loses_packets(hindrance), "{:?}", decoded.err());
     let (summary, timeline) = decoded.ok()?;
     // Of a core that has no packet in it, a capture can say nothing.
@@ -160,7 +164,7 @@ fn for_each_seed(mut test: impl FnMut(&mut Rng) -> Audit) {
 
 #[test]
 fn with_no_loss_every_figure_equals_the_books() {
-    let mut intervals = 0;
+    let (mut intervals, mut links) = (0, [0; 3]);
     for_each_seed(|random| {
         let design = design(random, None);
         let hindrance = if random.bool() { Hindrance::None } else { Hindrance::LaggingDrain };
@@ -170,16 +174,18 @@ fn with_no_loss_every_figure_equals_the_books() {
             return Err(about(format!("{:?}", summary.warnings)));
         }
         intervals += audit::intervals_are_true(&books, &timeline, false).map_err(about)?;
+        let (lives, run) = (&books.lives, &summary.runs[0]);
+        Auditor { lives, run, has_gaps: false, links: &mut links }.audit().map_err(about)?;
         audit::exactly(&books, &summary.runs[0]).map_err(about)
     });
-    println!("{intervals} intervals compared");
-    assert!(intervals > 0);
+    println!("{intervals} intervals compared, and by depth {links:?} links of chains");
+    assert!(intervals > 10_000 && links[0] > 500 && links[1] > 100 && links[2] > 10);
 }
 
 #[test]
 fn with_loss_each_figure_is_exact_or_a_bound_and_no_interval_is_invented() {
     use Hindrance::*;
-    let mut intervals = 0;
+    let (mut intervals, mut links) = (0, [0; 3]);
     for_each_seed(|random| {
         let design = design(random, Option::None);
         let all = [FullRings, LostPackets, LateCapture, EarlyEnd, Schedule, FlightRecorder];
@@ -192,11 +198,13 @@ fn with_loss_each_figure_is_exact_or_a_bound_and_no_interval_is_invented() {
             return Err(about(format!("a false alarm in {:?}", summary.warnings)));
         }
         intervals += audit::intervals_are_true(&books, &timeline, true).map_err(about)?;
+        let (lives, run) = (&books.lives, &summary.runs[0]);
+        Auditor { lives, run, has_gaps: true, links: &mut links }.audit().map_err(about)?;
         audit::loads_and_spans_hold(&books, &summary.runs[0]).map_err(about)?;
         audit::activations_hold(&books, &summary.runs[0]).map_err(about)
     });
-    println!("{intervals} intervals compared");
-    assert!(intervals > 0);
+    println!("{intervals} intervals compared, and by depth {links:?} links of chains");
+    assert!(intervals > 10_000 && links[0] > 500 && links[1] > 100 && links[2] > 10);
 }
 
 #[test]

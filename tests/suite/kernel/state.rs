@@ -1,6 +1,7 @@
 //! The simulated kernel's tasks and cores, and how time passes for them.
 
 use super::books::{Books, Interval, Running, Who};
+use super::chains::{Ender, LifeId, Waker};
 use super::hooks::Hook;
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -21,6 +22,8 @@ pub(super) struct Design {
 /// A thread, a handler or a poll.
 pub(super) struct Frame {
     pub(super) who: Who,
+    /// `None` for a handler.
+    pub(super) life: Option<LifeId>,
     /// A span that is cut off must not record its end.
     pub(super) spans: Vec<(&'static str, Interval, ManuallyDrop<Span>)>,
     pub(super) activation: Option<Interval>,
@@ -33,6 +36,7 @@ impl Frame {
     pub(super) fn new(kind: &'static str, id: u64, name: String) -> Self {
         Self {
             who: Who { kind, id, name },
+            life: None,
             spans: Vec::new(),
             activation: None,
             period: None,
@@ -104,6 +108,7 @@ pub(super) struct Core {
 /// A future that threads poll.
 #[derive(Default)]
 pub(super) struct Polled {
+    pub(super) life: LifeId,
     pub(super) woken_at: Option<u64>,
     pub(super) is_polled: bool,
     pub(super) releases: Vec<u64>,
@@ -139,6 +144,15 @@ impl Kernel {
         core.handlers.last_mut().or(self.tasks[core.task].frames.last_mut()).unwrap()
     }
 
+    /// What `core` runs, as the one that wakes a task.
+    pub(super) fn waker(&mut self, core: usize) -> Waker {
+        let thread = &self.tasks[self.cores[core].task].frames[0];
+        let carrier = thread.life.map(|life| (thread.who.id, life));
+        let top = self.top(core);
+        let carrier = carrier.filter(|_| top.was_switched_out);
+        Waker { ender: Ender::of(&top.who), life: top.life, carrier }
+    }
+
     pub(super) fn depth(&self, core: usize) -> usize {
         let core = &self.cores[core];
         core.handlers.len() + self.tasks[core.task].frames.len() - 1
@@ -167,6 +181,9 @@ impl Kernel {
                 activation.net += step;
             }
             let (who, is_carried) = (frame.who.clone(), frame.was_switched_out);
+            if let Some(life) = frame.life {
+                self.books.lives.run(life, self.books.now..self.books.now + step);
+            }
             let carrier =
                 is_carried.then(|| self.tasks[self.cores[core].task].frames[0].who.clone());
             self.books.spend(core, Some(Running { who, carrier }), step);

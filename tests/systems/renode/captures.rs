@@ -2,6 +2,7 @@
 
 use harness::cli;
 use harness::decoding::parse_lines;
+use object::{Object, ObjectSymbol};
 use serde_json::Value;
 use std::fs;
 use std::iter::{once, zip};
@@ -15,6 +16,9 @@ use xtask::renode::{self, Dwt, Machine, Model};
 /// By then each program has started tracing and gone to sleep, and none has woken for a step.
 pub(super) const START_UP: Duration = Duration::from_millis(9);
 
+/// The program with bugs is asleep then.
+const BUGS_MS: u64 = 503;
+
 /// The runs on the nRF52840. They share one start of Renode, which costs more than any of them.
 pub(super) struct Nrf {
     pub(super) readme: Capture,
@@ -27,6 +31,8 @@ pub(super) struct Nrf {
     pub(super) asynchronous: [Capture; 2],
     pub(super) spinning: Capture,
     pub(super) frozen: Capture,
+    /// Three tasks are parked for ever.
+    pub(super) bugs: Capture,
     /// A dump after each of many steps, so that the ring begins at a different event in each.
     pub(super) flight: Vec<Capture>,
 }
@@ -34,8 +40,8 @@ pub(super) struct Nrf {
 pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
     let folder = TempDir::new().unwrap();
     let readme = build(&folder, Model::NRF52840, chips::NRF52840, "nrf52840");
-    let [flight, timer, stream, asynchronous, hang] =
-        ["flight", "timer", "stream", "asynchronous", "hang"]
+    let [flight, timer, stream, asynchronous, hang, bugs] =
+        ["flight", "timer", "stream", "asynchronous", "hang", "bugs"]
             .map(|program| build(&folder, Model::NRF52840, chips::NRF52840_VARIANTS, program));
     let mut captures = run(&[
         readme(Dwt::StopsInSleep, &[308]),
@@ -47,6 +53,7 @@ pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
         asynchronous(Dwt::StopsInSleep, &[500]),
         asynchronous(Dwt::StopsInSleep, &[6500]),
         hang(Dwt::StopsInSleep, &[250, 310]),
+        bugs(Dwt::StopsInSleep, &[BUGS_MS]),
         flight(Dwt::StopsInSleep, &Vec::from_iter((608..768).step_by(10))),
     ]);
     let mut next = || captures.remove(0);
@@ -60,6 +67,7 @@ pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
         asynchronous: [next(), next()],
         spinning: next(),
         frozen: next(),
+        bugs: next(),
         flight: captures,
     }
 });
@@ -72,6 +80,26 @@ pub(super) static STM32: LazyLock<Vec<Capture>> = LazyLock::new(|| {
     // Each is dumped midway between two steps. The slower chip takes some 7 ms to start.
     run(&[f4(Dwt::StopsInSleep, &[306]), l0(Dwt::Absent, &[313])])
 });
+
+/// What `tracehost` saves of the program with bugs through Renode's gdb server.
+pub(super) fn bugs_by_gdb() -> Capture {
+    let folder = TempDir::new().unwrap();
+    let bugs = build(&folder, Model::NRF52840, chips::NRF52840_VARIANTS, "bugs");
+    let machine = bugs(Dwt::StopsInSleep, &[BUGS_MS]);
+    let capture = |port| {
+        let listeners = fs::read_to_string("/proc/net/tcp").unwrap();
+        assert!(listeners.contains(&format!("0100007F:{port:04X} 00000000:0000")));
+        let arguments = format!("record --device gdb://127.0.0.1:{port} --elf bugs -o saved");
+        cli::tracehost(folder.path(), &arguments)
+    };
+    let (code, _, stderr) = renode::serve_gdb(&machine, capture).unwrap();
+    assert_eq!(code, 0, "{stderr}");
+    Capture {
+        bytes: fs::read(folder.path().join("saved")).unwrap(),
+        elf: fs::read(&machine.elf).unwrap(),
+        ..NRF.bugs.clone()
+    }
+}
 
 /// Builds `program` into `folder`. The result makes a machine that runs it, and is dumped at
 /// `START_UP` and then at the given milliseconds.
@@ -134,6 +162,18 @@ impl Capture {
         events.iter().for_each(|event| assert_no_time_is_negative("", event));
         assert!(events.is_sorted_by_key(|event| event["ts_ns"].as_u64()));
         events
+    }
+
+    /// The summary, as it is printed.
+    pub(super) fn text(&self, flags: &str) -> String {
+        self.tracehost(&format!("decode {flags}"), "").1
+    }
+
+    /// The word at `symbol` in a dump of RAM.
+    pub(super) fn word(&self, symbol: &str) -> u64 {
+        let elf = object::File::parse(&self.elf[..]).unwrap();
+        let offset = elf.symbol_by_name(symbol).unwrap().address() as usize - 0x2000_0000;
+        u32::from_le_bytes(*self.bytes[offset..].first_chunk().unwrap()).into()
     }
 
     /// Asserts that `tracehost check` ends with the exit code `verdict`.

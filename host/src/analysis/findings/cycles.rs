@@ -32,7 +32,7 @@ impl Analysis for MissedCycles {
             }
             let details = format!(
                 "{} missed {} of {}, and its longest cycle took {}{}",
-                view.name(context),
+                view.label(context),
                 counted(count, "deadline"),
                 duration(worst.missed_deadline.unwrap_or(0)),
                 if worst.complete { "" } else { "at least " },
@@ -42,7 +42,7 @@ impl Analysis for MissedCycles {
             let uncertainty = if worst.spans_sleep { closed.facts.sleep_uncertainty_ns } else { 0 };
             let late_by =
                 ((worst.end - worst.release) as u64).abs_diff(worst.missed_deadline.unwrap_or(0));
-            let name = view.name(context);
+            let name = view.label(context);
             Found::new("missed_cycle", name, [worst.release, worst.end], details)
                 .unreliable_if(
                     late_by < uncertainty,

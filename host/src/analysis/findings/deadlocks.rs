@@ -35,7 +35,7 @@ pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Opt
     if is_transient || *time > view.window.to {
         return None;
     }
-    let names = links.iter().map(|link| view.name(link.context).into());
+    let names = links.iter().map(|link| view.label(link.context).into());
     let found = Found {
         time: *time,
         subjects: names.collect(),
@@ -56,7 +56,7 @@ fn describe(view: &View, links: &[DeadlockLink]) -> String {
     let sentence = |(link, before): (&DeadlockLink, &DeadlockLink)| {
         let context = &view.contexts[link.context];
         let lock = |id| view.object(context.core, id, "lock");
-        let name = view.name(link.context);
+        let name = view.label(link.context);
         let wants = match link.is_for_lock {
             true => lock(link.object),
             false => cause(view, context.core, link.reason, link.object),

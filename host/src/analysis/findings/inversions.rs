@@ -40,16 +40,16 @@ impl Analysis for Inversions {
         for (count, Inversion { waiter, lock, begin, end, inverted, culprits }) in
             self.0.into_values()
         {
-            let [holder, between] = culprits.map(|context| view.name(context));
+            let [holder, between] = culprits.map(|context| view.label(context));
             let details = format!(
                 "{} waited {} for {}, while {between} kept its holder {holder} from running for {} ({})",
-                view.name(waiter),
+                view.label(waiter),
                 duration((end - begin).max(0) as u64),
                 view.object(view.contexts[waiter].core, lock.1, "lock"),
                 duration(inverted as u64),
                 counted(count, "time"),
             );
-            let found = Found::new("priority_inversion", view.name(waiter), [begin, end], details);
+            let found = Found::new("priority_inversion", view.label(waiter), [begin, end], details);
             found.harmless_if("it has that much time to spare").add_to(run);
         }
     }

@@ -131,9 +131,9 @@ impl Analysis for LockOrder {
                 [first, second].map(|lock| String::from(view.object(one.core, lock, "lock")));
             let details = format!(
                 "{} took {first} and then {second}, but at {} {} took them the other way round",
-                view.name(one.context),
+                view.label(one.context),
                 signed_duration(other.time),
-                view.name(other.context),
+                view.label(other.context),
             );
             let found = Found::new("lock_order", "", [one.time; 2], details)
                 .harmless_if("the two never run at once, or one of them backs off");

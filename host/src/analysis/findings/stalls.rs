@@ -92,7 +92,7 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn name(&self, context: ContextId) -> String {
-        self.view.contexts.name(context, self.view.catalog).into()
+        self.view.label(context).into()
     }
 
     /// The part of `time` before the last flush, if it lasts to the end of the run.
@@ -115,7 +115,7 @@ impl Judge<'_> {
             idled > ran
         } else {
             // One that never had the core has done nothing to know it by, so its whole name must say so.
-            let name = self.name(id);
+            let name = self.view.name(id);
             name.trim_end_matches(|own: char| own.is_ascii_digit()).eq_ignore_ascii_case("idle")
         }
     }
@@ -144,11 +144,11 @@ impl Judge<'_> {
     }
 
     /// The context that ran for most of `time`, on the core of `starved`.
-    fn busiest(&self, starved: ContextId, time: Stretch) -> Option<&str> {
+    fn busiest(&self, starved: ContextId, time: Stretch) -> Option<String> {
         let core = &self.view.catalog[self.view.contexts[starved].core].name;
         let mut contexts = self.run.contexts.iter().filter(|own| own.core == *core);
         let busiest = contexts.find(|own| own.strip.shares(time.begin, time.end, 1)[0] > 0.5);
-        busiest.map(|own| own.name.as_str())
+        busiest.map(|own| self.name(ContextId(own.index)))
     }
 
     fn stuck_running(&self, context: ContextId, own: &Unfinished) -> Option<Found> {
@@ -206,7 +206,8 @@ impl Judge<'_> {
             return None;
         }
         let end = self.view.window.clip(self.view.watched_until(context));
-        let (name, times) = (&timing.name, [end - silence, end]);
+        let name = if is_span { timing.name.clone() } else { self.name(context) };
+        let times = [end - silence, end];
         let mut details = format!(
             "{name} ran every {} for {}, and then not for {}",
             duration(period.mean_ns),

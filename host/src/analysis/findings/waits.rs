@@ -256,7 +256,7 @@ impl Waits {
         let has_past = |id: ContextId, &History { latest, count, .. }: &History| {
             let object = cause(view, view.contexts[id].core, latest.reason, latest.object);
             count >= FEWEST_INSTANCES
-                || (count == 0 && regulars.contains(&(&*object, &*view.name(id))))
+                || (count == 0 && regulars.contains(&(&*object, &*view.label(id))))
         };
         let is_hung = |id: ContextId, history: &History| match history.latest.in_hand {
             InHand::TimerCallback(_) => history.length() >= LONG_FOR_A_TIMER,
@@ -298,7 +298,7 @@ fn in_hand(view: &View, wait: &Interval, open: &[Enclosing]) -> InHand {
 
 fn describe(view: &View, id: ContextId, history: &History, code: &'static str) -> Found {
     let (wait, core) = (history.latest, view.contexts[id].core);
-    let name = |context| view.name(context);
+    let name = |context| view.label(context);
     let mut details = format!(
         "{} {} {} for {}",
         name(id),

@@ -6,6 +6,7 @@ mod findings;
 mod profile;
 mod resources;
 mod timing;
+mod waits;
 mod windows;
 
 pub use boot::{Accumulated, Boot, Certainty, Silence, Stage};
@@ -14,8 +15,11 @@ pub(crate) use findings::FINDING_CODES;
 pub use findings::{BlindSpot, Finding};
 pub use profile::Function;
 pub(crate) use profile::{Flame, share_error};
-pub use resources::{Counter, Heap, HeapUse, Lock, LockWaiter, Queue, QueueUser, Stack};
-pub use timing::{Distribution, Instance, OwnFunction, Part, PartKind, Spread, Timing};
+pub use resources::{
+    Counter, Heap, HeapUse, Lock, LockWaiter, Queue, QueueRoute, QueueUser, Stack,
+};
+pub use timing::{Distribution, Instance, OwnFunction, Part, PartKind, Spread, Timing, WakerKind};
+pub use waits::{Await, State, TaskAtEnd, WakeUpCause, Waking};
 pub use windows::{WindowCore, WindowFigures, WindowMeasure, WindowSpan, Windows};
 
 use super::statistics::Moments;
@@ -91,6 +95,20 @@ pub struct Run {
     pub windows: Option<Windows>,
     /// For each interrupt and task that was activated, and then for each span.
     pub timing: Vec<Timing>,
+    /// Who woke whom, the most often first.
+    pub wakers: Vec<Waking>,
+    /// What woke the cores from sleep, the most often first. Empty if the clock stops in sleep.
+    pub wake_ups: Vec<WakeUpCause>,
+    /// Each task at the end of the window, those that may be in trouble first.
+    pub at_end: Vec<TaskAtEnd>,
+    /// What is missing, if Embassy's tasks there have no `awaits`.
+    pub awaits_need: Option<&'static str>,
+    /// Whether a user is likely to ask for `at_end`: the run was cut short, by the window or otherwise.
+    #[serde(skip)]
+    pub(crate) is_cut_short: bool,
+    /// The wake-ups that `wakers` had no room for.
+    #[serde(skip)]
+    pub(crate) wakings_left_out: u64,
     /// The wrapped SPI and I2C buses, by name.
     pub buses: Vec<BusLoad>,
     /// By the effect's name.
@@ -140,6 +158,18 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether it ends in a crash, a deadlock or a hang.
+    pub(crate) fn is_stalled(&self) -> bool {
+        let is_stall = |code| ["fault", "deadlock", "stuck", "stopped", "hung"].contains(&code);
+        self.findings.iter().any(|finding| is_stall(finding.code))
+            || self.at_end.iter().any(|task| task.has_lost_waker)
+    }
+
+    /// For how long the best known of its cores is known.
+    pub(crate) fn known_ns(&self) -> u64 {
+        self.cores.iter().map(|core| core.busy_ns + core.idle_ns).max().unwrap_or(0)
+    }
+
     pub(crate) fn note_blind_spot(&mut self, code: &'static str, reason: String) {
         self.blind_spots.push(BlindSpot { code, reason });
     }
@@ -206,6 +236,8 @@ pub struct CoreLoad {
     pub unknown_ns: u64,
     /// The first and the last time at which it is known what the core did.
     pub covers_ns: Option<[i64; 2]>,
+    /// How often it woke from sleep. `None` if it never idled, or the clock stops in sleep.
+    pub wake_ups: Option<u64>,
     /// How often it idled. A coarse clock may put each time off by a tick.
     #[serde(skip)]
     pub(crate) idle_stretches: u64,

@@ -1,5 +1,6 @@
 //! Locks, queues, counters, the heap and the stacks.
 
+use super::{Distribution, Spread};
 use serde::Serialize;
 
 /// All mutexes or spinlocks of one name. Only complete waits and holds are in the times.
@@ -85,6 +86,27 @@ pub struct Queue {
     pub(crate) sends_given_up: u64,
     /// The most failed sends first.
     pub users: Vec<QueueUser>,
+    /// From an item's sending to its receiving, taken as first in and first out. `None` if no level is told.
+    pub wait: Option<Distribution>,
+    /// The longest wait first.
+    pub routes: Vec<QueueRoute>,
+    /// How far a wait may be off. `None` if one held a sleep that the clock missed.
+    #[serde(skip)]
+    pub(crate) wait_uncertainty_ns: Option<u64>,
+}
+
+/// The items that went through a queue from one task or interrupt to another.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct QueueRoute {
+    /// Empty for those that there was no room to tell apart, and then so is `receiver`.
+    pub sender: String,
+    /// Who took them out.
+    pub receiver: String,
+    /// Their times in the queue.
+    pub wait: Spread,
+    /// When the one that waited longest was sent.
+    pub start_ns: i64,
 }
 
 /// What one task or interrupt did with a queue.

@@ -2,6 +2,7 @@
 
 use crate::analysis::statistics::{Moments, Statistics};
 use crate::trace::subject::SubjectKind;
+use crate::trace::text::{matches, with_id};
 use serde::Serialize;
 
 /// How regularly and how promptly one span, task or interrupt ran.
@@ -80,6 +81,15 @@ pub struct Timing {
     pub(crate) own: Moments,
 }
 
+impl Timing {
+    /// Whether `pattern` matches its name or, for a task, its name with its id.
+    pub(crate) fn is_called(&self, pattern: &str) -> bool {
+        let id = self.id.filter(|_| self.kind == SubjectKind::Task && pattern.contains('#'));
+        matches(pattern, &self.name)
+            || id.is_some_and(|id| matches(pattern, &with_id(&self.name, id)))
+    }
+}
+
 /// One span or activation, and where its time went.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -122,12 +132,38 @@ pub struct OwnFunction {
 pub struct Part {
     /// Where the time went.
     pub kind: PartKind,
-    /// The span inside, or empty for those that cross an edge of the instance; the task or interrupt that ran instead; or the longest block, if one is known.
+    /// The span inside, or empty for those that cross an edge of the instance; the task or interrupt that ran instead; or what it was blocked on, if that is known.
     pub name: String,
     /// A child's leaves out what preempted it.
     pub ns: u64,
     /// How many spans or stretches it is made of.
     pub count: u64,
+    /// For a wait, what ended it. `None` if nothing did, or that is not known.
+    pub ended_by: Option<WakerKind>,
+    /// The name of that task or interrupt.
+    pub waker: Option<String>,
+    /// If a task ended it: where that task's time went meanwhile, in the order in which each part began.
+    /// They add up to `ns` exactly. If a gap hides what ended it, the only one says that.
+    pub chain: Vec<Part>,
+}
+
+impl Part {
+    pub(crate) fn new(kind: PartKind, name: &str, ns: u64, count: u64) -> Self {
+        Self { kind, name: name.into(), ns, count, ended_by: None, waker: None, chain: Vec::new() }
+    }
+}
+
+/// What ends a wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum WakerKind {
+    /// Another task.
+    Task,
+    /// An interrupt's handler.
+    Interrupt,
+    /// The wait was a delay, or its time ran out.
+    Timeout,
 }
 
 /// Where a share of an instance's or a stage's time went.
@@ -139,16 +175,20 @@ pub enum PartKind {
     Own,
     /// A span inside it.
     Child,
-    /// A task or an interrupt that ran instead.
+    /// A task or an interrupt that took its core.
     Preempted,
-    /// It spun for a lock, or it was off its core and nothing is known to have kept it off.
+    /// It was blocked or spun for a lock, or it was off its core and nothing is known to have kept it off.
     Waiting,
     /// A stage inside another.
     Stage,
-    /// The spans and stages of a stage that are too many to list.
+    /// The spans and stages of a stage that are too many to list, or what a chain did not follow.
     Rest,
     /// What no span of a stage covers.
     Outside,
+    /// A task or an interrupt that ran after it was woken and before it had its turn. No name means that none did.
+    Behind,
+    /// Events are missing, so the chain ends here.
+    Gap,
 }
 
 /// A set of durations. Only the mean is rounded.

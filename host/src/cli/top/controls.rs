@@ -2,7 +2,7 @@
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-const PAGE: i16 = 20;
+const SCREENFUL: i16 = 20;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Order {
@@ -13,14 +13,23 @@ pub(super) enum Order {
     Name,
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Page {
+    #[default]
+    Live,
+    Summary,
+    Tasks,
+}
+
 #[derive(Default)]
 pub(super) struct Controls {
     pub(super) order: Order,
     pub(super) filter: String,
     pub(super) is_typing: bool,
     pub(super) is_paused: bool,
-    /// While the summary is shown in place of the live figures: its first line on the screen.
-    pub(super) summary_from: Option<u16>,
+    pub(super) page: Page,
+    /// How many of the page's lines, or of each live table's rows, are above the screen.
+    pub(super) scrolled: u16,
 }
 
 pub(super) enum Action {
@@ -39,13 +48,11 @@ impl Controls {
                 self.filter.clear();
                 self.is_typing = false;
             }
-            KeyCode::Tab => {
-                self.summary_from = if self.summary_from.is_some() { None } else { Some(0) }
-            }
+            KeyCode::Tab => self.toggle(Page::Summary),
             KeyCode::Down => self.scroll(1),
             KeyCode::Up => self.scroll(-1),
-            KeyCode::PageDown => self.scroll(PAGE),
-            KeyCode::PageUp => self.scroll(-PAGE),
+            KeyCode::PageDown => self.scroll(SCREENFUL),
+            KeyCode::PageUp => self.scroll(-SCREENFUL),
             KeyCode::Enter => self.is_typing = false,
             KeyCode::Backspace if self.is_typing => _ = self.filter.pop(),
             KeyCode::Char(letter) if self.is_typing => self.filter.push(letter),
@@ -55,6 +62,7 @@ impl Controls {
                 self.order =
                     [Order::Count, Order::Max, Order::Name, Order::Cost][self.order as usize]
             }
+            KeyCode::Char('t') => self.toggle(Page::Tasks),
             KeyCode::Char('r') => return Action::Reset,
             KeyCode::Char('q') => return Action::Quit,
             _ => {}
@@ -63,7 +71,12 @@ impl Controls {
     }
 
     fn scroll(&mut self, lines: i16) {
-        self.summary_from = self.summary_from.map(|first| first.saturating_add_signed(lines));
+        self.scrolled = self.scrolled.saturating_add_signed(lines);
+    }
+
+    fn toggle(&mut self, page: Page) {
+        self.page = if self.page == page { Page::Live } else { page };
+        self.scrolled = 0;
     }
 
     pub(super) fn keeps(&self, text: &str) -> bool {

@@ -1,21 +1,22 @@
 //! `tracehost top`.
 
 mod controls;
+mod digest;
 mod screen;
 
 use super::feeds::{Feeds, Message};
 use super::input::{Connection, Inputs, PATIENCE};
 use super::raw_file::RawFile;
-use super::say;
 use super::selection::Selection;
+use super::{print, say};
+use crate::Decoder;
 use crate::error::{Error, Result, fail};
 use crate::output::live::Live;
-use crate::output::{Fit, terminal};
-use crate::{Decoder, Run};
-use controls::{Action, Controls};
+use controls::{Action, Controls, Page};
+use digest::Digest;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
-use screen::{Digest, Link, Shown};
+use screen::{Link, Shown};
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -58,8 +59,6 @@ struct Session<'a> {
     files: Vec<RawFile<'a>>,
     live: Live,
     link: Link,
-    /// As its flags were typed.
-    filter: String,
     digest: Digest,
     /// When the digest is next made again.
     digest_due: Instant,
@@ -90,8 +89,7 @@ pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
         (Live::default(), uris.iter().all(|uri| uri.path.is_file() && !uri.is_live()));
     let mut session = Session {
         feeds,
-        filter: options.filter.describe(),
-        digest: Digest::default(),
+        digest: Digest::new(options.filter.describe()),
         digest_due: Instant::now(),
         link: Link { name: options.devices.join(", "), ..Link::default() },
         decoder: Some(Decoder::showing(options, Some(Box::new(live.clone())))),
@@ -106,8 +104,14 @@ pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
         .map_err(cannot_draw)
         .and_then(|mut terminal| session.watch(&mut terminal));
     let _ = ratatui::try_restore();
-    let saved = session.save_the_rest();
-    result.and(saved).map(|()| 0)
+    let saved = session.take_the_rest();
+    result.and(saved)?;
+    let width = ratatui::crossterm::terminal::size().map_or(80, |(columns, _)| columns);
+    print(session.digest.text(Page::Summary, width.into()))?;
+    for file in session.files.iter().filter(|file| file.bytes > 0) {
+        say("saved", &format!("{}: {}", file.path.display(), indicatif::HumanBytes(file.bytes)));
+    }
+    Ok(0)
 }
 
 fn cannot_draw(cause: io::Error) -> Error {
@@ -147,13 +151,14 @@ impl Session<'_> {
                 self.refresh_digest();
             }
             self.measure_link();
-            let shown = Shown {
-                board: &board,
-                link: &self.link,
-                controls: &controls,
-                digest: &self.digest,
-            };
-            terminal.draw(|frame| shown.draw(frame)).map_err(cannot_draw)?;
+            let width = terminal.size().map_err(cannot_draw)?.width.into();
+            let (findings, text) =
+                (&self.digest.findings(width), self.digest.text(controls.page, width));
+            let shown =
+                Shown { board: &board, link: &self.link, controls: &controls, findings, text };
+            let mut furthest = 0;
+            terminal.draw(|frame| furthest = shown.draw(frame)).map_err(cannot_draw)?;
+            controls.scrolled = controls.scrolled.min(furthest.try_into().unwrap_or(u16::MAX));
         }
         Ok(())
     }
@@ -193,10 +198,9 @@ impl Session<'_> {
         if self.feeds.have_ended() {
             self.measure_link();
             let summary = self.decoder.take().map(Decoder::finish).transpose()?;
-            summary
-                .iter()
-                .filter_map(|summary| summary.runs.last())
-                .for_each(|run| self.digest(run));
+            if let Some(run) = summary.and_then(|mut summary| summary.runs.pop()) {
+                self.digest.replace(Some(run));
+            }
             self.link.notice = Some("The input has ended".into());
         }
         Ok(())
@@ -209,19 +213,11 @@ impl Session<'_> {
             return;
         };
         if decoder.reading.sink.rows() > MAX_DIGEST_ROWS {
-            let summary =
-                "The tables are too long to keep up to date. Save the capture, and decode it.";
-            self.digest = Digest { findings: Vec::new(), summary: summary.into() };
+            self.digest.replace(None);
         } else if let Some(run) = decoder.latest_run() {
-            self.digest(&run);
+            self.digest.replace(Some(run));
             self.digest_due = began + DIGEST_PERIOD.max(10 * began.elapsed());
         }
-    }
-
-    fn digest(&mut self, run: &Run) {
-        let findings = run.findings.iter().map(|own| (own.message.clone(), own.certain)).collect();
-        self.digest =
-            Digest { findings, summary: terminal::of_run(run, &self.filter, Fit::SCREEN) };
     }
 
     fn measure_link(&mut self) {
@@ -237,22 +233,33 @@ impl Session<'_> {
         link.rate = ((link.bytes - bytes) as f64 / (now - then).as_secs_f64().max(0.1)) as u64;
     }
 
-    fn save_the_rest(&mut self) -> Result<()> {
+    /// Saves and decodes a device's last bytes. A replay is summed up as far as it was played.
+    fn take_the_rest(&mut self) -> Result<()> {
         self.feeds.stop();
-        while !self.files.is_empty() && !self.feeds.have_ended() {
+        let mut decoder = self.decoder.take();
+        if self.is_replay
+            && let Some(run) = decoder.take().and_then(|own| own.latest_run())
+        {
+            self.digest.replace(Some(run));
+        }
+        while (decoder.is_some() || !self.files.is_empty()) && !self.feeds.have_ended() {
             match self.feeds.next(None) {
                 Some((device, Message::Bytes(bytes, arrival))) => {
-                    self.files[device].save(&bytes, arrival)?
+                    self.files.get_mut(device).map_or(Ok(()), |file| file.save(&bytes, arrival))?;
+                    // The bytes are saved all the same, and their decoding will name the cause.
+                    decoder
+                        .take_if(|own| own.reading.feed_device(device, &bytes, arrival).is_err());
                 }
-                Some((device, Message::Stopped(time))) => self.files[device].note_stop(time)?,
+                Some((device, Message::Stopped(time))) => {
+                    self.files.get_mut(device).map_or(Ok(()), |file| file.note_stop(time))?;
+                    decoder.iter_mut().for_each(|own| own.reading.note_end_of_watch(device, time));
+                }
                 _ => {}
             }
         }
-        for file in self.files.iter().filter(|file| file.bytes > 0) {
-            say(
-                "saved",
-                &format!("{}: {}", file.path.display(), indicatif::HumanBytes(file.bytes)),
-            );
+        // To quit before any trace has come is no error.
+        if let Some(run) = decoder.and_then(|own| own.finish().ok()?.runs.pop()) {
+            self.digest.replace(Some(run));
         }
         Ok(())
     }

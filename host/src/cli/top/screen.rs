@@ -1,6 +1,6 @@
 //! Lays the figures out, in whatever size the terminal has.
 
-use super::controls::{Controls, Order};
+use super::controls::{Controls, Order, Page};
 use crate::output::live::{Board, Core, Cost, STEP};
 use crate::trace::subject::SubjectKind;
 use crate::trace::text::printable;
@@ -32,22 +32,17 @@ pub(super) struct Shown<'a> {
     pub(super) board: &'a Board,
     pub(super) link: &'a Link,
     pub(super) controls: &'a Controls,
-    pub(super) digest: &'a Digest,
-}
-
-/// What `decode` would say of the run so far.
-#[derive(Default)]
-pub(super) struct Digest {
-    /// Each message, and whether it is certain.
-    pub(super) findings: Vec<(String, bool)>,
-    pub(super) summary: String,
+    /// Each line of the findings, and whether that is certain.
+    pub(super) findings: &'a [(String, bool)],
+    /// That of any page but the live one.
+    pub(super) text: &'a str,
 }
 
 impl Shown<'_> {
-    pub(super) fn draw(&self, frame: &mut Frame) {
-        let findings = &self.digest.findings
-            [..self.digest.findings.len().min(usize::from(frame.area().height) / 4)];
-        let findings = if self.controls.summary_from.is_some() { &[] } else { findings };
+    /// Returns how far the page can be scrolled.
+    pub(super) fn draw(&self, frame: &mut Frame) -> usize {
+        let room = if self.controls.page == Page::Summary { 0 } else { frame.area().height / 4 };
+        let findings = &self.findings[..self.findings.len().min(room.into())];
         let [alarms, heading, body, keys] =
             Layout::vertical([Length(findings.len() as u16), Length(3), Fill(1), Length(1)])
                 .areas(frame.area());
@@ -58,17 +53,19 @@ impl Shown<'_> {
         let lines: Vec<_> = lines.collect();
         frame.render_widget(Paragraph::new(lines), alarms);
         frame.render_widget(Paragraph::new(self.heading()), heading);
-        match self.controls.summary_from {
-            Some(first) => frame.render_widget(
-                Paragraph::new(self.digest.summary.as_str()).scroll((first, 0)),
-                body,
-            ),
-            None => self.draw_live_figures(frame, body),
-        }
         frame.render_widget(self.keys(), keys);
+        if self.controls.page == Page::Live {
+            return self.draw_live_figures(frame, body);
+        }
+        let furthest = self.text.lines().count().saturating_sub(body.height.into());
+        let lines = self.text.lines().skip(furthest.min(self.controls.scrolled.into()));
+        let lines: Vec<_> = lines.take(body.height.into()).map(Line::from).collect();
+        frame.render_widget(Paragraph::new(lines), body);
+        furthest
     }
 
-    fn draw_live_figures(&self, frame: &mut Frame, area: Rect) {
+    /// Returns how many rows the longer table has no room for.
+    fn draw_live_figures(&self, frame: &mut Frame, area: Rect) -> usize {
         let (board, height) = (self.board, usize::from(area.height));
         let [contexts, spans] =
             [self.sorted(board.contexts.values()), self.sorted(board.spans.values())];
@@ -87,8 +84,10 @@ impl Shown<'_> {
         let [core_area, upper, lower, log_area] = Layout::vertical(lengths).areas(area);
 
         self.draw_cores(frame, core_area);
-        self.draw_costs(frame, upper, ["Task or interrupt", "Load"], &contexts);
-        self.draw_costs(frame, lower, ["Span", "Self"], &spans);
+        let hidden = [
+            self.draw_costs(frame, upper, ["Task or interrupt", "Load"], &contexts),
+            self.draw_costs(frame, lower, ["Span", "Self"], &spans),
+        ];
         let latest =
             &logs[logs.len().saturating_sub(usize::from(log_area.height).saturating_sub(1))..];
         let lines = latest.iter().map(|(time, text)| {
@@ -99,6 +98,7 @@ impl Shown<'_> {
             Paragraph::new(title.into_iter().chain(lines).collect::<Vec<_>>()),
             log_area,
         );
+        hidden[0].max(hidden[1])
     }
 
     fn heading(&self) -> Vec<Line<'_>> {
@@ -189,13 +189,14 @@ impl Shown<'_> {
         costs
     }
 
+    /// Returns how many rows it has no room for.
     fn draw_costs(
         &self,
         frame: &mut Frame,
         area: Rect,
         [subject, cost]: [&str; 2],
         costs: &[&Cost],
-    ) {
+    ) -> usize {
         let board = self.board;
         let elapsed = (board.now - board.since.unwrap_or(board.now)).max(0) as u64;
         let known = board.cores.values().map(|core| core.known).max().unwrap_or(elapsed);
@@ -221,8 +222,7 @@ impl Shown<'_> {
             ]))
         };
         let hidden = costs.len().saturating_sub(usize::from(area.height).saturating_sub(2));
-        let subject =
-            if hidden > 0 { format!("{subject} ({hidden} more)") } else { subject.into() };
+        let subject = if hidden > 0 { format!("{subject} +{hidden}") } else { subject.into() };
         let marked = |title: &str, order| {
             if self.controls.order == order { format!("{title}▼") } else { title.into() }
         };
@@ -237,14 +237,19 @@ impl Shown<'_> {
         ];
         let name_width = area.width.saturating_sub(58).min(48);
         let table = Table::new(
-            costs.iter().take(area.height.into()).map(|cost| row(cost)),
+            costs
+                .iter()
+                .skip(hidden.min(self.controls.scrolled.into()))
+                .take(area.height.into())
+                .map(|cost| row(cost)),
             [name_width, 9, 7, 10, 8, 9, 9].map(Length),
         );
         frame.render_widget(table.header(Row::new(cells(titles)).bold()), without_last_line(area));
+        hidden
     }
 
     fn keys(&self) -> Line<'_> {
-        let Controls { filter, is_typing, is_paused, .. } = self.controls;
+        let Controls { filter, is_typing, is_paused, page, .. } = self.controls;
         if *is_typing {
             return Line::from(vec![
                 format!("Filter: {filter}").into(),
@@ -259,13 +264,14 @@ impl Shown<'_> {
             ("p", if *is_paused { "resume" } else { "pause" }.into()),
             ("r", "reset".into()),
             ("q", "quit".into()),
-            ("Tab", if self.controls.summary_from.is_some() { "live" } else { "summary" }.into()),
+            ("t", if *page == Page::Tasks { "live" } else { "tasks" }.into()),
+            ("Tab", if *page == Page::Summary { "live" } else { "summary" }.into()),
         ];
         keys.into_iter()
             .flat_map(|(key, what): (_, String)| {
                 [
                     Span::styled(format!(" {key} "), Style::new().reversed()),
-                    format!(" {what}  ").into(),
+                    format!(" {what} ").into(),
                 ]
             })
             .collect()

@@ -8,10 +8,12 @@ pub(super) use plan::Plan;
 
 use super::{READ_TIMEOUT, Source};
 use crate::error::{Result, fail};
+use crate::trace::awaits::Ram;
 use crate::trace::remark::Remark;
 use plan::Via;
 use rings::Rings;
 use rtt::Channel;
+use std::ops::Range;
 use std::time::Duration;
 
 /// What a probe and a gdb stub have in common.
@@ -148,6 +150,19 @@ impl<M: Memory + 'static> Poller<M> {
         Ok(())
     }
 
+    /// Says in the capture itself at which `.await` each task is, so that a saved one does too.
+    fn add_parked_tasks(&mut self, bytes: &mut Vec<u8>) {
+        let Some(inspector) = &self.plan.inspector else { return };
+        let read = |range: &Range<u64>| {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            self.memory.read(range.start, &mut bytes).ok().map(|()| (range.start, bytes))
+        };
+        let ram = Ram(inspector.wanted().iter().filter_map(read).collect());
+        for task in inspector.inspect(&ram).unwrap_or_default() {
+            bytes.extend(Remark::Parked(task.into()).to_string().bytes());
+        }
+    }
+
     fn poll_logs(&mut self) -> Result<()> {
         if !self.plan.follows_firmware {
             return Ok(());
@@ -177,6 +192,7 @@ impl<M: Memory + 'static> Source for Poller<M> {
             self.poll_logs()?;
         }
         if self.is_complete {
+            self.add_parked_tasks(bytes);
             self.memory.let_go();
         } else if self.plan.follows_firmware
             && let Some(stop) = self.memory.stop()?
@@ -205,6 +221,9 @@ impl<M: Memory + 'static> Source for Poller<M> {
             Some(Found::Channel(_)) => self.poll(bytes),
             None => Ok(()),
         };
+        if self.found.is_some() {
+            self.add_parked_tasks(bytes);
+        }
         let _ = self.poll_logs();
         self.memory.let_go();
     }

@@ -3,8 +3,10 @@
 use super::Memory;
 use crate::error::Result;
 use crate::input::{Target, Uri};
+use crate::trace::awaits::Inspector;
 use memchr::memmem;
 use std::ops::Range;
+use std::sync::Arc;
 
 const RTT_SIGNATURE: &[u8] = b"SEGGER RTT\0";
 const PIECE: u64 = 1 << 14;
@@ -23,6 +25,7 @@ pub(in crate::input) struct Plan {
     named: Vec<Range<u64>>,
     /// Where an ELF has the RTT control block.
     pub(super) rtt_symbols: Vec<u64>,
+    pub(super) inspector: Option<Arc<dyn Inspector>>,
     pub(in crate::input) reset: bool,
     /// Whether the firmware has just been flashed, and is followed until it stops.
     pub(super) follows_firmware: bool,
@@ -54,6 +57,7 @@ impl Plan {
             ram: given.map_or(target.ram.clone(), |range| vec![range]),
             named,
             rtt_symbols: target.rtt_blocks.clone(),
+            inspector: target.inspector.clone(),
             reset: target.reset,
             follows_firmware: target.firmware.is_some(),
         })

@@ -66,6 +66,22 @@ impl Nestings {
         *entry(&mut self.0, new.0) = taken;
     }
 
+    /// The semaphores that serve as locks, and that `context` has taken and not given back.
+    pub(in crate::model) fn semaphores_of(
+        &self,
+        context: ContextId,
+        device: u32,
+        holders: &Holders,
+        contexts: &Contexts,
+    ) -> impl Iterator<Item = (u64, LockSort)> {
+        let taken = self.0.get(context.0 as usize).into_iter().flatten().copied();
+        taken.filter(move |&(lock, sort)| {
+            sort == LockSort::Semaphore
+                && holders.is_lock((device, lock))
+                && holders.of_semaphore((device, lock), contexts) == Some(context)
+        })
+    }
+
     /// It is no longer known what `context` holds.
     pub(in crate::model) fn forget(&mut self, context: ContextId) {
         self.0.get_mut(context.0 as usize).into_iter().for_each(SmallVec::clear);

@@ -39,7 +39,7 @@ impl Spins {
         rows: &mut Rows,
     ) {
         let Event { core, time, .. } = *event;
-        let behind = self.holder(lock).map(|holder| holder.context);
+        let behind = self.context_that_holds(lock);
         let ends = |own: &Spin| {
             (own.lock, own.core, own.is_held) == (lock, core, step == SpinStep::Unlock)
         };
@@ -74,6 +74,20 @@ impl Spins {
     /// A task has become another context, by its name.
     pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
         self.0.iter_mut().filter(|spin| spin.context == old).for_each(|spin| spin.context = new);
+    }
+
+    pub(in crate::model) fn held_by(&self, context: ContextId) -> impl Iterator<Item = u64> {
+        self.0.iter().filter(move |own| own.is_held && own.context == context).map(|own| own.lock.1)
+    }
+
+    /// The lock that `context` spins for, and since when.
+    pub(in crate::model) fn wait_of(&self, context: ContextId) -> Option<(u64, Nanos)> {
+        let wait = self.0.iter().rfind(|own| !own.is_held && own.context == context)?;
+        Some((wait.lock.1, wait.since))
+    }
+
+    pub(in crate::model) fn context_that_holds(&self, lock: Place) -> Option<ContextId> {
+        self.holder(lock).map(|holder| holder.context)
     }
 
     pub(super) fn latest(&self) -> Option<&Spin> {

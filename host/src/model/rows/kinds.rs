@@ -1,6 +1,6 @@
 //! The rows of each table. Their times are clipped to the window, unless they say otherwise.
 
-use crate::model::contexts::ContextId;
+use crate::model::contexts::{ContextId, Life};
 use crate::trace::catalog::{CoreId, SiteId};
 use crate::trace::event::{Event, Nanos, Reason, Topics};
 use crate::trace::objects::Place;
@@ -125,7 +125,8 @@ pub(crate) struct Span {
     pub(crate) partial: bool,
     /// Whether its core slept while it was open.
     pub(crate) spans_sleep: bool,
-    /// Both of its edges were seen, inside the window and with no gap between them.
+    /// Both of its edges were seen, inside the window and with no gap between them. It is no future
+    /// that was dropped unfinished.
     pub(crate) complete: bool,
 }
 
@@ -183,6 +184,8 @@ pub(crate) struct Interval {
     pub(crate) begin: Nanos,
     pub(crate) end: Nanos,
     pub(crate) complete: bool,
+    /// A gap hides how it went on.
+    pub(crate) ends_in_gap: bool,
     /// Whether its core began a sleep meanwhile.
     pub(crate) spans_sleep: bool,
     /// For a wait for a lock: who held that when the wait began.
@@ -200,12 +203,68 @@ pub(crate) struct Preemption {
     pub(crate) core: CoreId,
     /// If it had last run on another core, any would have done.
     pub(crate) has_moved: bool,
+    /// It had been woken and had not run since, so nothing had taken the core from it.
+    pub(crate) was_ready: bool,
     pub(crate) begin: Nanos,
     pub(crate) end: Nanos,
     /// Since when the trace proves that it could run. `None` if it may have blocked with no event to say so.
     pub(crate) proven_from: Option<Nanos>,
     /// Only in detailed rows.
     pub(crate) setting: Setting,
+}
+
+/// The task or the handler that recorded a wake-up.
+#[derive(Clone, Copy)]
+pub(crate) struct Waker {
+    pub(crate) context: ContextId,
+    pub(crate) life: Life,
+    pub(crate) core: CoreId,
+    pub(crate) time: Nanos,
+}
+
+/// A task was woken. The row comes when the task then runs, or is cut off.
+#[derive(Clone, Copy)]
+pub(crate) struct WakeUp {
+    pub(crate) task: ContextId,
+    /// Where it then ran, or else where it last did.
+    pub(crate) core: CoreId,
+    /// `None` if that was a handler which is not traced, or whose entry was lost.
+    pub(crate) waker: Option<Waker>,
+    /// `None` if the scheduler did not say what it waited for, as an executor does not.
+    pub(crate) awaited: Option<(Reason, u64)>,
+    /// When it had stopped, or the earliest of times if it had never run. `None` if a gap hides that.
+    pub(crate) waited_since: Option<Nanos>,
+    pub(crate) time: Nanos,
+    /// When it began to run, if that was seen inside the window.
+    pub(crate) started: Option<Nanos>,
+}
+
+/// An item's stay in a queue.
+#[derive(Clone, Copy)]
+pub(crate) struct Message {
+    pub(crate) queue: u64,
+    /// Where it was sent.
+    pub(crate) core: CoreId,
+    pub(crate) sender: ContextId,
+    /// `None` if it is still there at the end of the run.
+    pub(crate) receiver: Option<ContextId>,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
+    pub(crate) complete: bool,
+    /// Whether the sender's core began a sleep meanwhile.
+    pub(crate) spans_sleep: bool,
+}
+
+/// A core's time awake, from the end of one sleep to the beginning of the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Awakening {
+    pub(crate) core: CoreId,
+    /// The handler that ended the sleep.
+    pub(crate) cause: Option<ContextId>,
+    /// The length of that sleep, if its beginning was seen.
+    pub(crate) slept: Option<Nanos>,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
 }
 
 /// A wait for a lock, in which a task of a priority between the waiter's and the holder's kept the holder from running.

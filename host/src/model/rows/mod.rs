@@ -32,6 +32,11 @@ pub(crate) struct Rows {
     /// Of a lock, or of another task's priority.
     pub(crate) holds: Table<Interval>,
     pub(crate) preemptions: Table<Preemption>,
+    pub(crate) wake_ups: Table<WakeUp>,
+    /// Earlier rows of `wake_ups` again. A task says only once it runs that its time had run out.
+    pub(crate) timeouts: Table<WakeUp>,
+    pub(crate) messages: Vec<Message>,
+    pub(crate) awakenings: Vec<Awakening>,
     pub(crate) inversions: Vec<Inversion>,
     pub(crate) nestings: Vec<Nesting>,
 
@@ -67,6 +72,8 @@ pub(crate) enum Row<'a> {
     /// A wait or a hold.
     Interval(&'a Interval),
     Preemption(&'a Preemption),
+    WakeUp(&'a WakeUp),
+    Timeout(&'a WakeUp),
 }
 
 impl Rows {
@@ -80,6 +87,10 @@ impl Rows {
             waits: Table::default(),
             holds: Table::default(),
             preemptions: Table::default(),
+            wake_ups: Table::default(),
+            timeouts: Table::default(),
+            messages: Vec::new(),
+            awakenings: Vec::new(),
             inversions: Vec::new(),
             nestings: Vec::new(),
             read: Vec::new(),
@@ -105,6 +116,10 @@ impl Rows {
         self.waits.clear();
         self.holds.clear();
         self.preemptions.clear();
+        self.wake_ups.clear();
+        self.timeouts.clear();
+        self.messages.clear();
+        self.awakenings.clear();
         self.inversions.clear();
         self.nestings.clear();
         self.made.clear();
@@ -291,6 +306,8 @@ impl Rows {
         self.waits.scatter(&mut all, Row::Interval);
         self.holds.scatter(&mut all, Row::Interval);
         self.preemptions.scatter(&mut all, Row::Preemption);
+        self.wake_ups.scatter(&mut all, Row::WakeUp);
+        self.timeouts.scatter(&mut all, Row::Timeout);
         all.into_iter().flatten()
     }
 }

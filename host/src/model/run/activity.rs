@@ -1,6 +1,7 @@
 //! Cuts each core's time into rows, each with one activity.
 
 use super::RunState;
+use crate::model::awakenings::Doing;
 use crate::model::contexts::Key;
 use crate::model::rows::{Activity, Running};
 use crate::trace::catalog::CoreId;
@@ -33,6 +34,8 @@ impl RunState {
 
     fn change_activity(&mut self, core: CoreId, time: Nanos, activity: Activity) {
         self.end_running(core, time);
+        let turn = [self.machine.cores[core].activity, activity].map(|own| self.doing(own));
+        self.machine.cores[core].wakefulness.follow(core, turn, time, &mut self.rows);
         if let Activity::Running(id) = self.machine.cores[core].turn_to(activity, time) {
             self.contexts[id].give_up_core(core, activity, time, &self.rows);
         }
@@ -43,6 +46,18 @@ impl RunState {
                 self.machine.cores[core].sleeps.note_poll(runnable_since);
             }
             self.contexts.note_active(id);
+        }
+    }
+
+    #[inline(always)]
+    fn doing(&self, activity: Activity) -> Doing {
+        match activity {
+            Activity::Running(id) if self.contexts[id].is_started_by_interrupt() => {
+                Doing::Handler(self.contexts[id].row)
+            }
+            Activity::Running(_) => Doing::OtherWork,
+            Activity::Idle => Doing::Idling,
+            Activity::Unknown => Doing::Unknown,
         }
     }
 

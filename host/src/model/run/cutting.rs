@@ -28,6 +28,10 @@ pub(super) struct Losses {
 
 impl RunState {
     pub(super) fn begin_gap(&mut self, core: CoreId, time: Nanos, cause: GapCause) {
+        if cause.is_end() {
+            self.take_census(self.machine.cores[core].device, time);
+        }
+        self.wakings.clear();
         self.make_activity_unknown(core, time);
         self.spins.cut(core, time, &self.contexts, &self.machine, &mut self.rows);
         if cause == GapCause::Scheduled {
@@ -65,7 +69,10 @@ impl RunState {
         match class {
             Class::Interrupts => self.machine.cores[core].hides_handlers = !is_on,
             _ if is_on => {}
-            Class::Queues => self.machine.holders.forget_takers(device),
+            Class::Queues => {
+                self.machine.holders.forget_takers(device);
+                self.messages.empty_all();
+            }
             Class::Spinlocks => {
                 for other in
                     self.machine.cores.ids().filter(|&own| self.machine.cores[own].device == device)

@@ -50,6 +50,7 @@ impl RunState {
         self.extend_by_silence(facts);
         let (begin, open_end) = (self.begin.unwrap_or(0), self.open_end(facts));
         let end = self.machine.cores.iter().filter_map(|state| state.latest).max().unwrap_or(begin);
+        self.take_final_census(end.min(self.rows.window.to));
         facts
             .cores
             .iter()
@@ -58,6 +59,7 @@ impl RunState {
         self.end_runnings(facts, begin, end);
         self.check_handlers_have_ended();
         let Self { machine, contexts, rows, .. } = self;
+        self.messages.cut(machine, rows);
         for state in machine.cores.iter() {
             self.spins.cut(state.id, state.latest.unwrap_or(end), contexts, machine, rows);
         }
@@ -84,16 +86,20 @@ impl RunState {
         ending: RunEnding,
         facts: &RunFacts,
         catalog: &Catalog,
-        objects: &Objects,
+        [objects, objects_at_end]: [&Objects; 2],
         finish: impl FnOnce(&View, &ClosedRun),
     ) {
         let (RunEnding { begin, end, open_end, .. }, window) = (ending, self.rows.window);
         self.set_watched_until(facts, begin, end);
         let lacks_start = facts.before_capture > 0 || facts.overwritten > 0;
+        let standings = std::mem::take(&mut self.census.by_device).into_values().flatten();
+        let deadlocks = self.deadlocks.standing(&self.contexts).to_vec();
         let (losses, cores) = (&self.losses, &self.machine.cores);
         let closed = ClosedRun {
             facts,
-            deadlocks: &self.deadlocks.standing(&self.contexts).to_vec(),
+            deadlocks: &deadlocks,
+            standings: &standings.collect::<Vec<_>>(),
+            objects_at_end,
             begin: window.clip(begin),
             end: window.clip(end),
             has_gap: losses.is_any_in_window || (lacks_start && window.from < begin),

@@ -1,6 +1,7 @@
 //! The run that is under way. It hands each event to the parts of the model that the event concerns.
 
 mod activity;
+mod census;
 mod contradictions;
 mod cutting;
 mod ending;
@@ -16,14 +17,17 @@ use super::locks::inversions::Inversions;
 use super::locks::nestings::Nestings;
 use super::locks::spins::Spins;
 use super::machine::Machine;
-use super::rows::Rows;
+use super::messages::Messages;
+use super::rows::{Rows, Waker};
 use super::style::Style;
 use super::view::View;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
 use crate::trace::event::{Event, Kind, Nanos, Topics, Traits};
 use crate::trace::objects::Objects;
 use crate::trace::warning::{Code, Warnings};
+use census::Census;
 use cutting::{Losses, ReportedState};
+use rustc_hash::FxHashMap;
 
 const MAX_DEPTH: usize = 1024;
 const MAX_SUSPENDED: usize = 65_536;
@@ -37,6 +41,10 @@ pub(super) struct RunState {
     deadlocks: Deadlocks,
     inversions: Inversions,
     nestings: Nestings,
+    messages: Messages,
+    /// By device and task: who has begun to wake it, where a source tells of that apart from the wake-up.
+    wakings: FxHashMap<(u32, u64), Option<Waker>>,
+    census: Census,
     losses: Losses,
     rows: Rows,
     pub(super) warnings: Warnings,
@@ -61,6 +69,9 @@ impl RunState {
             deadlocks: Deadlocks::default(),
             inversions: Inversions::default(),
             nestings: Nestings::default(),
+            messages: Messages::default(),
+            wakings: FxHashMap::default(),
+            census: Census::default(),
             losses: Losses::default(),
             rows,
             warnings: Warnings::default(),

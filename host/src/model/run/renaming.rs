@@ -16,6 +16,7 @@ impl RunState {
             | InterruptName(..)
             | ObjectName { .. }
             | ObjectIs(..)
+            | ObjectSymbol(..)
             | StageBegin(_)
             | StageEnd => true,
             TaskSwitch { task, .. }
@@ -55,7 +56,7 @@ impl RunState {
         if is_repeat && old.is_some_and(|id| self.contexts[id].has_ended && self.is_on_a_core(id)) {
             return;
         }
-        self.contexts.names.tasks.insert(key, GivenName { name, core, time });
+        self.contexts.names.name_task(key, GivenName { name, core, time });
         let Some(old) = old else { return };
         // By counters that disagree, it may have come before the last task with this id had ended.
         self.has_skew |=

@@ -4,11 +4,11 @@ use super::RunState;
 use crate::model::contexts::ContextId;
 use crate::model::locks::inversions::WatchedWait;
 use crate::model::locks::nestings::Nestings;
-use crate::model::rows::{Condition, LockSort};
+use crate::model::rows::{Condition, LockSort, Waker};
 use crate::model::style::Style;
 use crate::model::task::Edge;
 use crate::trace::catalog::CoreId;
-use crate::trace::event::{Event, Kind, ObjectChange, Reason, SpinStep, TimeLimit};
+use crate::trace::event::{Event, Kind, ObjectChange, ObjectKind, Reason, SpinStep, TimeLimit};
 use crate::trace::objects::Place;
 
 impl RunState {
@@ -17,7 +17,14 @@ impl RunState {
         let Event { core, time, .. } = *event;
         let device = self.machine.cores[core].device;
         match (&event.kind, running) {
-            (&Kind::TaskReady(task), Some(_)) => self.wake(task, event),
+            (&Kind::TaskReady(task), Some(running)) => self.wake(task, running, event),
+            (&Kind::TaskWaking { task, is_hidden }, _) => {
+                let waker = running.filter(|_| !is_hidden).and_then(|id| self.waker(id, event));
+                self.wakings.insert((device, task), waker);
+            }
+            (&Kind::ObjectIs(object, kind), _) => {
+                self.messages.replace((device, object), Some(kind))
+            }
             (&Kind::TaskWait(reason, object, limit), Some(_)) => {
                 self.wait((reason, object), limit, event)
             }
@@ -110,7 +117,22 @@ impl RunState {
         self.machine.cores[core].task.filter(|_| is_trap).unwrap_or(running)
     }
 
-    fn wake(&mut self, task: u64, &Event { core, time, .. }: &Event) {
+    /// `running` as the one that wakes a task, unless a handler that is not seen may have done that.
+    #[inline]
+    fn waker(&self, running: ContextId, &Event { core, time, .. }: &Event) -> Option<Waker> {
+        let (state, context) = (&self.machine.cores[core], &self.contexts[running]);
+        let is_in_doubt =
+            state.records_while_idle() || state.hides_handlers || context.is_unknown();
+        (!is_in_doubt).then_some(Waker { context: context.row, life: context.life, core, time })
+    }
+
+    fn wake(&mut self, task: u64, running: ContextId, event: &Event) {
+        let Event { core, time, .. } = *event;
+        let announced = match self.wakings.is_empty() {
+            true => None,
+            false => self.wakings.remove(&(self.machine.cores[core].device, task)),
+        };
+        let waker = announced.unwrap_or_else(|| self.waker(running, event));
         let id = self.find_task(core, task);
         self.check_id_was_free(id);
         if let Some((Reason::Mutex, mutex, _)) = self.contexts[id].state.blocked_on() {
@@ -119,7 +141,7 @@ impl RunState {
         }
         let own_core = self.contexts[id].core;
         let is_current = self.machine.cores[own_core].task == Some(id);
-        if self.contexts[id].wake(core, is_current, time, &self.machine, &mut self.rows)
+        if self.contexts[id].wake(event, waker, is_current, &self.machine, &mut self.rows)
             && is_current
         {
             self.machine.cores[own_core].blocked_since = None;
@@ -182,7 +204,9 @@ impl RunState {
     ) {
         // The wait that it announced was not needed, or is over.
         self.contexts[running].state.announced = None;
+        self.contexts[running].state.may_have_timed_out = false;
         self.note_progress(running, event.time);
+        self.messages.follow(event, self.contexts[running].row, &self.machine, &mut self.rows);
         let (user, holders) = (self.contexts[running].row, &mut self.machine.holders);
         if is_send {
             return holders.note_send(queue, user, level, &self.contexts);
@@ -211,11 +235,22 @@ impl RunState {
         match (change, running) {
             (ObjectChange::Timeout, Some(running)) => {
                 let id = self.actor(running, core);
-                self.contexts[id].state.note_timeout(object.1);
+                let wake_up = self.contexts[id].state.note_timeout(object.1);
+                if let Some(wake_up) = wake_up.filter(|own| self.rows.window.contains(own.time)) {
+                    let place = self.rows.next_place();
+                    self.rows.timeouts.push(place, wake_up);
+                }
             }
-            (ObjectChange::Made(kind, _), _) => self.machine.holders.replace(object, Some(kind)),
-            (ObjectChange::Deleted, _) => self.machine.holders.replace(object, None),
+            (ObjectChange::Made(kind, _), _) => self.replace_object(object, Some(kind)),
+            (ObjectChange::Deleted, _) => self.replace_object(object, None),
+            (ObjectChange::Reset, _) => self.messages.empty(object),
             _ => {}
         }
+    }
+
+    /// The object is gone, or `kind` takes its place.
+    fn replace_object(&mut self, object: Place, kind: Option<ObjectKind>) {
+        self.machine.holders.replace(object, kind);
+        self.messages.replace(object, kind);
     }
 }

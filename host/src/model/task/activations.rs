@@ -19,6 +19,7 @@ impl Context {
     ) {
         self.state.is_nested = true;
         self.state.has_returned = false;
+        self.state.on_core_since = Some(time);
         self.start(core, time, machine, rows);
     }
 
@@ -65,12 +66,14 @@ impl Context {
             self.state.runnable_since = Some(time);
         }
         if !self.state.is_nested && self.state.is_ready() {
+            self.state.has_just_started = true;
             self.start(core, time, machine, rows);
         }
         if is_worth_a_row(time - runnable_since, rows) {
             let has_moved = self.state.last_ran_on.is_some_and(|last| last != core);
             self.report_preemption([runnable_since, time], has_moved, machine, rows);
         }
+        self.state.has_just_started = false;
         runnable_since
     }
 
@@ -93,9 +96,13 @@ impl Context {
         };
         let proven_from = (is_known && idled_until <= Some(first + WAKING)).then_some(first);
         let (context, core, setting) = (self.row, self.core, self.setting_if_detailed(rows));
+        let is_in_poll = self.state.is_nested && self.state.activation.is_some();
+        let was_ready = self.state.has_just_started || (self.state.is_ready() && !is_in_poll);
         let place = rows.next_place();
-        rows.preemptions
-            .push(place, Preemption { context, core, has_moved, begin, end, proven_from, setting });
+        rows.preemptions.push(
+            place,
+            Preemption { context, core, has_moved, was_ready, begin, end, proven_from, setting },
+        );
     }
 
     /// Ends all that it has open, as incomplete. Its wait goes first, so that those rows can tell of its spans.
@@ -123,6 +130,7 @@ impl Context {
         let left_loop_at = self.state.unusual_wait.take().map(|(time, _)| time);
         self.end_activation(Edge::unseen(left_loop_at.unwrap_or(active_until)), machine, rows);
         self.end_holds(|_| true, Edge::unseen(time), machine, rows);
+        self.state.on_core_since = None;
         self.state.was_cut = true;
         if self.state.has_cycles() {
             self.state.cycle = Cycle::Lost;
@@ -145,6 +153,7 @@ impl Context {
             self.state.was_cut = true;
         }
         let ready_since = self.state.ready_since();
+        self.state.has_just_started |= ready_since.is_some() && !self.is_running();
         if self.state.activation.is_none() && !self.is_unknown() {
             let was_seen = match ready_since {
                 Some(_) => self.state.is_nested || !self.state.may_be_resuming,

@@ -18,6 +18,7 @@ impl Context {
         rows: &mut Rows,
     ) {
         let condition = Condition::Holds(mutex);
+        self.state.may_have_timed_out = false;
         self.end_holds(|own| own == condition, Edge::unseen(time), machine, rows);
         self.state.held.push(OpenInterval { condition, since: time });
         if self.state.held.len() > MAX_HELD {

@@ -11,7 +11,7 @@ mod waits;
 
 use super::contexts::ContextId;
 use super::locks::inversions::WatchedWait;
-use super::rows::{Condition, Moment, Period};
+use super::rows::{Condition, Moment, Period, WakeUp};
 use crate::trace::catalog::CoreId;
 use crate::trace::event::{Nanos, Reason, TimeLimit};
 
@@ -119,6 +119,13 @@ pub(crate) struct TaskState {
     runnable_since: Option<Nanos>,
     /// The core that last woke it.
     woken_on: Option<CoreId>,
+    latest_wake_up: Option<WakeUp>,
+    /// Whether it may yet say that this wake-up was a timeout.
+    pub(super) may_have_timed_out: bool,
+    /// Its wait for a core has just ended, and the core has yet to turn to it.
+    has_just_started: bool,
+    /// When it was switched to or entered, if that was seen.
+    pub(super) on_core_since: Option<Nanos>,
     /// Its wake-up may only have ended a wait for a mutex, in an activation that began unseen.
     may_be_resuming: bool,
     /// What its next wait for a notification stands for.
@@ -152,8 +159,12 @@ fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 impl TaskState {
-    pub(super) fn note_timeout(&mut self, object: u64) {
+    /// Returns the wake-up that this shows to have been a timeout.
+    pub(super) fn note_timeout(&mut self, object: u64) -> Option<WakeUp> {
         remember(&mut self.timed_out_on, object);
+        let is_its_wait = |own: &WakeUp| own.awaited.is_some_and(|(_, own)| own == object);
+        let may_have_timed_out = std::mem::take(&mut self.may_have_timed_out);
+        self.latest_wake_up.filter(|own| may_have_timed_out && is_its_wait(own))
     }
 
     /// It is about to block. `limit` is what the hook says.
@@ -183,7 +194,7 @@ impl TaskState {
     }
 
     #[inline]
-    fn ready_since(&self) -> Option<Nanos> {
+    pub(super) fn ready_since(&self) -> Option<Nanos> {
         self.waiting.filter(|wait| wait.condition == Condition::Ready).map(|wait| wait.since)
     }
 
@@ -231,6 +242,11 @@ impl TaskState {
     /// Whether it is in an activation and has neither blocked nor been woken, as when it is preempted.
     pub(super) fn is_at_work(&self) -> bool {
         self.activation.is_some() && self.waiting.is_none()
+    }
+
+    /// Whether it is a future that was last seen to yield, so that it waits to be woken.
+    pub(super) fn has_yielded(&self) -> bool {
+        self.is_nested && self.waiting.is_none() && !self.was_cut
     }
 
     pub(super) fn last_ran(&self) -> Nanos {

@@ -3,9 +3,8 @@
 use super::{CutWait, Edge, OpenInterval, WAKING};
 use crate::model::contexts::{Context, ContextId};
 use crate::model::machine::Machine;
-use crate::model::rows::{Condition, Interval, Rows, Setting};
-use crate::trace::catalog::CoreId;
-use crate::trace::event::{Nanos, Reason, TimeLimit};
+use crate::model::rows::{Condition, Interval, Rows, Setting, WakeUp, Waker};
+use crate::trace::event::{Event, LATEST, Nanos, Reason, TimeLimit};
 
 impl Context {
     /// It blocks. Returns what for, which an earlier event may have announced.
@@ -63,12 +62,12 @@ impl Context {
         self.state.runnable_since = None;
     }
 
-    /// An event on `core` says that it is ready. Returns false if that is no wake-up.
+    /// The event says that it is ready. Returns false if that is no wake-up.
     pub(in crate::model) fn wake(
         &mut self,
-        core: CoreId,
+        &Event { core, time, .. }: &Event,
+        waker: Option<Waker>,
         is_current: bool,
-        time: Nanos,
         machine: &Machine,
         rows: &mut Rows,
     ) -> bool {
@@ -91,7 +90,10 @@ impl Context {
                 self.has_been_lost_track_of(machine)
             }
         };
+        let wake_up = self.wake_up(waker, time, machine);
         self.end_wait(Edge::seen(time), machine, rows);
+        self.state.latest_wake_up = Some(wake_up);
+        self.state.may_have_timed_out = true;
         self.state.waiting = Some(OpenInterval { condition: Condition::Ready, since: time });
         self.state.may_be_resuming = may_be_resuming;
         if !(self.state.is_nested && self.state.activation.is_some()) {
@@ -102,6 +104,32 @@ impl Context {
             self.start(self.core, time, machine, rows);
         }
         true
+    }
+
+    /// Its row, but for what only the task's start tells.
+    #[inline]
+    fn wake_up(&self, waker: Option<Waker>, time: Nanos, machine: &Machine) -> WakeUp {
+        let (awaited, waited_since) = match self.state.blocked_on() {
+            Some((reason, object, since)) => (Some((reason, object)), Some(since)),
+            None if self.state.is_nested && self.state.activation.is_some() => (None, Some(time)),
+            None if self.has_been_lost_track_of(machine) => (None, None),
+            None if self.state.last_ran_on.is_none() => (None, Some(-LATEST)),
+            None => (None, Some(self.state.last_ran)),
+        };
+        let (task, core) = (self.row, self.core);
+        WakeUp { task, core, waker, awaited, waited_since, time, started: None }
+    }
+
+    /// Its wait for a core is over.
+    #[inline]
+    fn report_wake_up(&self, since: Nanos, end: Edge, rows: &mut Rows) {
+        let Some(own) = self.state.latest_wake_up else { return };
+        if rows.window.contains(own.time) {
+            // A task that was made before the scheduler started could not have run at once.
+            let is_measured = end.was_seen && since == own.time && end.time <= rows.window.to;
+            let (started, place) = (is_measured.then_some(end.time), rows.next_place());
+            rows.wake_ups.push(place, WakeUp { core: self.core, started, ..own });
+        }
     }
 
     /// The scheduler starts now. A task that was made before could not have run, so that time is no latency.
@@ -127,6 +155,7 @@ impl Context {
             self.end_untold_absence(machine, rows);
         }
         self.state.is_deadlocked = false;
+        self.state.on_core_since = Some(time);
         if self.state.is_blocked() {
             self.state.releases.last_release = None;
             self.end_wait(Edge::unseen(time), machine, rows);
@@ -191,6 +220,9 @@ impl Context {
     #[inline]
     pub(super) fn end_wait(&mut self, end: Edge, machine: &Machine, rows: &mut Rows) {
         let Some(wait) = self.state.waiting.take() else { return };
+        if wait.condition == Condition::Ready {
+            self.report_wake_up(wait.since, end, rows);
+        }
         let is_for_mutex = matches!(wait.condition, Condition::Blocked(Reason::Mutex, _));
         self.report_interval(
             wait,
@@ -235,6 +267,7 @@ impl Context {
                 begin,
                 end,
                 complete: edge.was_seen && is_whole,
+                ends_in_gap: !edge.was_seen && machine.gaps.is_any_open_in_mid_run(),
                 spans_sleep: machine.cores[self.core].sleeps.has_one_begun_since(begin),
                 behind,
                 setting,

@@ -11,7 +11,9 @@ use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
 use crate::model::describe::cause;
-use crate::model::rows::{Activity, Condition, EventRow, Interval, Rows, Running, Seen, Span};
+use crate::model::rows::{
+    Activity, Condition, EventRow, Interval, Message, Rows, Running, Seen, Span, WakeUp,
+};
 use crate::model::view::{ClosedRun, View};
 use crate::trace::args::Args;
 use crate::trace::catalog::CoreId;
@@ -133,6 +135,7 @@ impl Tables {
             Cell::text(line.name),
             Cell::Text(line.domain.map(Into::into)),
             Cell::Text(line.source.map(Into::into)),
+            Cell::Unsigned(line.id),
             Cell::Values(line.args),
         ];
         self.push(TableName::Events, own.into_iter().chain(context_cells(view, context)));
@@ -174,6 +177,25 @@ impl Tables {
         self.push_interval(TableName::Running, cells, length);
     }
 
+    fn push_waking(&mut self, view: &View, wake_up: &WakeUp) {
+        let WakeUp { task, core, waker, awaited, time, started, .. } = *wake_up;
+        let name = awaited.map(|(reason, object)| cause(view, core, reason, object));
+        let times = [time, started.unwrap_or(time)];
+        let mut cells = interval_cells(view, name.unwrap_or_default(), core, times, Some(task));
+        cells.extend(context_cells(view, waker.map(|own| own.context)).into_iter().take(2));
+        cells.push(Cell::Unsigned(awaited.map(|(_, object)| object).filter(|&object| object != 0)));
+        self.push_interval(TableName::Wakings, cells, Length::of(started.is_some(), false));
+    }
+
+    fn push_message(&mut self, view: &View, message: &Message) {
+        let Message { queue, core, sender, receiver, begin, end, complete, spans_sleep } = *message;
+        let name = view.object(core, queue, "queue");
+        let mut cells = interval_cells(view, name, core, [begin, end], Some(sender));
+        cells.extend(context_cells(view, receiver).into_iter().take(2));
+        cells.push(Cell::Unsigned(Some(queue)));
+        self.push_interval(TableName::Messages, cells, Length::of(complete, spans_sleep));
+    }
+
     fn push_wait_or_hold(&mut self, view: &View, interval: &Interval) {
         let Interval { context, core, condition, begin, end, complete, .. } = *interval;
         let named = |lock, kind| view.object(core, lock, kind);
@@ -206,6 +228,8 @@ impl Output for Tables {
             .iter()
             .chain(rows.holds.iter())
             .for_each(|interval| self.push_wait_or_hold(view, interval));
+        rows.wake_ups.iter().for_each(|wake_up| self.push_waking(view, wake_up));
+        rows.messages.iter().for_each(|message| self.push_message(view, message));
     }
 
     fn wants_all_runnings(&self) -> bool {

@@ -10,6 +10,8 @@ pub(super) enum TableName {
     Running,
     Waits,
     Holds,
+    Wakings,
+    Messages,
     Findings,
     Contexts,
     Runs,
@@ -26,12 +28,14 @@ const OF_AN_INTERVAL: Columns =
 
 impl TableName {
     /// In the order of the variants.
-    pub(super) const ALL: [Self; 9] = [
+    pub(super) const ALL: [Self; 11] = [
         Self::Events,
         Self::Spans,
         Self::Running,
         Self::Waits,
         Self::Holds,
+        Self::Wakings,
+        Self::Messages,
         Self::Findings,
         Self::Contexts,
         Self::Runs,
@@ -45,6 +49,8 @@ impl TableName {
             Self::Running => "running.parquet",
             Self::Waits => "waits.parquet",
             Self::Holds => "holds.parquet",
+            Self::Wakings => "wakings.parquet",
+            Self::Messages => "messages.parquet",
             Self::Findings => "findings.parquet",
             Self::Contexts => "contexts.parquet",
             Self::Runs => "runs.parquet",
@@ -66,6 +72,7 @@ impl TableName {
                     ("name", Text),
                     ("domain", Text),
                     ("source", Text),
+                    ("named_id", Unsigned),
                     ("values", Values),
                 ];
                 [OF_EVERY_TABLE, own, OF_A_CONTEXT].concat()
@@ -79,6 +86,14 @@ impl TableName {
             Self::Running => of_intervals(&[("kind", Text)]),
             Self::Waits => of_intervals(&[("state", Text), ("object", Unsigned)]),
             Self::Holds => of_intervals(&[("object", Unsigned)]),
+            Self::Wakings => {
+                of_intervals(&[("waker", Text), ("waker_index", Unsigned), ("object", Unsigned)])
+            }
+            Self::Messages => of_intervals(&[
+                ("receiver", Text),
+                ("receiver_index", Unsigned),
+                ("object", Unsigned),
+            ]),
             Self::Findings => of_others(&[
                 ("code", Text),
                 ("certain", Bool),

@@ -3,11 +3,14 @@
 pub(crate) use super::boot::bounded;
 use super::table::{Fit, Row, Table, figure, or_none, picture, text};
 use crate::analysis::summary::{
-    Instance, Lock, LockWaiter, OwnFunction, Part, PartKind, Queue, QueueUser, Stage,
+    Instance, Lock, LockWaiter, OwnFunction, Part, PartKind, Queue, QueueRoute, QueueUser, Stage,
+    WakerKind,
 };
 use crate::trace::units::{duration, exact, grouped, percent, signed_duration};
 
 const BAR_WIDTH: f64 = 24.0;
+/// In a chain, a part needs one in so many of the whole for a line of its own.
+const SMALLEST_SHARE: u64 = 100;
 
 pub(crate) fn of_instance(instance: &Instance, fit: Fit) -> Vec<Table> {
     let all: u64 = instance.functions.iter().map(|own| own.samples).sum();
@@ -37,50 +40,107 @@ pub(crate) fn of_stage(stage: &Stage, fit: Fit) -> Table {
         (PartKind::Outside, stage.self_ns),
     ];
     let mut all = stage.longest_inside.clone();
-    all.extend(rest.into_iter().filter(|(_, ns)| *ns > 0).map(|(kind, ns)| Part {
-        kind,
-        name: String::new(),
-        ns,
-        count: 1,
-    }));
+    all.extend(
+        rest.into_iter().filter(|(_, ns)| *ns > 0).map(|(kind, ns)| Part::new(kind, "", ns, 1)),
+    );
     parts(&all, stage.duration_ns, fit)
 }
 
 fn parts(parts: &[Part], duration_ns: u64, fit: Fit) -> Table {
-    let row = |part: &Part| {
-        let name = fit.name(&part.name);
-        let what = match part.kind {
-            PartKind::Own => "its own code".into(),
-            PartKind::Child if name.is_empty() => "spans that cross its edge".into(),
-            PartKind::Child => format!("span {name}"),
-            PartKind::Stage => format!("stage {name}"),
-            PartKind::Rest => "other spans and stages".into(),
-            PartKind::Outside => "outside any span".into(),
-            PartKind::Preempted => format!("preempted by {name}"),
-            PartKind::Waiting if name.is_empty() => "waiting".into(),
-            PartKind::Waiting => format!("waiting, {name}"),
-        };
-        let share = part.ns as f64 / duration_ns.max(1) as f64;
-        let times = if matches!(part.kind, PartKind::Child | PartKind::Preempted) {
-            grouped(part.count)
-        } else {
-            String::new()
-        };
-        let bar = "█".repeat((share * BAR_WIDTH).round() as usize);
-        Row {
-            bar: Some([0.0, share]),
-            ..Row::of([what, bar, times, exact(part.ns as i64, 3), percent(part.ns, duration_ns)])
-        }
+    let mut lines = Vec::new();
+    for part in parts {
+        lines.push(Line::of(part, 0, fit));
+        add_chain(
+            &mut lines,
+            part,
+            1,
+            if fit.shows_each { 0 } else { duration_ns / SMALLEST_SHARE },
+            fit,
+        );
+    }
+    let row = |line: &Line| {
+        let share = line.ns as f64 / duration_ns.max(1) as f64;
+        let cells = [
+            format!("{}{}", "│ ".repeat(line.depth), line.what),
+            "█".repeat((share * BAR_WIDTH).round() as usize),
+            line.times.map(grouped).unwrap_or_default(),
+            exact(line.ns as i64, 3),
+            percent(line.ns, duration_ns),
+        ];
+        Row { bar: Some([0.0, share]), ..Row::of(cells) }
     };
     let columns = [
-        text("Spent on", "These add up to the whole"),
+        text("Spent on", "These add up to the whole, and those under a wait add up to that wait"),
         picture("", "Its share"),
-        figure("Times", "How many spans or stretches it is made of"),
+        figure("Times", "How many spans, stretches or waits it is made of"),
         figure("us", "In microseconds"),
         figure("Share", "Of the whole"),
     ];
     // They must add up, so the terminal leaves none out.
-    Table::new("parts", "Spent on", columns).with_rows(parts, usize::MAX, row)
+    Table::new("parts", "Spent on", columns).with_rows(&lines, usize::MAX, row)
+}
+
+/// A part as it is shown, under so many waits.
+struct Line {
+    what: String,
+    depth: usize,
+    times: Option<u64>,
+    ns: u64,
+}
+
+impl Line {
+    fn of(part: &Part, depth: usize, fit: Fit) -> Self {
+        let name = fit.name(&part.name);
+        let what = match part.kind {
+            PartKind::Own if name.is_empty() => "its own code".into(),
+            PartKind::Own => format!("{name} running"),
+            PartKind::Child if name.is_empty() => "spans that cross its edge".into(),
+            PartKind::Child => format!("span {name}"),
+            PartKind::Stage => format!("stage {name}"),
+            PartKind::Rest if depth > 0 => "not followed".into(),
+            PartKind::Rest => "other spans and stages".into(),
+            PartKind::Outside => "outside any span".into(),
+            PartKind::Preempted => format!("preempted by {name}"),
+            PartKind::Behind if name.is_empty() => "ready, and behind nothing".into(),
+            PartKind::Behind => format!("behind {name}"),
+            PartKind::Gap => "not known: events are missing".into(),
+            PartKind::Waiting => wait(part, fit),
+        };
+        let is_counted = part.ended_by.is_some()
+            || matches!(part.kind, PartKind::Child | PartKind::Preempted | PartKind::Behind);
+        Self { what, depth, times: is_counted.then_some(part.count), ns: part.ns }
+    }
+}
+
+fn wait(part: &Part, fit: Fit) -> String {
+    let waker = fit.name(part.waker.as_deref().unwrap_or_default());
+    let mut words = match part.ended_by {
+        None => "waiting".into(),
+        Some(WakerKind::Task) => format!("waiting for {waker}"),
+        Some(WakerKind::Interrupt) => format!("waiting for the interrupt {waker}"),
+        Some(WakerKind::Timeout) => "waiting for a timeout".into(),
+    };
+    words.extend((!part.name.is_empty()).then(|| format!(", {}", fit.long_name(&part.name))));
+    words
+}
+
+/// Adds the parts under `wait`. Several that are shorter than `least` share a line, and have none under them.
+fn add_chain(lines: &mut Vec<Line>, wait: &Part, depth: usize, least: u64, fit: Fit) {
+    let (small, large): (Vec<_>, Vec<_>) = wait.chain.iter().partition(|part| part.ns < least);
+    for part in large {
+        lines.push(Line::of(part, depth, fit));
+        add_chain(lines, part, depth + 1, least, fit);
+    }
+    match small[..] {
+        _ if wait.ns < least => {}
+        [] => {}
+        [only] => lines.push(Line::of(only, depth, fit)),
+        _ => {
+            let (what, ns) =
+                (format!("{} smaller parts", small.len()), small.iter().map(|part| part.ns).sum());
+            lines.push(Line { what, depth, times: None, ns });
+        }
+    }
 }
 
 pub(crate) fn of_lock(lock: &Lock, fit: Fit) -> Table {
@@ -128,4 +188,28 @@ pub(crate) fn of_queue(queue: &Queue, fit: Fit) -> Table {
         figure("Timeouts", "Waits whose time ran out"),
     ];
     Table::new("users", "Users", columns).with_rows(&queue.users, fit.rows, row)
+}
+
+pub(crate) fn of_routes(queue: &Queue, fit: Fit) -> Table {
+    let name = |name: &str| if name.is_empty() { "others".into() } else { fit.name(name) };
+    let row = |QueueRoute { sender, receiver, wait, start_ns }: &QueueRoute| {
+        let [mean, max] = [wait.mean_ns, wait.max_ns].map(duration);
+        Row::of([
+            name(sender),
+            name(receiver),
+            grouped(wait.count),
+            mean,
+            max,
+            signed_duration(*start_ns),
+        ])
+    };
+    let columns = [
+        text("Sent by", "The task or interrupt"),
+        text("Received by", "The task or interrupt"),
+        figure("Items", "Those of which both ends were seen"),
+        figure("Wait mean", "From the sending to the receiving"),
+        figure("max", "The longest"),
+        figure("At", "When that was sent"),
+    ];
+    Table::new("routes", "Messages", columns).with_rows(&queue.routes, fit.rows, row)
 }

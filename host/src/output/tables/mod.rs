@@ -8,15 +8,16 @@ pub(super) mod sentences;
 mod spans;
 mod table;
 mod timing;
+pub(crate) mod waits;
 mod windows;
 
 pub(super) use contexts::is_hosted;
-pub(crate) use table::{Content, Fit, Table};
+pub(crate) use table::{Content, Fit, Row, Table};
 
 use crate::analysis::summary::Run;
 
 /// In the order in which they are shown. A new analysis adds its line here.
-const TABLES: [fn(&Run, Fit) -> Table; 16] = [
+const TABLES: [fn(&Run, Fit) -> Table; 18] = [
     boot::stages,
     boot::silences,
     contexts::contexts,
@@ -25,6 +26,8 @@ const TABLES: [fn(&Run, Fit) -> Table; 16] = [
     spans::hardware,
     spans::profile,
     timing::timing,
+    waits::wakers,
+    waits::wake_ups_by_handlers,
     resources::locks,
     resources::queues,
     resources::counters,
@@ -35,7 +38,10 @@ const TABLES: [fn(&Run, Fit) -> Table; 16] = [
     windows::windows,
 ];
 
-/// Those that have anything to say.
+/// Those that have anything to say. After a crash or a hang, the state at the end comes first.
 pub(super) fn of(run: &Run, fit: Fit) -> impl Iterator<Item = Table> {
-    TABLES.into_iter().map(move |make| make(run, fit)).filter(|table| !table.is_empty())
+    let at_end = waits::is_end_of_interest(run, fit).then(|| waits::at_end(run, fit));
+    let (first, last) = if run.is_stalled() { (at_end, None) } else { (None, at_end) };
+    let others = TABLES.into_iter().map(move |make| make(run, fit));
+    first.into_iter().chain(others).chain(last).filter(|table| !table.is_empty())
 }

@@ -46,6 +46,7 @@ pub(super) fn locks(run: &Run, fit: Fit) -> Table {
 
 pub(super) fn queues(run: &Run, fit: Fit) -> Table {
     let row = |queue: &Queue| {
+        let wait = queue.wait.as_ref();
         let cells = [
             fit.name(&queue.name),
             queue.kind.into(),
@@ -55,6 +56,10 @@ pub(super) fn queues(run: &Run, fit: Fit) -> Table {
             grouped(queue.receives),
             grouped(queue.failed_sends),
             grouped(queue.timeouts),
+            or_none(wait.filter(|own| own.count > 0).map(|own| duration(own.p50_ns))),
+            wait.map_or(NONE.into(), |own| {
+                longest((own.count > 0).then_some(own.max_ns), own.unfinished_ns)
+            }),
         ];
         Row { moment: Some([queue.worst_ns; 2]), ..Row::of(cells) }
     };
@@ -67,6 +72,8 @@ pub(super) fn queues(run: &Run, fit: Fit) -> Table {
         figure("Receives", "How often something was taken out"),
         figure("Failed sends", "Those that found no room"),
         figure("Timeouts", "Waits whose time ran out"),
+        figure("Wait p50", "The median time from an item's sending to its receiving").optional(),
+        figure("max", "The longest. > marks one that was not seen to be received").optional(),
     ];
     Table::new("queues", "Queues", columns).with_rows(&run.queues, fit.rows, row)
 }

@@ -4,7 +4,7 @@ mod explanations;
 
 pub(super) use explanations::text as explanations;
 
-use super::tables::{self, Content, Fit, Table, sentences};
+use super::tables::{self, Content, Fit, Row, Table, sentences};
 use super::{Style, columns};
 use crate::analysis::summary::{Run, Summary};
 use crate::trace::text::shortened;
@@ -19,26 +19,38 @@ pub(crate) fn summary(summary: &Summary, style: &Style) -> String {
         if summary.runs.len() > 1 {
             text += &format!("{}Run {index}: ", if index == 0 { "" } else { "\n" });
         }
-        text += &of_run(run, &style.filter, style.fit);
+        text += &of_run(run, &style.filter, style.fit, None);
     }
     text + &warnings(summary)
 }
 
-/// `filter` is as its flags would be typed.
-pub(crate) fn of_run(run: &Run, filter: &str, fit: Fit) -> String {
-    let mut lines = findings(run, fit);
+/// `filter` is as its flags would be typed. With a `width`, no line is longer than that.
+pub(crate) fn of_run(run: &Run, filter: &str, fit: Fit, width: Option<usize>) -> String {
+    let mut lines = findings(run, fit, width);
     lines.extend(sentences::heading(run, filter, fit));
     for table in tables::of(run, fit) {
         lines.extend((!table.rows.is_empty()).then(String::new));
-        lines.push(rendered(&table));
+        lines.push(rendered(&table, width));
     }
     lines.extend(console(run, fit));
     lines.extend([String::new(), sentences::loss(run)]);
     lines.extend(sentences::overhead(run));
-    lines.join("\n") + "\n"
+    wrapped(lines.join("\n"), width) + "\n"
 }
 
-fn findings(run: &Run, fit: Fit) -> Vec<String> {
+/// What each task is doing, however many there are.
+pub(crate) fn tasks(run: &Run, width: usize) -> String {
+    let table = tables::waits::at_end(run, Fit::ALL);
+    wrapped(rendered(&table, Some(width)), Some(width))
+}
+
+fn wrapped(text: String, width: Option<usize>) -> String {
+    let Some(width) = width else { return text };
+    let options = textwrap::Options::new(width).subsequent_indent("  ");
+    text.lines().map(|line| textwrap::fill(line, &options)).collect::<Vec<_>>().join("\n")
+}
+
+fn findings(run: &Run, fit: Fit, width: Option<usize>) -> Vec<String> {
     let mut lines = Vec::new();
     for finding in run.findings.iter().take(fit.rows) {
         lines.push(finding.message.clone());
@@ -49,7 +61,8 @@ fn findings(run: &Run, fit: Fit) -> Vec<String> {
                 );
                 let last_events = sentences::last_events(crash, fit);
                 lines.extend(
-                    (!last_events.is_empty()).then(|| format!("\n{}", rendered(&last_events))),
+                    (!last_events.is_empty())
+                        .then(|| format!("\n{}", rendered(&last_events, width))),
                 );
             }
             None => lines.push(format!("  {}", see_it([finding.from_ns, finding.to_ns]))),
@@ -64,20 +77,52 @@ fn see_it([from, to]: [i64; 2]) -> String {
     format!("See it with --from {} --to {}", typed(from.max(0)), typed(to))
 }
 
-fn rendered(table: &Table) -> String {
-    let header: Vec<_> = table.columns.iter().map(|column| column.title.as_str()).collect();
-    let is_left = |place: usize| table.columns[place].content != Content::Figure;
+/// A table that is wider than `width` loses its pictures, and then goes on below with its first column again.
+fn rendered(table: &Table, width: Option<usize>) -> String {
+    let render = |places: &Vec<usize>| {
+        let header: Vec<_> =
+            places.iter().map(|&place| table.columns[place].title.as_str()).collect();
+        let is_left = |column: usize| table.columns[places[column]].content != Content::Figure;
+        let cells = |row: &Row| places.iter().map(|&place| row.cells[place].clone()).collect();
+        columns::render_with(is_left, &header, table.rows.iter().map(cells))
+    };
     let mut lines = Vec::new();
     if !table.rows.is_empty() {
-        lines.push(columns::render_with(
-            is_left,
-            &header,
-            table.rows.iter().map(|row| row.cells.clone()),
-        ));
+        let pieces: Vec<_> = split(table, width.unwrap_or(usize::MAX)).iter().map(render).collect();
+        lines.push(pieces.join("\n\n"));
     }
     lines.extend(rest(table.hidden));
     lines.extend(table.notes.iter().map(|note| textwrap::fill(note, TEXT_WIDTH)));
     lines.join("\n")
+}
+
+/// The places of the columns of each piece.
+fn split(table: &Table, width: usize) -> Vec<Vec<usize>> {
+    const BETWEEN: usize = 2;
+    let width_of = |place: usize| {
+        let cells =
+            table.rows.iter().map(|row| &row.cells[place]).chain([&table.columns[place].title]);
+        cells.map(|cell| textwrap::core::display_width(cell)).max().unwrap_or(0) + BETWEEN
+    };
+    let widths: Vec<_> = (0..table.columns.len()).map(width_of).collect();
+    let fits = |places: &[usize]| {
+        places.iter().map(|&place| widths[place]).sum::<usize>() - BETWEEN <= width
+    };
+    let all: Vec<_> = (0..widths.len()).collect();
+    if fits(&all) {
+        return vec![all];
+    }
+    let mut pieces = vec![vec![0]];
+    for place in (1..widths.len()).filter(|&place| table.columns[place].content != Content::Picture)
+    {
+        match pieces.last_mut() {
+            Some(last) if last.len() == 1 || fits(&[&last[..], &[place]].concat()) => {
+                last.push(place)
+            }
+            _ => pieces.push(vec![0, place]),
+        }
+    }
+    pieces
 }
 
 fn rest(hidden: usize) -> Option<String> {

@@ -195,7 +195,7 @@ fn add(
     };
     if is_own {
         match (category.as_str(), shape) {
-            ("activity" | "state", _) => return Some(Ok(())),
+            ("activity" | "state" | "wake-up", _) => return Some(Ok(())),
             ("instant", _) => shape = Shape::Instant,
             ("span" | "incomplete", Shape::Complete { length, .. }) => {
                 let (net, is_complete) =

@@ -228,6 +228,14 @@ impl Converter {
             "sched_wakeup" | "sched_wakeup_new" => switches,
             name => name == "sched_waking" && switches && !wake_ups,
         };
+        // `sched_wakeup` may come on the woken task's CPU, and only `sched_waking` is always the waker's.
+        let tells_waker = match line.name {
+            "sched_waking" => switches,
+            _ => is_wake_up && !self.survey.has_waking && line.is_in_interrupt(),
+        };
+        if tells_waker && let Some((task, _)) = parse_wake_up(line.fields) {
+            self.cpus[&line.cpu].begin_waking(task, line.is_in_interrupt(), events);
+        }
         if is_wake_up {
             let (task, target) = parse_wake_up(line.fields)?;
             // On a CPU whose events are overwritten or left out, it may run unseen.

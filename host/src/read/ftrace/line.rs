@@ -11,9 +11,18 @@ pub(super) struct Line<'a> {
     pub(super) task: &'a str,
     pub(super) pid: u32,
     pub(super) cpu: u32,
+    /// The first three of its flags, such as `d.h`. Empty if the layout has none.
+    flags: &'a str,
     pub(super) stamp: Stamp,
     pub(super) name: &'a str,
     pub(super) fields: &'a str,
+}
+
+impl Line<'_> {
+    /// Whether its flags say that it comes from a hard or a soft interrupt.
+    pub(super) fn is_in_interrupt(&self) -> bool {
+        matches!(self.flags.as_bytes().get(2), Some(b'h' | b'H' | b's' | b'z' | b'Z'))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +57,7 @@ fn perf_columns(text: &str) -> Option<Line<'_>> {
         // A task that is exiting has the id -1. Only the fields of its last switch say which it is.
         pid: pid.rsplit('/').next()?.parse::<i32>().ok()? as u32,
         cpu: cpu.try_into().ok()?,
+        flags: "",
         stamp,
         name: name
             .split_once(':')
@@ -65,11 +75,14 @@ fn columns<'a>(task: &'a str, text: &'a str) -> Option<Line<'a>> {
     }
     let is_cut_short = !rest.starts_with('[') && task.len() >= 8;
     let (cpu, rest) = digits(rest.strip_prefix('[').unwrap_or(rest))?;
+    // In the latency layout, the flags follow the CPU at once.
+    let mut flags = rest;
     let mut rest = after_word(rest);
     // What looked like the CPU is the id in a line of `perf script`, whose task has a name such as `worker-1`.
     if rest.starts_with('[') {
         return None;
     } else if !rest.starts_with(|letter: char| letter.is_ascii_digit()) {
+        flags = rest;
         rest = after_word(rest);
     }
     let (stamp, rest) = stamp(rest)?;
@@ -80,6 +93,7 @@ fn columns<'a>(task: &'a str, text: &'a str) -> Option<Line<'a>> {
         task: if is_cut_short || task == "<...>" { "" } else { task },
         pid: pid.try_into().ok()?,
         cpu: cpu.try_into().ok()?,
+        flags: flags.get(..3).filter(|own| !own.starts_with(']')).unwrap_or_default(),
         stamp,
         name: &rest[..end],
         fields: rest[end..].strip_prefix(':').unwrap_or(&rest[end..]).trim_ascii_start(),

@@ -114,6 +114,11 @@ impl Cpu {
         events.push(self.event(Kind::Enter { interrupt, depth: self.depth, priority: None }));
     }
 
+    pub(super) fn begin_waking(&self, task: Task, is_in_interrupt: bool, events: &mut Vec<Event>) {
+        let is_hidden = is_in_interrupt && self.depth == 0;
+        events.push(self.event(Kind::TaskWaking { task: task.pid.into(), is_hidden }));
+    }
+
     /// A handler may have begun before the trace did.
     pub(super) fn exit(&mut self, events: &mut Vec<Event>) {
         if let Some(depth) = self.depth.checked_sub(1) {

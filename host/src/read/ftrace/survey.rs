@@ -10,7 +10,7 @@ pub(super) struct Survey {
     pub(super) has_switches: bool,
     pub(super) has_wake_ups: bool,
     /// `sched_waking` comes a little before `sched_wakeup`, and stands in for it.
-    has_waking: bool,
+    pub(super) has_waking: bool,
     pub(super) has_idling: bool,
     /// With only one of the two, a system call is an instant.
     has_syscall_entries: bool,

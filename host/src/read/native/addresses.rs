@@ -142,6 +142,16 @@ impl Addresses {
         *self.functions.entry(address).or_insert(site)
     }
 
+    /// The static variable at `address`. A heap is none: it says nothing of what lies in it.
+    pub(super) fn variable(&self, address: u64) -> Option<String> {
+        let (index, moved) = self.build?;
+        let (elf, address) = (&self.elves[index], address.wrapping_sub(moved));
+        let is_static = elf.ram.iter().any(|range| range.contains(&address));
+        let name = is_static.then(|| elf.places.variable(address))??;
+        let is_in_heap = name.contains('+') && name.to_lowercase().contains("heap");
+        (!is_in_heap).then_some(name)
+    }
+
     /// `name`, `name+0x10`, or else the address.
     pub(super) fn symbol(&self, address: u64) -> String {
         let find = || {

@@ -96,6 +96,9 @@ impl Run {
             CoreStream::new(catalog.core(self.device, packet.header.core, false))
         });
         stream.account(&packet.header, &mut self.facts, &mut ticked.events);
+        if stream.ticks.is_none() && packet.header.events > 0 {
+            ticked.note(Note::Unseen(stream.core));
+        }
         // Its events cannot be placed. They count as lost in transit when the next packet comes.
         for (kind, payload) in packet.records.metadata() {
             if !self.checked.take(kind, payload)
@@ -230,9 +233,12 @@ impl Run {
                         stream.is_after_abandoned = true;
                         events.push(event(Kind::Gap { cause: GapCause::Abandoned, events: count }));
                     }
-                    Body::System { detail, operand: Operand::Bytes(payload), .. } => events.push(
-                        event(records::message(detail, payload, &mut sites.addresses, catalog)),
-                    ),
+                    Body::System { detail, operand: Operand::Bytes(payload), .. } => {
+                        let kind = records::message(detail, payload, &mut sites.addresses, catalog);
+                        self.naming
+                            .introduce(&kind, sites, catalog, |name| events.push(event(name)));
+                        events.push(event(kind));
+                    }
                     Body::System {
                         code,
                         detail,
@@ -240,9 +246,8 @@ impl Run {
                     } => {
                         let kind =
                             records::system(code, detail, operand, &mut sites.addresses, catalog);
-                        if let Some(name) = self.naming.introduce(&kind, sites, catalog) {
-                            events.push(event(name));
-                        }
+                        self.naming
+                            .introduce(&kind, sites, catalog, |name| events.push(event(name)));
                         events.push(event(kind));
                     }
                 }

@@ -1,5 +1,6 @@
 //! The name table in a firmware's ELF file.
 
+use super::awaits::Tasks;
 use super::logs::Strings;
 use super::places::Places;
 use super::symbols::Symbols;
@@ -33,6 +34,8 @@ pub struct Elf {
     /// Its static data.
     pub(crate) ram: Vec<Range<u64>>,
     pub(crate) rtt_block: Option<u64>,
+    /// `None` unless it has Embassy's tasks, and their types.
+    pub(crate) tasks: Option<Arc<Tasks>>,
 }
 
 impl Elf {
@@ -60,11 +63,17 @@ impl Elf {
         let range_of = |section: object::Section| {
             section.address()..section.address().saturating_add(section.size())
         };
-        Ok(Self {
+        // Only full debug information has the fields of a future.
+        let strings = file.section_by_name(".debug_str").and_then(|section| section.data().ok());
+        let has_futures =
+            || memchr::memmem::find(strings.unwrap_or_default(), b"__awaitee").is_some();
+        let symbols = Arc::new(Symbols::new(&file));
+        let has_tasks = symbols.has_tasks() && has_futures();
+        let elf = Self {
             label: label.into(),
             words: words.into(),
             texts: texts.into(),
-            symbols: Arc::new(Symbols::new(&file)),
+            symbols,
             anchor: (file.section_by_name("tracecore_sites").map(|sites| sites.address()))
                 .or(file.symbol_by_name("__start_tracecore_sites").map(|start| start.address())),
             may_move: file.is_64() || file.kind() == ObjectKind::Dynamic,
@@ -77,7 +86,10 @@ impl Elf {
             ram: file.sections().filter(is_ram).map(range_of).collect(),
             rtt_block: file.symbol_by_name("_SEGGER_RTT").map(|symbol| symbol.address()),
             places: Arc::new(Places::new(contents)),
-        })
+            tasks: None,
+        };
+        let tasks = || Tasks::new(elf.places.clone(), elf.symbols.clone(), &elf.ram, &elf.rings);
+        Ok(Self { tasks: has_tasks.then(|| Arc::new(tasks())), ..elf })
     }
 
     /// As a capture of this format version has it.

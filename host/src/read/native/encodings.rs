@@ -3,6 +3,8 @@
 //! Nothing is decided beforehand. Every reading of the input is tried, and only a right check or a
 //! ring's signature makes one count.
 
+use super::Elf;
+use super::awaits::Surroundings;
 use super::frames::{Framer, Piece};
 use super::images::{Found, Scanner};
 use super::text::{Dump, Order, TextSafe};
@@ -57,6 +59,15 @@ pub(super) enum Encoding {
 type Take<'a> = &'a mut dyn FnMut(Encoding, Piece);
 
 impl Finder {
+    pub(super) fn new(elves: &[Elf]) -> Self {
+        let (mut finder, surroundings) =
+            (Self::default(), elves.iter().find_map(Surroundings::new));
+        for reading in [&mut finder.raw, &mut finder.text.as_written, &mut finder.text.reversed] {
+            reading.scanner.surroundings.clone_from(&surroundings);
+        }
+        finder
+    }
+
     pub(super) fn feed(&mut self, bytes: &[u8], take: Take) -> Result<()> {
         for reading in [&mut self.raw, &mut self.text.as_written, &mut self.text.reversed] {
             reading.scanner.input_bytes = self.position + bytes.len() as u64;
@@ -108,16 +119,13 @@ impl Finder {
 
     /// Gives the rings that have been found in the raw bytes.
     pub(super) fn report(&mut self, take: Take) {
-        for found in self.found.drain(..) {
-            let address =
-                address_in_core::<elf::FileHeader32<_>>(&self.first_bytes, found.position).or_else(
-                    || address_in_core::<elf::FileHeader64<_>>(&self.first_bytes, found.position),
-                );
-            let place = address.map_or(format!("offset {:#x}", found.position), |address| {
-                format!("address {address:#x}")
-            });
-            report(found, place, Encoding::Raw, take);
-        }
+        let place = |position| {
+            let address = address_in_core::<elf::FileHeader32<_>>(&self.first_bytes, position)
+                .or_else(|| address_in_core::<elf::FileHeader64<_>>(&self.first_bytes, position));
+            address
+                .map_or(format!("offset {position:#x}"), |address| format!("address {address:#x}"))
+        };
+        self.found.drain(..).for_each(|found| report(found, place, Encoding::Raw, take));
     }
 }
 
@@ -182,16 +190,20 @@ fn sift(piece: Piece, is_trusted: &mut bool, doubtful_lines: &mut Vec<String>, t
 
 fn report_at_addresses(found: Vec<Found>, take: Take) {
     for found in found {
-        let place = format!("address {:#x}", found.position);
-        report(found, place, Encoding::Dump, take);
+        report(found, |address| format!("address {address:#x}"), Encoding::Dump, take);
     }
 }
 
-fn report(found: Found, place: String, encoding: Encoding, take: Take) {
-    take(encoding, Piece::Ring { place, is_partial: found.is_partial });
-    let mut framer = Framer::default();
-    framer.feed(&found.frames, &mut |piece| take(encoding, piece));
-    take(encoding, Piece::RingEnd);
+/// `place` puts a position into words.
+fn report(found: Found, place: impl Fn(u64) -> String, encoding: Encoding, take: Take) {
+    match found {
+        Found::Ring { position, frames, is_partial } => {
+            take(encoding, Piece::Ring { place: place(position), is_partial });
+            Framer::default().feed(&frames, &mut |piece| take(encoding, piece));
+            take(encoding, Piece::RingEnd);
+        }
+        Found::Tasks(tasks) => take(encoding, Piece::Tasks(tasks)),
+    }
 }
 
 fn address_in_core<Header: FileHeader<Endian = Endianness>>(

@@ -3,6 +3,7 @@
 use super::console::Console;
 use super::mangling::Census;
 use super::{v1, v2};
+use crate::trace::awaits::Parked;
 use crate::trace::warning::{Code, Warnings};
 use tracecore_wire::PacketHeader;
 use tracecore_wire::frame::{self, MARKER, PREFIX_BYTES};
@@ -35,6 +36,8 @@ pub(super) enum Piece<'a> {
         is_partial: bool,
     },
     RingEnd,
+    /// What the memory round the latest rings tells.
+    Tasks(Vec<Parked>),
     /// There has been more noise than a damaged frame or two would explain.
     Noise,
 }

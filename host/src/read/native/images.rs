@@ -1,7 +1,9 @@
 //! Finds rings in memory, however much of it there is, and turns each into frames.
 
+use super::awaits::Surroundings;
 use super::v1;
 use crate::input::ring;
+use crate::trace::awaits::Parked;
 use crate::trace::limits::may_expand;
 use memchr::memmem::Finder;
 use tracecore_wire::ring::{SIGNATURE, VERSION, header};
@@ -36,12 +38,16 @@ impl Image {
     }
 }
 
-pub(super) struct Found {
-    /// In the bytes that were searched.
-    pub(super) position: u64,
-    pub(super) frames: Vec<u8>,
-    /// Whether some of the ring was not in the input.
-    pub(super) is_partial: bool,
+pub(super) enum Found {
+    Ring {
+        /// In the bytes that were searched.
+        position: u64,
+        frames: Vec<u8>,
+        /// Whether some of the ring was not in the input.
+        is_partial: bool,
+    },
+    /// What the memory round the latest rings tells.
+    Tasks(Vec<Parked>),
 }
 
 struct Collecting {
@@ -58,6 +64,8 @@ pub(super) struct Scanner {
     /// The position of the next byte.
     next: u64,
     collecting: Option<Collecting>,
+    /// Only for firmware whose async tasks can be read.
+    pub(super) surroundings: Option<Surroundings>,
     /// The version of a ring that was passed over.
     pub(super) other_version: Option<u32>,
     /// The lengths of all rings so far. A dump can claim a long one in a few lines.
@@ -75,6 +83,7 @@ impl Default for Scanner {
             recent: Vec::new(),
             next: 0,
             collecting: None,
+            surroundings: None,
             other_version: None,
             claimed: 0,
             input_bytes: 0,
@@ -94,10 +103,13 @@ impl Scanner {
             // Inside a ring too: its header may be all that is left of an earlier program's.
             let (used, next_ring) = self.search(bytes);
             self.collect(position, &bytes[..used], found);
+            let tasks =
+                self.surroundings.as_mut().and_then(|own| own.feed(position, &bytes[..used]));
+            found.extend(tasks.map(Found::Tasks));
             position = position.wrapping_add(used as u64);
             bytes = &bytes[used..];
             if let Some(image) = next_ring {
-                self.finish(found);
+                self.end_ring(found);
                 self.begin(position.wrapping_sub(HEADER_BYTES as u64), image);
             }
         }
@@ -108,10 +120,15 @@ impl Scanner {
     }
 
     pub(super) fn finish(&mut self, found: &mut Vec<Found>) {
+        self.end_ring(found);
+        found.extend(self.surroundings.as_mut().and_then(Surroundings::finish).map(Found::Tasks));
+    }
+
+    fn end_ring(&mut self, found: &mut Vec<Found>) {
         if let Some(Collecting { position, image, length, filled }) = self.collecting.take() {
             let mut frames = Vec::new();
             image.salvage(filled < length, &mut frames);
-            found.push(Found { position, frames, is_partial: filled < length });
+            found.push(Found::Ring { position, frames, is_partial: filled < length });
         }
     }
 
@@ -135,6 +152,7 @@ impl Scanner {
     fn begin(&mut self, position: u64, mut image: Image) {
         let length = image.bytes().len();
         self.claimed += length as u64;
+        self.surroundings.iter_mut().for_each(|own| own.note_ring(position));
         self.has_given_up = !may_expand(self.input_bytes, self.claimed);
         let ring = Collecting { position, length, image, filled: HEADER_BYTES };
         self.collecting = (!self.has_given_up).then_some(ring);
@@ -156,13 +174,13 @@ impl Scanner {
         let offset = usize::try_from(position.wrapping_sub(ring.position)).unwrap_or(usize::MAX);
         // The same header again is a second dump of the ring, which may be of a later moment.
         if !(HEADER_BYTES..ring.length).contains(&offset) {
-            return self.finish(found);
+            return self.end_ring(found);
         }
         let count = bytes.len().min(ring.length - offset);
         ring.image.bytes()[offset..][..count].copy_from_slice(&bytes[..count]);
         ring.filled += count;
         if offset + count == ring.length {
-            self.finish(found);
+            self.end_ring(found);
         }
     }
 }

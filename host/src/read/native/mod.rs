@@ -1,6 +1,7 @@
 //! tracecore's own captures and RAM dumps, of every version.
 
 mod addresses;
+mod awaits;
 mod boots;
 mod checkpoints;
 mod classes;

@@ -51,6 +51,17 @@ impl Places {
         self.with_tables(|tables| tables.symbol(address))
     }
 
+    /// `name` or `name+0x10`, without the crate that begins a Rust path.
+    pub(super) fn variable(&self, address: u64) -> Option<String> {
+        let (path, offset) = self.symbol(address)?;
+        let name = path.split_once("::").map_or(&*path, |(_, rest)| rest);
+        Some(if offset == 0 { name.into() } else { format!("{name}+{offset:#x}") })
+    }
+
+    pub(super) fn elf(&self) -> &[u8] {
+        &self.elf
+    }
+
     fn with_tables<T>(&self, ask: impl FnOnce(&Tables) -> T) -> T {
         let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
         let parse = || object::File::parse(&*self.elf).map(|file| Tables::of(&file));

@@ -4,6 +4,7 @@
 //! needs. It waits for them, and all that follows waits behind it, up to a bound.
 
 use super::Elf;
+use super::awaits::MAX_TASKS;
 use super::boots::{Arrival, Boots};
 use super::checkpoints::{Checkpoints, own_header};
 use super::cores::Run;
@@ -16,6 +17,7 @@ use super::ticked::{ConsoleLine, Note, Ticked};
 use super::{v1, v2};
 use crate::error::{Error, Result, fail};
 use crate::read::refusals;
+use crate::trace::awaits::{AwaitsLack, Parked};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::Nanos;
 use crate::trace::facts::Watch;
@@ -37,6 +39,7 @@ enum Item {
     /// Where the ring of the packet before was found.
     Place(String),
     Watch(Watch),
+    Tasks(Vec<Parked>),
     RunEnd,
 }
 
@@ -64,6 +67,7 @@ pub(super) struct Stream {
     /// `None` only while it is at work.
     finder: Option<Box<Finder>>,
     elves: Vec<Elf>,
+    device: u32,
     pub(super) is_only_text: bool,
     /// When the bytes that are being fed reached the host.
     pub(super) arrival: Option<Nanos>,
@@ -98,12 +102,15 @@ pub(super) struct Stream {
     runs_decoded: u64,
     earlier_counts: (u64, u64),
     any_decoded: bool,
+    /// What the run lacks, if no memory comes with it.
+    awaits_lack: Option<AwaitsLack>,
 }
 
 impl Stream {
     pub(super) fn new(elves: Vec<Elf>, clock_hz: Option<u64>, device: Option<u32>) -> Self {
         Self {
-            finder: Some(Box::default()),
+            finder: Some(Box::new(Finder::new(&elves))),
+            device: device.unwrap_or(0),
             elves,
             setups: Setups::new(clock_hz),
             run: Run::new(device),
@@ -219,7 +226,14 @@ impl Stream {
             Item::Damage(frames) => self.run.facts.damaged_frames += frames,
             // What a reader of the rings has said comes first, and is worth more.
             Item::Watch(watch) => _ = self.run.facts.watch.get_or_insert(watch),
+            Item::Tasks(tasks) => {
+                let parked = &mut self.run.facts.parked;
+                parked.extend(tasks.into_iter().map(|task| Parked { device: self.device, ..task }));
+                parked.truncate(MAX_TASKS);
+                self.awaits_lack = None;
+            }
             Item::RunEnd => {
+                self.run.facts.awaits_lack = self.awaits_lack.take();
                 self.runs_decoded += 1;
                 self.setups.forget_runs_before(self.runs_decoded);
                 if !self.run.is_empty() {
@@ -256,20 +270,22 @@ impl Stream {
             }
             Piece::Noise => return self.may_be_memory = true,
             Piece::RingEnd => return self.ring = None,
+            Piece::Tasks(tasks) => Item::Tasks(tasks),
             _ if is_leftover => return,
             Piece::Numbers(text) => line(text, false),
-            Piece::Line(line)
-                if let Some(watch) = Remark::parse(&line).and_then(Remark::as_watch) =>
-            {
-                Item::Watch(watch)
-            }
-            Piece::Line(line) if matches!(Remark::parse(&line), Some(Remark::Halted)) => {
-                return catalog.warnings.add(Code::HALTED, || {
-                    "the core was halted for each read, which may have stretched any time. To measure \
-                     times, capture through a UART, or through a probe on a Cortex-M"
-                        .into()
-                });
-            }
+            Piece::Line(line) if let Some(remark) = Remark::parse(&line) => match remark {
+                Remark::Watched { heard_for, silent_for } => {
+                    Item::Watch(Watch { heard_for: Some(heard_for), silent_for, reads_rings: true })
+                }
+                Remark::Parked(task) => Item::Tasks(vec![*task]),
+                Remark::Halted => {
+                    return catalog.warnings.add(Code::HALTED, || {
+                        "the core was halted for each read, which may have stretched any time. To measure \
+                         times, capture through a UART, or through a probe on a Cortex-M"
+                            .into()
+                    });
+                }
+            },
             Piece::Line(text) => line(
                 text,
                 self.nature != Nature::Memory(Encoding::Dump) || self.packets_in.is_some(),
@@ -459,6 +475,11 @@ impl Stream {
         if elf_unmatched && names_a_build(&setup) {
             return Err(wrong_elf(&self.elves, setup.identity, header.version));
         }
+        self.awaits_lack =
+            table.elf().filter(|elf| elf.symbols.has_tasks()).map(|elf| match elf.tasks {
+                Some(_) => AwaitsLack::Ram,
+                None => AwaitsLack::DebugInformation,
+            });
         let setup = self.setups.usable(header.core, setup)?;
         self.any_decoded = true;
         self.run.decode(packet, &setup, table, catalog, ticked);

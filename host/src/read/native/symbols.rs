@@ -12,8 +12,19 @@ const MAX_VECTORS: usize = 512;
 pub(super) struct Symbols {
     /// By their index in a Cortex-M's vector table.
     handlers: BTreeMap<u32, String>,
-    /// The statics in which Embassy keeps its tasks, each with its task's name.
-    pools: Vec<(Range<u64>, String)>,
+    pub(super) pools: Vec<Pool>,
+    has_main: bool,
+    /// The address of the table that each of Embassy's wakers points to, and the bytes in an address.
+    pub(super) waker_table: Option<(u64, usize)>,
+}
+
+/// A static in which Embassy keeps the tasks of one function.
+#[derive(Debug)]
+pub(super) struct Pool {
+    pub(super) range: Range<u64>,
+    /// That function's, from its crate on.
+    pub(super) path: String,
+    name: String,
 }
 
 impl Symbols {
@@ -21,19 +32,29 @@ impl Symbols {
         let pool = |symbol: object::Symbol| {
             let mangled = symbol.name().ok().filter(|name| name.contains("4POOL"))?;
             let path = addr2line::demangle_auto(mangled.into(), None);
-            let name = path.strip_suffix("::POOL")?.rsplit("::").next()?;
-            let name = if name.ends_with("embassy_main") { "main task" } else { name };
-            Some((symbol.address()..symbol.address().saturating_add(symbol.size()), name.into()))
+            let path = path.strip_suffix("::POOL")?;
+            let name = path.rsplit("::").next()?;
+            let name = if name.ends_with("embassy_main") { "main" } else { name };
+            let range = symbol.address()..symbol.address().saturating_add(symbol.size());
+            Some(Pool { range, path: path.into(), name: name.into() })
         };
-        Self {
-            handlers: handlers(file).unwrap_or_default(),
-            pools: file.symbols().filter_map(pool).collect(),
-        }
+        let pools: Vec<_> = file.symbols().filter_map(pool).collect();
+        let has_main = pools.iter().any(|pool| pool.name == "main");
+        let is_table = |name: &str| name.contains("embassy_executor3raw5waker6VTABLE");
+        let table = file.symbols().find(|symbol| symbol.name().is_ok_and(is_table));
+        let waker_table = table.map(|own| (own.address(), if file.is_64() { 8 } else { 4 }));
+        Self { handlers: handlers(file).unwrap_or_default(), pools, has_main, waker_table }
     }
 
     pub(super) fn declared(&self) -> impl Iterator<Item = (SubjectKind, String)> {
         let handlers = self.handlers.values().map(|name| (SubjectKind::Interrupt, name.clone()));
-        handlers.chain(self.pools.iter().map(|(_, name)| (SubjectKind::Task, name.clone())))
+        handlers.chain(self.pools.iter().map(|pool| (SubjectKind::Task, pool.name.clone())))
+    }
+
+    /// Whether one of Embassy's tasks is called `main`.
+    #[inline]
+    pub(super) fn has_main(&self) -> bool {
+        self.has_main
     }
 
     pub(super) fn handler(&self, exception: u32) -> Option<String> {
@@ -46,8 +67,9 @@ impl Symbols {
 
     /// The later tasks of a pool are told apart by their offset in it.
     pub(super) fn task(&self, address: u64) -> Option<String> {
-        let (pool, name) = self.pools.iter().find(|(pool, _)| pool.contains(&address))?;
-        Some(match address - pool.start {
+        let Pool { range, name, .. } =
+            self.pools.iter().find(|pool| pool.range.contains(&address))?;
+        Some(match address - range.start {
             0 => name.clone(),
             offset => format!("{name}+{offset:#x}"),
         })

@@ -21,6 +21,8 @@ pub(super) enum Note {
         setup: Setup,
         began_earlier: bool,
     },
+    /// This core has recorded events, and none of them has come.
+    Unseen(CoreId),
     Pair {
         core: CoreId,
         pair: ClockPair,

@@ -27,6 +27,7 @@ pub(super) fn attach(
         match value {
             Value::Suspend(id) => event.kind = Kind::Suspend(site, id),
             Value::Resume(id) => event.kind = Kind::Resume(site, id),
+            Value::Dropped => event.args.push(NameId::DROPPED, true.into()),
             Value::Hardware(counter, count) => event.args.push_reading((counter, count)),
             Value::Error(word) => {
                 event.args.push(NameId::ERROR, String::from_utf8_lossy(word).into())

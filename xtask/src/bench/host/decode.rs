@@ -56,10 +56,15 @@ fn kernels(tracehost: &Tracehost) -> Result<Vec<Figure>> {
         let shape = Shape { kind, ..Shape::BASE };
         Ok(seconds(Shape { tasks: 20_000, ..shape }, arguments)? / seconds(shape, arguments)?)
     };
+    let requests = Shape { kind: "requests", events: 1_000_000, tasks: 200, ..kernel };
+    let to_explain = |shape| seconds(shape, &["--explain", "*"]);
+    let chains = to_explain(requests)?;
     let crowded = Capture::record(tracehost, Shape { tasks: 60_000, ..kernel })?;
     let figures = [
         ("decode_kernel_events_per_s", kernel.events as f64 / seconds(kernel, &[])?),
         ("explain_growth_tasks", growth("spans", &["--explain", "site 1"])?),
+        ("chains_growth_tasks", to_explain(Shape { tasks: 2000, ..requests })? / chains),
+        ("chains_growth_events", to_explain(Shape { events: 10_000_000, ..requests })? / chains),
         ("gaps_growth_tasks", growth("lossy", &[])?),
         ("diff_peak_bytes", peak_bytes(&crowded.diff(tracehost))?),
     ];

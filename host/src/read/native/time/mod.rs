@@ -134,6 +134,11 @@ impl Timekeeper {
                 timed.push(Event::new(0, core, Kind::Introduction(traits)));
                 Ok(())
             }
+            Note::Unseen(core) => {
+                let traits = Traits { is_unaligned: false, began_earlier: true };
+                timed.push(Event::new(0, core, Kind::Introduction(traits)));
+                Ok(())
+            }
             Note::Pair { core, pair, ticks } => {
                 let clock = entry(&mut self.cores, core.0);
                 clock.pair(&pair, ticks, &mut self.reference_ticks, &mut self.aligned);
