@@ -1,8 +1,19 @@
 //! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, whether a swap masks, and
 //! what can be recorded. On bare metal, it adds a check to the link.
 
-const CLASSES: [&str; 7] =
-    ["scheduler", "interrupts", "queues", "locks", "spinlocks", "heap", "samples"];
+const CLASSES: [&str; 11] = [
+    "scheduler",
+    "interrupts",
+    "queues",
+    "locks",
+    "spinlocks",
+    "heap",
+    "samples",
+    "traps",
+    "interrupts_off",
+    "callers",
+    "firmware",
+];
 
 fn main() {
     let target = std::env::var("TARGET").unwrap_or_default();

@@ -157,7 +157,11 @@ enum {
     TRACECORE_CLASS_LOCKS = 0x08,
     TRACECORE_CLASS_SPINLOCKS = 0x10,
     TRACECORE_CLASS_HEAP = 0x20,
-    TRACECORE_CLASS_SAMPLES = 0x40
+    TRACECORE_CLASS_SAMPLES = 0x40,
+    TRACECORE_CLASS_TRAPS = 0x80,
+    TRACECORE_CLASS_INTERRUPTS_OFF = 0x100,
+    TRACECORE_CLASS_CALLERS = 0x200,
+    TRACECORE_CLASS_FIRMWARE = 0x400
 };
 
 /* Switches the events of those classes, joined by |. The host knows what was off. Where recording
@@ -251,6 +255,40 @@ TRACECORE_CALL_(tracecore_spin_unlock(uintptr_t lock))
 TRACECORE_CALL_(tracecore_timer_callback_begin(uintptr_t timer))
 TRACECORE_CALL_(tracecore_timer_callback_end(uintptr_t timer))
 
+/* ---- Kernels: docs/kernels.md is the guide ---- */
+
+/* The first in each trap from user mode, and the second last before going there, where interrupts are on. */
+TRACECORE_CALL_(tracecore_enter_kernel(void))
+TRACECORE_CALL_(tracecore_enter_user(void))
+/* `call` is the address of the function that handles it, or a number below 4096. A result from -4095 to -1 is a failure. */
+TRACECORE_CALL_(tracecore_system_call_enter(uintptr_t call))
+TRACECORE_CALL_(tracecore_system_call_exit(intptr_t result))
+/* On RISC-V the two are scause and stval. Elsewhere `cause` is any number below 128. */
+TRACECORE_CALL_(tracecore_exception_enter(uintptr_t cause, uintptr_t address))
+TRACECORE_CALL_(tracecore_exception_exit(void))
+/* The ELF with this file name names the task's samples in user mode. Without it, the task's own name does. */
+TRACECORE_CALL_(tracecore_name_image(uintptr_t task, const char *image))
+
+/* Either is a `caller` for the three calls that follow: where the running function returns to, or this very line. */
+#define TRACECORE_CALLER() ((uintptr_t)__builtin_return_address(0))
+TRACECORE_INLINE_ uintptr_t tracecore_here(void);
+/* As tracecore_mutex_lock and tracecore_spin_lock. The hold, and the wait before it, go to `caller`. */
+TRACECORE_CALL_(tracecore_mutex_lock_from(uintptr_t mutex, uintptr_t caller))
+TRACECORE_CALL_(tracecore_spin_lock_from(uintptr_t lock, uintptr_t caller))
+/* The first just after masking interrupts that were on, and the second right before the instruction that unmasks them. */
+TRACECORE_CALL_(tracecore_interrupts_off(uintptr_t caller))
+TRACECORE_INLINE_ void tracecore_interrupts_on(void);
+/* In place of that, last in a trap whose return to `pc` unmasks them. */
+TRACECORE_CALL_(tracecore_interrupts_on_at(uintptr_t pc))
+
+/* For riscv64 firmware that has handed off, and was built with BENEATH_KERNEL. It keeps one of these for each hart, zeroed at first. */
+typedef struct {
+    uint32_t words_[4];
+} tracecore_hart;
+/* The first and the last in each trap. `cause` and `value` are mcause and mtval, and a7 and a6 are those of the code that trapped. */
+TRACECORE_ASK_(uint32_t, tracecore_firmware_enter(tracecore_hart *hart, uintptr_t cause, uintptr_t value, uintptr_t a7, uintptr_t a6), 0)
+TRACECORE_CALL_(tracecore_firmware_exit(tracecore_hart *hart, uint32_t entry))
+
 /* ---- Heaps and stacks ---- */
 
 /* An address of 0 says that the allocation failed. `caller` is __builtin_return_address(0), or 0. */
@@ -268,13 +306,19 @@ TRACECORE_CALL_(tracecore_check_stacks(void))
 
 /* In a traced handler, a sample belongs to what that handler interrupted. */
 TRACECORE_CALL_(tracecore_sample(uintptr_t pc))
+/* For a pc in user mode. The running task's image names it. */
+TRACECORE_CALL_(tracecore_sample_user(uintptr_t pc))
 /* It walks frame pointers, and reads nothing outside `start` to `end`, all of which must be readable. */
 TRACECORE_CALL_(tracecore_sample_with_callers(uintptr_t pc, uintptr_t frame_pointer, uintptr_t start, uintptr_t end))
 /* From half of `interval` to one and a half times it. Set the sampling timer to that each time. */
 TRACECORE_ASK_(uint32_t, tracecore_jittered(uint32_t interval), interval)
-/* RISC-V: samples what a trap has interrupted. `csr` is mepc or sepc. */
+/* RISC-V: samples what a trap has interrupted. `csr` is mepc, or sepc, which also tells user mode apart. */
 #define TRACECORE_SAMPLE_TRAP(csr) \
-    do { uintptr_t pc_; __asm__ volatile("csrr %0, " #csr : "=r"(pc_)); tracecore_sample(pc_); } while (0)
+    do { \
+        uintptr_t pc_, status_; \
+        __asm__ volatile("csrr %0, " #csr "\n" TRACECORE_STATUS_FOR_##csr##_ : "=r"(pc_), "=r"(status_)); \
+        ((status_ & 0x100) != 0 ? tracecore_sample : tracecore_sample_user)(pc_); \
+    } while (0)
 /* Cortex-M: defines the handler `name`, which samples what it has interrupted and then runs the block that follows. */
 #define TRACECORE_SAMPLING_HANDLER(name) TRACECORE_SAMPLING_HANDLER_(name)
 
@@ -323,7 +367,7 @@ TRACECORE_CALL_(tracecore_boot_begin(void *memory, uint64_t hz))
 TRACECORE_ASK_(int, tracecore_boot_resume(void *memory), TRACECORE_RESUMED)
 /* Call it first after the program or the rings have moved, with no span open. */
 TRACECORE_CALL_(tracecore_boot_relocate(void *memory))
-/* Ends this core's stage. Record nothing after it. */
+/* Ends this core's stage. Record nothing after it, but with tracecore_firmware_enter and its exit. */
 TRACECORE_CALL_(tracecore_boot_hand_off(void))
 
 #ifdef __cplusplus

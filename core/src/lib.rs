@@ -54,13 +54,14 @@
 //! | `embassy-time` | Embassy's time driver as a clock |
 //! | `rtic-2` | `#[trace_rtic]`, for an RTIC 2 application |
 //! | `riscv-rt-0-18` | traces every interrupt that `riscv-rt` 0.18 dispatches |
+//! | `critical-section-single-core` | a Cortex-M's `critical-section`, which records [`interrupts_off`] |
 //! | `hal` | wrappers for `embedded-hal` buses and delays |
 //! | `callbacks` | subscribers to spans; with `hal`, the GPIO marker |
 //! | `c-api` | the functions of the C header |
 //! | `std` | hosted programs; implies `names-in-stream` |
 //!
-//! `off`, `masking` and `defmt-logger` change the whole program, so only an application may enable
-//! them, never a library.
+//! `off`, `masking`, `defmt-logger` and `critical-section-single-core` change the whole program, so only
+//! an application may enable them, never a library.
 #![no_std]
 
 #[cfg(any(feature = "std", test))]
@@ -75,6 +76,8 @@ pub mod boot;
 mod check;
 pub mod clock;
 mod drain;
+#[cfg(any(target_arch = "riscv64", all(doc, target_pointer_width = "64")))]
+pub mod firmware;
 #[cfg(feature = "std")]
 pub mod hosted;
 mod integration;
@@ -102,6 +105,7 @@ pub use record::context::{
 pub use record::counters;
 pub use record::domain::{DEFAULT, Domain};
 pub use record::flow::Flow;
+pub use record::interrupts_off::{caller, interrupts_off, interrupts_on, interrupts_on_at};
 pub use record::named::{NamedSpan, named_span};
 pub use record::profile::sample;
 pub use record::run::{heartbeat, pair_clocks, set_rate, start, start_core, ticks_in};

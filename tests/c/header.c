@@ -21,6 +21,9 @@ int every_macro(int depth, float speed)
     TRACECORE_ENABLE_DOMAIN(net, false);
     tracecore_task_switch(1);
     tracecore_interrupt_enter(2);
+    tracecore_interrupts_off(TRACECORE_CALLER());
+    tracecore_spin_lock_from(3, tracecore_here());
+    tracecore_interrupts_on();
     tracecore_idle_begin();
     tracecore_span_end(several);
     tracecore_span_end(valued);

@@ -206,7 +206,7 @@ fn file(name: &str, example: &str) -> Option<Vec<u8>> {
     let (stem, extension) = name.split_once('.')?;
     let example = match stem {
         "recording" => return Some(crate::systemview::recording(&[&[4, 7], &[17]])),
-        "capture" | "firmware" | "first-stage" | "good" | "run" => example,
+        "capture" | "firmware" | "first-stage" | "sh" | "cc" | "good" | "run" => example,
         "old" => HEALTHY,
         "new" => "missed-deadline-slower",
         "arm" => "live",
@@ -220,7 +220,9 @@ fn file(name: &str, example: &str) -> Option<Vec<u8>> {
     };
     let recording = Recording::of(example);
     match extension {
-        _ if name == examples::FIRST_STAGE => fs::read(recording.elf.with_file_name(name)).ok(),
+        "elf" if recording.elf.with_file_name(name).exists() => {
+            fs::read(recording.elf.with_file_name(name)).ok()
+        }
         "elf" => fs::read(&recording.elf).ok(),
         "trace" => fs::read(&recording.capture).ok(),
         _ => None,

@@ -29,6 +29,7 @@ mod hosted;
 mod imports;
 mod integrations;
 mod kernel;
+mod kernels;
 mod limits;
 mod linking;
 mod live;

@@ -4,7 +4,6 @@ use harness::decoding::{
     decode, events, load, options, run, run_time, run_with, span, summary, text, timing, warns,
 };
 use harness::frames;
-use harness::programs::Recording;
 use harness::target::{SCRIPT, Script, Target, advance, on_core};
 use tracecore::rtos::{self, Wait};
 use tracecore::{
@@ -20,64 +19,6 @@ pub(crate) fn started(script: Script) -> Target {
         tracecore::start_core();
     }
     target
-}
-
-#[test]
-fn a_kernel_on_three_harts_decodes_to_its_own_books() {
-    let recording = Recording::of("riscv64-kernel");
-    let (summary, events) = recording.events();
-    let run = &summary.runs[0];
-    assert!(!summary.inconclusive && run.closed, "{:?}", summary.warnings);
-    let of_kind = |kind: &str| events.iter().filter(|event| event["kind"] == kind).count() as u64;
-    let mut compared = 0;
-    for line in &run.console {
-        let number = |word: &str| word.parse::<u64>().unwrap();
-        match line.split(' ').collect::<Vec<_>>()[..] {
-            ["count", "traps", count] => {
-                let timers = run.timing.iter().filter(|own| own.name == "timer");
-                let whole: u64 = timers.map(|own| own.response.as_ref().unwrap().count).sum();
-                assert_eq!(whole, number(count));
-            }
-            ["count", "wake-ups", count] => {
-                let latencies = run.timing.iter().filter_map(|own| own.latency.as_ref());
-                assert_eq!(latencies.map(|own| own.count).sum::<u64>(), number(count));
-            }
-            ["count", "reads", count] => assert_eq!(span(run, "read").count, number(count)),
-            ["count", "exits", count] => {
-                assert_eq!([span(run, "exit").incomplete, of_kind("task_end")], [number(count); 2]);
-            }
-            ["count", "moves", count] => assert!(number(count) > 20, "{line}"),
-            ["time", hart, name, least, most] => {
-                let core = &run.cores[number(hart) as usize];
-                let own =
-                    run.contexts.iter().filter(|own| own.core == core.name && own.name == name);
-                let time =
-                    if name == "idle" { core.idle_ns } else { own.map(|own| own.run_ns).sum() };
-                assert!((number(least)..=number(most)).contains(&time), "{time} for {line}");
-                if name == "cc" {
-                    assert!(number(most) - number(least) < time / 20, "{line} says little");
-                }
-            }
-            [what @ ("waits" | "holds"), name, count, least, most] => {
-                let lock = run.locks.iter().find(|lock| lock.name == name).unwrap();
-                let (times, time) = if what == "waits" {
-                    (lock.contended, lock.wait_ns)
-                } else {
-                    (lock.count, lock.hold_ns)
-                };
-                assert!(
-                    times == number(count) && (number(least)..=number(most)).contains(&time),
-                    "{lock:?} for {line}"
-                );
-                assert!(name != "disk" || times > 5, "{line} says little");
-            }
-            _ => continue,
-        }
-        compared += 1;
-    }
-    assert_eq!(compared, 5 + 3 * 6 + 4);
-    let screen = String::from_utf8(recording.decode(Format::Summary).1).unwrap();
-    assert!(screen.lines().count() < 65 && screen.contains("all cores: cc ×40"), "{screen}");
 }
 
 #[test]

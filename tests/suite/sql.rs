@@ -57,6 +57,10 @@ fn assert_tables_agree(folder: &Path, arguments: &str) {
         }
         for context in figures["contexts"].as_array().unwrap() {
             add("run_ns", &context["name"], &context["run_ns"]);
+            add("user_ns", &context["name"], &context["user_ns"]);
+        }
+        for masking in figures["interrupts_off"].as_array().unwrap() {
+            add("masked_ns", &masking["name"], &masking["total_ns"]);
         }
         for core in figures["cores"].as_array().unwrap() {
             let is_its_thread =
@@ -81,6 +85,10 @@ fn assert_tables_agree(folder: &Path, arguments: &str) {
         ) on columns(* exclude (run, name))::bigint into name what value figure;
         select run, c.name, 'run_ns' as what, sum(end_ns - begin_ns) from 'sums/running.parquet'
             join 'sums/contexts.parquet' c using (run, context_index) where complete group by all;
+        select run, c.name, 'user_ns' as what, sum(end_ns - begin_ns) from 'sums/running.parquet'
+            join 'sums/contexts.parquet' c using (run, context_index) where complete and \"user\" group by all;
+        select run, name, 'masked_ns' as what, sum(end_ns - begin_ns) from 'sums/interrupts_off.parquet'
+            where complete group by all;
         select run, core, if(kind = 'idle', 'idle_ns', 'unknown_ns'), sum(end_ns - begin_ns)
             from 'sums/running.parquet' where kind in ('idle', 'gap') group by all;
         select run, code, 'findings' as what, count(*) from 'sums/findings.parquet' group by all;
@@ -255,7 +263,7 @@ fn the_sums_of_each_example_are_its_summarys() {
         println!("{}", example.name);
         let recording = Recording::of(example.name);
         let folder = recording.folder.path();
-        let elves = ["firmware.elf", examples::FIRST_STAGE].into_iter();
+        let elves = ["firmware.elf".into()].into_iter().chain(examples::other_elves(folder));
         let flags =
             elves.filter(|elf| folder.join(elf).exists()).map(|elf| format!(" --elf {elf}"));
         assert_tables_agree(folder, &format!("capture.trace{}", String::from_iter(flags)));

@@ -252,9 +252,13 @@ fn assert_bugs_are_plain(capture: &Capture) {
         let stated = ["state", "on", "behind", "holds", "has_lost_waker"].map(|key| &task[key]);
         assert_eq!(json!(stated), json!(["blocked", on, behind, holds, name == "filter"]));
     }
-    let tuner = row(&summary, "at_end", "tuner");
+    // The second of two tasks has the lock, which is a static inside their function.
+    let [tuner, other] = ["tuner", "tuner+0x38"].map(|name| row(&summary, "at_end", name));
     assert_eq!([&tuner["holds"], &tuner["has_lost_waker"]], [&json!([]), &json!(false)]);
-    assert!(tuner["may_hold"][0].as_str().unwrap().ends_with("GAIN"), "{tuner}");
+    assert_eq!(
+        [&tuner["behind"], &other["holds"]],
+        [&json!("tuner+0x38"), &json!(["tuner::GAIN"])]
+    );
     let functions = row(&summary, "at_end", "logger")["awaits"].as_array().unwrap().iter();
     assert_eq!(Vec::from_iter(functions.map(|own| &own["function"])), ["logger", "store"]);
 }

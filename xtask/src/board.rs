@@ -42,6 +42,8 @@ impl Board {
     pub const RISCV64_SBI_3: Self = Self::riscv64("-M virt -smp 3");
     /// Two harts under OpenSBI, and a smaller one.
     pub const SIFIVE_U: Self = Self::riscv64("-M sifive_u -smp 3");
+    /// One hart and the smaller one, in machine mode.
+    pub const SIFIVE_U_BARE: Self = Self::riscv64("-M sifive_u -smp 2 -bios none");
     /// For a Linux kernel. It has one hart, since QEMU starves a second while it counts instructions.
     pub const RISCV64_LINUX: Self =
         Self { target: "riscv64gc-unknown-linux-gnu", ..Self::riscv64("-M virt -m 256M") };

@@ -22,6 +22,8 @@ pub struct Example {
     pub profile: &'static str,
     /// A program of the same package that boots first, as `first-stage.elf`.
     pub first_stage: Option<&'static str>,
+    /// Programs of the same package that run in user mode, as `NAME.elf`, each with the address at which that file is put.
+    pub user_programs: &'static [(&'static str, u32)],
     /// What `mps2::jumper` reads.
     pub jumper: Option<u32>,
     /// Whether it resets itself. Its RAM at that moment is saved as `ram.bin`.
@@ -55,6 +57,7 @@ pub const ALL: &[Example] = &[
     Example { resets: true, ..crash("crash-riscv64", "riscv64", Board::RISCV64) },
     Example { resets: true, ..in_c("crash-c", "bare-c", "crash") },
     crash("crash-panic", "panic", Board::MPS2),
+    Example { shift: Some(4), ..Example::new("critical-sections", Board::MPS2) },
     Example { name: "defmt-killed", binary: "killed", ..Example::new("defmt-logs", Board::MPS2) },
     Example::new("defmt-logs", Board::MPS2),
     Example { devices: &["tmp105,address=0x48"], ..Example::new("drivers", Board::MPS2) },
@@ -85,8 +88,18 @@ pub const ALL: &[Example] = &[
     BOOT,
     Example { name: "riscv64-boot-sifive", board: Board::SIFIVE_U, ..BOOT },
     Example::new("riscv64-clock", Board::SIFIVE_U),
+    Example {
+        board: Board::SIFIVE_U_BARE,
+        first_stage: Some("firmware"),
+        shift: Some(0),
+        ..in_c("riscv64-firmware", "riscv64-firmware", "kernel")
+    },
     Example { board: Board::RISCV64, ..in_c("riscv64-freertos", "riscv64-freertos", "firmware") },
-    Example { shift: Some(2), ..Example::new("riscv64-kernel", Board::RISCV64_SBI_3) },
+    Example {
+        shift: Some(2),
+        user_programs: &[("sh", 0x8100_0000), ("cc", 0x8120_0000)],
+        ..Example::new("riscv64-kernel", Board::RISCV64_SBI_3)
+    },
     Example::new("riscv64-linux", Board::RISCV64_LINUX),
     Example::new("riscv64-preempted", Board::RISCV64),
     SMP,
@@ -172,6 +185,13 @@ const fn on_target(name: &'static str, features: &'static str, board: Board) -> 
 /// The file that `first_stage` is copied to.
 pub const FIRST_STAGE: &str = "first-stage.elf";
 
+/// The names of the ELF files that a run has left in `folder` beside `firmware.elf`: a first stage's, and user programs'.
+pub fn other_elves(folder: &Path) -> Vec<String> {
+    let programs = ALL.iter().flat_map(|example| example.user_programs);
+    let names = programs.map(|(name, _)| format!("{name}.elf")).chain([FIRST_STAGE.into()]);
+    names.filter(|name| folder.join(name).exists()).collect()
+}
+
 /// It is only built, to compare sizes.
 pub const COMPILED_OUT: Example = Example::new("compiled-out", Board::MPS2);
 
@@ -210,6 +230,7 @@ impl Example {
             features: "",
             profile: "release",
             first_stage: None,
+            user_programs: &[],
             jumper: None,
             resets: false,
             builder: Builder::Cargo,
@@ -255,13 +276,16 @@ impl Example {
             Builder::UBoot => return crate::u_boot::build(&folder.join("firmware.elf")),
             Builder::Cargo => {}
         }
-        let build = |binary, file| {
+        let build = |binary, file: &str| {
             build_and_copy(
                 self.cargo("build")?.args([MESSAGES, "--bin", binary]),
                 &folder.join(file),
             )
         };
         self.first_stage.map(|binary| build(binary, FIRST_STAGE)).transpose()?;
+        for (program, _) in self.user_programs {
+            build(program, &format!("{program}.elf"))?;
+        }
         build(self.binary, "firmware.elf")
     }
 
@@ -279,6 +303,11 @@ impl Example {
             self.board.emulator(elf)?
         };
         qemu.args(self.devices.iter().flat_map(|device| ["-device", device]));
+        for (program, address) in self.user_programs {
+            let file = elf.with_file_name(format!("{program}.elf"));
+            qemu.arg("-device")
+                .arg(format!("loader,file={},addr={address:#x},force-raw=on", file.display()));
+        }
         if let Some(jumper) = self.jumper {
             qemu.args(["-device", &format!("loader,addr=0x20000000,data={jumper},data-len=4")]);
         }

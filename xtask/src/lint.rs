@@ -15,8 +15,11 @@ const CORE_TARGETS: [&str; 7] = [
     "riscv64gc-unknown-none-elf",
     "riscv64gc-unknown-linux-gnu",
 ];
-const CORE_FEATURES: [&str; 3] =
-    ["", "off,c-api,callbacks,embassy-0-10,embassy-time,hal,riscv-rt-0-18,rtic-2", OPTIONAL_PARTS];
+const CORE_FEATURES: [&str; 3] = [
+    "",
+    "off,c-api,callbacks,critical-section-single-core,embassy-0-10,embassy-time,hal,riscv-rt-0-18,rtic-2",
+    OPTIONAL_PARTS,
+];
 pub(crate) const OPTIONAL_PARTS: &str = "async,c-api,callbacks,counters,defmt-logger,embassy-0-10,hal,masking,\
                               names-in-stream,riscv-rt-0-18,rtic-2,rtt,staging,text-safe";
 

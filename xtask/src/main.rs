@@ -65,9 +65,9 @@ fn run_example(name: &str) -> Result<()> {
     let traced = examples::find(name)?.run()?;
     let (capture, elf) =
         (paths::short(&traced.capture).display(), paths::short(&traced.elf).display());
-    let first_stage = Some(traced.folder.join(examples::FIRST_STAGE)).filter(|path| path.exists());
-    let more = first_stage
-        .map_or(String::new(), |path| format!(" --elf {}", paths::short(&path).display()));
+    let flag =
+        |name: &String| format!(" --elf {}", paths::short(&traced.folder.join(name)).display());
+    let more: String = examples::other_elves(&traced.folder).iter().map(flag).collect();
     println!(
         "Decode it with:\n    cargo run --release -p tracehost -- decode {capture} --elf {elf}{more}"
     );

@@ -17,6 +17,7 @@ TRACECORE_CALL_(tracecore_counter_(tracecore_span site, int64_t value))
 TRACECORE_CALL_(tracecore_counter_float_(tracecore_span site, float value))
 /* The running task's next wait for a notification stands for this wait. */
 TRACECORE_CALL_(tracecore_announce_wait_(int reason, uintptr_t object))
+TRACECORE_CALL_(tracecore_interrupts_on_near_(uintptr_t address))
 TRACECORE_CALL_(tracecore_sample_exception_(uintptr_t exit, uintptr_t main_stack))
 
 #if defined(TRACECORE_OFF)
@@ -99,6 +100,32 @@ TRACECORE_INLINE_ void tracecore_leave_cycle_(const int *unused)
     (void)unused;
     tracecore_cycle_end();
 }
+
+TRACECORE_INLINE_ __attribute__((always_inline)) uintptr_t tracecore_here(void)
+{
+    uintptr_t here = 0;
+#if defined(TRACECORE_OFF)
+#elif defined(__riscv)
+    __asm__ volatile("auipc %0, 0\n addi %0, %0, 4" : "=r"(here));
+#elif defined(__arm__)
+    __asm__ volatile("mov %0, pc\n nop" : "=r"(here));
+#elif defined(__aarch64__)
+    __asm__ volatile("adr %0, . + 4" : "=r"(here));
+#elif defined(__x86_64__)
+    __asm__ volatile("lea 0(%%rip), %0" : "=r"(here));
+#endif
+    return here;
+}
+
+/* It tells its own address, so that the host knows a sample that was held back until there. */
+TRACECORE_INLINE_ __attribute__((always_inline)) void tracecore_interrupts_on(void)
+{
+    tracecore_interrupts_on_near_(tracecore_here());
+}
+
+/* Each gives a word whose bit 8 is clear for a sample of user mode. Under machine mode, a task in user mode is in the same image. */
+#define TRACECORE_STATUS_FOR_sepc_ "csrr %1, sstatus"
+#define TRACECORE_STATUS_FOR_mepc_ "li %1, 0x100"
 
 /* Only at a handler's first instruction do LR and SP say where the exception frame is. */
 #define TRACECORE_SAMPLING_HANDLER_(name) \

@@ -9,23 +9,38 @@ use core::sync::atomic::compiler_fence;
 
 // A chip with two such cores, as the RP2040, takes a spinlock in its critical section. Only its own
 // core writes to a ring, so the short paths have no need of that.
-#[cfg(armv6m)]
-pub(super) use super::primask as own_core;
-#[cfg(not(armv6m))]
-pub(super) use critical_section as own_core;
+core::cfg_select! {
+    any(armv6m, all(cortex_m, feature = "critical-section-single-core")) => { pub(super) use super::primask as own_core; }
+    _ => { pub(super) use critical_section as own_core; }
+}
+
+/// Keeps every core's handlers from running meanwhile.
+#[inline(always)]
+fn exclusively<T>(work: impl FnOnce() -> T) -> T {
+    // That feature's critical section records, and would do so inside a record, again at every try.
+    if cfg!(all(cortex_m, feature = "critical-section-single-core")) {
+        // SAFETY: it is released below, and nothing between unwinds.
+        let state = unsafe { own_core::acquire() };
+        let result = work();
+        // SAFETY: as above.
+        unsafe { own_core::release(state) };
+        return result;
+    }
+    critical_section::with(|_| work())
+}
 
 impl Section {
     /// Whether this context has interrupted a swap. Another core's swap does not count.
     #[inline(always)]
     pub(crate) fn is_interrupted(&self) -> bool {
-        critical_section::with(|_| self.is_open())
+        exclusively(|| self.is_open())
     }
 
     /// An NMI may swap while the section is open, and leaves it open. If both swap one word, the
     /// context beneath then undoes the NMI's change, so callers ask first where that matters.
     #[inline(never)]
     pub(crate) fn swap_if(&self, word: &Word, old: u32, new: u32) -> bool {
-        critical_section::with(|_| {
+        exclusively(|| {
             let was_open = self.open.load(Relaxed);
             self.set_open(1);
             let is_unchanged = word.load(Relaxed) == old;

@@ -1,9 +1,10 @@
-//! The atomics of each architecture, behind one switch.
+//! What differs between architectures, behind one switch.
 //!
-//! Each architecture says what it can leave out of the portable code:
+//! Each architecture defines these:
 //!
 //! - `load_in_order(word)`: a load that this core's later accesses do not overtake.
 //! - `compare_exchange(word, old, new)`, where there is such an instruction.
+//! - `address_here()`: an address just after an instruction of the caller's, as a return address is.
 //! - `IS_SHORT_OF_FLASH`: whether size matters more than a few instructions.
 //!
 //! Cores without compare-and-swap, and any with the feature `masking`, swap by masking instead.
@@ -37,8 +38,8 @@ core::cfg_select! {
 #[cfg(masking)]
 mod masking;
 mod pinned;
-#[cfg(armv6m)]
-mod primask;
+#[cfg(any(armv6m, all(cortex_m, feature = "critical-section-single-core")))]
+pub(crate) mod primask;
 #[cfg(all(cortex_m_mainline, not(masking)))]
 pub mod thumb2;
 

@@ -3,13 +3,13 @@
 use core::arch::asm;
 
 /// What PRIMASK was.
-pub(super) type RestoreState = u32;
+pub(crate) type RestoreState = u32;
 
 /// # Safety
 ///
 /// The caller gives the result to [`release`].
 #[inline(always)]
-pub(super) unsafe fn acquire() -> RestoreState {
+pub(crate) unsafe fn acquire() -> RestoreState {
     let before;
     // SAFETY: it only holds interrupts off.
     unsafe {
@@ -22,7 +22,7 @@ pub(super) unsafe fn acquire() -> RestoreState {
 ///
 /// `before` comes from the latest [`acquire`].
 #[inline(always)]
-pub(super) unsafe fn release(before: RestoreState) {
+pub(crate) unsafe fn release(before: RestoreState) {
     // SAFETY: the caller's.
     unsafe { asm!("msr PRIMASK, {}", in(reg) before, options(nostack, preserves_flags)) };
 }

@@ -40,3 +40,11 @@ pub(super) fn compare_exchange(word: &Word, old: u32, new: u32) -> bool {
     }
     true
 }
+
+#[inline(always)]
+pub(crate) fn address_here() -> usize {
+    let pc: usize;
+    // SAFETY: it only reads the pc.
+    unsafe { core::arch::asm!("auipc {}, 0", out(reg) pc, options(nomem, nostack)) };
+    pc.wrapping_add(4)
+}

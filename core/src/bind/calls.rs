@@ -4,6 +4,7 @@ use crate::arch::Pinned;
 use crate::clock::Rate;
 use crate::ring::label::Label;
 use crate::ring::{Draft, Next, Ring};
+use core::sync::atomic::AtomicU32;
 
 /// Declares each symbol and a safe function that calls it, or does nothing in an inert build:
 /// one with the feature `off`, or for a target that does not use ELF.
@@ -54,9 +55,16 @@ linked! {
     extern "Rust" fn pair_clocks();
     extern "Rust" fn write_back();
     extern "Rust" fn previous_ring(index: usize) -> Option<Ring<'static>>;
+    extern "Rust" fn shared_word() -> Option<&'static AtomicU32>;
     extern "Rust" fn ring_count() -> usize;
     extern "Rust" fn ring(index: usize) -> Option<Ring<'static>>;
     extern "Rust" fn current_ring() -> Option<Ring<'static>>;
+}
+
+#[cfg(any(target_arch = "riscv64", all(doc, target_pointer_width = "64")))]
+linked! {
+    extern "Rust" fn enter_firmware(label: Label, id: usize);
+    extern "Rust" fn count() -> u64;
 }
 
 /// Records a message, metadata or a site's values, and returns whether there was room.

@@ -192,6 +192,8 @@ macro_rules! __bind {
                 extern "Rust" fn write_checkpoint(next: Next) -> bool = recorder::write_checkpoint::<$recorder>;
                 #[inline(never)]
                 extern "Rust" fn heartbeat() -> u64 = recorder::heartbeat::<$recorder>;
+                extern "Rust" fn enter_firmware(label: Label, id: usize) = recorder::enter_firmware::<$recorder>;
+                extern "Rust" fn count() -> u64 = recorder::count::<$recorder>;
                 extern "Rust" fn vouch() = recorder::vouch::<$recorder>;
                 extern "Rust" fn start(timebase: ::core::option::Option<Rate>, from_zero: bool) = starting::start::<$recorder>;
                 extern "Rust" fn drain_was_taken() -> bool = starting::drain_was_taken::<$recorder>;
@@ -203,6 +205,7 @@ macro_rules! __bind {
                 extern "Rust" fn pair_clocks() = recorder::pair_clocks::<$recorder>;
                 extern "Rust" fn write_back() = <$recorder>::write_back;
                 extern "Rust" fn previous_ring(index: usize) -> ::core::option::Option<Ring<'static>> = <$recorder>::previous_ring;
+                extern "Rust" fn shared_word() -> ::core::option::Option<&'static ::core::sync::atomic::AtomicU32> = <$recorder>::shared_word;
                 extern "Rust" fn ring_count() -> usize = <$recorder>::ring_count;
                 extern "Rust" fn ring(index: usize) -> ::core::option::Option<Ring<'static>> = <$recorder>::ring;
                 extern "Rust" fn current_ring() -> ::core::option::Option<Ring<'static>> = recorder::current_ring::<$recorder>;

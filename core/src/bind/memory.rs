@@ -92,7 +92,8 @@ macro_rules! __memory {
         #[unsafe(no_mangle)]
         fn tracecore_recorder_macro_must_say_memory_handed_over(memory: ::core::option::Option<*mut u8>) -> usize {
             memory.inspect(|memory| __RINGS.store(memory.cast(), ::core::sync::atomic::Ordering::Relaxed));
-            ::core::mem::size_of::<__Rings>()
+            // The shared word follows the rings.
+            ::core::mem::size_of::<__Rings>() + 8
         }
     };
     ($($other:tt)+) => {
@@ -130,6 +131,14 @@ macro_rules! __memory_methods {
                 let rings = unsafe { __RETAINED.clear() };
                 __RINGS.store(rings, ::core::sync::atomic::Ordering::Release);
             }
+        }
+    };
+    (handed_over) => {
+        #[inline(always)]
+        fn shared_word() -> ::core::option::Option<&'static ::core::sync::atomic::AtomicU32> {
+            let rings = __RINGS.load(::core::sync::atomic::Ordering::Relaxed);
+            // SAFETY: `boot::size` counts the word, so whoever vouched for the rings did for it too.
+            (!rings.is_null()).then(|| unsafe { &*rings.add(1).cast() })
         }
     };
     ($($other:ident)?) => {};

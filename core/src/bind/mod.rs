@@ -5,6 +5,7 @@ pub(crate) mod calls;
 mod declare;
 pub(crate) mod memory;
 pub mod recorder;
+pub(crate) mod sharing;
 pub(crate) mod sites;
 pub mod starting;
 pub mod timeline;

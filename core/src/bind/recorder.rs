@@ -8,7 +8,7 @@ pub use crate::ring::label::Label;
 use crate::ring::{Draft, Next, Outcome, OwnClock, Ring};
 use core::marker::PhantomData;
 use core::sync::atomic::Ordering::SeqCst;
-use core::sync::atomic::compiler_fence;
+use core::sync::atomic::{AtomicU32, compiler_fence};
 use tracecore_wire::metadata::{self, Setup, SlowPair};
 use tracecore_wire::{code, switch, values};
 
@@ -29,6 +29,10 @@ pub trait Recorder {
     fn ring_of(core: usize) -> Option<Ring<'static>>;
     /// The rings that an earlier boot left, until tracing starts.
     fn previous_ring(_index: usize) -> Option<Ring<'static>> {
+        None
+    }
+    /// The word that follows handed-over rings.
+    fn shared_word() -> Option<&'static AtomicU32> {
         None
     }
     /// Makes the rings exist, if they do not yet.
@@ -198,6 +202,24 @@ fn enter<R: Recorder>(short: Option<Label>, long: impl FnOnce() -> Label) {
     if wakes {
         calls::pair_clocks();
     }
+}
+
+/// Records that firmware begins to run beneath a kernel. `label` lacks only the depth.
+#[inline(always)]
+pub fn enter_firmware<R: Recorder>(label: Label, id: usize) {
+    let core = Core::<R>::running();
+    let Some(ring) = core.ring() else { return };
+    let wakes = is_waking::<R>(ring);
+    core.record_id(Some(ring), Label(label.0 | ring.deepen()), id);
+    if wakes {
+        calls::pair_clocks();
+    }
+}
+
+/// The running core's count, with no wraps added.
+#[inline(always)]
+pub fn count<R: Recorder>() -> u64 {
+    count_up(&R::clock())
 }
 
 /// Whether a paired clock's core has been asleep until now. What its counter missed must then be measured.

@@ -5,9 +5,9 @@
 //! timeline if its pairs count from that timeline's zero. So one boot stage may stamp with `mtime`,
 //! the next with `cycle` and a third with `time`. Only 64-bit counters change over like this.
 
-use super::calls;
 use super::recorder::{Recorder, current_ring};
 use super::starting::{describe_reference, first_setup, own_setup};
+use super::{calls, sharing};
 use crate::clock::{Clock, ClockSpec, Internal, Rate, cost, count_up};
 use crate::record::run::{record_setup, running_ring, write_setup};
 use tracecore_wire::metadata::{ClockCheck, Setup};
@@ -88,7 +88,7 @@ pub fn give_rate<R: Recorder>(rate: Rate) -> Option<Rate> {
     if calls::rings().any(|ring| ring.has_recorded() && !own.is_some_and(|own| own.is(ring))) {
         clock.set_timebase(Internal, rate);
     } else {
-        choose::<R>(rate);
+        sharing::without_firmware(|| choose::<R>(rate));
     }
     check_clock::<R>();
     Some(clock.spec().rate)

@@ -2,7 +2,7 @@
 
 use super::end_stage;
 use crate::bind::starting::announce_drain;
-use crate::bind::{calls, sites};
+use crate::bind::{calls, sharing, sites};
 use crate::clock::Rate;
 use crate::record::run::{record_setup, running_ring};
 use crate::ring::Reader;
@@ -72,8 +72,9 @@ pub(crate) unsafe fn begin_with(memory: *mut u8, timebase: Option<Rate>) {
 
 /// Ends this core's stage, and leaves the rings and the drain to the next program.
 ///
-/// Record nothing after it, on any core.
+/// Record nothing after it, on any core. Only riscv64 firmware goes on, through `firmware::Hart`.
 pub fn hand_off() {
+    calls::rings().for_each(|ring| ring.set_admits_firmware(false));
     calls::pair_clocks();
     end_stage();
     calls::hand_off_clock();
@@ -107,6 +108,7 @@ pub unsafe fn resume(memory: *mut u8) -> Result<(), ResumeError> {
     }
     calls::rings().for_each(|ring| ring.set_reader(Reader::Nobody));
     announce_drain();
+    sharing::admit_firmware();
     Ok(())
 }
 

@@ -9,6 +9,8 @@ pub mod riscv;
 #[cfg(target_arch = "x86_64")]
 pub mod x86_64;
 
+#[cfg(riscv)]
+mod beneath_kernel;
 pub(crate) mod cost;
 mod device_tree;
 #[cfg(feature = "embassy-time")]

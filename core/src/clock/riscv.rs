@@ -1,6 +1,7 @@
 //! RISC-V counters, on 32 and 64 bits. Each constructor names the privilege that it needs,
 //! because reading a counter without it is an illegal instruction.
 
+pub use super::beneath_kernel::BeneathKernel;
 use super::split::read_split;
 pub use super::under_sbi::UnderSbi;
 use super::{Clock, ClockSpec, Rate};

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "c-api")]
 pub(crate) mod c;
+#[cfg(all(cortex_m, feature = "critical-section-single-core"))]
+mod critical_section;
 #[cfg(feature = "embassy-0-10")]
 mod embassy;
 #[cfg(feature = "hal")]

@@ -1,6 +1,6 @@
 //! Switching off a class of event, or all recording.
 
-use crate::bind::calls;
+use crate::bind::{calls, sharing};
 use crate::ring::switches::{self, Setting};
 use tracecore_wire::event_class;
 
@@ -41,6 +41,14 @@ pub enum Class {
     Heap = event_class::HEAP,
     /// Samples of the program counter.
     Samples = event_class::SAMPLES,
+    /// Changes between user and kernel mode, system calls and exceptions.
+    Traps = event_class::TRAPS,
+    /// The masking and unmasking of interrupts.
+    InterruptsOff = event_class::INTERRUPTS_OFF,
+    /// The callers of locks.
+    Callers = event_class::CALLERS,
+    /// What firmware does beneath this program.
+    Firmware = event_class::FIRMWARE,
 }
 
 impl Class {
@@ -110,10 +118,12 @@ pub(crate) fn switch_class(class: usize, is_on: bool) {
     let is_told = calls::checkpoint();
     if !is_told && !is_on && calls::rings().any(|ring| ring.is_ready() && !ring.overwrites()) {
         switches::count_switch();
+        sharing::share_switches();
     }
 }
 
 /// The next record of each core then follows a checkpoint, which says what is off.
 fn make_checkpoints_due() {
+    sharing::share_switches();
     calls::rings().filter(|ring| ring.is_ready()).for_each(|ring| ring.request_checkpoint());
 }

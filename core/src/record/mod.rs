@@ -12,6 +12,7 @@ mod defmt_logger;
 pub(crate) mod domain;
 pub(crate) mod flow;
 pub mod heap;
+pub(crate) mod interrupts_off;
 pub(crate) mod named;
 #[cfg(any(feature = "callbacks", feature = "defmt-logger"))]
 mod owner;

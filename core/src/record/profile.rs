@@ -93,6 +93,12 @@ unsafe fn frame_record(frame: usize, stacks: &Range<usize>) -> Option<[usize; 2]
         .then(|| unsafe { (record as *const [usize; 2]).read_volatile() })
 }
 
+/// Records that the running task's own program was at `pc`, in user mode. Its [image](crate::rtos::name_image) names that.
+#[inline]
+pub fn sample_user(pc: usize) {
+    record_id_of(Class::Samples, code::SAMPLE, sampled::USER, pc as u64);
+}
+
 /// In a machine-mode trap, samples the code that it has interrupted.
 #[cfg(any(riscv, doc))]
 #[inline]
@@ -103,14 +109,17 @@ pub fn sample_mepc() {
     sample(pc);
 }
 
-/// The same in a supervisor-mode trap.
+/// The same in a supervisor-mode trap. If that came from user mode, it is a [`sample_user`].
 #[cfg(any(riscv, doc))]
 #[inline]
 pub fn sample_sepc() {
-    let pc;
-    // SAFETY: it only reads a register.
-    unsafe { core::arch::asm!("csrr {}, sepc", out(reg) pc, options(nomem, nostack)) };
-    sample(pc);
+    const FROM_SUPERVISOR: usize = 1 << 8;
+    let (pc, status): (usize, usize);
+    // SAFETY: it only reads registers.
+    unsafe {
+        core::arch::asm!("csrr {}, sepc", "csrr {}, sstatus", out(reg) pc, out(reg) status, options(nomem, nostack))
+    };
+    if status & FROM_SUPERVISOR != 0 { sample(pc) } else { sample_user(pc) }
 }
 
 /// From half of `interval` to one and a half times it, at random. Set the sampling timer to that

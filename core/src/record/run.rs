@@ -1,6 +1,6 @@
 //! Starting a run and keeping its time.
 
-use crate::bind::calls;
+use crate::bind::{calls, sharing};
 use crate::clock::Rate;
 use crate::ring::Ring;
 use crate::ring::label::Label;
@@ -39,6 +39,7 @@ pub fn start_core() {
         record_setup(ring);
     }
     calls::mark_time();
+    sharing::admit_firmware();
 }
 
 /// Lets the recorder see the clock, and tells the host that no wrap is missed.

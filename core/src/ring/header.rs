@@ -62,6 +62,8 @@ pub(super) struct Header {
 
     /// Whether an event has been dropped since the last checkpoint, or a pause has found no room for one.
     pub(super) has_dropped: Byte,
+    /// Whether firmware beneath this program may record here. Only the ring's own core sets it.
+    admits_firmware: Byte,
     /// What `changes` was at the last checkpoint. A writer that resumes late may put an older value
     /// back, which only costs a checkpoint.
     pub(super) changes_at_checkpoint: Word,
@@ -175,6 +177,16 @@ impl Ring<'_> {
 
     pub(crate) fn set_reader(self, reader: Reader) {
         self.header().reader.store(reader as u32, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn admits_firmware(self) -> bool {
+        self.header().admits_firmware.load(Relaxed) != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_admits_firmware(self, is_admitted: bool) {
+        self.header().admits_firmware.store(is_admitted.into(), Release);
     }
 
     /// Gives the rings to the drain, unless someone has them.

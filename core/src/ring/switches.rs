@@ -2,7 +2,9 @@
 //!
 //! In a program that never switches anything, link-time optimisation removes every look at these.
 
-use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, Ordering::Relaxed};
+use core::sync::atomic::{
+    AtomicBool, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, Ordering::Relaxed,
+};
 use tracecore_wire::Context;
 use tracecore_wire::event_class::{COUNT, INTERRUPTS, SCHEDULER};
 
@@ -21,6 +23,13 @@ static SETTINGS: [AtomicU8; COUNT] = [const { AtomicU8::new(Setting::On as u8) }
 static SWITCH_COUNT: AtomicU16 = AtomicU16::new(0);
 static IS_ALL_OFF: AtomicBool = AtomicBool::new(false);
 
+/// In firmware that records beneath a kernel: the word in which that kernel shares its switches. Both
+/// write checkpoints to one ring, so both must say the same.
+static FOLLOWED: AtomicPtr<AtomicU32> = AtomicPtr::new(core::ptr::null_mut());
+/// That word has what [`describe`] gives, and these two bits.
+pub(crate) const SHARED_ALL_OFF: u32 = 1;
+pub(crate) const SHARED_CLOCK_IS_PAIRED: u32 = 2;
+
 /// What `TRACECORE_CLASSES_OFF` names, in the order of the classes' numbers.
 const COMPILED_OUT: [bool; COUNT] = [
     cfg!(class_off = "scheduler"),
@@ -30,6 +39,10 @@ const COMPILED_OUT: [bool; COUNT] = [
     cfg!(class_off = "spinlocks"),
     cfg!(class_off = "heap"),
     cfg!(class_off = "samples"),
+    cfg!(class_off = "traps"),
+    cfg!(class_off = "interrupts_off"),
+    cfg!(class_off = "callers"),
+    cfg!(class_off = "firmware"),
 ];
 
 #[inline(always)]
@@ -67,23 +80,53 @@ pub(crate) fn count_switch() {
 
 /// For a checkpoint's context: a bit for each class that the host must not expect, and the count of switches.
 #[inline(always)]
-pub(super) fn describe() -> u32 {
+pub(crate) fn describe() -> u32 {
+    if let Some(kernels) = followed() {
+        return kernels & u32::MAX << Context::CLASSES_OFF_SHIFT;
+    }
     #[inline(always)]
     fn bit(class: usize) -> u32 {
         u32::from(is_compiled_out(class) || !is_at(class, Setting::On)) << class
     }
     // A build for size would keep a loop, and with it the switches that the program never uses.
-    let classes_off = bit(0) | bit(1) | bit(2) | bit(3) | bit(4) | bit(5) | bit(6);
+    let classes_off = bit(0)
+        | bit(1)
+        | bit(2)
+        | bit(3)
+        | bit(4)
+        | bit(5)
+        | bit(6)
+        | bit(7)
+        | bit(8)
+        | bit(9)
+        | bit(10);
     u32::from(SWITCH_COUNT.load(Relaxed)) << Context::SWITCHES_SHIFT
         | classes_off << Context::CLASSES_OFF_SHIFT
 }
 
 #[inline(always)]
 pub(crate) fn is_all_off() -> bool {
-    IS_ALL_OFF.load(Relaxed)
+    followed().map_or_else(|| IS_ALL_OFF.load(Relaxed), |kernels| kernels & SHARED_ALL_OFF != 0)
 }
 
 #[inline(always)]
 pub(crate) fn set_all_off(is_off: bool) {
     IS_ALL_OFF.store(is_off, Relaxed);
+}
+
+/// From now on, the kernel's `word` stands for this program's own switches.
+#[cfg(any(target_arch = "riscv64", all(doc, target_pointer_width = "64")))]
+#[inline(always)]
+pub(crate) fn follow(word: &'static AtomicU32) {
+    FOLLOWED.store(core::ptr::from_ref(word).cast_mut(), Relaxed);
+}
+
+/// The kernel's word, if this program is firmware that has recorded beneath it.
+#[inline(always)]
+pub(crate) fn followed() -> Option<u32> {
+    if !cfg!(target_arch = "riscv64") {
+        return None;
+    }
+    // SAFETY: it is null, or the reference that `follow` was given.
+    unsafe { FOLLOWED.load(Relaxed).as_ref() }.map(|word| word.load(Relaxed))
 }

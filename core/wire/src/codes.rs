@@ -137,12 +137,34 @@ pub mod code {
     /// A [`Checkpoint`](crate::Checkpoint). Its four numbers follow, and the detail has the width of each.
     pub const CHECKPOINT: u32 = 38;
 
-    // A later release may use 39 for events with a number, and 40 to 47 for events with an object's id.
+    // A kernel's events. The first has no operand, and the others have an object's id or an address.
+
+    /// The running task changes mode, or its exception ends. The detail is a [`crossing`](crate::crossing).
+    pub const CROSSING: u32 = 39;
+    /// The core masks interrupts, for the call that returns to this address.
+    pub const INTERRUPTS_OFF: u32 = 40;
+    /// The code beside this address unmasks them. With a detail of 1, a trap does so by returning to it.
+    pub const INTERRUPTS_ON: u32 = 41;
+    /// The next lock that the running context takes is for the call that returns to this address.
+    pub const LOCK_CALLER: u32 = 42;
+    /// The system call with this number or handler begins. With a detail of 1 it ends, with this result in zigzag.
+    pub const SYSTEM_CALL: u32 = 43;
+    /// An exception begins that concerns this address. The detail is its cause, and may have [`RISCV_CAUSE`].
+    pub const EXCEPTION: u32 = 44;
+    /// Added to an exception's cause if the rest is a code of `scause`.
+    pub const RISCV_CAUSE: u8 = 0x80;
+    /// Firmware begins to run beneath the kernel, until an [`EXIT`]. The detail's low half is as for
+    /// [`INTERRUPT`], and its high half is a [`firmware`](crate::firmware) kind, which says what the id is.
+    pub const FIRMWARE: u32 = 45;
+    /// Firmware has emulated reads of a counter. The id's low half says how many, and its high half how many ticks they took.
+    pub const EMULATED_READS: u32 = 46;
+
+    // A later release may use 47 for an event with an object's id.
 
     /// Whether its operand is an [`Id`](crate::Id).
     #[inline(always)]
     pub const fn has_id(code: u32) -> bool {
-        matches!(code, TASK_SWITCH..MESSAGE | 40..48)
+        matches!(code, TASK_SWITCH..MESSAGE | INTERRUPTS_OFF..48)
     }
 
     /// Whether a subject follows the stamp.
@@ -196,6 +218,28 @@ pub mod sampled {
     pub const INTERRUPTED: u8 = 0;
     /// That of what is running. The sampler's own handler is not traced.
     pub const RUNNING: u8 = 1;
+    /// That of the running task's own program, in user mode.
+    pub const USER: u8 = 2;
+}
+
+/// What a [`CROSSING`](code::CROSSING) tells.
+pub mod crossing {
+    /// The running task enters the kernel.
+    pub const KERNEL: u8 = 0;
+    /// It goes to user mode.
+    pub const USER: u8 = 1;
+    /// The innermost exception has been handled.
+    pub const EXCEPTION_END: u8 = 2;
+}
+
+/// Why firmware runs beneath a kernel.
+pub mod firmware {
+    /// The id is an exception's code in `mcause`.
+    pub const EXCEPTION: u8 = 0;
+    /// The id is an interrupt's.
+    pub const INTERRUPT: u8 = 1;
+    /// The id's low half is the extension of an SBI call, and its high half is the function.
+    pub const SBI_CALL: u8 = 2;
 }
 
 /// What befalls an object.
@@ -226,6 +270,14 @@ pub mod event_class {
     pub const HEAP: u8 = 5;
     /// Samples of the program counter.
     pub const SAMPLES: u8 = 6;
+    /// Changes of mode, system calls and exceptions.
+    pub const TRAPS: u8 = 7;
+    /// The masking and unmasking of interrupts.
+    pub const INTERRUPTS_OFF: u8 = 8;
+    /// The callers of locks.
+    pub const CALLERS: u8 = 9;
+    /// What firmware does beneath a kernel.
+    pub const FIRMWARE: u8 = 10;
     /// How many there are.
-    pub const COUNT: usize = 7;
+    pub const COUNT: usize = 11;
 }

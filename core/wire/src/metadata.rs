@@ -141,6 +141,8 @@ impl Name {
     pub const INTERRUPT: u8 = 2;
     /// It names a queue, a mutex or another object.
     pub const OBJECT: u8 = 3;
+    /// It names the program that a task runs in user mode.
+    pub const IMAGE: u8 = 4;
 }
 
 /// A piece of one site's [`SiteText`](crate::SiteText), for firmware that sends its names.

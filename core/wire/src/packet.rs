@@ -85,6 +85,5 @@ impl Context {
     pub const CLASSES_OFF_SHIFT: u32 = 12;
     /// The nine bits from this one count how often the scheduler or interrupts were switched, and wrap.
     /// So a core tells of a class that went off and came back between two of its records.
-    /// The bits between the classes and these are for later classes.
     pub const SWITCHES_SHIFT: u32 = 23;
 }

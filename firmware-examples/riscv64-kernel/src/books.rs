@@ -4,6 +4,7 @@
 //! and give the least and the most that each time can be.
 
 use crate::{CLOCK, HARTS};
+use core::fmt::Arguments;
 use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use riscv_board::{Uart, hart};
 use tracecore::clock::Clock;
@@ -16,14 +17,36 @@ pub(crate) enum Account {
     Init,
     Sh,
     Cc,
+    /// The same two, in user mode.
+    ShUser,
+    CcUser,
 }
 
-const ACCOUNTS: [Account; 6] =
-    [Account::Main, Account::Idle, Account::Timer, Account::Init, Account::Sh, Account::Cc];
+const ACCOUNTS: [Account; 8] = [
+    Account::Main,
+    Account::Idle,
+    Account::Timer,
+    Account::Init,
+    Account::Sh,
+    Account::Cc,
+    Account::ShUser,
+    Account::CcUser,
+];
 
 impl Account {
     pub(crate) fn name(self) -> &'static str {
-        ["main", "idle", "timer", "init", "sh", "cc"][self as usize]
+        ["main", "idle", "timer", "init", "sh", "cc", "sh-user", "cc-user"][self as usize]
+    }
+
+    /// That of the same process in the other mode.
+    pub(crate) fn in_other_mode(self) -> Self {
+        match self {
+            Self::Sh => Self::ShUser,
+            Self::Cc => Self::CcUser,
+            Self::ShUser => Self::Sh,
+            Self::CcUser => Self::Cc,
+            _ => unreachable!("it has no user mode"),
+        }
     }
 }
 
@@ -34,9 +57,29 @@ pub(crate) enum Tally {
     Reads,
     Exits,
     Moves,
+    FailedReads,
+    Execs,
+    CodeFaults,
+    DataFaults,
+    ShSamples,
+    CcSamples,
+    LateSamples,
 }
 
-const TALLIES: [&str; 5] = ["traps", "wake-ups", "reads", "exits", "moves"];
+const TALLIES: [&str; 12] = [
+    "traps",
+    "wake-ups",
+    "reads",
+    "exits",
+    "moves",
+    "failed-reads",
+    "execs",
+    "code-faults",
+    "data-faults",
+    "sh-samples",
+    "cc-samples",
+    "late-samples",
+];
 
 /// Only its own hart writes it, with interrupts off.
 struct Page {
@@ -99,5 +142,48 @@ pub(crate) fn print() {
             let [least, most] = times.each_ref().map(|ticks| ticks.load(Relaxed) * 100);
             Uart::Virt.print(format_args!("time {hart} {} {least} {most}", account.name()));
         }
+    }
+}
+
+/// The clock before and after.
+pub(crate) fn timed(record: impl FnOnce()) -> [u64; 2] {
+    let before = CLOCK.read();
+    record();
+    [before, CLOCK.read()]
+}
+
+/// Stretches of time of which no two overlap. Each edge is as [`timed`] gives it.
+pub(crate) struct Stretches {
+    begun: [AtomicU64; 2],
+    count: AtomicU64,
+    /// The least and the most ticks that all of them can have taken, and that the longest can.
+    total: [AtomicU64; 2],
+    longest: [AtomicU64; 2],
+}
+
+impl Stretches {
+    pub(crate) const fn new() -> Self {
+        // SAFETY: it is all atomic integers.
+        unsafe { core::mem::zeroed() }
+    }
+
+    pub(crate) fn begin(&self, edge: [u64; 2]) {
+        self.begun.iter().zip(edge).for_each(|(kept, time)| kept.store(time, Relaxed));
+    }
+
+    pub(crate) fn end(&self, edge: [u64; 2]) {
+        let begun = self.begun.each_ref().map(|time| time.load(Relaxed));
+        self.count.fetch_add(1, Relaxed);
+        for (bound, ticks) in [edge[0] - begun[1], edge[1] - begun[0]].into_iter().enumerate() {
+            self.total[bound].fetch_add(ticks, Relaxed);
+            self.longest[bound].fetch_max(ticks, Relaxed);
+        }
+    }
+
+    pub(crate) fn print(&self, subject: Arguments) {
+        let [[least, most], [shortest, longest]] = [&self.total, &self.longest]
+            .map(|own| own.each_ref().map(|ticks| ticks.load(Relaxed) * 100));
+        let count = self.count.load(Relaxed);
+        Uart::Virt.print(format_args!("{subject} {count} {least} {most} {shortest} {longest}"));
     }
 }

@@ -1,6 +1,8 @@
 //! Processes, and the scheduler that each hart runs as its task 0.
 
 use crate::books::{self, Account, Tally};
+use crate::masking::{mask, unmask};
+use crate::memory::{self, Space};
 use crate::spinlock::Spinlock;
 use crate::{CLOCK, HARTS, trap};
 use core::arch::naked_asm;
@@ -8,9 +10,9 @@ use core::cell::UnsafeCell;
 use riscv_board::hart;
 use tracecore::clock::Clock;
 use tracecore::rtos::{self, Wait};
-use tracecore::{span, task_ready, task_switch_now};
+use tracecore::{task_ready, task_switch_now};
 
-const SLOTS: usize = 6;
+pub(crate) const SLOTS: usize = 6;
 const STACK_WORDS: usize = 1024;
 
 /// `ra`, `sp` and `s0` to `s11`.
@@ -56,6 +58,7 @@ struct Locked(UnsafeCell<Table>);
 // SAFETY: only the hart that holds the lock reaches the table.
 unsafe impl Sync for Locked {}
 
+/// Interrupts must be off. It is held across a switch, and whoever runs next releases it.
 pub(crate) static LOCK: Spinlock = Spinlock::new("processes");
 static TABLE: Locked = Locked(UnsafeCell::new(Table {
     processes: [const {
@@ -73,15 +76,6 @@ static TABLE: Locked = Locked(UnsafeCell::new(Table {
     next: 0,
 }));
 
-/// Interrupts must be off. The lock is held across a switch, and whoever runs next releases it.
-fn lock() {
-    LOCK.lock();
-}
-
-fn unlock() {
-    LOCK.unlock();
-}
-
 /// The lock must be held.
 fn with_table<T>(work: impl FnOnce(&mut Table) -> T) -> T {
     // SAFETY: no call nests in another, or lasts across a switch.
@@ -92,11 +86,19 @@ fn with_own<T>(work: impl FnOnce(&mut Process) -> T) -> T {
     with_table(|table| work(&mut table.processes[table.running[hart()].unwrap()]))
 }
 
-/// False if no slot is free.
+/// Interrupts must be off.
+pub(crate) fn own_space() -> &'static mut Space {
+    LOCK.lock();
+    let slot = with_table(|table| table.running[hart()].unwrap());
+    LOCK.unlock();
+    // SAFETY: the caller is that process.
+    unsafe { memory::space(slot) }
+}
+
+/// False if no slot is free. Interrupts must be off.
 pub(crate) fn fork(body: fn(), account: Account) -> bool {
-    trap::mask();
-    lock();
-    let (has_forked, is_process) = with_table(|table| {
+    LOCK.lock();
+    let has_forked = with_table(|table| {
         let free = table.processes.iter_mut().find(|process| process.state == State::Free);
         let forked = free.map(|process| {
             (process.body, process.account, process.last_hart) = (body, account, None);
@@ -105,12 +107,9 @@ pub(crate) fn fork(body: fn(), account: Account) -> bool {
             tracecore::name_task(process.id(), account.name());
             wake(process);
         });
-        (forked.is_some(), table.running[hart()].is_some())
+        forked.is_some()
     });
-    unlock();
-    if is_process {
-        trap::unmask();
-    }
+    LOCK.unlock();
     has_forked
 }
 
@@ -120,27 +119,26 @@ fn wake(process: &mut Process) {
     books::count(Tally::WakeUps);
 }
 
-pub(crate) fn exec(account: Account) {
-    trap::mask();
-    lock();
+/// Its name is also that of its image. Interrupts must be off.
+pub(crate) fn rename(account: Account) {
+    LOCK.lock();
     let id = with_own(|process| process.id());
     books::turn_to(account, || tracecore::name_task(id, account.name()));
-    unlock();
-    trap::unmask();
+    LOCK.unlock();
 }
 
 pub(crate) fn sleep(milliseconds: u32) {
-    trap::mask();
-    lock();
+    mask();
+    LOCK.lock();
     rtos::task_wait(Wait::Delay);
     leave(State::Sleeping { until: CLOCK.read() + u64::from(milliseconds) * 10_000 });
-    unlock();
-    trap::unmask();
+    LOCK.unlock();
+    unmask();
 }
 
 /// Wakes those that are due, and preempts the running process.
 pub(crate) fn tick() {
-    lock();
+    LOCK.lock();
     let is_process = with_table(|table| {
         let now = CLOCK.read();
         let is_due = |process: &&mut Process| matches!(process.state, State::Sleeping { until } if until <= now);
@@ -150,19 +148,20 @@ pub(crate) fn tick() {
     if is_process {
         leave(State::Runnable);
     }
-    unlock();
+    LOCK.unlock();
 }
 
 extern "C" fn begin() -> ! {
     let body = with_own(|process| process.body);
-    unlock();
-    trap::unmask();
+    LOCK.unlock();
+    unmask();
     body();
+    exit()
+}
 
-    // This span never ends.
-    let _call = span!("exit");
-    trap::mask();
-    lock();
+pub(crate) fn exit() -> ! {
+    mask();
+    LOCK.lock();
     rtos::task_end(with_own(|process| process.id()));
     books::count(Tally::Exits);
     leave(State::Free);
@@ -184,11 +183,11 @@ fn leave(state: State) {
 /// Runs processes until none is left. It calls `between` after each.
 pub(crate) fn schedule(mut between: impl FnMut()) {
     loop {
-        lock();
+        LOCK.lock();
         let has_run = run_next();
         let is_over =
             with_table(|table| table.processes.iter().all(|own| own.state == State::Free));
-        unlock();
+        LOCK.unlock();
         between();
         if is_over {
             return;
@@ -204,6 +203,8 @@ fn run_next() -> bool {
         let mut slots = (table.next..table.next + SLOTS).map(|slot| slot % SLOTS);
         let slot = slots.find(|&slot| table.processes[slot].state == State::Runnable)?;
         (table.running[hart()], table.next) = (Some(slot), slot + 1);
+        // SAFETY: its process is not running yet.
+        unsafe { memory::space(slot) }.enter();
         let process = &mut table.processes[slot];
         process.state = State::Running;
         if process.last_hart.replace(hart()).is_some_and(|last| last != hart()) {
@@ -215,6 +216,7 @@ fn run_next() -> bool {
     let Some((own, process)) = registers else { return false };
     // SAFETY: `fork` or `leave` put the process's registers there.
     unsafe { switch(own, process) };
+    memory::leave();
     with_table(|table| table.running[hart()] = None);
     true
 }

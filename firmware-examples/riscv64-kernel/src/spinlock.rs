@@ -1,18 +1,16 @@
 //! A spinlock that keeps books of its own. Interrupts must be off while it is held.
 
-use crate::{CLOCK, trap};
-use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use riscv_board::Uart;
-use tracecore::clock::Clock;
+use crate::books::{Stretches, timed};
+use crate::trap;
+use core::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use tracecore::rtos;
 
 pub(crate) struct Spinlock {
     name: &'static str,
     is_held: AtomicBool,
-    taken_at: [AtomicU64; 2],
-    /// How often, and the least and the most ticks that those can have taken.
-    waits: [AtomicU64; 3],
-    holds: [AtomicU64; 3],
+    /// Only its holder writes these.
+    waits: Stretches,
+    holds: Stretches,
 }
 
 impl Spinlock {
@@ -20,9 +18,8 @@ impl Spinlock {
         Self {
             name,
             is_held: AtomicBool::new(false),
-            taken_at: [const { AtomicU64::new(0) }; _],
-            waits: [const { AtomicU64::new(0) }; _],
-            holds: [const { AtomicU64::new(0) }; _],
+            waits: Stretches::new(),
+            holds: Stretches::new(),
         }
     }
 
@@ -34,7 +31,12 @@ impl Spinlock {
         rtos::name_object(self.id(), self.name);
     }
 
+    #[inline(always)]
     pub(crate) fn lock(&self) {
+        self.lock_for(tracecore::caller());
+    }
+
+    fn lock_for(&self, caller: usize) {
         let waited_from = self.is_held.swap(true, SeqCst).then(|| {
             let since = timed(|| rtos::spin_wait(self.id()));
             while self.is_held.swap(true, SeqCst) {
@@ -43,39 +45,21 @@ impl Spinlock {
             }
             since
         });
-        let taken = timed(|| rtos::spin_lock(self.id()));
-        waited_from.inspect(|&since| add(&self.waits, since, taken));
-        self.taken_at.iter().zip(taken).for_each(|(kept, time)| kept.store(time, SeqCst));
+        let taken = timed(|| rtos::spin_lock_from(self.id(), caller));
+        if let Some(since) = waited_from {
+            self.waits.begin(since);
+            self.waits.end(taken);
+        }
+        self.holds.begin(taken);
     }
 
     pub(crate) fn unlock(&self) {
-        let given = timed(|| rtos::spin_unlock(self.id()));
-        add(&self.holds, self.taken_at.each_ref().map(|time| time.load(SeqCst)), given);
+        self.holds.end(timed(|| rtos::spin_unlock(self.id())));
         self.is_held.store(false, SeqCst);
     }
 
     pub(crate) fn print_books(&self) {
-        for (what, sums) in [("waits", &self.waits), ("holds", &self.holds)] {
-            let [count, least, most] = sums.each_ref().map(|sum| sum.load(SeqCst));
-            Uart::Virt.print(format_args!(
-                "{what} {} {count} {} {}",
-                self.name,
-                least * 100,
-                most * 100
-            ));
-        }
-    }
-}
-
-/// The clock before and after.
-fn timed(record: impl FnOnce()) -> [u64; 2] {
-    let before = CLOCK.read();
-    record();
-    [before, CLOCK.read()]
-}
-
-fn add(sums: &[AtomicU64; 3], begin: [u64; 2], end: [u64; 2]) {
-    for (sum, own) in sums.iter().zip([1, end[0] - begin[1], end[1] - begin[0]]) {
-        sum.fetch_add(own, SeqCst);
+        self.waits.print(format_args!("waits {}", self.name));
+        self.holds.print(format_args!("holds {}", self.name));
     }
 }

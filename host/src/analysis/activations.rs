@@ -74,7 +74,7 @@ impl Analysis for Activations {
                 unfinished_period_ns: timing.unfinished_period_ns.max(silence.max(0) as u64),
                 id: context.own_id(),
                 tasks: context.tasks,
-                core: Some(view.catalog[context.core].name.clone()),
+                core: Some(view.catalog[context.home()].name.clone()),
                 priority: context.state.priority,
                 has_untold_instances: context.state.has_untold_wake_ups,
                 ..timing

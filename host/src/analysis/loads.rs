@@ -25,13 +25,20 @@ pub(super) struct Loads {
 #[derive(Clone, Default)]
 struct RunTimes {
     /// In the order of the cores.
-    by_core: Vec<(CoreId, u64)>,
+    by_core: Vec<OnCore>,
     strip: Strip,
+}
+
+#[derive(Clone)]
+struct OnCore {
+    core: CoreId,
+    run_ns: u64,
+    user_ns: u64,
 }
 
 impl Loads {
     #[inline]
-    fn add(&mut self, view: &View, &Running { core, activity, begin, end, .. }: &Running) {
+    fn add(&mut self, view: &View, &Running { core, activity, begin, end, is_user, .. }: &Running) {
         let (load, length) = (entry(&mut self.cores, core.0), (end - begin) as u64);
         let (is_lane, origin) = (view.catalog[core].is_lane, view.window.clip(view.begin));
         if activity != Activity::Unknown {
@@ -41,15 +48,19 @@ impl Loads {
             Activity::Running(context) => {
                 // An operating system may have run anything in a thread's time.
                 *(if is_lane { &mut load.unknown_ns } else { &mut load.busy_ns }) += length;
+                let user_ns = if is_user { length } else { 0 };
                 let RunTimes { by_core, strip } = entry(&mut self.contexts, context.0);
-                match by_core.binary_search_by_key(&core, |own| own.0) {
-                    Ok(place) => by_core[place].1 += length,
+                match by_core.binary_search_by_key(&core, |own| own.core) {
+                    Ok(place) => {
+                        by_core[place].run_ns += length;
+                        by_core[place].user_ns += user_ns;
+                    }
                     Err(place) => {
                         if by_core.is_empty() && self.rows >= MAX_FINE_STRIPS {
                             *strip = Strip::coarse();
                         }
                         self.rows += 1;
-                        by_core.insert(place, (core, length));
+                        by_core.insert(place, OnCore { core, run_ns: length, user_ns });
                     }
                 }
                 strip.add_since(origin, begin, end);
@@ -77,15 +88,15 @@ impl Analysis for Loads {
 
     fn finish(mut self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         run.events = self.events;
-        let core_load = |&core: &CoreId| CoreLoad {
-            name: view.catalog[core].name.clone(),
-            ..std::mem::take(entry(&mut self.cores, core.0))
-        };
-        run.cores = closed.facts.cores.iter().map(core_load).collect();
         run.contexts.reserve_exact(self.rows);
         for (index, RunTimes { by_core, mut strip }) in (0..).zip(self.contexts) {
             let context = &view.contexts[ContextId(index)];
-            for (core, run_ns) in by_core {
+            for OnCore { core, run_ns, user_ns } in by_core {
+                let load = entry(&mut self.cores, core.0);
+                load.user_ns += user_ns;
+                if context.is_firmware() {
+                    load.firmware_ns += run_ns;
+                }
                 let is_lane = view.catalog[core].is_lane;
                 run.contexts.push(ContextLoad {
                     name: view.name(ContextId(index)).into(),
@@ -95,12 +106,18 @@ impl Analysis for Loads {
                     priority: context.state.priority,
                     core: view.catalog[core].name.clone(),
                     run_ns: if is_lane { 0 } else { run_ns },
+                    user_ns,
                     wall_ns: is_lane.then_some(run_ns),
                     index,
                     strip: std::mem::take(&mut strip),
                 });
             }
         }
+        let core_load = |&core: &CoreId| CoreLoad {
+            name: view.catalog[core].name.clone(),
+            ..std::mem::take(entry(&mut self.cores, core.0))
+        };
+        run.cores = closed.facts.cores.iter().map(core_load).collect();
         run.contexts.sort_by_cached_key(|own| Reverse(own.wall_ns.unwrap_or(own.run_ns)));
     }
 

@@ -1,31 +1,79 @@
-//! Who waited for each lock, for how long, and behind whom.
+//! Who waited for each lock and who held it: for how long, from which call, and behind whom.
 
 use super::by_object::{ByObject, Tally};
 use super::contract::Analysis;
-use super::summary::{Lock, LockWaiter, Run};
+use super::summary::{Lock, LockCaller, LockInstance, LockUsage, LockWaiter, Run};
 use crate::model::contexts::ContextId;
-use crate::model::rows::{Condition, Either, Interval, Rows, interleave};
+use crate::model::rows::{Condition, Either, EventRow, Interval, Rows, interleave};
 use crate::model::view::{ClosedRun, View};
+use crate::trace::catalog::FrameId;
 use crate::trace::event::{Event, Kind, Nanos, ObjectChange, ObjectKind, Reason, SpinStep, Topics};
 use crate::trace::objects::Object;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+/// So many locks of one name can be listed apart.
+const MAX_INSTANCES: usize = 1000;
+
 #[derive(Clone, Default)]
-pub(super) struct Locks(ByObject<LockTally>);
+pub(super) struct Locks {
+    tallies: ByObject<LockTally>,
+    /// What each context has done since it last took a lock.
+    takers: FxHashMap<ContextId, Taker>,
+}
+
+/// A caller is recorded only with the lock taken, so the waits for that are kept until then.
+#[derive(Clone, Copy, Default)]
+struct Taker {
+    caller: Option<FrameId>,
+    awaited: u64,
+    waits: Stretches,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    count: u64,
+    waits: Stretches,
+    holds: Stretches,
+}
+
+impl Usage {
+    fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        self.waits.absorb(other.waits);
+        self.holds.absorb(other.holds);
+    }
+
+    fn figures(&self) -> LockUsage {
+        LockUsage {
+            count: self.count,
+            contended: self.waits.count,
+            wait_ns: self.waits.total,
+            max_wait_ns: self.waits.max,
+            unfinished_wait_ns: self.waits.unfinished_max,
+            hold_ns: self.holds.total,
+            max_hold_ns: self.holds.max,
+            unfinished_hold_ns: self.holds.unfinished_max,
+            worst_ns: self.waits.worst().or(self.holds.worst()),
+        }
+    }
+}
 
 #[derive(Clone, Default)]
 struct LockTally {
     is_spinlock: bool,
-    count: u64,
+    /// While it is one lock's.
+    id: u64,
+    usage: Usage,
     timeouts: u64,
     /// Whether a core slept during any wait or hold.
     spans_sleep: bool,
-    waits: Stretches,
-    holds: Stretches,
     /// By the waiter and the holder.
     waiters: FxHashMap<(ContextId, Option<ContextId>), Stretches>,
+    callers: FxHashMap<FrameId, Usage>,
+    /// By id, once it is that of a name. It stops growing one past the most.
+    instances: BTreeMap<u64, Usage>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -75,10 +123,14 @@ impl Tally for LockTally {
     fn absorb(&mut self, other: Self, _: Object) {
         self.is_spinlock |= other.is_spinlock;
         self.spans_sleep |= other.spans_sleep;
-        self.count += other.count;
+        self.usage.absorb(other.usage);
         self.timeouts += other.timeouts;
-        self.waits.absorb(other.waits);
-        self.holds.absorb(other.holds);
+        if self.instances.len() <= MAX_INSTANCES {
+            self.instances.entry(other.id).or_default().absorb(other.usage);
+        }
+        for (caller, usage) in other.callers {
+            self.callers.entry(caller).or_default().absorb(usage);
+        }
         other
             .waiters
             .into_iter()
@@ -92,15 +144,34 @@ pub(super) fn is_known_as_lock(view: &View, event: &Event, object: u64) -> bool 
 }
 
 impl Locks {
-    fn count(&mut self, view: &View, event: &Event) {
+    fn count(&mut self, view: &View, EventRow { event, seen }: EventRow) {
         match event.kind {
-            Kind::Mutex { mutex, is_lock: true } => self.0.of(view, event.core, mutex).count += 1,
-            Kind::Spin(SpinStep::Lock, lock) => self.0.of(view, event.core, lock).count += 1,
-            Kind::Object(ObjectChange::Timeout, lock) if self.0.has(view, event.core, lock) => {
-                self.0.of(view, event.core, lock).timeouts += 1
+            Kind::LockCaller(caller) if let Some(context) = seen.context => {
+                self.takers.entry(context).or_default().caller = Some(caller)
+            }
+            Kind::Mutex { mutex: lock, is_lock: true } | Kind::Spin(SpinStep::Lock, lock) => {
+                let tally = self.tallies.of(view, event.core, lock);
+                tally.id = lock;
+                tally.usage.count += 1;
+                let taker = seen.context.and_then(|context| self.takers.remove(&context));
+                if let Some(Taker { caller: Some(caller), awaited, waits }) = taker {
+                    let waits = if awaited == lock { waits } else { Stretches::default() };
+                    tally.callers.entry(caller).or_default().absorb(Usage {
+                        count: 1,
+                        waits,
+                        ..Usage::default()
+                    });
+                }
+            }
+            Kind::Object(ObjectChange::Timeout, lock)
+                if self.tallies.has(view, event.core, lock) =>
+            {
+                // The caller that gave up is not the one that takes this lock next.
+                seen.context.and_then(|context| self.takers.remove(&context));
+                self.tallies.of(view, event.core, lock).timeouts += 1
             }
             Kind::Object(ObjectChange::Made(..) | ObjectChange::Deleted, lock) => {
-                self.0.retire(view, event.core, lock)
+                self.tallies.retire(view, event.core, lock)
             }
             _ => {}
         }
@@ -115,14 +186,23 @@ impl Locks {
             Condition::HoldsSpinlock(lock) => (lock, false, true),
             _ => return,
         };
-        let (tally, own) = (self.0.of(view, interval.core, lock), Stretches::of(interval));
+        let (tally, own) = (self.tallies.of(view, interval.core, lock), Stretches::of(interval));
+        tally.id = lock;
         tally.is_spinlock = is_spinlock;
         tally.spans_sleep |= interval.spans_sleep;
         if is_wait {
-            tally.waits.absorb(own);
+            tally.usage.waits.absorb(own);
+            let taker = self.takers.entry(interval.context).or_default();
+            if std::mem::replace(&mut taker.awaited, lock) != lock {
+                taker.waits = Stretches::default();
+            }
+            taker.waits.absorb(own);
             tally.waiters.entry((interval.context, interval.behind)).or_default().absorb(own);
         } else {
-            tally.holds.absorb(own);
+            tally.usage.holds.absorb(own);
+            interval
+                .caller
+                .inspect(|&caller| tally.callers.entry(caller).or_default().holds.absorb(own));
         }
     }
 }
@@ -136,35 +216,44 @@ impl Analysis for Locks {
             &rows.waits,
             #[inline(always)]
             |row| match row {
-                Either::First(row) => self.count(view, row.event),
+                Either::First(row) => self.count(view, row),
                 Either::Second(wait) => self.add(view, wait),
             },
         );
     }
 
     fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
-        let lock = |(name, tally): (String, LockTally)| Lock {
-            name,
-            kind: tally.kind(),
-            count: tally.count,
-            contended: tally.waits.count,
-            timeouts: tally.timeouts,
-            wait_ns: tally.waits.total,
-            max_wait_ns: tally.waits.max,
-            unfinished_wait_ns: tally.waits.unfinished_max,
-            hold_ns: tally.holds.total,
-            max_hold_ns: tally.holds.max,
-            unfinished_hold_ns: tally.holds.unfinished_max,
-            worst_ns: tally.waits.worst().or(tally.holds.worst()),
-            uncertainty_ns: if tally.spans_sleep { closed.facts.sleep_uncertainty_ns } else { 0 },
-            waiters: waiters(view, &tally),
+        let lock = |(name, tally): (String, LockTally)| {
+            let usage = tally.usage.figures();
+            Lock {
+                name,
+                kind: tally.kind(),
+                count: usage.count,
+                contended: usage.contended,
+                timeouts: tally.timeouts,
+                wait_ns: usage.wait_ns,
+                max_wait_ns: usage.max_wait_ns,
+                unfinished_wait_ns: usage.unfinished_wait_ns,
+                hold_ns: usage.hold_ns,
+                max_hold_ns: usage.max_hold_ns,
+                unfinished_hold_ns: usage.unfinished_hold_ns,
+                worst_ns: usage.worst_ns,
+                uncertainty_ns: if tally.spans_sleep {
+                    closed.facts.sleep_uncertainty_ns
+                } else {
+                    0
+                },
+                waiters: waiters(view, &tally),
+                callers: callers(view, &tally),
+                instances: instances(&tally),
+            }
         };
-        run.locks = self.0.finish(view).into_iter().map(lock).collect();
+        run.locks = self.tallies.finish(view).into_iter().map(lock).collect();
         run.locks.sort_by_key(|lock| Reverse(lock.wait_ns.saturating_add(lock.unfinished_wait_ns)));
     }
 
     fn rows(&self) -> usize {
-        self.0.len()
+        self.tallies.len()
     }
 }
 
@@ -187,4 +276,33 @@ fn waiters(view: &View, tally: &LockTally) -> Vec<LockWaiter> {
     let mut waiters: Vec<_> = by_name.into_iter().map(waiter).collect();
     waiters.sort_by_key(|waiter| Reverse(waiter.max_wait_ns));
     waiters
+}
+
+/// The calls of one line count together, wherever that line is inlined.
+fn callers(&View { catalog, .. }: &View, tally: &LockTally) -> Vec<LockCaller> {
+    let mut by_line = BTreeMap::<_, Usage>::new();
+    for (&caller, &usage) in &tally.callers {
+        let line =
+            (&catalog[catalog[caller].function], catalog[caller].source.map(|own| &catalog[own]));
+        by_line.entry(line).or_default().absorb(usage);
+    }
+    let caller = |((name, source), usage): ((&str, Option<&str>), Usage)| LockCaller {
+        name: name.into(),
+        source: source.map(Into::into),
+        usage: usage.figures(),
+    };
+    let mut callers: Vec<_> = by_line.into_iter().map(caller).collect();
+    callers.sort_by_key(|own| Reverse((own.usage.wait_ns, own.usage.hold_ns)));
+    callers
+}
+
+fn instances(tally: &LockTally) -> Vec<LockInstance> {
+    if !(2..=MAX_INSTANCES).contains(&tally.instances.len()) {
+        return Vec::new();
+    }
+    let all =
+        tally.instances.iter().map(|(&id, usage)| LockInstance { id, usage: usage.figures() });
+    let mut instances: Vec<_> = all.collect();
+    instances.sort_by_key(|own| Reverse((own.usage.wait_ns, own.usage.hold_ns)));
+    instances
 }

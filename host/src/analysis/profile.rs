@@ -15,22 +15,29 @@ const FINEST_FLAME: u64 = 1000;
 const MAX_FLAMES: usize = 4000;
 
 #[derive(Clone, Default)]
-pub(super) struct Profile(FxHashMap<FrameId, u64>);
+pub(super) struct Profile {
+    samples: FxHashMap<FrameId, u64>,
+    /// Those that fell due while interrupts were off, by the function that had masked them.
+    late: FxHashMap<NameId, u64>,
+}
 
 impl Analysis for Profile {
-    fn take(&mut self, _: &View, rows: &Rows) {
+    fn take(&mut self, view: &View, rows: &Rows) {
         for row in rows.events_of(Topics::SAMPLE) {
-            if let Kind::Sample { frame, .. } = row.event.kind {
-                *self.0.entry(frame).or_default() += 1;
+            if let Kind::Sample { frame, is_late, .. } = row.event.kind {
+                *self.samples.entry(frame).or_default() += 1;
+                if is_late {
+                    *self.late.entry(view.catalog[frame].function).or_default() += 1;
+                }
             }
         }
     }
 
     fn finish(self: Box<Self>, &View { catalog, .. }: &View, _: &ClosedRun, run: &mut Run) {
-        run.samples = self.0.values().sum();
+        run.samples = self.samples.values().sum();
         let mut totals = FxHashMap::<NameId, u64>::default();
         let mut stacks = Vec::new();
-        for (&frame, &samples) in &self.0 {
+        for (&frame, &samples) in &self.samples {
             let mut functions: Vec<_> = catalog.call_stack(frame).map(|own| own.function).collect();
             stacks.push((functions.clone(), samples));
             // A function that calls itself counts once.
@@ -40,13 +47,21 @@ impl Analysis for Profile {
                 .into_iter()
                 .for_each(|function| *totals.entry(function).or_default() += samples);
         }
-        let own = own_functions(catalog, self.0);
+        let own = own_functions(catalog, self.samples);
         let mut own: FxHashMap<_, _> =
             own.into_iter().map(|own| (own.name, (own.samples, own.source))).collect();
         let function = |(name, total_samples): (NameId, u64)| {
             let (self_samples, source) = own.remove(&catalog[name]).unwrap_or_default();
             let error = share_error(self_samples, run.samples);
-            Function { name: catalog[name].into(), self_samples, total_samples, error, source }
+            let late_samples = self.late.get(&name).copied().unwrap_or(0);
+            Function {
+                name: catalog[name].into(),
+                self_samples,
+                late_samples,
+                total_samples,
+                error,
+                source,
+            }
         };
         run.profile = totals.into_iter().map(function).collect();
         run.profile.sort_by(|a, b| {

@@ -30,6 +30,7 @@ struct SpanTally {
     /// Those inside its complete instances.
     events: u64,
     hardware: Hardware,
+    is_trap: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +45,10 @@ impl Spans {
     fn of(&mut self, view: &View, site: SiteId) -> &mut SpanTally {
         entry(&mut self.tallies, view.catalog[site].name.0).get_or_insert_with(|| {
             self.names += 1;
-            Box::default()
+            Box::new(SpanTally {
+                is_trap: view.catalog[site].role.is_trap(),
+                ..SpanTally::default()
+            })
         })
     }
 
@@ -109,6 +113,7 @@ impl Analysis for Spans {
                 incomplete,
                 events,
                 hardware,
+                is_trap,
             } = *tally?;
             let text = view.catalog[NameId(name)].into();
             let mut timing = Timing {
@@ -142,6 +147,7 @@ impl Analysis for Spans {
                 overhead_ns: None,
                 counters: hardware.counts(),
                 ipc: hardware.instructions_per_cycle(),
+                is_trap,
             };
             // A span that begins at the very end of the window is not in it.
             (span.count + span.incomplete > 0).then_some((span, timing))

@@ -11,8 +11,10 @@ use super::contract::Analysis;
 use super::counters::Counters;
 use super::crash::CrashWatch;
 use super::findings::{self, Inversions, LockOrder, MissedCycles, Stalls, Storms};
+use super::firmware::Firmware;
 use super::flows::Flows;
 use super::heap::HeapWatch;
+use super::interrupts_off::Maskings;
 use super::loads::Loads;
 use super::locks::Locks;
 use super::overhead::Costs;
@@ -21,6 +23,7 @@ use super::queues::Queues;
 use super::spans::Spans;
 use super::stacks::Stacks;
 use super::summary::{Clock, Loss, Run, Summary};
+use super::traps::Traps;
 use super::wakers::Wakers;
 use super::wording;
 use crate::error::Result;
@@ -44,6 +47,9 @@ impl Default for Analyses {
                 Box::<Awakenings>::default(),
                 Box::<Activations>::default(),
                 Box::<Spans>::default(),
+                Box::<Traps>::default(),
+                Box::<Maskings>::default(),
+                Box::<Firmware>::default(),
                 Box::<Buses>::default(),
                 Box::<Flows>::default(),
                 Box::<Waterfall>::default(),

@@ -138,7 +138,7 @@ impl Windower {
         let stretch = |state: &CoreState| {
             let end = lasts_until(view, state, window_end).min(window_end);
             let (core, activity) = (state.id, state.activity);
-            Some(Running { core, activity, begin: state.since?, end, idler: None })
+            Some(Running { core, activity, begin: state.since?, end, idler: None, is_user: false })
         };
         for running in self.heard(view).filter_map(stretch).collect::<Vec<_>>() {
             self.add_load(view, running);

@@ -13,17 +13,26 @@ use crate::trace::warning::Code;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// Compare two captures by name, and exit with 1 on a regression or a new fault
+/// Compare the captures of two builds by name, and exit with 1 on a regression or a new fault
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tracehost diff old.trace new.trace --elf old.elf --elf new.elf
-  tracehost diff old.trace new.trace --elf old.elf --elf new.elf --threshold 2% -o diff.md")]
+  tracehost diff old.trace new.trace --elf old.elf --elf new.elf --threshold 2% -o diff.md
+  tracehost diff --old old.trace old.trace --new new.trace new.trace --elf old.elf --elf new.elf")]
 pub(super) struct Arguments {
     /// The capture to compare with
-    old: OsString,
+    #[arg(required_unless_present = "olds", conflicts_with_all = ["olds", "news"])]
+    old: Option<OsString>,
     /// The capture to judge
-    new: OsString,
+    #[arg(required_unless_present = "news")]
+    new: Option<OsString>,
+    /// Several captures to compare with. A change must then stand out from the spread between them
+    #[arg(long = "old", value_name = "CAPTURE", num_args = 1.., requires = "news")]
+    olds: Vec<OsString>,
+    /// Several captures to judge
+    #[arg(long = "new", value_name = "CAPTURE", num_args = 1.., requires = "olds")]
+    news: Vec<OsString>,
     /// A firmware, for its names; the old one first
     #[arg(long, value_name = "FILE")]
     elf: Vec<PathBuf>,
@@ -39,7 +48,7 @@ pub(super) struct Arguments {
     /// Also exit with 3 if anything is uncertain that looks no slower
     #[arg(long)]
     strict: bool,
-    /// Also show what has not changed
+    /// Also show what has not changed, and all that only follows or is uncertain
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -72,24 +81,37 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
             fail!("no format goes with `.{other}`. Add --format, or use .md, .json or .txt")
         }
     };
-    let uris = [&arguments.old, &arguments.new].map(|input| Uri::parse(input));
+    let olds: Vec<_> = arguments.old.iter().chain(&arguments.olds).collect();
+    let news: Vec<_> = arguments.new.iter().chain(&arguments.news).collect();
+    let uris: Vec<_> = olds.iter().chain(&news).map(|input| Uri::parse(input)).collect();
     // Two builds may have the same tracepoints, and then each capture must try its own ELF first.
     let connections = [arguments.elf.clone(), arguments.elf.iter().rev().cloned().collect()]
         .map(Connection::with_elves);
     let (destination, writer) = Destination::open(output, &connections[0].files(&uris))?;
-    let summarize = |input: &OsString, connection, side| {
-        let inputs = Inputs::open(std::slice::from_ref(input), connection, &arguments.selection)?;
-        let summary = inputs.summarize()?;
-        summary
+    let summarize = |input: &OsString, connection| {
+        let mut summary =
+            Inputs::open(std::slice::from_ref(input), connection, &arguments.selection)?
+                .summarize()?;
+        // Each capture is given the ELFs of both sides.
+        summary.warnings.retain(|warning| !Code::UNUSED_ELF.is_of(warning));
+        Result::Ok(Totals::of(&summary))
+    };
+    let add_up = |inputs: &[&OsString], connection, side| {
+        let mut totals = Totals::default();
+        for input in inputs {
+            match uris.len() {
+                2 => totals = summarize(input, connection)?,
+                _ => totals.add_capture(summarize(input, connection)?),
+            }
+        }
+        totals
             .warnings
             .iter()
             .for_each(|warning| say("warning", &format!("{side}: {}", warning.message)));
-        Result::Ok(Totals::of(&summary))
+        Result::Ok(totals)
     };
-    let (old, new) = (
-        summarize(&arguments.old, &connections[0], "old")?,
-        summarize(&arguments.new, &connections[1], "new")?,
-    );
+    let (old, new) =
+        (add_up(&olds, &connections[0], "old")?, add_up(&news, &connections[1], "new")?);
     refuse_numbers(&old, &new)?;
 
     let diff = diff(&old, &new, arguments.threshold);

@@ -16,11 +16,13 @@ const INTERRUPT_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max
 const TASK_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_latency p99_latency";
 
 /// Each table's heading, kind and keys. Where it has `p99`, it has any percentile.
-const TABLES: [(&str, BudgetKind, &str); 15] = [
+const TABLES: [(&str, BudgetKind, &str); 17] = [
     ("span", BudgetKind::Span, SPAN_KEYS),
     ("interrupt", BudgetKind::Interrupt, INTERRUPT_KEYS),
     ("task", BudgetKind::Task, TASK_KEYS),
+    ("firmware", BudgetKind::Firmware, "max p50 p90 p99 min_count max_count max_load"),
     ("core", BudgetKind::Core, "max_load max_wake_ups_per_s"),
+    ("interrupts_off", BudgetKind::InterruptsOff, "max"),
     ("bus", BudgetKind::Bus, "max_load"),
     ("flow", BudgetKind::Flow, "max_latency min_count"),
     ("stage", BudgetKind::Stage, "max"),
@@ -52,7 +54,7 @@ pub(crate) enum Measure {
     Restarts,
     /// Of the code that is the rule's name.
     Findings,
-    /// Of a lock, a queue, a counter, a stack or the heap.
+    /// Of a lock, a queue, a counter, a stack, the heap or the masking of interrupts.
     Figure(Unit),
 }
 
@@ -110,7 +112,17 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
             rules.extend(forbidden(subjects).map_err(|error| error.about("[findings]"))?);
             continue;
         }
-        if !kind.has_names() {
+        if kind == BudgetKind::InterruptsOff {
+            // A key right under the heading limits every caller.
+            let own =
+                subjects.as_table().into_iter().flatten().filter(|(_, value)| !value.is_table());
+            for (key, value) in own {
+                rules.push(
+                    rule(kind, keys, figures::ANY_CALLER, key.clone(), value)
+                        .map_err(|error| error.about(format!("[{kind}]")))?,
+                );
+            }
+        } else if !kind.has_names() {
             for (key, value) in subjects.as_table().into_iter().flatten() {
                 rules.push(
                     rule(kind, keys, "", key.clone(), value)
@@ -120,6 +132,9 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
             continue;
         }
         for (name, limits) in subjects.as_table().into_iter().flatten() {
+            if kind == BudgetKind::InterruptsOff && !limits.is_table() {
+                continue;
+            }
             let Some(limits) = limits.as_table().filter(|limits| !limits.is_empty()) else {
                 fail!(
                     "`{kind}.{name}` has no limit under it. Write [{kind}.NAME], and a limit on the next line"

@@ -39,6 +39,16 @@ fn needs(rule: &Rule, class: Class, run: &Run) -> bool {
         Class::Locks => lock_may_be("mutex"),
         Class::Spinlocks => lock_may_be("spinlock"),
         Class::Heap => rule.kind == Heap,
-        Class::Samples => false,
+        Class::Traps => {
+            rule.kind == Span
+                && run
+                    .spans
+                    .iter()
+                    .find(|span| span.name == rule.name)
+                    .is_none_or(|span| span.is_trap)
+        }
+        Class::InterruptsOff => rule.kind == BudgetKind::InterruptsOff,
+        Class::Firmware => rule.kind == BudgetKind::Firmware,
+        Class::Samples | Class::Callers => false,
     }
 }

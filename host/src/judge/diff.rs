@@ -1,4 +1,4 @@
-//! Compares two summaries by name. `docs/regressions.md` states the rule.
+//! Compares the captures of two builds by name. `docs/regressions.md` states the rule.
 //!
 //! A change is put where it arose: in the self time of a span, task or interrupt. Wall times and
 //! loads that only follow from such a change are not flagged again.
@@ -7,8 +7,9 @@ use super::FEW;
 use super::figures::{self, Unit};
 use super::kind::BudgetKind;
 use super::profiles::{self, Share};
-use super::totals::Times;
+use super::spread::Spread;
 pub(crate) use super::totals::Totals;
+use super::totals::{ByCapture, Subject, Times};
 use crate::analysis::statistics::Moments;
 use crate::analysis::summary::Finding;
 use crate::trace::class::Class;
@@ -67,6 +68,8 @@ pub(crate) struct Diff {
     /// Why a regression may be hidden. If there is any, "no regression" is not proven.
     pub(crate) doubts: Vec<String>,
     pub(crate) threshold: f64,
+    /// How many the old side and the new one have.
+    pub(crate) captures: [usize; 2],
     /// `None` unless both captures have boot stages.
     pub(crate) boot: Option<BootTimes>,
     pub(crate) items: Vec<Item>,
@@ -143,7 +146,7 @@ pub(crate) struct Load {
 }
 
 #[derive(Clone, Copy)]
-struct Rule {
+struct Rule<'a> {
     threshold: f64,
     tick_ns: f64,
     /// In standard errors.
@@ -155,9 +158,31 @@ struct Rule {
     /// The longest wall time of anything in the old capture. Anything else might have had to wait for that.
     old_longest_ns: u64,
     page_opening_ns: u64,
+    /// The old and the new figures of the subject at hand, if there are several captures.
+    by_capture: Option<[&'a ByCapture; 2]>,
 }
 
-impl Rule {
+impl<'a> Rule<'a> {
+    /// The rule for one subject's pair.
+    fn between(&self, [old, new]: [&'a Subject; 2]) -> Self {
+        Self {
+            by_capture: old.by_capture.as_deref().zip(new.by_capture.as_deref()).map(Into::into),
+            ..*self
+        }
+    }
+
+    /// With several captures, a change must also stand out from the spread between them.
+    fn unless_by_chance(
+        &self,
+        (change, ratio): (Change, Option<f64>),
+        means: fn(&ByCapture) -> &Spread,
+    ) -> (Change, Option<f64>) {
+        let may_be_chance =
+            self.by_capture.is_some_and(|[old, new]| means(old).may_equal(means(new)));
+        let is_flagged = matches!(change, Change::Slower | Change::Faster);
+        (if is_flagged && may_be_chance { Change::Uncertain } else { change }, ratio)
+    }
+
     /// How `old` became `new`, as a share of `base`.
     fn compare(&self, old: &Moments, new: &Moments, base: f64) -> (Change, Option<f64>) {
         if old.count == 0 || new.count == 0 {
@@ -188,7 +213,8 @@ impl Rule {
     }
 
     fn by_self(&self, old: &Times, new: &Times) -> (Change, Option<f64>) {
-        self.of(old, new).compare(&old.own, &new.own, old.net.mean())
+        let compared = self.of(old, new).compare(&old.own, &new.own, old.net.mean());
+        self.unless_by_chance(compared, |own| &own.own_mean)
     }
 
     /// A few long instances make the mean noisy, and so would hide that nearly all the others have slowed down.
@@ -201,10 +227,12 @@ impl Rule {
             });
         let is_slower =
             change == Change::Uncertain && ratio > Some(0.0) && has_shifted && !self.is_doubtful;
-        (if is_slower { Change::Slower } else { change }, ratio)
+        self.unless_by_chance((if is_slower { Change::Slower } else { change }, ratio), |own| {
+            &own.wall_mean
+        })
     }
 
-    /// The rule for one subject.
+    /// With the uncertainty that these times have.
     fn of(&self, old: &Times, new: &Times) -> Self {
         let off = if old.is_about || new.is_about { 2.0 * self.stage_uncertainty_ns } else { 0.0 };
         Self { tick_ns: self.tick_ns.max(off), ..*self }
@@ -223,19 +251,37 @@ impl Rule {
         let is_past = |new: f64, old: u64, factor: f64| new > old as f64 * factor + tick;
         let old_worst = old.wall.max.max(old.unfinished);
         let is_uncertain = item.change == Change::Uncertain && !self.is_doubtful;
-        let may_be_slower = old.wall.count.min(new.wall.count) < FEW
-            && (new.wall.count == 0
-                || is_past(new.wall.mean(), old.wall.max, 1.0 + 2.0 * self.threshold));
-        let own_longest = new.own.max.saturating_sub(self.page_opening_ns);
+        // Of several captures, only what every new one shows counts. Any may have had a stroke of bad luck.
+        let in_each = |figure: fn(&ByCapture) -> &Spread, of_one: u64| {
+            self.by_capture.map_or(of_one, |[_, new]| figure(new).least() as u64)
+        };
+        let slower = 1.0 + 2.0 * self.threshold;
+        let may_be_slower = match self.by_capture {
+            Some([before, after]) if new.wall.count > 0 => {
+                is_past(after.wall_mean.least(), before.wall_mean.most() as u64, slower)
+            }
+            _ => {
+                old.wall.count.min(new.wall.count) < FEW
+                    && (new.wall.count == 0 || is_past(new.wall.mean(), old.wall.max, slower))
+            }
+        };
+        let own_longest =
+            in_each(|own| &own.own_max, new.own.max).saturating_sub(self.page_opening_ns);
         let has_outlier = is_past(own_longest as f64, old.own.max, OUTLIER)
-            || is_past(new.wall.max as f64, self.old_longest_ns, OUTLIER);
+            || is_past(
+                in_each(|own| &own.wall_max, new.wall.max) as f64,
+                self.old_longest_ns,
+                OUTLIER,
+            );
+        let unfinished = in_each(|own| &own.unfinished, new.unfinished);
         if old.wall.count > 0
-            && new.unfinished > new.wall.max
-            && is_past(new.unfinished as f64, old_worst, OUTLIER)
+            && unfinished > new.wall.max
+            && is_past(unfinished as f64, old_worst, OUTLIER)
         {
-            Some(format!("{name} had not ended after {}", duration(new.unfinished)))
+            Some(format!("{name} had not ended after {}", duration(unfinished)))
         } else if is_uncertain && may_be_slower {
-            Some(format!("{name} may be slower, and has too few instances to tell"))
+            let few = if self.by_capture.is_some() { "captures" } else { "instances" };
+            Some(format!("{name} may be slower, and has too few {few} to tell"))
         } else if is_uncertain && has_outlier {
             Some(format!(
                 "{name} once took {}, far longer than it did before",
@@ -316,13 +362,13 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         stage_uncertainty_ns: old.stage_uncertainty_ns.max(new.stage_uncertainty_ns) as f64,
         old_longest_ns: old.subjects.values().map(|own| own.all.wall.max).max().unwrap_or(0),
         page_opening_ns: page_opening_ns(old),
+        by_capture: None,
     };
     let mut items = changed_tasks(old, new, &rule);
 
-    let pairs = || {
-        old.subjects.iter().filter_map(|(key, own)| Some((&own.all, &new.subjects.get(key)?.all)))
-    };
-    let own_changes = pairs().map(|(before, after)| rule.by_self(before, after).0);
+    let pairs =
+        || old.subjects.iter().filter_map(|(key, own)| Some([&**own, &**new.subjects.get(key)?]));
+    let own_changes = pairs().map(|pair| rule.between(pair).by_self(&pair[0].all, &pair[1].all).0);
     let mut causes: Vec<_> = own_changes.chain(items.iter().map(|item| item.change)).collect();
     causes.sort_unstable();
     causes.dedup();
@@ -340,7 +386,9 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         .keys()
         .chain(new.subjects.keys().filter(|key| !old.subjects.contains_key(*key)))
     {
-        let [before, after] = [old, new].map(|totals| totals.subjects.get(key).map(|own| &own.all));
+        let subjects = [old, new].map(|totals| totals.subjects.get(key).map(Box::as_ref));
+        let rule = subjects[0].zip(subjects[1]).map_or(rule, |pair| rule.between(pair.into()));
+        let [before, after] = subjects.map(|subject| subject.map(|own| &own.all));
         let (change, ratio, basis) = match before.zip(after) {
             Some((before, after)) => {
                 let (by_wall, wall_ratio) = rule.by_wall(before, after);
@@ -383,7 +431,11 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     if pairs().next().is_none() && !old.subjects.is_empty() {
         doubts.push("nothing that ran in the old capture ran in the new one".into());
     }
-    let size = |item: &Item| item.ratio.map_or(0.0, f64::abs);
+    // What has cost the most time comes first. The parts of a boot, which happen once, go by their own change.
+    let size = |item: &Item| match (&boot, &item.new) {
+        (None, Some(new)) => (item.increase_ns() as f64 * new.per_second).abs(),
+        _ => item.ratio.map_or(0.0, f64::abs),
+    };
     items.sort_by(|a, b| a.change.cmp(&b.change).then(size(b).total_cmp(&size(a))));
 
     let mut cores = compare_loads(old, new, &rule);
@@ -418,6 +470,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         new_suspicions,
         doubts,
         threshold,
+        captures: [old, new].map(|side| side.captures.max(1)),
         boot,
         items,
         cores,
@@ -455,7 +508,10 @@ fn changed_figures(old: &Totals, new: &Totals, threshold: f64) -> Vec<ChangedFig
     let changed = |(subject @ &(kind, ref name, key), &before): (&(_, String, _), &f64)| {
         let after = *new.figures.get(subject)?;
         let unit = figures::unit(kind, key)?;
-        let has_changed = (after - before).abs() > threshold * before.abs();
+        let overlaps =
+            |[old, new]: [&Spread; 2]| old.least() <= new.most() && new.least() <= old.most();
+        let has_changed = (after - before).abs() > threshold * before.abs()
+            && !both(|side| side.figures_by_capture.get(subject), [old, new]).is_some_and(overlaps);
         has_changed.then(|| ChangedFigure {
             kind,
             name: name.clone(),
@@ -465,7 +521,18 @@ fn changed_figures(old: &Totals, new: &Totals, threshold: f64) -> Vec<ChangedFig
             new: after,
         })
     };
-    old.figures.iter().filter_map(changed).collect()
+    let mut figures: Vec<_> = old.figures.iter().filter_map(changed).collect();
+    let size = |own: &ChangedFigure| (own.new - own.old).abs() / own.old.abs().max(own.new.abs());
+    figures.sort_by(|a, b| size(b).total_cmp(&size(a)));
+    figures
+}
+
+/// A figure's spread on each side, if there are several captures and both sides have that figure.
+fn both<'a>(
+    spread: impl Fn(&'a Totals) -> Option<&'a Spread>,
+    [old, new]: [&'a Totals; 2],
+) -> Option<[&'a Spread; 2]> {
+    Some([spread(old)?, spread(new)?])
 }
 
 fn new_fault(old: &Totals, new: &Totals) -> Option<String> {
@@ -480,11 +547,14 @@ fn compare_loads(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Load> {
         let least = |before: f64| (rule.threshold * before).max(LEAST_LOAD_CHANGE);
         // As for a mean, the old capture alone says how much the load moves by itself.
         let noise = old.partial_loads.get(name).map_or(0.0, super::load_noise);
+        let spreads = both(|side| side.loads_by_capture.get(name), [old, new]);
         let change = match (before, after) {
             (None, _) => Change::Added,
             (_, None) => Change::Removed,
             (Some(before), Some(after)) if (after - before).abs() <= least(before) => Change::Same,
-            _ if rule.is_doubtful => Change::Uncertain,
+            _ if rule.is_doubtful || spreads.is_some_and(|[old, new]| old.may_equal(new)) => {
+                Change::Uncertain
+            }
             (Some(before), Some(after)) if (after - before).abs() <= noise => Change::Uncertain,
             _ if after > before => Change::Slower,
             _ => Change::Faster,

@@ -139,6 +139,7 @@ impl<'a> Index<'a> {
             | BudgetKind::Queue
             | BudgetKind::Counter
             | BudgetKind::Stack
+            | BudgetKind::InterruptsOff
             | BudgetKind::Heap => self.figures.contains_key(&(rule.kind, rule.name.as_str())),
             BudgetKind::Core => self.known.contains_key(rule.name.as_str()),
             BudgetKind::Bus => self.run.buses.iter().any(|bus| bus.name == rule.name),

@@ -1,8 +1,11 @@
-//! The figures of locks, queues, counters, the heap and the stacks, as budgets and comparisons name them.
+//! The figures of locks, queues, counters, the heap, the stacks and masked interrupts, as budgets and comparisons name them.
 
 use super::kind::BudgetKind;
-use crate::analysis::summary::Run;
+use crate::analysis::summary::{InterruptsOff, Run};
 use serde::Serialize;
+
+/// The name under which all maskings of interrupts count together.
+pub(super) const ANY_CALLER: &str = "by any caller";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,6 +36,7 @@ pub(super) fn unit(kind: BudgetKind, key: &str) -> Option<Unit> {
         (BudgetKind::Lock | BudgetKind::Queue | BudgetKind::Stack | BudgetKind::Heap, _) => {
             Some(Unit::Count)
         }
+        (BudgetKind::InterruptsOff, _) => Some(Unit::Time),
         (BudgetKind::Counter, _) => Some(Unit::Value),
         _ => None,
     }
@@ -65,6 +69,13 @@ pub(super) fn of(run: &Run) -> Vec<Figure<'_>> {
     for lock in &run.locks {
         add(BudgetKind::Lock, lock.name.as_str(), "max_contended", lock.contended as f64);
         add(BudgetKind::Lock, &lock.name, "max_timeouts", lock.timeouts as f64);
+    }
+    let longest = |own: &InterruptsOff| own.max_ns.max(own.unfinished_ns);
+    if let Some(longest) = run.interrupts_off.iter().map(longest).max() {
+        add(BudgetKind::InterruptsOff, ANY_CALLER, "max", longest as f64);
+    }
+    for own in &run.interrupts_off {
+        add(BudgetKind::InterruptsOff, &own.name, "max", longest(own) as f64);
     }
     for queue in &run.queues {
         if let Some(peak) = queue.peak {

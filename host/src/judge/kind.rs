@@ -13,9 +13,12 @@ pub(crate) enum BudgetKind {
     Core,
     Counter,
     Finding,
+    Firmware,
     Flow,
     Heap,
     Interrupt,
+    #[serde(rename = "interrupts_off")]
+    InterruptsOff,
     Lock,
     Queue,
     Run,
@@ -37,7 +40,14 @@ impl BudgetKind {
     pub(super) fn is_named_at_run_time(self) -> bool {
         matches!(
             self,
-            Self::Interrupt | Self::Lock | Self::Queue | Self::Stack | Self::Stage | Self::Task
+            Self::Firmware
+                | Self::Interrupt
+                | Self::InterruptsOff
+                | Self::Lock
+                | Self::Queue
+                | Self::Stack
+                | Self::Stage
+                | Self::Task
         )
     }
 
@@ -53,6 +63,7 @@ impl From<SubjectKind> for BudgetKind {
             SubjectKind::Span => Self::Span,
             SubjectKind::Task => Self::Task,
             SubjectKind::Interrupt => Self::Interrupt,
+            SubjectKind::Firmware => Self::Firmware,
             SubjectKind::Thread => Self::Thread,
             SubjectKind::Unknown => Self::Unknown,
         }
@@ -67,6 +78,8 @@ impl fmt::Display for BudgetKind {
             Self::Core => "core",
             Self::Counter => "counter",
             Self::Finding => "finding",
+            Self::Firmware => "firmware",
+            Self::InterruptsOff => "interrupts_off",
             Self::Flow => "flow",
             Self::Heap => "heap",
             Self::Interrupt => "interrupt",

@@ -9,6 +9,7 @@ mod evidence;
 pub(crate) mod figures;
 pub(crate) mod kind;
 mod profiles;
+mod spread;
 mod totals;
 
 use crate::analysis::statistics::Moments;

@@ -1,7 +1,8 @@
-//! One capture with its runs added up: all that a comparison needs of it.
+//! The captures of one side with their runs added up: all that a comparison needs of them.
 
 use super::figures::{self, Figure};
 use super::kind::BudgetKind;
+use super::spread::Spread;
 use super::{has_doubtful_clock, restarts};
 use crate::analysis::statistics::Moments;
 use crate::analysis::summary::{Certainty, Finding, Stage, Summary, Timing};
@@ -36,6 +37,31 @@ pub(super) struct Subject {
     first_task: Option<u64>,
     /// By id, if there are several. Most names have one task, and then `all` is that.
     pub(super) tasks: BTreeMap<u64, Box<Times>>,
+    /// Only if the comparison has more than one capture on some side.
+    pub(super) by_capture: Option<Box<ByCapture>>,
+}
+
+/// A subject's figures in each capture.
+#[derive(Clone, Default)]
+pub(super) struct ByCapture {
+    pub(super) wall_mean: Spread,
+    pub(super) own_mean: Spread,
+    pub(super) wall_max: Spread,
+    pub(super) own_max: Spread,
+    /// As in [`Times`].
+    pub(super) unfinished: Spread,
+}
+
+impl ByCapture {
+    fn add(&mut self, times: &Times) {
+        self.unfinished.add(times.unfinished as f64);
+        if times.wall.count > 0 {
+            self.wall_mean.add(times.wall.mean());
+            self.own_mean.add(times.own.mean());
+            self.wall_max.add(times.wall.max as f64);
+            self.own_max.add(times.own.max as f64);
+        }
+    }
 }
 
 impl Subject {
@@ -61,6 +87,10 @@ pub(crate) struct Totals {
     pub(super) loads: BTreeMap<String, (f64, f64)>,
     /// By core, as `CoreLoad::loads_by_tenth` gives them.
     pub(super) partial_loads: BTreeMap<String, Moments>,
+    /// By core, the load in each capture. Only for several captures, as are the next two.
+    pub(super) loads_by_capture: BTreeMap<String, Spread>,
+    pub(super) figures_by_capture: BTreeMap<(BudgetKind, String, &'static str), Spread>,
+    pub(super) captures: usize,
     /// The known time of each boot.
     pub(super) boots: Moments,
     /// The time of each stage after init.
@@ -93,15 +123,31 @@ impl Times {
             self.wall.absorb(&response.statistics.moments);
             self.unfinished = self.unfinished.max(response.unfinished_ns);
             if response.count >= FEWEST_FOR_QUARTILES {
-                let own = [25.0, 75.0].map(|percent| response.statistics.percentile(percent));
-                let [lower, upper] = self.quartiles.unwrap_or(own);
-                self.quartiles = Some([lower.min(own[0]), upper.max(own[1])]);
+                self.widen_quartiles(
+                    [25.0, 75.0].map(|percent| response.statistics.percentile(percent)),
+                );
             }
         }
         self.net.absorb(&timing.net);
         self.own.absorb(&timing.own);
         self.uncertainty_ns = self.uncertainty_ns.max(timing.uncertainty_ns);
         self.unmeasured += timing.unmeasured_instances;
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.wall.absorb(&other.wall);
+        self.net.absorb(&other.net);
+        self.own.absorb(&other.own);
+        other.quartiles.inspect(|&own| self.widen_quartiles(own));
+        self.unfinished = self.unfinished.max(other.unfinished);
+        self.unmeasured += other.unmeasured;
+        self.uncertainty_ns = self.uncertainty_ns.max(other.uncertainty_ns);
+        self.is_about |= other.is_about;
+    }
+
+    fn widen_quartiles(&mut self, own: [u64; 2]) {
+        let [lower, upper] = self.quartiles.unwrap_or(own);
+        self.quartiles = Some([lower.min(own[0]), upper.max(own[1])]);
     }
 
     fn add_stage(&mut self, stage: &Stage) {
@@ -136,8 +182,7 @@ impl Totals {
             totals.faults.extend(run.fault.as_ref().map(|fault| fault.cause.clone()));
             totals.findings.extend(run.findings.iter().filter(|own| own.code != "fault").cloned());
             for Figure { kind, name, key, value, .. } in figures::of(run) {
-                let worst = totals.figures.entry((kind, name.into(), key)).or_insert(value);
-                *worst = if figures::is_minimum(key) { worst.min(value) } else { worst.max(value) };
+                totals.note_figure((kind, name.into(), key), value);
             }
             for function in run.profile.iter().filter(|own| own.self_samples > 0) {
                 *totals.samples.entry(function.name.clone()).or_default() += function.self_samples;
@@ -179,5 +224,52 @@ impl Totals {
             }
         }
         totals
+    }
+
+    /// Adds one of several captures. Ids differ between boots, so its tasks of one name count only together.
+    pub(crate) fn add_capture(&mut self, capture: Self) {
+        self.captures += 1;
+        for (key, own) in capture.subjects {
+            let subject = self.subjects.entry(key).or_default();
+            subject.all.absorb(&own.all);
+            subject.by_capture.get_or_insert_default().add(&own.all);
+        }
+        for (core, (busy, known)) in capture.loads {
+            self.loads_by_capture.entry(core.clone()).or_default().add(busy / known);
+            let sum = self.loads.entry(core).or_default();
+            *sum = (sum.0 + busy, sum.1 + known);
+        }
+        for (key, value) in capture.figures {
+            self.figures_by_capture.entry(key.clone()).or_default().add(value);
+            self.note_figure(key, value);
+        }
+        for (function, samples) in capture.samples {
+            *self.samples.entry(function).or_default() += samples;
+        }
+        self.boots.absorb(&capture.boots);
+        self.user_spaces.absorb(&capture.user_spaces);
+        self.unended_boots += capture.unended_boots;
+        self.stage_uncertainty_ns = self.stage_uncertainty_ns.max(capture.stage_uncertainty_ns);
+        self.seconds += capture.seconds;
+        self.tick_ns = self.tick_ns.max(capture.tick_ns);
+        self.faults.extend(capture.faults);
+        self.findings.extend(capture.findings);
+        self.restarts += capture.restarts;
+        self.classes_off.extend(capture.classes_off);
+        self.has_doubtful_clock |= capture.has_doubtful_clock;
+        self.is_inconclusive |= capture.is_inconclusive;
+        self.identities.extend(capture.identities);
+        for warning in capture.warnings {
+            match self.warnings.iter_mut().find(|known| known.code == warning.code) {
+                Some(known) => known.count += warning.count,
+                None => self.warnings.push(warning),
+            }
+        }
+    }
+
+    fn note_figure(&mut self, subject: (BudgetKind, String, &'static str), value: f64) {
+        let is_minimum = figures::is_minimum(subject.2);
+        let worst = self.figures.entry(subject).or_insert(value);
+        *worst = if is_minimum { worst.min(value) } else { worst.max(value) };
     }
 }

@@ -48,8 +48,9 @@ impl Key {
             Self::Interrupt(core, Interrupt::Named(name)) => (2, core.0, name.0.into()),
             Self::Interrupt(core, Interrupt::Task(name)) => (3, core.0, name.0.into()),
             Self::Interrupt(core, Interrupt::Unknown) => (4, core.0, 0),
+            Self::Interrupt(core, Interrupt::Firmware(name)) => (5, core.0, name.0.into()),
             Self::Interrupt(core, Interrupt::Numbered(Number(numbering, number))) => {
-                (5 + numbering as u64, core.0, number.into())
+                (6 + numbering as u64, core.0, number.into())
             }
         };
         (variant << 32 | u64::from(place), id)
@@ -154,9 +155,22 @@ impl Context {
         matches!(self.key, Key::Task(..))
     }
 
+    /// The core that it is listed under. A handler keeps its own, though a task may take one activation to another.
+    pub(crate) fn home(&self) -> CoreId {
+        match self.key {
+            Key::Interrupt(core, _) => core,
+            _ => self.core,
+        }
+    }
+
     /// Whether it may not sleep. A handler that a framework calls a task is not counted.
     pub(crate) fn is_handler(&self) -> bool {
         matches!(self.key, Key::Interrupt(_, Interrupt::Named(_) | Interrupt::Numbered(_)))
+            || self.is_firmware()
+    }
+
+    pub(crate) fn is_firmware(&self) -> bool {
+        matches!(self.key, Key::Interrupt(_, Interrupt::Firmware(_)))
     }
 
     /// Whether an interrupt starts it, be it called a handler or a task.
@@ -181,6 +195,8 @@ impl Context {
     pub(crate) fn kind(&self, catalog: &Catalog) -> SubjectKind {
         if self.is_unknown() {
             SubjectKind::Unknown
+        } else if self.is_firmware() {
+            SubjectKind::Firmware
         } else if self.is_handler() {
             SubjectKind::Interrupt
         } else if catalog[self.core].is_lane {

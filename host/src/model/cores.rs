@@ -2,6 +2,7 @@
 
 use super::awakenings::Wakefulness;
 use super::contexts::{ContextId, Frame};
+use super::masking::Masking;
 use super::rows::{Activity, Moment};
 use crate::trace::catalog::{Catalog, CoreId, NameId};
 use crate::trace::event::Nanos;
@@ -99,6 +100,7 @@ pub(crate) struct CoreState {
 
     pub(crate) sleeps: Sleeps,
     pub(super) wakefulness: Wakefulness,
+    pub(super) masking: Masking,
     /// The boot stage that it is in.
     pub(crate) stage: Option<NameId>,
 

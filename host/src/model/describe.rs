@@ -3,7 +3,7 @@
 use super::contexts::ContextId;
 use super::rows::{Condition, Interval};
 use super::view::View;
-use crate::trace::catalog::CoreId;
+use crate::trace::catalog::{CoreId, Role};
 use crate::trace::event::{CycleEdge, Event, Kind, ObjectChange, Reason, SpinStep};
 use crate::trace::subject::SubjectKind;
 use std::borrow::Cow;
@@ -16,6 +16,7 @@ pub(crate) fn describe<'a>(
 ) -> Option<(&'static str, Cow<'a, str>)> {
     let at = |kind, site| (kind, catalog.site_name(site).into());
     let was_nested = context.is_some_and(|context| contexts[context].state.is_nested);
+    let is_firmware = context.is_some_and(|context| contexts[context].is_firmware());
     let is_task =
         context.is_some_and(|context| contexts[context].kind(catalog) == SubjectKind::Task);
     let context = || context.map(|context| contexts.name(context, catalog)).unwrap_or_default();
@@ -24,8 +25,17 @@ pub(crate) fn describe<'a>(
     let either =
         |is_first, [first, second]: [&'static str; 2]| if is_first { first } else { second };
     Some(match event.kind {
-        Kind::Begin(site) => at("span_begin", site),
-        Kind::End(site) => at("span_end", site),
+        Kind::Begin(site) => at(edges(catalog[site].role)[0], site),
+        Kind::End(site) => at(edges(catalog[site].role)[1], site),
+        Kind::Enter { .. } | Kind::Exit { .. } if is_firmware => (
+            either(matches!(event.kind, Kind::Enter { .. }), ["firmware_enter", "firmware_exit"]),
+            context(),
+        ),
+        Kind::UserMode(is_user) => (either(is_user, ["enter_user", "enter_kernel"]), context()),
+        Kind::InterruptsOff(caller) => ("interrupts_off", catalog[catalog[caller].function].into()),
+        Kind::InterruptsOn { .. } => ("interrupts_on", "".into()),
+        Kind::LockCaller(caller) => ("lock_caller", catalog[catalog[caller].function].into()),
+        Kind::EmulatedReads { .. } => ("emulated_reads", "".into()),
         Kind::Suspend(site, _) => at("span_suspend", site),
         Kind::Resume(site, _) => at("span_resume", site),
         Kind::Instant(site) => at("instant", site),
@@ -91,6 +101,15 @@ pub(crate) fn describe<'a>(
     })
 }
 
+/// The kinds of the two edges of a span.
+fn edges(role: Role) -> [&'static str; 2] {
+    match role {
+        Role::SystemCall => ["system_call_enter", "system_call_exit"],
+        Role::Exception => ["exception_enter", "exception_exit"],
+        _ => ["span_begin", "span_end"],
+    }
+}
+
 /// What [`describe`] calls the event, but with the id of a task whose name another has had too.
 pub(crate) fn label<'a>(
     view: &View<'a>,
@@ -99,7 +118,9 @@ pub(crate) fn label<'a>(
     name: Cow<'a, str>,
 ) -> Cow<'a, str> {
     match (&event.kind, event.kind.task(), context) {
-        (Kind::Exit { .. } | Kind::Cycle(_), _, Some(context)) => view.label(context),
+        (Kind::Exit { .. } | Kind::Cycle(_) | Kind::UserMode(_), _, Some(context)) => {
+            view.label(context)
+        }
         (_, Some(task), _) => view.contexts.names.label(event.core, task, view.catalog),
         _ => name,
     }

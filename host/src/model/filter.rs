@@ -99,6 +99,7 @@ impl Sieve {
         rows.messages.retain(|row| {
             keeps(row.core, row.sender) || row.receiver.is_some_and(|own| keeps(row.core, own))
         });
+        rows.masked.retain(|row| self.keeps_core(view, row.core));
         rows.awakenings.retain(|row| self.keeps_core(view, row.core));
     }
 

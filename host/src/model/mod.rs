@@ -13,6 +13,7 @@ mod futures;
 mod gaps;
 pub(crate) mod locks;
 mod machine;
+mod masking;
 mod messages;
 pub(crate) mod names;
 mod spans;

@@ -54,7 +54,9 @@ impl Names {
         catalog: &'a Catalog,
     ) -> Cow<'a, str> {
         match interrupt {
-            Interrupt::Named(name) | Interrupt::Task(name) => catalog[name].into(),
+            Interrupt::Named(name) | Interrupt::Task(name) | Interrupt::Firmware(name) => {
+                catalog[name].into()
+            }
             Interrupt::Numbered(number) => {
                 match self.interrupts.get(&(catalog[core].device, number)) {
                     Some(&name) => catalog[name].into(),

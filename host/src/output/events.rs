@@ -98,6 +98,10 @@ impl<'a> Line<'a> {
             }
             Kind::Allocate { address, size, .. } => args
                 .extend([("address".into(), (*address).into()), ("size".into(), (*size).into())]),
+            &Kind::EmulatedReads { count, nanos } => {
+                args.extend([("count".into(), count.into()), ("ns".into(), nanos.into())])
+            }
+            Kind::Sample { is_late: true, .. } => _ = args.insert("late".into(), true.into()),
             Kind::Free(address) => _ = args.insert("address".into(), (*address).into()),
             Kind::Fault(fault) => {
                 let Fault { pc, address, function, file, line, .. } = (**fault).clone();
@@ -130,7 +134,10 @@ impl<'a> Line<'a> {
             args,
             domain: site.and_then(|site| site.domain).map(|domain| &catalog[domain]),
             source: match event.kind {
-                Kind::Sample { frame, .. } | Kind::Allocate { caller: Some(frame), .. } => {
+                Kind::Sample { frame, .. }
+                | Kind::InterruptsOff(frame)
+                | Kind::LockCaller(frame)
+                | Kind::Allocate { caller: Some(frame), .. } => {
                     catalog[frame].source.map(|own| &catalog[own])
                 }
                 _ => site.and_then(|site| site.source.as_deref()),

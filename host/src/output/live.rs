@@ -181,6 +181,7 @@ impl Output for Live {
                         begin,
                         end: view.window.clip(end),
                         idler: None,
+                        is_user: false,
                     },
                 );
             }

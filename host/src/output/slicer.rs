@@ -8,7 +8,7 @@ use super::{Output, Sink};
 use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
 use crate::model::describe::{describe, interval_name};
-use crate::model::rows::{Activity, Condition, Interval, Row, Rows, Running, Span, WakeUp};
+use crate::model::rows::{Activity, Condition, Interval, Masked, Row, Rows, Running, Span, WakeUp};
 use crate::model::view::{ClosedRun, View};
 use crate::trace::args::Args;
 use crate::trace::catalog::{CoreId, FrameId, NameId, entry};
@@ -101,6 +101,8 @@ impl<T: Timeline> Slicer<T> {
             TrackKind::Group if self.run == 0 => catalog[core].name.clone(),
             TrackKind::Group => format!("{}, run {}", catalog[core].name, self.run),
             TrackKind::Activity => "running".into(),
+            TrackKind::UserMode => "user mode".into(),
+            TrackKind::Masked => "interrupts off".into(),
             TrackKind::Stages => "boot stage".into(),
             TrackKind::Spans(context, 0) => contexts.label(context, catalog).into(),
             TrackKind::Spans(context, extra) => {
@@ -281,6 +283,21 @@ impl<T: Timeline> Slicer<T> {
             view,
             Slice { origin, ..Slice::plain(track, Category::Activity, &name, begin, end) },
         );
+        if running.is_user {
+            let track = self.track(view, running.core, TrackKind::UserMode);
+            self.write(view, Slice::plain(track, Category::State, &name, begin, end));
+        }
+    }
+
+    fn masked(&mut self, view: &View, &Masked { core, caller, begin, end, .. }: &Masked) {
+        let (track, name) = (
+            self.track(view, core, TrackKind::Masked),
+            &view.catalog[view.catalog[caller].function],
+        );
+        self.write(
+            view,
+            Slice::plain(track, Category::State, name, self.place(begin), self.place(end)),
+        );
     }
 
     fn span(&mut self, view: &View, rows: &Rows, span: &Span) {
@@ -393,6 +410,7 @@ impl<T: Timeline> Output for Slicer<T> {
                 Row::Running(running) => self.running(view, running),
                 Row::Span(span) => self.span(view, rows, span),
                 Row::Interval(interval) => self.interval(view, interval),
+                Row::Masked(masked) if masked.begin < masked.end => self.masked(view, masked),
                 Row::Activation(own) if own.complete => self.timeline.moment(
                     Moment::Activation(own.context),
                     self.place(own.release),

@@ -14,6 +14,10 @@ pub(super) enum TrackKind {
     Group,
     /// What the core was running.
     Activity,
+    /// When it ran in user mode.
+    UserMode,
+    /// When it had its interrupts off.
+    Masked,
     Stages,
     /// A context's spans; from 1 on, the extra tracks.
     Spans(ContextId, u32),
@@ -38,10 +42,12 @@ impl TrackKind {
         match self {
             Self::Stages => -1,
             Self::Group | Self::Activity => 0,
-            Self::Spans(context, extra) => 5 * context.0 as i32 + 1 + i32::from(extra > 0),
-            Self::Waits(context) => 5 * context.0 as i32 + 3,
-            Self::Inheritance(context) => 5 * context.0 as i32 + 4,
-            Self::Samples(context) => 5 * context.0 as i32 + 5,
+            Self::UserMode => 1,
+            Self::Masked => 2,
+            Self::Spans(context, extra) => 5 * context.0 as i32 + 3 + i32::from(extra > 0),
+            Self::Waits(context) => 5 * context.0 as i32 + 5,
+            Self::Inheritance(context) => 5 * context.0 as i32 + 6,
+            Self::Samples(context) => 5 * context.0 as i32 + 7,
             Self::Lock(_) => i32::MAX - 1,
             Self::Counter(_) | Self::Queue(_) => i32::MAX,
         }

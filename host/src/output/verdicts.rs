@@ -12,6 +12,9 @@ use std::fmt::Write;
 
 const NAME_WIDTH: usize = 48;
 const DOUBTS_SHOWN: usize = 5;
+const CAUSES_NAMED: usize = 3;
+/// A comparison shows all that is slower, and so many rows of each other sort.
+const ROWS_BESIDE_CAUSES: usize = 5;
 
 /// A table between a headline and notes.
 pub(crate) struct Report {
@@ -57,7 +60,10 @@ impl Report {
         let is_explainable = |budget: &&Judged| {
             budget.verdict == Verdict::Fail
                 && budget.unit == Unit::Time
-                && !matches!(budget.kind, BudgetKind::Flow | BudgetKind::Boot)
+                && !matches!(
+                    budget.kind,
+                    BudgetKind::Flow | BudgetKind::Boot | BudgetKind::InterruptsOff
+                )
         };
         notes.extend(check.budgets.iter().find(is_explainable).map(|budget| {
             format!(
@@ -75,7 +81,7 @@ impl Report {
         }
     }
 
-    /// Without `all_rows`, what is the same is only counted.
+    /// Without `all_rows`, it leads with the causes, and only counts most of the rest.
     pub(crate) fn of_diff(diff: &Diff, all_rows: bool) -> Self {
         let threshold = format!("{}%", (diff.threshold * 1e8).round() / 1e6);
         let headline = match (&diff.new_fault, diff.regression) {
@@ -86,7 +92,8 @@ impl Report {
             (_, true) if let Some(boot) = &diff.boot => {
                 format!("REGRESSION: {}", boot_change(boot, diff))
             }
-            (_, true) => format!("REGRESSION: something is slower by more than {threshold}"),
+            (_, true) if let Some(causes) = causes(diff) => format!("REGRESSION: {causes}"),
+            (_, true) => format!("REGRESSION: a load is higher by more than {threshold}"),
             _ if diff.doubts.is_empty() => format!("No regression past {threshold}"),
             _ => "INCONCLUSIVE: no regression shows, but one may be hidden".into(),
         };
@@ -112,9 +119,20 @@ impl Report {
             let names = [word(item.change), subject(item.kind, &item.name), figure.into()];
             names.into_iter().chain(means).chain([ratio, rates]).collect()
         };
-        let shown = |item: &&Item| all_rows || item.change != Change::Same;
-        let mut rows: Vec<_> = diff.items.iter().filter(shown).map(row).collect();
-        let hidden = diff.items.len() - rows.len();
+        let room = |change| match change {
+            _ if all_rows => usize::MAX,
+            Change::Slower => usize::MAX,
+            Change::Same => 0,
+            _ => ROWS_BESIDE_CAUSES,
+        };
+        let of_a_change = diff.items.chunk_by(|a, b| a.change == b.change);
+        let mut rows: Vec<_> = of_a_change
+            .flat_map(|items| items.iter().take(room(items[0].change)))
+            .map(row)
+            .collect();
+        let unchanged =
+            diff.items.iter().filter(|item| item.change == Change::Same && !all_rows).count();
+        let mut hidden = diff.items.len() - rows.len() - unchanged;
         rows.extend(diff.cores.iter().map(|core| {
             let [old, new] = [core.old, core.new].map(|load| load.map_or("-".into(), share));
             let points = core
@@ -131,7 +149,11 @@ impl Report {
                 String::new(),
             ]
         }));
-        rows.extend(resource_and_profile_rows(diff));
+        for mut others in resource_and_profile_rows(diff) {
+            hidden += others.len().saturating_sub(room(Change::Follows));
+            others.truncate(room(Change::Follows));
+            rows.extend(others);
+        }
         let mut notes = vec![match &diff.boot {
             Some(_) => format!(
                 "A change counts if it is over {threshold} of the old time, and a fifth of that of the whole boot."
@@ -147,9 +169,19 @@ impl Report {
                 duration(boot.new_ns)
             )
         }));
+        let [old, new] = diff.captures;
+        if old + new > 2 {
+            notes.push(format!("It must also stand out from the spread between the {old} old captures and the {new} new."));
+        }
+        notes.extend((hidden > 0).then(|| {
+            format!(
+                "Smaller changes that are no cause: {}, which --all shows.",
+                grouped(hidden as u64)
+            )
+        }));
         notes.extend(
-            (hidden > 0)
-                .then(|| format!("Unchanged: {}, which --all shows.", grouped(hidden as u64))),
+            (unchanged > 0)
+                .then(|| format!("Unchanged: {}, which --all shows.", grouped(unchanged as u64))),
         );
         notes.extend(
             diff.doubts.iter().take(DOUBTS_SHOWN).map(|doubt| format!("In doubt: {doubt}.")),
@@ -181,7 +213,7 @@ impl Report {
 
     pub(crate) fn markdown(&self) -> String {
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let mut text = format!("**{}**\n\n", self.headline);
+        let mut text = format!("**{}**\n\n", escaped(&self.headline, "&<>|`*_[]\\~@#$"));
         text += &line(self.header.iter().map(|&title| title.into()).collect());
         text += &line(
             (0..self.header.len())
@@ -201,7 +233,7 @@ impl Report {
 }
 
 /// These tell what has changed, and are no part of the verdict.
-fn resource_and_profile_rows(diff: &Diff) -> impl Iterator<Item = Vec<String>> {
+fn resource_and_profile_rows(diff: &Diff) -> [Vec<Vec<String>>; 2] {
     let figures = diff.figures.iter().map(|own| {
         let [old, new] = [own.old, own.new].map(writer(own.unit));
         let word = if own.new > own.old { "higher" } else { "lower" };
@@ -237,7 +269,20 @@ fn resource_and_profile_rows(diff: &Diff) -> impl Iterator<Item = Vec<String>> {
             String::new(),
         ]
     });
-    figures.chain(shares)
+    [figures.collect(), shares.collect()]
+}
+
+/// The first few things that are slower. `None` if only a load is.
+fn causes(diff: &Diff) -> Option<String> {
+    let slower = diff.items.iter().take_while(|item| item.change == Change::Slower);
+    let cause = |item: &Item| {
+        let by = item.ratio.map_or(String::new(), |ratio| format!(" by {:.1}%", ratio * 100.0));
+        format!("{} is slower{by}", subject(item.kind, &item.name))
+    };
+    let mut causes: Vec<_> = slower.clone().take(CAUSES_NAMED).map(cause).collect();
+    let rest = slower.count() - causes.len();
+    causes.extend((rest > 0).then(|| format!("{} more are too", grouped(rest as u64))));
+    (!causes.is_empty()).then(|| causes.join("; "))
 }
 
 fn writer(unit: Unit) -> fn(f64) -> String {

@@ -4,6 +4,7 @@ use super::Options;
 use super::devices::{Alignment, Devices};
 use crate::error::{Error, Result};
 use crate::input::Container;
+use crate::read::native::Elf;
 use crate::read::relabel::Relabeller;
 use crate::read::{self, InputFormat, Reader, Settings};
 use crate::trace::catalog::{Catalog, News};
@@ -114,7 +115,7 @@ impl<S: BatchSink> Reading<S> {
             max_lag,
             events: Vec::new(),
             batch: Vec::new(),
-            relabeller: Relabeller::new(options.group_by.clone()),
+            relabeller: Relabeller::new(options.group_by.clone(), options.elves.clone()),
             growth: Growth::from_now(),
             sink,
         }
@@ -125,11 +126,29 @@ impl<S: BatchSink> Reading<S> {
         if let Some(devices) = &mut self.devices {
             self.batch.push(devices.finish(&mut self.catalog));
         }
+        self.warn_of_unused_elves();
         self.hand_on()?;
         let mut declared: Vec<_> = self.readers().flat_map(|reader| reader.declared()).collect();
         declared.sort_unstable();
         let has_lost_link = self.inputs.iter().any(|input| input.was_lost);
         Ok((self.sink, InputEnd { declared, has_lost_link }))
+    }
+
+    fn warn_of_unused_elves(&mut self) {
+        let is_used = |elf: &&Elf| {
+            self.readers().any(|reader| reader.uses(elf))
+                || self.relabeller.uses(elf, &self.catalog)
+        };
+        let unused = self.inputs[0].settings.elves.iter().filter(|elf| !is_used(elf));
+        let unused: Vec<_> = unused.map(|elf| elf.label.as_str()).collect();
+        if !unused.is_empty() {
+            let message = format!(
+                "nothing in the capture is of {}. A firmware's ELF must be of the very build, and a user \
+                 program's must have the file name of some task's image",
+                unused.join(" or ")
+            );
+            self.catalog.warnings.add(Code::UNUSED_ELF, || message);
+        }
     }
 
     /// `arrival` is when the bytes reached the host, if that is known.

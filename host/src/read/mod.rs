@@ -5,6 +5,7 @@ mod boot_log;
 pub(crate) mod ctf;
 mod foreign;
 mod ftrace;
+mod late_samples;
 mod lines;
 pub(crate) mod native;
 mod refusals;
@@ -56,6 +57,11 @@ pub(crate) trait Reader {
     /// The events that have arrived so far, and those known to be lost.
     fn counts(&self) -> (u64, u64) {
         (0, 0)
+    }
+
+    /// Whether `elf` may have named anything of this input.
+    fn uses(&self, _elf: &Elf) -> bool {
+        true
     }
 
     /// The kind and the name of all that the traced program is known to have, whether or not it ran.

@@ -1,6 +1,10 @@
-//! Gives their sites to the spans whose names are not in their own events: a timer's callback, and
-//! a span that `--group-by` splits. It is done here since only the readers may add to the catalog.
+//! Names what an event does not name itself: a timer's callback, a span that `--group-by` splits, and
+//! a sample of user mode or one that came late. It is done here since only the readers may add to the
+//! catalog, and since it needs the events of all cores in order.
 
+use super::late_samples::LateSamples;
+use super::native::Elf;
+use super::native::user_code::UserCode;
 use crate::trace::catalog::{Catalog, SiteId};
 use crate::trace::event::{Event, Kind, Topics};
 use crate::trace::objects::{Objects, Place};
@@ -12,21 +16,47 @@ pub(crate) struct Relabeller {
     objects: Objects,
     /// The site of each callback that is running. It may delete its timer, and so that timer's name.
     callbacks: FxHashMap<Place, SiteId>,
+    user_code: UserCode,
+    late_samples: LateSamples,
 }
 
 impl Relabeller {
-    pub(crate) fn new(group_by: Option<String>) -> Self {
-        Self { group_by, objects: Objects::default(), callbacks: FxHashMap::default() }
+    pub(crate) fn new(group_by: Option<String>, elves: Vec<Elf>) -> Self {
+        Self {
+            group_by,
+            objects: Objects::default(),
+            callbacks: FxHashMap::default(),
+            user_code: UserCode::new(elves),
+            late_samples: LateSamples::default(),
+        }
     }
 
     pub(crate) fn relabel(&mut self, events: &mut [Event], catalog: &mut Catalog) {
         for event in events {
-            if event.kind.topic().has_any_of(Topics::UNCOUNTED | Topics::OBJECT | Topics::TIMER) {
+            let topic = event.kind.topic();
+            if topic.has_any_of(Topics::TRACEPOINTS) {
+                if let (Some(label), &Kind::Begin(site)) = (&self.group_by, &event.kind) {
+                    event.kind = Kind::Begin(group(site, label, event, catalog).unwrap_or(site));
+                }
+                continue;
+            }
+            if topic.has_any_of(Topics::UNCOUNTED | Topics::TASK | Topics::SAMPLE) {
+                self.user_code.follow(event, catalog);
+            }
+            if topic.has_any_of(Topics::UNCOUNTED | Topics::MASKING | Topics::SAMPLE)
+                || matches!(event.kind, Kind::Idle(_))
+            {
+                self.late_samples.follow(event, catalog);
+            }
+            if topic.has_any_of(Topics::UNCOUNTED | Topics::OBJECT | Topics::TIMER) {
                 self.follow_object(event, catalog);
-            } else if let (Some(label), &Kind::Begin(site)) = (&self.group_by, &event.kind) {
-                event.kind = Kind::Begin(group(site, label, event, catalog).unwrap_or(site));
             }
         }
+    }
+
+    /// Whether any task has had `elf` as its image.
+    pub(crate) fn uses(&self, elf: &Elf, catalog: &Catalog) -> bool {
+        self.user_code.uses(elf, catalog)
     }
 
     fn follow_object(&mut self, event: &mut Event, catalog: &mut Catalog) {
@@ -41,7 +71,10 @@ impl Relabeller {
                 self.callbacks.extend(is_begin.then_some((place, site)));
                 event.kind = if is_begin { Kind::Begin(site) } else { Kind::End(site) };
             }
-            Kind::RunEnd(_) => *self = Self::new(self.group_by.take()),
+            Kind::RunEnd(_) => {
+                self.objects = Objects::default();
+                self.callbacks.clear();
+            }
             _ => self.objects.follow(event, catalog),
         }
     }

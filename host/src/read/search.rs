@@ -5,6 +5,7 @@
 //! there on the bytes also go to a temporary file. That is read only if tracecore's own reader has
 //! found no packet by the end, since one image of RAM may hold both tools' buffers.
 
+use super::native::Elf;
 use super::temporary::cannot_spill;
 use super::{Reader, Settings, ftrace, native, refusals, systemview};
 use crate::error::{Error, Result};
@@ -201,6 +202,10 @@ impl Reader for Search {
 
     fn counts(&self) -> (u64, u64) {
         self.reader.counts()
+    }
+
+    fn uses(&self, elf: &Elf) -> bool {
+        self.reader.uses(elf)
     }
 
     fn declared(&self) -> Vec<(SubjectKind, String)> {

@@ -24,6 +24,9 @@ impl NameId {
     pub(crate) const ERROR: Self = Self(2);
     /// The label that marks the end of a future which was dropped before it finished.
     pub(crate) const DROPPED: Self = Self(3);
+    /// The labels of a system call's result, and of the address that an exception concerns.
+    pub(crate) const RESULT: Self = Self(4);
+    pub(crate) const ADDRESS: Self = Self(5);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -55,7 +58,7 @@ pub(crate) struct Site {
     /// `file:line`.
     pub(crate) source: Option<String>,
     pub(crate) role: Role,
-    /// The site that `--group-by` has split it from, or else itself.
+    /// The site that its spans' ends have. That is itself, unless `--group-by` has split it from another, or it is a trap.
     pub(crate) whole: SiteId,
 }
 
@@ -68,6 +71,15 @@ pub(crate) enum Role {
     Bus,
     /// Its instants measure what an event costs.
     Probe,
+    /// Its spans are traps. All of one role end at one site, since an end does not say which trap it is of.
+    SystemCall,
+    Exception,
+}
+
+impl Role {
+    pub(crate) fn is_trap(self) -> bool {
+        matches!(self, Self::SystemCall | Self::Exception)
+    }
 }
 
 /// Where events happen: a CPU, or a thread that an operating system preempts unseen.
@@ -94,6 +106,7 @@ pub(crate) struct Remarks {
     /// Whether any site has each of these roles.
     pub(crate) has_buses: bool,
     pub(crate) has_probes: bool,
+    pub(crate) has_traps: bool,
 }
 
 /// What has been added to a catalog or changed in it.
@@ -146,7 +159,9 @@ impl Catalog {
     pub(crate) fn new() -> Self {
         // They are not in `name_ids`, so that a user's label of the same spelling is no flow.
         Self {
-            names: vec!["flow_start".into(), "flow_end".into(), "error".into(), "dropped".into()],
+            names: ["flow_start", "flow_end", "error", "dropped", "result", "address"]
+                .map(Arc::from)
+                .into(),
             ..Self::default()
         }
     }
@@ -233,6 +248,17 @@ impl Catalog {
         *self.named_sites.entry(key).or_insert(site)
     }
 
+    /// The site of the traps of this `role` and `name`. With no name, it is the one at which they all end.
+    pub(crate) fn trap(&mut self, role: Role, name: Option<&str>) -> SiteId {
+        let domain = if role == Role::SystemCall { "system call" } else { "exception" };
+        let [site, whole] = [name.unwrap_or(domain), domain].map(|own| self.site(own, domain));
+        if self[site].role != role {
+            self.remarks.has_traps = true;
+            self.describe_site(site, Site { role, whole, ..self[site].clone() });
+        }
+        site
+    }
+
     /// The part of `site` that is called `name`.
     pub(crate) fn group(&mut self, site: SiteId, name: &str) -> SiteId {
         let key = (site, self.name(name));
@@ -240,8 +266,13 @@ impl Catalog {
             return group;
         }
         let group = self.add_site(name, self[site].domain);
-        self.sites[group.0 as usize].source = self[site].source.clone();
-        self.sites[group.0 as usize].whole = site;
+        let Site { source, whole, role, .. } = self[site].clone();
+        let own = &mut self.sites[group.0 as usize];
+        own.source = source;
+        own.whole = whole;
+        if role.is_trap() {
+            own.role = role;
+        }
         self.remarks.has_groups = true;
         *self.groups.entry(key).or_insert(group)
     }

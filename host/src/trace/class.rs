@@ -1,12 +1,13 @@
 //! The classes of event that firmware can switch off.
 
-use super::event::{Kind, ObjectChange};
+use super::catalog::Catalog;
+use super::event::{Interrupt, Kind, ObjectChange};
 use serde::{Deserialize, Serialize};
 use tracecore_wire::{Context, event_class};
 
 /// Events of one kind that come from a kernel's hooks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 #[repr(u8)]
 #[allow(missing_docs, reason = "each is what its name says")]
@@ -18,16 +19,33 @@ pub enum Class {
     Spinlocks = event_class::SPINLOCKS,
     Heap = event_class::HEAP,
     Samples = event_class::SAMPLES,
+    Traps = event_class::TRAPS,
+    InterruptsOff = event_class::INTERRUPTS_OFF,
+    Callers = event_class::CALLERS,
+    Firmware = event_class::FIRMWARE,
 }
 
 impl Class {
     const ALL: [Self; event_class::COUNT] = {
         use Class::*;
-        [Scheduler, Interrupts, Queues, Locks, Spinlocks, Heap, Samples]
+        [
+            Scheduler,
+            Interrupts,
+            Queues,
+            Locks,
+            Spinlocks,
+            Heap,
+            Samples,
+            Traps,
+            InterruptsOff,
+            Callers,
+            Firmware,
+        ]
     };
 
     /// `None` for an event that is always recorded, and for an exit, which ends a handler or a poll.
-    pub(crate) fn of(kind: &Kind) -> Option<Self> {
+    /// Nor has an entry into firmware a class here, since its exit is recorded whatever is switched meanwhile.
+    pub(crate) fn of(kind: &Kind, catalog: &Catalog) -> Option<Self> {
         use Kind::*;
         use ObjectChange::{FailedSend, Reset, Signalled, Timeout};
         Some(match kind {
@@ -36,12 +54,17 @@ impl Class {
             }
             TaskReady(_) | TaskNotify(_) | TaskWait(..) | AnnouncedWait(..) => Self::Scheduler,
             Cycle(_) | Object(Timeout, _) => Self::Scheduler,
+            Enter { interrupt: Interrupt::Firmware(_), .. } => return None,
             Enter { .. } => Self::Interrupts,
             Queue { .. } | Object(FailedSend | Reset | Signalled, _) => Self::Queues,
             Mutex { .. } => Self::Locks,
             Spin(..) => Self::Spinlocks,
             Allocate { .. } | Free(_) => Self::Heap,
-            Sample { .. } => Self::Samples,
+            Sample { .. } | UserSample(_) => Self::Samples,
+            UserMode(_) => Self::Traps,
+            &Begin(site) | &End(site) if catalog[site].role.is_trap() => Self::Traps,
+            InterruptsOff(_) | InterruptsOn { .. } => Self::InterruptsOff,
+            LockCaller(_) => Self::Callers,
             _ => return None,
         })
     }
@@ -60,18 +83,22 @@ impl Class {
             Self::Spinlocks => "spinlocks",
             Self::Heap => "heap",
             Self::Samples => "samples",
+            Self::Traps => "traps",
+            Self::InterruptsOff => "interrupts_off",
+            Self::Callers => "callers",
+            Self::Firmware => "firmware",
         }
     }
 }
 
 /// A set of classes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Classes(u8);
+pub(crate) struct Classes(u16);
 
 impl Classes {
     /// Those that a packet's `context` says are off.
     pub(crate) fn off_in(context: u32) -> Self {
-        Self((context >> Context::CLASSES_OFF_SHIFT) as u8 & ((1 << event_class::COUNT) - 1))
+        Self((context >> Context::CLASSES_OFF_SHIFT) as u16 & ((1 << event_class::COUNT) - 1))
     }
 
     pub(crate) fn has(self, class: Class) -> bool {

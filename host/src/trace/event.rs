@@ -111,10 +111,31 @@ pub(crate) enum Kind {
         size: u64,
     },
     Free(u64),
-    /// With `is_in_sampler`, the innermost handler is the sampler's own, and the sample is of what it interrupted.
     Sample {
-        frame: FrameId,
+        /// The innermost handler is the sampler's own, and the sample is of what that interrupted.
         is_in_sampler: bool,
+        /// It fell due while interrupts were off, and `frame` is the caller that had masked them.
+        is_late: bool,
+        frame: FrameId,
+        pc: u64,
+    },
+    /// Of the running task's own program. `read::relabel` makes it a `Sample`, by that task's image.
+    UserSample(u64),
+    /// The running task goes to user mode, or leaves it.
+    UserMode(bool),
+    /// The core masks its interrupts, for this caller.
+    InterruptsOff(FrameId),
+    /// They come on again: exactly at `address` when a trap returns there, and else beside it.
+    InterruptsOn {
+        address: u64,
+        is_exact: bool,
+    },
+    /// Of the next lock that the running context takes.
+    LockCaller(FrameId),
+    /// Firmware has emulated so many reads of a counter since it last told of any.
+    EmulatedReads {
+        count: u32,
+        nanos: u64,
     },
     StageBegin(Box<NewStage>),
     StageEnd,
@@ -164,6 +185,12 @@ pub(crate) enum Kind {
     Close,
     /// A repeat is for a host that attached late, and says nothing of when the name was given.
     TaskName {
+        task: u64,
+        name: NameId,
+        is_repeat: bool,
+    },
+    /// The program that the task runs in user mode. A repeat is as for a name.
+    ImageName {
         task: u64,
         name: NameId,
         is_repeat: bool,
@@ -251,17 +278,20 @@ impl Kind {
             }
             TaskWait(..) | AnnouncedWait(..) => Topics::WAIT,
             Queue { .. } => Topics::QUEUE,
-            Mutex { .. } | Spin(..) => Topics::LOCK,
+            Mutex { .. } | Spin(..) | LockCaller(_) => Topics::LOCK,
+            UserMode(_) => Topics::OTHER,
+            InterruptsOff(_) | InterruptsOn { .. } => Topics::MASKING,
+            EmulatedReads { .. } => Topics::EMULATION,
             Object(..) => Topics::OBJECT,
             Allocate { .. } | Free(_) | StackLeft { .. } => Topics::MEMORY,
-            Sample { .. } => Topics::SAMPLE,
+            Sample { .. } | UserSample(_) => Topics::SAMPLE,
             StageBegin(_) | StageEnd | Fault(_) | Trigger => Topics::MILESTONE,
             State { .. } | Gap { .. } | ClassSwitched { .. } | Flush | Close => Topics::UNCOUNTED,
             TaskLeave | TaskMayBlock | TaskWasWoken(_) | Cut(_) => Topics::UNCOUNTED,
             TaskName { .. } | InterruptName(..) | ObjectName { .. } | ObjectIs(..) => {
                 Topics::UNCOUNTED
             }
-            TaskWaking { .. } | ObjectSymbol(..) => Topics::UNCOUNTED,
+            TaskWaking { .. } | ObjectSymbol(..) | ImageName { .. } => Topics::UNCOUNTED,
             Console(_) | Introduction(_) | RunEnd(_) => Topics::UNCOUNTED,
         }
     }
@@ -269,7 +299,7 @@ impl Kind {
 
 /// A set of topics. Each event has one, so that an analysis can ask for only those that it needs.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Topics(u16);
+pub(crate) struct Topics(u32);
 
 impl Topics {
     pub(crate) const BEGINNING: Self = Self(1);
@@ -293,6 +323,8 @@ impl Topics {
     pub(crate) const END: Self = Self(1 << 14);
     /// The model adds this to the topic of an event that may start or end a flow.
     pub(crate) const FLOW: Self = Self(1 << 15);
+    pub(crate) const MASKING: Self = Self(1 << 16);
+    pub(crate) const EMULATION: Self = Self(1 << 17);
     pub(crate) const TRACEPOINTS: Self =
         Self(Self::BEGINNING.0 | Self::END.0 | Self::INSTANT.0 | Self::COUNTER.0);
 
@@ -363,7 +395,7 @@ pub(crate) struct Number(pub(crate) Numbering, pub(crate) u16);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Numbering {
-    Firmware,
+    Application,
     CortexM,
     RiscV,
 }
@@ -374,6 +406,8 @@ pub(crate) enum Interrupt {
     /// It is a task, which only its name identifies.
     Task(NameId),
     Numbered(Number),
+    /// Firmware beneath the kernel handles it.
+    Firmware(NameId),
     /// Its entry was lost.
     Unknown,
 }

@@ -13,6 +13,8 @@ pub enum SubjectKind {
     Task,
     /// An interrupt's handler.
     Interrupt,
+    /// A trap that firmware beneath the kernel handles.
+    Firmware,
     /// A thread of a hosted program, whose time on a CPU is not known.
     Thread,
     /// A context whose entry was not recorded.
@@ -27,6 +29,7 @@ impl SubjectKind {
             Self::Span => "span",
             Self::Task => "task",
             Self::Interrupt => "interrupt",
+            Self::Firmware => "firmware",
             Self::Thread => "thread",
             Self::Unknown => "unknown",
         }

@@ -80,10 +80,15 @@ impl Code {
     pub(crate) const TOO_MANY_WINDOWS: Self = Self::note("too_many_windows");
     pub(crate) const UNALIGNED: Self = Self::note("cores_not_aligned");
     pub(crate) const UNKNOWN_RECORDS: Self = Self::note("unknown_records");
+    pub(crate) const UNUSED_ELF: Self = Self::note("unused_elf");
     pub(crate) const WORK_WHILE_IDLE: Self = Self::note("work_while_idle");
 
+    pub(crate) fn is_of(self, warning: &Warning) -> bool {
+        warning.code == self.name
+    }
+
     pub(crate) fn is_among(self, warnings: &[Warning]) -> bool {
-        warnings.iter().any(|warning| warning.code == self.name)
+        warnings.iter().any(|warning| self.is_of(warning))
     }
 
     const fn doubt(name: &'static str) -> Self {

@@ -83,10 +83,12 @@ impl Recording {
     /// Options with the program's names.
     pub fn options(&self) -> Options {
         let mut options = Options::default();
-        for path in [self.elf.clone(), self.elf.with_file_name(examples::FIRST_STAGE)] {
-            options.elves.extend(
-                fs::read(path).ok().map(|contents| Elf::parse("firmware.elf", contents).unwrap()),
-            );
+        let others = examples::other_elves(self.folder.path()).into_iter();
+        let others = others.map(|name| (self.elf.with_file_name(&name), name));
+        for (path, label) in [(self.elf.clone(), "firmware.elf".into())].into_iter().chain(others) {
+            options
+                .elves
+                .extend(fs::read(path).ok().map(|contents| Elf::parse(&label, contents).unwrap()));
         }
         options
     }

@@ -45,7 +45,7 @@ pub const FIRMWARE: [Example; 12] = [
 ];
 
 /// Each program, what is added to the names of its metrics, and the kind of loss that it means to have.
-const PROGRAMS: [(Example, &str, Option<&str>); 20] = [
+const PROGRAMS: [(Example, &str, Option<&str>); 21] = [
     (CORTEX_M4, "", None),
     (WIRE, "", None),
     (Example { features: "many", ..WIRE }, "_200_sites", None),
@@ -63,6 +63,7 @@ const PROGRAMS: [(Example, &str, Option<&str>); 20] = [
     (FROM_C, "", None),
     (CORTEX_M0, "_cortex_m0", None),
     (RISCV64, "_riscv64", None),
+    (Example { binary: "riscv64-traps", ..RISCV64 }, "_riscv64", None),
     (Example { features: "cortex-m4,full", ..CORTEX_M4 }, "", Some("dropped")),
     (Example { features: "cortex-m4,overwrite", ..CORTEX_M4 }, "_overwrite", Some("overwritten")),
     (Example { profile: "size-no-lto", ..CORTEX_M4 }, "_size_no_lto", None),

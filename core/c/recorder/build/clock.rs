@@ -25,6 +25,9 @@ const REFERENCE: Role = Role {
 pub fn declaration() -> Result<(String, String), String> {
     let kind = CLOCK.kind().ok_or(format!("set CLOCK to {KINDS}"))?;
     let clock = CLOCK.expression(&kind, is_on("STOPS_IN_SLEEP")?)?;
+    if is_on("BENEATH_KERNEL")? {
+        return Ok((beneath_kernel(&kind, &clock)?, String::new()));
+    }
     let exports = match kind.as_str() {
         "shared_systick" => {
             format!(
@@ -58,6 +61,17 @@ pub fn declaration() -> Result<(String, String), String> {
     }
     let reference = REFERENCE.expression(&reference, false)?;
     Ok((format!("tracecore::clock::Paired::new({clock}, {reference})"), exports))
+}
+
+fn beneath_kernel(kind: &str, time: &str) -> Result<String, String> {
+    let reads_time = ["mtime", "time"].contains(&kind) || setting("CLOCK_BITS").is_some_and(|bits| bits == "64");
+    if !reads_time || REFERENCE.kind().is_some() {
+        return Err("BENEATH_KERNEL follows the kernel to mcycle by itself. Give CLOCK mtime or another way to read `time`, and no REFERENCE".into());
+    }
+    if !setting("MEMORY").is_some_and(|memory| memory.eq_ignore_ascii_case("handed_over")) {
+        return Err(unused("BENEATH_KERNEL", "MEMORY handed_over"));
+    }
+    Ok(format!("tracecore::clock::riscv::BeneathKernel::new({time})"))
 }
 
 fn unused(option: &str, needed: &str) -> String {

@@ -11,6 +11,7 @@ macro_rules! export {
 }
 
 pub mod boot;
+mod kernel;
 mod links;
 mod run;
 mod scheduler;

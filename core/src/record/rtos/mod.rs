@@ -1,5 +1,5 @@
 //! What a scheduler can tell beside [`task_switch`](crate::task_switch) and
-//! [`task_ready`](crate::task_ready): polls, waits, priorities, objects, cycles and stacks.
+//! [`task_ready`](crate::task_ready): polls, waits, priorities, objects, cycles, stacks and traps.
 //!
 //! An *object* is a queue, a lock or the like. Its id is any number, such as its address.
 //!
@@ -11,14 +11,20 @@
 pub(crate) mod cycles;
 mod objects;
 mod stacks;
+pub(crate) mod traps;
 
 pub use cycles::{Cycle, cycle, cycle_met, cycle_missed};
 pub use objects::{
-    ObjectKind, mutex_lock, mutex_unlock, name_object, object_deleted, object_made,
-    object_signalled, queue_receive, queue_reset, queue_send, send_failed, spin_lock, spin_unlock,
-    spin_wait, timer_callback_begin, timer_callback_end, wait_timed_out,
+    ObjectKind, mutex_lock, mutex_lock_from, mutex_unlock, name_object, object_deleted,
+    object_made, object_signalled, queue_receive, queue_reset, queue_send, send_failed, spin_lock,
+    spin_lock_from, spin_unlock, spin_wait, timer_callback_begin, timer_callback_end,
+    wait_timed_out,
 };
 pub use stacks::{check_stacks, stack_left, unwatch_stack, watch_stack};
+pub use traps::{
+    enter_kernel, enter_user, exception_enter, exception_exit, name_image, system_call_enter,
+    system_call_exit,
+};
 
 use super::class::Class;
 use super::context::{
@@ -122,6 +128,7 @@ pub fn task_end(task: u64) {
     record_id_of(Class::Scheduler, code::TASK_END, 0, task);
     // Otherwise tasks that come and go would use up the places of the names that are kept.
     forget_name(Name::TASK, task);
+    traps::forget_image(task);
     #[cfg(feature = "callbacks")]
     super::callbacks::release(Owner::of_task(task));
     #[cfg(feature = "defmt-logger")]

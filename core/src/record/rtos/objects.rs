@@ -102,6 +102,28 @@ pub fn mutex_lock(mutex: u64) {
     record_id_of(Class::Locks, code::MUTEX_LOCK, 0, mutex);
 }
 
+/// As [`mutex_lock`], and gives this hold and the wait before it to `caller`.
+///
+/// That is a return address, or what [`caller`](crate::caller) gives. It takes a record of its own.
+#[inline]
+pub fn mutex_lock_from(mutex: u64, caller: usize) {
+    record_lock_from(Class::Locks, code::MUTEX_LOCK, mutex, caller);
+}
+
+/// As [`spin_lock`], with a `caller` as for [`mutex_lock_from`].
+#[inline]
+pub fn spin_lock_from(lock: u64, caller: usize) {
+    record_lock_from(Class::Spinlocks, code::SPIN_LOCK, lock, caller);
+}
+
+#[inline(always)]
+fn record_lock_from(class: Class, code: u32, lock: u64, caller: usize) {
+    if class.is_enabled() {
+        record_id_of(Class::Callers, code::LOCK_CALLER, 0, caller as u64);
+        record_id(code, 0, lock);
+    }
+}
+
 /// Records that `mutex` is free again.
 #[inline]
 pub fn mutex_unlock(mutex: u64) {

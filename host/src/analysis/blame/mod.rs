@@ -259,7 +259,7 @@ impl Blame {
                 Row::Preemption(preemption) => self.add_preemption(view, rows, preemption),
                 Row::Span(span) => self.end_span(view, rows, span),
                 Row::Activation(activation) => self.end_activation(view, activation),
-                Row::Running(_) => {}
+                Row::Running(_) | Row::Masked(_) => {}
             }
         }
     }

@@ -21,7 +21,9 @@ fn findings_that_need(class: Class) -> &'static [&'static str] {
         Class::Locks => &["deadlock", "stuck", "priority_inversion", "lock_order"],
         Class::Spinlocks => &["deadlock", "lock_order"],
         Class::Heap => &["heap_leak", "out_of_memory"],
-        Class::Samples => &[],
+        Class::Samples | Class::Traps | Class::InterruptsOff | Class::Callers | Class::Firmware => {
+            &[]
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod boot;
 mod crash;
 mod findings;
+mod kernel;
 mod profile;
 mod resources;
 mod timing;
@@ -13,10 +14,12 @@ pub use boot::{Accumulated, Boot, Certainty, Silence, Stage};
 pub use crash::{Crash, LastEvent, OpenSpans};
 pub(crate) use findings::FINDING_CODES;
 pub use findings::{BlindSpot, Finding};
+pub use kernel::{FirmwareTrap, InterruptsOff, Trap};
 pub use profile::Function;
 pub(crate) use profile::{Flame, share_error};
 pub use resources::{
-    Counter, Heap, HeapUse, Lock, LockWaiter, Queue, QueueRoute, QueueUser, Stack,
+    Counter, Heap, HeapUse, Lock, LockCaller, LockInstance, LockUsage, LockWaiter, Queue,
+    QueueRoute, QueueUser, Stack,
 };
 pub use timing::{Distribution, Instance, OwnFunction, Part, PartKind, Spread, Timing, WakerKind};
 pub use waits::{Await, State, TaskAtEnd, WakeUpCause, Waking};
@@ -109,6 +112,14 @@ pub struct Run {
     /// The wake-ups that `wakers` had no room for.
     #[serde(skip)]
     pub(crate) wakings_left_out: u64,
+    /// The most time in the kernel first.
+    pub system_calls: Vec<Trap>,
+    /// In the same order.
+    pub exceptions: Vec<Trap>,
+    /// The longest `max_ns` first.
+    pub interrupts_off: Vec<InterruptsOff>,
+    /// The largest total first.
+    pub firmware: Vec<FirmwareTrap>,
     /// The wrapped SPI and I2C buses, by name.
     pub buses: Vec<BusLoad>,
     /// By the effect's name.
@@ -163,6 +174,11 @@ impl Run {
         let is_stall = |code| ["fault", "deadlock", "stuck", "stopped", "hung"].contains(&code);
         self.findings.iter().any(|finding| is_stall(finding.code))
             || self.at_end.iter().any(|task| task.has_lost_waker)
+    }
+
+    /// Whether it tells user mode from the kernel, all through.
+    pub(crate) fn tells_modes(&self) -> bool {
+        self.cores.iter().any(|core| core.user_ns > 0) && !self.classes_off.contains(&Class::Traps)
     }
 
     /// For how long the best known of its cores is known.
@@ -230,6 +246,10 @@ pub struct CoreLoad {
     pub name: String,
     /// In a task or an interrupt.
     pub busy_ns: u64,
+    /// The part of that which is known to have been in user mode.
+    pub user_ns: u64,
+    /// The part that firmware beneath the kernel took. Emulated reads of a counter are not in it.
+    pub firmware_ns: u64,
     /// Idle, with no interrupt running.
     pub idle_ns: u64,
     /// In a gap, or outside what the capture holds of this core.
@@ -279,6 +299,8 @@ pub struct ContextLoad {
     pub core: String,
     /// Without the time of what preempted it.
     pub run_ns: u64,
+    /// The part of that which is known to have been in user mode.
+    pub user_ns: u64,
     /// For a thread, whose `run_ns` is not known and reads 0: how long it lived and was not idle.
     pub wall_ns: Option<u64>,
     /// The model's number for it.
@@ -321,6 +343,9 @@ pub struct SpanStatistics {
     pub counters: Vec<HardwareCount>,
     /// Instructions a cycle, if both were counted.
     pub ipc: Option<f64>,
+    /// Whether they are system calls or exceptions, which have tables of their own.
+    #[serde(skip)]
+    pub(crate) is_trap: bool,
 }
 
 impl SpanStatistics {

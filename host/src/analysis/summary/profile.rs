@@ -10,7 +10,9 @@ pub struct Function {
     pub name: String,
     /// Those in its own code.
     pub self_samples: u64,
-    /// Those, and the ones in what it calls or has inlined, as far as callers were recorded.
+    /// The part of those that fell due while interrupts were off, after it had masked them.
+    pub late_samples: u64,
+    /// Its own, and the ones in what it calls or has inlined, as far as callers were recorded.
     pub total_samples: u64,
     /// How far its own share of all samples may be off, at 95% confidence, from 0 to 1.
     pub error: f64,

@@ -35,6 +35,50 @@ pub struct Lock {
     pub worst_ns: Option<[i64; 2]>,
     /// The longest wait first.
     pub waiters: Vec<LockWaiter>,
+    /// The longest total wait first, and then the longest total hold. Empty if no caller was recorded.
+    pub callers: Vec<LockCaller>,
+    /// Each lock of this name, in the same order. Empty if there is only one, or if there are over a thousand.
+    pub instances: Vec<LockInstance>,
+}
+
+/// The waits for a lock and its holds, from one line.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct LockCaller {
+    /// The function that took the lock.
+    pub name: String,
+    /// `file:line` of that call.
+    pub source: Option<String>,
+    #[serde(flatten)]
+    #[allow(missing_docs, reason = "its type says what it is")]
+    pub usage: LockUsage,
+}
+
+/// One of the locks of a name.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct LockInstance {
+    /// The firmware's number for it.
+    pub id: u64,
+    #[serde(flatten)]
+    #[allow(missing_docs, reason = "its type says what it is")]
+    pub usage: LockUsage,
+}
+
+/// A part of the figures of a [`Lock`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is as in a lock")]
+pub struct LockUsage {
+    pub count: u64,
+    pub contended: u64,
+    pub wait_ns: u64,
+    pub max_wait_ns: u64,
+    pub unfinished_wait_ns: u64,
+    pub hold_ns: u64,
+    pub max_hold_ns: u64,
+    pub unfinished_hold_ns: u64,
+    pub worst_ns: Option<[i64; 2]>,
 }
 
 /// The waits of one task for one lock, behind one holder. Incomplete ones count with what is known of them.

@@ -5,7 +5,7 @@ use crate::model::contexts::{ContextId, Contexts};
 use crate::model::machine::Machine;
 use crate::model::rows::{Condition, Rows};
 use crate::model::task::{Edge, OpenInterval};
-use crate::trace::catalog::CoreId;
+use crate::trace::catalog::{CoreId, FrameId};
 use crate::trace::event::{Event, Nanos, SpinStep};
 use crate::trace::objects::Place;
 
@@ -22,6 +22,7 @@ pub(super) struct Spin {
     is_held: bool,
     /// Who held it when the wait began.
     behind: Option<ContextId>,
+    caller: Option<FrameId>,
 }
 
 #[derive(Clone, Default)]
@@ -43,13 +44,16 @@ impl Spins {
         let ends = |own: &Spin| {
             (own.lock, own.core, own.is_held) == (lock, core, step == SpinStep::Unlock)
         };
+        let caller = contexts[running].state.lock_caller.take().filter(|_| step == SpinStep::Lock);
         if let Some(ended) = self.take(ends) {
+            // A wait learns its caller only when it gets the lock.
+            let ended = Spin { caller: ended.caller.or(caller), ..ended };
             contexts[ended.context].state.is_deadlocked = false;
             ended.report(Edge { time, was_seen: step != SpinStep::Wait }, contexts, machine, rows);
         }
         if step != SpinStep::Unlock {
             let (context, is_held) = (contexts[running].row, step == SpinStep::Lock);
-            self.0.push(Spin { lock, core, context, since: time, is_held, behind });
+            self.0.push(Spin { lock, core, context, since: time, is_held, behind, caller });
         }
         if self.0.len() > MAX_SPINS {
             let oldest = self.0.remove(0);
@@ -126,7 +130,7 @@ impl Spin {
             false => (Condition::SpinsFor(self.lock.1), self.behind),
         };
         contexts[self.context].report_interval(
-            OpenInterval { condition, since: self.since },
+            OpenInterval { condition, since: self.since, caller: self.caller },
             end,
             behind,
             machine,

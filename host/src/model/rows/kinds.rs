@@ -1,7 +1,7 @@
 //! The rows of each table. Their times are clipped to the window, unless they say otherwise.
 
 use crate::model::contexts::{ContextId, Life};
-use crate::trace::catalog::{CoreId, SiteId};
+use crate::trace::catalog::{CoreId, FrameId, SiteId};
 use crate::trace::event::{Event, Nanos, Reason, Topics};
 use crate::trace::objects::Place;
 use smallvec::SmallVec;
@@ -91,6 +91,18 @@ pub(crate) struct Running {
     pub(crate) end: Nanos,
     /// For idling: the task that the core had when that began.
     pub(crate) idler: Option<ContextId>,
+    /// Whether a task ran in user mode.
+    pub(crate) is_user: bool,
+}
+
+/// A stretch in which a core was awake with its interrupts off.
+#[derive(Clone, Copy)]
+pub(crate) struct Masked {
+    pub(crate) core: CoreId,
+    pub(crate) caller: FrameId,
+    pub(crate) begin: Nanos,
+    pub(crate) end: Nanos,
+    pub(crate) complete: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -190,6 +202,8 @@ pub(crate) struct Interval {
     pub(crate) spans_sleep: bool,
     /// For a wait for a lock: who held that when the wait began.
     pub(crate) behind: Option<ContextId>,
+    /// For a hold, and for a spin that ended in one: the call that took the lock, if that was recorded.
+    pub(crate) caller: Option<FrameId>,
     /// For a task that was blocked or spun: what it was in the middle of, and the first mutex that it held.
     pub(crate) setting: Setting,
     pub(crate) held_mutex: Option<u64>,

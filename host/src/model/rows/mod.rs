@@ -31,6 +31,7 @@ pub(crate) struct Rows {
     pub(crate) waits: Table<Interval>,
     /// Of a lock, or of another task's priority.
     pub(crate) holds: Table<Interval>,
+    pub(crate) masked: Table<Masked>,
     pub(crate) preemptions: Table<Preemption>,
     pub(crate) wake_ups: Table<WakeUp>,
     /// Earlier rows of `wake_ups` again. A task says only once it runs that its time had run out.
@@ -71,6 +72,7 @@ pub(crate) enum Row<'a> {
     Activation(&'a Activation),
     /// A wait or a hold.
     Interval(&'a Interval),
+    Masked(&'a Masked),
     Preemption(&'a Preemption),
     WakeUp(&'a WakeUp),
     Timeout(&'a WakeUp),
@@ -86,6 +88,7 @@ impl Rows {
             activations: Table::default(),
             waits: Table::default(),
             holds: Table::default(),
+            masked: Table::default(),
             preemptions: Table::default(),
             wake_ups: Table::default(),
             timeouts: Table::default(),
@@ -115,6 +118,7 @@ impl Rows {
         self.activations.clear();
         self.waits.clear();
         self.holds.clear();
+        self.masked.clear();
         self.preemptions.clear();
         self.wake_ups.clear();
         self.timeouts.clear();
@@ -162,7 +166,9 @@ impl Rows {
         if is_inside && topic != Topics::UNCOUNTED {
             self.count_event(index, row);
         }
-        if !self.is_detailed && topic.has_any_of(Topics::END | Topics::TASK | Topics::OTHER) {
+        if !self.is_detailed
+            && topic.has_any_of(Topics::END | Topics::TASK | Topics::MASKING | Topics::OTHER)
+        {
             return;
         }
         let setting = match context {
@@ -305,6 +311,7 @@ impl Rows {
         self.activations.scatter(&mut all, Row::Activation);
         self.waits.scatter(&mut all, Row::Interval);
         self.holds.scatter(&mut all, Row::Interval);
+        self.masked.scatter(&mut all, Row::Masked);
         self.preemptions.scatter(&mut all, Row::Preemption);
         self.wake_ups.scatter(&mut all, Row::WakeUp);
         self.timeouts.scatter(&mut all, Row::Timeout);

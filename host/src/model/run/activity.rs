@@ -74,8 +74,12 @@ impl RunState {
             Activity::Running(id) => Activity::Running(self.contexts[id].row),
             other => other,
         };
+        let is_user = state
+            .activity
+            .context()
+            .is_some_and(|id| self.contexts[id].state.is_in_user_mode == Some(true));
         let idler = state.idler.filter(|_| activity == Activity::Idle);
-        self.report_running(Running { core, activity, begin, end, idler });
+        self.report_running(Running { core, activity, begin, end, idler, is_user });
     }
 
     #[inline(always)]

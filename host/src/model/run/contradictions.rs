@@ -25,7 +25,7 @@ const NO_POLL_END: &str =
 const NO_END: &str = "a task began with the id of one that had not ended. Call `task_end` for each";
 
 impl RunState {
-    fn warn_of_missing_hook(&mut self, cause: &str) {
+    pub(super) fn warn_of_missing_hook(&mut self, cause: &str) {
         // Advice on our own hooks would not help with another tool's trace.
         let message = || match cause.split_once(". ").filter(|_| self.machine.may_omit_events) {
             Some((what, _)) => format!(

@@ -4,7 +4,7 @@ use super::RunState;
 use crate::model::contexts::{ContextId, Key};
 use crate::model::rows::Condition;
 use crate::model::task::Edge;
-use crate::trace::catalog::CoreId;
+use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::class::Class;
 use crate::trace::event::{Event, GapCause, Interrupt, Nanos, Phase};
 use smallvec::SmallVec;
@@ -38,6 +38,7 @@ impl RunState {
             self.machine.holders.forget_takers(self.machine.cores[core].device);
         }
         let state = &mut self.machine.cores[core];
+        state.masking.end(core, Edge::unseen(time), &mut self.rows);
         state.forget_what_runs();
         state.closed = false;
         if cause.is_loss() && state.loss_since.is_none() {
@@ -63,12 +64,22 @@ impl RunState {
 
     /// What a class that goes off has left open is never seen to end. Locks are shared, so the first
     /// core to tell of it ends the holds of all.
-    pub(super) fn switch_class(&mut self, event: &Event, class: Class, is_on: bool) {
+    pub(super) fn switch_class(
+        &mut self,
+        event: &Event,
+        class: Class,
+        is_on: bool,
+        catalog: &Catalog,
+    ) {
         let Event { core, time, .. } = *event;
         let device = self.machine.cores[core].device;
         match class {
             Class::Interrupts => self.machine.cores[core].hides_handlers = !is_on,
+            Class::Traps => self.forget_traps(event, is_on, catalog),
             _ if is_on => {}
+            Class::InterruptsOff => {
+                self.machine.cores[core].masking.end(core, Edge::unseen(time), &mut self.rows)
+            }
             Class::Queues => {
                 self.machine.holders.forget_takers(device);
                 self.messages.empty_all();
@@ -92,7 +103,7 @@ impl RunState {
                     );
                 }
             }
-            Class::Scheduler | Class::Heap | Class::Samples => {}
+            Class::Scheduler | Class::Heap | Class::Samples | Class::Callers | Class::Firmware => {}
         }
     }
 

@@ -7,6 +7,7 @@ use super::RunState;
 use crate::model::contexts::ContextId;
 use crate::model::cores::{CoreState, Cores};
 use crate::model::rows::{Activity, Running};
+use crate::model::task::Edge;
 use crate::model::view::{ClosedRun, OpenEnd, View};
 use crate::trace::catalog::Catalog;
 use crate::trace::event::{Nanos, limited};
@@ -151,6 +152,10 @@ impl RunState {
             // Only a closing packet says that nothing happened after a core's last event.
             let known_until =
                 if state.closed && is_aligned { end } else { state.latest.unwrap_or(begin) };
+            // A flush may take long, and nothing that it holds up is the program's own doing.
+            let masked_until =
+                state.flushed_at.filter(|_| state.closed).or(state.latest).unwrap_or(begin);
+            state.masking.end(core, Edge::unseen(masked_until), &mut self.rows);
             state.latest = Some(known_until);
             self.make_activity_unknown(core, known_until);
             self.end_running(core, end);
@@ -163,6 +168,7 @@ impl RunState {
                 begin,
                 end,
                 idler: None,
+                is_user: false,
             });
         }
     }

@@ -5,6 +5,7 @@ mod census;
 mod contradictions;
 mod cutting;
 mod ending;
+mod kernel;
 mod renaming;
 mod scheduler;
 mod switching;
@@ -20,6 +21,7 @@ use super::machine::Machine;
 use super::messages::Messages;
 use super::rows::{Rows, Waker};
 use super::style::Style;
+use super::task::Edge;
 use super::view::View;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
 use crate::trace::event::{Event, Kind, Nanos, Topics, Traits};
@@ -291,6 +293,7 @@ impl RunState {
             (Kind::StageBegin(stage), _) => state.stage = Some(stage.name),
             (Kind::StageEnd, _) => {
                 state.stage = None;
+                state.masking.end(core, Edge::unseen(time), &mut self.rows);
                 state.forget_what_runs();
             }
             (Kind::Sample { is_in_sampler: true, .. }, Some(innermost))
@@ -298,10 +301,17 @@ impl RunState {
             {
                 context = state.context_beneath()
             }
+            (&Kind::UserMode(is_user), _) => self.change_mode(event, is_user),
+            (&Kind::InterruptsOff(caller), _) => self.mask_interrupts(core, caller),
+            (Kind::InterruptsOn { .. }, _) => {
+                state.masking.end(core, Edge::seen(time), &mut self.rows)
+            }
             (Kind::Fault(_), _) => self.has_fault = true,
             (Kind::Flush, _) => state.flushed_at = Some(time),
             (Kind::Close, _) => state.closed = true,
-            (&Kind::ClassSwitched { class, is_on }, _) => self.switch_class(event, class, is_on),
+            (&Kind::ClassSwitched { class, is_on }, _) => {
+                self.switch_class(event, class, is_on, catalog)
+            }
             (&Kind::TaskName { task, name, is_repeat }, _) => self.name_task(
                 event,
                 task,
@@ -320,6 +330,10 @@ impl RunState {
                 &self.rows,
             ),
             _ => self.follow_scheduler(event, running),
+        }
+        let state = &mut self.machine.cores[core];
+        if state.masking.is_off() {
+            state.masking.follow_idling(core, state.idle, time, &mut self.rows);
         }
         self.refresh_activity(core, time);
         context

@@ -72,7 +72,8 @@ impl RunState {
                     &mut self.rows,
                 );
                 self.machine.holders.note_lock((device, mutex), self.contexts[id].key);
-                self.contexts[id].lock(mutex, time, &self.machine, &mut self.rows);
+                let caller = self.contexts[running].state.lock_caller.take();
+                self.contexts[id].lock(mutex, caller, time, &self.machine, &mut self.rows);
             }
             (&Kind::Mutex { mutex, is_lock: false }, Some(running)) => {
                 let (id, is_its_hold) =
@@ -83,6 +84,9 @@ impl RunState {
                     &self.machine,
                     &mut self.rows,
                 );
+            }
+            (&Kind::LockCaller(caller), Some(id)) => {
+                self.contexts[id].state.lock_caller = Some(caller)
             }
             (&Kind::Spin(step, lock), Some(id)) => {
                 if step == SpinStep::Lock {

@@ -131,6 +131,8 @@ impl Context {
         self.end_activation(Edge::unseen(left_loop_at.unwrap_or(active_until)), machine, rows);
         self.end_holds(|_| true, Edge::unseen(time), machine, rows);
         self.state.on_core_since = None;
+        self.state.is_in_user_mode = None;
+        self.state.lock_caller = None;
         self.state.was_cut = true;
         if self.state.has_cycles() {
             self.state.cycle = Cycle::Lost;

@@ -4,6 +4,7 @@ use super::{Edge, OpenInterval};
 use crate::model::contexts::Context;
 use crate::model::machine::Machine;
 use crate::model::rows::{Condition, Rows};
+use crate::trace::catalog::FrameId;
 use crate::trace::event::Nanos;
 
 /// So many mutexes can be held by one task. The oldest of more is cut off.
@@ -13,6 +14,7 @@ impl Context {
     pub(in crate::model) fn lock(
         &mut self,
         mutex: u64,
+        caller: Option<FrameId>,
         time: Nanos,
         machine: &Machine,
         rows: &mut Rows,
@@ -20,7 +22,7 @@ impl Context {
         let condition = Condition::Holds(mutex);
         self.state.may_have_timed_out = false;
         self.end_holds(|own| own == condition, Edge::unseen(time), machine, rows);
-        self.state.held.push(OpenInterval { condition, since: time });
+        self.state.held.push(OpenInterval { condition, since: time, caller });
         if self.state.held.len() > MAX_HELD {
             let oldest = self.state.held.remove(0);
             self.report_interval(oldest, Edge::unseen(time), None, machine, rows);
@@ -42,9 +44,7 @@ impl Context {
             rows,
         );
         if is_inherited {
-            self.state
-                .held
-                .push(OpenInterval { condition: Condition::Inherits(priority), since: time });
+            self.state.held.push(OpenInterval::new(Condition::Inherits(priority), time));
         } else {
             self.state.priority = Some(priority);
         }

@@ -12,7 +12,7 @@ mod waits;
 use super::contexts::ContextId;
 use super::locks::inversions::WatchedWait;
 use super::rows::{Condition, Moment, Period, WakeUp};
-use crate::trace::catalog::CoreId;
+use crate::trace::catalog::{CoreId, FrameId};
 use crate::trace::event::{Nanos, Reason, TimeLimit};
 
 /// No shorter wait, run or silence is a finding.
@@ -38,6 +38,15 @@ enum Cycle {
 pub(super) struct OpenInterval {
     pub(super) condition: Condition,
     pub(super) since: Nanos,
+    /// As in its row.
+    pub(super) caller: Option<FrameId>,
+}
+
+impl OpenInterval {
+    #[inline]
+    fn new(condition: Condition, since: Nanos) -> Self {
+        Self { condition, since, caller: None }
+    }
 }
 
 /// Where an interval ends.
@@ -96,6 +105,10 @@ pub(crate) struct TaskState {
     pub(crate) is_nested: bool,
     /// Whether it is a future that has completed, and has not been polled since.
     pub(crate) has_returned: bool,
+    /// Whether it is in user mode. `None` until it says, and after a gap.
+    pub(super) is_in_user_mode: Option<bool>,
+    /// Of the lock that it takes next.
+    pub(super) lock_caller: Option<FrameId>,
     last_ran: Nanos,
     last_ran_on: Option<CoreId>,
 
@@ -210,7 +223,7 @@ impl TaskState {
     /// What it waits for, and since when.
     pub(crate) fn blocked_on(&self) -> Option<(Reason, u64, Nanos)> {
         match self.waiting? {
-            OpenInterval { condition: Condition::Blocked(reason, object), since } => {
+            OpenInterval { condition: Condition::Blocked(reason, object), since, .. } => {
                 Some((reason, object, since))
             }
             _ => None,

@@ -58,7 +58,7 @@ impl Context {
             self.end_activation(Edge::seen(time), machine, rows);
         }
         self.end_wait(Edge::unseen(time), machine, rows);
-        self.state.waiting = condition.map(|condition| OpenInterval { condition, since: time });
+        self.state.waiting = condition.map(|condition| OpenInterval::new(condition, time));
         self.state.runnable_since = None;
     }
 
@@ -94,7 +94,7 @@ impl Context {
         self.end_wait(Edge::seen(time), machine, rows);
         self.state.latest_wake_up = Some(wake_up);
         self.state.may_have_timed_out = true;
-        self.state.waiting = Some(OpenInterval { condition: Condition::Ready, since: time });
+        self.state.waiting = Some(OpenInterval::new(Condition::Ready, time));
         self.state.may_be_resuming = may_be_resuming;
         if !(self.state.is_nested && self.state.activation.is_some()) {
             self.state.runnable_since = Some(time);
@@ -137,7 +137,7 @@ impl Context {
         let state = &mut self.state;
         // A kernel gives a task its priority as it makes it.
         if state.is_ready() && state.priority.is_some() && !state.is_nested {
-            state.waiting = Some(OpenInterval { condition: Condition::Ready, since: time });
+            state.waiting = Some(OpenInterval::new(Condition::Ready, time));
             state.runnable_since = Some(time);
         }
     }
@@ -243,7 +243,7 @@ impl Context {
     /// `behind` is the holder of the lock that it waited for.
     pub(in crate::model) fn report_interval(
         &self,
-        OpenInterval { condition, since }: OpenInterval,
+        OpenInterval { condition, since, caller }: OpenInterval,
         edge: Edge,
         behind: Option<ContextId>,
         machine: &Machine,
@@ -270,6 +270,7 @@ impl Context {
                 ends_in_gap: !edge.was_seen && machine.gaps.is_any_open_in_mid_run(),
                 spans_sleep: machine.cores[self.core].sleeps.has_one_begun_since(begin),
                 behind,
+                caller,
                 setting,
                 held_mutex: self.state.held_mutexes().next(),
             },

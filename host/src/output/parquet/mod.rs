@@ -12,11 +12,11 @@ use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
 use crate::model::describe::cause;
 use crate::model::rows::{
-    Activity, Condition, EventRow, Interval, Message, Rows, Running, Seen, Span, WakeUp,
+    Activity, Condition, EventRow, Interval, Masked, Message, Rows, Running, Seen, Span, WakeUp,
 };
 use crate::model::view::{ClosedRun, View};
 use crate::trace::args::Args;
-use crate::trace::catalog::CoreId;
+use crate::trace::catalog::{CoreId, FrameId};
 use crate::trace::event::{Nanos, Reason};
 use schema::TableName;
 use std::borrow::Cow;
@@ -108,6 +108,13 @@ fn context_cells<'a>(view: &View<'a>, context: Option<ContextId>) -> [Cell<'a>; 
     ]
 }
 
+/// Its function, and its line.
+fn caller_cells<'a>(&View { catalog, .. }: &View<'a>, caller: Option<FrameId>) -> [Cell<'a>; 2] {
+    let frame = caller.map(|own| catalog[own]);
+    [frame.map(|own| own.function), frame.and_then(|own| own.source)]
+        .map(|name| Cell::Text(name.map(|own| catalog[own].into())))
+}
+
 /// The cells that every table of intervals begins with.
 fn interval_cells<'a>(
     view: &View<'a>,
@@ -159,7 +166,11 @@ impl Tables {
         self.push_interval(TableName::Spans, cells, Length::of(span.complete, span.spans_sleep));
     }
 
-    fn push_running(&mut self, view: &View, &Running { core, activity, begin, end, .. }: &Running) {
+    fn push_running(
+        &mut self,
+        view: &View,
+        &Running { core, activity, begin, end, is_user, .. }: &Running,
+    ) {
         let (name, kind, length) = match activity {
             // An operating system may have run anything in a thread's time.
             Activity::Running(context) => (
@@ -173,8 +184,20 @@ impl Tables {
             Activity::Unknown => ("unknown".into(), "gap", Length::Bound),
         };
         let mut cells = interval_cells(view, name, core, [begin, end], activity.context());
-        cells.push(Cell::text(kind));
+        cells.extend([Cell::text(kind), Cell::Bool(is_user)]);
         self.push_interval(TableName::Running, cells, length);
+    }
+
+    fn push_masked(
+        &mut self,
+        view: &View,
+        &Masked { core, caller, begin, end, complete }: &Masked,
+    ) {
+        let (name, [_, source]) =
+            (&view.catalog[view.catalog[caller].function], caller_cells(view, Some(caller)));
+        let mut cells = interval_cells(view, name.into(), core, [begin, end], None);
+        cells.push(source);
+        self.push_interval(TableName::InterruptsOff, cells, Length::of(complete, false));
     }
 
     fn push_waking(&mut self, view: &View, wake_up: &WakeUp) {
@@ -212,6 +235,7 @@ impl Tables {
         let mut cells = interval_cells(view, name, core, [begin, end], Some(context));
         cells.extend(state.map(Cell::text));
         cells.push(Cell::Unsigned((object != 0).then_some(object)));
+        cells.extend(caller_cells(view, interval.caller));
         let table = if state.is_some() { TableName::Waits } else { TableName::Holds };
         let may_hold_sleep = interval.spans_sleep
             && matches!(condition, Condition::Blocked(..) | Condition::Holds(_));
@@ -228,6 +252,7 @@ impl Output for Tables {
             .iter()
             .chain(rows.holds.iter())
             .for_each(|interval| self.push_wait_or_hold(view, interval));
+        rows.masked.iter().for_each(|masked| self.push_masked(view, masked));
         rows.wake_ups.iter().for_each(|wake_up| self.push_waking(view, wake_up));
         rows.messages.iter().for_each(|message| self.push_message(view, message));
     }

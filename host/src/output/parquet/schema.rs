@@ -10,6 +10,7 @@ pub(super) enum TableName {
     Running,
     Waits,
     Holds,
+    InterruptsOff,
     Wakings,
     Messages,
     Findings,
@@ -28,12 +29,13 @@ const OF_AN_INTERVAL: Columns =
 
 impl TableName {
     /// In the order of the variants.
-    pub(super) const ALL: [Self; 11] = [
+    pub(super) const ALL: [Self; 12] = [
         Self::Events,
         Self::Spans,
         Self::Running,
         Self::Waits,
         Self::Holds,
+        Self::InterruptsOff,
         Self::Wakings,
         Self::Messages,
         Self::Findings,
@@ -49,6 +51,7 @@ impl TableName {
             Self::Running => "running.parquet",
             Self::Waits => "waits.parquet",
             Self::Holds => "holds.parquet",
+            Self::InterruptsOff => "interrupts_off.parquet",
             Self::Wakings => "wakings.parquet",
             Self::Messages => "messages.parquet",
             Self::Findings => "findings.parquet",
@@ -83,9 +86,17 @@ impl TableName {
                 ("self_ns", Signed),
                 ("values", Values),
             ]),
-            Self::Running => of_intervals(&[("kind", Text)]),
-            Self::Waits => of_intervals(&[("state", Text), ("object", Unsigned)]),
-            Self::Holds => of_intervals(&[("object", Unsigned)]),
+            Self::Running => of_intervals(&[("kind", Text), ("user", Bool)]),
+            Self::Waits => of_intervals(&[
+                ("state", Text),
+                ("object", Unsigned),
+                ("caller", Text),
+                ("source", Text),
+            ]),
+            Self::Holds => {
+                of_intervals(&[("object", Unsigned), ("caller", Text), ("source", Text)])
+            }
+            Self::InterruptsOff => of_intervals(&[("source", Text)]),
             Self::Wakings => {
                 of_intervals(&[("waker", Text), ("waker_index", Unsigned), ("object", Unsigned)])
             }

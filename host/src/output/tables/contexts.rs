@@ -1,6 +1,6 @@
 //! The small timeline, with a row for each name however many tasks have it, and the cores' loads.
 
-use super::table::{Fit, NONE, Row, Table, figure, picture, text};
+use super::table::{Fit, NONE, Row, Table, figure, or_none, picture, text};
 use crate::analysis::strip::Strip;
 use crate::analysis::summary::{ContextLoad, CoreLoad, Run};
 use crate::trace::subject::SubjectKind;
@@ -22,6 +22,8 @@ struct Group<'a> {
     core: Option<&'a str>,
     strips: Vec<&'a Strip>,
     nanos: u64,
+    /// The part of that in user mode. `None` for what is no task.
+    user_nanos: Option<u64>,
     /// The model's number for its first context.
     index: Option<u32>,
 }
@@ -74,6 +76,8 @@ pub(super) fn contexts(run: &Run, fit: Fit) -> Table {
             "How long it ran. A thread's is how long it lived",
         ),
         figure("Share", "Of the run's time"),
+        figure("User", "The part of its time that was in user mode").optional(),
+        figure("Kernel", "The rest").optional(),
     ];
     Table {
         hidden,
@@ -89,6 +93,9 @@ pub(super) fn cores(run: &Run, fit: Fit) -> Table {
     let columns = [
         text("Core", "Each is shown whole, whatever the filter"),
         figure("Busy", "In a task or an interrupt"),
+        figure("User", "The part of that in user mode").optional(),
+        figure("Kernel", "The part in the kernel and its handlers").optional(),
+        figure("Firmware", "The part that firmware beneath the kernel took").optional(),
         figure("Idle", "Idle, with no interrupt running"),
         figure("Unknown", "In a gap, or outside what the capture holds of the core"),
         figure("Covers", "What the capture holds of the core").optional(),
@@ -109,12 +116,22 @@ pub(super) fn cores(run: &Run, fit: Fit) -> Table {
     let row = |core: &&CoreLoad| {
         let [busy, idle, unknown] = [core.busy_ns, core.idle_ns, core.unknown_ns]
             .map(|nanos| percent(nanos, run.duration_ns));
+        let has_firmware = run.cores.iter().any(|core| core.firmware_ns > 0);
+        let [user, kernel, firmware] = [
+            (core.user_ns, run.tells_modes()),
+            (core.busy_ns - core.user_ns - core.firmware_ns, run.tells_modes()),
+            (core.firmware_ns, has_firmware),
+        ]
+        .map(|(nanos, is_told)| or_none(is_told.then(|| percent(nanos, run.duration_ns))));
         let covers = core
             .covers_ns
             .map_or("nothing".into(), |times| times.map(signed_duration).join(" to "));
         Row::of([
             fit.name(&core.name),
             busy,
+            user,
+            kernel,
+            firmware,
             idle,
             unknown,
             if is_post_mortem { covers } else { NONE.into() },
@@ -130,7 +147,9 @@ pub(super) fn cores(run: &Run, fit: Fit) -> Table {
 fn context_groups(run: &Run, fit: Fit) -> Vec<Group<'_>> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for context in &run.contexts {
-        by_name.entry((&context.name, context.kind)).or_default().push(context);
+        // Firmware's causes have a table of their own, and one row here.
+        let name = if context.kind == SubjectKind::Firmware { "firmware" } else { &context.name };
+        by_name.entry((name, context.kind)).or_default().push(context);
     }
     let mut rows = Vec::new();
     for mut same in by_name.into_values() {
@@ -138,7 +157,9 @@ fn context_groups(run: &Run, fit: Fit) -> Vec<Group<'_>> {
         let each: Vec<_> = same.chunk_by(|a, b| a.index == b.index).collect();
         let is_one_a_core = same[0].kind != SubjectKind::Task || same[0].id == Some(0);
         let stays = each.len() == same.len() && run.cores.len() <= MAX_CORES_APART;
-        if is_one_a_core && !is_hosted(run) {
+        if same[0].kind == SubjectKind::Firmware {
+            rows.push(Group { name: "firmware".into(), index: None, ..group(&same, 1, None, fit) });
+        } else if is_one_a_core && !is_hosted(run) {
             match stays {
                 true => rows.extend(each.iter().map(|own| group(own, 1, None, fit))),
                 false => rows.push(group(&same, 1, None, fit)),
@@ -168,6 +189,8 @@ fn group<'a>(loads: &[&'a ContextLoad], tasks: u32, id: Option<u64>, fit: Fit) -
         core: loads.iter().all(|own| own.core == first.core).then_some(&first.core),
         strips: loads.iter().map(|own| &own.strip).collect(),
         nanos: times.fold(0, u64::saturating_add),
+        user_nanos: (first.kind == SubjectKind::Task)
+            .then(|| loads.iter().map(|own| own.user_ns).fold(0, u64::saturating_add)),
     }
 }
 
@@ -192,6 +215,7 @@ fn idle_and_unknown(run: &Run) -> Vec<Group<'_>> {
                     core,
                     strips,
                     nanos,
+                    user_nanos: None,
                     index: None,
                 });
             }
@@ -216,7 +240,10 @@ fn cells(run: &Run, row: &Group, fit: Fit) -> Vec<String> {
     }
     let bars = format!("|{}|", shares.into_iter().map(bar).collect::<String>());
     let share = percent(row.nanos, run.duration_ns.saturating_mul(cores as u64));
-    vec![name, row.kind.clone(), bars, duration(row.nanos), share]
+    let user = row.user_nanos.filter(|_| run.tells_modes());
+    let [user, kernel] = [user, user.map(|user| row.nanos.saturating_sub(user))]
+        .map(|own| or_none(own.map(duration)));
+    vec![name, row.kind.clone(), bars, duration(row.nanos), share, user, kernel]
 }
 
 /// Any activity at all shows.

@@ -3,6 +3,7 @@
 mod boot;
 mod contexts;
 pub(super) mod explanations;
+mod kernel;
 mod resources;
 pub(super) mod sentences;
 mod spans;
@@ -17,18 +18,24 @@ pub(crate) use table::{Content, Fit, Row, Table};
 use crate::analysis::summary::Run;
 
 /// In the order in which they are shown. A new analysis adds its line here.
-const TABLES: [fn(&Run, Fit) -> Table; 18] = [
+const TABLES: [fn(&Run, Fit) -> Table; 24] = [
     boot::stages,
     boot::silences,
     contexts::contexts,
     contexts::cores,
     spans::spans,
     spans::hardware,
+    kernel::system_calls,
+    kernel::exceptions,
+    kernel::interrupts_off,
+    kernel::firmware,
     spans::profile,
     timing::timing,
     waits::wakers,
     waits::wake_ups_by_handlers,
     resources::locks,
+    resources::lock_callers,
+    resources::lock_instances,
     resources::queues,
     resources::counters,
     resources::heap,

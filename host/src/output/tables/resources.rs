@@ -1,8 +1,12 @@
 //! The tables of locks, queues, counters, the heap and the stacks.
 
 use super::table::{Fit, NONE, Row, Table, figure, longest, or_none, text};
-use crate::analysis::summary::{Counter, HeapUse, Lock, LockWaiter, Queue, Run, Stack};
+use crate::analysis::summary::{
+    Counter, HeapUse, Lock, LockCaller, LockUsage, LockWaiter, Queue, Run, Stack,
+};
+use crate::trace::text::with_id;
 use crate::trace::units::{duration, grouped, percent};
+use std::cmp::Reverse;
 
 /// A count that is only worth a column if some row has one.
 pub(super) fn unless_zero(count: u64) -> String {
@@ -42,6 +46,69 @@ pub(super) fn locks(run: &Run, fit: Fit) -> Table {
         text("Longest wait", "Who waited, and who held the lock").optional(),
     ];
     Table::new("locks", "Locks", columns).with_rows(&run.locks, fit.rows, row)
+}
+
+pub(super) fn lock_callers(run: &Run, fit: Fit) -> Table {
+    let callers = run.locks.iter().flat_map(|lock| lock.callers.iter().map(move |own| (lock, own)));
+    let part = |(lock, own): (&Lock, &LockCaller)| {
+        let caller = with_line(&own.name, own.source.as_deref());
+        (vec![fit.name(&lock.name), fit.long_name(&caller)], own.usage.clone())
+    };
+    let columns = [
+        text("Lock", "All locks of one name"),
+        text("Taken by", "The function that took it, and the line"),
+    ];
+    parts_of_locks(
+        Table::new("lock-callers", "Locks by caller", columns),
+        callers.map(part).collect(),
+        fit,
+    )
+}
+
+/// Only for a reader who has asked for all rows.
+pub(super) fn lock_instances(run: &Run, fit: Fit) -> Table {
+    let locks = run.locks.iter().filter(|_| fit.shows_each);
+    let parts = locks.flat_map(|lock| {
+        lock.instances
+            .iter()
+            .map(|own| (vec![with_id(&fit.name(&lock.name), own.id)], own.usage.clone()))
+    });
+    let columns = [text("Each lock", "One of several that have its name, by its id")];
+    parts_of_locks(Table::new("lock-instances", "Locks of one name", columns), parts.collect(), fit)
+}
+
+/// `table` has the columns of each part's first cells.
+fn parts_of_locks(mut table: Table, mut parts: Vec<(Vec<String>, LockUsage)>, fit: Fit) -> Table {
+    parts.sort_by_key(|(_, usage)| Reverse((usage.wait_ns, usage.hold_ns)));
+    table.columns.extend([
+        figure("Taken", "How often"),
+        figure("Contended", "How often it was waited for"),
+        figure("Wait", "The sum of the complete waits"),
+        figure("max", "The longest wait. > marks one whose end was not seen"),
+        figure("Hold", "The sum of the complete holds"),
+        figure("max", "The longest hold. > marks one whose end was not seen"),
+    ]);
+    let row = |(names, usage): &(Vec<String>, LockUsage)| {
+        let figures = [
+            grouped(usage.count),
+            grouped(usage.contended),
+            duration(usage.wait_ns),
+            longest(
+                Some(usage.max_wait_ns).filter(|_| usage.contended > 0),
+                usage.unfinished_wait_ns,
+            ),
+            duration(usage.hold_ns),
+            longest(Some(usage.max_hold_ns), usage.unfinished_hold_ns),
+        ];
+        Row { moment: usage.worst_ns, ..Row::of([&names[..], &figures].concat()) }
+    };
+    table.with_rows(&parts, fit.rows, row)
+}
+
+/// `function (file:line)`, without the file's folder.
+fn with_line(function: &str, source: Option<&str>) -> String {
+    let line = source.and_then(|source| source.rsplit('/').next());
+    line.map_or(function.into(), |line| format!("{function} ({line})"))
 }
 
 pub(super) fn queues(run: &Run, fit: Fit) -> Table {
@@ -113,8 +180,7 @@ pub(super) fn heap(run: &Run, fit: Fit) -> Table {
     let Some(heap) = &run.heap else { return table };
     let known = |count| if heap.complete { grouped(count) } else { "unknown".into() };
     let row = |user: &HeapUse| {
-        let line = user.source.as_deref().and_then(|source| source.rsplit('/').next());
-        let caller = line.map_or(user.caller.clone(), |line| format!("{} ({line})", user.caller));
+        let caller = with_line(&user.caller, user.source.as_deref());
         Row::of([
             fit.name(&user.context),
             if caller.is_empty() { NONE.into() } else { fit.long_name(&caller) },

@@ -1,13 +1,14 @@
 //! The tables of what the program's own code did: spans, samples, buses and flows.
 
+use super::resources::unless_zero;
 use super::table::{Fit, NONE, Row, Table, figure, longest, or_none, text};
 use crate::analysis::summary::{BusLoad, FlowStatistics, Function, Run, SpanStatistics};
 use crate::trace::subject::SubjectKind;
 use crate::trace::units::{counted, duration, grouped, percent, typed};
 
 pub(super) fn spans(run: &Run, fit: Fit) -> Table {
-    let shown = &run.spans[..run.spans.len().min(fit.rows)];
-    let any_incomplete = shown.iter().any(|span| span.incomplete > 0);
+    let mut shown = run.spans.iter().filter(|span| !span.is_trap).take(fit.rows);
+    let any_incomplete = shown.any(|span| span.incomplete > 0);
     // The timings of the spans are in the same order.
     let timings = run
         .timing
@@ -15,7 +16,8 @@ pub(super) fn spans(run: &Run, fit: Fit) -> Table {
         .enumerate()
         .filter(|(_, own)| own.kind == SubjectKind::Span)
         .map(|(place, _)| place);
-    let with_timings: Vec<_> = run.spans.iter().zip(timings).collect();
+    let with_timings: Vec<_> =
+        run.spans.iter().zip(timings).filter(|(span, _)| !span.is_trap).collect();
     let row = |&(span, timing): &(&SpanStatistics, usize)| {
         let mut cells = vec![fit.name(&span.name), grouped(span.count)];
         cells.extend(
@@ -89,6 +91,7 @@ pub(super) fn profile(run: &Run, fit: Fit) -> Table {
             grouped(own.self_samples),
             percent(own.self_samples, run.samples),
             format!("±{:.2}", own.error * 100.0),
+            unless_zero(own.late_samples),
             if has_callers { percent(own.total_samples, run.samples) } else { NONE.into() },
             or_none(own.source.as_deref().map(|source| fit.long_name(source))),
         ])
@@ -98,10 +101,22 @@ pub(super) fn profile(run: &Run, fit: Fit) -> Table {
         figure("Samples", "In its own code"),
         figure("Self", "Their share of all samples"),
         figure("Error", "How many points that share may be off, at 95% confidence"),
+        figure("Masked", "Those of its samples that fell due after it had masked interrupts")
+            .optional(),
         figure("Total", "With what it calls and has inlined").optional(),
         text("Hottest line", "The line with the most samples").optional(),
     ];
-    let note = format!("Shares are of {}.", counted(run.samples, "sample"));
+    let mut note = format!("Shares are of {}.", counted(run.samples, "sample"));
+    let late: u64 = run.profile.iter().map(|own| own.late_samples).sum();
+    if late > 0 {
+        note += &format!(
+            " {} fell due while interrupts were off. Each of those counts for the caller that masked them, whatever that called meanwhile.",
+            percent(late, run.samples)
+        );
+    } else if run.interrupts_off.is_empty() && run.locks.iter().any(|lock| lock.kind == "spinlock")
+    {
+        note += " One that falls due while interrupts are off lands where they come on again, unless the kernel records `interrupts_off`.";
+    }
     Table::new("profile", "Profile", columns)
         .with_rows(&run.profile, fit.rows, row)
         .with_notes([note])

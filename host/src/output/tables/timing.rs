@@ -74,7 +74,10 @@ fn groups(run: &Run, fit: Fit) -> Vec<Group> {
         by_name.entry((own.kind, &own.name)).or_default().push(place);
     }
     let mut groups = Vec::new();
-    for (place, own) in run.timing.iter().enumerate() {
+    // Firmware has a table of its own.
+    for (place, own) in
+        run.timing.iter().enumerate().filter(|(_, own)| own.kind != SubjectKind::Firmware)
+    {
         let same = &by_name[&(own.kind, &own.name)];
         let is_handler = own.kind == SubjectKind::Interrupt && run.cores.len() > 1;
         if is_handler && (fit.shows_each || run.cores.len() <= MAX_CORES_APART) {

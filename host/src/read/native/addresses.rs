@@ -6,6 +6,12 @@ use crate::trace::catalog::{Catalog, Frame, FrameId, Role, Site, SiteId};
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 
+/// A system call below this is given by its number, and any other by its handler's address.
+const SYSTEM_CALL_NUMBERS: u64 = 4096;
+/// Functions with one of these in their names only act on behalf of their callers.
+const GO_BETWEENS: [&str; 3] =
+    ["tracecore_here", "critical_section::", "embassy_sync::blocking_mutex::"];
+
 #[derive(Default)]
 pub(super) struct Addresses {
     /// Those with the program's tracepoints. Stages that have none all look alike by that.
@@ -16,6 +22,8 @@ pub(super) struct Addresses {
     build: Option<(usize, u64)>,
     frames: FxHashMap<(u64, Option<FrameId>), FrameId>,
     functions: FxHashMap<u64, SiteId>,
+    callers: FxHashMap<u64, FrameId>,
+    system_calls: FxHashMap<u64, SiteId>,
 }
 
 impl Addresses {
@@ -30,6 +38,8 @@ impl Addresses {
             self.build = self.find_build(anchor, is_whole);
             self.frames.clear();
             self.functions.clear();
+            self.callers.clear();
+            self.system_calls.clear();
         }
     }
 
@@ -102,16 +112,7 @@ impl Addresses {
     }
 
     fn first_frame(&mut self, pc: u64, caller: Option<FrameId>, catalog: &mut Catalog) -> FrameId {
-        let mut places = self.functions(pc, catalog);
-        let mut add = |place: Place, caller| {
-            let source = source_of(&place).map(|source| catalog.name(&source));
-            let function = catalog.name(&place.function.unwrap_or_else(|| format!("{pc:#x}")));
-            catalog.frame(Frame { function, source, caller })
-        };
-        let mut frame = add(places.pop().unwrap_or_default(), caller);
-        while let Some(inlined) = places.pop() {
-            frame = add(inlined, Some(frame));
-        }
+        let frame = frames_of(self.functions(pc, catalog), pc, "", caller, catalog);
         *self.frames.entry((pc, caller)).or_insert(frame)
     }
 
@@ -124,6 +125,57 @@ impl Addresses {
     ) -> FrameId {
         // Without Thumb's bit, and back into the instruction before.
         self.frame((address & !1).wrapping_sub(1), caller, catalog)
+    }
+
+    /// As `call`, for the caller of a lock or of a masking. It passes over what only works for that caller.
+    pub(super) fn caller(&mut self, address: u64, catalog: &mut Catalog) -> FrameId {
+        if let Some(&frame) = self.callers.get(&address) {
+            return frame;
+        }
+        let mut frame = self.call(address, None, catalog);
+        let name = |frame: FrameId| &catalog[catalog[frame].function];
+        let outer = |frame: FrameId| catalog[frame].caller.unwrap_or(frame);
+        // `tracecore::caller()` gives an address in itself, inlined in the function that asks for its own caller.
+        if name(frame).ends_with("address_here") && name(outer(frame)).ends_with("caller") {
+            frame = outer(outer(outer(frame)));
+        }
+        while outer(frame) != frame && GO_BETWEENS.iter().any(|own| name(frame).contains(own)) {
+            frame = outer(frame);
+        }
+        *self.callers.entry(address).or_insert(frame)
+    }
+
+    pub(super) fn system_call(&mut self, call: u64, catalog: &mut Catalog) -> SiteId {
+        if let Some(&site) = self.system_calls.get(&call) {
+            return site;
+        }
+        let name = match call {
+            ..SYSTEM_CALL_NUMBERS => format!("system call {call}"),
+            _ => {
+                self.expect_function_at(call & !1);
+                let handler =
+                    self.functions(call & !1, catalog).pop().and_then(|place| place.function);
+                handler.unwrap_or_else(|| format!("system call {call:#x}"))
+            }
+        };
+        *self.system_calls.entry(call).or_insert(catalog.trap(Role::SystemCall, Some(&name)))
+    }
+
+    /// Gives up an ELF in which `address` is in the middle of a function. A kernel aligns its sections
+    /// to pages, so two of its builds can have the same anchor.
+    fn expect_function_at(&mut self, address: u64) {
+        let Some((index, moved)) = self.build else { return };
+        let (elf, address) = (&self.elves[index], address.wrapping_sub(moved));
+        if elf.has_code_at(address) && elf.places.symbol(address).is_some_and(|own| own.1 != 0) {
+            self.build = None;
+            self.frames.clear();
+            self.callers.clear();
+        }
+    }
+
+    pub(super) fn has_code_at(&self, pc: u64) -> bool {
+        self.build
+            .is_some_and(|(index, moved)| self.elves[index].has_code_at(pc.wrapping_sub(moved)))
     }
 
     /// The site of the spans of the function that begins at `address`.
@@ -164,6 +216,27 @@ impl Addresses {
         };
         find().unwrap_or_else(|| format!("{address:#x}"))
     }
+}
+
+/// The innermost frame at `pc`, where an ELF has these `places`. Each function's name follows `prefix`.
+pub(super) fn frames_of(
+    mut places: Vec<Place>,
+    pc: u64,
+    prefix: &str,
+    caller: Option<FrameId>,
+    catalog: &mut Catalog,
+) -> FrameId {
+    let mut add = |place: Place, caller| {
+        let source = source_of(&place).map(|source| catalog.name(&source));
+        let function = place.function.unwrap_or_else(|| format!("{pc:#x}"));
+        let function = catalog.name(&format!("{prefix}{function}"));
+        catalog.frame(Frame { function, source, caller })
+    };
+    let mut frame = add(places.pop().unwrap_or_default(), caller);
+    while let Some(inlined) = places.pop() {
+        frame = add(inlined, Some(frame));
+    }
+    frame
 }
 
 fn source_of(place: &Place) -> Option<String> {

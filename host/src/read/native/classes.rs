@@ -65,8 +65,8 @@ impl ClassFilter {
     }
 
     /// False for an event that was under way when its class went off, and for one that only a switch of tasks would explain.
-    pub(super) fn admits(&mut self, kind: &Kind) -> bool {
-        if Class::of(kind).is_some_and(|class| self.off.has(class)) {
+    pub(super) fn admits(&mut self, kind: &Kind, catalog: &Catalog) -> bool {
+        if Class::of(kind, catalog).is_some_and(|class| self.off.has(class)) {
             return false;
         }
         match *kind {

@@ -7,7 +7,7 @@ use super::packet::{Header, Packet};
 use super::records;
 use super::sites::SiteTable;
 use super::ticked::{ClockPair, Note, Ticked};
-use super::{logs, v2, values};
+use super::{kernel, logs, v2, values};
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::event::{Event, GapCause, Kind, Phase};
@@ -240,6 +240,16 @@ impl Run {
                         events.push(event(kind));
                     }
                     Body::System {
+                        code: code @ code::CROSSING..,
+                        detail,
+                        operand: Operand::Number(operand) | Operand::Id(Id { bits: operand, .. }),
+                    } if header.version > 2 => {
+                        let record = (code, detail as u8, operand);
+                        let (kind, args) =
+                            kernel::record(record, setup, &mut sites.addresses, catalog);
+                        events.push(Event { time: ticks as i64, core, kind, args });
+                    }
+                    Body::System {
                         code,
                         detail,
                         operand: Operand::Number(operand) | Operand::Id(Id { bits: operand, .. }),
@@ -252,7 +262,7 @@ impl Run {
                     }
                 }
                 if !stream.classes.off.is_empty() {
-                    events.pop_if(|event| !stream.classes.admits(&event.kind));
+                    events.pop_if(|event| !stream.classes.admits(&event.kind, catalog));
                 }
                 stream.events = stream.events.wrapping_add(1);
                 in_one_tick += 1;

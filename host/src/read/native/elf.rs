@@ -15,7 +15,7 @@ use tracecore_wire::{SiteText, frame};
 /// The names of one build of the firmware.
 #[derive(Clone, Debug)]
 pub struct Elf {
-    pub(super) label: String,
+    pub(crate) label: String,
     /// The table of sites, of which the check is the identity.
     words: Arc<[u8]>,
     /// Each site's encoded [`SiteText`], by index.
@@ -26,8 +26,8 @@ pub struct Elf {
     pub(super) anchor: Option<u64>,
     /// A kernel or a position-independent program may run at other addresses.
     pub(super) may_move: bool,
-    /// Its code, if that is Arm's.
-    thumb_code: Vec<Range<u64>>,
+    code: Vec<Range<u64>>,
+    is_arm: bool,
     /// Where its symbols say that the rings are.
     pub(crate) rings: Vec<Range<u64>>,
     pub(super) log_strings: Option<Arc<Strings>>,
@@ -57,9 +57,7 @@ impl Elf {
                 section.name().is_ok_and(|name| name.contains("stack") || name.contains("heap"));
             matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData) && !is_free
         };
-        let is_thumb_code = |section: &object::Section| {
-            section.kind() == SectionKind::Text && file.architecture() == Architecture::Arm
-        };
+        let is_code = |section: &object::Section| section.kind() == SectionKind::Text;
         let range_of = |section: object::Section| {
             section.address()..section.address().saturating_add(section.size())
         };
@@ -77,7 +75,8 @@ impl Elf {
             anchor: (file.section_by_name("tracecore_sites").map(|sites| sites.address()))
                 .or(file.symbol_by_name("__start_tracecore_sites").map(|start| start.address())),
             may_move: file.is_64() || file.kind() == ObjectKind::Dynamic,
-            thumb_code: (file.sections().filter(is_thumb_code).map(range_of)).collect(),
+            code: file.sections().filter(is_code).map(range_of).collect(),
+            is_arm: file.architecture() == Architecture::Arm,
             rings: file.symbols().filter_map(rings_of).collect(),
             log_strings: file
                 .section_by_name(".defmt")
@@ -109,7 +108,16 @@ impl Elf {
     }
 
     pub(super) fn is_thumb_code(&self, address: u64) -> bool {
-        self.thumb_code.iter().any(|code| code.contains(&address))
+        self.is_arm && self.has_code_at(address)
+    }
+
+    pub(super) fn has_code_at(&self, address: u64) -> bool {
+        self.code.iter().any(|code| code.contains(&address))
+    }
+
+    /// Whether it has tracecore in it, as a kernel has and a user's program has not.
+    pub(super) fn has_recorder(&self) -> bool {
+        self.anchor.is_some()
     }
 }
 

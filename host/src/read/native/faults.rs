@@ -51,6 +51,11 @@ const RISCV_CAUSES: [&str; 16] = [
     "store page fault",
 ];
 
+pub(super) fn riscv_exception(cause: u64) -> String {
+    let code = cause & RISCV_CODE;
+    RISCV_CAUSES.get(code as usize).map_or_else(|| format!("exception {code}"), |&name| name.into())
+}
+
 pub(super) fn fault(payload: &[u8], addresses: &Addresses) -> Option<Fault> {
     let FaultRecord { architecture, cause, pc, address, anchor } =
         postcard::from_bytes(payload).ok()?;
@@ -64,9 +69,7 @@ pub(super) fn fault(payload: &[u8], addresses: &Addresses) -> Option<Fault> {
             if causes.is_empty() { "HardFault".into() } else { causes.join(", ") }
         }
         FaultRecord::RISCV if cause >> 63 == 1 => format!("interrupt {}", cause & RISCV_CODE),
-        FaultRecord::RISCV => RISCV_CAUSES
-            .get((cause & RISCV_CODE) as usize)
-            .map_or(format!("exception {}", cause & RISCV_CODE), |&name| name.into()),
+        FaultRecord::RISCV => riscv_exception(cause),
         _ => format!("fault {cause}"),
     };
     let Place { function, file, line } = addresses.place(pc, anchor);

@@ -1,6 +1,6 @@
 //! Addresses of code, to functions and source lines. An ELF is parsed once, at the first question.
 
-use object::{Architecture, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{Architecture, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -51,11 +51,16 @@ impl Places {
         self.with_tables(|tables| tables.symbol(address))
     }
 
-    /// `name` or `name+0x10`, without the crate that begins a Rust path.
+    /// `name` or `name+0x10`, without the crate that begins a Rust path, or the parts that a macro has added.
     pub(super) fn variable(&self, address: u64) -> Option<String> {
         let (path, offset) = self.symbol(address)?;
-        let name = path.split_once("::").map_or(&*path, |(_, rest)| rest);
-        Some(if offset == 0 { name.into() } else { format!("{name}+{offset:#x}") })
+        let parts = path.split_once("::").map_or(&*path, |(_, rest)| rest).split("::");
+        // Embassy moves a task's body into `__NAME_task::__NAME_task_inner_function::{{closure}}`.
+        let parts =
+            parts.filter(|part| !part.ends_with("_inner_function") && !part.starts_with('{'));
+        let task_of = |part| str::strip_prefix(part, "__")?.strip_suffix("_task");
+        let name = parts.map(|part| task_of(part).unwrap_or(part)).collect::<Vec<_>>().join("::");
+        Some(if offset == 0 { name } else { format!("{name}+{offset:#x}") })
     }
 
     pub(super) fn elf(&self) -> &[u8] {
@@ -73,6 +78,28 @@ impl fmt::Debug for Places {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Places").finish_non_exhaustive()
     }
+}
+
+/// The routines of assembly that have no size, such as a system call's stub. Each lasts until the next symbol.
+///
+/// `sized` are the other symbols, in order.
+fn labels(file: &object::File, sized: &[(Range<u64>, String)]) -> Vec<(Range<u64>, String)> {
+    let label = |symbol: object::Symbol| {
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        let is_label =
+            symbol.size() == 0 && symbol.is_global() && section.kind() == SectionKind::Text;
+        let start = symbol.address() & !u64::from(file.architecture() == Architecture::Arm);
+        let (before, after) =
+            sized.split_at(sized.partition_point(|(range, _)| range.start <= start));
+        if !is_label || before.last().is_some_and(|(range, _)| range.contains(&start)) {
+            return None;
+        }
+        let section_end = section.address().saturating_add(section.size());
+        let end = after.first().map_or(section_end, |(range, _)| range.start.min(section_end));
+        Some((start..end, symbol.name().ok()?.to_owned())).filter(|_| start < end)
+    };
+    // One that runs into the next label does no harm, since a look-up takes the latest start.
+    file.symbols().filter_map(label).collect()
 }
 
 impl Tables {
@@ -93,6 +120,8 @@ impl Tables {
             section.is_some_and(|own| !own.name().is_ok_and(|name| name.starts_with(".defmt")))
         };
         let mut symbols: Vec<_> = file.symbols().filter(is_loaded).filter_map(entry).collect();
+        symbols.sort_by_key(|(range, _)| range.start);
+        symbols.extend(labels(file, &symbols));
         symbols.sort_by_key(|(range, _)| range.start);
         let section = |id: gimli::SectionId| {
             let bytes = file.section_by_name(id.name()).and_then(|section| section.data().ok());

@@ -163,6 +163,10 @@ impl Reader for Native {
         self.stream.counts()
     }
 
+    fn uses(&self, elf: &super::Elf) -> bool {
+        self.stream.uses(elf)
+    }
+
     fn declared(&self) -> Vec<(SubjectKind, String)> {
         self.stream.declared().collect()
     }

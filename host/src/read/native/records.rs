@@ -17,7 +17,7 @@ use tracecore_wire::metadata::{self, Name};
 use tracecore_wire::{Context, code, mishap, sampled, switch, wait};
 
 /// The depth once a handler or a poll has begun, above `beneath` others.
-fn depth_above(beneath: u32) -> u8 {
+pub(super) fn depth_above(beneath: u32) -> u8 {
     beneath.saturating_add(1).min(Context::DEPTH) as u8
 }
 
@@ -78,9 +78,15 @@ pub(super) fn system(
         code::MUTEX_LOCK | code::MUTEX_UNLOCK => {
             Kind::Mutex { mutex: operand, is_lock: code == code::MUTEX_LOCK }
         }
+        // Where the kernel's own ELF has code at that address, its tasks share its image.
+        code::SAMPLE if detail == u32::from(sampled::USER) && !addresses.has_code_at(operand) => {
+            Kind::UserSample(operand)
+        }
         code::SAMPLE => Kind::Sample {
             frame: addresses.frame(operand, None, catalog),
-            is_in_sampler: detail == u32::from(sampled::INTERRUPTED),
+            is_in_sampler: detail != u32::from(sampled::RUNNING),
+            is_late: false,
+            pc: operand,
         },
         code::FUNCTION_ENTER => Kind::Begin(addresses.function(operand, catalog)),
         code::FUNCTION_EXIT => Kind::End(addresses.function(operand, catalog)),
@@ -124,7 +130,7 @@ fn numbering(code: u32) -> Numbering {
     match code {
         code::INTERRUPT_CORTEX_M => Numbering::CortexM,
         code::INTERRUPT_RISCV => Numbering::RiscV,
-        _ => Numbering::Firmware,
+        _ => Numbering::Application,
     }
 }
 
@@ -227,6 +233,8 @@ fn call_stack(payload: &[u8], addresses: &mut Addresses, catalog: &mut Catalog) 
     Some(Kind::Sample {
         frame: addresses.frame(pc, caller, catalog),
         is_in_sampler: whose == sampled::INTERRUPTED,
+        is_late: false,
+        pc,
     })
 }
 
@@ -241,8 +249,13 @@ pub(super) fn metadata(kind: u32, payload: &[u8], catalog: &mut Catalog) -> Opti
                     name,
                     is_repeat: kind == metadata::NAME_REPEATED,
                 }),
+                Name::IMAGE => Some(Kind::ImageName {
+                    task: id,
+                    name,
+                    is_repeat: kind == metadata::NAME_REPEATED,
+                }),
                 Name::INTERRUPT => {
-                    Some(Kind::InterruptName(Number(Numbering::Firmware, id as u16), name))
+                    Some(Kind::InterruptName(Number(Numbering::Application, id as u16), name))
                 }
                 Name::OBJECT => Some(Kind::ObjectName {
                     object: id,
@@ -267,7 +280,7 @@ pub(super) fn cut_text(bytes: &[u8]) -> String {
 }
 
 #[cold]
-fn unknown(code: u32, detail: u32, catalog: &mut Catalog) -> Kind {
+pub(super) fn unknown(code: u32, detail: u32, catalog: &mut Catalog) -> Kind {
     catalog.warnings.add(Code::UNKNOWN_RECORDS, || {
         format!(
             "records of the unknown kind {code}.{detail} were skipped. A newer tracehost may show them"

@@ -28,7 +28,7 @@ impl SiteTable {
             elves.iter().filter(|elf| elf.identity(version) == identity).cloned().collect();
         Self {
             identity,
-            elf: elves.first().cloned(),
+            elf: elves.iter().find(|elf| elf.has_recorder()).or(elves.first()).cloned(),
             addresses: Addresses::new(elves),
             ..Self::default()
         }

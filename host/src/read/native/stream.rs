@@ -137,6 +137,13 @@ impl Stream {
         self.tables.values().flat_map(SiteTable::declared)
     }
 
+    /// A user's program has the same empty table of sites as a kernel with no tracepoints, but no recorder.
+    pub(super) fn uses(&self, elf: &Elf) -> bool {
+        let is_of_a_stage =
+            |identity: &u32| (1..=VERSION).any(|version| elf.identity(version) == *identity);
+        self.elves.len() == 1 || (elf.has_recorder() && self.tables.keys().any(is_of_a_stage))
+    }
+
     pub(super) fn feed(&mut self, chunk: &[u8], catalog: &mut Catalog) -> Result<()> {
         self.bytes += chunk.len() as u64;
         let Some(mut finder) = self.finder.take() else { return Ok(()) };

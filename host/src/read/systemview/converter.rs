@@ -252,7 +252,7 @@ impl Converter {
 }
 
 fn numbered(number: u32) -> Number {
-    Number(Numbering::Firmware, number as u16)
+    Number(Numbering::Application, number as u16)
 }
 
 /// From `I#15=SysTick`.

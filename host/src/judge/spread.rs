@@ -1,0 +1,62 @@
+//! How a figure varies from one capture of a build to the next.
+//!
+//! The instances of one capture share its caches, its layout and its luck, so they understate that.
+
+/// Student's t that chance passes once in a thousand times, by the degrees of freedom from which it holds.
+const CRITICAL_T: [(usize, f64); 12] = [
+    (1, 318.3),
+    (2, 22.33),
+    (3, 10.21),
+    (4, 7.17),
+    (5, 5.89),
+    (6, 5.21),
+    (7, 4.79),
+    (8, 4.50),
+    (10, 4.14),
+    (14, 3.79),
+    (20, 3.55),
+    (40, 3.31),
+];
+
+/// One figure of each capture that has it.
+#[derive(Clone, Default)]
+pub(super) struct Spread(Vec<f64>);
+
+impl Spread {
+    pub(super) fn add(&mut self, figure: f64) {
+        self.0.push(figure);
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn least(&self) -> f64 {
+        self.0.iter().copied().fold(f64::INFINITY, f64::min)
+    }
+
+    pub(super) fn most(&self) -> f64 {
+        self.0.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    pub(super) fn mean(&self) -> f64 {
+        self.0.iter().sum::<f64>() / self.0.len() as f64
+    }
+
+    fn squared_deviations(&self) -> f64 {
+        let mean = self.mean();
+        self.0.iter().map(|figure| (figure - mean).powi(2)).sum()
+    }
+
+    /// Whether chance could have put the two means so far apart. It could, if there are too few figures to say.
+    pub(super) fn may_equal(&self, other: &Self) -> bool {
+        let freedom = (self.count() + other.count()).saturating_sub(2);
+        let critical = CRITICAL_T.iter().rfind(|(least, _)| *least <= freedom);
+        let Some((_, critical)) = critical.filter(|_| self.count().min(other.count()) > 0) else {
+            return true;
+        };
+        let variance = (self.squared_deviations() + other.squared_deviations()) / freedom as f64;
+        let error = (variance / self.count() as f64 + variance / other.count() as f64).sqrt();
+        (other.mean() - self.mean()).abs() <= critical * error
+    }
+}
