@@ -204,7 +204,7 @@ TRACECORE_CALL_(tracecore_task_notify(uintptr_t task))
 TRACECORE_CALL_(tracecore_task_wait(int reason, uintptr_t object))
 TRACECORE_CALL_(tracecore_task_suspend(uintptr_t task))
 TRACECORE_CALL_(tracecore_task_end(uintptr_t task))
-/* The task's own priority, which also ends any that it inherited. */
+/* The task's own priority, which also ends any that it inherited. Either end of the scale may be the urgent one. */
 TRACECORE_CALL_(tracecore_task_priority(uintptr_t task, uint8_t priority))
 TRACECORE_CALL_(tracecore_task_inherit(uintptr_t task, uint8_t priority))
 
@@ -235,7 +235,7 @@ enum {
     TRACECORE_TIMER = 6
 };
 
-/* `capacity` is 0 for a kind that has none. Name the object after this. */
+/* `capacity` is 0 if it has no limit. Name the object after this. */
 TRACECORE_CALL_(tracecore_object_made(uintptr_t object, int kind, uint32_t capacity))
 TRACECORE_CALL_(tracecore_object_deleted(uintptr_t object))
 /* Bits of an event group are set. */
@@ -248,6 +248,11 @@ TRACECORE_CALL_(tracecore_queue_reset(uintptr_t queue))
 TRACECORE_CALL_(tracecore_send_failed(uintptr_t queue))
 TRACECORE_CALL_(tracecore_mutex_lock(uintptr_t mutex))
 TRACECORE_CALL_(tracecore_mutex_unlock(uintptr_t mutex))
+/* For a kernel that completes the call of a task that waits, before that task runs again. Record its wake-up before the first or the last. */
+TRACECORE_CALL_(tracecore_mutex_lock_for(uintptr_t mutex, uintptr_t task))
+TRACECORE_CALL_(tracecore_queue_send_for(uintptr_t queue, uint32_t level, uintptr_t task))
+TRACECORE_CALL_(tracecore_queue_receive_for(uintptr_t queue, uint32_t level, uintptr_t task))
+TRACECORE_CALL_(tracecore_wait_timed_out_for(uintptr_t object, uintptr_t task))
 /* Call the first only if the first try has failed, the second with the lock taken, and the third before it is given back. */
 TRACECORE_CALL_(tracecore_spin_wait(uintptr_t lock))
 TRACECORE_CALL_(tracecore_spin_lock(uintptr_t lock))

@@ -1,4 +1,4 @@
-/* Traces FreeRTOS 10.4 and later. Include it at the end of FreeRTOSConfig.h. docs/freertos.md is the guide.
+/* Traces FreeRTOS 10.3 and later, and ESP-IDF's. Include it at the end of FreeRTOSConfig.h. docs/freertos.md is the guide.
  *
  * Each macro expands inside the kernel's own source, and so can use its private names.
  * traceISR_ENTER and its exits stay undefined: ports call them unpaired. */
@@ -64,13 +64,16 @@
 #define TRACECORE_WAKE_FIRST_(waiters) \
     TRACECORE_WAKE_EARLY_(!listLIST_IS_EMPTY(waiters), listGET_OWNER_OF_HEAD_ENTRY(waiters))
 
-#define traceTASK_RESUME_FROM_ISR(task) TRACECORE_IF_(uxSchedulerSuspended != 0, traceMOVED_TASK_TO_READY_STATE(task))
+/* In ESP-IDF it is an array, of which the first core's holds up the tick. */
+#define TRACECORE_IS_SUSPENDED_ (*(const volatile UBaseType_t *)&uxSchedulerSuspended != 0)
+
+#define traceTASK_RESUME_FROM_ISR(task) TRACECORE_IF_(TRACECORE_IS_SUSPENDED_, traceMOVED_TASK_TO_READY_STATE(task))
 
 /* The tick is only counted for later. The suspended task may be changing the list, so each item is checked. */
 #define traceTASK_INCREMENT_TICK(count) \
     do { \
         const TickType_t now_ = (TickType_t)((count) + xPendedTicks + 1U); \
-        const ListItem_t *item_ = uxSchedulerSuspended != 0 ? listGET_HEAD_ENTRY(pxDelayedTaskList) : NULL; \
+        const ListItem_t *item_ = TRACECORE_IS_SUSPENDED_ ? listGET_HEAD_ENTRY(pxDelayedTaskList) : NULL; \
         while (item_ != NULL && item_ != listGET_END_MARKER(pxDelayedTaskList) && \
                listIS_CONTAINED_WITHIN(pxDelayedTaskList, item_) && listGET_LIST_ITEM_VALUE(item_) <= now_) { \
             TRACECORE_IF_(listGET_LIST_ITEM_VALUE(item_) == now_, \
@@ -184,6 +187,11 @@
         traceQUEUE_RECEIVE_FAILED(queue); \
         TRACECORE_IF_(!TRACECORE_IS_MUTEX_(queue), traceQUEUE_SEND_FROM_ISR_FAILED(queue)); \
     } while (0)
+
+/* ESP-IDF calls these for its semaphores and mutexes, in place of those for queues. */
+#define traceQUEUE_SEMAPHORE_RECEIVE(queue) traceQUEUE_RECEIVE(queue)
+#define traceQUEUE_GIVE_FROM_ISR(queue) traceQUEUE_SEND_FROM_ISR(queue)
+#define traceQUEUE_GIVE_FROM_ISR_FAILED(queue) traceQUEUE_SEND_FROM_ISR_FAILED(queue)
 
 /* ---- Event groups ---- */
 

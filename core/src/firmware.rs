@@ -3,7 +3,7 @@
 //!
 //! The firmware is a [boot stage](crate::boot) that has handed off, and its clock is
 //! `clock::riscv::BeneathKernel`. It records nothing but these traps from then on, since the ring's sites
-//! are the kernel's. It follows the kernel's switches, and is silent on a hart until the kernel has started that.
+//! are the kernel's. It follows the kernel's switches, and is silent on a hart until the kernel has started recording there.
 
 use crate::bind::{calls, sharing};
 use crate::record::class::Class;
@@ -16,8 +16,8 @@ use tracecore_wire::{Context, code, firmware};
 const INTERRUPT: usize = 1 << (usize::BITS - 1);
 const ILLEGAL_INSTRUCTION: usize = 2;
 const SUPERVISOR_CALL: usize = 9;
-/// A hart tells of its emulated reads about 2^7 times a second, or sooner if it has another trap to record.
-const TELLINGS_A_SECOND_LOG2: u32 = 7;
+/// A hart reports its emulated reads about 2^7 times a second, or sooner if it has another trap to record.
+const REPORTS_A_SECOND_LOG2: u32 = 7;
 
 /// A trap into machine mode.
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +76,7 @@ impl Entry {
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Hart {
-    /// The emulated reads that no record has told of, and their ticks.
+    /// The emulated reads that have not been reported, and their ticks.
     reads: AtomicU32,
     ticks: AtomicU32,
     /// The low bits of the count when the first of them began, and when the latest did.
@@ -107,7 +107,7 @@ impl Hart {
             return Entry::COUNTED;
         }
         if self.reads.load(Relaxed) != 0 {
-            self.tell_of_reads();
+            self.report_reads();
         }
         let (kind, id) = match trap.cause {
             SUPERVISOR_CALL if trap.leaves_the_kernel() => return Entry::LEFT_OUT,
@@ -135,10 +135,10 @@ impl Hart {
     fn begin_read(&self, ring: Ring) {
         let now = calls::count() as u32;
         let age = now.wrapping_sub(self.first_began.load(Relaxed));
-        // Before the kernel has a rate, that would be after every read.
-        let patience = ring.ticks_in_a_second_over(TELLINGS_A_SECOND_LOG2).max(1 << 12);
-        if self.reads.load(Relaxed) != 0 && age > patience {
-            self.tell_of_reads();
+        // Until the rate is known this is 0, and without a floor each read would be reported.
+        let interval = ring.ticks_in_a_second_over(REPORTS_A_SECOND_LOG2).max(1 << 12);
+        if self.reads.load(Relaxed) != 0 && age > interval {
+            self.report_reads();
         }
         if self.reads.load(Relaxed) == 0 {
             self.first_began.store(now, Relaxed);
@@ -147,7 +147,7 @@ impl Hart {
     }
 
     #[inline(never)]
-    fn tell_of_reads(&self) {
+    fn report_reads(&self) {
         let [reads, ticks] = [&self.reads, &self.ticks].map(|word| u64::from(word.load(Relaxed)));
         record_id(code::EMULATED_READS, 0, reads | ticks << 32);
         self.forget_reads();

@@ -52,6 +52,9 @@
 //! | `defmt-logger` | the global `defmt` logger, which puts messages on the timeline |
 //! | `embassy-0-10` | the trace hooks of that version of `embassy-executor` |
 //! | `embassy-time` | Embassy's time driver as a clock |
+//! | `embassy-sync` | that crate, with a traced `Mutex`, `Channel` and `Signal` |
+//! | `rtos-trace` | the hooks of that crate, for esp-rtos and others |
+//! | `uart` | `sink::Uart`, for the UARTs of Embassy's HALs |
 //! | `rtic-2` | `#[trace_rtic]`, for an RTIC 2 application |
 //! | `riscv-rt-0-18` | traces every interrupt that `riscv-rt` 0.18 dispatches |
 //! | `critical-section-single-core` | a Cortex-M's `critical-section`, which records [`interrupts_off`] |
@@ -60,7 +63,7 @@
 //! | `c-api` | the functions of the C header |
 //! | `std` | hosted programs; implies `names-in-stream` |
 //!
-//! `off`, `masking`, `defmt-logger` and `critical-section-single-core` change the whole program, so only
+//! `off`, `masking`, `defmt-logger`, `rtos-trace` and `critical-section-single-core` change the whole program, so only
 //! an application may enable them, never a library.
 #![no_std]
 
@@ -89,10 +92,14 @@ pub mod sink;
 pub use drain::{Drain, Progress};
 /// The traits of the drain's writers, in the version that it needs.
 pub use embedded_io;
+#[cfg(feature = "embassy-sync")]
+pub use integration::embassy_sync;
 #[cfg(feature = "hal")]
 pub use integration::hal;
 #[cfg(any(cortex_m, all(feature = "riscv-rt-0-18", riscv)))]
 pub use integration::interrupts;
+#[cfg(feature = "rtos-trace")]
+pub use integration::rtos_trace;
 pub use record::argument::{Address, Argument};
 #[cfg(feature = "callbacks")]
 pub use record::callbacks;
@@ -132,7 +139,7 @@ pub mod __private {
     #[cfg(feature = "c-api")]
     pub use crate::integration::c::boot as c_boot;
     #[cfg(feature = "rtic-2")]
-    pub use crate::integration::rtic::poll_as_task;
+    pub use crate::integration::rtic;
     #[cfg(cortex_m)]
     pub use crate::integration::sampling;
     pub use crate::record::argument::Payload;
@@ -141,5 +148,7 @@ pub mod __private {
         span_edge_one,
     };
     pub use crate::ring::{Draft, Next, Ring, Storage, halfwords_in_a_page, pages_in};
+    #[cfg(feature = "rtic-2")]
+    pub use tracecore_macros::rtic_task;
     pub use tracecore_wire::edge;
 }

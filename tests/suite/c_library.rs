@@ -1,6 +1,6 @@
 //! The archive and the headers, as a C or C++ project meets them.
 
-use harness::decoding::span;
+use harness::decoding::{span, warns};
 use harness::programs::Recording;
 use object::{Object, ObjectSymbol};
 use serde_json::json;
@@ -24,6 +24,26 @@ fn gcc(arguments: &str) -> Command {
 fn archive(folder: &Path) -> std::path::PathBuf {
     c::build_library("thumbv7em-none-eabi", &TIMER, &folder.join("libtracecore_c.a")).unwrap();
     folder.join("libtracecore_c.a")
+}
+
+/// Builds a program with the compiler's `arguments`, and runs it in QEMU.
+pub(crate) fn run_on_the_board(arguments: &str) -> Recording {
+    let recording = Recording::empty();
+    let mut link = gcc(&format!(
+        "-Ifirmware-examples/freertos -mno-unaligned-access -nostartfiles --specs=nano.specs -Wl,--gc-sections \
+         -Tfirmware-examples/freertos/board.ld firmware-examples/freertos/board.c {arguments}"
+    ));
+    process::output(link.arg(archive(recording.folder.path())).arg("-o").arg(&recording.elf))
+        .unwrap();
+    let emulator = examples::find("freertos").unwrap().emulator(&recording.elf).unwrap();
+    board::capture(emulator, &recording.capture).unwrap();
+    recording
+}
+
+#[test]
+fn a_vector_table_that_is_replaced_after_trace_all_is_named() {
+    let summary = run_on_the_board("tests/c/replaced_vectors.c").events().0;
+    assert!(warns(&summary, "vectors_replaced") && summary.inconclusive, "{:?}", summary.warnings);
 }
 
 #[test]
@@ -63,17 +83,7 @@ fn the_archive_exports_only_its_own_names_and_replaces_nothing_of_the_c_library(
 
 #[test]
 fn cpp_records_from_inline_functions_and_templates_with_values_flows_and_names_at_run_time() {
-    let recording = Recording::empty();
-    let mut link = gcc(
-        "-Ifirmware-examples/freertos -fno-exceptions -mno-unaligned-access -nostartfiles --specs=nano.specs -Wl,--gc-sections -Tfirmware-examples/freertos/board.ld firmware-examples/freertos/board.c tests/c/everything.cpp",
-    );
-    process::output(link.arg(archive(recording.folder.path())).arg("-o").arg(&recording.elf))
-        .unwrap();
-    board::capture(
-        examples::find("freertos").unwrap().emulator(&recording.elf).unwrap(),
-        &recording.capture,
-    )
-    .unwrap();
+    let recording = run_on_the_board("-fno-exceptions tests/c/everything.cpp");
     let (summary, events) = recording.events();
     let run = &summary.runs[0];
     assert_eq!(

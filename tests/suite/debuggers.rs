@@ -43,7 +43,8 @@ fn until_logged<T>(board: &Board, program: &mut Running, find: impl Fn(&str) -> 
 fn run_flashes_prints_logs_as_they_come_and_reports_however_the_firmware_ends() {
     for (end, failure) in [
         ("ctrl-c", None),
-        ("breakpoint", None),
+        ("breakpoint", Some("failed: the core halted, as at a breakpoint")),
+        ("watchdog", Some("failed: the core was reset")),
         ("hard-fault", Some("failed: the firmware is in its HardFault handler")),
         ("lockup", Some("failed: the core has locked up")),
         ("failed-exit", Some("failed: the firmware exited with a failure (reason: 0x20023)")),

@@ -114,9 +114,15 @@ fn every_rust_block_compiles() {
         unplaced.extend(page.blocks_in("rust").map(|block| (&page.path, block)));
     }
     fs::create_dir_all(&folder).unwrap();
-    fs::copy(paths::root().join("tests/snippets/Cargo.toml"), folder.join("Cargo.toml")).unwrap();
-    share_builds(&folder);
     for path in files_in("tests/snippets", ".rs") {
+        let copy = |from: &str, to| fs::copy(paths::root().join(from), folder.join(to));
+        let is_on_a_hal = copy(&path.replace(".rs", ".toml"), "Cargo.toml").is_ok();
+        if is_on_a_hal {
+            copy("tests/chips/Cargo.lock", "Cargo.lock").unwrap();
+        } else {
+            copy("tests/snippets/Cargo.toml", "Cargo.toml").unwrap();
+            share_builds(&folder);
+        }
         let scaffold = fs::read_to_string(paths::root().join(&path)).unwrap();
         let filled = scaffold.lines().map(|line| {
             let mark = line.trim().strip_prefix("// ").and_then(|mark| mark.split_once(": "));
@@ -131,9 +137,11 @@ fn every_rust_block_compiles() {
         // Not `check`, which passes over assembly and constant assertions.
         let target = words_after(&scaffold, "//! ").next().unwrap();
         let mut cargo = setup::cross_cargo("build", target).unwrap();
-        cargo
-            .current_dir(paths::firmware())
-            .env("CARGO_TARGET_DIR", paths::target().join("firmware"));
+        let (settings, built) = match is_on_a_hal {
+            true => (paths::root().join("tests/chips"), "chips"),
+            false => (paths::firmware(), "firmware"),
+        };
+        cargo.current_dir(settings).env("CARGO_TARGET_DIR", paths::target().join(built));
         cargo.args(["--release", "--manifest-path"]).arg(folder.join("Cargo.toml"));
         process::output(&mut cargo).unwrap_or_else(|error| panic!("{path}: {error}"));
     }

@@ -88,6 +88,17 @@ fn rtic_tasks_have_their_names_priorities_and_shares() {
         priorities(run, ["tick", "filter", "logger"]),
         [("interrupt", Some(3)), ("task", Some(2)), ("task", Some(1))]
     );
+    // `tick` wakes one and spawns the other, each as its last act.
+    for (task, count) in [("filter", 81), ("logger", 40)] {
+        let latency = timing(run, task).latency.as_ref().unwrap();
+        assert!(latency.count == count && latency.p50_ns < 10_000, "{task}: {latency:?}");
+    }
+    // Each of the 400 ticks locks it, and `idle` does each time that it wakes.
+    let [lock] = &run.locks[..] else { panic!("{:?}", run.locks) };
+    assert!(
+        lock.name == "milliseconds" && lock.count > 500 && lock.max_hold_ns < 15_000,
+        "{lock:?}"
+    );
 }
 
 #[test]

@@ -481,6 +481,9 @@ fn firmware_stays_on_the_kernels_timeline_and_its_traps_are_counted_exactly() {
         let reads = named!(run.firmware, "emulated counter read").count;
         assert!(reads > 50 * run.events, "the reads flood the ring:\n{screen}");
 
+        let budget = format!("[firmware.'emulated counter read']\nmax_count = {}", reads - 1);
+        assert_eq!(check(&fs::read(&recording.capture).unwrap(), &budget), FAIL);
+
         // Only the emulated instructions run inside that span.
         let (zeroing, emulation) =
             (span(run, "zero a page"), named!(run.firmware, "illegal instruction"));

@@ -37,8 +37,8 @@ impl Board {
         Self::new(Example { jumper: Some(jumper), shift: None, ..examples::find("live").unwrap() })
     }
 
-    /// Starts it with `option` on a TCP server, and returns that server's address.
-    fn serve(&mut self, option: &str, wait: &str) -> (Running, String) {
+    /// Gives QEMU `option` on a TCP server, with that address. The server must last until QEMU has started.
+    pub(crate) fn listen(&mut self, option: &str, wait: &str) -> (TcpListener, String) {
         // QEMU inherits a socket that listens already, so no port can be taken meanwhile.
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let descriptor = listener.as_raw_fd();
@@ -55,7 +55,14 @@ impl Board {
             option,
             "chardev:link",
         ]);
-        (Running::spawn(&mut self.qemu).unwrap(), listener.local_addr().unwrap().to_string())
+        let address = listener.local_addr().unwrap().to_string();
+        (listener, address)
+    }
+
+    /// Starts it with such a server.
+    fn serve(&mut self, option: &str, wait: &str) -> (Running, String) {
+        let (_listener, address) = self.listen(option, wait);
+        (Running::spawn(&mut self.qemu).unwrap(), address)
     }
 
     /// For the mock core. Unless a probe has flashed something, the firmware is put in its flash.
@@ -174,6 +181,28 @@ fn gdb_reads_rtt_and_the_ring_itself_from_the_first_instruction_after_a_reset() 
             (1, jumper == NO_DRAIN)
         );
     }
+}
+
+#[test]
+fn gdb_finds_the_ring_of_a_position_independent_program() {
+    let files = Recording::empty();
+    let [archive, image] = ["libtracecore_c.a", "image"].map(|name| files.folder.path().join(name));
+    let options = [("CLOCK", "time"), ("PIC", "1")];
+    xtask::c::build_library("riscv64gc-unknown-none-elf", &options, &archive).unwrap();
+    let mut link = Command::new("riscv64-linux-gnu-gcc");
+    let flags = "-O2 -Wall -Wextra -Werror -Icore/include -ffreestanding -nostdlib -static-pie \
+        -Wl,--gc-sections,--build-id=none,--no-dynamic-linker -Ttests/c/moved.ld tests/c/moved.c tests/c/memory.c";
+    link.current_dir(xtask::paths::root()).args(flags.split(' '));
+    xtask::process::output(link.arg(archive).arg("-o").arg(&files.elf)).unwrap();
+    let mut copy = Command::new("riscv64-linux-gnu-objcopy");
+    xtask::process::run(copy.arg("-Obinary").arg(&files.elf).arg(&image)).unwrap();
+
+    let mut qemu = Command::new("qemu-system-riscv64");
+    qemu.args("-M virt -display none -serial null -monitor none -S -bios".split(' ')).arg(image);
+    let mut board = Board { files, qemu };
+    let (_qemu, address) = board.serve("-gdb", "off");
+    let (summary, _) = board.record(&format!("gdb://{address}"), libc::SIGINT);
+    assert_eq!(harness::decoding::span(&summary.runs[0], "step").count, 5);
 }
 
 #[test]

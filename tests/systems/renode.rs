@@ -5,7 +5,7 @@
 
 mod captures;
 
-use captures::{Capture, NRF, START_UP, STM32, bugs_by_gdb};
+use captures::{Capture, NRF, START_UP, STM32, bugs_by_gdb, steps_after_a_reset};
 use serde_json::{Value, json};
 
 const PASSED: i32 = 0;
@@ -82,13 +82,59 @@ fn the_readmes_project_has_true_times_and_load() {
 #[test]
 fn an_stm32f4_has_true_times_and_load() {
     // Embassy's tick is 1 us here, and reading it takes a few more.
-    assert_healthy(&STM32[0], 30, 10e6, 5_000.0);
+    assert_healthy(&STM32.f4, 30, 10e6, 5_000.0);
 }
 
 #[test]
 fn an_stm32l0_has_true_times_and_load() {
     // Each of the two times is rounded to a tick.
-    assert_healthy(&STM32[1], 30, STEP_NS, 2.0 * TICK_NS);
+    assert_healthy(&STM32.l0, 30, STEP_NS, 2.0 * TICK_NS);
+}
+
+#[test]
+fn rtics_monotonic_is_a_true_clock() {
+    let (summary, steps) = (STM32.rtic.summary(""), steps(&STM32.rtic));
+    println!("{}", STM32.rtic.text(""));
+    assert_eq!((warnings(&summary), steps.len()), (vec![], 30));
+    assert_on_time(&steps, 10e6, 50_000.0);
+    // Once for its spawn, and once for each delay.
+    assert_eq!(row(&summary, "timing", "control")["latency"]["count"], 31);
+}
+
+#[test]
+fn a_hals_uart_carries_a_stream_in_which_an_async_deadlock_is_named() {
+    for capture in [&NRF.deadlock, &STM32.deadlock] {
+        let (summary, text) = (capture.summary(""), capture.text(""));
+        println!("{text}");
+        assert_eq!(warnings(&summary), [""; 0]);
+        let [finding] = &summary["runs"][0]["findings"].as_array().unwrap()[..] else { panic!() };
+        assert_eq!([&finding["code"], &finding["certain"]], [&json!("deadlock"), &json!(true)]);
+        for part in
+            ["logger holds BUS and waits for FLASH", "updater holds FLASH and waits for BUS"]
+        {
+            assert!(text.contains(part), "{part}");
+        }
+        let counts = |name| {
+            ["capacity", "peak", "sends", "receives"].map(|key| &row(&summary, "queues", name)[key])
+        };
+        assert_eq!(counts("SAMPLES"), [2, 2, 90, 90]);
+        assert_eq!(counts("UPDATE"), [1, 1, 1, 1]);
+    }
+}
+
+#[test]
+fn a_hals_uart_carries_a_crash_from_the_fault_handler() {
+    for capture in [&NRF.crash, &STM32.crash] {
+        let text = capture.text("");
+        assert!(capture.bytes.len() < 4096, "it is not from the UART");
+        assert!(text.contains("undefined instruction") && text.contains("break_down"), "{text}");
+        assert_eq!(Vec::from_iter(steps(capture).iter().map(|step| step.0)), [0, 1, 2, 3, 4]);
+    }
+}
+
+#[test]
+fn a_gdb_server_resets_the_chip() {
+    assert_eq!(steps_after_a_reset(250), Vec::from_iter(0..250));
 }
 
 #[test]

@@ -91,15 +91,27 @@ impl DebugProbe for Forwarder {
     answer! {
         get_name(&self) -> &str = "Forwarder";
         speed_khz(&self) -> u32 = 1000;
-        set_speed(&mut self, _: u32) -> Result<u32, DebugProbeError> = Ok(1000);
         attach(&mut self) -> Result<(), DebugProbeError> = Ok(());
         detach(&mut self) -> Result<(), probe_rs::Error> = Ok(());
         target_reset(&mut self) -> Result<(), DebugProbeError> = Ok(());
-        target_reset_assert(&mut self) -> Result<(), DebugProbeError> = Ok(());
         target_reset_deassert(&mut self) -> Result<(), DebugProbeError> = Ok(());
-        select_protocol(&mut self, _: WireProtocol) -> Result<(), DebugProbeError> = Ok(());
         active_protocol(&self) -> Option<WireProtocol> = Some(WireProtocol::Swd);
         has_arm_interface(&self) -> bool = true;
+    }
+
+    fn set_speed(&mut self, khz: u32) -> Result<u32, DebugProbeError> {
+        self.0.note(&format!("at-{khz}-khz"));
+        Ok(khz)
+    }
+
+    fn select_protocol(&mut self, protocol: WireProtocol) -> Result<(), DebugProbeError> {
+        self.0.note(&format!("by-{protocol}"));
+        Ok(())
+    }
+
+    fn target_reset_assert(&mut self) -> Result<(), DebugProbeError> {
+        self.0.note("held-in-reset");
+        Ok(())
     }
 
     fn into_probe(self: Box<Self>) -> Box<dyn DebugProbe> {
@@ -136,7 +148,12 @@ impl ArmDebugInterface for Forwarder {
 impl SwdSequence for Forwarder {
     answer! {
         swj_sequence(&mut self, _: u8, _: u64) -> Result<(), DebugProbeError> = Ok(());
-        swj_pins(&mut self, _: u32, _: u32, _: u32) -> Result<u32, DebugProbeError> = Ok(0);
+    }
+
+    /// Only called to let go of the reset pin.
+    fn swj_pins(&mut self, levels: u32, _: u32, _: u32) -> Result<u32, DebugProbeError> {
+        self.0.reset();
+        Ok(levels)
     }
 }
 
@@ -152,10 +169,24 @@ impl DapAccess for Forwarder {
     answer! {
         read_raw_dp_register(&mut self, _: DpAddress, _: DpRegisterAddress) -> Result<u32, ArmError> = Err(ABSENT);
         write_raw_dp_register(&mut self, _: DpAddress, _: DpRegisterAddress, _: u32) -> Result<(), ArmError> = Err(ABSENT);
-        read_raw_ap_register(&mut self, _: &Ap, _: u64) -> Result<u32, ArmError> = Err(ABSENT);
-        write_raw_ap_register(&mut self, _: &Ap, _: u64, _: u32) -> Result<(), ArmError> = Err(ABSENT);
         try_dap_probe(&self) -> Option<&dyn DapProbe> = None;
         try_dap_probe_mut(&mut self) -> Option<&mut dyn DapProbe> = None;
+    }
+
+    // These two are the control port of an nRF52.
+
+    fn read_raw_ap_register(&mut self, _: &Ap, register: u64) -> Result<u32, ArmError> {
+        const IS_UNLOCKED: u64 = 0xC;
+        Ok((register == IS_UNLOCKED && (!self.0.is_told("locked") || self.0.is_told("erased")))
+            .into())
+    }
+
+    fn write_raw_ap_register(&mut self, _: &Ap, register: u64, value: u32) -> Result<(), ArmError> {
+        const ERASE_ALL: u64 = 4;
+        if (register, value) == (ERASE_ALL, 1) {
+            self.0.note("erased");
+        }
+        Ok(())
     }
 }
 

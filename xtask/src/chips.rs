@@ -18,11 +18,13 @@ pub const NRF52840: Chip = Chip { package: "nrf52840", target: "thumbv7em-none-e
 pub const NRF52840_VARIANTS: Chip = Chip { package: "nrf52840-variants", ..NRF52840 };
 /// A Cortex-M4.
 pub const STM32F407: Chip = Chip { package: "stm32f407", target: "thumbv7em-none-eabihf" };
+/// The same chip with RTIC.
+pub const STM32F407_RTIC: Chip = Chip { package: "stm32f407-rtic", ..STM32F407 };
 /// A Cortex-M0+.
 pub const STM32L072: Chip = Chip { package: "stm32l072", target: "thumbv6m-none-eabi" };
 
 /// Those that are built only for release, to run on a model. An STM32's HAL is too slow to build twice.
-pub const ONLY_ON_MODELS: [Chip; 3] = [NRF52840_VARIANTS, STM32F407, STM32L072];
+pub const ONLY_ON_MODELS: [Chip; 4] = [NRF52840_VARIANTS, STM32F407, STM32F407_RTIC, STM32L072];
 
 /// Those that are linked for debugging, to see where our code and data land.
 pub const LINKED: [Chip; 4] = [

@@ -198,6 +198,11 @@ pub const COMPILED_OUT: Example = Example::new("compiled-out", Board::MPS2);
 /// It runs for ever, for `tracehost run`.
 pub const PROBE_ONLY: Example = Example { shift: None, ..Example::new("probe-only", Board::MPS2) };
 
+/// It prints by RTT and by semihosting, and needs a probe that serves both.
+pub const CONSOLE: Example = Example { package: "runner", binary: "console", ..PROBE_ONLY };
+/// It has `embedded-test`.
+pub const TESTS: Example = Example { binary: "tests", ..CONSOLE };
+
 /// It runs for ever, for a host to capture.
 pub const RTT_IN_C: Example = Example { shift: None, ..in_c("rtt-c", "bare-c", "rtt") };
 

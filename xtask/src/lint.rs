@@ -17,11 +17,11 @@ const CORE_TARGETS: [&str; 7] = [
 ];
 const CORE_FEATURES: [&str; 3] = [
     "",
-    "off,c-api,callbacks,critical-section-single-core,embassy-0-10,embassy-time,hal,riscv-rt-0-18,rtic-2",
+    "off,c-api,callbacks,critical-section-single-core,embassy-0-10,embassy-sync,embassy-time,hal,riscv-rt-0-18,rtic-2,rtos-trace",
     OPTIONAL_PARTS,
 ];
-pub(crate) const OPTIONAL_PARTS: &str = "async,c-api,callbacks,counters,defmt-logger,embassy-0-10,hal,masking,\
-                              names-in-stream,riscv-rt-0-18,rtic-2,rtt,staging,text-safe";
+pub(crate) const OPTIONAL_PARTS: &str = "async,c-api,callbacks,counters,defmt-logger,embassy-0-10,embassy-sync,hal,masking,\
+                              names-in-stream,riscv-rt-0-18,rtic-2,rtos-trace,rtt,staging,text-safe,uart";
 
 const WORKSPACES: [&str; 8] = [
     ".",
@@ -110,6 +110,7 @@ fn firmware() -> Result<()> {
     for example in examples::ALL.iter().chain(&bench::FIRMWARE).chain(&rocket::FIRMWARE).chain([
         &examples::COMPILED_OUT,
         &examples::PROBE_ONLY,
+        &examples::CONSOLE,
         &corpus::EMBASSY,
     ]) {
         if example.builder == examples::Builder::Cargo

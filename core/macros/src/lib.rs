@@ -108,7 +108,14 @@ pub fn measure_overhead(input: TokenStream) -> TokenStream {
     })
 }
 
-/// Traces every task of an RTIC 2 application, by name and priority. It goes above `#[rtic::app]`.
+/// What [`macro@trace_rtic`] puts on a software task. RTIC hands it on to the function that it makes of that.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn rtic_task(priority: TokenStream, function: TokenStream) -> TokenStream {
+    or_error(|| rtic::trace_software_task(&syn::parse(priority)?, syn::parse(function)?))
+}
+
+/// Traces every task of an RTIC 2 application, by name and priority, with its wake-ups and its locks. It goes above `#[rtic::app]`.
 ///
 /// A task that is declared in an `extern` block is left alone.
 #[proc_macro_attribute]

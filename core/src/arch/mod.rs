@@ -42,6 +42,8 @@ mod pinned;
 pub(crate) mod primask;
 #[cfg(all(cortex_m_mainline, not(masking)))]
 pub mod thumb2;
+#[cfg(cortex_m)]
+pub(crate) mod vectors;
 
 pub(crate) use pinned::Pinned;
 

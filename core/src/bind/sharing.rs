@@ -5,7 +5,8 @@
 
 use super::calls;
 use crate::ring::switches::{self, SHARED_ALL_OFF, SHARED_CLOCK_IS_PAIRED};
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicU32, fence};
 use tracecore_wire::metadata::Setup;
 
 /// `None` unless the rings are handed over, and firmware can be beneath this program.
@@ -21,9 +22,18 @@ pub(crate) fn share_switches() {
         return;
     };
     let bit = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
-    let all_off = bit(switches::is_all_off(), SHARED_ALL_OFF);
+    // A paired clock stamps with `cycle`, and is aligned by `time`.
     let paired = bit(first.setup().flags & Setup::PAIRED != 0, SHARED_CLOCK_IS_PAIRED);
-    word.store(switches::describe() | all_off | paired, Relaxed);
+    let current = || switches::describe() | bit(switches::is_all_off(), SHARED_ALL_OFF) | paired;
+    // Another hart may switch something meanwhile, and this store may then replace that hart's newer one.
+    loop {
+        let shared = current();
+        word.store(shared, Relaxed);
+        fence(SeqCst);
+        if shared == current() {
+            return;
+        }
+    }
 }
 
 /// Lets firmware record on the running core, whose clock is ready.

@@ -34,7 +34,7 @@ impl<T: Clock> Clock for BeneathKernel<T> {
 
     #[inline(always)]
     fn is_paired(&self, _: Internal) -> bool {
-        switches::followed().is_some_and(|kernels| kernels & SHARED_CLOCK_IS_PAIRED != 0)
+        switches::followed().is_some_and(|shared| shared & SHARED_CLOCK_IS_PAIRED != 0)
     }
 
     #[inline(always)]

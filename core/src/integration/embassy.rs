@@ -30,6 +30,8 @@ fn _embassy_trace_task_exec_begin(executor: u32, task: u32) {
 
 #[unsafe(no_mangle)]
 fn _embassy_trace_task_exec_end(_executor: u32, _task: u32) {
+    #[cfg(feature = "embassy-sync")]
+    super::embassy_sync::waits::record_noted();
     rtos::task_exit();
     wake_drain();
 }

@@ -6,11 +6,15 @@ pub(crate) mod c;
 mod critical_section;
 #[cfg(feature = "embassy-0-10")]
 mod embassy;
+#[cfg(feature = "embassy-sync")]
+pub mod embassy_sync;
 #[cfg(feature = "hal")]
 pub mod hal;
 #[cfg(any(cortex_m, all(feature = "riscv-rt-0-18", riscv)))]
 pub mod interrupts;
 #[cfg(feature = "rtic-2")]
-pub(crate) mod rtic;
+pub mod rtic;
+#[cfg(feature = "rtos-trace")]
+pub mod rtos_trace;
 #[cfg(cortex_m)]
 pub mod sampling;

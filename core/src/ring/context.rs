@@ -133,6 +133,9 @@ impl Ring<'_> {
             | bit(self.header().has_dropped.load(Relaxed) != 0, Context::AFTER_GAP)
             | bit(cfg!(feature = "std") && self.is_hosted(), Context::IS_THREAD)
             | bit(usize::BITS == 32, Context::HAS_SHORT_IDS);
+        #[cfg(cortex_m)]
+        let context =
+            context | bit(crate::arch::vectors::are_replaced(), Context::VECTORS_REPLACED);
         Checkpoint::state(self.generation(), context)
     }
 }

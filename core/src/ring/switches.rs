@@ -81,8 +81,8 @@ pub(crate) fn count_switch() {
 /// For a checkpoint's context: a bit for each class that the host must not expect, and the count of switches.
 #[inline(always)]
 pub(crate) fn describe() -> u32 {
-    if let Some(kernels) = followed() {
-        return kernels & u32::MAX << Context::CLASSES_OFF_SHIFT;
+    if let Some(shared) = followed() {
+        return shared & u32::MAX << Context::CLASSES_OFF_SHIFT;
     }
     #[inline(always)]
     fn bit(class: usize) -> u32 {
@@ -106,7 +106,7 @@ pub(crate) fn describe() -> u32 {
 
 #[inline(always)]
 pub(crate) fn is_all_off() -> bool {
-    followed().map_or_else(|| IS_ALL_OFF.load(Relaxed), |kernels| kernels & SHARED_ALL_OFF != 0)
+    followed().map_or_else(|| IS_ALL_OFF.load(Relaxed), |shared| shared & SHARED_ALL_OFF != 0)
 }
 
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! Writers for the [`Drain`](crate::Drain) that never hold up the application.
+//! Writers for the [`Drain`](crate::Drain).
 //!
 //! Any `embedded_io::Write` will do as well. `docs/capture.md` compares the transports.
 
@@ -8,6 +8,8 @@ mod rtt;
 mod staging;
 #[cfg(feature = "text-safe")]
 mod text_safe;
+#[cfg(feature = "uart")]
+mod uart;
 
 #[cfg(feature = "rtt")]
 pub use rtt::Rtt;
@@ -15,6 +17,8 @@ pub use rtt::Rtt;
 pub use staging::{Staged, Staging, StagingWriter};
 #[cfg(feature = "text-safe")]
 pub use text_safe::TextSafe;
+#[cfg(feature = "uart")]
+pub use uart::Uart;
 
 /// A sink stayed full for as long as a write may wait. Only `send` and `flush` can meet this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

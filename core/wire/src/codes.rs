@@ -159,7 +159,8 @@ pub mod code {
     /// Firmware has emulated reads of a counter. The id's low half says how many, and its high half how many ticks they took.
     pub const EMULATED_READS: u32 = 46;
 
-    // A later release may use 47 for an event with an object's id.
+    /// The running context's next take of a mutex, use of a queue or timeout is that of this task, which was waiting.
+    pub const ON_BEHALF: u32 = 47;
 
     /// Whether its operand is an [`Id`](crate::Id).
     #[inline(always)]

@@ -81,6 +81,8 @@ impl Context {
     pub const IS_THREAD: u32 = 0x200;
     /// The core's pointers have 32 bits, so an id has no more unless its record gives all 64.
     pub const HAS_SHORT_IDS: u32 = 0x400;
+    /// The vector table that traces every handler is no longer in use.
+    pub const VECTORS_REPLACED: u32 = 0x800;
     /// From this bit on, there is one for each [class of event](crate::event_class) that is switched off.
     pub const CLASSES_OFF_SHIFT: u32 = 12;
     /// The nine bits from this one count how often the scheduler or interrupts were switched, and wrap.

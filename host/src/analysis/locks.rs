@@ -63,7 +63,7 @@ impl Usage {
 #[derive(Clone, Default)]
 struct LockTally {
     is_spinlock: bool,
-    /// While it is one lock's.
+    /// The lock's id. It means nothing once locks have been merged by name.
     id: u64,
     usage: Usage,
     timeouts: u64,
@@ -72,7 +72,7 @@ struct LockTally {
     /// By the waiter and the holder.
     waiters: FxHashMap<(ContextId, Option<ContextId>), Stretches>,
     callers: FxHashMap<FrameId, Usage>,
-    /// By id, once it is that of a name. It stops growing one past the most.
+    /// Filled when locks are merged by name. It stops at one more than may be listed, which marks that there are too many.
     instances: BTreeMap<u64, Usage>,
 }
 

@@ -1,6 +1,7 @@
 //! Reads the inputs, each on a thread of its own, until they end or the user stops them.
 
 use crate::error::{Error, Result};
+use crate::input::launch::Report;
 use crate::input::{self, Source, Target, Uri};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::sync::Arc;
@@ -24,13 +25,10 @@ pub(super) enum Message {
     Opened,
     /// With when they reached the host, if that is known.
     Bytes(Vec<u8>, Option<Duration>),
-    /// Frames of defmt, from the firmware's own channel.
-    Logs(Vec<u8>),
+    Report(Report),
     Notice(String),
     /// The user has stopped the capture, at this time by the clock of the arrivals.
     Stopped(Duration),
-    /// The firmware has ended by a fault or by a failed exit, as this says.
-    Failed(String),
     /// A device has gone before the user stopped the capture.
     Gone,
     Ended(Result<()>),
@@ -218,10 +216,6 @@ impl Pump {
                 .take_notice()
                 .into_iter()
                 .for_each(|notice| self.send(Message::Notice(format!("{}: {notice}", self.uri))));
-            let logs = source.take_logs();
-            if !logs.is_empty() {
-                self.send(Message::Logs(logs));
-            }
             let arrival = self.uri.is_live().then(|| self.started.elapsed()).or(source.arrival());
             // A saved capture tells of its end by a last stretch that has a time and no bytes.
             let is_end = if self.uri.is_live() { is_stopping } else { bytes.is_empty() };
@@ -231,9 +225,7 @@ impl Pump {
             if let Some(time) = arrival.filter(|_| is_end) {
                 self.send(Message::Stopped(time));
             }
-            if let Some(reason) = source.take_failure() {
-                self.send(Message::Failed(reason));
-            }
+            source.take_reports().into_iter().for_each(|own| self.send(Message::Report(own)));
             if !result? {
                 return Ok(());
             }
@@ -241,7 +233,7 @@ impl Pump {
     }
 
     fn reopen(&self) -> Option<Box<dyn Source>> {
-        let target = Target { reset: false, firmware: None, ..self.settings.target.clone() };
+        let target = Target { reset: false, launch: None, ..self.settings.target.clone() };
         while !self.stop.load(Relaxed) {
             thread::sleep(RETRY);
             if let Ok(source) = input::open(&self.uri, &target) {

@@ -66,7 +66,12 @@ impl Connection {
             rtt_blocks: elves.iter().filter_map(|elf| elf.rtt_block).collect(),
             inspector: elves.iter().find_map(|elf| Some(elf.tasks.clone()? as _)),
             reset: self.reset,
-            firmware: None,
+            launch: None,
+            // With several, the addresses of the one that stands still are enough.
+            movable_code: match elves {
+                [only] => only.movable_code().map(Arc::new),
+                _ => None,
+            },
         };
         let duration = self.duration.map(|nanos| Duration::from_nanos(nanos as u64));
         Settings { target, duration, reconnect: self.reconnect }
@@ -172,7 +177,7 @@ impl Inputs {
                 Some((_, Message::Notice(notice))) => say("note", &notice),
                 Some((device, Message::Stopped(time))) => reading.note_end_of_watch(device, time),
                 Some((device, Message::Gone)) => reading.note_link_lost(device),
-                Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_))) => {}
+                Some((_, Message::Opened | Message::Report(_))) => {}
                 // This fails if the other thread has given up, which a silent input must not hide.
                 None => reading.sink.flush()?,
             }

@@ -59,8 +59,7 @@ pub(super) fn run(Arguments { connection, output, force }: Arguments) -> Result<
             Some((device, Message::Stopped(time))) => captures[device].file.note_stop(time)?,
             Some((_, Message::Notice(notice))) => spinner.suspend(|| say("note", &notice)),
             Some((_, Message::Ended(result))) => result?,
-            Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_) | Message::Gone))
-            | None => {}
+            Some((_, Message::Opened | Message::Report(_) | Message::Gone)) | None => {}
         }
         let states: Vec<_> =
             captures.iter().map(|capture| capture.state(feeds.elapsed())).collect();

@@ -13,7 +13,7 @@ const MAX_STRETCH: u64 = 1 << 20;
 /// Binary frames seldom hold so much text before a line's end.
 const SOUND_LINE: usize = 12;
 
-fn path_beside(capture: &Path) -> PathBuf {
+pub(crate) fn path_beside(capture: &Path) -> PathBuf {
     let mut path = capture.as_os_str().to_owned();
     path.push(".times");
     path.into()

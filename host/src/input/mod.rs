@@ -8,6 +8,7 @@ pub(crate) mod folder;
 #[cfg(any(fuzzing, test))]
 pub(crate) mod fuzzing;
 mod gdb;
+pub(crate) mod launch;
 mod memory;
 #[cfg(feature = "probe")]
 mod probe;
@@ -23,6 +24,8 @@ pub(crate) use uri::Uri;
 
 use crate::error::{Result, fail};
 use crate::trace::awaits::Inspector;
+use crate::trace::code::Code;
+use launch::{Launch, Report};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tracecore_wire::frame;
@@ -48,14 +51,9 @@ pub(crate) trait Source {
     /// Adds any last bytes, when the user stops the capture.
     fn finish(&mut self, _bytes: &mut Vec<u8>) {}
 
-    /// What has come since the last call on the firmware's own channel for defmt.
-    fn take_logs(&mut self) -> Vec<u8> {
+    /// What firmware that was launched has said since the last call.
+    fn take_reports(&mut self) -> Vec<Report> {
         Vec::new()
-    }
-
-    /// Why the firmware ended, once it has done so by a fault or by a failed exit.
-    fn take_failure(&mut self) -> Option<String> {
-        None
     }
 
     /// Something that the user should know, once.
@@ -77,8 +75,10 @@ pub(crate) struct Target {
     pub(crate) inspector: Option<Arc<dyn Inspector>>,
     /// Whether to capture from the first instruction.
     pub(crate) reset: bool,
-    /// An ELF to flash first. Its logs are then read too, and the capture ends when it stops.
-    pub(crate) firmware: Option<std::path::PathBuf>,
+    /// Firmware to flash first. Its logs are then read too, and the capture ends when it stops.
+    pub(crate) launch: Option<Launch>,
+    /// The code of a position-independent ELF, by which to find where all these addresses have moved.
+    pub(crate) movable_code: Option<Arc<Code>>,
 }
 
 /// Something that is attached to this machine.

@@ -85,6 +85,9 @@ pub(crate) struct Diff {
 pub(crate) struct BootTimes {
     pub(crate) old_ns: u64,
     pub(crate) new_ns: u64,
+    /// Whether the boots of each side differ as much among themselves.
+    #[serde(skip)]
+    pub(crate) may_be_noise: bool,
 }
 
 #[derive(Serialize)]
@@ -193,9 +196,14 @@ impl<'a> Rule<'a> {
         let burst = old.burst_length().min(old.count as f64 / FEW as f64).max(1.0);
         let noise =
             self.significance * (burst * (old.variance_of_mean() + new.variance_of_mean())).sqrt();
-        let least = self.least_in_boot.filter(|_| old.count.min(new.count) < FEW);
-        let is_slight = least.is_some_and(|least| step.abs() * new.count as f64 <= least);
-        // However short the boot's other parts make it look, such a jump is no noise.
+        // The least change is that of one boot, however many captures there are.
+        let [old_captures, new_captures] =
+            self.by_capture.map_or([1; 2], |sides| sides.map(|own| own.wall_mean.count().max(1)));
+        let [old_count, new_count] =
+            [old.count as f64 / old_captures as f64, new.count as f64 / new_captures as f64];
+        let least = self.least_in_boot.filter(|_| old_count.min(new_count) < FEW as f64);
+        let is_slight = least.is_some_and(|least| step.abs() * new_count <= least);
+        // A fifty-fold rise counts even if it is less than that.
         let is_jump = least.is_some_and(|least| step > least / 10.0 && step > 50.0 * base);
         let change = match step {
             _ if step.abs() <= self.threshold * base || (is_slight && !is_jump) => Change::Same,
@@ -213,8 +221,19 @@ impl<'a> Rule<'a> {
     }
 
     fn by_self(&self, old: &Times, new: &Times) -> (Change, Option<f64>) {
-        let compared = self.of(old, new).compare(&old.own, &new.own, old.net.mean());
+        let compared = self.with_uncertainty(old, new).compare(&old.own, &new.own, old.net.mean());
         self.unless_by_chance(compared, |own| &own.own_mean)
+    }
+
+    /// As `by_self`, but a stage's own time also grows when its log only names fewer of its parts. That is no cause.
+    fn as_cause(&self, kind: BudgetKind, old: &Times, new: &Times) -> (Change, Option<f64>) {
+        let has_grown = new.wall.mean() > old.wall.mean() + self.least_in_boot.unwrap_or(0.0);
+        match self.by_self(old, new) {
+            (Change::Slower, ratio) if kind == BudgetKind::Stage && !has_grown => {
+                (Change::Same, ratio)
+            }
+            compared => compared,
+        }
     }
 
     /// A few long instances make the mean noisy, and so would hide that nearly all the others have slowed down.
@@ -233,14 +252,18 @@ impl<'a> Rule<'a> {
     }
 
     /// With the uncertainty that these times have.
-    fn of(&self, old: &Times, new: &Times) -> Self {
-        let off = if old.is_about || new.is_about { 2.0 * self.stage_uncertainty_ns } else { 0.0 };
+    fn with_uncertainty(&self, old: &Times, new: &Times) -> Self {
+        let off = if old.is_approximate || new.is_approximate {
+            2.0 * self.stage_uncertainty_ns
+        } else {
+            0.0
+        };
         Self { tick_ns: self.tick_ns.max(off), ..*self }
     }
 
     /// The same for its wall time, which alone includes sleeps.
     fn of_wall_time(&self, old: &Times, new: &Times) -> Self {
-        let rule = self.of(old, new);
+        let rule = self.with_uncertainty(old, new);
         Self { tick_ns: rule.tick_ns.max((old.uncertainty_ns + new.uncertainty_ns) as f64), ..rule }
     }
 
@@ -352,6 +375,10 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     let boot = (old.boots.count.min(new.boots.count) > 0).then(|| BootTimes {
         old_ns: old.boots.mean().round() as u64,
         new_ns: new.boots.mean().round() as u64,
+        may_be_noise: old.boots.count.min(new.boots.count) > 1
+            && (new.boots.mean() - old.boots.mean()).powi(2)
+                <= SIGNIFICANCE.powi(2)
+                    * (old.boots.variance_of_mean() + new.boots.variance_of_mean()),
     });
     let rule = Rule {
         threshold,
@@ -366,9 +393,10 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     };
     let mut items = changed_tasks(old, new, &rule);
 
-    let pairs =
-        || old.subjects.iter().filter_map(|(key, own)| Some([&**own, &**new.subjects.get(key)?]));
-    let own_changes = pairs().map(|pair| rule.between(pair).by_self(&pair[0].all, &pair[1].all).0);
+    let own_changes = old.subjects.iter().filter_map(|(key, before)| {
+        let after = new.subjects.get(key)?;
+        Some(rule.between([before, after]).as_cause(key.0, &before.all, &after.all).0)
+    });
     let mut causes: Vec<_> = own_changes.chain(items.iter().map(|item| item.change)).collect();
     causes.sort_unstable();
     causes.dedup();
@@ -392,15 +420,8 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
         let (change, ratio, basis) = match before.zip(after) {
             Some((before, after)) => {
                 let (by_wall, wall_ratio) = rule.by_wall(before, after);
-                match rule.by_self(before, after) {
-                    // A stage's own time also grows when a log only tells less of its parts.
-                    (Change::Slower, ratio)
-                        if key.0 != BudgetKind::Stage
-                            || after.wall.mean()
-                                > before.wall.mean() + rule.least_in_boot.unwrap_or(0.0) =>
-                    {
-                        (Change::Slower, ratio, Basis::SelfTime)
-                    }
+                match rule.as_cause(key.0, before, after) {
+                    (Change::Slower, ratio) => (Change::Slower, ratio, Basis::SelfTime),
                     // If the wall time has grown, there is a new wait, and quicker code must not hide that.
                     (Change::Faster, ratio) if by_wall != Change::Slower => {
                         (Change::Faster, ratio, Basis::SelfTime)
@@ -428,7 +449,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
             .extend(before.zip(after).and_then(|(before, after)| rule.doubt(&item, before, after)));
         items.push(item);
     }
-    if pairs().next().is_none() && !old.subjects.is_empty() {
+    if !old.subjects.keys().any(|key| new.subjects.contains_key(key)) && !old.subjects.is_empty() {
         doubts.push("nothing that ran in the old capture ran in the new one".into());
     }
     // What has cost the most time comes first. The parts of a boot, which happen once, go by their own change.

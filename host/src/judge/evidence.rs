@@ -4,8 +4,8 @@ use super::budget::{Measure, Rule};
 use super::figures::{self, Figure, Unit};
 use super::kind::BudgetKind;
 use crate::analysis::summary::{
-    Boot, Certainty, Clock, ContextLoad, CoreLoad, Distribution, FlowStatistics, Run, Stage,
-    Summary, Timing,
+    Boot, Certainty, Clock, ContextLoad, CoreLoad, Distribution, FirmwareTrap, FlowStatistics, Run,
+    Stage, Summary, Timing,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -146,8 +146,13 @@ impl<'a> Index<'a> {
             BudgetKind::Stage => self.stages(rule).next().is_some(),
             BudgetKind::Boot => self.run.boot.is_some(),
             BudgetKind::Flow => self.flows(rule).next().is_some(),
+            BudgetKind::Firmware => self.firmware(rule).is_some(),
             _ => !self.timings(rule).is_empty() || !self.loads(rule).is_empty(),
         }
+    }
+
+    fn firmware(&self, rule: &Rule) -> Option<&'a FirmwareTrap> {
+        self.run.firmware.iter().find(|own| own.name == rule.name)
     }
 
     /// `seen` is `busy` as a share of the known time.
@@ -266,6 +271,14 @@ impl<'a> Index<'a> {
                 let coarseness = self.uncertainty(rule, 0);
                 self.flows(rule).map(|flow| flow_latency(flow).within(coarseness)).collect()
             }
+            // As in the summary, it is a share of all the cores' time.
+            (BudgetKind::Firmware, Measure::Load) => {
+                let (known, cores) = (self.run.known_ns() as f64, self.run.cores.len() as u64);
+                let read = |own: &FirmwareTrap| {
+                    self.share(own.total_ns / cores, own.total_ns as f64 / known)
+                };
+                self.firmware(rule).filter(|_| known > 0.0).map(read).into_iter().collect()
+            }
             (_, Measure::Load) => self.context_loads(rule),
             _ => self
                 .timings(rule)
@@ -298,6 +311,11 @@ pub(super) fn readings<'a>(runs: &[Index<'a>], rule: &'a Rule) -> Vec<Reading> {
             *counts.entry(timing.id.filter(|_| rule.kind == BudgetKind::Task)).or_default() +=
                 count;
         }
+        // Emulated reads are only counted, and have no timing.
+        let counted = run
+            .firmware(rule)
+            .filter(|own| rule.kind == BudgetKind::Firmware && own.max_ns.is_none());
+        counted.inspect(|own| *counts.entry(None).or_default() += own.count);
         run.flows(rule)
             .for_each(|flow| *counts.entry(None).or_default() += flow.count + flow.unmeasured);
     }

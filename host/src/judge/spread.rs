@@ -2,7 +2,7 @@
 //!
 //! The instances of one capture share its caches, its layout and its luck, so they understate that.
 
-/// Student's t that chance passes once in a thousand times, by the degrees of freedom from which it holds.
+/// The one-sided critical values of Student's t at p = 0.001, each with the fewest degrees of freedom for which it holds.
 const CRITICAL_T: [(usize, f64); 12] = [
     (1, 318.3),
     (2, 22.33),

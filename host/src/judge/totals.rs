@@ -25,8 +25,8 @@ pub(super) struct Times {
     pub(super) unmeasured: u64,
     /// How far a sleep may put a wall time off.
     pub(super) uncertainty_ns: u64,
-    /// Whether it is a stage that rests on when lines arrived.
-    pub(super) is_about: bool,
+    /// Whether it is a stage that is timed by the arrival of a log's lines.
+    pub(super) is_approximate: bool,
 }
 
 /// All spans, tasks or interrupts of one name.
@@ -101,7 +101,7 @@ pub(crate) struct Totals {
     pub(super) seconds: f64,
     pub(super) tick_ns: f64,
     pub(super) faults: Vec<String>,
-    /// But for faults.
+    /// All findings except faults.
     pub(super) findings: Vec<Finding>,
     /// The worst of all runs, by kind, name and key.
     pub(super) figures: BTreeMap<(BudgetKind, String, &'static str), f64>,
@@ -142,7 +142,7 @@ impl Times {
         self.unfinished = self.unfinished.max(other.unfinished);
         self.unmeasured += other.unmeasured;
         self.uncertainty_ns = self.uncertainty_ns.max(other.uncertainty_ns);
-        self.is_about |= other.is_about;
+        self.is_approximate |= other.is_approximate;
     }
 
     fn widen_quartiles(&mut self, own: [u64; 2]) {
@@ -152,7 +152,7 @@ impl Times {
 
     fn add_stage(&mut self, stage: &Stage) {
         let without_prompt = stage.duration_ns - stage.prompt_ns;
-        self.is_about |= stage.certainty == Certainty::About;
+        self.is_approximate |= stage.certainty == Certainty::About;
         if stage.complete {
             self.wall.add(without_prompt);
             self.net.add(without_prompt);

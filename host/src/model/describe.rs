@@ -51,6 +51,8 @@ pub(crate) fn describe<'a>(
         Kind::Idle(false) => ("idle_end", "idle".into()),
         Kind::TaskSwitch { task: id, .. } => task("task_switch", id),
         Kind::TaskReady(id) => task("task_ready", id),
+        Kind::NamedTaskReady(name) => ("task_ready", catalog[name].into()),
+        Kind::OnBehalf(id) => task("on_behalf", id),
         Kind::TaskWait(reason, id, _) => ("task_wait", cause(view, event.core, reason, id)),
         Kind::TaskStop { task: id, is_end } => {
             task(either(is_end, ["task_end", "task_suspend"]), id)

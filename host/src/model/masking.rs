@@ -21,7 +21,7 @@ impl Masking {
         self.caller.is_some()
     }
 
-    /// Forgets any stretch that is under way. Its time begins with the next [`follow_idling`](Self::follow_idling).
+    /// Forgets any stretch that is under way. The new one begins with the next [`follow_idling`](Self::follow_idling).
     pub(super) fn begin(&mut self, caller: FrameId) {
         *self = Self { caller: Some(caller), since: None };
     }

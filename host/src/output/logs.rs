@@ -8,11 +8,14 @@ use crate::trace::text::printable;
 use crate::trace::units::exact;
 use std::io::Write;
 
-pub(crate) struct Logs(Sink);
+pub(crate) struct Logs {
+    sink: Sink,
+    shows_times: bool,
+}
 
 impl Logs {
-    pub(crate) fn new(writer: Box<dyn Write>) -> Self {
-        Self(Sink::new(writer))
+    pub(crate) fn new(writer: Box<dyn Write>, shows_times: bool) -> Self {
+        Self { sink: Sink::new(writer), shows_times }
     }
 }
 
@@ -22,12 +25,13 @@ impl Output for Logs {
             let Kind::Log(text) = &event.kind else { continue };
             let level = event.args.values().find(|(label, _)| &view.catalog[*label] == "level");
             let level = level.as_ref().and_then(|(_, level)| level.as_str());
-            writeln!(self.0, "{}", line(Some(&exact(event.time, 9)), level, text));
+            let time = self.shows_times.then(|| exact(event.time, 9));
+            writeln!(self.sink, "{}", line(time.as_deref(), level, text));
         }
     }
 
     fn sink(&mut self) -> Option<&mut Sink> {
-        Some(&mut self.0)
+        Some(&mut self.sink)
     }
 }
 

@@ -89,7 +89,7 @@ impl Report {
             _ if let Some(finding) = diff.new_findings.first() => {
                 format!("REGRESSION: {}", shortened(finding, 200))
             }
-            (_, true) if let Some(boot) = &diff.boot => {
+            (_, true) if let Some(boot) = diff.boot.as_ref().filter(|boot| !boot.may_be_noise) => {
                 format!("REGRESSION: {}", boot_change(boot, diff))
             }
             (_, true) if let Some(causes) = causes(diff) => format!("REGRESSION: {causes}"),

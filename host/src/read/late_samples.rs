@@ -18,7 +18,7 @@ pub(super) struct LateSamples(Vec<Core>);
 #[derive(Default)]
 struct Core {
     masked_by: Option<FrameId>,
-    /// When its latest sleep ended.
+    /// When its latest sleep ended, if interrupts were off in that.
     woke: Option<Nanos>,
     unmasked: Option<Unmasking>,
 }
@@ -48,7 +48,7 @@ impl LateSamples {
                     time,
                 })
             }
-            Kind::Idle(false) => core.woke = Some(time),
+            Kind::Idle(false) => core.woke = core.masked_by.map(|_| time),
             Kind::Sample { frame, is_late, pc, .. } => {
                 let held_it_back = |own: &Unmasking| {
                     pc.abs_diff(own.address) <= own.reach && time - own.time <= MOST_TIME

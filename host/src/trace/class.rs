@@ -52,6 +52,7 @@ impl Class {
             TaskSwitch { .. } | TaskEnter { .. } | TaskStop { .. } | TaskPriority { .. } => {
                 Self::Scheduler
             }
+            NamedTaskReady(_) => Self::Scheduler,
             TaskReady(_) | TaskNotify(_) | TaskWait(..) | AnnouncedWait(..) => Self::Scheduler,
             Cycle(_) | Object(Timeout, _) => Self::Scheduler,
             Enter { interrupt: Interrupt::Firmware(_), .. } => return None,

@@ -132,6 +132,10 @@ pub(crate) enum Kind {
     },
     /// Of the next lock that the running context takes.
     LockCaller(FrameId),
+    /// The running context's next take of a mutex, use of a queue or timeout is that of this task.
+    OnBehalf(u64),
+    /// As `TaskReady`, for a task that an interrupt starts and that has only this name.
+    NamedTaskReady(NameId),
     /// Firmware has emulated so many reads of a counter since it last told of any.
     EmulatedReads {
         count: u32,
@@ -272,6 +276,7 @@ impl Kind {
             Suspend(..) | Resume(..) => Topics::OTHER,
             TimerCallback { .. } => Topics::TIMER,
             Enter { .. } | TaskEnter { .. } | Exit { .. } | Idle(_) => Topics::OTHER,
+            OnBehalf(_) | NamedTaskReady(_) => Topics::OTHER,
             TaskNotify(_) | Cycle(_) | Log(_) | Unknown => Topics::OTHER,
             TaskSwitch { .. } | TaskReady(_) | TaskStop { .. } | TaskPriority { .. } => {
                 Topics::TASK

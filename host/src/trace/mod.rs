@@ -5,6 +5,7 @@ pub(crate) mod awaits;
 pub(crate) mod bytes;
 pub(crate) mod catalog;
 pub(crate) mod class;
+pub(crate) mod code;
 pub(crate) mod event;
 pub(crate) mod facts;
 pub(crate) mod limits;

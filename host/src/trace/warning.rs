@@ -37,6 +37,7 @@ impl Code {
     pub(crate) const FELL_SILENT: Self = Self::doubt("fell_silent");
     pub(crate) const EXPORTED_LOSS: Self = Self::doubt("exported_loss");
     pub(crate) const HALTED: Self = Self::doubt("halted");
+    pub(crate) const VECTORS_REPLACED: Self = Self::doubt("vectors_replaced");
     pub(crate) const LINK_LOST: Self = Self::doubt("link_lost");
     pub(crate) const MANGLED: Self = Self::doubt("mangled");
     pub(crate) const OUT_OF_ORDER: Self = Self::doubt("cores_out_of_order");

@@ -7,6 +7,7 @@ pub mod decoding;
 pub mod every_example;
 pub mod frames;
 pub mod mock_core;
+mod mock_cpu;
 pub mod pages;
 pub mod programs;
 pub mod stepping;

@@ -1,9 +1,11 @@
-//! A Cortex-M4 as a debugger sees it. Its RAM is the file that a running QEMU shares, and QEMU runs
-//! on whatever the debug registers say.
+//! A Cortex-M4 as a debugger sees it. Its RAM is the file that a running QEMU shares. QEMU runs on
+//! whatever the debug registers say, unless the file `stub` has the address of its gdb stub.
 //!
 //! Files in the same folder are its other ends. It reads `flash.bin`, and stops once `breakpoint`,
-//! `hard-fault`, `lockup` or `failed-exit` exists. It writes `flash.bin`, `registers`, `halts` and, when the firmware is let run, `started`.
+//! `hard-fault`, `lockup`, `watchdog` or `failed-exit` exists. It is locked while `locked` exists.
+//! It writes `flash.bin`, `registers`, `halts` and, when the firmware is let run, `started`.
 
+use crate::mock_cpu::Cpu;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -20,10 +22,12 @@ const DCRSR: u32 = 0xE000_EDF4;
 const DCRDR: u32 = 0xE000_EDF8;
 const DEMCR: u32 = 0xE000_EDFC;
 /// In DHCSR.
+const DEBUG_ENABLED: u32 = 1;
 const HALT: u32 = 1 << 1;
 const STEP: u32 = 1 << 2;
 /// In DEMCR. The DWT counts only while it is set.
 const TRACE_ENABLED: u32 = 1 << 24;
+const CATCH_RESET: u32 = 1;
 const PC: usize = 15;
 /// Where a failed exit stops: past the firmware's own flash.
 const EXIT_CALL: u32 = 0x3F_FFF0;
@@ -40,6 +44,9 @@ pub struct MockCore {
     register_data: u32,
     has_been_reset: bool,
     halts: u32,
+    cpu: Option<Cpu>,
+    /// Whether the registers are those of the flash routine, which is only played.
+    is_in_flash_routine: bool,
 }
 
 impl MockCore {
@@ -60,21 +67,53 @@ impl MockCore {
             register_data: 0,
             has_been_reset: false,
             halts: 0,
+            cpu: fs::read_to_string(folder.join("stub")).ok().map(|address| Cpu::connect(&address)),
+            is_in_flash_routine: true,
         })
     }
 
     /// By the debugger, or at a breakpoint.
-    pub fn is_halted(&self) -> bool {
+    pub fn is_halted(&mut self) -> bool {
         self.control & (HALT | STEP) != 0
+            || self.is_at_breakpoint()
+            || self.has_caught_reset()
             || self.is_told("breakpoint")
             || self.is_told("failed-exit")
     }
 
-    fn is_told(&self, file: &str) -> bool {
+    /// Whether `file` exists.
+    pub fn is_told(&self, file: &str) -> bool {
         self.folder.join(file).exists()
     }
 
-    fn register(&self, index: usize) -> u32 {
+    /// Leaves a file that says what a debugger has done.
+    pub fn note(&self, file: &str) {
+        self.publish(file, "");
+    }
+
+    fn is_at_breakpoint(&mut self) -> bool {
+        self.cpu.as_mut().is_some_and(Cpu::is_at_breakpoint)
+    }
+
+    fn has_caught_reset(&self) -> bool {
+        self.monitor & CATCH_RESET != 0 && self.is_told("watchdog")
+    }
+
+    /// QEMU's CPU, if the register is one of its own.
+    fn cpu_with(&mut self, register: usize) -> Option<&mut Cpu> {
+        self.cpu.as_mut().filter(|_| register <= PC && !self.is_in_flash_routine)
+    }
+
+    fn set_register(&mut self, index: usize, value: u32) {
+        self.is_in_flash_routine |= index == PC && RAM.contains(&value);
+        self.registers[index] = value;
+        self.cpu_with(index).into_iter().for_each(|cpu| cpu.set_register(index, value));
+    }
+
+    fn register(&mut self, index: usize) -> u32 {
+        if let Some(cpu) = self.cpu_with(index) {
+            return cpu.register(index);
+        }
         match index {
             // Semihosting's call to exit, for a run-time error.
             0 if self.is_told("failed-exit") => 0x18,
@@ -101,6 +140,8 @@ impl MockCore {
             CPUID => return 0x410F_C241,
             ICSR if self.is_told("hard-fault") => return 3,
             DFSR if self.is_told("failed-exit") => return 1 << 1,
+            DFSR if self.is_at_breakpoint() => return 1 << 1,
+            DFSR if self.has_caught_reset() => return 1 << 3,
             DFSR => return 1,
             DHCSR => {
                 const REGISTER_READY: u32 = 1 << 16;
@@ -127,14 +168,10 @@ impl MockCore {
                     .write_all_at(&word.to_le_bytes(), (address - RAM.start).into())
                     .unwrap();
             }
-            AIRCR if word & 0b101 != 0 => {
-                (self.registers[PC], self.has_been_reset) = (0, true);
-                self.control |= (self.monitor & 1) * HALT;
-                let _ = fs::remove_file(self.folder.join("started"));
-            }
+            AIRCR if word & 0b101 != 0 => self.reset(),
             DHCSR => self.set_control(word & 0xF),
             DCRSR if word >> 16 == 0 => self.register_data = self.register(word as usize % 128),
-            DCRSR => self.registers[word as usize % 128] = self.register_data,
+            DCRSR => self.set_register(word as usize % 128, self.register_data),
             DCRDR => self.register_data = word,
             DEMCR => self.monitor = word,
             _ => {}
@@ -142,9 +179,28 @@ impl MockCore {
         self.publish("registers", format!("DHCSR {:#x} DEMCR {:#x}", self.control, self.monitor));
     }
 
+    /// By a register, or by the pin.
+    pub fn reset(&mut self) {
+        (self.registers[PC], self.has_been_reset) = (0, true);
+        self.control |= (self.monitor & CATCH_RESET) * (HALT | DEBUG_ENABLED);
+        if let Some(cpu) = self.cpu.as_mut().filter(|_| !self.flash.is_empty()) {
+            cpu.reset(&self.flash);
+            self.is_in_flash_routine = false;
+        }
+        let _ = fs::remove_file(self.folder.join("started"));
+    }
+
     fn set_control(&mut self, control: u32) {
         let [was_halted, is_halted] = [std::mem::replace(&mut self.control, control), control]
             .map(|own| own & (HALT | STEP) != 0);
+        if let Some(cpu) = self.cpu.as_mut().filter(|_| !self.is_in_flash_routine) {
+            // A step does nothing, as at a `bkpt`. The debugger then moves the program counter itself.
+            if is_halted {
+                cpu.halt()
+            } else if was_halted {
+                cpu.run()
+            }
+        }
         if is_halted && !was_halted {
             self.halts += 1;
             self.publish("halts", self.halts.to_string());
@@ -163,6 +219,7 @@ impl MockCore {
             self.flash.resize(self.flash.len().max(page.end), 0xFF);
             self.ram.read_exact_at(&mut self.flash[page], (buffer - RAM.start).into()).unwrap();
             self.publish("flash.bin", &self.flash);
+            self.note("programmed");
         }
         self.registers[..3].fill(0);
         self.control |= HALT;

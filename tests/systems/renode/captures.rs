@@ -5,12 +5,15 @@ use harness::decoding::parse_lines;
 use object::{Object, ObjectSymbol};
 use serde_json::Value;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::iter::{once, zip};
+use std::process::Stdio;
 use std::sync::LazyLock;
 use std::time::Duration;
 use tempfile::TempDir;
 use xtask::chips::{self, Chip};
 use xtask::examples::{MESSAGES, build_and_copy};
+use xtask::process::Running;
 use xtask::renode::{self, Dwt, Machine, Model};
 
 /// By then each program has started tracing and gone to sleep, and none has woken for a step.
@@ -33,6 +36,9 @@ pub(super) struct Nrf {
     pub(super) frozen: Capture,
     /// Three tasks are parked for ever.
     pub(super) bugs: Capture,
+    /// These two came by the UART.
+    pub(super) deadlock: Capture,
+    pub(super) crash: Capture,
     /// A dump after each of many steps, so that the ring begins at a different event in each.
     pub(super) flight: Vec<Capture>,
 }
@@ -40,8 +46,8 @@ pub(super) struct Nrf {
 pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
     let folder = TempDir::new().unwrap();
     let readme = build(&folder, Model::NRF52840, chips::NRF52840, "nrf52840");
-    let [flight, timer, stream, asynchronous, hang, bugs] =
-        ["flight", "timer", "stream", "asynchronous", "hang", "bugs"]
+    let [flight, timer, stream, asynchronous, hang, bugs, deadlock, crash] =
+        ["flight", "timer", "stream", "asynchronous", "hang", "bugs", "deadlock", "crash"]
             .map(|program| build(&folder, Model::NRF52840, chips::NRF52840_VARIANTS, program));
     let mut captures = run(&[
         readme(Dwt::StopsInSleep, &[308]),
@@ -54,6 +60,8 @@ pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
         asynchronous(Dwt::StopsInSleep, &[6500]),
         hang(Dwt::StopsInSleep, &[250, 310]),
         bugs(Dwt::StopsInSleep, &[BUGS_MS]),
+        deadlock(Dwt::StopsInSleep, &[400]),
+        crash(Dwt::StopsInSleep, &[200]),
         flight(Dwt::StopsInSleep, &Vec::from_iter((608..768).step_by(10))),
     ]);
     let mut next = || captures.remove(0);
@@ -68,18 +76,55 @@ pub(super) static NRF: LazyLock<Nrf> = LazyLock::new(|| {
         spinning: next(),
         frozen: next(),
         bugs: next(),
+        deadlock: next(),
+        crash: next(),
         flight: captures,
     }
 });
 
-/// The STM32F407 and the STM32L072. They are apart so that a test of the nRF does not build their HAL.
-pub(super) static STM32: LazyLock<Vec<Capture>> = LazyLock::new(|| {
+/// The runs on the STM32s. They are apart so that a test of the nRF does not build their HAL.
+pub(super) struct Stm32 {
+    pub(super) f4: Capture,
+    pub(super) l0: Capture,
+    /// The rest are on the STM32F407.
+    pub(super) rtic: Capture,
+    pub(super) deadlock: Capture,
+    pub(super) crash: Capture,
+}
+
+pub(super) static STM32: LazyLock<Stm32> = LazyLock::new(|| {
     let folder = TempDir::new().unwrap();
-    let f4 = build(&folder, Model::STM32F407, chips::STM32F407, "stm32f407");
+    let [f4, deadlock, crash] = ["stm32f407", "deadlock", "crash"]
+        .map(|program| build(&folder, Model::STM32F407, chips::STM32F407, program));
     let l0 = build(&folder, Model::STM32L072, chips::STM32L072, "stm32l072");
-    // Each is dumped midway between two steps. The slower chip takes some 7 ms to start.
-    run(&[f4(Dwt::StopsInSleep, &[306]), l0(Dwt::Absent, &[313])])
+    let rtic = build(&folder, Model::STM32F407, chips::STM32F407_RTIC, "stm32f407-rtic");
+    // A project is dumped midway between two steps. The slower chip takes some 7 ms to start.
+    let mut captures = run(&[
+        f4(Dwt::StopsInSleep, &[306]),
+        l0(Dwt::Absent, &[313]),
+        rtic(Dwt::StopsInSleep, &[306]),
+        deadlock(Dwt::StopsInSleep, &[400]),
+        crash(Dwt::StopsInSleep, &[200]),
+    ]);
+    let mut next = || captures.remove(0);
+    Stm32 { f4: next(), l0: next(), rtic: next(), deadlock: next(), crash: next() }
 });
+
+/// The numbers of the first `count` steps that `tracehost` shows of the README's project through Renode's gdb server,
+/// with `--reset`. By then the project has run for so long that its ring has overflowed.
+pub(super) fn steps_after_a_reset(count: usize) -> Vec<u64> {
+    let folder = TempDir::new().unwrap();
+    let readme = build(&folder, Model::NRF52840, chips::NRF52840, "nrf52840");
+    let follow = |port| {
+        let arguments = format!("decode gdb://127.0.0.1:{port} --elf nrf52840 --reset -f jsonl");
+        let mut decode = cli::command(folder.path(), &arguments);
+        let mut decode = Running::spawn(decode.stdout(Stdio::piped())).unwrap();
+        let lines = BufReader::new(decode.child().stdout.take().unwrap()).lines();
+        let events = lines.flat_map(|line| parse_lines(line.unwrap().as_bytes()));
+        events.filter_map(|event| event["args"]["step"].as_u64()).take(count).collect()
+    };
+    renode::serve_gdb(&readme(Dwt::StopsInSleep, &[3000]), follow).unwrap()
+}
 
 /// What `tracehost` saves of the program with bugs through Renode's gdb server.
 pub(super) fn bugs_by_gdb() -> Capture {

@@ -64,7 +64,8 @@ pub fn declaration() -> Result<(String, String), String> {
 }
 
 fn beneath_kernel(kind: &str, time: &str) -> Result<String, String> {
-    let reads_time = ["mtime", "time"].contains(&kind) || setting("CLOCK_BITS").is_some_and(|bits| bits == "64");
+    let reads_time =
+        ["mtime", "time"].contains(&kind) || setting("CLOCK_BITS").is_some_and(|bits| bits == "64");
     if !reads_time || REFERENCE.kind().is_some() {
         return Err("BENEATH_KERNEL follows the kernel to mcycle by itself. Give CLOCK mtime or another way to read `time`, and no REFERENCE".into());
     }

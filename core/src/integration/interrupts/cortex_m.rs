@@ -1,12 +1,12 @@
 //! A copy of the vector table in RAM, in which each traced entry leads through one function.
 
 use super::Unsupported;
+use crate::arch::vectors::{COPY, VTOR};
 use crate::record::context::{enter_numbered, interrupt_exit};
 use core::arch::asm;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use tracecore_wire::code;
 
-const VTOR: *mut usize = 0xE000_ED08_usize as _;
 const FIRST_LINE: usize = 16;
 const NMI: usize = 2;
 const SYSTICK: usize = 15;
@@ -28,8 +28,6 @@ const ENTRIES: usize = core::cfg_select! {
 static TABLE: Table = unsafe { core::mem::zeroed() };
 /// The address of the table that was in use before. Stored before VTOR changes.
 static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
-/// The address of `TABLE`, once it is in use. Code that reads this links no table into a program.
-static COPY: AtomicUsize = AtomicUsize::new(0);
 
 /// Traces the NMI, SysTick and every external interrupt.
 ///
@@ -86,15 +84,18 @@ pub(crate) fn redirect(is_chosen: impl Fn(i16) -> bool) -> Result<(), Unsupporte
             && !leads_to_breakpoint(original(index));
         entry.store(if is_traced { through_us } else { original(index) }, Relaxed);
     }
-    COPY.store(own, Relaxed);
     clean_from_cache(own, size_of_val(entries));
     // SAFETY: each entry leads to the handler that it did before.
     unsafe {
         asm!("dsb");
         VTOR.write_volatile(own);
         asm!("dsb", "isb");
-        if VTOR.read_volatile() == own { Ok(()) } else { Err(Unsupported) }
+        if VTOR.read_volatile() != own {
+            return Err(Unsupported);
+        }
     }
+    COPY.store(own, Relaxed);
+    Ok(())
 }
 
 /// Whether an entry is one of pico-sdk's defaults, which lie beside its reset handler.

@@ -8,11 +8,13 @@
 //! Any. Most calls take 4 to 8 bytes of the ring, or 12 for an id whose upper half differs from the one before.
 //! A name takes up to 42.
 
+mod behalf;
 pub(crate) mod cycles;
 mod objects;
 mod stacks;
 pub(crate) mod traps;
 
+pub use behalf::{mutex_lock_for, queue_receive_for, queue_send_for, wait_timed_out_for};
 pub use cycles::{Cycle, cycle, cycle_met, cycle_missed};
 pub use objects::{
     ObjectKind, mutex_lock, mutex_lock_from, mutex_unlock, name_object, object_deleted,
@@ -135,7 +137,7 @@ pub fn task_end(task: u64) {
     super::defmt_logger::release(Owner::of_task(task));
 }
 
-/// Records the task's own priority, which also ends any that it inherited.
+/// Records the task's own priority, which also ends any that it inherited. Either end of the scale may be the urgent one.
 #[inline]
 pub fn task_priority(task: u64, priority: u8) {
     record_id_of(Class::Scheduler, code::TASK_PRIORITY, priority, task);

@@ -22,7 +22,7 @@ pub enum ObjectKind {
     Timer = ObjectMade::TIMER,
 }
 
-/// Records that `object` comes to be, with no name yet. `capacity` is 0 for a kind that has none.
+/// Records that `object` comes to be, with no name yet. `capacity` is 0 if it has no limit.
 #[inline]
 pub fn object_made(object: u64, kind: ObjectKind, capacity: u32) {
     record_message(message::OBJECT_MADE, &ObjectMade { object, kind: kind as u8, capacity });

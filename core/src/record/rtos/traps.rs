@@ -66,7 +66,7 @@ pub fn name_image(task: u64, image: &str) {
     record_image(task, image.as_bytes());
 }
 
-/// It saves a program with no images a search of the kept names at each task's end.
+/// Lets a task's end skip the search of the kept names if no image was ever named.
 static HAS_IMAGES: AtomicBool = AtomicBool::new(false);
 
 #[inline]

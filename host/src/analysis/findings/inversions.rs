@@ -37,12 +37,12 @@ impl Analysis for Inversions {
             run.left_out.push(lack.clone());
             run.note_blind_spot("priority_inversion", lack);
         }
-        for (count, Inversion { waiter, lock, begin, end, inverted, culprits }) in
-            self.0.into_values()
-        {
+        for (count, worst) in self.0.into_values() {
+            let Inversion { waiter, lock, begin, end, inverted, culprits, .. } = worst;
+            let others = if worst.has_other_culprits { " and others" } else { "" };
             let [holder, between] = culprits.map(|context| view.label(context));
             let details = format!(
-                "{} waited {} for {}, while {between} kept its holder {holder} from running for {} ({})",
+                "{} waited {} for {}, while {between}{others} kept its holder {holder} from running for {} ({})",
                 view.label(waiter),
                 duration((end - begin).max(0) as u64),
                 view.object(view.contexts[waiter].core, lock.1, "lock"),

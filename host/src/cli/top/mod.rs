@@ -189,8 +189,7 @@ impl Session<'_> {
                 decoder.reading.note_end_of_watch(device, time);
             }
             Some((_, Message::Notice(notice))) => self.link.notice = Some(notice),
-            Some((_, Message::Opened | Message::Logs(_) | Message::Failed(_) | Message::Gone))
-            | None => {}
+            Some((_, Message::Opened | Message::Report(_) | Message::Gone)) | None => {}
         }
         if !self.is_replay && self.feeds.elapsed() > PATIENCE {
             decoder.reading.stop_waiting_for_names()?;

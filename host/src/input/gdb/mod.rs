@@ -40,6 +40,7 @@ enum Server {
         reading: Reading,
     },
     BlackMagic,
+    Renode,
     Other,
 }
 
@@ -86,6 +87,7 @@ impl<S: Read + Write> Stub<S> {
             Some(version) if version.contains("Open On-Chip Debugger") => {
                 Server::OpenOcd { is_running: false, reading: Reading::Untried }
             }
+            Some(version) if version.contains("Renode") => Server::Renode,
             _ => Server::Other,
         })
     }
@@ -170,6 +172,7 @@ impl<S: Read + Write> Memory for Stub<S> {
                 self.connection.send("vRun;")?;
                 self.connection.wait_for_stop()?
             }
+            Server::Renode => self.obeys("machine Reset")?,
             _ => self.obeys("reset halt")? || self.obeys("reset")?,
         };
         if !is_reset {
@@ -193,6 +196,10 @@ impl<S: Read + Write> Memory for Stub<S> {
         self.connection.wait_for_stop()
     }
 
+    fn registers(&mut self) -> Option<Vec<u8>> {
+        from_hex(&self.connection.request("g").ok()?)
+    }
+
     fn halts_to_read(&self) -> bool {
         !matches!(
             self.server,
@@ -207,7 +214,7 @@ impl<S: Read + Write> Drop for Stub<S> {
         let resumed = match self.server {
             Server::Qemu | Server::BlackMagic => Ok(()),
             Server::OpenOcd { .. } => self.set_running(true),
-            Server::Other => self.obeys("resume").map(drop),
+            Server::Renode | Server::Other => self.obeys("resume").map(drop),
         };
         if resumed.is_ok() {
             let _ = self.connection.request("D");

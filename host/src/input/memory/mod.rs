@@ -1,15 +1,18 @@
 //! Reads a trace out of a running target's RAM: from an RTT channel, or from the rings themselves.
 
+mod logs;
 mod plan;
 mod rings;
 mod rtt;
 
 pub(super) use plan::Plan;
 
+use super::launch::Report;
 use super::{READ_TIMEOUT, Source};
 use crate::error::{Result, fail};
 use crate::trace::awaits::Ram;
 use crate::trace::remark::Remark;
+use logs::Logs;
 use plan::Via;
 use rings::Rings;
 use rtt::Channel;
@@ -28,20 +31,17 @@ pub(super) trait Memory {
     fn halts_to_read(&self) -> bool {
         false
     }
-    /// How the firmware has come to its end, if it has.
-    fn stop(&mut self) -> Result<Option<Stop>> {
-        Ok(None)
+    /// All the core's registers, in gdb's order.
+    fn registers(&mut self) -> Option<Vec<u8>> {
+        None
+    }
+    /// Serves any call that launched firmware has made to its host, and reports if it has ended.
+    /// Returns whether the firmware had to wait for that, and then went on.
+    fn attend(&mut self, _reports: &mut Vec<Report>) -> Result<bool> {
+        Ok(false)
     }
     /// The capture is over.
     fn let_go(&mut self) {}
-}
-
-#[cfg_attr(not(feature = "probe"), expect(dead_code, reason = "only a probe can tell"))]
-pub(super) enum Stop {
-    /// At a breakpoint, or by an exit that says it succeeded.
-    Finished,
-    /// With what went wrong.
-    Failed(String),
 }
 
 enum Found {
@@ -53,27 +53,34 @@ pub(super) struct Poller<M> {
     memory: M,
     plan: Plan,
     found: Option<Found>,
-    /// The channel of `defmt-rtt`, and what it has given.
-    log_channel: Option<Channel>,
-    logs: Vec<u8>,
+    logs: Logs,
+    reports: Vec<Report>,
     /// A flight recorder has been read, or the firmware has stopped.
     is_complete: bool,
-    failure: Option<String>,
+    /// Whether the capture has said that the core is halted now and then.
+    has_told_of_halts: bool,
     searches: u32,
     notice: Option<String>,
 }
 
 impl<M: Memory + 'static> Poller<M> {
-    pub(super) fn start(mut memory: M, plan: Plan) -> Result<Box<dyn Source>> {
+    pub(super) fn start(mut memory: M, mut plan: Plan) -> Result<Box<dyn Source>> {
         if plan.ram.is_empty() {
             fail!(
                 "it is not known where the firmware's RAM is. Pass --elf, or add ram=0x20000000..0x20010000"
             );
         }
         if plan.reset {
+            let is_located = plan.locate(&mut memory);
             memory.reset_and_halt()?;
             // Until the new boot has set them up, the old boot's would look valid.
-            for address in plan.search(&mut memory, false)?.into_iter().flatten() {
+            let found =
+                if is_located { plan.search(&mut memory, false)? } else { Default::default() };
+            for address in found
+                .into_iter()
+                .flatten()
+                .chain(plan.following.iter().flat_map(|_| plan.rtt_symbols.clone()))
+            {
                 memory.write(address, &[0; 4])?;
             }
         }
@@ -81,10 +88,10 @@ impl<M: Memory + 'static> Poller<M> {
             memory,
             plan,
             found: None,
-            log_channel: None,
-            logs: Vec::new(),
+            logs: Logs::default(),
+            reports: Vec::new(),
             is_complete: false,
-            failure: None,
+            has_told_of_halts: false,
             searches: 0,
             notice: None,
         }))
@@ -92,8 +99,15 @@ impl<M: Memory + 'static> Poller<M> {
 
     fn find(&mut self) -> Result<Option<Found>> {
         // Rings that were handed over or moved have no symbol.
-        let everywhere = self.searches % 16 == 15;
-        let [blocks, rings] = self.plan.search(&mut self.memory, everywhere)?;
+        let everywhere = match self.plan.following {
+            // Its logs wait meanwhile, and it may never have anything to find.
+            Some(_) => self.searches >= 16 && self.searches.is_power_of_two(),
+            None => self.searches % 16 == 15,
+        };
+        let [blocks, rings] = match self.plan.locate(&mut self.memory) {
+            true => self.plan.search(&mut self.memory, everywhere)?,
+            false => Default::default(),
+        };
         if let Some(channel) = Channel::find(&mut self.memory, &blocks, c"tracecore", &self.plan)?
             .filter(|_| self.plan.via != Some(Via::Ring))
         {
@@ -105,7 +119,8 @@ impl<M: Memory + 'static> Poller<M> {
         } else {
             Rings::find(&mut self.memory, &rings)?
         };
-        if rings.is_none() && self.searches == 20 {
+        if rings.is_none() && self.searches == if self.plan.following.is_some() { 1000 } else { 20 }
+        {
             self.notice = Some(
                 "still looking for an RTT channel called `tracecore`, or for rings that have no drain. \
                  Check that the firmware has called `tracecore::start`, and the ELF or the parameter `ram`"
@@ -116,7 +131,7 @@ impl<M: Memory + 'static> Poller<M> {
     }
 
     fn poll(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
-        if self.found.is_none() {
+        if self.found.is_none() && self.plan.has_recorder {
             self.found = self.find()?;
             let is_polled = |found: &Found| !matches!(found, Found::Rings(rings) if rings.are_flight_recorders());
             if self.memory.halts_to_read() && self.found.as_ref().is_some_and(is_polled) {
@@ -133,7 +148,7 @@ impl<M: Memory + 'static> Poller<M> {
             Some(Found::Channel(channel)) => channel.read(&mut self.memory, bytes)?,
             // What it holds at the firmware's end is what is wanted.
             Some(Found::Rings(rings))
-                if rings.are_flight_recorders() && self.plan.follows_firmware =>
+                if rings.are_flight_recorders() && self.plan.following.is_some() =>
             {
                 true
             }
@@ -164,24 +179,42 @@ impl<M: Memory + 'static> Poller<M> {
     }
 
     fn poll_logs(&mut self) -> Result<()> {
-        if !self.plan.follows_firmware {
-            return Ok(());
-        } else if self.log_channel.is_none() {
-            self.log_channel =
-                Channel::find(&mut self.memory, &self.plan.rtt_symbols, c"defmt", &self.plan)?;
+        match (&self.plan.following, self.plan.rtt_symbols.first()) {
+            (Some(flags), Some(&block)) => {
+                self.logs.poll(&mut self.memory, block, flags, &mut self.reports)
+            }
+            _ => Ok(()),
         }
-        if let Some(channel) = self.log_channel
-            && !channel.read(&mut self.memory, &mut self.logs)?
+    }
+
+    /// Looks after firmware that was launched.
+    fn attend(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
+        let mut reports = Vec::new();
+        let has_waited = self.memory.attend(&mut reports)?;
+        if has_waited || !reports.is_empty() {
+            // What it had logged before comes first.
+            self.poll_logs()?;
+        }
+        if has_waited
+            && self.found.is_some()
+            && !std::mem::replace(&mut self.has_told_of_halts, true)
         {
-            self.log_channel = None;
+            bytes.extend(Remark::Halted.to_string().bytes());
         }
+        if reports.iter().any(|report| matches!(report, Report::Ended(_))) {
+            self.poll(bytes)?;
+            self.finish(bytes);
+            self.is_complete = true;
+        }
+        self.reports.extend(reports);
         Ok(())
     }
 }
 
 impl<M: Memory + 'static> Source for Poller<M> {
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
-        let is_searching = self.found.is_none() && self.searches > 10;
+        let is_searching =
+            self.found.is_none() && self.searches > 10 && self.plan.following.is_none();
         let is_running = self.memory.run_for(if is_searching {
             READ_TIMEOUT
         } else {
@@ -194,15 +227,8 @@ impl<M: Memory + 'static> Source for Poller<M> {
         if self.is_complete {
             self.add_parked_tasks(bytes);
             self.memory.let_go();
-        } else if self.plan.follows_firmware
-            && let Some(stop) = self.memory.stop()?
-        {
-            if let Stop::Failed(reason) = stop {
-                self.failure = Some(reason);
-            }
-            self.poll(bytes)?;
-            self.finish(bytes);
-            self.is_complete = true;
+        } else if self.plan.following.is_some() {
+            self.attend(bytes)?;
         }
         Ok(is_running && !self.is_complete)
     }
@@ -225,15 +251,12 @@ impl<M: Memory + 'static> Source for Poller<M> {
             self.add_parked_tasks(bytes);
         }
         let _ = self.poll_logs();
+        self.logs.restore_modes(&mut self.memory);
         self.memory.let_go();
     }
 
-    fn take_logs(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.logs)
-    }
-
-    fn take_failure(&mut self) -> Option<String> {
-        self.failure.take()
+    fn take_reports(&mut self) -> Vec<Report> {
+        std::mem::take(&mut self.reports)
     }
 
     fn take_notice(&mut self) -> Option<String> {

@@ -2,8 +2,11 @@
 
 use super::Memory;
 use crate::error::Result;
+use crate::input::launch::Following;
 use crate::input::{Target, Uri};
 use crate::trace::awaits::Inspector;
+use crate::trace::bytes::little_endian;
+use crate::trace::code::Code;
 use memchr::memmem;
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,15 +23,18 @@ pub(super) enum Via {
 
 pub(in crate::input) struct Plan {
     pub(super) via: Option<Via>,
-    pub(super) ram: Vec<Range<u64>>,
+    pub(in crate::input) ram: Vec<Range<u64>>,
     /// The little of it that the ELF's symbols point to.
     named: Vec<Range<u64>>,
     /// Where an ELF has the RTT control block.
     pub(super) rtt_symbols: Vec<u64>,
     pub(super) inspector: Option<Arc<dyn Inspector>>,
     pub(in crate::input) reset: bool,
-    /// Whether the firmware has just been flashed, and is followed until it stops.
-    pub(super) follows_firmware: bool,
+    /// `Some` if the firmware has just been flashed, and is followed until it stops.
+    pub(super) following: Option<Following>,
+    pub(super) has_recorder: bool,
+    /// `Some` until it is known where a position-independent program runs. No address here is right before that.
+    movable_code: Option<Arc<Code>>,
 }
 
 impl Plan {
@@ -52,6 +58,7 @@ impl Plan {
             (Some(_), _) | (_, []) => Vec::new(),
             (None, rings) => rings.iter().cloned().chain(blocks).collect(),
         };
+        let is_given = given.is_some();
         Ok(Self {
             via,
             ram: given.map_or(target.ram.clone(), |range| vec![range]),
@@ -59,7 +66,9 @@ impl Plan {
             rtt_symbols: target.rtt_blocks.clone(),
             inspector: target.inspector.clone(),
             reset: target.reset,
-            follows_firmware: target.firmware.is_some(),
+            following: target.launch.as_ref().map(|launch| launch.flags.following.clone()),
+            has_recorder: target.launch.as_ref().is_none_or(|launch| launch.has_recorder),
+            movable_code: target.movable_code.clone().filter(|_| !is_given && uri.driver == "gdb"),
         })
     }
 
@@ -68,6 +77,25 @@ impl Plan {
         if self.ram.is_empty() {
             self.ram = ram.collect();
         }
+    }
+
+    /// Moves every address to where the program runs. False until the core has been found in that program.
+    pub(super) fn locate(&mut self, memory: &mut impl Memory) -> bool {
+        let Some(code) = &self.movable_code else { return true };
+        let mut find = || {
+            let pc = little_endian(memory.registers()?.get(code.pc_in_registers.clone())?);
+            let mut bytes = [0; 32];
+            memory.read(pc, &mut bytes).ok()?;
+            code.offset_of(pc, &bytes)
+        };
+        let Some(offset) = find() else { return false };
+        for range in self.ram.iter_mut().chain(&mut self.named) {
+            *range = range.start.wrapping_add(offset)..range.end.wrapping_add(offset);
+        }
+        self.rtt_symbols.iter_mut().for_each(|block| *block = block.wrapping_add(offset));
+        self.inspector.take_if(|_| offset != 0);
+        self.movable_code = None;
+        true
     }
 
     /// The addresses of the signatures of RTT control blocks, and of rings. Unless it is to look

@@ -13,11 +13,13 @@ const ID_BYTES: u64 = 16;
 const LAYOUTS: [(u64, u64); 3] = [(4, 4), (8, 4), (8, 8)];
 const MAX_CHANNELS: u64 = 255;
 const MAX_BUFFER: u64 = 1 << 26;
+/// In a channel's flags.
+const MODE: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Channel {
     block: u64,
-    descriptor: u64,
+    index: u64,
     layout: (u64, u64),
     name: u64,
     buffer: u64,
@@ -27,6 +29,20 @@ pub(super) struct Channel {
 fn number(memory: &mut impl Memory, address: u64, bytes: u64) -> Result<u64> {
     let mut number = [0; 8];
     memory.read(address, &mut number[..bytes as usize]).map(|()| u64::from_le_bytes(number))
+}
+
+fn has_signature(memory: &mut impl Memory, block: u64) -> Result<bool> {
+    Ok(number(memory, block, 4)? == u64::from(u32::from_le_bytes(*b"SEGG")))
+}
+
+fn count_of_channels(memory: &mut impl Memory, block: u64) -> Result<u64> {
+    Ok(Some(number(memory, block + ID_BYTES, 4)?)
+        .filter(|&count| count <= MAX_CHANNELS)
+        .unwrap_or(0))
+}
+
+fn descriptor(block: u64, index: u64, (pointer_bytes, number_bytes): (u64, u64)) -> u64 {
+    block + ID_BYTES + 2 * number_bytes + index * (2 * pointer_bytes + 4 * number_bytes)
 }
 
 impl Channel {
@@ -41,18 +57,12 @@ impl Channel {
             |block: &u64| plan.rtt_symbols.is_empty() || plan.rtt_symbols.contains(block);
         let mut found: Vec<Self> = Vec::new();
         for block in blocks.iter().copied().filter(is_named) {
-            let count = Some(number(memory, block + ID_BYTES, 4)?)
-                .filter(|&count| count <= MAX_CHANNELS)
-                .unwrap_or(0);
+            let count = count_of_channels(memory, block)?;
             let mut layouts =
                 LAYOUTS.into_iter().flat_map(|layout| (0..count).map(move |index| (layout, index)));
-            found.extend(layouts.find_map(|(layout @ (pointer_bytes, number_bytes), index)| {
-                let first = block + ID_BYTES + 2 * number_bytes;
-                let descriptor = first + index * (2 * pointer_bytes + 4 * number_bytes);
-                let (channel, ..) = Self::at(memory, block, descriptor, layout).ok()??;
-                let mut name = vec![0; wanted.count_bytes() + 1];
-                let is_ours = memory.read(channel.name, &mut name).is_ok()
-                    && name == wanted.to_bytes_with_nul();
+            found.extend(layouts.find_map(|(layout, index)| {
+                let (channel, ..) = Self::at(memory, block, index, layout).ok()??;
+                let is_ours = channel.is_named(memory, wanted);
                 let mut ends = [channel.buffer, channel.buffer + channel.size - 1].into_iter();
                 (is_ours && ends.all(|end| number(memory, end, 1).is_ok())).then_some(channel)
             }));
@@ -70,15 +80,47 @@ impl Channel {
         Ok(found.pop())
     }
 
+    /// Each up channel of the block that an ELF names, with its number.
+    pub(super) fn all(memory: &mut impl Memory, block: u64) -> Result<Vec<(u64, Self)>> {
+        if !has_signature(memory, block)? {
+            return Ok(Vec::new());
+        }
+        let count = count_of_channels(memory, block)?;
+        let of_layout = |layout| {
+            let at = |index| Some((index, Self::at(memory, block, index, layout).ok()??.0));
+            Some((0..count).filter_map(at).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+        };
+        Ok(LAYOUTS.into_iter().find_map(of_layout).unwrap_or_default())
+    }
+
+    pub(super) fn is_named(&self, memory: &mut impl Memory, wanted: &CStr) -> bool {
+        let mut name = vec![0; wanted.count_bytes() + 1];
+        self.name != 0
+            && memory.read(self.name, &mut name).is_ok()
+            && name == wanted.to_bytes_with_nul()
+    }
+
+    /// Sets what the firmware does when the channel is full, and returns what that was.
+    pub(super) fn replace_mode(&self, memory: &mut impl Memory, mode: u32) -> Result<u32> {
+        let address = self.descriptor() + 2 * self.layout.0 + 3 * self.layout.1;
+        let flags = number(memory, address, 4)? as u32;
+        memory.write(address, &(flags & !MODE | mode).to_le_bytes())?;
+        Ok(flags & MODE)
+    }
+
+    fn descriptor(&self) -> u64 {
+        descriptor(self.block, self.index, self.layout)
+    }
+
     /// The channel with its write and read offsets, if it makes sense.
     fn at(
         memory: &mut impl Memory,
         block: u64,
-        descriptor: u64,
+        index: u64,
         layout @ (pointer_bytes, number_bytes): (u64, u64),
     ) -> Result<Option<(Self, u64, u64)>> {
         let mut bytes = vec![0; (2 * pointer_bytes + 3 * number_bytes) as usize];
-        memory.read(descriptor, &mut bytes)?;
+        memory.read(descriptor(block, index, layout), &mut bytes)?;
         let mut rest = &bytes[..];
         let [name, buffer, size, write, read] =
             [pointer_bytes, pointer_bytes, number_bytes, number_bytes, number_bytes]
@@ -86,20 +128,14 @@ impl Channel {
         let is_sound = (2..=MAX_BUFFER).contains(&size)
             && write < size
             && read < size
-            && name != 0
             && buffer.checked_add(size).is_some();
-        Ok(is_sound.then_some((
-            Self { block, descriptor, layout, name, buffer, size },
-            write,
-            read,
-        )))
+        Ok(is_sound.then_some((Self { block, index, layout, name, buffer, size }, write, read)))
     }
 
     /// Returns false if the channel is no longer there.
     pub(super) fn read(&self, memory: &mut impl Memory, bytes: &mut Vec<u8>) -> Result<bool> {
-        let has_signature =
-            number(memory, self.block, 4)? == u64::from(u32::from_le_bytes(*b"SEGG"));
-        let state = Self::at(memory, self.block, self.descriptor, self.layout)?;
+        let has_signature = has_signature(memory, self.block)?;
+        let state = Self::at(memory, self.block, self.index, self.layout)?;
         let Some((_, write, read)) = state.filter(|(channel, ..)| has_signature && channel == self)
         else {
             return Ok(false);
@@ -114,7 +150,7 @@ impl Channel {
                     .inspect_err(|_| bytes.truncate(start))?;
             }
             memory.write(
-                self.descriptor + 2 * (self.layout.0 + self.layout.1),
+                self.descriptor() + 2 * (self.layout.0 + self.layout.1),
                 &(write as u32).to_le_bytes(),
             )?;
         }

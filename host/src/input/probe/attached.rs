@@ -1,12 +1,16 @@
 //! One core of a chip that a probe is attached to.
 
-use super::deepest;
+use super::{deepest, semihosting};
 use crate::error::{Error, Result, fail};
-use crate::input::memory::{Memory, Stop};
-use probe_rs::flashing::{self, BootInfo, DownloadOptions};
-use probe_rs::semihosting::SemihostingCommand;
-use probe_rs::{BreakpointCause, Core, CoreStatus, HaltReason, MemoryInterface, Session};
-use std::path::Path;
+use crate::input::launch::{Ending, Launch, Report};
+use crate::input::memory::Memory;
+use probe_rs::architecture::riscv::communication_interface::{
+    MemoryAccessConfig, MemoryAccessMethod, RiscvBusAccess,
+};
+use probe_rs::{
+    BreakpointCause, Core, CoreStatus, HaltReason, MemoryInterface, Session, VectorCatchCondition,
+};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 const HALT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -24,49 +28,61 @@ pub(super) struct Attached {
     session: Option<Session>,
     core: usize,
     is_cortex_m: bool,
+    halts_to_read: bool,
+    launch: Option<Launch>,
     has_been_started: bool,
     faulted_at: Option<Instant>,
 }
 
+/// Whether a RISC-V's debug module reads all of `ram` by itself. Otherwise it halts the core, and has that do it.
+fn is_on_system_bus(access: &MemoryAccessConfig, ram: &[Range<u64>]) -> bool {
+    let method = |range: &Range<u64>| access.range_method(range.clone(), RiscvBusAccess::A32);
+    ram.iter().all(|range| method(range) == MemoryAccessMethod::SystemBus)
+}
+
 impl Attached {
-    pub(super) fn new(session: Session, core: usize) -> Self {
+    /// `ram` is what will be read.
+    pub(super) fn new(
+        mut session: Session,
+        core: usize,
+        ram: &[Range<u64>],
+        launch: Option<Launch>,
+    ) -> Self {
         let is_cortex_m = session.target().cores[core].core_type.is_cortex_m();
+        let has_system_bus = !is_cortex_m
+            && (session.get_riscv_interface(core))
+                .is_ok_and(|mut riscv| is_on_system_bus(riscv.memory_access_config(), ram));
         Self {
             session: Some(session),
             core,
             is_cortex_m,
+            halts_to_read: !is_cortex_m && !has_system_bus,
+            launch,
             has_been_started: false,
             faulted_at: None,
         }
     }
 
-    /// Returns whether the firmware starts by a reset. One that is loaded into RAM is ready to run.
-    pub(super) fn flash(&mut self, elf: &Path) -> Result<bool> {
-        let Some(session) = &mut self.session else { fail!("the probe has let go") };
-        let cannot = |cause: &dyn std::error::Error| {
-            Error::new(format!(
-                "cannot flash {}: {}. Check that it is linked for this chip",
-                elf.display(),
-                deepest(cause)
-            ))
-        };
-        // Espressif's chips want the ELF made into an image with a bootloader.
-        let name = session.target().default_format.as_deref().unwrap_or("elf");
-        let Some(format) = flashing::image_format(name) else {
-            fail!(
-                "this chip takes images of the format `{name}`. Flash it yourself, and use `tracehost record --reset`"
-            );
-        };
-        let loader = flashing::build_loader(session, elf, format.create_loader(None), None)
-            .map_err(|cause| cannot(&cause))?;
-        loader.commit(session, DownloadOptions::default()).map_err(|cause| cannot(&cause))?;
-        let BootInfo::FromRam { vector_table_addr, .. } = loader.boot_info() else {
-            return Ok(true);
-        };
-        session
-            .prepare_running_on_ram(vector_table_addr, self.core)
-            .map_err(|cause| cannot(&cause))?;
-        Ok(false)
+    fn start(&mut self) -> Result<()> {
+        let catches_reset =
+            self.launch.as_ref().is_some_and(|own| !own.flags.following.no_catch_reset);
+        self.with_core(|core| {
+            if catches_reset {
+                // Not every core can.
+                let _ = core.enable_vector_catch(VectorCatchCondition::CoreReset);
+            }
+            if core.core_halted()? { core.run() } else { Ok(()) }
+        })
+    }
+
+    /// The core is not halted at the fault, as probe-rs would have it, so that its handler can record that.
+    fn has_ended_in_hard_fault(&mut self) -> Result<bool> {
+        let is_ignored =
+            self.launch.as_ref().is_some_and(|own| own.flags.following.no_catch_hardfault);
+        Ok(self.is_cortex_m
+            && !is_ignored
+            && self.with_core(|core| core.read_word_32(ICSR))? & 0x1FF == HARD_FAULT
+            && self.faulted_at.get_or_insert_with(Instant::now).elapsed() >= LAST_WORDS)
     }
 
     fn with_core<T>(
@@ -105,43 +121,52 @@ impl Memory for Attached {
 
     fn run_for(&mut self, time: Duration) -> Result<bool> {
         if !std::mem::replace(&mut self.has_been_started, true) {
-            self.with_core(|core| if core.core_halted()? { core.run() } else { Ok(()) })?;
+            self.start()?;
         }
         std::thread::sleep(time);
         Ok(true)
     }
 
     fn halts_to_read(&self) -> bool {
-        !self.is_cortex_m
+        self.halts_to_read
     }
 
-    fn stop(&mut self) -> Result<Option<Stop>> {
-        if self.is_cortex_m && self.with_core(|core| core.read_word_32(ICSR))? & 0x1FF == HARD_FAULT
-        {
-            let has_spoken =
-                self.faulted_at.get_or_insert_with(Instant::now).elapsed() >= LAST_WORDS;
-            let reason = "the firmware is in its HardFault handler, after a fault or a panic";
-            return Ok(has_spoken.then(|| Stop::Failed(reason.into())));
-        }
-        Ok(match self.with_core(|core| core.status())? {
-            CoreStatus::LockedUp => {
-                Some(Stop::Failed("the core has locked up, after a fault within a fault".into()))
+    fn attend(&mut self, reports: &mut Vec<Report>) -> Result<bool> {
+        let reason = match self.with_core(|core| core.status())? {
+            CoreStatus::Halted(HaltReason::Breakpoint(BreakpointCause::Semihosting(call))) => {
+                let command_line = self.launch.as_ref().and_then(|own| own.command_line.clone());
+                let report =
+                    self.with_core(|core| semihosting::serve(call, core, command_line.as_deref()))?;
+                let goes_on = !matches!(report, Some(Report::Ended(_)));
+                reports.extend(report);
+                if goes_on {
+                    self.with_core(|core| core.run())?;
+                }
+                return Ok(goes_on);
             }
-            CoreStatus::Halted(HaltReason::Breakpoint(BreakpointCause::Semihosting(
-                SemihostingCommand::ExitError(details),
-            ))) => Some(Stop::Failed(format!("the firmware exited with a failure ({details})"))),
+            CoreStatus::LockedUp => "the core has locked up, after a fault within a fault",
             CoreStatus::Halted(HaltReason::Exception) => {
-                Some(Stop::Failed("the core halted at an exception".into()))
+                "the core was reset, as by a watchdog. To go on after that, pass --no-catch-reset"
             }
-            CoreStatus::Halted(_) => Some(Stop::Finished),
-            CoreStatus::Running | CoreStatus::Sleeping | CoreStatus::Unknown => None,
-        })
+            CoreStatus::Halted(_) => "the core halted, as at a breakpoint",
+            _ if self.has_ended_in_hard_fault()? => {
+                "the firmware is in its HardFault handler, after a fault or a panic"
+            }
+            CoreStatus::Running | CoreStatus::Sleeping | CoreStatus::Unknown => return Ok(false),
+        };
+        reports.push(Report::Ended(Ending::Stopped(reason.into())));
+        Ok(false)
     }
 
     /// A session that is dropped clears DEMCR, which stops the DWT. So this does the rest of that
     /// work, and leaves the probe to be closed with the program.
     fn let_go(&mut self) {
-        if !self.is_cortex_m {
+        if self.launch.is_some() {
+            let _ =
+                self.with_core(|core| core.disable_vector_catch(VectorCatchCondition::CoreReset));
+        }
+        // After a test, the next one needs the probe.
+        if !self.is_cortex_m || self.launch.as_ref().is_some_and(|own| own.command_line.is_some()) {
             return;
         }
         let Some(mut session) = self.session.take() else { return };
@@ -152,5 +177,24 @@ impl Memory for Attached {
             });
         }
         std::mem::forget(session);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_risc_v_is_not_halted_if_its_system_bus_reaches_all_the_ram() {
+        let (mut access, ram) = (MemoryAccessConfig::default(), [0x100..0x200, 0x800..0x900]);
+        assert!(!is_on_system_bus(&access, &ram));
+        access.set_default_method(RiscvBusAccess::A32, MemoryAccessMethod::SystemBus);
+        assert!(is_on_system_bus(&access, &ram));
+        access.set_region_override(
+            RiscvBusAccess::A32,
+            0x880..0x1000,
+            MemoryAccessMethod::ProgramBuffer,
+        );
+        assert!(!is_on_system_bus(&access, &ram));
     }
 }

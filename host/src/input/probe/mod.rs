@@ -1,16 +1,22 @@
 //! A debug probe, through probe-rs.
 
 mod attached;
+mod flashing;
+mod semihosting;
 
+use super::launch::Attaching;
 use super::memory::{Plan, Poller};
 use super::{Device, Driver, Source, Target, Uri, only};
 use crate::error::{Error, Result, fail};
 use attached::Attached;
-use probe_rs::Permissions;
 use probe_rs::config::{MemoryRegion, Registry};
+use probe_rs::meta::ElfMetadata;
 use probe_rs::probe::list::{Accessibility, Lister, ProbeListItem};
-use probe_rs::probe::{DebugProbeInfo, DebugProbeSelector};
+use probe_rs::probe::{DebugProbeInfo, DebugProbeSelector, WireProtocol};
+use probe_rs::{Permissions, Session};
+use std::fs;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Once;
 
 pub(super) const DRIVER: Driver = Driver {
@@ -72,48 +78,96 @@ fn choose(address: &str, mut probes: Vec<ProbeListItem>) -> Result<DebugProbeInf
 
 fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
     let (probes, mut plan) = (probes(), Plan::new(uri, target)?);
-    let (core, khz) = (
-        uri.parameter("core", "0", |text| text.parse().ok())?,
-        uri.parameter("khz", "4000", |text| text.parse().ok())?,
-    );
-    let chip = uri
-        .parameter("chip", "nRF52840_xxAA", |text| Some(text.to_owned()))?
-        .map(|chip| find_chip(&chip))
-        .transpose()?;
+    let core = uri.parameter("core", "0", |text| text.parse().ok())?.unwrap_or(0);
+    let flags = match &target.launch {
+        Some(launch) => {
+            let flags = launch.flags.attaching.clone();
+            Attaching { chip: flags.chip.or_else(|| chip_in(&launch.firmware)), ..flags }
+        }
+        None => Attaching {
+            probe: Some(uri.address()),
+            speed: uri.parameter("khz", "4000", |text| text.parse().ok())?,
+            chip: uri.parameter("chip", "nRF52840_xxAA", |text| Some(text.to_owned()))?,
+            ..Attaching::default()
+        },
+    };
+    let mut session = attach(probes, &flags)?;
 
+    let chip = session.target();
+    let Some(own) = chip.cores.get(core) else {
+        fail!("the chip has no core {core}. Choose one below {}", chip.cores.len());
+    };
+    plan.fall_back_to(ram_of(chip, &own.name));
+    if let Some(launch) = &target.launch {
+        plan.reset = launch.is_flashed
+            || flashing::flash(&mut session, core, &launch.firmware, &launch.flags.flashing)?;
+    }
+    Poller::start(Attached::new(session, core, &plan.ram, target.launch.clone()), plan)
+}
+
+/// The chip that the firmware names for probe-rs.
+fn chip_in(firmware: &Path) -> Option<String> {
+    ElfMetadata::from_elf(&fs::read(firmware).ok()?).ok()?.chip
+}
+
+fn attach(probes: Vec<ProbeListItem>, flags: &Attaching) -> Result<Session> {
+    let registry = registry(flags.chip_description_path.as_deref())?;
+    let chip = flags.chip.as_ref().map(|chip| find_chip(chip, &registry)).transpose()?;
     let busy = |cause| {
         Error::new(format!(
             "cannot open the probe: {}. Close the program that holds it: only one can",
             deepest(&cause)
         ))
     };
-    let mut probe = choose(&uri.address(), probes)?.open().map_err(busy)?;
-    if let Some(khz) = khz {
-        probe.set_speed(khz).map_err(|cause| Error::new(format!("{cause}. Choose another khz")))?;
+    let mut probe =
+        choose(flags.probe.as_deref().unwrap_or_default(), probes)?.open().map_err(busy)?;
+    if let Some(protocol) =
+        flags.protocol.as_ref().and_then(|name| name.parse::<WireProtocol>().ok())
+    {
+        let selected = probe.select_protocol(protocol);
+        selected.map_err(|cause| Error::new(format!("{cause}. Choose another protocol")))?;
     }
-    let advice = if chip.is_some() {
-        "Check the wiring, the power and the chip's name"
-    } else {
-        "Name it, as in ?chip=nRF52840_xxAA"
+    if let Some(khz) = flags.speed {
+        probe
+            .set_speed(khz)
+            .map_err(|cause| Error::new(format!("{cause}. Choose another speed")))?;
+    }
+    let permissions = match flags.allow_erase_all {
+        true => Permissions::new().allow_erase_all(),
+        false => Permissions::new(),
     };
-    let session = probe.attach(
-        chip.map_or(probe_rs::config::TargetSelector::Auto, Into::into),
-        Permissions::default(),
-    );
-    let session = session.map_err(|cause| {
-        Error::new(format!("cannot attach to the chip: {}. {advice}", deepest(&cause)))
-    })?;
+    let chip = chip.map_or(probe_rs::config::TargetSelector::Auto, Into::into);
+    let session = match flags.connect_under_reset {
+        true => probe.attach_under_reset_with_registry(chip, permissions, &registry),
+        false => probe.attach_with_registry(chip, permissions, &registry),
+    };
+    session.map_err(|cause| {
+        let cause = deepest(&cause);
+        let advice = if cause.contains("erase_all") {
+            "It is locked. `tracehost run --allow-erase-all` unlocks it, by erasing all of it"
+        } else if flags.chip.is_some() {
+            "Check the wiring, the power and the chip's name"
+        } else {
+            "Name it, as in ?chip=nRF52840_xxAA, or with --chip for `run`"
+        };
+        Error::new(format!("cannot attach to the chip: {cause}. {advice}"))
+    })
+}
 
-    let (core, chip) = (core.unwrap_or(0), session.target());
-    let Some(own) = chip.cores.get(core) else {
-        fail!("the chip has no core {core}. Choose one below {}", chip.cores.len());
-    };
-    plan.fall_back_to(ram_of(chip, &own.name));
-    let mut attached = Attached::new(session, core);
-    if let Some(firmware) = &target.firmware {
-        plan.reset = attached.flash(firmware)?;
+fn registry(more_chips: Option<&Path>) -> Result<Registry> {
+    let mut registry = Registry::from_builtin_families();
+    if let Some(path) = more_chips {
+        let yaml = fs::read_to_string(path)
+            .map_err(|cause| super::cannot_read(cause).about(path.display()))?;
+        registry.add_target_family_from_yaml(&yaml).map_err(|cause| {
+            Error::new(format!(
+                "{}: {}. Check that it describes chips for probe-rs",
+                path.display(),
+                deepest(&cause)
+            ))
+        })?;
     }
-    Poller::start(attached, plan)
+    Ok(registry)
 }
 
 /// Without second addresses of the same RAM, at which everything would be found twice.
@@ -127,8 +181,7 @@ fn deepest(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string().trim_end_matches('.').into(), deepest)
 }
 
-fn find_chip(name: &str) -> Result<probe_rs::Target> {
-    let registry = Registry::from_builtin_families();
+fn find_chip(name: &str, registry: &Registry) -> Result<probe_rs::Target> {
     registry.get_target_by_name(name).map_err(|_| {
         let prefixes = (3..=name.len()).rev().filter_map(|length| name.get(..length));
         let near = prefixes
@@ -150,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_chips_ram_is_searched_once_though_it_has_two_addresses() {
-        let chip = find_chip("nRF52840_xxAA").unwrap();
+        let chip = find_chip("nRF52840_xxAA", &Registry::from_builtin_families()).unwrap();
         let ram: Vec<_> =
             ram_of(&chip, &chip.cores[0].name).map(|ram| ram.end - ram.start).collect();
         // It has 256 KiB, at 0x80_0000 and at 0x2000_0000.

@@ -20,11 +20,21 @@ pub(in crate::model) struct WatchedWait {
     // As in its row.
     inverted: Nanos,
     culprits: Option<[ContextId; 2]>,
+    has_other_culprits: bool,
+    longest_stretch: Nanos,
 }
 
 impl WatchedWait {
     pub(in crate::model) fn new(lock: Place, is_semaphore: bool, since: Nanos) -> Self {
-        Self { lock, since, is_semaphore, inverted: 0, culprits: None }
+        Self {
+            lock,
+            since,
+            is_semaphore,
+            inverted: 0,
+            culprits: None,
+            has_other_culprits: false,
+            longest_stretch: 0,
+        }
     }
 
     /// Its row, if it was inverted at all.
@@ -34,9 +44,9 @@ impl WatchedWait {
         end: Nanos,
         holders: &Holders,
     ) -> Option<Inversion> {
-        let Self { lock, since: begin, inverted, .. } = self;
+        let Self { lock, since: begin, inverted, has_other_culprits, .. } = self;
         let culprits = self.culprits.filter(|_| !self.is_semaphore || holders.is_lock(lock))?;
-        Some(Inversion { waiter, lock, begin, end, inverted, culprits })
+        Some(Inversion { waiter, lock, begin, end, inverted, culprits, has_other_culprits })
     }
 
     fn holder(&self, holders: &Holders, contexts: &Contexts) -> Option<ContextId> {
@@ -63,7 +73,10 @@ impl WatchedWait {
         let part = running.end - running.begin.max(self.since).max(holder.state.runnable_since()?);
         (is_between && is_kept_off && part > 0).then_some(Self {
             inverted: self.inverted + part,
-            culprits: Some([id, runner]),
+            culprits: if part > self.longest_stretch { Some([id, runner]) } else { self.culprits },
+            has_other_culprits: self.has_other_culprits
+                || self.culprits.is_some_and(|[_, earlier]| earlier != runner),
+            longest_stretch: self.longest_stretch.max(part),
             ..self
         })
     }

@@ -290,8 +290,10 @@ pub(crate) struct Inversion {
     pub(crate) end: Nanos,
     /// For how long the holder was kept from running.
     pub(crate) inverted: Nanos,
-    /// The holder to which that was last done, and the task that did it.
+    /// The holder and the task that kept it from running, in the longest stretch of that.
     pub(crate) culprits: [ContextId; 2],
+    /// Whether other tasks did so too.
+    pub(crate) has_other_culprits: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -25,7 +25,7 @@ impl RunState {
     }
 
     pub(super) fn mask_interrupts(&mut self, core: CoreId, caller: FrameId) {
-        // Nothing says when they came on in between, so the earlier stretch has no length at all.
+        // The earlier stretch is dropped, since nothing says when it ended.
         if self.machine.cores[core].masking.is_off() {
             self.warn_of_missing_hook(NO_UNMASKING);
         }

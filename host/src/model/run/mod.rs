@@ -24,7 +24,7 @@ use super::style::Style;
 use super::task::Edge;
 use super::view::View;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
-use crate::trace::event::{Event, Kind, Nanos, Topics, Traits};
+use crate::trace::event::{Event, Kind, Nanos, ObjectChange, Topics, Traits};
 use crate::trace::objects::Objects;
 use crate::trace::warning::{Code, Warnings};
 use census::Census;
@@ -329,6 +329,16 @@ impl RunState {
                 state,
                 &self.rows,
             ),
+            (&Kind::OnBehalf(task), Some(id)) => self.contexts[id].state.on_behalf_of = Some(task),
+            (
+                Kind::Queue { .. }
+                | Kind::Mutex { is_lock: true, .. }
+                | Kind::Object(ObjectChange::Timeout, _),
+                Some(id),
+            ) if let Some(task) = self.contexts[id].state.on_behalf_of.take() => {
+                context = Some(self.find_task(core, task));
+                self.follow_scheduler(event, context)
+            }
             _ => self.follow_scheduler(event, running),
         }
         let state = &mut self.machine.cores[core];

@@ -1,14 +1,16 @@
 //! A scheduler's events, but for its switches: wake-ups, waits, priorities, queues and locks.
 
 use super::RunState;
-use crate::model::contexts::ContextId;
+use crate::model::contexts::{ContextId, Key};
 use crate::model::locks::inversions::WatchedWait;
 use crate::model::locks::nestings::Nestings;
 use crate::model::rows::{Condition, LockSort, Waker};
 use crate::model::style::Style;
 use crate::model::task::Edge;
 use crate::trace::catalog::CoreId;
-use crate::trace::event::{Event, Kind, ObjectChange, ObjectKind, Reason, SpinStep, TimeLimit};
+use crate::trace::event::{
+    Event, Interrupt, Kind, ObjectChange, ObjectKind, Reason, SpinStep, TimeLimit,
+};
 use crate::trace::objects::Place;
 
 impl RunState {
@@ -18,6 +20,12 @@ impl RunState {
         let device = self.machine.cores[core].device;
         match (&event.kind, running) {
             (&Kind::TaskReady(task), Some(running)) => self.wake(task, running, event),
+            (&Kind::NamedTaskReady(name), Some(running)) => {
+                let id = self.contexts.find(Key::Interrupt(core, Interrupt::Task(name)), core);
+                let waker = self.waker(running, event);
+                self.contexts[id].wake(event, waker, false, &self.machine, &mut self.rows);
+                self.contexts.note_active(id);
+            }
             (&Kind::TaskWaking { task, is_hidden }, _) => {
                 let waker = running.filter(|_| !is_hidden).and_then(|id| self.waker(id, event));
                 self.wakings.insert((device, task), waker);
@@ -63,14 +71,17 @@ impl RunState {
             }
             (&Kind::Mutex { mutex, is_lock: true }, Some(running)) => {
                 let id = self.actor(running, core);
-                self.nestings.take(
-                    id,
-                    ((device, mutex), LockSort::Mutex),
-                    event,
-                    &self.machine.holders,
-                    &self.contexts,
-                    &mut self.rows,
-                );
+                // What cannot block is in no deadlock, in whatever order it takes its locks.
+                if !self.contexts[id].is_started_by_interrupt() {
+                    self.nestings.take(
+                        id,
+                        ((device, mutex), LockSort::Mutex),
+                        event,
+                        &self.machine.holders,
+                        &self.contexts,
+                        &mut self.rows,
+                    );
+                }
                 self.machine.holders.note_lock((device, mutex), self.contexts[id].key);
                 let caller = self.contexts[running].state.lock_caller.take();
                 self.contexts[id].lock(mutex, caller, time, &self.machine, &mut self.rows);
@@ -156,6 +167,10 @@ impl RunState {
     fn wait(&mut self, told: (Reason, u64), limit: TimeLimit, event: &Event) {
         self.machine.reports_blocking = true;
         let Some(id) = self.waiting_task(event) else { return };
+        // A future tells of its wait as its poll ends, and may have been woken since it began to wait.
+        if self.contexts[id].state.is_nested && self.contexts[id].state.is_ready() {
+            return;
+        }
         let (reason, object) =
             self.contexts[id].wait(told, limit, event.time, &self.machine, &mut self.rows);
         let (state, holders) = (&self.machine.cores[event.core], &self.machine.holders);

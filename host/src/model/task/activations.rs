@@ -133,6 +133,7 @@ impl Context {
         self.state.on_core_since = None;
         self.state.is_in_user_mode = None;
         self.state.lock_caller = None;
+        self.state.on_behalf_of = None;
         self.state.was_cut = true;
         if self.state.has_cycles() {
             self.state.cycle = Cycle::Lost;

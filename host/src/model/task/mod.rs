@@ -109,6 +109,8 @@ pub(crate) struct TaskState {
     pub(super) is_in_user_mode: Option<bool>,
     /// Of the lock that it takes next.
     pub(super) lock_caller: Option<FrameId>,
+    /// The task whose call it completes next.
+    pub(super) on_behalf_of: Option<u64>,
     last_ran: Nanos,
     last_ran_on: Option<CoreId>,
 

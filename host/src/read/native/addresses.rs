@@ -14,7 +14,7 @@ const GO_BETWEENS: [&str; 3] =
 
 #[derive(Default)]
 pub(super) struct Addresses {
-    /// Those with the program's tracepoints. Stages that have none all look alike by that.
+    /// The ELFs whose tracepoints are the program's. All stages with no tracepoints match each other.
     elves: Vec<Elf>,
     /// Where the table of sites is at run time.
     anchor: Option<u64>,
@@ -35,12 +35,16 @@ impl Addresses {
     #[inline(always)]
     pub(super) fn place_at(&mut self, anchor: u64, is_whole: bool) {
         if self.anchor.replace(anchor) != Some(anchor) {
-            self.build = self.find_build(anchor, is_whole);
-            self.frames.clear();
-            self.functions.clear();
-            self.callers.clear();
-            self.system_calls.clear();
+            self.take_build(self.find_build(anchor, is_whole));
         }
+    }
+
+    fn take_build(&mut self, build: Option<(usize, u64)>) {
+        self.build = build;
+        self.frames.clear();
+        self.functions.clear();
+        self.callers.clear();
+        self.system_calls.clear();
     }
 
     /// A program is moved by whole pages. Any other difference means other code with the same tracepoints.
@@ -66,7 +70,7 @@ impl Addresses {
             catalog.warnings.add(Code::OTHER_BUILD, || {
                 format!(
                     "{} has the capture's tracepoints, but is stripped or of another build, so it names no \
-                     task, handler, function or log message. Pass the very ELF that was flashed",
+                     task, handler, function or log message. Pass the very ELF that was flashed, for each stage",
                     elf.label
                 )
             });
@@ -152,7 +156,7 @@ impl Addresses {
         let name = match call {
             ..SYSTEM_CALL_NUMBERS => format!("system call {call}"),
             _ => {
-                self.expect_function_at(call & !1);
+                self.check_that_function_begins_at(call & !1);
                 let handler =
                     self.functions(call & !1, catalog).pop().and_then(|place| place.function);
                 handler.unwrap_or_else(|| format!("system call {call:#x}"))
@@ -163,13 +167,12 @@ impl Addresses {
 
     /// Gives up an ELF in which `address` is in the middle of a function. A kernel aligns its sections
     /// to pages, so two of its builds can have the same anchor.
-    fn expect_function_at(&mut self, address: u64) {
+    fn check_that_function_begins_at(&mut self, address: u64) {
         let Some((index, moved)) = self.build else { return };
         let (elf, address) = (&self.elves[index], address.wrapping_sub(moved));
         if elf.has_code_at(address) && elf.places.symbol(address).is_some_and(|own| own.1 != 0) {
-            self.build = None;
-            self.frames.clear();
-            self.callers.clear();
+            self.elves[index].anchor = None;
+            self.take_build(None);
         }
     }
 

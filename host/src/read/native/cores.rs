@@ -9,9 +9,10 @@ use super::sites::SiteTable;
 use super::ticked::{ClockPair, Note, Ticked};
 use super::{kernel, logs, v2, values};
 use crate::trace::args::Args;
-use crate::trace::catalog::{Catalog, CoreId};
+use crate::trace::catalog::{Catalog, CoreId, Role};
 use crate::trace::event::{Event, GapCause, Kind, Phase};
 use crate::trace::facts::{Counter, DRAIN_PATIENCE, RunFacts};
+use crate::trace::warning::Code;
 use std::collections::BTreeMap;
 use tracecore_wire::metadata::{self, Close, Ringless, Setup, SlowPair};
 use tracecore_wire::{Body, Context, Id, Operand, Values, code, edge, message};
@@ -175,6 +176,9 @@ impl Run {
                         let kind = match edge {
                             edge::BEGIN => Kind::Begin(site),
                             edge::END => Kind::End(site),
+                            edge::INSTANT if catalog[site].role == Role::Task => {
+                                Kind::NamedTaskReady(catalog[site].name)
+                            }
                             edge::INSTANT => Kind::Instant(site),
                             _ => Kind::Counter(site),
                         };
@@ -398,6 +402,12 @@ impl CoreStream {
             _ => Phase::Recording,
         };
 
+        if has(Context::VECTORS_REPLACED) {
+            catalog.warnings.add(Code::VECTORS_REPLACED, || {
+                "the vector table was replaced after `trace_all`, so handlers are not traced and count for what they \
+                 interrupt. Call that after whatever sets VTOR, such as a kernel's start-up, and on each core".into()
+            });
+        }
         let change = self.classes.follow(header.context);
         if change.loses_track {
             // A program that makes its choice before its first event has lost nothing by it.

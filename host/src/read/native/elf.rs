@@ -7,6 +7,7 @@ use super::symbols::Symbols;
 use super::v1;
 use crate::error::{Error, Result, fail};
 use crate::trace::bytes::little_endian;
+use crate::trace::code::Code;
 use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind};
 use std::ops::Range;
 use std::sync::Arc;
@@ -115,8 +116,28 @@ impl Elf {
         self.code.iter().any(|code| code.contains(&address))
     }
 
+    /// `None` unless it is position-independent.
+    pub(crate) fn movable_code(&self) -> Option<Code> {
+        let file = object::File::parse(self.places.elf()).ok()?;
+        let (register, bytes) = match file.architecture() {
+            _ if file.kind() != ObjectKind::Dynamic => return None,
+            Architecture::Arm => (15, 4),
+            Architecture::Riscv32 => (32, 4),
+            Architecture::Riscv64 | Architecture::Aarch64 => (32, 8),
+            Architecture::X86_64 => (16, 8),
+            _ => return None,
+        };
+        let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+        Some(Code {
+            sections: code
+                .filter_map(|own| Some((own.address(), own.data().ok()?.into())))
+                .collect(),
+            pc_in_registers: register * bytes..(register + 1) * bytes,
+        })
+    }
+
     /// Whether it has tracecore in it, as a kernel has and a user's program has not.
-    pub(super) fn has_recorder(&self) -> bool {
+    pub(crate) fn has_recorder(&self) -> bool {
         self.anchor.is_some()
     }
 }

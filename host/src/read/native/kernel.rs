@@ -26,7 +26,7 @@ const SBI_EXTENSIONS: [(u32, &str); 8] = [
     (0x4442_434E, "debug_console_write debug_console_read debug_console_write_byte"),
     (0x4657_4654, "fwft_set fwft_get"),
 ];
-/// Each of the first extensions is one function.
+/// The legacy extensions have one function each. These are in the order of their ids.
 const LEGACY_SBI_CALLS: &str = "set_timer console_putchar console_getchar clear_ipi send_ipi remote_fence_i remote_sfence_vma remote_sfence_vma_asid";
 
 /// A record with a code from [`code::CROSSING`] on. `operand` is its id, and 0 if it has none.
@@ -42,6 +42,7 @@ pub(super) fn record(
         (code::CROSSING, crossing::EXCEPTION_END) => Kind::End(catalog.trap(Role::Exception, None)),
         (code::INTERRUPTS_OFF, _) => Kind::InterruptsOff(addresses.caller(operand, catalog)),
         (code::INTERRUPTS_ON, _) => Kind::InterruptsOn { address: operand, is_exact: detail == 1 },
+        (code::ON_BEHALF, _) => Kind::OnBehalf(operand),
         (code::LOCK_CALLER, _) => Kind::LockCaller(addresses.caller(operand, catalog)),
         (code::SYSTEM_CALL, 0) => Kind::Begin(addresses.system_call(operand, catalog)),
         (code::SYSTEM_CALL, 1) => {

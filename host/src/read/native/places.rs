@@ -55,6 +55,11 @@ impl Places {
     pub(super) fn variable(&self, address: u64) -> Option<String> {
         let (path, offset) = self.symbol(address)?;
         let parts = path.split_once("::").map_or(&*path, |(_, rest)| rest).split("::");
+        // `trace_rtic` keeps a static for each shared resource in a module of this name.
+        let is_of_rtic = path.contains("::__tracecore_locks::");
+        let parts = parts
+            .skip_while(|&part| is_of_rtic && part != "__tracecore_locks")
+            .skip(is_of_rtic.into());
         // Embassy moves a task's body into `__NAME_task::__NAME_task_inner_function::{{closure}}`.
         let parts =
             parts.filter(|part| !part.ends_with("_inner_function") && !part.starts_with('{'));

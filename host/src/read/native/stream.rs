@@ -287,8 +287,8 @@ impl Stream {
                 Remark::Parked(task) => Item::Tasks(vec![*task]),
                 Remark::Halted => {
                     return catalog.warnings.add(Code::HALTED, || {
-                        "the core was halted for each read, which may have stretched any time. To measure \
-                         times, capture through a UART, or through a probe on a Cortex-M"
+                        "the core was halted for each read or for semihosting, which may have stretched any time. To measure \
+                         times, print by RTT, and capture through a UART, or through a probe that need not halt"
                             .into()
                     });
                 }

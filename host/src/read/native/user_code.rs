@@ -8,7 +8,7 @@ use crate::trace::objects::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 
-/// Kernels keep about so much of a program's name.
+/// A name of this length may have been cut by the kernel.
 const SHORTEST_CUT_NAME: usize = 15;
 
 pub(in crate::read) struct UserCode {
@@ -104,7 +104,7 @@ impl UserCode {
             task.and_then(|own| [own.image, own.name].into_iter().find_map(|own| own?.name));
         *self.frames.entry((image, pc)).or_insert_with(|| {
             let name = image.map(|own| &catalog[own]);
-            let elf = name.and_then(|name| self.elves.iter().find(|elf| is_image(elf, name)));
+            let elf = name.and_then(|name| elf_of(&self.elves, name));
             let places = elf.map(|elf| elf.places.functions(pc)).unwrap_or_default();
             frames_of(places, pc, &format!("{}: ", name.unwrap_or("user")), None, catalog)
         })
@@ -112,16 +112,22 @@ impl UserCode {
 
     /// Whether any task has had `elf` as its image.
     pub(in crate::read) fn uses(&self, elf: &Elf, catalog: &Catalog) -> bool {
-        self.names.iter().any(|&name| is_image(elf, &catalog[name]))
+        self.names.iter().any(|&name| is_image(elf, &catalog[name], true))
     }
 }
 
+/// One with the very name comes before one whose name only begins so.
+fn elf_of<'a>(elves: &'a [Elf], image: &str) -> Option<&'a Elf> {
+    let find = |may_be_cut| elves.iter().find(|elf| is_image(elf, image, may_be_cut));
+    find(false).or_else(|| find(true))
+}
+
 /// Only the file's own name counts, without any `_` before it or `.elf` after it.
-fn is_image(elf: &Elf, image: &str) -> bool {
+fn is_image(elf: &Elf, image: &str, may_be_cut: bool) -> bool {
     fn bare(path: &str) -> &str {
         let name = Path::new(path).file_name().and_then(|own| own.to_str()).unwrap_or(path);
         name.trim_start_matches('_').trim_end_matches(".elf")
     }
     let (file, image) = (bare(&elf.label), bare(image));
-    file == image || (image.len() >= SHORTEST_CUT_NAME && file.starts_with(image))
+    file == image || (may_be_cut && image.len() >= SHORTEST_CUT_NAME && file.starts_with(image))
 }

@@ -6,7 +6,7 @@ use embassy_executor::Spawner;
 use embassy_nrf::uarte::{self, UarteTx};
 use embassy_nrf::{bind_interrupts, peripherals};
 use nrf52840_variants::{CLOCK, start, ticker, work};
-use tracecore::embedded_io::{ErrorKind, ErrorType, Write};
+use tracecore::sink::Uart;
 use tracecore::{Drain, Progress};
 
 tracecore::recorder! { clock: CLOCK, bytes: 1024 }
@@ -16,7 +16,7 @@ bind_interrupts!(struct Interrupts { UARTE0 => uarte::InterruptHandler<periphera
 #[embassy_executor::main]
 async fn main(_spawner: Spawner) {
     let chip = start();
-    let mut uart = Uart(UarteTx::new(chip.UARTE0, Interrupts, chip.P0_06, Default::default()));
+    let mut uart = Uart::new(UarteTx::new(chip.UARTE0, Interrupts, chip.P0_06, Default::default()));
     let mut drain = Drain::take().unwrap();
     let mut ticker = ticker();
     for step in 0u32..150 {
@@ -31,21 +31,4 @@ async fn main(_spawner: Spawner) {
     drain.flush(&mut uart).unwrap();
     // Dropping the UART would switch it off.
     core::future::pending().await
-}
-
-/// The HAL's UART has only the asynchronous `Write`.
-struct Uart(UarteTx<'static>);
-
-impl ErrorType for Uart {
-    type Error = ErrorKind;
-}
-
-impl Write for Uart {
-    fn write(&mut self, bytes: &[u8]) -> Result<usize, ErrorKind> {
-        self.0.blocking_write(bytes).map(|()| bytes.len()).map_err(|_| ErrorKind::Other)
-    }
-
-    fn flush(&mut self) -> Result<(), ErrorKind> {
-        Ok(())
-    }
 }

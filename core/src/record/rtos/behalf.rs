@@ -1,0 +1,34 @@
+//! Calls that a kernel completes for a task that waits, before that task runs again. Each takes two records.
+
+use super::{mutex_lock, queue_receive, queue_send, wait_timed_out};
+use crate::record::class::Class;
+use crate::record::context::record_id_of;
+use tracecore_wire::code;
+
+/// Records that `mutex` is handed to `task`, which holds it from now on. Record that task's wake-up first.
+#[inline]
+pub fn mutex_lock_for(mutex: u64, task: u64) {
+    record_id_of(Class::Locks, code::ON_BEHALF, 0, task);
+    mutex_lock(mutex);
+}
+
+/// As [`queue_send`], for the item with which `task` has been waiting.
+#[inline]
+pub fn queue_send_for(queue: u64, level: u32, task: u64) {
+    record_id_of(Class::Queues, code::ON_BEHALF, 0, task);
+    queue_send(queue, level);
+}
+
+/// As [`queue_receive`], for an item that goes straight to `task`.
+#[inline]
+pub fn queue_receive_for(queue: u64, level: u32, task: u64) {
+    record_id_of(Class::Queues, code::ON_BEHALF, 0, task);
+    queue_receive(queue, level);
+}
+
+/// As [`wait_timed_out`], for a wait of `task`. Record that task's wake-up first.
+#[inline]
+pub fn wait_timed_out_for(object: u64, task: u64) {
+    record_id_of(Class::Scheduler, code::ON_BEHALF, 0, task);
+    wait_timed_out(object);
+}

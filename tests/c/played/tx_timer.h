@@ -1,0 +1,1 @@
+/* tx_api.h has all that the played kernel needs. */

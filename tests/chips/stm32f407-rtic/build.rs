@@ -1,0 +1,7 @@
+//! Names the linker scripts.
+
+fn main() {
+    println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
+    println!("cargo::rerun-if-changed=memory.x");
+    println!("cargo::rustc-link-arg=-Tlink.x");
+}
