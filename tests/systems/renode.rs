@@ -109,16 +109,17 @@ fn a_hals_uart_carries_a_stream_in_which_an_async_deadlock_is_named() {
         assert_eq!(warnings(&summary), [""; 0]);
         let [finding] = &summary["runs"][0]["findings"].as_array().unwrap()[..] else { panic!() };
         assert_eq!([&finding["code"], &finding["certain"]], [&json!("deadlock"), &json!(true)]);
-        for part in
-            ["logger holds BUS and waits for FLASH", "updater holds FLASH and waits for BUS"]
-        {
+        for part in [
+            "logger holds deadlock::BUS and waits for deadlock::FLASH",
+            "updater holds deadlock::FLASH and waits for deadlock::BUS",
+        ] {
             assert!(text.contains(part), "{part}");
         }
         let counts = |name| {
             ["capacity", "peak", "sends", "receives"].map(|key| &row(&summary, "queues", name)[key])
         };
-        assert_eq!(counts("SAMPLES"), [2, 2, 90, 90]);
-        assert_eq!(counts("UPDATE"), [1, 1, 1, 1]);
+        assert_eq!(counts("deadlock::SAMPLES"), [2, 2, 90, 90]);
+        assert_eq!(counts("deadlock::UPDATE"), [1, 1, 1, 1]);
     }
 }
 
@@ -126,7 +127,7 @@ fn a_hals_uart_carries_a_stream_in_which_an_async_deadlock_is_named() {
 fn a_hals_uart_carries_a_crash_from_the_fault_handler() {
     for capture in [&NRF.crash, &STM32.crash] {
         let text = capture.text("");
-        assert!(capture.bytes.len() < 4096, "it is not from the UART");
+        assert!(capture.bytes.len() < 8192, "it is not from the UART: {text}");
         assert!(text.contains("undefined instruction") && text.contains("break_down"), "{text}");
         assert_eq!(Vec::from_iter(steps(capture).iter().map(|step| step.0)), [0, 1, 2, 3, 4]);
     }

@@ -18,7 +18,7 @@ pub(super) struct Console {
 impl Analysis for Console {
     fn take(&mut self, _: &View, rows: &Rows) {
         for row in rows.events_of(Topics::UNCOUNTED) {
-            if let Kind::Console(line) = &row.event.kind {
+            if let Kind::Console { line, .. } = &row.event.kind {
                 self.count += 1;
                 self.last.push_back(line.to_string());
             }

@@ -94,7 +94,7 @@ pub(crate) fn describe<'a>(
         Kind::Log(ref text) => ("log", text.as_str().into()),
         Kind::Fault(ref fault) => ("fault", fault.cause.as_str().into()),
         Kind::Trigger => ("trigger", "trigger".into()),
-        Kind::Console(ref line) => ("console", line.as_str().into()),
+        Kind::Console { ref line, .. } => ("console", line.as_str().into()),
         Kind::ClassSwitched { class, is_on } => {
             ("class", format!("{} {}", class.name(), if is_on { "on" } else { "off" }).into())
         }

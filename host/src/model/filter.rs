@@ -124,7 +124,7 @@ impl Sieve {
         let (event, context) = (row.event, row.seen.context);
         let is_wanted = match event.kind.site() {
             _ if matches!(event.kind, Kind::Fault(_)) => return true,
-            _ if !event.kind.is_counted() && !matches!(event.kind, Kind::Console(_)) => {
+            _ if !event.kind.is_counted() && !matches!(event.kind, Kind::Console { .. }) => {
                 return self.keeps_core(view, event.core);
             }
             Some(site) => self.keeps_site(view, site),

@@ -123,7 +123,7 @@ impl Board {
                 let name = |id| shortened(&view.label(id), NAME_WIDTH);
                 self.contexts.iter_mut().for_each(|(&id, cost)| cost.name = name(id));
             }
-            Kind::Log(_) | Kind::Console(_) | Kind::Fault(_) => {
+            Kind::Log(_) | Kind::Console { .. } | Kind::Fault(_) => {
                 let Some((_, text)) = describe(view, event, *context) else { return };
                 let mark = if matches!(event.kind, Kind::Fault(_)) { "FAULT: " } else { "" };
                 self.log(event.time, &format!("{mark}{text}"));

@@ -80,6 +80,8 @@ pub(crate) struct Style {
     pub(crate) filter: String,
     pub(crate) has_windows: bool,
     pub(crate) title: String,
+    /// The command that decodes the same again, with the files' names but not their folders.
+    pub(crate) command: String,
 }
 
 pub(crate) fn open(format: Format, style: Style, writer: Box<dyn Write>) -> Box<dyn Output> {

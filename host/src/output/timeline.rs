@@ -5,7 +5,7 @@ use crate::analysis::summary::Summary;
 use crate::model::contexts::ContextId;
 use crate::model::view::View;
 use crate::trace::args::Args;
-use crate::trace::catalog::{NameId, SiteId};
+use crate::trace::catalog::{FrameId, NameId, SiteId};
 use crate::trace::event::Nanos;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,6 +37,16 @@ impl TrackKind {
         matches!(self, Self::Counter(_) | Self::Queue(_))
     }
 
+    pub(super) fn context(self) -> Option<ContextId> {
+        match self {
+            Self::Spans(context, _)
+            | Self::Waits(context)
+            | Self::Inheritance(context)
+            | Self::Samples(context) => Some(context),
+            _ => None,
+        }
+    }
+
     /// Its place among the tracks of its core.
     pub(super) fn rank(self) -> i32 {
         match self {
@@ -60,6 +70,10 @@ pub(super) struct Track {
     pub(super) id: u32,
     pub(super) group: u32,
     pub(super) kind: TrackKind,
+    /// Whose objects the ids in `kind` are.
+    pub(super) device: u32,
+    /// Whether the context in `kind` is a task.
+    pub(super) is_of_a_task: bool,
     /// No slice of its run begins much earlier.
     pub(super) since: Nanos,
 }
@@ -76,6 +90,8 @@ pub(super) enum Category {
     State,
     /// One end of an arrow.
     WakeUp,
+    /// A line of the console that has no time of its own. Only the report tells it from an instant.
+    Untimed,
 }
 
 impl Category {
@@ -88,6 +104,7 @@ impl Category {
             Self::Sample => "sample",
             Self::State => "state",
             Self::WakeUp => "wake-up",
+            Self::Untimed => "untimed",
         }
     }
 }
@@ -113,6 +130,14 @@ pub(super) struct Origin {
     pub(super) runner: Option<Track>,
     pub(super) is_inner: bool,
     pub(super) arrow: Option<Arrow>,
+    /// The track of the task that holds a lock, or that is woken, if the timeline wants that.
+    pub(super) peer: Option<Track>,
+    /// The id of the lock or the queue that a task waits for.
+    pub(super) awaited: Option<u64>,
+    /// From a wake-up until its task ran.
+    pub(super) latency: Option<Nanos>,
+    /// A sample's innermost frame.
+    pub(super) frame: Option<FrameId>,
 }
 
 /// An end of the arrow with this id, from a waker to the task that it woke.
@@ -171,6 +196,10 @@ pub(super) trait Timeline {
     fn end(&mut self, track: Track, time: Nanos);
     fn counter(&mut self, track: Track, name: &str, time: Nanos, value: &serde_json::Number);
     fn moment(&mut self, _moment: Moment, _begin: Nanos, _end: Nanos) {}
+    /// A complete span or activation, in `context`. It is a moment too.
+    fn instance(&mut self, _of: Moment, _context: ContextId, _begin: Nanos, _end: Nanos) {}
+    /// Takes a track back, with all that is on it.
+    fn withdraw(&mut self, _track: Track) {}
     /// `offset` was added to each of the run's times.
     fn end_run(&mut self, _offset: Nanos) {}
     fn finish(&mut self, summary: &Summary);

@@ -44,17 +44,20 @@ pub struct Options {
 
 impl Options {
     pub(crate) fn style(&self) -> output::Style {
+        let devices = Vec::from_iter(self.devices.iter().map(|path| file_name(path)));
+        let elves =
+            Vec::from_iter(self.elves.iter().flat_map(|elf| ["--elf", file_name(&elf.label)]));
         output::Style {
             fit: if self.all_rows { output::Fit::ALL } else { output::Fit::SCREEN },
             explain: self.explain.clone(),
             filter: self.filter.describe(),
             has_windows: self.window_ns.is_some(),
-            title: self
-                .devices
-                .iter()
-                .map(|path| path.rsplit(['/', '\\']).next().unwrap_or(path))
-                .collect::<Vec<_>>()
-                .join(", "),
+            title: devices.join(", "),
+            command: [&["tracehost decode"][..], &devices, &elves].concat().join(" "),
         }
     }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

@@ -208,7 +208,11 @@ pub(crate) enum Kind {
     /// The static variable in which an object lies. It names one that has no name of its own.
     ObjectSymbol(u64, NameId),
     /// A line of text that shared the link. It has no time or core of its own.
-    Console(Box<String>),
+    Console {
+        line: Box<String>,
+        /// If false, the line has no time of its own, and the event's time only keeps it in order.
+        is_timed: bool,
+    },
     /// It comes before any core's events, where that can be known, and has no time.
     Introduction(Traits),
     #[serde(skip)]
@@ -297,7 +301,7 @@ impl Kind {
                 Topics::UNCOUNTED
             }
             TaskWaking { .. } | ObjectSymbol(..) | ImageName { .. } => Topics::UNCOUNTED,
-            Console(_) | Introduction(_) | RunEnd(_) => Topics::UNCOUNTED,
+            Console { .. } | Introduction(_) | RunEnd(_) => Topics::UNCOUNTED,
         }
     }
 }

@@ -49,11 +49,17 @@ pub(crate) fn parse_decimal(text: &str, digits: u32) -> Option<i64> {
     Some(sign * value.checked_add((digits.next()? >= 5).into())?)
 }
 
+/// From how many nanoseconds on each unit is used, how many it has, and its name.
+const SCALES: [(f64, f64, &str); 5] =
+    [(36e12, 36e11, "h"), (1e12, 6e10, "min"), (1e9, 1e9, "s"), (1e6, 1e6, "ms"), (1e3, 1e3, "us")];
+
 /// About four significant digits: `12.35 ms`.
 pub(crate) fn duration(nanos: u64) -> String {
-    let scales = [(1e9, "s"), (1e6, "ms"), (1e3, "us")];
-    let Some((scale, unit)) =
-        scales.into_iter().find(|(scale, _)| nanos as f64 >= *scale * 0.99995)
+    rounded(nanos, &SCALES)
+}
+
+fn rounded(nanos: u64, scales: &[(f64, f64, &str)]) -> String {
+    let Some((_, scale, unit)) = scales.iter().find(|(least, ..)| nanos as f64 >= least * 0.99995)
     else {
         return format!("{nanos} ns");
     };
@@ -62,8 +68,9 @@ pub(crate) fn duration(nanos: u64) -> String {
     format!("{value:.decimals$} {unit}")
 }
 
+/// For a moment or a change. It stays in seconds, since four digits of an hour would not find the moment.
 pub(crate) fn signed_duration(nanos: i64) -> String {
-    format!("{}{}", if nanos < 0 { "-" } else { "" }, duration(nanos.unsigned_abs()))
+    format!("{}{}", if nanos < 0 { "-" } else { "" }, rounded(nanos.unsigned_abs(), &SCALES[2..]))
 }
 
 /// Exactly `nanos` over 10^`digits`: seconds for 9, microseconds for 3.

@@ -29,7 +29,7 @@ pub async fn run(spawner: Spawner, mut uart: impl Write + WriteReady) -> ! {
         if round == 10 {
             UPDATE.signal(());
         }
-        while let Ok(Progress::Sent) = drain.poll(&mut uart) {}
+        while let Ok(Progress::Sent | Progress::Blocked) = drain.poll(&mut uart) {}
     }
     Timer::after_millis(1).await;
     drain.flush(&mut uart).ok();

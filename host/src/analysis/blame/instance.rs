@@ -18,6 +18,7 @@ pub(super) fn instance(view: &View, kept: &Kept) -> Instance {
         complete: kept.is_complete,
         core: view.catalog[kept.core].name.clone(),
         context: view.label(kept.context).into(),
+        context_index: kept.context.0,
         from: typed((kept.begin - margin).max(0)),
         to: typed(kept.end + margin),
         parts: parts(view, kept),

@@ -50,6 +50,7 @@ impl Analysis for Inversions {
                 counted(count, "time"),
             );
             let found = Found::new("priority_inversion", view.label(waiter), [begin, end], details);
+            let found = Found { others: vec![holder.into(), between.into()], ..found };
             found.harmless_if("it has that much time to spare").add_to(run);
         }
     }

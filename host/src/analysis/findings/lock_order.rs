@@ -137,7 +137,8 @@ impl Analysis for LockOrder {
             );
             let found = Found::new("lock_order", "", [one.time; 2], details)
                 .harmless_if("the two never run at once, or one of them backs off");
-            Found { subjects: vec![first, second], ..found }.add_to(run);
+            let others = [one, other].map(|own| view.label(own.context).into()).into();
+            Found { subjects: vec![first, second], others, ..found }.add_to(run);
         }
     }
 }

@@ -46,6 +46,7 @@ fn is_far_longer(length: Nanos, usual: Nanos) -> bool {
 pub(super) struct Found {
     code: &'static str,
     subjects: Vec<String>,
+    others: Vec<String>,
     /// When it happened, or began.
     time: Nanos,
     from: Nanos,
@@ -69,6 +70,7 @@ impl Found {
         Self {
             code,
             subjects,
+            others: Vec::new(),
             time: from,
             from,
             to,
@@ -111,6 +113,8 @@ impl Found {
             code: self.code,
             message: shortened(message, 2000),
             subjects: self.subjects,
+            others: self.others,
+            ts_ns: self.time,
             from_ns,
             to_ns,
             certain: self.harmless_if.is_none(),

@@ -33,7 +33,8 @@ fn fault(crash: &Crash) -> Finding {
         String::new()
     };
     let message = format!("FAULT: {}{address}{time}{place}", crash.cause);
-    Found::new("fault", &crash.context, [from, crash.ts_ns], String::new()).worded(&message)
+    let found = Found::new("fault", &crash.context, [from, crash.ts_ns], String::new());
+    Found { time: crash.ts_ns, ..found }.worded(&message)
 }
 
 fn overflow(queue: &Queue) -> Option<Found> {

@@ -49,4 +49,10 @@ pub struct Finding {
     /// Whether lost events or the clock may have made it up.
     #[serde(skip)]
     pub(crate) may_be_invented: bool,
+    /// The time that its sentence gives.
+    #[serde(skip)]
+    pub(crate) ts_ns: i64,
+    /// The tasks that its sentence names beside the subjects, such as a lock's holder.
+    #[serde(skip)]
+    pub(crate) others: Vec<String>,
 }

@@ -112,6 +112,9 @@ pub struct Instance {
     pub parts: Vec<Part>,
     /// Where the samples in its own code fell, the most first.
     pub functions: Vec<OwnFunction>,
+    /// The model's number for its context.
+    #[serde(skip)]
+    pub(crate) context_index: u32,
 }
 
 /// The samples of one function, in an instance's own code.

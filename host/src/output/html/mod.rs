@@ -1,27 +1,30 @@
 //! The report: one file that holds the page's style and script, the summary and a bounded timeline.
 
 mod detail;
+mod dots;
+mod labels;
 mod overview;
 mod runs;
 
 use super::timeline::{Category, Moment, Slice, Timeline, Track, TrackKind};
 use super::{Sink, Style};
 use crate::analysis::summary::Summary;
+use crate::model::contexts::ContextId;
 use crate::model::view::View;
-use crate::trace::catalog::{NameId, SiteId};
+use crate::trace::catalog::NameId;
 use crate::trace::event::Nanos;
 use crate::trace::text::shortened;
 use crate::trace::units::grouped;
 use detail::Detail;
+use dots::Dots;
+use labels::{Labels, object_key};
 use overview::Overview;
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 const MAX_RUNS: usize = 32;
 const MAX_TRACKS: usize = 600;
-const MAX_LABELS: usize = 8192;
 const TEXT_WIDTH: usize = 200;
 
 macro_rules! page {
@@ -29,20 +32,29 @@ macro_rules! page {
 }
 
 /// Each after those that it imports.
-const MODULES: [&str; 17] = page!(
+const MODULES: [&str; 26] = page!(
     "format.js",
     "dom.js",
     "rows.js",
+    "links.js",
+    "address.js",
     "state.js",
     "palette.js",
     "batch.js",
+    "describe.js",
     "paint.js",
+    "table.js",
+    "choice.js",
     "search.js",
     "timeline.js",
     "load.js",
-    "table.js",
+    "dots.js",
     "chosen.js",
     "flames.js",
+    "figures.js",
+    "part.js",
+    "cursor.js",
+    "wakers.js",
     "events.js",
     "headline.js",
     "tables.js",
@@ -55,13 +67,14 @@ pub(super) struct Html {
     tracks: BTreeMap<u32, Row>,
     /// What each run's times were moved by.
     offsets: Vec<Nanos>,
-    labels: Vec<Label>,
-    label_numbers: FxHashMap<(u8, Option<SiteId>, Option<u32>), usize>,
+    labels: Labels,
+    dots: Dots,
     detail: Detail,
     has_more_tracks: bool,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Row {
     id: u32,
     group: u32,
@@ -69,19 +82,14 @@ struct Row {
     kind: &'static str,
     rank: i32,
     name: String,
+    /// The model's number for the task or the handler that the track belongs to.
+    context: Option<u32>,
+    is_of_a_task: bool,
+    /// For a lock or a queue, what the labels of waits call it.
+    object: Option<String>,
     overview: Overview,
     /// Of a core: where its time is unknown.
     gaps: Overview,
-}
-
-/// What many slices share.
-#[derive(Serialize)]
-struct Label {
-    /// `None` if each slice has its own.
-    name: Option<String>,
-    category: &'static str,
-    source: Option<String>,
-    runner: Option<u32>,
 }
 
 impl Html {
@@ -91,32 +99,11 @@ impl Html {
             style,
             tracks: BTreeMap::new(),
             offsets: Vec::new(),
-            labels: Vec::new(),
-            label_numbers: FxHashMap::default(),
+            labels: Labels::default(),
+            dots: Dots::new(),
             detail: Detail::default(),
             has_more_tracks: false,
         }
-    }
-
-    fn label(&mut self, view: &View, slice: &Slice) -> usize {
-        let runner =
-            slice.origin.runner.map(|runner| runner.id).filter(|id| self.tracks.contains_key(id));
-        let mut key = (slice.category as u8, slice.origin.site, runner);
-        if self.labels.len() >= MAX_LABELS && !self.label_numbers.contains_key(&key) {
-            key.1 = None;
-        }
-        *self.label_numbers.entry(key).or_insert_with(|| {
-            self.labels.push(Label {
-                name: key.1.map(|site| shortened(view.catalog.site_name(site), TEXT_WIDTH)),
-                category: slice.category.name(),
-                source: key
-                    .1
-                    .and_then(|site| view.catalog[site].source.as_deref())
-                    .map(|source| shortened(source, TEXT_WIDTH)),
-                runner,
-            });
-            self.labels.len() - 1
-        })
     }
 }
 
@@ -132,6 +119,8 @@ impl Timeline for Html {
                 TrackKind::Group => "group",
                 TrackKind::Activity => "core",
                 TrackKind::Spans(_, 0) => "context",
+                TrackKind::Waits(_) => "waits",
+                TrackKind::Lock(_) => "lock",
                 kind if kind.is_counter() => "counter",
                 _ => "other",
             };
@@ -145,6 +134,14 @@ impl Timeline for Html {
                     kind,
                     rank: track.kind.rank(),
                     name,
+                    context: track.kind.context().map(|context| context.0),
+                    is_of_a_task: track.is_of_a_task,
+                    object: match track.kind {
+                        TrackKind::Lock(id) | TrackKind::Queue(id) => {
+                            Some(object_key(track.device, id))
+                        }
+                        _ => None,
+                    },
                     overview,
                     gaps,
                 },
@@ -169,11 +166,17 @@ impl Timeline for Html {
             row.overview.cover(begin, end);
         }
 
-        let label = self.label(view, &slice);
+        let (label, shared) = self.labels.of(view, &slice, |id| self.tracks.contains_key(id));
         let mut more = serde_json::Map::new();
-        if self.labels[label].name.is_none() && self.labels[label].runner.is_none() {
+        if shared.name.is_none() && shared.runner.is_none() {
             more.insert("name".into(), shortened(slice.name, TEXT_WIDTH).into());
         }
+        let call = slice.origin.frame.and_then(|frame| self.labels.call(view, frame));
+        more.extend(call.map(|call| ("call".into(), call.into())));
+        more.extend(slice.origin.latency.map(|nanos| ("latency".into(), nanos.into())));
+        // A span that nothing preempted and that has none inside needs neither its net nor its self time.
+        let times = slice.origin.times.filter(|&times| times != (end - begin, end - begin));
+        more.extend(times.map(|times| ("times".into(), json!(times))));
         for (label, value) in slice.args.values().take(32) {
             let (key, text) = match label {
                 // As text, since the page's numbers have only 53 bits.
@@ -213,6 +216,17 @@ impl Timeline for Html {
         }
     }
 
+    fn instance(&mut self, of: Moment, context: ContextId, begin: Nanos, end: Nanos) {
+        self.moment(of, begin, end);
+        if self.offsets.len() < MAX_RUNS {
+            self.dots.add((of, self.offsets.len()), context, begin, end);
+        }
+    }
+
+    fn withdraw(&mut self, track: Track) {
+        self.tracks.remove(&track.id);
+    }
+
     fn end_run(&mut self, offset: Nanos) {
         self.offsets.push(offset);
     }
@@ -232,12 +246,14 @@ impl Timeline for Html {
         let data = json!({
             "title": self.style.title,
             "isFiltered": !self.style.filter.is_empty(),
-            "runs": shown.iter().map(|run| runs::describe(run, shown.len(), &self.style.filter)).collect::<Vec<_>>(),
+            "runs": Vec::from_iter((0..shown.len()).map(|number| runs::describe(self, shown, number))),
+            "command": format!("{} {}", self.style.command, self.style.filter).trim_end(),
+            "hasAllTracks": !self.has_more_tracks,
             "warnings": summary.warnings,
             "omissions": omissions,
             "offsets": self.offsets[..self.offsets.len().min(MAX_RUNS)],
             "tracks": self.tracks.values().collect::<Vec<_>>(),
-            "labels": self.labels,
+            "shared": self.labels,
             "sliceCount": self.detail.count,
         });
         let [html, css] = page!("page.html", "page.css");

@@ -1,17 +1,30 @@
-//! Each run as the report holds it: the terminal's sentences and tables, and a histogram for each timing.
+//! Each run as the report holds it: the terminal's sentences and tables, and for each timing its histogram and its instances.
+//!
+//! Whatever leads to a row of the timeline does so by the id of a track or of a context, and never by a name.
 
-use crate::analysis::summary::{Distribution, Instance, Run, Timing};
+use super::Html;
+use super::dots::MOST_OF_A_SUBJECT;
+use crate::analysis::statistics::Statistics;
+use crate::analysis::summary::{Finding, Instance, Run, Timing, Waking};
+use crate::model::contexts::ContextId;
 use crate::output::tables::{self, Fit, explanations, sentences};
+use crate::output::timeline::Moment;
+use crate::trace::catalog::NameId;
+use crate::trace::subject::SubjectKind;
 use crate::trace::text::shortened;
-use crate::trace::units::{exact, grouped};
+use crate::trace::units::{duration, grouped};
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 /// Of each table, over all runs.
 const MAX_ROWS: usize = 800;
 /// With more timings than this, each has only its longest instance.
 const FEW_TIMINGS: usize = 200;
+const LONGEST_SHOWN: usize = 3;
+/// Over all timings and runs.
+const MAX_DOTS: usize = 12_000;
 const MAX_PARTS: usize = 12;
 const NAME_WIDTH: usize = 200;
 const BINS: usize = 40;
@@ -23,15 +36,59 @@ struct Bins {
     counts: Vec<u64>,
 }
 
-/// `runs` is how many the report has.
-pub(super) fn describe(run: &Run, runs: usize, filter: &str) -> Value {
-    let fit = Fit { rows: MAX_ROWS / runs, name_width: NAME_WIDTH, shows_each: false };
-    let tables: Vec<_> = tables::of(run, fit).collect();
-    let chosen: BTreeSet<_> =
-        tables.iter().flat_map(|table| &table.rows).filter_map(|row| row.timing).collect();
-    let instances = if chosen.len() * runs > FEW_TIMINGS { 1 } else { usize::MAX };
-    let timings: BTreeMap<_, _> =
-        chosen.into_iter().map(|place| (place, timing(&run.timing[place], instances))).collect();
+/// The run with this `number` among the `runs` that the report has.
+pub(super) fn describe(html: &Html, runs: &[Run], number: usize) -> Value {
+    let run = &runs[number];
+    let fit = Fit { rows: MAX_ROWS / runs.len(), name_width: NAME_WIDTH, ..Fit::SCREEN };
+    let mut by_name = BTreeMap::<&str, Vec<u32>>::new();
+    for track in html.tracks.values().filter(|track| track.run == number) {
+        by_name.entry(&track.name).or_default().push(track.id);
+    }
+    let tracks_of = |names: &[String]| {
+        let named = names.iter().filter_map(|name| by_name.get(&*shortened(name, NAME_WIDTH)));
+        Vec::from_iter(named.flatten().copied())
+    };
+
+    // Rows that stand for the same spans or tasks share a timing, which has the first one's name.
+    let mut groups = BTreeMap::<Vec<usize>, (usize, String)>::new();
+    let mut tables = Vec::new();
+    for table in tables::of(run, fit) {
+        let mut shown = json!(table);
+        for (place, row) in table.rows.iter().enumerate() {
+            if !row.timings.is_empty() {
+                let (mut places, next) = (row.timings.clone(), groups.len());
+                places.sort_unstable();
+                let group = groups.entry(places).or_insert_with(|| (next, row.cells[0].clone()));
+                shown["rows"][place]["timing"] = group.0.into();
+            }
+            if !row.subjects.is_empty() {
+                shown["rows"][place]["tracks"] = tracks_of(&row.subjects).into();
+            }
+        }
+        tables.push(shown);
+    }
+    let count = (groups.len() * runs.len()).max(1);
+    let describe_group = |(places, (id, name)): (Vec<usize>, (usize, String))| {
+        let members = Vec::from_iter(places.iter().map(|&place| &run.timing[place]));
+        let keys = members.iter().map(|own| (subject_of(own), number));
+        let dots = html.dots.of(keys, (MAX_DOTS / count).min(MOST_OF_A_SUBJECT));
+        let dots = dots
+            .into_iter()
+            .map(|(begin, length, context)| (begin - html.offsets[number], length, context));
+        let mut shown =
+            timing(&name, &members, if count > FEW_TIMINGS { 1 } else { LONGEST_SHOWN });
+        shown["dots"] = json!(dots.collect::<Vec<_>>());
+        (id, shown)
+    };
+    let timings: BTreeMap<_, _> = groups.into_iter().map(describe_group).collect();
+
+    let finding = |own: &Finding| {
+        let mut shown = json!(own);
+        shown["ts_ns"] = own.ts_ns.into();
+        shown["tracks"] = [tracks_of(&own.subjects), tracks_of(&own.others)].concat().into();
+        shown
+    };
+    let waking = |own: &Waking| (own.indices.0, own.indices.1, own.count);
     let cores =
         run.cores.iter().filter(|core| core.busy_ns > 0 || !tables::is_hosted(run)).take(fit.rows);
     let fault = run.fault.as_ref().map(|crash| {
@@ -45,8 +102,9 @@ pub(super) fn describe(run: &Run, runs: usize, filter: &str) -> Value {
     json!({
         "start_ns": run.start_ns,
         "duration_ns": run.duration_ns,
-        "heading": sentences::heading(run, filter, fit),
-        "findings": run.findings.iter().take(fit.rows).collect::<Vec<_>>(),
+        "heading": sentences::heading(run, &html.style.filter, fit),
+        "findings": run.findings.iter().take(fit.rows).map(finding).collect::<Vec<_>>(),
+        "wakings": run.wakers.iter().take(fit.rows).map(waking).collect::<Vec<_>>(),
         "fault": fault,
         "loss": sentences::loss(run),
         "has_loss": lost.iter().any(|&count| count > 0),
@@ -59,47 +117,61 @@ pub(super) fn describe(run: &Run, runs: usize, filter: &str) -> Value {
     })
 }
 
-fn timing(timing: &Timing, instances: usize) -> Value {
-    let response = timing.response.as_ref().filter(|response| response.count > 0);
+fn subject_of(timing: &Timing) -> Moment {
+    match timing.kind {
+        SubjectKind::Span => Moment::Span(NameId(timing.index)),
+        _ => Moment::Activation(ContextId(timing.index)),
+    }
+}
+
+/// Of all `members` together, such as forty tasks of one name or one handler on each core.
+fn timing(name: &str, members: &[&Timing], instances: usize) -> Value {
+    let mut times = Statistics::default();
+    members.iter().flat_map(|own| &own.response).for_each(|own| times.absorb(&own.statistics));
+    let response = (times.moments.count > 0).then(|| {
+        let all = &times.moments;
+        json!({"count": all.count, "min_ns": all.min, "p50_ns": times.percentile(50.0), "max_ns": all.max, "bins": bins(&times)})
+    });
+    let mut worst = Vec::from_iter(members.iter().flat_map(|own| &own.worst));
+    worst.sort_by_key(|own| Reverse(own.duration_ns));
+    let is_span = members[0].kind == SubjectKind::Span;
     json!({
-        "name": shortened(&timing.name, NAME_WIDTH),
+        "name": name,
+        "isSpan": is_span,
         "response": response,
-        "bins": response.map(bins),
-        "worst": timing.worst.iter().take(instances).map(instance).collect::<Vec<_>>(),
+        "worst": worst.into_iter().take(instances).map(instance).collect::<Vec<_>>(),
     })
 }
 
 fn instance(instance: &Instance) -> Value {
     let mut shown = instance.clone();
-    shown.parts.sort_by_key(|part| std::cmp::Reverse(part.ns));
+    shown.parts.sort_by_key(|part| Reverse(part.ns));
     let smaller = shown.parts.split_off(shown.parts.len().min(MAX_PARTS));
     let mut tables = explanations::of_instance(
         &shown,
-        Fit { rows: MAX_PARTS, name_width: 48, shows_each: false },
+        Fit { rows: MAX_PARTS, name_width: 48, shows_each: false, rounds_parts: true },
     );
     if !smaller.is_empty() {
-        let micros = exact(smaller.iter().map(|part| part.ns as i64).sum(), 3);
+        let time = duration(smaller.iter().map(|part| part.ns).sum());
         tables[0]
             .notes
-            .push(format!("{} smaller parts took {micros} us.", grouped(smaller.len() as u64)));
+            .push(format!("{} smaller parts took {time}.", grouped(smaller.len() as u64)));
     }
     let place =
         format!("in {} on {}", shortened(&instance.context, 48), shortened(&instance.core, 48));
-    json!({"start_ns": instance.start_ns, "duration_ns": instance.duration_ns, "complete": instance.complete, "place": place, "tables": tables})
+    json!({"start_ns": instance.start_ns, "duration_ns": instance.duration_ns, "complete": instance.complete, "context": instance.context_index, "place": place, "tables": tables})
 }
 
-fn bins(times: &Distribution) -> Bins {
-    let logarithmic = times.max_ns / 20 > times.min_ns;
+fn bins(times: &Statistics) -> Bins {
+    let (min_ns, max_ns) = (times.moments.min, times.moments.max);
+    let logarithmic = max_ns / 20 > min_ns;
     let place = |nanos: u64| if logarithmic { (nanos as f64 + 1.0).ln() } else { nanos as f64 };
-    let (least, width) = (place(times.min_ns), place(times.max_ns) - place(times.min_ns));
+    let (least, width) = (place(min_ns), place(max_ns) - place(min_ns));
     let mut counts = vec![0; if width > 0.0 { BINS } else { 1 }];
-    let buckets = times.statistics.buckets();
+    let buckets = times.buckets();
     for (index, &(lowest, count)) in buckets.iter().enumerate() {
-        let value = if index + 1 == buckets.len() && index > 0 {
-            times.max_ns
-        } else {
-            lowest.max(times.min_ns)
-        };
+        let value =
+            if index + 1 == buckets.len() && index > 0 { max_ns } else { lowest.max(min_ns) };
         let bin = (((place(value) - least) / width * BINS as f64) as usize).min(counts.len() - 1);
         counts[bin] += count;
     }

@@ -24,8 +24,8 @@ struct Group<'a> {
     nanos: u64,
     /// The part of that in user mode. `None` for what is no task.
     user_nanos: Option<u64>,
-    /// The model's number for its first context.
-    index: Option<u32>,
+    /// The model's numbers for its contexts.
+    indices: Vec<u32>,
 }
 
 /// What to call `count` tasks of one name, which all have `id` if there is one.
@@ -64,7 +64,7 @@ pub(super) fn contexts(run: &Run, fit: Fit) -> Table {
     let timings = run.timing.iter().enumerate().filter(|(_, own)| own.kind != SubjectKind::Span);
     let timings: FxHashMap<_, _> = timings.map(|(place, own)| (own.index, place)).collect();
     let row = |group: &Group| Row {
-        timing: group.index.and_then(|index| timings.get(&index).copied()),
+        timings: group.indices.iter().filter_map(|index| timings.get(index).copied()).collect(),
         ..Row::of(cells(run, group, fit))
     };
     let columns = [
@@ -158,7 +158,11 @@ fn context_groups(run: &Run, fit: Fit) -> Vec<Group<'_>> {
         let is_one_a_core = same[0].kind != SubjectKind::Task || same[0].id == Some(0);
         let stays = each.len() == same.len() && run.cores.len() <= MAX_CORES_APART;
         if same[0].kind == SubjectKind::Firmware {
-            rows.push(Group { name: "firmware".into(), index: None, ..group(&same, 1, None, fit) });
+            rows.push(Group {
+                name: "firmware".into(),
+                indices: Vec::new(),
+                ..group(&same, 1, None, fit)
+            });
         } else if is_one_a_core && !is_hosted(run) {
             match stays {
                 true => rows.extend(each.iter().map(|own| group(own, 1, None, fit))),
@@ -180,7 +184,7 @@ fn group<'a>(loads: &[&'a ContextLoad], tasks: u32, id: Option<u64>, fit: Fit) -
         first.priority.filter(|_| loads.iter().all(|own| own.priority == first.priority));
     let times = loads.iter().map(|own| own.wall_ns.unwrap_or(own.run_ns));
     Group {
-        index: Some(first.index),
+        indices: loads.chunk_by(|a, b| a.index == b.index).map(|own| own[0].index).collect(),
         name: label(&first.name, tasks, id, fit),
         kind: match priority {
             Some(priority) => format!("{}, priority {priority}", first.kind.as_str()),
@@ -216,7 +220,7 @@ fn idle_and_unknown(run: &Run) -> Vec<Group<'_>> {
                     strips,
                     nanos,
                     user_nanos: None,
-                    index: None,
+                    indices: Vec::new(),
                 });
             }
         }

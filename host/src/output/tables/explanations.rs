@@ -64,7 +64,7 @@ fn parts(parts: &[Part], duration_ns: u64, fit: Fit) -> Table {
             format!("{}{}", "│ ".repeat(line.depth), line.what),
             "█".repeat((share * BAR_WIDTH).round() as usize),
             line.times.map(grouped).unwrap_or_default(),
-            exact(line.ns as i64, 3),
+            if fit.rounds_parts { duration(line.ns) } else { exact(line.ns as i64, 3) },
             percent(line.ns, duration_ns),
         ];
         Row { bar: Some([0.0, share]), ..Row::of(cells) }
@@ -73,7 +73,7 @@ fn parts(parts: &[Part], duration_ns: u64, fit: Fit) -> Table {
         text("Spent on", "These add up to the whole, and those under a wait add up to that wait"),
         picture("", "Its share"),
         figure("Times", "How many spans, stretches or waits it is made of"),
-        figure("us", "In microseconds"),
+        if fit.rounds_parts { figure("Time", "In all") } else { figure("us", "In microseconds") },
         figure("Share", "Of the whole"),
     ];
     // They must add up, so the terminal leaves none out.

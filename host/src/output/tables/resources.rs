@@ -31,7 +31,7 @@ pub(super) fn locks(run: &Run, fit: Fit) -> Table {
             longest(Some(lock.max_hold_ns), lock.unfinished_hold_ns),
             or_none(lock.waiters.first().map(who)),
         ];
-        Row { moment: lock.worst_ns, ..Row::of(cells) }
+        Row { moment: lock.worst_ns, ..Row::of(cells).about(&lock.name) }
     };
     let columns = [
         text("Lock", "All locks of one name"),
@@ -100,7 +100,7 @@ fn parts_of_locks(mut table: Table, mut parts: Vec<(Vec<String>, LockUsage)>, fi
             duration(usage.hold_ns),
             longest(Some(usage.max_hold_ns), usage.unfinished_hold_ns),
         ];
-        Row { moment: usage.worst_ns, ..Row::of([&names[..], &figures].concat()) }
+        Row { moment: usage.worst_ns, ..Row::of([&names[..], &figures].concat()).about(&names[0]) }
     };
     table.with_rows(&parts, fit.rows, row)
 }
@@ -128,7 +128,7 @@ pub(super) fn queues(run: &Run, fit: Fit) -> Table {
                 longest((own.count > 0).then_some(own.max_ns), own.unfinished_ns)
             }),
         ];
-        Row { moment: Some([queue.worst_ns; 2]), ..Row::of(cells) }
+        Row { moment: Some([queue.worst_ns; 2]), ..Row::of(cells).about(&queue.name) }
     };
     let columns = [
         text("Queue", "All of one name"),
@@ -212,7 +212,7 @@ pub(super) fn stacks(run: &Run, fit: Fit) -> Table {
             left.map_or("not watched".into(), grouped),
             or_none(used),
         ];
-        Row { moment: Some([stack.ts_ns; 2]), ..Row::of(cells) }
+        Row { moment: Some([stack.ts_ns; 2]), ..Row::of(cells).about(&stack.name) }
     };
     let columns = [
         text("Stack of", "Of the tasks of one name, the fullest"),

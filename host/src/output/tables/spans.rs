@@ -28,7 +28,7 @@ pub(super) fn spans(run: &Run, fit: Fit) -> Table {
             0 => grouped(span.incomplete),
             longest => format!("{}, max ≥ {}", grouped(span.incomplete), duration(longest)),
         });
-        Row { timing: Some(timing), ..Row::of(cells) }
+        Row { timings: vec![timing], ..Row::of(cells) }
     };
     let columns = [
         text("Span", "All spans of one name"),

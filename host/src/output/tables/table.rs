@@ -11,10 +11,13 @@ pub(crate) struct Fit {
     pub(crate) name_width: usize,
     /// Whether tasks of one name have a row each, and irregular spans one among the timings.
     pub(crate) shows_each: bool,
+    /// Whether the parts of an instance are rounded, each in a unit that fits. Otherwise they add up to the last digit.
+    pub(crate) rounds_parts: bool,
 }
 
 impl Fit {
-    pub(crate) const SCREEN: Self = Self { rows: 12, name_width: 32, shows_each: false };
+    pub(crate) const SCREEN: Self =
+        Self { rows: 12, name_width: 32, shows_each: false, rounds_parts: false };
     pub(crate) const ALL: Self = Self { rows: usize::MAX, shows_each: true, ..Self::SCREEN };
 
     pub(super) fn name(self, name: &str) -> String {
@@ -73,9 +76,12 @@ pub(crate) struct Row {
     /// The stretch of the run that it is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) moment: Option<[i64; 2]>,
-    /// Its place in the run's `timing`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) timing: Option<usize>,
+    /// The tasks, locks or queues that it is about, by the names of their tracks.
+    #[serde(skip)]
+    pub(in crate::output) subjects: Vec<String>,
+    /// The places in the run's `timing` of all that it stands for.
+    #[serde(skip)]
+    pub(in crate::output) timings: Vec<usize>,
     /// For a screen that can draw its picture better: where a bar begins and how long it is, from 0 to 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) bar: Option<[f64; 2]>,
@@ -84,6 +90,10 @@ pub(crate) struct Row {
 impl Row {
     pub(super) fn of(cells: impl Into<Vec<String>>) -> Self {
         Self { cells: cells.into(), ..Self::default() }
+    }
+
+    pub(super) fn about(self, subject: &str) -> Self {
+        Self { subjects: vec![subject.into()], ..self }
     }
 }
 

@@ -41,11 +41,7 @@ pub(super) fn timing(run: &Run, fit: Fit) -> Table {
             longest(mutex_waits, all().map(|own| own.unfinished_mutex_wait_ns).max().unwrap_or(0)),
             unless_zero(all().map(|own| own.missed_cycles).sum()),
         ];
-        let slowest = places
-            .iter()
-            .copied()
-            .max_by_key(|&place| run.timing[place].response.as_ref().map(|own| own.max_ns));
-        Row { timing: slowest, ..Row::of(cells) }
+        Row { timings: places.clone(), ..Row::of(cells) }
     };
     let columns = [
         text("Timing", "A task, an interrupt, or a span that is regular"),

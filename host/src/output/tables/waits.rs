@@ -37,7 +37,7 @@ pub(crate) fn at_end(run: &Run, fit: Fit) -> Table {
             cell(task.spans.join(" > ")),
             cell(task.awaits.iter().map(step).collect::<Vec<_>>().join(" > ")),
         ];
-        Row { moment: task.since_ns.map(|since| [since; 2]), ..Row::of(cells) }
+        Row { moment: task.since_ns.map(|since| [since; 2]), ..Row::of(cells).about(&task.label) }
     };
     let columns = [
         text("At the end", "Each task, and any handler that is under way"),

@@ -133,7 +133,10 @@ impl Layout<'_> {
                 self.events.push(Event::new(
                     time,
                     lane,
-                    Kind::Console(Box::new(line.text.clone())),
+                    Kind::Console {
+                        line: Box::new(line.text.clone()),
+                        is_timed: own_time.is_some(),
+                    },
                 ));
             }
             if [self.boot.fault, self.boot.panic].contains(&Some(place)) {

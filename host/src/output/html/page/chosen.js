@@ -1,69 +1,67 @@
-// What choosing a row or a finding shows: its moment and, for a span or a task, its longest instances.
+// The details of the span, task or handler that is chosen: all its instances, and where the time of the longest went.
 
+import { chooseTiming, chosenTiming } from "./choice.js";
 import { box, button, byId, element, fill } from "./dom.js";
+import { dotsOf } from "./dots.js";
 import { duration, grouped, moment } from "./format.js";
-import { jump, shownRun, state, update } from "./state.js";
+import { commandFor, lacksDetail } from "./state.js";
 import { tableElement } from "./table.js";
 
-/**
- * Shows a stretch, with the cursors at its ends.
- * @param {number} a
- * @param {number} b
- */
-export function goTo(a, b) {
-  const margin = b > a ? (b - a) / 4 : shownRun().duration_ns / 200;
-  jump(a - margin, b + margin);
-  update({ a, b: b > a ? b : null, selected: null });
-  byId("view").scrollIntoView({ block: "start" });
-}
-
-/**
- * @param {number} chosen the timing's number
- * @param {number} [rank] which of its longest instances
- */
-export function choose(chosen, rank = 0) {
-  const { name, worst } = shownRun().timings[chosen];
-  if (worst[rank]) {
-    const [a, b] = [worst[rank].start_ns, worst[rank].start_ns + worst[rank].duration_ns];
-    const places = state.layout.rows.flatMap((row) =>
-      row.lanes.flatMap((lane) => lane.slices.filter((slice) => slice.begin >= a && slice.end <= b && slice.name === name).map((slice) => ({ row, lane, slice }))),
-    );
-    goTo(a, b);
-    // A task's cycle is no one slice, so its last stretch stands for it.
-    update({ selected: places.findLast(({ slice }) => slice.begin === a && slice.end === b) ?? places.at(-1) ?? null });
-  }
-  update({ chosen, rank });
-  requestAnimationFrame(() => /** @type {HTMLElement | null} */ (byId("chosen").querySelector("[aria-pressed=true]"))?.focus({ preventScroll: true }));
-}
+/** @import { Instance } from "./choice.js" */
+/** @import { Timing } from "./types.js" */
 
 export function showChosen() {
-  const { chosen } = state;
-  const timing = chosen === null ? undefined : shownRun().timings[chosen];
-  if (chosen === null || !timing?.response || !timing.bins) {
-    return void fill(byId("chosen"), timing ? element("p", element("b", timing.name), " has no complete instance.") : null);
-  }
-  const { name, bins, worst } = timing;
-  const { count, min_ns, p50_ns, max_ns } = timing.response;
+  const [section, chosen] = [byId("chosen"), chosenTiming()];
+  if (!chosen) return void fill(section);
+  const { id, timing, instance } = chosen;
+  const { name, response, worst } = timing;
+  const longest = worst.map(({ start_ns, duration_ns, context }) => ({ begin: start_ns, length: duration_ns, context }));
+  const rank = longest.findIndex(({ begin, context }) => begin === instance?.begin && context === instance.context);
+
+  const tabs = worst.map((own, index) => {
+    const tab = button(`${own.complete ? "" : ">"}${duration(own.duration_ns)}`, () => chooseTiming(id, longest[index]));
+    return Object.assign(tab, { ariaPressed: String(index === rank) });
+  });
+  const dots = timing.dots.map(([begin, length, context]) => ({ begin, length, context }));
+  const [plot, draw] = dotsOf([...dots, ...longest], instance, (own) => chooseTiming(id, own));
+  const isThinned = response !== null && dots.length < response.count;
+  const caption = isThinned ? `${grouped(dots.length)} of them over the run: the longest and the shortest of each stretch.` : "Each of them over the run.";
+  const hadFocus = section.contains(document.activeElement);
+  fill(
+    section,
+    element("h2", name),
+    element("div.panes", histogramOf(timing), element("div", element("div.bar", element("h3", "The longest"), ...tabs), ...explain(worst[rank], instance))),
+    element("p.soft", `${caption} Choose a dot to go there.`),
+    plot,
+  );
+  draw();
+  if (hadFocus) tabs[rank]?.focus({ preventScroll: true });
+}
+
+/** @param {Timing} timing */
+function histogramOf({ response }) {
+  if (!response) return element("p", "It has no complete instance.");
+  const { count, min_ns, p50_ns, max_ns, bins } = response;
   // By the logarithm, so that a lone outlier shows beside thousands.
   const height = (/** @type {number} */ own) => `${(Math.log1p(own) / Math.log1p(Math.max(...bins.counts))) * 100}%`;
   const bars = bins.counts.map((own) => Object.assign(box("div.fill", { height: height(own) }), { title: grouped(own) }));
   const scales = `${bins.logarithmic ? "time and count" : "count"} on a log scale`;
-
-  const instance = worst[state.rank] ?? worst[0];
-  const tabs = worst.map((own, rank) => Object.assign(button(`${own.complete ? "" : ">"}${duration(own.duration_ns)}`, () => choose(chosen, rank)), { ariaPressed: String(own === instance) }));
-  const blame = instance ? [element("p.soft", `At ${moment(instance.start_ns, 1000)}, ${instance.place}`), ...instance.tables.map((table) => tableElement(table))] : [];
-  fill(
-    byId("chosen"),
-    element("h2", name),
-    element(
-      "div.panes",
-      element(
-        "div",
-        element("p", `${grouped(count)} complete, with a median of ${duration(p50_ns)}`),
-        element("div.histogram", ...bars),
-        element("p.ends", element("span", duration(min_ns)), element("span", scales), element("span", duration(max_ns))),
-      ),
-      element("div", element("div.bar", element("h3", "The longest"), ...tabs), ...blame),
-    ),
+  return element(
+    "div",
+    element("p", `${grouped(count)} complete, with a median of ${duration(p50_ns)}`),
+    element("div.histogram", ...bars),
+    element("p.ends", element("span", duration(min_ns)), element("span", scales), element("span", duration(max_ns))),
   );
+}
+
+/** @type {(longest: Timing["worst"][number] | undefined, instance: Instance | null) => HTMLElement[]} */
+function explain(longest, instance) {
+  if (longest) {
+    const end = longest.complete ? "" : ". Its end was not seen";
+    return [element("p.soft", `At ${moment(longest.start_ns, 1000)}, ${longest.place}${end}`), ...longest.tables.map((table) => tableElement(table))];
+  }
+  if (!instance) return [];
+  const { begin, length } = instance;
+  const command = lacksDetail(begin, begin + length) ? [element("p", "The timeline has only an overview here. For the detail: ", element("code", commandFor(begin - length, begin + 2 * length)))] : [];
+  return [element("p", `The chosen one took ${duration(length)}, at ${moment(begin, 1000)}.`), ...command];
 }

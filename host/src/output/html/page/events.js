@@ -1,48 +1,92 @@
-// The list of the events and logs that the timeline shows or, during a search, of the matches.
+// The list of the events and logs or, during a search, of the matches.
+//
+// It holds only those round the reader's place. It takes one Tab stop, and the arrow keys move in it.
 
+import { bringIntoView, reveal } from "./choice.js";
+import { fullName, valuesOf } from "./describe.js";
 import { button, byId, element, fill } from "./dom.js";
 import { grouped, moment } from "./format.js";
-import { matches, reveal, valuesOf } from "./search.js";
+import { placesIn } from "./rows.js";
+import { matches } from "./search.js";
 import { state, watch } from "./state.js";
 
 /** @import { Place } from "./types.js" */
 
 const MOST_LISTED = 100;
+/** So many lines before the reader's place stay in sight. */
+const LINES_BEFORE = 2;
 /** The list waits until the timeline has come to rest. */
 const LIST_DELAY = 120;
+/** @type {Record<string, number>} */
+const LIST_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -8, PageDown: 8 };
 
 /** @type {Place[]} */
 let instants = [];
+/** All that the list was last a part of. */
+let listed = instants;
 
 export function startEvents() {
   let timer = 0;
-  watch(["layout"], () => {
-    const lanes = state.layout.rows.flatMap((row) => row.lanes.filter((lane) => lane.kind === "instants").map((lane) => ({ row, lane })));
-    instants = lanes.flatMap(({ row, lane }) => lane.slices.filter(({ label }) => label.category !== "sample").map((slice) => ({ row, lane, slice })));
-    instants.sort((a, b) => a.slice.begin - b.slice.begin);
-  });
-  watch(["from", "search", "selected", "layout"], () => {
+  watch([], () => (instants = placesIn(state.layout.rows, ({ label }, { kind }) => kind === "instants" && !["sample", "wake-up"].includes(label.category))));
+  watch(["from", "to", "at", "search", "slice"], () => {
     clearTimeout(timer);
     timer = window.setTimeout(showEvents, LIST_DELAY);
   });
+  byId("events").addEventListener("keydown", (event) => {
+    if (!Object.hasOwn(LIST_STEPS, event.key)) return;
+    event.preventDefault();
+    const focused = Number(/** @type {HTMLElement} */ (event.target).closest("tr")?.dataset.index ?? 0);
+    bringIntoView(listed[Math.min(Math.max(focused + LIST_STEPS[event.key], 0), listed.length - 1)]);
+    showEvents();
+  });
+}
+
+/**
+ * The index of the selected one, or else of the first from the cursor on, or else of the first in view.
+ * @param {Place[]} all
+ */
+function placeIn(all) {
+  const { selected, at, from, to } = state;
+  const isInView = (/** @type {number | null | undefined} */ time) => typeof time === "number" && time >= from && time <= to;
+  const own = isInView(selected?.slice.begin) ? all.findIndex(({ slice }) => slice === selected?.slice) : -1;
+  const next = all.findIndex(({ slice }) => slice.begin >= (isInView(at) ? Number(at) : from));
+  return own >= 0 ? own : next >= 0 ? next : all.length - 1;
 }
 
 function showEvents() {
-  const all = state.search ? matches() : instants.filter(({ slice }) => slice.begin >= state.from && slice.begin <= state.to);
-  if (!state.search && instants.length === 0) return void fill(byId("events"));
-  const line = (/** @type {Place} */ place) => {
-    const { slice, row } = place;
-    const texts = [row.name, slice.name, valuesOf(slice).join(", ")].map((text) => element("td.text.wide", text));
-    texts.forEach((cell) => (cell.title = cell.textContent ?? ""));
-    const made = element("tr", element("td", button(moment(slice.begin, 1000), () => reveal(place))), ...texts);
-    made.ariaCurrent = slice === state.selected?.slice ? "true" : null;
-    return made;
-  };
+  const [section, all] = [byId("events"), state.search ? matches() : instants];
+  if (!state.search && all.length === 0) return void fill(section);
+  const [place, hadFocus] = [placeIn(all), section.contains(document.activeElement)];
+  // The line at the reader's place stays where it is on the screen, if it was in sight.
+  const [oldBox, oldLine] = [section.querySelector(".scrolls"), section.querySelector(`[data-index="${place}"]`)];
+  const offset = all === listed && oldBox && oldLine instanceof HTMLElement ? oldLine.offsetTop - oldBox.scrollTop : null;
+
+  const first = Math.max(0, Math.min(place - MOST_LISTED / 2, all.length - MOST_LISTED));
+  listed = all;
+  const lines = all.slice(first, first + MOST_LISTED).map((own, index) => eventLine(own, first + index, first + index === place));
   const heads = [element("th", "Time"), ...["Where", "Name", "Values"].map((title) => element("th.text", title))];
-  const count = all.length > MOST_LISTED ? `the first ${MOST_LISTED} of ${grouped(all.length)}` : grouped(all.length);
-  fill(
-    byId("events"),
-    element("div.bar", element("h2", state.search ? "Matches" : "Events and logs in view"), element("span.soft", count)),
-    all.length > 0 && element("div.scrolls.short", element("table", element("thead", element("tr", ...heads)), element("tbody", ...all.slice(0, MOST_LISTED).map(line)))),
-  );
+  const count = lines.length < all.length ? `${grouped(first + 1)} to ${grouped(first + lines.length)} of ${grouped(all.length)}` : grouped(all.length);
+  const list = element("div.scrolls.short", element("table", element("thead", element("tr", ...heads)), element("tbody", ...lines)));
+  fill(section, element("div.bar", element("h2", state.search ? "Matches" : "Events and logs"), element("span.soft", count)), all.length > 0 && list);
+
+  const line = lines[place - first];
+  if (!line) return;
+  // The first line's height is taken by the headings.
+  const [highest, lowest] = [line.offsetHeight, list.clientHeight - line.offsetHeight];
+  const isNear = offset !== null && offset > highest - 2 * line.offsetHeight && offset < lowest + 2 * line.offsetHeight;
+  list.scrollTop = line.offsetTop - (isNear ? Math.min(Math.max(offset, highest), lowest) : (LINES_BEFORE + 1) * line.offsetHeight);
+  if (hadFocus) line.querySelector("button")?.focus({ preventScroll: true });
+}
+
+/** @type {(place: Place, index: number, isTabStop: boolean) => HTMLElement} */
+function eventLine(place, index, isTabStop) {
+  const { slice, row } = place;
+  const texts = [fullName(row), slice.name, valuesOf(slice).join(", ")].map((text) => element("td.text.wide", text));
+  texts.forEach((cell) => (cell.title = cell.textContent ?? ""));
+  const time = button(slice.label.category === "untimed" ? "no time" : moment(slice.begin, 1000), () => reveal(place));
+  time.tabIndex = isTabStop ? 0 : -1;
+  const made = element(slice.end < state.from || slice.begin > state.to ? "tr.soft" : "tr", element("td", time), ...texts);
+  made.ariaCurrent = slice === state.selected?.slice ? "true" : null;
+  made.dataset.index = String(index);
+  return made;
 }

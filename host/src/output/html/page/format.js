@@ -1,18 +1,30 @@
 // Numbers and names as text, as the terminal shows them.
 
+/**
+ * From how many nanoseconds on each unit is used, how many it has, and its name.
+ * @type {[number, number, string][]}
+ */
+const SCALES = [[36e12, 36e11, "h"], [1e12, 6e10, "min"], [1e9, 1e9, "s"], [1e6, 1e6, "ms"], [1e3, 1e3, "us"]];
+
 /** @param {number} nanos */
 export function duration(nanos) {
   const size = Math.abs(nanos);
-  /** @type {[number, string][]} */
-  const scales = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]];
-  const found = scales.find(([scale]) => size >= scale * 0.99995);
-  if (!found) return `${Math.round(nanos)} ns`;
-  const value = size / found[0];
-  return `${(nanos / found[0]).toFixed(value < 9.9995 ? 3 : value < 99.995 ? 2 : 1)} ${found[1]}`;
+  const [, scale, unit] = SCALES.find(([least]) => size >= least * 0.99995) ?? [];
+  if (!scale) return `${Math.round(nanos)} ns`;
+  const value = size / scale;
+  return `${(nanos / scale).toFixed(value < 9.9995 ? 3 : value < 99.995 ? 2 : 1)} ${unit}`;
 }
 
 /**
- * A time with the digits that tell it from one `step` away.
+ * Exactly, as a flag takes it.
+ * @param {number} nanos
+ */
+export function typed(nanos) {
+  return moment(Math.round(nanos), 1, Math.min(nanos, 1e9)).replace(/(\.\d*?)0* /, "$1 ").replace(/\.? /, "");
+}
+
+/**
+ * A time with the digits that tell it from one `step` away. From 1,000 s on, it is in hours, minutes and seconds.
  * @param {number} nanos
  * @param {number} step
  * @param {number} [largest] chooses the unit
@@ -20,7 +32,11 @@ export function duration(nanos) {
 export function moment(nanos, step, largest = nanos) {
   const digits = [9, 6, 3].find((digits) => Math.abs(largest) >= 10 ** digits) ?? 0;
   const decimals = Math.min(digits, Math.max(0, digits - Math.floor(Math.log10(step))));
-  return `${(nanos / 10 ** digits).toFixed(decimals)} ${["ns", "us", "ms", "s"][digits / 3]}`;
+  const text = (nanos / 10 ** digits).toFixed(decimals);
+  if (largest < 1e12) return `${text} ${["ns", "us", "ms", "s"][digits / 3]}`;
+  const seconds = Math.floor(Number(text));
+  const [minute, second] = [Math.floor(seconds / 60) % 60, seconds % 60].map((part) => String(part).padStart(2, "0"));
+  return `${Math.floor(seconds / 3600)}:${minute}:${second}${text.slice(String(seconds).length)}`;
 }
 
 /** @param {number} count */

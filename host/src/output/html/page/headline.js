@@ -1,8 +1,9 @@
 // What the report opens with: the findings, loss, warnings, and each core's load.
 
+import { chooseFinding } from "./choice.js";
 import { box, button, byId, element, fill } from "./dom.js";
 import { grouped, percent } from "./format.js";
-import { jump, keptSlices, report, shownRun, state } from "./state.js";
+import { keptSlices, report, shownRun, state } from "./state.js";
 import { tableElement } from "./table.js";
 
 /** @import { Finding, Run } from "./types.js" */
@@ -17,7 +18,7 @@ export function showHeadline() {
   const sentence = (/** @type {string} */ text) => ` ${text[0].toUpperCase()}${text.slice(1)}.`;
   fill(
     byId("alerts"),
-    ...run.findings.map((finding) => findingCard(finding, run)),
+    ...run.findings.map((finding, index) => findingCard(finding, index, run)),
     run.has_loss && alert(".bad", run.loss, ""),
     ...report.warnings.map((warning) => alert(".warn", "Warning:", sentence(warning.message))),
     ...[...omittedDetail(), ...report.omissions].map((note) => alert("", "Left out:", ` ${note}`)),
@@ -44,15 +45,13 @@ function omittedDetail() {
 
 /**
  * @param {Finding} finding
+ * @param {number} index
  * @param {Run} run
  */
-function findingCard({ code, message, from_ns, to_ns, certain }, { fault }) {
+function findingCard({ code, message, certain }, index, { fault }) {
   const details = code === "fault" && fault ? [...fault.details.map((line) => element("p", line)), tableElement(fault.last_events)] : [];
-  const show = button("Show", () => {
-    jump(from_ns, to_ns);
-    byId("view").scrollIntoView({ block: "start" });
-  });
-  return element(`div.alert.finding${certain ? ".bad" : ""}`, element("div.bar", element(certain ? "b" : "span", message), show), ...details);
+  const show = button("Show", () => chooseFinding(index));
+  return element(`div.alert.finding${certain ? ".bad" : ".suspicion"}`, element("div.bar", element(certain ? "b" : "span", message), show), ...details);
 }
 
 /**

@@ -1,61 +1,104 @@
-// The load over the whole run, which also shows and moves the timeline's place in it.
+// The load over the whole run, stacked by task. It also shows and moves the timeline's place in the run.
 
-import { byId, prepare } from "./dom.js";
+import { extent } from "./address.js";
+import { box, byId, element, fill, prepare } from "./dom.js";
 import { GUTTER } from "./paint.js";
-import { hatching, theme } from "./palette.js";
-import { extent, report, show, shownRun, state, watch } from "./state.js";
+import { PALE, colourOf, familyOf, hatching, theme } from "./palette.js";
+import { report, show, shownRun, state, watch } from "./state.js";
 
-/** @import { Overview } from "./types.js" */
+/** @import { Overview, Track } from "./types.js" */
 
-const CHART_HEIGHT = 44;
-const BAR_WIDTH = 6;
+const CHART_HEIGHT = 56;
+const BARS = 170;
+/** So many have a colour of their own, which no other of them has. */
+const MOST_STACKED = 6;
 const chart = byId("load");
+
+/**
+ * The layers from the bottom up, each with its share of all cores in each bar.
+ * @type {{ name: string, colour: string, shares: number[] }[]}
+ */
+let layers = [];
+/** @type {number[]} */
+let unknownShares = [];
+
+/** The names of the tasks and handlers that ran, the busiest first, each with its tracks. */
+export function busiest() {
+  const [first, last] = extent(shownRun());
+  const tracks = state.layout.rows.map((row) => row.track).filter((track) => track.kind === "context");
+  const families = [...Map.groupBy(tracks, (track) => familyOf(track.name))];
+  const all = families.map(([name, tracks]) => ({ name, tracks, share: sumOf(tracks, "overview", first, last) }));
+  return all.filter(({ share }) => share > 0).sort((a, b) => b.share - a.share);
+}
+
+/** @type {(tracks: Track[], part: "overview" | "gaps", from: number, to: number) => number} */
+function sumOf(tracks, part, from, to) {
+  return tracks.reduce((sum, track) => sum + shareOf(track[part], from, to), 0);
+}
+
+/** @param {Track["kind"]} kind */
+function tracksOfKind(kind) {
+  return state.layout.rows.map((row) => row.track).filter((track) => track.kind === kind);
+}
 
 export function startLoad() {
   const follow = (/** @type {PointerEvent} */ event) => {
     if (!(event.buttons & 1) || event.offsetX < GUTTER) return;
-    const [first, last] = extent(state.run);
+    const [first, last] = extent(shownRun());
     const middle = first + ((event.offsetX - GUTTER) / (chart.clientWidth - GUTTER)) * (last - first);
     const reach = Math.min(state.to - state.from, (last - first) / 10) / 2;
     show(middle - reach, middle + reach);
   };
   chart.addEventListener("pointerdown", follow);
   chart.addEventListener("pointermove", follow);
-  watch(["from", "layout"], paintLoad);
+  watch([], stackLoad);
+  watch(["from", "to", "theme"], paintLoad);
+}
+
+function stackLoad() {
+  const { start_ns, duration_ns } = shownRun();
+  const cores = tracksOfKind("core");
+  // Where there are only threads, the whole is all of them being in a span.
+  const whole = cores.length > 0 ? cores : tracksOfKind("context");
+  /** @type {(tracks: Track[], part?: "overview" | "gaps") => number[]} */
+  const bars = (tracks, part = "overview") =>
+    Array.from({ length: BARS }, (_, bar) => sumOf(tracks, part, start_ns + (duration_ns * bar) / BARS, start_ns + (duration_ns * (bar + 1)) / BARS) / whole.length || 0);
+  const ranked = busiest();
+  layers = ranked.slice(0, MOST_STACKED).map(({ name, tracks }) => ({ name, colour: colourOf(name), shares: bars(tracks) }));
+  if (ranked.length > MOST_STACKED || !report.hasAllTracks) {
+    const shares = bars(whole).map((all, bar) => Math.max(0, layers.reduce((rest, layer) => rest - layer.shares[bar], all)));
+    layers.push({ name: "others", colour: PALE, shares });
+  }
+  unknownShares = bars(cores, "gaps");
+  fill(byId("legend"), ...layers.map(({ name, colour }) => element("span", box("i", { background: colour }), name)));
 }
 
 export function paintLoad() {
   const [pen, colours] = [prepare(chart, CHART_HEIGHT), theme()];
-  const [first, last] = extent(state.run);
-  const scale = (chart.clientWidth - GUTTER) / (last - first);
-  const tracks = state.layout.rows.map((row) => row.track);
-  const cores = tracks.filter((track) => track.kind === "core");
-  const shown = cores.length > 0 ? cores : tracks.filter((track) => track.kind === "context");
+  const [first, last] = extent(shownRun());
+  const [scale, cores] = [(chart.clientWidth - GUTTER) / (last - first), tracksOfKind("core").length];
 
   pen.fillStyle = colours.ink;
-  const whose = report.isFiltered ? "Load that the filter keeps" : cores.length > 1 ? "Load, all cores" : "Load over time";
+  const whose = report.isFiltered ? "Load that the filter keeps" : cores > 1 ? "Load, all cores" : "Load over time";
   // A boot log, for one, does not tell of load, and an empty chart must not read as 0%.
-  const hasLoad = shown.some((track) => shareOf(track.overview, first, last) > 0);
-  pen.fillText(hasLoad ? (cores.length === 0 ? "Threads in a span" : whose) : "The whole run", 0, 13);
+  pen.fillText(layers.length > 0 ? (cores === 0 ? "Threads in a span" : whose) : "The whole run", 0, 13);
   pen.fillStyle = colours.soft;
-  pen.fillText(hasLoad ? "0 to 100%, whole run" : "no load to show", 0, 31);
+  pen.fillText(layers.length > 0 ? "0 to 100%, whole run" : "no load to show", 0, 31);
   pen.fillStyle = colours.stripe;
   pen.fillRect(GUTTER, 0, chart.clientWidth, CHART_HEIGHT);
-  const [stripes, runEnd] = [hatching(pen, colours.soft), first + shownRun().duration_ns];
-  for (let x = 0; first + x / scale < runEnd; x += BAR_WIDTH) {
-    const [from, to] = [first + x / scale, Math.min(first + (x + BAR_WIDTH) / scale, runEnd)];
-    const mean = (/** @type {"overview" | "gaps"} */ part) =>
-      shown.reduce((sum, track) => sum + shareOf(track[part], from, to), 0) / Math.max(shown.length, 1);
-    const [busy, unknown] = [mean("overview"), mean("gaps")].map((share) => share * CHART_HEIGHT);
-    [pen.fillStyle, pen.globalAlpha] = [colours.accent, 0.65];
-    pen.fillRect(GUTTER + x, CHART_HEIGHT - busy, (to - from) * scale, busy);
-    if (unknown === 0) continue;
-    [pen.fillStyle, pen.globalAlpha] = [stripes, 1];
-    pen.fillRect(GUTTER + x, 0, (to - from) * scale, unknown);
+
+  const edge = (/** @type {number} */ bar) => Math.round(GUTTER + (shownRun().duration_ns * scale * bar) / BARS);
+  const tops = Array(BARS).fill(CHART_HEIGHT);
+  for (const { colour, shares } of layers) {
+    pen.fillStyle = colour;
+    shares.forEach((share, bar) => pen.fillRect(edge(bar), (tops[bar] -= share * CHART_HEIGHT), edge(bar + 1) - edge(bar), share * CHART_HEIGHT));
   }
+  pen.fillStyle = hatching(pen, colours.soft);
+  unknownShares.forEach((share, bar) => share > 0 && pen.fillRect(edge(bar), 0, edge(bar + 1) - edge(bar), share * CHART_HEIGHT));
+
   if (state.to - state.from >= last - first) return;
   const [left, width] = [GUTTER + (state.from - first) * scale, Math.max((state.to - state.from) * scale, 2)];
-  [pen.fillStyle, pen.globalAlpha] = [colours.card, 0.5];
+  [pen.fillStyle, pen.globalAlpha] = [colours.card, 0.35];
   pen.fillRect(GUTTER, 0, left - GUTTER, CHART_HEIGHT);
   pen.fillRect(left + width, 0, chart.clientWidth, CHART_HEIGHT);
   [pen.strokeStyle, pen.globalAlpha] = [colours.ink, 1];

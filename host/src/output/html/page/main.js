@@ -1,48 +1,56 @@
-// Starts the page.
+// Starts the page. Each part watches the fields of the state that it is drawn from.
 
+import { readAddress } from "./address.js";
 import { showChosen } from "./chosen.js";
+import { showCursor } from "./cursor.js";
 import { byId, element, fill } from "./dom.js";
 import { startEvents } from "./events.js";
-import { showFlames } from "./flames.js";
 import { duration, printable } from "./format.js";
 import { showHeadline } from "./headline.js";
-import { paintLoad, startLoad } from "./load.js";
-import { colourOf } from "./palette.js";
+import { busiest, paintLoad, startLoad } from "./load.js";
+import { dealColours } from "./palette.js";
+import { startPart } from "./part.js";
 import { startSearch } from "./search.js";
-import { extent, readAddress, report, shownRun, state, update, watch } from "./state.js";
+import { followAddress, jump, report, shownRun, state, update, watch } from "./state.js";
 import { showTables } from "./tables.js";
 import { repaint, startTimeline } from "./timeline.js";
+import { showWakers } from "./wakers.js";
 
 function paintAll() {
   paintLoad();
   repaint();
+  showChosen();
 }
 
+/** Until the reader chooses, it is the system's. */
 function startTheme() {
-  const [wish, { classList }] = [matchMedia("(prefers-color-scheme: dark)"), document.documentElement];
-  const apply = (/** @type {boolean} */ isDark) => {
-    classList.toggle("dark", isDark);
-    byId("theme").textContent = isDark ? "Light" : "Dark";
-    paintAll();
+  const wish = matchMedia("(prefers-color-scheme: dark)");
+  const isDark = () => (state.theme ? state.theme === "dark" : wish.matches);
+  const apply = () => {
+    document.documentElement.classList.toggle("dark", isDark());
+    byId("theme").textContent = isDark() ? "Light" : "Dark";
   };
-  wish.addEventListener("change", () => apply(wish.matches));
-  byId("theme").addEventListener("click", () => apply(!classList.contains("dark")));
-  apply(wish.matches);
+  wish.addEventListener("change", () => {
+    apply();
+    paintAll();
+  });
+  byId("theme").addEventListener("click", () => update({ theme: isDark() ? "light" : "dark" }));
+  watch(["theme"], apply);
 }
 
 function startRuns() {
   const runs = /** @type {HTMLSelectElement} */ (byId("run"));
   fill(runs, ...report.runs.map((run, index) => element("option", `Run ${index}: ${duration(run.duration_ns)}${run.fault ? ", with a fault" : ""}`)));
   runs.hidden = report.runs.length < 2;
-  runs.addEventListener("change", () => {
-    const [from, to] = extent(runs.selectedIndex);
-    update({ run: runs.selectedIndex, from, to, a: null, b: null, chosen: null });
-  });
-  watch(["layout"], () => {
+  runs.addEventListener("change", () => jump(() => update({ ...readAddress(report, `#run=${runs.selectedIndex}`), search: state.search, theme: state.theme })));
+  watch([], () => {
     runs.selectedIndex = state.run;
+    // The largest come first, and so differ most.
+    const spans = shownRun().tables.find(({ id }) => id === "spans")?.rows.map(({ cells }) => cells[0]) ?? [];
+    dealColours([...busiest().slice(0, 6).map(({ name }) => name), ...spans]);
     showHeadline();
     showTables();
-    showFlames();
+    showWakers();
   });
 }
 
@@ -50,15 +58,14 @@ if (report.title) {
   fill(byId("title"), report.title);
   document.title = `${printable(report.title)}: trace report`;
 }
-// The largest come first, and so differ most.
-const namesIn = (/** @type {string} */ id) => shownRun().tables.find((table) => table.id === id)?.rows.flatMap(({ timing }) => shownRun().timings[timing ?? -1]?.name ?? []) ?? [];
-[...namesIn("contexts").slice(0, 4), ...namesIn("spans")].forEach((name) => colourOf(name));
+startTheme();
 startRuns();
-watch(["chosen", "rank", "layout"], showChosen);
 startSearch();
 startTimeline();
-startEvents();
 startLoad();
-startTheme();
+watch(["choice", "instance", "theme"], showChosen);
+watch(["at"], showCursor);
+startPart();
+startEvents();
 addEventListener("resize", paintAll);
-addEventListener("hashchange", () => update(readAddress()));
+addEventListener("hashchange", followAddress);

@@ -1,18 +1,23 @@
 // Draws the timeline. The work for a lane grows with the pixels, not with its slices.
 
 import { Batch } from "./batch.js";
+import { fullName } from "./describe.js";
 import { duration, moment } from "./format.js";
+import { wakeUpBehind } from "./links.js";
 import { SLICE_INK, colourOf, colourOfState, hatching, theme } from "./palette.js";
-import { firstAfter } from "./rows.js";
+import { firstAfter, moreOf } from "./rows.js";
 import { shownRun, state } from "./state.js";
 
-/** @import { Lane, Overview, Row, Slice } from "./types.js" */
+/** @import { Lane, Overview, Place, Row, Slice } from "./types.js" */
 
 export const GUTTER = 168;
 export const AXIS = 22;
 /** Slices that are narrower than this are drawn together. */
 const COLUMN = 2;
 const MAX_ARROWS = 200;
+const MAX_WAKE_UPS = 30;
+/** The steps of an axis of minutes and hours, in seconds. */
+const LONG_STEPS = [15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400];
 
 /** @type {(lane: Lane, first: number, next: number) => number} */
 function longest({ before }, first, next) {
@@ -26,7 +31,7 @@ function longest({ before }, first, next) {
 export class Painter {
   /**
    * @param {CanvasRenderingContext2D} pen
-   * @param {{ width: number, height: number, scroll: number }} frame
+   * @param {{ width: number, height: number }} frame
    * @param {(slice: Pick<Slice, "name" | "more">) => boolean} isFound whether the search leaves it bright
    */
   constructor(pen, frame, isFound) {
@@ -39,6 +44,7 @@ export class Painter {
     this.sliceStripes = hatching(pen, SLICE_INK);
     this.scale = (frame.width - GUTTER) / (state.to - state.from);
     this.omitted = this.omittedInView();
+    this.firstScrolled = AXIS;
   }
 
   /** Detail that is too narrow to read would only be a slit in the overview, which takes its place. */
@@ -53,23 +59,21 @@ export class Painter {
     return joined;
   }
 
-  paint() {
-    const { pen, frame } = this;
-    const rows = state.layout.rows.filter((row) => row.top + row.height > frame.scroll && row.top < frame.scroll + frame.height);
-    const scrolled = (/** @type {() => void} */ draw) => {
-      pen.save();
-      pen.translate(0, AXIS - frame.scroll);
-      draw();
-      pen.restore();
-    };
-    scrolled(() => rows.filter((row) => row.isHeading).forEach((row) => this.fill(this.colours.stripe, 0, row.top, frame.width, row.height)));
-    this.ticks().forEach((time) => this.fill(this.colours.line, Math.round(this.x(time)), AXIS, 1, frame.height));
-    scrolled(() => {
+  /** @param {Row[]} all from the top down */
+  paint(all) {
+    const visible = all.filter((row) => row.top + row.height > AXIS && row.top < this.frame.height);
+    const layers = [false, true].map((isPinned) => visible.filter((row) => row.isPinned === isPinned));
+    this.firstScrolled = Math.max(AXIS, ...layers[1].map((row) => row.top + row.height));
+    // The pinned rows cover those that have scrolled up.
+    for (const rows of layers.filter((rows) => rows.length > 0)) {
+      rows.forEach((row) => this.fill(row.isHeading ? this.colours.stripe : this.colours.card, 0, row.top, this.frame.width, row.height));
+      const [top, last] = [rows[0].top, rows[rows.length - 1]];
+      this.ticks().forEach((time) => this.fill(this.colours.line, Math.round(this.x(time)), top, 1, last.top + last.height - top));
       rows.forEach((row) => this.row(row));
-      this.flows();
-      this.selection();
+      this.selection(rows);
       rows.forEach((row) => this.name(row));
-    });
+    }
+    this.arrows();
     this.axis();
   }
 
@@ -97,7 +101,8 @@ export class Painter {
   step() {
     const least = Math.max(1, 110 / this.scale);
     const power = 10 ** Math.floor(Math.log10(least));
-    return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+    const long = least > 1e10 && state.to >= 1e12 ? LONG_STEPS.find((seconds) => seconds * 1e9 >= least) : undefined;
+    return long ? long * 1e9 : power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
   }
 
   ticks() {
@@ -110,7 +115,7 @@ export class Painter {
     const { frame, colours } = this;
     this.fill(colours.card, 0, 0, frame.width, AXIS);
     this.text(`${duration(state.to - state.from)} shown`, 0, AXIS / 2, GUTTER, colours.soft);
-    const flags = [state.a, state.b, shownRun().fault?.ts_ns ?? null].flatMap((time) => (time === null ? [] : this.x(time)));
+    const flags = [state.a, state.b, state.at, shownRun().fault?.ts_ns ?? null].flatMap((time) => (time === null ? [] : this.x(time)));
     for (const time of this.ticks()) {
       const [x, label] = [this.x(time), moment(time, this.step(), state.to)];
       this.fill(colours.soft, Math.round(x), AXIS - 6, 1, 6);
@@ -118,6 +123,7 @@ export class Painter {
       const isCovered = flags.some((flag) => flag > x - 20 && flag < right + 20);
       if (right < frame.width && !isCovered) this.text(label, x + 4, AXIS / 2, 110, colours.soft);
     }
+    this.flag(state.at, "▼", colours.ink);
     this.flag(shownRun().fault?.ts_ns ?? null, "FAULT", colours.bad);
     this.flag(state.a, "A", colours.accent);
     this.flag(state.b, "B", colours.accent);
@@ -136,12 +142,12 @@ export class Painter {
   /** @param {Row} row */
   name(row) {
     const { pen, colours } = this;
-    this.fill(row.isHeading ? colours.stripe : colours.card, 0, row.top, GUTTER, row.height);
+    this.fill(row.isChosen ? colours.chosen : row.isHeading ? colours.stripe : colours.card, 0, row.top, GUTTER, row.height);
     this.fill(colours.line, 0, row.top, this.frame.width, 1, row.isHeading ? 1 : 0.5);
     pen.font = `${row.isHeading ? "600 " : ""}12px system-ui, sans-serif`;
-    const [indent, isMinor] = [row.isHeading ? 6 : 16, row.track.kind === "other"];
+    const [indent, isMinor] = [row.isHeading ? 6 : 16, ["other", "waits"].includes(row.track.kind)];
     const room = row.isHeading && row.lanes.length === 0 ? this.frame.width : GUTTER - indent - 6;
-    this.text(row.name, indent, row.top + 13, room, isMinor ? colours.soft : colours.ink);
+    this.text(row.isChosen ? fullName(row) : row.name, indent, row.top + 13, room, isMinor ? colours.soft : colours.ink);
     if (row.track.kind === "counter") {
       this.text(row.range.map((value) => Number(value.toPrecision(5))).join(" to "), indent, row.top + 30, room, colours.soft);
     }
@@ -201,7 +207,7 @@ export class Painter {
         if (lane.kind === "instants") return this.marker(slice, x, lane, alpha);
         batch.add(this.style(slice), x, top, Math.max(width - (width > 4 ? 0.5 : 0), 1), height, alpha);
         if (slice.label.category === "incomplete") hatched.add(this.sliceStripes, x, top, width, height, alpha / 2);
-        if (width > 24 && height > 12 && alpha === 1) named.push([slice, Math.max(x, GUTTER), x + width]);
+        if (width > 24 && height > 12) named.push([slice, Math.max(x, GUTTER), x + width]);
       },
       ([first, next], x, share) => {
         // A sample will do, since no more than a hint fits in a column.
@@ -214,9 +220,9 @@ export class Painter {
       },
     );
     [batch, hatched].forEach((own) => own.draw(this.pen));
-    if (running) this.veil(running, lane, named.map(([, left, right]) => [left, right]));
+    if (running) this.veil(running, lane, named.filter(([slice]) => this.isFound(slice)).map(([, left, right]) => [left, right]));
     for (const [slice, left, right] of named) {
-      const ink = this.style(slice) === this.stripes ? this.colours.ink : SLICE_INK;
+      const ink = this.style(slice) === this.stripes || !this.isFound(slice) ? this.colours.ink : SLICE_INK;
       this.text(slice.name, left + 4, top + height / 2 + 1, Math.min(right, this.frame.width) - left - 6, ink);
     }
   }
@@ -234,10 +240,10 @@ export class Painter {
   }
 
   /** @type {(slice: Slice, x: number, lane: Lane, alpha: number) => void} */
-  marker({ name }, x, { top, height }, alpha) {
+  marker({ name, label }, x, { top, height }, alpha) {
     const { pen } = this;
     pen.globalAlpha = alpha;
-    pen.fillStyle = name.startsWith("FAULT") ? this.colours.bad : colourOf(name);
+    pen.fillStyle = name.startsWith("FAULT") ? this.colours.bad : ["wake-up", "untimed"].includes(label.category) ? this.colours.soft : colourOf(name);
     pen.beginPath();
     [[x, top + 1], [x + 4, top + height], [x - 4, top + height]].forEach(([x, y]) => pen.lineTo(x, y));
     pen.fill();
@@ -290,29 +296,64 @@ export class Painter {
     batch.draw(this.pen);
   }
 
-  flows() {
-    const { pen } = this;
-    const visible = state.layout.flows.filter(([cause, effect]) => effect.slice.begin >= state.from && cause.slice.begin <= state.to);
-    if (visible.length > MAX_ARROWS) return;
-    [pen.strokeStyle, pen.fillStyle, pen.globalAlpha] = [this.colours.ink, this.colours.ink, 0.6];
-    for (const ends of visible) {
-      const [[x0, y0], [x1, y1]] = ends.map(({ slice, lane }) => [this.x(slice.begin), lane.top + lane.height / 2]);
-      pen.beginPath();
-      pen.moveTo(x0, y0);
-      pen.bezierCurveTo(x0 + 16, y0, x1 - 20, y1, x1 - 5, y1);
-      pen.stroke();
-      pen.beginPath();
-      [[x1, y1], [x1 - 6, y1 - 3], [x1 - 6, y1 + 3]].forEach(([x, y]) => pen.lineTo(x, y));
-      pen.fill();
+  /** For flows, and for wake-ups when few are in view. The wake-up of what is selected always has its own. */
+  arrows() {
+    const { layout, selected } = state;
+    this.pen.save();
+    this.pen.beginPath();
+    this.pen.rect(GUTTER, AXIS, this.frame.width, this.frame.height);
+    this.pen.clip();
+    const flows = layout.flows.filter(([cause, effect]) => effect.slice.begin >= state.from && cause.slice.begin <= state.to);
+    for (const [cause, effect] of flows.length > MAX_ARROWS ? [] : flows) {
+      this.arrow([this.x(cause.slice.begin), this.y(cause.row, cause.lane)], [this.x(effect.slice.begin), this.y(effect.row, effect.lane)], this.colours.ink, 1);
     }
-    pen.globalAlpha = 1;
+    const wakeUps = layout.wakeUps.filter(({ slice }) => slice.begin >= state.from && slice.begin <= state.to);
+    (wakeUps.length > MAX_WAKE_UPS ? [] : wakeUps).forEach((own) => this.wakeUp(own, this.colours.soft, 1));
+    const own = selected?.slice.label.category === "wake-up" ? selected : selected && wakeUpBehind(layout, selected);
+    if (own) this.wakeUp(own, this.colours.accent, 2.5);
+    this.pen.restore();
   }
 
-  selection() {
-    if (!state.selected) return;
+  /**
+   * An arrow to a row that has scrolled under the pinned ones ends at their edge.
+   * @type {(row: Row, lane: Lane | undefined) => number}
+   */
+  y(row, lane) {
+    const { top, height } = lane ?? row;
+    return row.isPinned ? top + height / 2 : Math.min(Math.max(top + height / 2, this.firstScrolled), this.frame.height);
+  }
+
+  /**
+   * From the waker to where the task then ran.
+   * @type {(wakeUp: Place, colour: string, width: number) => void}
+   */
+  wakeUp({ row, lane, slice }, colour, width) {
+    const task = state.layout.byTrack.get(slice.label.peer ?? 0);
+    if (!task) return;
+    const ran = slice.begin + (moreOf(slice).latency ?? 0);
+    this.arrow([this.x(slice.begin), this.y(row, lane)], [this.x(ran), this.y(task, task.lanes[0])], colour, width);
+  }
+
+  /** @type {(from: number[], to: number[], colour: string, width: number) => void} */
+  arrow([x0, y0], [x1, y1], colour, width) {
+    const { pen } = this;
+    Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: width, globalAlpha: width > 1 ? 1 : 0.6 });
+    pen.beginPath();
+    pen.moveTo(x0, y0);
+    pen.bezierCurveTo(x0 + 16, y0, x1 - 20, y1, x1 - 5, y1);
+    pen.stroke();
+    pen.beginPath();
+    [[x1, y1], [x1 - 5 - width, y1 - 2 - width], [x1 - 5 - width, y1 + 2 + width]].forEach(([x, y]) => pen.lineTo(x, y));
+    pen.fill();
+  }
+
+  /** @param {Row[]} rows */
+  selection(rows) {
+    if (!state.selected || !rows.includes(state.selected.row)) return;
     const { slice, lane } = state.selected;
     const margin = lane.kind === "instants" ? 5 : 0;
     [this.pen.strokeStyle, this.pen.lineWidth] = [this.colours.ink, 2];
     this.pen.strokeRect(this.x(slice.begin) - margin, lane.top, this.x(slice.end) - this.x(slice.begin) + 2 * margin, lane.height);
+    this.pen.lineWidth = 1;
   }
 }

@@ -6,17 +6,37 @@ export const PALE = "#c4c9d1";
 
 /** @type {Map<string, string>} */
 const given = new Map();
+let turn = 0;
 /** @type {Map<string, CanvasPattern | string>} */
 const hatchings = new Map();
 
 /**
- * Names get the colours in turn, so that the first few never share one.
+ * `cc#17` is one of the tasks that are called `cc`.
  * @param {string} name
+ */
+export function familyOf(name) {
+  return name.replace(/#\w+$/, "");
+}
+
+/**
+ * Names get the colours in turn, so that the first few never share one. Tasks of one name do.
+ * @param {string} name
+ * @returns {string}
  */
 export function colourOf(name) {
   let colour = given.get(name);
-  if (!colour) given.set(name, (colour = FILLS[given.size % FILLS.length]));
+  if (!colour) given.set(name, (colour = familyOf(name) === name ? FILLS[turn++ % FILLS.length] : colourOf(familyOf(name))));
   return colour;
+}
+
+/**
+ * Starts the turns again, with these.
+ * @param {string[]} names
+ */
+export function dealColours(names) {
+  given.clear();
+  turn = 0;
+  names.forEach((name) => colourOf(name));
 }
 
 /**
@@ -32,7 +52,7 @@ export function colourOfState(state) {
 /** The page's own colours, for a canvas. */
 export function theme() {
   const style = getComputedStyle(document.documentElement);
-  const names = ["card", "ink", "soft", "line", "stripe", "accent", "bad", "veil"];
+  const names = ["card", "ink", "soft", "line", "stripe", "accent", "bad", "veil", "chosen"];
   return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
 }
 

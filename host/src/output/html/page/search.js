@@ -1,8 +1,11 @@
 // Finds slices by their names and values, and steps through them.
 
+import { reveal } from "./choice.js";
+import { valuesOf } from "./describe.js";
 import { byId } from "./dom.js";
 import { grouped, printable } from "./format.js";
-import { jump, keptSlices, report, shownRun, state, update, watch } from "./state.js";
+import { placesIn } from "./rows.js";
+import { keptSlices, report, state, update, watch } from "./state.js";
 
 /** @import { Place, Slice } from "./types.js" */
 
@@ -12,11 +15,11 @@ const verdicts = new Map();
 let found = [];
 
 /**
- * As `label = value`. A log's level is one of them.
- * @param {Pick<Slice, "more">} slice
+ * So that `sample=5000` finds `Sample = 5000`.
+ * @param {string} text
  */
-export function valuesOf({ more }) {
-  return typeof more === "number" ? [`value = ${more}`] : (more?.args ?? []);
+function plain(text) {
+  return text.toLowerCase().replace(/\s*=\s*/g, "=");
 }
 
 /**
@@ -25,10 +28,11 @@ export function valuesOf({ more }) {
  */
 export function isFound(slice) {
   if (!state.search) return true;
-  const has = (/** @type {string} */ text) => text.toLowerCase().includes(state.search.toLowerCase());
+  const has = (/** @type {string} */ text) => plain(text).includes(plain(state.search));
   let verdict = verdicts.get(slice.name);
   if (verdict === undefined) verdicts.set(slice.name, (verdict = has(slice.name)));
-  return verdict || (slice.more !== undefined && valuesOf(slice).some(has));
+  // A counter's value goes by the counter's name too.
+  return verdict || (slice.more !== undefined && valuesOf(slice).some(has)) || (typeof slice.more === "number" && has(`${slice.name}=${slice.more}`));
 }
 
 /** In the order of their beginnings. */
@@ -48,7 +52,7 @@ export function startSearch() {
   });
   byId("previous").addEventListener("click", () => step(-1));
   byId("next").addEventListener("click", () => step(1));
-  watch(["search", "layout"], () => {
+  watch(["search"], () => {
     input.value = state.search;
     collect();
   });
@@ -56,27 +60,10 @@ export function startSearch() {
 
 function collect() {
   verdicts.clear();
-  found = [];
-  for (const row of state.search ? state.layout.rows : []) {
-    // A context's stretches are on its core's row too.
-    for (const lane of row.lanes.filter((lane) => lane.kind !== "running")) {
-      for (const slice of lane.slices) if (isFound(slice)) found.push({ row, lane, slice });
-    }
-  }
-  found.sort((a, b) => a.slice.begin - b.slice.begin);
+  // A context's stretches are on its core's row too.
+  found = state.search ? placesIn(state.layout.rows, (slice, lane) => lane.kind !== "running" && isFound(slice)) : [];
   const searched = state.layout.omitted.length > 0 ? ` in the ${grouped(keptSlices())} of ${grouped(report.sliceCount)} slices that the report holds` : "";
   byId("matches").textContent = state.search ? `${grouped(found.length)} found${searched}` : "";
-}
-
-/**
- * Selects a slice, and zooms to it.
- * @param {Place} place
- */
-export function reveal(place) {
-  const { begin, end } = place.slice;
-  const reach = end > begin ? (end - begin) * 1.5 : Math.min(state.to - state.from, shownRun().duration_ns / 100) / 2;
-  jump((begin + end) / 2 - reach, (begin + end) / 2 + reach);
-  update({ selected: place });
 }
 
 /** @param {1 | -1} direction */

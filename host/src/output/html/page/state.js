@@ -1,24 +1,24 @@
-// What the reader is looking at. The address keeps it.
+// What the reader is looking at. Every part of the page is drawn from this, and changes it only by `update`.
 
+import { NARROWEST, extent, readAddress, writeAddress } from "./address.js";
 import { byId } from "./dom.js";
-import { layOut } from "./rows.js";
+import { typed } from "./format.js";
+import { idOf, layOut, placeOf } from "./rows.js";
 
-/** @import { Chunk, Place, Report } from "./types.js" */
+/** @import { Address, Chunk, Place, Report } from "./types.js" */
 
 /** @type {Report} */
 export const report = JSON.parse(byId("report").textContent ?? "");
 /** @type {Chunk[]} */
 export const chunks = JSON.parse(byId("detail").textContent ?? "");
 
-const NARROWEST = 20;
+/** Browsers limit how often the address may change, so it waits for so many milliseconds of rest. */
+const ADDRESS_DELAY = 150;
 
-const view = readAddress();
-export const state = {
-  ...view,
-  layout: layOut(report, chunks, view.run),
-  /** @type {Place | null} */
-  selected: null,
-};
+const opening = readAddress(report);
+const openingLayout = layOut(report, chunks, opening.run);
+/** `layout` follows from `run`, and `selected` from `slice`. */
+export const state = { ...opening, layout: openingLayout, selected: placeOf(openingLayout, opening.slice) };
 
 /** @type {((changed: Set<string>) => void)[]} */
 const listeners = [];
@@ -32,26 +32,34 @@ export function shownRun() {
 }
 
 /**
- * Calls `listener` now, and in the frame after each change to one of `keys`.
- * @param {(keyof typeof state)[]} keys
+ * Calls `listener` now, and in the frame after each change to the run or to one of `keys`.
+ * @param {(keyof Address)[]} keys
  * @param {() => void} listener
  */
 export function watch(keys, listener) {
-  listeners.push((changed) => keys.some((key) => changed.has(key)) && listener());
+  listeners.push((changed) => ["run", ...keys].some((key) => changed.has(key)) && listener());
   listener();
 }
 
-/** @param {Partial<typeof state>} changes */
+/** @param {Partial<Address>} changes */
 export function update(changes) {
-  if (changes.run !== undefined && changes.run !== state.run) {
-    changes = { ...changes, layout: layOut(report, chunks, changes.run), selected: null };
-  }
+  const keys = Object.entries(changes).filter(([key, value]) => state[/** @type {keyof Address} */ (key)] !== value).map(([key]) => key);
+  if (keys.length === 0) return;
   if (changed.size === 0) requestAnimationFrame(announce);
+  keys.forEach((key) => changed.add(key));
   Object.assign(state, changes);
-  Object.keys(changes).forEach((key) => changed.add(key));
-  // Browsers limit how often the address may change.
+  if (keys.includes("run")) state.layout = layOut(report, chunks, state.run);
+  if (keys.includes("run") || keys.includes("slice")) state.selected = placeOf(state.layout, state.slice);
   clearTimeout(addressTimer);
-  addressTimer = window.setTimeout(writeAddress, 150);
+  addressTimer = window.setTimeout(save, ADDRESS_DELAY);
+}
+
+/**
+ * Selects a slice, and puts the cursor on it.
+ * @param {Place | null} place
+ */
+export function select(place, at = place?.slice.begin ?? state.at) {
+  update({ slice: place ? idOf(place) : "", at });
 }
 
 /**
@@ -60,22 +68,28 @@ export function update(changes) {
  * @param {number} to
  */
 export function show(from, to) {
-  const [first, last] = extent(state.run);
+  const [first, last] = extent(shownRun());
   const width = Math.min(Math.max(to - from, NARROWEST), last - first);
   const left = Math.min(Math.max((from + to - width) / 2, first), last - width);
   update({ from: left, to: left + width });
 }
 
 /**
- * As `show`, in a way that the browser's Back undoes.
- * @param {number} from
- * @param {number} to
+ * Makes the changes in `act` one step, which the browser's Back undoes.
+ * @param {() => void} act
  */
-export function jump(from, to) {
+export function jump(act) {
   // A change that is still waiting belongs to the view that Back returns to.
-  if (addressTimer !== 0) writeAddress();
-  show(from, to);
-  isJump = true;
+  if (addressTimer !== 0) save();
+  act();
+  isJump = addressTimer !== 0;
+}
+
+/** After Back, Forward or an edit of the address. */
+export function followAddress() {
+  update(readAddress(report));
+  clearTimeout(addressTimer);
+  [addressTimer, isJump] = [0, false];
 }
 
 /** How many of the capture's slices the report holds. */
@@ -84,12 +98,21 @@ export function keptSlices() {
 }
 
 /**
- * A run's whole time, and a little after it, so that its last event can be seen.
- * @param {number} run
+ * Whether the report has only an overview of some of this stretch.
+ * @param {number} from
+ * @param {number} to
  */
-export function extent(run) {
-  const { start_ns, duration_ns } = report.runs[run];
-  return [start_ns, start_ns + Math.max(Math.ceil(duration_ns * 1.005), NARROWEST)];
+export function lacksDetail(from, to = from) {
+  return state.layout.omitted.some(([begin, end]) => begin < to && from < end);
+}
+
+/**
+ * The command that gives everything about a stretch.
+ * @param {number} from
+ * @param {number} to
+ */
+export function commandFor(from, to) {
+  return `${report.command} --from ${typed(Math.max(from, 0))} --to ${typed(to)} -o part.html`;
 }
 
 function announce() {
@@ -98,23 +121,8 @@ function announce() {
   listeners.forEach((listener) => listener(keys));
 }
 
-/** With nothing in it: the first run with a finding, or else the first. */
-export function readAddress() {
-  const fields = new URLSearchParams(location.hash.slice(1));
-  /** @param {string} name */
-  const number = (name) => (Number.isFinite(parseFloat(fields.get(name) ?? "")) ? Number(fields.get(name)) : null);
-  const { runs } = report;
-  const run = runs[number("run") ?? -1] ? Number(number("run")) : Math.max(0, runs.findIndex((run) => run.findings.length > 0));
-  const [from, to] = [number("from"), number("to")];
-  const [left, right] = from !== null && to !== null && from < to ? [from, to] : extent(run);
-  return { run, from: left, to: right, a: number("a"), b: number("b"), search: fields.get("search") ?? "", chosen: number("chosen"), rank: number("rank") ?? 0 };
-}
-
-function writeAddress() {
-  const { run, from, to, a, b, search, chosen, rank } = state;
-  const fields = Object.entries({ run, from: Math.round(from), to: Math.round(to), a, b, search, chosen, rank: rank || null });
-  const given = fields.filter(([, value]) => value !== null && value !== "").map(([name, value]) => [name, String(value)]);
-  history[isJump ? "pushState" : "replaceState"](null, "", `#${new URLSearchParams(given)}`);
+function save() {
+  writeAddress(state, isJump);
   clearTimeout(addressTimer);
   [addressTimer, isJump] = [0, false];
 }

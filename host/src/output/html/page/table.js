@@ -1,4 +1,4 @@
-// Shows one of the tables that tracehost has made. No figure is worked out here.
+// Shows a table whose cells are text already. No figure is worked out here.
 
 import { box, button, element } from "./dom.js";
 import { colourOf } from "./palette.js";
@@ -6,7 +6,7 @@ import { colourOf } from "./palette.js";
 /** @import { Table, TableRow } from "./types.js" */
 
 /** @type {Record<string, number>} */
-const UNITS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
+const UNITS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9, min: 6e10, h: 36e11 };
 
 /**
  * What a figure is sorted by.

@@ -1,20 +1,19 @@
 // The run's tables, each in a section of its own.
 
-import { choose, goTo } from "./chosen.js";
+import { chooseRow, chooseTiming } from "./choice.js";
 import { byId, element, fill } from "./dom.js";
 import { shownRun } from "./state.js";
 import { tableElement } from "./table.js";
 
 /** @import { Table, TableRow } from "./types.js" */
 
-/** @param {TableRow} row */
-function actionOf({ timing, moment }) {
-  if (timing !== undefined) return () => choose(timing);
-  return moment ? () => goTo(...moment) : null;
-}
-
 /** @param {Table} table */
 function section(table) {
+  const actionOf = (/** @type {TableRow} */ row) => {
+    const { timing, moment } = row;
+    if (timing !== undefined) return () => chooseTiming(timing);
+    return moment ? () => chooseRow(table.id, table.rows.indexOf(row), moment) : null;
+  };
   return Object.assign(element("section", element("h2", table.title), tableElement(table, actionOf)), { id: table.id });
 }
 

@@ -1,13 +1,17 @@
 // The timeline's pointer and keys.
 
-import { byId, element, fill, prepare } from "./dom.js";
-import { duration, moment } from "./format.js";
+import { extent } from "./address.js";
+import { bringIntoView, explainChoice } from "./choice.js";
+import { describe, fullName, wakerOf } from "./describe.js";
+import { button, byId, element, fill, prepare } from "./dom.js";
+import { duration } from "./format.js";
+import { wakeUpBehind } from "./links.js";
 import { AXIS, GUTTER, Painter } from "./paint.js";
-import { firstAfter } from "./rows.js";
-import { isFound, valuesOf } from "./search.js";
-import { extent, show, state, update, watch } from "./state.js";
+import { arrange, firstAfter } from "./rows.js";
+import { isFound } from "./search.js";
+import { jump, lacksDetail, select, show, shownRun, state, update, watch } from "./state.js";
 
-/** @import { Place } from "./types.js" */
+/** @import { Place, Row } from "./types.js" */
 
 /** So many pixels away, the pointer still finds a slice or an edge. */
 const REACH = 5;
@@ -15,10 +19,14 @@ const REACH = 5;
 const canvas = byId("timeline");
 const scroller = byId("scroller");
 const tooltip = byId("tooltip");
+/** The rows that the choice is about. @type {Row[]} */
+let chosenRows = [];
+/** All rows, from the top down. @type {Row[]} */
+let shownRows = [];
 
 export function startTimeline() {
   followPointer();
-  const showAll = () => show(...(/** @type {[number, number]} */ (extent(state.run))));
+  const showAll = () => show(...extent(shownRun()));
   const middle = () => Math.round((state.from + state.to) / 2);
   const pan = (/** @type {number} */ share) => show(state.from + share * (state.to - state.from), state.to + share * (state.to - state.from));
   /** @type {Record<string, () => void>} */
@@ -34,7 +42,7 @@ export function startTimeline() {
     a: () => update({ a: state.selected?.slice.begin ?? middle() }),
     b: () => update({ b: state.selected?.slice.end ?? middle() }),
     "/": () => byId("search").focus(),
-    escape: () => update({ a: null, b: null, selected: null, search: "" }),
+    escape: () => update({ a: null, b: null, at: null, slice: "", choice: "", instance: "", search: "" }),
   };
   document.addEventListener("keydown", (event) => {
     const [key, target] = [event.key.toLowerCase(), event.target];
@@ -48,8 +56,9 @@ export function startTimeline() {
   byId("zoom-out").addEventListener("click", keys["-"]);
   byId("zoom-all").addEventListener("click", showAll);
   scroller.addEventListener("scroll", repaint);
-  watch(["from", "a", "b", "search", "selected", "layout"], repaint);
-  watch(["selected"], showSelected);
+  watch(["choice", "instance"], showChoice);
+  watch(["from", "to", "a", "b", "at", "search", "slice", "choice", "instance", "theme"], repaint);
+  watch(["slice", "choice", "instance"], showSelected);
   watch(["a", "b"], () => {
     const { a, b } = state;
     byId("measure").textContent = a === null || b === null ? "" : `A to B: ${duration(Math.abs(b - a))}`;
@@ -61,7 +70,8 @@ export function repaint() {
   const height = Math.min(whole, Math.floor(innerHeight * 0.62) - 1);
   byId("spacer").style.height = `${whole - height}px`;
   const pen = prepare(canvas, height);
-  new Painter(pen, { width: canvas.clientWidth, height, scroll: scroller.scrollTop }, isFound).paint();
+  shownRows = arrange(state.layout, chosenRows, AXIS, scroller.scrollTop);
+  new Painter(pen, { width: canvas.clientWidth, height }, isFound).paint(shownRows);
 }
 
 /**
@@ -111,7 +121,7 @@ function followPointer() {
       const [time, selected] = [timeAt(event), placeAt(event)];
       const edge = selected && [selected.slice.begin, selected.slice.end].find((edge) => Math.abs(edge - time) <= REACH * nanosPerPixel());
       const place = edge ?? Math.round(time);
-      if (!event.shiftKey) update({ selected });
+      if (!event.shiftKey) select(selected, selected && selected.slice.begin === selected.slice.end ? place : Math.round(time));
       else update(state.a !== null && state.b === null ? { b: place } : { a: place, b: null });
     }
     drag = null;
@@ -122,7 +132,7 @@ function followPointer() {
 
 /** @param {MouseEvent} event */
 function rowAt(event) {
-  return state.layout.rows.find((row) => event.offsetY - AXIS + scroller.scrollTop < row.top + row.height);
+  return shownRows.find((row) => event.offsetY < row.top + row.height);
 }
 
 /**
@@ -130,10 +140,10 @@ function rowAt(event) {
  * @returns {Place | null}
  */
 function placeAt(event) {
-  const [time, y] = [timeAt(event), event.offsetY - AXIS + scroller.scrollTop];
+  const [time, y] = [timeAt(event), event.offsetY];
   const row = rowAt(event);
   const lane = row?.lanes.find((lane) => y >= lane.top && y <= lane.top + lane.height + 1);
-  if (!row || !lane || event.offsetX < GUTTER || event.offsetY < AXIS || isOmitted(time)) return null;
+  if (!row || !lane || event.offsetX < GUTTER || event.offsetY < AXIS || lacksDetail(time)) return null;
   const next = firstAfter(lane.slices, time);
   const distance = (/** @type {Place["slice"]} */ slice) => Math.max(slice.begin - time, time - slice.end, 0);
   const near = lane.slices.slice(Math.max(next - 1, 0), next + 1).filter((slice) => distance(slice) <= REACH * nanosPerPixel());
@@ -141,37 +151,16 @@ function placeAt(event) {
   return slice ? { row, lane, slice } : null;
 }
 
-/** @param {number} time */
-function isOmitted(time) {
-  return state.layout.omitted.some(([from, to]) => from < time && time < to);
-}
-
-/**
- * Its name, and then a line for each thing that is known of it.
- * @param {Place} place
- */
-function describe({ slice }) {
-  const { name, begin, end, label } = slice;
-  const when = `at ${moment(begin, Math.max(1, Math.min((end - begin) / 100 || 1, 1000)))}`;
-  const length = label.category === "incomplete" ? `incomplete, at least ${duration(end - begin)}` : duration(end - begin);
-  const flows = state.layout.flows.flatMap(([cause, effect]) => {
-    const latency = duration(effect.slice.begin - cause.slice.begin);
-    if (cause.slice === slice) return `leads to ${effect.slice.name} in ${effect.row.name}, ${latency} later`;
-    return effect.slice === slice ? `caused by ${cause.slice.name} in ${cause.row.name}, ${latency} earlier` : [];
-  });
-  const isMoment = ["instant", "sample"].includes(label.category);
-  return [name, isMoment ? when : `${length} ${when}`, ...valuesOf(slice), ...flows, ...(label.source ? [label.source] : [])];
-}
-
 /**
  * What the tooltip says. Over the names, it is the whole name.
  * @param {MouseEvent} event
  */
 function linesAt(event) {
-  if (event.offsetX < GUTTER) return event.offsetY < AXIS ? [] : [rowAt(event)?.name ?? []].flat();
+  const row = rowAt(event);
+  if (event.offsetX < GUTTER) return event.offsetY < AXIS || !row ? [] : [fullName(row)];
   const place = placeAt(event);
   if (place) return describe(place);
-  return isOmitted(timeAt(event)) ? ["Overview only", "Decode this stretch with --from and --to"] : [];
+  return lacksDetail(timeAt(event)) ? ["Overview only", "Decode this stretch with --from and --to"] : [];
 }
 
 /** @param {MouseEvent} event */
@@ -183,11 +172,24 @@ function hover(event) {
   tooltip.style.top = `${Math.max(0, Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 8))}px`;
 }
 
+function showChoice() {
+  const { sentence, tone, rows } = explainChoice();
+  fill(byId("why"), sentence !== "" && element(`p.alert${tone}`, sentence));
+  chosenRows = rows;
+  scroller.scrollTop = 0;
+}
+
 function showSelected() {
-  if (!state.selected) return void fill(byId("selected"));
-  const [name, ...lines] = describe(state.selected);
-  fill(byId("selected"), element("b", name), ` · ${lines.join(" · ")}`);
-  const { top } = state.selected.lane;
-  const isHidden = top < scroller.scrollTop || top > scroller.scrollTop + scroller.clientHeight - 2 * AXIS;
-  if (isHidden) scroller.scrollTop = top - scroller.clientHeight / 3;
+  const { selected, layout } = state;
+  const hadFocus = byId("selected").contains(document.activeElement);
+  if (!selected) return void fill(byId("selected"));
+  const [[name, ...lines], wakeUp] = [describe(selected), wakeUpBehind(layout, selected)];
+  const follow = wakeUp && button(`Follow to ${wakerOf(wakeUp)}`, () => jump(() => bringIntoView(wakeUp)));
+  fill(byId("selected"), element("b", name), ` · ${lines.join(" · ")} `, follow ?? null);
+  if (hadFocus) follow?.focus({ preventScroll: true });
+
+  const { row, lane } = selected;
+  const covered = Math.max(AXIS, ...shownRows.filter((own) => own.isPinned).map((own) => own.top + own.height));
+  const isHidden = !row.isPinned && (lane.top < covered || lane.top + lane.height > canvas.clientHeight);
+  if (isHidden) scroller.scrollTop += lane.top - (2 * covered + canvas.clientHeight) / 3;
 }

@@ -9,7 +9,12 @@ export interface Report {
   /** What was added to each run's times to put all runs on one axis. */
   offsets: number[];
   tracks: Track[];
-  labels: Label[];
+  /** False if there was no room for some. */
+  hasAllTracks: boolean;
+  /** A call is a function, and the place in the same list of its caller. */
+  shared: { labels: Label[]; calls: [string, number | null][] };
+  /** It decodes the same capture again. */
+  command: string;
   sliceCount: number;
 }
 
@@ -24,6 +29,8 @@ export interface Run {
   overhead: string | null;
   cores: { name: string; busy_ns: number; idle_ns: number; unknown_ns: number }[];
   tables: Table[];
+  /** The contexts of a waker and of a task, and how often. */
+  wakings: [number | null, number, number][];
   /** By the numbers that the tables' rows have. */
   timings: Record<number, Timing>;
   /** A name, a depth and the samples of each function, after its caller. */
@@ -36,6 +43,10 @@ export interface Finding {
   message: string;
   from_ns: number;
   to_ns: number;
+  /** The time that its message gives. */
+  ts_ns: number;
+  /** Those of the tasks and objects that it is about. */
+  tracks: number[];
   certain: boolean;
 }
 
@@ -51,6 +62,7 @@ export interface Table {
 export interface TableRow {
   cells: string[];
   moment?: [number, number];
+  tracks?: number[];
   timing?: number;
   /** Where a bar begins and how long it is, from 0 to 1. */
   bar?: [number, number];
@@ -58,16 +70,23 @@ export interface TableRow {
 
 export interface Timing {
   name: string;
-  response: Record<"count" | "min_ns" | "p50_ns" | "max_ns", number> | null;
-  bins: { logarithmic: boolean; counts: number[] } | null;
-  worst: { start_ns: number; duration_ns: number; complete: boolean; place: string; tables: Table[] }[];
+  isSpan: boolean;
+  response: (Record<"count" | "min_ns" | "p50_ns" | "max_ns", number> & { bins: { logarithmic: boolean; counts: number[] } }) | null;
+  /** The beginning, the length and the context of its instances, or of some. */
+  dots: [number, number, number][];
+  worst: { start_ns: number; duration_ns: number; complete: boolean; context: number; place: string; tables: Table[] }[];
 }
 
 export interface Track {
   id: number;
   group: number;
   run: number;
-  kind: "group" | "core" | "context" | "counter" | "other";
+  kind: "group" | "core" | "context" | "waits" | "lock" | "counter" | "other";
+  /** The id of the task or the handler that it belongs to. */
+  context: number | null;
+  isOfATask: boolean;
+  /** The id of its lock or queue. */
+  object: string | null;
   rank: number;
   name: string;
   overview: Overview;
@@ -84,10 +103,14 @@ export interface Overview {
 
 export interface Label {
   name: string | null;
-  category: "span" | "incomplete" | "activity" | "instant" | "sample" | "state";
+  category: "span" | "incomplete" | "activity" | "instant" | "sample" | "state" | "wake-up" | "untimed";
   source: string | null;
   /** For a stretch of a core's time, the track of what ran. */
   runner: number | null;
+  /** For a hold, the track of the holder. For a wake-up, that of the task. */
+  peer: number | null;
+  /** For a task that is blocked or spins, the id of the object. It is given even if there is no such object. */
+  awaited: string | null;
 }
 
 export interface More {
@@ -95,6 +118,12 @@ export interface More {
   args?: string[];
   starts?: string[];
   ends?: string[];
+  /** A span's net and self time, unless both are its length. */
+  times?: [number, number];
+  /** From a wake-up until its task ran. */
+  latency?: number;
+  /** A sample's innermost. */
+  call?: number;
 }
 
 /** A track, a label, a beginning, a length, and more: for a counter, its value. */
@@ -110,12 +139,37 @@ export interface Chunk {
 
 // What the page makes of it. Times count from the start of the run.
 
+/** An empty text is none. */
+export interface Address {
+  run: number;
+  from: number;
+  to: number;
+  /** The ends of the marked part, and the cursor. */
+  a: number | null;
+  b: number | null;
+  at: number | null;
+  search: string;
+  /** `finding.INDEX`, `row.TABLE.INDEX`, `timing.ID` or `context.ID`. */
+  choice: string;
+  /** Of a timing: `CONTEXT_BEGIN_LENGTH`. */
+  instance: string;
+  /** The selected one: `TRACK.LANE.INDEX`. */
+  slice: string;
+  /** The samples that the flame graph is widened to: `FIRST.COUNT`. */
+  flame: string;
+  theme: string;
+}
+
 export interface Slice {
   begin: number;
   end: number;
   name: string;
   label: Label;
   more: More | number | undefined;
+  /** Where it was stored. For a turn in a task's row, that is the core. */
+  track: number;
+  /** It keeps lines with one time in their order. */
+  serial: number;
 }
 
 /** Slices that do not overlap, in order. */
@@ -131,7 +185,13 @@ export interface Lane {
 export interface Row {
   track: Track;
   name: string;
+  /** The name of its core, if there are several. */
+  core: string;
   isHeading: boolean;
+  /** It does not scroll. */
+  isPinned: boolean;
+  /** What is chosen is about it. */
+  isChosen: boolean;
   lanes: Lane[];
   top: number;
   height: number;
@@ -147,6 +207,9 @@ export interface Place {
 
 export interface Layout {
   rows: Row[];
+  byTrack: Map<number, Row>;
+  /** In order. */
+  wakeUps: Place[];
   height: number;
   offset: number;
   /** The stretches of which only the overview is in the file. */

@@ -189,7 +189,11 @@ impl Timekeeper {
         let time = self.cores[core.0 as usize].latest();
         let mut lines = std::mem::take(&mut self.unplaced).into_iter();
         lines.try_for_each(|line| {
-            self.pass_on(Event::new(time, core, Kind::Console(Box::new(line))))
+            self.pass_on(Event::new(
+                time,
+                core,
+                Kind::Console { line: Box::new(line), is_timed: false },
+            ))
         })
     }
 

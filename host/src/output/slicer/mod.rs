@@ -3,6 +3,8 @@
 //! Slices on a track must nest, so a span that may overlap others gets an extra track. Viewers
 //! sort by time alone, so of two slices that begin together the parent must be written first.
 
+mod report;
+
 use super::timeline::{Arrow, Category, Moment, Origin, Slice, Timeline, Track, TrackKind};
 use super::{Output, Sink};
 use crate::analysis::summary::Summary;
@@ -55,6 +57,7 @@ pub(super) struct Slicer<T> {
     homes: FxHashMap<u32, CoreId>,
     /// The boot stage that each core is in, and since when.
     stages: BTreeMap<CoreId, (NameId, Nanos)>,
+    report: report::State,
 }
 
 impl<T: Timeline> Slicer<T> {
@@ -69,6 +72,7 @@ impl<T: Timeline> Slicer<T> {
             contexts: Vec::new(),
             homes: FxHashMap::default(),
             stages: BTreeMap::new(),
+            report: report::State::default(),
         }
     }
 
@@ -83,8 +87,14 @@ impl<T: Timeline> Slicer<T> {
         let group = (kind != TrackKind::Group).then(|| self.track(view, core, TrackKind::Group).id);
         self.track_count += 1;
         let since = self.place(view.window.clip(view.begin));
-        let track =
-            Track { id: self.track_count, group: group.unwrap_or(self.track_count), kind, since };
+        let track = Track {
+            id: self.track_count,
+            group: group.unwrap_or(self.track_count),
+            kind,
+            device: view.catalog[core].device,
+            is_of_a_task: kind.context().is_some_and(|context| view.contexts[context].is_task()),
+            since,
+        };
         let name = self.track_name(view, core, kind);
         self.timeline.track(track, &name);
         self.tracks.insert((core, kind), (track, name));
@@ -166,7 +176,11 @@ impl<T: Timeline> Slicer<T> {
         let home = self.home(view, core);
         let (track, time) = (self.track(view, home, TrackKind::Samples(context)), self.place(time));
         let function = &view.catalog[view.catalog[frame].function];
-        self.write(view, Slice::plain(track, Category::Sample, function, time, time));
+        let origin = Origin { frame: Some(frame), ..Origin::default() };
+        self.write(
+            view,
+            Slice { origin, ..Slice::plain(track, Category::Sample, function, time, time) },
+        );
     }
 
     fn end_stage(&mut self, view: &View, core: CoreId, time: Nanos) {
@@ -193,13 +207,11 @@ impl<T: Timeline> Slicer<T> {
     }
 
     fn event(&mut self, view: &View, event: &Event, context: Option<ContextId>) {
-        let name = match &event.kind {
+        if T::IS_REPORT {
+            self.follow_semaphores(view, event, context);
+        }
+        let name: Cow<str> = match &event.kind {
             Kind::Instant(site) | Kind::Counter(site) => view.catalog.site_name(*site).into(),
-            // An export marks a wake-up with an arrow instead.
-            Kind::TaskReady(task) if T::IS_REPORT => Cow::from(format!(
-                "{} ready",
-                view.contexts.names.label(event.core, *task, view.catalog)
-            )),
             Kind::Fault(fault) => format!("FAULT: {}", fault.cause).into(),
             Kind::Trigger => "trigger".into(),
             Kind::Object(ObjectChange::FailedSend | ObjectChange::Timeout, _)
@@ -214,7 +226,7 @@ impl<T: Timeline> Slicer<T> {
                 format!("{}: {name}", kind.replace('_', " ")).into()
             }
             &Kind::Sample { frame, .. } => return self.sample(view, event, frame, context),
-            Kind::Console(line) | Kind::Log(line) => line.as_str().into(),
+            Kind::Console { line, .. } | Kind::Log(line) => line.as_str().into(),
             Kind::StageBegin(stage) => {
                 let NewStage { name, lead, .. } = **stage;
                 let begin = view.window.clip(event.time.saturating_sub_unsigned(lead.unwrap_or(0)));
@@ -254,7 +266,10 @@ impl<T: Timeline> Slicer<T> {
             view,
             Slice {
                 track,
-                category: Category::Instant,
+                category: match event.kind {
+                    Kind::Console { is_timed: false, .. } if T::IS_REPORT => Category::Untimed,
+                    _ => Category::Instant,
+                },
                 name: &name,
                 begin: time,
                 end: time,
@@ -275,6 +290,9 @@ impl<T: Timeline> Slicer<T> {
         let track = self.track(view, running.core, TrackKind::Activity);
         let (begin, end) = (self.place(running.begin), self.place(running.end));
         let runner = running.activity.context().filter(|_| T::IS_REPORT);
+        if runner.is_some_and(|context| view.contexts[context].is_task()) {
+            self.report.note_turn(running);
+        }
         let origin = Origin {
             runner: runner.map(|context| self.main_track(view, running.core, context)),
             ..Origin::default()
@@ -320,12 +338,11 @@ impl<T: Timeline> Slicer<T> {
         let origin = Origin {
             site: Some(span.site),
             times: Some((span.net, span.own)),
-            runner: None,
-            arrow: None,
             is_inner: !enclosing.is_empty() && !span.floats,
+            ..Origin::default()
         };
         if span.complete {
-            self.timeline.moment(Moment::Span(view.catalog[span.site].name), begin, end);
+            self.timeline.instance(Moment::Span(view.catalog[span.site].name), context, begin, end);
         }
         let slice = Slice { track, category, name: &name, begin, end, args: &args, origin };
 
@@ -394,7 +411,20 @@ impl<T: Timeline> Slicer<T> {
         let core = self.home(view, interval.core);
         let (track, name) = (self.track(view, core, kind), &interval_name(view, interval));
         let (begin, end) = (self.place(interval.begin), self.place(interval.end));
-        self.write(view, Slice::plain(track, Category::State, name, begin, end));
+        let mut origin = Origin::default();
+        match interval.condition {
+            Condition::Blocked(_, object) | Condition::SpinsFor(object) => {
+                origin.awaited = Some(object)
+            }
+            Condition::Holds(_) | Condition::HoldsSpinlock(_) if T::IS_REPORT => {
+                origin.peer = Some(self.main_track(view, interval.core, interval.context))
+            }
+            _ => {}
+        }
+        self.write(
+            view,
+            Slice { origin, ..Slice::plain(track, Category::State, name, begin, end) },
+        );
     }
 }
 
@@ -411,12 +441,15 @@ impl<T: Timeline> Output for Slicer<T> {
                 Row::Span(span) => self.span(view, rows, span),
                 Row::Interval(interval) => self.interval(view, interval),
                 Row::Masked(masked) if masked.begin < masked.end => self.masked(view, masked),
-                Row::Activation(own) if own.complete => self.timeline.moment(
+                Row::Activation(own) if own.complete => self.timeline.instance(
                     Moment::Activation(own.context),
+                    own.context,
                     self.place(own.release),
                     self.place(own.end),
                 ),
-                Row::WakeUp(own) if !T::IS_REPORT => self.arrow(view, own),
+                Row::WakeUp(own) if T::IS_REPORT => self.wake_up(view, own),
+                Row::WakeUp(own) => self.arrow(view, own),
+                Row::Preemption(own) if T::IS_REPORT => self.preemption(view, own),
                 _ => {}
             }
         }
@@ -424,6 +457,7 @@ impl<T: Timeline> Output for Slicer<T> {
 
     fn end_run(&mut self, view: &View, run: &ClosedRun) {
         (0..self.contexts.len()).for_each(|context| self.release(view, context, None));
+        self.settle_semaphores(view, run.end);
         self.contexts.clear();
         run.facts.cores.iter().for_each(|&core| self.end_stage(view, core, run.end));
         let mut tracks: Vec<_> = self.tracks.drain().collect();

@@ -1,0 +1,65 @@
+// The state of every task at the cursor.
+
+import { fullName } from "./describe.js";
+import { byId, element, fill } from "./dom.js";
+import { duration, moment } from "./format.js";
+import { rowsOfContext } from "./links.js";
+import { slicesIn } from "./rows.js";
+import { commandFor, lacksDetail, state } from "./state.js";
+import { tableElement } from "./table.js";
+
+/** @import { Row, Table } from "./types.js" */
+
+/** @type {Table["columns"]} */
+const CURSOR_COLUMNS = [
+  { title: "Task", help: "Each task, and any handler that runs", content: "text" },
+  { title: "State", help: "Running on a core, ready, preempted by a task, or blocked", content: "text" },
+  { title: "For", help: "How long it has been so", content: "figure" },
+  { title: "Holds", help: "Its locks", content: "text" },
+  { title: "In", help: "Its open spans, the outermost first", content: "text" },
+];
+/** So much on each side of the cursor is worth a command, in nanoseconds. */
+const ROUND_THE_CURSOR = 10e6;
+
+export function showCursor() {
+  const { at, layout } = state;
+  const hasTasks = layout.rows.some(({ track, lanes }) => track.isOfATask && lanes.some(({ kind }) => kind === "running"));
+  if (at === null || !hasTasks) return void fill(byId("cursor"));
+  const heading = element("h2", `Each task at the cursor ▼, ${moment(at, 1000)}`);
+  if (lacksDetail(at)) {
+    const command = element("code", commandFor(at - ROUND_THE_CURSOR, at + ROUND_THE_CURSOR));
+    return void fill(byId("cursor"), heading, element("p.alert", "This file has only an overview here. For the detail: ", command));
+  }
+  const states = layout.rows.filter(({ track }) => track.kind === "context").flatMap((row) => stateOf(row, at));
+  const rows = states.sort((a, b) => a.rank - b.rank);
+  fill(byId("cursor"), heading, tableElement({ id: "", title: "", columns: CURSOR_COLUMNS, rows, hidden: 0, notes: [] }));
+}
+
+/**
+ * Nothing for a handler that does not run, and for a task that has not begun or has no more to show.
+ * @param {Row} row
+ * @param {number} at
+ */
+function stateOf(row, at) {
+  const { rows, byTrack } = state.layout;
+  const lasting = (/** @type {Row} */ own) => slicesIn(own, at, at).filter(({ begin, end }) => begin < end);
+  const own = rowsOfContext(state.layout, row.track.context);
+  const turn = lasting(row).find(({ label }) => label.runner !== null);
+  const wait = own.filter(({ track }) => track.kind === "waits").flatMap(lasting)[0];
+  const lanes = own.flatMap(({ lanes }) => lanes);
+  const isAlive = lanes.some(({ slices }) => slices[0].begin <= at) && lanes.some(({ slices }) => slices[slices.length - 1].end > at);
+  if (!turn && !(row.track.isOfATask && isAlive)) return [];
+
+  const running = turn && [`running on ${byTrack.get(turn.track)?.name}`, ...(wait ? [wait.name] : [])].join(", ");
+  const since = (wait ?? turn)?.begin;
+  const locks = rows.filter((lock) => lock.track.kind === "lock" && lasting(lock).some(({ label }) => label.peer === row.track.id));
+  const spans = own.flatMap(lasting).filter(({ label }) => ["span", "incomplete"].includes(label.category));
+  const cells = [
+    fullName(row),
+    running ?? wait?.name ?? "not running",
+    since === undefined ? "-" : duration(at - since),
+    locks.map(({ name }) => name).join(", ") || "-",
+    spans.map(({ name }) => name).join(" > ") || "-",
+  ];
+  return [{ cells, rank: turn ? 0 : !wait ? 3 : wait.label.awaited === null ? 1 : 2 }];
+}
