@@ -1,7 +1,13 @@
-//! Writes a checkpoint, and opens a page for it if need be. The record that needed it goes with it.
+//! Writes a checkpoint, and opens a page for it if need be. The record that needed the checkpoint is written in the
+//! same reservation.
 //!
-//! One is needed at the start of a page, in a new era of time, and after any change that records do
-//! not tell of: a loss, a pause, a class that is switched, or another setup.
+//! A checkpoint gives the host the absolute time and the state of the core. One is needed at the start of a page,
+//! in a new era of time, and after any change that has no record of its own: a loss, a pause, a class of events
+//! that is switched on or off, or a new setup.
+//!
+//! A request for a checkpoint must never be lost, or the host would decode later records with the old state. So
+//! `request_checkpoint` counts the request in `changes` before it invalidates the page's slice, and
+//! `write_checkpoint` looks at `changes` again after it has stored a valid slice.
 
 use super::label::Label;
 use super::opening::fits;
@@ -15,17 +21,17 @@ use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use tracecore_wire::ring::{NO_SLICE, Position};
 use tracecore_wire::{code, label};
 
-/// With every field at its longest.
+/// The size of the longest checkpoint: the label, the stamp, and four numbers of four halfwords.
 pub(super) const CHECKPOINT_HALFWORDS: usize = 2 + 4 * 4;
 
 /// What must fit after a checkpoint.
 #[derive(Clone, Copy)]
 pub enum Next<'a> {
-    /// It is written too.
+    /// This record, which is written together with the checkpoint.
     Record(&'a Draft<'a>),
-    /// Any that a short path writes.
+    /// Room for the longest record that a short path writes.
     ShortRecord,
-    /// The events of a wake-up.
+    /// Room for the events that follow a wake-up, so that none of them has to open a page.
     Burst,
 }
 
@@ -43,9 +49,11 @@ impl Ring<'_> {
         head.room() < self.burst_halfwords() && self.free_pages_after(head) > 1
     }
 
-    /// One attempt at a checkpoint, and at any record that is `next`. If they do not fit, that is counted as lost.
+    /// One attempt at a checkpoint, and at any record that is `next`. If they do not fit, and that record is an
+    /// event, it is counted as lost.
     ///
-    /// Both have one reading of the clock. With two, a narrow counter could be in another era at each try.
+    /// The checkpoint and the record share one reading of the clock. With a reading each, a counter that wraps
+    /// quickly could be in a new era by the second, and the record would need yet another checkpoint at every try.
     #[inline(always)]
     pub(crate) fn write_checkpoint(self, clock: &impl OwnClock, next: Next) -> Outcome {
         let header = self.header();
@@ -63,7 +71,8 @@ impl Ring<'_> {
             return self.refuse(label);
         }
         let is_left_out = self.leaves_out(label);
-        // A pause is told of once. The host would take silence for idling.
+        // While the ring is paused, write a checkpoint without the record, but only one for each request. It tells
+        // the host of the pause. Without it, the host would take the silence for a core with nothing to do.
         if is_left_out
             && (self.is_frozen() || changes == header.changes_at_checkpoint.load(Relaxed))
         {
@@ -75,7 +84,8 @@ impl Ring<'_> {
         if self.is_recovering_from_loss(free, label) {
             return self.turn_away(head, label);
         }
-        // They are taken before the swap, so that no later record's change of context is in them.
+        // Read the core's state before the swap. After it, a handler could preempt us and switch tasks, and the
+        // checkpoint would show a change whose record comes later in the ring.
         let task = self.task();
         let fields = [now.ticks, task, self.dropped(), self.state()];
         let mut place = MaybeUninit::uninit();
@@ -118,7 +128,8 @@ impl Ring<'_> {
         let is_guarded = self.is_paused() || self.is_triggered() || free == 0;
         let slice = Slicing::of(&clock.spec()).slice(now.count);
         control.slice.store(if is_guarded { slice | GUARDED } else { slice }, Relaxed);
-        // `request_checkpoint` may have spoilt the slice just before that store. Its fence pairs with this.
+        // `request_checkpoint` may have stored `NO_SLICE` just before that store, which has then undone the
+        // request. It has changed `changes` too, so look again. The fence there pairs with this one.
         fence(SeqCst);
         if header.changes.load(Relaxed) != changes {
             control.slice.store(NO_SLICE, Relaxed);
@@ -133,7 +144,8 @@ impl Ring<'_> {
     #[inline(never)]
     pub(crate) fn request_checkpoint(self) {
         let changes = &self.header().changes;
-        // A writer that sees the new count must also see what has changed. A masked swap orders nothing.
+        // A writer that sees the new count must also see the change that it stands for. A swap that is made by
+        // masking has only relaxed accesses, so it needs this fence.
         if arch::MASKS {
             fence(Release);
         }
@@ -145,7 +157,8 @@ impl Ring<'_> {
         self.page(self.head()).control().slice.store(NO_SLICE, Relaxed);
     }
 
-    /// The same, where nothing has changed that a paused core would have to tell of.
+    /// As `request_checkpoint`, for a caller that has changed nothing but wants the next record to stand on its
+    /// own. A paused core records no events, and such requests would only fill its ring with checkpoints.
     #[inline(always)]
     pub(crate) fn request_checkpoint_unless_paused(self) {
         if !self.is_paused() {
@@ -154,12 +167,12 @@ impl Ring<'_> {
     }
 }
 
-/// Fills the start of `record`, and returns how many halfwords that takes.
+/// Encodes a checkpoint with these four `fields` at the start of `record`, and returns its size in halfwords.
 #[inline(always)]
 fn encode(count: u64, fields: &[u64; 4], record: &mut [u16; CHECKPOINT_HALFWORDS]) -> usize {
     let (mut widths, mut size) = (0, 2);
     for (index, &field) in fields.iter().enumerate() {
-        // The next field takes the place of the halfwords that this one does not need.
+        // Copy all four halfwords. The next field overwrites those that this one does not need.
         if let Some(place) = record.get_mut(size..).and_then(<[u16]>::first_chunk_mut) {
             *place = bytemuck::must_cast::<u64, [u16; 4]>(field);
         }

@@ -1,7 +1,9 @@
-//! What the core is running, kept beside the pages so that a checkpoint can say it.
+//! What the core is running: its task, how deep its handlers are nested, and whether it idles or is paused. The
+//! ring's header keeps these, so that each checkpoint can report them.
 //!
-//! Each of these changes before its record is written, and that record says what they now are, not
-//! how they moved. So a checkpoint that comes in between is at most one record early.
+//! A writer changes the header first, and then writes the record of that change. A checkpoint may come in between,
+//! and then shows the new state one record early. That is harmless only because a record gives the new state, and
+//! not a difference. An exit says "one handler still runs", not "one fewer", so the host cannot apply it twice.
 
 use super::checkpoint::CHECKPOINT_HALFWORDS;
 use super::label::Label;
@@ -11,11 +13,12 @@ use core::sync::atomic::Ordering::Relaxed;
 use tracecore_wire::ring::Position;
 use tracecore_wire::{Checkpoint, Context, message};
 
-/// Fits a phase's bits in a byte.
+/// A phase is a bit of `Context`, up to 0x100. Shifted right by this, it fits the header's byte.
 const PHASE_SHIFT: u32 = 4;
 
 impl Ring<'_> {
-    /// Returns how many handlers and polls run beneath the new one, as a record holds that.
+    /// Notes that a handler or a poll begins. Returns how many run beneath it, capped at the 15 that a record
+    /// holds.
     #[inline(always)]
     pub(crate) fn deepen(self) -> u32 {
         let depth = self.header().depth.load(Relaxed);
@@ -23,7 +26,7 @@ impl Ring<'_> {
         u32::from(depth).min(Context::DEPTH)
     }
 
-    /// Returns how many still run, as a record holds that.
+    /// Notes that a handler or a poll ends. Returns how many still run, capped at the 15 that a record holds.
     #[inline(always)]
     pub(crate) fn unwind(self) -> u32 {
         let depth = self.depth().saturating_sub(1);
@@ -31,7 +34,7 @@ impl Ring<'_> {
         depth.min(Context::DEPTH)
     }
 
-    /// What ran has left with its task.
+    /// For a task switch inside a trap: the running handlers and polls stay with the old task, so none runs now.
     #[inline(always)]
     pub(crate) fn clear_depth(self) {
         self.header().depth.store(0, Relaxed);
@@ -47,7 +50,7 @@ impl Ring<'_> {
         self.header().idle.load(Relaxed) != 0
     }
 
-    /// Whether it idles with no handler running, and is recording.
+    /// Whether the core idles with no handler running, and recording is not paused.
     #[inline(always)]
     pub(crate) fn is_asleep(self) -> bool {
         self.is_idle() && self.depth() == 0 && !self.is_paused()
@@ -77,7 +80,7 @@ impl Ring<'_> {
         u32::from(self.header().phase.load(Relaxed)) << PHASE_SHIFT
     }
 
-    /// The same, unless the program has switched everything off.
+    /// The scheduled phase, or `Context::PAUSED` if the program has switched all recording off.
     #[inline(always)]
     fn phase(self) -> u32 {
         if switches::is_all_off() { Context::PAUSED } else { self.scheduled_phase() }
@@ -92,8 +95,10 @@ impl Ring<'_> {
         self.phase() == Context::PAUSED
     }
 
-    /// Whatever was interrupted will never go on, and the last words must be written without it.
-    /// Returns whether there is room for all of their `payload`.
+    /// Clears whatever could keep out the record of a fault or a panic: an open masked section, a pause, or an
+    /// unfinished record in the last free page. The code that was interrupted will never resume to do so.
+    ///
+    /// Returns whether there is room for a record with all of `payload`.
     pub(crate) fn prepare_for_last_words(self, payload: &[u8]) -> bool {
         self.header().section.force_closed();
         self.set_phase(0);
@@ -120,7 +125,7 @@ impl Ring<'_> {
         )
     }
 
-    /// The last number of a checkpoint.
+    /// The last of a checkpoint's four numbers: the setup's generation and the bits of `Context`.
     #[inline(always)]
     pub(super) fn state(self) -> u64 {
         let bit = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
@@ -128,7 +133,8 @@ impl Ring<'_> {
             | self.depth().min(Context::DEPTH)
             | self.phase()
             | bit(self.is_idle(), Context::IDLE)
-            // Only last words follow a freeze, and the events in between were not counted.
+            // After a freeze, only a fault or a panic brings a checkpoint. The events since the freeze were not
+            // counted as dropped, so only this bit tells the host of the gap.
             | bit(self.is_frozen(), Context::AFTER_GAP)
             | bit(self.header().has_dropped.load(Relaxed) != 0, Context::AFTER_GAP)
             | bit(cfg!(feature = "std") && self.is_hosted(), Context::IS_THREAD)

@@ -1,7 +1,16 @@
 //! A 64-bit count in two 32-bit words, which any context may read or add to.
 //!
-//! The second word counts the halves that the first has passed, so its lowest bit repeats the
-//! first's highest. Where those differ, a carry is still to come, and a reader adds it for itself.
+//! The two words cannot be changed at once, so they overlap by one bit. `low` holds bits 0 to 31 of the count, and
+//! `halves` holds the bits from 31 up:
+//!
+//! ```text
+//! count       halves  low
+//! 2^31 - 1    0       0x7FFF_FFFF
+//! 2^31        0       0x8000_0000    the two copies of bit 31 differ, so a carry is pending
+//! 2^31 + 1    1       0x8000_0001    the next increment has made the carry
+//! ```
+//!
+//! A reader that sees a pending carry adds it for itself, so nobody waits for a writer that was preempted.
 
 use super::Ring;
 use crate::arch::{self, Word};
@@ -18,7 +27,8 @@ pub(super) struct Counter {
 impl Counter {
     #[inline]
     pub(super) fn get(&self) -> u64 {
-        // In this order, the halves can only be behind.
+        // Load `halves` first. If an increment comes in between, `halves` is then behind `low`, as with any pending
+        // carry.
         let halves = arch::load_in_order(&self.halves);
         long_count(self.low.load(Relaxed), halves)
     }

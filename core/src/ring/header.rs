@@ -1,4 +1,7 @@
-//! The words in front of the pages. They hold no pointer, so a copy of RAM is enough to read a ring.
+//! A ring's header: the state that its writers and its reader share, which lies in front of the pages.
+//!
+//! It holds no pointer, so a copy of RAM is enough to read a ring. The host and the assembly find its fields by the
+//! offsets in `tracecore_wire::ring`, so the order of the fields is part of the format.
 
 use super::Ring;
 use super::counter::Counter;
@@ -18,17 +21,19 @@ pub(super) struct Header {
     pub(super) head: Word,
     /// Counts the requests for a checkpoint. Anyone swaps it.
     pub(super) changes: Word,
-    /// See [`crate::clock::epoch`]. Writers swap it.
+    /// The clock's current era and its wraps so far: see [`crate::clock::epoch`]. Writers swap it.
     pub(super) epoch: Word,
     /// The reader's position. It stores this with Release, and the general path acquires it.
     pub(super) tail: Word,
     pub(super) section: Section,
 
-    // What is running, for checkpoints. The core's own contexts write these, nesting as they do.
+    // What the core is running, for checkpoints: see `context.rs`. Only this core's tasks and handlers write these
+    // fields, and a handler that interrupts an update of `depth` has restored it by the time it returns.
     pub(super) depth: Byte,
     pub(super) idle: Byte,
     pub(super) phase: Byte,
-    /// In a flight recorder: 0, or one more than the events that may still be recorded.
+    /// A flight recorder's countdown to its freeze. It is 0 before any trigger, 1 once the ring is frozen, and
+    /// otherwise one more than the number of events that may still be recorded.
     pub(super) events_left: Word,
     pub(super) task: Words<2>,
 
@@ -42,12 +47,14 @@ pub(super) struct Header {
     /// A `ClockCheck`, or 0. It is stored when the recorder starts, resumes or changes its counter.
     pub(super) clock_check: Word,
 
-    /// How often the pages' `events_before` has passed 2^31. The writer that opens a page swaps it.
+    /// The upper part of the pages' 32-bit `events_before`: how many multiples of 2^31 that count has passed. The
+    /// writer that opens a page swaps it.
     pub(super) event_halves: Word,
     pub(super) dropped: Counter,
-    /// Events that found the section open. Only handlers that masking does not stop add to it.
+    /// Events that were dropped because they interrupted the masked section. Only handlers that masking does not
+    /// stop, such as an NMI, add to it.
     pub(super) refused: Counter,
-    /// In the first ring: the events of cores that have none, and the id of the latest.
+    /// In the first ring: how many events came from cores that have no ring, and the id of the latest such core.
     pub(super) ringless: Counter,
     pub(super) ringless_core: Word,
 
@@ -55,19 +62,21 @@ pub(super) struct Header {
     pub(super) reader: Word,
     /// The number of the next packet. Only the reader writes it.
     pub(super) sequence: Word,
-    /// The generation of the setup that the reader last sent. Anyone may store 0.
+    /// The generation of the setup that the reader last sent. Anyone may store 0, to have the setup sent again.
     pub(super) described: Word,
-    /// At how many beats the reader has found the record at the tail unfinished.
+    /// For how many of the drain's beats, of about 1/16 s each, the record at the tail has stayed unfinished.
     pub(super) stalled_beats: Byte,
 
-    /// Whether an event has been dropped since the last checkpoint, or a pause has found no room for one.
+    /// Whether the next checkpoint must report a gap: since the last one, an event has been dropped, or there was
+    /// no room for the checkpoint that announces a pause.
     pub(super) has_dropped: Byte,
     /// Whether firmware beneath this program may record here. Only the ring's own core sets it.
     admits_firmware: Byte,
-    /// What `changes` was at the last checkpoint. A writer that resumes late may put an older value
-    /// back, which only costs a checkpoint.
+    /// What `changes` was at the last checkpoint. A preempted writer may store an older value when it resumes,
+    /// which only costs an extra checkpoint.
     pub(super) changes_at_checkpoint: Word,
-    /// The ends of the pages that are spared. The writer that opens a page swaps them.
+    /// The `end` of each page that later laps must skip, because it has an unfinished record: see `opening.rs`. The
+    /// writer that opens a page swaps them.
     pub(super) spared: [Word; MOST_SPARED],
     /// What a paired clock's reference read when the run started.
     pub(super) reference_origin: Words<2>,
@@ -95,17 +104,17 @@ const _: () = {
 /// The offset of the byte that counts handlers, for assembly.
 #[cfg(all(cortex_m_mainline, not(masking)))]
 pub const DEPTH: usize = core::mem::offset_of!(Header, depth);
-/// The same for the byte that says whether the core idles.
+/// The offset of the byte that says whether the core idles, for assembly.
 #[cfg(all(cortex_m_mainline, not(masking)))]
 pub const IDLE: usize = core::mem::offset_of!(Header, idle);
-/// The same for the running task's id.
+/// The offset of the running task's id, for assembly.
 #[cfg(all(cortex_m_mainline, not(masking)))]
 pub const TASK: usize = core::mem::offset_of!(Header, task);
 
 /// Who reads a program's rings.
 #[derive(Clone, Copy)]
 pub(crate) enum Reader {
-    /// A host may, through a probe.
+    /// Nobody on the target, so a host may read them through a debug probe.
     Nobody,
     Drain,
     /// One boot stage has let go of them, and the next has not taken them.
@@ -113,7 +122,7 @@ pub(crate) enum Reader {
 }
 
 impl Ring<'_> {
-    /// Makes a zeroed ring ready. `epoch` has seen the clock.
+    /// Makes a zeroed ring ready. `epoch` is an epoch word that has been advanced to the clock's present count.
     #[inline]
     pub(crate) fn initialise(self, core: u32, run: u32, epoch: u32, setup: &Setup) {
         let header = self.header();
@@ -133,7 +142,7 @@ impl Ring<'_> {
         header.magic[0].store(MAGIC[0], Release);
     }
 
-    /// Makes a zeroed ring one more of the run that `first` is in.
+    /// Makes a zeroed ring ready, and joins it to the run of the ring `first`, whose setup and epoch it copies.
     #[cfg(all(feature = "std", not(inert)))]
     pub(crate) fn initialise_like(self, first: Ring, core: u32) {
         self.initialise(core, first.run(), first.header().epoch.load(Relaxed), &first.setup());
@@ -154,7 +163,8 @@ impl Ring<'_> {
         self.header().magic.each_ref().map(|word| word.load(Relaxed)) == MAGIC
     }
 
-    /// Whether another program's ring, at this view's place, has this view's shape.
+    /// Whether the ring that another boot or boot stage left in this memory has the version and the shape that this
+    /// program expects.
     pub(crate) fn has_our_layout(self) -> bool {
         self.has_signature()
             && self.header().version.load(Relaxed) == VERSION
@@ -189,10 +199,10 @@ impl Ring<'_> {
         self.header().admits_firmware.store(is_admitted.into(), Release);
     }
 
-    /// Gives the rings to the drain, unless someone has them.
+    /// Marks the rings as read by the drain. Returns false if they already have a reader.
     #[inline(always)]
     pub(crate) fn claim_for_drain(self) -> bool {
-        // Any core may ask, and only the ring's own may open its section.
+        // Any core may call this, but only the ring's own core may open its masked section. So not `swap_if`.
         swap_unwatched(&self.header().reader, Reader::Nobody as u32, Reader::Drain as u32)
     }
 
@@ -208,6 +218,7 @@ impl Ring<'_> {
         self.header().section.is_open()
     }
 
+    /// Replaces `word` with `change(word)` atomically, and tries again until that succeeds.
     #[inline(always)]
     pub(super) fn update(self, word: &Word, change: impl Fn(u32) -> u32) {
         loop {

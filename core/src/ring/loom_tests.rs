@@ -16,8 +16,8 @@ use tracecore_wire::metadata::Setup;
 use tracecore_wire::ring::Position;
 use tracecore_wire::{Body, Record, Values, code, edge, values};
 
-/// Masking interrupts, as a lock that its holder may take again. Unlike real masking it lets the
-/// other threads run up to their own sections, so each may also act as an NMI.
+/// Models the masking of interrupts as a re-entrant lock. Unlike real masking, it lets the other threads run until
+/// they want the lock themselves. So a thread can find another's section open, as an NMI would.
 #[cfg(masking)]
 mod masking {
     use core::cell::RefCell;
@@ -43,7 +43,8 @@ mod masking {
     }
 }
 
-/// Each reading is later than the one before. With the flag set, another thread runs after the next.
+/// A clock whose every reading is later than the one before. If the flag is set, the next reading yields to another
+/// thread before it returns.
 struct Ticking(AtomicU32, AtomicBool);
 
 impl OwnClock for Ticking {
@@ -64,7 +65,7 @@ impl OwnClock for Ticking {
     }
 }
 
-/// An event takes five halfwords here, and a checkpoint three.
+/// A ring and its clock. To size the pages: an event takes five halfwords in these tests, and a checkpoint three.
 struct World<const PAGES: usize, const HALFWORDS: usize, const OVERWRITES: bool = false> {
     storage: Storage<PAGES, HALFWORDS, 0, OVERWRITES>,
     clock: Ticking,
@@ -105,7 +106,8 @@ impl<const PAGES: usize, const HALFWORDS: usize, const OVERWRITES: bool>
     }
 }
 
-/// Both its halfwords differ from those of any other record.
+/// The number that the event `id` carries. Both its halfwords differ from any other event's, so a torn record
+/// shows.
 fn number(id: u8) -> u32 {
     u32::from_le_bytes([id; 4])
 }
@@ -113,13 +115,14 @@ fn number(id: u8) -> u32 {
 /// What a reader has taken from a ring.
 #[derive(Debug, Default)]
 struct Taken {
-    /// Each one's id and stamp.
+    /// Each event's id and stamp.
     events: Vec<(u8, u16)>,
     abandoned: u32,
 }
 
 impl Taken {
-    /// Takes the whole records at the tail. If it `gives_up`, it abandons any that holds up others.
+    /// Takes the whole records at the tail. With `gives_up`, it abandons an unfinished record that has later pages
+    /// waiting behind it.
     fn read(&mut self, ring: Ring, gives_up: bool) {
         loop {
             let (Unread { committed, reserved }, tail) = (ring.advance_to_unread(), ring.tail());
@@ -169,7 +172,8 @@ impl Taken {
     }
 }
 
-/// More preemptions make the search too long for CI. `LOOM_MAX_PREEMPTIONS` asks for them.
+/// Runs `test` under loom with up to so many `preemptions`. More would take too long for CI, but the environment
+/// variable `LOOM_MAX_PREEMPTIONS` overrides the limit.
 fn explore(preemptions: usize, test: impl Fn() + Sync + Send + 'static) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(preemptions);
@@ -298,7 +302,8 @@ fn a_checkpoint_that_is_requested_while_a_writer_commits_is_not_forgotten() {
     });
 }
 
-/// loom never lets a load pass a later store, so the records alone could not show a missing order.
+/// loom never lets a load pass a later store, so the reader would get intact records even if the tail lacked its
+/// Release and Acquire. This test uses a `Cell` instead, since loom fails on unordered accesses to one.
 #[test]
 fn a_writer_gets_room_only_after_the_reader_is_done_with_it() {
     static HAS_WRITTEN: AtomicBool = AtomicBool::new(false);

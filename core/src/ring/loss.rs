@@ -1,4 +1,7 @@
-//! Counting the events that reach no page.
+//! Counts the events that are lost before they reach a page.
+//!
+//! Whoever counts a loss of this core's also requests a checkpoint. The checkpoint carries the new count, so the
+//! host knows between which two records the gap lies.
 
 use super::label::Label;
 use super::{Outcome, OwnClock, Ring};
@@ -9,15 +12,17 @@ use tracecore_wire::metadata::Ringless;
 use tracecore_wire::ring::Position;
 
 impl Ring<'_> {
-    /// The events of this core that found no room, or the masked section open.
+    /// How many events this core has lost, because they found no room or interrupted the masked section.
     #[inline(always)]
     pub(crate) fn dropped(self) -> u64 {
         let refused = if arch::MASKS { self.header().refused.get() } else { 0 };
         self.header().dropped.get().wrapping_add(refused)
     }
 
-    /// After a loss, writers wait until a quarter of the ring is free. A slow link then carries
-    /// whole stretches of time, and not scattered events. So many pages are `free` now.
+    /// Whether a record with `label` must be dropped although there may be room, given `free` pages.
+    ///
+    /// After a loss, writers go on dropping records until a quarter of the ring is free. A slow link then carries
+    /// long unbroken runs of events with a few gaps between them, and not scattered events that cannot be analysed.
     #[inline(always)]
     pub(super) fn is_recovering_from_loss(self, free: i32, label: Label) -> bool {
         !self.overwrites()
@@ -26,7 +31,8 @@ impl Ring<'_> {
             && !label.is_last_words()
     }
 
-    /// Whether a record can be turned away with no more ado. The first in each era must count the clock's wraps.
+    /// Whether a record can be dropped at once, with no attempt at a checkpoint. The first record in a new era
+    /// cannot, since that attempt is what counts the clock's wraps while the ring is full.
     #[inline(always)]
     pub(super) fn is_still_full(self, clock: &impl OwnClock, head: Position, label: Label) -> bool {
         let (slicing, epoch) = (Slicing::of(&clock.spec()), self.header().epoch.load(Relaxed));
@@ -36,26 +42,28 @@ impl Ring<'_> {
                 || clock.count().is_some_and(|count| slicing.advance(epoch, count) == epoch))
     }
 
-    /// For a record that has found no room after `head`.
+    /// Drops a record that has found no room after `head`, and counts it if it is an event.
     #[inline]
     pub(super) fn turn_away(self, head: Position, label: Label) -> Outcome {
-        // A head that is out of date may only seem to have no room.
+        // If another writer has moved the head meanwhile, the lack of room was worked out from stale values.
         if self.head() != head {
             return Outcome::Again;
         }
-        // A pause that cannot be told of is a gap too, though none of its events is counted.
+        // If there is no room for the checkpoint that announces a pause, the next checkpoint must report a gap,
+        // although the events that a pause leaves out are not counted.
         if label.is_event() || self.is_paused() {
             self.header().has_dropped.store(1, Relaxed);
         }
         if label.is_event() {
             self.increment(&self.header().dropped);
         }
-        // Metadata needs it too, since its writer may have counted a wrap that no record tells of.
+        // Even dropped metadata needs a checkpoint. Its writer may have counted a wrap of the clock, and only a
+        // checkpoint tells the host of that.
         self.request_checkpoint();
         Outcome::NotWritten
     }
 
-    /// Counts events that were lost before they reached the ring.
+    /// Counts one event that was lost before it reached the ring.
     #[inline(always)]
     pub(crate) fn count_drop(self) {
         if self.header().section.is_interrupted() {
@@ -66,8 +74,8 @@ impl Ring<'_> {
         self.request_checkpoint();
     }
 
-    /// Counts the event of an NMI that found the section open. The context beneath may be in the
-    /// middle of adding to `dropped`, so this has a counter of its own.
+    /// Counts the event of an NMI that has interrupted the masked section. The interrupted code may be between its
+    /// load and its store of `dropped`, and would overwrite our increment. So these events have their own counter.
     #[inline(always)]
     pub(super) fn refuse(self, label: Label) -> Outcome {
         if label.is_event() && !self.leaves_out(label) {
@@ -77,7 +85,8 @@ impl Ring<'_> {
         Outcome::NotWritten
     }
 
-    /// Counts an event of `core`, which has no ring and so is not this one's.
+    /// Counts an event of `core`, which has no ring. The caller runs on that core, so it must not open this ring's
+    /// masked section.
     pub(crate) fn count_ringless(self, core: u32) {
         self.header().ringless_core.store(core, Relaxed);
         self.header().ringless.increment(arch::swap_unwatched);

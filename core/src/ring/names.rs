@@ -35,12 +35,13 @@ impl Name {
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct NameEntry {
-    /// Odd while a writer has it. Stored with Release; `read` acquires it.
+    /// A sequence lock: it is odd while a writer is changing the entry. Stored with Release; `read` acquires it.
     revision: Word,
     name: Words<{ size_of::<Name>() / 4 }>,
 }
 
 impl NameEntry {
+    /// `None` if a writer is changing the entry.
     #[inline]
     fn read(&self) -> Option<Name> {
         let revision = self.revision.load(Acquire);
@@ -65,7 +66,8 @@ impl Ring<'_> {
 
     /// Keeps `name`, in place of an older one for the same thing. With no free entry it is not kept.
     pub(crate) fn keep_name(self, name: Name) {
-        // The swap beneath this NMI may be claiming the same entry.
+        // An NMI that has interrupted a masked swap keeps no name. That swap may be locking the same entry, and
+        // both would then believe that they had the lock.
         if !self.header().section.is_interrupted() && !self.replace_name(name.key, &name) {
             self.replace_name(Name::FREE.key, &name);
         }
@@ -78,7 +80,7 @@ impl Ring<'_> {
         }
     }
 
-    /// Returns false if no entry has that key.
+    /// Stores `name` in the first entry that has `key` and that no other writer has locked. False if there is none.
     #[inline(never)]
     fn replace_name(self, key: metadata::Name, name: &Name) -> bool {
         for entry in self.names() {

@@ -3,11 +3,12 @@
 use super::Ring;
 use core::sync::atomic::Ordering::Relaxed;
 
-/// In `events_left`.
+/// The value of `events_left` in a ring that is frozen. A greater value is a countdown, and 0 means no trigger yet.
 const FROZEN: u32 = 1;
 
 impl Ring<'_> {
-    /// Freezes after one event and `events` more. False if it was triggered before.
+    /// Starts the countdown to a freeze. It allows one event, which is the trigger's own record, and `events` more.
+    /// Returns false if the ring was already triggered or frozen.
     pub(crate) fn trigger(self, events: u32) -> bool {
         let is_first =
             self.swap_if(&self.header().events_left, 0, events.saturating_add(1 + FROZEN));
@@ -25,7 +26,8 @@ impl Ring<'_> {
 
     #[inline(always)]
     pub(super) fn count_down_to_freeze(self) {
-        // On the masking port, a swap of 0 for 0 could undo a trigger that an NMI pulls inside it.
+        // Leave the word alone before a trigger. Where a swap masks interrupts, an NMI could pull the trigger
+        // between the swap's load and its store, and the store would undo that.
         if self.is_triggered() {
             self.update(&self.header().events_left, |left| left.saturating_sub(1).max(FROZEN));
         }
@@ -37,7 +39,7 @@ impl Ring<'_> {
         self.request_checkpoint();
     }
 
-    /// Whether it has been told to freeze. A ring that does not overwrite records on all the same.
+    /// Whether the ring has been told to freeze. Only a flight recorder obeys: any other ring goes on recording.
     #[inline(always)]
     pub(crate) fn was_told_to_freeze(self) -> bool {
         self.header().events_left.load(Relaxed) == FROZEN

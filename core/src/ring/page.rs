@@ -1,7 +1,8 @@
 //! One page: a few words that say how far it is filled, and then its records.
 //!
-//! A flight recorder is read after a reset, which loses whatever was still in a cache. Records of
-//! an earlier lap then show through. So its pages also keep a sum of their halfwords.
+//! A flight recorder may be read after a reset, which loses any stores that were still in a cache. Parts of a page
+//! then still hold records from an earlier lap, which would pass for new ones. So a flight recorder's page also
+//! keeps a checksum of its halfwords, by which the reader notices that.
 
 use super::label::Label;
 use crate::arch::{Half, Native, Word};
@@ -10,28 +11,31 @@ use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use tracecore_wire::ring::{Position, Shape};
 
-/// Added to a page's `slice`, it keeps the short paths out, since no count matches it then. The
-/// general path then asks whether the ring is paused, frozen or nearly full.
+/// A flag in a page's `slice`. No count of the clock has a slice with this bit, so every short path fails on such a
+/// page. Each record then takes the general path, which checks whether the ring is paused, frozen or nearly full.
 pub(super) const GUARDED: u32 = 1 << 31;
 
+/// The words at the start of each page.
 #[derive(Default)]
 #[repr(C, align(8))]
 pub(super) struct Control {
     /// The position after the last whole record. The writer that has reserved stores it, with Release.
     pub(super) commit: Word,
-    /// The slice of time that the page's records have come to, which that writer stores too.
-    /// Anyone may store `NO_SLICE`.
+    /// The slice of time of the page's last record, perhaps with `GUARDED`. The writer that has reserved stores it.
+    /// Anyone may store `NO_SLICE`, which makes the next record bring a checkpoint.
     pub(super) slice: Word,
     /// Where the head stood when it left this page. The writer that opens the next page swaps it.
     pub(super) end: Word,
     /// The low bits of the count of events in all earlier pages. The writer that opens this page swaps it.
     pub(super) events_before: Word,
-    /// The latest task and the latest object, as [`tracecore_wire::Ids`] has them.
-    /// The writer that has reserved stores them.
+    /// The latest task id and the latest object id in this page, as [`tracecore_wire::Ids`] has them. A short path
+    /// leaves out the upper halfwords of an id if they are the same as here. The writer that has reserved stores
+    /// them.
     pub(super) ids: [LatestId; 2],
 }
 
-/// As much of an id as a pointer holds. It takes the same room on 32 and 64 bits.
+/// The low bits of an id, as many as a pointer has. The alignment pads it to 8 bytes, so that a page has the same
+/// layout on 32 and 64 bits.
 #[derive(Default)]
 #[repr(C, align(8))]
 pub(super) struct LatestId(Native);
@@ -44,7 +48,7 @@ pub(super) struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    /// The bytes of a page. It differs from what `shape` says only under loom.
+    /// The size of a page in bytes. It equals `shape.page_bytes()`, except under loom, whose atomics are larger.
     #[inline(always)]
     pub(super) const fn size(shape: Shape) -> usize {
         size_of::<Control>() + (shape.halfwords() + shape.overwrites() as usize) * size_of::<Half>()
@@ -60,7 +64,7 @@ impl<'a> Page<'a> {
 
     #[inline(always)]
     pub(super) fn control(self) -> &'a Control {
-        // SAFETY: the caller of `new` vouched for it.
+        // SAFETY: the caller of `new` guarantees that a page, which begins with these words, is at `start`.
         unsafe { self.start.as_ref() }
     }
 
@@ -74,7 +78,7 @@ impl<'a> Page<'a> {
         Position(self.control().end.load(Relaxed))
     }
 
-    /// For a record with this label, which has an id.
+    /// The latest id of the kind, task or object, that a record with `label` carries. `label` must have an id.
     #[inline(always)]
     pub(super) fn latest_id(self, label: Label) -> &'a Native {
         &self.control().ids[usize::from(label.is_of_object())].0
@@ -87,15 +91,16 @@ impl<'a> Page<'a> {
         object.0.store(id, Relaxed);
     }
 
-    /// The halfword at `position`. It lies in the page unless the position is nonsense.
+    /// The address of the halfword at `position`. It lies outside the page if `position` is corrupt and claims more
+    /// room than a page has.
     #[inline(always)]
     pub(super) fn halfword_at(self, position: Position) -> *const Half {
         let end = self.start.as_ptr().wrapping_byte_add(Self::size(self.shape));
         end.cast::<Half>().wrapping_sub(position.room())
     }
 
-    /// In a flight recorder: the low bits of `events_before`, plus every halfword of the records.
-    /// The writer that has reserved stores it.
+    /// The checksum, which only a flight recorder's page has: the low bits of `events_before`, plus every halfword
+    /// of the records. The writer that has reserved stores it.
     #[inline(always)]
     pub(super) fn sum(self) -> Option<&'a Half> {
         // SAFETY: a page has at least one halfword after its control words.
@@ -113,7 +118,7 @@ impl<'a> Page<'a> {
     }
 }
 
-/// Stores one halfword after another.
+/// A write cursor. It stores one halfword after another in reserved room, and adds each to the page's checksum.
 pub(super) struct Pen<'a> {
     next: *const Half,
     pub(super) sum: u16,
@@ -148,7 +153,7 @@ impl Pen<'_> {
         }
     }
 
-    /// Call it before the commit.
+    /// Stores the new checksum in the page, if it has one. Call it before the commit.
     #[inline(always)]
     pub(super) fn finish(self) {
         if let Some(sum) = self.page.sum() {

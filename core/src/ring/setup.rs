@@ -1,4 +1,7 @@
-//! The ring's copy of the latest [`Setup`]. Its generation makes it a sequence lock.
+//! The ring's copy of the latest [`Setup`], which tells the host how to read the ring's ticks and sites.
+//!
+//! The setup's `generation` field doubles as a sequence lock: it has the bit `CHANGING` while the other fields are
+//! being written. A reader never waits for that, and the host ignores a setup that has the bit.
 
 use super::Ring;
 use crate::arch::{Word, swap_unwatched};
@@ -16,7 +19,7 @@ impl<'a> Ring<'a> {
         *self.load_setup(&mut MaybeUninit::uninit())
     }
 
-    /// If it is being changed, its generation is one that no packet has.
+    /// Copies the setup to `place`. If it is being changed meanwhile, the copy's generation has the bit `CHANGING`.
     #[inline(always)]
     pub(crate) fn load_setup(self, place: &mut MaybeUninit<Setup>) -> &Setup {
         let generation = self.setup_word(offset_of!(Setup, generation));
@@ -29,13 +32,15 @@ impl<'a> Ring<'a> {
         setup
     }
 
-    /// One context at a time may do this.
+    /// Changes the setup, and requests a checkpoint, which marks where the new generation begins. Only one context
+    /// at a time may do this.
     pub(crate) fn change_setup(self, change: impl FnOnce(&mut Setup)) {
         self.complete_setup(change);
         self.request_checkpoint();
     }
 
-    /// For a change that holds for the whole generation. Another core may record meanwhile.
+    /// Changes the setup with no checkpoint. This is for filling in what has been true since the generation began,
+    /// such as a rate that was unknown. The ring's core may go on recording meanwhile.
     pub(crate) fn complete_setup(self, change: impl FnOnce(&mut Setup)) {
         let generation = self.setup_word(offset_of!(Setup, generation));
         let mut setup = self.setup();
@@ -53,6 +58,7 @@ impl<'a> Ring<'a> {
         self.setup_word(offset_of!(Setup, generation)).load(Relaxed) & !CHANGING
     }
 
+    /// Sets `flag` in the setup's flags, with no new generation.
     #[inline(always)]
     pub(crate) fn raise_flag(self, flag: u16) {
         let flags = self.setup_word(offset_of!(Setup, flags));
@@ -63,7 +69,8 @@ impl<'a> Ring<'a> {
         }
     }
 
-    /// A second's ticks over 2^`shift`, to within a factor of two and with no division.
+    /// Roughly how many ticks the clock counts in 1/2^`shift` of a second; 0 while its rate is unknown. It shifts
+    /// in place of dividing by `rate_seconds`, so the result may be up to twice too large.
     #[inline(always)]
     pub(crate) fn ticks_in_a_second_over(self, shift: u32) -> u32 {
         let word = |offset: usize| self.setup_word(offset).load(Relaxed);
@@ -89,9 +96,11 @@ impl<'a> Ring<'a> {
         self.header().described.load(Relaxed) == self.generation()
     }
 
+    /// Notes that the reader has sent the setup of this `generation`.
     #[inline(always)]
     pub(crate) fn note_described(self, generation: u32) {
-        // A setup that was being changed is left at that, or a killed writer would have it sent for ever.
+        // A setup that was caught in mid-change counts as sent. If its writer was killed, `CHANGING` stays set, and
+        // the drain would send nothing but that setup for ever. A writer that does finish calls `describe_again`.
         self.header().described.store(generation & !CHANGING, Relaxed);
     }
 

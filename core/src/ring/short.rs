@@ -1,8 +1,11 @@
-//! The short paths: one attempt at a record that has no payload.
+//! The short paths, or fast paths: one attempt at a record that has no payload of bytes.
 //!
-//! They ask only whether the page's last record is committed, whether there is room after it, and
-//! whether the count lies in the page's slice of time. Whatever else needs the general path, such
-//! as a loss or a pause, has spoilt that slice.
+//! They check only three things: that the page's last record is committed, that there is room after it, and that
+//! the clock's count lies in the page's slice of time. They need no check for a loss, a pause or a freeze. Whoever
+//! causes one of those sets the page's `slice` to `NO_SLICE` or marks it `GUARDED`, so that the third check fails.
+//!
+//! A short path that fails has changed nothing, and its caller falls back on the general path. `arch/thumb2.rs` has
+//! the same paths in assembly, and must be kept in step with this file.
 
 use super::label::Label;
 use super::page::{GUARDED, Page};
@@ -14,7 +17,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use tracecore_wire::ring::Position;
 use tracecore_wire::{code, label};
 
-/// In halfwords. It is one with an id of 64 bits.
+/// In halfwords: the label, the stamp and an id of 64 bits.
 pub(super) const LONGEST_SHORT_RECORD: usize = 6;
 
 /// The head as an attempt has found it, with no unfinished record before it.
@@ -37,7 +40,8 @@ impl<'a> Ring<'a> {
         )
     }
 
-    /// Writes a record with an id, or returns false.
+    /// Writes a record with an id, or returns false. The record leaves out the upper halfwords that `id` shares
+    /// with the page's latest id of its kind: after `0x2000_1000`, the id `0x2000_1400` takes only `0x1400`.
     #[inline(always)]
     pub(crate) fn try_write_id(self, clock: &'a impl OwnClock, label: Label, id: usize) -> bool {
         self.attempt(
@@ -80,8 +84,9 @@ impl<'a> Ring<'a> {
         )
     }
 
-    /// Writes that the reference had counted `elapsed`, just after the clock read `before`.
-    /// Returns false if it cannot, or if that was too long ago for the record to say.
+    /// Writes a clock pair: the paired clock's reference had counted `elapsed` ticks just after the stamping
+    /// counter read `before`. Returns false if the short path fails, or if the ticks since `before` are too many
+    /// for the label's detail.
     #[inline(always)]
     pub(crate) fn try_write_pair(
         self,
@@ -170,7 +175,10 @@ impl<C: OwnClock> Attempt<'_, C> {
         self.write(|_| Some(label.with_width(WIDTH)), subject, operand, 1, before_commit)
     }
 
-    /// `label_at` gets the count. `before_commit` runs while the page is this writer's alone.
+    /// Reserves, stores and commits one record, which counts as so many `events` (0 or 1).
+    ///
+    /// `label_at` makes the record's label from the clock's count, or gives up with `None`. `before_commit` runs
+    /// between the swap and the commit, while the page is this writer's alone.
     #[inline(always)]
     fn write(
         self,
@@ -183,7 +191,8 @@ impl<C: OwnClock> Attempt<'_, C> {
         let Self { ring, clock, head, page } = self;
         let size = 2 + usize::from(subject.is_some()) + halfwords;
         let step = Position::step(size, events);
-        // A ring that has not started has no room, so its clock is not read.
+        // A ring that has not started is all zeros, so its head has no room. This check therefore also keeps us
+        // from reading a clock that has not been started.
         if head.room() < size {
             return false;
         }

@@ -8,11 +8,11 @@ use crate::arch::Half;
 use core::ptr::NonNull;
 use tracecore_wire::ring::{Shape, page};
 
-/// With fewer, a page that is being sent and one that a parked writer holds would leave none to fill.
+/// One page may be on its way out while a preempted writer holds another, and there must still be pages to fill.
 const FEWEST_PAGES: usize = 4;
-/// The longest checkpoint and the longest record fit a page of this size together.
+/// In bytes. The longest checkpoint and the longest record fit a page of this size together.
 const SMALLEST_PAGE: usize = 200;
-/// A frame can hold the records of a page of this size.
+/// In bytes. A page's records go out in one frame, and those of a page twice this size would not fit.
 const LARGEST_PAGE: usize = 512;
 
 /// How many pages a ring of `bytes` has.
@@ -24,7 +24,7 @@ pub const fn pages_in(bytes: usize) -> usize {
     }
 }
 
-/// The room after the control words in each of those.
+/// How many halfwords follow the control words in each page of a ring of `bytes`.
 pub const fn halfwords_in_a_page(bytes: usize) -> usize {
     let size = bytes / pages_in(bytes);
     (if size < SMALLEST_PAGE { SMALLEST_PAGE } else { size } - page::RECORDS) / 2
@@ -88,7 +88,8 @@ impl<const PAGES: usize, const HALFWORDS: usize, const NAMES: usize, const OVERW
     /// The view that writers and the reader use.
     #[inline(always)]
     pub fn ring(&self) -> Ring<'_> {
-        // A page's number must tell a full ring from an empty one, and a page must have no padding.
+        // Page numbers have 17 bits. With more than 2^16 pages, a full ring could look like an empty one. A page
+        // must also be a multiple of its alignment of 8 bytes, since `Page::size` allows for no padding.
         const { assert!(PAGES.is_power_of_two() && PAGES <= 1 << 16) };
         const { assert!(HALFWORDS.is_multiple_of(4) && HALFWORDS <= u8::MAX as usize) };
         const { assert!(NAMES <= u16::MAX as usize, "a ring keeps at most 65,535 names") };

@@ -1,6 +1,7 @@
-//! What the whole program has switched off. Each checkpoint tells the host of it.
+//! What the whole program has switched off: classes of events, or all recording. Each checkpoint reports this, so
+//! that the host does not take missing events for things that did not happen.
 //!
-//! In a program that never switches anything, link-time optimisation removes every look at these.
+//! In a program that never switches anything, link-time optimisation removes every load of these statics.
 
 use core::sync::atomic::{
     AtomicBool, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, Ordering::Relaxed,
@@ -17,17 +18,19 @@ pub(crate) enum Setting {
     Off = 2,
 }
 
-/// A [`Setting`] for each class. They are bytes apart, since some cores cannot set one bit atomically.
+/// A [`Setting`] for each class. Each has a byte of its own, since some cores cannot set one bit atomically.
 static SETTINGS: [AtomicU8; COUNT] = [const { AtomicU8::new(Setting::On as u8) }; COUNT];
-/// Two switches that race may count as one, which still changes it.
+/// Counts the switches that the host could otherwise miss: see `Context::SWITCHES_SHIFT`. The increment is not
+/// atomic, so two that race may count as one. That is enough, since the host only looks for a change.
 static SWITCH_COUNT: AtomicU16 = AtomicU16::new(0);
 static IS_ALL_OFF: AtomicBool = AtomicBool::new(false);
 
 /// In firmware that records beneath a kernel: the word in which that kernel shares its switches. Both
 /// write checkpoints to one ring, so both must say the same.
 static FOLLOWED: AtomicPtr<AtomicU32> = AtomicPtr::new(core::ptr::null_mut());
-/// That word has what [`describe`] gives, and these two bits.
+/// The kernel's word holds what [`describe`] gives, and also this bit, which says that all recording is off.
 pub(crate) const SHARED_ALL_OFF: u32 = 1;
+/// The bit of the kernel's word that says that the kernel stamps with a paired clock.
 pub(crate) const SHARED_CLOCK_IS_PAIRED: u32 = 2;
 
 /// What `TRACECORE_CLASSES_OFF` names, in the order of the classes' numbers.
@@ -66,7 +69,8 @@ pub(crate) fn set(class: usize, setting: Setting) {
     let Some(own) = SETTINGS.get(class) else { return };
     let is_change = is_at(class, Setting::On) != matches!(setting, Setting::On);
     own.store(setting as u8, Relaxed);
-    // These two say what each core runs, so every core must tell of a time without them.
+    // The host works out what each core runs from these two classes. If one goes off and on again between two
+    // records of a quiet core, only the changed count tells the host that it may have missed something there.
     if is_change && [SCHEDULER, INTERRUPTS].contains(&(class as u8)) {
         count_switch();
     }
@@ -88,7 +92,8 @@ pub(crate) fn describe() -> u32 {
     fn bit(class: usize) -> u32 {
         u32::from(is_compiled_out(class) || !is_at(class, Setting::On)) << class
     }
-    // A build for size would keep a loop, and with it the switches that the program never uses.
+    // This is unrolled by hand. A build for size would keep a loop, and then could not optimise `SETTINGS` away in
+    // a program that never switches a class.
     let classes_off = bit(0)
         | bit(1)
         | bit(2)

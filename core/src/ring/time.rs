@@ -1,4 +1,7 @@
-//! Counting the wraps of the clock, and of a paired clock's reference. It takes no room in the ring.
+//! Counts the wraps of the clock, and of a paired clock's reference, to extend their counts to absolute ticks.
+//!
+//! The wraps are kept in the header's epoch words and need no record, so they are counted even while the ring is
+//! full. A wrap is missed unless something reads the clock through this module at least once in every half period.
 
 use super::{OwnClock, Ring};
 use crate::arch::{self, Word};
@@ -9,12 +12,12 @@ use core::sync::atomic::Ordering::Relaxed;
 /// One reading of the clock.
 pub(super) struct Sample {
     pub(super) count: u64,
-    /// With the wraps so far.
+    /// Absolute ticks: `count`, plus the clock's period for each wrap so far.
     pub(super) ticks: u64,
 }
 
 impl Ring<'_> {
-    /// `None` if the caller has been moved to another core.
+    /// Reads the clock and counts any wrap. `None` if the caller has been moved to another core.
     #[inline]
     pub(super) fn sample(self, clock: &impl OwnClock) -> Option<Sample> {
         let (slicing, epoch) = (Slicing::of(&clock.spec()), &self.header().epoch);
@@ -42,15 +45,16 @@ impl Ring<'_> {
         }
         let epoch = arch::load_in_order(&self.header().epoch);
         let ticks = self.sample(clock)?.ticks;
-        // After a whole period of silence, the count would lie in the page's slice again.
+        // The era has changed with no record of it. If nothing were recorded for a whole period, the count would
+        // match the page's slice again, and a short path would write a record that seems a period too early.
         if self.header().epoch.load(Relaxed) != epoch {
             self.request_checkpoint_unless_paused();
         }
         Some(ticks)
     }
 
-    /// Takes the wraps that `other` has counted on the same clock, if they are more. Call it before
-    /// this ring's core records.
+    /// Copies the epoch of `other`, a ring with the same clock, if that is later than this ring's. Call it before
+    /// this ring's core records, or its times would lack the wraps from before it started.
     #[inline(always)]
     pub(crate) fn catch_up_with(self, other: Ring) {
         let theirs = other.header().epoch.load(Relaxed);
@@ -91,8 +95,10 @@ impl Ring<'_> {
         self.header().reference_origin.load()
     }
 
-    /// False if `epoch` is no longer `old`. It looks even if `new` is the same, since a
-    /// caller that was parked for a whole period would have missed a wrap.
+    /// Changes `epoch` from `old` to `new`. Returns false if it is no longer `old`.
+    ///
+    /// It checks that even if `new` equals `old`. The caller may have been preempted for a whole period between its
+    /// load of `epoch` and its reading of the clock, and would then use a count of wraps that is one short.
     #[inline(always)]
     fn replace_epoch(self, epoch: &Word, old: u32, new: u32) -> bool {
         arch::after_the_clock();

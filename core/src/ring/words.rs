@@ -1,4 +1,7 @@
-//! Plain data that is shared a word at a time.
+//! Plain data that is stored as an array of atomic words, so that contexts can share it without a lock.
+//!
+//! Only each word is atomic. A load that races with a store may mix old and new words, so where that matters the
+//! caller must detect it, as `setup.rs` and `names.rs` do with a sequence lock.
 
 use crate::arch::Word;
 use bytemuck::Pod;
@@ -20,7 +23,8 @@ impl<const N: usize> Words<N> {
         *self.load_into(&mut MaybeUninit::uninit())
     }
 
-    /// For the drain: moving or clearing a large value would link `memcpy` or `memset`.
+    /// As `load`, but into the caller's `place`. Returning or zeroing a large value would link `memcpy` or
+    /// `memset`, which costs flash.
     #[inline(always)]
     pub(crate) fn load_into<'a, T: Pod>(&self, place: &'a mut MaybeUninit<T>) -> &'a mut T {
         const { assert!(size_of::<T>() == 4 * N && align_of::<T>() >= 4) };

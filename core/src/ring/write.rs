@@ -1,5 +1,8 @@
-//! The general path: one attempt at any record. Unlike a short path it takes bytes, moves the time
-//! on to another slice, and makes the checks that a guarded page asks for.
+//! The general path, or slow path: one attempt at writing any record.
+//!
+//! Unlike a short path, it can write a payload of bytes, and the `SLICES` record that moves the page on to another
+//! slice of time. On a `GUARDED` page it also checks whether the ring is paused, frozen or nearly full. It never
+//! opens a page: it returns `NeedsCheckpoint`, and the caller goes on to `write_checkpoint`.
 
 use super::Ring;
 use super::label::Label;
@@ -19,29 +22,34 @@ pub(super) const SLICES_HALFWORDS: usize = 2;
 pub(crate) trait OwnClock {
     fn spec(&self) -> ClockSpec;
 
-    /// The count, upwards; `None` if the caller has been moved to another core.
+    /// The clock's count, inverted if the hardware counts down. `None` if the scheduler has moved the caller to
+    /// another core.
     ///
-    /// A move after that is harmless. The count is this core's, from a time when the caller ran
-    /// on it, and if the core has recorded anything since then, the caller's swap fails.
+    /// A move after this call is harmless. The count is this core's, from a time when the caller ran on it, and if
+    /// the core has recorded anything since then, the caller's swap fails.
     fn count(&self) -> Option<u64>;
 
     /// Whether another core may read the ring, or finish a record in it.
     fn has_other_cores(&self) -> bool;
 }
 
+/// The result of one attempt to write a record.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Outcome {
-    /// From `try_write_slices`, it may also mean that nothing had to be.
+    /// The record is in the ring. From `try_write_slices`, it may also mean that no record was needed.
     Written,
-    /// It was left out, or has been counted as lost.
+    /// The record was left out on purpose, as in a pause, or found no room. A lost event has been counted.
     NotWritten,
     /// Another writer has come first, or the caller now runs on another core. It must try again.
     Again,
+    /// A checkpoint must come first, perhaps in a new page. The caller must go on to `write_checkpoint`.
     NeedsCheckpoint,
 }
 
-/// A record that has no stamp yet. It gets the bytes that postcard gives a
-/// [`Record`](tracecore_wire::Record), and the example `every-record` holds it to them.
+/// A record that is about to be written, and has no stamp yet.
+///
+/// It must be stored as the same bytes that postcard gives a [`Record`](tracecore_wire::Record). The example
+/// `every-record` checks that.
 pub struct Draft<'a> {
     label: Label,
     width: u16,
@@ -51,13 +59,14 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// For a code that has bytes.
+    /// A record whose code carries bytes, such as a message or metadata.
     #[inline(always)]
     pub(crate) fn with_payload(label: Label, payload: &'a [u8]) -> Self {
         Self { label, width: 0, operand: 0, payload: Some(payload) }
     }
 
-    /// For any other. An id takes at least a pointer's size, so that it needs no earlier one.
+    /// A record whose code carries a number, an id or nothing. An id is stored with at least a pointer's size, so
+    /// that it takes no upper bits from the id before it.
     #[inline(always)]
     pub(crate) fn with_operand(label: Label, operand: u64) -> Self {
         let least = if label.has_id() { usize::MAX as u64 } else { 0 };
@@ -89,7 +98,8 @@ impl<'a> Draft<'a> {
             }
             pen.put_number(self.operand, label::halfwords(self.width));
             if let Some(mut rest) = self.payload {
-                // The length comes first, so each halfword holds the end of one pair and the start of the next.
+                // A length byte comes first, which shifts the payload by one: the bytes `a b c d` are stored as the
+                // halfwords `(4, a) (b, c) (d, 0)`.
                 let mut low = rest.len() as u8;
                 while let &[high, next, ref after @ ..] = rest {
                     pen.put(u16::from_le_bytes([low, high]));
@@ -114,7 +124,7 @@ impl Ring<'_> {
         }
         let head = self.head();
         let (page, slicing) = (self.page(head), Slicing::of(&clock.spec()));
-        // These come first, since a full or paused ring sends every event this way.
+        // These checks come first to keep them cheap, since a full or paused ring sends every event this way.
         match page.control().slice.load(Relaxed) {
             NO_SLICE if self.is_still_full(clock, head, label) => {
                 return self.turn_away(head, label);
@@ -124,7 +134,8 @@ impl Ring<'_> {
             _ => {}
         }
         let needed = SLICES_HALFWORDS + draft.halfwords();
-        // A ring that has not started has no room, so its clock is not read.
+        // A ring that has not started is all zeros, so its head has no room. This check therefore also keeps us
+        // from reading a clock that has not been started.
         if page.commit() != head || needed > head.room() {
             return Outcome::NeedsCheckpoint;
         }
@@ -165,7 +176,7 @@ impl Ring<'_> {
         Outcome::Written
     }
 
-    /// Moves `page` on from the slice `old` to `new`.
+    /// Writes the record that moves `page` on from the slice `old` to `new`, and stores `new` in the page.
     ///
     /// # Safety
     ///
@@ -177,11 +188,11 @@ impl Ring<'_> {
             pen.put(Label::system(code::SLICES, 0).with_width(0));
             pen.put(new.wrapping_sub(old) as u16);
         }
-        // It is a swap, so that a request for a checkpoint is not undone.
+        // `request_checkpoint` may have stored `NO_SLICE` meanwhile, and a plain store would undo that request.
         self.swap_if(&page.control().slice, old, new);
     }
 
-    /// Whether a record with `label` is neither to be recorded nor counted.
+    /// Whether a freeze or a pause leaves out a record with `label`. Such a record is not counted as lost.
     #[inline(always)]
     pub(super) fn leaves_out(self, label: Label) -> bool {
         (self.is_frozen() && !label.is_last_words()) || (label.is_event() && self.is_paused())
