@@ -1,6 +1,9 @@
-//! xxHash32 of whole halfwords. A test holds it to the library that the host uses.
+//! xxHash32 of whole halfwords, for the check in each frame and for a build's identity.
 //!
-//! That library takes bytes at any address. On a core with no unaligned load, it takes twice the instructions.
+//! It must give the same hash as `xxhash-rust`, which the host uses, and a test checks that.
+//!
+//! The target does not use that library because it accepts bytes at any address. On a core with no unaligned load,
+//! that takes twice the instructions.
 
 const PRIMES: [u32; 5] = [0x9E37_79B1, 0x85EB_CA77, 0xC2B2_AE3D, 0x27D4_EB2F, 0x1656_67B1];
 
@@ -12,7 +15,8 @@ pub(crate) fn xxh32(halfwords: &[u16], seed: u32) -> u32 {
     let (stripes, rest) = pairs.as_chunks();
     let mut hash = match bytemuck::try_cast_slice::<_, [u32; 4]>(stripes) {
         _ if stripes.is_empty() => seed.wrapping_add(p5),
-        // A page begins on a word, and RISC-V takes four instructions to load one that may not.
+        // A whole page is usually aligned to 4 bytes. RISC-V can then load each word with one instruction, where it
+        // would need four to put the word together from two halfwords.
         Ok(aligned) if cfg!(riscv) => mix_stripes(aligned, seed, |word| word),
         _ => mix_stripes(stripes, seed, word),
     };

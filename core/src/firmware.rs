@@ -1,9 +1,10 @@
 //! For riscv64 firmware that stays beneath a kernel, such as an SBI: its traps go on the kernel's timeline.
 //! `docs/kernels.md` is the guide.
 //!
-//! The firmware is a [boot stage](crate::boot) that has handed off, and its clock is
-//! `clock::riscv::BeneathKernel`. It records nothing but these traps from then on, since the ring's sites
-//! are the kernel's. It follows the kernel's switches, and is silent on a hart until the kernel has started recording there.
+//! The firmware is a [boot stage](crate::boot) that has handed off, and its clock is `clock::riscv::BeneathKernel`.
+//! From then on it must record nothing but these traps: the host would look up the id of any other tracepoint in
+//! the kernel's table of sites. It records only what the kernel has switched on, and is silent on a hart until the
+//! kernel has started recording there.
 
 use crate::bind::{calls, sharing};
 use crate::record::class::Class;
@@ -34,18 +35,21 @@ pub struct Trap {
 }
 
 impl Trap {
-    /// Whether it may be the kernel's recorder that is reading its clock. To record each such trap would
-    /// fill the ring, and make that recorder start its own record again for ever.
+    /// Whether the trap may be an emulated read of a counter, such as `rdtime`. The kernel's recorder causes one
+    /// whenever it reads its clock. If we recorded each, we would fill the ring. We would also move the head in the
+    /// middle of the kernel's record, whose swap would fail, and whose next try would trap again, for ever.
     #[inline(always)]
     fn may_read_counter(&self) -> bool {
+        // These match a SYSTEM instruction whose CSR is a counter: 0xC00 to 0xC1F, or 0xC80 to 0xC9F.
         const COUNTER_AND_OPCODE: usize = 0xF600_007F;
         const READ_OF_COUNTER: usize = 0xC000_0073;
-        // A core need not say which instruction was illegal.
+        // A core may leave `mtval` at 0, and the instruction could then be anything.
         let may_be_one = self.value & COUNTER_AND_OPCODE == READ_OF_COUNTER || self.value == 0;
         self.cause == ILLEGAL_INSTRUCTION && may_be_one
     }
 
-    /// Whether it asks to stop the hart, to suspend it or to reset. Such a call may never come back through the trap's exit.
+    /// Whether this SBI call asks to stop the hart, to suspend it or to reset. Such a call may never come back
+    /// through the trap's exit, and would then stay open on the timeline.
     #[inline(always)]
     fn leaves_the_kernel(&self) -> bool {
         const LEGACY_SHUTDOWN: usize = 8;
@@ -76,10 +80,10 @@ impl Entry {
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Hart {
-    /// The emulated reads that have not been reported, and their ticks.
+    /// How many emulated reads of a counter have not been reported yet, and how many ticks they took together.
     reads: AtomicU32,
     ticks: AtomicU32,
-    /// The low bits of the count when the first of them began, and when the latest did.
+    /// The low bits of the clock's count when the first of those reads began, and when the latest did.
     first_began: AtomicU32,
     latest_began: AtomicU32,
 }
@@ -135,7 +139,8 @@ impl Hart {
     fn begin_read(&self, ring: Ring) {
         let now = calls::count() as u32;
         let age = now.wrapping_sub(self.first_began.load(Relaxed));
-        // Until the rate is known this is 0, and without a floor each read would be reported.
+        // Until the clock's rate is known, the ring gives 0 ticks. Without a floor, each read would then be
+        // reported.
         let interval = ring.ticks_in_a_second_over(REPORTS_A_SECOND_LOG2).max(1 << 12);
         if self.reads.load(Relaxed) != 0 && age > interval {
             self.report_reads();

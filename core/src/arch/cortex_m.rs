@@ -1,7 +1,8 @@
-//! Cortex-M.
+//! The primitives for Cortex-M.
 //!
-//! Only its own core reserves room in a ring, and a core sees its own accesses in order, so
-//! a swap needs no barrier. A task that has moved here has been through its kernel's barriers.
+//! Only a ring's own core reserves room in it, and a core sees its own accesses in order, so a swap needs no
+//! barrier. If a task has migrated from another core, its kernel's context switch has made the barriers that it
+//! needs.
 
 use super::Word;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};

@@ -1,23 +1,26 @@
-//! The swap for cores and memories with no compare-and-swap. It is not lock-free.
+//! Compare-and-swap for cores and memories that have no such instruction. It is not lock-free.
 //!
-//! It masks interrupts round a short path, or round one load, compare and store. An NMI that lands
-//! just there finds the section open and must leave the ring alone, so its event is counted as lost.
+//! It masks interrupts round a whole short path, or round one load, compare and store, and marks the `Section` as
+//! open meanwhile. Masking does not stop an NMI. One that finds the section open must leave the ring alone, since
+//! the interrupted store would overwrite its change. So its event is counted as lost.
 
 use super::{Section, Word};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::compiler_fence;
 
-// A chip with two such cores, as the RP2040, takes a spinlock in its critical section. Only its own
-// core writes to a ring, so the short paths have no need of that.
+// `own_core` masks the interrupts of the running core, by PRIMASK where it can. On a chip with two cores, such as
+// the RP2040, `critical_section` takes a spinlock as well. The short paths have no need of that, since only a
+// ring's own core writes records to it.
 core::cfg_select! {
     any(armv6m, all(cortex_m, feature = "critical-section-single-core")) => { pub(super) use super::primask as own_core; }
     _ => { pub(super) use critical_section as own_core; }
 }
 
-/// Keeps every core's handlers from running meanwhile.
+/// Runs `work` in a critical section that excludes the other cores as well as this core's handlers.
 #[inline(always)]
 fn exclusively<T>(work: impl FnOnce() -> T) -> T {
-    // That feature's critical section records, and would do so inside a record, again at every try.
+    // With this feature, `critical_section::with` itself records that interrupts go off. That record would move the
+    // head just before each swap of the head, so the swap would fail at every try. Use PRIMASK directly.
     if cfg!(all(cortex_m, feature = "critical-section-single-core")) {
         // SAFETY: it is released below, and nothing between unwinds.
         let state = unsafe { own_core::acquire() };
@@ -36,8 +39,11 @@ impl Section {
         exclusively(|| self.is_open())
     }
 
-    /// An NMI may swap while the section is open, and leaves it open. If both swap one word, the
-    /// context beneath then undoes the NMI's change, so callers ask first where that matters.
+    /// Compare-and-swap. It fails only if the word differs.
+    ///
+    /// An NMI may call this while the section is open, and leaves it open. If the interrupted swap is of the same
+    /// word, its store may then overwrite the NMI's change. Where that matters, callers check `is_interrupted`
+    /// first.
     #[inline(never)]
     pub(crate) fn swap_if(&self, word: &Word, old: u32, new: u32) -> bool {
         exclusively(|| {
@@ -69,7 +75,8 @@ impl Section {
         is_written
     }
 
-    /// The one swap of an [`attempt`](Self::attempt), in which nothing else has run.
+    /// The one swap of an [`attempt`](Self::attempt). Interrupts have been masked since the head was loaded, so it
+    /// cannot have changed, and a plain store is enough.
     #[inline(always)]
     pub(crate) fn reserve(&self, word: &Word, _: u32, new: u32) -> bool {
         word.store(new, Relaxed);

@@ -1,13 +1,17 @@
-//! What differs between architectures, behind one switch.
+//! The primitives that differ between architectures, chosen by one `cfg_select!`.
 //!
 //! Each architecture defines these:
 //!
 //! - `load_in_order(word)`: a load that this core's later accesses do not overtake.
-//! - `compare_exchange(word, old, new)`, where there is such an instruction.
-//! - `address_here()`: an address just after an instruction of the caller's, as a return address is.
-//! - `IS_SHORT_OF_FLASH`: whether size matters more than a few instructions.
+//! - `compare_exchange(word, old, new)`, where there is such an instruction. It fails only if the word differs from
+//!   `old`, never spuriously.
+//! - `address_here()`: an address in the caller's code. Like a return address, it points just after an instruction,
+//!   so that the host can look both up in the same way.
+//! - `IS_SHORT_OF_FLASH`: whether code size matters more than a few instructions.
 //!
-//! Cores without compare-and-swap, and any with the feature `masking`, swap by masking instead.
+//! A *swap* here is a compare-and-swap. Cores that have no such instruction, and any with the feature `masking`,
+//! make one by masking interrupts round a load, a compare and a store. `Section` hides that difference from the
+//! ring.
 
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::{self, Relaxed};
@@ -47,8 +51,8 @@ pub(crate) mod vectors;
 
 pub(crate) use pinned::Pinned;
 
-/// `value`, in a way that the compiler cannot see through. So it neither unrolls a loop that counts
-/// with it, nor works out a static's address anew for each use.
+/// Returns `value`, but hides it from the optimiser. The compiler then neither unrolls a loop that counts with it,
+/// nor loads a static's address again for each use.
 #[inline(always)]
 pub(crate) fn opaque(mut value: usize) -> usize {
     // SAFETY: it runs no instruction.
@@ -58,8 +62,9 @@ pub(crate) fn opaque(mut value: usize) -> usize {
     value
 }
 
-/// A fence, where other cores may look. One core sees its own accesses in order, but under an
-/// operating system any thread may be on another.
+/// A hardware fence if another core may access the ring, and otherwise only a compiler fence, since one core sees
+/// its own accesses in order. Under an operating system it is always a hardware fence, as any thread may be on
+/// another core.
 #[inline(always)]
 pub(crate) fn fence_if(has_other_cores: bool, ordering: Ordering) {
     if has_other_cores || !cfg!(target_os = "none") {
@@ -69,16 +74,19 @@ pub(crate) fn fence_if(has_other_cores: bool, ordering: Ordering) {
     }
 }
 
-/// Keeps later loads after a reading of the clock. What they find to hold then held at that reading too.
+/// Keeps the compiler from moving later loads ahead of a reading of the clock. A writer reads the clock, and then
+/// checks that the page's slice or the epoch is still valid. A check that ran first could miss a change that came
+/// before the reading.
 #[inline(always)]
 pub(crate) fn after_the_clock() {
     core::sync::atomic::compiler_fence(Ordering::SeqCst);
 }
 
-/// Whether a swap is a masked section, in which an NMI can land.
+/// Whether a swap is made by masking interrupts. An NMI can still interrupt such a swap halfway.
 pub(crate) const MASKS: bool = cfg!(masking);
 
-/// Lets an NMI see that it has landed inside a masked section. Elsewhere it is never open.
+/// A flag that is set, or *open*, while a swap runs with interrupts masked. An NMI that finds it open knows that it
+/// has interrupted that swap, and must leave the ring alone. With a real compare-and-swap it is never open.
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Section {
@@ -87,13 +95,14 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    /// For a section that only the running core ever opens.
+    /// Whether a masked swap is under way. If only the running core ever opens this section, the caller has
+    /// interrupted that swap. If other cores may open it too, use `is_interrupted`.
     #[inline(always)]
     pub(crate) fn is_open(&self) -> bool {
         MASKS && self.open.load(Relaxed) != 0
     }
 
-    /// The context that had it open will never go on.
+    /// For a fault handler: the code that opened the section will never resume to close it.
     pub(crate) fn force_closed(&self) {
         self.open.store(0, Relaxed);
     }
@@ -126,7 +135,8 @@ impl Section {
     }
 }
 
-/// Compare-and-swap outside a ring, where nothing asks whether it has interrupted one.
+/// Compare-and-swap that opens no ring's section, so any core may use it. Where swaps mask, an NMI cannot tell that
+/// it has interrupted this one, and its own change to the same `word` may be overwritten.
 #[inline(always)]
 pub(crate) fn swap_unwatched(word: &Word, old: u32, new: u32) -> bool {
     Section::default().swap_if(word, old, new)
@@ -134,8 +144,8 @@ pub(crate) fn swap_unwatched(word: &Word, old: u32, new: u32) -> bool {
 
 /// Makes the compiler take the memory at `pointer` as written, with whatever bits it holds.
 ///
-/// Rust has no way to read memory that it believes was never written. But assembly that is given
-/// a pointer may have stored anything there, and what an earlier boot left is such a thing.
+/// It is undefined behaviour to read memory that the compiler believes was never written, such as RAM that an
+/// earlier boot filled. But the compiler must assume that assembly which is given the pointer has written there.
 #[inline(always)]
 pub(crate) fn adopt<T>(pointer: *mut T) {
     // SAFETY: it runs no instruction.
@@ -150,7 +160,7 @@ pub(crate) fn adopt_buffer<const N: usize>(buffer: &mut MaybeUninit<[u16; N]>) -
     unsafe { buffer.assume_init_mut() }
 }
 
-/// Something that is handed out once.
+/// A flag for something that may be taken only once, such as the drain.
 #[derive(Default)]
 pub(crate) struct Claim {
     section: Section,

@@ -1,7 +1,8 @@
 //! Keeps a task on its core while it writes to that core's ring, where swaps are made by masking.
 //!
-//! Masking shuts out only the running core's own contexts. A task that had been moved would change
-//! its old core's ring at the same moment as that core does. A real compare-and-swap needs none of this.
+//! Masking shuts out only the running core's own tasks and handlers. A task that found its core's ring, and was
+//! then moved to another core, could change that ring at the same moment as the old core does, and one of the two
+//! changes would be lost. A real compare-and-swap is atomic between cores, and needs none of this.
 
 #[cfg(masking)]
 use super::masking::own_core;
@@ -13,7 +14,7 @@ pub(crate) struct Pinned {
 }
 
 impl Pinned {
-    /// It does nothing unless swaps mask and `has_other_cores`.
+    /// Masks interrupts only if swaps are made by masking and `has_other_cores` returns true.
     #[inline(always)]
     #[cfg_attr(not(masking), allow(unused_variables, reason = "only the masking port asks"))]
     pub(crate) fn new(has_other_cores: impl FnOnce() -> bool) -> Self {

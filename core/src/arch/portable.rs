@@ -1,4 +1,4 @@
-//! Any other architecture, and the code that loom checks.
+//! The primitives for any architecture but Cortex-M and RISC-V, in portable atomics. These are what loom checks.
 
 use super::Word;
 use core::sync::atomic::Ordering::Acquire;
@@ -17,7 +17,7 @@ pub(super) fn compare_exchange(word: &Word, old: u32, new: u32) -> bool {
     word.compare_exchange(old, new, AcqRel, Relaxed).is_ok()
 }
 
-/// 0 on an architecture that is not listed.
+/// An address in the caller's code, or 0 on any architecture but x86-64 and AArch64.
 #[inline(always)]
 pub(crate) fn address_here() -> usize {
     let address;

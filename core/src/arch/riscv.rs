@@ -1,10 +1,10 @@
-//! RISC-V, on 32 and 64 bits.
+//! The primitives for RISC-V, on 32 and 64 bits.
 //!
-//! Only its own hart reserves room in a ring, and a hart sees its own accesses in order, so
-//! a swap needs no fence. A task that has moved here has been through its kernel's fences.
+//! Only a ring's own hart reserves room in it, and a hart sees its own accesses in order, so a swap needs no fence.
+//! If a task has migrated from another hart, its kernel's context switch has made the fences that it needs.
 //!
-//! The short paths are the compiler's, since they hold the application's own function for the
-//! hart's id.
+//! Unlike on Cortex-M, the short paths are not written in assembly, since they must inline the application's own
+//! function that gives the hart's id.
 
 use super::Word;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -19,11 +19,12 @@ pub(crate) fn load_in_order(word: &Word) -> u32 {
     value
 }
 
-/// The compiler's own compares once more after its loop.
+/// This is assembly because `AtomicU32::compare_exchange` compares a second time after its loop to get its result.
 #[cfg(not(masking))]
 #[inline(always)]
 pub(super) fn compare_exchange(word: &Word, old: u32, new: u32) -> bool {
-    // SAFETY: it is an atomic access to an atomic, in a loop of the kind that must make progress.
+    // SAFETY: it is an atomic access to an atomic. The loop is a constrained LR/SC loop, for which the architecture
+    // guarantees progress.
     unsafe {
         core::arch::asm!(
             "1: lr.w t0, ({word})",

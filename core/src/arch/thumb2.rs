@@ -1,8 +1,14 @@
 //! The short paths in Thumb-2 assembly, for one core and a clock that is one register.
 //!
-//! They do what `ring::short` does, in two thirds of the instructions. Any exception makes `strex`
-//! fail, so nothing has run since `ldrex` if it succeeds. loom checks the Rust twins, and the
-//! example `nested-interrupts` preempts these at every step.
+//! They do what `ring::short` does, in two thirds of the instructions, and must write the same bytes. Each has a
+//! *twin*: the Rust function of the same name in `bind::recorder`, to which it leaves the cases that it does not
+//! handle.
+//!
+//! A path loads the head with `ldrex`, makes its checks, reads the clock, and reserves with `strex`. Any exception
+//! makes `strex` fail, so if it succeeds, nothing else has run since `ldrex`. loom checks the Rust twins, and the
+//! example `nested-interrupts` preempts these paths at every instruction.
+//!
+//! The registers are:
 //!
 //! ```text
 //! r0  the label      r1  the operand     r2  the count     r3  the new head     r4  the old head
@@ -18,19 +24,20 @@ pub use tracecore_wire::{code, label};
 
 /// What the assembly must know of the clock and the ring.
 pub struct Plan {
-    /// If not, each path only jumps to its Rust twin.
+    /// Whether the assembly can serve this recorder. If not, each path only jumps to its Rust twin.
     pub applies: bool,
-    /// Whether a change of context has assembly too. With a paired clock it must ask whether the core wakes.
+    /// Whether the clock has no reference. Only then are a handler's entry and a task switch in assembly too. With
+    /// a paired clock they must record a clock pair if they wake the core, which only the Rust twins do.
     pub is_unpaired: bool,
-    /// The address of the count.
+    /// The address of the timer's count register.
     pub register: usize,
     /// Whether the count must be inverted.
     pub counts_down: bool,
-    /// The width of the count.
+    /// How many bits the count has.
     pub clock_bits: u32,
     /// A count shifted right by this is its slice of time.
     pub slice_shift: u32,
-    /// The bits of a page's index.
+    /// How many low bits of the head are the index of its page.
     pub index_bits: u32,
     /// An index shifted left by this is the page's offset.
     pub page_shift: u32,
@@ -40,7 +47,7 @@ impl Plan {
     /// The plan for a recorder with `clock` and rings of `bytes`.
     pub const fn new<C: Clock>(clock: &C, has_one_core: bool, bytes: usize) -> Self {
         let timer = if C::IS_TIMER.is_some() {
-            // SAFETY: only this crate can make that proof, and only for a type that begins with a `Timer`.
+            // SAFETY: only this crate can set `IS_TIMER`, and it does so only for types that begin with a `Timer`.
             unsafe { *core::ptr::from_ref(clock).cast::<Timer>() }
         } else {
             Timer { register: 0, spec: ClockSpec::new("", Rate::hz(0)).bits(32) }
@@ -64,14 +71,19 @@ impl Plan {
     }
 }
 
-/// `$rings` is the ring, or without `$is_static` a pointer to it that may be null.
+/// Defines the short paths' symbols in assembly, for `recorder!`.
 ///
-/// The lines in brackets make the label for the common case of a call. They leave any other case to the Rust twin, at label 6.
+/// `$rings` is the static that holds the ring. If `$is_static` is false, it holds a pointer to the ring instead,
+/// which may be null.
+///
+/// In each path, the lines in brackets handle the common case of the call: they put the record's label in r0 and
+/// any operand in r1, and update what the header says is running. In any other case they jump to the assembly label
+/// 6, which calls the Rust twin with the original arguments.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __bind_short_paths {
     ($recorder:ty, $rings:ident, $is_static:expr, $overwrites:expr, $has_one_core:expr, $bytes:expr, $clock:expr) => {
-        // Outside the block, whose names could hide those that the clock's expression uses.
+        // This is outside the block below, whose imports could shadow names that `$clock` uses.
         const __PLAN: $crate::__private::thumb2::Plan =
             $crate::__private::thumb2::Plan::new(&$clock, $has_one_core, $bytes);
         const _: () = {
@@ -86,6 +98,7 @@ macro_rules! __bind_short_paths {
             $crate::__short_path! {
                 labelled_id(label: Label, id: usize) if true, twin: false, else labelled_id_slowly, $recorder, $rings,
                 [],
+                // Bit 15 of the label, `OF_OBJECT`, chooses between the page's two latest ids.
                 "ubfx r7, r0, #15, #1",
                 "add r7, r6, r7, lsl #3",
                 $crate::__record!(id "r7")
@@ -164,9 +177,16 @@ macro_rules! __bind_short_paths {
     };
 }
 
-/// Works out the new head for each size that a record may have, and writes it.
+/// Works out the record's size and so the new head, and goes on to write the record.
 ///
-/// A step of the head is in units of 2^17: 128 for each halfword, less one for the event.
+/// One subtraction from the head both takes the room and counts the event:
+///
+/// ```text
+/// head:  | halfwords of room 8 | events 7 | page number 17 |
+/// ```
+///
+/// In units of 2^17, a halfword of room is 128 and an event is 1. So an event of two halfwords subtracts
+/// 2 * 128 - 1 = 255, one of three 383, and one of four 511. The subtraction borrows if there is no room.
 #[doc(hidden)]
 #[macro_export]
 #[rustfmt::skip]
@@ -174,7 +194,8 @@ macro_rules! __record {
     (bare) => {
         ::core::concat!("subs r3, r4, #255 << 17\n", $crate::__reserve_and_commit!())
     };
-    // The latest id of the record's kind is at `$latest + ids`.
+    // The page's latest id of the record's kind is at `$latest + ids`. The record holds no halfword of the new id
+    // if the two are equal, one if only their low halves differ (label 1), and else both (label 2).
     (id $latest:literal) => {
         ::core::concat!(
             "ldr r3, [", $latest, ", #{ids}]
@@ -201,7 +222,8 @@ macro_rules! __record {
             )
         )
     };
-    // r7 is the number's upper half.
+    // The label, the stamp and the subject take three halfwords, and the number up to two more. r7 is the number's
+    // upper half.
     (number) => {
         ::core::concat!(
             "movw r3, #383
@@ -226,7 +248,7 @@ macro_rules! __record {
     };
 }
 
-/// Stores a halfword at an offset in the record.
+/// Stores the low half of `$register` at the byte `$offset` in the record, and adds it to any checksum in r5.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __put {
@@ -246,8 +268,11 @@ macro_rules! __put {
     };
 }
 
-/// It follows the subtraction that gives the new head, and returns. `$operand` stores what comes
-/// after the stamp, and adds the width to the label.
+/// The end of every path: it reads the clock, checks the slice, reserves, stores the record, commits and returns.
+/// It jumps to label 9 if there is no room, the slice is another, or `strex` fails.
+///
+/// It must directly follow the subtraction that gives the new head, since it tests the carry flag of that.
+/// `$operand` is the lines that store what comes after the stamp, and add the operand's width to the label.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __reserve_and_commit {
@@ -283,8 +308,13 @@ macro_rules! __reserve_and_commit {
     };
 }
 
-/// Runs the `$first` lines, finds the head and its page, and goes on to the `$rest` unless that page
-/// has an unfinished record. Label 9 gives up, and hands the label and the operand to `$slowly`.
+/// Defines one short path. It runs the `$first` lines, finds the head and its page, and goes on to the `$rest`
+/// unless that page has an unfinished record.
+///
+/// There are two ways out if it cannot write the record. Label 6 is for before the record's label is made, and
+/// calls the Rust twin with the original arguments. Label 9 is for afterwards, and calls `$slowly` with the label
+/// and the operand. `$needs_twin` is false if nothing jumps to 6, or if the arguments already are a label and an
+/// operand.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __short_path {
@@ -318,7 +348,7 @@ macro_rules! __short_path {
                 "cmp r4, r3",
                 "bne 9f",
                 $($rest,)*
-                // A twin that nothing jumps to is kept out of the link.
+                // Without `needs_twin`, label 6 falls through to 9, and the linker can drop the twin.
                 "6:",
                 ".if {needs_twin}",
                 "pop {{r4-r7, lr}}",

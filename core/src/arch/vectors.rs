@@ -1,18 +1,22 @@
-//! Whether a Cortex-M still uses the vector table through which its handlers are traced.
+//! Checks that a Cortex-M still uses the vector table through which its handlers are traced.
+//!
+//! If the program points VTOR at another table, its handlers are no longer traced. Each checkpoint reports that.
 
 use core::arch::asm;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) const VTOR: *mut usize = 0xE000_ED08_usize as _;
 
-/// The address of that table, once it is in use. Code that reads this links no table into a program.
+/// The address of the tracing vector table, or 0 until it is installed. Reading this, and not the table's own
+/// symbol, keeps the table out of programs that never install it.
 pub(crate) static COPY: AtomicUsize = AtomicUsize::new(0);
 
-/// False too where it cannot tell: code with no privilege may not read VTOR.
+/// Whether VTOR has been pointed away from the tracing table. It is false in unprivileged code, which may not read
+/// VTOR.
 #[inline(always)]
 pub(crate) fn are_replaced() -> bool {
     let copy = COPY.load(Relaxed);
-    // SAFETY: a core that has taken the table has VTOR.
+    // SAFETY: `COPY` is set only when the table is installed through VTOR, so this core has that register.
     copy != 0 && is_privileged() && unsafe { VTOR.read_volatile() } != copy
 }
 
