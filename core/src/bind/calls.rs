@@ -1,4 +1,5 @@
-//! The calling side of the recorder's symbols. [`recorder`](super::recorder) describes each.
+//! Declares the symbols that the application's `recorder!` defines, so that code which does not know the recorder's
+//! type can call it. The functions in [`recorder`](super::recorder), `starting` and `timeline` say what each does.
 
 use crate::arch::Pinned;
 use crate::clock::Rate;
@@ -20,7 +21,8 @@ macro_rules! linked {
         #[inline(always)]
         pub(crate) fn $name($($argument: $type),*) $(-> $result)? {
             unsafe extern $abi {
-                // The name is the advice, since a missing recorder shows only as a link error.
+                // A missing recorder shows only as an undefined symbol, so the symbol's name tells the user what to
+                // do.
                 #[link_name = concat!("tracecore_needs_exactly_one_recorder_macro__", stringify!($name))]
                 safe fn symbol($($argument: $type),*) $(-> $result)?;
             }
@@ -73,7 +75,7 @@ pub(crate) fn write(label: Label, payload: &[u8]) -> bool {
     write_draft(&Draft::with_payload(label, payload))
 }
 
-/// Records the running core's state, and returns whether there was room.
+/// Records a checkpoint on the running core, and returns whether there was room.
 #[inline(always)]
 pub(crate) fn checkpoint() -> bool {
     write_checkpoint(Next::ShortRecord)
@@ -95,7 +97,8 @@ pub(crate) fn mark_time() {
     pair_clocks();
 }
 
-/// Keeps the caller on its core, where swaps mask. Hold the result from finding that core's ring until the last swap in it.
+/// Keeps the caller on its core, in a build where swaps are made by masking interrupts. Call it before looking up
+/// that core's ring, and hold the result until after the last swap in that ring.
 #[inline(always)]
 pub(crate) fn pin() -> Pinned {
     Pinned::new(|| ring_count() > 1)

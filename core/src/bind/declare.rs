@@ -170,8 +170,8 @@ macro_rules! __require_elf {
     () => {};
 }
 
-/// Defines the symbols that `bind::calls` declares, but for the short paths. Nothing refers to
-/// them when tracing is off, so the linker drops them and the rings.
+/// Defines the symbols that `bind::calls` declares, except the short paths, which `__bind_short_paths!` defines.
+/// Nothing refers to them when tracing is off, so the linker drops them and the rings.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __bind {

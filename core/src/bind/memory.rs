@@ -1,4 +1,8 @@
-//! The places where a recorder's rings can be.
+//! The places where a recorder's rings can be, one for each value of `memory` in `recorder!`: an ordinary static,
+//! RAM that survives a reset, or memory that one boot stage hands to the next.
+//!
+//! In the last two, the rings are reached through a pointer, which is null until `start`, `boot::begin` or
+//! `boot::resume` sets it. So a tracepoint that runs earlier writes nothing there.
 
 use crate::arch;
 use core::cell::UnsafeCell;
@@ -67,7 +71,8 @@ macro_rules! __memory {
         // Mach-O would refuse the name, even with tracing off.
         #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = $section))]
         static __RETAINED: $crate::__private::Retained<__Rings> = $crate::__private::Retained::new();
-        /// Null until it is cleared, since what the memory holds before is not ours to write to.
+        /// Null until `start` has cleared the memory. Before that, the memory holds an earlier boot's trace, or
+        /// junk.
         static __RINGS: ::core::sync::atomic::AtomicPtr<__Rings> =
             ::core::sync::atomic::AtomicPtr::new(::core::ptr::null_mut());
 
@@ -85,14 +90,15 @@ macro_rules! __memory {
 
         #[inline(always)]
         fn __rings() -> ::core::option::Option<&'static __Rings> {
-            // SAFETY: the functions in `boot` that set it have their callers vouch for the memory.
+            // SAFETY: only unsafe functions in `boot` set it, and their callers guarantee that the memory holds
+            // rings.
             unsafe { __RINGS.load(::core::sync::atomic::Ordering::Relaxed).as_ref() }
         }
 
         #[unsafe(no_mangle)]
         fn tracecore_recorder_macro_must_say_memory_handed_over(memory: ::core::option::Option<*mut u8>) -> usize {
             memory.inspect(|memory| __RINGS.store(memory.cast(), ::core::sync::atomic::Ordering::Relaxed));
-            // The shared word follows the rings.
+            // The 8 bytes after the rings hold the word that `bind::sharing` describes.
             ::core::mem::size_of::<__Rings>() + 8
         }
     };
@@ -137,7 +143,7 @@ macro_rules! __memory_methods {
         #[inline(always)]
         fn shared_word() -> ::core::option::Option<&'static ::core::sync::atomic::AtomicU32> {
             let rings = __RINGS.load(::core::sync::atomic::Ordering::Relaxed);
-            // SAFETY: `boot::size` counts the word, so whoever vouched for the rings did for it too.
+            // SAFETY: `boot::size` includes this word, so whoever gave us the rings' memory gave us the word too.
             (!rings.is_null()).then(|| unsafe { &*rings.add(1).cast() })
         }
     };

@@ -1,5 +1,10 @@
-//! The bodies of the symbols that record. They are generic, so the application's clock and memory
-//! are compiled into them, and no call site is.
+//! The bodies of the symbols that record, which `recorder!` defines and `calls` declares.
+//!
+//! They are generic over the `Recorder`, so the application's clock and the address and shape of its rings are
+//! compiled into them as constants. Tracepoints call them by symbol, and so need not be generic themselves.
+//!
+//! A common record first tries a short path. If that fails, it goes to one of the `*_slowly` functions, and from
+//! there to the general path, which either writes it, leaves it out on purpose or counts it as lost.
 
 use super::{calls, sites};
 use crate::arch::{self, Pinned};
@@ -31,7 +36,7 @@ pub trait Recorder {
     fn previous_ring(_index: usize) -> Option<Ring<'static>> {
         None
     }
-    /// The word that follows handed-over rings.
+    /// The word after handed-over rings, in which a kernel shares its switches with the firmware beneath it.
     fn shared_word() -> Option<&'static AtomicU32> {
         None
     }
@@ -45,7 +50,8 @@ pub trait Recorder {
     }
 }
 
-/// The core that the caller was on when it looked. Unless it is pinned, its scheduler may move it at any instruction.
+/// The core that the caller was running on when it made this value. Unless the caller is pinned, its scheduler may
+/// move it to another core at any instruction, so `count` checks the core again after it reads the clock.
 struct Core<R> {
     id: usize,
     _pinned: Pinned,
@@ -88,7 +94,8 @@ impl<R: Recorder> Core<R> {
         }
     }
 
-    /// For a caller that has found the ring already.
+    /// Records a change of context, for a caller that has already looked up `ring` to update what it says is
+    /// running.
     #[inline(always)]
     fn record_change(&self, ring: Ring, label: Label) {
         if shares_short_paths::<R>() {
@@ -117,8 +124,8 @@ impl<R: Recorder> OwnClock for Core<R> {
     }
 }
 
-/// Whether each kind of call goes on to a short path that all share, or has a copy of its own.
-/// With several cores, finding the ring a second time would be a fifth of the cost.
+/// Whether `site`, `exit`, `switch` and the like call one shared short path, which saves flash, or each inline a
+/// copy. The shared path must look up the ring again, which with several cores would be a fifth of an event's cost.
 #[inline(always)]
 fn shares_short_paths<R: Recorder>() -> bool {
     arch::IS_SHORT_OF_FLASH && (R::ring_count() == 1 || arch::MASKS)
@@ -154,7 +161,8 @@ pub fn labelled_number<R: Recorder>(label: Label, number: usize) {
     }
 }
 
-/// Records an edge with no value. `address` is a site's, plus the edge.
+/// Records that a tracepoint with no value was passed. `address` is that of the site's word, plus the edge (begin,
+/// end and so on) in its low two bits.
 #[inline(always)]
 pub fn site<R: Recorder>(address: u32) {
     match Label::short_site(sites::tag(address)) {
@@ -167,20 +175,21 @@ pub fn site<R: Recorder>(address: u32) {
     }
 }
 
-/// The same with a number. `kind` lacks only the subject.
+/// As `site`, with a number. `kind` is the record's label, to which this adds the site's tag as the subject.
 #[inline(always)]
 pub fn site_number<R: Recorder>(address: u32, number: u32, kind: Label) {
     calls::labelled_number(kind.about(sites::tag(address)), number as usize);
 }
 
-/// Records that the handler begins which a site names.
+/// Records the entry of a handler that is named by the site at `address`.
 #[inline(always)]
 pub fn enter_site<R: Recorder>(address: u32) {
     let tag = sites::tag(address);
     enter::<R>(Label::short_site(tag), || Label::system(code::HANDLER, 0).about(tag));
 }
 
-/// Records that a numbered handler begins. `kind` has the code of its numbering.
+/// Records the entry of a handler that is known by its number. The code in `kind` says whose numbering that is: the
+/// application's, Cortex-M's or RISC-V's.
 #[inline(always)]
 pub fn enter_numbered<R: Recorder>(number: u16, kind: Label) {
     let short = (number <= u8::MAX.into()).then_some(Label(kind.0 + u32::from(number)));
@@ -189,7 +198,8 @@ pub fn enter_numbered<R: Recorder>(number: u16, kind: Label) {
     });
 }
 
-/// A handler with nothing beneath it may have a `short` label. The `long` one lacks only the depth.
+/// Records the entry of a handler. A `short` label has no room for a depth, so it is used only if no other handler
+/// or poll is running. Otherwise the depth is added to the `long` label.
 #[inline(always)]
 fn enter<R: Recorder>(short: Option<Label>, long: impl FnOnce() -> Label) {
     let core = Core::<R>::running();
@@ -216,13 +226,14 @@ pub fn enter_firmware<R: Recorder>(label: Label, id: usize) {
     }
 }
 
-/// The running core's count, with no wraps added.
+/// The count of the running core's clock, with no wraps added.
 #[inline(always)]
 pub fn count<R: Recorder>() -> u64 {
     count_up(&R::clock())
 }
 
-/// Whether a paired clock's core has been asleep until now. What its counter missed must then be measured.
+/// Whether the clock is paired and the core has been asleep until now. The stamping counter may have stood still in
+/// sleep, so the caller must then record a clock pair, from which the host restores the missing time.
 #[inline(always)]
 fn is_waking<R: Recorder>(ring: Ring) -> bool {
     R::clock().is_paired(Internal) && ring.is_asleep()
@@ -263,8 +274,8 @@ pub fn switch<R: Recorder>(task: usize) {
     }
 }
 
-/// Removes the commonest causes for which a short path fails: a full page, and a new slice of time.
-/// False if the cause is another.
+/// Removes the commonest causes for which a short path fails: a full page, and a new slice of time. Returns whether
+/// the short path is worth another try.
 #[inline(always)]
 pub fn make_way<R: Recorder>() -> bool {
     let core = Core::<R>::running();
@@ -284,7 +295,7 @@ pub fn write<R: Recorder>(draft: &Draft) -> bool {
     }
 }
 
-/// It is a function of its own, so that its stack is given back before a checkpoint takes more.
+/// This is not inlined, so that its stack frame is gone before `write_checkpoint` needs one.
 #[inline(never)]
 fn write_without_checkpoint<R: Recorder>(draft: &Draft) -> Outcome {
     loop {
@@ -349,8 +360,8 @@ pub fn heartbeat<R: Recorder>() -> u64 {
     }
 }
 
-/// Whether one core's look at the clock counts the wraps for all. Where a swap masks interrupts,
-/// only a ring's own core may make one.
+/// Whether one core's heartbeat counts the clock's wraps for every ring. That needs a clock that all cores share,
+/// and a real compare-and-swap: where a swap masks interrupts, only a ring's own core may make one.
 #[inline(always)]
 fn sees_for_all_cores<R: Recorder>() -> bool {
     let spec = R::clock().spec();
@@ -365,7 +376,8 @@ fn count_wraps_of_reference<R: Recorder>(ring: Ring) {
     }
 }
 
-/// The application's heartbeat, which tells the host that no wrap is missed.
+/// The body of the public `heartbeat`. It counts wraps, and sets `Setup::WRAPS_VOUCHED` in each ring that it has
+/// counted them for. That flag tells the host that the application calls this often enough to miss no wrap.
 #[inline(always)]
 pub fn vouch<R: Recorder>() {
     calls::heartbeat();
@@ -377,7 +389,8 @@ pub fn vouch<R: Recorder>() {
     }
 }
 
-/// Records a pair, if the clock has a reference.
+/// Records a clock pair, which is what the stamping counter and its reference read at the same moment. It does
+/// nothing if the clock has no reference.
 #[inline(always)]
 pub fn pair_clocks<R: Recorder>() {
     let (clock, core) = (R::clock(), Core::<R>::running());
@@ -392,7 +405,7 @@ pub fn pair_clocks<R: Recorder>() {
     else {
         return;
     };
-    // Without a heartbeat, nothing else would notice a fine counter that a debugger has switched off.
+    // A debugger may have switched the stamping counter off. In a program with no heartbeat, only this notices.
     if after == count && !clock.is_running() {
         ring.raise_flag(Setup::STOPPED);
     }
@@ -402,7 +415,8 @@ pub fn pair_clocks<R: Recorder>() {
     }
 }
 
-/// It takes the `ring`, since a pair must not follow a caller that is moved to another core.
+/// Records a clock pair that the short path could not write. The pair holds one core's count, so it must go to that
+/// core's `ring` or nowhere, even if the caller is moved to another core meanwhile.
 #[cold]
 #[inline(never)]
 fn pair_slowly<R: Recorder>(core: &Core<R>, ring: Ring, pair: SlowPair) {
@@ -412,19 +426,22 @@ fn pair_slowly<R: Recorder>(core: &Core<R>, ring: Ring, pair: SlowPair) {
         calls::write_draft(&draft);
         return;
     }
-    // A checkpoint of its own is a small price for one way of writing it that always serves.
+    // `write_draft` would look up the running core's ring again. `write_checkpoint` takes the ring that we give it
+    // and handles every case, at the price of a checkpoint that may not be needed.
     while core.is_still_running()
         && ring.write_checkpoint(core, Next::Record(&draft)) == Outcome::Again
     {}
 }
 
-/// Puts the present time in a ring that is no longer the running thread's.
+/// Puts the present time in `ring`, for a hosted thread that has given that ring up, so that `calls::mark_time`
+/// would no longer find it.
 #[cfg(all(feature = "std", not(inert)))]
 pub(crate) fn mark_time_in<R: Recorder>(ring: Ring) {
     while ring.write_checkpoint(&Core::<R>::running(), Next::ShortRecord) == Outcome::Again {}
 }
 
-/// Where a short path goes when it fails. It gets one more try, and then the general path takes over.
+/// Where a short path goes when it fails. If `make_way` removes the cause, the short path gets one more try.
+/// Otherwise, or if that fails too, the general path takes over.
 #[cold]
 #[inline(never)]
 pub extern "C" fn labelled_slowly(label: Label) {
@@ -446,7 +463,7 @@ pub extern "C" fn labelled_id_slowly(label: Label, id: usize) {
     }
 }
 
-/// The general path, in a function that keeps its frame out of a short path.
+/// Records by the general path. It is not inlined, so that the short paths do not pay for its stack frame.
 #[cold]
 #[inline(never)]
 pub extern "C" fn labelled_number_slowly(label: Label, number: usize) {

@@ -1,8 +1,9 @@
 //! The table of sites, which the linker gathers from every crate.
 //!
-//! Each site has one word, a hash of its text, in the loaded section `tracecore_sites`. Its index
-//! there is its id: unique by construction, and the same at any load address. Its text goes to
-//! `.tracecore.text`, which is not loaded, behind the address of that word.
+//! A *site* is one tracepoint in the source. Each has one word, a hash of its text, in the loaded section
+//! `tracecore_sites`. The word's index there is the site's id: unique by construction, and the same at any load
+//! address. The text goes to `.tracecore.text`, which is not loaded, where it follows the address of the site's
+//! word.
 
 use crate::check::xxh32;
 
@@ -11,7 +12,8 @@ use crate::check::xxh32;
 pub struct Site(pub u32);
 
 impl Site {
-    /// What a tracepoint passes to the recorder for `edge` at this site.
+    /// What a tracepoint passes to the recorder for `edge` at this site: the site's address, with the edge in its
+    /// two low bits. The recorder subtracts the table's address from that to get the record's tag.
     #[inline(always)]
     pub fn tag(&'static self, edge: u32) -> u32 {
         (core::ptr::from_ref(self).addr() as u32).wrapping_add(edge)
@@ -55,9 +57,10 @@ macro_rules! section {
     }};
 }
 
-// No linker script names the section, so the linker puts it after the last one of its kind. The last
-// read-only section is often a chip's configuration, such as an RP2040's boot block or an nRF's UICR.
-// The last executable one is nearly always `.text`.
+// This marks `tracecore_sites` as executable, to steer where it lands. If no linker script names the section, the
+// linker puts it after the last section with the same flags. The last read-only section is often a chip's
+// configuration, such as an RP2040's boot block or an nRF's UICR, where the table must not go. The last executable
+// one is nearly always `.text`.
 #[cfg(all(cortex_m, not(inert)))]
 core::arch::global_asm!(
     ".pushsection tracecore_sites,\"axR\",%progbits,unique,1",
@@ -65,7 +68,8 @@ core::arch::global_asm!(
     ".popsection",
 );
 
-// `link/tracecore-place.x` stops the link if the table is far from this ordinary constant.
+// This symbol marks where ordinary constants lie. `link/tracecore-place.x` stops the link if the table of sites is
+// far from it, since the table has then landed in a chip's configuration or in special RAM.
 #[cfg(all(target_os = "none", not(inert)))]
 core::arch::global_asm!(
     ".pushsection .rodata.tracecore_constants,\"a\",%progbits",
@@ -84,7 +88,8 @@ pub(crate) fn texts() -> &'static [EmbeddedText] {
     section!("tracecore_texts", EmbeddedText)
 }
 
-/// What a record holds for `address`, which is a site's plus an edge.
+/// The tag that a record holds for `address`, which is a site's address plus an edge. It is the offset in the
+/// table, and so the site's index times four, plus the edge.
 #[inline(always)]
 pub(crate) fn tag(address: u32) -> u32 {
     unsafe extern "Rust" {
@@ -97,13 +102,13 @@ pub(crate) fn tag(address: u32) -> u32 {
     }
 }
 
-/// Where the table is now.
+/// The table's address at run time. From it the host works out how far the program has moved from its link address.
 #[inline]
 pub(crate) fn anchor() -> u64 {
     words().as_ptr().addr() as u64
 }
 
-/// Differs between two builds whose ids or texts differ.
+/// A hash of the table, which differs between two builds whose site ids or texts differ.
 #[inline]
 pub(crate) fn identity() -> u32 {
     xxh32(bytemuck::must_cast_slice(words()), 0)

@@ -31,7 +31,8 @@ pub fn start<R: Recorder>(timebase: Option<Rate>, from_zero: bool) {
     } else {
         clock.reference(Internal).map(|(now, _)| now)
     };
-    // Firmware has no other entropy. The host also knows a reset by counts that go back.
+    // The run's id should differ between boots, and the clock's count is the only entropy at hand. If two boots get
+    // the same id, the host still notices the reset, because the counts go back.
     let run = (setup.since_ticks as u32 ^ setup.identity) & 0x3FFF;
     let epoch = Slicing::of(&clock.spec()).advance(0, setup.since_ticks);
     for (index, ring) in (0..).map_while(R::ring).enumerate() {
@@ -42,10 +43,11 @@ pub fn start<R: Recorder>(timebase: Option<Rate>, from_zero: bool) {
     calls::mark_time();
 }
 
-// For rings that come later than the drain may be taken, and so cannot say whether it is.
+// Whether the drain has been taken. Static rings keep that in their header. But `no_init` and `handed_over` rings
+// may not exist yet when `Drain::take` is called, so for them it is kept here.
 arch::claim!(DRAIN);
 
-/// Takes the drain, unless it was taken.
+/// Marks the drain as taken, and returns whether it already was.
 #[inline(always)]
 pub fn drain_was_taken<R: Recorder>() -> bool {
     if R::HAS_STATIC_RINGS {
@@ -56,7 +58,8 @@ pub fn drain_was_taken<R: Recorder>() -> bool {
     was_taken
 }
 
-/// Tells a host that reads the rings to leave them to the drain, if that is taken.
+/// If the drain has been taken, notes that in the first ring's header. A host that reads the rings through a debug
+/// probe then knows that they already have a reader.
 #[inline]
 pub(crate) fn announce_drain() {
     if let Some(first) = calls::ring(0).filter(|_| DRAIN.is_taken()) {
@@ -110,8 +113,8 @@ pub(crate) fn first_setup(spec: &ClockSpec, count: u64, cores: usize, flags: u16
     }
 }
 
-/// Starts the running core's counter. A clock that all share may have wrapped before this core saw it.
-/// Returns this core's rate, if the clock is one that measures it.
+/// Starts the running core's counter. A counter that all cores share may have wrapped before this core started, so
+/// its ring copies the count of wraps from the others. Returns this core's rate, if the clock measures that.
 #[inline(always)]
 pub fn start_clock<R: Recorder>() -> Option<Rate> {
     let clock = R::clock();

@@ -1,9 +1,12 @@
 //! The bodies of the symbols that move a run from one counter to another.
 //!
-//! A run on a counter that all cores share, such as `time`, is on the *plain* timeline: its setup
-//! alone turns counts into times. A paired clock whose reference is that counter stays on the same
-//! timeline if its pairs count from that timeline's zero. So one boot stage may stamp with `mtime`,
-//! the next with `cycle` and a third with `time`. Only 64-bit counters change over like this.
+//! A run is on the *plain* timeline if it stamps with a 64-bit counter that all cores share, such as RISC-V's
+//! `time`. The host then needs only the setup to turn counts into times.
+//!
+//! A paired clock stamps with a *fine* counter, such as `cycle`, and records pairs of that and a *reference*
+//! counter. If its reference is the plain timeline's counter, and its pairs count from that timeline's zero, its
+//! times carry on with no jump. So one boot stage may stamp with `mtime`, the next with `cycle` and a third with
+//! `time`. Only 64-bit counters change over like this.
 
 use super::recorder::{Recorder, current_ring};
 use super::starting::{describe_reference, first_setup, own_setup};
@@ -12,7 +15,8 @@ use crate::clock::{Clock, ClockSpec, Internal, Rate, cost, count_up};
 use crate::record::run::{record_setup, running_ring, write_setup};
 use tracecore_wire::metadata::{ClockCheck, Setup};
 
-/// The count and the description of the reference, if `clock` can join and leave a plain timeline.
+/// The count and the description of the clock's reference, if `clock` can take over from a plain timeline and hand
+/// back to one. For that, both its counters must have 64 bits, and the reference's rate must be known.
 #[inline(always)]
 pub(super) fn wide_reference(clock: &impl Clock) -> Option<(u64, ClockSpec)> {
     if clock.spec().period != 0 {
@@ -25,7 +29,8 @@ fn is_plain(setup: &Setup) -> bool {
     setup.flags & (Setup::PER_CORE | Setup::PAIRED) == 0 && setup.period == 0
 }
 
-/// Gives each ring the setup of its reference alone, which any next stage can carry on from.
+/// Puts a paired clock's run back on the plain timeline, which any next stage can carry on from: each ring gets a
+/// setup that describes the reference counter alone. It does nothing for a clock that cannot change over.
 #[inline(always)]
 pub fn hand_off_clock<R: Recorder>() {
     let Some((_, reference)) = wide_reference(&R::clock()) else { return };
@@ -69,8 +74,9 @@ pub fn resume_clock<R: Recorder>() -> bool {
     true
 }
 
-/// Tells a clock that chooses its counter the rate that the application gave. Returns the rate at
-/// which it now stamps on this core, or `None` for any other clock.
+/// Gives `rate`, which is that of the reference, to a clock that chooses its counter, such as `riscv::UnderSbi`.
+/// Returns the rate of the counter that the clock now stamps with on this core. `None` for any other clock, or if
+/// `rate` is unknown.
 #[inline(always)]
 pub fn give_rate<R: Recorder>(rate: Rate) -> Option<Rate> {
     let clock = R::clock();
@@ -83,7 +89,8 @@ pub fn give_rate<R: Recorder>(rate: Rate) -> Option<Rate> {
             .for_each(|ring| ring.complete_setup(|setup| describe_reference(&clock, setup)));
         return Rate::of_fine(&clock).or(Some(clock.spec().rate));
     }
-    // Another core may be recording, and could not be made to change its counter at the same moment.
+    // The clock has been waiting for this rate to choose its counter. But if another core has already recorded,
+    // keep the present counter: that core could not be made to change over at the same moment.
     let own = current_ring::<R>();
     if calls::rings().any(|ring| ring.has_recorded() && !own.is_some_and(|own| own.is(ring))) {
         clock.set_timebase(Internal, rate);
@@ -105,13 +112,15 @@ fn choose<R: Recorder>(timebase: Rate) {
     });
 }
 
-/// Gives each ring a setup for the fine counter, which counts at `rate`.
+/// Moves the run from the plain timeline to the paired clock's fine counter, which counts at `rate`. Each ring gets
+/// a new setup, whose times carry on from the old one's.
 fn leave_plain_timeline<R: Recorder>(rate: Rate) {
     let own = own_setup::<R>();
     let Some((now, reference)) = wide_reference(&R::clock()) else { return };
     let earlier = running_ring().map(|ring| ring.setup());
     for ring in calls::rings() {
         ring.change_setup(|setup| {
+            // What the reference read at the run's time 0. The pairs count from there.
             let zero = setup.since_ticks.wrapping_sub(reference.rate.ticks_in(setup.since_ns));
             ring.set_reference_origin(zero);
             *setup = Setup {
@@ -123,7 +132,8 @@ fn leave_plain_timeline<R: Recorder>(rate: Rate) {
             };
         });
     }
-    // The host may not have the plain timeline's rate yet, and no later setup would tell it.
+    // The old setup may have had no rate, and the new one has the fine counter's. So record the old setup again
+    // with the reference's rate, or the host could not convert the records made so far.
     if let Some(earlier) = earlier {
         let Rate { ticks: rate_ticks, seconds: rate_seconds } = reference.rate;
         write_setup(&Setup { rate_ticks, rate_seconds, ..earlier });
@@ -138,8 +148,10 @@ fn check_clock<R: Recorder>() {
     calls::rings().for_each(|ring| ring.set_clock_check(check));
 }
 
-/// The upward count of the stamping counter at the moment of an early `stamp`. A clock that
-/// chooses its counter takes stamps of its reference, since assembly cannot know the choice.
+/// Converts a `stamp` from `early_stamp!` to what the stamping counter read at that moment, counting up.
+///
+/// With a clock that chooses its counter, `stamp` is always a reading of the reference, since assembly that runs so
+/// early cannot know the choice. If the clock has chosen `cycle`, the result is worked back from the stamp's age.
 #[inline(always)]
 pub fn count_at_stamp<R: Recorder>(stamp: u64) -> u64 {
     let clock = R::clock();

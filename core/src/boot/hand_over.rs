@@ -1,4 +1,7 @@
-//! Passes the rings from one program to the next.
+//! Passes the rings from one boot stage to the next, which is a separately linked program.
+//!
+//! The two stages must agree on the rings' layout and on the clock. `resume` checks that before it changes
+//! anything.
 
 use super::end_stage;
 use crate::bind::starting::announce_drain;
@@ -43,8 +46,8 @@ pub fn size() -> usize {
 
 /// Clears `memory` and starts tracing there. It takes the place of [`start`](crate::start).
 ///
-/// With a clock that all cores share, times count from its zero, which is usually the reset. So
-/// they do with a paired clock whose counters both have 64 bits.
+/// With a clock that all cores share, times count from the clock's zero, which is usually the reset. With a paired
+/// clock whose counters both have 64 bits, they count from the zero of its reference.
 ///
 /// # Safety
 ///
@@ -55,7 +58,7 @@ pub unsafe fn begin(memory: *mut u8) {
     unsafe { begin_with(memory, None) }
 }
 
-/// As [`begin`], with the timebase for a clock that chooses its counter.
+/// As [`begin`]. `timebase` is the rate of RISC-V's `time`, for a clock that chooses between that and `cycle`.
 pub(crate) unsafe fn begin_with(memory: *mut u8, timebase: Option<Rate>) {
     // SAFETY: the caller gives us the memory, and zeros are rings that have not started.
     unsafe {
@@ -131,9 +134,10 @@ fn take_over() -> Result<(), ResumeError> {
 ///
 /// `memory` is the new address of the same rings. No other core records during the call.
 pub unsafe fn relocate(memory: *mut u8) {
-    // SAFETY: the caller vouches that these are our rings.
+    // SAFETY: the caller guarantees that these are our rings.
     unsafe { calls::place_rings(Some(memory)) };
-    // The program's own addresses may have moved too. Those that it has recorded go by the old setup.
+    // The program's code may have moved too, and the host translates recorded addresses by the setup's `anchor`.
+    // The drain sends only the latest setup, so put the old one in the ring for the addresses recorded so far.
     running_ring().into_iter().for_each(record_setup);
     for ring in calls::rings().filter(|ring| ring.setup().anchor != sites::anchor()) {
         ring.change_setup(|setup| {

@@ -4,7 +4,8 @@
 //! that the rings lie outside every stage's image. The first stage calls [`begin`]; each stage
 //! calls [`hand_off`] before it jumps; and the next calls [`resume`]. Any of them may drain.
 //!
-//! [`stage`] and [`end_stage`] make the waterfall, and work with any recorder.
+//! [`stage`] and [`end_stage`] mark where each part of the boot begins and ends, which the host shows as a
+//! waterfall chart. They work with any recorder.
 
 mod early_stamp;
 mod hand_over;

@@ -1,4 +1,4 @@
-//! The stages of the waterfall.
+//! Records where each stage of a boot begins and ends.
 
 use crate::bind::calls;
 use crate::record::run::{record_setup, running_ring};
@@ -12,8 +12,8 @@ pub fn stage(name: &str) {
 
 /// As [`stage`], for a stage that began when the clock's register read `stamp`.
 ///
-/// Assembly can take that before there is a stack: see [`early_stamp!`](crate::early_stamp).
-/// For `riscv::UnderSbi` the stamp is of `time`, whichever counter that clock has chosen.
+/// Assembly can read the stamp before there is a stack: see [`early_stamp!`](crate::early_stamp). For
+/// `riscv::UnderSbi`, read the stamp from the CSR `time`, even if that clock has chosen to use `cycle`.
 pub fn stage_since(name: &str, stamp: u64) {
     record_stage(name.as_bytes(), Some(stamp));
 }
