@@ -10,7 +10,8 @@ use tracecore_wire::ring::Position;
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
     Backlog,
-    /// The time of closing has been put in the ring, now that its backlog has made room.
+    /// A checkpoint with the time of closing has been recorded, and is being sent. It was recorded only after the
+    /// backlog had gone out, since a full ring would have had no room for it.
     TimeOfClosing,
     Setup,
     NamesAndCounts,
@@ -21,7 +22,8 @@ pub(super) struct Closing {
     /// [`Urgency::Flush`] or [`Urgency::Salvage`].
     urgency: Urgency,
     step: Step,
-    /// Where the head stood when this step began. Later records do not prolong it.
+    /// Where the head stood when this step began. The step ends there, so that busy writers cannot prolong it for
+    /// ever.
     end: Option<Position>,
     next_name: usize,
 }
@@ -63,7 +65,8 @@ impl Closing {
         true
     }
 
-    /// False if they did not all fit. The next packet then has them again.
+    /// Adds the final counts. Returns false if they did not all fit, and the next packet then has all of them
+    /// again.
     #[inline(always)]
     fn add_counts(&self, frame: &mut Frame, ring: Ring) -> bool {
         let close = Close { overwritten: frame.overwritten, stalled_slots: 0 };

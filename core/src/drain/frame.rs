@@ -1,4 +1,7 @@
-//! The frame that is on its way out: a few bytes in a buffer, and then records that stay in their page.
+//! The frame that is on its way out. Its prefix and its packet header are in a small buffer. Its records are either
+//! the drain's own, which follow in that buffer, or the ring's, which are sent from their page with no copy.
+//!
+//! A packet never has both kinds of record, since `seal` hashes only one.
 
 use crate::check::xxh32;
 use crate::ring::Ring;
@@ -7,7 +10,8 @@ use tracecore_wire::frame::{MARKER, MAX_PACKET_BYTES, PREFIX_BYTES};
 use tracecore_wire::ring::Position;
 use tracecore_wire::{PacketHeader, VERSION, metadata};
 
-/// The smaller size holds the prefix, a header, and all that describes a ring.
+/// The smaller size holds the prefix, a header, and all that `packet::describe` adds. Site texts use a whole
+/// packet.
 const BUFFER_BYTES: usize =
     if cfg!(feature = "names-in-stream") { PREFIX_BYTES + MAX_PACKET_BYTES } else { 160 };
 
@@ -20,10 +24,12 @@ pub(super) struct Frame {
     in_page: usize,
     /// Where the tail will be once the frame is sent.
     next_tail: Position,
+    /// How many bytes of this frame the writer has taken.
     sent: usize,
-    /// The low bits of the length of all frames before this one.
+    /// How many bytes all earlier frames took, wrapping. It serves only to align records in the stream.
     stream_length: usize,
-    /// The events of a flight recorder that came before its oldest page. No packet counts them.
+    /// How many events a flight recorder has overwritten. They are subtracted from each packet header's count of
+    /// earlier events, so that the oldest page starts at 0 and the host sees no lost packets.
     pub(super) overwritten: u64,
     buffer: [u16; BUFFER_BYTES / 2],
 }
@@ -51,7 +57,8 @@ impl Frame {
         let (bytes, mut length) = (self.bytes(), PREFIX_BYTES);
         // These are postcard's varints. Its own serialiser would be a tenth of the recorder's flash.
         for &(mut field) in &fields {
-            // A header is far shorter than 128 bytes. Saying so spares a check of the index.
+            // A header is far shorter than 128 bytes, so `% 128` changes nothing. It lets the compiler drop the
+            // bounds check.
             while field >= 0x80 {
                 bytes[length % 128] = field as u8 | 0x80;
                 length += 1;
@@ -83,7 +90,8 @@ impl Frame {
         };
         [*low, *high] = Label::metadata(kind | metadata::UNTIMED).with_width(0).to_le_bytes();
         (*stamp, *length) = ([0; 2], payload.len() as u8);
-        // A copy that ends in padding is not taken for `memcpy`, which would be a fifth of the recorder's flash.
+        // This loop also writes the padding, so the compiler does not turn it into a call of `memcpy`, which would
+        // be a fifth of the recorder's flash.
         for (index, place) in rest.iter_mut().enumerate() {
             *place = payload.get(index).copied().unwrap_or(0);
         }
@@ -96,13 +104,15 @@ impl Frame {
     pub(super) fn add_records_until(&mut self, end: Position) {
         let tail = core::mem::replace(&mut self.next_tail, end);
         self.in_page = tail.room().wrapping_sub(end.room());
-        // A sink copies several times as fast if the records are aligned in the stream as they are
-        // in their page. `begin` has left two more bytes of padding after the header for that.
+        // A sink copies several times as fast if the records have the same alignment in the stream as in their
+        // page, since it can then copy whole words. If the two differ modulo 4, take in two more bytes of the
+        // padding that `begin` has written after the header.
         self.length += (self.stream_length.wrapping_add(self.length) ^ (2 * tail.room())) & 2;
         self.header_end = self.length;
     }
 
-    /// Makes the tail pass over the unfinished record before `end`. The packet has only `notice` of that, if any.
+    /// Makes this packet move the tail to `end` without sending the records before that, which are unfinished or
+    /// damaged. Its only record is `notice`, if there is one, which tells the host how many events were lost.
     #[inline(always)]
     pub(super) fn skip_until(&mut self, end: Position, notice: Option<Label>) {
         self.next_tail = end;
@@ -113,7 +123,7 @@ impl Frame {
         }
     }
 
-    /// Whether nothing has been added since [`begin`](Self::begin). There is no frame then.
+    /// Drops the frame if nothing has been added since [`begin`](Self::begin), and returns whether it did.
     #[inline(always)]
     pub(super) fn discard_if_empty(&mut self) -> bool {
         if self.length == self.header_end {
@@ -122,7 +132,7 @@ impl Frame {
         self.length == 0
     }
 
-    /// Makes a frame of the packet.
+    /// Finishes the frame by filling in its prefix: the marker, the length, the version and the check.
     #[inline(never)]
     pub(super) fn seal(&mut self, ring: Ring) {
         let (in_page, header_end, end) = (self.in_page, self.header_end / 2, self.length / 2);

@@ -1,4 +1,11 @@
-//! Hands the rings' pages to a writer, each in a frame. It never looks at a record.
+//! The drain: it hands the rings' pages to a writer, each in a frame. It never looks at a record.
+//!
+//! A page is sent once the ring's writers have moved on from it. So that a few records do not wait for ever, the
+//! drain also has a periodic timer, whose period is called a *beat*. At each beat it sends what the open pages hold
+//! so far.
+//!
+//! Only one frame is on its way out at a time. Its records are sent from their page, so the ring's tail must not
+//! move until the writer has taken the frame's last byte.
 
 #[cfg(feature = "async")]
 mod asynchronous;
@@ -20,9 +27,10 @@ use frame::Frame;
 use packet::{Built, Urgency};
 use tracecore_wire::metadata;
 
-/// A beat is a sixteenth of a second. At each, even a few records are sent.
+/// The drain's timer has 2^4 beats a second. At each, records are sent even if their page is not full.
 const BEATS_PER_SECOND_LOG2: u32 = 4;
-/// So often, a quiet core says that it is still there, and how to read its packets.
+/// Once in so many beats, the drain records the time on its own core and has every ring's setup sent again. So the
+/// host can tell a quiet target from a dead one, and a host that attaches late can start to decode.
 const BEATS_PER_MARK: u32 = 8;
 
 /// What a call to [`Drain::poll`] leaves to do.
@@ -53,7 +61,8 @@ pub struct Drain {
     sending: u16,
     /// The ring that is served next.
     turn: u16,
-    /// How many more turns send whatever their ring holds, because of a beat or a cancelled wait.
+    /// How many more rings, at their next turn, send their open page even though it is not full. A beat sets this
+    /// to the number of rings, and so does a `wait_for_records` that is cancelled.
     eager_turns: u32,
     #[cfg(feature = "names-in-stream")]
     site_names: site_names::SiteNames,
@@ -129,7 +138,8 @@ impl Drain {
         self.ring_being_sent().map_or(Ok(true), |ring| self.frame.write_to(ring, writer))
     }
 
-    /// It is looked up each time, since a kernel may move its rings while a frame is going out.
+    /// The ring whose frame is going out, or `None` if no frame is. The ring is looked up each time, since a kernel
+    /// may move its rings in the middle of a frame.
     #[inline(always)]
     fn ring_being_sent(&self) -> Option<Ring<'static>> {
         let index = if calls::ring_count() == 1 { 0 } else { self.sending.into() };
@@ -203,10 +213,12 @@ struct Flush {
 impl Flush {
     #[inline(always)]
     fn begin() -> Self {
-        // These find out whether the clock is still running, and what it has missed.
+        // Check that the clock is still running, and with a paired clock record how much time its counter has
+        // missed.
         calls::heartbeat();
         calls::pair_clocks();
-        // So that the host does not take a loop which waits for the flush for one that has stopped.
+        // Mark where the flush begins. The caller's loop stands still until the flush is over, and without this
+        // record the host would report that loop as having stopped.
         calls::write(Label::metadata(metadata::FLUSH), &[]);
         Self {
             ring: 0,

@@ -1,4 +1,7 @@
-//! Chooses a ring's next packet: what is due to repeat, or else the records at its tail.
+//! Chooses a ring's next packet: the setup or some run-time names if those are due, or else the records at its
+//! tail.
+//!
+//! The setup and the names are repeated so that a host which attaches late, or loses packets, can still decode.
 
 use super::frame::Frame;
 use crate::ring::Ring;
@@ -10,21 +13,23 @@ use tracecore_wire::metadata;
 
 /// The setup repeats once in so many packets. It is a power of two.
 const SETUP_EVERY: u32 = 32;
-/// The same while there is no full page to send, when packets are few and the link has room.
+/// As `SETUP_EVERY`, while there is no full page to send. Packets are few then, and the link has room.
 const SETUP_EVERY_WHEN_QUIET: u32 = 8;
 /// Two run-time names repeat once in so many packets.
 const NAMES_EVERY: u32 = 4;
-/// An unfinished record is abandoned at its second beat, so after at least one beat's time.
+/// An unfinished record is given up as lost at the second beat that finds it. The first may come at once, so its
+/// writer gets at least one beat's time, about 1/16 s, to finish.
 const BEATS_TO_ABANDON: u8 = 2;
 
-/// How much the reader asks of a ring.
+/// Which records are sent, and how long the reader waits for an unfinished one. `build` relies on this order.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Urgency {
-    /// Only pages that the writers have left. It waits for an unfinished record until the ring is filling.
+    /// Only pages that the writers have moved on from. It waits for an unfinished record until the ring is about
+    /// three quarters full.
     Usual,
-    /// Also what the open page holds so far. A beat has passed.
+    /// A beat has passed, so also what the open page holds so far. It counts towards `BEATS_TO_ABANDON`.
     Beat,
-    /// The same, and it does not wait for an unfinished record that holds up others.
+    /// As `Beat`, but an unfinished record is given up at once if later pages wait behind it.
     Flush,
     /// The writers have stopped, so no record will ever be finished.
     Salvage,
@@ -35,7 +40,7 @@ pub(super) enum Built {
     Nothing,
     /// The next record is unfinished, and may yet be finished.
     Stalled,
-    /// The ring has more to send after it.
+    /// A packet of the setup or of names. The ring's records are still to be sent.
     SetupOrNames,
     Records,
 }
@@ -57,7 +62,9 @@ pub(super) fn build(frame: &mut Frame, ring: Ring, urgency: Urgency) -> Built {
         Unread { committed, reserved } = ring.advance_to_unread();
     }
     if committed != tail && !ring.has_right_sum(committed) {
-        // The last record may be whole and lack only its commit. If not, part of the page is stale.
+        // A flight recorder's checksum is wrong. A writer stores the sum just before it commits, so one that was
+        // stopped in between has left a whole record that the sum includes. If the sum is wrong with that record
+        // too, part of the page was lost in a cache, and all its events are counted as lost.
         committed = if ring.has_right_sum(reserved) { reserved } else { tail };
     }
     if committed == tail {
@@ -107,7 +114,8 @@ fn repeat(frame: &mut Frame, ring: Ring, setup_every: u32) -> bool {
     true
 }
 
-/// Adds all that a host needs to read the ring's packets.
+/// Adds the setup, without which a host cannot read the ring's packets. With it go the clock check and the count of
+/// events from cores that have no ring, if there are any.
 #[inline]
 pub(super) fn describe(frame: &mut Frame, ring: Ring) {
     let mut place = MaybeUninit::uninit();

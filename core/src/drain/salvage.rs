@@ -1,4 +1,5 @@
-//! Sends all that rings hold once their writers have stopped, wherever they stopped.
+//! Sends all that rings hold once their writers have stopped for good, even in mid-record: after a fault, or a
+//! reset.
 
 use super::closing::Closing;
 use super::frame::Frame;
@@ -27,7 +28,8 @@ pub(crate) fn write_all<W: Write>(
         }
         #[cfg(feature = "names-in-stream")]
         while names.refill_in_a_hurry(&mut frame, ring) && frame.write_to(ring, writer)? {}
-        // The records that gave the names may be long gone, and the events need them from the start.
+        // Send the run-time names first. The records that gave them may have been overwritten or sent long ago, and
+        // the host needs the names from the first event on.
         let mut next_name = 0;
         while next_name < ring.name_count() {
             frame.begin(ring);

@@ -1,4 +1,7 @@
-//! Sends the text of every site: all at the start and at the close, and slowly in between.
+//! Sends the text of every site, so that the host needs no ELF (feature `names-in-stream`).
+//!
+//! The whole table goes out at the start and at each flush. In between it is repeated a packet at a time, for a
+//! host that attaches late.
 
 use super::frame::Frame;
 use crate::bind::sites;
@@ -37,7 +40,7 @@ impl SiteNames {
         due
     }
 
-    /// The same, but only until the whole table has been sent once.
+    /// As `refill`, but it returns false once the whole table has been sent.
     pub(super) fn refill_in_a_hurry(&mut self, frame: &mut Frame, ring: Ring) -> bool {
         self.hurry && self.refill(frame, ring)
     }

@@ -1,7 +1,8 @@
 //! Lets the drain's task sleep until a page is full.
 //!
-//! Recording cannot wake it, since a waker may do anything and an event may come from an NMI.
-//! Embassy's hooks do. They run after each poll and when an executor has nothing to do, where a waker may be called.
+//! The code that records cannot wake the task: an event may come from an NMI, and a waker may run code that is not
+//! safe there. So Embassy's trace hooks call `wake_if_due` instead. They run after each poll and when an executor
+//! has nothing to do, and any waker may be called at those points.
 
 use super::Drain;
 use crate::arch::{Word, swap_unwatched};
@@ -14,7 +15,8 @@ use core::task::{Poll, Waker};
 
 const EMPTY: u32 = 0;
 const HOLDS_WAKER: u32 = 1;
-/// One context is putting a waker in, or taking it out. No other waits for that.
+/// One context is putting a waker in, or taking it out. Any other that finds this state gives up, and does not
+/// wait.
 const IN_USE: u32 = 2;
 
 struct Sleeper {
@@ -43,8 +45,8 @@ impl Sleeper {
 
     fn keep(&self, waker: &Waker) {
         let state = self.state.load(Relaxed);
-        // Otherwise another context is taking this task's earlier waker, and will wake it. That
-        // context may be the one that we have preempted, so we must not wait for it.
+        // If the state is `IN_USE`, another context is taking this task's earlier waker, and will wake the task. We
+        // may have preempted that context, so to wait for it could deadlock.
         if state != IN_USE {
             let _ = self.exchange(state, Some(waker.clone()));
         }
@@ -54,11 +56,13 @@ impl Sleeper {
 impl Drain {
     /// Waits until a page of records is full (features `async` and `embassy-0-10`).
     ///
-    /// An executor looks after each poll and before it sleeps, so an idle program is not woken for it.
-    /// Give it a time limit: once it has been cancelled, the drain sends even a few records.
+    /// An executor checks for a full page after each poll and before it sleeps, so an idle program is never woken
+    /// just to check. Give this call a time limit: once it has been cancelled, the drain also sends pages that are
+    /// not full.
     pub async fn wait_for_records(&mut self) {
-        // If the caller's time limit ends the wait, the next packets take whatever is there. The drain
-        // cannot tell by its own clock that they are old, since that may stop in sleep.
+        // Set `eager_turns` now, and restore it only if the wait completes. If the caller's time limit cancels this
+        // future, it stays set, and the next packets take whatever the rings hold. The drain cannot tell by its own
+        // clock that those records are old, since that clock may stop in sleep.
         let eager_turns = core::mem::replace(&mut self.eager_turns, calls::ring_count() as u32);
         // It always yields once, so that a loop round it cannot keep the core.
         let mut has_yielded = false;
@@ -74,7 +78,7 @@ impl Drain {
     }
 }
 
-/// Call it only where any waker may be called.
+/// Wakes the drain's task if it is waiting and a page is full. Call it only where any waker may be called.
 #[inline]
 pub(crate) fn wake_if_due() {
     if SLEEPER.state.load(Relaxed) == HOLDS_WAKER

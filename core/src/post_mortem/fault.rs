@@ -1,4 +1,5 @@
-//! The last words of a run. Each ring keeps some room back for them.
+//! Records a fault or a panic, which are the *last words* of a run. Each ring keeps some room back for them, so
+//! that they get in even when it is full.
 
 use crate::bind::{calls, sites};
 use crate::record::run::running_ring;
@@ -7,7 +8,7 @@ use core::fmt::Write;
 use core::panic::PanicInfo;
 use tracecore_wire::{MAX_PAYLOAD, message};
 
-/// So much payload fits the room that is kept back.
+/// A payload of so many bytes fits the room that a ring keeps back, which is `KEPT_BACK` in `ring/opening.rs`.
 const ASSURED_BYTES: usize = 53;
 
 /// What went wrong, and where.
@@ -109,11 +110,11 @@ fn last_words(kind: u32, payload: &[u8]) {
     calls::freeze();
 }
 
-/// Keeps what fits.
+/// The payload of a panic's record. Text that does not fit is silently cut off.
 struct Text(heapless::Vec<u8, MAX_PAYLOAD>);
 
 impl Text {
-    /// The start of a panic's record.
+    /// Begins the payload with the line, the last 32 bytes of the file's path, and a line feed.
     fn at(file: &[u8], line: u32) -> Self {
         let mut text = Self(heapless::Vec::new());
         text.push(&line.to_le_bytes());

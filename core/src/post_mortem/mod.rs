@@ -18,9 +18,9 @@ use tracecore_wire::message;
 
 /// Stops every ring of a flight recorder, so that nothing more is overwritten.
 ///
-/// It first puts the present time in the running core's ring, so a freeze from a watchdog tells how
-/// long a hang lasted. Later events are neither recorded nor counted, except a fault or a panic.
-/// Any other recorder goes on recording, and this only adds the time and calls `write_back`.
+/// It first puts the present time in the running core's ring, so a freeze from a watchdog tells how long a hang
+/// lasted. Later events are neither recorded nor counted, except a fault or a panic. A recorder without
+/// `mode: overwrite` goes on recording: there this only adds the time and calls `write_back`.
 ///
 /// # Context
 ///
@@ -71,15 +71,16 @@ impl Drop for Deadline {
     }
 }
 
-/// `None` where the clock may not be read.
+/// The time in absolute ticks. `None` before tracing starts, on a core with no ring, and in an NMI that has
+/// interrupted the ring's masked section.
 pub(crate) fn now() -> Option<u64> {
     running_ring().filter(|ring| !ring.is_inside_masked_section()).map(|_| calls::heartbeat())
 }
 
 /// [Freezes](freeze), and writes all that the rings hold. It steps over an unfinished record.
 ///
-/// It needs no [`Drain`](crate::Drain) and no interrupt, so with a polling writer it works in a
-/// fault handler. Any drain must never run again. It takes about 600 bytes of stack.
+/// It needs no [`Drain`](crate::Drain) and no interrupt, so with a polling writer it works in a fault handler. It
+/// takes over as the rings' reader, so no drain may run afterwards. It takes about 600 bytes of stack.
 ///
 /// # Errors
 ///

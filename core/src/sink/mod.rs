@@ -40,7 +40,7 @@ impl embedded_io::Error for TimedOut {
     }
 }
 
-/// Tries until `attempt` gives something: for about a second on a 100 MHz core.
+/// Calls `attempt` until it returns `Some`. It gives up after ten million tries, about a second on a 100 MHz core.
 #[cfg(any(feature = "rtt", feature = "staging"))]
 fn patiently<T>(mut attempt: impl FnMut() -> Option<T>) -> Result<T, TimedOut> {
     (0..10_000_000).find_map(|_| attempt()).ok_or(TimedOut)

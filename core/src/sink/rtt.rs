@@ -1,7 +1,7 @@
-//! One up channel of the application's RTT control block.
+//! A sink that writes to one up channel of the application's RTT control block.
 //!
-//! RTT libraries obey a mode that the host can set to "block", and it stays so after the host has
-//! gone. So this writes to the channel itself, and ignores the mode.
+//! The host can set a channel's mode to "block if full", and the mode stays so after the host has gone. An RTT
+//! library's write would then hang the target. So this writes to the channel's buffer itself, and ignores the mode.
 
 use super::{TimedOut, patiently};
 use core::ffi::{CStr, c_char};
@@ -9,7 +9,8 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use embedded_io::{ErrorType, Write, WriteReady};
 
-/// SEGGER's numbers are 32 bits. `rtt-target`'s are as wide as a pointer, and we use their low halves.
+/// RTT's control block. `Number` is `u32` in SEGGER's library and `usize` in `rtt-target`. We access only the low
+/// 32 bits of either.
 #[repr(C)]
 struct ControlBlock<Number> {
     id: [u8; 16],
@@ -34,9 +35,9 @@ struct Descriptor<Number> {
 pub struct Rtt {
     buffer: *mut u8,
     size: u32,
-    /// We store it with Release, after the bytes.
+    /// The offset at which the next byte is written. We store it with Release, after the bytes.
     write: &'static AtomicU32,
-    /// The host writes it, and may write nonsense.
+    /// The offset up to which the host has read. The host writes it, so `room` checks that it lies in the buffer.
     read: &'static AtomicU32,
 }
 
@@ -57,8 +58,8 @@ impl Rtt {
             static mut _SEGGER_RTT: ControlBlock<u32>;
         }
         crate::arch::claim!(CHANNEL);
-        // SAFETY: every RTT library defines the symbol as a control block, in static memory.
-        // The claim lets only one of ours out, and the caller vouches that there is no other.
+        // SAFETY: every RTT library defines the symbol as a control block, in static memory. `CHANNEL` lets only
+        // one call return an `Rtt`, and the caller guarantees that nothing else writes to the channel.
         unsafe { Self::find_in((&raw mut _SEGGER_RTT).cast()) }.filter(|_| CHANNEL.take())
     }
 
@@ -68,9 +69,11 @@ impl Rtt {
     ///
     /// `block` is a control block that lives for good, and nothing else writes to that channel.
     pub unsafe fn find_in(block: *mut u8) -> Option<Self> {
-        // SAFETY: the caller vouches for the block, which has one of the two layouts.
+        // SAFETY: the caller guarantees that this is a control block, which has one of the two layouts.
         unsafe {
-            // Where `rtt-target` has two small counts, SEGGER has two counts and a pointer.
+            // The layouts differ only on 64 bits. There, the 16 bytes after the id are two small counts in
+            // `rtt-target`'s block. In SEGGER's they are two 32-bit counts and a pointer, and a pointer is not
+            // small.
             let wide = block.cast::<ControlBlock<usize>>();
             match size_of::<usize>() == 8 && (*wide).up_count | (*wide).down_count < 256 {
                 true => Self::search(wide),
@@ -83,10 +86,12 @@ impl Rtt {
     ///
     /// As for [`find_in`](Self::find_in), and the block has this layout.
     unsafe fn search<Number>(block: *mut ControlBlock<Number>) -> Option<Self> {
-        // SAFETY: the caller vouches for the block, and the block for its channels and their names.
+        // SAFETY: the caller guarantees a valid block, which has `up_count` channels whose names are null or C
+        // strings.
         unsafe {
             let low_half = |number: *mut Number| AtomicU32::from_ptr(number.cast());
-            // Only the start of the id: all of it in flash could pass for a second block.
+            // Compare only the start of the id. A debugger finds the block by searching memory for the whole id,
+            // and could take our copy of that for a second block.
             let is_set_up = (*block).id.starts_with(b"SEGGER");
             let count =
                 if is_set_up { low_half(&raw mut (*block).up_count).load(Relaxed) } else { 0 };

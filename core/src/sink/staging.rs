@@ -29,7 +29,7 @@ impl<const BYTES: usize> Staging<BYTES> {
         StagingWriter { queue: &self.0, wake }
     }
 
-    /// The next bytes to send. `None` if there are none, or the last ones are still out on loan.
+    /// The next bytes to send. `None` if there are none, or if an earlier `Staged` is still held.
     pub fn read(&'static self) -> Option<Staged<BYTES>> {
         self.0.stream_consumer().read().ok().map(Staged)
     }
@@ -39,7 +39,7 @@ impl<const BYTES: usize> Staging<BYTES> {
 pub struct Staged<const BYTES: usize>(StreamGrantR<&'static Queue<BYTES>>);
 
 impl<const BYTES: usize> Staged<BYTES> {
-    /// Frees the first `sent` bytes. The rest come again.
+    /// Frees the first `sent` bytes. The next `read` returns the rest again.
     pub fn release(self, sent: usize) {
         self.0.release(sent);
     }

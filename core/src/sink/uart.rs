@@ -1,9 +1,10 @@
-//! The UARTs of Embassy's HALs. The only blocking trait that they all have is that of `embedded-hal` 0.2.
+//! A sink for the UARTs of Embassy's HALs. It uses the blocking trait of `embedded-hal` 0.2, which is the only
+//! blocking trait that they all implement.
 
 use embedded_hal_02::blocking::serial;
 use embedded_io::{ErrorKind, ErrorType, Write, WriteReady};
 
-/// They take 0.7 ms at 115,200 baud.
+/// How many bytes one `poll` writes. They take 0.7 ms at 115,200 baud.
 const BYTES_IN_A_POLL: usize = 8;
 
 /// Lets a UART of `embassy-nrf`, `embassy-stm32` or `embassy-rp`, blocking or async, serve `poll`, `send`, `flush`
@@ -15,7 +16,9 @@ pub struct Uart<T> {
     turn: Turn,
 }
 
-/// Only `poll` asks whether a writer is ready, and it does so before each write.
+/// Limits each `Drain::poll` to one short write. `poll` calls `write_ready` before each write, and the other ways
+/// to drain never do. So a write that follows `write_ready` is cut short, and the next `write_ready` answers false,
+/// which ends that poll.
 #[derive(Clone, Copy, PartialEq)]
 enum Turn {
     NotAsked,
