@@ -1,4 +1,4 @@
-//! The numbers inside a record.
+//! The constants that records are made of: each kind of record's code, and the values of their details.
 
 /// What happened at a site.
 pub mod edge {
@@ -10,7 +10,8 @@ pub mod edge {
     pub const INSTANT: u32 = 2;
     /// A counter has a new value.
     pub const COUNTER: u32 = 3;
-    /// A handler begins. A counter always has a value, so the two never meet.
+    /// A handler begins. It can share its number with `COUNTER`, since a counter's record always has a value and a
+    /// handler's never has.
     pub const HANDLER: u32 = 3;
 }
 
@@ -33,9 +34,11 @@ pub mod values {
 /// The kinds of record. A code's range and its label give its length, so a reader can skip one
 /// that it does not know. A detail that is not described is 0.
 pub mod code {
-    // With a number. The detail is how many handlers and polls run beneath the new handler.
+    // With a number. In a decoded `Record`, the detail is how many handlers and polls run beneath the new handler.
+    // On the wire these codes are used only if none does and the number fits a byte, and the label's detail then
+    // holds the number. Any other entry is written as `NESTED_INTERRUPT`.
 
-    /// The handler of the interrupt begins that the application gave this number.
+    /// An interrupt's handler begins. The number is one that the application gave to the interrupt.
     pub const INTERRUPT: u32 = 0;
     /// The same, by its index in a Cortex-M's vector table.
     pub const INTERRUPT_CORTEX_M: u32 = 1;
@@ -86,7 +89,7 @@ pub mod code {
     pub const MUTEX_LOCK: u32 = 19;
     /// The mutex is free again.
     pub const MUTEX_UNLOCK: u32 = 20;
-    /// Something rarer befalls the object. The detail is a [`mishap`](crate::mishap).
+    /// Something rarer happens to the object. The detail is a [`mishap`](crate::mishap).
     pub const OBJECT_MISHAP: u32 = 21;
     /// The running context begins to spin for the lock.
     pub const SPIN_WAIT: u32 = 22;
@@ -119,7 +122,7 @@ pub mod code {
     pub const SITE_VALUES: u32 = 32;
     /// A site with a number, or with a long tag. The detail's high half is a kind from [`values`](crate::values).
     pub const SITE: u32 = 33;
-    /// The handler begins that a site names. The detail's high half is the depth beneath it.
+    /// A handler begins, and a site gives its name. The detail's high half is the depth beneath the handler.
     pub const HANDLER: u32 = 34;
     /// The same for a numbered handler. The detail's low half is one of the first three codes.
     pub const NESTED_INTERRUPT: u32 = 35;
@@ -159,7 +162,8 @@ pub mod code {
     /// Firmware has emulated reads of a counter. The id's low half says how many, and its high half how many ticks they took.
     pub const EMULATED_READS: u32 = 46;
 
-    /// The running context's next take of a mutex, use of a queue or timeout is that of this task, which was waiting.
+    /// The running context acts for this task, which was waiting: the context's next take of a mutex, use of a
+    /// queue or timeout counts as the task's.
     pub const ON_BEHALF: u32 = 47;
 
     /// Whether its operand is an [`Id`](crate::Id).
@@ -189,7 +193,7 @@ pub mod switch {
     pub const NOW: u8 = 1;
 }
 
-/// What a task waits for. The commonest is 0, which takes no byte.
+/// What a task waits for, which is the detail of a `WAIT` or a `SLEEP`.
 pub mod wait {
     /// An item in a queue.
     pub const RECEIVE: u8 = 0;
@@ -203,7 +207,7 @@ pub mod wait {
     pub const EVENT: u8 = 4;
     /// A notification.
     pub const NOTIFICATION: u8 = 5;
-    /// The bits that hold one of those.
+    /// The mask of the bits that hold one of the reasons above.
     pub const REASON: u8 = 0x0F;
     /// Added to one of those: the wait has a time limit.
     pub const WITH_LIMIT: u8 = 0x10;
@@ -243,7 +247,7 @@ pub mod firmware {
     pub const SBI_CALL: u8 = 2;
 }
 
-/// What befalls an object.
+/// The rarer things that happen to an object, which are the detail of an `OBJECT_MISHAP`.
 pub mod mishap {
     /// An item found no room.
     pub const FAILED_SEND: u8 = 0;

@@ -4,8 +4,9 @@
 //! | marker 2 | length 1 | version 1 | check 4 | header | padding | records |
 //! ```
 //!
-//! The check alone tells a frame from chance, so nothing is stuffed. It comes first, so that the
-//! records can be sent from where they were written, with nothing after them.
+//! The sizes are in bytes. The marker may also occur inside a packet, since nothing is escaped: a reader tells a
+//! real frame from a chance marker by the check. The check comes before the packet, so that the records can be sent
+//! from where they were written, with nothing after them.
 
 /// Neither byte occurs in UTF-8, so console text on the same line never looks like a frame.
 pub const MARKER: [u8; 2] = [0xF7, 0xC1];
@@ -14,9 +15,9 @@ pub const PREFIX_BYTES: usize = 8;
 /// The length counts a packet's halfwords in one byte.
 pub const MAX_PACKET_BYTES: usize = 2 * u8::MAX as usize;
 
-/// The text-safe encoding has a piece of the stream after this, in base64.
+/// In the text-safe encoding, this comes before each piece of the stream, which is in base64.
 pub const TEXT_OPENING: &str = "~tc~";
-/// It ends that piece.
+/// In the text-safe encoding, this comes after each piece.
 pub const TEXT_CLOSING: &str = "~";
 
 /// The hash of a packet's `records`, with that of its padded `header` as the seed.
@@ -26,7 +27,7 @@ pub fn check(header: &[u8], records: &[u8]) -> u32 {
     xxhash_rust::xxh32::xxh32(records, xxh32(header))
 }
 
-/// xxHash32 with a seed of 0. That of a build's table of sites is its identity.
+/// xxHash32 with a seed of 0. A build's identity is this hash of its table of sites.
 pub fn xxh32(bytes: &[u8]) -> u32 {
     xxhash_rust::xxh32::xxh32(bytes, 0)
 }

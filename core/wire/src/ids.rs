@@ -1,4 +1,7 @@
-//! A record leaves out the upper part of an id where that is the same as in the id before.
+//! The compression of ids: a record leaves out the upper part of an id where that is the same as in the id before.
+//!
+//! For example, after the task `0x2000_1000`, a record need hold only `0x1400` for the task `0x2000_1400`, and
+//! nothing at all if the task is the same. A checkpoint resets this state, so that a reader can start there.
 
 use crate::{Checkpoint, Context, label};
 
@@ -7,7 +10,7 @@ use crate::{Checkpoint, Context, label};
 pub struct Id {
     /// The new bits.
     pub bits: u64,
-    /// How many there are, as in a [`label`].
+    /// How many bits there are, as the width in a [`label`]: 0 to 3 stand for 0, 16, 32 and 64.
     pub width: u16,
 }
 
@@ -22,19 +25,20 @@ impl Id {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ids {
     latest: [u64; 2],
-    /// The bits that a later id never takes from those.
+    /// A mask of the bits that an id never takes from `latest`: the upper 32 on a core with 32-bit pointers, else
+    /// none.
     forgotten: u64,
 }
 
 impl Ids {
-    /// After a checkpoint, both are its `task`.
+    /// The state after `checkpoint`: the latest task and the latest object are both its `task`.
     #[inline(always)]
     pub fn new(checkpoint: &Checkpoint) -> Self {
         let is_short = checkpoint.context & Context::HAS_SHORT_IDS != 0;
         Self { latest: [checkpoint.task; 2], forgotten: if is_short { u64::MAX << 32 } else { 0 } }
     }
 
-    /// The id of the next record, which has this `code` and holds `id`.
+    /// The whole id of the next record, which has this `code` and holds `id`. It becomes the latest of its kind.
     #[inline(always)]
     pub fn resolve(&mut self, code: u32, id: Id) -> u64 {
         let kept = u64::MAX.checked_shl(16 * label::halfwords(id.width) as u32).unwrap_or(0);

@@ -5,7 +5,9 @@
 //! the rest: | code + 16 : 6 | width 2 | detail 8 |
 //! ```
 //!
-//! The width gives the size of the operand: 0, 2, 4 or 8 bytes.
+//! The highest bits are on the left. The *code* is the kind of record, and the *detail* is a byte whose meaning
+//! depends on the code. The *width*, from 0 to 3, gives the size of the operand: 0, 2, 4 or 8 bytes. The code is
+//! stored plus 16 so that one of the top two bits is set, which tells it from a site's tag.
 
 /// A label below this is a site's tag.
 pub const FIRST_WITH_CODE: u16 = 0x4000;
@@ -22,7 +24,7 @@ pub const fn with_code(code: u32, detail: u8) -> u16 {
     FIRST_WITH_CODE + ((code as u16) << CODE_SHIFT) + detail as u16
 }
 
-/// The code in `label`. For a site's tag it is more than any code.
+/// The code in `label`. If `label` is a site's tag, the result is 48 or more, which is above every code.
 #[inline(always)]
 pub const fn code(label: u16) -> u32 {
     (label.wrapping_sub(FIRST_WITH_CODE) >> CODE_SHIFT) as u32

@@ -1,7 +1,7 @@
 //! The types of tracecore's trace format. `docs/wire-format.md` is the specification.
 //!
-//! A stream is a row of [frames](frame). Each holds a packet: postcard's encoding of a
-//! [`PacketHeader`], and then of one [`Record`] after another.
+//! A stream is a sequence of [frames](frame). Each holds a packet: postcard's encoding of a [`PacketHeader`], and
+//! then of one [`Record`] after another.
 //!
 //! ```
 //! use tracecore_wire::{Body, PacketHeader, Record, Values, edge};

@@ -1,6 +1,6 @@
 //! The events that carry bytes: their kinds, and what those bytes encode.
 //!
-//! A later release may add fields at the end of each, unless text follows.
+//! A later release may add fields at the end of each payload, except of one whose fields are followed by text.
 
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +76,7 @@ pub struct Panic {
     pub line: u32,
 }
 
-/// A kernel's object comes to be.
+/// A kernel has created an object, such as a queue or a mutex.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct ObjectMade {
     /// Its id, until it is deleted.
@@ -150,13 +150,13 @@ pub struct CallStack {
     pub whose: u8,
 }
 
-/// A queue gains or loses an item, and its level is then too high for a detail.
+/// A queue gains or loses an item, and its level is then too high for the one byte of a label's detail.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct HighLevel {
     /// Its id.
     pub queue: u64,
     /// In items or bytes.
     pub level: u32,
-    /// Whether it has gained.
+    /// True if the queue has gained an item, and false if it has lost one.
     pub is_send: bool,
 }

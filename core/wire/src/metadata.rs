@@ -1,7 +1,7 @@
 //! The records that describe the trace and are no events: their kinds, and what their bytes encode.
 //!
-//! A later release may add fields at the end of each, unless text follows. Those that a ring keeps
-//! have only integers of fixed width, so their bytes in memory are their encoding.
+//! A later release may add fields at the end of each payload, except of one whose fields are followed by text. The
+//! types that a ring keeps have only integers of fixed width, so their bytes in memory are their encoding.
 
 use bytemuck::{Pod, Zeroable};
 use postcard::fixint::le;
@@ -21,7 +21,7 @@ pub const CLOCK_REASON: u32 = 5;
 pub const RINGLESS: u32 = 6;
 /// A flight recorder has overwritten what came before its next packet. It has no bytes.
 pub const OVERWRITTEN: u32 = 7;
-/// A [`Name`] that was given at some other time, from the ring's table.
+/// A [`Name`] that the reader repeats from the ring's table. It was given at some other time than this record's.
 pub const NAME_REPEATED: u32 = 8;
 /// A flush begins. It has no bytes.
 pub const FLUSH: u32 = 9;
@@ -41,7 +41,8 @@ pub const UNTIMED: u32 = 0x80;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, packed(4))]
 pub struct Setup {
-    /// From 1. It grows whenever another field changes. With bit 31, the setup is to be ignored.
+    /// The setup's number, from 1, by which checkpoints refer to it. It grows when the clock or the anchor changes.
+    /// If bit 31 is set, the setup was copied while it was being changed, and is to be ignored.
     #[serde(with = "le")]
     pub generation: u32,
     /// The [hash](crate::frame::xxh32) of the table of sites.
@@ -111,13 +112,13 @@ impl Setup {
     pub const NAMES_IN_STREAM: u16 = 4;
     /// There are more than [`MAX_SITES`](crate::MAX_SITES), so indices are ambiguous.
     pub const TOO_MANY_SITES: u16 = 8;
-    /// Clock pairs will place the core's counts.
+    /// The clock is paired: the core records its counter together with a reference, and those pairs give its times.
     pub const PAIRED: u16 = 16;
     /// The counter has been seen to stand still.
     pub const STOPPED: u16 = 32;
     /// A core is a thread's ring, and an operating system may preempt it unseen.
     pub const HOSTED: u16 = 64;
-    /// Something sees the counter in each half of its period, so no wrap is missed.
+    /// The program promises that the counter is read in each half of its period, so no wrap is missed.
     pub const WRAPS_VOUCHED: u16 = 128;
     /// The recorder is that of the C library.
     pub const FROM_C: u16 = 256;
@@ -172,7 +173,8 @@ pub struct Close {
     pub stalled_slots: u32,
 }
 
-/// As a [`PAIR`](crate::code::PAIR), for one whose reading was not just before its record.
+/// A clock pair that could not be written as a [`PAIR`](crate::code::PAIR). The reference was not read just before
+/// the record's stamp, so this gives the count at the reading itself.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, packed(4))]
 pub struct SlowPair {
@@ -194,7 +196,7 @@ pub struct Ringless {
     /// Of all such cores together.
     #[serde(with = "le")]
     pub events: u64,
-    /// The id of the latest.
+    /// The id of the core that had the latest such event.
     #[serde(with = "le")]
     pub core: u32,
 }
@@ -213,7 +215,7 @@ impl ClockCheck {
 
     /// The application named the counter.
     pub const FIXED: u32 = 0;
-    /// `time`, because the recorder has not been given its rate.
+    /// The clock stamps with RISC-V's `time`, because the recorder has not been given its rate.
     pub const NO_TIMEBASE: u32 = 1;
     /// `time`, because its rate came after other cores had recorded.
     pub const LATE_TIMEBASE: u32 = 2;

@@ -1,14 +1,15 @@
-//! A packet's header says whose records it has. A checkpoint among those says how to read them.
+//! A packet's header, which says which run and core its records are from, and the checkpoint, which gives the time
+//! and the state that the records after it build on.
 
 use serde::{Deserialize, Serialize};
 
 /// The version of the stream, which each frame gives.
 pub const VERSION: u8 = 3;
 
-/// Whose a packet is, and where it belongs among that core's.
+/// Which run and core a packet is from, and where it belongs among that core's packets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PacketHeader {
-    /// It differs between boots, where the target can tell them apart.
+    /// The run's id. It differs between boots, where the target can tell them apart.
     pub run: u32,
     /// The core's id.
     pub core: u32,
@@ -19,8 +20,8 @@ pub struct PacketHeader {
 }
 
 impl PacketHeader {
-    /// Up to three of these follow the header. They make its length even, and may align the
-    /// records in the stream as they are in memory, so that a sink can copy whole words.
+    /// A byte of padding. Up to three follow the header: one if that makes its length even, and two more if that
+    /// aligns the records in the stream as they are in memory, so that a sink can copy whole words.
     pub const PADDING: u8 = 0xFF;
 
     /// The header that `packet` begins with, and the records that follow its padding.
@@ -47,7 +48,8 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// The last of its four numbers. It is small for as long as the first setup applies.
+    /// The last of a checkpoint's four numbers: `generation - 1` in the high half, and `context` in the low.
+    /// Generations start at 1, so the high half is 0, and takes no room, for as long as the first setup applies.
     #[inline(always)]
     pub const fn state(generation: u32, context: u32) -> u64 {
         (generation.wrapping_sub(1) as u64) << 32 | context as u64
@@ -69,7 +71,7 @@ pub struct Context;
 impl Context {
     /// How many handlers and polls are running. Deeper nesting reads as the maximum.
     pub const DEPTH: u32 = 0x0F;
-    /// Beneath those, the core is idle.
+    /// The core is idle, apart from any handlers and polls that `DEPTH` counts.
     pub const IDLE: u32 = 0x10;
     /// Events may be missing before this, even if no more have been counted as dropped.
     pub const AFTER_GAP: u32 = 0x20;
@@ -77,15 +79,17 @@ impl Context {
     pub const PAUSED: u32 = 0x80;
     /// A schedule wants these records left out of every figure.
     pub const WARMING_UP: u32 = 0x100;
-    /// The task is a hosted program's thread, of which only checkpoints tell.
+    /// The task is a hosted program's thread. No record switches to a thread: only checkpoints name it.
     pub const IS_THREAD: u32 = 0x200;
-    /// The core's pointers have 32 bits, so an id has no more unless its record gives all 64.
+    /// The core's pointers have 32 bits. So an id's upper 32 bits are 0 unless its record gives all 64, and are not
+    /// taken from the id before.
     pub const HAS_SHORT_IDS: u32 = 0x400;
     /// The vector table that traces every handler is no longer in use.
     pub const VECTORS_REPLACED: u32 = 0x800;
     /// From this bit on, there is one for each [class of event](crate::event_class) that is switched off.
     pub const CLASSES_OFF_SHIFT: u32 = 12;
-    /// The nine bits from this one count how often the scheduler or interrupts were switched, and wrap.
-    /// So a core tells of a class that went off and came back between two of its records.
+    /// The nine bits from this one count how often the classes `SCHEDULER` and `INTERRUPTS` were switched on or
+    /// off, and wrap. From a change in them, a reader learns of a class that went off and came back between two of
+    /// a core's records.
     pub const SWITCHES_SHIFT: u32 = 23;
 }

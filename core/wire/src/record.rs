@@ -1,7 +1,8 @@
 //! A record: its [`label`], the clock's low 16 bits, and what the label says will follow.
 //!
-//! A derived enum would spend a byte on its variant. So the variant shares the label with the site
-//! or the code, and serde sees a tuple. Every record is a whole number of halfwords.
+//! The serde traits are implemented by hand, because a derived enum would spend a byte on its variant. Here the
+//! label says which variant it is, and serde sees only a tuple of fields. Every record is a whole number of
+//! halfwords.
 
 use crate::{Checkpoint, Id, code, edge, label, values};
 use core::fmt;
@@ -17,7 +18,7 @@ pub const STAMP_BITS: u32 = 16;
 /// One record of a packet.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Record<'a> {
-    /// The low bits of the count. For [`code::SLICES`] it is that record's number instead.
+    /// The low bits of the clock's count. A [`code::SLICES`] record has its number of slices here instead.
     pub stamp: u16,
     /// What happened.
     pub body: Body<'a>,
@@ -35,7 +36,7 @@ pub enum Body<'a> {
         /// What it carries.
         values: Values<'a>,
     },
-    /// The handler begins that a site names.
+    /// A handler begins, and a site gives its name.
     Handler {
         /// Its index in the table of sites.
         site: u32,
@@ -203,7 +204,8 @@ impl<'a> Fields<'a> {
 #[derive(Serialize, Deserialize)]
 struct Halfword(#[serde(with = "postcard::fixint::le")] u16);
 
-/// The label, the stamp, and five numbers of four halfwords.
+/// An upper bound on the tuple's length: the label, the stamp, and five numbers of four halfwords, which are the
+/// operand and a checkpoint's four.
 const MOST_FIELDS: usize = 22;
 
 impl Serialize for Record<'_> {
@@ -297,7 +299,7 @@ impl<'a> Record<'a> {
 trait Source<'a> {
     fn byte(&mut self) -> Option<u8>;
     fn halfword(&mut self) -> Option<u16>;
-    /// They follow their length.
+    /// Reads a length, and then so many bytes.
     fn bytes(&mut self) -> Option<&'a [u8]>;
 
     #[inline(always)]

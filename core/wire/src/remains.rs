@@ -1,5 +1,6 @@
-//! The file beside a hosted program's trace. It is mapped while the program runs, and so holds
-//! what was not yet in the trace if the program was killed.
+//! The layout of the file in which a hosted program keeps its rings, beside its trace. The file is mapped into
+//! memory while the program runs. So if the program is killed, it still holds the records that had not reached the
+//! trace.
 //!
 //! It has a [`Header`], then frames from [`FRAMES_OFFSET`], and from [`RINGS_OFFSET`] a ring in
 //! each [`RING_STRIDE`].
@@ -12,12 +13,12 @@ pub const SUFFIX: &str = ".rings";
 pub const MAGIC: u64 = u64::from_le_bytes(*b"trRings2");
 /// Where the frames are that have left the rings, and may not have reached the trace.
 pub const FRAMES_OFFSET: usize = 64;
-/// A multiple of any page's size.
+/// Where the first ring is. It is a multiple of any operating system's page size, so that the ring can be mapped.
 pub const RINGS_OFFSET: usize = 1 << 17;
-/// Also such a multiple.
+/// The distance from one ring to the next. It too is a multiple of any operating system's page size.
 pub const RING_STRIDE: usize = (1 << 22) + (1 << 16);
 
-/// Its words are in the machine's own order.
+/// The start of the file. Its words are in the machine's own byte order.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Header {
@@ -25,8 +26,8 @@ pub struct Header {
     pub magic: u64,
     /// The program's process id.
     pub process: u64,
-    /// Where in the trace the frames begin.
+    /// The offset in the trace at which this file's frames belong.
     pub start: u64,
-    /// Where they end. If that is before their start, there are none.
+    /// The offset in the trace at which those frames end. If it is before `start`, there are none.
     pub end: u64,
 }

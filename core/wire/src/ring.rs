@@ -1,4 +1,7 @@
-//! A ring as it lies in memory: a header, its pages, and its run-time names. It holds no pointer.
+//! The layout of a ring in memory: a header, its pages, and its run-time names.
+//!
+//! The recorder and a host that reads the target's RAM both go by this module. A ring holds no pointer, so a copy
+//! of its bytes is enough to read it.
 
 /// The bytes that mark a ring of any version.
 pub const SIGNATURE: [u8; 8] = *b"\xF7\xC1trRing";
@@ -6,7 +9,8 @@ pub const SIGNATURE: [u8; 8] = *b"\xF7\xC1trRing";
 pub const VERSION: u32 = 3;
 /// The first page begins here.
 pub const HEADER_BYTES: usize = 224;
-/// A word that is even while the name is whole, and the payload of a name record, padded with zeros.
+/// The size of an entry in the table of run-time names. It has a word that is odd while the entry is being written,
+/// and then the payload of a name record, padded with zeros.
 pub const NAME_BYTES: usize = 40;
 /// In a page's `slice`, this makes the next record bring a checkpoint.
 pub const NO_SLICE: u32 = u32::MAX;
@@ -33,7 +37,7 @@ pub mod header {
     pub const SEQUENCE: usize = 184;
 }
 
-/// The same for a page.
+/// The offsets of a page's fields.
 #[allow(missing_docs, reason = "each is the name of a field")]
 pub mod page {
     pub const COMMIT: usize = 0;
@@ -41,12 +45,12 @@ pub mod page {
     pub const END: usize = 8;
     pub const EVENTS_BEFORE: usize = 12;
     pub const IDS: usize = 16;
-    /// Only in a flight recorder, whose records begin a halfword later.
+    /// The page's checksum. Only a flight recorder has one, and its records begin a halfword after `RECORDS`.
     pub const SUM: usize = 32;
     pub const RECORDS: usize = 32;
 }
 
-/// The sizes of a ring.
+/// The sizes of a ring, packed into a word. The highest bits are on the left, and each field has its width in bits.
 ///
 /// ```text
 /// | names 16 | halfwords of records in a page 8 | overwrites 1 | log2 of the pages 7 |
@@ -96,20 +100,23 @@ impl Shape {
     }
 }
 
-/// A place between two records.
+/// A place between two records, such as a ring's head or tail, packed into a word. The highest bits are on the
+/// left.
 ///
 /// ```text
 /// | halfwords of room left in the page 8 | events so far in the page 7 | the page's number 17 |
 /// ```
 ///
-/// Pages are numbered in the order of their use. The low bits of a number say which page of the ring that is.
+/// A page's number goes up by one for each page that the head comes to, and goes on counting from lap to lap. Its
+/// low bits say which page of the ring that is: in a ring of 8 pages, the numbers 3, 11 and 19 are uses of the same
+/// page.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Position(pub u32);
 
 impl Position {
-    /// Where the room is.
+    /// The lowest bit of the field that has the room.
     pub const ROOM_SHIFT: u32 = 24;
-    /// Where the events are.
+    /// The lowest bit of the field that counts the events.
     pub const EVENTS_SHIFT: u32 = 17;
     const NUMBER: u32 = (1 << Self::EVENTS_SHIFT) - 1;
 
@@ -143,22 +150,25 @@ impl Position {
         self.0.wrapping_sub(earlier.0) & Self::NUMBER
     }
 
-    /// Whether both are in one use of one page.
+    /// Whether both have the same page number, and so lie in the same page in the same lap.
     #[inline(always)]
     pub const fn shares_page_with(self, other: Self) -> bool {
         self.pages_after(other) == 0
     }
 
-    /// What is taken off a position's word to move it past so many halfwords and events.
+    /// What to subtract from a position's word to move it past so many halfwords and events. That one subtraction
+    /// lowers the room and raises the count of events.
     #[inline(always)]
     pub const fn step(halfwords: usize, events: u32) -> u32 {
         ((halfwords as u32) << Self::ROOM_SHIFT).wrapping_sub(events << Self::EVENTS_SHIFT)
     }
 }
 
-/// A 64-bit count from its `low` word, and from how many times, `halves`, it has passed 2^31.
+/// Puts a 64-bit count together from its `low` 32 bits, and from `halves`, which is the count divided by 2^31.
 ///
-/// The two cannot be changed at once, so `halves` may be a little early or late.
+/// The two words cannot be changed at once, so `halves` may be one off while the count is near a multiple of 2^31.
+/// The result is therefore the number with these `low` bits that is nearest to the middle of the range that
+/// `halves` gives. For example, a `low` of 5 with a `halves` of either 1 or 2 gives 2^32 + 5.
 #[inline(always)]
 pub const fn long_count(low: u32, halves: u32) -> u64 {
     let middle = (halves as u64) << 31 | 1 << 30;

@@ -31,7 +31,7 @@ impl SiteText<'_> {
     pub const COUNTER: u8 = 2;
     /// From `interrupt!`.
     pub const INTERRUPT: u8 = 3;
-    /// A task that only its site names.
+    /// A task that is named by this site, and not by an id, as in RTIC.
     pub const TASK: u8 = 4;
     /// A span whose first value is a length.
     pub const BUS: u8 = 5;

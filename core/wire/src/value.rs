@@ -37,7 +37,7 @@ pub enum Value<'a> {
     Resume(u64),
     /// The cause of the flow with this id.
     FlowStart(u64),
-    /// Its effect.
+    /// The effect of the flow with this id.
     FlowEnd(u64),
     /// On an edge of a span: a hardware counter's number and its count, if it is available.
     Hardware(u8, Option<u64>),
