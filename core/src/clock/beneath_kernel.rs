@@ -1,24 +1,28 @@
 //! The clock of machine-mode firmware that records on its kernel's timeline.
+//!
+//! The firmware and the kernel write to the same rings, so they must stamp with the same counter. The kernel
+//! publishes its choice in a word of the memory that they share, and this clock looks at that word on every read.
 
 use super::riscv::Mcycle;
 use super::{Clock, ClockSpec, Internal, Rate, count_up};
 use crate::ring::switches::{self, SHARED_CLOCK_IS_PAIRED};
 
-/// Stamps with whichever counter the kernel does: with `mcycle` if that has chosen `cycle`, and else with `time`.
+/// Stamps with the counter that the kernel uses: `mcycle` if the kernel has chosen `cycle`, and otherwise `time`.
 ///
-/// Until there is a kernel, it is just that `time`. The module `firmware` has the calls that need it.
+/// Until a kernel has started, it reads `time`. The recording calls of the module `firmware` need this clock.
 #[derive(Clone, Copy, Debug)]
 pub struct BeneathKernel<T>(T);
 
 impl<T: Clock> BeneathKernel<T> {
-    /// `time` is machine mode's way to read it, such as [`Mtime`](super::riscv::Mtime).
+    /// `time` is the clock by which machine mode reads the `time` counter, such as [`Mtime`](super::riscv::Mtime).
     pub const fn new(time: T) -> Self {
         Self(time)
     }
 }
 
 impl<T: Clock> Clock for BeneathKernel<T> {
-    /// Both counters have 64 bits and count up, which is all that a record needs. The kernel describes `cycle` to the host.
+    /// This describes `time` even while the stamps come from `mcycle`. Writing a record needs only the width and the
+    /// direction, and both counters have 64 bits and count up. The kernel tells the host the rate of `cycle`.
     #[inline(always)]
     fn spec(&self) -> ClockSpec {
         self.0.spec()

@@ -1,4 +1,4 @@
-//! The counters inside a Cortex-M core. Both need privileged mode.
+//! The counters inside a Cortex-M core as clocks: the DWT's cycle counter, and SysTick. Both need privileged mode.
 
 use super::systick_count::{self, Registers};
 use super::{Clock, ClockSpec, IsTimer, Rate, Timer};
@@ -57,12 +57,13 @@ impl Clock for Dwt {
         const DEMCR: usize = 0xE000_EDFC;
         const DWT_CONTROL: usize = 0xE000_1000;
         const DWT_LOCK: usize = 0xE000_1FB0;
+        // Set TRCENA to power the DWT, unlock its registers, and set CYCCNTENA.
         write(DEMCR, read(DEMCR) | 1 << 24);
         write(DWT_LOCK, 0xC5AC_CE55);
         write(DWT_CONTROL, read(DWT_CONTROL) | 1);
     }
 
-    /// Its control register may claim a counter that is not there, so this watches the count.
+    /// The DWT's control register may claim a counter that is not there, so this watches whether the count moves.
     #[inline]
     fn is_running(&self) -> bool {
         super::moves(self)
@@ -108,8 +109,10 @@ impl Clock for SysTick {
     fn start(&self) {
         write(SYSTICK_RELOAD, 0xFF_FFFF);
         write(SYSTICK_COUNT, 0);
+        // ENABLE and CLKSOURCE (the core's clock), with no interrupt.
         write(SYSTICK_CONTROL, 0b101);
-        // Until it first reloads it reads 0, which is the end of a period and not the start.
+        // Wait for the first reload. Until then the register reads 0, which for a down-counter is the end of a
+        // period, so a run that started now would begin with a wrap.
         (0..1000).find(|_| read(SYSTICK_COUNT) != 0);
     }
 }
@@ -124,11 +127,12 @@ pub struct SharedSysTick {
     stops_in_sleep: bool,
 }
 
-/// Written by the SysTick handler.
+/// How many times SysTick has wrapped. Only `SharedSysTick::tick` writes it, in the SysTick handler.
 static PERIODS: AtomicU32 = AtomicU32::new(0);
-/// The low bits of a recent count. Any reader writes it.
+/// The low 32 bits of a recent result of `read`, by which a later read notices that it is a period short. Any reader
+/// writes it.
 static RECENT: AtomicU32 = AtomicU32::new(0);
-/// Set by any reader that finds another period than ours.
+/// Set by any reader that finds that SysTick's reload value no longer matches the configured period.
 static WAS_REPROGRAMMED: AtomicBool = AtomicBool::new(false);
 
 impl SharedSysTick {
@@ -182,7 +186,8 @@ impl Clock for SharedSysTick {
         };
         let count = systick_count::count(self.period, registers, recent);
         RECENT.store(count as u32, Relaxed);
-        // Its value means nothing until the RTOS has enabled the counter, which is 0 until then.
+        // The reload value means nothing until the RTOS has enabled SysTick. The count reads 0 until then, so a
+        // count of 0 skips the check.
         if read(SYSTICK_RELOAD) != self.period - 1 && registers.second != 0 {
             WAS_REPROGRAMMED.store(true, Relaxed);
         }

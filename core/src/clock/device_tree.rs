@@ -1,4 +1,4 @@
-//! Finds one property in a flattened device tree. It never panics, whatever the bytes.
+//! Finds RISC-V's `timebase-frequency` in a flattened device tree. It never panics, whatever the bytes.
 
 const MAGIC: u32 = 0xD00D_FEED;
 const BEGIN_NODE: u32 = 1;
@@ -19,9 +19,11 @@ pub(super) fn length(header: &[u8]) -> Option<usize> {
     word(header, 4).filter(|_| word(header, 0) == Some(MAGIC)).map(|length| length as usize)
 }
 
-/// From `/cpus`, or from the first CPU that has its own.
+/// The `timebase-frequency` of `/cpus`, or else of the first CPU that has its own. `None` if it is missing, 0 or
+/// malformed.
 pub(super) fn timebase_frequency(tree: &[u8]) -> Option<u64> {
     length(tree)?;
+    // The header has the offset of the structure block at byte 8, and that of the strings block at byte 12.
     let (mut offset, strings) = (word(tree, 8)? as usize, word(tree, 12)? as usize);
     let (mut depth, mut in_cpus) = (0u32, false);
     loop {

@@ -2,11 +2,15 @@
 
 use core::marker::PhantomData;
 
-/// What a hidden method takes, so that an application can neither call nor replace it.
+/// An argument of each hidden method of `Clock`. It is not part of the API, so an application can neither call those
+/// methods nor override them.
 #[derive(Clone, Copy)]
 pub struct Internal;
 
-/// Proof that `C` begins with a [`Timer`](super::Timer), and reads as that does.
+/// Proof that the first field of `C` is a [`Timer`](super::Timer), and that `C::read` returns that timer's count.
+///
+/// The Cortex-M assembly relies on this to find the count register. Only this folder can make such a proof, and it
+/// names `C`, so another clock cannot borrow one.
 pub struct IsTimer<C: ?Sized> {
     #[cfg_attr(
         not(all(cortex_m_mainline, not(masking))),

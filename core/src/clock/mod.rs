@@ -1,4 +1,7 @@
-//! Sources of time. `docs/clocks.md` helps to choose one.
+//! Sources of time: the `Clock` trait, and the counters that implement it. `docs/clocks.md` helps to choose one.
+//!
+//! The recorder reads its clock for every event, in any context, so a read must never block, fault or record. A
+//! counter's period and direction must stay the same for the whole run, because its wraps are counted from them.
 
 #[cfg(target_arch = "aarch64")]
 pub mod aarch64;
@@ -48,7 +51,8 @@ use tracecore_wire::metadata::ClockCheck;
     note = "give `clock:` one from `tracecore::clock`, such as `cortex_m::Dwt::new(168_000_000)`, or implement `Clock`"
 )]
 pub trait Clock {
-    /// Whether the type begins with a [`Timer`] and stamps with that, so that assembly can read it.
+    /// `Some` if the type's first field is a [`Timer`] and `read` returns that timer's count. The Cortex-M assembly
+    /// then loads the timer's register directly, without calling `read`.
     #[doc(hidden)]
     const IS_TIMER: Option<IsTimer<Self>> = None;
 
@@ -64,46 +68,52 @@ pub trait Clock {
     /// Switches the counter on, if it needs that.
     fn start(&self) {}
 
-    /// False if the counter is certainly standing still. Each heartbeat asks, and the host is told.
+    /// False if the counter is certainly standing still. Each heartbeat calls this, and reports a stopped clock to
+    /// the host.
     fn is_running(&self) -> bool {
         true
     }
 
-    /// Whether it has a [`reference`](Self::reference), without reading that.
+    /// Whether the clock has a [`reference`](Self::reference). Unlike that method, this reads no counter.
     #[doc(hidden)]
     #[inline(always)]
     fn is_paired(&self, _: Internal) -> bool {
         false
     }
 
-    /// Whether it has a reference whose wraps must be counted, without reading that.
+    /// Whether the clock has a reference that wraps, so that the recorder must count its wraps. This reads no
+    /// counter.
     #[doc(hidden)]
     #[inline(always)]
     fn has_narrow_reference(&self, _: Internal) -> bool {
         false
     }
 
-    /// The count and the description of a [`Paired`] clock's reference.
+    /// The present count, as if counting up, and the description of a [`Paired`] clock's reference counter. `None`
+    /// for a clock that has no reference.
     #[doc(hidden)]
     #[inline(always)]
     fn reference(&self, _: Internal) -> Option<(u64, ClockSpec)> {
         None
     }
 
-    /// Which counter a clock that chooses one stamps with, as a constant of `ClockCheck`.
+    /// Which counter stamps the events and why, as a constant of `ClockCheck`. It is `FIXED` except for a clock that
+    /// chooses its counter at run time, which only `riscv::UnderSbi` does.
     #[doc(hidden)]
     #[inline(always)]
     fn choice(&self, _: Internal) -> u32 {
         ClockCheck::FIXED
     }
 
-    /// Lets such a clock choose, if it has or is given the rate of its reference. It calls `then`
-    /// before anything on this core can record with the new counter.
+    /// Lets a clock that chooses its counter make the choice now. That needs the timebase (the rate of RISC-V's
+    /// `time`), from `_timebase` or from the clock's constructor. With neither, the call does nothing.
+    ///
+    /// The clock calls `_then` once it has chosen, before anything on this core can record with the new counter.
     #[doc(hidden)]
     #[inline(always)]
     fn choose(&self, _: Internal, _timebase: Rate, _then: impl FnOnce()) {}
 
-    /// Gives such a clock that rate, and keeps it on the counter that it has.
+    /// Tells a clock that chooses its counter what the timebase is, without letting it change counters.
     #[doc(hidden)]
     #[inline(always)]
     fn set_timebase(&self, _: Internal, _timebase: Rate) {}
@@ -167,7 +177,7 @@ pub(crate) fn count_up(clock: &impl Clock) -> u64 {
     clock.spec().count_up(clock.read())
 }
 
-/// Whether a cycle counter changes over a few reads.
+/// Whether `clock` advances within 16 reads. This suits only a cycle counter: a slower one could look stopped.
 #[cfg(any(cortex_m_mainline, riscv))]
 #[inline]
 fn moves(clock: &impl Clock) -> bool {

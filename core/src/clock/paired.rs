@@ -1,13 +1,13 @@
-//! A fine counter, checked against a trustworthy one.
+//! Pairs a fine counter, which may stop in sleep or differ between cores, with a reference that does neither.
 
 use super::{Clock, ClockSpec, Internal, IsTimer, count_up};
 
 /// Stamps events with `fine`, and now and then records what `reference` reads at the same moment.
 ///
-/// From those pairs the host aligns counters that differ between cores, and restores the time for
-/// which a counter stood still in [`idle`](crate::idle). The reference must be shared by all cores,
-/// and keep running in sleep. If a core can sleep for half of its period, call
-/// [`heartbeat`](crate::heartbeat) from an interrupt meanwhile.
+/// From those pairs the host aligns counters that differ between cores, and restores the time for which a counter
+/// stood still in [`idle`](crate::idle). The reference must be shared by all cores, and keep running in sleep. If a
+/// core can sleep for half of the reference's period, call [`heartbeat`](crate::heartbeat) from an interrupt
+/// meanwhile, or a wrap of the reference may be missed.
 ///
 /// Pairs are recorded by [`start`](crate::start), [`start_core`](crate::start_core), each
 /// wake-up from idling, the drain twice a second, and [`pair_clocks`](crate::pair_clocks).

@@ -12,8 +12,8 @@ pub struct Rate {
 }
 
 impl Rate {
-    /// For a rate that is learned at run time. [`set_rate`](crate::set_rate) then gives it,
-    /// for the events before that call too.
+    /// For a rate that is learned at run time. Give it later with [`set_rate`](crate::set_rate), and the host
+    /// applies it to the events before that call too.
     pub const UNKNOWN: Self = Self::hz(0);
 
     /// A whole number of ticks a second.
@@ -42,9 +42,10 @@ impl Rate {
     ///
     /// # Safety
     ///
-    /// Unless `tree` is null, 8 bytes are readable there, and so is all of the tree if they begin one.
+    /// `tree` is null, or points to 8 readable bytes. If those are the start of a device tree's header, the whole
+    /// tree is readable, for the length that they give.
     pub unsafe fn from_device_tree_at(tree: *const u8) -> Option<Self> {
-        // SAFETY: the caller vouches for the first bytes, and for the length that they give.
+        // SAFETY: the caller promises that the first 8 bytes are readable, and so is the length that they give.
         unsafe {
             let length = device_tree::length(tree.cast::<[u8; 8]>().as_ref()?)?;
             Self::from_device_tree(core::slice::from_raw_parts(tree, length))
@@ -53,12 +54,14 @@ impl Rate {
 
     /// Measures the rate of `clock` by spinning while `reference` counts `ticks`.
     ///
-    /// The error is about one part in `ticks`. Both must be running, and `None` means that one is not.
+    /// The error is about one part in `ticks`. It returns `None` if either counter stands still, or if the rate of
+    /// `reference` is not known.
     pub fn measure(clock: &impl Clock, reference: &impl Clock, ticks: u32) -> Option<Self> {
-        /// A reference that does not move in so many reads is dead.
+        /// If the reference has not moved after this many reads, it is taken to have stopped.
         const PATIENCE: u32 = 10_000_000;
         let (spec, reference_spec) = (clock.spec(), reference.spec());
-        // The narrowest of a few tries, so that an interrupt between the reads does not count.
+        // Reads `clock`, `reference` and `clock` again, four times, and keeps the try that took the least time. An
+        // interrupt between the reads would pair counts that were taken at different moments.
         let both = || {
             let attempt = |_| (count_up(clock), count_up(reference), count_up(clock));
             let (before, reference, after) = (0..4)
@@ -82,10 +85,11 @@ impl Rate {
         u64::try_from(hz).ok().filter(|&hz| hz != 0).map(Self::hz)
     }
 
-    /// The recorder measures a rate for so many ticks of the reference, and so to about 0.1%.
+    /// How many ticks of the reference the recorder spends on measuring a rate. That gives an error of about 0.1%.
     pub(crate) const MEASURING_TICKS: u32 = 1000;
 
-    /// Measures the rate of a paired clock on this core. `None` if it is not paired, or stands still.
+    /// Measures the rate of a paired clock's fine counter on this core, against its reference. `None` if the clock
+    /// is not paired, or if either counter stands still.
     pub(crate) fn of_fine(clock: &impl Clock) -> Option<Self> {
         let (_, spec) = clock.reference(Internal)?;
         let reference = ReferenceOf(clock, ClockSpec { counts_down: false, ..spec });
@@ -112,6 +116,7 @@ impl Rate {
     }
 }
 
+/// `value * times / over`, in 128 bits. It saturates at `u64::MAX`, and is 0 if `over` is 0.
 fn scaled(value: u64, times: u64, over: u64) -> u64 {
     let product = u128::from(value) * u128::from(times);
     product.checked_div(over.into()).unwrap_or(0).try_into().unwrap_or(u64::MAX)

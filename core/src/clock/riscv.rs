@@ -6,7 +6,7 @@ use super::split::read_split;
 pub use super::under_sbi::UnderSbi;
 use super::{Clock, ClockSpec, Rate};
 
-/// Reads the 64-bit counter in CSR `$number`.
+/// Reads the 64-bit counter in CSR `$number`. On RV32 its high half is in CSR `$number + 0x80`.
 macro_rules! counter_csr {
     ($number:expr) => {{
         #[cfg(target_arch = "riscv64")]
@@ -25,7 +25,7 @@ pub(crate) use counter_csr;
 #[inline(always)]
 pub(crate) fn csr<const NUMBER: u16>() -> usize {
     let value;
-    // SAFETY: reading a counter changes nothing. The constructors say who may.
+    // SAFETY: reading a counter changes nothing. Each clock's constructor names the privilege that the read needs.
     unsafe { core::arch::asm!("csrr {}, {}", out(reg) value, const NUMBER, options(nostack)) };
     value
 }
@@ -72,7 +72,8 @@ macro_rules! cycle_clock {
                 counter_csr!($csr)
             }
 
-            /// `mcountinhibit` can freeze it, and that register may be absent, so this only looks.
+            /// `mcountinhibit` can freeze the counter, but a core may lack that register and trap on reading it. So
+            /// this watches whether the count moves.
             #[inline]
             fn is_running(&self) -> bool {
                 super::moves(self)
@@ -136,7 +137,7 @@ impl Mtime {
         Self { address, rate, in_halves: cfg!(target_arch = "riscv32") }
     }
 
-    /// Reads it as two 32-bit registers, for a device that takes no 64-bit access, as T-Head's do.
+    /// Reads `mtime` as two 32-bit registers, for a device that refuses 64-bit accesses, as T-Head's do.
     #[must_use]
     pub const fn in_halves(self) -> Self {
         Self { in_halves: true, ..self }
@@ -152,7 +153,7 @@ impl Clock for Mtime {
     #[inline(always)]
     fn read(&self) -> u64 {
         if self.in_halves {
-            // SAFETY: the caller of `at` vouched for these reads.
+            // SAFETY: the caller of `at` promised that `mtime` is at this address and may be read.
             let half = |offset| unsafe { ((self.address + offset) as *const u32).read_volatile() };
             read_split(|| half(4), || half(0))
         } else {

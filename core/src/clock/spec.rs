@@ -75,18 +75,20 @@ impl ClockSpec {
         Self { per_core: true, ..self }
     }
 
-    /// What the register's `count` would be if it counted up.
+    /// Converts the register's raw `count` to one that counts up. A 24-bit down-counter's `0xFF_FFFF` becomes 0.
     #[inline(always)]
     pub(crate) fn count_up(&self, count: u64) -> u64 {
         if self.counts_down { self.last_count().wrapping_sub(count) } else { count }
     }
 
-    /// The ticks from one upward count to another, less than a period later.
+    /// The ticks from `earlier` to `later`, across a wrap if there is one. Both must be counts that count up, taken
+    /// less than a period apart.
     #[inline(always)]
     pub(crate) fn between(&self, earlier: u64, later: u64) -> u64 {
         later.wrapping_sub(earlier).wrapping_add(if later < earlier { self.period } else { 0 })
     }
 
+    /// The highest value that the counter takes.
     #[inline(always)]
     pub(crate) const fn last_count(&self) -> u64 {
         self.period.wrapping_sub(1)

@@ -1,6 +1,9 @@
-//! A 64-bit counter behind two 32-bit registers.
+//! Reads a running 64-bit counter that is exposed as two 32-bit registers.
 
-/// Reads again if the low half carried between the two reads.
+/// Reads a 64-bit count from its `high` and `low` halves.
+///
+/// It reads `high` before and after `low`, and starts again if that has changed. Otherwise a carry between the reads
+/// would put the result out by 2^32.
 #[inline(always)]
 pub fn read_split(mut high: impl FnMut() -> u32, mut low: impl FnMut() -> u32) -> u64 {
     loop {

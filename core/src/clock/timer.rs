@@ -1,4 +1,4 @@
-//! Any memory-mapped counter.
+//! A clock made from any memory-mapped counter of up to 32 bits.
 
 use super::{Clock, ClockSpec, IsTimer};
 
@@ -12,7 +12,7 @@ pub struct Timer {
 }
 
 impl Timer {
-    /// The counter at the address `register`. A period in `spec` above 2^32 is cut to that.
+    /// The counter at the address `register`. If `spec` has a period above 2^32, the period becomes 2^32.
     ///
     /// # Safety
     ///
@@ -35,9 +35,9 @@ impl Clock for Timer {
 
     #[inline(always)]
     fn read(&self) -> u64 {
-        // SAFETY: the caller of `new` vouched for this read.
+        // SAFETY: the caller of `new` promised that this read is allowed.
         let register = unsafe { (self.register as *const u32).read_volatile() };
-        // A narrow timer may keep other things in the bits above its count.
+        // A narrow timer may keep flags in the bits above its count, so mask those off.
         let width = u32::MAX.checked_shr((self.spec.last_count() as u32).leading_zeros());
         u64::from(register & width.unwrap_or(0))
     }

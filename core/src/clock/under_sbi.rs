@@ -1,7 +1,8 @@
 //! The supervisor's clock, which chooses between `time` and `cycle`.
 //!
-//! Many cores have no `time` register. Reading it traps, and the SBI answers from `mtime`, which
-//! takes hundreds of cycles. No register tells the supervisor so, but the cost does.
+//! Many RISC-V cores have no `time` register. Reading it traps, and the SBI firmware answers from `mtime`, which
+//! takes hundreds of cycles. No register tells the supervisor that this happens, so the clock times some reads to
+//! find out.
 
 use super::cost::{self, ticks_for};
 use super::riscv::{Cycle, Time};
@@ -13,9 +14,9 @@ use tracecore_wire::metadata::ClockCheck;
 /// In `sstatus`, the bit that enables interrupts.
 const SIE: usize = 1 << 1;
 
-// A recorder's clock is a constant, so what it finds out lives in these. They are written before
-// other harts record. The first is not zero, which keeps it out of a `.bss` that a loader may not
-// have cleared, and the others are read only once it has changed.
+// A recorder's clock is a constant, so what it learns at run time lives in these statics. They are written before
+// other harts record. `CHOICE` starts non-zero, which keeps it out of `.bss`: a boot loader may record before it has
+// cleared that section. The two rates are in `.bss`, so they are used only after `CHOICE` has changed.
 static CHOICE: AtomicU32 = AtomicU32::new(ClockCheck::NO_TIMEBASE);
 static TIMEBASE: SharedRate = SharedRate::new();
 static CYCLE_RATE: SharedRate = SharedRate::new();
@@ -35,8 +36,9 @@ pub struct UnderSbi(Rate);
 impl UnderSbi {
     /// For supervisor mode. `timebase` is the rate of `time`.
     ///
-    /// With [`Rate::UNKNOWN`] it stamps with `time` until it has the timebase, from the boot stage
-    /// before or from [`set_rate`](crate::set_rate). Give that before other harts start.
+    /// With [`Rate::UNKNOWN`] it stamps with `time` until it learns the timebase, from the previous boot stage or
+    /// from [`set_rate`](crate::set_rate). Give the timebase before other harts start: once they have recorded, the
+    /// clock can no longer change to `cycle`.
     pub const fn new(timebase: Rate) -> Self {
         Self(timebase)
     }
@@ -92,7 +94,8 @@ impl Clock for UnderSbi {
         }
         TIMEBASE.set(timebase);
         let choice = examine(time(timebase));
-        // A handler that recorded between these two steps would have its stamp read as the other counter's.
+        // `then` tells the rings about the new counter. Interrupts stay off from the store until it returns, or a
+        // handler could stamp with the new counter and the host would read that stamp as the old counter's.
         let status: usize;
         // SAFETY: it only holds interrupts off.
         unsafe { asm!("csrrci {}, sstatus, {}", out(reg) status, const SIE, options(nostack)) };
@@ -110,19 +113,21 @@ fn time(rate: Rate) -> Time {
 
 #[inline(always)]
 fn cycle(rate: Rate) -> Cycle {
-    // SAFETY: this file reads it only after `may_read_cycle` has.
+    // SAFETY: this file reads `cycle` only after `may_read_cycle` has found that it does not trap.
     unsafe { Cycle::allowed(rate) }
 }
 
-/// Returns the choice, and sets [`CYCLE_RATE`] if that is `cycle`.
+/// Measures `time` and `cycle`, and returns the constant of `ClockCheck` that says which to use and why. If the
+/// choice is `cycle`, it also sets [`CYCLE_RATE`].
 fn examine(time: Time) -> u32 {
-    // A timebase of 32 kHz needs far more readings than one of 24 MHz to tell a trap from a register.
+    // Take enough readings to last 32 ticks of `time`, or rounding would hide the difference between a trap and a
+    // register. A timebase of 32 kHz needs far more of them than one of 24 MHz.
     let mut readings = ClockCheck::READINGS;
     while readings < 1 << 14 && cost::ticks_with_work(&time, readings) < 32 {
         readings *= 4;
     }
     let ticks = cost::ticks_alone(&time, readings);
-    // An interrupt during one try would make the trap look cheap.
+    // Try twice: an interrupt that lengthened the run with work would make the readings' share look small.
     if !(0..2).any(|_| cost::is_most_of_an_event(&time, readings, ticks)) {
         return ClockCheck::TIME_IS_FAST;
     }
@@ -133,7 +138,8 @@ fn examine(time: Time) -> u32 {
     if !cycle.is_running() {
         return ClockCheck::CYCLE_FROZEN;
     }
-    // An SBI may emulate `cycle` as well.
+    // The SBI may emulate `cycle` as well. `ticks_for` reads `cycle` once a round, so an empty `work` times that
+    // read alone. Use `cycle` only if it costs at most a quarter of what reading both counters does.
     let cycles_for = |work: fn()| ticks_for(&cycle, 8, work).min(ticks_for(&cycle, 8, work));
     if cycles_for(|| _ = self::time(Rate::UNKNOWN).read()) / 4 < cycles_for(|| ()) {
         return ClockCheck::CYCLE_IS_NO_FASTER;
@@ -145,8 +151,8 @@ fn examine(time: Time) -> u32 {
     ClockCheck::CYCLE
 }
 
-/// Tries it, with a trap vector of our own for that one instruction. The supervisor cannot read
-/// `mcounteren`, and the SBI has no call that tells.
+/// Whether the supervisor may read `cycle`. It cannot look that up in `mcounteren`, and the SBI has no call that
+/// tells. So this tries the read, with `stvec` pointing just past it: a trap skips setting `is_allowed` to 1.
 fn may_read_cycle() -> bool {
     let is_allowed: usize;
     // SAFETY: interrupts are off meanwhile, so only our own read can reach the label. A trap stays
@@ -182,19 +188,21 @@ fn may_read_cycle() -> bool {
     is_allowed != 0
 }
 
-/// A relaxed load that the compiler may drop. Each event asks for the clock's `spec` and uses only
-/// its constant parts, but the compiler keeps an atomic load even if nothing uses the value.
+/// A relaxed load that the compiler may remove if the value is unused. Each event calls the clock's `spec` but uses
+/// only its constant parts. The compiler keeps even an unused atomic load, so every event would pay for loading the
+/// rate.
 #[inline(always)]
 fn peek(word: &AtomicU32) -> u32 {
     let value;
-    // SAFETY: it is the instruction that a relaxed load is.
+    // SAFETY: `word` is valid and aligned, and `lw` is the instruction that a relaxed load compiles to.
     unsafe {
         asm!("lw {}, ({})", out(reg) value, in(reg) word.as_ptr(), options(pure, readonly, nostack))
     };
     value
 }
 
-/// A [`Rate`] in words, since RV32 has no wider atomics.
+/// A [`Rate`] as three 32-bit words, since RV32 has no wider atomics: the low and high halves of `ticks`, and
+/// `seconds`.
 struct SharedRate([AtomicU32; 3]);
 
 impl SharedRate {

@@ -1,4 +1,4 @@
-//! The time-stamp counter.
+//! The x86-64 time-stamp counter (TSC) as a clock.
 
 use super::{Clock, ClockSpec, Rate};
 use core::arch::x86_64::__cpuid;
@@ -8,12 +8,13 @@ use core::arch::x86_64::__cpuid;
 pub struct Tsc(Rate);
 
 impl Tsc {
-    /// For a kernel. A Linux program can be forbidden to read it, and should use `trace_to_file!`.
+    /// For a kernel. A Linux program can be forbidden to read the TSC, so it should use `trace_to_file!`, which
+    /// checks.
     pub const fn in_ring_0(rate: Rate) -> Self {
         Self(rate)
     }
 
-    /// Whether it keeps its rate in every power state. If not, choose another clock.
+    /// Whether this CPU's TSC keeps its rate in every power state. If not, choose another clock.
     pub fn is_invariant() -> bool {
         __cpuid(0x8000_0000).eax >= 0x8000_0007 && __cpuid(0x8000_0007).edx & 1 << 8 != 0
     }

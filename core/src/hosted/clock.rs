@@ -1,4 +1,5 @@
-//! The clock that the survey chose.
+//! The clock of a hosted program: the first usable counter that `survey` lists. It is chosen once, as tracing
+//! starts.
 
 use super::survey;
 use crate::clock::{Clock, ClockSpec, Rate};
@@ -14,7 +15,8 @@ struct Choice {
 
 static CHOICE: OnceLock<Choice> = OnceLock::new();
 
-/// Chooses the clock, and returns the reason: why the better ones were passed over, or why this is fit.
+/// Chooses the clock, and returns a reason for the host to show: why the best counter was passed over, or, if that
+/// one was chosen, why it is fit.
 pub(super) fn choose() -> String {
     let mut reason = None;
     for candidate in survey::candidates() {
@@ -27,12 +29,14 @@ pub(super) fn choose() -> String {
     String::new()
 }
 
+/// Reads the chosen counter. It reads 0 until `choose` has run.
 pub(super) struct Chosen;
 
 impl Clock for Chosen {
     #[inline(always)]
     fn spec(&self) -> ClockSpec {
-        // The name and the rate come separately, so that this folds away on the short path.
+        // Every event calls this, and needs only the width and the direction. Leaving out the name and the rate
+        // makes it a constant, which costs nothing. The free function `spec` below has the whole description.
         ClockSpec::new("", Rate::UNKNOWN)
     }
 
@@ -42,7 +46,7 @@ impl Clock for Chosen {
     }
 }
 
-/// The name and the rate of the choice.
+/// The description of the chosen counter, with its name and its rate.
 pub(super) fn spec() -> ClockSpec {
     CHOICE.get().map_or(Chosen.spec(), |choice| ClockSpec::new(choice.name, Rate::hz(choice.hz)))
 }

@@ -1,4 +1,5 @@
-//! What stands in for the session where nothing is recorded.
+//! Replaces `session.rs` in a build that records nothing: one with the feature `off`, or for a target without ELF.
+//! It must export the same names.
 
 use crate::bind::recorder::Recorder;
 use crate::clock::{Clock, Rate, Scripted};

@@ -1,4 +1,6 @@
-//! A ring for each thread. A thread that ends leaves its ring to the next.
+//! Gives each thread of a hosted program a *lane*: a ring of its own, which it claims at its first event.
+//!
+//! When a thread ends, a later thread can reuse its lane. Lanes are never freed, so a reference to one is `'static`.
 //!
 //! Lane 0 is the drain thread's, and also takes the events of a thread that has no lane: one that
 //! is in the middle of claiming one, or is running its last destructors.
@@ -17,33 +19,40 @@ use std::io;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use tracecore_wire::remains::RING_STRIDE;
 
-/// More threads than this at once share lane 0.
+/// The most lanes that there can be. Threads that find none left share lane 0.
 const MAX_LANES: usize = 16_384;
 
 #[repr(C)]
 struct Lane {
     storage: crate::__storage!(1 << 22, 0, false),
-    /// Its thread clears it with Release as it ends; the next acquires it.
+    /// Whether a thread owns this lane. The owner clears it with Release as it ends, and the next owner sets it with
+    /// Acquire, and so sees the ring as it was left.
     is_taken: AtomicBool,
 }
 
 const _: () = assert!(size_of::<Lane>() <= RING_STRIDE);
 
-/// `add` stores each with Release, and then `COUNT`.
+/// The lanes, by number. `add` stores a lane's pointer before it raises `COUNT`, both with Release, so a reader that
+/// acquires `COUNT` finds that many lanes ready.
 static LANES: [AtomicPtr<Lane>; MAX_LANES] =
     [const { AtomicPtr::new(core::ptr::null_mut()) }; MAX_LANES];
 static COUNT: AtomicUsize = AtomicUsize::new(0);
-/// This process's. Its lock is held while a lane is added.
+/// Where this process's lanes get their memory. The lock is held while a lane is added. It is behind a pointer so
+/// that a forked child can abandon it: a thread that the child does not have may hold the lock.
 static MEMORY: AtomicPtr<Mutex<Memory>> = AtomicPtr::new(core::ptr::null_mut());
 /// Set in a forked child, until its first event.
 static IS_NEW_CHILD: AtomicBool = AtomicBool::new(false);
+/// What a forked child calls at its first event, to start a trace of its own.
 static BEGIN_IN_CHILD: OnceLock<fn()> = OnceLock::new();
 
 std::thread_local! {
+    // The lane that this thread records to. It has no destructor, so it can still be read while the thread ends.
     static OWN: Cell<Option<&'static Lane>> = const { Cell::new(None) };
     static LEASE: Lease = const { Lease(Cell::new(None)) };
 }
 
+/// A thread's ownership of a lane. Dropping it, as the thread ends, frees the lane and sends the thread's remaining
+/// events to lane 0.
 struct Lease(Cell<Option<&'static Lane>>);
 
 impl Drop for Lease {
@@ -75,7 +84,7 @@ impl Recorder for Hosted {
         COUNT.load(Acquire)
     }
 
-    /// A thread keeps its lane wherever it runs.
+    /// Always 0: a lane belongs to a thread and not to a CPU, so it does not matter where the thread runs.
     #[inline(always)]
     fn running_core() -> usize {
         0
@@ -108,7 +117,8 @@ pub(super) fn remove_file() {
     with_memory(Memory::remove_file);
 }
 
-/// Adds a lane that is taken, unless there are too many. `initialise` gets its number, and readies its ring.
+/// Adds a lane, already marked as taken. `initialise` gets the lane's number and must set up its ring. Returns
+/// `None` if there are `MAX_LANES` already, or tracing has not begun in this process.
 fn add(initialise: impl FnOnce(u32, Ring)) -> io::Result<Option<&'static Lane>> {
     let add = |memory: &Memory| {
         let index = COUNT.load(Relaxed);
@@ -129,9 +139,11 @@ pub(super) fn when_forked_child_records(begin: fn()) {
     BEGIN_IN_CHILD.get_or_init(|| begin);
 }
 
-/// For a forked child, which has one thread. The lanes are still its parent's.
+/// Makes a forked child forget the lanes, which are shared with its parent and must not be written to. The child has
+/// only one thread, so nothing races with this.
 pub(super) fn forget_all() {
     let count = COUNT.swap(0, Relaxed);
+    // One more than `count`: at the fork, another thread may have stored a lane in `add` and not yet counted it.
     LANES.iter().take(count + 1).for_each(|lane| lane.store(core::ptr::null_mut(), Relaxed));
     MEMORY.store(core::ptr::null_mut(), Relaxed);
     OWN.set(None);
@@ -144,6 +156,7 @@ pub(super) fn share_the_first() {
     OWN.set(lane(0));
 }
 
+/// Finds a lane for the calling thread at its first event: a free one, a new one, or failing those lane 0.
 #[cold]
 fn claim() -> Option<&'static Lane> {
     static THREADS: AtomicU32 = AtomicU32::new(0);
@@ -152,9 +165,10 @@ fn claim() -> Option<&'static Lane> {
         return OWN.get();
     }
     let first = lane(0)?;
+    // Claiming allocates, and a traced allocator records. Such events go to lane 0 and so do not come back here.
     OWN.set(Some(first));
     let is_free = |lane: &&Lane| {
-        // A ring that is backed up might drop the new thread's name.
+        // Pass over a ring that the drain is behind with: if it filled, the new thread's name would be dropped.
         let ring = lane.storage.ring();
         ring.backlog() < ring.pages() / 4 && !lane.is_taken.swap(true, Acquire)
     };
@@ -174,7 +188,8 @@ fn claim() -> Option<&'static Lane> {
     OWN.get()
 }
 
-/// By a checkpoint and not by an event, so that the count of events is the program's own.
+/// Tells the host that `ring` now holds the events of `thread`, or of no thread if that is 0. It does so in a
+/// checkpoint, because a task switch would add an event that the program never recorded.
 fn set_thread(ring: Ring, thread: u64) {
     ring.set_task(thread);
     ring.request_checkpoint();

@@ -1,5 +1,7 @@
-//! Memory for the rings and for the frames on their way out. It is a mapped file beside the trace
-//! where that is possible, so that it outlasts a program which is killed.
+//! Memory for the rings, and for the frames that have left the rings but are not yet in the trace file.
+//!
+//! Where possible it is a mapped file beside the trace, `TRACE.rings`, so that the host can still read the last
+//! events of a program that was killed. Where that fails it is anonymous memory. Nothing is ever unmapped.
 
 use core::ptr::{self, NonNull};
 use std::fs::{self, File};
@@ -9,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process;
 use tracecore_wire::remains::{self, Header, RING_STRIDE, RINGS_OFFSET};
 
-/// Each takes its whole size on the disk. Further rings are ordinary memory.
+/// Each ring in the file takes its full size on the disk, so rings beyond this many are anonymous memory.
 const MAX_RINGS_IN_FILE: usize = 64;
 
 pub(super) struct Memory {
@@ -22,7 +24,8 @@ fn path_beside(trace: &Path) -> PathBuf {
     path.into()
 }
 
-/// Whether this very process left rings beside `trace`, as it does if it calls `exec`.
+/// Whether the rings file beside `trace` has this process's id. That happens after `exec`, which keeps the id: the
+/// trace is then that of the program before, and must not be overwritten.
 pub(super) fn is_own_from_before_exec(trace: &Path) -> bool {
     let mut bytes = [0; size_of::<Header>()];
     let read = File::open(path_beside(trace)).and_then(|mut file| file.read_exact(&mut bytes));
@@ -30,17 +33,18 @@ pub(super) fn is_own_from_before_exec(trace: &Path) -> bool {
 }
 
 impl Memory {
-    /// With no `trace`, it is all ordinary memory.
+    /// Creates the rings file beside `trace`. With no `trace`, or if that fails, all the memory is anonymous.
     pub(super) fn beside(trace: Option<&Path>) -> Self {
         let create = |path: PathBuf| {
-            // Not by truncating: a child of an earlier run may still have it mapped.
+            // Unlink an old file and make a new one. A child of an earlier run may still have the old one mapped,
+            // and would get SIGBUS if it were truncated.
             let _ = fs::remove_file(&path);
             Some((File::create_new(&path).ok()?, path))
         };
         Self { file: trace.map(path_beside).and_then(create) }
     }
 
-    /// The [`Header`] and the frames.
+    /// Maps the start of the file, which holds the [`Header`] and the buffer of frames.
     pub(super) fn first_part(&self) -> io::Result<NonNull<u8>> {
         self.map(0, RINGS_OFFSET)
     }
@@ -53,16 +57,17 @@ impl Memory {
         }
     }
 
-    /// All is in the trace.
+    /// Deletes the rings file. Call it only when everything has been written to the trace.
     pub(super) fn remove_file(&self) {
         if let Some((_, path)) = &self.file {
             let _ = fs::remove_file(path);
         }
     }
 
-    /// Zeros that are never unmapped.
+    /// Maps `length` zeroed bytes for good: those at `offset` in the file if possible, and otherwise anonymous
+    /// memory.
     fn map(&self, offset: usize, length: usize) -> io::Result<NonNull<u8>> {
-        // The room is taken first, since a store to a mapped file on a full disk kills the program.
+        // Allocate the disk space first. A store to a mapped hole on a full disk kills the program with SIGBUS.
         let has_room = |file: &&File| {
             // SAFETY: it only works on our own file.
             unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as _, length as _) == 0 }

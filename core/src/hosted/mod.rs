@@ -1,7 +1,8 @@
 //! Tracing a program under an operating system (feature `std`).
 //!
-//! [`trace_to_file!`](crate::trace_to_file) does it all. The OS may preempt a thread unseen, so
-//! the host reports wall times and no CPU load.
+//! [`trace_to_file!`](crate::trace_to_file) is all that a program needs: it gives each thread a ring, and starts a
+//! thread that drains the rings to a file. The OS may preempt a thread without the recorder's knowing, so the host
+//! reports wall times and no CPU load.
 
 #[doc(hidden)]
 pub mod survey;
@@ -36,8 +37,8 @@ pub use session::{Hosted, start};
 /// the last events of a program that was killed. A forked child, or a second program on the same
 /// path, writes to the path with its process id after it. Write it once in a program, in place of [`recorder!`](crate::recorder).
 ///
-/// A thread's first event takes a ring of 4 MiB, which goes to another thread when it ends. Only
-/// that event allocates.
+/// A thread's first event takes a ring of 4 MiB, and is the only one of its events that allocates. When the thread
+/// ends, a later thread can reuse the ring.
 ///
 /// # Errors
 ///

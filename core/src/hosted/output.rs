@@ -1,4 +1,8 @@
 //! The trace file, and the frames on their way to it.
+//!
+//! Frames gather in a buffer inside the mapped rings file, whose header says which bytes of the trace they are. If
+//! the program is killed, the host uses the two to complete the trace. So the header's `end` may only cover bytes
+//! that are already in the buffer, and its `start` moves only once the buffer has been written out.
 
 use super::memory::{self, Memory};
 use core::sync::atomic::AtomicU64;
@@ -15,7 +19,8 @@ use tracecore_wire::remains::{self, FRAMES_OFFSET, RINGS_OFFSET};
 const PATIENCE: u32 = 2000;
 const CAPACITY: usize = RINGS_OFFSET - FRAMES_OFFSET;
 
-/// As [`remains::Header`]. Only `Output` writes it, and it is read when the program is dead.
+/// The layout of [`remains::Header`], with atomics to order the stores. Only `Output` writes it, and the host reads
+/// it after the program has died. `start` and `end` are the offsets in the trace of the buffered frames.
 #[repr(C)]
 struct Header {
     magic: u64,
@@ -40,7 +45,8 @@ pub(super) fn own_path(path: &Path) -> PathBuf {
     own.into()
 }
 
-/// `None` if a running program writes to it. The lock lasts as long as this one does.
+/// Opens `path` for the trace. A regular file is locked, for as long as it stays open, and emptied. Returns `None`
+/// if another running program has locked the file, or if this process wrote it before an `exec`.
 fn claim(path: &Path) -> io::Result<Option<File>> {
     let file = File::options().write(true).create(true).truncate(false).open(path)?;
     if !file.metadata()?.is_file() {
@@ -109,7 +115,8 @@ impl Output {
         Ok(())
     }
 
-    /// The same, but it waits for as long as the pipe's reader takes anything.
+    /// As `write_out`, but waits while a pipe is full. It gives up once the reader has taken nothing for `PATIENCE`
+    /// milliseconds.
     pub(super) fn write_out_patiently(&mut self) -> io::Result<()> {
         let mut waits = 0;
         loop {

@@ -1,4 +1,7 @@
 //! One process's trace: its start, the drain thread and the flushes.
+//!
+//! Each process writes a file of its own. A forked child must never touch its parent's file, rings or locks, so it
+//! forgets them at the fork and starts a new session at its first event.
 
 use super::memory::Memory;
 use super::output::{self, Output};
@@ -30,9 +33,10 @@ struct Session {
     descriptor: RawFd,
 }
 
-/// Null in a forked child until it records. A lock would not do: a thread that the child lacks may hold it.
+/// This process's session, which is never freed. It is null before the start, and in a forked child until the child
+/// records. A `Mutex` would not do: at the fork, a thread that the child does not have may be holding it.
 static SESSION: AtomicPtr<Session> = AtomicPtr::new(ptr::null_mut());
-/// The first process's path, and why it chose its clock.
+/// The path that was given to `start`, and the reason for the choice of clock. A forked child inherits both.
 static FIRST: OnceLock<(PathBuf, String)> = OnceLock::new();
 
 /// What `trace_to_file!` calls, once it has declared the recorder.
@@ -77,16 +81,18 @@ fn begin(drain: Drain, (output, memory): (Output, Memory), reason: &str) -> io::
     );
     let session = Session { descriptor: output.descriptor(), writing: Mutex::new((drain, output)) };
     let session = &*Box::leak(Box::new(session));
-    // The names go first, so that a program which is killed at once has them.
+    // Drain now, before the thread exists, so that the sites' names are in the file even if the program is killed at
+    // once. Without them the host could not name the events that it recovers from the rings.
     (0..16).find(|_| !session.drain_some());
     SESSION.store(ptr::from_ref(session).cast_mut(), Release);
     thread::Builder::new().name("tracecore".into()).spawn(|| session.drain_for_ever()).map(drop)
 }
 
-/// Runs in a forked child, which may only be about to call `exec`. So it makes no file yet.
+/// Runs in the child after each `fork`. It makes no file yet, since many children only go on to call `exec`.
 extern "C" fn leave_the_parents_trace() {
     lanes::forget_all();
-    // SAFETY: a session is never freed, and the child has just lost its only way to this one.
+    // SAFETY: a session is never freed. The swap removes the child's only pointer to it, so nothing uses the
+    // descriptor after it is closed.
     unsafe {
         if let Some(parents) = SESSION.swap(ptr::null_mut(), AcqRel).as_ref() {
             libc::close(parents.descriptor);
@@ -127,7 +133,8 @@ impl Session {
         self.writing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns whether there is more. While the file cannot be written, the rings fill and count what they drop.
+    /// Moves a batch of packets from the rings to the file, and returns whether more may be waiting. While the file
+    /// cannot be written, the rings fill and count the events that they drop.
     fn drain_some(&self) -> bool {
         let (drain, output) = &mut *self.lock();
         let mut is_busy = true;
@@ -140,8 +147,9 @@ impl Session {
     fn drain_for_ever(&self) {
         lanes::share_the_first();
         loop {
-            // Even when busy, since a lock is not fair to a thread that waits to flush. Unlike the
-            // waits with a timeout, `sleep` does not read the clock, which could trap.
+            // Sleep briefly even when busy. The mutex is not fair, so taking it again at once could starve a thread
+            // that waits to flush. This uses `sleep` because a wait with a timeout reads the system's clock, which
+            // traps in a process that is forbidden to read the TSC.
             thread::sleep(Duration::from_micros(if self.drain_some() { 1 } else { 1000 }));
         }
     }

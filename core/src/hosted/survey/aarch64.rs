@@ -1,4 +1,5 @@
-//! AArch64 Linux. Where an erratum makes the counter trap, the kernel emulates the read.
+//! The counters of AArch64 Linux. The generic timer is always safe to read: where the kernel makes it trap to work
+//! round an erratum, the kernel also emulates the read.
 
 use super::Candidate;
 use crate::clock::Clock;

@@ -1,6 +1,8 @@
-//! What this machine's counters are, found out without reading one that might trap.
+//! Lists the counters that this machine offers as clocks, and says of each whether it is fit to stamp events.
 //!
-//! Not part of the API: `tracehost clocks` prints it.
+//! Reading a forbidden counter kills the program, so the survey must never read one that might trap.
+//!
+//! Not part of the API. It is public so that `tracehost clocks` can print the list.
 #![allow(missing_docs)]
 
 use crate::clock::{Clock, ClockSpec, Rate, cost};
@@ -17,7 +19,7 @@ pub struct Candidate {
     pub read: Option<fn() -> u64>,
     /// `None` if it is not fit to stamp events, or its rate is not known.
     pub hz: Option<u64>,
-    /// Why it is readable and fit, or not.
+    /// Why the counter is usable, or why it is not, in words for the user.
     pub reason: String,
 }
 
@@ -42,12 +44,12 @@ core::cfg_select! {
 }
 
 impl Candidate {
-    /// The first usable candidate is the one that stamps events.
+    /// Whether it can stamp events. The recorder takes the first candidate that can.
     pub fn is_usable(&self) -> bool {
         self.read.is_some() && self.hz.is_some()
     }
 
-    /// What a recorder that stamped with it would find that a reading costs.
+    /// Measures what a reading costs, as the recorder does at its start. `None` if the counter may not be read.
     pub fn check(&self) -> Option<ClockCheck> {
         Some(cost::check(&Function(self.read?)))
     }

@@ -1,4 +1,5 @@
-//! riscv64 Linux, where `rdcycle` has been an illegal instruction since 6.6.
+//! The counters of riscv64 Linux. Only `time` is safe to read: since Linux 6.6, `rdcycle` is by default an illegal
+//! instruction in user mode.
 
 use super::Candidate;
 use crate::clock::{Clock, Rate};
@@ -26,7 +27,7 @@ pub(super) fn hardware() -> Vec<Candidate> {
     ]
 }
 
-/// Unlike the whole tree in `/sys/firmware/fdt`, any user may read this.
+/// The timebase from `/proc/device-tree`, which any user may read, unlike the whole tree in `/sys/firmware/fdt`.
 fn device_tree_hz() -> Option<u64> {
     let big_endian = std::fs::read("/proc/device-tree/cpus/timebase-frequency").ok()?;
     Some(big_endian.iter().fold(0, |hz, &byte| hz << 8 | u64::from(byte))).filter(|&hz| hz > 0)

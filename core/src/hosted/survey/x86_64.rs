@@ -1,4 +1,5 @@
-//! x86-64 Linux, where a process can forbid itself to read the TSC.
+//! The counters of x86-64 Linux. The TSC is used only if it is invariant, the kernel uses it too, and this process
+//! has not been forbidden to read it by `prctl(PR_SET_TSC)`.
 
 use super::Candidate;
 use crate::clock::x86_64::Tsc;
