@@ -1,7 +1,8 @@
-//! The crate `critical-section`'s implementation for a Cortex-M with one core, which records each outermost section.
+//! Implements the crate `critical-section` for a Cortex-M with one core, and records how long each outermost section
+//! keeps interrupts masked.
 //!
-//! It defines that crate's two symbols itself. Its macro would put a function of its own in between,
-//! and only at a function's first instruction does LR say who has called.
+//! It defines that crate's two symbols itself, without `set_impl!`. The record needs the caller's address, which is
+//! in LR only at a function's first instruction, and the macro would put a function of its own before ours.
 
 use crate::arch::primask;
 use crate::{interrupts_off, interrupts_on};

@@ -1,14 +1,16 @@
 //! The trace hooks of `embassy-executor` 0.10.
 //!
-//! A poll is a task on top of what was running, so thread and interrupt executors are alike.
-//! An executor also polls with nothing to do, after any interrupt, and that records nothing.
+//! Each poll is recorded as a task that runs on top of whatever was running, so thread-mode and interrupt executors
+//! need no separate handling. An executor also wakes after any interrupt and may find no task to poll. That records
+//! nothing, and the core stays idle in the trace.
 
 use crate::bind::calls;
 use crate::rtos;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// An executor that certainly has a task to poll, or 0. Any context stores it. A lost store only
-/// makes a few instructions count as idle.
+/// The id of an executor that certainly has a task to poll, or 0. Such an executor is about to run again, so it is
+/// not recorded as idle. Any context stores here, and may overwrite another executor's id. That only makes a few
+/// instructions count as idle.
 static HAS_WORK: AtomicU32 = AtomicU32::new(0);
 
 #[unsafe(no_mangle)]
@@ -36,14 +38,16 @@ fn _embassy_trace_task_exec_end(_executor: u32, _task: u32) {
     wake_drain();
 }
 
-/// An interrupt executor with nothing to do only returns to what it preempted.
+/// Only the thread-mode executor makes the core idle. An interrupt executor with nothing to do returns to what it
+/// preempted.
 #[unsafe(no_mangle)]
 fn _embassy_trace_executor_idle(executor: u32) {
-    // It may have stayed idle through many handlers, and those fill the page too.
+    // Open a new page now if this one is nearly full, so that the next wake-up does not pay for that. Do so even if
+    // the core is idle already: the handlers that have run meanwhile fill the page too.
     if is_idle_in_thread_mode().is_some() && HAS_WORK.load(Relaxed) != executor {
         calls::prepare_for_wake_up();
     }
-    // This may give the executor work, so that is looked at again.
+    // Waking the drain's task may give this executor work, so `HAS_WORK` is read again afterwards.
     wake_drain();
     if is_idle_in_thread_mode() == Some(false) && HAS_WORK.load(Relaxed) != executor {
         crate::idle_begin();
@@ -72,7 +76,7 @@ fn set_work(executor: u32) {
     }
 }
 
-/// `None` inside a handler.
+/// Whether the trace has this core as idle. `None` inside a handler, or if the core has no ring.
 fn is_idle_in_thread_mode() -> Option<bool> {
     let ring = calls::current_ring()?;
     let is_in_handler = core::cfg_select! {

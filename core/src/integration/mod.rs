@@ -1,4 +1,8 @@
-//! Thin layers that record what other people's code does.
+//! Adapters that connect other code to the recorder: Embassy, RTIC, `rtos-trace`, `embedded-hal`, interrupt vectors
+//! and C.
+//!
+//! Each turns another project's hooks or calls into the events of `record`, and is compiled only for its feature or
+//! its architecture. An adapter must not change what the code that it traces does.
 
 #[cfg(feature = "c-api")]
 pub(crate) mod c;

@@ -1,4 +1,5 @@
-//! What `#[trace_rtic]` puts round a software task, and inside a lock.
+//! The run-time support for `#[trace_rtic]`: a wrapper for each software task's future, which records its wake-ups
+//! and polls, and a guard that records each lock of a shared resource.
 
 use crate::bind::calls;
 use crate::bind::sites::Site;
@@ -10,11 +11,13 @@ use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, Ordering::Relaxed};
 use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 use tracecore_wire::edge;
 
-/// A software task's static. It stands in for RTIC's waker, and records each wake-up before it passes that on.
+/// The state of one software task, in a static. The task's future gets a waker that points here in place of RTIC's.
+/// That waker records each wake-up, and then calls RTIC's.
 pub struct Task {
-    /// The tag that says so.
+    /// The tag to record at a wake-up: the task's site with the edge `INSTANT`, which the host reads as "ready".
     ready: AtomicU32,
-    /// The parts of RTIC's waker, which owns nothing and is the same in every poll.
+    /// The two parts of RTIC's waker, `data` and `table`. That waker owns nothing and is the same in every poll, so
+    /// it can be kept without a clone and never needs dropping.
     data: AtomicPtr<()>,
     table: AtomicPtr<RawWakerVTable>,
 }
@@ -43,7 +46,8 @@ impl Task {
         }
     }
 
-    /// RTIC makes a task's future when a spawn succeeds, just before it pends the dispatcher.
+    /// Records that the task is ready, and wraps its future `body`. RTIC makes a task's future when a spawn
+    /// succeeds, just before it pends the dispatcher, so this is the moment of the spawn.
     pub fn spawn<F: Future>(&'static self, site: &'static Site, body: F) -> impl Future + use<F> {
         self.ready.store(site.tag(edge::INSTANT), Relaxed);
         self.record_wake_up();
@@ -57,7 +61,8 @@ impl Task {
     }
 }
 
-/// An `async` block in its place would need room for `body` twice.
+/// A software task's future, which records each poll. It is written by hand because an `async` block would need room
+/// for `body` twice.
 struct Spawned<F> {
     task: &'static Task,
     site: &'static Site,
@@ -79,11 +84,12 @@ impl<F: Future> Future for Spawned<F> {
     }
 }
 
-/// The hold of a shared resource, until this is dropped.
+/// Records a shared resource as locked, until this is dropped.
 pub struct Hold(&'static AtomicU8);
 
 impl Hold {
-    /// `resource` is a static with its name. Being an atomic puts it in RAM, where the host looks for the names of objects.
+    /// `resource` is a static that has the resource's name, and its address is the lock's id. It is an atomic so
+    /// that it goes in RAM, which is where the host looks for the symbols that name objects.
     #[inline]
     pub fn begin(resource: &'static AtomicU8) -> Self {
         rtos::mutex_lock(from_ref(resource).addr() as u64);

@@ -7,14 +7,16 @@ use crate::rtos::{self, Wait};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rtos_trace::{RtosTrace, TaskInfo};
 
-/// Between two tasks, a core is in this one.
+/// The task that a core is shown to run between one task's end and the next one's begin, and while it idles.
 const SCHEDULER: u64 = 0;
-/// A marker's number plus this is its number as a handler, or its id as a span.
+/// Added to a marker's number to make its interrupt number or its span's id, which keeps markers apart from the
+/// numbers of real interrupts.
 const FIRST_MARKER: u16 = 0x1000;
-/// esp-rtos tells of its handlers only by these markers. As spans they would begin in one task and end in another.
+/// The names of the markers that are recorded as interrupt handlers. esp-rtos reports its handlers only by these
+/// markers. It switches tasks inside them, so as spans they would begin in one task and end in another.
 const HANDLERS: [&str; 2] = ["run scheduler", "timer tick handler"];
 
-/// A bit for each marker that has one of those names.
+/// Bit `n` is set if marker `n` has one of the names in `HANDLERS`.
 static HANDLER_MARKERS: AtomicU32 = AtomicU32::new(0);
 
 /// Asks the kernel for the name and the priority of each task.
@@ -91,7 +93,7 @@ impl RtosTrace for Hooks {
         }
     }
 
-    /// Some kernels call it again each time that they have looked for work and found none.
+    /// Some kernels call this each time that they look for work and find none, so only the first call records.
     fn system_idle() {
         if calls::current_ring().is_some_and(|ring| !ring.is_idle()) {
             if running_task() != Some(SCHEDULER) {
@@ -135,7 +137,8 @@ impl RtosTrace for Hooks {
         Self::marker_end(id);
     }
 
-    // A timer's callback is the one kind of span that takes its name from an id.
+    // A marker is recorded as a timer's callback, because that is the only kind of span that is named by an object's
+    // id.
     fn marker_begin(id: u32) {
         handler_of(id)
             .map_or_else(|| rtos::timer_callback_begin(span_of(id)), crate::interrupt_enter);

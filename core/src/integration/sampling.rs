@@ -1,7 +1,7 @@
-//! Finds the interrupted program counter.
+//! Samples the interrupted program counter on a Cortex-M, from the exception frame that the core has pushed.
 //!
-//! Only at a handler's first instruction do LR and SP say where the exception frame is. So the
-//! handler is a few instructions of ours, and no call from an ordinary one could do this.
+//! Only at a handler's first instruction do LR and SP say where that frame is: an ordinary function's prologue moves
+//! SP. So the handler must be a few instructions of assembly that pass both registers on.
 
 use crate::record::class::Class;
 use crate::record::context::record_id_of;
@@ -22,7 +22,8 @@ macro_rules! sampling_handler {
         const _: () = {
             extern "C" fn __sample(__exit: usize, __main_stack: usize, __frame_pointer: usize) {
                 let __stacks = $crate::__first!($($stacks,)? 0..0);
-                // SAFETY: the handler below passes its registers, and the macro's user vouches for the stacks.
+                // SAFETY: the handler below passes its registers, and the macro's user promises that the stacks are
+                // readable.
                 unsafe { $crate::__private::sampling::sample(__exit, __main_stack, __frame_pointer, __stacks) };
                 ($rearm)();
             }
@@ -38,13 +39,15 @@ macro_rules! sampling_handler {
 
 /// # Safety
 ///
-/// The first three are LR, SP and r7 at a handler's first instruction, and `stacks` can be read.
+/// `exit`, `main_stack` and `frame_pointer` are LR (EXC_RETURN), SP and r7 at a handler's first instruction. All of
+/// `stacks` can be read.
 #[inline(always)]
 pub unsafe fn sample(exit: usize, main_stack: usize, frame_pointer: usize, stacks: Range<usize>) {
     const RETURNS_FROM_EXCEPTION: usize = 0xFF;
     const USED_PROCESS_STACK: usize = 1 << 2;
     const PC_IN_FRAME: usize = 6;
-    // A dispatcher has called the handler, and the frame is nowhere to be found.
+    // LR is not an EXC_RETURN value, so a dispatcher such as that of `trace_all` has called the handler, and the
+    // frame cannot be found. Give up this sample, and have the core call the handler directly from now on.
     if exit >> 24 != RETURNS_FROM_EXCEPTION {
         return super::interrupts::cortex_m::leave_active_handler_alone();
     }

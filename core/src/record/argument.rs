@@ -1,4 +1,7 @@
-//! The values that a tracepoint can carry.
+//! The values that a tracepoint can carry, and their encoding into a record's payload.
+//!
+//! A payload is a sequence of whole `Value`s. If something does not fit, it ends with `Value::Truncated`, and
+//! nothing is added after that.
 
 use postcard::ser_flavors::Flavor;
 use tracecore_wire::{MAX_PAYLOAD, Value, values};
@@ -14,7 +17,7 @@ use tracecore_wire::{MAX_PAYLOAD, Value, values};
     note = "wrap any other type that implements `Serialize`: `tracecore::Serde(&value)`"
 )]
 pub trait Argument: Sealed {
-    /// The value's kind and bits, if 32 hold it.
+    /// The value's kind (a constant of `values`) and its bits, if it fits in 32 bits. It then needs no payload.
     #[doc(hidden)]
     #[inline(always)]
     fn word(&self) -> Option<(u8, u32)> {
@@ -44,7 +47,7 @@ pub struct Payload {
 }
 
 impl Payload {
-    /// One byte is kept back to say that something did not fit.
+    /// The bytes that values may take. The last byte is kept for `Value::Truncated`.
     const ROOM: usize = MAX_PAYLOAD - 1;
 
     #[inline(always)]
@@ -74,7 +77,7 @@ impl Payload {
     }
 
     pub(crate) fn push_text(&mut self, text: &[u8]) {
-        // Less the tag and the length.
+        // A text takes two bytes more than its letters: one for the tag, and one for the length.
         let room = (Self::ROOM - 2).saturating_sub(self.bytes.len());
         self.push(Value::Text(text.get(..room).unwrap_or(text)));
         if text.len() > room {
@@ -82,6 +85,7 @@ impl Payload {
         }
     }
 
+    /// Ends the payload with the mark that says that something did not fit.
     pub(crate) fn truncate(&mut self) {
         if !self.truncated {
             self.truncated =
@@ -125,6 +129,7 @@ macro_rules! integers {
 integers!(u8, u16, u32, u64, usize => u32, UNSIGNED, u32::from, U64);
 integers!(i8, i16, i32, i64, isize => i32, SIGNED, zigzag, I64);
 
+/// Maps 0, -1, 1, -2 and so on to 0, 1, 2, 3, so that a small negative number takes few bytes.
 #[inline(always)]
 fn zigzag(number: i32) -> u32 {
     (number << 1 ^ number >> 31) as u32

@@ -1,4 +1,7 @@
 //! Switching off a class of event, or all recording.
+//!
+//! The host must be able to tell "nothing happened" from "it was not recorded". So each change is announced in a
+//! checkpoint, and a class's events are left out only after that checkpoint has been requested on every core.
 
 use crate::bind::{calls, sharing};
 use crate::ring::switches::{self, Setting};
@@ -16,8 +19,8 @@ use tracecore_wire::event_class;
 /// ```
 ///
 /// To compile classes out, list their names in an environment variable:
-/// `TRACECORE_CLASSES_OFF=spinlocks,heap cargo build`. Either way the host knows what was off, and
-/// passes no limit that needs those events.
+/// `TRACECORE_CLASSES_OFF=spinlocks,heap cargo build`. Either way the host knows what was off, and does not report a
+/// limit as met if checking it would need those events.
 ///
 /// # Context
 ///
@@ -102,19 +105,25 @@ pub(crate) fn switch_everything(is_on: bool) {
     }
 }
 
-/// `class` is its number.
+/// Switches the class with the number `class`, a constant of `event_class`, on or off.
+///
+/// It goes off in two steps. At `GoingOff`, checkpoints say that it is off while its events are still recorded. Only
+/// at `Off` are they left out, so the host never misses an event that it still expects.
 pub(crate) fn switch_class(class: usize, is_on: bool) {
     if switches::is_compiled_out(class) {
         return;
     }
     let steps: &[Setting] = if is_on { &[Setting::On] } else { &[Setting::GoingOff, Setting::Off] };
-    // The host takes the time from the last record before the switch as unknown, so put one here.
+    // The host treats the time between the last record before the switch and the switch as unknown. A record just
+    // before the switch keeps that time short.
     calls::mark_time();
     for &setting in steps {
         switches::set(class, setting);
         make_checkpoints_due();
     }
-    // With no room now, the class may be back before any checkpoint has said that it was off.
+    // If the ring was too full for that checkpoint, the class may be switched on again before any checkpoint has
+    // said that it was off. Changing the count of switches makes the next checkpoint tell the host that events may
+    // be missing.
     let is_told = calls::checkpoint();
     if !is_told && !is_on && calls::rings().any(|ring| ring.is_ready() && !ring.overwrites()) {
         switches::count_switch();
@@ -122,7 +131,7 @@ pub(crate) fn switch_class(class: usize, is_on: bool) {
     }
 }
 
-/// The next record of each core then follows a checkpoint, which says what is off.
+/// Makes each core write a checkpoint before its next record. A checkpoint tells the host what is switched off.
 fn make_checkpoints_due() {
     sharing::share_switches();
     calls::rings().filter(|ring| ring.is_ready()).for_each(|ring| ring.request_checkpoint());

@@ -1,4 +1,7 @@
-//! What each core is running: a task or idling, and above that any interrupts.
+//! Records what each core is running: a task or idling, and on top of that any interrupt handlers.
+//!
+//! Each ring also keeps its core's task, nesting depth and idle state, which every checkpoint repeats for the host.
+//! These must stay right even while a class of events is switched off at run time.
 
 use super::class::Class;
 use crate::bind::calls;
@@ -72,7 +75,8 @@ pub(super) fn exit(class: Class) {
     }
 }
 
-// While a class is off, the ring still follows what runs, since the class may come on at any moment.
+// While a class is off, the next three functions keep the ring's depth and task up to date. The class may be
+// switched on at any moment, and the checkpoint at that moment must say what is really running.
 
 #[cold]
 #[inline(never)]
@@ -86,7 +90,9 @@ fn exit_unrecorded() {
     calls::current_ring().map(Ring::unwind);
 }
 
-/// The switch itself is left out. It ends idling and, if it `is_now`, the running handlers, and those ends are recorded.
+/// Follows a task switch while `Class::Scheduler` is off, without recording the switch. A switch also ends idling
+/// and, if `is_now`, the running handlers. The host would have inferred that from the switch, so those ends are
+/// recorded.
 #[cold]
 #[inline(never)]
 fn follow_switch(task: u64, is_now: bool) {
@@ -146,7 +152,8 @@ pub fn task_switch(task: u64) {
     });
 }
 
-/// Runs `record`, which may end a sleep. A paired clock then measures what its counter missed.
+/// Runs `record`, which changes what the core is running. If the core was asleep, this then records a clock pair,
+/// from which the host restores the time for which a paired clock's fine counter stood still.
 #[inline(always)]
 pub(super) fn change_context(record: impl FnOnce(Option<Ring>)) {
     let ring = calls::current_ring();
@@ -181,7 +188,7 @@ pub fn task_ready(task: u64) {
     record_id_of(Class::Scheduler, code::TASK_READY, 0, task);
 }
 
-/// As [`record_id`], if `class` is on.
+/// As [`record_id`], if `class` is switched on.
 #[inline(always)]
 pub(crate) fn record_id_of(class: Class, code: u32, detail: u8, id: u64) {
     if class.is_enabled() {
@@ -189,6 +196,8 @@ pub(crate) fn record_id_of(class: Class, code: u32, detail: u8, id: u64) {
     }
 }
 
+/// Records an event about the task, object or address `id`. `code` and `detail` are as in `docs/wire-format.md`. An
+/// id that is wider than a pointer takes the general path.
 #[inline(always)]
 pub(crate) fn record_id(code: u32, detail: u8, id: u64) {
     let label = Label::system(code, detail);
@@ -201,13 +210,13 @@ pub(crate) fn record_id(code: u32, detail: u8, id: u64) {
 /// Records a message of one of the format's own types.
 #[inline]
 pub(crate) fn record_message(kind: u32, message: &impl serde::Serialize) {
-    // None has more than three numbers.
+    // No such message has more than three numbers, and a varint takes at most 10 bytes.
     if let Some(payload) = encode(message, &mut [0; 32]) {
         calls::write(Label::message(kind), payload);
     }
 }
 
-/// It is a function of its own, so that its stack is given back before the record is written.
+/// Never inlined, so that its stack frame is gone before writing the record needs more stack.
 #[inline(never)]
 fn encode<'a>(message: &impl serde::Serialize, buffer: &'a mut [u8]) -> Option<&'a mut [u8]> {
     postcard::to_slice(message, buffer).ok()

@@ -1,8 +1,11 @@
 //! The global `defmt` logger (feature `defmt-logger`). Each message becomes one record.
 //!
-//! defmt hands over a message in pieces, with nothing to say whose they are, and other loggers
-//! mask interrupts meanwhile. Here each message in progress has a draft, found again by the
-//! running task or interrupt. Within one of those, an untraced handler can only nest.
+//! defmt hands over a message in pieces, with nothing to say which message a piece belongs to. Other loggers mask
+//! interrupts for the whole message. This one does not: it gathers each message in a *draft*, a buffer that it finds
+//! again by the `Owner` number of the running task or handler.
+//!
+//! An untraced handler has the same number as the code that it interrupts. But its message ends before that code
+//! goes on, so one owner's drafts form a stack, and each piece belongs to the innermost.
 
 use super::owner::Owner;
 use crate::arch::Word;
@@ -17,13 +20,15 @@ use tracecore_wire::{MAX_PAYLOAD, message};
 const DRAFTS: usize = 6;
 
 struct Draft {
-    /// 0 while free. Claimed by a swap, and freed with Release.
+    /// The `Owner` number of the context that is writing, or 0 while the draft is free. It is claimed by
+    /// compare-and-swap, and freed with Release.
     owner: Word,
-    /// How many of the owner's drafts lie beneath this one.
+    /// The draft's place in its owner's stack, from 0 for the outermost.
     level: Word,
-    /// Messages nested in this one that found no draft.
+    /// How many messages nested in this one are under way without a draft. While there are any, pieces are theirs
+    /// and are thrown away.
     skipped: Word,
-    /// It may pass the size of `bytes`, and then the message is cut.
+    /// The message's length so far. If it exceeds the size of `bytes`, the message is cut short.
     length: Word,
     bytes: [AtomicU8; MAX_PAYLOAD],
 }
@@ -38,7 +43,8 @@ static POOL: [Draft; DRAFTS] = [const {
     }
 }; DRAFTS];
 
-/// In the owner of a draft that is being set up, so that a nested message does not take it for its own.
+/// Set in `Draft::owner` while the draft is being set up. Otherwise a handler that logged at that moment could find
+/// the draft, and use the `level` and `skipped` that an earlier message left.
 const RESERVED: u32 = 1 << 31;
 
 /// Frees the drafts of an owner that will never finish them, and counts their messages as lost.
@@ -110,7 +116,7 @@ unsafe impl defmt::Logger for Logger {
         let (bytes, length) =
             (draft.bytes.each_ref().map(|byte| byte.load(Relaxed)), draft.length.load(Relaxed));
         draft.owner.store(0, Release);
-        // `defmt::flush` acquires and releases too.
+        // `defmt::flush` also calls `acquire` and `release`, with no bytes in between. That is not a message.
         if length != 0 {
             calls::write(
                 Label::message(message::LOG),
@@ -119,6 +125,6 @@ unsafe impl defmt::Logger for Logger {
         }
     }
 
-    /// Waiting for the drain is what this logger never does.
+    /// Does nothing: it would have to wait for the drain, and recording never blocks.
     unsafe fn flush() {}
 }

@@ -1,4 +1,4 @@
-//! Groups of tracepoints that are switched together.
+//! Domains: groups of tracepoints that are switched on and off together.
 
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -24,9 +24,11 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Domain {
-    /// Inverted, so that the static is zero and needs no flash. The C header reads it.
+    /// It says "disabled" so that an enabled domain is all zeros, goes in `.bss` and takes no flash. It must stay
+    /// the first field: the C header reads the first byte of `DEFAULT` as `tracecore_disabled_`.
     disabled: AtomicBool,
-    /// From 1, once a subscriber has asked for it. Set by compare-and-swap.
+    /// The domain's number in the table of callbacks, from 1. It is 0 until a subscriber first enables the domain,
+    /// and is then set once, by compare-and-swap.
     #[cfg(feature = "callbacks")]
     pub(super) number: core::sync::atomic::AtomicU32,
 }

@@ -1,4 +1,4 @@
-//! What is allocated and freed. `docs/findings.md` says what the host makes of it.
+//! Records heap allocations and frees. `docs/findings.md` says what the host makes of them.
 
 use super::class::Class;
 use super::context::record_message;
@@ -16,7 +16,8 @@ pub fn allocated(address: usize, size: usize, caller: usize) {
     }
 }
 
-/// Records that the block at `address` is freed. Call it before another can be given that address.
+/// Records that the block at `address` is freed. Call it before the block is really freed, or another context could
+/// record a new allocation at that address first.
 #[inline]
 pub fn freed(address: usize) {
     if Class::Heap.is_enabled() {
@@ -64,6 +65,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Traced<A> {
         // SAFETY: the caller's.
         let new = unsafe { self.0.realloc(old, layout, size) };
         allocated(new.addr(), size, 0);
+        // A failed `realloc` leaves the old block allocated, but its free has been recorded already.
         if new.is_null() {
             allocated(old.addr(), layout.size(), 0);
         }

@@ -1,4 +1,9 @@
-//! What an application calls to record.
+//! What an application calls to record: spans and their values, tasks and interrupts, kernel objects, and run-time
+//! switches.
+//!
+//! These modules turn each call into a record and pass it to `bind::calls`, which reaches the application's recorder
+//! at link time. Unless its doc says otherwise, a function here may be called from any context, so it must not
+//! block, allocate or panic.
 
 pub(crate) mod argument;
 #[cfg(feature = "callbacks")]

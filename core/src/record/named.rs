@@ -13,7 +13,7 @@ pub struct NamedSpan<'a>(Option<&'a str>);
 
 /// Begins a span of the default domain with up to 64 bytes of `name`, such as a system call's.
 ///
-/// The name travels with both edges, so it costs several times what [`span!`](crate::span) does.
+/// Both the begin and the end carry the name, so it costs several times what [`span!`](crate::span) does.
 #[inline]
 pub fn named_span(name: &str) -> NamedSpan<'_> {
     let name = Some(name).filter(|_| DEFAULT.is_enabled());

@@ -1,12 +1,22 @@
-//! Tells apart the contexts that can be inside a defmt message or a callback at the same time.
+//! Gives the running task or handler a number, so that the defmt logger and the callbacks can keep state for each.
+//!
+//! Several contexts can be inside a defmt message or a callback at once, by preemption or on other cores, and bare
+//! metal has no thread-local storage. A context must get the same number every time that it asks.
 
 use crate::bind::calls;
 
-/// A number from 1 to 2^31 - 1. A task keeps its own when it moves to another core.
+/// A context's number, from 1 to 2^31 - 1. That leaves 0 to mean "nobody", and bit 31 free for a flag.
+///
+/// ```text
+/// a task:        | 0 | 0 | a 30-bit hash of its id, never 0             |
+/// anything else: | 0 | 1 | 0 (6 bits) | core (16 bits) | depth (8 bits) |
+/// ```
+///
+/// A task's number does not depend on the core, so it stays the same when the task moves to another.
 #[derive(Clone, Copy)]
 pub(super) struct Owner(pub(super) u32);
 
-/// The context belongs to a core: it is a handler, a poll or the core's first task.
+/// Marks a context that is known by its core and nesting depth: a handler, a poll, or the core's task 0.
 const OF_CORE: u32 = 1 << 30;
 
 impl Owner {
@@ -15,7 +25,7 @@ impl Owner {
         Self(((task as u32 ^ high) % OF_CORE).max(1))
     }
 
-    /// The caller's.
+    /// The number of the context that calls this.
     pub(super) fn running() -> Self {
         loop {
             let Some(ring) = calls::current_ring() else { return Self(OF_CORE) };
@@ -24,7 +34,8 @@ impl Owner {
                 (depth, _) => Self(OF_CORE | (ring.core() & 0xFFFF) << 8 | depth),
             };
             core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
-            // If the caller was moved meanwhile, that was the task that took its place.
+            // If the scheduler has moved the caller to another core meanwhile, `ring` may have shown the task that
+            // took its place there, so look again.
             if calls::current_ring().is_some_and(|now| now.is(ring)) {
                 return owner;
             }

@@ -13,7 +13,8 @@ use tracecore_wire::{MAX_PAYLOAD, code, sampled};
 
 const MAX_CALLERS: usize = 16;
 const WORD: usize = size_of::<usize>();
-/// From a frame pointer to the caller's, above which is the return address.
+/// The offset from a frame pointer to its *frame record*: two words, the caller's frame pointer and then the return
+/// address. On RISC-V the record lies just below where the frame pointer points, and elsewhere right at it.
 const TO_RECORD: isize = if cfg!(riscv) { -2 * WORD as isize } else { 0 };
 
 /// Records that the program counter was at `pc`. It costs what an event with a value does.
@@ -48,6 +49,8 @@ pub(crate) unsafe fn record_call_stack(
     if !Class::Samples.is_enabled() {
         return;
     }
+    // The payload is `pc`, then `whose` (a constant of `sampled`, which says what context the sample belongs to),
+    // and then each return address as its difference from the address before, which takes fewer bytes.
     let mut payload = [0; MAX_PAYLOAD];
     let Ok(start) = postcard::to_slice(&CallStack { pc: pc as u64, whose }, &mut payload) else {
         return;
@@ -56,7 +59,8 @@ pub(crate) unsafe fn record_call_stack(
     for _ in 0..MAX_CALLERS {
         // SAFETY: the caller's.
         let Some([mut outer, caller]) = (unsafe { frame_record(frame, &stacks) }) else { break };
-        // A leaf that GCC has built for RISC-V keeps only the frame pointer, in the return address's place.
+        // GCC's RISC-V leaf functions save only the frame pointer, and put it where the return address would be. So
+        // if the first "return address" points a little way up the stack, it is really the next frame.
         if cfg!(riscv)
             && latest == pc
             && caller > frame
@@ -71,7 +75,7 @@ pub(crate) unsafe fn record_call_stack(
             length += written.len();
             latest = caller;
         }
-        // A stack grows down, so this also ends a loop.
+        // A stack grows down, so a caller's frame is at a higher address. This also stops at a chain that loops.
         if outer <= frame {
             break;
         }
@@ -88,12 +92,13 @@ pub(crate) unsafe fn record_call_stack(
 unsafe fn frame_record(frame: usize, stacks: &Range<usize>) -> Option<[usize; 2]> {
     let record = frame.checked_add_signed(TO_RECORD)?;
     let is_inside = record >= stacks.start && record.checked_add(2 * WORD)? <= stacks.end;
-    // SAFETY: it is aligned, and the caller vouches for the range.
+    // SAFETY: the record is aligned and inside `stacks`, which the caller promises is readable.
     (is_inside && record.is_multiple_of(WORD))
         .then(|| unsafe { (record as *const [usize; 2]).read_volatile() })
 }
 
-/// Records that the running task's own program was at `pc`, in user mode. Its [image](crate::rtos::name_image) names that.
+/// Records a sample of the running task in user mode, at `pc`. The host looks `pc` up in the task's
+/// [image](crate::rtos::name_image).
 #[inline]
 pub fn sample_user(pc: usize) {
     record_id_of(Class::Samples, code::SAMPLE, sampled::USER, pc as u64);
@@ -109,7 +114,8 @@ pub fn sample_mepc() {
     sample(pc);
 }
 
-/// The same in a supervisor-mode trap. If that came from user mode, it is a [`sample_user`].
+/// In a supervisor-mode trap, samples the code that it has interrupted. A trap from user mode gives a
+/// [`sample_user`].
 #[cfg(any(riscv, doc))]
 #[inline]
 pub fn sample_sepc() {
@@ -122,8 +128,8 @@ pub fn sample_sepc() {
     if status & FROM_SUPERVISOR != 0 { sample(pc) } else { sample_user(pc) }
 }
 
-/// From half of `interval` to one and a half times it, at random. Set the sampling timer to that
-/// each time, so that it does not lock on to a periodic task.
+/// A random number from half of `interval` to one and a half times it. Set the sampling timer to a new one after
+/// each sample, so that the samples do not lock on to a periodic task.
 #[inline]
 pub fn jittered(interval: u32) -> u32 {
     // Two cores that race here draw one number twice, which does no harm.
@@ -139,7 +145,7 @@ pub fn function_enter(address: usize) {
     record_id(code::FUNCTION_ENTER, 0, address as u64);
 }
 
-/// Records that it returns.
+/// Records that the function at `address` returns.
 #[inline]
 pub fn function_exit(address: usize) {
     record_id(code::FUNCTION_EXIT, 0, address as u64);

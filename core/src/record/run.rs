@@ -1,4 +1,7 @@
-//! Starting a run and keeping its time.
+//! Starts recording, and keeps the host able to turn the clock's counts into times.
+//!
+//! A *run* is one boot. Each ring has a *setup*, which gives the clock's rate and the time at one count. A change of
+//! rate begins a new *generation* of the setup, and each checkpoint says which generation applies to its records.
 
 use crate::bind::{calls, sharing};
 use crate::clock::Rate;
@@ -26,7 +29,8 @@ pub fn start_core() {
     let Some(ring) = running_ring() else { return };
     let measured = calls::start_clock();
     if ring.setup().flags & Setup::PAIRED != 0 {
-        // Pairs will place this core's counts, however far they are from the first core's.
+        // This core's counter may be far from the first core's, so its setup must start from its own count. Clock
+        // pairs then let the host align the two.
         let now = calls::heartbeat();
         ring.change_setup(|setup| {
             setup.generation += 1;
@@ -35,18 +39,18 @@ pub fn start_core() {
                 (setup.rate_ticks, setup.rate_seconds) = (rate.ticks, rate.seconds);
             }
         });
-        // A later boot stage may be the first to drain, and it would send only its own setup.
+        // Put this setup in the ring. If a later boot stage is the first to drain, it sends only its own setup.
         record_setup(ring);
     }
     calls::mark_time();
     sharing::admit_firmware();
 }
 
-/// Lets the recorder see the clock, and tells the host that no wrap is missed.
+/// Reads the clock to count its wraps, and tells the host that the application does so often enough to miss none.
 ///
-/// For a counter that wraps within seconds, call it from a periodic interrupt, at least once every
-/// half period. Where each core has its own counter, or recording masks interrupts, do so on each.
-/// Without it, a stretch with no event may be short by whole periods, and the host's result is inconclusive.
+/// For a counter that wraps within seconds, call it from a periodic interrupt, at least once every half period.
+/// Where each core has its own counter, or recording masks interrupts, do so on each core. Without it, an interval
+/// with no event may appear shorter by whole periods, and the host's result is inconclusive.
 ///
 /// # Context
 ///
@@ -81,6 +85,7 @@ pub fn set_rate(rate: Rate) {
     if ring.setup().rate_ticks == 0 {
         return set_first_rate(rate);
     }
+    // A clock that chooses its counter takes `rate` as its timebase, and returns the rate that it stamps at.
     let timebase_gave = calls::give_rate(rate);
     let rate = timebase_gave.unwrap_or(rate);
     record_setup(ring);
@@ -102,7 +107,7 @@ pub fn set_rate(rate: Rate) {
 /// How many ticks the running core's clock counts in `duration`, as a
 /// [`Deadline`](crate::post_mortem::Deadline) takes them. `None` until tracing has started and has a rate.
 ///
-/// It divides in 128 bits, so keep the result.
+/// It does a 128-bit division, which is slow, so call it once and keep the result.
 pub fn ticks_in(duration: Duration) -> Option<u64> {
     let rate = Some(Rate::of(&running_ring()?.setup())).filter(Rate::is_known)?;
     Some(rate.ticks_in(duration.as_nanos().try_into().unwrap_or(u64::MAX)))
@@ -123,12 +128,14 @@ pub(crate) fn set_first_rate(rate: Rate) {
     }
 }
 
+/// The running core's ring, or `None` if the core has none or tracing has not started.
 #[inline]
 pub(crate) fn running_ring() -> Option<Ring<'static>> {
     calls::current_ring().filter(|ring| ring.is_ready())
 }
 
-/// The drain repeats only the latest setup, so one that may be replaced goes through the ring.
+/// Writes the present setup of `ring` as a record. The drain sends only a ring's latest setup, so one that is
+/// replaced before the drain has run would otherwise never reach the host.
 pub(crate) fn record_setup(ring: Ring) {
     write_setup(&ring.setup());
 }

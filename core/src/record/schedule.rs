@@ -80,6 +80,8 @@ impl Schedule {
         }
     }
 
+    /// Counts one iteration, and returns its phase: `Context::PAUSED`, `Context::WARMING_UP`, or 0 for one that is
+    /// recorded.
     fn next_phase(&mut self) -> u32 {
         if self.skip > 0 || self.cycles_left == Some(0) {
             self.skip = self.skip.saturating_sub(1);

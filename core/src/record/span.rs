@@ -1,4 +1,8 @@
-//! What the tracepoint macros expand to.
+//! The guards and functions that the tracepoint macros expand to.
+//!
+//! A *site* is one tracepoint in the source, and an *edge* is what happened there: a begin, an end, an instant or a
+//! counter's value. Each `tag` here is a site's address plus the number of an edge, from `Site::tag`. A span records
+//! its end only if it recorded its begin, and only once.
 
 use super::argument::{Argument, Number, Payload};
 use crate::bind::calls;
@@ -11,6 +15,7 @@ use tracecore_wire::{Value, code, edge};
 /// An open span, from [`span!`](crate::span). Dropping it records the end.
 #[must_use = "the span ends when this is dropped: write `let _span = span!(..)`"]
 pub struct Span {
+    /// `None` if the span has ended, or was never recorded because its domain is off.
     site: Option<&'static Site>,
     #[cfg(feature = "callbacks")]
     pub(super) entered: Option<super::callbacks::Entered>,
@@ -32,7 +37,8 @@ impl Span {
         self.site.is_some()
     }
 
-    /// Ends it now, with the word for what went wrong.
+    /// Ends the span now. `error` is a short description of a failure, such as "overrun", which the end then
+    /// carries.
     #[inline(always)]
     pub(crate) fn end(&mut self, error: Option<&str>) {
         self.end_with(error.map(|error| Value::Error(error.as_bytes())));
@@ -98,7 +104,8 @@ impl AsyncSpan {
 }
 
 impl Drop for AsyncSpan {
-    /// A future that is cancelled ends its span, and says that this is no finished one.
+    /// If the future is dropped while suspended, it has been cancelled. The span then resumes and ends at once,
+    /// marked as dropped, so that the host does not count it as one that finished.
     fn drop(&mut self) {
         if self.suspended {
             self.set_suspended(false);

@@ -26,7 +26,8 @@ impl<T: Serialize> Argument for Serde<T> {
 
 struct Writer<'a> {
     payload: &'a mut Payload,
-    /// How many lists and maps it has opened.
+    /// How many lists and maps this writer has opened, and so how many `Value::End`s `close` must write. An enum's
+    /// struct variant opens two: `{"Variant": {"field": 1}}`.
     ends: u8,
 }
 

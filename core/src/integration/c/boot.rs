@@ -1,5 +1,7 @@
-//! The hand-over between boot stages. Its functions exist only beside a recorder whose memory is
-//! handed over, so that no other program has to resolve what they call.
+//! The C functions that hand the rings from one boot stage to the next.
+//!
+//! They are in a macro that `recorder!` expands only for `memory: handed_over`. They call a symbol that only such a
+//! recorder defines, so exporting them always would break the link of every other program.
 
 use crate::boot::{self, ResumeError};
 use crate::clock::Rate;

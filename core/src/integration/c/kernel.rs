@@ -1,4 +1,5 @@
-//! User and kernel mode, masked interrupts, the callers of locks, and firmware beneath a kernel.
+//! The C functions for kernels: user and kernel mode, masked interrupts, the callers of locks, and firmware beneath
+//! a kernel.
 
 use super::text;
 #[cfg(target_arch = "riscv64")]

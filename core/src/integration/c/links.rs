@@ -1,4 +1,6 @@
-//! The drain, and the ways out for its bytes.
+//! The C functions that send the trace: through the application's writer function, over RTT, or as lines of text.
+//!
+//! C has no handle for the drain, so it is kept in a static here. The header allows one context at a time to use it.
 
 use crate::post_mortem::{self, PreviousRun};
 use crate::sink::{Rtt, TextSafe};
@@ -35,7 +37,8 @@ export! {
         unsafe { Rtt::find_in(block) }.is_some_and(|mut channel| flush(&mut channel))
     }
     fn tracecore_write_as_text(link: *mut c_void, bytes: *const u8, length: usize) -> usize {
-        // SAFETY: the header asks for a link as the context, and we are the caller that gives the bytes.
+        // SAFETY: the header asks for a `tracecore_link` as the context. A writer is called with `length` valid
+        // bytes.
         let (CLink { write, context }, bytes) =
             unsafe { (*link.cast::<CLink>(), core::slice::from_raw_parts(bytes, length)) };
         TextSafe::new(Link { write, context, waits: true }).write(bytes).unwrap_or(WRITE_FAILED)
@@ -67,17 +70,17 @@ fn flush(link: &mut impl Write) -> bool {
 
 struct SharedDrain(UnsafeCell<Option<Drain>>);
 
-// SAFETY: `get` has its callers take turns.
+// SAFETY: the only access is through `get`, whose callers promise not to overlap.
 unsafe impl Sync for SharedDrain {}
 
 static DRAIN: SharedDrain = SharedDrain(UnsafeCell::new(None));
 
 impl SharedDrain {
-    /// `None` if Rust code has taken the drain.
+    /// The drain, which is taken at the first call. `None` if Rust code has taken it.
     ///
     /// # Safety
     ///
-    /// No other context uses the result of another call meanwhile.
+    /// While the result is in use, no other context calls this or uses the result of an earlier call.
     #[allow(clippy::mut_from_ref)]
     unsafe fn get(&self) -> Option<&mut Drain> {
         // SAFETY: the caller's.
@@ -89,10 +92,11 @@ impl SharedDrain {
     }
 }
 
+/// A C writer function and its context, as an `embedded_io` writer.
 struct Link {
     write: Writer,
     context: *mut c_void,
-    /// Whether it tries again while nothing is taken.
+    /// Whether `write` spins until the writer takes a byte. Otherwise it returns 0 when the writer is not ready.
     waits: bool,
 }
 
@@ -109,7 +113,7 @@ impl WriteReady for Link {
 impl Write for Link {
     fn write(&mut self, bytes: &[u8]) -> Result<usize, Self::Error> {
         loop {
-            // SAFETY: the application gave the two together.
+            // SAFETY: the application passed this context for this writer, and `bytes` is valid for the call.
             let taken = unsafe { (self.write)(self.context, bytes.as_ptr(), bytes.len()) };
             if taken == WRITE_FAILED {
                 return Err(ErrorKind::Other);

@@ -1,4 +1,4 @@
-//! The clock, interrupts, samples, and the end of a run.
+//! The C functions for the clock, interrupts, boot stages, samples and crashes.
 
 use super::text;
 use crate::boot::stages::record_stage;

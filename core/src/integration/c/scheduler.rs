@@ -1,4 +1,4 @@
-//! Tasks, objects, stacks and the heap.
+//! The C functions for a scheduler's hooks: tasks, objects, stacks and the heap.
 
 use super::text;
 use crate::heap;
@@ -26,7 +26,8 @@ export! {
     fn tracecore_task_priority(task: usize, priority: u8) { rtos::task_priority(task as u64, priority) }
     fn tracecore_task_inherit(task: usize, priority: u8) { rtos::task_inherit(task as u64, priority) }
     fn tracecore_task_wait(reason: c_int, object: usize) {
-        // The header gives the time limit in the bits that the format has for it.
+        // `TRACECORE_WAIT_WITH_LIMIT` and `TRACECORE_WAIT_FOR_EVER` have the wire format's values, so they pass
+        // unchanged.
         let limit = reason as u8 & (wait::WITH_LIMIT | wait::FOR_EVER);
         rtos::record_wait(match reason & c_int::from(wait::REASON) {
             WAIT_DELAY => Wait::Delay,

@@ -1,4 +1,4 @@
-//! Switching off a class of event, the default domain, or everything.
+//! The C functions that switch a class of event, the default domain, or all recording on and off.
 
 use crate::DEFAULT;
 use crate::record::class::{switch_class, switch_everything};

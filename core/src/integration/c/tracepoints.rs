@@ -1,4 +1,5 @@
-//! What the header's tracepoints call. They have asked their domain already.
+//! The functions that the C header's tracepoint macros call. The macros have already checked that the domain is
+//! enabled.
 
 use super::text;
 use crate::bind::sites::Site;

@@ -9,7 +9,7 @@ use embassy_sync::blocking_mutex::raw::RawMutex;
 use embassy_sync::channel;
 pub use embassy_sync::channel::{TryReceiveError, TrySendError};
 
-/// As [the one that it wraps](channel::Channel).
+/// As [embassy-sync's `Channel`](channel::Channel), and it records each send and receive.
 #[repr(C)]
 pub struct Channel<M: RawMutex, T, const N: usize> {
     inner: channel::Channel<M, T, N>,
@@ -38,7 +38,8 @@ impl<M: RawMutex, T, const N: usize> Channel<M, T, N> {
                     unsent.take().map(|own| self.put(id, own))
                 {
                     unsent = Some(message);
-                    // It is full and the lock is held, so this only leaves the waker there.
+                    // The channel is full, and stays so while we hold the lock. So this call registers the waker and
+                    // returns `Pending`.
                     return self.inner.poll_ready_to_send(context);
                 }
                 Poll::Ready(())
@@ -123,7 +124,7 @@ impl<M: RawMutex, T, const N: usize> Default for Channel<M, T, N> {
 /// The sending end of a [`Channel`], which has all its methods.
 pub struct Sender<'a, M: RawMutex, T, const N: usize>(&'a Channel<M, T, N>);
 
-/// Its receiving end.
+/// The receiving end of a `Channel`, which has all its methods.
 pub struct Receiver<'a, M: RawMutex, T, const N: usize>(&'a Channel<M, T, N>);
 
 macro_rules! ends {

@@ -10,7 +10,7 @@ use embassy_sync::blocking_mutex::raw::RawMutex;
 use embassy_sync::mutex;
 pub use embassy_sync::mutex::TryLockError;
 
-/// As [the one that it wraps](mutex::Mutex).
+/// As [embassy-sync's `Mutex`](mutex::Mutex), and it records each lock and unlock.
 #[repr(transparent)]
 pub struct Mutex<M: RawMutex, T: ?Sized>(mutex::Mutex<M, T>);
 
@@ -65,7 +65,8 @@ impl<M: RawMutex, T: ?Sized + fmt::Debug> fmt::Debug for Mutex<M, T> {
     }
 }
 
-/// It comes first in a guard, and so records the end of the hold before anyone else can take the mutex.
+/// Records the unlock when it is dropped. It must be a guard's first field, so that it is dropped before the real
+/// guard. Otherwise the next holder's lock could be recorded before this unlock.
 struct Hold(usize);
 
 impl Drop for Hold {

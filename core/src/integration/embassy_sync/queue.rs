@@ -15,11 +15,12 @@ impl<M: RawMutex> Queue<M> {
         Self { lock: M::INIT, is_announced: AtomicBool::new(false) }
     }
 
-    /// Runs `change`, which also records itself, under a lock of the user's own kind.
-    /// Otherwise a receiver that it wakes could record the item's arrival before its sending.
+    /// Runs `change`, which changes the queue and records that, under a lock of the `RawMutex` type that the user
+    /// chose. Without the lock, a receiver that a send wakes could record its receive before the send is recorded.
     pub(super) fn change<T>(&self, id: usize, capacity: usize, change: impl FnOnce(u64) -> T) -> T {
         self.lock.lock(|| {
-            // A static has no moment at which it is made.
+            // A static is made at compile time, so its creation is recorded at its first use after tracing has
+            // started.
             if !self.is_announced.load(Relaxed)
                 && calls::current_ring().is_some_and(|ring| ring.is_ready())
             {

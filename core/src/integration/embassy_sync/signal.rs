@@ -8,7 +8,7 @@ use core::pin::pin;
 use embassy_sync::blocking_mutex::raw::RawMutex;
 use embassy_sync::signal;
 
-/// As [the one that it wraps](signal::Signal).
+/// As [embassy-sync's `Signal`](signal::Signal), and it records each value that is signalled and taken.
 #[repr(C)]
 pub struct Signal<M: RawMutex, T> {
     inner: signal::Signal<M, T>,

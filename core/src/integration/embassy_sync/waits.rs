@@ -1,4 +1,4 @@
-//! What the task that is being polled waits for.
+//! Records which mutex, channel or signal an Embassy task waits for when its poll ends.
 //!
 //! A future that is pending does not block its task: another branch of a `select` may go on. So the wait is
 //! only noted, and is recorded when the poll ends, unless that future has been dropped by then.
@@ -11,7 +11,8 @@ use core::task::{Context, Poll};
 const CORES: usize = 2;
 const DEPTHS: usize = 8;
 
-/// Each object holds a waker and so is aligned. A note is its address, with one of these in the low bits.
+/// Why a task waits. A *note* is one word: the object's address, with the reason in its low two bits. Those bits are
+/// free because each object holds a waker, and so is aligned to at least 4.
 #[derive(Clone, Copy)]
 pub(super) enum Reason {
     Mutex = 1,
@@ -21,9 +22,11 @@ pub(super) enum Reason {
 
 const REASON: usize = 3;
 const NOTHING: usize = 0;
+/// The note of a task that waits for more than one object. Its reason is 0, which is recorded as `Wait::Event`.
 const SEVERAL: usize = !REASON;
 
-/// One for each poll that can be under way. Only that poll uses it.
+/// A note for each poll that can be under way, by core and by nesting depth. Only that poll uses it, so nothing
+/// races. A poll on a further core, or nested deeper, has its wait left out.
 static NOTES: [[AtomicUsize; DEPTHS]; CORES] =
     [const { [const { AtomicUsize::new(NOTHING) }; DEPTHS] }; CORES];
 
@@ -32,7 +35,7 @@ fn own_note() -> Option<&'static AtomicUsize> {
     NOTES.get(ring.core() as usize)?.get(ring.depth() as usize)
 }
 
-/// Takes its note back when its future ends, or is dropped.
+/// Holds one future's note, and withdraws it when that future finishes or is dropped.
 struct Waiter(usize);
 
 impl Waiter {
@@ -69,7 +72,8 @@ pub(super) async fn wait_for<T>(
     .await
 }
 
-/// Call it as a poll ends.
+/// Records the wait that the running task has noted, if any, and clears the note. Call it as the poll ends, before
+/// `task_exit` changes the depth by which the note is found.
 #[cfg(feature = "embassy-0-10")]
 pub(in crate::integration) fn record_noted() {
     use crate::rtos::{self, Wait};

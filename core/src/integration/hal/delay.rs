@@ -1,4 +1,4 @@
-//! Delays. Each span has the nanoseconds that were asked for.
+//! Traces `DelayNs`. Each span carries the nanoseconds that were asked for.
 
 use super::Traced;
 use crate::record::span::AsyncSpan;

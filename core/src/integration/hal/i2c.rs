@@ -1,4 +1,4 @@
-//! I2C buses. A length is the bytes written and read, without the address.
+//! Traces I2C buses. Each span carries the device's address, and the number of bytes written and read without it.
 
 use super::{Traced, forward};
 use embedded_hal::i2c::{AddressMode, Error, ErrorKind, ErrorType, NoAcknowledgeSource, Operation};

@@ -1,4 +1,6 @@
-//! A pin that follows a span.
+//! Drives a GPIO pin high while a span is open, so that a logic analyser can show the span beside other signals.
+//!
+//! The pin is in a static and spans run in any context, so a state word lets only one context at a time use it.
 
 use crate::Domain;
 use crate::arch::{self, Word};
@@ -10,6 +12,7 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 use core::sync::atomic::fence;
 use embedded_hal::digital::OutputPin;
 
+// The values of `Marker::state`: there is no pin yet; the pin is low and free; one context has the pin to itself.
 const EMPTY: u32 = 0;
 const LOW: u32 = 1;
 const TAKEN: u32 = 2;
@@ -117,7 +120,8 @@ impl<P> fmt::Display for FollowError<P> {
 
 impl<P> core::error::Error for FollowError<P> {}
 
-/// Private, so that only the table can call it: a forged slot would share the pin.
+/// The marker as a subscriber. It is private so that only the table of callbacks can call it: an application that
+/// called `exit` with a slot of its own making could use the pin while a span has it.
 #[repr(transparent)]
 struct Follower<P>(Marker<P>);
 

@@ -56,7 +56,8 @@ impl<T> Traced<T> {
         self.inner
     }
 
-    /// `amount` is bytes or nanoseconds.
+    /// Begins the span of one call. `amount` is a transfer's bytes or a delay's nanoseconds, and `address` is an I2C
+    /// address.
     #[inline]
     fn begin(&self, amount: u64, address: Option<u16>) -> Span {
         let site = self.site.filter(|_| !cfg!(feature = "off") && self.domain.is_enabled());
@@ -75,7 +76,8 @@ impl<T> Traced<T> {
     }
 }
 
-/// Ends `span`, with any error as `describe` calls it.
+/// Ends `span` and passes `result` on. If that is an error, the span's end carries the text that `describe` gives
+/// for it.
 fn finish<E>(
     mut span: Span,
     result: Result<(), E>,
@@ -96,7 +98,8 @@ async fn finish_async<E>(
     result
 }
 
-/// Implements a blocking trait and its async twin. Each method says how its span begins.
+/// Implements a trait of `embedded-hal` and its twin in `embedded-hal-async` for `Traced`. After each method's `=>`
+/// come the `amount` and `address` for `Traced::begin`. The module that uses it must define `describe`.
 macro_rules! forward {
     (
         $module:ident::$trait:ident<$parameter:ident: $bound:path>;

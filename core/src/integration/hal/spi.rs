@@ -1,4 +1,4 @@
-//! SPI buses and devices. A length is the bytes that were clocked.
+//! Traces SPI buses and devices. Each span carries the number of bytes that were clocked.
 
 use super::{Traced, forward};
 use embedded_hal::spi::{Error, ErrorKind, ErrorType, Operation};

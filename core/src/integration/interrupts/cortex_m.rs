@@ -1,4 +1,8 @@
-//! A copy of the vector table in RAM, in which each traced entry leads through one function.
+//! Traces a Cortex-M's handlers by pointing VTOR at a copy of the vector table in RAM.
+//!
+//! In the copy, each traced entry holds `traced`, which looks the real handler up in the original table and calls it
+//! between two records. So the original table must stay where it is, and must hold the handler of every traced
+//! entry.
 
 use super::Unsupported;
 use crate::arch::vectors::{COPY, VTOR};
@@ -11,7 +15,8 @@ const FIRST_LINE: usize = 16;
 const NMI: usize = 2;
 const SYSTICK: usize = 15;
 
-/// A table is aligned to its size. Armv8-M's mainline has up to 480 lines.
+/// The copy of the vector table. VTOR needs a table to be aligned to its size, rounded up to a power of two.
+/// Armv8-M's mainline has up to 480 interrupt lines, Armv7-M up to 240, and Armv6-M 32.
 #[cfg_attr(armv8m_mainline, repr(align(2048)))]
 #[cfg_attr(all(cortex_m_mainline, not(armv8m_mainline)), repr(align(1024)))]
 #[cfg_attr(not(cortex_m_mainline), repr(align(256)))]
@@ -31,9 +36,9 @@ static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
 
 /// Traces the NMI, SysTick and every external interrupt.
 ///
-/// Faults, SVCall, PendSV and the debug monitor depend on their entry frame, and are left alone.
-/// So is an entry that only leads to a breakpoint, since an SDK may look for that before it adds a
-/// handler. Call this again to trace the handlers that were added since.
+/// Faults, SVCall, PendSV and the debug monitor depend on the registers and the stack at their entry, and are left
+/// alone. So is an entry that only leads to a breakpoint, since an SDK may check for that default before it installs
+/// a handler. Call this again to trace the handlers that were installed since.
 ///
 /// It takes 1 KiB of RAM: 2 KiB on a Cortex-M33 or later, and 256 bytes on an M0+ or M23.
 ///
@@ -74,6 +79,8 @@ pub(crate) fn redirect(is_chosen: impl Fn(i16) -> bool) -> Result<(), Unsupporte
     }
     for (index, entry) in entries.iter().enumerate() {
         let (through_us, before) = (traced as *const () as usize, entry.load(Relaxed));
+        // An entry that is neither `traced` nor the original's was installed in our copy since the last call. To
+        // trace it, the handler must move to the original table. If that is in flash, it stays untraced.
         let was_added = present == own && before != through_us && before != original(index);
         if was_added && !adopt_as_original(index, before) {
             continue;
@@ -98,9 +105,11 @@ pub(crate) fn redirect(is_chosen: impl Fn(i16) -> bool) -> Result<(), Unsupporte
     Ok(())
 }
 
-/// Whether an entry is one of pico-sdk's defaults, which lie beside its reset handler.
+/// Whether `handler` is one of pico-sdk's default handlers, which only hit a breakpoint and lie near its reset
+/// handler.
 ///
-/// A table may be shorter than the core's lines. What follows it is no address, so only that page is read.
+/// The original table may have fewer entries than the core has lines, so `handler` may be any word that follows the
+/// table, and reading there could fault. So only addresses in the reset handler's 4 KiB page are read.
 fn leads_to_breakpoint(handler: usize) -> bool {
     const BREAKPOINT: u16 = 0xBE;
     const RESET: usize = 1;
@@ -111,17 +120,18 @@ fn leads_to_breakpoint(handler: usize) -> bool {
     // SAFETY: the page holds code. A Thumb function is aligned to 2.
     let [first, fourth] =
         [0, 3].map(|place| unsafe { ((handler - 1) as *const u16).add(place).read_volatile() });
-    // That of the external interrupts has `mrs r0, ipsr` and a subtraction first.
+    // The default for external interrupts has `mrs r0, ipsr` and a subtraction before its `bkpt`.
     first >> 8 == BREAKPOINT || (first == 0xF3EF && fourth >> 8 == BREAKPOINT)
 }
 
-/// If the running handler was called from `traced`, the core calls it itself from now on.
+/// Stops tracing the running handler, so that the core calls it directly from now on. A sampling handler needs that
+/// to find the exception frame.
 pub(crate) fn leave_active_handler_alone() {
     let (copy, exception) = (COPY.load(Relaxed) as *const AtomicUsize, active_exception() as usize);
     if copy.is_null() {
         return;
     }
-    // SAFETY: that is `TABLE`, which has an entry for each exception of this core.
+    // SAFETY: a non-null `COPY` is the address of `TABLE`, which has an entry for each exception of this core.
     let entry = unsafe { &*copy.add(exception) };
     if entry.load(Relaxed) != original(exception) {
         entry.store(original(exception), Relaxed);
@@ -129,7 +139,8 @@ pub(crate) fn leave_active_handler_alone() {
     }
 }
 
-/// Puts a handler that was added to our table into the one before, if that is in RAM.
+/// Writes `handler`, which the program has installed in our copy, into the original table, where `traced` looks for
+/// it. Returns false, with nothing written, if the original table is not in RAM.
 fn adopt_as_original(index: usize, handler: usize) -> bool {
     const SRAM: core::ops::Range<usize> = 0x2000_0000..0x4000_0000;
     let address = ORIGINAL.load(Relaxed) + 4 * index;
@@ -140,7 +151,8 @@ fn adopt_as_original(index: usize, handler: usize) -> bool {
     SRAM.contains(&address)
 }
 
-/// A Cortex-M7 may fetch a vector from memory while its data cache still holds ours.
+/// Writes a range of the data cache back to memory. A Cortex-M7 may fetch a vector straight from memory, and would
+/// miss a new entry that is still only in the cache.
 fn clean_from_cache(start: usize, bytes: usize) {
     const CCR: *const u32 = 0xE000_ED14_usize as _;
     const DATA_CACHE_IS_ON: u32 = 1 << 16;
@@ -157,7 +169,8 @@ fn clean_from_cache(start: usize, bytes: usize) {
     }
 }
 
-/// Other chips have ordinary RAM at that address, so this asks the ROM table who made the chip.
+/// Whether `address` is in an STM32F4's core-coupled memory (CCM), from which the core cannot fetch vectors. Other
+/// chips have ordinary RAM at the same addresses, so this reads the maker and the part from the CoreSight ROM table.
 fn is_in_stm32f4_ccm(address: usize) -> bool {
     const PERIPHERAL_ID: *const u32 = 0xE00F_FFE0_usize as _;
     const ST: u32 = 0x20;
@@ -179,7 +192,8 @@ extern "C" fn traced() {
     interrupt_exit();
 }
 
-/// 0 in thread mode.
+/// The number of the exception that is being handled, which is its index in the vector table. It is 0 in thread
+/// mode.
 #[inline(always)]
 pub(crate) fn active_exception() -> u32 {
     let exception;
@@ -188,14 +202,17 @@ pub(crate) fn active_exception() -> u32 {
     exception
 }
 
+/// Entry `index` of the original vector table.
 #[inline(always)]
 fn original(index: usize) -> usize {
     let (address, entry) = (ORIGINAL.load(Relaxed) + 4 * index, &mut 0);
-    // SAFETY: the core reads the same memory. It is assembly since the address may be 0.
+    // SAFETY: the core fetches its vectors from this memory. The load is assembly because the table may be at
+    // address 0, which Rust treats as a null pointer.
     unsafe { asm!("ldr {}, [{}]", out(reg) *entry, in(reg) address, options(readonly, nostack)) };
     *entry
 }
 
+/// How many entries this core's vector table can have: 16 exceptions, and the interrupt lines in blocks of 32.
 fn vector_count() -> usize {
     const ICTR: *const usize = 0xE000_E004_usize as _;
     // Armv6-M has no such register, and at most 32 lines.

@@ -1,4 +1,7 @@
-//! Traces interrupt handlers without touching them. `docs/interrupts.md` is the guide.
+//! Traces interrupt handlers without a change to their source. `docs/interrupts.md` is the guide.
+//!
+//! The core's vector is pointed at a function that records the entry, calls the original handler and records the
+//! exit.
 
 #[cfg(cortex_m)]
 pub(super) mod cortex_m;

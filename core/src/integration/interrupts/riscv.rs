@@ -1,5 +1,8 @@
-//! A trap entry in front of `riscv-rt`'s. An exception goes straight on to theirs, with its frame
-//! untouched; an interrupt goes to their dispatcher, between two records.
+//! Traces RISC-V interrupts with a trap entry that goes in front of `riscv-rt`'s.
+//!
+//! For an interrupt, the entry saves the registers as `riscv-rt` would, and calls that crate's dispatcher between
+//! two records. For an exception, it jumps to `riscv-rt`'s own entry, which must find every register as it was at
+//! the trap.
 
 use super::Unsupported;
 use crate::record::context::{enter_numbered, interrupt_exit};
@@ -18,7 +21,7 @@ pub enum Mode {
     Supervisor,
 }
 
-/// A bit for each cause that is left alone. The last stands for all higher causes too.
+/// Bit `n` is set if the interrupt with cause `n` is not traced. The top bit also stands for all higher causes.
 static LEFT_ALONE: AtomicUsize = AtomicUsize::new(0);
 
 unsafe extern "C" {
@@ -121,8 +124,9 @@ macro_rules! entry {
             concat!($mode, "ret"),
             "2: jump 3f, a1",
             ".popsection",
-            // The last jump can use no register, so it reaches only 1 MiB. `riscv-rt` puts this
-            // section beside `_start_trap`.
+            // An exception gets here by a far jump through a1. Once a1 is restored no register is free, so the jump
+            // to `_start_trap` must be a `j`, which reaches only 1 MiB. `riscv-rt`'s linker script puts this section
+            // beside `_start_trap`.
             ".pushsection .trap.tracecore, \"ax\"",
             ".balign 4",
             concat!("3: ", $load, " a1, 9 * {word}(sp)"),
@@ -137,7 +141,8 @@ macro_rules! entry {
 }
 
 core::cfg_select! {
-    // The linker script keeps part of them, used or not.
+    // With `off`, emit no entry at all: `riscv-rt`'s linker script keeps the `.trap` section even if nothing uses
+    // it.
     feature = "off" => {}
     target_arch = "riscv64" => {
         entry!("m", "sd", "ld");

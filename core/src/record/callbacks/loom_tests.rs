@@ -1,4 +1,4 @@
-//! The table's real code under every interleaving and memory order that loom can produce.
+//! Runs the table of subscribers under loom, which tries the interleavings and memory orders of two threads.
 
 use super::table::Table;
 use super::{Call, Domain, Phases, Subscriber};

@@ -27,9 +27,10 @@
 //!
 //! # Context
 //!
-//! Everything here may be called from any context, a callback included, and waits for nothing.
-//! A callback runs in the span's context, inside the span. A span that begins in a callback is
-//! recorded but calls nobody, and so is one in a handler that is not traced and preempts a callback.
+//! Everything here may be called from any context, a callback included, and waits for nothing. A callback runs in
+//! the span's context, inside the span. To prevent recursion, a span that begins in a callback is recorded but calls
+//! no subscriber. The same goes for a span in an untraced handler that has preempted a callback, since the recorder
+//! cannot tell that handler from the callback.
 
 #[cfg(all(test, loom))]
 mod loom_tests;
@@ -56,10 +57,10 @@ loom::lazy_static! {
     static ref TABLE: Table = Table::default();
 }
 
-/// What is called back.
+/// The application's code that is called as spans begin and end.
 #[allow(unused_variables, reason = "the names document the defaults")]
 pub trait Subscriber: Sync {
-    /// A span has begun. The result is the slot that [`exit`](Self::exit) gets for the same span.
+    /// A span has begun. The result is passed to [`exit`](Self::exit) for the same span, as `slot`.
     fn enter(&self, call: &Call) -> usize {
         0
     }
@@ -72,11 +73,12 @@ pub trait Subscriber: Sync {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Call {
-    /// As in the source.
+    /// The span's name, as written in its tracepoint.
     pub name: &'static str,
-    /// Compare it with [`core::ptr::eq`].
+    /// The span's domain. Compare it with [`core::ptr::eq`].
     pub domain: &'static Domain,
-    /// The same at enter and exit, and for every subscriber. The span's end has it as `correlation`.
+    /// An id for this run of the span, the same at enter and exit and for every subscriber. In the trace, the span's
+    /// end has it as the value `correlation`.
     pub correlation: u32,
 }
 
@@ -130,7 +132,8 @@ impl Subscription {
         TABLE.enable(self.0, domain, phases).ok_or(Full)
     }
 
-    /// Ends the callbacks, also for spans that are open. One that is under way elsewhere still finishes.
+    /// Ends the callbacks, also for spans that are open. A callback that is running in another context still
+    /// finishes.
     pub fn unsubscribe(self) {
         TABLE.unsubscribe(self.0);
     }
@@ -152,7 +155,7 @@ fn enter(domain: &'static Domain, name: &'static str) -> Option<Entered> {
     TABLE.enter(domain, name, Owner::running().0)
 }
 
-/// Returns the correlation id.
+/// Makes the exit callbacks of a span, and returns its correlation id.
 #[inline(never)]
 pub(super) fn exit(entered: &Entered) -> u32 {
     TABLE.exit(entered, Owner::running().0)

@@ -1,4 +1,8 @@
-//! The subscribers. Readers never wait: each entry is a sequence lock, and one that is changing is skipped.
+//! The table of subscribers, which any context may read or change without waiting.
+//!
+//! Each entry is a sequence lock. A reader skips an entry that is changing, because the writer may be a context that
+//! the reader has preempted. Two things must hold: a subscriber's pointer is only ever used with the function that
+//! was stored with it, and a span's exit goes only to the subscription that saw the span begin.
 
 use super::{Call, Domain, MAX_DOMAINS, MAX_SUBSCRIBERS, Phases, Subscriber};
 use crate::arch::{self, Word};
@@ -11,12 +15,14 @@ use loom::sync::atomic::{AtomicPtr, fence};
 /// So many contexts can be inside callbacks at once. The spans of any more call nobody.
 const MAX_CALLING: usize = 8;
 
-// The low bits of an entry's serial. It only ever counts up, so no two subscriptions share one.
+// The low two bits of an entry's serial are its state: 0 free, 1 being filled in, 2 live. The serial only counts up
+// (0, 1, 2, then 4, 5, 6 for the next subscriber), so each subscription has a live serial of its own.
 const STATE: u32 = 3;
 const FREE: u32 = 0;
 const LIVE: u32 = 2;
 
-/// Calls a subscriber whose type is forgotten. With a slot, it is an exit.
+/// Calls a subscriber through a type-erased pointer: `enter` if the last argument is `None`, and otherwise `exit`
+/// with that slot.
 type Invoke = unsafe fn(*const (), &Call, Option<usize>) -> usize;
 
 #[derive(Default)]
@@ -25,23 +31,28 @@ struct Entry {
     serial: Word,
     subscriber: AtomicPtr<()>,
     invoke: AtomicPtr<()>,
-    /// Two bits for each domain's number.
+    /// The `Phases` that are enabled, two bits for each domain. Domain number 1 has bits 0 and 1.
     phases: Word,
 }
 
 #[derive(Default)]
 pub(super) struct Table {
     entries: [Entry; MAX_SUBSCRIBERS],
-    /// The contexts that are inside a callback, or 0. A flag would not survive a task switch.
+    /// The `Owner` numbers of the contexts that are inside a callback, with 0 in a free place. One flag for each
+    /// core would not do: a task may be switched out in mid-callback, and the next task's spans would then call
+    /// nobody.
     calling: [Word; MAX_CALLING],
+    /// How many domain numbers have been handed out.
     domains: Word,
+    /// The latest correlation id.
     correlations: Word,
 }
 
 /// What a span carries from its enter to its exit.
 pub(crate) struct Entered {
     call: Call,
-    /// For each entry: the serial that wants the exit, or 0, and its slot.
+    /// For each entry of the table: the serial of the subscription that wants the exit, or 0 if none does, and what
+    /// its `enter` returned.
     slots: [(u32, usize); MAX_SUBSCRIBERS],
 }
 
@@ -122,7 +133,8 @@ impl Table {
     }
 
     pub(super) fn exit(&self, Entered { call, slots }: &Entered, context: u32) -> u32 {
-        // Even with no mark, since a subscriber relies on its exit. Then nothing inside gets one either.
+        // Make the calls even if `mark` fails, since a subscriber relies on getting its exit. A span that begins
+        // inside one of them fails to get a mark for the same reason, and so calls nobody.
         let mark = self.mark(context);
         for (entry, &(serial, slot)) in self.entries.iter().zip(slots).rev() {
             if let Some(entry) = entry.read().filter(|entry| entry.serial == serial) {
@@ -135,7 +147,8 @@ impl Table {
         call.correlation
     }
 
-    /// Notes that `context` is inside a callback, unless it already is.
+    /// Notes that `context` is inside a callback, and returns the word to clear afterwards. `None` if the context is
+    /// inside one already, or if `calling` is full.
     fn mark(&self, context: u32) -> Option<&Word> {
         if self.calling.iter().any(|mark| mark.load(Relaxed) == context) {
             return None;
@@ -149,6 +162,8 @@ impl Table {
         }
     }
 
+    /// The number of `domain`, which gets one now if it has none. `None` once `MAX_DOMAINS` numbers have been handed
+    /// out.
     fn number(&self, domain: &Domain) -> Option<u32> {
         if domain.number.load(Relaxed) == 0 {
             let number = Some(self.count(&self.domains)).filter(|&n| n <= MAX_DOMAINS as u32)?;

@@ -54,10 +54,12 @@ impl Readings<'_> {
     }
 }
 
-/// A `fn(&mut Readings)`, or null. Stored with Release, after what that function needs.
+/// The `fn(&mut Readings)` that was given to `select`, or null. It is stored with Release and loaded with Acquire,
+/// so the function sees whatever was set up for it before `select`.
 static READ: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 
-/// From now on, `read` gives the counters of each span. It runs in every context that records.
+/// From now on, `read` is called at each span's begin and end to give the counters. It runs in every context that
+/// records.
 pub fn select(read: fn(&mut Readings)) {
     READ.store(read as *mut (), Release);
 }

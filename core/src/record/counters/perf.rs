@@ -1,4 +1,5 @@
-//! Each thread's counters, through `perf_event_open`. They are read by system call, which never traps.
+//! Each thread's counters on Linux, through `perf_event_open`. They are read by system call, because the instruction
+//! that reads one directly may be forbidden and would kill the program.
 
 use super::{Counter, Readings};
 use std::cell::OnceCell;
@@ -11,6 +12,7 @@ use std::vec::Vec;
 static SELECTED: OnceLock<Vec<Counter>> = OnceLock::new();
 
 std::thread_local! {
+    // This thread's open files: for each counter in `SELECTED`, what `open` returned.
     static OPENED: OnceCell<Vec<Vec<File>>> = const { OnceCell::new() };
 }
 
@@ -24,7 +26,7 @@ pub fn select_from_perf(counters: &[Counter]) {
 
 fn read(readings: &mut Readings) {
     let selected = SELECTED.get().map_or(&[][..], Vec::as_slice);
-    // It fails only while the thread is ending.
+    // `try_with` fails only while the thread is ending. Its last spans then carry no counters.
     let _ = OPENED.try_with(|opened| {
         let files = opened.get_or_init(|| selected.iter().map(|&counter| open(counter)).collect());
         let count = |mut file: &File| {
@@ -50,7 +52,8 @@ struct Attributes {
     rest: [u64; 2],
 }
 
-/// The files whose sum is the count. There is none if it is not available.
+/// Opens `counter` for the calling thread, with one file for each kind of core. The count is the sum of those files.
+/// The list is empty if the counter is not available.
 fn open(counter: Counter) -> Vec<File> {
     const HARDWARE: u32 = 0;
     const SOFTWARE: u32 = 1;
@@ -71,7 +74,8 @@ fn open(counter: Counter) -> Vec<File> {
     files.collect::<Option<_>>().unwrap_or_default()
 }
 
-/// On a hybrid Intel CPU each kind of core has its own unit, and a counter counts on one kind only.
+/// The type numbers of a hybrid Intel CPU's performance monitoring units (PMUs), or none on any other CPU. Each kind
+/// of core has its own PMU, and an event counts only while the thread runs on that kind.
 fn hybrid_units() -> Vec<u64> {
     let number = |name| {
         let path = std::format!("/sys/bus/event_source/devices/{name}/type");
@@ -81,11 +85,13 @@ fn hybrid_units() -> Vec<u64> {
 }
 
 fn open_event(kind: u32, config: u64) -> Option<File> {
-    /// A pinned counter fails its read when it has no hardware, instead of counting part of the time.
+    /// If the kernel has no hardware counter free for a pinned event, reading it fails. An event that is not pinned
+    /// would be multiplexed, and count only part of the time.
     const PINNED: u64 = 1 << 2;
     const EXCLUDE_KERNEL_AND_HYPERVISOR: u64 = 3 << 5;
     const CLOSE_ON_EXEC: libc::c_ulong = 8;
-    // Some users may not count the kernel, and some RISC-V cores cannot leave it out.
+    // Try without the kernel's share first, since an unprivileged user may not count that. Then try with it, since
+    // some RISC-V cores cannot leave it out.
     [PINNED | EXCLUDE_KERNEL_AND_HYPERVISOR, PINNED].into_iter().find_map(|flags| {
         let attributes = Attributes {
             kind,

@@ -1,10 +1,11 @@
-//! The counter CSRs of machine mode.
+//! Reads RISC-V's machine-mode counter CSRs (`mcycle`, `minstret` and `mhpmcounter3` to `mhpmcounter31`) for spans.
 
 use super::{Counter, Readings};
 use crate::clock::riscv::counter_csr;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// One bit for each CSR, and for each counter that only Linux has.
+/// Bit `n` is set if `Counter(n)` is selected, low word first. Counters from 32 up exist only on Linux, and are kept
+/// so that they can be reported as not available.
 static SELECTED: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
 
 /// Selects `counters`, for code that runs in machine mode.
@@ -24,7 +25,7 @@ fn read(readings: &mut Readings) {
     while bits != 0 {
         let number = bits.trailing_zeros() as u8;
         bits &= bits - 1;
-        // A CSR's number is part of the instruction.
+        // A CSR's number is encoded in the instruction, so each counter needs a match arm with its own read.
         macro_rules! one_of {
             ($($number:literal)*) => {
                 match number {

@@ -1,4 +1,7 @@
-//! Calls that a kernel completes for a task that waits, before that task runs again. Each takes two records.
+//! Hooks for a kernel that completes a blocked task's call on its behalf, before that task runs again.
+//!
+//! ThreadX, for example, hands a mutex to its next owner inside the previous owner's unlock. Each hook writes two
+//! records: `ON_BEHALF` names the task, and the host gives the ordinary record after it to that task.
 
 use super::{mutex_lock, queue_receive, queue_send, wait_timed_out};
 use crate::record::class::Class;

@@ -1,4 +1,6 @@
-//! The cycles of a task's loop. A wait inside one does not end the task's response time.
+//! The cycles of a periodic task: one round of its loop each, with a deadline.
+//!
+//! Without these hooks, a task's response time ends when it first blocks. Inside a cycle, a wait does not end it.
 
 use crate::record::class::Class;
 use crate::record::context::record_message;
@@ -11,8 +13,8 @@ pub struct Cycle(());
 
 /// Begins a cycle of the running task's loop, which must end within `deadline`.
 ///
-/// Call it first after the loop's sleep, and drop the result before the next. The time counts from
-/// the task's wake-up, if a scheduler has told of one since the cycle before.
+/// Call it first after the loop's sleep, and drop the result before the next sleep. If the scheduler has recorded a
+/// wake-up of the task since the previous cycle, the time counts from that wake-up.
 #[inline]
 pub fn cycle(deadline: Duration) -> Cycle {
     record_edge(message::Cycle::BEGIN, deadline.as_nanos() as u64);
@@ -26,13 +28,14 @@ impl Drop for Cycle {
     }
 }
 
-/// For a kernel's "delay until": the running task has asked in time, and is about to sleep.
+/// For a kernel's "delay until": the running task has finished its cycle in time, and is about to sleep.
 #[inline]
 pub fn cycle_met() {
     record_edge(message::Cycle::MET, 0);
 }
 
-/// For a kernel's "delay until": its next cycle of `period` was due already, so it does not sleep.
+/// For a kernel's "delay until": the running task is late. Its next cycle of `period` is due already, so it does not
+/// sleep.
 #[inline]
 pub fn cycle_missed(period: Duration) {
     record_edge(message::Cycle::MISSED, period.as_nanos() as u64);

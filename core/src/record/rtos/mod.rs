@@ -1,4 +1,4 @@
-//! What a scheduler can tell beside [`task_switch`](crate::task_switch) and
+//! The hooks that a scheduler can call in addition to [`task_switch`](crate::task_switch) and
 //! [`task_ready`](crate::task_ready): polls, waits, priorities, objects, cycles, stacks and traps.
 //!
 //! An *object* is a queue, a lock or the like. Its id is any number, such as its address.
@@ -66,7 +66,7 @@ pub fn task_exit() {
 pub enum Wait {
     /// Anything that has no variant here.
     Event,
-    /// The same, for an object that can be named.
+    /// As `Event`, but on this object, so that the host can name it.
     EventOf(u64),
     /// A [notification](task_notify).
     Notification,
@@ -86,13 +86,15 @@ pub fn task_wait(wait: Wait) {
     record_wait(wait, 0);
 }
 
-/// As [`task_wait`], for a wait that has a time limit. A circle of waits with one such is no deadlock.
+/// As [`task_wait`], for a wait that has a time limit. Tasks that wait for each other in a circle are not deadlocked
+/// if one of those waits has a limit.
 #[inline]
 pub fn task_wait_with_limit(wait: Wait) {
     record_wait(wait, wait::WITH_LIMIT);
 }
 
-/// As [`task_wait`], for a wait that has no time limit. A circle of such waits is a deadlock at once.
+/// As [`task_wait`], for a wait that has no time limit. If tasks wait for each other in a circle and no wait has a
+/// limit, the host reports a deadlock at once.
 #[inline]
 pub fn task_wait_for_ever(wait: Wait) {
     record_wait(wait, wait::FOR_EVER);
@@ -128,7 +130,8 @@ pub fn task_suspend(task: u64) {
 #[inline]
 pub fn task_end(task: u64) {
     record_id_of(Class::Scheduler, code::TASK_END, 0, task);
-    // Otherwise tasks that come and go would use up the places of the names that are kept.
+    // The ring keeps a fixed number of names to repeat. Free this task's, or short-lived tasks would use them all
+    // up.
     forget_name(Name::TASK, task);
     traps::forget_image(task);
     #[cfg(feature = "callbacks")]
@@ -137,13 +140,14 @@ pub fn task_end(task: u64) {
     super::defmt_logger::release(Owner::of_task(task));
 }
 
-/// Records the task's own priority, which also ends any that it inherited. Either end of the scale may be the urgent one.
+/// Records the task's base priority, which also ends any that it inherited. Either high or low numbers may mean
+/// urgent.
 #[inline]
 pub fn task_priority(task: u64, priority: u8) {
     record_id_of(Class::Scheduler, code::TASK_PRIORITY, priority, task);
 }
 
-/// Records that `task` has the priority of one that waits for its mutex.
+/// Records that `task` has inherited `priority` from a task that waits for a mutex which it holds.
 #[inline]
 pub fn task_inherit(task: u64, priority: u8) {
     record_id_of(Class::Scheduler, code::TASK_INHERIT, priority, task);

@@ -1,4 +1,4 @@
-//! Queues, locks and timers.
+//! Hooks for a kernel's objects: queues, semaphores, event groups, locks and software timers.
 
 use crate::record::class::Class;
 use crate::record::context::{forget_name, record_id, record_id_of, record_message, record_name};
@@ -22,7 +22,7 @@ pub enum ObjectKind {
     Timer = ObjectMade::TIMER,
 }
 
-/// Records that `object` comes to be, with no name yet. `capacity` is 0 if it has no limit.
+/// Records that `object` has been created. Name it after this call. `capacity` is 0 if it has no limit.
 #[inline]
 pub fn object_made(object: u64, kind: ObjectKind, capacity: u32) {
     record_message(message::OBJECT_MADE, &ObjectMade { object, kind: kind as u8, capacity });
@@ -32,7 +32,8 @@ pub fn object_made(object: u64, kind: ObjectKind, capacity: u32) {
 #[inline]
 pub fn object_deleted(object: u64) {
     record_id(code::OBJECT_MISHAP, mishap::DELETED, object);
-    // Otherwise the drain would go on repeating its name, for the next object too.
+    // Otherwise the drain would go on repeating this name, and the host would give it to the next object with this
+    // id.
     forget_name(Name::OBJECT, object);
 }
 
@@ -54,6 +55,8 @@ pub fn queue_receive(queue: u64, level: u32) {
     record_level(code::QUEUE_RECEIVE, queue, level);
 }
 
+/// Records a send or a receive. A level below 255 fits in the record's label, and a higher one takes a longer
+/// message.
 #[inline(always)]
 fn record_level(code: u32, queue: u64, level: u32) {
     #[cold]
@@ -102,9 +105,9 @@ pub fn mutex_lock(mutex: u64) {
     record_id_of(Class::Locks, code::MUTEX_LOCK, 0, mutex);
 }
 
-/// As [`mutex_lock`], and gives this hold and the wait before it to `caller`.
+/// As [`mutex_lock`], and the host charges this hold, and the wait before it, to `caller`.
 ///
-/// That is a return address, or what [`caller`](crate::caller) gives. It takes a record of its own.
+/// `caller` is a return address, or what [`caller`](crate::caller) gives. It takes one more record.
 #[inline]
 pub fn mutex_lock_from(mutex: u64, caller: usize) {
     record_lock_from(Class::Locks, code::MUTEX_LOCK, mutex, caller);
@@ -154,7 +157,7 @@ pub fn timer_callback_begin(timer: u64) {
     record_id(code::TIMER_CALLBACK, 0, timer);
 }
 
-/// Records that it ends.
+/// Records that the callback of `timer` ends.
 #[inline]
 pub fn timer_callback_end(timer: u64) {
     record_id(code::TIMER_CALLBACK, 1, timer);

@@ -1,6 +1,9 @@
-//! Finds how much of each stack has never been used, a few words at a time.
+//! Finds each stack's high-water mark, a few words at a time so that no call takes long.
 //!
-//! The words are atomic only so that they can be shared. One context at a time uses them.
+//! The kernel fills a new stack with one byte. `check_stacks` scans up from the bottom for the first word that no
+//! longer has that fill, and carries on where the previous call stopped.
+//!
+//! The callers promise that one context at a time uses the state. It is atomic only so that it can be in a static.
 
 use crate::record::context::record_message;
 use core::ops::Range;
@@ -9,25 +12,27 @@ use tracecore_wire::message::{self, StackLeft};
 
 const MAX_STACKS: usize = 32;
 const WORDS_A_CHECK: usize = 16;
-/// A figure that has not changed is recorded again in one of so many rounds, for a host that attaches late.
+/// A stack's figure is recorded when it changes, and also once in this many rounds, for a host that attaches late. A
+/// round is one scan of every watched stack.
 const ROUNDS_TO_REPEAT: usize = 16;
 
 struct Watched {
     task: AtomicUsize,
-    /// 0 in a free entry.
+    /// The stack's lowest address, aligned to 4. It is 0 in a free entry.
     bottom: AtomicUsize,
     bytes: AtomicUsize,
-    /// The words from the bottom that were last seen unused.
+    /// How many words at the bottom were unused in the last scan, or `usize::MAX` before the first. It can only
+    /// fall, so the next scan stops there.
     unused: AtomicUsize,
 }
 
 struct Watch {
     stacks: [Watched; MAX_STACKS],
-    /// No entry from this one on has been used.
+    /// How many entries have ever been used. A round covers only those.
     count: AtomicUsize,
     fill: AtomicUsize,
     round: AtomicUsize,
-    /// The entry that is being checked, and how many of its words have been.
+    /// The index of the stack that is being scanned. `checked` is how many of its words the scan has passed.
     current: AtomicUsize,
     checked: AtomicUsize,
 }
@@ -43,11 +48,12 @@ pub fn stack_left(task: u64, left: u32, size: u32) {
 
 /// Lets [`check_stacks`] watch a stack that grows down, and that was filled with the byte `fill`.
 ///
-/// It watches up to 32, all with the same `fill`. The host is told of any more.
+/// It watches up to 32 stacks, which must all have the same `fill`. The host is told of any stack beyond those.
 ///
 /// # Safety
 ///
-/// `stack` can be read until [`unwatch_stack`]. No two of these three functions run at once.
+/// `stack` can be read until [`unwatch_stack`]. No two calls of `watch_stack`, `unwatch_stack` and `check_stacks`
+/// run at once.
 pub unsafe fn watch_stack(task: usize, stack: Range<usize>, fill: u8) {
     let bottom = stack.start.next_multiple_of(4);
     let bytes = stack.end.saturating_sub(bottom);
@@ -78,7 +84,7 @@ pub unsafe fn unwatch_stack(task: usize) {
 
 /// Reads the next 16 words of the watched stacks, and records what it learns.
 ///
-/// Call it often, and not in the switch: before a task blocks, or while idling.
+/// Call it often, such as before a task blocks or while idling. Keep it out of the task switch, which it would slow.
 ///
 /// # Safety
 ///
@@ -91,7 +97,7 @@ pub unsafe fn check_stacks() {
     let (bottom, bytes) = (stack.bottom.load(Relaxed) as *const u32, stack.bytes.load(Relaxed));
     let (known, fill) = (stack.unused.load(Relaxed), WATCH.fill.load(Relaxed) as u32);
     let end = known.min(bytes / 4);
-    // SAFETY: the word is inside the stack, for which the caller of `watch_stack` vouched.
+    // SAFETY: the word is inside the stack, which the caller of `watch_stack` promised is readable.
     let is_used =
         |&word: &usize| word >= end || unsafe { bottom.add(word).read_volatile() } != fill;
     let Some(unused) = (checked..checked + WORDS_A_CHECK).find(is_used) else {

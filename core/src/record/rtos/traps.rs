@@ -1,4 +1,5 @@
-//! How a task crosses between its own program and the kernel.
+//! Hooks for a kernel with a user mode: entering and leaving the kernel, system calls, exceptions, and which program
+//! a task runs.
 
 use crate::bind::calls;
 use crate::record::class::Class;
@@ -35,7 +36,7 @@ pub fn system_call_enter(call: usize) {
     record_id_of(Class::Traps, code::SYSTEM_CALL, 0, call as u64);
 }
 
-/// Records that it ends. A `result` from -4095 to -1 counts as a failure.
+/// Records that the running task's system call ends. A `result` from -4095 to -1 counts as a failure.
 #[inline]
 pub fn system_call_exit(result: isize) {
     let zigzag = (result << 1) ^ (result >> (isize::BITS - 1));
@@ -44,7 +45,7 @@ pub fn system_call_exit(result: isize) {
 
 /// Records that the kernel begins to handle an exception, such as a page fault. The host shows it as a span.
 ///
-/// On RISC-V the two are `scause` and `stval`. Elsewhere `cause` is any number below 128.
+/// On RISC-V, `cause` and `address` are `scause` and `stval`. Elsewhere `cause` is any number below 128.
 #[inline]
 pub fn exception_enter(cause: usize, address: usize) {
     let numbering = if cfg!(riscv) { code::RISCV_CAUSE } else { 0 };
@@ -58,15 +59,16 @@ pub fn exception_exit() {
     record_crossing(crossing::EXCEPTION_END);
 }
 
-/// Says that `task` runs the program `image` from now on. The ELF with that file name names its samples in user mode.
+/// Says that `task` runs the program `image` from now on. The host looks up the task's user-mode samples in the ELF
+/// that has this file name.
 ///
-/// A task that has no image takes its own [name](crate::name_task) for one.
+/// For a task with no image, the host takes the task's [name](crate::name_task) as the file name.
 #[inline]
 pub fn name_image(task: u64, image: &str) {
     record_image(task, image.as_bytes());
 }
 
-/// Lets a task's end skip the search of the kept names if no image was ever named.
+/// Whether any image has been named. If none has, `task_end` need not search the ring's names for one to forget.
 static HAS_IMAGES: AtomicBool = AtomicBool::new(false);
 
 #[inline]
