@@ -1,5 +1,10 @@
-//! Sets the `cfg`s that stable Rust lacks: the kinds of Cortex-M, whether a swap masks, and
-//! what can be recorded. On bare metal, it adds a check to the link.
+//! Sets the `cfg`s that the crate selects its code by, and on bare metal adds a linker script that checks where the
+//! table of sites is placed.
+//!
+//! - `cortex_m`, `cortex_m_mainline`, `armv8m_mainline`, `armv6m` and `riscv`: the target's family.
+//! - `masking`: compare-and-swap is done by masking interrupts, since the target has none or the feature asks for that.
+//! - `inert`: nothing is recorded, since the feature `off` is set or the target does not use ELF.
+//! - `class_off = "name"`: `TRACECORE_CLASSES_OFF` compiles that class of event out.
 
 const CLASSES: [&str; 11] = [
     "scheduler",
@@ -51,7 +56,8 @@ fn main() {
         println!("cargo::rustc-link-search={package}/link");
     }
     if is_bare_metal && !is_off {
-        // A linker reads a "library" that is text as a script, and adds it to the program's own.
+        // A dependency cannot pass `-T` to the program's link, but it can name a library. A linker that finds text
+        // in a "library" reads it as a script, in addition to the program's own.
         println!("cargo::rustc-link-lib=dylib:+verbatim=tracecore-check.x");
     }
     println!("cargo::rustc-check-cfg=cfg(armv8m_mainline, inert, masking)");

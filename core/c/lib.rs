@@ -1,2 +1,3 @@
-//! Empty: the build script makes the archive.
+//! This crate is empty. Cargo needs a target in order to run the build script, which makes the C library
+//! `libtracecore_c.a`.
 #![no_std]

@@ -1,6 +1,8 @@
-/* Turns ThreadX's hooks into events. tracecore_threadx.h connects them.
+/* Turns ThreadX's trace hooks into tracecore's events. tracecore_threadx.h connects the hooks to this file.
  *
- * ThreadX completes a call for a thread that waits: it hands over the mutex or the message, and only then wakes that thread. */
+ * Most hooks run before the kernel has changed the object, so this file works out from the object's state what the
+ * call is about to do. ThreadX also completes calls on behalf of a thread that waits: it hands over the mutex or the
+ * message, and only then wakes that thread. The tracecore_..._for functions record those. */
 #define TX_SOURCE_CODE
 #include "tx_api.h"
 #include "tx_thread.h"
@@ -13,7 +15,7 @@
 #endif
 
 #define ID(pointer) ((uintptr_t)(pointer))
-/* The kernel has no idle thread. While it idles, the core is in this task. */
+/* ThreadX has no idle thread. While no thread is ready, the core is recorded as idling in the task with this id. */
 #define SCHEDULER 0
 
 static void introduce(const void *object, int kind, uint32_t capacity, const char *name)
@@ -51,7 +53,7 @@ static void end_thread(const TX_THREAD *thread)
     tracecore_task_end(ID(thread));
 }
 
-/* What a thread in that state waits for. */
+/* What a suspended thread waits for. A thread that waits on an empty queue is a receiver, and on any other a sender. */
 static int reason_of(const TX_THREAD *thread)
 {
     switch (thread->tx_thread_state) {
@@ -83,7 +85,7 @@ static void suspend(const TX_THREAD *thread)
         tracecore_task_wait(TRACECORE_WAIT_DELAY, 0);
 #ifndef TX_TIMER_PROCESS_IN_ISR
     } else if (thread == &_tx_timer_thread) {
-        /* It suspends itself until the next timer is due. */
+        /* The timer thread suspends itself until the next timer is due, which is a delay and not a suspension. */
         tracecore_task_wait(TRACECORE_WAIT_DELAY, 0);
 #endif
     } else if (state == TX_SUSPENDED) {
@@ -112,7 +114,7 @@ static void resume(const TX_THREAD *thread)
     if (state == TX_READY || state == TX_COMPLETED || state == TX_TERMINATED) {
         return;
     }
-    /* Another thread has suspended it while it waited. That takes effect now. */
+    /* Another thread suspended this one while it waited. Now that the wait is over, it is suspended and not ready. */
     if (thread->tx_thread_delayed_suspend) {
         tracecore_task_suspend(ID(thread));
     } else {
@@ -137,14 +139,16 @@ static void get_mutex(const TX_MUTEX *mutex, ULONG wait)
         tracecore_mutex_lock(ID(mutex));
         return;
     }
-    /* An owner that cannot run gets its priority with no hook. */
+    /* The caller is about to wait, and the owner inherits its priority. If the owner is not ready, the kernel raises
+     * its priority without calling any hook, so record that here. */
     if (wait != TX_NO_WAIT && mutex->tx_mutex_inherit && owner != TX_NULL && owner->tx_thread_state != TX_READY &&
         caller->tx_thread_priority < owner->tx_thread_priority) {
         tell_priority(owner, owner->tx_thread_user_priority, caller->tx_thread_priority);
     }
 }
 
-/* An item or a count is given. If a thread waits for it, it goes straight there. */
+/* Records a send to a queue, or a put to a semaphore or a pool, that holds `level` before the call. If `waiter` is
+ * not null, the item goes straight to that thread, so its receive is recorded too. */
 static void give(const void *object, ULONG level, const TX_THREAD *waiter)
 {
     tracecore_queue_send(ID(object), (uint32_t)level + 1);
@@ -172,7 +176,8 @@ static void send(const TX_QUEUE *queue, ULONG wait)
 static void receive(const TX_QUEUE *queue)
 {
     take(queue, queue->tx_queue_enqueued);
-    /* Only senders wait for a queue that has items. The first one's message takes the place that is free. */
+    /* Any thread that waits on a queue that has items is a sender. The kernel moves the first sender's message into
+     * the place that this receive frees. */
     if (queue->tx_queue_enqueued > 0 && queue->tx_queue_suspension_list != TX_NULL) {
         tracecore_queue_send_for(ID(queue), queue->tx_queue_enqueued, ID(queue->tx_queue_suspension_list));
     }
@@ -201,7 +206,8 @@ static void make_timer(TX_TIMER *timer)
 #endif
 }
 
-/* The last three are what TraceX would record after the subject. */
+/* The kernel calls this for each TraceX event. `subject` is the event's first information field, usually the object.
+ * `second`, `third` and `fourth` are the other three, whose meanings tx_trace.h lists for each event. */
 void tracecore_threadx_event_(unsigned long event, void *subject, uintptr_t second, uintptr_t third, uintptr_t fourth)
 {
     const TX_THREAD *thread = subject;
@@ -339,7 +345,8 @@ VOID _tx_execution_thread_exit(VOID)
     }
 }
 
-/* On a Cortex-M few handlers call these two, and tracecore_trace_all_interrupts traces every one by its name. */
+/* These two record nothing on a Cortex-M. Few handlers call them there, and tracecore_trace_all_interrupts traces
+ * every handler, by name. */
 VOID _tx_execution_isr_enter(VOID)
 {
 #if !defined(__ARM_ARCH_PROFILE) || __ARM_ARCH_PROFILE != 'M'

@@ -135,10 +135,11 @@ typedef struct {
 } tracecore_value;
 
 TRACECORE_INLINE_ void tracecore_span_end(tracecore_span span);
-/* Give the first to a cause and the second to its effect. Each flow has an id of its own. */
+/* Values that link two events: give tracecore_flow_start to the cause, and tracecore_flow_end with the same id to
+ * its effect. Each flow needs an id of its own. */
 TRACECORE_INLINE_ tracecore_value tracecore_flow_start(uint64_t id);
 TRACECORE_INLINE_ tracecore_value tracecore_flow_end(uint64_t id);
-/* The host prints it as its symbol. */
+/* A value that the host prints as the symbol at `address`. */
 TRACECORE_INLINE_ tracecore_value tracecore_address(uintptr_t address);
 
 /* ---- Switching off ---- */
@@ -194,8 +195,8 @@ enum {
     TRACECORE_WAIT_FOR_EVER = 0x20
 };
 
-/* The first takes effect once the running handlers have ended. The second is for a kernel that
- * switches inside its trap: those handlers stay with the task that leaves. */
+/* tracecore_task_switch takes effect once the running handlers have ended. tracecore_task_switch_now is for a kernel
+ * that switches inside its trap: the running handlers stay with the task that leaves. */
 TRACECORE_CALL_(tracecore_task_switch(uintptr_t task))
 TRACECORE_CALL_(tracecore_task_switch_now(uintptr_t task))
 TRACECORE_CALL_(tracecore_task_ready(uintptr_t task))
@@ -204,7 +205,7 @@ TRACECORE_CALL_(tracecore_task_notify(uintptr_t task))
 TRACECORE_CALL_(tracecore_task_wait(int reason, uintptr_t object))
 TRACECORE_CALL_(tracecore_task_suspend(uintptr_t task))
 TRACECORE_CALL_(tracecore_task_end(uintptr_t task))
-/* The task's own priority, which also ends any that it inherited. Either end of the scale may be the urgent one. */
+/* The task's base priority, which also ends any that it inherited. Either high or low numbers may mean urgent. */
 TRACECORE_CALL_(tracecore_task_priority(uintptr_t task, uint8_t priority))
 TRACECORE_CALL_(tracecore_task_inherit(uintptr_t task, uint8_t priority))
 
@@ -214,7 +215,8 @@ TRACECORE_CALL_(tracecore_cycle_end(void))
 /* The same, to the end of the enclosing block. */
 #define TRACECORE_CYCLE(deadline_ns) \
     TRACECORE_UNTIL_END_(tracecore_leave_cycle_) int TRACECORE_UNIQUE_(cycle_) = (tracecore_cycle_begin(deadline_ns), 0)
-/* For a kernel's "delay until": the task has asked in time and will sleep, or its next cycle was due already. */
+/* For a kernel's "delay until". Call tracecore_cycle_met if the task has finished in time and will sleep, and
+ * tracecore_cycle_missed if its next cycle is due already. */
 TRACECORE_CALL_(tracecore_cycle_met(void))
 TRACECORE_CALL_(tracecore_cycle_missed(uint64_t period_ns))
 
@@ -248,12 +250,14 @@ TRACECORE_CALL_(tracecore_queue_reset(uintptr_t queue))
 TRACECORE_CALL_(tracecore_send_failed(uintptr_t queue))
 TRACECORE_CALL_(tracecore_mutex_lock(uintptr_t mutex))
 TRACECORE_CALL_(tracecore_mutex_unlock(uintptr_t mutex))
-/* For a kernel that completes the call of a task that waits, before that task runs again. Record its wake-up before the first or the last. */
+/* For a kernel that completes a waiting task's call on its behalf, before that task runs again. Record the task's
+ * wake-up before tracecore_mutex_lock_for and before tracecore_wait_timed_out_for. */
 TRACECORE_CALL_(tracecore_mutex_lock_for(uintptr_t mutex, uintptr_t task))
 TRACECORE_CALL_(tracecore_queue_send_for(uintptr_t queue, uint32_t level, uintptr_t task))
 TRACECORE_CALL_(tracecore_queue_receive_for(uintptr_t queue, uint32_t level, uintptr_t task))
 TRACECORE_CALL_(tracecore_wait_timed_out_for(uintptr_t object, uintptr_t task))
-/* Call the first only if the first try has failed, the second with the lock taken, and the third before it is given back. */
+/* Call tracecore_spin_wait only if the first try for the lock has failed, tracecore_spin_lock once the lock is
+ * taken, and tracecore_spin_unlock just before it is given back. */
 TRACECORE_CALL_(tracecore_spin_wait(uintptr_t lock))
 TRACECORE_CALL_(tracecore_spin_lock(uintptr_t lock))
 TRACECORE_CALL_(tracecore_spin_unlock(uintptr_t lock))
@@ -262,35 +266,40 @@ TRACECORE_CALL_(tracecore_timer_callback_end(uintptr_t timer))
 
 /* ---- Kernels: docs/kernels.md is the guide ---- */
 
-/* The first in each trap from user mode, and the second last before going there, where interrupts are on. */
+/* Call tracecore_enter_kernel first in each trap from user mode, and tracecore_enter_user last before returning to
+ * user mode, where interrupts are on. */
 TRACECORE_CALL_(tracecore_enter_kernel(void))
 TRACECORE_CALL_(tracecore_enter_user(void))
 /* `call` is the address of the function that handles it, or a number below 4096. A result from -4095 to -1 is a failure. */
 TRACECORE_CALL_(tracecore_system_call_enter(uintptr_t call))
 TRACECORE_CALL_(tracecore_system_call_exit(intptr_t result))
-/* On RISC-V the two are scause and stval. Elsewhere `cause` is any number below 128. */
+/* On RISC-V, `cause` and `address` are scause and stval. Elsewhere `cause` is any number below 128. */
 TRACECORE_CALL_(tracecore_exception_enter(uintptr_t cause, uintptr_t address))
 TRACECORE_CALL_(tracecore_exception_exit(void))
-/* The ELF with this file name names the task's samples in user mode. Without it, the task's own name does. */
+/* The host looks up the task's user-mode samples in the ELF whose file name is `image`. Without this call, it takes
+ * the task's name as the file name. */
 TRACECORE_CALL_(tracecore_name_image(uintptr_t task, const char *image))
 
-/* Either is a `caller` for the three calls that follow: where the running function returns to, or this very line. */
+/* Two ways to get a `caller` for the calls below: TRACECORE_CALLER() is where the running function returns to, and
+ * tracecore_here() is the line that it is written on. */
 #define TRACECORE_CALLER() ((uintptr_t)__builtin_return_address(0))
 TRACECORE_INLINE_ uintptr_t tracecore_here(void);
 /* As tracecore_mutex_lock and tracecore_spin_lock. The hold, and the wait before it, go to `caller`. */
 TRACECORE_CALL_(tracecore_mutex_lock_from(uintptr_t mutex, uintptr_t caller))
 TRACECORE_CALL_(tracecore_spin_lock_from(uintptr_t lock, uintptr_t caller))
-/* The first just after masking interrupts that were on, and the second right before the instruction that unmasks them. */
+/* Call tracecore_interrupts_off just after masking interrupts that were on, and tracecore_interrupts_on right before
+ * the instruction that unmasks them. */
 TRACECORE_CALL_(tracecore_interrupts_off(uintptr_t caller))
 TRACECORE_INLINE_ void tracecore_interrupts_on(void);
-/* In place of that, last in a trap whose return to `pc` unmasks them. */
+/* In place of tracecore_interrupts_on, call this last in a trap whose return to `pc` unmasks interrupts. */
 TRACECORE_CALL_(tracecore_interrupts_on_at(uintptr_t pc))
 
 /* For riscv64 firmware that has handed off, and was built with BENEATH_KERNEL. It keeps one of these for each hart, zeroed at first. */
 typedef struct {
     uint32_t words_[4];
 } tracecore_hart;
-/* The first and the last in each trap. `cause` and `value` are mcause and mtval, and a7 and a6 are those of the code that trapped. */
+/* Call tracecore_firmware_enter first in each trap, and pass its result to tracecore_firmware_exit last. `cause` and
+ * `value` are mcause and mtval, and a7 and a6 are the registers of the code that trapped. */
 TRACECORE_ASK_(uint32_t, tracecore_firmware_enter(tracecore_hart *hart, uintptr_t cause, uintptr_t value, uintptr_t a7, uintptr_t a6), 0)
 TRACECORE_CALL_(tracecore_firmware_exit(tracecore_hart *hart, uint32_t entry))
 
@@ -301,8 +310,9 @@ TRACECORE_CALL_(tracecore_allocated(uintptr_t address, size_t size, uintptr_t ca
 TRACECORE_CALL_(tracecore_freed(uintptr_t address))
 /* `left` of the stack's `size` bytes have never been used. */
 TRACECORE_CALL_(tracecore_stack_left(uintptr_t task, uint32_t left, uint32_t size))
-/* Or let the library find that, for up to 32 stacks that were filled with one byte. Each check reads
- * 16 words. No two of these three may run at once, and a stack must be readable while it is watched. */
+/* Or let the library measure the unused part, for up to 32 stacks that were all filled with the byte `fill`. Each
+ * check reads 16 words. No two of these three calls may run at once, and a stack must be readable while it is
+ * watched. */
 TRACECORE_CALL_(tracecore_watch_stack(uintptr_t task, uintptr_t start, uintptr_t end, uint8_t fill))
 TRACECORE_CALL_(tracecore_unwatch_stack(uintptr_t task))
 TRACECORE_CALL_(tracecore_check_stacks(void))
@@ -315,7 +325,8 @@ TRACECORE_CALL_(tracecore_sample(uintptr_t pc))
 TRACECORE_CALL_(tracecore_sample_user(uintptr_t pc))
 /* It walks frame pointers, and reads nothing outside `start` to `end`, all of which must be readable. */
 TRACECORE_CALL_(tracecore_sample_with_callers(uintptr_t pc, uintptr_t frame_pointer, uintptr_t start, uintptr_t end))
-/* From half of `interval` to one and a half times it. Set the sampling timer to that each time. */
+/* A random number from half of `interval` to one and a half times it. Set the sampling timer to a new one after each
+ * sample, so that the samples do not lock on to a periodic task. */
 TRACECORE_ASK_(uint32_t, tracecore_jittered(uint32_t interval), interval)
 /* RISC-V: samples what a trap has interrupted. `csr` is mepc, or sepc, which also tells user mode apart. */
 #define TRACECORE_SAMPLE_TRAP(csr) \
@@ -339,7 +350,7 @@ TRACECORE_CALL_(tracecore_function_exit(uintptr_t address))
 /* Stops a flight recorder: at once, or after so many more events. */
 TRACECORE_CALL_(tracecore_freeze(void))
 TRACECORE_CALL_(tracecore_trigger(uint32_t events))
-/* For a handler that does not return. Each gets through a full ring, and freezes. */
+/* For a handler that does not return. Each is recorded even if the ring is full, and then freezes the recorder. */
 TRACECORE_CALL_(tracecore_fault_cortex_m(uint32_t pc))
 TRACECORE_CALL_(tracecore_fault_riscv(uintptr_t cause, uintptr_t pc, uintptr_t value))
 TRACECORE_CALL_(tracecore_fault(uint32_t code, uintptr_t pc))
@@ -351,8 +362,8 @@ TRACECORE_ASK_(bool, tracecore_send_previous_run(tracecore_writer writer, void *
 
 /* ---- Boots: docs/riscv64-bring-up.md is the guide ---- */
 
-/* This core begins a stage, which ends any that it was in. The second began when the clock read `stamp`,
- * which for CLOCK sbi is a reading of `time`. */
+/* This core begins a stage of the boot, which ends any stage that it was in. With tracecore_stage_since, the stage
+ * began earlier, when the clock read `stamp`. For CLOCK sbi, `stamp` is a reading of `time`. */
 TRACECORE_CALL_(tracecore_stage(const char *name))
 TRACECORE_CALL_(tracecore_stage_since(const char *name, uint64_t stamp))
 TRACECORE_CALL_(tracecore_end_stage(void))

@@ -1,7 +1,9 @@
-/* Traces FreeRTOS 10.3 and later, and ESP-IDF's. Include it at the end of FreeRTOSConfig.h. docs/freertos.md is the guide.
+/* Traces FreeRTOS 10.3 and later, and ESP-IDF's. Include it at the end of FreeRTOSConfig.h. docs/freertos.md is the
+ * guide.
  *
- * Each macro expands inside the kernel's own source, and so can use its private names.
- * traceISR_ENTER and its exits stay undefined: ports call them unpaired. */
+ * Each macro expands inside the kernel's own source, and so can use its private names and local variables.
+ * traceISR_ENTER and its exits stay undefined: ports do not call them in pairs, which would upset the nesting of
+ * handlers. */
 #ifndef TRACECORE_FREERTOS_H
 #define TRACECORE_FREERTOS_H
 
@@ -9,7 +11,8 @@
 
 #include "tracecore.h"
 
-/* What the hooks ask of the kernel. The last two make it fill each stack, and keep where that ends. */
+/* The kernel options that the hooks need. The last two make the kernel fill each new stack with a known byte, and
+ * keep the address of its top, for tracecore_watch_stack. */
 #undef INCLUDE_xTaskGetCurrentTaskHandle
 #define INCLUDE_xTaskGetCurrentTaskHandle 1
 #undef INCLUDE_xTaskGetSchedulerState
@@ -39,7 +42,8 @@
         tracecore_task_end(TRACECORE_ID_(task)); \
     } while (0)
 
-/* In version 10 it is one handle, or in ESP-IDF's an array. */
+/* The kernel's variable for the idle tasks' handles. In version 11 it is an array. In version 10 it has another
+ * name, and is one handle, or an array in ESP-IDF. traceTASK_SWITCHED_IN goes by its size, which suits all three. */
 #define TRACECORE_IDLE_TASKS_10 xIdleTaskHandle
 #define TRACECORE_IDLE_TASKS_11 xIdleTaskHandles
 #define TRACECORE_IDLE_TASKS_ TRACECORE_JOIN_(TRACECORE_IDLE_TASKS_, tskKERNEL_VERSION_MAJOR)
@@ -57,19 +61,25 @@
 #define traceMOVED_TASK_TO_READY_STATE(task) tracecore_task_ready(TRACECORE_ID_(task))
 #define traceTASK_SUSPEND(task) tracecore_task_suspend(TRACECORE_ID_(task))
 
-/* ---- Wake-ups while the scheduler is suspended, which reach the hook above only when it resumes ---- */
+/* ---- Wake-ups while the scheduler is suspended ----
+ *
+ * The kernel calls traceMOVED_TASK_TO_READY_STATE for these only when the scheduler resumes, which would hide how
+ * long the task has waited to run. So these macros record each wake-up when it happens. */
 
 #define TRACECORE_WAKE_EARLY_(is_woken, task) \
     TRACECORE_IF_((is_woken) && xTaskGetSchedulerState() == taskSCHEDULER_SUSPENDED, traceMOVED_TASK_TO_READY_STATE(task))
 #define TRACECORE_WAKE_FIRST_(waiters) \
     TRACECORE_WAKE_EARLY_(!listLIST_IS_EMPTY(waiters), listGET_OWNER_OF_HEAD_ENTRY(waiters))
 
-/* In ESP-IDF it is an array, of which the first core's holds up the tick. */
+/* Whether the scheduler is suspended. In ESP-IDF, uxSchedulerSuspended is an array with an entry for each core, and
+ * the first core's entry is the one that holds up the tick. */
 #define TRACECORE_IS_SUSPENDED_ (*(const volatile UBaseType_t *)&uxSchedulerSuspended != 0)
 
 #define traceTASK_RESUME_FROM_ISR(task) TRACECORE_IF_(TRACECORE_IS_SUSPENDED_, traceMOVED_TASK_TO_READY_STATE(task))
 
-/* The tick is only counted for later. The suspended task may be changing the list, so each item is checked. */
+/* While the scheduler is suspended, a tick only adds to xPendedTicks and wakes nobody. So this records the delayed
+ * tasks that are due at this tick. The interrupted task may be changing the list, so each item is checked to be
+ * still in it. */
 #define traceTASK_INCREMENT_TICK(count) \
     do { \
         const TickType_t now_ = (TickType_t)((count) + xPendedTicks + 1U); \
@@ -99,14 +109,15 @@
         tracecore_task_wait(reason, TRACECORE_ID_(object)); \
     } while (0)
 
-/* For the kernel's calls that take a time limit, all of which have it under this name. */
+/* For the kernel's calls that take a time limit, all of which call it xTicksToWait. */
 #define TRACECORE_WAIT_TICKS_(reason, object) \
     TRACECORE_WAIT_((reason) + (INCLUDE_vTaskSuspend == 1 && xTicksToWait == portMAX_DELAY ? TRACECORE_WAIT_FOR_EVER \
                                                                                            : TRACECORE_WAIT_WITH_LIMIT), \
                     object)
 
 #define traceTASK_DELAY() TRACECORE_WAIT_(TRACECORE_WAIT_DELAY, 0)
-/* The timer task's wait comes here too, with another expression for the time. */
+/* Only xTaskDelayUntil ends a cycle, but the timer task's wait calls this hook too. The length of the argument's
+ * text tells them apart: only xTaskDelayUntil passes xTimeToWake. */
 #define traceTASK_DELAY_UNTIL(time) \
     do { \
         TRACECORE_IF_(sizeof #time == sizeof "xTimeToWake", tracecore_cycle_met()); \
@@ -147,7 +158,7 @@
 #define traceBLOCKING_ON_QUEUE_RECEIVE(queue) \
     TRACECORE_WAIT_TICKS_(TRACECORE_IS_MUTEX_(queue) ? TRACECORE_WAIT_MUTEX : TRACECORE_WAIT_RECEIVE, queue)
 
-/* A new mutex is given once, by nobody. */
+/* The kernel gives a new mutex once, while it has no holder, to make it free. That is not recorded as an unlock. */
 #define traceQUEUE_SEND(queue) \
     do { \
         if (!TRACECORE_IS_MUTEX_(queue)) { \
@@ -178,7 +189,8 @@
         TRACECORE_WAKE_FIRST_(&(queue)->xTasksWaitingToSend); \
     } while (0)
 
-/* A call that would not wait has not timed out. */
+/* The kernel sets xEntryTimeSet only when a call is going to wait. A call that fails without waiting has not timed
+ * out. */
 #define traceQUEUE_RECEIVE_FAILED(queue) TRACECORE_IF_(xEntryTimeSet != pdFALSE, tracecore_wait_timed_out(TRACECORE_ID_(queue)))
 #define traceQUEUE_PEEK_FAILED(queue) traceQUEUE_RECEIVE_FAILED(queue)
 #define traceQUEUE_SEND_FROM_ISR_FAILED(queue) tracecore_send_failed(TRACECORE_ID_(queue))
@@ -237,7 +249,8 @@
 #define traceTIMER_COMMAND_RECEIVED(timer, command, value) \
     TRACECORE_IF_((command) == tmrCOMMAND_DELETE, tracecore_object_deleted(TRACECORE_ID_(timer)))
 
-/* No hook follows the callback, but the block that both are in ends with it. */
+/* No hook follows a timer's callback. So this declares a variable whose cleanup function records the end: the
+ * callback is the last thing in the block that has this hook. */
 #define traceTIMER_EXPIRED(timer) \
     TRACECORE_UNTIL_END_(tracecore_leave_timer_) const uintptr_t timer_ = \
         (tracecore_timer_callback_begin(TRACECORE_ID_(timer)), TRACECORE_ID_(timer))

@@ -1,4 +1,7 @@
-//! Turns the recorder's object into the archive.
+//! Turns the recorder's one object file into the archive that a C program links.
+//!
+//! Every symbol but `tracecore_*` is made local. Otherwise Rust's `memcpy` and floating-point routines would replace
+//! the program's own.
 
 use anyhow::Result;
 use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember};
@@ -6,8 +9,11 @@ use object::build::elf::{Builder, SectionData};
 use object::elf;
 use std::io::Cursor;
 
-/// With `lacks_bss`, it serves a loader that records before it has cleared its `.bss`.
-/// Nothing is loaded into the section `retained`.
+/// Returns the bytes of an archive that holds `object`.
+///
+/// With `lacks_bss`, zeroed statics move from `.bss` to `.data`, for a boot loader that records before it has
+/// cleared its `.bss`. The section named `retained` loses its contents (it becomes `NOBITS`), so that loading the
+/// program does not overwrite the rings that the previous boot left there.
 pub fn of(object: &[u8], lacks_bss: bool, retained: &str) -> Result<Vec<u8>> {
     let mut builder = Builder::read(object)?;
     for symbol in &mut builder.symbols {
@@ -28,9 +34,10 @@ pub fn of(object: &[u8], lacks_bss: bool, retained: &str) -> Result<Vec<u8>> {
             section.sh_type = elf::SHT_NOBITS;
             section.data = SectionData::UninitializedData(bytes.len() as u64);
         }
-        // LLVM's own, which go by the order of the symbols, or which no C linker needs.
+        // Drop LLVM's own sections. Some refer to symbols by index, which making symbols local changes, and no C
+        // linker needs the rest.
         section.delete |= section.name.starts_with(b".llvm");
-        // It would describe Rust's runtime, most of which the program's linker drops.
+        // Drop the debug information. It would describe Rust's runtime, most of which the program's linker discards.
         section.delete |= [&b".debug"[..], b".rel.debug", b".rela.debug"]
             .iter()
             .any(|own| section.name.starts_with(own));

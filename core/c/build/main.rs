@@ -8,7 +8,8 @@ use std::process::Command;
 use std::{env, fs};
 
 fn main() {
-    // No such file, so this runs each time. The inner cargo knows what is out of date.
+    // There is no file called `always`, so cargo runs this script in every build. The cargo that `build_recorder`
+    // starts then decides what is out of date.
     println!("cargo::rerun-if-changed=always");
     if let Err(error) = build() {
         format!("{error:#}").lines().for_each(|line| println!("cargo::error={line}"));
@@ -24,7 +25,7 @@ fn build() -> Result<()> {
     let lacks_bss =
         setting("MEMORY").is_some_and(|memory| memory.eq_ignore_ascii_case("handed_over"));
     let archive = archive::of(&object, lacks_bss, &setting("SECTION").unwrap_or(".noinit".into()))?;
-    // An archive that is left alone makes nothing link again.
+    // Write the archive only if it has changed. A new timestamp would make the C build link the program again.
     if fs::read(&destination).ok().as_ref() != Some(&archive) {
         fs::write(scratch.join("archive"), archive)?;
         fs::copy(scratch.join("archive"), &destination).context("cannot write the archive")?;
@@ -36,7 +37,7 @@ fn setting(name: &str) -> Option<String> {
     env::var(format!("TRACECORE_{name}")).ok().filter(|value| !value.is_empty())
 }
 
-/// Returns the `staticlib`.
+/// Builds the crate in `recorder/`, with `folder` as its target directory, and returns the path of its `staticlib`.
 fn build_recorder(folder: &Path) -> Result<PathBuf> {
     let target = env::var("TARGET")?;
     let mut cargo = Command::new(env::var("CARGO")?);
@@ -47,7 +48,8 @@ fn build_recorder(folder: &Path) -> Result<PathBuf> {
         .arg(folder)
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
     if target.starts_with("thumb") {
-        // Firmware may set UNALIGN_TRP, and cannot pass its own compiler's flag to this build.
+        // Firmware may set UNALIGN_TRP, which makes unaligned accesses fault. Its C compiler's flag for avoiding
+        // them does not reach this build, so always avoid them.
         let given = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
         let flags = given.split_terminator('\x1F').chain(["-Ctarget-feature=+strict-align"]);
         cargo.env("CARGO_ENCODED_RUSTFLAGS", Vec::from_iter(flags).join("\x1F"));
@@ -62,7 +64,8 @@ fn build_recorder(folder: &Path) -> Result<PathBuf> {
     Ok(folder.join(target).join("release/librecorder.a"))
 }
 
-/// Resolves all that the recorder needs of Rust's runtime, and returns the one object.
+/// Partially links `library` into one object, which has the `tracecore_*` functions and the parts of Rust's runtime
+/// that they need. Returns the object's bytes.
 fn link_alone(library: &Path, scratch: &Path) -> Result<Vec<u8>> {
     let sysroot = run(Command::new(env::var("RUSTC")?).arg("--print=sysroot"))?;
     let linker =

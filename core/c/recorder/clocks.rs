@@ -3,7 +3,7 @@
 
 use tracecore::clock::{Clock, ClockSpec, read_split};
 
-/// One of the application's functions.
+/// A clock that calls the application's C function `tracecore_read_clock` or `tracecore_read_reference`.
 pub struct Function(pub extern "C" fn() -> u64, pub ClockSpec);
 
 impl Clock for Function {
@@ -21,7 +21,7 @@ impl Clock for Function {
 /// A counter of more than 32 bits, whose high half is in the register after its low half.
 pub struct Halves {
     pub address: usize,
-    /// The count's own bits, since a register may keep other things above them.
+    /// The bits that belong to the count. The high register may keep flags above them.
     pub mask: u64,
     pub spec: ClockSpec,
 }

@@ -1,4 +1,7 @@
-//! The recorder of a C program. `build/` writes its declaration.
+//! tracecore with a recorder, as a static library for a C program.
+//!
+//! C cannot expand `recorder!`, so the build script in `build/` writes that call from the `TRACECORE_` environment
+//! variables, and this file includes it.
 #![no_std]
 #![allow(unused_unsafe, reason = "the build does not know which constructors are unsafe")]
 
@@ -18,7 +21,7 @@ unsafe extern "C" {
     safe fn tracecore_write_back(start: *const u8, bytes: usize);
 }
 
-/// Recording never panics, but the language asks for this.
+/// Recording never panics, but a `no_std` static library must have a panic handler.
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     loop {

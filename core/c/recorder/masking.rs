@@ -1,4 +1,7 @@
-//! Masks the running core's interrupts, on a core with no compare-and-swap or with the option MASKING.
+//! Implements `critical-section` for the C library, by masking the running core's interrupts. tracecore uses it in
+//! place of compare-and-swap, on a core that has none or with the option MASKING.
+//!
+//! It does not exclude other cores, so it is no general critical section, and the archive must not export it.
 
 #[cfg(any(target_arch = "arm", target_arch = "riscv32", target_arch = "riscv64"))]
 critical_section::set_impl!(OwnCore);
@@ -6,7 +9,8 @@ critical_section::set_impl!(OwnCore);
 struct OwnCore;
 
 #[cfg(target_arch = "arm")]
-// SAFETY: only tracecore can call it, since the archive keeps the symbol to itself.
+// SAFETY: tracecore needs only the running core's contexts shut out. No other code can call this, since the archive
+// makes the symbol local.
 unsafe impl critical_section::Impl for OwnCore {
     unsafe fn acquire() -> usize {
         let before;

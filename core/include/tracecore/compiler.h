@@ -1,4 +1,6 @@
-/* How tracecore.h declares things. With TRACECORE_OFF, each function is an empty inline one. */
+/* The macros with which tracecore.h declares its functions: TRACECORE_CALL_ for one that returns nothing, and
+ * TRACECORE_ASK_ for one with a result. With TRACECORE_OFF, each function is an inline one that does nothing and
+ * returns `when_off`, so calls are still type-checked and no library is needed. */
 #ifndef TRACECORE_COMPILER_H
 #define TRACECORE_COMPILER_H
 

@@ -15,7 +15,8 @@ TRACECORE_CALL_(tracecore_instant_value_(tracecore_span site, int64_t value))
 TRACECORE_CALL_(tracecore_instant_values_(tracecore_span site, const tracecore_value *values, size_t count))
 TRACECORE_CALL_(tracecore_counter_(tracecore_span site, int64_t value))
 TRACECORE_CALL_(tracecore_counter_float_(tracecore_span site, float value))
-/* The running task's next wait for a notification stands for this wait. */
+/* Says that the running task's next wait for a notification is really a wait for `object`. FreeRTOS's stream buffers
+ * block in that way. */
 TRACECORE_CALL_(tracecore_announce_wait_(int reason, uintptr_t object))
 TRACECORE_CALL_(tracecore_interrupts_on_near_(uintptr_t address))
 TRACECORE_CALL_(tracecore_sample_exception_(uintptr_t exit, uintptr_t main_stack))
@@ -23,7 +24,8 @@ TRACECORE_CALL_(tracecore_sample_exception_(uintptr_t exit, uintptr_t main_stack
 #if defined(TRACECORE_OFF)
 #define TRACECORE_IS_ON_ false
 #elif defined(TRACECORE_DOMAIN)
-/* Each file of the domain defines its switch, and the linker keeps one. It is not in .bss, which a loader may lack. */
+/* Each file of the domain defines the domain's switch as a weak symbol, and the linker keeps one. It is put in .data
+ * because a boot loader may record before it has cleared .bss. */
 #define TRACECORE_SWITCH_ TRACECORE_JOIN_(tracecore_disabled_, TRACECORE_DOMAIN)
 __attribute__((weak, section(".data.tracecore_domains"))) volatile bool TRACECORE_SWITCH_ = false;
 #define TRACECORE_IS_ON_ (!TRACECORE_SWITCH_)
@@ -117,17 +119,21 @@ TRACECORE_INLINE_ __attribute__((always_inline)) uintptr_t tracecore_here(void)
     return here;
 }
 
-/* It tells its own address, so that the host knows a sample that was held back until there. */
+/* It records its own address. A sampling interrupt that was held off fires just after it, and the host charges such
+ * a sample to the code that masked interrupts. */
 TRACECORE_INLINE_ __attribute__((always_inline)) void tracecore_interrupts_on(void)
 {
     tracecore_interrupts_on_near_(tracecore_here());
 }
 
-/* Each gives a word whose bit 8 is clear for a sample of user mode. Under machine mode, a task in user mode is in the same image. */
+/* The second instruction of TRACECORE_SAMPLE_TRAP, which gives a word whose bit 8 is clear for a sample of user
+ * mode. For sepc that is the SPP bit of sstatus. For mepc the bit is always set: beneath a machine-mode kernel,
+ * user-mode tasks are part of the same ELF. */
 #define TRACECORE_STATUS_FOR_sepc_ "csrr %1, sstatus"
 #define TRACECORE_STATUS_FOR_mepc_ "li %1, 0x100"
 
-/* Only at a handler's first instruction do LR and SP say where the exception frame is. */
+/* Only at a handler's first instruction do LR and SP say where the exception frame is. So the handler is a naked
+ * function that passes both to a C function, which takes the sample and then runs the application's block. */
 #define TRACECORE_SAMPLING_HANDLER_(name) \
     static void name##_rearm_(void); \
     TRACECORE_C_LINKAGE_ void name##_sample_(uintptr_t exit, uintptr_t main_stack); \
@@ -143,7 +149,8 @@ TRACECORE_INLINE_ __attribute__((always_inline)) void tracecore_interrupts_on(vo
     } \
     static void name##_rearm_(void)
 
-/* An interrupt leaves `depth` as it found it, so one is enough for a task and its handlers. */
+/* An interrupt leaves `depth` as it found it, so one variable is enough for a task and the handlers that interrupt
+ * it. */
 #define TRACECORE_FUNCTION_HOOKS_(depth, limit) \
     TRACECORE_C_LINKAGE_ __attribute__((no_instrument_function, used)) void __cyg_profile_func_enter(void *function, void *caller) \
     { \

@@ -1,9 +1,12 @@
-/* TRACECORE_SITE_(variable, kind, name, labels) puts a tracepoint in the table of sites, and declares
- * a pointer to it. The preprocessor cannot hash a text, so the text lies in the table itself. */
+/* TRACECORE_SITE_(variable, kind, name, labels) puts a tracepoint in the table of sites, the section
+ * tracecore_sites, and declares a pointer to its entry. A Rust site has only a hash of its text there. The
+ * preprocessor cannot compute a hash, so a C site has the text itself. The host parses these entries, so their
+ * layout must match "Sites" in docs/wire-format.md. */
 #ifndef TRACECORE_SITES_H
 #define TRACECORE_SITES_H
 
-/* The name, the labels, any domain and the file follow, as strings. */
+/* The head of an entry. `mark` is TRACECORE_MARK_, the letters "tC". The name, the labels, any domain and the file
+ * follow, each ended by a zero. */
 struct tracecore_site_ {
     uint16_t mark;
     uint8_t kind;
@@ -44,8 +47,9 @@ enum { TRACECORE_SPAN_ = 0, TRACECORE_INSTANT_ = 1, TRACECORE_COUNTER_ = 2, TRAC
 
 #else
 
-/* In an inline function or a template, GCC refuses or ignores a static's section. So assembly makes
- * the entry, from constants that hold up to 95 bytes of its text. What is cut off is the file's name. */
+/* In a C++ inline function or template, GCC refuses or ignores the section attribute of a static. So inline assembly
+ * emits the entry. The text is passed to it as 24 constant words, which hold 95 bytes and a final zero. The file's
+ * name comes last, so that is what is cut off from a longer text. */
 extern "C++" {
 template <uint32_t number> struct tracecore_constant_ {
     static const int32_t value = static_cast<int32_t>(number);
@@ -84,6 +88,8 @@ constexpr uint32_t tracecore_word_(const char *text, size_t size, size_t place)
 #endif
 
 #define TRACECORE_WORD_(text, word) "n"(+tracecore_constant_<tracecore_word_(text, sizeof text, 4 * word)>::value)
+/* Emits one word of the text, unless the text has ended before it. Operand 3 is the text's size, and operands 4 to
+ * 27 are its words. */
 #define TRACECORE_NEXT_(operand) \
     ".if 4 * (" #operand " - 4) < " TRACECORE_NUMBER_(3) "\n .long " TRACECORE_NUMBER_(operand) "\n .endif\n"
 

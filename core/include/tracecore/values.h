@@ -21,7 +21,8 @@ enum {
         return value; \
     }
 
-/* By copying, so that a core with no floating point runs none of it. */
+/* The bits of a float or a double. They are copied and not converted, so that a core with no FPU needs no
+ * floating-point routines. */
 TRACECORE_INLINE_ uint64_t tracecore_bits_(const void *number, size_t bytes)
 {
     uint64_t bits = 0;
@@ -55,7 +56,7 @@ TRACECORE_OVERLOAD_(double, tracecore_double_)
 TRACECORE_OVERLOAD_(bool, tracecore_bool_)
 TRACECORE_OVERLOAD_(const char *, tracecore_string_)
 TRACECORE_OVERLOAD_(tracecore_value, tracecore_same_)
-/* Any other pointer would pass for a bool. Write tracecore_address. */
+/* Without this, a pointer that is not a string would silently convert to bool. To record one, use tracecore_address. */
 tracecore_value tracecore_value_(const void *) = delete;
 }
 #else

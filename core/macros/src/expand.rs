@@ -1,4 +1,7 @@
-//! The code that a tracepoint becomes.
+//! Generates the code of `span!`, `instant!`, `counter!` and `interrupt!`.
+//!
+//! Each expansion is built round an expression of type `Option<&Site>`, which is `None` if the tracepoint is
+//! switched off or compiled out. The values are evaluated only if the event is recorded.
 
 use crate::site::{self, Kind};
 use crate::syntax::Tracepoint;
@@ -27,6 +30,7 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
     let declare = || site::declare(kind, name, &tracepoint.domain_name(), &labels);
     let enabled = quote!(::tracecore::Domain::is_enabled(#domain));
     let site = if is_compiled_out(kind, tracepoint) {
+        // The call is never run, but keeps the values type-checked and their variables used.
         let check = record(kind, quote!(0), &values);
         quote_spanned!(Span::mixed_site()=> { if false && #enabled { #check } ::core::option::Option::None })
     } else if kind == Kind::Interrupt {
@@ -65,7 +69,8 @@ pub(crate) fn tracepoint(kind: Kind, tracepoint: &Tracepoint) -> Result<TokenStr
 }
 
 pub(crate) fn is_compiled_out(kind: Kind, tracepoint: &Tracepoint) -> bool {
-    // Read when this crate is built, so that cargo rebuilds every user when it changes.
+    // `option_env!` reads the variable when this crate is built. Cargo tracks that, so a change rebuilds this crate
+    // and every crate that uses it. Cargo would not notice a variable that was read as the macro runs.
     let listed = option_env!("TRACECORE_DOMAINS_OFF").unwrap_or_default();
     let is_listed =
         listed.split(',').any(|name| name.trim().eq_ignore_ascii_case(&tracepoint.domain_name()));
@@ -82,7 +87,8 @@ fn record(kind: Kind, tag: TokenStream, values: &[&Expr]) -> TokenStream {
         }
         [value] => quote!(::tracecore::__private::#one(#tag, &(#value));),
         _ => {
-            // Evaluated outside the closure, so that `?` and `.await` mean what they seem to.
+            // The values are evaluated outside the closure, so that a `?` or an `.await` in one applies to the
+            // caller's function.
             let indices = (0..values.len()).map(syn::Index::from);
             quote_spanned!(Span::mixed_site()=> match (#(&(#values),)*) {
                 values => ::tracecore::__private::#many(#tag, |payload| {

@@ -1,4 +1,4 @@
-//! Rewrites a function's body to run inside a span.
+//! Implements `#[instrument]`, which rewrites a function's body to run inside a span.
 
 use crate::expand;
 use crate::site::Kind;
@@ -34,7 +34,8 @@ pub(crate) fn wrap(mut tracepoint: Tracepoint, mut function: ItemFn) -> Result<T
     Ok(function.into_token_stream())
 }
 
-/// Whether it is an option of the `tracing` crate's attribute, which would pass for a value here.
+/// Whether the argument looks like an option of `tracing::instrument`, such as `level = "debug"` or `skip(self)`.
+/// Those are refused with advice, since they would otherwise be taken for values to record.
 fn is_option(Argument { label, is_labelled, .. }: &Argument) -> bool {
     if *is_labelled {
         return ["name", "level", "target", "parent", "follows_from"].contains(&label.as_str());
@@ -43,7 +44,8 @@ fn is_option(Argument { label, is_labelled, .. }: &Argument) -> bool {
         || ["skip(", "fields(", "err(", "ret("].iter().any(|option| label.starts_with(option))
 }
 
-/// An async block has no declared type, so `?` and coercions in it need one from a first `return`.
+/// A `return` that never runs, to put first in the `async` block. Such a block has no declared type, and without
+/// this hint a `?` or a coercion in the body would fail to infer the function's return type.
 fn output_hint(output: &ReturnType) -> TokenStream {
     match output {
         ReturnType::Type(_, output) if !mentions_impl(output.to_token_stream()) => quote! {
@@ -55,7 +57,7 @@ fn output_hint(output: &ReturnType) -> TokenStream {
     }
 }
 
-/// Neither `impl Trait` nor `!` can be a type argument.
+/// Whether a type contains `impl` or `!`. Neither can be written in `None::<T>`, so such a type gets no hint.
 fn mentions_impl(tokens: TokenStream) -> bool {
     tokens.into_iter().any(|token| match token {
         TokenTree::Ident(word) => word == "impl",

@@ -1,4 +1,8 @@
 //! The tracepoint macros. `tracecore` exports them, and its front page has an example.
+//!
+//! Each macro declares a *site*, a static that stands for one tracepoint (`site.rs`), and expands to calls into
+//! `tracecore` (`expand.rs`). A tracepoint that is compiled out must still type-check its values, and not evaluate
+//! them.
 
 mod expand;
 mod instrument;
@@ -23,8 +27,9 @@ use site::Kind;
 ///
 /// # Context
 ///
-/// Any. An edge takes 8 bytes of the ring, and 8 more for a value of up to 32 bits. If the ring
-/// is full, the edge is dropped and counted, and the host reports the span as incomplete.
+/// Any. The begin and the end usually take 4 bytes of the ring each, and a begin with one value of up to 32 bits
+/// takes at most 10. If the ring is full, the edge is dropped and counted, and the host reports the span as
+/// incomplete.
 #[proc_macro]
 pub fn span(input: TokenStream) -> TokenStream {
     tracepoint(Kind::Span, input)
@@ -48,7 +53,7 @@ pub fn instant(input: TokenStream) -> TokenStream {
 ///
 /// # Context
 ///
-/// Any. It takes 16 bytes of the ring. If the ring is full, it is dropped and counted.
+/// Any. A value of up to 32 bits takes at most 10 bytes of the ring. If the ring is full, it is dropped and counted.
 #[proc_macro]
 pub fn counter(input: TokenStream) -> TokenStream {
     tracepoint(Kind::Counter, input)
@@ -61,8 +66,8 @@ pub fn counter(input: TokenStream) -> TokenStream {
 ///
 /// # Context
 ///
-/// The first line of a handler. Each edge takes 8 bytes of the ring. If the ring is full, the
-/// edge is dropped and counted.
+/// The first line of a handler. The entry and the exit usually take 4 bytes of the ring each, and a nested entry
+/// takes 6. If the ring is full, the edge is dropped and counted.
 #[proc_macro]
 pub fn interrupt(input: TokenStream) -> TokenStream {
     tracepoint(Kind::Interrupt, input)
@@ -108,7 +113,8 @@ pub fn measure_overhead(input: TokenStream) -> TokenStream {
     })
 }
 
-/// What [`macro@trace_rtic`] puts on a software task. RTIC hands it on to the function that it makes of that.
+/// The attribute that [`macro@trace_rtic`] puts on each software task. RTIC copies it to the function that it
+/// generates for the task, so this runs after `#[rtic::app]` has checked that the task is an `async fn`.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn rtic_task(priority: TokenStream, function: TokenStream) -> TokenStream {

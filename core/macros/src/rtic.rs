@@ -51,9 +51,11 @@ fn trace_task(function: &mut ItemFn) -> Result<()> {
     Ok(())
 }
 
-/// Puts the `async fn` inside a plain function, which runs at the spawn and so can record that.
+/// Wraps a software task's `async fn` in a plain function of the same name. An `async fn` runs nothing until its
+/// first poll, but the plain function runs at the spawn, and so can record that the task is ready.
 pub(crate) fn trace_software_task(priority: &LitStr, mut function: ItemFn) -> Result<TokenStream> {
-    // RTIC also puts a task's attributes on a method that spawns it.
+    // RTIC also copies a task's attributes to a method that spawns it. That method is not `async`, and is left
+    // alone.
     if function.sig.asyncness.is_none() {
         return Ok(function.into_token_stream());
     }
@@ -92,7 +94,7 @@ fn shared_resources(items: &[Item]) -> Vec<Ident> {
         _ => None,
     });
     let mut names: Vec<_> = fields.flatten().filter_map(|field| field.ident.clone()).collect();
-    // Under `cfg`, two may have one name.
+    // Two fields under different `cfg`s may have the same name, and each name must give only one static.
     names.sort();
     names.dedup();
     names
@@ -104,7 +106,8 @@ struct Locks {
 }
 
 impl Locks {
-    /// Those that `receiver` ends with the name of. A tuple locks several.
+    /// The shared resources that `receiver.lock(..)` locks, going by the last name in it: `cx.shared.a` gives `a`,
+    /// and the tuple `(a, b)` gives both.
     fn named_by(&self, receiver: &Expr) -> Vec<Ident> {
         let name = match receiver {
             Expr::Tuple(tuple) => {
@@ -146,7 +149,8 @@ fn is_called(attribute: &Attribute, name: &str) -> bool {
     attribute.path().segments.last().is_some_and(|segment| segment.ident == name)
 }
 
-/// What follows `priority =`.
+/// The number after `priority =` in a task's attribute. It is empty if that is not an integer literal, and `None` if
+/// the task gives no priority.
 fn priority(task: &Attribute) -> Option<String> {
     let Meta::List(arguments) = &task.meta else { return None };
     let is_key = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "priority");

@@ -1,10 +1,13 @@
-//! A site's text and its word.
+//! Declares a *site*: one tracepoint's entry in the table that the linker gathers.
+//!
+//! The site's *text* is its kind, name, domain, labels, file and line, encoded with postcard. The target's table
+//! holds only the CRC-32 of that text, and the host reads the text from the ELF or from the stream.
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use syn::{Error, LitStr, Result};
 
-/// Numbered as in `tracecore`'s `SiteText`.
+/// What a site is. The numbers must match the constants of `tracecore_wire::SiteText`.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Span = 0,
@@ -24,7 +27,8 @@ pub(crate) fn declare(
     labels: &[&str],
 ) -> Result<TokenStream> {
     let source = name.span().unwrap();
-    // The fields of `SiteText`, which this crate cannot name: `tracecore` depends on it.
+    // The host decodes this tuple as a `tracecore_wire::SiteText`, so it must have that type's fields in their
+    // order.
     let fields =
         (kind as u8, name.value(), domain, labels.join("\n"), source.file(), source.line());
     let text = postcard::to_allocvec(&fields).map_err(|error| Error::new(name.span(), error))?;

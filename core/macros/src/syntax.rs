@@ -1,4 +1,4 @@
-//! Parses `domain: PATH, "name", value, label = value`.
+//! Parses the arguments that all the tracepoint macros share: `domain: PATH, "name", value, label = value`.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -21,7 +21,8 @@ pub(crate) struct Argument {
 }
 
 impl Tracepoint {
-    /// In a constant, so that only a static will do: each use of a `const` would be a new domain.
+    /// An expression for `&'static Domain`. The `const` block makes the compiler refuse a domain that is not a
+    /// static: each use of a `const` item would be a new domain, which nothing could switch off.
     pub(crate) fn domain_reference(&self) -> TokenStream {
         self.domain.as_ref().map_or(quote!(&::tracecore::DEFAULT), |path| quote!(const { &#path }))
     }
@@ -81,7 +82,8 @@ impl Parse for Argument {
     }
 }
 
-/// The expression on one line, with a space only between words.
+/// The label of a value that was given none: its source text on one line, with spaces only between words, such as
+/// `queue.len() as u8`.
 fn spelled(value: &Expr) -> String {
     let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let mut label = String::new();

@@ -1,4 +1,5 @@
-//! Gives a bus or a delay a site of its own.
+//! Implements `spi!`, `i2c!` and `delay!`. Each declares a site with the given name, and wraps the driver in a
+//! `hal::Traced` that records every call at that site.
 
 use crate::expand::is_compiled_out;
 use crate::site::{self, Kind};

@@ -1,4 +1,5 @@
-//! Turns the options CLOCK and REFERENCE, and those that go with them, into a clock's expression.
+//! Turns the options CLOCK and REFERENCE, and those that go with them, into the Rust expression for `recorder!`'s
+//! `clock:`. Options that contradict each other give an error that says what to change.
 
 use crate::{is_on, number, parse, setting};
 use std::env;
@@ -6,7 +7,7 @@ use std::env;
 const KINDS: &str = "dwt, systick, shared_systick, sbi, time, mtime, cycle, mcycle, generic_timer, \
                      tsc, function, or the address of a timer's count register";
 
-/// The names of one counter's options.
+/// The names that go with one of the two counters, the clock or its reference: its options, and its C function.
 struct Role {
     name: &'static str,
     counts_down: &'static str,
@@ -21,7 +22,8 @@ const REFERENCE: Role = Role {
     function: "tracecore_read_reference",
 };
 
-/// The expression, and any function that the clock needs the archive to export.
+/// Returns two pieces of Rust source: the clock's expression, and any function that the library must export for that
+/// clock, which is `tracecore_systick` or nothing.
 pub fn declaration() -> Result<(String, String), String> {
     let kind = CLOCK.kind().ok_or(format!("set CLOCK to {KINDS}"))?;
     let clock = CLOCK.expression(&kind, is_on("STOPS_IN_SLEEP")?)?;
@@ -150,7 +152,8 @@ impl Role {
         Ok(unchecked(&format!("tracecore::clock::{expression}")))
     }
 
-    /// The counter at `address`, or else the application's function.
+    /// The expression for a counter whose width and direction come from the options. It reads the register at
+    /// `address`, or with `None` calls the application's function.
     fn described_by_options(
         &self,
         address: Option<u64>,
@@ -187,7 +190,8 @@ impl Role {
     }
 }
 
-/// Some constructors are unsafe. Whoever sets the options takes on what they ask.
+/// Wraps `expression` in `unsafe`, as some clocks' constructors need. Whoever sets the options is responsible for
+/// their conditions, such as that the address is a timer's.
 fn unchecked(expression: &str) -> String {
     format!("unsafe {{ {expression} }}")
 }

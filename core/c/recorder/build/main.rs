@@ -1,4 +1,5 @@
-//! Turns the `TRACECORE_` variables into a `recorder!`. `docs/c.md` lists them.
+//! Turns the `TRACECORE_` environment variables into a call of `recorder!`, which `lib.rs` includes. `docs/c.md`
+//! lists the variables.
 
 mod clock;
 
