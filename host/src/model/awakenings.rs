@@ -1,19 +1,20 @@
-//! Tells a core's sleeps from the moments of idling that it passes through while it is awake, and
-//! gives a row for each time that it wakes.
+//! Gives a row for each time that a core wakes from sleep. Not all idling is sleep: a core that is awake also passes
+//! briefly through its idle hook, so the thresholds below tell the two apart.
 
 use super::contexts::ContextId;
 use super::rows::{Awakening, Rows};
 use crate::trace::catalog::CoreId;
 use crate::trace::event::Nanos;
 
-/// Shorter idling is only the way from one handler to the next.
+/// Shorter idling is no sleep: the core is only passing from one handler to the next.
 const SHORTEST_SLEEP: Nanos = 5_000;
 /// Idling that no handler follows is a sleep only if it lasts so long.
 const SHORTEST_SLEEP_ALONE: Nanos = 50_000;
 /// A handler returns to the idle loop, which takes some time to notice that it has work. So idling
 /// that follows a handler, and that no handler ends, is a sleep only if it lasts so long.
 const SHORTEST_SLEEP_AFTER_HANDLER: Nanos = 1_000_000;
-/// A core that sleeps with interrupts masked runs the handler that woke it within so long.
+/// A core that sleeps with interrupts masked ends its idling first, and then runs the handler that woke it. So a
+/// handler that begins within this time of the waking counts as its cause.
 const UNMASKING: Nanos = 50_000;
 
 /// What a core does.
@@ -26,12 +27,13 @@ pub(super) enum Doing {
     OtherWork,
 }
 
-/// Of one core.
+/// Follows one core's sleeping and waking.
 #[derive(Clone, Default)]
 pub(super) struct Wakefulness {
     /// When its latest idling began, and what came before that.
     idled: (Nanos, Doing),
-    /// Only the next sleep's end shows that this is over.
+    /// The waking period under way. It is reported when the next sleep ends, since only then is that idling known to
+    /// have been long enough for a sleep.
     open: Option<Awakening>,
 }
 

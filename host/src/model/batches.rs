@@ -13,14 +13,14 @@ use crate::trace::event::{Event, Kind, ObjectChange, Topics};
 use crate::trace::facts::RunFacts;
 use crate::trace::objects::Objects;
 
-/// After so many events, the model looks whether their rows make a batch.
+/// After every this many events, the model checks whether there are enough rows to hand out a batch.
 const EVENTS_PER_SIZE_CHECK: usize = 128;
 
 /// What takes the model's rows.
 pub(crate) trait Consumer {
     /// Whether it needs more than a summary does. See [`Rows::is_detailed`].
     fn wants_details(&self) -> bool;
-    /// It may remove rows as it goes.
+    /// Takes one batch. The consumer may remove rows from it, as a filter does.
     fn take(&mut self, view: &View, rows: &mut Rows);
     fn end_run(&mut self, view: &View, run: &ClosedRun);
 }
@@ -28,14 +28,15 @@ pub(crate) trait Consumer {
 pub(crate) struct Model<C> {
     pub(crate) consumer: C,
     run: RunState,
-    /// The readers follow the objects too, but they may be on another thread and far ahead.
+    /// The model's own table of queues and locks. The readers keep one too, but they may be on another thread and far
+    /// ahead of the rows.
     objects: Objects,
-    /// As they were at the end of the window, once that has passed.
+    /// A copy of `objects` from the end of the window, once that has passed.
     objects_at_end: Option<Objects>,
-    /// As they were when the batch began.
+    /// The gaps as they were when the current batch began.
     gaps: Gaps,
     lookahead: Lookahead,
-    /// Of the runs that are over.
+    /// The most contexts that any finished run had.
     most_contexts: u32,
 }
 
@@ -57,12 +58,13 @@ impl<C: Consumer> Model<C> {
         }
     }
 
-    /// In any one run so far.
+    /// The most contexts that any run has had, the current one included.
     pub(crate) fn most_contexts(&self) -> usize {
         self.most_contexts.max(self.run.contexts.count()) as usize
     }
 
-    /// The consumer has all their rows when this returns, unless they wait for the style of switching to show.
+    /// Follows `events`. The consumer has all their rows when this returns, unless the events are being held back to
+    /// find out when switches take effect (see `style.rs`).
     pub(crate) fn follow(&mut self, events: &mut Vec<Event>, catalog: &mut Catalog) {
         self.follow_all(events, catalog);
         catalog.warnings.absorb(std::mem::take(&mut self.run.warnings));
@@ -97,11 +99,13 @@ impl<C: Consumer> Model<C> {
         self.end_batch(events, catalog);
     }
 
-    /// How many of `events` may be followed before the window's end needs a census. If none may, it takes that.
+    /// How many of `events` can be followed before the census is due: the snapshot of every task's state at the end
+    /// of the window. If the first event is already past the window, this takes the census.
     fn count_until_census(&mut self, events: &[Event]) -> usize {
         let Some(to) = self.run.census_due() else { return events.len() };
         match events.iter().position(|event| event.time > to) {
-            // The held events come first, and this is asked again when they are followed.
+            // The lookahead holds earlier events that the census must include. Let this event join them: the check is
+            // made again when the held events are replayed.
             Some(0) if self.lookahead.is_holding() => 1,
             Some(0) => {
                 self.run.take_final_census(to);
@@ -147,7 +151,8 @@ impl<C: Consumer> Model<C> {
             }
             return self.wait_for_style(event, catalog);
         }
-        // An object that goes is shown by its own name, and the scene of a crash is read from the view.
+        // End the batch right after these events. The row of a deleted object must be shown before the object's name
+        // is forgotten, and a crash report reads from the view what was running at the fault.
         let ends_batch = matches!(
             event.kind,
             Kind::Object(ObjectChange::Made(..) | ObjectChange::Deleted, _) | Kind::Fault(_)
@@ -184,7 +189,7 @@ impl<C: Consumer> Model<C> {
         }
     }
 
-    /// `events` are those that the rows point into.
+    /// Hands the rows to the consumer, and clears them. `events` is the list that their event indices refer to.
     fn end_batch(&mut self, events: &mut Vec<Event>, catalog: &Catalog) {
         let (view, rows) = self.run.view_and_rows(catalog, &self.objects);
         std::mem::swap(&mut rows.read, events);

@@ -1,4 +1,8 @@
-//! The tasks and interrupts of one run.
+//! The table of a run's contexts: its tasks, threads and interrupt handlers.
+//!
+//! Rows refer to a context by its `ContextId`, so no context is ever removed. A task that is renamed moves to another
+//! context, which lets earlier rows keep the earlier name. A handler that is entered again before it has exited gets
+//! an extra context for that activation, which is reported under the first.
 
 use super::cores::CoreState;
 use super::names::{Names, name_of_task};
@@ -15,7 +19,8 @@ use std::ops::{Index, IndexMut};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ContextId(pub(crate) u32);
 
-/// One task or handler from its making to its end, under all the names that it has.
+/// Identifies one task or handler from its creation to its end. Unlike a `ContextId`, it survives a renaming, and it
+/// changes when a new task reuses the id of one that has ended.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Life(u32);
 
@@ -23,9 +28,9 @@ pub(crate) struct Life(u32);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Key {
     Main(CoreId),
-    /// Of another tool's trace. It is a place of its own.
+    /// A thread in another tool's trace. Each such thread has a `CoreId` to itself.
     Thread(CoreId),
-    /// A device, and an id on it.
+    /// A device, and the task's id on that device.
     Task(u32, u64),
     Interrupt(CoreId, Interrupt),
 }
@@ -42,7 +47,7 @@ impl Key {
     #[inline]
     fn packed(self) -> PackedKey {
         let (variant, place, id): (u64, u32, u64) = match self {
-            // A place is a core or a thread, and never both.
+            // A `CoreId` stands for a core or for a thread, never both, so these two cannot collide.
             Self::Main(core) | Self::Thread(core) => (0, core.0, 0),
             Self::Task(device, task) => (1, device, task),
             Self::Interrupt(core, Interrupt::Named(name)) => (2, core.0, name.0.into()),
@@ -60,7 +65,8 @@ impl Key {
 /// A handler or a poll on a stack.
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
-    /// The recorder's depth. It skips a number if an outer handler has not yet recorded its entry.
+    /// The nesting depth that the recorder gave in the entry event. It skips a number if an outer handler was
+    /// interrupted before it had recorded its own entry.
     pub(super) depth: u8,
     pub(super) context: ContextId,
 }
@@ -70,35 +76,37 @@ pub(super) struct Frame {
 pub(crate) struct Context {
     pub(crate) key: Key,
     pub(crate) life: Life,
-    /// The context that it is reported as: itself, unless it is a handler that has begun again before it ended.
+    /// The context that rows name for this one. That is itself, except for the extra context of a handler that was
+    /// entered again before it had exited, which is reported as the handler's first context.
     pub(crate) row: ContextId,
-    /// Whether it is such an activation, whose spans need not nest with those of the first.
+    /// Whether this is such an extra context. Its spans need not nest with those of the handler's first context.
     pub(super) is_reentry: bool,
-    /// A task's.
+    /// The name, if this is a task that has been given one.
     name: Option<NameId>,
-    /// Its handlers and polls, while it is off its core.
+    /// The handlers and polls that were on top of this task when it was switched out. They return with it.
     pub(super) parked: Vec<Frame>,
-    /// The task among whose `parked` it is.
+    /// The task in whose `parked` list this handler or poll is.
     pub(super) parked_with: Option<ContextId>,
     /// For a handler: whether it is on any stack.
     is_in_use: bool,
     is_listed_as_active: bool,
-    /// Whether `core` is one that it has been given, and not only the one that told of it.
+    /// Whether this context has really been on `core`. If not, `core` is only where an event first mentioned it.
     pub(super) has_core: bool,
-    /// Until its id is given to another task.
+    /// The task has ended. This is cleared when a new task reuses its id.
     pub(super) has_ended: bool,
     /// How many tasks had its id before this one.
     generation: u32,
     /// How many tasks have been reported as this context.
     pub(crate) tasks: u32,
-    /// It was given a name when it was off its core and could run.
+    /// The task was named while it was preempted. If a wake-up comes before it runs again, the name was really that
+    /// of a new task with the same id, and the old task's end is missing from the trace.
     pub(super) was_named_while_runnable: bool,
     /// Where it last ran.
     pub(crate) core: CoreId,
     /// How long it ran before `running_since`.
     ran: Nanos,
     running_since: Option<Nanos>,
-    /// How long it had run when it last finished a span, gave out a result or took in new work.
+    /// Its run time at its latest sign of progress: the end of a span, a counter's value, or a send or a receive.
     pub(super) ran_at_progress: Nanos,
     pub(super) spans: SpanStack,
     pub(crate) state: TaskState,
@@ -128,7 +136,7 @@ impl Context {
         }
     }
 
-    /// It is on that core's stack, though something may still run on top.
+    /// Notes that the context is now on the stack of `core`, though something else may be running on top of it.
     pub(super) fn arrive_on(&mut self, core: CoreId) {
         if !self.is_running() {
             self.core = core;
@@ -136,7 +144,8 @@ impl Context {
         }
     }
 
-    /// A first name also holds for the time before it came.
+    /// Whether the task can take `name` without moving to another context. That is so if the name is unchanged, or is
+    /// the task's first, which also applies to the time before it was given.
     pub(super) fn takes_name_in_place(&self, name: Option<NameId>) -> bool {
         self.name == name || (self.name.is_none() && !self.has_ended && self.tasks == 1)
     }
@@ -150,12 +159,13 @@ impl Context {
         self.running_since.is_some()
     }
 
-    /// Whether it may move between cores.
+    /// Whether this is a task with an id, switched or polled. Only those may move between cores.
     pub(crate) fn is_task(&self) -> bool {
         matches!(self.key, Key::Task(..))
     }
 
-    /// The core that it is listed under. A handler keeps its own, though a task may take one activation to another.
+    /// The core that reports list this context under. A handler stays under the core that it was entered on, even if
+    /// a task is switched out inside the handler and finishes it on another core.
     pub(crate) fn home(&self) -> CoreId {
         match self.key {
             Key::Interrupt(core, _) => core,
@@ -163,7 +173,8 @@ impl Context {
         }
     }
 
-    /// Whether it may not sleep. A handler that a framework calls a task is not counted.
+    /// Whether this is an interrupt handler, in the kernel or in firmware. An interrupt that a framework calls a
+    /// task, as RTIC does, is not counted.
     pub(crate) fn is_handler(&self) -> bool {
         matches!(self.key, Key::Interrupt(_, Interrupt::Named(_) | Interrupt::Numbered(_)))
             || self.is_firmware()
@@ -207,7 +218,7 @@ impl Context {
     }
 }
 
-/// What stays with a context's id when its task goes on under another name.
+/// The fields that stay with a `ContextId` when `rename` swaps two contexts, so that old rows keep their meaning.
 struct Label {
     row: ContextId,
     name: Option<NameId>,
@@ -237,12 +248,14 @@ impl Label {
 pub(crate) struct Contexts {
     all: Vec<Context>,
     ids: FxHashMap<PackedKey, ContextId>,
-    /// The contexts that an id had under other names. They are used again, so their number stays bounded.
+    /// The contexts that a task id had under earlier names. A name that comes back reuses its context, so a task that
+    /// alternates between two names does not grow the table.
     former: FxHashMap<(PackedKey, Option<NameId>), ContextId>,
-    /// For each handler that has been on two stacks at once, its further activations that are free.
+    /// For each handler that has been entered again before it had exited: its extra contexts that are free for reuse.
     spare: FxHashMap<ContextId, Vec<ContextId>>,
-    /// Those that may have something open: the ones with no core yet, and then each core's.
-    /// A gap looks at no others, so it costs no more than the events since the last one.
+    /// The contexts that may have something open. List 0 holds those with no core yet, and list n + 1 those of core
+    /// n. A gap cuts off only these, so its cost depends on the events since the previous gap and not on the number
+    /// of tasks.
     active: Vec<Vec<ContextId>>,
     /// How many lives have begun.
     lives: u32,
@@ -277,7 +290,7 @@ impl Contexts {
         entry(&mut self.active, list).push(id);
     }
 
-    /// The active contexts that may belong to `core`, or all. None of them is listed afterwards.
+    /// Removes and returns the active contexts that may belong to `core`, or all of them for `None`.
     pub(super) fn take_active(&mut self, core: Option<CoreId>) -> Vec<ContextId> {
         let is_wanted = |list: u32| list == 0 || core.is_none_or(|core| list == core.0 + 1);
         let lists = (0..).zip(&mut self.active).filter(|(list, _)| is_wanted(*list));
@@ -310,7 +323,7 @@ impl Contexts {
         id
     }
 
-    /// It is on no stack any more.
+    /// Notes that `id` has left its stack. If it is a handler's extra context, it becomes free for reuse.
     #[inline]
     pub(super) fn release(&mut self, id: ContextId) {
         let row = self[id].row;
@@ -331,7 +344,8 @@ impl Contexts {
         frames
     }
 
-    /// Returns the context that the task goes on as, with all that it has open.
+    /// Gives the task in `old` a name, and returns the context that now holds the task and all that it has open. If
+    /// the task in `old` had ended, this begins a new task with the same id.
     pub(super) fn rename(&mut self, old: ContextId, name: Option<NameId>) -> ContextId {
         let (key, core) = (self[old].key, self[old].core);
         let earlier = self.former.remove(&(key.packed(), name));
@@ -353,7 +367,7 @@ impl Contexts {
         self.former.insert((key.packed(), left.name), old);
         self.ids.insert(key.packed(), new);
 
-        // The two change places, so that the new one has all that was open.
+        // Swap the two contexts, so that `new` has all that was open. Then give each id its own `Label` back.
         let mut taken = Label { name, ..Label::of(&self[new]) };
         taken.tasks += u32::from(earlier.is_some() && taken.generation != self[old].generation);
         self.all.swap(old.0 as usize, new.0 as usize);
@@ -415,12 +429,12 @@ impl Contexts {
         id
     }
 
-    /// The context that the task of `id` goes on as, whatever it has been called since.
+    /// The context that now holds the task which was once in `id`, however often it has been renamed since.
     pub(crate) fn successor(&self, id: ContextId) -> ContextId {
         self.get(self[id].key).filter(|&own| self[own].life == self[id].life).unwrap_or(id)
     }
 
-    /// Whether its task goes on under this name.
+    /// Whether `id` is the current context of a task that has not ended.
     pub(crate) fn is_alive(&self, id: ContextId) -> bool {
         !self[id].has_ended && self.get(self[id].key) == Some(id)
     }

@@ -9,23 +9,25 @@ use crate::trace::event::Nanos;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
-/// So many show how a counter behaves in sleep.
+/// This many sleeps are enough to judge whether the core's counter stops in sleep.
 const ENOUGH_SLEEPS: usize = 3;
-/// A shorter stretch of idling may be only an executor's look round, or the way from one handler to the next.
+/// Idling must last this long to prove that no task was ready. A shorter time may be only an executor checking its
+/// queue, or the core passing from one handler to the next.
 const LEAST_IDLING: Nanos = 50_000;
 
-/// A core's stretches of idling, in which its counter may stand still.
+/// A core's periods of idling, here called sleeps. The core's counter may stand still in them.
 #[derive(Clone, Default)]
 pub(crate) struct Sleeps {
     pub(super) count: u64,
-    /// When the latest began.
+    /// When the latest sleep began.
     latest: Option<Nanos>,
-    /// The core's events with lower numbers than this came before the latest.
+    /// Events of this core whose serial number is below this came before the latest sleep.
     pub(super) awake_from: u64,
-    /// When the latest ended that was long enough to prove that no task was ready.
+    /// The end of the latest sleep that was long enough to prove that no task was ready.
     pub(super) proven_until: Option<Nanos>,
     pub(super) longest: Nanos,
-    /// When the first few began, of those in which no polled task was ready. An executor does not really sleep in the others.
+    /// When the first few real sleeps began. An executor that reports idling while one of its tasks is ready does not
+    /// really sleep, so `note_poll` removes such sleeps from this list.
     true_ones: SmallVec<[Nanos; ENOUGH_SLEEPS]>,
 }
 
@@ -39,7 +41,8 @@ impl Sleeps {
         }
     }
 
-    /// A task that has been ready since `time` is now polled.
+    /// A task that has been ready since `time` is now polled, so any idling that began after `time` was no real
+    /// sleep.
     pub(super) fn note_poll(&mut self, time: Nanos) {
         self.true_ones.retain(|began| *began <= time);
     }
@@ -56,31 +59,32 @@ impl Sleeps {
 
 #[derive(Clone, Default)]
 pub(crate) struct CoreState {
-    // As in the catalog.
+    // Copied from the core's entry in the catalog.
     pub(crate) id: CoreId,
     pub(super) device: u32,
     pub(super) is_lane: bool,
     pub(super) is_thread: bool,
 
-    /// `None` before the first state and in a gap.
+    /// The current task. `None` until an event says what the core runs, and again in a gap.
     pub(crate) task: Option<ContextId>,
-    /// A gap may hide that its task has just blocked, or the source does not tell of that.
+    /// The current task may have blocked unseen: a gap may hide the event, or the source does not report blocking.
     pub(super) task_may_be_blocked: bool,
     pub(super) idle: bool,
-    /// The task that it had when it last began to idle.
+    /// The task that was current when the core last began to idle.
     pub(crate) idler: Option<ContextId>,
     /// The handlers and polls on top of its task, innermost last.
     pub(super) frames: Vec<Frame>,
     pub(crate) closed: bool,
-    /// How many events it has had.
+    /// How many counted events the core has had. This is also the serial number of the latest.
     pub(crate) events: u64,
-    /// Meanwhile it is followed, but nothing is shown or counted.
+    /// During a warm-up, which only fills the caches, the core's counted events get no rows.
     pub(super) is_warming_up: bool,
-    /// Whether its events say nothing of what runs: in a warm-up, and where they have no place beside other cores'.
+    /// Whether the core's events must not be used to tell what runs. That is so in a warm-up, and while the host
+    /// cannot place the core's times beside those of other cores.
     pub(super) is_disregarded: bool,
     /// The time of its latest event.
     pub(crate) latest: Option<Nanos>,
-    /// Up to when it is known what it did not do. It is set at the end of the run.
+    /// Up to this time, the lack of an event on this core proves that nothing happened. Set at the end of the run.
     pub(crate) watched_until: Nanos,
     /// The time of its first event that is no tracepoint.
     pub(super) first: Option<Nanos>,
@@ -88,14 +92,15 @@ pub(crate) struct CoreState {
     pub(super) flushed_at: Option<Nanos>,
     /// Where its first row begins.
     pub(super) earliest: Option<Nanos>,
-    /// When the loss that it is in began.
+    /// When the core began to lose events, if it is still in that gap.
     pub(super) loss_since: Option<Nanos>,
-    /// A span that begins while the core idles shows that it is at work. It idles again
-    /// when the number of its task's open spans falls to this.
+    /// A span that begins while the core is thought to idle shows that the core is busy. This holds how many spans
+    /// the task had open before that one, and the core idles again when the count falls back to it. With the events
+    /// idle, begin A, end A, it is `Some(0)` while A is open, and only A's time counts as busy.
     pub(super) runs_until_depth: Option<usize>,
 
-    /// Whether the class of interrupts is off. An event that comes while the core idles, or after its
-    /// task has blocked, may then be a handler's, and so shows no missing hook.
+    /// Whether the recording of interrupt events is switched off. An event that comes while the core idles, or after
+    /// its task has blocked, may then come from an unseen handler, and so is no sign of a missing hook.
     pub(super) hides_handlers: bool,
 
     pub(crate) sleeps: Sleeps,
@@ -104,28 +109,31 @@ pub(crate) struct CoreState {
     /// The boot stage that it is in.
     pub(crate) stage: Option<NameId>,
 
-    // What must happen next, if no hook is missing.
-    /// Its task has blocked, and must leave or be woken before it records again.
+    // What the next events must show. If they do not, the firmware lacks a hook.
+    /// When the current task blocked. The task must be switched out or woken before it records anything more.
     pub(super) blocked_since: Option<Nanos>,
-    /// So many handlers were running at a deferred switch, and the innermost must end.
+    /// The length of `frames` at a deferred switch made inside a handler. That handler must exit before any task can
+    /// block.
     pub(super) switched_at_depth: Option<usize>,
     pub(super) awaits_idle_end: bool,
-    /// A switch was not traced, so only the next one can say what runs.
+    /// A task switch is missing from the trace, so what runs stays unknown until the next switch.
     pub(super) awaits_switch: bool,
-    /// One exit with no entry is that of the handler which started the recorder.
+    /// The first exit with no entry is allowed, since a handler may have started the recorder. A second is an error.
     pub(super) has_had_stray_exit: bool,
-    /// Exits that were preempted before they were recorded. The next entry's depth told of them.
+    /// How many exit events are still to come for handlers that have been popped already. If B interrupts A after A
+    /// has left the recorder's depth count but before A's exit is recorded, the events are: enter A at depth 1, enter
+    /// B at depth 1, exit, exit. B's entry pops A, and the last exit must then be skipped.
     pub(super) late_exits: u8,
     /// What `events` was at its latest switch.
     pub(super) switched_at_event: u64,
 
-    // The stretch of its time that is under way.
+    // The segment under way: what the core is doing, and since when.
     pub(crate) activity: Activity,
     pub(crate) since: Option<Nanos>,
 }
 
 impl CoreState {
-    /// Its latest event.
+    /// Identifies the core's latest event.
     #[inline]
     pub(super) fn moment(&self) -> Moment {
         Moment { core: self.id, serial: self.events }
@@ -137,7 +145,7 @@ impl CoreState {
         earlier.core != self.id || earlier.serial < self.sleeps.awake_from
     }
 
-    /// Returns what it did before.
+    /// Sets the core's activity, and returns the previous one.
     #[inline]
     pub(super) fn turn_to(&mut self, activity: Activity, time: Nanos) -> Activity {
         if activity == Activity::Idle {
@@ -156,7 +164,7 @@ impl CoreState {
         innermost.filter(|_| !self.is_disregarded)
     }
 
-    /// The same, unless anything casts doubt on it: its task has blocked, or it is thought to idle.
+    /// As `context`, but `None` if the task has blocked or the core is thought to idle.
     #[inline]
     pub(super) fn context_at_work(&self) -> Option<ContextId> {
         self.context().filter(|_| {
@@ -226,7 +234,7 @@ impl CoreState {
         self.awaits_idle_end = false;
     }
 
-    /// A task has become another context, by its name.
+    /// Points the core at `new` in place of `old`, after a task has been renamed and so has a new context.
     pub(super) fn replace(&mut self, old: ContextId, new: ContextId) {
         let on_top = self.frames.iter_mut().map(|frame| &mut frame.context);
         for id in self.task.iter_mut().chain(on_top).filter(|id| **id == old) {
@@ -238,7 +246,7 @@ impl CoreState {
     }
 }
 
-/// By core id.
+/// The state of every core, indexed by core id.
 #[derive(Clone, Default)]
 pub(crate) struct Cores {
     all: Vec<CoreState>,

@@ -1,4 +1,4 @@
-//! What to call an event.
+//! The words by which the outputs name an event, a wait or a hold.
 
 use super::contexts::ContextId;
 use super::rows::{Condition, Interval};
@@ -8,7 +8,7 @@ use crate::trace::event::{CycleEdge, Event, Kind, ObjectChange, Reason, SpinStep
 use crate::trace::subject::SubjectKind;
 use std::borrow::Cow;
 
-/// Its kind, as `jsonl` has it, and its name. `None` for what only steers the model.
+/// The event's kind, as the `jsonl` output spells it, and its name. `None` for an event that only the model uses.
 pub(crate) fn describe<'a>(
     view @ View { catalog, contexts, .. }: &View<'a>,
     event: &'a Event,
@@ -135,7 +135,7 @@ pub(crate) fn blocked_on(view: &View, core: CoreId, (reason, object): (Reason, u
     }
 }
 
-/// What a timeline calls it.
+/// The name of a wait or a hold on a timeline.
 pub(crate) fn interval_name<'a>(view: &View<'a>, interval: &Interval) -> Cow<'a, str> {
     let core = interval.core;
     match interval.condition {

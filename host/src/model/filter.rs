@@ -1,4 +1,6 @@
-//! Chooses what the analyses and outputs see. The model sees everything, so no figure changes its meaning.
+//! Applies `--name`, `--context`, `--core` and `--domain`, by removing rows before the analyses and outputs see them.
+//!
+//! The model itself must still see every event. Otherwise hiding a handler would add its time to the task beneath it.
 
 use super::contexts::ContextId;
 use super::describe::describe;
@@ -46,7 +48,7 @@ pub(crate) struct Sieve {
     domains: Patterns,
 }
 
-/// Each with whether it has matched.
+/// The patterns of one flag. Each notes whether it has ever matched, for the warning about those that never do.
 #[derive(Clone)]
 struct Patterns(Vec<(String, Cell<bool>)>);
 
@@ -82,7 +84,8 @@ impl Sieve {
         })
     }
 
-    /// Removes the rows that it does not keep. A core's load is always whole, so its runnings go only by the core.
+    /// Removes the rows that the filter rejects. `runnings` are filtered only by core, since a core's load must
+    /// account for all of its time.
     pub(crate) fn sift(&self, view: &View, rows: &mut Rows) {
         let keeps =
             |core, context| self.keeps_core(view, core) && self.keeps_context(view, context);
@@ -119,7 +122,7 @@ impl Sieve {
             & self.domains.keep(|| Some(&catalog[catalog[site].domain?]))
     }
 
-    /// Faults, and what tells of the trace itself, always stay.
+    /// A fault is always kept. An event about the trace itself, such as a gap, is filtered only by core.
     fn keeps_event(&self, view: &View, rows: &Rows, row: EventRow) -> bool {
         let (event, context) = (row.event, row.seen.context);
         let is_wanted = match event.kind.site() {
@@ -139,7 +142,7 @@ impl Sieve {
             & context.map_or(self.contexts.0.is_empty(), |id| self.keeps_context(view, id))
     }
 
-    /// A sample goes with the spans that are open round it, and with its boot stage.
+    /// A sample is kept if its boot stage, or any span that was open when it was taken, passes the filter.
     fn keeps_sample(&self, view: &View, rows: &Rows, row: EventRow) -> bool {
         let mut open = rows.open_spans(row.seen.setting).iter();
         let stage = view.cores[row.event.core].stage.map(|stage| &view.catalog[stage]);

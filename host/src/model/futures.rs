@@ -8,7 +8,7 @@ use crate::trace::catalog::{CoreId, SiteId};
 use crate::trace::event::Nanos;
 use rustc_hash::FxHashMap;
 
-/// Its span's site, and the number that pairs a yield with the next poll.
+/// Identifies a future: its span's site, and the number that pairs a yield with the next poll.
 pub(super) type Future = (SiteId, u64);
 
 /// The context that last polled a future, and the spans that were open in it, innermost first.
@@ -54,7 +54,7 @@ impl Futures {
         by_context
     }
 
-    /// Ends as incomplete those that last ran on `core`, or all.
+    /// Ends as incomplete the spans of the futures last polled on `core`, or of all futures for `None`.
     pub(super) fn cut(
         &mut self,
         core: Option<CoreId>,

@@ -1,23 +1,26 @@
-//! When each core's events have been missing, and whose doings that can hide.
+//! Records when each core's events were missing, so that a measurement can ask whether a gap may have spoiled it.
 //!
-//! A loss can hide any task that no other core was running. A schedule pauses a core on purpose and
-//! for long, so it hides other cores' tasks only once tasks are known to move.
+//! There are two kinds of gap. In a *loss*, such as an overflow, any task that no other core was running may have run
+//! unseen. In a deliberate pause, as by a recording schedule, that is assumed of other cores' tasks only once some
+//! task has been seen to move between cores. Pauses are long, so assuming it always would discard too much.
 
 use crate::trace::catalog::{CoreId, entry};
 use crate::trace::event::Nanos;
 
-/// The end of a gap that is under way.
+/// The end time that stands for a gap which has not ended yet.
 const OPEN: Option<Nanos> = Some(Nanos::MAX);
 
 #[derive(Clone)]
 pub(super) struct OpenGap {
     pub(super) core: CoreId,
     pub(super) is_loss: bool,
-    /// If it is only the end of the core's capture: when that was, and the end of its gap before.
+    /// Set if this gap is only the end of the core's capture. It holds the time of that end, and the core's previous
+    /// entry in `by_core`, which `forget_ends` restores.
     end: Option<(Nanos, Option<Nanos>)>,
 }
 
-/// Each `Option` is the end of the latest such gap.
+/// Each time here is the end of the latest gap: on each core (`by_core`), on any core (`any`), and among losses
+/// (`loss`).
 #[derive(Clone, Default)]
 pub(crate) struct Gaps {
     pub(super) open: Vec<OpenGap>,
@@ -53,8 +56,8 @@ impl Gaps {
         }
     }
 
-    /// Takes back the gaps at the ends of captures, so that what came before them can be judged.
-    /// Returns the time of the first that may hide other cores' tasks.
+    /// Removes the gaps that only mark the end of a core's capture. Left open, they would cast doubt on everything
+    /// before them. Returns the time of the earliest that is a loss, and so may hide other cores' tasks.
     pub(super) fn forget_ends(&mut self) -> Option<Nanos> {
         let mut first = None;
         for gap in self.open.extract_if(.., |gap| gap.end.is_some()) {

@@ -1,4 +1,5 @@
-//! What a task needs to know of everything round it. It may read this, and never changes it.
+//! The state that all tasks share: cores, gaps, lock holders, and what the source of the trace can report. The code
+//! that follows one task may read this, and never changes it.
 
 use super::cores::Cores;
 use super::gaps::Gaps;
@@ -11,15 +12,16 @@ pub(super) struct Machine {
     pub(super) cores: Cores,
     pub(super) gaps: Gaps,
     pub(super) holders: Holders,
-    /// By core id, for those that have a gap before their first event.
+    /// The device of each core, by core id. It is needed for a core that has a gap before its first event, and so is
+    /// not yet in `cores`.
     devices: Vec<u32>,
-    /// No task can run before it.
+    /// The time of the first task switch. No task can have run before it.
     pub(super) first_switch: Option<Nanos>,
 
     // What the source can tell.
     /// Whether the scheduler tells when a task blocks.
     pub(super) reports_blocking: bool,
-    /// Whether it may tell of one kind of wait and not of another, or of only some of the cores.
+    /// Whether the trace is imported from another tool, and so may lack some kinds of wait, or some of the cores.
     pub(super) may_omit_events: bool,
     /// Each core has its own counter, and nothing aligns them.
     pub(super) cores_disagree: bool,

@@ -9,9 +9,9 @@ use crate::trace::event::Nanos;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Masking {
-    /// `None` unless they are known to be off.
+    /// The code that turned interrupts off. `None` unless they are known to be off.
     caller: Option<FrameId>,
-    /// `None` too while the core idles.
+    /// When the masked interval under way began. `None` while interrupts are on, and while the core idles.
     since: Option<Nanos>,
 }
 
@@ -21,7 +21,8 @@ impl Masking {
         self.caller.is_some()
     }
 
-    /// Forgets any stretch that is under way. The new one begins with the next [`follow_idling`](Self::follow_idling).
+    /// Notes that `caller` has turned interrupts off, and drops any interval under way. The new interval begins at
+    /// the next call of [`follow_idling`](Self::follow_idling) that finds the core awake.
     pub(super) fn begin(&mut self, caller: FrameId) {
         *self = Self { caller: Some(caller), since: None };
     }

@@ -1,7 +1,8 @@
-//! Pairs each item that is taken from a queue with its sending, as first in and first out.
+//! Measures how long items stay in queues, by pairing each receive with a send, first in, first out.
 //!
-//! If the level in an event is not the one that follows from the event before, something was not
-//! seen, and the items that were there are not measured. Nothing shows an item that jumps the queue.
+//! Each event gives the queue's level afterwards. If that is not one more or one less than the level before, an event
+//! was missed, and the items then in the queue are not measured. An item sent to the front of a queue cannot be
+//! detected, and is paired as if it had gone to the back.
 
 use super::contexts::ContextId;
 use super::machine::Machine;
@@ -12,7 +13,7 @@ use crate::trace::objects::Place;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
-/// Of more in one queue, the oldest are not measured.
+/// If a queue holds more items than this, the oldest are not measured.
 const MAX_ITEMS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
@@ -24,10 +25,10 @@ struct Item {
 
 #[derive(Clone, Default)]
 struct Queue {
-    /// It is a semaphore or a stream of bytes, and so has no messages.
+    /// The object is no message queue but, say, a semaphore or a stream of bytes, so its items are not paired.
     is_other: bool,
     level: Option<u32>,
-    /// The newest of those that it holds, as far as their sending was seen.
+    /// The items in the queue whose sending was seen, oldest first. The queue may hold older ones too.
     items: VecDeque<Item>,
 }
 
@@ -68,7 +69,7 @@ impl Messages {
         }
     }
 
-    /// The object is gone, or `kind` takes its place.
+    /// Forgets `object`: it was deleted (`None`), or an object of `kind` now has its id.
     pub(super) fn replace(&mut self, object: Place, kind: Option<ObjectKind>) {
         match kind {
             Some(kind) => {
@@ -83,7 +84,7 @@ impl Messages {
         self.0.get_mut(&queue).into_iter().for_each(|queue| queue.items.clear());
     }
 
-    /// Sends and receives are about to be left out.
+    /// Forgets all items, because the recording of queue events is being switched off.
     pub(super) fn empty_all(&mut self) {
         self.0.values_mut().for_each(|queue| queue.items.clear());
     }
@@ -110,7 +111,8 @@ impl Item {
         rows: &mut Rows,
     ) {
         let Self { sender, core, .. } = self;
-        // A core whose capture has ended may have taken it at any time since.
+        // If the capture of one of the device's cores has ended, that core may have taken the item unseen at any time
+        // since. The stay is then known only up to that end.
         let ends = machine.gaps.ends();
         let own = ends.filter(|&(other, _)| machine.device_of(other) == machine.device_of(core));
         let (receiver, time) = match own.map(|(_, end)| end).min().filter(|&end| end < time) {
@@ -118,7 +120,8 @@ impl Item {
             Some(end) => (None, end),
             None => (receiver, time),
         };
-        // A gap may hide as many sends as receives, and then the levels show nothing.
+        // A gap may hide equally many sends and receives, which the levels would not reveal. So a stay that overlaps
+        // a gap gets no row.
         let stay = rows.window.cut(self.time, time);
         let Some((begin, end, is_whole)) =
             stay.filter(|_| !machine.gaps.is_in_mid_run_since(self.time))

@@ -1,11 +1,19 @@
-//! Follows the events of a run, and gives rows of what each core and each task did.
+//! Replays the events of a run (one boot) to work out what each core and each task was doing. The result is tables of
+//! *rows*, one for each span, activation, wait and so on, which the analyses and the outputs read.
 //!
-//! A task owns its stack of handlers, polls and spans, and a core points at a task. Each core starts
-//! unknown, and is unknown again in a gap. An interval that is not seen at both ends is a lower bound.
+//! A *context* is a task, a thread or an interrupt handler. A *poll* is one run of an async task on top of its
+//! executor. A *gap* is a time in which a core's events are missing. The *window* is the part of the run that the
+//! user asked for.
 //!
-//! Each part keeps its own state and writes its own rows. Only `run` changes several of them.
+//! What must stay true:
+//!
+//! - A core points at its current task. The polls and spans of that task go with it at a switch. `run/switching.rs`
+//!   says when running handlers do too.
+//! - What a core runs is unknown at first, and is unknown again in a gap.
+//! - An interval that was not seen at both ends is marked incomplete, and its length is only a lower bound.
+//! - Each part keeps its own state and writes its own rows. `run` hands each event to the parts that it concerns.
 
-// The parts.
+// The parts, each of which follows one kind of state.
 mod awakenings;
 pub(crate) mod contexts;
 pub(crate) mod cores;
@@ -19,7 +27,7 @@ pub(crate) mod names;
 mod spans;
 mod task;
 
-// What they give.
+// What the analyses and the outputs read.
 pub(crate) mod describe;
 pub(crate) mod filter;
 pub(crate) mod rows;
@@ -27,7 +35,7 @@ pub(crate) mod standings;
 pub(crate) mod view;
 pub(crate) mod window;
 
-// What drives them.
+// What feeds events to the parts.
 mod batches;
 mod run;
 mod style;

@@ -14,7 +14,7 @@ pub(super) struct GivenName {
     pub(super) time: Nanos,
 }
 
-/// Each goes by its device and its id.
+/// The names of tasks and interrupts, keyed by device and by the id or number on that device.
 #[derive(Clone, Default)]
 pub(crate) struct Names {
     pub(super) tasks: FxHashMap<(u32, u64), GivenName>,

@@ -15,16 +15,18 @@ use rustc_hash::FxHashMap;
 #[derive(Clone)]
 pub(super) struct OpenSpan {
     site: SiteId,
-    /// The site that its end has. It differs if `--group-by` has put the span in a group.
+    /// The site that the span's end event will have. It differs from `site` for a trap, and if `--group-by` has put
+    /// the span in a group.
     ends_at: SiteId,
     args: Args,
     start: Moment,
     begin: Nanos,
     /// Net time in which no later span was open.
     own: Nanos,
-    /// Its net time less the context's run time; while off the stack, its net time.
+    /// On a stack, the net time so far is `net_offset` plus the context's run time, so no update is needed as time
+    /// passes. Off the stack (ended or suspended), this is the net time itself.
     net_offset: Nanos,
-    // As in its row.
+    // These two mean the same as in `Span`.
     floats: bool,
     partial: bool,
 }
@@ -50,7 +52,7 @@ impl OpenSpan {
         Enclosing { site, start, begin, floats }
     }
 
-    /// It stands for one of which only a later event is seen.
+    /// A stand-in for a span whose end or resumption was seen, but not its beginning.
     fn with_unseen_beginning(site: SiteId, time: Nanos, core: &CoreState) -> Self {
         Self { partial: true, ..Self::new(site, time, core.moment()) }
     }
@@ -63,7 +65,8 @@ pub(super) struct SpanStack {
     charged: Nanos,
     /// The part of that in which no span was open.
     outside: Nanos,
-    /// Spans that the latest gap cut off. Their ends may still come, and are no new incomplete spans.
+    /// How many spans of each site the latest gap cut off. Their end events may still come. Those must be ignored, or
+    /// each span would be reported as incomplete twice.
     cut: FxHashMap<SiteId, u32>,
     /// The latest end that had no beginning, and its core.
     orphan: Option<(SiteId, CoreId)>,
@@ -96,7 +99,8 @@ impl SpanStack {
         self.open.push(OpenSpan { net_offset: span.net_offset - run_time, ..span });
     }
 
-    /// The position of the innermost span that `end` can be of. Another tool's file may say when that began.
+    /// The position of the innermost open span that `end` can belong to. If an imported `end` states the span's
+    /// length, the beginning must match too.
     #[inline]
     fn find(&self, site: SiteId, end: &Event) -> Option<usize> {
         let begin = end.args.stated().map(|stated| end.time - stated.length);
@@ -120,7 +124,8 @@ impl SpanStack {
         OpenSpan { own, net_offset: span.net_offset + run_time, ..span }
     }
 
-    /// The span that any other `end` is of. `None` if that has its row already, since a gap cut it off.
+    /// Takes the span for an `end` that the fast path did not match, or makes a stand-in if there is none. Returns
+    /// `None` if a gap cut the span off, since it then has its row already.
     #[inline(never)]
     fn take_unusual(
         &mut self,
@@ -139,7 +144,7 @@ impl SpanStack {
         }
     }
 
-    /// Whether an end at `site` belongs to a span that was cut off.
+    /// Whether an end at `site` belongs to a span that a gap cut off. If so, that span is crossed off the list.
     fn redeem_cut(&mut self, site: SiteId) -> bool {
         self.cut.get_mut(&site).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
     }
@@ -153,7 +158,7 @@ impl SpanStack {
 }
 
 impl Context {
-    /// What it is in the middle of.
+    /// Stores a snapshot of the context's open spans and of its activation's release time, for a row to refer to.
     #[inline(never)]
     pub(super) fn setting(&self, rows: &mut Rows) -> Setting {
         rows.keep_setting(self.spans.enclosing(), self.state.release())
@@ -173,8 +178,9 @@ impl Context {
         may_be_skewed: bool,
         rows: &Rows,
     ) {
-        // By skewed clocks, a span that moved to another core can end before it begins. This
-        // beginning must not then be matched with a later end.
+        // If the cores' clocks are skewed, a span that moved between cores can arrive as: end A on core 1, begin A on
+        // core 0. The end has been reported already, so drop this beginning. Otherwise it would stay open and be
+        // matched with some later end.
         let orphan = self.spans.orphan.take().filter(|_| may_be_skewed);
         if orphan.is_some_and(|(own, core)| own == ends_at && core != begin.core) {
             return;
@@ -238,7 +244,8 @@ impl Context {
     /// Ends all open spans as incomplete.
     pub(super) fn cut_spans(&mut self, time: Nanos, machine: &Machine, rows: &mut Rows) {
         self.spans.cut.clear();
-        // The rows share one copy of the stack, or a deep one would take memory by its square.
+        // The rows share one snapshot of the stack. With a copy for each, n open spans would take memory in n
+        // squared.
         let (run_time, whole) =
             (self.run_time(rows.window.clip(time)), self.setting_if_detailed(rows));
         for position in (0..self.spans.depth()).rev() {
@@ -249,7 +256,7 @@ impl Context {
         }
     }
 
-    /// Takes the span of a future that yields, and before it those inside it, innermost first.
+    /// Removes and returns the span of a future that yields, with the spans inside it, innermost first.
     pub(super) fn suspend_spans(
         &mut self,
         site: SiteId,
@@ -265,7 +272,7 @@ impl Context {
         )
     }
 
-    /// `spans` is `None` if the future was not seen to yield.
+    /// Puts a future's spans back on the stack as it is polled again. `spans` is `None` if it was not seen to yield.
     pub(super) fn resume_spans(
         &mut self,
         site: SiteId,
@@ -288,7 +295,8 @@ impl Context {
         machine: &Machine,
         rows: &mut Rows,
     ) {
-        // A contradiction makes the past unknown, so a span may be cut off before its latest edge.
+        // A missing hook opens a gap in the past, so `time` may be earlier than time already charged to this span.
+        // Without the clamp, its net time could exceed its length.
         let net = span.net_offset.clamp(0, (time - span.begin).max(0));
         let span = OpenSpan { net_offset: net, own: span.own.clamp(0, net), ..span };
         self.report_span(span, time, None, setting, machine, rows);

@@ -11,7 +11,7 @@ pub(crate) enum Stance {
     Running,
     SpinsFor(u64),
     Ready,
-    /// An executor does not say on what.
+    /// With the reason and the object, or `None` for an async task, whose executor does not say what it awaits.
     Blocked(Option<(Reason, u64)>),
     Unknown,
 }
@@ -24,7 +24,7 @@ pub(crate) struct Standing {
     pub(crate) id: Option<u64>,
     /// Where it last ran, or was named.
     pub(crate) core: CoreId,
-    /// The moment of which this is true.
+    /// When this snapshot was taken.
     pub(crate) time: Nanos,
     pub(crate) stance: Stance,
     pub(crate) since: Option<Nanos>,

@@ -1,14 +1,19 @@
-//! Finds out when a switch takes effect that is made inside a handler, and does not say.
+//! Works out when a task switch takes effect, if it is recorded inside a handler and the event does not say.
 //!
-//! The first such switch waits, with all that follows, while they are tried as if each switch took
-//! effect at once. If so, every handler would end in the task that it began in.
+//! Some kernels let the handler finish first (*deferred*): enter, switch to B, exit, and then B runs. Others change
+//! stacks inside the handler (*at once*), so its exit comes only when the old task is resumed.
+//!
+//! The first such switch and the events after it are held back, and tried on the assumption that switches take effect
+//! at once. Every handler must then exit in the task that it was entered in. An exit in a task with no open handler
+//! disproves the assumption. Once the style is decided, the model replays the held events.
 
 use crate::trace::catalog::CoreId;
 use crate::trace::event::{Event, Kind};
 use rustc_hash::FxHashMap;
 
 const MAX_HELD: usize = 4096;
-/// So many switches in handlers that all fit are proof. Fewer must do if no more can be had.
+/// This many switches inside handlers, with no contradiction, settle that switches take effect at once.
+/// `FEWEST_SWITCHES` is enough if the run ends or `MAX_HELD` is reached first.
 const ENOUGH_SWITCHES: u32 = 16;
 const FEWEST_SWITCHES: u32 = 9;
 
@@ -20,7 +25,7 @@ pub(super) enum Style {
     AtOnce,
 }
 
-/// An id, and the core if that is 0.
+/// A task's id. Id 0 is the main context, of which each core has its own, so that one comes with its core.
 type Task = (u64, Option<CoreId>);
 
 fn task(id: u64, core: CoreId) -> Task {
@@ -31,7 +36,7 @@ fn task(id: u64, core: CoreId) -> Task {
 pub(super) struct Lookahead {
     pub(super) held: Vec<Event>,
     running: FxHashMap<CoreId, Task>,
-    /// How many handlers and polls each would have on its stack.
+    /// How many handlers and polls each task would have on its stack, if switches took effect at once.
     depths: FxHashMap<Task, usize>,
     switches: u32,
 }
@@ -76,7 +81,7 @@ impl Lookahead {
                 *running = task(id, event.core);
             }
             Kind::TaskLeave => *running = task(0, event.core),
-            // Nothing can block while the handler that made the first switch is still running.
+            // If the switch were deferred, its handler would still be running, and a handler cannot block.
             Kind::TaskWait(..) if event.core == self.held[0].core && !self.has_had_exit() => {
                 return Style::AtOnce;
             }

@@ -13,8 +13,8 @@ use crate::trace::facts::RunFacts;
 use crate::trace::objects::Objects;
 use std::borrow::Cow;
 
-/// It comes with each batch of rows. Names and gaps are as they were at each of those rows, since a
-/// batch ends where they change. The state of a core or a task is that after the last row.
+/// The lookup tables that come with each batch of rows. Names and gaps are as they were at every row of the batch,
+/// since a batch ends wherever they change. The state of a core or a task is its state after the last row.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub(crate) catalog: &'a Catalog,
@@ -42,18 +42,19 @@ impl<'a> View<'a> {
         self.contexts.label(context, self.catalog)
     }
 
-    /// `kind` is what to call one that has no name, unless its kind is known.
+    /// The name of a queue, lock or other object. `kind` is the word to use if neither its name nor its kind is
+    /// known.
     pub(crate) fn object(&self, core: CoreId, object: u64, kind: &str) -> Cow<'a, str> {
         self.objects.name(core, object, kind, self.catalog)
     }
 
-    /// Up to when it is known what `context` did not do. Ask at the end of the run.
+    /// Up to when the lack of an event from `context` proves that it did nothing. Valid only at the end of the run.
     pub(crate) fn watched_until(&self, context: ContextId) -> Nanos {
         self.cores[self.contexts[context].core].watched_until
     }
 
-    /// For how long after `time` it is known that something which last happened then, on `core`,
-    /// did not happen again. Ask at the end of the run.
+    /// Something last happened at `time` on `core`. Returns for how long the trace proves that it did not happen
+    /// again, which is 0 if a gap may hide a repeat. Valid only at the end of the run.
     pub(crate) fn silence_since(&self, time: Nanos, core: CoreId) -> Nanos {
         let until = self.window.clip(self.cores[core].watched_until);
         if self.gaps.hides_task_since(core, time) { 0 } else { (until - time).max(0) }
@@ -63,16 +64,16 @@ impl<'a> View<'a> {
 /// Why a hang at the end of a run cannot be ruled out.
 #[derive(Clone, Copy)]
 pub(crate) enum OpenEnd {
-    /// A dump ends while this context was at work, and was not frozen.
+    /// A memory dump was taken without freezing the recorder, and its last event left this context at work.
     InWork(ContextId),
-    /// The host listened for so long after the last packet. Any last events are still on the target.
+    /// The host listened for this long after the last packet. The last events may still be on the target, unsent.
     FellSilent(Nanos),
 }
 
 /// A run that is over.
 pub(crate) struct ClosedRun<'a> {
     pub(crate) facts: &'a RunFacts,
-    /// Those that nothing has broken.
+    /// The deadlocks that still stand at the end of the run.
     pub(crate) deadlocks: &'a [Deadlock],
     /// What each task was doing at the end of the window, and the objects as they were then.
     pub(crate) standings: &'a [Standing],
@@ -83,19 +84,19 @@ pub(crate) struct ClosedRun<'a> {
     pub(crate) has_gap: bool,
     /// In how many places events are missing, in the whole run.
     pub(crate) gap_count: u64,
-    /// Whether none is missing from the run's start to the window's end.
+    /// Whether no event is missing from the run's start to the window's end.
     pub(crate) has_whole_past: bool,
     /// Whether a task seemed to run on two cores at once, or went between counters that disagree.
     pub(crate) has_skew: bool,
-    /// If the cores' counters disagree: for how long one may have run on after its last event.
+    /// If the cores' counters disagree: for how long a core may have run on after its last event. Otherwise 0.
     pub(crate) unseen_ns: u64,
     /// Whether the counter stood still in sleep, as the firmware said or as the idling shows.
     pub(crate) stops_in_sleep: bool,
-    /// Whether several events all have one time.
+    /// Whether the run has several events, and all of them have the same time.
     pub(crate) clock_is_stuck: bool,
     /// Whether so many tasks waited for locks at once that some were not watched for an inversion.
     pub(crate) has_unwatched_waits: bool,
-    /// `None` too if the window ends before the run does.
+    /// Why a hang at the end cannot be ruled out. `None` if it can be, or if the window ends before the run does.
     pub(crate) open_end: Option<OpenEnd>,
 }
 

@@ -1,4 +1,4 @@
-//! The stretch of a run that the user asked for.
+//! The part of a run's time that the user asked to see.
 
 use crate::trace::event::{LATEST, Nanos};
 
@@ -9,7 +9,7 @@ pub(crate) struct Window {
 }
 
 impl Window {
-    /// Its edges stay within the times that a run can have, so that differences fit.
+    /// The given edges are clamped to the times that a run can have, so that subtracting them cannot overflow.
     pub(crate) fn new(from: Option<Nanos>, to: Option<Nanos>) -> Self {
         let from = from.map_or(Nanos::MIN, |from| from.clamp(-LATEST, LATEST));
         Self { from, to: to.map_or(Nanos::MAX, |to| to.clamp(-LATEST, LATEST).max(from)) }

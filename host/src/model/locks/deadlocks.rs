@@ -1,4 +1,6 @@
-//! Finds each circle of waits as it closes, and keeps those that nothing has broken.
+//! Finds deadlocks. Each time that a context blocks or spins, this follows whom it waits for, whom that one waits
+//! for, and so on. A chain that leads back to the first context is a deadlock, and stands until one of its members is
+//! woken.
 
 use super::holders::Holders;
 use super::spins::Spins;
@@ -6,7 +8,7 @@ use crate::model::contexts::{ContextId, Contexts};
 use crate::trace::event::{Nanos, Reason, TimeLimit};
 use smallvec::SmallVec;
 
-/// A longer circle is not followed. Its tasks are still found to be stuck.
+/// A longer cycle of waits is not reported as a deadlock. Its tasks are still found to be stuck.
 const MAX_LINKS: usize = 64;
 
 type Links = SmallVec<[DeadlockLink; 4]>;
@@ -16,7 +18,7 @@ type Links = SmallVec<[DeadlockLink; 4]>;
 pub(crate) struct Deadlock {
     pub(crate) time: Nanos,
     pub(crate) links: Vec<DeadlockLink>,
-    /// An earlier one was broken, as by a timeout, so this one may be too.
+    /// An earlier deadlock of locks was resolved, as by a timeout, so this deadlock may be resolved too.
     pub(crate) follows_broken_one: bool,
 }
 
@@ -32,20 +34,21 @@ pub(crate) struct DeadlockLink {
     pub(crate) context: ContextId,
     pub(crate) reason: Reason,
     pub(crate) object: u64,
-    /// Whether the next one holds the object as a lock. Otherwise it is only the one that has always served it.
+    /// Whether the next context holds the object as a lock. Otherwise that context is merely the likely one to end
+    /// the wait, such as the only sender to a queue.
     pub(crate) is_for_lock: bool,
     pub(crate) limit: TimeLimit,
 }
 
 #[derive(Clone, Default)]
 pub(in crate::model) struct Deadlocks {
-    /// Some may have been broken since.
+    /// The cycles of waits that have been found. Some may have been broken since, and `standing` removes those.
     closed: Vec<Deadlock>,
     has_broken_one: bool,
 }
 
 impl Deadlocks {
-    /// `first` has just blocked on an object of `device`.
+    /// Looks for a cycle of waits through `first`, which has just blocked on an object of `device`.
     pub(in crate::model) fn look_after_block(
         &mut self,
         first: ContextId,
@@ -68,7 +71,7 @@ impl Deadlocks {
         }
     }
 
-    /// The latest spin is a wait that has just begun.
+    /// Looks for a cycle through the latest entry of `spins`, which must be a wait that has just begun.
     pub(in crate::model) fn look_after_spin(
         &mut self,
         time: Nanos,
@@ -95,7 +98,7 @@ impl Deadlocks {
         }
     }
 
-    /// Those in which no task has been woken since.
+    /// The deadlocks in which no task has been woken since. The others are dropped.
     pub(in crate::model) fn standing(&mut self, contexts: &Contexts) -> &[Deadlock] {
         let stands = |link: &DeadlockLink| contexts[link.context].state.is_deadlocked;
         let broken = self.closed.extract_if(.., |deadlock| !deadlock.links.iter().all(stands));
@@ -103,7 +106,7 @@ impl Deadlocks {
         &self.closed
     }
 
-    /// A task has become another context, by its name.
+    /// Puts `new` in place of `old`, after a task has been renamed and so has a new context.
     pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
         let links = self.closed.iter_mut().flat_map(|deadlock| &mut deadlock.links);
         links.filter(|link| link.context == old).for_each(|link| link.context = new);

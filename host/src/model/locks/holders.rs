@@ -8,7 +8,7 @@ use crate::trace::event::{ObjectKind, Reason};
 use crate::trace::objects::Place;
 use rustc_hash::FxHashMap;
 
-/// The contexts that have done one thing to an object.
+/// Who has sent to an object, or who has received from it: nobody yet, always the same context, or several.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Party {
     #[default]
@@ -53,7 +53,8 @@ struct Usage {
 #[derive(Clone, Copy)]
 pub(crate) struct Blocker {
     pub(crate) context: ContextId,
-    /// Otherwise it is only the one that has always ended such waits, and another could.
+    /// Whether `context` holds the object as a lock. If not, it is only the likely one to end the wait, and another
+    /// context could end it too.
     pub(crate) holds_lock: bool,
 }
 
@@ -116,20 +117,21 @@ impl Holders {
         }
     }
 
-    /// Sends and receives were left out, so the past says nothing of who has a semaphore now.
+    /// Forgets who has each semaphore of `device`. Sends and receives are going unrecorded, so that may change
+    /// unseen.
     pub(in crate::model) fn forget_takers(&mut self, device: u32) {
         let own = self.usage.iter_mut().filter(|(place, _)| place.0 == device);
         own.for_each(|(_, usage)| usage.taker = None);
     }
 
-    /// Forgets who last took each mutex of `device`, and returns those, in the order of the mutexes.
+    /// Forgets who last took each mutex of `device`, and returns those contexts, sorted by the mutex's id.
     pub(in crate::model) fn take_lockers(&mut self, device: u32) -> Vec<Key> {
         let mut taken: Vec<_> = self.lockers.extract_if(|mutex, _| mutex.0 == device).collect();
         taken.sort_unstable_by_key(|(mutex, _)| *mutex);
         taken.into_iter().map(|(_, locker)| locker).collect()
     }
 
-    /// The object is gone, or `kind` takes its place.
+    /// Forgets `object`: it was deleted (`None`), or an object of `kind` now has its id.
     pub(in crate::model) fn replace(&mut self, object: Place, kind: Option<ObjectKind>) {
         self.lockers.remove(&object);
         self.heirs.remove(&object);

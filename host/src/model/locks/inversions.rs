@@ -1,6 +1,9 @@
-//! Measures for how long a lock's holder could run, while a task of a priority between its own and a waiter's ran instead.
+//! Measures priority inversions. A high task waits for a lock that a low task holds, and a task of middle priority
+//! runs in place of the holder. The time counts while the holder is runnable on that core and has inherited no
+//! priority.
 //!
-//! "Between" holds whichever way a kernel counts its priorities.
+//! The test is only that the running task's priority lies between the other two, so it works whether a kernel's
+//! higher priorities have larger or smaller numbers.
 
 use super::holders::Holders;
 use crate::model::contexts::{ContextId, Contexts};
@@ -17,7 +20,7 @@ pub(in crate::model) struct WatchedWait {
     lock: Place,
     since: Nanos,
     is_semaphore: bool,
-    // As in its row.
+    // The next three mean the same as in `Inversion`.
     inverted: Nanos,
     culprits: Option<[ContextId; 2]>,
     has_other_culprits: bool,
@@ -37,7 +40,7 @@ impl WatchedWait {
         }
     }
 
-    /// Its row, if it was inverted at all.
+    /// Ends the wait. Returns its row if there was an inversion, and the object has proved to be a lock.
     pub(in crate::model) fn end(
         self,
         waiter: ContextId,
@@ -56,7 +59,7 @@ impl WatchedWait {
         }
     }
 
-    /// The same wait after `running`, if that was an inversion of it.
+    /// Returns this wait with the segment `running` added to its inverted time, or `None` if that was no inversion.
     fn after(
         self,
         waiter: ContextId,
@@ -84,13 +87,14 @@ impl WatchedWait {
 
 #[derive(Clone, Default)]
 pub(in crate::model) struct Inversions {
-    /// Those that have a [`WatchedWait`], and some whose wait has ended since.
+    /// The tasks that have a [`WatchedWait`], and some whose wait has ended since.
     waiters: Vec<ContextId>,
     pub(in crate::model) has_too_many: bool,
 }
 
 impl Inversions {
-    /// `waiter` has just blocked.
+    /// Begins to watch the wait of `waiter`, which has just blocked, if it has a priority and another task has the
+    /// lock.
     pub(in crate::model) fn watch(
         &mut self,
         waiter: ContextId,
@@ -112,7 +116,7 @@ impl Inversions {
         }
     }
 
-    /// A task has become another context, by its name.
+    /// Puts `new` in place of `old`, after a task has been renamed and so has a new context.
     pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
         self.waiters.iter_mut().filter(|id| **id == old).for_each(|id| *id = new);
     }
@@ -122,7 +126,8 @@ impl Inversions {
         !self.waiters.is_empty()
     }
 
-    /// Call it before the next context takes the core.
+    /// Adds the segment `running` to each wait that it inverted. Call this before the next context takes the core,
+    /// which would reset the holder's `runnable_since` if the holder is that context.
     pub(in crate::model) fn follow(
         &mut self,
         running: &Running,

@@ -1,4 +1,5 @@
-//! Who holds each lock and who waits for it, and what follows from that: circles, inversions and orders.
+//! Follows who holds each lock and who waits for it, and from that finds deadlocks, priority inversions and the order
+//! in which locks are taken.
 
 pub(crate) mod deadlocks;
 pub(crate) mod holders;

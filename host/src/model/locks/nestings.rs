@@ -1,4 +1,4 @@
-//! Tells which locks were held when another was taken.
+//! Gives a row each time that a lock is taken while others are held. The analysis of lock order reads these rows.
 
 use super::holders::Holders;
 use super::spins::Spins;
@@ -9,10 +9,11 @@ use crate::trace::event::Event;
 use crate::trace::objects::Place;
 use smallvec::SmallVec;
 
-/// A lock is compared with so many of those that were taken before it and are still held.
+/// A row lists at most this many of the locks that are held, the most recently taken.
 const MAX_HELD: usize = 8;
 
-/// By context id, the mutexes and the semaphores that it has taken. It may have given some back since.
+/// For each context, by id: the mutexes and semaphores that it has taken. Those that it has given back are removed
+/// only when it takes the next.
 #[derive(Clone, Default)]
 pub(in crate::model) struct Nestings(Vec<SmallVec<[(u64, LockSort); 2]>>);
 
@@ -32,7 +33,7 @@ impl Nestings {
             LockSort::Mutex => contexts[taker].state.holds(own),
             _ => own != lock && holders.of_semaphore((device, own), contexts) == Some(taker),
         });
-        // To take a recursive mutex again waits for nobody.
+        // Taking a recursive mutex again cannot block, so it says nothing about lock order.
         if taken.contains(&(lock, LockSort::Mutex)) {
             return;
         }
@@ -60,7 +61,7 @@ impl Nestings {
         report(taker, (lock, LockSort::Spinlock), held, event, rows);
     }
 
-    /// A task has become another context, by its name.
+    /// Moves the locks of `old` to `new`, after a task has been renamed and so has a new context.
     pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
         let taken = std::mem::take(entry(&mut self.0, old.0));
         *entry(&mut self.0, new.0) = taken;

@@ -9,7 +9,7 @@ use crate::trace::catalog::{CoreId, FrameId};
 use crate::trace::event::{Event, Nanos, SpinStep};
 use crate::trace::objects::Place;
 
-/// So many spinlocks can be held or waited for at once. The oldest of more is cut off.
+/// The most holds and waits that are followed at once. Beyond that, the oldest is ended as incomplete.
 const MAX_SPINS: usize = 1024;
 
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub(super) struct Spin {
     core: CoreId,
     pub(super) context: ContextId,
     since: Nanos,
-    /// Otherwise it is waited for.
+    /// True for a hold of the lock, and false for a wait for it.
     is_held: bool,
     /// Who held it when the wait began.
     behind: Option<ContextId>,
@@ -75,7 +75,7 @@ impl Spins {
         }
     }
 
-    /// A task has become another context, by its name.
+    /// Puts `new` in place of `old`, after a task has been renamed and so has a new context.
     pub(in crate::model) fn replace(&mut self, old: ContextId, new: ContextId) {
         self.0.iter_mut().filter(|spin| spin.context == old).for_each(|spin| spin.context = new);
     }

@@ -1,4 +1,7 @@
-//! The rows of each table. Their times are clipped to the window, unless they say otherwise.
+//! The row types of the model's tables. Their times are clipped to the window, unless a comment says otherwise.
+//!
+//! Two fields recur. `complete` is false if an end was not seen or the window cut the row, whose length is then only
+//! a lower bound. `spans_sleep` says that the core slept meanwhile, which matters if its counter stops in sleep.
 
 use crate::model::contexts::{ContextId, Life};
 use crate::trace::catalog::{CoreId, FrameId, SiteId};
@@ -6,14 +9,15 @@ use crate::trace::event::{Event, Nanos, Reason, Topics};
 use crate::trace::objects::Place;
 use smallvec::SmallVec;
 
-/// An event, by its number among its core's. It identifies the span that the event begins.
+/// Identifies an event by its core and its serial number on that core. A span is identified by its begin event.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Moment {
     pub(crate) core: CoreId,
     pub(crate) serial: u64,
 }
 
-/// What a context was in the middle of at some row. [`Rows`](super::Rows) gives its spans and its activation.
+/// A handle to a snapshot of a context's open spans and of its activation's release time. [`Rows`](super::Rows) looks
+/// it up, and it is valid only within its batch.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Setting(pub(super) u32);
 
@@ -28,7 +32,7 @@ pub(crate) struct Enclosing {
     pub(crate) floats: bool,
 }
 
-/// What the model has found of an event. The event itself stays where its reader put it.
+/// What the model has worked out about an event. It refers to the event by index, so the event is not copied.
 #[derive(Clone, Copy)]
 pub(crate) struct Seen {
     /// Its place among the events of the batch.
@@ -36,11 +40,11 @@ pub(crate) struct Seen {
     pub(crate) topic: Topics,
     /// Whether its core idled, so that it comes from an idle hook or from a handler that is not traced.
     pub(crate) is_in_sleep: bool,
-    /// The one that recorded it.
+    /// The context that recorded the event.
     pub(crate) context: Option<ContextId>,
     /// Its number among its core's events.
     pub(crate) serial: u64,
-    /// Its core's events with lower numbers than this came before the latest sleep.
+    /// Events of this core whose serial number is below this came before the core's latest sleep.
     pub(in crate::model) awake_from: u64,
     /// Only for a sample or an allocation.
     pub(crate) setting: Setting,
@@ -82,7 +86,7 @@ impl Activity {
     }
 }
 
-/// A stretch of one core's time. A core's rows follow each other with no hole.
+/// A segment: a time in which one core does one thing. A core's rows follow each other with no hole or overlap.
 #[derive(Clone, Copy)]
 pub(crate) struct Running {
     pub(crate) core: CoreId,
@@ -119,7 +123,8 @@ pub(crate) struct Span {
     pub(crate) net: Nanos,
     /// The part of that in which no later span was open.
     pub(crate) own: Nanos,
-    /// How long its context had run since it last finished a span, gave out a result or took in new work.
+    /// How long the context had run since it last ended a span, recorded a counter or used a queue. For a span, this
+    /// is 0 unless the span was cut off.
     pub(crate) ran_without_progress: Nanos,
     /// The events on its core after its beginning, up to and including its end.
     pub(crate) events: u64,
@@ -200,7 +205,7 @@ pub(crate) struct Interval {
     pub(crate) ends_in_gap: bool,
     /// Whether its core began a sleep meanwhile.
     pub(crate) spans_sleep: bool,
-    /// For a wait for a lock: who held that when the wait began.
+    /// For a wait for a lock: the context that held the lock when the wait began.
     pub(crate) behind: Option<ContextId>,
     /// For a hold, and for a spin that ended in one: the call that took the lock, if that was recorded.
     pub(crate) caller: Option<FrameId>,
@@ -215,9 +220,9 @@ pub(crate) struct Preemption {
     pub(crate) context: ContextId,
     /// The core that it then got, or else the one that it last had.
     pub(crate) core: CoreId,
-    /// If it had last run on another core, any would have done.
+    /// Whether it had last run on another core. If so, it was not tied to `core`, and any core could have run it.
     pub(crate) has_moved: bool,
-    /// It had been woken and had not run since, so nothing had taken the core from it.
+    /// The context had been woken and had not run since, so this is a wait to start, and no true preemption.
     pub(crate) was_ready: bool,
     pub(crate) begin: Nanos,
     pub(crate) end: Nanos,
@@ -242,11 +247,11 @@ pub(crate) struct WakeUp {
     pub(crate) task: ContextId,
     /// Where it then ran, or else where it last did.
     pub(crate) core: CoreId,
-    /// `None` if that was a handler which is not traced, or whose entry was lost.
+    /// Who woke the task. `None` if that may have been a handler which is not traced, or whose entry was lost.
     pub(crate) waker: Option<Waker>,
     /// `None` if the scheduler did not say what it waited for, as an executor does not.
     pub(crate) awaited: Option<(Reason, u64)>,
-    /// When it had stopped, or the earliest of times if it had never run. `None` if a gap hides that.
+    /// When the task began to wait, or `-LATEST` if it had never run. `None` if a gap hides that.
     pub(crate) waited_since: Option<Nanos>,
     pub(crate) time: Nanos,
     /// When it began to run, if that was seen inside the window.
@@ -290,7 +295,7 @@ pub(crate) struct Inversion {
     pub(crate) end: Nanos,
     /// For how long the holder was kept from running.
     pub(crate) inverted: Nanos,
-    /// The holder and the task that kept it from running, in the longest stretch of that.
+    /// The holder and the task that kept it from running, in the longest single part of `inverted`.
     pub(crate) culprits: [ContextId; 2],
     /// Whether other tasks did so too.
     pub(crate) has_other_culprits: bool,
@@ -311,6 +316,6 @@ pub(crate) struct Nesting {
     pub(crate) time: Nanos,
     pub(crate) lock: u64,
     pub(crate) sort: LockSort,
-    /// The earliest first.
+    /// The locks that were held already, in the order in which they were taken.
     pub(crate) held: SmallVec<[u64; 2]>,
 }

@@ -1,8 +1,10 @@
-//! What the model gives: a batch of tables, with a row for each thing that is over.
+//! The model's output: a batch of tables, with a row for each span, wait and so on that has ended.
 //!
-//! Every row but a preemption or an early event lies inside the window.
-//! A row holds whatever was true at its time and may have changed since.
-//! So an analysis needs no state of the model's, and gives the same result wherever batches end.
+//! What must stay true:
+//!
+//! - Every row lies inside the window, except for preemptions and for the early events of the heap and the stacks.
+//! - A row carries its own copy of whatever may change later. So an analysis needs none of the model's changing
+//!   state, and gives the same result wherever the batches end.
 
 mod kinds;
 mod table;
@@ -22,37 +24,38 @@ const LATEST_EVENTS: usize = 16;
 #[derive(Clone)]
 pub(crate) struct Rows {
     seen: Table<Seen>,
-    /// The events of the heap and the stacks from before the window, since what they tell carries into it.
+    /// Heap and stack events from before the window. A block that was allocated earlier is still in use inside it.
     seen_early: Vec<Seen>,
     pub(crate) runnings: Table<Running>,
     pub(crate) spans: Table<Span>,
     pub(crate) activations: Table<Activation>,
-    /// Ready, blocked or spinning.
+    /// The intervals in which a context was ready, blocked or spinning.
     pub(crate) waits: Table<Interval>,
-    /// Of a lock, or of another task's priority.
+    /// The intervals in which a context held a lock, or had an inherited priority.
     pub(crate) holds: Table<Interval>,
     pub(crate) masked: Table<Masked>,
     pub(crate) preemptions: Table<Preemption>,
     pub(crate) wake_ups: Table<WakeUp>,
-    /// Earlier rows of `wake_ups` again. A task says only once it runs that its time had run out.
+    /// Repeats those rows of `wake_ups` that turned out to be timeouts. A task records a timeout only once it runs,
+    /// and by then its wake-up has been reported.
     pub(crate) timeouts: Table<WakeUp>,
     pub(crate) messages: Vec<Message>,
     pub(crate) awakenings: Vec<Awakening>,
     pub(crate) inversions: Vec<Inversion>,
     pub(crate) nestings: Vec<Nesting>,
 
-    /// The batch that was read, while a consumer has the rows.
+    /// The input events that `seen` refers to. They are swapped in only while a consumer has the rows.
     pub(super) read: Vec<Event>,
     /// The events that the model has made itself. Their indices count down from the highest.
     made: Vec<Event>,
-    /// Those of each span's beginning and end.
+    /// The arguments of each span's beginning and end. Entry 0 is empty, and serves all spans that have none.
     args: Vec<[Args; 2]>,
-    /// Each has a range of `enclosing`, and the release of the activation that was under way.
+    /// What each `Setting` stands for: a range of `enclosing`, and the release of the activation that was under way.
     settings: Vec<(Range<u32>, Option<Nanos>)>,
     enclosing: Vec<Enclosing>,
     /// How many rows have been put in any `Table`.
     count: u32,
-    /// Those that any of the events has.
+    /// The union of the topics of this batch's events, so that a search for an absent topic can be skipped.
     topics: Topics,
     counted: u64,
     /// The index and the context of the latest counted events. The nth is at n modulo their number.
@@ -135,7 +138,8 @@ impl Rows {
         self.topics = Topics::default();
     }
 
-    /// Up to so many stay in the processor's cache until every analysis has had them.
+    /// Whether the batch is full. It is kept small, so that it stays in the CPU's cache until every analysis has read
+    /// it.
     #[inline]
     pub(super) fn are_many(&self) -> bool {
         self.count >= 512
@@ -210,7 +214,7 @@ impl Rows {
         latest.map(|(index, context)| (&self.read[index as usize], context))
     }
 
-    /// Returns its index.
+    /// Stores an event that the model has made up itself, and returns the index by which a `Seen` refers to it.
     pub(super) fn keep_event(&mut self, event: Event) -> u32 {
         self.made.push(event);
         !(self.made.len() as u32 - 1)
@@ -232,7 +236,7 @@ impl Rows {
         Setting(self.settings.len() as u32 - 1)
     }
 
-    /// The same with only its outermost spans. The two share those.
+    /// A copy of `setting` with only its outermost `depth` spans. The two share the storage of those spans.
     pub(super) fn shorten_setting(&mut self, setting: Setting, depth: u32) -> Setting {
         let (Range { start, end }, release) = self.settings[setting.0 as usize];
         self.settings.push((start..end.min(start + depth), release));
@@ -250,7 +254,7 @@ impl Rows {
         self.settings[setting.0 as usize].1
     }
 
-    /// Those of its beginning, and those of its end.
+    /// The arguments of the span's begin event, and those of its end event.
     #[inline]
     pub(crate) fn args(&self, span: &Span) -> &[Args; 2] {
         &self.args[span.args as usize]
@@ -288,7 +292,7 @@ impl Rows {
         self.placed_events_of(topics).map(|(_, row)| row)
     }
 
-    /// How many of the events the target counts as such.
+    /// How many events of this batch the target recorded. Those about the trace itself, such as gaps, are left out.
     pub(crate) fn counted_events(&self) -> u64 {
         self.counted
     }

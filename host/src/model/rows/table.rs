@@ -1,4 +1,5 @@
-//! Rows of one kind. Each keeps its place among the rows of all tables, for what depends on their order.
+//! A table of rows of one kind. Each row has a *place*, its sequence number among the rows of all tables in the
+//! batch, so that several tables can be read in the order in which their rows were made.
 
 #[derive(Clone)]
 pub(crate) struct Table<T>(Vec<(u32, T)>);

@@ -1,4 +1,5 @@
-//! Cuts each core's time into rows, each with one activity.
+//! Divides each core's time into segments (`Running` rows), in each of which the core runs one context, idles, or is
+//! unknown. A core's segments must follow each other with no hole and no overlap.
 
 use super::RunState;
 use crate::model::awakenings::Doing;
@@ -8,7 +9,7 @@ use crate::trace::catalog::CoreId;
 use crate::trace::event::Nanos;
 
 impl RunState {
-    /// Ends the core's row if it has turned to something else.
+    /// Ends the core's current segment, if the core is now doing something else.
     #[inline(always)]
     pub(super) fn refresh_activity(&mut self, core: CoreId, time: Nanos) {
         let state = &self.machine.cores[core];

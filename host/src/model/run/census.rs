@@ -1,4 +1,5 @@
-//! Takes each task's standing at the end of the window, before a run's end cuts off what is known.
+//! Takes the *census*: a snapshot of what each task is doing at the end of the window, as `ps` would list it. It must
+//! be taken before the end of the run cuts off all open waits and spans.
 
 use super::RunState;
 use crate::model::contexts::{ContextId, Key};
@@ -16,7 +17,8 @@ pub(super) struct Census {
 }
 
 impl RunState {
-    /// The time after which an event is too late for the census, unless that has been taken or no window ends.
+    /// The end of the window, if the census is still to be taken there. `None` if it has been, or the window has no
+    /// end.
     pub(in crate::model) fn census_due(&self) -> Option<Nanos> {
         Some(self.rows.window.to).filter(|&to| to < Nanos::MAX && !self.census.is_final)
     }
@@ -27,7 +29,8 @@ impl RunState {
         self.census.is_final = true;
     }
 
-    /// Once the capture of one of its cores has ended, a device keeps the census from just before.
+    /// Takes the census of `device`. Once the capture of one of the device's cores has ended, its tasks are no longer
+    /// known, so the census from just before that end is kept.
     pub(super) fn take_census(&mut self, device: u32, time: Nanos) {
         let mut ended = self.machine.gaps.ends();
         if self.census.is_final || ended.any(|(core, _)| self.machine.device_of(core) == device) {
@@ -44,7 +47,8 @@ impl RunState {
         self.census.by_device.insert(device, all);
     }
 
-    /// A task that has been blocked for long may have no event left in a flight recorder.
+    /// The tasks that have a name but no event. A task that has been blocked for long may have no event left in a
+    /// flight recorder, and must still be listed.
     fn unseen_tasks(&self, device: u32, time: Nanos) -> impl Iterator<Item = Standing> {
         let named = self.contexts.names.tasks.iter();
         let unseen = named.filter(move |&(&(own, task), given)| {

@@ -1,4 +1,7 @@
-//! Where events contradict each other, a hook is missing. The stretch becomes unknown, and a warning names the hook.
+//! Detects events that contradict each other, which means that the firmware lacks a hook. An example is: idle begins,
+//! idle begins. The core's current segment then becomes a gap, and a warning names the hook.
+//!
+//! Some checks are skipped once the run has had a gap, since a lost event would explain the contradiction too.
 
 use super::RunState;
 use crate::model::contexts::{ContextId, Frame, Key};
@@ -6,9 +9,10 @@ use crate::model::task::Edge;
 use crate::trace::event::{Event, GapCause, Kind, Nanos, Topics};
 use crate::trace::warning::Code;
 
-/// No real stack has so many handlers.
+/// No real stack has this many handlers, so reaching it means that exits are missing.
 pub(super) const MAX_NESTING: usize = 64;
-/// A run may end with so many handlers inside themselves, or with two for each core.
+/// How many handlers may be nested inside themselves at the end of a run before exits are taken to be missing. The
+/// limit is two for each core if that is more.
 const MAX_REPEATS: usize = 3;
 
 pub(super) const NO_EXIT: &str = "a handler never ended. Pair each `interrupt_enter` with an \
@@ -61,7 +65,8 @@ impl RunState {
 
     pub(super) fn end_idling(&mut self, event: &Event) {
         let state = &self.machine.cores[event.core];
-        // A switch may have ended it already, or it may have begun before the recorder did.
+        // An end with no beginning is fine if a switch may have ended the idling, or if that began before the
+        // recorder did.
         let is_stray = !state.idle && state.switched_at_event == 0 && state.task.is_some();
         if is_stray && state.events > 1 && !self.machine.gaps.has_had_any() {
             self.contradict(event, NO_IDLE_BEGIN);
@@ -94,7 +99,8 @@ impl RunState {
         }
     }
 
-    /// `event` shows that some task runs, so it is not one that has blocked.
+    /// Checks that the core's task has not blocked, since `event` shows that some task is running. If it has, either
+    /// a gap hides its wake-up or a switch was not recorded.
     pub(super) fn check_not_blocked(&mut self, event: &Event) {
         let state = &mut self.machine.cores[event.core];
         let (Some(task), Some(since)) = (state.task, state.blocked_since) else { return };
@@ -112,7 +118,7 @@ impl RunState {
         }
     }
 
-    /// `event` is a wait, which neither an idle core nor a handler can make.
+    /// Checks that a task is running to make the wait `event`. Neither an idle core nor a handler can block.
     pub(super) fn check_may_block(&mut self, event: &Event) {
         let state = &mut self.machine.cores[event.core];
         if state.switched_at_depth.is_some() {
@@ -123,7 +129,8 @@ impl RunState {
         }
     }
 
-    /// `event` enters `key`. Unlike a handler, a poll cannot run inside itself.
+    /// Checks that the task `key`, which `event` enters, is not being polled already. Unlike a handler, a poll cannot
+    /// run inside itself.
     #[inline]
     pub(super) fn check_is_not_polled(&mut self, key: Key, event: &Event) {
         let (contexts, stack) = (&self.contexts, &self.machine.cores[event.core].frames);
@@ -133,7 +140,8 @@ impl RunState {
         }
     }
 
-    /// Call it before `task` is woken.
+    /// Call this before waking `task`. A preempted task that is named and then woken is really a new task with the
+    /// same id, so the end of the old task is missing, and all that it had open is cut off.
     pub(super) fn check_id_was_free(&mut self, task: ContextId) {
         let context = &mut self.contexts[task];
         if std::mem::take(&mut context.was_named_while_runnable) && !self.machine.gaps.has_had_any()
@@ -144,7 +152,8 @@ impl RunState {
         }
     }
 
-    /// Without exits, handlers pile up: on one stack or, if switches seem to park them, on many.
+    /// Warns at the end of a run if exits seem to be missing. Handlers then pile up on one stack or, if the model has
+    /// wrongly guessed that switches park them, across the stacks of many tasks.
     pub(super) fn check_handlers_have_ended(&mut self) {
         let contexts = &self.contexts;
         let parked = contexts.iter().map(|context| &context.parked);
@@ -163,7 +172,8 @@ impl RunState {
         }
     }
 
-    /// Makes the core's present stretch unknown, up to `event`.
+    /// Warns of `cause`, and turns the core's current segment into a gap that ends at `event`. The core keeps its
+    /// task.
     #[cold]
     pub(super) fn contradict(&mut self, event: &Event, cause: &str) {
         let task = self.machine.cores[event.core].task;

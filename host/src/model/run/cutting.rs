@@ -1,4 +1,6 @@
-//! A gap leaves unknown its core, and each task that may have run there. It cuts off all that they have open.
+//! Begins and ends gaps. In a gap nothing is known of the core, nor of any task that may have run on it. So all that
+//! they have open is *cut off*: ended at the start of the gap, and marked incomplete. No span, wait or activation may
+//! be measured as complete across a gap that could hide part of it.
 
 use super::RunState;
 use crate::model::contexts::{ContextId, Key};
@@ -62,8 +64,9 @@ impl RunState {
         self.futures.cut(only_core, time, &self.contexts, &self.machine, &mut self.rows);
     }
 
-    /// What a class that goes off has left open is never seen to end. Locks are shared, so the first
-    /// core to tell of it ends the holds of all.
+    /// A class of events has been switched on or off. Whatever a class leaves open as it goes off will never be seen
+    /// to end, so it is cut off here. Locks are shared, so the first core to report the switch ends the holds of all
+    /// cores of its device.
     pub(super) fn switch_class(
         &mut self,
         event: &Event,
@@ -107,7 +110,8 @@ impl RunState {
         }
     }
 
-    /// Call it when a task has left its core or changed its state. A gap may be under way elsewhere.
+    /// Cuts off task `id` if it may now run unseen, on a core that is in a gap. Call this whenever a task has left
+    /// its core or changed its state.
     #[inline]
     pub(super) fn cut_if_a_gap_may_hide(&mut self, id: ContextId, time: Nanos) {
         let mut open = self.machine.gaps.open.iter();
@@ -119,7 +123,7 @@ impl RunState {
     fn may_run_in_gap(&self, id: ContextId, core: CoreId, is_loss: bool) -> bool {
         let context = &self.contexts[id];
         match context.key {
-            // It goes with the task in whose stack it is.
+            // A parked handler or poll is cut off only together with the task that it is parked with.
             _ if context.parked_with.is_some() => false,
             Key::Task(device, _) if context.core != core => {
                 device == self.machine.device_of(core)
@@ -130,9 +134,9 @@ impl RunState {
         }
     }
 
-    /// Ends all that is open in a context, and in the handlers and polls that wait with it.
+    /// Ends as incomplete all that is open in a context, and in the handlers and polls that are parked with it.
     pub(super) fn cut(&mut self, id: ContextId, time: Nanos) {
-        // A poll that waits with a task may have others that wait with it, to any depth.
+        // A parked poll may have frames parked with it in turn, to any depth.
         let (mut outermost_first, mut pending) =
             (SmallVec::<[_; 4]>::new(), SmallVec::from_buf([id]));
         while let Some(next) = pending.pop() {
@@ -156,11 +160,11 @@ impl RunState {
         if stated.phase != Phase::Recording {
             state.forget_what_runs();
             self.end_gap(core, time);
-            // What cannot be placed may concern any task, just as what was lost may.
+            // Events that cannot be placed in time may concern any task, so this gap counts as a loss.
             return self.machine.gaps.open(core, stated.phase == Phase::Unplaced);
         }
-        // A lane passes from thread to thread with no event. And where a switch was not traced,
-        // the recorder is as wrong as we would be.
+        // If the model knows what runs, it ignores the packet's state. A lane is the exception, since it passes from
+        // thread to thread with no event. After a switch that was not traced, the packet's state is stale too.
         if (state.task.is_some() && !state.is_lane) || state.awaits_switch {
             return;
         }
@@ -174,7 +178,7 @@ impl RunState {
         self.fill_with_unknown(core, stated.depth.into());
     }
 
-    /// Puts so many handlers or polls on the core's stack, of which nothing is known.
+    /// Pushes `count` placeholder frames, for handlers or polls whose entries were not seen.
     pub(super) fn fill_with_unknown(&mut self, core: CoreId, count: usize) {
         for depth in 1..=count {
             let unknown = self.contexts.find(Key::Interrupt(core, Interrupt::Unknown), core);

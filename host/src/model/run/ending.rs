@@ -15,10 +15,11 @@ use crate::trace::facts::{DRAIN_PATIENCE, RunFacts};
 use crate::trace::objects::Objects;
 use std::ops::Range;
 
-/// Going to sleep and waking takes a core no more cycles than this, and no longer.
+/// The most that going to sleep and waking again takes, in cycles and in time. If no sleep reads longer than that,
+/// the counter must have stood still in sleep.
 const WAKING_CYCLES: f64 = 200.0;
 const WAKING_TIME: Nanos = 15_000;
-/// A counter that is faster than this is no small core's.
+/// A counter that is faster than this is not the cycle counter of a small core, so `WAKING_CYCLES` does not apply.
 const FASTEST_CORE_HZ: f64 = 800e6;
 /// A drain that is polled sends something twice a second, even with nothing to tell.
 const LONGEST_QUIET_DRAIN: Nanos = 1_000_000_000;
@@ -28,12 +29,12 @@ pub(in crate::model) struct RunEnding {
     begin: Nanos,
     end: Nanos,
     open_end: Option<OpenEnd>,
-    /// The ids of those that are yet to be cut off.
+    /// The ids of the contexts that are yet to be cut off.
     contexts: Range<u32>,
 }
 
 impl RunState {
-    /// For a run that has not really ended. `None` if it has not begun.
+    /// Stand-in facts, for ending a copy of a run that is still going on. `None` if no run has begun.
     pub(in crate::model) fn facts_so_far(&self) -> Option<RunFacts> {
         let cores = self.machine.cores.iter().filter(|state| state.latest.is_some());
         self.begin.map(|_| RunFacts {
@@ -42,7 +43,7 @@ impl RunState {
         })
     }
 
-    /// Makes the last rows of the cores.
+    /// Begins to end the run: takes the census, and makes the last rows of the cores, the queues and the spinlocks.
     pub(in crate::model) fn begin_ending(
         &mut self,
         facts: &RunFacts,
@@ -67,7 +68,8 @@ impl RunState {
         RunEnding { begin, end, open_end, contexts: 0..contexts.count() }
     }
 
-    /// Makes a batch of the rest. Returns false if there are no more.
+    /// Cuts off what the remaining contexts have open, until the batch of rows is full. Returns false when all are
+    /// done.
     pub(in crate::model) fn cut_more(&mut self, ending: &mut RunEnding) -> bool {
         let Self { machine, contexts, rows, .. } = self;
         while !rows.are_many() {
@@ -119,8 +121,9 @@ impl RunState {
         finish(&self.view_and_rows(catalog, objects).0, &closed);
     }
 
-    /// Silence proves nothing after a flush begins, since tasks may wait for that. Nor does it after
-    /// another core's capture ends, since a task may have moved there.
+    /// Sets for each core up to when a lack of events proves that nothing happened. That ends when the final flush
+    /// begins, since tasks may be waiting for the flush. It also ends when another core's capture does, since a task
+    /// may have moved to that core.
     fn set_watched_until(&mut self, facts: &RunFacts, begin: Nanos, end: Nanos) {
         let is_flushed = facts.closed && !facts.is_hosted;
         let before_flush = |flushed_at: Option<Nanos>, last: Nanos| {
@@ -139,7 +142,8 @@ impl RunState {
     }
 
     fn end_runnings(&mut self, facts: &RunFacts, begin: Nanos, end: Nanos) {
-        // Otherwise `end` is by another core's counter, and says nothing of this one.
+        // If the counters are not aligned, `end` may be by another core's counter, and then says nothing of this
+        // core.
         let is_aligned = !facts.clock_faults.cores_disagree;
         for &core in facts.silent.iter().filter(|_| is_aligned) {
             let latest = &mut self.machine.cores[core].latest;
@@ -152,7 +156,7 @@ impl RunState {
             // Only a closing packet says that nothing happened after a core's last event.
             let known_until =
                 if state.closed && is_aligned { end } else { state.latest.unwrap_or(begin) };
-            // A flush may take long, and nothing that it holds up is the program's own doing.
+            // Count masked time only up to the final flush. That may take long, and is not the program's own doing.
             let masked_until =
                 state.flushed_at.filter(|_| state.closed).or(state.latest).unwrap_or(begin);
             state.masking.end(core, Edge::unseen(masked_until), &mut self.rows);
@@ -173,7 +177,8 @@ impl RunState {
         }
     }
 
-    /// A host that found the rings empty for a time knows that each core went on as it was.
+    /// If the host read the rings itself and found nothing new for a time, each core went on as it was. This moves
+    /// each core's latest time forward by that silence, so that a hang gets its length.
     fn extend_by_silence(&mut self, facts: &RunFacts) {
         if self.has_fault || !facts.watch.is_some_and(|watch| watch.reads_rings) {
             return;
@@ -203,7 +208,8 @@ impl RunState {
         (is_unusual && !facts.closed).then_some(OpenEnd::FellSilent(facts.silent_ns))
     }
 
-    /// A main loop that never idles is always running, so that alone is no work.
+    /// The context that the core is busy with, if any. A main loop that never idles is always running, so it counts
+    /// only while it has a span open.
     fn at_work(&self, state: &CoreState) -> Option<ContextId> {
         let id = state.present_activity().context()?;
         let is_at_work = !state.frames.is_empty()
@@ -214,7 +220,8 @@ impl RunState {
     }
 }
 
-/// How much shorter one core's events may be than the run, each by its own counter.
+/// The difference between the longest and the shortest of the cores' traces, each measured by its own counter. A core
+/// may have run on for that long after its last event.
 fn most_unseen(cores: &Cores) -> u64 {
     let lengths = || cores.iter().filter_map(|state| Some(state.latest? - state.first?));
     lengths().max().zip(lengths().min()).map_or(0, |(longest, shortest)| longest.abs_diff(shortest))

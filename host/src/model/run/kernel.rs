@@ -1,4 +1,5 @@
-//! A kernel's events: a task's mode, and a core's masking of its interrupts.
+//! Follows the events that only a kernel records: a task going to user mode and back, and a core masking its
+//! interrupts.
 
 use super::RunState;
 use crate::model::rows::Activity;
@@ -16,7 +17,7 @@ impl RunState {
             state.masking.end(core, Edge::seen(time), &mut self.rows);
         }
         let Some(task) = state.task.filter(|_| !state.is_disregarded) else { return };
-        // After a gap, only this shows the mode in which the task has been.
+        // After a gap the mode is unknown, but this change shows that the task was in the other mode until now.
         self.contexts[task].state.is_in_user_mode.get_or_insert(!is_user);
         if state.activity == Activity::Running(task) {
             self.end_running(core, time);
@@ -25,7 +26,7 @@ impl RunState {
     }
 
     pub(super) fn mask_interrupts(&mut self, core: CoreId, caller: FrameId) {
-        // The earlier stretch is dropped, since nothing says when it ended.
+        // Interrupts are off already. The earlier masked interval is dropped, since nothing says when it ended.
         if self.machine.cores[core].masking.is_off() {
             self.warn_of_missing_hook(NO_UNMASKING);
         }
@@ -34,7 +35,8 @@ impl RunState {
         }
     }
 
-    /// The class of traps has been switched, so no task's mode is known, and no open trap is seen to end.
+    /// The recording of traps has been switched on or off, so no task's mode is known. If it is now off, the open
+    /// traps are cut off too, since their ends will not be recorded.
     pub(super) fn forget_traps(&mut self, event: &Event, is_on: bool, catalog: &Catalog) {
         let device = self.machine.cores[event.core].device;
         self.end_running(event.core, event.time);

@@ -1,4 +1,10 @@
-//! The run that is under way. It hands each event to the parts of the model that the event concerns.
+//! The model's state for the run that is under way. It hands each event to the parts of the model that the event
+//! concerns. Each submodule adds the methods of `RunState` for one group of events.
+//!
+//! What must stay true:
+//!
+//! - A core's time never goes back. An event that is earlier than the core's previous one is moved up to it.
+//! - After any change to what a core runs, `refresh_activity` is called, which ends the core's current segment.
 
 mod activity;
 mod census;
@@ -44,7 +50,8 @@ pub(super) struct RunState {
     inversions: Inversions,
     nestings: Nestings,
     messages: Messages,
-    /// By device and task: who has begun to wake it, where a source tells of that apart from the wake-up.
+    /// The waker of each task whose wake-up has begun, by device and task id. Some sources name the waker in a
+    /// `TaskWaking` event, ahead of the `TaskReady`, which may be on another core.
     wakings: FxHashMap<(u32, u64), Option<Waker>>,
     census: Census,
     losses: Losses,
@@ -52,9 +59,10 @@ pub(super) struct RunState {
     pub(super) warnings: Warnings,
 
     pub(super) style: Style,
-    /// Otherwise it was found out by looking ahead.
+    /// Whether an event stated that switches take effect at once, so that `style` is no guess of the lookahead's.
     declares_style: bool,
-    /// The recorder counts depths for a core, so they are wrong once a stack has left one.
+    /// Whether to ignore the depth in entries and exits. The recorder keeps one count for each core, which is wrong
+    /// once a task has been switched out with handlers or polls on its stack, or once an exit is missing.
     ignores_depth: bool,
     begin: Option<Nanos>,
     has_skew: bool,
@@ -126,7 +134,7 @@ impl RunState {
         self.rows.are_many()
     }
 
-    /// `None` unless they have changed since the last call.
+    /// The gaps, if they have changed since the last call.
     pub(super) fn take_changed_gaps(&mut self) -> Option<&Gaps> {
         std::mem::take(&mut self.machine.gaps.has_changed).then_some(&self.machine.gaps)
     }
@@ -135,8 +143,8 @@ impl RunState {
         self.machine.introduce(core, traits, catalog);
     }
 
-    /// The quick way for most events: a tracepoint in a context that is known to be at work. Returns
-    /// false, and does nothing, for any other event.
+    /// The fast path for most events: a tracepoint in a context that is known to be running. Returns false, and does
+    /// nothing, for any other event.
     #[inline(always)]
     pub(super) fn follow_usual_tracepoint(
         &mut self,
@@ -172,7 +180,7 @@ impl RunState {
             self.machine.add_core(event.core, catalog);
         }
         let core = &mut self.machine.cores[event.core];
-        // Whatever the input, no stretch of a core's time may be counted twice.
+        // Never let a core's time go back, or some of that time would be counted twice.
         event.time = core.latest.map_or(event.time, |latest| latest.max(event.time));
         core.latest = Some(event.time);
         core.events += u64::from(topic != Topics::UNCOUNTED);
@@ -183,7 +191,7 @@ impl RunState {
             running => self.follow_system(event, running, catalog),
         };
         let core = &self.machine.cores[event.core];
-        // Text that shared the link is no part of a warm-up.
+        // A warm-up's events get no rows, but uncounted ones such as console text are no part of the warm-up.
         if !core.is_warming_up || topic == Topics::UNCOUNTED {
             self.rows.add_event(event, index, topic, core, context.map(|id| &self.contexts[id]));
         }
@@ -212,7 +220,7 @@ impl RunState {
         self.contexts[id].begin_span(sites, event, start, self.has_skew, &self.rows);
     }
 
-    /// It has given out a result or taken in new work, so it is not stuck.
+    /// Notes that the context has recorded a counter or used a queue, which shows that it is not stuck in a loop.
     fn note_progress(&mut self, id: ContextId, time: Nanos) {
         if self.rows.window.contains(time) {
             self.contexts[id].ran_at_progress = self.contexts[id].run_time(time);
@@ -223,8 +231,8 @@ impl RunState {
         self.begin = Some(self.begin.map_or(time, |begin| begin.min(time)));
     }
 
-    /// The slow way, for a core that is unknown, idle or blocked, or is busy only while a span is open.
-    /// Returns who recorded the event.
+    /// The slow path for a tracepoint: its core is unknown or idle, its task has blocked, or the core counts as busy
+    /// only while a span is open. Returns the context that recorded the event.
     #[inline(never)]
     fn follow_unusual_tracepoint(&mut self, event: &Event, catalog: &Catalog) -> Option<ContextId> {
         let Event { core, time, .. } = *event;
@@ -259,7 +267,8 @@ impl RunState {
         Some(id)
     }
 
-    /// `running` is the context that ran before the event. Returns the one that the event belongs to.
+    /// Follows any event but a tracepoint. `running` is the context that ran before it. Returns the context that the
+    /// event belongs to.
     #[inline(always)]
     fn follow_system(
         &mut self,

@@ -1,5 +1,5 @@
-//! A name holds from a time. A task that is renamed, or whose id comes back under another name,
-//! goes on as another context, so each moment keeps the name that it had.
+//! Follows the naming of tasks. A name applies from the time when it is given. A task that is renamed, or a new task
+//! that reuses an id under another name, continues in another context, so that earlier rows keep the earlier name.
 
 use super::RunState;
 use crate::model::contexts::{ContextId, Key};
@@ -33,7 +33,8 @@ impl RunState {
         }
     }
 
-    /// `is_repeat` if the drain took it from a ring's table, which may be older or newer than now.
+    /// Gives `task` a name. `is_repeat` means that the drain sent the name again from a ring's table of names, for a
+    /// host that attached late. That table may be older or newer than the events around this one.
     pub(super) fn name_task(
         &mut self,
         event: &Event,
@@ -43,7 +44,8 @@ impl RunState {
     ) {
         let Event { core, time, .. } = *event;
         let key = (self.machine.cores[core].device, task);
-        // Only its own core's table can know better, and only if that core has lost events since.
+        // A repeat replaces a known name only if it comes from the core that gave that name, and that core has had a
+        // gap since, in which a renaming may have been lost.
         let stands = |given: &GivenName| {
             given.core != core || !self.machine.gaps.is_on_core_since(core, given.time)
         };
@@ -52,13 +54,14 @@ impl RunState {
         }
         let old =
             self.contexts.get(Key::task(&self.machine.cores[core], task)).filter(|_| task != 0);
-        // It keeps its name for as long as it takes to leave.
+        // A task that has ended but is still on its core keeps its name. The repeat may be that of the id's next
+        // task.
         if is_repeat && old.is_some_and(|id| self.contexts[id].has_ended && self.is_on_a_core(id)) {
             return;
         }
         self.contexts.names.name_task(key, GivenName { name, core, time });
         let Some(old) = old else { return };
-        // By counters that disagree, it may have come before the last task with this id had ended.
+        // If the cores' counters disagree, this name may have been sorted before the end of the id's previous task.
         self.has_skew |=
             self.machine.cores_disagree && !is_repeat && self.contexts[old].core != core;
         let id = self.rename(old, name, time);
@@ -68,7 +71,8 @@ impl RunState {
             !is_repeat && self.machine.reports_blocking && is_preempted && !context.state.is_nested;
     }
 
-    /// The task that has this id now. If the last one with it has ended, its name has too.
+    /// The context of the task that has this id now. If the previous task with the id has ended and left its core,
+    /// this begins a new task with no name.
     #[inline]
     pub(super) fn find_task(&mut self, core: CoreId, task: u64) -> ContextId {
         let id = self.contexts.find(Key::task(&self.machine.cores[core], task), core);

@@ -1,4 +1,4 @@
-//! A scheduler's events, but for its switches: wake-ups, waits, priorities, queues and locks.
+//! Follows a scheduler's events other than task switches: wake-ups, waits, priorities, queues and locks.
 
 use super::RunState;
 use crate::model::contexts::{ContextId, Key};
@@ -14,7 +14,7 @@ use crate::trace::event::{
 use crate::trace::objects::Place;
 
 impl RunState {
-    /// `running` is the context that recorded the event. Most say nothing unless that is known.
+    /// `running` is the context that recorded the event. Most events are ignored if that is unknown, as in a gap.
     pub(super) fn follow_scheduler(&mut self, event: &Event, running: Option<ContextId>) {
         let Event { core, time, .. } = *event;
         let device = self.machine.cores[core].device;
@@ -71,7 +71,7 @@ impl RunState {
             }
             (&Kind::Mutex { mutex, is_lock: true }, Some(running)) => {
                 let id = self.actor(running, core);
-                // What cannot block is in no deadlock, in whatever order it takes its locks.
+                // A context that an interrupt starts cannot block, so no order of its locks can lead to a deadlock.
                 if !self.contexts[id].is_started_by_interrupt() {
                     self.nestings.take(
                         id,
@@ -125,14 +125,15 @@ impl RunState {
         }
     }
 
-    /// The context that takes a mutex or ends a cycle, when `running` records that. A trap may be its task's own.
+    /// The context that a mutex, cycle or timeout event belongs to, given that `running` recorded it. In a kernel
+    /// that switches inside its traps, the handler may be a system call, so the event belongs to the task beneath it.
     fn actor(&self, running: ContextId, core: CoreId) -> ContextId {
         let context = &self.contexts[running];
         let is_trap = self.style == Style::AtOnce && (context.is_handler() || context.is_unknown());
         self.machine.cores[core].task.filter(|_| is_trap).unwrap_or(running)
     }
 
-    /// `running` as the one that wakes a task, unless a handler that is not seen may have done that.
+    /// `running` as the waker of a task. `None` if the wake-up may really come from a handler that is not traced.
     #[inline]
     fn waker(&self, running: ContextId, &Event { core, time, .. }: &Event) -> Option<Waker> {
         let (state, context) = (&self.machine.cores[core], &self.contexts[running]);
@@ -167,7 +168,8 @@ impl RunState {
     fn wait(&mut self, told: (Reason, u64), limit: TimeLimit, event: &Event) {
         self.machine.reports_blocking = true;
         let Some(id) = self.waiting_task(event) else { return };
-        // A future tells of its wait as its poll ends, and may have been woken since it began to wait.
+        // A future records its wait only as its poll ends. If it has been woken during that poll, the wait is over
+        // already.
         if self.contexts[id].state.is_nested && self.contexts[id].state.is_ready() {
             return;
         }
@@ -200,7 +202,8 @@ impl RunState {
 
     fn stop(&mut self, task: u64, is_end: bool, &Event { core, time, .. }: &Event) {
         let id = self.find_task(core, task);
-        // A polled task's activation goes on to its exit, and its name is that of its future.
+        // A polled task's future has completed. The activation still lasts until the poll's exit, and the task keeps
+        // its name, which is that of the future.
         if self.contexts[id].state.is_nested {
             self.contexts[id].state.has_returned = is_end;
             return;
@@ -221,7 +224,7 @@ impl RunState {
         running: ContextId,
         event: &Event,
     ) {
-        // The wait that it announced was not needed, or is over.
+        // The operation has succeeded, so any wait that the task announced was not needed, or is over.
         self.contexts[running].state.announced = None;
         self.contexts[running].state.may_have_timed_out = false;
         self.note_progress(running, event.time);
@@ -267,7 +270,7 @@ impl RunState {
         }
     }
 
-    /// The object is gone, or `kind` takes its place.
+    /// Forgets `object`: it was deleted (`None`), or an object of `kind` now has its id.
     fn replace_object(&mut self, object: Place, kind: Option<ObjectKind>) {
         self.machine.holders.replace(object, kind);
         self.messages.replace(object, kind);

@@ -1,7 +1,10 @@
-//! A task owns its stack of handlers and polls, and a core points at a task.
+//! Follows task switches, and the entries and exits of handlers and polls. Each core has a current task, and on top
+//! of it a stack of the handlers and polls that are running. A task that is switched out keeps its part of that stack
+//! *parked* until it is switched in again.
 //!
-//! A *deferred* switch leaves the running handlers with the core, and takes along only the polls
-//! beneath them. A switch that takes effect *at once* parks the whole stack with the task that leaves.
+//! A *deferred* switch leaves the running handlers on the core, and parks only the polls beneath them. A switch that
+//! takes effect *at once* parks the whole stack. With the events enter H, switch from A to B, the next exit ends H if
+//! the switch is deferred. If not, H stays open until A runs again.
 
 use super::RunState;
 use super::contradictions::{MAX_NESTING, NO_EXIT};
@@ -89,7 +92,8 @@ impl RunState {
         }
     }
 
-    /// Returns false if it is not known what stays on the core.
+    /// Parks the frames that leave with `old`, and restores those of `new`. Returns false if it is not known which
+    /// frames stay on the core.
     fn exchange_stacks(
         &mut self,
         event: &Event,
@@ -99,7 +103,8 @@ impl RunState {
     ) -> bool {
         let Event { core, time, .. } = *event;
         let (state, contexts) = (&mut self.machine.cores[core], &mut self.contexts);
-        // What began unseen may be a handler, which stays, or a poll, which leaves.
+        // A frame whose entry was lost may be a handler, which stays on the core, or a poll, which leaves with its
+        // task.
         if state.frames.first().is_some_and(|frame| contexts[frame.context].is_unknown()) {
             let frames = std::mem::take(&mut state.frames);
             self.ignores_depth |= frames.iter().any(|frame| contexts[frame.context].is_task());
@@ -124,7 +129,7 @@ impl RunState {
         true
     }
 
-    /// A task, switched or polled, is on the stack of `core`.
+    /// Notes that task `id`, switched or polled, is now on `core`, and whether it has moved there from another core.
     #[inline]
     pub(super) fn note_arrival(&mut self, id: ContextId, core: CoreId) {
         let context = &mut self.contexts[id];
@@ -144,7 +149,8 @@ impl RunState {
             self.contradict(event, NO_EXIT);
         }
         self.check_is_not_polled(key, event);
-        // The recorder says that these have ended, or that it cannot count higher.
+        // Pop the frames at this depth or deeper. Either they have ended and their exits are recorded late, or the
+        // recorder's count of depth has reached its maximum.
         while self.counted_depth(core) >= Some(depth) {
             let state = &mut self.machine.cores[core];
             let was_seen = state.context().is_some_and(|id| !self.contexts[id].is_unknown());
@@ -167,7 +173,7 @@ impl RunState {
         id
     }
 
-    /// A handler begins that is on some stack already. Its period counts from its latest entry on any.
+    /// Enters a handler that is on some stack already. Its period counts from its latest entry on any stack.
     #[cold]
     fn enter_again(&mut self, id: ContextId, core: CoreId, time: Nanos) {
         let row = self.contexts[id].row;
@@ -194,8 +200,8 @@ impl RunState {
         }
     }
 
-    /// The depth of the innermost frame, if that can be compared with the recorder's count.
-    /// An unknown frame is nothing but that count.
+    /// The depth of the innermost frame, or `None` if depths cannot be trusted (see `ignores_depth`). An unknown
+    /// frame always gives its depth, since the recorder's count is all that it was made from.
     #[inline]
     fn counted_depth(&self, core: CoreId) -> Option<u8> {
         let frame = self.machine.cores[core].frames.last()?;
@@ -216,7 +222,8 @@ impl RunState {
         }
     }
 
-    /// `event` shows that no handler is running, though the recorder's count of them said so.
+    /// Pops the unknown frames from the top of the stack. They were made from the recorder's count of depth, but
+    /// `event` shows that no handler is running, so that count is ignored from now on.
     pub(super) fn drop_unknown_handlers(&mut self, event: &Event) {
         let is_unknown = |run: &Self| {
             let innermost = run.machine.cores[event.core].frames.last();
@@ -228,7 +235,8 @@ impl RunState {
         }
     }
 
-    /// The task that blocks, and so leaves its core, unless the wait shows that a hook is missing.
+    /// The context that blocks at the wait `event`: the innermost poll, or else the core's task. `None` if that is
+    /// unknown, as when the wait shows that a hook is missing.
     pub(super) fn waiting_task(&mut self, event: &Event) -> Option<ContextId> {
         self.check_may_block(event);
         if self.style == Style::Deferred {

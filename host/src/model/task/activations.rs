@@ -33,7 +33,7 @@ impl Context {
         }
     }
 
-    /// `core` turns from it to `next`.
+    /// `core` stops running this context, and turns to `next`.
     #[inline]
     pub(in crate::model) fn give_up_core(
         &mut self,
@@ -51,7 +51,7 @@ impl Context {
         }
     }
 
-    /// Returns since when it could have run.
+    /// `core` starts or resumes running this context. Returns the time since which the context was runnable.
     #[inline]
     pub(in crate::model) fn take_over_core(
         &mut self,
@@ -84,12 +84,13 @@ impl Context {
         machine: &Machine,
         rows: &mut Rows,
     ) {
-        // Unless the scheduler tells of blocking, only a wake-up shows that it could run.
+        // Unless the scheduler reports blocking, only a wake-up proves that the task was runnable while off its core.
         let is_known = machine.reports_blocking
             || self.state.is_ready()
             || self.state.release() == Some(begin);
         let first = rows.window.clip(begin.max(machine.first_switch.unwrap_or(begin)));
-        // A core that idles has no ready task. So this one had blocked, or ended, with no event to say so.
+        // A core idles only when no task is ready. If one idled meanwhile, this task had in fact blocked or ended,
+        // with no event to say so, and the preemption is not proved.
         let idled_until = match machine.gaps.do_tasks_move {
             true => machine.cores.idled_until,
             false => machine.cores[self.core].sleeps.proven_until,
@@ -105,7 +106,8 @@ impl Context {
         );
     }
 
-    /// Ends all that it has open, as incomplete. Its wait goes first, so that those rows can tell of its spans.
+    /// Ends all that the context has open, as incomplete. The wait is ended before the spans, so that the wait's row
+    /// can still list the spans that were open.
     pub(in crate::model) fn cut(
         &mut self,
         time: Nanos,
@@ -121,7 +123,7 @@ impl Context {
         if has_lost_spans {
             self.cut_spans(time, machine, rows);
         }
-        // Unless a scheduler would have said so, it may have blocked when it last ran.
+        // If the scheduler does not report blocking, a task that is off its core may have blocked when it last ran.
         let is_known = self.state.is_nested
             || self.is_running()
             || (machine.reports_blocking && !self.state.may_have_blocked);
@@ -148,10 +150,10 @@ impl Context {
                 .is_anywhere_since(self.state.releases.last_started.unwrap_or(Nanos::MIN))
     }
 
-    /// It runs, after a wake-up or an entry.
+    /// The context begins to run after a wake-up or an entry. Ends its wait, and opens an activation if none is open.
     pub(super) fn start(&mut self, core: CoreId, time: Nanos, machine: &Machine, rows: &mut Rows) {
         if machine.cores_disagree && self.state.is_ready() && self.state.woken_on != Some(core) {
-            // Its wake-up has another counter's time, which says nothing here.
+            // The wake-up was stamped by another core's unaligned counter, so no latency can be measured from it.
             self.state.waiting = None;
             self.state.was_cut = true;
         }
@@ -214,7 +216,7 @@ impl Context {
         self.report_activation(edge, None, machine, rows);
     }
 
-    /// `missed` is its deadline, if the kernel says that it was late.
+    /// Ends the open activation, and gives it a row. `missed` is the deadline, if the kernel says that it was missed.
     pub(super) fn report_activation(
         &mut self,
         edge: Edge,

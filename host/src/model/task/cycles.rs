@@ -19,7 +19,7 @@ impl Context {
         self.state.cycle = match edge {
             CycleEdge::Begin(deadline) => {
                 match self.state.cycle {
-                    // What it has done since its wake-up was no part of the loop.
+                    // What the task has done since its wake-up was no part of the loop.
                     Cycle::Never | Cycle::Lost => self.forget_activation(),
                     Cycle::Within(_) => self.end_activation(Edge::unseen(time), machine, rows),
                     Cycle::Between => {}
@@ -48,8 +48,8 @@ impl Context {
         };
     }
 
-    /// What the kernel calls in time, and is far longer than the period, was no cycle: the task
-    /// left its loop, and has begun it anew.
+    /// Drops a cycle that the kernel reports as on time, yet that lasted over four times the longest period. The task
+    /// must have left its loop and started it again later, and the pause would show as one huge response time.
     fn forget_pause_between_loops(&mut self, time: Nanos) {
         let Some(open) = &self.state.activation else { return };
         let longest = self.state.cycle_period.max(open.period.map(|own| own.length));

@@ -7,7 +7,7 @@ use crate::model::rows::{Condition, Rows};
 use crate::trace::catalog::FrameId;
 use crate::trace::event::Nanos;
 
-/// So many mutexes can be held by one task. The oldest of more is cut off.
+/// The most holds that are followed for one task. Beyond that, the oldest is ended as incomplete.
 const MAX_HELD: usize = 64;
 
 impl Context {

@@ -1,8 +1,15 @@
-//! The state of one task or handler, beside its spans: from ready to running to blocked, and so its activations.
+//! The scheduling state of one task or handler (ready, running or blocked), and the activations that follow from it.
+//! An *activation* is one turn of work, and its *release* is when the context became ready for it.
 //!
-//! An activation of a handler or of a polled task lasts from its entry to its exit. That of a
-//! switched task lasts until it blocks on anything but a mutex. If the scheduler does not tell of
-//! blocking, the task's next wake-up shows that it ended when it last ran. A cycle outlasts all of those.
+//! Where an activation ends depends on the context:
+//!
+//! - That of a handler or of a polled (async) task lasts from its entry to its exit.
+//! - That of a switched task lasts until the task blocks on anything but a mutex.
+//! - If the scheduler does not report blocking, the task's next wake-up shows that the activation ended when the task
+//!   last ran.
+//! - A task that records the cycles of its loop has one activation for each cycle, whatever it waits for inside.
+//!
+//! A context has at most one activation and one wait open at a time.
 
 mod activations;
 mod cycles;
@@ -19,7 +26,7 @@ use crate::trace::event::{Nanos, Reason, TimeLimit};
 pub(crate) const LONG: Nanos = 100_000_000;
 /// A core may still idle for so long after a wake-up, until its scheduler next looks.
 const WAKING: Nanos = 1_000_000;
-/// A task remembers so many objects of each of its lists.
+/// The most entries that a task keeps in `usual_waits`, and in `timed_out_on`.
 const MAX_REMEMBERED: usize = 8;
 
 /// Where a task is in the loop whose cycles it records.
@@ -28,7 +35,7 @@ enum Cycle {
     #[default]
     Never,
     Between,
-    /// With its deadline, unless the kernel judges it.
+    /// Inside a cycle, with its deadline. `None` if the kernel itself reports whether the cycle was late.
     Within(Option<u64>),
     /// A gap has hidden where it is.
     Lost,
@@ -38,7 +45,7 @@ enum Cycle {
 pub(super) struct OpenInterval {
     pub(super) condition: Condition,
     pub(super) since: Nanos,
-    /// As in its row.
+    /// The same as `Interval::caller`.
     pub(super) caller: Option<FrameId>,
 }
 
@@ -53,7 +60,7 @@ impl OpenInterval {
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
     pub(super) time: Nanos,
-    /// Otherwise it lasted at least until then.
+    /// Whether the edge itself was seen. If not, the interval is only known to have lasted until `time`.
     pub(super) was_seen: bool,
 }
 
@@ -71,7 +78,7 @@ impl Edge {
 struct OpenActivation {
     start: Moment,
     release: Edge,
-    /// From the release before it.
+    /// The time from the previous release to this one.
     period: Option<Period>,
     /// The context's run time when it began.
     ran_before: Nanos,
@@ -83,7 +90,7 @@ struct OpenActivation {
 pub(super) struct Releases {
     /// When the latest activation began to run.
     last_started: Option<Nanos>,
-    /// That one's release, if a period may be measured from it.
+    /// The release of that activation, or `None` if no period may be measured from it.
     last_release: Option<(Nanos, Moment)>,
 }
 
@@ -92,24 +99,25 @@ pub(super) struct Releases {
 pub(crate) struct CutWait {
     pub(crate) reason: Reason,
     pub(crate) object: u64,
-    /// These two are not clipped to the window.
+    /// `begin` and `end` are not clipped to the window.
     pub(crate) begin: Nanos,
     pub(crate) end: Nanos,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct TaskState {
-    /// Its own, not one that it inherited.
+    /// The base priority, never an inherited one.
     pub(crate) priority: Option<u8>,
-    /// It runs from an entry to an exit.
+    /// Whether this is a handler or a polled task, which runs on top of another context from an entry to an exit.
     pub(crate) is_nested: bool,
     /// Whether it is a future that has completed, and has not been polled since.
     pub(crate) has_returned: bool,
     /// Whether it is in user mode. `None` until it says, and after a gap.
     pub(super) is_in_user_mode: Option<bool>,
-    /// Of the lock that it takes next.
+    /// The call site of the lock that this context takes next, from a `LockCaller` event.
     pub(super) lock_caller: Option<FrameId>,
-    /// The task whose call it completes next.
+    /// The task to which this context's next mutex lock, queue operation or timeout belongs, from an `OnBehalf`
+    /// event.
     pub(super) on_behalf_of: Option<u64>,
     last_ran: Nanos,
     last_ran_on: Option<CoreId>,
@@ -117,48 +125,52 @@ pub(crate) struct TaskState {
     // Its activations.
     activation: Option<OpenActivation>,
     pub(super) releases: Releases,
-    /// Whether it has been cut off since its latest release.
+    /// Whether a gap has cut off what was known of this context since its latest release.
     was_cut: bool,
     cycle: Cycle,
-    /// The length of its latest cycle and sleep together.
+    /// The longest period seen so far between the releases of two cycles.
     cycle_period: Option<Nanos>,
     /// What it has waited for in the middle of cycles that went on afterwards.
     usual_waits: Vec<(Reason, u64)>,
-    /// When it first waited for anything else in the present cycle, and for what. It may have left its loop then.
+    /// The time and the cause of the current cycle's first wait that is not in `usual_waits`. The task may have left
+    /// its loop there, so a cycle that never ends is counted only up to that time.
     unusual_wait: Option<(Nanos, (Reason, u64))>,
 
     // Its waits.
-    /// Ready or blocked.
+    /// The wait under way: ready and waiting for a core, or blocked.
     waiting: Option<OpenInterval>,
-    /// Since when only other contexts have kept it from running.
+    /// Since when the context could have run, had others not had the core. `None` if it is not known to be runnable.
     runnable_since: Option<Nanos>,
     /// The core that last woke it.
     woken_on: Option<CoreId>,
     latest_wake_up: Option<WakeUp>,
-    /// Whether it may yet say that this wake-up was a timeout.
+    /// Whether a `Timeout` event may still show that `latest_wake_up` was a timeout. A task records that only once it
+    /// runs. Taking a mutex or using a queue first shows that the wait succeeded.
     pub(super) may_have_timed_out: bool,
     /// Its wait for a core has just ended, and the core has yet to turn to it.
     has_just_started: bool,
     /// When it was switched to or entered, if that was seen.
     pub(super) on_core_since: Option<Nanos>,
-    /// Its wake-up may only have ended a wait for a mutex, in an activation that began unseen.
+    /// The latest wake-up may be no release: it may only have ended a wait for a mutex, in the middle of an
+    /// activation whose beginning was not seen.
     may_be_resuming: bool,
-    /// What its next wait for a notification stands for.
+    /// What the task's next wait for a notification is really a wait for, from an `AnnouncedWait` event.
     pub(super) announced: Option<(Reason, u64)>,
     /// Who held the mutex, when it last blocked on one.
     pub(super) blocked_behind: Option<ContextId>,
     /// Its present wait, if that is for a lock and so may become a priority inversion.
     pub(super) watched_wait: Option<Box<WatchedWait>>,
-    /// It has not been woken since it became part of a circle of waits.
+    /// The task is part of a cycle of waits, and has not been woken since that cycle closed.
     pub(super) is_deadlocked: bool,
-    /// Of its latest wait.
+    /// Whether the latest wait has a timeout.
     pub(super) time_limit: TimeLimit,
-    /// The objects on which a wait of its has timed out. Such a wait will do so again.
+    /// The objects on which this task has timed out before. If the hook does not say, a later wait for one of them is
+    /// taken to have a timeout too.
     timed_out_on: Vec<u64>,
     pub(crate) has_blocked: bool,
     /// It last left its core with no word of whether it blocked.
     pub(super) may_have_blocked: bool,
-    /// It has been woken with no event to say when, or may have been. Its figures then leave out some instances.
+    /// The task was woken, or may have been, with no event to say when. Its figures then leave out some activations.
     pub(crate) has_untold_wake_ups: bool,
     pub(crate) latest_cut_wait: Option<CutWait>,
 
@@ -174,7 +186,7 @@ fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 impl TaskState {
-    /// Returns the wake-up that this shows to have been a timeout.
+    /// Notes that a wait for `object` has timed out. Returns the wake-up that ended this wait, if it is known.
     pub(super) fn note_timeout(&mut self, object: u64) -> Option<WakeUp> {
         remember(&mut self.timed_out_on, object);
         let is_its_wait = |own: &WakeUp| own.awaited.is_some_and(|(_, own)| own == object);
@@ -182,7 +194,7 @@ impl TaskState {
         self.latest_wake_up.filter(|own| may_have_timed_out && is_its_wait(own))
     }
 
-    /// It is about to block. `limit` is what the hook says.
+    /// Notes that the task is about to block. `limit` is what the kernel's hook says about a timeout.
     fn note_wait(&mut self, wait: (Reason, u64), limit: TimeLimit, time: Nanos) {
         let (reason, object) = wait;
         let has_timed_out = limit == TimeLimit::Unknown && self.timed_out_on.contains(&object);
@@ -194,7 +206,8 @@ impl TaskState {
         }
     }
 
-    /// The present cycle has ended. Unless the task had left its loop, its waits were part of it.
+    /// Called as a cycle ends. The task has stayed in its loop, so the cycle's unusual wait now counts as a usual
+    /// one.
     fn learn_usual_wait(&mut self) {
         if let Some((_, wait)) = self.unusual_wait.take().filter(|_| self.activation.is_some()) {
             remember(&mut self.usual_waits, wait);
@@ -240,7 +253,7 @@ impl TaskState {
         self.held.iter().any(|own| matches!(own.condition, Condition::Inherits(_)))
     }
 
-    /// Then no wait ends its activation.
+    /// Whether the task is inside a cycle, or may be. If so, blocking does not end its activation.
     fn is_in_cycle(&self) -> bool {
         matches!(self.cycle, Cycle::Within(_) | Cycle::Lost)
     }

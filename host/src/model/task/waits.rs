@@ -7,7 +7,8 @@ use crate::model::rows::{Condition, Interval, Rows, Setting, WakeUp, Waker};
 use crate::trace::event::{Event, LATEST, Nanos, Reason, TimeLimit};
 
 impl Context {
-    /// It blocks. Returns what for, which an earlier event may have announced.
+    /// The task blocks. Returns what it waits for: `told`, unless that is a notification which an earlier
+    /// `AnnouncedWait` event has explained.
     pub(in crate::model) fn wait(
         &mut self,
         told: (Reason, u64),
@@ -23,7 +24,7 @@ impl Context {
         (reason, object)
     }
 
-    /// It is suspended, or it ends.
+    /// The task ends if `is_end` is set, and is suspended otherwise.
     pub(in crate::model) fn stop(
         &mut self,
         is_end: bool,
@@ -62,7 +63,8 @@ impl Context {
         self.state.runnable_since = None;
     }
 
-    /// The event says that it is ready. Returns false if that is no wake-up.
+    /// Handles an event that says that the task is ready. Returns false if that is no wake-up, because the task was
+    /// ready or at work already. `is_current` is whether the task is the current task of its core.
     pub(in crate::model) fn wake(
         &mut self,
         &Event { core, time, .. }: &Event,
@@ -82,7 +84,7 @@ impl Context {
             Some(Condition::Ready) => return false,
             Some(condition) => matches!(condition, Condition::Blocked(Reason::Mutex, _)),
             None if state.is_nested => false,
-            // A scheduler also says this of a task that only changes its priority.
+            // A scheduler also reports "ready" for a task that only changes its priority.
             None if is_current || is_known_to_be_at_work => return false,
             None if state.is_in_cycle() => false,
             None => {
@@ -99,14 +101,14 @@ impl Context {
         if !(self.state.is_nested && self.state.activation.is_some()) {
             self.state.runnable_since = Some(time);
         }
-        // It was woken before it gave up the core.
+        // The task was woken before it had been switched out, so it starts again at once.
         if self.is_running() && !self.state.is_nested {
             self.start(self.core, time, machine, rows);
         }
         true
     }
 
-    /// Its row, but for what only the task's start tells.
+    /// Builds the wake-up's row. `report_wake_up` later fills in when and on which core the task started.
     #[inline]
     fn wake_up(&self, waker: Option<Waker>, time: Nanos, machine: &Machine) -> WakeUp {
         let (awaited, waited_since) = match self.state.blocked_on() {
@@ -120,7 +122,7 @@ impl Context {
         WakeUp { task, core, waker, awaited, waited_since, time, started: None }
     }
 
-    /// Its wait for a core is over.
+    /// Gives the latest wake-up its row, now that the task's wait for a core is over.
     #[inline]
     fn report_wake_up(&self, since: Nanos, end: Edge, rows: &mut Rows) {
         let Some(own) = self.state.latest_wake_up else { return };
@@ -142,7 +144,7 @@ impl Context {
         }
     }
 
-    /// A switch has gone to it, so it is not blocked, whatever was said before.
+    /// The scheduler has switched to this task, so the task is not blocked, whatever earlier events said.
     #[inline]
     pub(in crate::model) fn switch_to(
         &mut self,
@@ -160,18 +162,19 @@ impl Context {
             self.state.releases.last_release = None;
             self.end_wait(Edge::unseen(time), machine, rows);
         } else if is_now && self.state.is_ready() && !self.state.is_nested {
-            // It has the core, though it may first finish a trap of its own.
+            // The task has the core, though it may first finish the trap in which it was switched out.
             self.start(self.core, time, machine, rows);
         }
     }
 
-    /// It has left its core, and may have blocked. Only a wake-up would show that it can run.
+    /// The task has left its core and may have blocked. It stays runnable only if a wake-up has made it ready.
     pub(in crate::model) fn doubt_that_it_can_run(&mut self) {
         self.state.runnable_since = self.state.ready_since();
     }
 
-    /// It comes back, and nothing said why it left or that it was woken.
-    /// If it had blocked, its activation ended then. If nothing proves that, the activation is incomplete.
+    /// The task is switched in again, and no event said why it left or that it was woken. Its activation is ended at
+    /// the time when it last ran. That end counts as seen only if its core idled meanwhile, which proves that the
+    /// task had blocked.
     #[cold]
     fn end_untold_absence(&mut self, machine: &Machine, rows: &mut Rows) {
         let end =
@@ -182,7 +185,8 @@ impl Context {
         self.end_activation(end, machine, rows);
     }
 
-    /// It is about to run, so its wait ends now. Its latency and its period are not known.
+    /// The task is about to run, but the source does not say when it was woken. Its wait ends now, and neither its
+    /// latency nor its period is measured.
     pub(in crate::model) fn end_untold_wait(
         &mut self,
         time: Nanos,
@@ -196,7 +200,8 @@ impl Context {
         }
     }
 
-    /// A core that idles has no ready task, so this proves that the task had blocked when it last ran.
+    /// Whether the task's core has idled since the task last ran. A core idles only when no task is ready, so that
+    /// proves that the task had blocked.
     fn has_core_idled_without_it(&self, machine: &Machine) -> bool {
         !self.is_running()
             && machine.cores[self.core].sleeps.has_one_begun_since(self.state.last_ran)
@@ -206,7 +211,8 @@ impl Context {
         if let Some((reason, object, begin)) = self.state.blocked_on() {
             self.state.latest_cut_wait = Some(CutWait { reason, object, begin, end: time });
         }
-        // If the input's one core has idled since the task became ready, it ran on a core that is not there.
+        // If an import has only one core, and that core has idled since the task became ready, the task must have run
+        // on a core that was not recorded. Drop the wait, which would otherwise look like starvation.
         if let Some(since) = self.state.ready_since()
             && machine.may_omit_events
             && machine.cores.len() == 1
@@ -240,7 +246,7 @@ impl Context {
         }
     }
 
-    /// `behind` is the holder of the lock that it waited for.
+    /// Gives a wait or a hold its row. For a wait for a lock, `behind` is the context that held the lock.
     pub(in crate::model) fn report_interval(
         &self,
         OpenInterval { condition, since, caller }: OpenInterval,
