@@ -64,7 +64,8 @@ impl Analysis for Activations {
             let (tally, context) = (tally?, &view.contexts[ContextId(index)]);
             let name = view.name(ContextId(index)).into();
             let timing = tally.timing.timing(index, name, context.kind(view.catalog), closed);
-            // A wake-up that is still waiting for a core has begun a period too.
+            // The time since the latest release is a period that has not ended. A wake-up that is still waiting for a
+            // core has ended that period, though it has no activation yet, so its wait is subtracted.
             let is_alive = view.contexts.is_alive(ContextId(index));
             let waiting = timing.latency.as_ref().map_or(0, |own| own.unfinished_ns) as Nanos;
             let release = tally.latest_release.filter(|_| is_alive);

@@ -12,9 +12,10 @@ use crate::trace::units::{counted, duration, grouped};
 use crate::trace::warning::{Code, Warnings};
 use std::collections::BTreeSet;
 
-/// From this share of a span on, the tracer's own time is worth a warning.
+/// A warning is given if recording takes at least this share of a span's time.
 const DISTORTING: f64 = 0.1;
-/// Rarer ones may only seem steady, each with a wrap before it that nothing saw.
+/// To prove that no wrap of the counter was missed, an interrupt must come at least this often in each period of the
+/// counter. A rarer one may only seem steady, with an unseen wrap between each two of its entries.
 const STEADY_INTERRUPTS_A_PERIOD: u64 = 16;
 
 #[derive(Default)]
@@ -33,7 +34,7 @@ pub(super) struct Advice {
     classes_off: Classes,
     wrap_doubt: Option<WrapDoubt>,
     untold: Untold,
-    /// What is said of the first run that may end in a hang.
+    /// The warning for the first run that may end in a hang.
     open_end: Option<(Code, String)>,
 }
 
@@ -337,7 +338,8 @@ fn describe_open_end(view: &View, open_end: OpenEnd) -> (Code, String) {
     }
 }
 
-/// Whether a traced interrupt came regularly all through the run, and so saw the counter as a heartbeat would.
+/// Whether a traced interrupt came regularly all through the run. Its events then read the counter often enough to
+/// see every wrap, as calls of `heartbeat` would.
 fn has_steady_interrupt(run: &Run, core: &str, counter_period: i64) -> bool {
     let counter_period = counter_period as u64;
     let is_steady = |own: &Timing| {

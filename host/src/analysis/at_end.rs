@@ -13,11 +13,11 @@ use crate::trace::text::shortened;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// Each task is listed with its innermost spans, and each of those with so many characters.
+/// Each task is listed with at most this many of its innermost spans. Their names are cut to `NAME_WIDTH`.
 const MAX_SPANS: usize = 32;
 const NAME_WIDTH: usize = 256;
 
-/// It needs no rows, since the model takes each task's standing at the end.
+/// This analysis needs no rows, since the model takes a snapshot of each task's state at the end of the window.
 #[derive(Clone, Default)]
 pub(super) struct AtEnd;
 
@@ -27,7 +27,7 @@ impl Analysis for AtEnd {
     fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         let view = &View { objects: closed.objects_at_end, ..*view };
         let last_event = view.cores.iter().filter_map(|core| core.latest).max();
-        // The memory is that of the run's very end.
+        // The target's memory was read at the very end of the run, so it says nothing of a window that ends earlier.
         let ends_early = last_event > Some(view.window.to);
         let all_parked = if ends_early { &[] } else { &closed.facts.parked[..] };
         let mut parked: BTreeMap<_, _> =
@@ -67,8 +67,8 @@ impl Analysis for AtEnd {
     }
 }
 
-/// By device and name, the tasks that have a guard of each async mutex. Of several, all but one have
-/// dropped theirs, and memory does not say which.
+/// For each async mutex, by device and name: the tasks whose memory holds a guard of it. If there are several, all
+/// but one have dropped their guards, and the memory does not say which one has not.
 type Holders<'a> = BTreeMap<(u32, &'a str), Vec<&'a str>>;
 
 fn unknown(name: &str, label: &str, id: Option<u64>) -> TaskAtEnd {
@@ -131,7 +131,7 @@ fn from_trace(view: &View, standing: &Standing) -> TaskAtEnd {
 
 fn add_memory<'a>(task: &mut TaskAtEnd, parked: &'a Parked, holders: &Holders<'a>) {
     match task.state {
-        // In the middle of a poll, its future still tells of the `.await` that it has left.
+        // While a task is being polled, its future's memory still shows the `.await` that it has already left.
         State::Running => return,
         State::Unknown if parked.is_ready => task.state = State::Ready,
         State::Unknown => task.state = State::Blocked,
@@ -147,12 +147,13 @@ fn add_memory<'a>(task: &mut TaskAtEnd, parked: &'a Parked, holders: &Holders<'a
     }
     task.source.clone_from(&parked.source);
     task.awaits.clone_from(&parked.awaits);
-    // A target runs on while it is read, so a busy task's waker may only have been on its way.
+    // The target keeps running while its memory is read, so a busy task's waker may just have been missed as it
+    // moved. Only a task that has waited long, or for an unknown time, is said to have lost its waker.
     let has_waited_long = task.for_ns.is_none_or(|nanos| nanos >= LONG as u64);
     task.has_lost_waker = parked.lacks_waker && task.state == State::Blocked && has_waited_long;
 }
 
-/// A screen has room for only the first few.
+/// Sorts first the tasks that are most likely to be in trouble, since a screen has room for only a few.
 fn rank(task: &TaskAtEnd) -> u8 {
     match task.state {
         State::Running => 0,

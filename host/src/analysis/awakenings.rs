@@ -49,7 +49,7 @@ impl Analysis for Awakenings {
             let count = *entry(&mut self.counts, id.0);
             core.wake_ups = (core.idle_ns > 0 && !view.catalog[*id].is_lane).then_some(count);
         }
-        // Each core has its own handler of a name.
+        // Each core has its own context for a handler. Merge those that have the same name.
         let mut by_name = BTreeMap::<_, Tally>::new();
         for (cause, own) in self.causes {
             let all = by_name.entry(cause.map(|handler| view.name(handler))).or_default();

@@ -1,4 +1,5 @@
-//! The boot waterfall: each stage on each core, what it holds, and the whole.
+//! The boot waterfall: the stages of a boot on each core, the spans and stages inside each, and the boot's total
+//! time.
 
 use super::contract::Analysis;
 use super::summary::{Boot, Part, PartKind, Run, Stage};
@@ -12,9 +13,9 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
 const MAX_STAGES: usize = 10_000;
-/// The time of any more outermost spans counts as their stage's own.
+/// The most outermost spans that are kept. The time of any later ones counts as their stage's own.
 const MAX_PIECES: usize = 100_000;
-/// So many spans of a stage are named.
+/// How many of the spans and stages inside a stage are listed by name.
 const NAMED: usize = 10;
 
 /// An outermost span, or a stage.
@@ -30,7 +31,7 @@ struct Piece {
 #[derive(Clone, Default)]
 pub(super) struct Waterfall {
     stages: Vec<(Piece, Stage)>,
-    /// Each core's latest stage, and whether it is still in it.
+    /// For each core: the index in `stages` of its latest stage, and whether that stage is still open.
     latest: FxHashMap<CoreId, (usize, bool)>,
     spans: Vec<Piece>,
     has_too_many_stages: bool,
@@ -64,7 +65,7 @@ impl Waterfall {
                 self.stages.push((Piece { core, name, begin, end: begin, is_stage: true }, stage));
             }
             Kind::StageEnd => _ = self.end(core, event.time, true),
-            // Its end, and whole stages, may be among what was lost.
+            // The gap may hide the open stage's end, and whole stages after it, so its length is only an upper bound.
             Kind::Gap { cause, .. } if !cause.is_end() => {
                 if let Some(&(index, true)) = self.latest.get(&core) {
                     let (_, stage) = &mut self.stages[index];
@@ -76,7 +77,7 @@ impl Waterfall {
         }
     }
 
-    /// Returns when the core's latest stage ended.
+    /// Ends the core's latest stage at `time`, if it is still open. Returns when that stage ended.
     fn end(&mut self, core: CoreId, time: Nanos, was_seen: bool) -> Option<Nanos> {
         let (index, is_open) = self.latest.get_mut(&core)?;
         let (piece, stage) = &mut self.stages[*index];
@@ -93,7 +94,8 @@ impl Waterfall {
 
 impl Analysis for Waterfall {
     fn take(&mut self, view: &View, rows: &Rows) {
-        // A stage begins a batch, so the spans of this one are in any stage that it has.
+        // The beginning of a stage starts a new batch. So stages can be followed first: no span of this batch ended
+        // before a stage that begins in it.
         rows.events_of(Topics::MILESTONE | Topics::UNCOUNTED)
             .for_each(|row| self.follow(view, row.event));
         if self.stages.is_empty() {
@@ -131,7 +133,8 @@ impl Analysis for Waterfall {
         let is_prompt = |(piece, stage): &(Piece, Stage)| stage.is_prompt.then_some(*piece);
         let prompts: Vec<_> = self.stages.iter().filter_map(is_prompt).collect();
 
-        // A core's stage holds its own spans. One from a log holds whatever ran in its time.
+        // A stage on a core contains only that core's spans. A stage from a boot log is on a lane, not a core, and
+        // contains all spans and stages that ran in its time.
         let mut by_core = FxHashMap::<_, Vec<_>>::default();
         self.spans.sort_by_key(|span| span.begin);
         self.spans.iter().for_each(|span| by_core.entry(span.core).or_default().push(*span));
@@ -154,7 +157,8 @@ impl Analysis for Waterfall {
     }
 }
 
-/// Finds what `stage`, which is `own`, holds of `pieces`. Those are in the order of their beginnings.
+/// Fills in the self time of `stage`, and the longest of the `pieces` inside it. `own` is the stage's own extent.
+/// `pieces` must be sorted by their beginnings.
 fn fill(stage: &mut Stage, own: &Piece, pieces: &[Piece], view: &View) {
     let first = pieces.partition_point(|piece| piece.begin < own.begin);
     let (mut covered_until, mut by_name) = (own.begin, FxHashMap::<_, (u64, u64)>::default());
@@ -181,7 +185,7 @@ fn fill(stage: &mut Stage, own: &Piece, pieces: &[Piece], view: &View) {
     stage.longest_inside = parts.into_iter().take(NAMED).map(part).collect();
 }
 
-/// `has_every_stage` unless a window, or their number, may have left some out.
+/// The figures of the boot as a whole. `has_every_stage` is false if a window or `MAX_STAGES` may have left some out.
 fn whole(stages: &[Stage], facts: BootFacts, has_every_stage: bool) -> Option<Boot> {
     let first = stages.first()?;
     let is_any_about = stages.iter().any(|stage| stage.certainty == Certainty::About);

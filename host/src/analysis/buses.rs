@@ -1,4 +1,4 @@
-//! How much each wrapped bus was used.
+//! How much each SPI or I2C bus was used, from the spans that the firmware's wrapper records for its transactions.
 
 use super::contract::Analysis;
 use super::coverage::Coverage;
@@ -17,7 +17,8 @@ pub(super) struct Buses(BTreeMap<NameId, Bus>);
 #[derive(Clone, Default)]
 struct Bus {
     load: BusLoad,
-    /// Devices that share a bus may wait for it together.
+    /// The spans of devices that share a bus may overlap while one waits for another, so their times are not just
+    /// added.
     busy: Coverage,
 }
 

@@ -1,5 +1,5 @@
-//! A tally for each queue or lock. One that is deleted joins the others of its name, so memory
-//! does not grow with how many come and go.
+//! Keeps a tally for each queue or lock. When an object is deleted, its tally is merged into one for all objects of
+//! its name, so memory does not grow with how many objects come and go.
 
 use crate::model::view::View;
 use crate::trace::catalog::CoreId;
@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 pub(super) trait Tally: Default {
-    /// What to call one that has no name, and whose making the capture does not hold.
+    /// The word for an object that has no name, and whose creation is not in the capture.
     fn kind(&self) -> &'static str;
     fn absorb(&mut self, other: Self, object: Object);
 }

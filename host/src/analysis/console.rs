@@ -1,4 +1,4 @@
-//! The last lines of text that shared the link.
+//! Counts the lines of console text that shared the link with the trace, and keeps the last of them.
 
 use super::contract::Analysis;
 use super::summary::Run;

@@ -1,23 +1,24 @@
-//! What an analysis is.
+//! The trait that each analysis implements.
 
 use super::summary::Run;
 use crate::model::rows::Rows;
 use crate::model::view::{ClosedRun, View};
 
-/// It loops over the rows that it needs of one run, and then fills in its part of that run's figures.
+/// One analysis of one run. `take` is called with each batch of rows, and `finish` once, when the run is over.
 pub(super) trait Analysis: Fork {
     fn take(&mut self, view: &View, rows: &Rows);
 
-    /// The analyses before it in the list have filled in theirs.
+    /// Fills in this analysis's part of `run`. Those before it in the summarizer's list have filled in theirs
+    /// already.
     fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run);
 
-    /// How many rows it will give the summary, so far.
+    /// How many rows it would add to the summary so far. The total is checked against a limit, to bound memory.
     fn rows(&self) -> usize {
         0
     }
 }
 
-/// `top` finishes a copy of each analysis, to show the run so far.
+/// Clones a boxed analysis. The command `top` finishes a copy of each, to show the run so far.
 pub(super) trait Fork {
     fn fork(&self) -> Box<dyn Analysis>;
 }

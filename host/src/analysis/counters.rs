@@ -28,7 +28,8 @@ fn is_less(first: &Number, second: &Number) -> bool {
     }
 }
 
-/// A counter, with the whole numbers that are inside its range. Nearly every value is one of those.
+/// One counter's figures. `usual` is its range so far as plain integers: nearly every value lies inside it, and so
+/// skips the slower comparison of JSON numbers.
 #[derive(Clone)]
 struct Tally {
     counter: Counter,

@@ -1,4 +1,4 @@
-//! The time in which any of some spans was open.
+//! Measures the time in which at least one span of a set was open. Time in which spans overlap counts only once.
 
 use crate::model::rows::Span;
 use crate::model::window::Window;
@@ -7,7 +7,7 @@ use crate::trace::event::Nanos;
 #[derive(Clone, Default)]
 pub(super) struct Coverage {
     open: u64,
-    /// Up to when the open ones are in `total`.
+    /// The time up to which the spans that are open have been counted in `total`.
     since: Nanos,
     pub(super) total: Nanos,
 }
@@ -24,7 +24,7 @@ impl Coverage {
     #[inline]
     pub(super) fn end(&mut self, span: &Span, window: Window) {
         if span.unclipped_begin < window.from {
-            // Its beginning was not shown, and it covers all so far.
+            // The span began before the window, so `begin` was not called for it. It covers the whole window so far.
             self.total = self.total.max(span.end - window.from);
             self.since = span.end;
         } else if !span.partial && self.open > 0 {

@@ -11,17 +11,18 @@ use crate::trace::event::{Event, Fault, Kind, Nanos, Topics};
 use crate::trace::text::shortened;
 
 const LAST_EVENTS: usize = 8;
-/// So many contexts are listed, each with so many spans.
+/// The most contexts that a crash lists, and the most spans for each.
 const MAX_OPEN: usize = 256;
 const NAME_WIDTH: usize = 256;
 
-/// The moment of a fault. It is put into words at the end of the run, since a dump has its names last.
+/// What was going on at a fault. It is put into words only at the end of the run, since in a memory dump the names
+/// come after the events.
 #[derive(Clone)]
 struct Scene {
     event: Event,
     fault: Fault,
     context: Option<ContextId>,
-    /// Each context that had any, with its core and its spans.
+    /// Each context that had open spans, with its core and those spans.
     open_spans: Vec<(ContextId, CoreId, Vec<SiteId>)>,
     /// Oldest first.
     last_events: Vec<(Event, Option<ContextId>)>,
@@ -37,7 +38,7 @@ pub(super) struct CrashWatch {
 
 impl Analysis for CrashWatch {
     fn take(&mut self, view: &View, rows: &Rows) {
-        // A fault ends its batch, so the view shows its scene.
+        // A fault is the last event of its batch, so the view shows the state at the fault.
         let fault =
             rows.events_of(Topics::MILESTONE).find(|row| matches!(row.event.kind, Kind::Fault(_)));
         let mut latest = rows.latest_events();

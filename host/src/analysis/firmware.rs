@@ -1,4 +1,4 @@
-//! What firmware beneath the kernel took, by cause.
+//! The time that firmware beneath the kernel took, such as a RISC-V SBI, by the cause of each trap.
 
 use super::contract::Analysis;
 use super::summary::{FirmwareTrap, Run};

@@ -1,4 +1,4 @@
-//! The latency from each cause to its effect.
+//! Measures the latency of *flows*. A flow is two tracepoints that carry the same id: a cause, and its effect.
 
 use super::contract::Analysis;
 use super::statistics::Statistics;
@@ -9,7 +9,7 @@ use crate::trace::catalog::NameId;
 use crate::trace::event::{Kind, Nanos, Topics};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Past this many unanswered ends of flows, the older half is given up.
+/// When more causes and effects than this are waiting for their partners, the older half is given up.
 pub(super) const MAX_OPEN: usize = 1_000_000;
 
 /// Two devices' crystals differ by no more than this share.
@@ -24,7 +24,8 @@ struct End {
 }
 
 impl End {
-    /// Whether a gap since then may hide its partner, and another use of its id.
+    /// Whether a gap since this event may hide its partner. A later event with the same id may then be of another
+    /// flow.
     fn is_stale(self, view: &View) -> bool {
         view.gaps.hides_task_since(self.moment.core, self.time)
     }
@@ -44,9 +45,9 @@ const ROUTES: [Route; 4] =
 
 #[derive(Clone, Default)]
 struct Tally {
-    /// By route. Only the end of the run tells which of them can be trusted.
+    /// The latencies, by `Route`. Only at the end of the run is it known for which routes the clocks can be trusted.
     latencies: [Statistics; ROUTES.len()],
-    /// The most that an effect came early.
+    /// The most by which an effect seemed to come before its cause.
     early: u64,
     /// The beginning and the end of the longest.
     worst: Option<[Nanos; 2]>,
@@ -59,7 +60,7 @@ pub(super) struct Flows {
     early_effects: FxHashMap<u64, End>,
     /// By the effect's name.
     tallies: FxHashMap<NameId, Tally>,
-    /// By the name of a cause: its latest effect's name, and the longest that one went without any.
+    /// By the name of a cause: the name of its latest effect, and the longest that such a cause went unanswered.
     by_cause: FxHashMap<NameId, (Option<NameId>, Nanos)>,
     has_overflowed: bool,
 }
@@ -77,7 +78,8 @@ impl Flows {
         for id in event.args.ids(NameId::FLOW_END) {
             match self.causes.remove(&id) {
                 Some(cause) if is_whole(&cause) => self.add(view, cause, own, row),
-                // After any gap, its cause is more likely to be lost than late.
+                // An effect with no cause is kept in case the cause comes late. After any gap it is dropped, since
+                // the cause has more likely been lost.
                 None if !view.gaps.is_anywhere_since(Nanos::MIN) => {
                     _ = self.early_effects.insert(id, own)
                 }
@@ -88,7 +90,7 @@ impl Flows {
             match self.early_effects.remove(&id).filter(is_whole) {
                 Some(effect) => self.add(view, own, effect, row),
                 None => {
-                    // With its id in use again, the earlier one will never be answered.
+                    // The id is in use again, so the earlier cause will never be answered.
                     if let Some(earlier) = self.causes.insert(id, own).filter(is_whole) {
                         self.note_unanswered(earlier, own.time - earlier.time);
                     }
@@ -111,7 +113,7 @@ impl Flows {
         }
     }
 
-    /// `latest` is the row of whichever came last.
+    /// Records one flow. `latest` is the row of whichever of the two events came last.
     fn add(&mut self, view: &View, cause: End, effect: End, latest: EventRow) {
         let [from, to] = [cause, effect].map(|end| end.moment.core);
         let route = if view.catalog[from].device != view.catalog[to].device {
@@ -168,7 +170,8 @@ impl Analysis for Flows {
         let effect_of = |cause: &End| self.by_cause.get(&cause.name)?.0;
         let unbounded: FxHashSet<_> =
             self.causes.values().filter(|_| is_clock_partial).filter_map(effect_of).collect();
-        // Its effect may be on any core.
+        // The effect may come on any core, so a cause counts as unanswered only if no core has had a gap since, and
+        // the cores agree on the time.
         let is_watched = |cause: &End| {
             !view.gaps.is_anywhere_since(cause.time) && !closed.facts.clock_faults.cores_disagree
         };
@@ -182,7 +185,8 @@ impl Analysis for Flows {
         }
         let statistics = |(name, tally): (NameId, Tally)| {
             let (mut measured, mut unmeasured, mut uncertainty_ns) = (Statistics::default(), 0, 0);
-            // Out of order, a cause may have been given another's effect on any core.
+            // If flows cross between cores whose counters disagree, events may be out of order and wrongly paired.
+            // Then none of this name's latencies can be trusted, not even those within one core.
             let is_scrambled = closed.facts.clock_faults.cores_disagree
                 && tally.latencies[Route::TwoCores as usize].moments.count > 0;
             for (route, own) in

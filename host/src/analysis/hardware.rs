@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 const CYCLES: u8 = 0;
 const INSTRUCTIONS: u8 = 2;
-/// Above these come the kernel's counters, for which zero is a count like any other.
+/// The number of the last hardware counter. Higher numbers are counters of the operating system's kernel, for which a
+/// reading of zero is a real count, and no sign that the counter is absent.
 const LAST_CSR: u8 = 31;
 
 #[derive(Clone, Default)]

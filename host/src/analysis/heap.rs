@@ -14,11 +14,12 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// A leak has left at least so many blocks.
+/// A caller must have left at least this many live blocks to be reported as leaking.
 const LEAST_LEAKED: u64 = 8;
-/// It may begin late, so it is looked for in the whole window, in its last half, and so on to the last eighth.
+/// A leak may begin late, so it is looked for in the whole window, and in its last half, quarter and eighth.
 const LAST_PARTS: [Nanos; 4] = [1, 2, 4, 8];
-/// Blocks that have not grown in number for this many times their longest pause have settled.
+/// A caller is not leaking if its count of live blocks has reached no new maximum for this many times the longest
+/// earlier pause between two maximums.
 const PAUSES_TO_SETTLE: Nanos = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,7 +32,7 @@ enum Caller {
 #[derive(Clone, Default)]
 struct Tally {
     figures: HeapUse,
-    /// Its caller's place in `growths`.
+    /// The index of its caller in `growths`.
     caller: usize,
 }
 
@@ -40,25 +41,25 @@ struct Tally {
 struct Growth {
     blocks: u64,
     most_blocks: u64,
-    /// When it last had more than ever.
+    /// When `blocks` last reached a new maximum.
     grew_at: Nanos,
-    /// The longest time from one such moment to the next.
+    /// The longest time from one new maximum to the next.
     longest_pause: Nanos,
 }
 
-/// The live blocks that one caller allocated in a last part of the window.
+/// The live blocks that one caller allocated in one of the `LAST_PARTS` of the window.
 #[derive(Clone, Copy, Default)]
 struct Leftovers {
     blocks: u64,
     bytes: u64,
     oldest: Option<Nanos>,
-    /// Whether any is from each quarter of that part.
+    /// For each quarter of that part: whether any of the blocks was allocated in it.
     quarters: [bool; 4],
 }
 
 #[derive(Clone, Copy)]
 struct Block {
-    /// Its place in `tallies`.
+    /// The index in `tallies` of whoever allocated the block.
     user: usize,
     size: u64,
     time: Nanos,
@@ -68,7 +69,8 @@ struct Block {
 pub(super) struct HeapWatch {
     users: FxHashMap<(Option<ContextId>, Caller), usize>,
     tallies: Vec<Tally>,
-    /// Callers that are not known are counted by context.
+    /// Each caller's index in `growths`. The key has a context only if the caller is unknown, so that the unknown
+    /// callers of different tasks are not taken for one.
     callers: FxHashMap<(Option<ContextId>, Caller), usize>,
     growths: Vec<Growth>,
     /// When an allocation first failed and when one last did.
@@ -99,7 +101,7 @@ impl HeapWatch {
         }
     }
 
-    /// Its blocks stay live, but what it does is in no count of the window.
+    /// Follows an event from before the window. A block allocated then counts as live, but not among the allocations.
     fn follow_before_window(&mut self, view: &View, rows: &Rows, row: EventRow) {
         if !matches!(row.event.kind, Kind::Allocate { address: 1.., .. } | Kind::Free(_)) {
             return;
@@ -120,7 +122,7 @@ impl HeapWatch {
         size: u64,
         time: Nanos,
     ) {
-        // An address that comes again was freed, even if that was lost.
+        // If this address is still live, its block must have been freed, and that event was lost.
         self.free(place);
         let caller = if user.1 == Caller::Unknown { user } else { (None, user.1) };
         let caller = *self.callers.entry(caller).or_insert(self.growths.len());
@@ -130,7 +132,7 @@ impl HeapWatch {
         self.tallies[user].caller = caller;
         let figures = &mut self.tallies[user].figures;
         if place.1 == 0 {
-            // Even with a size of 0, which is what FreeRTOS reports for an allocation that failed.
+            // Address 0 is a failure, whatever the size. FreeRTOS reports a size of 0 for an allocation that failed.
             figures.failed += 1;
             self.failures.get_or_insert([time; 2])[1] = time;
             return;
@@ -162,7 +164,8 @@ impl HeapWatch {
         self.live_bytes = self.live_bytes.wrapping_sub(size);
     }
 
-    /// For each caller that leaks, what it has left since that began.
+    /// For each caller in `growths`: the blocks that it has leaked, or `None`. A caller leaks if it has left blocks
+    /// from all four quarters of one of the `LAST_PARTS`, and their number is still growing.
     fn leaks(&self, closed: &ClosedRun) -> Vec<Option<Leftovers>> {
         let mut leaks = vec![None; self.growths.len()];
         for part in LAST_PARTS {
@@ -237,7 +240,8 @@ impl Analysis for HeapWatch {
             let key = (own.context.clone(), own.caller.clone(), own.source.clone());
             by_name.entry(key).and_modify(|sum| absorb(sum, &own)).or_insert(own);
         }
-        // A free that was lost would look like a leak. Loss before the window cannot fake one in it.
+        // A lost free would look like a leak, so none is reported if the window has a gap. A gap before the window
+        // does no harm, since only blocks allocated inside the window count.
         for (leak, leakers) in leaks.iter().zip(&leakers).filter(|_| !closed.has_gap && !was_off) {
             leak.and_then(|leak| describe_leak(leak, leakers, closed.end))
                 .into_iter()

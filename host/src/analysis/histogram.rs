@@ -1,17 +1,17 @@
-//! Percentiles to within 0.05%.
+//! A histogram of durations, which gives percentiles to within 0.05%.
 //!
-//! A bucket holds the values that share their leading 11 bits, and memory goes by the buckets in
-//! use. `hdrhistogram` is dense: at this precision it takes about 100 KiB a name.
+//! A bucket holds the values that share their leading 11 bits, and memory grows only with the buckets in use. The
+//! `hdrhistogram` crate stores every bucket, which at this precision takes about 100 KiB for each name.
 
 use rustc_hash::FxHashMap;
 
 const KEPT_BITS: u32 = 11;
-/// The dense part may take so many bytes for each bucket that the map has.
+/// `Counts::dense` may grow to this many bytes for each bucket in `Counts::sparse`.
 const DENSE_PER_BUCKET: usize = 64;
 
 const BATCH: usize = 128;
 
-/// A bucket's count is the sum of three parts, which go by its number.
+/// A bucket's count is the sum of what `batch`, `Counts::dense` and `Counts::sparse` hold for its number.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Histogram {
     /// The latest values' buckets. Counting them together lets their cache misses overlap, and a
@@ -23,7 +23,7 @@ pub(crate) struct Histogram {
 #[derive(Clone, Debug, Default)]
 struct Counts {
     sparse: FxHashMap<u16, u64>,
-    /// A byte each, so that many busy names fit in the cache. It carries over into `sparse`.
+    /// One byte for each bucket, so that many busy histograms fit in the cache. A full byte is moved into `sparse`.
     dense: Vec<u8>,
 }
 

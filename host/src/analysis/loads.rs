@@ -9,7 +9,7 @@ use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::{CoreId, entry};
 use std::cmp::Reverse;
 
-/// Later contexts get a coarser picture.
+/// Once there are this many rows, new contexts get a coarse `Strip`, to save memory.
 const MAX_FINE_STRIPS: usize = 4096;
 
 #[derive(Clone, Default)]
@@ -46,7 +46,8 @@ impl Loads {
         }
         match activity {
             Activity::Running(context) => {
-                // An operating system may have run anything in a thread's time.
+                // A lane is a thread and not a CPU. The operating system may have run anything in the thread's time,
+                // so that time does not count as busy.
                 *(if is_lane { &mut load.unknown_ns } else { &mut load.busy_ns }) += length;
                 let user_ns = if is_user { length } else { 0 };
                 let RunTimes { by_core, strip } = entry(&mut self.contexts, context.0);

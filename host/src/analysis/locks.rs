@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// So many locks of one name can be listed apart.
+/// The most locks of one name that are listed one by one. If there are more, none is.
 const MAX_INSTANCES: usize = 1000;
 
 #[derive(Clone, Default)]
@@ -23,7 +23,8 @@ pub(super) struct Locks {
     takers: FxHashMap<ContextId, Taker>,
 }
 
-/// A caller is recorded only with the lock taken, so the waits for that are kept until then.
+/// One context's attempt to take a lock. The caller is recorded only when the lock is taken, so the waits for the
+/// lock `awaited` are kept here until they can be charged to that caller.
 #[derive(Clone, Copy, Default)]
 struct Taker {
     caller: Option<FrameId>,
@@ -79,12 +80,12 @@ struct LockTally {
 #[derive(Clone, Copy, Default)]
 struct Stretches {
     count: u64,
-    /// Of the complete ones.
+    /// `total` and `max` cover only the complete intervals.
     total: u64,
     max: u64,
     unfinished_total: u64,
     unfinished_max: u64,
-    /// The length and the beginning of the longest of all.
+    /// The length and the beginning of the longest interval, complete or not.
     longest: (u64, Reverse<Nanos>),
 }
 
@@ -138,7 +139,7 @@ impl Tally for LockTally {
     }
 }
 
-/// Whether a timeout of `object` is a lock's, and so no queue's.
+/// Whether `object` is known to be a mutex, so that a timeout on it must not be counted for a queue.
 pub(super) fn is_known_as_lock(view: &View, event: &Event, object: u64) -> bool {
     view.objects.about(event.core, object, view.catalog).kind == Some(ObjectKind::Mutex)
 }
@@ -166,7 +167,7 @@ impl Locks {
             Kind::Object(ObjectChange::Timeout, lock)
                 if self.tallies.has(view, event.core, lock) =>
             {
-                // The caller that gave up is not the one that takes this lock next.
+                // Forget the attempt, or its waits would be charged to whichever call takes this lock next.
                 seen.context.and_then(|context| self.takers.remove(&context));
                 self.tallies.of(view, event.core, lock).timeouts += 1
             }
@@ -210,7 +211,8 @@ impl Locks {
 impl Analysis for Locks {
     fn take(&mut self, view: &View, rows: &Rows) {
         rows.holds.iter().for_each(|hold| self.add(view, hold));
-        // A timeout is a lock's if a wait for that came before it.
+        // Waits and events are taken in order, since a timeout counts for a lock only if the lock has a tally by
+        // then, as it has after a wait for it.
         interleave(
             rows.placed_events_of(Topics::LOCK | Topics::OBJECT),
             &rows.waits,
@@ -257,7 +259,7 @@ impl Analysis for Locks {
     }
 }
 
-/// The handlers of one name count together, on whichever core.
+/// The lock's waits, by waiter and holder. Handlers of the same name count together, on whichever core they ran.
 fn waiters(view: &View, tally: &LockTally) -> Vec<LockWaiter> {
     let name = |context| String::from(view.label(context));
     let mut by_name = BTreeMap::<_, Stretches>::new();
@@ -278,7 +280,7 @@ fn waiters(view: &View, tally: &LockTally) -> Vec<LockWaiter> {
     waiters
 }
 
-/// The calls of one line count together, wherever that line is inlined.
+/// The lock's use by call site. The calls of one source line count together, wherever that line is inlined.
 fn callers(&View { catalog, .. }: &View, tally: &LockTally) -> Vec<LockCaller> {
     let mut by_line = BTreeMap::<_, Usage>::new();
     for (&caller, &usage) in &tally.callers {

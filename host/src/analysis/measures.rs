@@ -1,4 +1,5 @@
-//! The values that a window adds up, beside its load and its spans.
+//! Picks out the values that `windows.rs` adds up for each window, beside the load and the spans: counters, queue
+//! levels, lock times and the like.
 
 use super::counters::value_of;
 use crate::model::contexts::ContextId;

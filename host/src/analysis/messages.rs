@@ -9,7 +9,7 @@ use crate::trace::event::Nanos;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// With more, the rest count together under no name.
+/// The most pairs of sender and receiver that are kept apart for one queue. The rest count together, with no name.
 const MAX_ROUTES: usize = 64;
 
 #[derive(Clone, Default)]
@@ -24,7 +24,7 @@ struct Route {
     /// The sender and the receiver.
     ends: Option<[ContextId; 2]>,
     waits: Moments,
-    /// When the one that waited longest was sent.
+    /// When the item that waited longest was sent.
     longest_began: Nanos,
 }
 
@@ -70,7 +70,7 @@ impl MessageTally {
         other.routes.iter().for_each(|route| self.route(route.ends).absorb(route));
     }
 
-    /// Fills in its part of `queue`.
+    /// Returns `queue` with the waiting times and the routes filled in.
     pub(super) fn finish(self, view: &View, closed: &ClosedRun, queue: Queue) -> Queue {
         if self.spans_sleep && closed.stops_in_sleep {
             let mut bound = Statistics::default();

@@ -1,4 +1,14 @@
-//! Figures from the model, in memory that does not grow with the capture.
+//! The analyses, which add up the model's rows (spans, activations, waits and so on) into the figures and the
+//! findings of a `Summary`.
+//!
+//! Most files here hold one analysis. `contract.rs` has the trait that they implement, `summarizer.rs` lists and runs
+//! them, and `summary` has the types of the result.
+//!
+//! What must stay true:
+//!
+//! - Memory does not grow with the length of the capture. An analysis keeps totals for each name, not the rows.
+//! - The result does not depend on where the batches of rows end.
+//! - An incomplete row gives only a lower bound, so it stays out of minimums, means and percentiles.
 
 mod activations;
 mod advice;

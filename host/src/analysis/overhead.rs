@@ -1,4 +1,5 @@
-//! What recording cost, from the bursts that `measure_overhead!` records.
+//! Estimates what recording cost. `measure_overhead!` records a burst of *probe* events with nothing between them, so
+//! the time from one probe to the next is the cost of one event.
 
 use super::summary::{Overhead, Run};
 use crate::model::rows::{EventRow, Rows, Seen};
@@ -11,7 +12,7 @@ const MAX_SAMPLES: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct Costs {
-    /// Replaces what the probes measure.
+    /// The cost of an event as the user gave it. It takes the place of what the probes measure.
     pub(crate) event_ns: Option<f64>,
     probes: Probes,
     events: u64,
@@ -69,7 +70,8 @@ impl Probes {
         }
     }
 
-    /// The mean interval, less those that an untraced interrupt or a pause stretched. `None` if the clock is too coarse.
+    /// The mean time between probes. Intervals over three times the median of the non-zero ones are left out, since
+    /// an untraced interrupt or a pause stretched them. `None` if the clock is too coarse to tell.
     fn cost(&mut self) -> Option<f64> {
         self.intervals.sort_unstable();
         let moved = &self.intervals[self.intervals.partition_point(|&interval| interval <= 0)..];

@@ -1,4 +1,4 @@
-//! The samples of each function.
+//! The sampling profile: how many samples fell in each function, and the flame graph.
 
 use super::contract::Analysis;
 use super::summary::{Flame, Function, OwnFunction, Run, share_error};
@@ -10,14 +10,14 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// The flame graph leaves out what has less than one in so many samples.
+/// The flame graph leaves out any function with less than one in this many of the samples.
 const FINEST_FLAME: u64 = 1000;
 const MAX_FLAMES: usize = 4000;
 
 #[derive(Clone, Default)]
 pub(super) struct Profile {
     samples: FxHashMap<FrameId, u64>,
-    /// Those that fell due while interrupts were off, by the function that had masked them.
+    /// The samples that were delayed because interrupts were off, by the function that had masked them.
     late: FxHashMap<NameId, u64>,
 }
 
@@ -98,7 +98,8 @@ pub(super) fn own_functions(
     functions
 }
 
-/// Each stack has its outermost function last.
+/// Appends the flame graph of `stacks` to `flames`, each caller before its callees. Each stack has its outermost
+/// function last. A function with fewer than `least` samples is left out.
 fn add_flames(
     catalog: &Catalog,
     stacks: Vec<(Vec<NameId>, u64)>,

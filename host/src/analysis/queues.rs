@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// With more, the rest count together under no name.
+/// The most users that are kept apart for one queue. The rest count together, with no name.
 const MAX_USERS: usize = 64;
 
 #[derive(Clone, Default)]
@@ -35,9 +35,9 @@ struct TimedOut {
 struct QueueTally {
     kind: Option<ObjectKind>,
     capacity: Option<u32>,
-    /// With when it was first reached. With no level, it is the time of the first use.
+    /// The highest level, and when it was first reached. If no level is reported, the time is that of the first use.
     peak: Option<(Option<u32>, Reverse<Nanos>)>,
-    /// The first and the last.
+    /// The times of the first and the last failed send.
     failures: Option<[Nanos; 2]>,
     given_up: u64,
     users: SmallVec<[(Option<ContextId>, Uses); 2]>,
@@ -90,7 +90,8 @@ fn add(sums: &mut Uses, uses: Uses) {
 }
 
 impl Queues {
-    /// A send that timed out has lost nothing if its sender's next step is to try again.
+    /// Counts a send that timed out as given up, unless the sender's next step is to try the same queue again. A
+    /// retry loses no item, and so must not be reported as an overflow.
     fn follow_retry(&mut self, view: &View, event: &Event, context: ContextId) {
         let tries = match event.kind {
             Kind::TaskWait(Reason::Send, queue, _)
@@ -112,7 +113,7 @@ impl Queues {
         }
         let (queue, what, level) = match event.kind {
             Kind::Queue { queue, is_send: true, level } => (queue, SENDS, level),
-            // It held one more, though the capture may not have that send.
+            // `level` is that after the receive. The queue held one more before, even if the capture lacks that send.
             Kind::Queue { queue, is_send: false, level } => {
                 (queue, RECEIVES, level.map(|own| own.saturating_add(1)))
             }

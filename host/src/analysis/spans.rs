@@ -27,7 +27,7 @@ struct SpanTally {
     latest_beginning: Option<Beginning>,
     is_on_several_cores: bool,
     incomplete: u64,
-    /// Those inside its complete instances.
+    /// How many events were recorded inside the complete instances, for the estimate of what recording cost.
     events: u64,
     hardware: Hardware,
     is_trap: bool,
@@ -83,7 +83,7 @@ impl Spans {
         tally.timing.add(span.end - span.begin, span.net, span.own, span.spans_sleep);
         tally.events += span.events;
         let [before, after] = rows.args(span).each_ref().map(Args::readings);
-        // Each core has hardware counters of its own.
+        // Each core has its own hardware counters, so two readings can be compared only if one core made both.
         if !after.is_empty() && span.ended_on == Some(span.start.core) {
             tally.hardware.add(before, after);
         }

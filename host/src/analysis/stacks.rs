@@ -13,7 +13,7 @@ pub(super) struct Stacks(BTreeMap<String, Stack>);
 
 impl Analysis for Stacks {
     fn take(&mut self, view: &View, rows: &Rows) {
-        // A stack tells of its depth only when that grows, so what came before the window counts too.
+        // The target reports a stack only when its use reaches a new maximum, so events before the window count too.
         for EventRow { event, .. } in rows.early_events().chain(rows.events_of(Topics::MEMORY)) {
             let Kind::StackLeft { task, left, size } = event.kind else { continue };
             let name = String::from(view.contexts.names.task(event.core, task, view.catalog));

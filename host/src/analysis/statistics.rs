@@ -3,7 +3,7 @@
 use super::histogram::Histogram;
 use super::summary::{Distribution, Spread};
 
-/// What needs no histogram. Count, total, min and max are exact.
+/// The figures of a set of durations that need no histogram. Count, total, min and max are exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Moments {
     pub(crate) count: u64,
@@ -19,7 +19,7 @@ pub(crate) struct Moments {
 impl Moments {
     #[inline(always)]
     pub(crate) fn add(&mut self, value: u64) {
-        // Nearly every value is within the extremes, and then neither is stored.
+        // Branch instead of calling `min` and `max`: nearly every value is within the extremes, and needs no store.
         if self.count == 0 || value < self.min {
             self.min = value;
         }
@@ -61,7 +61,7 @@ impl Moments {
             / (self.count as f64 - 1.0)
     }
 
-    /// How many values in a row tell no more than one does, because slow ones come in bursts.
+    /// How many consecutive values are worth one independent sample. It exceeds 1 if slow values come in bursts.
     ///
     /// This is (1 + r) / (1 - r) for the correlation r of each value with the next, by von Neumann's ratio.
     pub(crate) fn burst_length(&self) -> f64 {
@@ -108,7 +108,8 @@ impl Statistics {
 
     /// The least that the percentile can be, if `missing` more values are unknown.
     pub(crate) fn percentile_with(&self, percent: f64, missing: u64) -> u64 {
-        // In millionths, so that 99% of 100 is 99 and not a hair above.
+        // Compute the rank in integers. In floating point, 99% of 100 could come out just above 99, and round up to
+        // 100.
         let all = u128::from(self.moments.count) + u128::from(missing);
         let rank = (all * (percent * 1e4).round() as u128)
             .div_ceil(1_000_000)

@@ -1,7 +1,8 @@
 //! Finds the first window from which a run is steady to its end.
 //!
-//! That is when the load, the number of spans and their mean time each stay within a tenth, for
-//! at least three windows. A window in which nothing ran is never steady, and one with a gap is passed over.
+//! A run is steady when the load, the number of spans and their mean time each stay within a tenth, for at least
+//! three windows. A window in which nothing ran is never steady. A window in which over 1% of any core's time is
+//! unknown is skipped.
 
 use super::summary::WindowFigures;
 use crate::trace::event::Nanos;
@@ -10,14 +11,14 @@ use std::collections::VecDeque;
 const RATIO: f64 = 1.1;
 const LEAST_WINDOWS: u64 = 3;
 
-/// The values that can still be the least or the most of a stretch that ends now, oldest first.
+/// The sliding minimum and maximum of one metric, as two monotonic queues of window numbers and values, oldest first.
 #[derive(Default)]
 struct Extremes([VecDeque<(u64, f64)>; 2]);
 
 #[derive(Default)]
 pub(super) struct Steadiness {
     metrics: [Extremes; 3],
-    /// When each window of the present stretch began.
+    /// The start of each window in the steady sequence that reaches up to the latest window.
     starts: VecDeque<Nanos>,
     count: u64,
 }
@@ -31,7 +32,7 @@ impl Steadiness {
         let values = [load, spans, window.span_time() as f64 / spans.max(1.0)];
         self.starts.push_back(window.start_ns);
         let mut first = if load == 0.0 && spans == 0.0 { self.count + 1 } else { 0 };
-        // A regular span may fall on either side of a window's edge.
+        // The count of spans gets a slack of 1, since a periodic span may fall on either side of a window's edge.
         for ((extremes, value), slack) in self.metrics.iter_mut().zip(values).zip([0.0, 1.0, 0.0]) {
             first = first.max(extremes.add(self.count, value, slack));
         }
@@ -45,7 +46,8 @@ impl Steadiness {
 }
 
 impl Extremes {
-    /// Returns the number of the window after the latest that is too far from `value`.
+    /// Adds `value`, of the window `number`. Returns the first window that a steady sequence with this value may
+    /// begin at: the one after the latest whose value is too far from it, or 0 if none is.
     fn add(&mut self, number: u64, value: f64, slack: f64) -> u64 {
         let [least, most] = &mut self.0;
         while least.pop_back_if(|(_, earlier)| *earlier >= value).is_some() {}

@@ -1,4 +1,5 @@
-//! When something was active, coarsely: a fixed number of buckets that widen as the run goes on.
+//! A coarse record of when something was active, in bounded memory. It has a fixed number of time buckets. When the
+//! run outgrows them, neighbours are merged in pairs, which doubles their width.
 
 use crate::trace::event::Nanos;
 
@@ -7,7 +8,7 @@ pub(crate) struct Strip<const BUCKETS: usize = 256> {
     origin: Nanos,
     /// A bucket is 2^`shift` nanoseconds wide.
     shift: u32,
-    /// It has 2^`coarseness` times fewer buckets.
+    /// The strip has at most `BUCKETS >> coarseness` buckets.
     coarseness: u32,
     active: Vec<u64>,
 }
@@ -18,7 +19,7 @@ impl<const BUCKETS: usize> Strip<BUCKETS> {
         (self.origin, 1 << self.shift, &self.active)
     }
 
-    /// It takes an eighth of the memory.
+    /// A strip with an eighth of the buckets, to save memory.
     pub(crate) fn coarse() -> Self {
         Self { origin: 0, shift: 0, coarseness: 3, active: Vec::new() }
     }
@@ -33,8 +34,8 @@ impl<const BUCKETS: usize> Strip<BUCKETS> {
         }
     }
 
-    /// As [`add`](Self::add), in a run that began at `origin`. What begins late needs no finer
-    /// buckets than the run's, and so takes few if it is short.
+    /// As [`add`](Self::add), in a run that began at `origin`. A strip that is first used late in the run starts with
+    /// buckets about as wide as those of the whole run. So a short-lived task needs only a few of them.
     #[inline(always)]
     pub(crate) fn add_since(&mut self, origin: Nanos, begin: Nanos, end: Nanos) {
         if self.active.is_empty() {

@@ -1,4 +1,4 @@
-//! Adds up each run, by every analysis.
+//! Feeds each batch of rows to every analysis, and collects their results into one `Run` for each boot.
 
 use super::activations::Activations;
 use super::advice::Advice;
@@ -32,10 +32,12 @@ use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::Catalog;
 use crate::trace::limits::Limit;
 
-/// Those of one run.
+/// The analyses of one run. They finish in the order of these lists, and later ones read what earlier ones have
+/// filled in: `Buses` reads the cores' loads, and `Stalls` reads the timings, the locks and the queues.
 struct Analyses {
     filtered: Vec<Box<dyn Analysis>>,
-    /// These see what a filter leaves out: a block that another task frees is no leak.
+    /// These get the rows before the user's filter removes any. If the heap analysis did not see the task that frees
+    /// a block, for example, it would report a leak.
     unfiltered: Vec<Box<dyn Analysis>>,
 }
 
@@ -79,11 +81,12 @@ impl Default for Analyses {
 pub(crate) struct Summarizer {
     pub(crate) runs: Vec<Run>,
     analyses: Analyses,
-    /// It must see what a filter leaves out, since that costs the same.
+    /// The cost of recording. It gets unfiltered rows, since an event that is filtered out cost the target just as
+    /// much.
     pub(crate) costs: Costs,
     advice: Advice,
     has_gap: bool,
-    /// Of the runs that are over.
+    /// The most summary rows that any finished run had.
     most_rows: usize,
 }
 
@@ -93,12 +96,12 @@ impl Summarizer {
         Limit::ROWS.check(self.most_rows.max(self.rows()))
     }
 
-    /// Of the run that is under way.
+    /// How many summary rows the current run has so far.
     pub(crate) fn rows(&self) -> usize {
         self.analyses.filtered.iter().chain(&self.analyses.unfiltered).map(|own| own.rows()).sum()
     }
 
-    /// A copy of what it has of the run that is under way.
+    /// A copy of the current run's analyses, which can be finished to show the run so far.
     pub(crate) fn fork(&self) -> Self {
         let [filtered, unfiltered] = [&self.analyses.filtered, &self.analyses.unfiltered]
             .map(|all| all.iter().map(|own| own.fork()).collect());

@@ -14,14 +14,16 @@ pub(super) struct TimingTally {
     pub(super) unfinished_mutex_wait: u64,
     pub(super) missed_cycles: u64,
     awake: Times,
-    /// Only the end of the run tells whether the clock measured these.
+    /// The times that include a sleep. They are kept apart, since only at the end of the run is it known whether the
+    /// clock kept running in sleep.
     across_sleep: Option<Box<Times>>,
     unfinished_execution: Nanos,
     has_unfinished: bool,
     has_unfinished_across_sleep: bool,
     /// Whether a period was left out because two counters that disagree saw its ends.
     pub(super) has_period_across_cores: bool,
-    /// Whether one began while its core idled. No clock pair says where in the sleep that was.
+    /// Whether an instance began while its core idled. If a reference clock measured that sleep, only the sleep's
+    /// length is known, and not where in it the instance began.
     pub(super) has_begun_in_sleep: bool,
 }
 
@@ -52,7 +54,7 @@ impl TimingTally {
         times.execution.add(net.max(0) as u64);
     }
 
-    /// An instance that took at least so long.
+    /// Adds an incomplete instance, whose times are only lower bounds.
     pub(super) fn add_unfinished(&mut self, wall: Nanos, net: Nanos, spans_sleep: bool) {
         self.has_unfinished = true;
         self.has_unfinished_across_sleep |= spans_sleep;
@@ -60,7 +62,7 @@ impl TimingTally {
         self.unfinished_execution = self.unfinished_execution.max(net);
     }
 
-    /// If the clock stops in sleep, what lasted through a sleep is only a lower bound.
+    /// The final figures. If the clock stops in sleep, a time that includes a sleep is only a lower bound.
     pub(super) fn timing(
         self,
         index: u32,
@@ -98,7 +100,8 @@ impl TimingTally {
             priority: None,
             jitter_ns: period.as_ref().map(|period| period.max_ns - period.min_ns),
             period,
-            // What lay between two beginnings in one sleep may have been put after both, or before.
+            // If the clock stops in sleep, a period through a sleep is a lower bound. If a reference measured the
+            // sleeps, it is not even that: the time slept may have been put on the wrong side of a beginning.
             unfinished_period_ns: if stops_in_sleep { unmeasured.period.max } else { 0 },
             uncertainty_ns,
             period_uncertainty_ns: off_if(slept.period.count > 0),
@@ -120,7 +123,8 @@ impl TimingTally {
             unseen_period_ns: (!lacks_periods && !self.has_period_across_cores)
                 .then_some(unseen_ns),
             has_untold_instances: false,
-            // By the standard deviation, so that one missed deadline does not hide a loop.
+            // Regular means that the periods' standard deviation is at most a quarter of their mean. Judged by the
+            // extremes, one missed deadline would make a periodic loop seem irregular.
             is_regular: times.period.count > 1
                 && (times.period.variance_of_mean() * times.period.count as f64).sqrt()
                     <= times.period.mean() / 4.0,

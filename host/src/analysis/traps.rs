@@ -9,7 +9,7 @@ use crate::trace::catalog::{NameId, Role, SiteId};
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
 
-/// The results by which Linux and its like tell of an error. Any other may be an address.
+/// The results by which Linux and similar kernels report an error. Any other negative result may be an address.
 const ERRORS: RangeInclusive<i64> = -4095..=-1;
 
 #[derive(Clone, Default)]

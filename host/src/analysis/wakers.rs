@@ -12,18 +12,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// The wake-ups of any further routes are only counted.
+/// The most routes that are kept apart. The wake-ups of any further ones are only counted, in `left_out`.
 const MAX_ROUTES: usize = 4096;
 
-/// The waker, the task, and what that waited for.
+/// The waker, the task that it woke, and what that task was waiting for.
 type Route<Through> = (Option<ContextId>, ContextId, Option<Through>);
 
 #[derive(Clone, Default)]
 pub(super) struct Wakers {
     live: FxHashMap<Route<(Reason, u64)>, Tally>,
-    /// The objects that are in any of those.
+    /// The ids of the objects that occur in `live`.
     objects: FxHashSet<u64>,
-    /// An object that is deleted joins the others of its name, and its id may then be another's.
+    /// The routes through deleted objects, by the object's name, since a new object may reuse the id.
     by_name: BTreeMap<Route<String>, Tally>,
     left_out: u64,
 }
@@ -65,7 +65,7 @@ impl Wakers {
         }
     }
 
-    /// Names the objects of those routes of which `is_over` is true.
+    /// Moves from `live` to `by_name` each route for whose object `is_over` is true.
     fn retire(&mut self, view: &View, is_over: impl Fn(Option<u64>) -> bool) {
         let over = self.live.extract_if(|(.., awaited), _| is_over(awaited.map(|own| own.1)));
         for ((waker, task, awaited), own) in over {
@@ -89,7 +89,7 @@ impl Analysis for Wakers {
         for wake_up in rows.timeouts.iter() {
             self.live.entry(route(wake_up)).and_modify(|tally| tally.timeouts += 1);
         }
-        // An object is made or deleted only by the last event of a batch.
+        // Making or deleting an object ends the batch, so all wake-ups above came before these events.
         for EventRow { event, .. } in rows.events_of(Topics::OBJECT) {
             if let Kind::Object(ObjectChange::Made(..) | ObjectChange::Deleted, object) = event.kind
                 && self.objects.remove(&object)
@@ -101,7 +101,8 @@ impl Analysis for Wakers {
 
     fn finish(mut self: Box<Self>, view: &View, _: &ClosedRun, run: &mut Run) {
         self.retire(view, |_| true);
-        // Each core has its own handler of a name, and its own `main`.
+        // Each core has its own context for a handler, and for `main`. Merge the wakers that have the same name and
+        // id.
         let mut routes = BTreeMap::new();
         for ((waker, task, through), own) in self.by_name {
             let name = waker.map(|own| (view.label(own), view.contexts[own].own_id()));

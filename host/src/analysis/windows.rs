@@ -1,4 +1,7 @@
-//! The load and the span statistics of each window of a run. A window is given out once every core is past it.
+//! Cuts a run into windows of equal length, and gives the load and the span statistics of each. These windows are not
+//! `view.window`, which is the part of the run between `--from` and `--to`.
+//!
+//! Windows are emitted in order, each once every core is past its end, and are never changed afterwards.
 
 use super::measures::Measure;
 use super::statistics::Statistics;
@@ -12,9 +15,10 @@ use crate::trace::event::Nanos;
 use std::collections::{BTreeMap, VecDeque};
 
 pub(crate) const MAX_WINDOWS: i64 = 1_000_000;
-/// So many windows wait for a silent core. In earlier ones, its time is unknown.
+/// The most windows that are kept open for a core that has fallen silent. Older ones are emitted, with that core's
+/// time as unknown.
 const MAX_OPEN: usize = 4096;
-/// The summary lists windows until they have so many rows.
+/// The summary lists windows until they have this many rows in all.
 const MAX_LISTED_ROWS: usize = 50_000;
 
 pub(crate) type Emit<'a> = &'a mut dyn FnMut(&WindowFigures);
@@ -29,9 +33,9 @@ struct Open {
 
 #[derive(Default)]
 struct CoreTime {
-    /// When it was first heard of.
+    /// The time of the core's first event or segment.
     first: Option<Nanos>,
-    /// Those of its rows in this batch that are not yet in the windows.
+    /// The core's segments from this batch that have not yet been added to the windows.
     runnings: VecDeque<Running>,
 }
 
@@ -65,7 +69,8 @@ impl Windower {
     }
 
     pub(crate) fn take(&mut self, view: &View, rows: &Rows, emit: Emit) {
-        // A span may close earlier windows, whose loads need the rows that come after it.
+        // Queue all of the batch's segments first. Adding a span may emit earlier windows, and their loads need
+        // segments that come later in the batch than that span.
         for running in rows.runnings.iter().filter(|own| own.activity != Activity::Unknown) {
             self.start(view);
             let core = entry(&mut self.cores, running.core.0);
@@ -96,14 +101,15 @@ impl Windower {
             self.add_runnings(view, end);
         }
         if let Some(latest) = rows.events().next_back() {
-            // Not at a window's very end, where spans may still end.
+            // Subtract 1 so that a window is not emitted at the very time of its end, when more spans may still end
+            // in it.
             let number = self.number(view, self.settled_until(view, latest.event.time) - 1);
             self.close_before(view, number, Nanos::MAX, emit);
         }
     }
 
-    /// Up to when every core's load can be given out. The model may yet find that a stretch which
-    /// is under way was unknown, so only a live capture does not wait for its row.
+    /// Up to when the load of every core is final. A segment that is under way may yet turn out to be unknown, if the
+    /// model finds that a hook is missing. So this waits for the segment's row, except in a live capture.
     fn settled_until(&self, view: &View, now: Nanos) -> Nanos {
         let known = self.heard(view).filter(|state| state.activity != Activity::Unknown);
         let ends = known.filter_map(|state| match self.is_live {
@@ -119,7 +125,7 @@ impl Windower {
         cores.filter(|(_, own)| own.first.is_some()).map(|(state, _)| state)
     }
 
-    /// Puts the batch's rows in the windows, up to `until`.
+    /// Adds the queued segments to the windows, up to `until`.
     fn add_runnings(&mut self, view: &View, until: Nanos) {
         for core in 0..self.cores.len() {
             while let Some(running) = self.cores[core].runnings.pop_front() {
@@ -133,7 +139,8 @@ impl Windower {
         }
     }
 
-    /// The first open window is about to be given out, and a core's stretch has its row only at its end.
+    /// Adds each core's current segment to the window that is about to be emitted, since a segment gets its row only
+    /// when it ends.
     fn add_unfinished_stretches(&mut self, view: &View, window_end: Nanos) {
         let stretch = |state: &CoreState| {
             let end = lasts_until(view, state, window_end).min(window_end);
@@ -211,7 +218,7 @@ impl Windower {
         number.saturating_mul(self.length).saturating_add(view.window.from.max(0))
     }
 
-    /// `None` past the limit.
+    /// The open window with this number, after emitting any that are `MAX_OPEN` older. `None` past `MAX_WINDOWS`.
     fn window(&mut self, view: &View, number: i64, emit: Emit) -> Option<&mut Open> {
         self.close_before(view, number - MAX_OPEN as i64, Nanos::MAX, emit);
         self.open_window(number)
@@ -275,7 +282,7 @@ impl Windower {
     }
 
     fn add(&mut self, figures: WindowFigures) {
-        // The first and the last may be cut, and a short one would win by chance.
+        // The first and the last window may be short, and a short one could be the busiest by chance.
         let is_whole =
             |window: &WindowFigures| window.duration_ns as f64 >= self.length as f64 * 0.99;
         let rank = |window: &WindowFigures| {
@@ -295,7 +302,7 @@ impl Windower {
     }
 }
 
-/// Up to when the stretch that is under way on a core is known to last.
+/// Up to when the segment that is under way on a core is known to last.
 fn lasts_until(view: &View, state: &CoreState, now: Nanos) -> Nanos {
     // A closed core did nothing more up to `now`, unless that is by a counter which disagrees with its own.
     let is_closed = state.closed && !view.cores_disagree;

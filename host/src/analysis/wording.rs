@@ -1,4 +1,5 @@
-//! Advice names Rust's calls. A program that has the C library gets C's.
+//! Rewords advice for firmware that uses the C library. Warnings are written with the Rust API's names, and these are
+//! replaced by text, so a phrase here must match its warning exactly.
 
 const RUST_TO_C: [(&str, &str); 12] = [
     (

@@ -1,7 +1,8 @@
 //! Follows each wait to the task that ended it, and on through that task's own waits.
 //!
-//! While one task waits for another, the other's time is the wait's. That is running, being kept
-//! from running, or waiting in turn. A handler, a timeout or a gap ends the chain.
+//! While task A waits for task B, the wait is explained by what B did meanwhile: B ran, was kept from running, or
+//! waited in turn. If A waits 10 ms for B, which waits 7 ms for an interrupt and then runs for 3 ms, those two parts
+//! are the chain of A's wait. A handler, a timeout or a gap ends a chain.
 
 use super::history::{History, KeptOff};
 use super::timelines::{Stretch, Timeline, Timelines, Wait, WaitEnd};
@@ -12,7 +13,7 @@ use crate::model::view::View;
 use crate::trace::catalog::CoreId;
 use crate::trace::event::{Nanos, Reason};
 
-/// The time of any more tasks in a row, or of any more links in an instance, is not followed.
+/// A chain is followed through at most this many tasks in a row, and one instance has at most `MAX_LINKS` links.
 const MAX_DEPTH: u32 = 16;
 const MAX_LINKS: usize = 256;
 
@@ -28,7 +29,7 @@ enum Ender {
 enum Cause {
     Own,
     Preempted(ContextId),
-    /// `None` if nothing is known to have run.
+    /// The task had been woken, and this context ran first. `None` if nothing is known to have run.
     Behind(Option<ContextId>),
     Wait(Option<(Reason, u64)>, Ender),
     Gap,
@@ -43,7 +44,7 @@ struct Link {
     latest_wait: Option<(CoreId, Nanos)>,
     /// What it waited for, if that had a name then. By the end of the run, another object may have its id.
     name: Option<String>,
-    /// The waker's time meanwhile.
+    /// What the task that ended these waits did during them.
     chain: Chain,
 }
 
@@ -54,7 +55,7 @@ pub(super) struct Chain(Vec<Link>);
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scope {
     Waits,
-    /// All in which it did not run.
+    /// All the time in which the task did not run: its waits and its preemptions.
     OffCore,
     All,
 }
@@ -63,7 +64,7 @@ pub(super) struct Follower<'a> {
     pub(super) view: &'a View<'a>,
     pub(super) history: &'a History,
     pub(super) timelines: &'a Timelines,
-    /// How many more stretches, waits and links it may look at.
+    /// How many more stretches, waits and links the follower may look at.
     pub(super) credit: u64,
     pub(super) links: usize,
 }
@@ -107,7 +108,7 @@ impl Follower<'_> {
         self.follow_waits(timeline, [now, end], scope, depth, chain);
     }
 
-    /// The stretch that it is running now, which has no row yet.
+    /// The stretch that `task` is running now, if it is on a core. That stretch has no row yet.
     fn present(&mut self, task: Life) -> Option<Stretch> {
         let View { cores, contexts, .. } = self.view;
         self.spend(cores.len() as u64 / 16);
@@ -123,7 +124,7 @@ impl Follower<'_> {
                 true => Cause::Behind(Some(runner)),
                 false => Cause::Preempted(runner),
             };
-            // Skewed cores can name more time than there was.
+            // If the cores' clocks are skewed, the segments can add up to more than the preemption's length.
             self.add(chain, cause, nanos.min(left));
             left -= nanos.min(left);
             self.credit > 0
@@ -133,7 +134,7 @@ impl Follower<'_> {
         }
     }
 
-    /// The task neither ran nor could run, from `begin` to `end`.
+    /// Explains the time from `begin` to `end`, in which the task neither ran nor could run, by the task's waits.
     fn follow_waits(
         &mut self,
         timeline: &Timeline,
@@ -186,13 +187,15 @@ impl Follower<'_> {
             && !self.view.contexts[waker.context].is_started_by_interrupt()
             && depth < MAX_DEPTH
         {
-            // Linux begins a wake-up on one core and ends it on another, and the waker goes on meanwhile.
+            // Follow the waker only up to when it began the wake-up. Linux may finish a wake-up on another core, and
+            // what the waker does meanwhile is no cause of the wait.
             let handed_over = to.min(waker.time).max(from);
             self.follow(waker.life, [from, handed_over], Scope::All, depth + 1, &mut link.chain);
         }
     }
 
-    /// Nothing says what the task did. For the instance itself, that is what its other parts leave.
+    /// Adds time in which nothing says what a waker did. The instance's own task needs no such link, since
+    /// `instance.rs` reports whatever time its other parts leave.
     fn add_unknown(&mut self, [begin, end]: [Nanos; 2], scope: Scope, chain: &mut Chain) {
         if scope == Scope::All && self.credit > 0 {
             let is_lost = self.view.gaps.is_anywhere_since(begin);
@@ -246,7 +249,7 @@ impl Chain {
         self.0.iter().any(|link| link.latest_wait.is_some())
     }
 
-    /// `task` is the name of the one whose time they are.
+    /// The chain's links as parts. `task` is the name of the task whose time they divide up.
     pub(super) fn parts(&self, view: &View, task: &str) -> Vec<Part> {
         let mut parts = self.0.iter().map(|link| link.part(view, task)).collect();
         merge_namesakes(&mut parts);
@@ -254,7 +257,7 @@ impl Chain {
     }
 }
 
-/// Makes one of the parts that would read the same, as those of each core's handler of one name do.
+/// Merges the parts that would read the same, such as those of handlers with one name on different cores.
 pub(super) fn merge_namesakes(parts: &mut Vec<Part>) {
     for part in std::mem::take(parts) {
         let is_namesake = |own: &&mut Part| {

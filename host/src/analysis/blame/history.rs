@@ -1,4 +1,5 @@
-//! What each core ran of late, so that a wait can be explained once it turns out to matter.
+//! The recent segments of each core: which context ran, and when. With them, a preemption can be explained later,
+//! once its instance has turned out to be among the longest.
 
 use crate::model::contexts::ContextId;
 use crate::model::rows::{Activity, Preemption, Running};
@@ -7,7 +8,7 @@ use crate::trace::catalog::{CoreId, entry};
 use crate::trace::event::Nanos;
 use std::collections::VecDeque;
 
-/// Over all cores. Of a wait that is older, the time is there but has no name.
+/// The most segments that are kept, over all cores. The time of an older preemption still counts, but has no name.
 const MAX_SEGMENTS: usize = 1 << 18;
 
 #[derive(Clone, Copy)]
@@ -58,7 +59,9 @@ impl History {
         segments.push_back(Ran { context, begin, end });
     }
 
-    /// Calls `blame` with each stretch that another context ran in `wait`, until that returns false.
+    /// Calls `blame` with each other context that ran during `wait`, and with its time, until `blame` returns false.
+    /// If the task moved between cores, any core of the device could have run it, so the time is shared out among
+    /// them all.
     pub(super) fn explain(
         &self,
         view: &View,
@@ -73,7 +76,8 @@ impl History {
         } else {
             vec![wait.core]
         };
-        // Once the core that it got had nothing else to do, no other core's work was in its way.
+        // Blame nothing after the last work on the core that the task finally got. That core was free from then on,
+        // so no other core's work held the task up.
         let Some(last) = self.within(view, wait.core, wait).next_back() else { return };
         let end = last.end.min(wait.end);
         for &core in &cores {
@@ -89,7 +93,7 @@ impl History {
         }
     }
 
-    /// What `core` ran during `wait`, with the stretch that has no row yet.
+    /// What `core` ran during `wait`, including the segment that is still under way and so has no row yet.
     fn within(
         &self,
         view: &View,

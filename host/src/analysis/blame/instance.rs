@@ -51,7 +51,7 @@ fn parts(view: &View, kept: &Kept) -> Vec<Part> {
     let waiting = fit_into(&mut others, kept.length() - net);
     let spun = kept.ledger.spun.clamp(0, own);
     let spin = kept.ledger.longest_spin.filter(|_| spun > 0);
-    // Where the waits are too old to be followed, the longest stands for them all.
+    // If the waits could not be followed, as when they are too old, all waiting is named after the longest wait.
     let block = kept.ledger.longest_block.filter(|_| !kept.chain.has_waits());
     let block = block.map(|block| interval_name(view, &block)).unwrap_or_default();
 
@@ -64,8 +64,8 @@ fn parts(view: &View, kept: &Kept) -> Vec<Part> {
     parts
 }
 
-/// Sorts `parts`, and returns what they leave of `total`. Spans that overlap the instance's edge, and
-/// skewed cores, can name more time than there was. Then none of them stays.
+/// Sorts `parts`, and returns what they leave of `total`. They can add up to more than `total`, if spans cross the
+/// instance's edge or the cores' clocks are skewed. All of them are then dropped, so that the sum stays exact.
 fn fit_into(parts: &mut Vec<Part>, total: Nanos) -> Nanos {
     merge_namesakes(parts);
     parts.sort_by_key(|part| Reverse(part.ns));

@@ -1,4 +1,12 @@
-//! Keeps the longest instances of each span, task and interrupt, and where their time went.
+//! Explains slow instances. An *instance* is one span or one activation. For each span name, task and interrupt, this
+//! keeps the longest instances, and says where their time went.
+//!
+//! Each open instance has a `Ledger` of its child spans and its preemptions. Finding out who ran during a preemption
+//! (`history.rs`) or whom a wait was for (`chains.rs`) is costly, so it is put off until the instance turns out to be
+//! among the longest, or has many preemptions pending.
+//!
+//! The parts of an instance must add up to its length exactly. When a limit here is reached, time loses its name but
+//! is still counted.
 
 mod chains;
 mod history;
@@ -22,12 +30,12 @@ use rustc_hash::FxHashMap;
 use timelines::{Timelines, WaitEnd};
 
 const KEPT: usize = 3;
-/// A ledger names at most so many takers. Any further time is reported without a name.
+/// A ledger names at most this many takers. Any further time is reported without a name.
 const MAX_ENTRIES: usize = 256;
-/// So many preemptions of one instance are left unexplained, until it turns out to be among the longest.
+/// Once an instance has this many unexplained preemptions, they are explained at once, to bound its ledger's memory.
 const MAX_PENDING: usize = 32;
-/// Explaining may look at so many segments, and at a few more for each that the run has. So it
-/// takes time by the run's length, however many tasks wait behind each other.
+/// The budget of work, called *credit*: explaining may look at this many segments, plus the amounts below for each
+/// segment of the run. That keeps its time linear in the run's length, however many tasks wait behind each other.
 const FIRST_CREDIT: u64 = 1 << 20;
 const CREDIT_PER_SEGMENT: u64 = 1;
 const CHAIN_CREDIT_PER_SEGMENT: u64 = 8;
@@ -42,26 +50,26 @@ enum Subject {
 #[derive(Clone, Copy, PartialEq)]
 enum Taker {
     Span(NameId),
-    /// It took the instance's core.
+    /// A context that took the instance's core.
     Preempter(ContextId),
-    /// It ran between a wake-up and the turn that this led to.
+    /// A context that ran after the instance's task had been woken, and before that task got the core.
     Ahead(ContextId),
-    /// It had been woken, and nothing else ran.
+    /// The instance's task had been woken, and nothing else is known to have run.
     NoOne,
 }
 
 /// What has taken an instance's time so far: spans inside it, and other contexts.
 #[derive(Default)]
 struct Ledger {
-    /// Each with its time and how often.
+    /// Each taker, with its total time and how often it took any.
     entries: Vec<(Taker, Nanos, u64)>,
     /// The preemptions that are not among the entries yet.
     pending: Vec<KeptOff>,
     longest_block: Option<Interval>,
-    /// The part of its own code in which it spun for a lock, and the longest of those spins.
+    /// The part of the instance's own time in which it spun for a lock. `longest_spin` is the longest of those spins.
     spun: Nanos,
     longest_spin: Option<Interval>,
-    /// Those in its own code.
+    /// The samples that fell in the instance's own code, outside any child span.
     samples: FxHashMap<FrameId, u64>,
 }
 
@@ -74,34 +82,36 @@ struct Kept {
     own: Nanos,
     is_complete: bool,
     ledger: Ledger,
-    /// Its waits. They are followed only if it is among the longest.
+    /// The instance's waits, and who ended them. This is filled in only if the instance is among the longest.
     chain: Chain,
 }
 
-/// Turns waits into names, as far as its credit goes.
+/// Finds out who ran during preemptions and who ended waits, for as long as its credit lasts.
 #[derive(Default)]
 struct Explainer {
     history: History,
     timelines: Timelines,
     segments: u64,
-    /// The credit that contexts have used, and then that of spans. Contexts are many, and must not use up the spans'.
+    /// The credit used on preemptions: first for activations, and then for spans. The two are kept apart so that a
+    /// run with many tasks does not leave its spans unexplained.
     looked_at: [u64; 2],
-    /// The same for chains.
+    /// The credit used on chains of waits, divided in the same way.
     followed: [u64; 2],
 }
 
 #[derive(Default)]
 pub(crate) struct Blame {
-    /// Of the names that are to be explained.
+    /// The patterns for the names that are to be explained.
     patterns: Vec<String>,
     explainer: Explainer,
-    /// By the start of each open span.
+    /// The ledger of each open span, by its begin event.
     spans: FxHashMap<Moment, Ledger>,
-    /// Each with its release. The key is a life, since a task may be renamed during an activation.
+    /// The release time and the ledger of each open activation. The key is a `Life` and not a `ContextId`, since a
+    /// task may be renamed during an activation.
     activations: FxHashMap<Life, (Nanos, Ledger)>,
-    /// The longest first.
+    /// The longest complete instances of each subject, the longest first.
     worst: FxHashMap<Subject, Vec<Kept>>,
-    /// The longest of those that did not end.
+    /// The longest incomplete instance of each subject.
     unfinished: FxHashMap<Subject, Kept>,
 }
 
@@ -241,7 +251,7 @@ impl Blame {
         }
     }
 
-    /// Rows must be detailed.
+    /// Takes a batch of rows, which must be detailed: otherwise short preemptions have no rows.
     pub(crate) fn take(&mut self, view: &View, rows: &Rows) {
         for running in rows.runnings.iter().filter(|own| !view.catalog[own.core].is_lane) {
             self.explainer.history.add(view, running);
@@ -348,7 +358,7 @@ impl Blame {
         if let Some(release) = rows.release(span.setting).filter(is_outermost_in) {
             ledger_of(&mut self.activations, view, context, release).add(Taker::Span(name), net);
         }
-        // A task may be named only later, so it is always kept. A span's name is known.
+        // Only spans that match a pattern are kept. Activations are all kept, since a task may get its name later.
         if self.patterns.iter().any(|pattern| matches(pattern, &view.catalog[name])) {
             // A suspended future is on no stack, so its ledger has missed what kept its task from running.
             let may_have_yielded = span.floats && view.contexts[context].is_task();
@@ -371,8 +381,8 @@ impl Blame {
     }
 }
 
-/// The ledger of the activation with this `release`. The model may drop an activation with no row,
-/// as it does a loop's start-up, and what that one has left here is not the next one's.
+/// The ledger of the activation with this `release`. The model may drop an activation without giving it a row, as it
+/// does with a loop's start-up. A ledger with another release is left from such an activation, and so is emptied.
 fn ledger_of<'a>(
     activations: &'a mut FxHashMap<Life, (Nanos, Ledger)>,
     view: &View,

@@ -1,4 +1,5 @@
-//! What each task did of late: when it ran, when others kept it off its core, and whom it waited for.
+//! The recent past of each task: when it ran, when others kept it off its core, and whom it waited for. `chains.rs`
+//! reads this to follow a wait from task to task.
 
 use super::history::KeptOff;
 use crate::model::contexts::{ContextId, Life};
@@ -9,7 +10,7 @@ use crate::trace::event::{LATEST, Nanos, Reason};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
-/// Over all tasks, of stretches and of waits. What is older is forgotten.
+/// The most stretches and waits that are kept, over all tasks together. The oldest are forgotten.
 const MAX_ENTRIES: usize = 1 << 18;
 
 /// A time in which a task could run.
@@ -17,17 +18,17 @@ const MAX_ENTRIES: usize = 1 << 18;
 pub(super) struct Stretch {
     pub(super) begin: Nanos,
     pub(super) end: Nanos,
-    /// `None` if it did run.
+    /// The preemption that kept the task from running, or `None` if the task did run.
     pub(super) kept_off: Option<KeptOff>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum WaitEnd {
-    /// It has not ended, or it is not known by whom.
+    /// The wait has not ended, or it is not known who ended it.
     Unknown,
     Timeout,
     By(Waker),
-    /// It has ended, but a gap hides when it began.
+    /// The wait has ended, but a gap hides when it began.
     AfterGap,
     /// A gap hides when it ended, and by whom.
     InGap,
@@ -52,7 +53,8 @@ pub(super) struct Timeline {
 #[derive(Default)]
 pub(super) struct Timelines {
     by_life: FxHashMap<Life, Timeline>,
-    /// Whose each entry is, and whether it is a wait. The oldest comes first.
+    /// For each entry of any timeline, oldest first: its task, and whether it is a wait. This says what to forget
+    /// next.
     ages: VecDeque<(Life, bool)>,
 }
 
@@ -61,7 +63,8 @@ impl Timelines {
         self.by_life.get(&life)
     }
 
-    /// Takes a whole batch's at once: a waker's row may come after that of the instance which it ended a wait of.
+    /// Adds all of a batch's stretches, before any of its instances is explained. If B wakes A, the row of B's
+    /// running may come later in the batch than the row of A's instance, whose chain needs it.
     pub(super) fn add_stretches(&mut self, view: &View, rows: &Rows) {
         let runnings = rows.runnings.placed().iter().map(|(place, running)| (*place, running));
         interleave(runnings, &rows.preemptions, |row| {
@@ -107,7 +110,7 @@ impl Timelines {
         }
     }
 
-    /// Says what ended the wait that `wake_up` belongs to, which is here already.
+    /// Notes what ended the wait that `wake_up` belongs to. That wait must be the latest in the task's timeline.
     pub(super) fn set_wait_end(&mut self, view: &View, wake_up: &WakeUp, ended: WaitEnd) {
         let timeline = self.by_life.get_mut(&view.contexts[wake_up.task].life);
         let latest = timeline.and_then(|timeline| timeline.waits.back_mut());
@@ -116,7 +119,8 @@ impl Timelines {
         }
     }
 
-    /// The timeline of `context`, which must then get one more entry. `None` for what no chain goes through.
+    /// Makes room for one entry in the timeline of `context`, and returns the timeline. The caller must add that
+    /// entry, or `ages` gets out of step. `None` for an interrupt or a lane, through which no chain is followed.
     fn with_room(
         &mut self,
         view: &View,
@@ -148,7 +152,8 @@ impl Timelines {
     }
 }
 
-/// A task that was once busy must not keep the memory for that.
+/// Drops the oldest entry, and shrinks the list if it is mostly empty. Otherwise each task that was once busy would
+/// keep that memory, and `MAX_ENTRIES` would bound nothing.
 fn drop_first<T>(entries: &mut VecDeque<T>) {
     entries.pop_front();
     if entries.capacity() > 4 * entries.len() + 16 {

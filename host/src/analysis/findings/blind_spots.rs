@@ -1,6 +1,7 @@
-//! The findings that a run could not have shown, however wrong the firmware was.
+//! Lists a run's *blind spots*: the findings that it could not have shown, however wrong the firmware was, because
+//! the capture lacks the events for them.
 //!
-//! A budget that forbids one of those is not met just because there is none.
+//! Without this, a budget that forbids deadlocks would be met by a capture that records no locks at all.
 
 use crate::analysis::summary::{ContextLoad, Run};
 use crate::model::contexts::ContextId;
@@ -16,7 +17,8 @@ pub(super) fn note(view: &View, closed: &ClosedRun, run: &mut Run) {
     };
     let mut switched = run.contexts.iter().filter(is_switched);
     let has_locks = run.locks.iter().any(|lock| lock.count > 0);
-    // A port that tells of waits tells of its mutexes too, so it has none. An import may just not have them.
+    // A port that reports waits reports its mutexes too, so with no lock events the firmware has no locks. An
+    // imported trace may simply not record them.
     let has_lock_hooks = view.reports_blocking && run.locks.is_empty() && run.imported.is_none();
     let lacks_locks = !has_locks && !has_lock_hooks;
     let has_wake_ups = view.reports_blocking || run.timing.iter().any(|own| own.latency.is_some());

@@ -1,4 +1,5 @@
-//! Withholds what a run cannot show, because the firmware switched a class of event off.
+//! Removes the findings and the rows that would mislead because the firmware switched a class of events off, and
+//! notes the blind spots that this leaves.
 
 use crate::analysis::summary::Run;
 use crate::trace::class::Class;
@@ -33,13 +34,14 @@ pub(super) fn withhold(run: &mut Run) {
             run.note_blind_spot(code, format!("the class `{}` was switched off", class.name()));
         }
     }
-    // Waits and timeouts are the scheduler's. Alone they would make a row whose other figures read as 0.
+    // Waits and timeouts belong to the scheduler's class, and so are still recorded. On their own they would give a
+    // lock or a queue a row whose other figures read as 0.
     if run.classes_off.contains(&Class::Locks) {
         run.locks.retain(|lock| lock.count > 0);
     }
     if run.classes_off.contains(&Class::Queues) {
         run.queues.retain(|queue| queue.sends > 0 || queue.receives > 0 || queue.failed_sends > 0);
-        // A task that takes its next item with no wait seems to get nowhere.
+        // Without queue events, a task that takes item after item with no wait would seem to make no progress.
         run.findings.retain(|own| !["stuck", "hung"].contains(&own.code));
     }
     if run.classes_off.contains(&Class::Scheduler) {

@@ -1,4 +1,4 @@
-//! Cycles that ended late.
+//! Finds the cycles of a task's loop that missed their deadline.
 
 use super::Found;
 use crate::analysis::contract::Analysis;
@@ -26,7 +26,8 @@ impl Analysis for MissedCycles {
 
     fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         for (context, (count, worst)) in self.0 {
-            // The task that flushes stays in its last cycle.
+            // The task that makes the final flush never ends its last cycle. If that is its only miss, it is no
+            // finding.
             if count == 1 && worst.end > view.watched_until(context) && !worst.complete {
                 continue;
             }
@@ -38,7 +39,8 @@ impl Analysis for MissedCycles {
                 if worst.complete { "" } else { "at least " },
                 duration((worst.end - worst.release) as u64),
             );
-            // The reference that measured a sleep in the cycle may be too coarse to prove a near miss.
+            // If the cycle includes a sleep that a coarse reference clock measured, a near miss may be that clock's
+            // error.
             let uncertainty = if worst.spans_sleep { closed.facts.sleep_uncertainty_ns } else { 0 };
             let late_by =
                 ((worst.end - worst.release) as u64).abs_diff(worst.missed_deadline.unwrap_or(0));

@@ -1,4 +1,4 @@
-//! What a circle of waits that stands at the end of a run proves.
+//! Judges a cycle of waits that still stands at the end of a run: is it a certain deadlock, a suspicion, or nothing?
 
 use super::{Found, LONG};
 use crate::model::describe::cause;
@@ -6,10 +6,10 @@ use crate::model::locks::deadlocks::{Deadlock, DeadlockLink};
 use crate::model::view::{ClosedRun, View};
 use crate::trace::event::{Nanos, Reason, TimeLimit};
 
-/// How long before a deadlock its view begins.
+/// The finding's suggested `--from` is at least this long before the deadlock, to show how it came about.
 const LEAD: Nanos = 5_000_000;
 
-/// `None` if the circle is no more than an everyday moment before a timeout or a signal.
+/// `None` if the cycle is too recent to mean anything, since a timeout or a signal may be about to break it.
 pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Option<Found> {
     let Deadlock { time, links, follows_broken_one } = deadlock;
     let has_lasted = view.watched_until(links.first()?.context) - time >= LONG;
@@ -17,7 +17,7 @@ pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Opt
     let may_time_out = links.iter().any(|link| link.limit == TimeLimit::Present)
         || (*follows_broken_one && !all_have(TimeLimit::Absent));
     let has_semaphore = links.iter().any(|link| link.reason == Reason::Receive);
-    // Anyone may give a semaphore. A task that waits for one that it took itself expects a handler to.
+    // Anyone may give a semaphore. A task that waits for one that it took itself expects a handler to give it.
     if has_semaphore && links.len() == 1 {
         return None;
     }
@@ -51,7 +51,7 @@ pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Opt
 }
 
 fn describe(view: &View, links: &[DeadlockLink]) -> String {
-    // Each keeps the one before it waiting.
+    // Pair each link with the previous one, whose context waits for this link's context.
     let before = links.iter().cycle().skip(links.len() - 1);
     let sentence = |(link, before): (&DeadlockLink, &DeadlockLink)| {
         let context = &view.contexts[link.context];

@@ -11,7 +11,7 @@ use crate::trace::event::Nanos;
 use crate::trace::units::{counted, duration};
 use std::collections::BTreeMap;
 
-/// A kernel needs a moment to pass a priority on.
+/// Shorter inversions are ignored, since even a kernel with priority inheritance needs a moment to apply it.
 const LEAST_INVERSION: Nanos = 100_000;
 
 /// For each waiter: how many it has had, and the worst.

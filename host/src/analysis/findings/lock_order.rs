@@ -1,4 +1,5 @@
-//! Two locks that are taken in both orders. Nothing has hung yet, but with other timing it would.
+//! Finds two locks that are taken in both orders: one task takes A and then B, and another takes B and then A.
+//! Nothing has hung yet, but with other timing the two would deadlock.
 
 use super::Found;
 use crate::analysis::contract::Analysis;
@@ -19,14 +20,15 @@ const MAX_ORDERS: usize = 4096;
 /// One lock has been taken while another was held.
 #[derive(Clone)]
 struct Order {
-    /// By whom that was first done, where and when.
+    /// The context that first did so. `core` and `time` say where and when.
     context: ContextId,
     core: CoreId,
     time: Nanos,
-    /// Of the lock that was taken second.
+    /// The sort of the lock that was taken second.
     sort: LockSort,
     is_by_several: bool,
-    /// The further locks that were held every time. One of those that the other order shares keeps the two apart.
+    /// The other locks that were held every time. If the opposite order always holds one of them too, the two orders
+    /// cannot run at once, and so cannot deadlock.
     guards: SmallVec<[u64; 2]>,
 }
 
@@ -34,9 +36,9 @@ struct Order {
 pub(in crate::analysis) struct LockOrder {
     /// By the lock that was held, and the one that was then taken.
     orders: BTreeMap<(Place, u64), Order>,
-    /// The locks that are in any of those.
+    /// The locks that occur in `orders`.
     ordered: FxHashSet<Place>,
-    /// A wait for each of these has timed out, so it would not hang.
+    /// The locks on which a wait has timed out. Such waits have a time limit, and so would not hang.
     timed_out: FxHashSet<Place>,
     has_too_many: bool,
 }
@@ -66,7 +68,7 @@ impl LockOrder {
         }
     }
 
-    /// Its id may now be another lock's.
+    /// Forgets a lock that has been deleted or made anew, since its id may now stand for another lock.
     fn forget(&mut self, lock: Place) {
         self.timed_out.remove(&lock);
         if self.ordered.remove(&lock) {
@@ -93,7 +95,7 @@ impl LockOrder {
 impl Analysis for LockOrder {
     fn take(&mut self, view: &View, rows: &Rows) {
         rows.nestings.iter().for_each(|nesting| self.add(view, nesting));
-        // An object is made or deleted only by the last event of a batch.
+        // Making or deleting an object ends the batch, so all nestings above came before that event.
         for EventRow { event, .. } in rows.events_of(Topics::OBJECT) {
             let place = |object| (view.catalog[event.core].device, object);
             match event.kind {
@@ -114,7 +116,7 @@ impl Analysis for LockOrder {
             run.left_out.push(lack.clone());
             run.note_blind_spot("lock_order", lack);
         }
-        // A deadlock on a lock says it all.
+        // A lock that is in a real deadlock is reported for that, and needs no warning about its order.
         let deadlocked: FxHashSet<_> =
             closed.deadlocks.iter().flat_map(|own| &own.links).map(|link| link.object).collect();
         for (&((device, first), second), one) in &self.orders {

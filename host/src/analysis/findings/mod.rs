@@ -28,13 +28,13 @@ use crate::trace::text::shortened;
 use crate::trace::units::{grouped, signed_duration};
 use std::cmp::Reverse;
 
-/// No wait, run or silence is a finding that lasts less than so many times the longest before it.
+/// To be a finding, a wait, a run or a silence must last this many times as long as the longest before it.
 const TIMES_LONGER: Nanos = 10;
 /// It takes this many instances to show what is usual.
 const FEWEST_INSTANCES: u64 = 10;
 /// More findings of one kind than this are one line.
 const MOST_LIKE_FINDINGS: usize = 2;
-/// That line names so many of the others.
+/// That line names at most this many of the other findings.
 const NAMES_SHOWN: usize = 5;
 
 /// Whether `length` is out of all proportion to the longest of its kind before it.
@@ -80,12 +80,13 @@ impl Found {
         }
     }
 
-    /// Makes it a suspicion.
+    /// Turns the finding into a suspicion, which is harmless if `condition` holds.
     pub(super) fn harmless_if(self, condition: &'static str) -> Self {
         Self { harmless_if: Some(condition), ..self }
     }
 
-    /// If `applies`, makes it a suspicion that not even a budget can fail for.
+    /// If `applies`, turns the finding into a suspicion that lost events or the clock may have made up. A budget does
+    /// not fail for such a finding.
     fn unreliable_if(self, applies: bool, condition: &'static str) -> Self {
         if applies { Self { may_be_invented: true, ..self.harmless_if(condition) } } else { self }
     }
@@ -123,7 +124,7 @@ impl Found {
     }
 }
 
-/// Puts the certain ones first, and makes one line of like findings of many subjects.
+/// Sorts the findings, the certain ones first, and merges many findings of one kind into one line.
 fn put_in_order(findings: &mut Vec<Finding>) {
     let kind = |own: &Finding| {
         let rank = FINDING_CODES.iter().position(|code| *code == own.code);

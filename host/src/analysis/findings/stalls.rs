@@ -1,8 +1,9 @@
-//! What does not get on: a task that has no core, one that does not finish, one that waits for ever,
-//! and a loop that has stopped.
+//! Finds contexts that make no progress: a task that can run but gets no core (`starved`), work that never finishes
+//! or a wait for a mutex that never ends (`stuck`), any other endless wait (`hung`), and a loop that has `stopped`.
+//! Deadlocks are reported from here too.
 //!
-//! Each may be intended, so each is a suspicion. A context has one of them at most: the cause, and
-//! not what follows from it.
+//! Each of the four may be intended, so each is only a suspicion. A context gets at most one of them, and none if it
+//! is reported in a deadlock, so that the report names the cause and not what follows from it.
 
 use super::waits::Waits;
 use super::{FEWEST_INSTANCES, Found, LONG, MOST_LIKE_FINDINGS, deadlocks, is_far_longer};
@@ -20,9 +21,10 @@ use crate::trace::units::{counted, duration};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// With too few instances to show what is usual, work must have run for so long.
+/// If too few instances show what is usual, work must have run for this long to count as stuck.
 const LONG_WITH_NO_PAST: Nanos = 500_000_000;
-/// So many periods show a loop: one that records its cycles or is polled, and one that is only a regular span.
+/// How many periods it takes to establish a loop: for a task that records its cycles or is polled, and for a span
+/// that merely recurs regularly.
 const FEWEST_CYCLES: u64 = 20;
 const FEWEST_SPANS: u64 = 500;
 
@@ -48,7 +50,7 @@ pub(in crate::analysis) struct Stalls {
     /// Each context's long-running work that was still open when it was last cut off, innermost first.
     unfinished: BTreeMap<ContextId, Vec<Unfinished>>,
     waits: Waits,
-    /// By context id: how long its core idled with it as the task.
+    /// By context id: for how long a core idled while this was its current task.
     idled: Vec<Nanos>,
 }
 
@@ -69,7 +71,7 @@ impl Stalls {
     }
 
     fn note_unfinished(&mut self, view: &View, context: ContextId, own: Unfinished) {
-        // An operating system may have had a thread wait for all of that time.
+        // Skip a thread on a lane: its operating system may have kept it waiting for all of that time.
         if !view.catalog[view.contexts[context].core].is_lane {
             let known = self.unfinished.entry(context).or_default();
             known.retain(|other| other.time.end == own.time.end);
@@ -84,7 +86,7 @@ struct Judge<'a> {
     closed: &'a ClosedRun<'a>,
     run: &'a Run,
     idled: &'a [Nanos],
-    /// By whether it is a span's, and its index.
+    /// The run's timings, keyed by whether each is a span's, and by its `Timing::index`.
     timings: FxHashMap<(bool, u32), &'a Timing>,
     /// The contexts that were cut off after running for long.
     cut_off_while_running: BTreeSet<ContextId>,
@@ -95,7 +97,8 @@ impl Judge<'_> {
         self.view.label(context).into()
     }
 
-    /// The part of `time` before the last flush, if it lasts to the end of the run.
+    /// `time` up to where the trace stops proving anything of `context`, as at the final flush. `None` unless `time`
+    /// lasts until then and the task is still alive.
     fn still_going(&self, context: ContextId, time: Stretch) -> Option<Stretch> {
         let end = self.view.watched_until(context);
         let is_last = time.end >= end
@@ -114,13 +117,15 @@ impl Judge<'_> {
         } else if ran > 0 || idled > 0 {
             idled > ran
         } else {
-            // One that never had the core has done nothing to know it by, so its whole name must say so.
+            // A task that never had a core has shown no behaviour, so go by its name: `idle`, with any digits after
+            // it.
             let name = self.view.name(id);
             name.trim_end_matches(|own: char| own.is_ascii_digit()).eq_ignore_ascii_case("idle")
         }
     }
 
-    /// The longest first. Only those that get a line of their own say who had the core, which takes a search.
+    /// The `starved` findings, the longest first. Only the first few say who had the core, since that takes a search,
+    /// and the rest are merged into one line anyway.
     fn starved(&self, all: &BTreeMap<ContextId, Stretch>) -> Vec<(ContextId, Found)> {
         let watched = |(&id, time): (&ContextId, &Stretch)| {
             (id, Stretch { end: time.end.min(self.view.watched_until(id)), ..*time })
@@ -180,9 +185,9 @@ impl Judge<'_> {
         let (is_span, own) = (timing.kind == SubjectKind::Span, &self.view.contexts[context]);
         let is_polled = !is_span && own.is_task() && own.state.is_nested && !own.state.has_cycles();
         let is_loop = match wait.map(|wait| wait.reason) {
-            // It will wake by itself, or has been stopped on purpose.
+            // The task will wake by itself, or has been suspended on purpose.
             Some(Reason::Delay | Reason::Suspended) => false,
-            // A span may be the work that its task waits for.
+            // The span's task is blocked, and may only be waiting for the next piece of work.
             Some(_) if is_span => false,
             _ if is_span => {
                 timing.is_regular && !own.is_handler() && !self.view.catalog[own.core].is_lane
@@ -195,7 +200,7 @@ impl Judge<'_> {
             .filter(|period| period.count >= if is_span { FEWEST_SPANS } else { FEWEST_CYCLES })?;
         let silence = timing.unfinished_period_ns as Nanos;
         let is_over = !self.view.contexts.is_alive(context) || own.state.has_returned;
-        // Its poll has not ended, so it is at work.
+        // A task whose poll has not ended is still at work, and has not stopped.
         let is_being_polled = is_polled && self.cut_off_while_running.contains(&context);
         if !is_loop
             || !is_far_longer(silence, period.max_ns as Nanos)
@@ -216,7 +221,8 @@ impl Judge<'_> {
         );
         let blocked_on = wait.map(|wait| cause(self.view, own.core, wait.reason, wait.object));
         details.extend(blocked_on.map(|object| format!("; it is blocked on {object}")));
-        // An executor does not say what a task awaits, so its silence is all that shows of a wait.
+        // An executor does not say what a task awaits, so the silence of an irregular polled task is reported as a
+        // wait.
         Some(match is_polled && !timing.is_regular {
             true => {
                 Found::new("hung", name, times, details).harmless_if("it only has nothing to do")

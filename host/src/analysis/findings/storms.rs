@@ -1,4 +1,4 @@
-//! A handler that comes so often that it takes most of its core.
+//! Finds interrupt storms: a handler that runs so often that it takes at least half of its core.
 
 use super::Found;
 use crate::analysis::contract::Analysis;
@@ -12,11 +12,12 @@ use crate::trace::units::{duration, grouped, percent};
 
 /// A handler's load is judged over slices of this length.
 const SLICE: Nanos = 5_000_000;
-/// In a storm it takes half of each slice, in so many activations or more, for so long.
+/// In a storm, the handler takes at least half of each slice, in at least this many activations, and that goes on for
+/// at least `SHORTEST_STORM`.
 const FEWEST_A_SLICE: u64 = 5;
 const SHORTEST_STORM: Nanos = 50_000_000;
 
-/// Some activations in a row. `known` is the sum of their periods, so no gap is in it.
+/// Consecutive activations of one handler. `known` is the sum of their periods, which leaves out any gap.
 #[derive(Clone, Copy, Default)]
 struct Stretch {
     begin: Nanos,

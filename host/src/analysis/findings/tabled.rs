@@ -1,15 +1,15 @@
-//! The findings that follow from a run's figures.
+//! The findings that need no rows, only the run's finished figures: a fault, a queue's overflow and a low stack.
 
 use super::{Found, blind_spots, classes_off, put_in_order};
 use crate::analysis::summary::{Crash, Finding, Queue, Run, Stack};
 use crate::model::view::{ClosedRun, View};
 use crate::trace::units::{counted, grouped, signed_duration};
 
-/// A stack is low under a tenth of its size and this many bytes, or under the second figure in any case.
+/// A stack is low if what is left is under both a tenth of its size and `LOW_STACK` bytes, or under `VERY_LOW_STACK`.
 const LOW_STACK: u32 = 512;
 const VERY_LOW_STACK: u32 = 32;
 
-/// Adds those to the findings of the analyses, and puts all in order.
+/// Adds this module's findings to those of the analyses, puts them all in order, and notes the blind spots.
 pub(in crate::analysis) fn conclude(view: &View, closed: &ClosedRun, run: &mut Run) {
     run.findings.extend(run.fault.as_ref().map(fault));
     let overflows = run.queues.iter().filter_map(overflow);
@@ -68,6 +68,6 @@ fn low_stack(stack: &Stack) -> Option<Found> {
         stack.size_bytes.map_or(String::new(), |size| format!(" of {}", grouped(size.into())));
     let details = format!("{} has {left}{size} bytes of its stack left", stack.name);
     let found = Found::new("stack_low", &stack.name, [stack.ts_ns; 2], details);
-    // With its last word used, it has all but certainly gone past its end.
+    // A stack with nothing left has almost surely overflowed, so that finding is certain.
     is_low.then(|| if left == 0 { found } else { found.harmless_if("that was its deepest path") })
 }

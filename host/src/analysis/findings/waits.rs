@@ -1,4 +1,5 @@
-//! Each task's waits, and the one that is out of all proportion to those before it.
+//! Finds a wait that is far longer than the same task's earlier waits for the same thing. `stalls.rs` reports it as
+//! `hung`, or as `stuck` if it is for a mutex.
 //!
 //! A task that times out and tries again is still waiting for the same thing, so all those tries count as one wait.
 
@@ -13,14 +14,14 @@ use crate::trace::event::{Event, Kind, Nanos, ObjectChange, Reason, Topics};
 use crate::trace::units::{counted, duration};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A task's waits are remembered for so many objects. The least recent one makes room for a new one.
+/// A task's waits are remembered for this many objects. The least recently used makes room for a new one.
 const OBJECTS_A_TASK: usize = 8;
 /// A timer's callback that blocks for so long holds up every other timer.
 const LONG_FOR_A_TIMER: Nanos = 5_000_000;
-/// Fewer tries in a row than this may be bad luck.
+/// A task counts as still waiting only after this many timeouts in a row. Fewer may be bad luck.
 const FEWEST_TIMEOUTS: u64 = 3;
 
-/// What a task had in hand when it blocked.
+/// What a task was in the middle of when it blocked. A long wait is more suspicious if it holds up other work.
 #[derive(Clone, Copy, PartialEq)]
 enum InHand {
     Nothing,
@@ -38,7 +39,7 @@ pub(super) struct Wait {
     behind: Option<ContextId>,
     in_hand: InHand,
     timeouts: u64,
-    /// How its latest try ended. It was woken, if neither of these.
+    /// How the latest try ended: by a timeout, or cut off unfinished. If neither, the task was woken.
     has_timed_out: bool,
     pub(super) is_cut_off: bool,
 }
@@ -47,7 +48,7 @@ pub(super) struct Wait {
 #[derive(Clone, Copy)]
 struct History {
     latest: Wait,
-    /// Whether that has got what it waited for, and is in the figures below.
+    /// Whether `latest` is over, with no retry to come. If it was complete, it is then in `count` and `longest`.
     is_settled: bool,
     count: u64,
     longest: Nanos,
@@ -57,7 +58,7 @@ struct History {
 struct Waiter {
     /// The most recent last.
     histories: Vec<History>,
-    /// The longest of those that were far too long, and did end.
+    /// The longest of the waits that did end, but far too late.
     worst_ended: Option<Box<History>>,
 }
 
@@ -65,7 +66,8 @@ struct Waiter {
 pub(super) struct Waits {
     /// By context id.
     waiters: Vec<Waiter>,
-    /// How many waits have timed out and are not yet settled. With none, no event needs a look.
+    /// How many waits have timed out and are not yet settled. While there are none, queue and lock events can be
+    /// skipped.
     retrying: u64,
 }
 
@@ -218,7 +220,7 @@ impl Waits {
                     && !view.gaps.hides_task_since(core, own.latest.begin)
             };
             waiter.histories.iter().rev().filter(is_unended).map(move |own| {
-                // What comes later is only the firmware's last flush.
+                // Stop at `end`: any later time is only the firmware's final flush.
                 let latest = Wait { end: own.latest.end.min(end), ..own.latest };
                 (id, History { latest, ..*own })
             })
@@ -252,7 +254,8 @@ impl Waits {
             let users = queue.users.iter().filter(|user| user.receives >= FEWEST_INSTANCES);
             regulars.extend(users.map(|user| (queue.name.as_str(), user.name.as_str())));
         }
-        // What a task has often had with no wait at all is a past too.
+        // Whether the task's past shows that the wait is unusual: it has often waited for this object, or it has
+        // often received from this queue without ever having to wait.
         let has_past = |id: ContextId, &History { latest, count, .. }: &History| {
             let object = cause(view, view.contexts[id].core, latest.reason, latest.object);
             count >= FEWEST_INSTANCES
@@ -260,7 +263,7 @@ impl Waits {
         };
         let is_hung = |id: ContextId, history: &History| match history.latest.in_hand {
             InHand::TimerCallback(_) => history.length() >= LONG_FOR_A_TIMER,
-            // With no past to compare with, it is only waiting for its first work.
+            // With no past to compare with, the task may only be waiting for its first work.
             InHand::Nothing => history.is_unlike_its_past() && has_past(id, history),
             _ => {
                 history.is_unlike_its_past() && (history.count > 0 || history.latest.timeouts == 0)

@@ -11,7 +11,7 @@ use serde::Serialize;
 pub struct Boot {
     /// From the start of the run to init, or to the end of the last stage. It is without prompts and unknown gaps.
     pub known_ns: u64,
-    /// What that says of the whole boot's time.
+    /// Whether `known_ns` is the whole boot's time exactly, roughly, or as a lower bound.
     pub certainty: Certainty,
     /// Whether Linux started init, or else every stage ended.
     pub has_ended: bool,
@@ -45,7 +45,7 @@ pub struct Stage {
     pub start_ns: i64,
     /// Until its end, the core's next stage, or the end of the window.
     pub duration_ns: u64,
-    /// What that says of its true length.
+    /// How `duration_ns` relates to the stage's true length.
     pub certainty: Certainty,
     /// Since the core's stage before it ended, or the run started.
     pub gap_before_ns: u64,
@@ -55,12 +55,12 @@ pub struct Stage {
     pub complete: bool,
     /// Whether it is time at a loader's prompt.
     pub is_prompt: bool,
-    /// The part of `duration_ns` that is.
+    /// The part of `duration_ns` that was spent at a loader's prompt.
     pub prompt_ns: u64,
     /// Whether it is user space, which [`Boot::known_ns`] leaves out.
     pub is_after_init: bool,
     /// The part that no span or shorter stage covers.
     pub self_ns: u64,
-    /// The outermost of those that cover most.
+    /// The outermost spans and stages inside this stage, by name. Only those that cover the most time are listed.
     pub longest_inside: Vec<Part>,
 }

@@ -40,11 +40,11 @@ pub struct InterruptsOff {
     pub max_ns: u64,
     /// The most that an incomplete one is known to have lasted.
     pub unfinished_ns: u64,
-    /// Of the longest of all: `file:line` of its call.
+    /// `file:line` of the call that began the longest stretch, complete or not.
     pub source: Option<String>,
-    /// Its core.
+    /// The core of that stretch.
     pub core: String,
-    /// Its beginning and its end.
+    /// The beginning and the end of that stretch.
     pub worst_ns: [i64; 2],
 }
 

@@ -44,7 +44,7 @@ pub struct Summary {
     pub warnings: Vec<Warning>,
     /// Whether loss, damage or a dead clock leaves the figures in doubt.
     pub inconclusive: bool,
-    /// The kind and the name of all that the firmware is known to have, whether or not it ran.
+    /// The kind and the name of everything that the firmware is known to have, whether or not it ran.
     #[serde(skip)]
     pub(crate) declared: Vec<(SubjectKind, String)>,
 }
@@ -104,7 +104,7 @@ pub struct Run {
     pub wake_ups: Vec<WakeUpCause>,
     /// Each task at the end of the window, those that may be in trouble first.
     pub at_end: Vec<TaskAtEnd>,
-    /// What is missing, if Embassy's tasks there have no `awaits`.
+    /// What is needed to fill in `awaits`, if the Embassy tasks in `at_end` have none.
     pub awaits_need: Option<&'static str>,
     /// Whether a user is likely to ask for `at_end`: the run was cut short, by the window or otherwise.
     #[serde(skip)]
@@ -150,7 +150,7 @@ pub struct Run {
     pub console: Vec<String>,
     #[serde(skip)]
     pub(crate) identity: Option<u32>,
-    /// Of the devices that were merged into it.
+    /// How often the devices that were merged into this run restarted.
     #[serde(skip)]
     pub(crate) restarts: u64,
     /// If the cores' counters disagree: for how long one may have run before or after its events.
@@ -176,12 +176,12 @@ impl Run {
             || self.at_end.iter().any(|task| task.has_lost_waker)
     }
 
-    /// Whether it tells user mode from the kernel, all through.
+    /// Whether the run tells user mode from kernel mode, for all of its length.
     pub(crate) fn tells_modes(&self) -> bool {
         self.cores.iter().any(|core| core.user_ns > 0) && !self.classes_off.contains(&Class::Traps)
     }
 
-    /// For how long the best known of its cores is known.
+    /// The longest time for which any one core is known to have been busy or idle.
     pub(crate) fn known_ns(&self) -> u64 {
         self.cores.iter().map(|core| core.busy_ns + core.idle_ns).max().unwrap_or(0)
     }
@@ -258,7 +258,7 @@ pub struct CoreLoad {
     pub covers_ns: Option<[i64; 2]>,
     /// How often it woke from sleep. `None` if it never idled, or the clock stops in sleep.
     pub wake_ups: Option<u64>,
-    /// How often it idled. A coarse clock may put each time off by a tick.
+    /// How often the core idled. With a coarse clock, each of those times may be off by a tick.
     #[serde(skip)]
     pub(crate) idle_stretches: u64,
     #[serde(skip)]
@@ -306,7 +306,7 @@ pub struct ContextLoad {
     /// The model's number for it.
     #[serde(skip)]
     pub(crate) index: u32,
-    /// One of a context's rows has its time on all cores, and the others are empty.
+    /// When the context ran, on all cores together. Only one of a context's rows has this, and the others' are empty.
     #[serde(skip)]
     pub(crate) strip: Strip,
 }
@@ -387,7 +387,7 @@ pub struct BusLoad {
     pub bytes: u64,
     /// The time in which any transaction was under way.
     pub busy_ns: u64,
-    /// That, as a share from 0 to 1 of the time that is known.
+    /// `busy_ns` as a share, from 0 to 1, of the time that is known.
     pub utilisation: f64,
 }
 
@@ -421,7 +421,7 @@ pub struct FlowStatistics {
     pub early_ns: u64,
     /// The longest that a cause is known to have gone without its effect.
     pub unanswered_ns: u64,
-    /// Flows that are in no other figure, since no one clock saw both ends and all the time between.
+    /// Flows that are left out of the latencies, since no single clock saw both ends and all the time between.
     pub unmeasured: u64,
     /// How far each latency may be off, where different counters saw its ends.
     pub uncertainty_ns: u64,

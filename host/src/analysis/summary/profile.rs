@@ -10,7 +10,7 @@ pub struct Function {
     pub name: String,
     /// Those in its own code.
     pub self_samples: u64,
-    /// The part of those that fell due while interrupts were off, after it had masked them.
+    /// The part of `self_samples` that was delayed because this function had masked interrupts.
     pub late_samples: u64,
     /// Its own, and the ones in what it calls or has inlined, as far as callers were recorded.
     pub total_samples: u64,
@@ -20,7 +20,7 @@ pub struct Function {
     pub source: Option<String>,
 }
 
-/// A function under one chain of callers. A list of them has each after its caller.
+/// One box of the flame graph: a function under one chain of callers. In a list, each comes after its caller.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Flame {
     pub(crate) name: String,

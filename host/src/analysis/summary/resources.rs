@@ -107,7 +107,7 @@ pub struct LockWaiter {
 pub struct Queue {
     /// As the firmware gave it, or its kind and its id.
     pub name: String,
-    /// `queue` too, if the capture does not hold its making.
+    /// The kind of object, such as `semaphore`. It is `queue` if the capture does not hold the object's creation.
     pub kind: &'static str,
     /// In items, or for a stream buffer in bytes. `None` if the capture does not hold its making.
     pub capacity: Option<u32>,
@@ -134,7 +134,7 @@ pub struct Queue {
     pub wait: Option<Distribution>,
     /// The longest wait first.
     pub routes: Vec<QueueRoute>,
-    /// How far a wait may be off. `None` if one held a sleep that the clock missed.
+    /// How far a time in `wait` may be off. `None` if one of them includes a sleep in which the clock stood still.
     #[serde(skip)]
     pub(crate) wait_uncertainty_ns: Option<u64>,
 }
@@ -205,11 +205,11 @@ pub struct HeapUse {
     pub allocations: u64,
     /// Those that failed.
     pub failed: u64,
-    /// Of all that succeeded.
+    /// The total size of the allocations that succeeded.
     pub bytes: u64,
     /// Not yet freed at the end.
     pub live_blocks: u64,
-    /// In those.
+    /// The total size of `live_blocks`.
     pub live_bytes: u64,
 }
 
@@ -221,7 +221,8 @@ pub struct Stack {
     pub name: String,
     /// `None` if it is not known.
     pub size_bytes: Option<u32>,
-    /// Never used, when it was last checked. `None` if the target had no room to watch it.
+    /// The bytes that had never been used, when the stack was last checked. `None` if the target had no room to watch
+    /// it.
     pub left_bytes: Option<u32>,
     /// When that was first seen.
     pub ts_ns: i64,

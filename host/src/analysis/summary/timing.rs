@@ -71,7 +71,7 @@ pub struct Timing {
     /// A span's name id, or a context's id.
     #[serde(skip)]
     pub(crate) index: u32,
-    /// Those inside a span's complete instances.
+    /// How many events were recorded inside a span's complete instances.
     #[serde(skip)]
     pub(crate) events: u64,
     #[serde(skip)]
@@ -135,9 +135,10 @@ pub struct OwnFunction {
 pub struct Part {
     /// Where the time went.
     pub kind: PartKind,
-    /// The span inside, or empty for those that cross an edge of the instance; the task or interrupt that ran instead; or what it was blocked on, if that is known.
+    /// For a child: the span's name, or empty for spans that cross an edge of the instance. For time off the core:
+    /// the task or interrupt that ran instead. For a wait: what it was blocked on, if that is known.
     pub name: String,
-    /// A child's leaves out what preempted it.
+    /// The length of this part. For a child span, that leaves out the time in which the span was preempted.
     pub ns: u64,
     /// How many spans or stretches it is made of.
     pub count: u64,
@@ -188,7 +189,8 @@ pub enum PartKind {
     Rest,
     /// What no span of a stage covers.
     Outside,
-    /// A task or an interrupt that ran after it was woken and before it had its turn. No name means that none did.
+    /// A task or an interrupt that ran after the instance's task was woken, and before that task got the core. An
+    /// empty name means that none did.
     Behind,
     /// Events are missing, so the chain ends here.
     Gap,

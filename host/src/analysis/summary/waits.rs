@@ -25,7 +25,7 @@ pub struct Waking {
     pub timeouts: u64,
     /// From being woken to running.
     pub latency: Option<Spread>,
-    /// The model's numbers for the two.
+    /// The context ids of the waker and of the task.
     #[serde(skip)]
     pub(crate) indices: (Option<u32>, u32),
 }
@@ -38,9 +38,9 @@ pub struct WakeUpCause {
     pub name: String,
     /// On all cores.
     pub count: u64,
-    /// That, in a second of the known time.
+    /// `count` for each second of the known time.
     pub per_second: f64,
-    /// From each of them to the next sleep, whatever ran.
+    /// The total time from each of these wake-ups to the next sleep, whatever ran.
     pub awake_ns: u64,
     /// The longest of those times.
     pub max_awake_ns: u64,
@@ -93,9 +93,9 @@ pub struct TaskAtEnd {
     pub id: Option<u64>,
     /// What it is doing.
     pub state: State,
-    /// When it began to. `None` if the capture does not hold that.
+    /// When it entered that state. `None` if the capture does not hold that.
     pub since_ns: Option<i64>,
-    /// For how long it has.
+    /// For how long it has been in that state.
     pub for_ns: Option<u64>,
     /// What it waits, awaits or spins for. Empty if that is nothing, or is not known.
     pub on: String,
