@@ -1,8 +1,10 @@
-//! Why an input or an output cannot be used.
+//! The crate's one error type, which says why an input or an output cannot be used.
 
 use std::fmt::{self, Display};
 
-/// Names the cause and the next step. Damage and loss are not errors: they are in the summary.
+/// An error whose message names the cause and what the user can do next.
+///
+/// Damaged or lost events are not errors: decoding goes on, and the summary reports them.
 #[derive(Debug)]
 pub struct Error(String);
 
@@ -13,7 +15,7 @@ impl Error {
         Self(message.into())
     }
 
-    /// Says what the error is about.
+    /// Puts `subject`, such as a file's name, before the message: `a.trace: there is no such file`.
     pub(crate) fn about(self, subject: impl Display) -> Self {
         Self(format!("{subject}: {}", self.0))
     }

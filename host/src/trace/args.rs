@@ -30,7 +30,7 @@ pub(crate) enum Args {
     None,
     Unsigned(NameId, u64),
     Signed(NameId, i64),
-    /// It is finite, since JSON has no other.
+    /// Always finite, since JSON cannot hold NaN or infinity.
     Float(NameId, f64),
     Bool(NameId, bool),
     Many(Arc<ArgLists>),
@@ -43,15 +43,17 @@ pub(crate) struct ArgLists {
     stated: Option<Stated>,
 }
 
-/// What another tool's file says of a span, on its end. Times are nanoseconds.
+/// What an imported file states about a span. It is attached to the event that ends the span. Times are nanoseconds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Stated {
-    /// It tells which of several open spans of one name ends.
+    /// The span's duration. If several spans of one site are open, the model uses it to find the one that ends.
     pub(crate) length: i64,
     pub(crate) times: Option<ExportedTimes>,
 }
 
-/// What an export says in place of the preemption that it does not carry.
+/// A span's net time and self time, as tracehost's own Chrome export wrote them.
+///
+/// An import does not rebuild the preemptions from which they were computed, so it takes these figures from the file.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct ExportedTimes {
     pub(crate) net: i64,
@@ -90,7 +92,7 @@ impl Args {
     }
 
     pub(crate) fn push(&mut self, label: NameId, value: Value) {
-        // A flow's id is always in a list, so that the search for flows can pass over the rest.
+        // A flow's id is never stored inline, so that `may_have_flows` and `ids` need to look only at `Many`.
         let is_inline = self.is_empty() && ![NameId::FLOW_START, NameId::FLOW_END].contains(&label);
         match value {
             _ if is_inline && let Some(number) = value.as_u64() => {
@@ -138,7 +140,7 @@ impl Args {
         self.values().any(|(own, _)| own == label)
     }
 
-    /// Its value, if it has just one and that is a number.
+    /// The event's value, if the event has exactly one value and it is a number.
     #[inline]
     pub(crate) fn number(&self) -> Option<Number> {
         match self {
@@ -150,7 +152,7 @@ impl Args {
         }
     }
 
-    /// These, and then the values of `more`.
+    /// A copy of these arguments, with the values of `more` appended.
     pub(crate) fn joined(&self, more: &Self) -> Self {
         let mut all = self.clone();
         more.values().for_each(|(label, value)| all.push(label, value.into_owned()));
@@ -162,14 +164,15 @@ impl Args {
         self.lists().is_some()
     }
 
-    /// The flows that start or that end here.
+    /// The ids of the flows that start at this event (`label` is `FLOW_START`) or end at it (`FLOW_END`).
     pub(crate) fn ids(&self, label: NameId) -> impl Iterator<Item = u64> {
         let listed = self.lists().into_iter().flat_map(|lists| &lists.values);
         listed.filter(move |(own, _)| *own == label).filter_map(|(_, id)| id.as_u64())
     }
 }
 
-/// As a temporary file holds them. postcard cannot read a `Value`, so each is JSON text.
+/// The form in which `Args` are written to a temporary file. postcard cannot deserialize a `Value`, so each value is
+/// stored as JSON text.
 type Stored = Option<(Vec<(NameId, String)>, Vec<Reading>, Option<Stated>)>;
 
 impl Serialize for Args {

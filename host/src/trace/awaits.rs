@@ -7,11 +7,11 @@ use std::ops::Range;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Await {
-    /// Its name. An async block has that of the function round it.
+    /// The function's name. An async block takes the name of the function that contains it.
     pub function: String,
     /// `file:line` of the `.await` at which it has stopped.
     pub source: Option<String>,
-    /// How many of the others await it. Two with one depth are branches, as of a `select`.
+    /// How many async functions enclose this one. Two entries of the same depth are branches, as of a `select`.
     pub depth: u32,
 }
 
@@ -22,19 +22,20 @@ pub(crate) struct Parked {
     pub(crate) device: u32,
     pub(crate) task: u64,
     pub(crate) name: String,
-    /// The outermost first.
+    /// The async functions that the task is in the middle of, the outermost first.
     pub(crate) awaits: Vec<Await>,
     /// `file:line` of the innermost `.await` that is in the application's own code, and in no `select` or `join`.
     pub(crate) source: Option<String>,
-    /// The futures at the end of those, in words.
+    /// What the task waits on, in words: the innermost futures of `awaits`.
     pub(crate) on: String,
-    /// The statics that those futures point to.
+    /// The static variables that those innermost futures point to.
     pub(crate) objects: Vec<String>,
-    /// The locked mutexes whose guards are among its locals. It may have dropped such a guard.
+    /// The locked mutexes whose guards are among the task's locals. This is only a hint: a guard that has been
+    /// dropped can still be in memory.
     pub(crate) holds: Vec<String>,
-    /// Whether it is in its executor's queue.
+    /// Whether the task is in its executor's run queue.
     pub(crate) is_ready: bool,
-    /// All static data was searched, and none of it is this task's waker.
+    /// Whether a search of all static data found no waker for this task.
     pub(crate) lacks_waker: bool,
 }
 
@@ -45,7 +46,7 @@ pub(crate) enum AwaitsLack {
     Ram,
 }
 
-/// Stretches of a target's memory, each with its address.
+/// Copies of parts of a target's memory, each with its start address.
 #[derive(Default)]
 pub(crate) struct Ram(pub(crate) Vec<(u64, Vec<u8>)>);
 
@@ -60,7 +61,7 @@ impl Ram {
 
 /// Finds the parked tasks of one build of the firmware.
 pub(crate) trait Inspector: Send + Sync {
-    /// The memory that it reads.
+    /// The address ranges that the caller must copy into the `Ram` for `inspect`.
     fn wanted(&self) -> &[Range<u64>];
     /// `None` if `ram` does not hold the tasks, or is of another build.
     fn inspect(&self, ram: &Ram) -> Option<Vec<Parked>>;

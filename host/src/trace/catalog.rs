@@ -1,7 +1,8 @@
-//! Names, sites and cores. Events refer to them by index, which keeps events small.
+//! The catalog of names, sites, cores and stack frames. Events refer to them by index, which keeps events small.
 //!
-//! The readers add to one catalog. The model may run on another thread, so it has a copy, which
-//! [`News`] keep up to date.
+//! The readers add to one catalog. The model may run on another thread, so it has its own copy. Each batch of events
+//! comes with the [`News`] that bring the copy up to date, so every id in the batch can be looked up there. Entries
+//! are never removed or reordered, since ids are indices.
 
 use super::limits::Limit;
 use super::warning::Warnings;
@@ -20,7 +21,7 @@ impl NameId {
     /// The labels of the arguments that tie a flow to an event.
     pub(crate) const FLOW_START: Self = Self(0);
     pub(crate) const FLOW_END: Self = Self(1);
-    /// The label of the word for how a transaction failed.
+    /// The label of the argument that says how a bus transaction failed.
     pub(crate) const ERROR: Self = Self(2);
     /// The label that marks the end of a future which was dropped before it finished.
     pub(crate) const DROPPED: Self = Self(3);
@@ -58,20 +59,23 @@ pub(crate) struct Site {
     /// `file:line`.
     pub(crate) source: Option<String>,
     pub(crate) role: Role,
-    /// The site that its spans' ends have. That is itself, unless `--group-by` has split it from another, or it is a trap.
+    /// The site that the `End` events of this site's spans carry. Usually that is this site itself. For a site that
+    /// `--group-by` has split off, it is the original site. For a trap, it is the site at which all traps of its role
+    /// end.
     pub(crate) whole: SiteId,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     Plain,
-    /// Its handler is a task.
+    /// The site's interrupt handler counts as a task.
     Task,
-    /// Its spans are transactions.
+    /// The site's spans are transactions on a bus.
     Bus,
-    /// Its instants measure what an event costs.
+    /// The site's instants measure what it costs to record an event.
     Probe,
-    /// Its spans are traps. All of one role end at one site, since an end does not say which trap it is of.
+    /// The site's spans are traps, as are those of `Exception`. The record of a trap's end does not say which trap
+    /// ends, so all system calls share one site for their ends, and all exceptions share another.
     SystemCall,
     Exception,
 }
@@ -88,32 +92,36 @@ pub(crate) struct Core {
     pub(crate) name: String,
     /// Task ids and interrupt numbers mean something only within a device.
     pub(crate) device: u32,
-    /// Whether it is no CPU. A hosted program's lane passes from thread to thread.
+    /// Whether this is a lane: a row of events that is not a CPU. In a hosted program, one lane may be used by
+    /// several threads in turn.
     pub(crate) is_lane: bool,
-    /// The name of its one thread, in another tool's trace.
+    /// For a lane of an imported trace, the name of the one thread that runs on it.
     pub(crate) thread: Option<NameId>,
 }
 
 /// What is true of the inputs as a whole.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Remarks {
-    /// Whether one is another tool's. It may then leave out events, and advice on our hooks would not help.
+    /// Whether any input comes from another tool. Such a trace may leave out events, and advice about tracecore's
+    /// hooks would not help its user.
     pub(crate) has_import: bool,
-    /// Whether any site's name came with an event, so that a name which never came may still exist.
+    /// Whether any site was named by an event rather than by a table of sites. If so, a name that the capture never
+    /// shows may still exist in the program.
     pub(crate) has_run_time_sites: bool,
     /// Whether `--group-by` has split any site.
     pub(crate) has_groups: bool,
-    /// Whether any site has each of these roles.
+    /// This and the next two say whether any site has the role of a bus, a probe or a trap.
     pub(crate) has_buses: bool,
     pub(crate) has_probes: bool,
     pub(crate) has_traps: bool,
 }
 
-/// What has been added to a catalog or changed in it.
+/// What has been added to a catalog or changed in it since the last `take_news`.
 #[derive(Default)]
 pub(crate) struct News {
     names: Vec<Arc<str>>,
-    /// In order, so that each new one comes after those with lower ids.
+    /// New and changed sites, in the order of the changes. `learn` appends an unknown site, so new ones must come in
+    /// the order of their ids.
     sites: Vec<(SiteId, Site)>,
     cores: Vec<Core>,
     frames: Vec<Frame>,
@@ -121,7 +129,7 @@ pub(crate) struct News {
     warnings: Warnings,
 }
 
-/// What the news so far have told of.
+/// How many names, cores and frames earlier `News` have already carried.
 #[derive(Default)]
 struct Told {
     names: usize,
@@ -144,7 +152,7 @@ pub(crate) struct Catalog {
     groups: FxHashMap<(SiteId, NameId), SiteId>,
     frames: Vec<Frame>,
     frame_ids: FxHashMap<Frame, FrameId>,
-    /// Of each recording that comes in several files: its device, and how many cores have come.
+    /// For each recording that has a file for each core: its device, and how many of its files have been opened.
     recordings: FxHashMap<u64, (Option<u32>, u32)>,
     cpus: usize,
     longest_name: usize,
@@ -155,9 +163,11 @@ pub(crate) struct Catalog {
 }
 
 impl Catalog {
-    /// One for the readers. Its copy starts from `default`.
+    /// The readers' catalog, with the predefined names of `NameId`. The model's copy must start from `default`
+    /// instead, since the first `News` bring those names.
     pub(crate) fn new() -> Self {
-        // They are not in `name_ids`, so that a user's label of the same spelling is no flow.
+        // The order must match the constants of `NameId`. These names stay out of `name_ids`, so that a user's own
+        // label `flow_start` gets another id and is not taken for a flow.
         Self {
             names: ["flow_start", "flow_end", "error", "dropped", "result", "address"]
                 .map(Arc::from)
@@ -166,7 +176,7 @@ impl Catalog {
         }
     }
 
-    /// What has changed since the last call. The warnings move with it.
+    /// Returns what has changed since the last call. The warnings are moved into the result, not copied.
     pub(crate) fn take_news(&mut self) -> News {
         let now =
             Told { names: self.names.len(), cores: self.cores.len(), frames: self.frames.len() };
@@ -204,7 +214,7 @@ impl Catalog {
         Limit::THREADS.check(self.cores.len())
     }
 
-    /// Holds a name that is still arriving to the limit too.
+    /// Makes `check_limits` count a name that is still arriving in pieces, which could otherwise grow without bound.
     pub(crate) fn note_name_length(&mut self, bytes: usize) {
         self.longest_name = self.longest_name.max(bytes);
     }
@@ -236,7 +246,7 @@ impl Catalog {
         whole
     }
 
-    /// The one site of this name and domain.
+    /// Finds or adds the site with this name and domain.
     pub(crate) fn site(&mut self, name: &str, domain: &'static str) -> SiteId {
         let key = (self.name(name), domain);
         if let Some(&site) = self.named_sites.get(&key) {
@@ -248,7 +258,8 @@ impl Catalog {
         *self.named_sites.entry(key).or_insert(site)
     }
 
-    /// The site of the traps of this `role` and `name`. With no name, it is the one at which they all end.
+    /// Finds or adds the site of the system call or exception `name`. With no name, returns the site at which all
+    /// traps of this `role` end.
     pub(crate) fn trap(&mut self, role: Role, name: Option<&str>) -> SiteId {
         let domain = if role == Role::SystemCall { "system call" } else { "exception" };
         let [site, whole] = [name.unwrap_or(domain), domain].map(|own| self.site(own, domain));
@@ -259,7 +270,7 @@ impl Catalog {
         site
     }
 
-    /// The part of `site` that is called `name`.
+    /// Finds or adds the site called `name` that `--group-by` splits off from `site`.
     pub(crate) fn group(&mut self, site: SiteId, name: &str) -> SiteId {
         let key = (site, self.name(name));
         if let Some(&group) = self.groups.get(&key) {
@@ -296,7 +307,7 @@ impl Catalog {
         self.untold_sites.push(id);
     }
 
-    /// `device` is `None` if there is only one.
+    /// Finds or adds a core. `device` is `None` if there is only one device, and the core's name then omits it.
     pub(crate) fn core(&mut self, device: Option<u32>, number: u32, is_lane: bool) -> CoreId {
         *self.core_ids.entry((device, number, is_lane)).or_insert_with(|| {
             self.cpus += usize::from(!is_lane);
@@ -305,9 +316,10 @@ impl Catalog {
         })
     }
 
-    /// The next core of the recording that `key` stands for, on the device of its first file.
+    /// Adds the next core of a recording that has a file for each core, as ESP-IDF's do. `key` identifies the
+    /// recording. Each file is a separate input, but all the cores are put on the device of the first file.
     pub(crate) fn next_core_of(&mut self, key: u64, device: Option<u32>) -> CoreId {
-        // A first file's recording may turn out to be the only device, whose cores have plain names.
+        // Device 0 may turn out to be the only device, so its cores are called `core 0`, not `device 0 core 0`.
         let (device, cores) =
             self.recordings.entry(key).or_insert((device.filter(|&own| own > 0), 0));
         let (device, number) = (*device, std::mem::replace(cores, *cores + 1));
@@ -316,7 +328,7 @@ impl Catalog {
 
     /// A thread of an imported trace.
     pub(crate) fn add_thread(&mut self, device: Option<u32>, name: &str, thread: &str) -> CoreId {
-        // Results tell cores apart by name.
+        // The results identify a core by its name, so a second `worker` becomes `worker (2)`.
         let twins = self
             .lane_names
             .entry((device, name.into()))
@@ -328,7 +340,7 @@ impl Catalog {
         id
     }
 
-    /// The one thread of this name.
+    /// Finds or adds the lane of the thread with this name.
     pub(crate) fn thread(&mut self, device: Option<u32>, name: &str) -> CoreId {
         let key = (device, self.name(name));
         if let Some(&thread) = self.threads.get(&key) {

@@ -43,8 +43,10 @@ impl Class {
         ]
     };
 
-    /// `None` for an event that is always recorded, and for an exit, which ends a handler or a poll.
-    /// Nor has an entry into firmware a class here, since its exit is recorded whatever is switched meanwhile.
+    /// The class whose switch decides whether this event is recorded, or `None` if it is always recorded.
+    ///
+    /// An `Exit` has no class, since it may end either a handler or a task's poll. An entry into firmware has none
+    /// here either, since its exit is recorded even if the class is switched off in between.
     pub(crate) fn of(kind: &Kind, catalog: &Catalog) -> Option<Self> {
         use Kind::*;
         use ObjectChange::{FailedSend, Reset, Signalled, Timeout};
@@ -70,7 +72,8 @@ impl Class {
         })
     }
 
-    /// Whether its events say what a core runs.
+    /// Whether the class's events tell which task or handler a core runs. Without them, time is charged to the wrong
+    /// context.
     pub(crate) fn tells_what_runs(self) -> bool {
         matches!(self, Self::Scheduler | Self::Interrupts)
     }
@@ -97,7 +100,7 @@ impl Class {
 pub(crate) struct Classes(u16);
 
 impl Classes {
-    /// Those that a packet's `context` says are off.
+    /// The classes that a checkpoint's `context` word marks as switched off.
     pub(crate) fn off_in(context: u32) -> Self {
         Self((context >> Context::CLASSES_OFF_SHIFT) as u16 & ((1 << event_class::COUNT) - 1))
     }

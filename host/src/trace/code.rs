@@ -1,4 +1,4 @@
-//! The code of a position-independent program, by which to find where it has been loaded.
+//! Finds where a position-independent program has been loaded, by matching bytes of its memory against its code.
 
 const PAGE: u64 = 4096;
 
@@ -10,7 +10,10 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// By how much the program has moved, if `bytes` at `address` are in just one place of it. It moves by whole pages.
+    /// Returns the load offset: the run-time address minus the address in the ELF.
+    ///
+    /// `bytes` were read from the running program at `address`. A loader moves a program by whole pages, so only
+    /// places with the same offset in a page are compared. Returns `None` unless exactly one place matches.
     pub(crate) fn offset_of(&self, address: u64, bytes: &[u8]) -> Option<u64> {
         let mut places = self.sections.iter().flat_map(|(start, code)| {
             let first = (address.wrapping_sub(*start) % PAGE) as usize;

@@ -1,4 +1,7 @@
-//! The one event type. Every reader gives these, and they know nothing of any format.
+//! The event type that every reader produces and the model consumes. Nothing here depends on an input format.
+//!
+//! Events are moved and copied by the million, so an `Event` must stay small: large payloads are boxed, and names are
+//! indices into the catalog.
 
 use super::args::Args;
 use super::catalog::{CoreId, FrameId, NameId, SiteId};
@@ -9,7 +12,7 @@ use serde::{Deserialize, Serialize};
 /// Nanoseconds since the run started.
 pub(crate) type Nanos = i64;
 
-/// Keeps sums and differences of times inside 64 bits. It is 73 years.
+/// The largest time, about 73 years. Times are clamped to it so that their sums and differences cannot overflow.
 pub(crate) const LATEST: Nanos = (1 << 61) - 1;
 
 #[inline(always)]
@@ -35,17 +38,18 @@ impl Event {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(clippy::box_collection, reason = "a thin pointer keeps every event small")]
-// The tag is then a byte of its own, which is quicker to match. Fields lie in this order, so small ones come first.
+// With `repr(u8)` the tag is a byte of its own, which is quicker to match. It also keeps fields in their written
+// order, so put a variant's small fields first, or padding makes every event larger.
 #[repr(u8)]
 pub(crate) enum Kind {
     Begin(SiteId),
     End(SiteId),
-    /// The span is a future that yields. The number pairs it with its `Resume`.
+    /// The span is that of a future, which now yields. The number pairs this event with its `Resume`.
     Suspend(SiteId, u64),
     Resume(SiteId, u64),
     Instant(SiteId),
     Counter(SiteId),
-    /// Afterwards, `depth` handlers are running.
+    /// An interrupt's handler begins. `depth` is the number of handlers that are running, including this one.
     Enter {
         interrupt: Interrupt,
         depth: u8,
@@ -60,20 +64,23 @@ pub(crate) enum Kind {
         depth: u8,
     },
     Idle(bool),
-    /// Unless it takes effect now, it does so once the running handlers have ended.
+    /// The scheduler switches to `task`. Unless `is_now`, the switch takes effect when the running handlers have
+    /// ended.
     TaskSwitch {
         task: u64,
         is_now: bool,
     },
     TaskReady(u64),
-    /// The running task blocks, on this object if there is one.
+    /// The running task blocks. The number is the id of the object that it waits on, or 0 if there is none.
     TaskWait(Reason, u64, TimeLimit),
-    /// The running task's next wait for a notification stands for this wait.
+    /// Gives the true reason and object of the running task's next wait. If the task next blocks for a notification,
+    /// that wait is reported with this reason and object instead.
     AnnouncedWait(Reason, u64),
     TaskNotify(u64),
-    /// An edge of a cycle of the running task's loop.
+    /// The running task begins or ends one round of its loop.
     Cycle(CycleEdge),
-    /// `None` if the stack cannot be watched. A `size` of 0 is not known.
+    /// How many bytes of a task's stack are unused. `left` is `None` if the stack cannot be watched, and `size` is 0
+    /// if it is not known.
     StackLeft {
         size: u32,
         left: Option<u32>,
@@ -99,12 +106,12 @@ pub(crate) enum Kind {
     },
     Spin(SpinStep, u64),
     Object(ObjectChange, u64),
-    /// `read::relabel` makes it a span with the timer's name.
+    /// A software timer's callback begins or ends. `read::relabel` turns this into a span with the timer's name.
     TimerCallback {
         timer: u64,
         is_begin: bool,
     },
-    /// An address of 0 is a failure.
+    /// A heap allocation. An `address` of 0 means that it failed.
     Allocate {
         caller: Option<FrameId>,
         address: u64,
@@ -112,31 +119,35 @@ pub(crate) enum Kind {
     },
     Free(u64),
     Sample {
-        /// The innermost handler is the sampler's own, and the sample is of what that interrupted.
+        /// Whether the innermost handler is the sampler's own. The sample then belongs to the context that this
+        /// handler interrupted.
         is_in_sampler: bool,
-        /// It fell due while interrupts were off, and `frame` is the caller that had masked them.
+        /// Whether the sample fell due while interrupts were masked. `frame` is then the caller that masked them.
         is_late: bool,
         frame: FrameId,
         pc: u64,
     },
-    /// Of the running task's own program. `read::relabel` makes it a `Sample`, by that task's image.
+    /// A sample of the program counter in the running task's user program. `read::relabel` looks the address up in
+    /// that program's ELF, and turns the event into a `Sample`.
     UserSample(u64),
     /// The running task goes to user mode, or leaves it.
     UserMode(bool),
-    /// The core masks its interrupts, for this caller.
+    /// The core masks its interrupts. The frame is the code that asked for it.
     InterruptsOff(FrameId),
-    /// They come on again: exactly at `address` when a trap returns there, and else beside it.
+    /// The core unmasks its interrupts. With `is_exact`, a trap returns to `address` and unmasks them exactly there.
+    /// Otherwise `address` is only near the instruction that does it.
     InterruptsOn {
         address: u64,
         is_exact: bool,
     },
-    /// Of the next lock that the running context takes.
+    /// The code that takes the running context's next lock.
     LockCaller(FrameId),
-    /// The running context's next take of a mutex, use of a queue or timeout is that of this task.
+    /// The running context acts for this task: its next mutex lock, queue operation or timeout is credited to the
+    /// task.
     OnBehalf(u64),
-    /// As `TaskReady`, for a task that an interrupt starts and that has only this name.
+    /// Like `TaskReady`, for a task that runs as an interrupt handler and has a name but no id.
     NamedTaskReady(NameId),
-    /// Firmware has emulated so many reads of a counter since it last told of any.
+    /// Firmware beneath the kernel has emulated `count` reads of a counter since its last such event.
     EmulatedReads {
         count: u32,
         nanos: u64,
@@ -146,10 +157,10 @@ pub(crate) enum Kind {
     Log(Box<String>),
     Fault(Box<Fault>),
     Trigger,
-    /// From a later release: it is counted, and otherwise skipped.
+    /// A record of a later release of the recorder. It is counted, and otherwise skipped.
     Unknown,
 
-    // The rest tell of the trace, and are not counted as events.
+    // The remaining kinds describe the trace itself. They do not count as events of the target.
     /// What the core is running at this time. It ends a gap.
     State {
         task: u64,
@@ -162,38 +173,40 @@ pub(crate) enum Kind {
         cause: GapCause,
         events: u64,
     },
-    /// The running task leaves the core, and no other takes it.
+    /// The running task leaves the core, and no other task takes its place.
     TaskLeave,
-    /// The running task is about to leave the core, and its source cannot tell whether it blocks or is preempted.
+    /// The running task is about to leave the core, and the input does not say whether it blocks or is preempted.
     TaskMayBlock,
-    /// The task is about to run, so its wait is over. Its source does not tell when it was woken.
+    /// The task is about to run, so its wait is over. The input does not say when the task was woken.
     TaskWasWoken(u64),
-    /// The next `TaskReady` of this task, on any core, is the doing of what runs here now. With
-    /// `is_hidden`, that is or may be a handler which is not traced.
+    /// The context that runs on this core now is the waker of the task's next `TaskReady`, which may come on any
+    /// core. With `is_hidden`, the true waker may be a handler that is not traced, so no waker is named.
     TaskWaking {
         is_hidden: bool,
         task: u64,
     },
-    /// The core's records have this class from here on, or lack it.
+    /// From here on, the core records this class of event, or no longer does.
     ClassSwitched {
         class: Class,
         is_on: bool,
     },
-    /// What an object is that was made before the capture began, or statically.
+    /// Gives the kind of an object whose creation is not in the capture, because it is static or was made earlier.
     ObjectIs(u64, ObjectKind),
-    /// An open span's end is missing, and nothing later shows that it was open.
+    /// Ends, as incomplete, an open span whose end is missing from the input. Otherwise it would stay open until the
+    /// end of the run.
     Cut(SiteId),
     /// The firmware begins to close the run, and may do nothing else meanwhile.
     Flush,
     /// The core does nothing more until the run ends.
     Close,
-    /// A repeat is for a host that attached late, and says nothing of when the name was given.
+    /// Names a task. `is_repeat` marks a copy that is sent again for a host that attached late, so the event's time
+    /// is not when the task got the name.
     TaskName {
         task: u64,
         name: NameId,
         is_repeat: bool,
     },
-    /// The program that the task runs in user mode. A repeat is as for a name.
+    /// Names the program that the task runs in user mode. `is_repeat` is as in `TaskName`.
     ImageName {
         task: u64,
         name: NameId,
@@ -205,7 +218,7 @@ pub(crate) enum Kind {
         name: NameId,
         is_repeat: bool,
     },
-    /// The static variable in which an object lies. It names one that has no name of its own.
+    /// The static variable in which an object lies. It serves as the object's name if the firmware gives none.
     ObjectSymbol(u64, NameId),
     /// A line of text that shared the link. It has no time or core of its own.
     Console {
@@ -213,7 +226,7 @@ pub(crate) enum Kind {
         /// If false, the line has no time of its own, and the event's time only keeps it in order.
         is_timed: bool,
     },
-    /// It comes before any core's events, where that can be known, and has no time.
+    /// Describes the event's core. It has no time. Where the reader can, it sends this before the events of any core.
     Introduction(Traits),
     #[serde(skip)]
     RunEnd(Box<RunFacts>),
@@ -233,7 +246,7 @@ impl Kind {
         }
     }
 
-    /// The id of the task that it names.
+    /// The id of the task that the event refers to.
     pub(crate) fn task(&self) -> Option<u64> {
         use Kind::*;
         match *self {
@@ -248,7 +261,7 @@ impl Kind {
         }
     }
 
-    /// The id of the queue, lock or other object that it names.
+    /// The id of the queue, lock or other object that the event refers to.
     #[inline]
     pub(crate) fn object(&self) -> Option<u64> {
         use Kind::*;
@@ -263,7 +276,7 @@ impl Kind {
         }
     }
 
-    /// Whether the target counts it as an event.
+    /// Whether the target counts this kind as an event, unlike names, gaps and other facts about the trace.
     #[inline]
     pub(crate) fn is_counted(&self) -> bool {
         self.topic() != Topics::UNCOUNTED
@@ -314,7 +327,7 @@ impl Topics {
     pub(crate) const BEGINNING: Self = Self(1);
     pub(crate) const INSTANT: Self = Self(1 << 1);
     pub(crate) const COUNTER: Self = Self(1 << 2);
-    /// A switch, a wake-up or another change to the task that it names.
+    /// A switch, a wake-up or another change to a task.
     pub(crate) const TASK: Self = Self(1 << 3);
     pub(crate) const WAIT: Self = Self(1 << 4);
     pub(crate) const QUEUE: Self = Self(1 << 5);
@@ -327,7 +340,7 @@ impl Topics {
     pub(crate) const MILESTONE: Self = Self(1 << 10);
     pub(crate) const TIMER: Self = Self(1 << 11);
     pub(crate) const OTHER: Self = Self(1 << 12);
-    /// It tells of the trace, and is no event of the target's.
+    /// The kinds that describe the trace itself, and are not events of the target.
     pub(crate) const UNCOUNTED: Self = Self(1 << 13);
     pub(crate) const END: Self = Self(1 << 14);
     /// The model adds this to the topic of an event that may start or end a flow.
@@ -356,7 +369,7 @@ impl std::ops::BitOr for Topics {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct NewStage {
     pub(crate) name: NameId,
-    /// It began so many nanoseconds before its event.
+    /// How many nanoseconds before the event's time the stage began.
     pub(crate) lead: Option<u64>,
     pub(crate) doubts: StageDoubts,
 }
@@ -365,15 +378,15 @@ pub(crate) struct NewStage {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct StageDoubts {
     pub(crate) length: Certainty,
-    /// The gap before it may be longer than the times say.
+    /// Whether the gap before the stage may be longer than the times say.
     pub(crate) follows_unknown_gap: bool,
-    /// It waits for a person.
+    /// Whether the stage waits for a person, as a boot loader's prompt does.
     pub(crate) is_prompt: bool,
-    /// It does not count in the boot's time, which ends at init.
+    /// Whether the stage comes after init. The boot's time ends at init, so such a stage does not count in it.
     pub(crate) is_after_init: bool,
 }
 
-/// What a time says of the true one.
+/// How a reported duration relates to the true one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -381,24 +394,24 @@ pub enum Certainty {
     /// One clock measured it.
     #[default]
     Exact,
-    /// It rests on when lines arrived at the host, or on the times of the lines next to its edges.
+    /// An estimate, from when lines arrived at the host, or from the times of the lines nearest its start and end.
     About,
-    /// Its end was not seen.
+    /// A lower bound, since the end was not seen.
     AtLeast,
-    /// Something else may have run in it too.
+    /// An upper bound, since something else may also have run in that time.
     AtMost,
 }
 
 /// What must be known of a core to read its events.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Traits {
-    /// It has its own counter, and nothing aligns that with the others.
+    /// Whether the core has its own counter, which nothing aligns with those of the other cores.
     pub(crate) is_unaligned: bool,
-    /// Its earliest events are missing.
+    /// Whether the core's earliest events are missing.
     pub(crate) began_earlier: bool,
 }
 
-/// An interrupt's number, and who gave it that.
+/// An interrupt's number, with the numbering scheme that it belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Number(pub(crate) Numbering, pub(crate) u16);
 
@@ -412,12 +425,12 @@ pub(crate) enum Numbering {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Interrupt {
     Named(NameId),
-    /// It is a task, which only its name identifies.
+    /// A handler that counts as a task. It has a name but no task id.
     Task(NameId),
     Numbered(Number),
     /// Firmware beneath the kernel handles it.
     Firmware(NameId),
-    /// Its entry was lost.
+    /// A handler is known to be running, but the event of its entry was lost.
     Unknown,
 }
 
@@ -443,14 +456,14 @@ pub(crate) enum TimeLimit {
     Absent,
 }
 
-/// Each number is a deadline in nanoseconds.
+/// The start or the end of one round of a task's loop. Each number is a deadline in nanoseconds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum CycleEdge {
     Begin(u64),
     End,
-    /// By the kernel's clock it has ended in time, and the next begins at the task's wake-up.
+    /// The kernel says that the cycle ended in time. The next cycle begins when the task wakes up.
     Met,
-    /// By the kernel's clock it has ended late, and the next begins at once.
+    /// The kernel says that the cycle ended late. The next cycle begins at once.
     Missed(u64),
 }
 
@@ -463,7 +476,7 @@ pub(crate) enum SpinStep {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum ObjectChange {
-    /// With its capacity, which is 0 if it has none.
+    /// The object is created. The number is its capacity, or 0 if it has none.
     Made(ObjectKind, u32),
     Deleted,
     Reset,
@@ -500,14 +513,14 @@ impl ObjectKind {
     }
 }
 
-/// Where a core is in its schedule.
+/// Where a core is in its recording schedule, which may switch recording on and off.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Phase {
     #[default]
     Recording,
     WarmingUp,
     Paused,
-    /// It records, but the host cannot place its times beside those of other cores.
+    /// The core records, but the host cannot align its times with those of the other cores.
     Unplaced,
 }
 
@@ -522,11 +535,12 @@ pub(crate) enum GapCause {
     Scheduled,
     /// The scheduler's events or the handlers' were switched on or off, so what was running is not known.
     ClassSwitched,
-    /// The core slept, and no clock pair says for how long.
+    /// Time passed whose length is not known, as when a core slept with its counter stopped and no reference clock
+    /// timed the sleep.
     Unmeasured,
     /// The capture ends before the drain had sent this core's last events.
     Unsent,
-    /// Of several devices, this one's run is over.
+    /// In a merge of several devices, this device's run has ended.
     Ended,
 }
 
@@ -536,7 +550,7 @@ impl GapCause {
         !matches!(self, Self::Scheduled | Self::Unmeasured | Self::Unsent | Self::Ended)
     }
 
-    /// Whether it is only the end of what the capture holds.
+    /// Whether the gap only marks the end of what the capture holds for this core.
     pub(crate) fn is_end(self) -> bool {
         matches!(self, Self::Unsent | Self::Ended)
     }
@@ -567,6 +581,6 @@ pub(crate) struct Fault {
     pub(crate) line: Option<u32>,
     /// What a console printed of it.
     pub(crate) lines: Vec<String>,
-    /// Those lines have no time, so the event has only that of some line before.
+    /// Whether `lines` have no timestamps. The event's time is then that of an earlier line.
     pub(crate) is_untimed: bool,
 }

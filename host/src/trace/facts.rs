@@ -1,4 +1,6 @@
-//! What is known of a run only when it has ended.
+//! What is known of a run only when it has ended: its loss, its clock and how it ended.
+//!
+//! A reader collects these facts, and hands them to the model in the run's last event, `Kind::RunEnd`.
 
 use super::awaits::{AwaitsLack, Parked};
 use super::catalog::CoreId;
@@ -6,20 +8,20 @@ use super::class::Classes;
 use serde::Serialize;
 use tracecore_wire::metadata::ClockCheck;
 
-/// A drain that keeps up sends a record within so many nanoseconds.
+/// A drain that keeps up sends each record within this many nanoseconds of its being recorded.
 pub(crate) const DRAIN_PATIENCE: i64 = 125_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunFacts {
     pub(crate) cores: Vec<CoreId>,
-    /// Where its rings were, if it comes from memory.
+    /// Where the run's rings were found, if it was read from a memory dump.
     pub(crate) found_at: Vec<String>,
     pub(crate) closed: bool,
-    /// Decoded or lost in transit.
+    /// How many events were decoded or lost in transit.
     pub(crate) events: u64,
     pub(crate) dropped: u64,
     pub(crate) abandoned: u64,
-    /// Events of cores that have no ring, and the id of the latest.
+    /// How many events were lost because their core has no ring. `ringless_core` is the latest such core's id.
     pub(crate) ringless: u64,
     pub(crate) ringless_core: u32,
     pub(crate) overwritten: u64,
@@ -28,12 +30,12 @@ pub(crate) struct RunFacts {
     pub(crate) before_capture: u64,
     pub(crate) damaged_frames: u64,
     pub(crate) stalled_slots: u64,
-    /// The format, if it is another tool's.
+    /// The name of the input's format, if it is another tool's.
     pub(crate) imported: Option<&'static str>,
     pub(crate) untold: Untold,
-    /// That file's own time at the start.
+    /// The imported file's own timestamp at the start of the run.
     pub(crate) origin_ns: Option<i64>,
-    /// Whether a schedule, or a switch of all recording, left part of it out.
+    /// Whether part of the run was not recorded, because a schedule paused recording or the firmware switched it off.
     pub(crate) is_sampled: bool,
     /// The classes of event that were off at any time.
     pub(crate) classes_off: Classes,
@@ -41,40 +43,43 @@ pub(crate) struct RunFacts {
     pub(crate) is_hosted: bool,
     /// Whether its recorder is the C library's.
     pub(crate) is_c: bool,
-    /// Of the build.
+    /// The hash of the build's tracepoints.
     pub(crate) identity: Option<u32>,
     /// `None` if the input does not say, or there are several devices.
     pub(crate) counter: Option<Counter>,
     pub(crate) clock_faults: ClockFaults,
-    /// The cores whose counters may have wrapped while nothing looked.
+    /// The cores whose counters may have wrapped between two events without the recorder noticing.
     pub(crate) unvouched: Vec<(CoreId, WrapDoubt)>,
-    /// Whether it comes from a ring that was read, or reset, without having been frozen.
+    /// Whether the ring was read, or the board was reset, while it could still record. The run may then have gone on
+    /// after its last event.
     pub(crate) was_still_recording: bool,
-    /// `None` unless the host's own clock saw the capture end.
+    /// `None` unless the host timed the end of the capture by its own clock.
     pub(crate) watch: Option<Watch>,
-    /// For how long that host then heard nothing, in the target's time. 0 if that was only a moment.
+    /// How long nothing arrived at the end of the capture: `Watch::silent_for`, scaled to the target's time. It is 0
+    /// if the silence was too short to mean anything.
     pub(crate) silent_ns: i64,
-    /// Those that sent nothing at the end, while the drain went on sending for others.
+    /// The cores that sent nothing at the end, while the drain went on sending for other cores.
     pub(crate) silent: Vec<CoreId>,
-    /// How long before the run's end a flush may have begun that does not say so.
+    /// For a format that does not mark where a flush begins: how long before the run's end it may have begun.
     pub(crate) flush_margin_ns: i64,
-    /// Of the devices that were merged into it.
+    /// In a merge of several devices, how many times any of them restarted.
     pub(crate) restarts: u64,
-    /// Nothing ties its devices' times together.
+    /// Whether the run merges devices whose times are not aligned with each other.
     pub(crate) devices_disagree: bool,
-    /// How far two cores' times may be apart, if pairs aligned them.
+    /// How far two cores' times may be apart, if they were aligned by readings of a shared reference clock.
     pub(crate) uncertainty_ns: Option<u64>,
-    /// How far a time that lasted through a sleep may be off, if a reference measured the sleeps.
+    /// The possible error of a duration that includes a sleep, if a reference clock measured the sleeps.
     pub(crate) sleep_uncertainty_ns: u64,
     /// How much the delay of a device's bytes varied, if their arrival aligned the devices.
     pub(crate) device_uncertainty_ns: Option<u64>,
     pub(crate) boot: Option<BootFacts>,
-    /// Its async tasks at its end, by the target's memory.
+    /// Where the async tasks were parked at the run's end, as read from the target's memory.
     pub(crate) parked: Vec<Parked>,
     pub(crate) awaits_lack: Option<AwaitsLack>,
 }
 
-/// What another tool's recording does not tell, to judge by what it holds. Each is a sentence that names the hook which would.
+/// The kinds of event that an imported recording seems to lack. Each field that is set holds a sentence for the user,
+/// which names the hook that would record that kind.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Untold {
     pub(crate) blocking: Option<&'static str>,
@@ -96,14 +101,14 @@ impl Untold {
 /// A time between two events in which a counter may have wrapped unseen.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WrapDoubt {
-    /// After how long the counter wraps.
+    /// The time in which the counter wraps once.
     pub(crate) period_ns: i64,
-    /// How long the time reads. It may have been longer by whole periods.
+    /// The time between the two events by the counter. The true time may be longer by whole periods.
     pub(crate) length_ns: i64,
 }
 
 impl WrapDoubt {
-    /// A counter that wraps within so many nanoseconds may do so in an everyday overrun.
+    /// A counter with a shorter period than this, in nanoseconds, may wrap during an everyday overrun.
     pub(crate) const SHORT_PERIOD: i64 = 4_000_000_000;
 }
 
@@ -112,23 +117,24 @@ impl WrapDoubt {
 pub(crate) struct Watch {
     /// From the run's first records to its last. `None` if that is not known.
     pub(crate) heard_for: Option<i64>,
-    /// From then to the end of the capture.
+    /// From the last record to the end of the capture.
     pub(crate) silent_for: i64,
-    /// Whether the host read the rings itself, and so knows that nothing was recorded in that time.
+    /// Whether the host read the rings itself. It then knows that nothing was recorded during `silent_for`, whereas
+    /// silence on a link could also be a stuck drain.
     pub(crate) reads_rings: bool,
 }
 
 /// What a console's text tells of a boot, beside its stages and spans.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BootFacts {
-    /// Whether it reached init. `None` if only its stages can tell.
+    /// Whether the boot reached init. `None` if that must be worked out from its stages.
     pub(crate) has_ended: Option<bool>,
-    /// It reached init, but no line says when.
+    /// Whether the boot reached init, but no line says when.
     pub(crate) is_end_untimed: bool,
     pub(crate) has_unknown_gap: bool,
     /// What ends the stage after init, in words.
     pub(crate) last_landmark: Option<&'static str>,
-    /// Of what rests on when lines arrived.
+    /// The possible error of the times that are taken from when lines arrived at the host.
     pub(crate) uncertainty_ns: u64,
     /// The programs whose banners came beside a native trace, with no times.
     pub(crate) untraced: Vec<&'static str>,
@@ -153,13 +159,13 @@ pub struct Silence {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Accumulated {
-    /// As its report has it, such as `dm_r`.
+    /// Its name in U-Boot's report, such as `dm_r`.
     pub name: String,
     /// The sum.
     pub duration_ns: u64,
 }
 
-/// What stamped the events.
+/// The hardware counter that gave the events their timestamps.
 #[derive(Clone, Debug)]
 pub(crate) struct Counter {
     pub(crate) name: String,
@@ -170,7 +176,7 @@ pub(crate) struct Counter {
     pub(crate) reading: Option<Reading>,
 }
 
-/// What the recorder found that a reading of its clock costs.
+/// What it costs to read the clock once, as the recorder measured it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reading {
     pub(crate) nanos: f64,
@@ -188,7 +194,7 @@ impl Reading {
     }
 }
 
-/// What is wrong with a run's times, and was not made up for.
+/// Faults of a run's clock that the host could not correct.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ClockFaults {
     pub(crate) stops_in_sleep: bool,
@@ -205,7 +211,8 @@ impl RunFacts {
         self.uncertainty_ns = self.uncertainty_ns.max(run.uncertainty_ns);
         self.sleep_uncertainty_ns = self.sleep_uncertainty_ns.max(run.sleep_uncertainty_ns);
         self.was_still_recording |= run.was_still_recording;
-        // Devices end at different times, so a silence extends none of them, and only leaves a doubt.
+        // Devices end at different times, so one device's silence does not lengthen the merged run. It is kept only
+        // to warn that a device fell silent without closing its run.
         if !run.closed {
             self.silent_ns = self.silent_ns.max(run.silent_ns);
         }

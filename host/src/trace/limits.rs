@@ -1,10 +1,13 @@
-//! What an input may hold. Each limit is far above real use, and `docs/limits.md` states it.
+//! Limits on what an input may hold, so that a damaged or hostile one cannot exhaust memory.
+//!
+//! Each limit is far above real use. `docs/limits.md` states them, and must change with them.
 
 use super::units::grouped;
 use crate::error::{Result, fail};
 use std::sync::OnceLock;
 
-/// How many bytes the process has allocated. Only a program can know that, so a library's user has no such limit.
+/// Returns how many bytes the process has allocated. Only a program that owns the allocator can know that, so the
+/// command line sets this. In the library it is unset, and there is no limit on memory.
 pub(crate) static MEMORY_IN_USE: OnceLock<fn() -> usize> = OnceLock::new();
 
 const DECODE_A_PART: &str = "Decode a part at a time: a capture can be cut anywhere, as by `split`";
@@ -33,7 +36,7 @@ impl Limit {
     pub(crate) const RUNS: Self = Self::new(20_000, "runs", DECODE_A_PART);
     pub(crate) const BOOT_LINES: Self =
         Self::new(500_000, "lines in one boot", "Cut the log after the boot");
-    /// It catches what is within each of the others, and too much together.
+    /// Catches an input that is within each of the other limits, but needs too much memory in all.
     const MEBIBYTES: Self = Self::new(256, "MiB of names, figures and open spans", DECODE_A_PART);
 
     const fn new(most: usize, what: &'static str, advice: &'static str) -> Self {
@@ -51,7 +54,7 @@ impl Limit {
     }
 }
 
-/// The memory that has been taken since this was made.
+/// Measures how much memory has been allocated since its creation, to hold that to `Limit::MEBIBYTES`.
 pub(crate) struct Growth(usize);
 
 impl Growth {
@@ -68,7 +71,7 @@ fn memory_in_use() -> usize {
     MEMORY_IN_USE.get().map_or(0, |in_use| in_use())
 }
 
-/// Whether `packed` bytes may stand for `unpacked` ones: up to 256 MiB, and 200 times their number.
+/// Guards against a decompression bomb: `packed` bytes may unpack to 200 times their size, plus 256 MiB.
 pub(crate) fn may_expand(packed: u64, unpacked: u64) -> bool {
     unpacked <= packed.saturating_mul(200).saturating_add(256 << 20)
 }

@@ -1,4 +1,7 @@
-//! The vocabulary that all stages share. Every kind of input becomes these types.
+//! The types that all stages share: events, the catalog of names, warnings, limits and units.
+//!
+//! Every reader turns its format into these types, so later stages need not know which format the input had. All
+//! stages import this module, so it must import none of them.
 
 pub(crate) mod args;
 pub(crate) mod awaits;

@@ -1,4 +1,6 @@
-//! What is known of each queue, lock and timer. An id may pass from one object to another.
+//! The name and the kind of each queue, lock and timer.
+//!
+//! An id is often an address, so a new object may reuse the id of a deleted one. It must not inherit that one's name.
 
 use super::catalog::{Catalog, CoreId, NameId};
 use super::event::{Event, Kind, ObjectChange, ObjectKind};
@@ -11,12 +13,13 @@ pub(crate) type Place = (u32, u64);
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Object {
     name: Option<NameId>,
-    /// It belongs to the address, and so outlasts the object.
+    /// The static variable at the object's address. It is kept when the object is deleted.
     symbol: Option<NameId>,
-    /// Both are known only if it was made inside the capture.
+    /// `None` unless an event has said it. Only an object that was made during the capture has a known capacity.
     pub(crate) kind: Option<ObjectKind>,
     pub(crate) capacity: Option<u32>,
-    /// Its id has been another's, whose name some core may still repeat.
+    /// Whether an object with this id was made or deleted during the capture. A repeated name may then be that of an
+    /// earlier object with the id, and is ignored.
     follows_another: bool,
 }
 
@@ -63,7 +66,8 @@ impl Objects {
         }
     }
 
-    /// Takes the names that came only later, as a dump's do, unless the id has passed on by then.
+    /// Fills in missing names from `later`, a later state of this table. That is needed where names come after the
+    /// events, as in a memory dump. An id that may belong to another object by then is skipped.
     pub(crate) fn learn_names(&mut self, later: &Self) {
         for (place, object) in later.0.iter().filter(|(_, object)| !object.follows_another) {
             let known = self.0.entry(*place).or_default();
@@ -75,7 +79,8 @@ impl Objects {
         self.0.get(&(catalog[core].device, object)).copied().unwrap_or_default()
     }
 
-    /// `kind` is what to call one that has no name, unless its kind is known.
+    /// The object's name, or else its symbol, or else text such as `queue 0x2000`. The first word of that text is the
+    /// object's own kind if that is known, and otherwise `kind`.
     pub(crate) fn name<'a>(
         &self,
         core: CoreId,

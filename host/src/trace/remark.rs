@@ -1,21 +1,22 @@
-//! What a source that reads the target's memory says of its own reading.
+//! Notes that tracehost adds to a capture while it reads a target's memory, such as that each read halts the core.
 //!
-//! Each remark is a line of text in the capture, so that a saved capture gives what a live one did.
+//! Each remark is a line of text among the frames, so that decoding a saved capture gives the same result as decoding
+//! it live. Saved captures hold these lines, so `parse` must go on accepting their wording.
 
 use super::awaits::Parked;
 use super::event::Nanos;
 use std::fmt;
 
 const HALTED: &str = "tracehost: the core is halted for each read";
-/// The text before, between and after the two numbers of a watch.
+/// The text before, between and after the two numbers of `Remark::Watched`.
 const WATCHED: [&str; 3] = ["tracehost: records came for ", " us, and then none for ", " us"];
-/// JSON follows it.
+/// The start of a `Remark::Parked` line. The task follows as JSON.
 const PARKED: &str = "tracehost: parked ";
 
 pub(crate) enum Remark {
     Halted,
-    /// The capture ends, and the target's memory tells this of one of its tasks. The memory itself
-    /// is not kept, since it may hold secrets.
+    /// Where one async task is parked at the end of the capture. Only this result is saved, and not the memory that
+    /// it was read from, which may hold secrets.
     Parked(Box<Parked>),
     /// The capture ends. The host has read the rings for `heard_for`, from the first record to
     /// the last, and then found them empty for `silent_for`.
@@ -43,7 +44,7 @@ impl Remark {
     }
 }
 
-/// With its line's end.
+/// Writes the remark as one line, with its newline.
 impl fmt::Display for Remark {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let [before, between, after] = WATCHED;

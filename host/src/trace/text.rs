@@ -25,7 +25,7 @@ pub(crate) fn shortened(text: &str, limit: usize) -> String {
     text.chars().take(limit - 1).chain(['…']).collect()
 }
 
-/// What tells a task from others of its name: `worker#2`.
+/// Tells a task from others of the same name by appending its id: `worker#2`.
 pub(crate) fn with_id(name: &str, id: u64) -> String {
     if id < 0x1_0000 { format!("{name}#{id}") } else { format!("{name}#{id:#x}") }
 }

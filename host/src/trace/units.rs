@@ -73,7 +73,7 @@ pub(crate) fn signed_duration(nanos: i64) -> String {
     format!("{}{}", if nanos < 0 { "-" } else { "" }, rounded(nanos.unsigned_abs(), &SCALES[2..]))
 }
 
-/// Exactly `nanos` over 10^`digits`: seconds for 9, microseconds for 3.
+/// `nanos` divided by 10^`digits`, with no rounding: `exact(1500, 3)` is `1.500`, in microseconds.
 pub(crate) fn exact(nanos: i64, digits: u32) -> String {
     let (scale, sign, size) =
         (10u64.pow(digits), if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
@@ -89,7 +89,7 @@ pub(crate) fn parse_percent(text: &str) -> Result<f64, String> {
     })
 }
 
-/// As [`parse_duration`] reads it, with no digit lost: `12.0345ms`.
+/// Writes a duration in a form that [`parse_duration`] reads back exactly: `12.0345ms`.
 pub(crate) fn typed(nanos: i64) -> String {
     let scales = [(9, "s"), (6, "ms"), (3, "us")];
     let Some((digits, unit)) = scales.into_iter().find(|(digits, _)| nanos >= 10i64.pow(*digits))

@@ -1,4 +1,4 @@
-//! Anomalies, each with a name that scripts can rely on.
+//! Warnings about a capture. Each has a code that scripts rely on, so a code's name must never change.
 
 use serde::Serialize;
 
@@ -10,14 +10,14 @@ pub struct Warning {
     pub code: &'static str,
     /// For people; its wording may change.
     pub message: String,
-    /// How often it happened. The message tells of the first time.
+    /// How often it happened. The message describes the first occurrence.
     pub count: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Code {
     name: &'static str,
-    /// Whether it leaves the result in doubt, so that a gate cannot pass.
+    /// Whether the warning leaves the result in doubt, so that `check` and `diff` cannot report a pass.
     inconclusive: bool,
 }
 
@@ -53,7 +53,8 @@ impl Code {
     pub(crate) const UNREADABLE: Self = Self::doubt("unreadable_events");
     pub(crate) const WRAPS_UNSEEN: Self = Self::doubt("clock_may_have_wrapped");
 
-    // Loss counts against a result only where its gap falls inside the window.
+    // These losses are only notes. What makes a result inconclusive is the gap that a loss leaves, and only if that
+    // gap falls between `--from` and `--to`.
     pub(crate) const ABANDONED: Self = Self::note("abandoned");
     pub(crate) const DROPPED: Self = Self::note("dropped");
     pub(crate) const IN_TRANSIT: Self = Self::note("in_transit");
