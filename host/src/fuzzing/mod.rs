@@ -1,4 +1,6 @@
-//! Arbitrary bytes into each parser. `cargo xtask fuzz` searches for a panic, and a seeded test tries a few.
+//! Fuzz targets, which feed arbitrary bytes to each parser. No input may cause a panic.
+//!
+//! `cargo xtask fuzz` searches for one that does, and the test below tries a few mutations of each seed.
 
 mod seeds;
 
@@ -17,7 +19,7 @@ use std::time::Duration;
 /// Takes any bytes, and says whether they gave a result. It panics only on a bug.
 pub type Parser = fn(&[u8]) -> bool;
 
-/// Each by the name that `cargo xtask fuzz` takes.
+/// Each target, with the name by which `cargo xtask fuzz` selects it.
 pub const TARGETS: [(&str, Parser); 12] = [
     ("packets", packets),
     ("rings", rings),
@@ -33,7 +35,8 @@ pub const TARGETS: [(&str, Parser); 12] = [
     ("budgets", budgets),
 ];
 
-/// Each packet follows its length, and gets a right check.
+/// Reads the input as packets, each after a two-byte length, and frames each with a correct checksum. Random frames
+/// would nearly all fail their checksum, and never reach the packet parser.
 fn packets(mut input: &[u8]) -> bool {
     let mut stream = Vec::new();
     while let Some((&length, after)) = input.split_first_chunk() {
@@ -46,13 +49,13 @@ fn packets(mut input: &[u8]) -> bool {
     decode(&stream, seeds::ELVES.clone()).or_else(|| decode(&stream, Vec::new())).is_some()
 }
 
-/// As a dump, and as the RAM of a running target.
+/// Reads the input both as a memory dump and as the RAM of a running target.
 fn rings(input: &[u8]) -> bool {
     let captured = input::fuzzing::poll(input).unwrap_or_default();
     decode(&captured, Vec::new()).is_some() | decode(input, Vec::new()).is_some()
 }
 
-/// The metadata, a zero, and a stream.
+/// The input is CTF metadata, a zero byte, and then a stream.
 fn ctf(input: &[u8]) -> bool {
     let (text, stream) = input.split_at(memchr::memchr(0, input).unwrap_or(0));
     let metadata = vec![Metadata::new(Path::new("metadata"), text).map(Arc::new)];
@@ -69,7 +72,7 @@ fn names(input: &[u8]) -> bool {
     seeds::NAMED.iter().any(|capture| decode(capture, vec![elf.clone()]).is_some())
 }
 
-/// How the input is cut into chunks must not matter.
+/// Decodes the input whole and in small chunks, and asserts that the results are the same.
 fn dumps(input: &[u8]) -> bool {
     let in_chunks = |size: usize| {
         let mut decoder = Decoder::new(Options::default());
@@ -89,7 +92,8 @@ fn budgets(input: &[u8]) -> bool {
     true
 }
 
-/// The input's length chooses the format and the options, so that a seed is a file as it is saved.
+/// Decodes the input, and checks invariants of its summary. The output format and the options are derived from the
+/// input's length rather than from a prefix, so that any saved capture can serve as a seed unchanged.
 fn decode(input: &[u8], elves: Vec<Elf>) -> Option<Summary> {
     let summary = summarize(input, elves, input.len())?;
     for (run, core) in
@@ -120,7 +124,8 @@ fn summarize(input: &[u8], elves: Vec<Elf>, choice: usize) -> Option<Summary> {
         to_ns: one_in(7).then_some(2_000_000),
         clock_hz: one_in(11).then_some(1 << (choice % 64)),
         explain: one_in(13).then(|| "*".into()).into_iter().collect(),
-        // Short ones only up to an end, or the search would spend its time on a million windows.
+        // Windows are short only when `to_ns` is set. Otherwise a long run would have a million of them, which would
+        // slow the fuzzer.
         window_ns: one_in(2).then_some(if one_in(7) { 100_000 } else { 1 << 58 }),
         is_live: one_in(19),
         devices: devices.clone(),
@@ -150,7 +155,7 @@ fn every_parser_survives_changes_to_its_seeds() {
         let mut change = |seed: &Vec<u8>| {
             let mut input = seed.clone();
             for _ in 0..random.usize(1..4) {
-                // A byte of its own is more often one that the parser accepts.
+                // A byte copied from elsewhere in the seed is more likely to be one that the parser accepts.
                 let new =
                     if random.bool() { random.u8(..) } else { seed[random.usize(..seed.len())] };
                 let start = random.usize(..input.len());

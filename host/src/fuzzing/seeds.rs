@@ -1,4 +1,4 @@
-//! Where each search starts: the golden files, in each form, and a few lines of text.
+//! The inputs from which each fuzz target starts: the golden files in several encodings, and short samples of text.
 
 use crate::Elf;
 use std::io::Write;
@@ -12,12 +12,12 @@ pub(super) static ELVES: LazyLock<Vec<Elf>> = LazyLock::new(|| {
     golden("elf").into_iter().map(|elf| Elf::parse("elf", elf).expect("it is an ELF")).collect()
 });
 
-/// Short captures whose names are in those.
+/// Short captures whose names are in `ELVES`.
 pub(super) static NAMED: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
     golden("trace").iter().map(|trace| trace[..trace.len().min(LONGEST)].into()).collect()
 });
 
-/// For the target of this name.
+/// The seeds for the fuzz target of this name.
 pub fn seeds(target: &str) -> Vec<Vec<u8>> {
     let texts = |texts: &[&str]| texts.iter().map(|&text| text.into()).collect();
     match target {
@@ -65,7 +65,7 @@ fn golden(extension: &str) -> Vec<Vec<u8>> {
     paths.iter().flat_map(std::fs::read).collect()
 }
 
-/// The first packets and the last, each after its length.
+/// Two seeds for the target `packets`: the first eight packets of `trace` and the last eight, each after its length.
 fn unframed(trace: &[u8]) -> [Vec<u8>; 2] {
     let with_length =
         |packet: Vec<u8>| [&(packet.len() as u16).to_le_bytes()[..], &packet].concat();
@@ -75,7 +75,7 @@ fn unframed(trace: &[u8]) -> [Vec<u8>; 2] {
     [packets[..count].concat(), packets[packets.len() - count..].concat()]
 }
 
-/// At 0x1000, with `unread` in its channel.
+/// A RAM image for address 0x1000, with an RTT control block whose channel `tracecore` holds `unread`.
 fn rtt_block(unread: &[u8]) -> Vec<u8> {
     let length = unread.len() as u32;
     let words = [1, 0, 0x1030, 0x103C, length + 1, length, 0, 0];

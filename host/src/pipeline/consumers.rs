@@ -23,7 +23,8 @@ pub(super) struct Consumers {
     pub(super) output: Option<Box<dyn Output>>,
     pub(super) summarizer: Summarizer,
     sieve: Option<Sieve>,
-    /// It must see what the filter leaves out.
+    /// Explains the worst instances. It gets the rows before they are filtered, since a delay's cause may be
+    /// something that the filter leaves out.
     blame: Option<Blame>,
     /// What the user asked to have explained.
     asked: Vec<String>,
@@ -50,7 +51,7 @@ impl Consumers {
         }
     }
 
-    /// A copy that only sums up the run that is under way.
+    /// A copy with only the summarizer and the filter, which can end the current run without disturbing this one.
     pub(super) fn fork(&self) -> Self {
         Self { summarizer: self.summarizer.fork(), sieve: self.sieve.clone(), ..Self::default() }
     }
@@ -115,7 +116,8 @@ impl Consumer for Consumers {
         self.sieve.iter().for_each(|sieve| sieve.sift(view, rows));
         self.summarizer.take_filtered(view, rows);
         self.with_windows(|windower, emit| windower.take(view, rows, emit));
-        // The loads have had all of each core's time. A timeline shows only that of the contexts that are kept.
+        // The load figures above needed all of each core's time. A timeline shows only the contexts that the filter
+        // keeps, so the others' rows are dropped only now.
         let wants_all = self.output.as_ref().is_some_and(|output| output.wants_all_runnings());
         if let Some(sieve) = self.sieve.as_ref().filter(|_| !wants_all) {
             rows.runnings.retain(|row| {

@@ -11,17 +11,17 @@ use crate::trace::warning::Code;
 use std::collections::VecDeque;
 
 const MAX_QUEUED: usize = 400_000;
-/// Arrivals are watched for so long before the offsets are fixed.
+/// With `Alignment::Arrival`, each device's bytes are timed for this long before the offsets are fixed.
 const SETTLING: Nanos = 1_000_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Alignment {
     /// Each device's run starts at zero.
     Starts,
-    /// The first instant of this name happened at the same time on each.
+    /// The first instant of this name happened at the same moment on every device.
     Instant(String),
     Arrival,
-    /// They are the streams of one trace.
+    /// The inputs are the streams of one CTF trace, and so share a clock.
     OneClock,
 }
 
@@ -30,18 +30,19 @@ struct Device {
     queue: VecDeque<Event>,
     has_ended: bool,
     has_had_a_run: bool,
-    /// In the device's present run.
+    /// The latest time of any event in the device's current run.
     latest: Option<Nanos>,
-    /// What places the present run after the device's earlier ones.
+    /// What is added to the times of the current run, so that it comes after the device's earlier runs.
     restart: Nanos,
-    /// The end of its run before, until the next has been placed.
+    /// When the device's previous run ended. It is cleared when the next run's first event sets `restart`.
     ended_at: Option<Nanos>,
-    /// Its time at the shared moment.
+    /// The device's own time at the moment that all devices share: the `--align` instant, or the shared clock's zero.
     anchor: Option<Nanos>,
-    /// The least and the most by which arrival was later than the device's time.
+    /// The least and the greatest difference between a chunk's arrival and the time of its latest event. The least
+    /// becomes the offset, since that chunk was delayed least. The spread is the offset's uncertainty.
     delays: Option<(Nanos, Nanos)>,
     first_arrival: Option<Nanos>,
-    /// The latest of these comes from the bytes that are being decoded.
+    /// When the bytes that are now being decoded arrived at the host.
     arrival: Nanos,
     offset: Nanos,
 }
@@ -64,7 +65,7 @@ impl Devices {
         }
     }
 
-    /// The device whose events are needed next.
+    /// The device to read next: one that has yet to show its anchor, or else the one with the fewest queued events.
     pub(super) fn next_to_read(&self) -> Option<usize> {
         let need = |(_, device): &(usize, &Device)| {
             (!self.are_placed && device.anchor.is_some(), device.queue.len())
@@ -136,7 +137,10 @@ impl Devices {
         self.devices[index].has_ended = true;
     }
 
-    /// Moves what is ready to `merged`. With `max_lag`, a silent device holds up the rest for only so long.
+    /// Moves events to `merged` in order of time, as long as no device can still send an earlier one.
+    ///
+    /// A device with an empty queue holds up the others, but only until `MAX_QUEUED` events are waiting or, with
+    /// `max_lag`, until the oldest of them is that far behind the newest.
     pub(super) fn release(
         &mut self,
         max_lag: Option<Nanos>,
@@ -171,7 +175,7 @@ impl Devices {
         Ok(())
     }
 
-    /// Fixes the offsets, if they can be known or cannot wait.
+    /// Fixes the devices' offsets once all can be known, or at once if `is_urgent`. Returns whether it has done so.
     fn place(&mut self, is_urgent: bool) -> Result<bool> {
         let is_ready = |device: &Device| match self.alignment {
             Alignment::Starts => true,
@@ -204,7 +208,7 @@ impl Devices {
         Ok(true)
     }
 
-    /// The end of the one run.
+    /// Returns the `RunEnd` event of the merged run.
     pub(super) fn finish(&mut self, catalog: &mut Catalog) -> Event {
         let mut facts = std::mem::take(&mut self.facts);
         if self.alignment == Alignment::Arrival {
@@ -212,7 +216,7 @@ impl Devices {
                 |device: &Device| device.delays.map_or(0, |(least, most)| most.abs_diff(least));
             facts.device_uncertainty_ns = self.devices.iter().map(spread).max();
         }
-        // Several files may hold the cores of one device.
+        // Several files may hold the cores of one device, and those need no alignment.
         let are_apart = self.alignment == Alignment::Starts
             && facts
                 .cores

@@ -14,7 +14,7 @@ use crate::trace::limits::Limit;
 use crate::trace::warning::Code;
 
 pub(crate) struct Following {
-    /// A copy of the readers'.
+    /// A copy of the readers' catalog, which each batch brings up to date.
     catalog: Catalog,
     model: Model<Consumers>,
 }
@@ -47,7 +47,7 @@ impl Following {
         self.model.consumer.summarizer.rows()
     }
 
-    /// `loss` is that of the run that is under way.
+    /// The figures of the current run as if it ended now, with `loss` as its loss. Between runs, those of the last.
     pub(super) fn latest_run(&self, loss: Loss) -> Option<Run> {
         match self.model.as_if_ended(self.model.consumer.fork(), &self.catalog) {
             Some(mut copy) => Some(Run { loss, ..copy.summarizer.runs.pop()? }),
@@ -60,7 +60,7 @@ impl BatchSink for Following {
     fn take(&mut self, mut batch: Batch) -> Result<Vec<Event>> {
         self.catalog.learn(batch.news);
         self.model.follow(&mut batch.events, &mut self.catalog);
-        // No batch can go far past a limit, so the stages need not check as they go.
+        // A batch is too small to go far past a limit, so one check for each batch spares the stages their own.
         Limit::CONTEXTS.check(self.model.most_contexts())?;
         self.model.consumer.summarizer.check_limits()?;
         Ok(batch.events)

@@ -1,5 +1,8 @@
-//! Joins the stages, in two halves. `reading` turns bytes into batches of events, and `following`
-//! turns those into rows, figures and output. They share nothing, so each can have a thread.
+//! Joins the stages into a decoder, in two halves.
+//!
+//! `reading` turns bytes into batches of events. `following` runs those through the model, the analyses and the
+//! output. The halves share no state: each batch carries the catalog's changes with it, so that each half can have
+//! its own thread. The result must not depend on how the input is cut into chunks.
 
 mod consumers;
 mod devices;
@@ -60,7 +63,7 @@ impl Decoder {
 
     /// The figures of the run that is under way, as if it ended now; between runs, of the latest.
     pub(crate) fn latest_run(&self) -> Option<Run> {
-        // The reader's counts come only with the end of a run.
+        // The model gets the counts of lost events only when a run ends, so until then ask the readers.
         let loss = Loss { dropped: self.reading.counts().1, ..Loss::default() };
         self.reading.sink.latest_run(loss)
     }

@@ -1,4 +1,4 @@
-//! What the user can choose.
+//! The options of a `Decoder`.
 
 use crate::model::filter::Filter;
 use crate::output;
@@ -12,7 +12,8 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Each is matched to its stream by identity. With none, names come from the stream or are numbers.
+    /// The firmware's ELFs. Each stream uses the one whose hash of tracepoints matches its own. With no ELF, names
+    /// come from the stream or are numbers.
     pub elves: Vec<Elf>,
     /// Leaves out what happened earlier, counted from each run's start.
     pub from_ns: Option<i64>,
@@ -32,7 +33,7 @@ pub struct Options {
     pub window_ns: Option<u64>,
     /// What an event costs on the target, if the capture did not measure that.
     pub event_cost_ns: Option<f64>,
-    /// What messages call each input. With none there is one, with no name.
+    /// The name of each input, for messages. If the list is empty, there is one input with no name.
     pub(crate) devices: Vec<String>,
     /// For each input, its CTF metadata.
     pub(crate) metadata: Vec<Option<Arc<Metadata>>>,

@@ -15,29 +15,30 @@ use crate::trace::warning::Code;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Input passes through the stages in pieces of this size, so memory does not depend on the chunks.
+/// Input goes to the readers in pieces of this many bytes, so that a huge chunk does not take more memory.
 const PIECE: usize = 1 << 14;
-/// In a live capture, a silent core or device holds up the others for so long.
+/// In a live capture, a silent core or device holds up the events of the others for at most this long.
 const LIVE_LAG: Nanos = 2_000_000_000;
 /// A batch is handed on when it has so many events, or when the input has no more for now.
 const BATCH_EVENTS: usize = 1024;
 
 pub(crate) struct Batch {
-    /// What its events need of the catalog, beside what earlier batches brought.
+    /// The changes to the catalog since the previous batch. They must be applied before the events are read.
     pub(super) news: News,
     pub(super) events: Vec<Event>,
 }
 
 pub(crate) trait BatchSink {
-    /// Returns the events of this batch or of an earlier one, so that their memory is used again.
+    /// Takes a batch, and returns a used vector of events so that the caller can reuse its allocation.
     fn take(&mut self, batch: Batch) -> Result<Vec<Event>>;
-    /// It has had all that is ready, and a user may be waiting to see that.
+    /// Called when all events that are ready have been handed over. Writes out any buffered output, since a user may
+    /// be watching a live capture.
     fn flush(&mut self) -> Result<()>;
 }
 
 /// What only the end of the inputs tells.
 pub(crate) struct InputEnd {
-    /// As in the summary.
+    /// The spans, tasks and interrupts that the firmware is known to have, whether or not they ran.
     pub(super) declared: Vec<(SubjectKind, String)>,
     pub(super) has_lost_link: bool,
 }
@@ -50,7 +51,7 @@ pub(crate) struct Reading<S> {
     relabeller: Relabeller,
     waits_for_names: bool,
     max_lag: Option<Nanos>,
-    /// Those of one step of a reader.
+    /// The events of the reader's latest step, before they are added to `batch`.
     events: Vec<Event>,
     batch: Vec<Event>,
     growth: Growth,
@@ -61,12 +62,12 @@ struct Input {
     label: Option<String>,
     container: Container,
     settings: Settings,
-    /// If the user chose it.
+    /// The format, if the user chose one. Otherwise it is recognised from `first_bytes`.
     format: Option<&'static InputFormat>,
     /// `None` until the first bytes have shown the format.
     reader: Option<Box<dyn Reader>>,
     first_bytes: Vec<u8>,
-    /// Where in those each chunk ends, and when it arrived.
+    /// For each chunk in `first_bytes`, its end offset and its time of arrival. `open` replays the chunks with these.
     first_arrivals: Vec<(usize, Option<Nanos>)>,
     arrival: Option<Nanos>,
     has_ended: bool,
@@ -205,12 +206,12 @@ impl<S: BatchSink> Reading<S> {
         Ok(())
     }
 
-    /// The device has gone before the user stopped the capture.
+    /// Notes that the device went away before the user stopped the capture.
     pub(crate) fn note_link_lost(&mut self, device: usize) {
         self.inputs[device].was_lost = true;
     }
 
-    /// The host listened to the device until `time`, by the clock of the arrivals.
+    /// Notes that the host listened to the device until `time`, on the same clock as the arrival times.
     pub(crate) fn note_end_of_watch(&mut self, device: usize, time: Duration) {
         if let Some(reader) = &mut self.inputs[device].reader {
             reader.note_end_of_watch(limited(time.as_nanos() as i128));
@@ -225,7 +226,8 @@ impl<S: BatchSink> Reading<S> {
         self.flush(device)
     }
 
-    /// Takes events from the inputs that have ended, until another's are needed.
+    /// While the merge needs events from an input whose bytes have all been fed, takes them from its reader. No
+    /// further call of `feed_device` will do so.
     fn catch_up(&mut self) -> Result<()> {
         while let Some(device) = self.next_to_read().filter(|&device| self.inputs[device].has_ended)
         {
@@ -253,7 +255,7 @@ impl<S: BatchSink> Reading<S> {
         self.advance(device)
     }
 
-    /// Shows what has been waiting for names or for the right ELF, and lets nothing wait for them again.
+    /// Releases the events that readers hold back until names arrive or an ELF matches, and stops all such waiting.
     pub(crate) fn stop_waiting_for_names(&mut self) -> Result<()> {
         self.waits_for_names = false;
         for device in 0..self.inputs.len() {
@@ -291,7 +293,8 @@ impl<S: BatchSink> Reading<S> {
                 devices.push(device, &mut self.events, &mut self.catalog);
             }
             self.collect()?;
-            // A reader that sorts its input has all of it ready at once.
+            // A reader that sorts its input has all its events ready when the input ends. Stop once the merge needs
+            // another device, or they would all pile up in this device's queue.
             if self.inputs[device].has_ended
                 && self.next_to_read().is_some_and(|next| next != device)
             {
@@ -323,7 +326,7 @@ impl<S: BatchSink> Reading<S> {
         Ok(())
     }
 
-    /// No packet can go far past a limit, so the readers need not check as they go.
+    /// One step of a reader cannot go far past a limit, so a check between steps spares the readers their own.
     fn check_limits(&self) -> Result<()> {
         self.catalog.check_limits()?;
         self.growth.check()

@@ -1,4 +1,4 @@
-//! Reads on a thread of its own, while the caller's follows the events and writes the output.
+//! Decodes on two threads: a new one reads the input, and the caller's runs the model and writes the output.
 
 use super::Options;
 use super::following::Following;
@@ -11,7 +11,7 @@ use std::panic::resume_unwind;
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::thread;
 
-/// The reading thread may be so many steps ahead.
+/// How many steps the reading thread may be ahead before it blocks. This bounds the memory of queued batches.
 const QUEUED_STEPS: usize = 32;
 
 /// What the reading thread asks of the other one.
@@ -20,7 +20,8 @@ enum Step {
     Flush,
 }
 
-/// The reading thread's way to the other one. It fails only if that has given up.
+/// The sink through which the reading thread sends batches to the caller's. Sending fails only if the caller's thread
+/// has stopped decoding.
 pub(crate) struct Handover {
     steps: SyncSender<Step>,
     spent: Receiver<Vec<Event>>,
@@ -43,7 +44,8 @@ impl BatchSink for Handover {
     }
 }
 
-/// `read` feeds all the input. Returns `None` if `is_wanted` returned false before that was done.
+/// Runs `read`, which must feed all the input, on a new thread. `is_wanted` is asked after each batch and each flush:
+/// if it returns false, decoding stops and the result is `None`.
 pub(crate) fn decode_on_two_threads(
     options: &Options,
     output: Option<Box<dyn Output>>,
@@ -52,7 +54,7 @@ pub(crate) fn decode_on_two_threads(
 ) -> Result<Option<Summary>> {
     let mut following = Following::new(options, output);
     let ((steps, queued), (give_back, spent)) = (sync_channel(QUEUED_STEPS), channel());
-    // A batch does not say which input it is from, so only a lone one can be named.
+    // A batch does not say which input it is from, so an error names the input only if there is just one.
     let blame = |error: Error| match &options.devices[..] {
         [only] => error.about(only),
         _ => error,
