@@ -1,7 +1,8 @@
-//! The file beside a capture that says when its lines arrived, and when the host stopped listening.
+//! The file `<capture>.times`, which says when a capture's lines arrived, and when the host stopped listening.
 //!
-//! Each row is a stretch of the capture: its length, its CRC-32, and the microseconds at its end.
-//! If the user stopped the capture, the last row has no length, and has the time of that.
+//! Each CSV row describes the next part of the capture: its length, its CRC-32, and when its last byte arrived, in
+//! microseconds. The CRC keeps stale rows from being applied to a new capture of the same name. If the user stopped
+//! the capture, the last row has a length of 0 and the time of the stop.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 const HEADING: &str = "bytes,crc32,arrival_us";
 const MAX_STRETCH: u64 = 1 << 20;
-/// Binary frames seldom hold so much text before a line's end.
+/// A newline after more than this many bytes of text is taken for a real line. Binary frames seldom hold such a run.
 const SOUND_LINE: usize = 12;
 
 pub(crate) fn path_beside(capture: &Path) -> PathBuf {
@@ -19,13 +20,13 @@ pub(crate) fn path_beside(capture: &Path) -> PathBuf {
     path.into()
 }
 
-/// It makes its file only once there is a line of text, or the capture is stopped.
+/// Writes the times file. It creates the file only once the capture has a line of text, or is stopped by the user.
 pub(crate) struct Writer {
     path: PathBuf,
     file: Option<File>,
-    /// Until then.
+    /// Rows that have not been written yet, because the file may not exist.
     rows: String,
-    /// Since the last row.
+    /// How many bytes have arrived since the last row. `check` is their CRC.
     length: u64,
     check: crc32fast::Hasher,
     text_so_far: usize,
@@ -92,8 +93,9 @@ impl Reader {
         (rows.next()?.ok()? == HEADING).then_some(Self(rows))
     }
 
-    /// Reads the capture's next stretch into `bytes`, which is empty, and returns when it arrived.
-    /// `None` past the last row, and if the rows are of another capture that had this name.
+    /// Reads the part of the capture that the next row describes into `bytes`, which must be empty, and returns when
+    /// it arrived. Returns `None` past the last row, and if the CRC shows that the rows belong to another capture.
+    /// Even then, `bytes` may have received data that the caller must use.
     pub(super) fn read(
         &mut self,
         capture: &File,

@@ -1,4 +1,6 @@
-//! gzip, the compression of `atrace -z`, UTF-16 and a byte order mark, which are told by a file's first bytes.
+//! Unwraps a saved file: gzip, the zlib stream of `atrace -z`, UTF-16, or UTF-8's byte order mark.
+//!
+//! The wrapping is recognised from the file's first bytes. Input that has none passes through unchanged.
 
 use crate::error::{Result, fail};
 use crate::trace::limits::may_expand;
@@ -9,16 +11,16 @@ use std::io::Write;
 
 const SNIFFED: usize = 16;
 const MAX_LAYERS: u8 = 4;
-/// So many compressed bytes give at most about 256 KiB.
+/// gzip is fed this many bytes at a time. They unpack to at most about 256 KiB, which bounds the buffer.
 const GZIP_PIECE: usize = 256;
-/// What atrace prints before its trace. A zlib stream begins with the last letter of each.
+/// What atrace prints before a compressed trace. The final `x` is already the first byte of the zlib stream.
 const ATRACE: [&[u8]; 2] = [b"TRACE:\nx", b"capturing trace... done\nTRACE:\nx"];
 
 enum Layer {
     Undecided(Vec<u8>),
     Plain,
     Gzip(Box<MultiGzDecoder<Vec<u8>>>, Box<Layers>),
-    /// `None` once its stream has come to its proper end.
+    /// `None` once the zlib stream has ended properly.
     Zlib(Option<Decompress>),
     Utf16(Decoder),
 }
@@ -75,7 +77,8 @@ impl Layers {
         match &mut self.layer {
             Layer::Undecided(first) => {
                 first.extend(bytes);
-                // Anything else is passed on at once, so that a slow link is not held up.
+                // Wait for more bytes only if the first ones could begin a wrapping, so that a slow link is not held
+                // up.
                 let may_be_wrapped = matches!(
                     first[..],
                     [0x1F | 0xEF | 0xFE | 0xFF | 0, ..] | [_] | [_, 0, ..] | []
@@ -145,14 +148,15 @@ impl Layers {
         {
             self.layer = Layer::Utf16(encoding.new_decoder_with_bom_removal());
         } else if let Some((_, mark)) = Encoding::for_bom(&first).filter(|(own, _)| *own == UTF_8) {
-            // The rest may hold frames, so it is not decoded.
+            // Only drop the mark. The rest may hold binary frames, which decoding as UTF-8 would corrupt.
             return self.feed(&first[mark..], take);
         }
         self.feed(&first, take)
     }
 }
 
-/// RAM may begin like a byte order mark, so what follows must be text too.
+/// Whether the first bytes are printable ASCII in `encoding`. A byte order mark alone proves nothing, since a memory
+/// dump may begin with the same bytes.
 fn is_text(first: &[u8], encoding: &'static Encoding) -> bool {
     let Some(first) = first.get(..SNIFFED) else { return false };
     let is_plain = |letter| matches!(letter, '\t' | '\n' | '\r' | '\x1B' | ' '..='~');

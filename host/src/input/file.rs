@@ -1,4 +1,4 @@
-//! A file, a named pipe or stdin.
+//! The driver for a file, a named pipe or stdin.
 
 use super::arrivals;
 use super::remains::Remains;
@@ -23,7 +23,7 @@ struct Saved {
     path: PathBuf,
     arrivals: Option<arrivals::Reader>,
     arrival: Option<Duration>,
-    /// Once the file itself has ended.
+    /// Set when the file has been read to its end, if a killed program left more of its trace beside it.
     remains: Option<Remains>,
 }
 

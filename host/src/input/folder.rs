@@ -1,4 +1,5 @@
-//! A CTF trace is a folder: a file called `metadata`, and the streams that it describes.
+//! Expands an input into the streams of a CTF trace, which is a folder: a file called `metadata`, and the stream
+//! files that it describes.
 
 use super::{Uri, cannot_read};
 use crate::error::{Result, fail};
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 const METADATA: &str = "metadata";
 const MAX_METADATA: u64 = 16 << 20;
 const MAX_STREAMS: usize = 256;
-/// People keep these beside their streams.
+/// Files with these extensions are not taken for streams. People keep such files in a trace's folder.
 const NO_STREAMS: [&str; 14] = [
     "bak", "csv", "elf", "folded", "html", "json", "jsonl", "md", "orig", "pftrace", "toml", "txt",
     "xml", "yaml",

@@ -1,4 +1,4 @@
-//! Arbitrary bytes as a URI, as a stub's replies, and as a target's RAM.
+//! The fuzz targets of the input drivers: arbitrary bytes as a URI, as a gdb stub's replies, and as a target's RAM.
 
 use super::gdb::Stub;
 use super::memory::{Memory, Plan, Poller};
@@ -7,7 +7,7 @@ use crate::error::{Result, fail};
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
-/// Reads it as far as can be done without opening anything.
+/// Parses the input as a URI and checks its parameters, without opening anything.
 pub(crate) fn uri(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
     let uri = Uri::parse((*text).as_ref());
@@ -34,7 +34,8 @@ impl Write for Replies<'_> {
     }
 }
 
-/// Each line becomes a packet with a right checksum, unless it begins with `!`.
+/// Plays the input back as a stub's replies. Each line becomes a packet with a correct checksum, except that a line
+/// which begins with `!` is sent raw.
 pub(crate) fn gdb(input: &[u8]) -> bool {
     let frame = |line: &[u8]| match line {
         [b'!', raw @ ..] => raw.to_vec(),

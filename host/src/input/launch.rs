@@ -12,9 +12,9 @@ pub(crate) struct Launch {
     pub(crate) flags: Flags,
     /// Whether the chip has this firmware already, as for each test but the first.
     pub(crate) is_flashed: bool,
-    /// What a test gets when it asks for its command line.
+    /// The command line that a test gets when it asks for one by semihosting.
     pub(crate) command_line: Option<String>,
-    /// Whether there can be a trace to look for.
+    /// Whether the firmware may contain the recorder. If not, no trace is searched for.
     pub(crate) has_recorder: bool,
 }
 
@@ -135,10 +135,10 @@ pub(crate) enum Report {
 }
 
 pub(crate) enum Ending {
-    /// By semihosting, with success.
+    /// The firmware exited by semihosting, with success.
     Exit,
-    /// By semihosting, as after a panic in a test. It has the details.
+    /// The firmware exited by semihosting with a failure, as after a panic in a test. The text has the details.
     FailedExit(String),
-    /// It has stopped in any other way, as this says.
+    /// The firmware stopped in any other way, which the text describes.
     Stopped(String),
 }

@@ -1,5 +1,8 @@
-//! Where bytes come from. Each driver turns a URI into a [`Source`], and a [`Container`] takes off
-//! what was put round a file when it was saved.
+//! Gets the bytes of a capture: from a file, a socket, a serial port, a debug probe or a gdb stub.
+//!
+//! Each driver turns a URI into a [`Source`]. A [`Container`] then undoes any compression or text encoding of a saved
+//! file. A source that reads a target's rings makes the same frames as the firmware's drain would send, so later
+//! stages need not know where the bytes came from.
 
 pub(crate) mod arrivals;
 mod container;
@@ -30,7 +33,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tracecore_wire::frame;
 
-/// A read gives up after about this long, so that its caller can stop.
+/// A read of a link returns after about this long even if nothing has come, so that the capture can be stopped.
 const READ_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// A stream of trace bytes.
@@ -38,12 +41,12 @@ pub(crate) trait Source {
     /// Adds what has arrived, which may be nothing. Returns false when the stream has ended.
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool>;
 
-    /// When the bytes of the latest read first reached the host, if they were saved with that.
+    /// When the bytes of the latest read first reached the host, if a saved capture has its arrival times beside it.
     fn arrival(&self) -> Option<Duration> {
         None
     }
 
-    /// Whether it ended because it had given all that there is, and not because it went away.
+    /// Whether the stream ended because the source had given everything, rather than because the link was lost.
     fn is_complete(&self) -> bool {
         false
     }
@@ -51,12 +54,12 @@ pub(crate) trait Source {
     /// Adds any last bytes, when the user stops the capture.
     fn finish(&mut self, _bytes: &mut Vec<u8>) {}
 
-    /// What firmware that was launched has said since the last call.
+    /// The logs and the exit of firmware that `tracehost run` has started, since the last call.
     fn take_reports(&mut self) -> Vec<Report> {
         Vec::new()
     }
 
-    /// Something that the user should know, once.
+    /// Takes a message for the user, if there is a new one.
     fn take_notice(&mut self) -> Option<String> {
         None
     }
@@ -65,23 +68,24 @@ pub(crate) trait Source {
 /// What a driver may need beside the URI.
 #[derive(Clone, Default)]
 pub(crate) struct Target {
-    /// The firmware's static data, by its ELF.
+    /// The address ranges of the firmware's static data, from its ELF.
     pub(crate) ram: Vec<std::ops::Range<u64>>,
     /// Where the ELF has rings, if it has its symbols.
     pub(crate) rings: Vec<std::ops::Range<u64>>,
     /// Where the ELF has an RTT control block.
     pub(crate) rtt_blocks: Vec<u64>,
-    /// What finds its async tasks in its memory, at the end of a capture.
+    /// Finds the firmware's async tasks in its memory, at the end of a capture.
     pub(crate) inspector: Option<Arc<dyn Inspector>>,
     /// Whether to capture from the first instruction.
     pub(crate) reset: bool,
     /// Firmware to flash first. Its logs are then read too, and the capture ends when it stops.
     pub(crate) launch: Option<Launch>,
-    /// The code of a position-independent ELF, by which to find where all these addresses have moved.
+    /// For a position-independent ELF, its code. The addresses above are then link-time addresses, and the code is
+    /// used to find the offset at which the program was loaded.
     pub(crate) movable_code: Option<Arc<Code>>,
 }
 
-/// Something that is attached to this machine.
+/// A serial port or a probe that is attached to this machine.
 pub(crate) struct Device {
     pub(crate) uri: String,
     pub(crate) detail: String,
@@ -132,7 +136,7 @@ pub(crate) fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
     open().map_err(|error| error.about(uri))
 }
 
-/// The one device that an empty path stands for.
+/// Returns the only item of `found`, and fails if there is none or more than one. `what` names the kind of device.
 fn only<T>(mut found: Vec<T>, what: &str) -> Result<T> {
     match found.len() {
         0 => {
@@ -143,7 +147,8 @@ fn only<T>(mut found: Vec<T>, what: &str) -> Result<T> {
     }
 }
 
-/// Reads on to the end of the frame that is under way, so that a capture which is stopped is not cut short.
+/// Reads on to the start of the next frame, for at most half a second. Otherwise a capture that the user stops would
+/// end in the middle of a frame, and seem damaged.
 fn read_to_end_of_frame(source: &mut impl Source, bytes: &mut Vec<u8>) {
     let started = Instant::now();
     while started.elapsed() < Duration::from_millis(500) {
@@ -157,7 +162,7 @@ fn read_to_end_of_frame(source: &mut impl Source, bytes: &mut Vec<u8>) {
     }
 }
 
-/// Reads once from something that times out. `Err` is for the caller to explain.
+/// Appends the result of one read to `bytes`. Returns false at the end of the stream. A timeout is no error.
 fn read_some(reader: &mut impl std::io::Read, bytes: &mut Vec<u8>) -> std::io::Result<bool> {
     use std::io::ErrorKind::{Interrupted, TimedOut, WouldBlock};
     let start = bytes.len();

@@ -1,4 +1,7 @@
-//! What a hosted program that was killed left beside its trace.
+//! Recovers the end of a trace whose hosted program was killed.
+//!
+//! Such a program leaves a second file beside its trace, with the frames that it had not finished writing and with
+//! its rings. The frames are read first, and then what can be salvaged of each ring.
 
 use super::ring::Image;
 use std::fs::File;
@@ -14,7 +17,8 @@ pub(super) struct Remains {
 }
 
 impl Remains {
-    /// `trace` is open at `path`, and has been read to its end. `None` while its program runs.
+    /// Opens the file of remains beside `trace`, which is open at `path` and has been read to its end. Returns `None`
+    /// if there is no such file, or if the program still runs and so holds its lock on the trace.
     pub(super) fn beside(path: &Path, trace: &mut File) -> Option<Self> {
         let mut path = std::fs::canonicalize(path).ok()?.into_os_string();
         path.push(remains::SUFFIX);
@@ -24,7 +28,7 @@ impl Remains {
         file.read_exact(&mut bytes).ok()?;
         let (mut header, length) =
             (bytemuck::pod_read_unaligned::<Header>(&bytes), trace.stream_position().ok()?);
-        // Otherwise they are of another trace that had this name.
+        // If the trace does not end within the saved frames, the remains belong to an earlier trace of the same name.
         if header.magic != remains::MAGIC || !(header.start..=header.end).contains(&length) {
             return None;
         }

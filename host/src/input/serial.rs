@@ -1,4 +1,4 @@
-//! A serial port, which is set to raw 8N1 so that no byte is changed or echoed.
+//! The driver for a serial port. The port is set to raw 8N1, so that no byte is changed or echoed.
 
 use super::{
     Device, Driver, READ_TIMEOUT, Source, Target, Uri, only, read_some, read_to_end_of_frame,
@@ -25,12 +25,13 @@ fn open(uri: &Uri, _: &Target) -> Result<Box<dyn Source>> {
         path => path,
     };
     let settings = serialport::new(&path, baud.unwrap_or(115_200)).timeout(READ_TIMEOUT);
-    // A board's own USB port may send nothing without DTR, which only Windows leaves off.
+    // A board's own USB port may send nothing until DTR is set. Other systems set it on opening, but Windows does
+    // not.
     let settings = if cfg!(windows) { settings.dtr_on_open(true) } else { settings };
     Ok(Box::new(settings.open().map_err(|cause| explain(&cause, !exists(&path)))?))
 }
 
-/// On Windows, a port that is missing and one that is busy give the same error.
+/// Tells a missing port from a busy one, for which Windows gives the same error.
 fn exists(path: &str) -> bool {
     Path::new(path).exists() || ports().iter().any(|port| port.port_name.eq_ignore_ascii_case(path))
 }

@@ -1,4 +1,4 @@
-//! A TCP server that sends the trace, such as QEMU's serial port or an RTT server.
+//! The driver for a TCP server that sends the trace, such as QEMU's serial port or an RTT server.
 
 use super::{Driver, READ_TIMEOUT, Source, Target, Uri, read_some, read_to_end_of_frame};
 use crate::error::{Error, Result, fail};

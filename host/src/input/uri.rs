@@ -1,4 +1,4 @@
-//! `driver[:[//]path][?key=value&...]`.
+//! Parses the name of an input: a path, `-` for stdin, or `driver[:[//]path][?key=value&...]`.
 
 use crate::error::{Error, Result, fail};
 use std::ffi::OsStr;
@@ -20,7 +20,7 @@ impl Uri {
         let text = input.to_string_lossy();
         let (address, query) = text.split_once('?').unwrap_or((&text, ""));
         let (driver, path) = address.split_once(':').unwrap_or((address, ""));
-        // One letter is a Windows drive.
+        // A single letter before the colon is a Windows drive, not a driver.
         let is_name = driver.len() > 1 && driver.bytes().all(|letter| letter.is_ascii_alphabetic());
         let is_uri = is_name && (address.contains(':') || super::driver(driver).is_ok());
         if !is_uri || Path::new(input).is_file() {
@@ -43,7 +43,7 @@ impl Uri {
         }
     }
 
-    /// Whether its bytes come as things happen.
+    /// Whether the input is a live link, rather than a file or stdin.
     pub(crate) fn is_live(&self) -> bool {
         self.driver != "file"
     }

@@ -1,4 +1,7 @@
-//! A gdb stub. Most read memory only while the core is halted, but OpenOCD need not halt it.
+//! The driver that reads a target's memory through a gdb stub.
+//!
+//! Most stubs read memory only while the core is halted, so the core is halted for each poll. OpenOCD can often read
+//! while it runs. However the capture ends, dropping the `Stub` tries to leave the firmware running.
 
 mod protocol;
 
@@ -25,7 +28,7 @@ const SHORTEST_RUN: Duration = Duration::from_millis(10);
 
 pub(super) struct Stub<S: Read + Write> {
     connection: Connection<S>,
-    /// The most bytes that one packet can carry.
+    /// The most bytes of memory that one reply can carry.
     piece: usize,
     server: Server,
 }
@@ -33,8 +36,8 @@ pub(super) struct Stub<S: Read + Write> {
 #[derive(Clone, Copy, PartialEq)]
 enum Server {
     Qemu,
-    /// It is run and halted by its own commands: it keeps an interrupt that finds the core
-    /// halted, and would halt the next run with it.
+    /// OpenOCD is run and halted with its monitor commands, not with gdb's `c` and Ctrl-C. It remembers a Ctrl-C that
+    /// arrives while the core is halted, and would halt the next run with it.
     OpenOcd {
         is_running: bool,
         reading: Reading,
@@ -64,18 +67,18 @@ impl<S: Read + Write> Stub<S> {
         let features = connection.request("qSupported:swbreak+")?;
         let feature = |name| features.split(';').find_map(|feature| feature.strip_prefix(name));
         let size = feature("PacketSize=").and_then(|size| usize::from_str_radix(size, 16).ok());
-        // While OpenOCD waits for an acknowledgement, it swallows an interrupt.
+        // Turn acknowledgements off where possible: while OpenOCD waits for one, it swallows a Ctrl-C.
         if feature("QStartNoAckMode") == Some("+") {
             connection.acknowledges = connection.request("QStartNoAckMode")? != "OK";
         }
         let piece = (size.unwrap_or(0).clamp(256, 1 << 14) - 64) / 2 / 8 * 8;
-        // From here on, a failure leaves the firmware running too.
+        // The `Stub` is made before `identify`, so that its `Drop` resumes the firmware if that call fails.
         let mut stub = Self { connection, piece, server: Server::Other };
         stub.server = stub.identify()?;
         Ok(stub)
     }
 
-    /// Leaves the core halted.
+    /// Finds out which program the stub is. Leaves the core halted.
     fn identify(&mut self) -> Result<Server> {
         self.connection.send("?")?;
         if !self.connection.wait_for_stop()? {
@@ -92,7 +95,7 @@ impl<S: Read + Write> Stub<S> {
         })
     }
 
-    /// Black Magic has no target until it is told to look for one. The command's name has changed.
+    /// Black Magic Probe has no target until it is told to scan for one. Its versions name that command differently.
     fn attach(&mut self) -> Result<()> {
         if !(self.obeys("auto_scan")? || self.obeys("swdp_scan")?) {
             fail!("the stub has no target. Check the wiring and the power, and start the firmware");
@@ -148,7 +151,8 @@ impl<S: Read + Write> Memory for Stub<S> {
             Ok(()) => {
                 self.server = Server::OpenOcd { is_running: false, reading: Reading::WhileHalted }
             }
-            // The address is to blame.
+            // The read fails on a halted core too, so the address is bad. Whether reads work while the core runs is
+            // still unknown.
             Err(_) => self.set_running(true)?,
         }
         result

@@ -1,4 +1,5 @@
-//! The packets of gdb's remote protocol: `$text#checksum`, each answered by `+` until both agree not to.
+//! The packets of gdb's remote protocol: `$text#checksum`. The receiver acknowledges each with `+`, until both sides
+//! agree to stop that.
 
 use crate::error::{Error, Result, fail};
 use crate::trace::bytes::from_hex;
@@ -6,7 +7,7 @@ use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
 
 const MAX_PACKET: usize = 1 << 16;
-/// So many packets that are not the answer may come before it.
+/// How many other packets, such as console output, may come before an answer.
 const MAX_CHATTER: usize = 1000;
 
 pub(super) struct Connection<S> {
@@ -26,7 +27,7 @@ impl<S: Read + Write> Connection<S> {
             .map_err(lost)
     }
 
-    /// A failure shows at the next read.
+    /// Sends Ctrl-C, which halts the core. A failure to send is ignored here, and shows at the next read.
     pub(super) fn interrupt(&mut self) {
         let _ = self.stream.get_mut().write_all(&[3]);
     }
@@ -37,7 +38,7 @@ impl<S: Read + Write> Connection<S> {
         self.receive_first(is_answer)
     }
 
-    /// What the stub prints for one of its own commands, or `None` if it refuses that.
+    /// Runs a command as gdb's `monitor` does. Returns what the stub prints, or `None` if it refuses the command.
     pub(super) fn monitor(&mut self, command: &str) -> Result<Option<String>> {
         self.send(&format!("qRcmd,{}", to_hex(command.as_bytes())))?;
         let mut printed = Vec::new();
@@ -45,7 +46,7 @@ impl<S: Read + Write> Connection<S> {
             printed.extend(reply.strip_prefix('O').and_then(from_hex).unwrap_or_default());
             is_answer(reply)
         })?;
-        // pyOCD answers with what it prints, also when that is an error.
+        // pyOCD replies with the command's output in hex instead of `OK`, even when that output is an error message.
         let answer =
             from_hex(&reply).filter(|text| !text.is_empty() && !text.starts_with(b"Error"));
         let is_done = reply == "OK" || answer.is_some();
@@ -63,7 +64,8 @@ impl<S: Read + Write> Connection<S> {
     fn receive_first(&mut self, mut is_wanted: impl FnMut(&str) -> bool) -> Result<String> {
         for _ in 0..MAX_CHATTER {
             let packet = read_packet(&mut self.stream)?;
-            // The stub may have sent its last packet and gone.
+            // A failed write is ignored: the stub may have sent its last packet and closed, and that packet still
+            // counts.
             if self.acknowledges {
                 let _ = self.stream.get_mut().write_all(if packet.is_some() { b"+" } else { b"-" });
             }
@@ -80,7 +82,7 @@ fn is_answer(reply: &str) -> bool {
     reply == "OK" || !reply.starts_with(['O', 'S', 'T'])
 }
 
-/// The next packet, with runs expanded. `None` if it is damaged.
+/// The next packet, with its run-length encoding expanded. `None` if its checksum is wrong.
 fn read_packet(reader: &mut impl BufRead) -> Result<Option<String>> {
     let (mut raw, mut sum) = (Vec::new(), [0; 2]);
     for end in [b'$', b'#'] {

@@ -1,4 +1,4 @@
-//! The firmware's own RTT channels: defmt's, and those of text.
+//! Reads the logs of launched firmware from its other RTT channels: defmt's, and those that carry text.
 
 use super::Memory;
 use super::rtt::Channel;
@@ -11,7 +11,7 @@ pub(super) struct Logs(Vec<Log>);
 struct Log {
     channel: Channel,
     is_defmt: bool,
-    /// As the firmware had set it.
+    /// The channel's mode as the firmware had set it, for `restore_modes`.
     mode: u32,
 }
 
@@ -38,7 +38,7 @@ impl Logs {
                 });
             }
         }
-        // After a reset they are found again, and get their mode again.
+        // A channel is gone, as after a reset. The next poll finds them all again, and sets their mode again.
         if !are_there {
             self.0.clear();
         }
@@ -57,7 +57,8 @@ impl Logs {
         Ok(())
     }
 
-    /// Firmware that was made to wait for a reader would otherwise hang once that has gone.
+    /// Gives each channel its own mode back. In the mode `block-if-full`, the firmware would hang on a full channel
+    /// once the host has stopped reading.
     pub(super) fn restore_modes(&mut self, memory: &mut impl Memory) {
         for log in self.0.drain(..) {
             let _ = log.channel.replace_mode(memory, log.mode);

@@ -1,4 +1,8 @@
 //! Reads a trace out of a running target's RAM: from an RTT channel, or from the rings themselves.
+//!
+//! The probe and gdb drivers each supply a `Memory`. The `Poller` searches it for a trace, and then polls what it has
+//! found. The target may reset at any time, so each poll checks that the channel or the rings are still there, and
+//! the search starts again if they are not.
 
 mod logs;
 mod plan;
@@ -19,10 +23,10 @@ use rtt::Channel;
 use std::ops::Range;
 use std::time::Duration;
 
-/// What a probe and a gdb stub have in common.
+/// Access to a target's memory and to its core, through a probe or a gdb stub.
 pub(super) trait Memory {
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<()>;
-    /// Whole, aligned words.
+    /// `address` must be aligned to 32 bits, and `bytes` must be whole 32-bit words.
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()>;
     fn reset_and_halt(&mut self) -> Result<()>;
     /// Lets the firmware run. Returns false if it has exited.
@@ -35,12 +39,12 @@ pub(super) trait Memory {
     fn registers(&mut self) -> Option<Vec<u8>> {
         None
     }
-    /// Serves any call that launched firmware has made to its host, and reports if it has ended.
-    /// Returns whether the firmware had to wait for that, and then went on.
+    /// Serves any semihosting call of launched firmware, and adds a report if the firmware has ended. Returns true if
+    /// the core was halted for a call and has been resumed.
     fn attend(&mut self, _reports: &mut Vec<Report>) -> Result<bool> {
         Ok(false)
     }
-    /// The capture is over.
+    /// Releases the target, since the capture is over.
     fn let_go(&mut self) {}
 }
 
@@ -57,7 +61,7 @@ pub(super) struct Poller<M> {
     reports: Vec<Report>,
     /// A flight recorder has been read, or the firmware has stopped.
     is_complete: bool,
-    /// Whether the capture has said that the core is halted now and then.
+    /// Whether `attend` has added `Remark::Halted` to the capture, which it does only once.
     has_told_of_halts: bool,
     searches: u32,
     notice: Option<String>,
@@ -73,7 +77,8 @@ impl<M: Memory + 'static> Poller<M> {
         if plan.reset {
             let is_located = plan.locate(&mut memory);
             memory.reset_and_halt()?;
-            // Until the new boot has set them up, the old boot's would look valid.
+            // RAM survives a reset, so the old boot's RTT blocks and rings would look valid until the new boot has
+            // set them up. Erase their signatures.
             let found =
                 if is_located { plan.search(&mut memory, false)? } else { Default::default() };
             for address in found
@@ -98,9 +103,10 @@ impl<M: Memory + 'static> Poller<M> {
     }
 
     fn find(&mut self) -> Result<Option<Found>> {
-        // Rings that were handed over or moved have no symbol.
+        // Now and then, search all of RAM: rings that were handed over or moved are not where a symbol points.
         let everywhere = match self.plan.following {
-            // Its logs wait meanwhile, and it may never have anything to find.
+            // Launched firmware may never start a trace, and its logs are not read during a search. So do it ever
+            // less often.
             Some(_) => self.searches >= 16 && self.searches.is_power_of_two(),
             None => self.searches % 16 == 15,
         };
@@ -135,7 +141,7 @@ impl<M: Memory + 'static> Poller<M> {
             self.found = self.find()?;
             let is_polled = |found: &Found| !matches!(found, Found::Rings(rings) if rings.are_flight_recorders());
             if self.memory.halts_to_read() && self.found.as_ref().is_some_and(is_polled) {
-                // In the capture itself, so that a saved one says so too.
+                // The remark goes into the capture, so that decoding a saved copy also warns of the halts.
                 bytes.extend(Remark::Halted.to_string().bytes());
                 self.notice = Some(
                     "each read halts the core, which stretches the times of whatever it was doing"
@@ -143,10 +149,11 @@ impl<M: Memory + 'static> Poller<M> {
                 );
             }
         }
-        // What a reset or a bootloader has changed must be found again.
+        // If a reset or a bootloader has changed the channel or the rings, they must be searched for again.
         let is_valid = match &mut self.found {
             Some(Found::Channel(channel)) => channel.read(&mut self.memory, bytes)?,
-            // What it holds at the firmware's end is what is wanted.
+            // The flight recorder of launched firmware is copied only by `finish`, to get the last events before the
+            // end.
             Some(Found::Rings(rings))
                 if rings.are_flight_recorders() && self.plan.following.is_some() =>
             {
@@ -165,7 +172,7 @@ impl<M: Memory + 'static> Poller<M> {
         Ok(())
     }
 
-    /// Says in the capture itself at which `.await` each task is, so that a saved one does too.
+    /// Adds a remark to the capture for each async task, which says at which `.await` the task is parked.
     fn add_parked_tasks(&mut self, bytes: &mut Vec<u8>) {
         let Some(inspector) = &self.plan.inspector else { return };
         let read = |range: &Range<u64>| {
@@ -187,12 +194,12 @@ impl<M: Memory + 'static> Poller<M> {
         }
     }
 
-    /// Looks after firmware that was launched.
+    /// Serves launched firmware's semihosting calls, and finishes the capture if the firmware has ended.
     fn attend(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
         let mut reports = Vec::new();
         let has_waited = self.memory.attend(&mut reports)?;
         if has_waited || !reports.is_empty() {
-            // What it had logged before comes first.
+            // Read the RTT logs first, so that what was logged before the call is printed before the call's output.
             self.poll_logs()?;
         }
         if has_waited

@@ -24,7 +24,7 @@ pub(super) enum Via {
 pub(in crate::input) struct Plan {
     pub(super) via: Option<Via>,
     pub(in crate::input) ram: Vec<Range<u64>>,
-    /// The little of it that the ELF's symbols point to.
+    /// The small ranges in which the ELF's symbols place rings and RTT blocks. Most searches read only these.
     named: Vec<Range<u64>>,
     /// Where an ELF has the RTT control block.
     pub(super) rtt_symbols: Vec<u64>,
@@ -33,7 +33,8 @@ pub(in crate::input) struct Plan {
     /// `Some` if the firmware has just been flashed, and is followed until it stops.
     pub(super) following: Option<Following>,
     pub(super) has_recorder: bool,
-    /// `Some` until it is known where a position-independent program runs. No address here is right before that.
+    /// `Some` until `locate` has found where a position-independent program was loaded. Until then, the addresses in
+    /// this plan are link-time addresses, and must not be used.
     movable_code: Option<Arc<Code>>,
 }
 
@@ -50,7 +51,7 @@ impl Plan {
             text.split_once("..").and_then(|(start, end)| Some(address(start)?..address(end)?))
         };
         let given = uri.parameter("ram", "0x20000000..0x20010000", |text| {
-            // Addresses just past the end must fit too.
+            // Leave room above the range, so that adding an offset to an address in it cannot overflow.
             range(text).filter(|range| !range.is_empty() && range.end <= u64::MAX - (1 << 32))
         })?;
         let blocks = target.rtt_blocks.iter().map(|&block| block..block.saturating_add(OVERLAP));
@@ -79,7 +80,8 @@ impl Plan {
         }
     }
 
-    /// Moves every address to where the program runs. False until the core has been found in that program.
+    /// Adds a position-independent program's load offset to every address. Returns false if that offset is not known
+    /// yet, because the program counter is not at a place that can be recognised in the program's code.
     pub(super) fn locate(&mut self, memory: &mut impl Memory) -> bool {
         let Some(code) = &self.movable_code else { return true };
         let mut find = || {
@@ -98,8 +100,10 @@ impl Plan {
         true
     }
 
-    /// The addresses of the signatures of RTT control blocks, and of rings. Unless it is to look
-    /// `everywhere`, it looks where the symbols point. RAM that cannot be read may be switched off.
+    /// Returns the addresses of two kinds of signature: those of RTT control blocks, and those of rings.
+    ///
+    /// It searches all of RAM if `everywhere` is set or there are no symbols, and otherwise only where the symbols
+    /// point. A bank of RAM may be powered off, so failed reads are an error only if no read succeeds.
     pub(super) fn search(
         &self,
         memory: &mut impl Memory,

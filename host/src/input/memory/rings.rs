@@ -1,4 +1,7 @@
-//! Drains the rings from outside, so that the firmware needs no drain and no transport.
+//! Drains a target's rings from the host, so that the firmware needs no drain and no transport.
+//!
+//! The host acts as the rings' one reader and writes their tails back, so it must not drain rings that the firmware
+//! drains itself. A flight recorder is only copied, and never written to.
 
 use super::Memory;
 use crate::error::{Result, fail};
@@ -12,7 +15,7 @@ use tracecore_wire::ring::{HEADER_BYTES, header::SIGNATURE};
 /// Each core's ring, with its address.
 pub(super) struct Rings {
     images: Vec<(u64, Pages, Progress)>,
-    /// When the first records had been read, and the latest.
+    /// When the host first read any records, and when it last did.
     heard: Option<(Instant, Instant)>,
 }
 
@@ -22,7 +25,7 @@ fn header(memory: &mut impl Memory, address: u64) -> Result<[u8; HEADER_BYTES]> 
 }
 
 impl Rings {
-    /// `None` until every core's ring has started, and if the firmware drains them itself.
+    /// Returns `None` until every core's ring has started, and also if the firmware drains the rings itself.
     pub(super) fn find(memory: &mut impl Memory, signatures: &[u64]) -> Result<Option<Self>> {
         let (mut rings, mut other_version) = (Vec::new(), None);
         for address in
@@ -67,7 +70,7 @@ impl Rings {
         stream: &mut Vec<u8>,
     ) -> Result<()> {
         for (address, image, _) in &mut self.images {
-            // The header last: what was overwritten meanwhile is then not looked for.
+            // Read the header last. Its head then excludes old pages that the target overwrote during the copy.
             memory.read(*address + HEADER_BYTES as u64, &mut image.bytes[HEADER_BYTES..])?;
             image.refresh(&header(memory, *address)?, true);
             image.snapshot(stream);
@@ -75,7 +78,8 @@ impl Rings {
         Ok(())
     }
 
-    /// Returns false if the rings are no longer ours to read.
+    /// Drains the rings once. Returns false if the host must stop reading them, because the target was reset or the
+    /// firmware has started a drain of its own.
     pub(super) fn read(&mut self, memory: &mut impl Memory, stream: &mut Vec<u8>) -> Result<bool> {
         let length = stream.len();
         let is_ours = self.drain(memory, false, stream)?;
@@ -120,7 +124,8 @@ impl Rings {
             if frames.is_empty() && image.bytes[..HEADER_BYTES] == before {
                 continue;
             }
-            // After a reset meanwhile, these would be the wrong pages and the wrong tail.
+            // Check the header again. If the target was reset during the read, the frames may mix two boots, and
+            // writing the tail back would corrupt the new boot's ring.
             let after = header(memory, *address)?;
             if !Pages::is_same_run(&before, &after) {
                 return Ok(false);

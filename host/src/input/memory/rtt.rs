@@ -1,7 +1,7 @@
-//! An RTT up channel, found by its name.
+//! Finds an RTT up channel (target to host) by its name, and reads it.
 //!
-//! probe-rs has a reader too, but a gdb stub needs one as well, and on 64-bit targets that one
-//! writes the 32-bit read offset with a 64-bit store.
+//! probe-rs has an RTT reader, but it cannot be used through a gdb stub, and on 64-bit targets it writes the 32-bit
+//! read offset with a 64-bit store.
 
 use super::{Memory, Plan};
 use crate::error::{Result, fail};
@@ -9,11 +9,12 @@ use crate::trace::bytes::little_endian;
 use std::ffi::CStr;
 
 const ID_BYTES: u64 = 16;
-/// The bytes of a pointer and of a number. On 64 bits, SEGGER's library has the second and `rtt-target` the third.
+/// The possible sizes of a pointer and of an integer in a control block, in bytes. On 64-bit targets, SEGGER's
+/// library uses `(8, 4)` and `rtt-target` uses `(8, 8)`.
 const LAYOUTS: [(u64, u64); 3] = [(4, 4), (8, 4), (8, 8)];
 const MAX_CHANNELS: u64 = 255;
 const MAX_BUFFER: u64 = 1 << 26;
-/// In a channel's flags.
+/// The bits of a channel's flags that say what the firmware does when the channel is full.
 const MODE: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +47,10 @@ fn descriptor(block: u64, index: u64, (pointer_bytes, number_bytes): (u64, u64))
 }
 
 impl Channel {
-    /// A bootloader may have left a block behind, and a block may be half built.
+    /// Finds the channel called `wanted` in the control blocks at `blocks`.
+    ///
+    /// A bootloader may have left a block behind, so a block that the ELF does not name is skipped if the ELF names
+    /// any. A block may also be half initialised, so a channel counts only if its buffer can be read.
     pub(super) fn find(
         memory: &mut impl Memory,
         blocks: &[u64],
@@ -100,7 +104,7 @@ impl Channel {
             && name == wanted.to_bytes_with_nul()
     }
 
-    /// Sets what the firmware does when the channel is full, and returns what that was.
+    /// Sets what the firmware does when the channel is full, and returns the previous mode.
     pub(super) fn replace_mode(&self, memory: &mut impl Memory, mode: u32) -> Result<u32> {
         let address = self.descriptor() + 2 * self.layout.0 + 3 * self.layout.1;
         let flags = number(memory, address, 4)? as u32;
@@ -112,7 +116,7 @@ impl Channel {
         descriptor(self.block, self.index, self.layout)
     }
 
-    /// The channel with its write and read offsets, if it makes sense.
+    /// Reads a channel's descriptor, with its write and read offsets. `None` if its size or offsets are impossible.
     fn at(
         memory: &mut impl Memory,
         block: u64,

@@ -1,4 +1,4 @@
-//! One core of a chip that a probe is attached to.
+//! The `Memory` of one core, through a probe. It also starts launched firmware, and notices when that has stopped.
 
 use super::{deepest, semihosting};
 use crate::error::{Error, Result, fail};
@@ -15,16 +15,16 @@ use std::time::{Duration, Instant};
 
 const HALT_TIMEOUT: Duration = Duration::from_secs(1);
 const DHCSR: u64 = 0xE000_EDF0;
-/// Its key, and no other bit.
+/// The value for DHCSR that turns halting debug off: the register's write key, and no other bit.
 const DEBUG_OFF: u32 = 0xA05F_0000;
-/// Its low nine bits are the exception that is running.
+/// The low nine bits of this register are the number of the active exception.
 const ICSR: u64 = 0xE000_ED04;
 const HARD_FAULT: u32 = 3;
-/// A fault's handler has so long to record the fault and to log it.
+/// How long the HardFault handler may run, to record and log the fault, before the capture ends.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
 pub(super) struct Attached {
-    /// `None` once it has let go.
+    /// `None` after `let_go` has released the target.
     session: Option<Session>,
     core: usize,
     is_cortex_m: bool,
@@ -34,7 +34,8 @@ pub(super) struct Attached {
     faulted_at: Option<Instant>,
 }
 
-/// Whether a RISC-V's debug module reads all of `ram` by itself. Otherwise it halts the core, and has that do it.
+/// Whether a RISC-V debug module can read all of `ram` over the system bus. If not, each read halts the core and
+/// makes the core do the access.
 fn is_on_system_bus(access: &MemoryAccessConfig, ram: &[Range<u64>]) -> bool {
     let method = |range: &Range<u64>| access.range_method(range.clone(), RiscvBusAccess::A32);
     ram.iter().all(|range| method(range) == MemoryAccessMethod::SystemBus)
@@ -68,14 +69,15 @@ impl Attached {
             self.launch.as_ref().is_some_and(|own| !own.flags.following.no_catch_reset);
         self.with_core(|core| {
             if catches_reset {
-                // Not every core can.
+                // Not every core supports this vector catch, so a failure is ignored.
                 let _ = core.enable_vector_catch(VectorCatchCondition::CoreReset);
             }
             if core.core_halted()? { core.run() } else { Ok(()) }
         })
     }
 
-    /// The core is not halted at the fault, as probe-rs would have it, so that its handler can record that.
+    /// Whether the core has been in its HardFault handler for `LAST_WORDS`. This polls, where probe-rs would halt the
+    /// core at the fault, because the handler must run in order to record the fault.
     fn has_ended_in_hard_fault(&mut self) -> Result<bool> {
         let is_ignored =
             self.launch.as_ref().is_some_and(|own| own.flags.following.no_catch_hardfault);
@@ -100,7 +102,7 @@ impl Attached {
     }
 }
 
-/// Always 32 bits at a time, which is the size of every word that the firmware shares.
+/// Every access is 32 bits wide, so that a word which the firmware also uses is never read or written in halves.
 impl Memory for Attached {
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<()> {
         let lead = (address % 4) as usize;
@@ -158,14 +160,16 @@ impl Memory for Attached {
         Ok(false)
     }
 
-    /// A session that is dropped clears DEMCR, which stops the DWT. So this does the rest of that
-    /// work, and leaves the probe to be closed with the program.
+    /// Detaches without dropping the session. Dropping it clears DEMCR, which stops the DWT cycle counter that the
+    /// firmware may use as its clock. So this turns halting debug off by hand, and leaks the session: the probe is
+    /// closed when the program exits.
     fn let_go(&mut self) {
         if self.launch.is_some() {
             let _ =
                 self.with_core(|core| core.disable_vector_catch(VectorCatchCondition::CoreReset));
         }
-        // After a test, the next one needs the probe.
+        // Only a Cortex-M has that problem. And after a test the session must be dropped, since the next test needs
+        // the probe.
         if !self.is_cortex_m || self.launch.as_ref().is_some_and(|own| own.command_line.is_some()) {
             return;
         }

@@ -10,7 +10,8 @@ use probe_rs::flashing::{
 use probe_rs_espressif::image_format::IdfLoader;
 use std::path::Path;
 
-/// Returns whether the firmware starts by a reset. One that is loaded into RAM is ready to run.
+/// Flashes `elf`. Returns true if the chip must now be reset to start it, and false if the firmware was loaded into
+/// RAM and is ready to run.
 pub(super) fn flash(
     session: &mut Session,
     core: usize,
@@ -60,7 +61,7 @@ fn image_loader(of_chip: Option<&str>, flags: &Flashing) -> Result<Box<dyn Image
 
 /// Espressif's chips want the ELF made into an image, with a bootloader and a partition table.
 fn esp_image(flags: &Flashing) -> Result<IdfLoader> {
-    // The types of the last two are not public, but they can be deserialised.
+    // The types of `flash_mode` and `flash_frequency` are not public, so the loader is built by deserialising it.
     let settings = serde_json::json!({
         "bootloader": flags.idf_bootloader,
         "partition_table": flags.idf_partition_table,

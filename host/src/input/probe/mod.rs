@@ -1,4 +1,4 @@
-//! A debug probe, through probe-rs.
+//! The driver that reads a target's memory through a debug probe, with probe-rs. For `tracehost run` it also flashes.
 
 mod attached;
 mod flashing;
@@ -56,7 +56,8 @@ fn list() -> Vec<Device> {
     probes().into_iter().map(describe).collect()
 }
 
-/// Only among those attached: for some selectors probe-rs would open a network connection.
+/// Chooses a probe by its index or by `VID:PID:SERIAL`, from the attached `probes` only. The selector is not passed
+/// to probe-rs to open, since for some selectors that would open a network connection.
 fn choose(address: &str, mut probes: Vec<ProbeListItem>) -> Result<DebugProbeInfo> {
     if let Ok(index) = address.parse::<usize>() {
         probes = probes.into_iter().nth(index).into_iter().collect();
@@ -170,13 +171,13 @@ fn registry(more_chips: Option<&Path>) -> Result<Registry> {
     Ok(registry)
 }
 
-/// Without second addresses of the same RAM, at which everything would be found twice.
+/// The RAM regions of `core`, without aliases. In RAM that is mapped twice, every ring would be found twice.
 fn ram_of(chip: &probe_rs::Target, core: &String) -> impl Iterator<Item = Range<u64>> {
     let regions = chip.memory_map.iter().filter_map(MemoryRegion::as_ram_region);
     regions.filter(|ram| !ram.is_alias && ram.cores.contains(core)).map(|ram| ram.range.clone())
 }
 
-/// The outer errors of probe-rs say only which layer failed.
+/// The message of the innermost cause. The outer errors of probe-rs say only which layer failed.
 fn deepest(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string().trim_end_matches('.').into(), deepest)
 }

@@ -1,6 +1,7 @@
 //! Serves the calls that firmware makes to its host at a breakpoint: the console, the time, and the exit.
 //!
-//! probe-rs has set the result of each call to a failure already. So one that is not served, such as for a file, just fails.
+//! probe-rs has already set the result of each call to a failure. So a call that is not served here, such as one that
+//! opens a file, simply fails on the target.
 
 use crate::input::launch::{Ending, Report};
 use probe_rs::semihosting::SemihostingCommand;

@@ -1,10 +1,13 @@
-//! Follows a core's records, to know at each what a checkpoint there would have said.
+//! Replays a core's records, to know the time, the running task and the handler depth at each.
+//!
+//! A record holds only the low 16 bits of the time, and may hold only part of an id. So it can be understood only by
+//! following all the records since the last checkpoint.
 
 use tracecore_wire::{
     Body, Checkpoint, Context, Id, Ids, Operand, Record, STAMP_BITS, code, metadata, switch,
 };
 
-/// Each record in `bytes` with the bytes that follow it, up to one that is malformed.
+/// Yields each record in `bytes` with the bytes that follow it. Stops at the first malformed record.
 pub(crate) fn records(mut bytes: &[u8]) -> impl Iterator<Item = (Record<'_>, &[u8])> {
     std::iter::from_fn(
         #[inline(always)]
@@ -19,8 +22,8 @@ pub(crate) fn records(mut bytes: &[u8]) -> impl Iterator<Item = (Record<'_>, &[u
 /// A counter that is read while it changes can seem to go back by so many ticks.
 const SMALL_STEP: i64 = 256;
 
-/// Whether the records of `page` begin with a checkpoint, and time does not go back between any
-/// two. If all of them are there, they must also have so many `events`.
+/// Whether the records of `page` are plausible: they begin with a checkpoint, and time does not go back by more than
+/// `SMALL_STEP`. If `events` is given, every byte must parse too, and the page must hold exactly that many events.
 pub(super) fn fit_together(page: &[u8], events: Option<u32>) -> bool {
     let (mut follower, mut latest, mut counted, mut left) = (None, 0, 0, page.len());
     for (record, rest) in records(page) {
@@ -43,9 +46,10 @@ pub(super) fn fit_together(page: &[u8], events: Option<u32>) -> bool {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Follower {
     pub(crate) state: Checkpoint,
-    /// That of the latest record with a time.
+    /// The low 16 bits of the time, from the latest record that has a time.
     pub(crate) stamp: u16,
-    /// The ticks that records of slices have added since. They count only with the next stamp, which may be lower.
+    /// The ticks that `SLICES` records have added since `stamp`. They are applied together with the next stamp, which
+    /// may be lower than this one. Applied at once, they would put the time too far ahead until then.
     skipped: i64,
     ids: Ids,
 }
@@ -58,7 +62,7 @@ impl Follower {
         Some(Self { state, stamp: record.stamp, skipped: 0, ids: Ids::new(&state) })
     }
 
-    /// Moves on to `record`, which is no checkpoint. Returns its body, with any id made whole.
+    /// Advances the time to `record`, which must not be a checkpoint. Returns its body, with any partial id expanded.
     #[inline(always)]
     pub(crate) fn pass<'a>(&mut self, record: Record<'a>) -> Body<'a> {
         let mut body = record.body;
@@ -67,7 +71,8 @@ impl Follower {
                 self.skipped += i64::from(record.stamp as i16) << STAMP_BITS;
                 return body;
             }
-            // The reader of the ring has made these two, and so they have no time.
+            // `ABANDONED` and untimed metadata come from the ring's reader, not from a writer. Their stamps mean
+            // nothing.
             Body::System { code: code::ABANDONED, .. } => return body,
             Body::System { code: code::METADATA, detail, .. }
                 if *detail & metadata::UNTIMED != 0 =>

@@ -1,4 +1,8 @@
-//! Drains a ring whose writers go on, by way of a copy that is brought up to date for each round.
+//! Drains a ring while the target goes on writing to it.
+//!
+//! In each round, `refresh` takes the ring's new header and says which bytes to copy from the target. `drain` then
+//! makes frames from the copy, and the caller writes the bytes of `CHANGED` back. Pages are copied later than the
+//! header, so nothing past the head in that header may be read.
 
 use super::follower::{Follower, records};
 use super::packets::Packets;
@@ -17,7 +21,7 @@ const SHAPE: Range<usize> = header::SIGNATURE..header::CORE;
 /// What the reader remembers from one round to the next.
 #[derive(Default)]
 pub(crate) struct Progress {
-    /// The setup that it last sent, with the sequence number at that time.
+    /// The setup that was last sent, and the packet sequence number at that time.
     described: Option<(Vec<u8>, u32)>,
 }
 
@@ -26,7 +30,8 @@ impl Pages {
     pub(crate) const CHANGED: [Range<usize>; 2] =
         [header::SEQUENCE..header::SEQUENCE + 4, header::TAIL..header::TAIL + 4];
 
-    /// Whether a header that was read later belongs to the same boot, and no one has drained since.
+    /// Whether two readings of a header are of the same boot, with no other reader in between: the ring's identity,
+    /// tail and sequence number are unchanged, and its head has not gone back.
     pub(crate) fn is_same_run(earlier: &[u8; HEADER_BYTES], later: &[u8; HEADER_BYTES]) -> bool {
         let [old, new] = [earlier, later].map(|own| Position(word(own, header::HEAD).unwrap_or(0)));
         let same = |range: Range<usize>| earlier[range.clone()] == later[range];
@@ -37,8 +42,9 @@ impl Pages {
         same(SHAPE.start..header::SETUP) && Self::CHANGED.into_iter().all(same) && has_gone_on
     }
 
-    /// Takes a newer header. Returns the bytes that a round would read now: the unread pages and the
-    /// names. `None` if it is no longer this ring's, or is nonsense.
+    /// Stores a newer header in the copy. Returns the byte ranges that the caller must now copy from the target: the
+    /// unread pages and the names. Returns `None` if the header is no longer this ring's, or if its head is more than
+    /// a lap ahead of its tail.
     pub(crate) fn refresh(
         &mut self,
         header: &[u8; HEADER_BYTES],
@@ -128,8 +134,10 @@ impl Pages {
         }
     }
 
-    /// Whether the record at `tail` may yet be finished. Only the target's own progress tells: the
-    /// host's clock runs on while the core is halted, or emulated slowly.
+    /// Whether to go on waiting for the unfinished record at `tail`, whose writer may only have been preempted.
+    ///
+    /// The wait ends when the ring is three quarters full, or when the later records span more than 1/16 s. The
+    /// host's clock cannot be used for this: it runs on while the core is halted, or is emulated slowly.
     fn may_wait_for(&self, tail: Position) -> bool {
         let backlog = self.head().pages_after(tail);
         if backlog + 1 >= self.shape.pages() / 4 * 3 {

@@ -1,4 +1,8 @@
 //! Turns a copy of a ring in memory into the frames that its firmware's drain would have sent.
+//!
+//! A dump and a live target are thus decoded by the same code as a stream. `pages` has the ring's layout, `live`
+//! drains a ring that is still being written, `salvage` reads a whole ring once, and `v2` reads the previous layout.
+//! Any byte of a copy may be stale or damaged, and none may cause a panic.
 
 mod follower;
 mod live;
@@ -11,7 +15,7 @@ pub(crate) use follower::{Follower, records};
 pub(crate) use live::Progress;
 pub(crate) use pages::{Pages, version_of};
 
-/// A copy of a ring of version 2 or later, to fill in as far as a dump goes.
+/// A copy of a ring of version 2 or later. The caller fills in as much of `bytes` as its dump holds.
 pub(crate) enum Image {
     V2(v2::Ring),
     Newest(Pages),
@@ -31,8 +35,8 @@ impl Image {
         }
     }
 
-    /// Adds the frames for all that can be trusted, wherever the writers stopped.
-    /// `is_partial` if some of the bytes were never filled in.
+    /// Appends frames for all records that can be trusted, even if a writer was stopped in the middle of one.
+    /// `is_partial` says that some of the bytes were never filled in.
     pub(crate) fn salvage(&self, is_partial: bool, frames: &mut Vec<u8>) {
         match self {
             Self::V2(ring) => ring.salvage(frames),

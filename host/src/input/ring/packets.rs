@@ -1,4 +1,4 @@
-//! Frames the records of one ring, and adds those that a drain would add.
+//! Packs the records of one ring into frames, and adds the metadata records that the firmware's drain would add.
 
 use super::follower::{Follower, records};
 use super::pages::Pages;
@@ -7,15 +7,15 @@ use tracecore_wire::metadata::{self, Close, Ringless};
 use tracecore_wire::ring::{Position, header};
 use tracecore_wire::{Body, Operand, PacketHeader, Record, VERSION, code};
 
-/// With every field at its longest, and padded.
+/// The size of a packet's header with every field at its longest, including padding.
 const LONGEST_PACKET_HEADER: usize = 26;
 
 pub(super) struct Packets<'a> {
     ring: &'a Pages,
-    /// That of the packet which is being filled.
+    /// The header of the packet that is being filled.
     pub(super) header: PacketHeader,
     records: Vec<u8>,
-    /// How many of those are events.
+    /// How many of `records` are events.
     events: u64,
     frames: &'a mut Vec<u8>,
 }
@@ -33,7 +33,8 @@ impl<'a> Packets<'a> {
         Self { ring, header, records: Vec::new(), events: 0, frames }
     }
 
-    /// Says that the next record comes after so many `events`. Any that were left out count as lost.
+    /// Says that `events` events precede the next record. If that is more than have been added, a new packet begins
+    /// with the higher count, and the decoder reports the difference as lost.
     pub(super) fn skip_to(&mut self, events: u64) {
         if events > self.header.events.saturating_add(self.events) {
             self.send();
@@ -41,8 +42,8 @@ impl<'a> Packets<'a> {
         }
     }
 
-    /// Adds the records of `page` from byte `offset` on, which is where one begins. With
-    /// `restates`, a checkpoint comes first, so that they can be read without those before.
+    /// Adds the records of `page` from byte `offset` on, which must be the start of a record. With `restates`, it
+    /// makes sure that a checkpoint comes first, so that the records can be decoded without those before `offset`.
     pub(super) fn add_page(&mut self, page: &[u8], offset: usize, mut restates: bool) {
         let (mut follower, mut start) = (Follower::default(), 0);
         for (record, rest) in records(page) {
@@ -62,7 +63,8 @@ impl<'a> Packets<'a> {
             let body = follower.pass(record);
             follower.follow(&body);
             if is_wanted {
-                // A part of an id may depend on a record before `offset`.
+                // A partial id may refer to a record before `offset`, which this packet lacks. So send the id in
+                // full.
                 self.add(if offset == 0 { record } else { Record { body, ..record } });
             }
         }
@@ -82,7 +84,7 @@ impl<'a> Packets<'a> {
         }
     }
 
-    /// Adds all that is needed to read the ring's records, in packets of its own.
+    /// Sends the setup, the names and the other metadata that a decoder needs, in packets of their own.
     pub(super) fn describe(&mut self) {
         let ring = self.ring;
         self.send();
@@ -99,7 +101,8 @@ impl<'a> Packets<'a> {
         self.send();
     }
 
-    /// `may_have_gone_on` if nothing says how long the run lasted after its last event.
+    /// Ends this core's run. `overwritten` is the number of events that a flight recorder has lost.
+    /// `may_have_gone_on` says that the ring was not frozen, so the run may have lasted beyond its last event.
     pub(super) fn close(&mut self, overwritten: u64, may_have_gone_on: bool) {
         self.describe();
         let dropped =

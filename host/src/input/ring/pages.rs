@@ -1,4 +1,7 @@
-//! The layout of today's ring, as it lies in a copy of memory. Any of its bytes may be nonsense.
+//! Reads the fields of the current ring layout from a copy of memory. Any byte may be stale or damaged.
+//!
+//! `tracecore_wire::ring` defines the layout. A `Position` counts the room that is left in its page, so of two
+//! positions in one page, the later has less room.
 
 use super::follower::fit_together;
 use std::ops::Range;
@@ -7,7 +10,7 @@ use tracecore_wire::ring::{
     HEADER_BYTES, NAME_BYTES, Position, SIGNATURE, Shape, VERSION, header, long_count, page,
 };
 
-/// What a copy holds where it has not been filled in. No record is made of it.
+/// The filler for bytes of the pages that have not been copied in. It marks where a partial dump ends.
 pub(super) const MISSING: u8 = 0xBD;
 
 pub(crate) struct Pages {
@@ -19,7 +22,7 @@ pub(crate) struct Pages {
 pub(super) struct Unread {
     /// The end of its whole records.
     pub(super) committed: Position,
-    /// The end of all that has been reserved. If it is further, the last record is unfinished.
+    /// The end of the space that writers have reserved. If that is past `committed`, a record is unfinished.
     pub(super) reserved: Position,
 }
 
@@ -59,7 +62,7 @@ impl Pages {
         self.setup().cores.into()
     }
 
-    /// Its core, its run and its program. Two places that agree in these hold one ring.
+    /// The ring's core, run and setup. If two addresses hold the same identity, they are aliases of one ring.
     pub(crate) fn identity(&self) -> Vec<u8> {
         self.bytes[header::CORE..header::CLOCK_CHECK].to_vec()
     }
@@ -73,7 +76,7 @@ impl Pages {
         word(&self.bytes, offset).unwrap_or(0)
     }
 
-    /// A count in two words.
+    /// Reads a 64-bit count that the target keeps in two words.
     pub(super) fn count(&self, offset: usize) -> u64 {
         long_count(self.word(offset), self.word(offset + 4))
     }
@@ -105,7 +108,7 @@ impl Pages {
         start..start + self.shape.names() * NAME_BYTES
     }
 
-    /// The payload of a name record, for each name that is whole.
+    /// Each run-time name in the ring, as the payload of a name record. Skips entries that are empty or half written.
     pub(super) fn names(&self) -> impl Iterator<Item = &[u8]> {
         self.bytes[self.names_range()].chunks(NAME_BYTES).filter_map(|entry| {
             let (revision, name) = entry.split_at(4);
@@ -120,13 +123,14 @@ impl Pages {
         self.word(self.page_range(position).start + page::EVENTS_BEFORE)
     }
 
-    /// All the events before `position`.
+    /// How many events the core recorded before `position`, since the run began.
     pub(super) fn events_before(&self, position: Position) -> u64 {
         let low = self.events_before_page(position).wrapping_add(position.events());
         long_count(low, self.word(header::EVENT_HALVES))
     }
 
-    /// `None` if that page was skipped in this lap, or is not in the copy.
+    /// How far the page of `from` is committed and reserved. `None` if the writers skipped the page in this lap, or
+    /// if it is not in the copy.
     pub(super) fn unread(&self, from: Position) -> Option<Unread> {
         let field = |offset| Position(self.word(self.page_range(from).start + offset));
         let is_here = |position: &Position| {
@@ -148,8 +152,9 @@ impl Pages {
         self.bytes.get(start..end).unwrap_or_default()
     }
 
-    /// Whether the page's records before `end` are what one lap wrote. A line that never left a
-    /// cache still holds the records of an earlier lap.
+    /// Whether the page's records before `end` were all written in one lap. A cache line that was never written back
+    /// to RAM still shows records of an earlier lap. A flight recorder's pages have a checksum. For other rings, the
+    /// times and the count of events must be plausible.
     pub(super) fn is_sound(&self, end: Position) -> bool {
         let records = self.records_before(end);
         if !self.overwrites() {

@@ -1,4 +1,7 @@
-//! Reads all that can be trusted from a copy of a ring, wherever its writers were.
+//! Reads a whole copy of a ring once, as from a crash dump, and closes its run.
+//!
+//! A writer may have been stopped at any instruction, and parts of the copy may be stale or missing. A page that
+//! fails its check is left out, and its events count as lost.
 
 use super::follower::fit_together;
 use super::packets::Packets;
@@ -6,7 +9,7 @@ use super::pages::{MISSING, Pages, Unread};
 use tracecore_wire::metadata;
 use tracecore_wire::ring::{Position, header};
 
-/// In the header's `events_left`.
+/// The value of the header's `events_left` once the ring has stopped recording.
 const FROZEN: u32 = 1;
 
 impl Pages {
@@ -15,7 +18,8 @@ impl Pages {
         self.copy_out(is_partial, true, frames);
     }
 
-    /// For a flight recorder that went on recording while it was copied, its header last.
+    /// Like `salvage`, for a flight recorder that went on recording while it was copied. The header must have been
+    /// copied last. An unfinished record is not reported as abandoned, since its writer still runs.
     pub(crate) fn snapshot(&self, frames: &mut Vec<u8>) {
         self.copy_out(false, false, frames);
     }
@@ -39,7 +43,8 @@ impl Pages {
         packets.describe();
         for (from, Unread { mut committed, reserved }) in pages {
             let events_before = |position| self.events_before(position).saturating_sub(overwritten);
-            // A flight recorder's sum tells if the last record is whole, and lacks only its commit.
+            // A writer may have been stopped between finishing a record and committing it. The page's checksum then
+            // matches only with that record included, so the record is whole and can be kept.
             if self.overwrites() && !self.is_sound(committed) && self.is_sound(reserved) {
                 committed = reserved;
             }
@@ -67,7 +72,8 @@ impl Pages {
         if !self.overwrites() {
             return if head.pages_after(self.tail()) < pages { self.tail() } else { head };
         }
-        // A writer that was stopped as it opened the oldest page has already stored a newer count there.
+        // A writer may have been stopped while it reopened the oldest page, before it moved the head. That page's
+        // count of events is then ahead of the head's page, and the page is skipped.
         let oldest = self.start_after(head, 1 - pages as i32);
         let ahead = self.events_before_page(oldest).wrapping_sub(self.events_before_page(head));
         self.start_after(oldest, (ahead as i32 > 0).into())

@@ -1,6 +1,6 @@
 //! Turns a ring of version 2 into the frames that its own firmware would have sent for it.
 //!
-//! It is frozen: stored dumps depend on it, and no target writes that format any more.
+//! Stored dumps depend on this code, and no target writes that format any more, so its output must not change.
 //! `docs/format-2.md` describes the layout.
 
 use super::pages::{version_of, word};
@@ -10,7 +10,7 @@ use tracecore_wire::{Context, code, frame, metadata};
 const HEADER_BYTES: usize = 256;
 const SLOT_BYTES: usize = 8;
 const NAME_BYTES: usize = 40;
-/// A position counts this much for each slot.
+/// How much a position grows for each slot.
 const STEP: u32 = 16;
 
 // The words of the header.
@@ -43,11 +43,12 @@ const LONG: u32 = 7;
 const PADDING: u32 = LONG << 5;
 const CHECKPOINT: u32 = system_head(code::METADATA, 15) << 8 | LONG << 5;
 const FULL_CHECKPOINT_BYTES: usize = 32;
-/// Fewer unreadable slots than this cannot have been a checkpoint, so the time after them is known.
+/// The length of the shortest checkpoint. A shorter run of unreadable slots cannot have hidden a checkpoint, so the
+/// records after it still have known times.
 const SHORT_CHECKPOINT: u32 = 3 * STEP;
 const MAX_PAYLOAD: usize = 107;
 
-/// Names repeat by the count of packets, so packets must end where the firmware's did.
+/// Which names a packet repeats depends on its sequence number, so packets must end where the firmware's did.
 const PACKET_BYTES: usize = 253;
 /// What the firmware allowed for a record's head, time and operand.
 const PREAMBLE_BYTES: usize = 18;
@@ -75,7 +76,7 @@ struct Record {
     next: u32,
 }
 
-/// What the reader knew at the tail.
+/// The state of the ring's reader at the tail: the time, the running task and the counts for the next packet.
 #[derive(Clone, Copy, Default)]
 struct Cursor {
     tail: u32,
@@ -83,7 +84,7 @@ struct Cursor {
     task: u64,
     dropped: u64,
     generation: u32,
-    /// With the low bits of the first site's address from bit 12.
+    /// The checkpoint's context word. Bits 12 and up hold the low bits of the first site's address.
     context: u32,
     stamp: u32,
     sequence: u32,
@@ -91,7 +92,7 @@ struct Cursor {
 }
 
 impl Cursor {
-    /// Takes the time from a checkpoint, and from a full one the rest.
+    /// Takes the time from a checkpoint's payload. A full checkpoint also has the task, loss, generation and context.
     fn restate(&mut self, checkpoint: &[u8]) {
         let long = |start: usize| {
             Some(
@@ -137,7 +138,8 @@ impl Ring {
         let (slots, names) = (1 << slots_log2, usize::from(u16::from_le_bytes(names)));
         let mut bytes = start[..start.len().min(HEADER_BYTES)].to_vec();
         bytes.resize(HEADER_BYTES, 0);
-        // Two words of different laps, so that what is never filled in is no record.
+        // Fill each slot with two words of different laps, so that a slot which the dump lacks is never read as a
+        // record.
         bytes.extend([1, 0, 0, 0, 0, 0, 0, 0].repeat(slots as usize + 1));
         bytes.resize(bytes.len() + names * NAME_BYTES, 0);
         Some(Self { bytes, slots, names, overwrites: overwrites != 0 })
@@ -147,7 +149,8 @@ impl Ring {
         let (head, mut cursor) = (self.head(), self.cursor());
         if self.overwrites {
             let tail = self.next_checkpoint(head.wrapping_sub(self.capacity()));
-            // A ring began at its second lap.
+            // Positions started at `capacity`, not at 0. A tail that is still there means that nothing was
+            // overwritten.
             let context =
                 if tail != self.capacity() && tail != head { Context::AFTER_GAP } else { 0 };
             cursor = Cursor { tail, context, ..Cursor::default() };
@@ -197,7 +200,7 @@ impl Ring {
         cursor
     }
 
-    /// The size of the hole that begins at `position`, in any lap.
+    /// The size of the hole that begins at `position`, in any lap. A hole is a run of slots that holds no record.
     fn hole_at(&self, position: u32) -> Option<u32> {
         let is_here = |hole: &u32| {
             (hole & !31).wrapping_sub(position << 1).is_multiple_of(2 * self.capacity())
@@ -268,14 +271,14 @@ impl Ring {
 struct Salvage<'a> {
     ring: &'a Ring,
     cursor: Cursor,
-    /// The packet's latest task and latest object.
+    /// The latest task id and object id in the packet. The next of each is written as a difference from these.
     ids: [u64; 2],
     packet: Vec<u8>,
     frames: &'a mut Vec<u8>,
 }
 
 impl Salvage<'_> {
-    /// What is at the tail is unfinished, or stale because it never left a cache.
+    /// Skips the unreadable record at the tail, which is unfinished, or stale because it never left a cache.
     fn step_over(&mut self) {
         let (ring, tail) = (self.ring, self.cursor.tail);
         let is_readable = |at| ring.hole_at(at).is_some() || ring.record(at).is_some();
@@ -413,7 +416,8 @@ impl Salvage<'_> {
         self.cursor.stamp = stamp;
     }
 
-    /// False if it does not fit. So is the next.
+    /// Adds the name at `index`, if there is one. Like `add_metadata`, returns false if the packet has no room for
+    /// it.
     fn add_name(&mut self, index: usize) -> bool {
         self.ring.name(index).is_none_or(|name| self.add_metadata(metadata::NAME_REPEATED, name))
     }
