@@ -15,7 +15,7 @@ const SPAN_KEYS: &str =
 const INTERRUPT_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_wake_ups_per_s";
 const TASK_KEYS: &str = "max p50 p90 p99 min_count max_count min_period max_period max_jitter max_execution max_load max_latency p99_latency";
 
-/// Each table's heading, kind and keys. Where it has `p99`, it has any percentile.
+/// Each table's heading, kind and keys. A table that lists `p99` accepts any percentile, such as `p99.9`.
 const TABLES: [(&str, BudgetKind, &str); 17] = [
     ("span", BudgetKind::Span, SPAN_KEYS),
     ("interrupt", BudgetKind::Interrupt, INTERRUPT_KEYS),
@@ -38,23 +38,23 @@ const TABLES: [(&str, BudgetKind, &str); 17] = [
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Measure {
-    /// Up to this percentile. 100 is the maximum.
+    /// The response time at this percentile, where 100 is the maximum. The number in `Latency` means the same.
     Response(f64),
     Latency(f64),
     Execution,
-    /// Of a boot, without what no clock measured.
+    /// A boot's time, without the parts that no clock measured.
     Known,
     Count,
     Period,
     Jitter,
     Load,
-    /// Of a core from sleep, in a second.
+    /// How many times a second a core wakes from sleep.
     WakeUps,
     Faults,
     Restarts,
-    /// Of the code that is the rule's name.
+    /// The number of findings whose code is the rule's name.
     Findings,
-    /// Of a lock, a queue, a counter, a stack, the heap or the masking of interrupts.
+    /// A figure of a lock, a queue, a counter, a stack, the heap or masked interrupts, as `figures::of` lists them.
     Figure(Unit),
 }
 
@@ -84,12 +84,13 @@ pub(crate) struct Rule {
     /// Nanoseconds, a count, or a share of 1.
     pub(crate) limit: f64,
     pub(crate) is_minimum: bool,
-    /// For a finding: the subjects of which a suspicion is intended. In each, `*` stands for anything.
+    /// For a rule on findings: patterns of the subjects for which a suspected finding is accepted. `*` matches
+    /// anything.
     pub(crate) allowed: Vec<String>,
 }
 
 pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
-    // Editors and web pages bring these in, and TOML knows neither.
+    // Editors and web pages bring in lone carriage returns and no-break spaces, and TOML accepts neither.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{A0}', " ");
     let file: Table = text.parse().map_err(|error: toml::de::Error| {
         let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
@@ -200,7 +201,7 @@ impl Rule {
     }
 }
 
-/// TOML reads `p99.9` as a table.
+/// TOML reads the key `p99.9` as a table `p99` with a key `9`. This joins the two parts again.
 fn undotted<'a>(key: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
     match value.as_table() {
         Some(inner) => inner.iter().map(|(rest, value)| (format!("{key}.{rest}"), value)).collect(),

@@ -1,4 +1,7 @@
-//! Judges a summary by a budget. What was seen can prove a violation; only a whole capture proves a pass.
+//! Judges a summary by a budget, with a verdict of pass, inconclusive or fail for each rule.
+//!
+//! What was recorded can prove a violation even if other events were lost. A pass needs a capture that is not in
+//! doubt, since a lost event might have been the violation.
 
 use super::budget::{Measure, Rule};
 use super::evidence::{Index, Reading, readings};
@@ -66,7 +69,7 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     {
         rule.name.insert_str(0, "core ");
     }
-    // Budgets for release 0.2.0 have Embassy's `main` under the name that it had then.
+    // Release 0.2.0 called Embassy's `main` task `main task`. Keep budgets with that name working.
     let declares = |name| summary.declared.iter().any(|(_, own)| own == name);
     for rule in rules.iter_mut().filter(|rule| rule.kind == BudgetKind::Task) {
         if rule.name == "main task" && declares("main") && !declares("main task") {
@@ -90,7 +93,7 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     let optional: FxHashSet<_> = optional.map(|rule| (rule.kind, &rule.name)).collect();
     let judge = |rule| judge(summary, &runs, rule, optional.contains(&(rule.kind, &rule.name)));
     let mut budgets: Vec<_> = rules.iter().map(judge).collect();
-    // Unless the budget says otherwise, there may be none of these.
+    // Unless the budget sets its own limit, any fault or restart fails it.
     for (key, measure) in [("max_faults", Measure::Faults), ("max_restarts", Measure::Restarts)] {
         let none = Rule {
             kind: BudgetKind::Run,
@@ -151,7 +154,8 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     Ok(Check { schema: 1, verdict, budgets, notes, warnings: summary.warnings.clone() })
 }
 
-/// `is_optional` if its subject need not have run.
+/// Judges one rule. `is_optional` says that the rule's subject has `min_count = 0`, and so need not have run. The
+/// first arm of the `match` that applies gives the verdict, so the order of the arms matters.
 fn judge<'a>(summary: &Summary, runs: &[Index<'a>], rule: &'a Rule, is_optional: bool) -> Judged {
     let faults = || summary.runs.iter().filter(|run| run.fault.is_some()).count() as u64;
     let readings = match rule.measure {
@@ -233,13 +237,13 @@ fn is_allowed(subject: &str, rule: &Rule) -> bool {
         .any(|pattern| matches(pattern, subject) || matches(pattern, without_id(subject)))
 }
 
-/// A finding that is certain cannot be allowed.
+/// Whether `finding` violates `rule`. An `allow` entry excuses only a suspected finding, never a certain one.
 fn breaks_rule(finding: &Finding, rule: &Rule) -> bool {
     let is_intended = !finding.certain && finding.subjects.iter().all(|own| is_allowed(own, rule));
     finding.code == rule.name && !is_intended
 }
 
-/// Its message, and for a suspicion how to allow it.
+/// The finding's message. For a suspected finding, it adds the `allow` entry that would accept it.
 fn describe(finding: &Finding, rules: &[&Rule]) -> String {
     let is_open = |subject: &&String| {
         !rules.iter().any(|rule| rule.name == finding.code && is_allowed(subject, rule))
@@ -267,7 +271,8 @@ fn findings(summary: &Summary, rule: &Rule) -> Reading {
     Reading::between(proven, seen, seen)
 }
 
-/// Fails if the name must be a mistake. A name that the firmware gives at run time may only not have come yet.
+/// Handles a rule whose subject is not in the capture. Fails if the name must be a mistake in the budget. If the
+/// firmware gives such names only at run time, it may have hung before this one, so that gives only a note.
 fn note_on_unseen_name(summary: &Summary, rule: &Rule) -> Result<Option<String>> {
     let mut known: Vec<(BudgetKind, &str)> =
         summary.declared.iter().map(|(kind, name)| ((*kind).into(), name.as_str())).collect();
@@ -281,7 +286,7 @@ fn note_on_unseen_name(summary: &Summary, rule: &Rule) -> Result<Option<String>>
         known.extend(run.flows.iter().map(|own| (BudgetKind::Flow, own.name.as_str())));
     }
     let Rule { kind, name, .. } = rule;
-    // A window or a filter may have left out what only the capture could name.
+    // `--from`, `--to` or a filter may have left the subject out, so its absence is no sign of a mistake.
     let is_left_out =
         [Code::EMPTY_WINDOW, Code::NO_MATCH].iter().any(|code| code.is_among(&summary.warnings));
     if known.contains(&(*kind, name)) || is_left_out {
@@ -306,7 +311,8 @@ fn note_on_unseen_name(summary: &Summary, rule: &Rule) -> Result<Option<String>>
     let has_run_time_spans = || summary.runs.iter().any(|run| run.has_run_time_spans);
     let is_named_at_run_time =
         kind.is_named_at_run_time() || (*kind == BudgetKind::Span && has_run_time_spans());
-    // A task's own name is also that of its stack, and may be that of its lock.
+    // A span, task or interrupt that has a namesake of another kind was probably put in the wrong table. That does
+    // not hold for other kinds: a task's name is also that of its stack, and may be that of its lock.
     let is_of_another_kind = namesake.is_some()
         && matches!(kind, BudgetKind::Span | BudgetKind::Task | BudgetKind::Interrupt);
     if is_named_at_run_time && !is_of_another_kind && !lacks_names {

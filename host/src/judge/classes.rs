@@ -5,7 +5,8 @@ use super::kind::BudgetKind;
 use crate::analysis::summary::{Run, Summary};
 use crate::trace::class::Class;
 
-/// A class that `rule` needs, and that was off in some run. Forbidden findings go by their blind spots instead.
+/// A class that `rule` needs, and that was off in some run. Rules on findings are not covered here: `blind_spot` says
+/// whether a capture could show those.
 pub(super) fn lacked_by(rule: &Rule, summary: &Summary) -> Option<Class> {
     let lacked_in = |run: &Run| run.classes_off.iter().copied().find(|&own| needs(rule, own, run));
     summary.runs.iter().find_map(lacked_in)
@@ -13,7 +14,7 @@ pub(super) fn lacked_by(rule: &Rule, summary: &Summary) -> Option<Class> {
 
 fn needs(rule: &Rule, class: Class, run: &Run) -> bool {
     use BudgetKind::{Bus, Core, Heap, Interrupt, Lock, Queue, Span, Task};
-    // A lock that the capture never shows may be of either kind.
+    // A lock that the capture never shows may be either a mutex or a spinlock.
     let lock_may_be = |kind: &str| {
         let named = || run.locks.iter().find(|lock| lock.name == rule.name);
         rule.kind == Lock && named().is_none_or(|lock| lock.kind == kind)
@@ -25,8 +26,8 @@ fn needs(rule: &Rule, class: Class, run: &Run) -> bool {
                 || rule.key == "max_timeouts"
                 || rule.measure == Measure::WakeUps
         }
-        // A handler's time then counts for whatever it has interrupted. If it switches tasks inside
-        // a span, that span seems to begin in one task and end in another.
+        // Without these events, a handler's time counts for whatever it interrupted. And if the handler switches
+        // tasks inside a span, that span seems to begin in one task and end in another.
         Class::Interrupts => {
             matches!(rule.kind, Interrupt | Span)
                 || (matches!(rule.kind, Core | Task)

@@ -18,16 +18,17 @@ use crate::trace::units::duration;
 use crate::trace::warning::Warning;
 use serde::Serialize;
 
-/// A change must be so many standard errors.
+/// A change counts only if it is more than this many standard errors.
 const SIGNIFICANCE: f64 = 3.0;
-/// A load must change by so much of the whole, since it moves with where a capture begins and ends.
+/// A load must change by more than this share of the core's time, since it also depends on where a capture begins and
+/// ends.
 const LEAST_LOAD_CHANGE: f64 = 0.01;
 
-/// One very long instance makes the new mean too noisy to judge. If it took this many times the old
-/// capture's longest, the result is in doubt all the same.
+/// One very long instance makes the new mean so noisy that no change is significant. So that it does not pass unseen,
+/// an instance that took this many times the old capture's longest leaves the result in doubt.
 const OUTLIER: f64 = 3.0;
-/// The recorder makes an outlier of its own in whichever short instance opens a page of the ring. That
-/// takes no longer than so many events, and on a slow core no longer than so many nanoseconds.
+/// When the recorder opens a new page of its ring, the instance that is running takes longer, and a short one then
+/// looks like an outlier. The allowance for that is the cost of this many events, but at most `PAGE_OPENING_NS`.
 const PAGE_OPENING_EVENTS: u64 = 16;
 const PAGE_OPENING_NS: u64 = 100_000;
 
@@ -39,7 +40,7 @@ pub(crate) enum Change {
     Faster,
     Added,
     Removed,
-    /// It has changed, and something else is flagged as the cause.
+    /// It has changed, but another item's self time has changed the same way, and is flagged as the cause.
     Follows,
     /// Past the threshold, but not past the noise.
     Uncertain,
@@ -59,16 +60,16 @@ pub(crate) enum Basis {
 pub(crate) struct Diff {
     schema: u32,
     pub(crate) regression: bool,
-    /// The new capture's fault, or its restart, if the old one had none such.
+    /// The cause of a fault that only the new side has, or else a note that only the new side restarted.
     pub(crate) new_fault: Option<String>,
-    /// The messages of the new capture's certain findings whose codes the old one has none of.
+    /// The messages of the new side's certain findings, for codes of which the old side has no certain finding.
     pub(crate) new_findings: Vec<String>,
-    /// The same for its suspicions, which change no verdict.
+    /// The messages of the new side's suspected findings, for codes that the old side lacks. They change no verdict.
     pub(crate) new_suspicions: Vec<String>,
     /// Why a regression may be hidden. If there is any, "no regression" is not proven.
     pub(crate) doubts: Vec<String>,
     pub(crate) threshold: f64,
-    /// How many the old side and the new one have.
+    /// How many captures the old side and the new side have.
     pub(crate) captures: [usize; 2],
     /// `None` unless both captures have boot stages.
     pub(crate) boot: Option<BootTimes>,
@@ -85,7 +86,7 @@ pub(crate) struct Diff {
 pub(crate) struct BootTimes {
     pub(crate) old_ns: u64,
     pub(crate) new_ns: u64,
-    /// Whether the boots of each side differ as much among themselves.
+    /// Whether the difference is within what the variation among each side's own boots would explain.
     #[serde(skip)]
     pub(crate) may_be_noise: bool,
 }
@@ -96,14 +97,15 @@ pub(crate) struct Item {
     pub(crate) name: String,
     pub(crate) change: Change,
     pub(crate) basis: Basis,
-    /// The change in that mean, over the old mean time.
+    /// The change in the mean that `basis` names, as a share of the old mean: of net time for `SelfTime`, and of wall
+    /// time for `WallTime`.
     pub(crate) ratio: Option<f64>,
     pub(crate) old: Option<Side>,
     pub(crate) new: Option<Side>,
 }
 
 impl Item {
-    /// By how much the mean that its verdict rests on has risen.
+    /// By how much the mean that `basis` names has risen.
     pub(crate) fn increase_ns(&self) -> i64 {
         let mean = |side: &Side| side.mean(self.basis);
         let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map_or(0, mean));
@@ -129,7 +131,8 @@ impl Side {
     }
 }
 
-/// An extreme or a count of a lock, a queue, a counter, a stack or the heap. It has no spread to be judged by.
+/// An extreme or a count of a lock, a queue, a counter, a stack or the heap. A capture has only one such value, so
+/// the change is listed, but never counts as a regression.
 #[derive(Serialize)]
 pub(crate) struct ChangedFigure {
     pub(crate) kind: BudgetKind,
@@ -152,21 +155,23 @@ pub(crate) struct Load {
 struct Rule<'a> {
     threshold: f64,
     tick_ns: f64,
-    /// In standard errors.
+    /// How many standard errors a change must exceed.
     significance: f64,
     is_doubtful: bool,
-    /// A boot happens once, so its parts have no spread to be judged by. One must change by this much instead.
+    /// A part of a boot happens once, so there is no variance to judge its change by. Instead its time must change by
+    /// more than this many nanoseconds. `None` unless both sides have a boot.
     least_in_boot: Option<f64>,
     stage_uncertainty_ns: f64,
-    /// The longest wall time of anything in the old capture. Anything else might have had to wait for that.
+    /// The longest wall time of any subject on the old side. Any other subject might have had to wait that long by
+    /// chance, so a wall time is an outlier only if it is far above this.
     old_longest_ns: u64,
     page_opening_ns: u64,
-    /// The old and the new figures of the subject at hand, if there are several captures.
+    /// The old and the new figures of the subject that is being compared, if there are several captures.
     by_capture: Option<[&'a ByCapture; 2]>,
 }
 
 impl<'a> Rule<'a> {
-    /// The rule for one subject's pair.
+    /// This rule, with the figures by capture of one subject's old and new side.
     fn between(&self, [old, new]: [&'a Subject; 2]) -> Self {
         Self {
             by_capture: old.by_capture.as_deref().zip(new.by_capture.as_deref()).map(Into::into),
@@ -186,24 +191,25 @@ impl<'a> Rule<'a> {
         (if is_flagged && may_be_chance { Change::Uncertain } else { change }, ratio)
     }
 
-    /// How `old` became `new`, as a share of `base`.
+    /// Classifies the change from the mean of `old` to the mean of `new`, and also returns it as a share of `base`.
     fn compare(&self, old: &Moments, new: &Moments, base: f64) -> (Change, Option<f64>) {
         if old.count == 0 || new.count == 0 {
             return (if old.count == new.count { Change::Same } else { Change::Uncertain }, None);
         }
         let step = new.mean() - old.mean();
-        // Only the old capture says how bursty the work is: in the new one, a burst may be the regression.
+        // Slow instances that come in bursts are not independent samples, so the noise is scaled up by the length of
+        // a burst. That length is taken from the old side only: on the new side, a burst may be the regression.
         let burst = old.burst_length().min(old.count as f64 / FEW as f64).max(1.0);
         let noise =
             self.significance * (burst * (old.variance_of_mean() + new.variance_of_mean())).sqrt();
-        // The least change is that of one boot, however many captures there are.
+        // `least_in_boot` applies to a single boot, so compare it with the count of instances in one capture.
         let [old_captures, new_captures] =
             self.by_capture.map_or([1; 2], |sides| sides.map(|own| own.wall_mean.count().max(1)));
         let [old_count, new_count] =
             [old.count as f64 / old_captures as f64, new.count as f64 / new_captures as f64];
         let least = self.least_in_boot.filter(|_| old_count.min(new_count) < FEW as f64);
         let is_slight = least.is_some_and(|least| step.abs() * new_count <= least);
-        // A fifty-fold rise counts even if it is less than that.
+        // A fifty-fold rise is reported as uncertain, not as the same, if it is over a tenth of `least_in_boot`.
         let is_jump = least.is_some_and(|least| step > least / 10.0 && step > 50.0 * base);
         let change = match step {
             _ if step.abs() <= self.threshold * base || (is_slight && !is_jump) => Change::Same,
@@ -225,7 +231,8 @@ impl<'a> Rule<'a> {
         self.unless_by_chance(compared, |own| &own.own_mean)
     }
 
-    /// As `by_self`, but a stage's own time also grows when its log only names fewer of its parts. That is no cause.
+    /// Like `by_self`, except that a boot stage is slower only if its wall time has grown too. A stage's self time
+    /// also grows when the new log merely names fewer of its parts, and that is no regression.
     fn as_cause(&self, kind: BudgetKind, old: &Times, new: &Times) -> (Change, Option<f64>) {
         let has_grown = new.wall.mean() > old.wall.mean() + self.least_in_boot.unwrap_or(0.0);
         match self.by_self(old, new) {
@@ -236,7 +243,8 @@ impl<'a> Rule<'a> {
         }
     }
 
-    /// A few long instances make the mean noisy, and so would hide that nearly all the others have slowed down.
+    /// Compares wall times. A few long instances make the mean noisy, and could hide that nearly all the others have
+    /// slowed down. So an uncertain rise counts as slower if the new lower quartile is above the old upper one.
     fn by_wall(&self, old: &Times, new: &Times) -> (Change, Option<f64>) {
         let rule = self.of_wall_time(old, new);
         let (change, ratio) = rule.compare(&old.wall, &new.wall, old.wall.mean());
@@ -251,7 +259,7 @@ impl<'a> Rule<'a> {
         })
     }
 
-    /// With the uncertainty that these times have.
+    /// This rule, with `tick_ns` raised to the error of a stage's times, if they come from when log lines arrived.
     fn with_uncertainty(&self, old: &Times, new: &Times) -> Self {
         let off = if old.is_approximate || new.is_approximate {
             2.0 * self.stage_uncertainty_ns
@@ -261,7 +269,7 @@ impl<'a> Rule<'a> {
         Self { tick_ns: self.tick_ns.max(off), ..*self }
     }
 
-    /// The same for its wall time, which alone includes sleeps.
+    /// Like `with_uncertainty`, and with the error of measured sleeps too. Only wall time includes sleeps.
     fn of_wall_time(&self, old: &Times, new: &Times) -> Self {
         let rule = self.with_uncertainty(old, new);
         Self { tick_ns: rule.tick_ns.max((old.uncertainty_ns + new.uncertainty_ns) as f64), ..rule }
@@ -274,7 +282,8 @@ impl<'a> Rule<'a> {
         let is_past = |new: f64, old: u64, factor: f64| new > old as f64 * factor + tick;
         let old_worst = old.wall.max.max(old.unfinished);
         let is_uncertain = item.change == Change::Uncertain && !self.is_doubtful;
-        // Of several captures, only what every new one shows counts. Any may have had a stroke of bad luck.
+        // With several captures, take the least of the new side's values, since any one capture may have been
+        // unlucky.
         let in_each = |figure: fn(&ByCapture) -> &Spread, of_one: u64| {
             self.by_capture.map_or(of_one, |[_, new]| figure(new).least() as u64)
         };
@@ -318,7 +327,8 @@ impl<'a> Rule<'a> {
     }
 }
 
-/// An upper bound. No instance is shorter than one event's cost.
+/// An upper bound on the time that the recorder takes to open a page. No instance is shorter than the cost of one
+/// event, so the shortest instance stands in for that cost.
 fn page_opening_ns(totals: &Totals) -> u64 {
     let walls = totals.subjects.values().map(|own| &own.all.wall).filter(|wall| wall.count > 0);
     let shortest = walls.map(|wall| wall.min).min().unwrap_or(0);
@@ -335,8 +345,8 @@ fn side(times: &Times, seconds: f64) -> Side {
     }
 }
 
-/// Tasks of one name, each beside the one of the same rank, if their own times differ. One slow
-/// task would be lost in the mean of many.
+/// Compares tasks that share a name one by one, since one slow task would be lost in the mean of many. Ids may differ
+/// between builds, so tasks are paired in the order of their ids. Returns those whose self time has changed.
 fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
     let mut items = Vec::new();
     for ((kind, name), subject) in &old.subjects {
@@ -346,7 +356,8 @@ fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
         else {
             continue;
         };
-        // Among many, some are far out by chance.
+        // The more tasks are compared, the more likely it is that one differs by chance. So raise the bar with their
+        // number.
         let significance = (SIGNIFICANCE.powi(2) + 2.0 * (after.len() as f64).ln()).sqrt();
         let rule = Rule { significance, ..*rule };
         for (before, (&id, after)) in before.values().zip(after) {
@@ -429,7 +440,8 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
                     _ => (unless_caused(by_wall), wall_ratio, Basis::WallTime),
                 }
             }
-            // A new driver is the commonest way for a boot to slow down.
+            // A span that only the new boot has counts as slower, not just as added, if it is long and the boot has
+            // slowed. A new driver is the commonest way for a boot to slow down.
             None if after.zip(rule.least_in_boot).is_some_and(|(own, least)| {
                 key.0 == BudgetKind::Span && own.own.mean() > least && is_boot_slower
             }) =>
@@ -502,7 +514,8 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     }
 }
 
-/// Loss does not only thin the samples: the slow instances may be the very ones that overflow a ring.
+/// Reasons why the captures as a whole may hide a regression. Loss is one, since it does not thin the samples at
+/// random: the slow instances may be the very ones that overflow a ring.
 fn capture_doubts(old: &Totals, new: &Totals) -> Vec<String> {
     let in_doubt = [("old", old), ("new", new)].into_iter().filter(|(_, own)| own.is_inconclusive);
     let doubts =

@@ -16,10 +16,10 @@ const MARGIN: f64 = 1.25;
 /// With fewer wake-ups than this, the worst latency so far says little of the next run's.
 const SELDOM: u64 = 50;
 
-/// Each limit before it is rounded, by kind, name and key.
+/// The limits before they are rounded, by kind, name and key.
 type Figures<'a> = BTreeMap<(BudgetKind, &'a str), BTreeMap<&'static str, f64>>;
 
-/// It holds only what `check` passes on this very capture.
+/// Returns the text of a budget. A limit that `check` would not pass on this same capture is left out.
 pub(crate) fn draft(summary: &Summary) -> Result<String> {
     if let Some(fault) = summary.runs.iter().find_map(|run| run.fault.as_ref()) {
         fail!("a draft needs a good capture, and this one has a fault: {}", fault.cause);
@@ -61,7 +61,7 @@ fn limits_of_all(summary: &Summary) -> Figures<'_> {
     };
     let has_load = !Code::NO_IDLE.is_among(&summary.warnings);
     for run in &summary.runs {
-        // In a boot log, the short calls vary by far more than the margin.
+        // In a boot log, short calls vary by far more than `MARGIN`. So those under 1% of the boot get no limit.
         let least = run
             .boot
             .as_ref()
@@ -91,7 +91,9 @@ fn limits_of_all(summary: &Summary) -> Figures<'_> {
             let hindrance = longest_handler
                 + match timing.latency.as_ref() {
                     _ if is_unranked(timing) => longest_turn,
-                    // Some task outranks this one, and it has run too seldom to have met that at its worst.
+                    // The task has sometimes waited for more than a handler, so another task outranks it. It has run
+                    // too seldom to have met the worst such wait, so allow for the longest activation of any periodic
+                    // task.
                     Some(own)
                         if own.count < SELDOM && own.max_ns > own.p50_ns + longest_handler =>
                     {
@@ -167,8 +169,10 @@ fn limits_in_boot(timing: &Timing) -> Vec<(&'static str, f64)> {
         .collect()
 }
 
-/// The median is what catches a slowdown. The worst case is a matter of what happens to coincide, so it gets more room.
-/// `hindrance` is how long something else may hold up any one instance.
+/// The limits for one span, task or interrupt. `hindrance` is how long something else may hold up any one instance.
+///
+/// The limit on the median is tight, and is what catches a slowdown. The worst case depends on what happens to
+/// coincide, so its limit gets much more room.
 fn limits(timing: &Timing, hindrance: u64) -> Vec<(&'static str, f64)> {
     let Some(response) = timing.response.as_ref().filter(|response| response.count > 0) else {
         return Vec::new();
@@ -195,13 +199,14 @@ fn worst(times: &Distribution) -> f64 {
     times.max_ns.max(times.unfinished_ns) as f64
 }
 
-/// To two digits.
+/// Rounds up to two significant digits.
 fn rounded_up(nanos: f64) -> i64 {
     let unit = 10f64.powi(nanos.max(10.0).log10() as i32 - 1);
     ((nanos / unit).ceil() * unit) as i64
 }
 
-/// What is no letter or mark is escaped, so that no name acts on a terminal or is changed by an editor.
+/// `name` as a quoted TOML key. All but letters, digits, spaces and ASCII punctuation is escaped, so that no name can
+/// control a terminal or be changed by an editor.
 fn quoted(name: &str) -> String {
     let escape = |letter: char| match letter {
         '"' | '\\' => format!("\\{letter}"),

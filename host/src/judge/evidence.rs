@@ -1,4 +1,7 @@
-//! What a summary says of one rule's figure: one reading for each task, core or run that has it.
+//! Finds what a summary says of the figure that a rule limits: one `Reading` for each task, core or run that has it.
+//!
+//! Lost events and a coarse clock make a figure uncertain, so a reading is a range. `check` fails a rule only on
+//! `proven`, the best that the truth can be, and passes it only on `at_worst`.
 
 use super::budget::{Measure, Rule};
 use super::figures::{self, Figure, Unit};
@@ -13,11 +16,11 @@ use std::collections::BTreeMap;
 #[derive(Clone, Copy)]
 pub(super) struct Reading {
     pub(super) seen: f64,
-    /// It is this bad, whatever was not seen.
+    /// The true figure is at least this bad, whatever happened in the parts that were not recorded.
     pub(super) proven: f64,
-    /// If no event is missing, it is no worse than this. `None` if nothing bounds it.
+    /// If no event is missing, the true figure is no worse than this. `None` if nothing bounds it.
     pub(super) at_worst: Option<f64>,
-    /// Nothing has finished, so it can prove a violation but is no evidence for a pass.
+    /// Whether the figure comes only from an unfinished instance. It can then prove a violation, but not a pass.
     pub(super) is_only_a_bound: bool,
 }
 
@@ -30,19 +33,20 @@ impl Reading {
         Self { seen, proven, at_worst: Some(at_worst), is_only_a_bound: false }
     }
 
-    /// The truth may be up to `uncertainty` worse than what was seen, or better. For a minimum,
-    /// where worse is less, give it with the other sign.
+    /// Widens the range by `uncertainty` on both sides. For a rule with a minimum, where less is worse, `uncertainty`
+    /// must be negative.
     fn within(self, uncertainty: f64) -> Self {
         let at_worst = self.at_worst.map(|worst| worst + uncertainty);
         Self { proven: self.proven - uncertainty, at_worst, ..self }
     }
 
-    /// `unmeasured` instances are not in it.
+    /// Removes the bound `at_worst` if any instances were `unmeasured`, since one of them may have been the worst.
     fn without(self, unmeasured: u64) -> Self {
         Self { at_worst: self.at_worst.filter(|_| unmeasured == 0), ..self }
     }
 
-    /// One that took at least `bound` may have taken up to `unseen` more.
+    /// Allows for an unfinished instance that was seen to take `bound`, and may have gone on for `unseen` more. If
+    /// `unseen` is `None`, nothing bounds the worst case.
     fn or_longer(self, bound: u64, unseen: Option<u64>) -> Self {
         let worst = self.at_worst.zip(unseen).map(|(worst, unseen)| match unseen {
             0 => worst,
@@ -58,9 +62,9 @@ pub(super) struct Index<'a> {
     timings: FxHashMap<(BudgetKind, &'a str), Vec<&'a Timing>>,
     loads: FxHashMap<(BudgetKind, &'a str), Vec<&'a ContextLoad>>,
     figures: FxHashMap<(BudgetKind, &'a str), Vec<Figure<'a>>>,
-    /// How long each core is known.
+    /// For each core, the time in which it is known to have been busy or idle.
     known: FxHashMap<&'a str, u64>,
-    /// At most so many instances are missing.
+    /// An upper bound on the number of instances that the run has lost. It is 0 if the summary is not in doubt.
     missing: u64,
 }
 
@@ -118,7 +122,7 @@ impl<'a> Index<'a> {
         self.run.stages.iter().filter(|stage| stage.name == rule.name)
     }
 
-    /// Of a time in a boot. A person at a prompt may have spent `prompt_ns` of it.
+    /// The reading for a boot or a stage that took `nanos`, of which `prompt_ns` may have been a wait for a person.
     fn of_boot(&self, nanos: u64, prompt_ns: u64, certainty: Certainty) -> Reading {
         let (least, seen) = ((nanos - prompt_ns) as f64, nanos as f64);
         let off = self.run.boot.as_ref().map_or(0.0, |boot| boot.uncertainty_ns as f64);
@@ -155,14 +159,16 @@ impl<'a> Index<'a> {
         self.run.firmware.iter().find(|own| own.name == rule.name)
     }
 
-    /// `seen` is `busy` as a share of the known time.
+    /// The reading for a load, where `seen` is `busy` as a share of the known time. If events are missing, the rest
+    /// of the run may have been idle, so only `busy` as a share of the whole run is proven.
     fn share(&self, busy: u64, seen: f64) -> Reading {
         let proven =
             if self.missing > 0 { busy as f64 / self.run.duration_ns as f64 } else { seen };
         Reading::between(proven, seen, seen)
     }
 
-    /// `busy` is the sum of so many `stretches`, each of which a coarse clock may have put off by a tick.
+    /// The reading for `busy` as a share of a core's time. `busy` is the sum of `stretches` intervals, and a coarse
+    /// clock may have put each of them off by a tick.
     fn share_of_core(&self, busy: u64, stretches: u64, core: &str) -> Option<Reading> {
         let known = *self.known.get(core).filter(|&&known| known > 0)?;
         let (reading, unseen) = (self.share(busy, busy as f64 / known as f64), self.run.unseen_ns);
@@ -175,7 +181,7 @@ impl<'a> Index<'a> {
         )
     }
 
-    /// Each task's, over all cores. The handlers of one name count together.
+    /// The load of each task with the rule's name, summed over all cores. Handlers of one name count together.
     fn context_loads(&self, rule: &'a Rule) -> Vec<Reading> {
         let mut sums = BTreeMap::new();
         let counts: FxHashMap<_, _> =
@@ -195,7 +201,8 @@ impl<'a> Index<'a> {
         sums.into_values().collect()
     }
 
-    /// Of the rule's core, or by the rule's handler. `None` unless sleeps are measured.
+    /// Wake-ups in a second: those of the rule's core, or those that the rule's handler caused. `None` unless sleeps
+    /// are measured.
     fn wake_ups(&self, rule: &Rule) -> Option<Reading> {
         let (count, known) = if rule.kind == BudgetKind::Core {
             let core = self.run.cores.iter().find(|core| core.name == rule.name)?;
@@ -210,7 +217,8 @@ impl<'a> Index<'a> {
         Some(Reading::between(proven, rate(known), rate(known)))
     }
 
-    /// How far the clock may put the rule's figure off, given how far a sleep may put one time off.
+    /// The possible error of the rule's figure, from the clock's resolution and from `across_sleep_ns`, the error of
+    /// one time that includes a sleep. It is negative for a minimum, as `Reading::within` needs.
     fn uncertainty(&self, rule: &Rule, across_sleep_ns: u64) -> f64 {
         let coarseness = self.run.clock.as_ref().map_or(0.0, Clock::coarseness_ns);
         let of_one_time = coarseness + across_sleep_ns as f64;
@@ -302,7 +310,7 @@ pub(super) fn readings<'a>(runs: &[Index<'a>], rule: &'a Rule) -> Vec<Reading> {
     if rule.measure != Measure::Count {
         return runs.iter().flat_map(|run| run.read(rule)).collect();
     }
-    // Each task's, over all runs.
+    // A count is summed over all runs, and is separate for each task with the rule's name.
     let mut counts = BTreeMap::<_, u64>::new();
     for run in runs {
         for timing in run.timings(rule) {
@@ -373,8 +381,9 @@ fn read_timing(timing: &Timing, rule: &Rule, missing: u64) -> Option<Reading> {
     }))
 }
 
-/// The longest of those that finished, and of one that took at least `bound`. That alone can only
-/// prove a violation, unless it `is_exact`.
+/// The reading for the greater of `longest`, among the finished instances, and `bound`, which an unfinished one took
+/// at least. If none has finished, the reading cannot prove a pass, unless `is_exact` says that `bound` is a full
+/// measurement.
 fn at_least(longest: Option<u64>, bound: u64, is_exact: bool) -> Option<Reading> {
     if longest.is_none() && bound == 0 {
         return None;

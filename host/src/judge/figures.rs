@@ -13,7 +13,7 @@ pub(crate) enum Unit {
     #[serde(rename = "ns")]
     Time,
     Count,
-    /// Of 1.
+    /// A fraction, where 1 is 100%.
     Share,
     /// Any number, of any sign.
     Value,
@@ -29,7 +29,7 @@ pub(super) struct Figure<'a> {
     pub(super) uncertainty_ns: u64,
 }
 
-/// The unit of the key of such a figure. `None` for any other kind.
+/// The unit of the figure that `key` limits. `None` if `kind` is not one of this module's kinds.
 pub(super) fn unit(kind: BudgetKind, key: &str) -> Option<Unit> {
     match (kind, key) {
         (BudgetKind::Lock | BudgetKind::Queue, "max_wait" | "max_hold") => Some(Unit::Time),
@@ -100,7 +100,7 @@ pub(super) fn of(run: &Run) -> Vec<Figure<'_>> {
             "max_failed",
             heap.users.iter().map(|user| user.failed as f64).sum(),
         );
-        // A free that was lost would make these too high, and so prove nothing.
+        // If a free was lost, these figures would be too high, and could fail a budget wrongly.
         if heap.complete {
             add(BudgetKind::Heap, "", "max_peak", heap.peak_bytes as f64);
             add(BudgetKind::Heap, "", "max_live", heap.live_bytes as f64);

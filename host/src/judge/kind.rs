@@ -4,7 +4,7 @@ use crate::trace::subject::SubjectKind;
 use serde::Serialize;
 use std::fmt;
 
-/// In the order of their names, in which a draft lists them.
+/// The variants are in alphabetical order, since a draft lists its tables in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum BudgetKind {
@@ -31,12 +31,12 @@ pub(crate) enum BudgetKind {
 }
 
 impl BudgetKind {
-    /// Whether there can be several, which names tell apart.
+    /// Whether a budget's table for this kind takes a name, as `[span.control]` does and `[heap]` does not.
     pub(crate) fn has_names(self) -> bool {
         !matches!(self, Self::Boot | Self::Heap | Self::Run)
     }
 
-    /// Whether the firmware names one only as it runs, so that no ELF lists them all.
+    /// Whether the firmware gives such names only as it runs, so that the ELF cannot list them all.
     pub(super) fn is_named_at_run_time(self) -> bool {
         matches!(
             self,
@@ -51,7 +51,7 @@ impl BudgetKind {
         )
     }
 
-    /// Whether every capture has it, whatever ran.
+    /// Whether a rule of this kind can be judged on any capture, whatever ran in it.
     pub(super) fn is_always_there(self) -> bool {
         matches!(self, Self::Finding | Self::Run)
     }

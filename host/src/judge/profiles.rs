@@ -1,4 +1,4 @@
-//! Compares the shares of two profiles.
+//! Compares each function's share of the samples in two profiles.
 //!
 //! Shares add up to one, so a function that gets faster makes the others' grow. A change here
 //! says where the time went, and is no regression by itself.
@@ -7,7 +7,7 @@ use super::totals::Totals;
 use serde::Serialize;
 use std::collections::BTreeSet;
 
-/// A smaller change of a share is left out, however sure it is.
+/// A smaller change of a share is left out, even if it is significant.
 const LEAST_CHANGE: f64 = 0.01;
 
 #[derive(Serialize)]

@@ -1,6 +1,7 @@
 //! How a figure varies from one capture of a build to the next.
 //!
-//! The instances of one capture share its caches, its layout and its luck, so they understate that.
+//! The instances within one capture share the state of the caches, the memory layout and chance. So their variance
+//! understates how much the figure varies between captures.
 
 /// The one-sided critical values of Student's t at p = 0.001, each with the fewest degrees of freedom for which it holds.
 const CRITICAL_T: [(usize, f64); 12] = [
@@ -18,7 +19,7 @@ const CRITICAL_T: [(usize, f64); 12] = [
     (40, 3.31),
 ];
 
-/// One figure of each capture that has it.
+/// The values of one figure, one from each capture that has it.
 #[derive(Clone, Default)]
 pub(super) struct Spread(Vec<f64>);
 
@@ -48,7 +49,8 @@ impl Spread {
         self.0.iter().map(|figure| (figure - mean).powi(2)).sum()
     }
 
-    /// Whether chance could have put the two means so far apart. It could, if there are too few figures to say.
+    /// Whether chance could explain the difference of the two means, by Student's t-test. Also true if there are too
+    /// few values to tell.
     pub(super) fn may_equal(&self, other: &Self) -> bool {
         let freedom = (self.count() + other.count()).saturating_sub(2);
         let critical = CRITICAL_T.iter().rfind(|(least, _)| *least <= freedom);

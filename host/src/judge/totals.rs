@@ -1,4 +1,4 @@
-//! The captures of one side with their runs added up: all that a comparison needs of them.
+//! Adds up all runs of all captures on one side of a comparison, old or new. `diff` reads only these totals.
 
 use super::figures::{self, Figure};
 use super::kind::BudgetKind;
@@ -18,12 +18,13 @@ pub(super) struct Times {
     pub(super) wall: Moments,
     pub(super) net: Moments,
     pub(super) own: Moments,
-    /// The lower and the upper quartile of the wall time, the widest of the runs that have enough instances.
+    /// The lower and the upper quartile of the wall time. Over the runs that have enough instances, it keeps the
+    /// lowest lower quartile and the highest upper one.
     pub(super) quartiles: Option<[u64; 2]>,
     /// The most that an incomplete instance is known to have taken.
     pub(super) unfinished: u64,
     pub(super) unmeasured: u64,
-    /// How far a sleep may put a wall time off.
+    /// The possible error of a wall time that includes a sleep.
     pub(super) uncertainty_ns: u64,
     /// Whether it is a stage that is timed by the arrival of a log's lines.
     pub(super) is_approximate: bool,
@@ -35,7 +36,8 @@ pub(super) struct Subject {
     pub(super) all: Times,
     /// The id of its first task.
     first_task: Option<u64>,
-    /// By id, if there are several. Most names have one task, and then `all` is that.
+    /// The times of each task by id, if several tasks have this name. With only one, it stays empty, and `all`
+    /// serves.
     pub(super) tasks: BTreeMap<u64, Box<Times>>,
     /// Only if the comparison has more than one capture on some side.
     pub(super) by_capture: Option<Box<ByCapture>>,
@@ -83,11 +85,11 @@ impl Subject {
 pub(crate) struct Totals {
     /// By kind and name.
     pub(super) subjects: BTreeMap<(BudgetKind, String), Box<Subject>>,
-    /// Busy and known.
+    /// By core, the busy time and the known time, in nanoseconds.
     pub(super) loads: BTreeMap<String, (f64, f64)>,
-    /// By core, as `CoreLoad::loads_by_tenth` gives them.
+    /// By core, the load in each tenth of a run, as `CoreLoad::loads_by_tenth` gives it.
     pub(super) partial_loads: BTreeMap<String, Moments>,
-    /// By core, the load in each capture. Only for several captures, as are the next two.
+    /// By core, the load in each capture. This and the next two fields are filled only by `add_capture`.
     pub(super) loads_by_capture: BTreeMap<String, Spread>,
     pub(super) figures_by_capture: BTreeMap<(BudgetKind, String, &'static str), Spread>,
     pub(super) captures: usize,
@@ -105,7 +107,7 @@ pub(crate) struct Totals {
     pub(super) findings: Vec<Finding>,
     /// The worst of all runs, by kind, name and key.
     pub(super) figures: BTreeMap<(BudgetKind, String, &'static str), f64>,
-    /// Each function's own.
+    /// By function, the samples that fell in the function itself and not in its callees.
     pub(super) samples: BTreeMap<String, u64>,
     pub(super) restarts: u64,
     /// The classes of event that were off in any run.
@@ -113,7 +115,7 @@ pub(crate) struct Totals {
     pub(super) has_doubtful_clock: bool,
     pub(super) is_inconclusive: bool,
     pub(crate) warnings: Vec<Warning>,
-    /// Each run's build.
+    /// For each run, the hash of its build's tracepoints.
     pub(crate) identities: Vec<Option<u32>>,
 }
 
@@ -226,7 +228,7 @@ impl Totals {
         totals
     }
 
-    /// Adds one of several captures. Ids differ between boots, so its tasks of one name count only together.
+    /// Adds one of several captures. Task ids differ between boots, so tasks of one name are kept only as a sum.
     pub(crate) fn add_capture(&mut self, capture: Self) {
         self.captures += 1;
         for (key, own) in capture.subjects {
