@@ -1,4 +1,4 @@
-//! `tracehost check`.
+//! `tracehost check`: judges a capture by a budget file, or drafts a budget from a good capture.
 
 use super::destination::{Destination, extension_of};
 use super::input::{Connection, Inputs};
@@ -112,7 +112,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     })
 }
 
-/// `None` if the capture is not good enough.
+/// The text of a draft budget. `None`, after printing an error, if the capture is inconclusive.
 fn drafted(summary: &Summary) -> Result<Option<String>> {
     if Code::NO_NAMES.is_among(&summary.warnings) {
         fail!("a site's number changes from build to build, so a budget needs names. Pass --elf");

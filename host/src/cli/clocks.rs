@@ -1,4 +1,4 @@
-//! `tracehost clocks`.
+//! `tracehost clocks`: lists and measures the counters that a hosted program on this machine could use as its clock.
 
 use crate::analysis::slow_clock;
 use crate::error::Result;

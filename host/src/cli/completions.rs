@@ -1,4 +1,4 @@
-//! `tracehost completions`.
+//! `tracehost completions`: prints a shell's completion script.
 
 use super::Cli;
 use crate::error::Result;

@@ -1,4 +1,4 @@
-//! `tracehost decode`.
+//! `tracehost decode`: turns captures into a summary, a timeline or tables.
 
 use super::destination::Destination;
 use super::folder::Folder;
@@ -97,7 +97,8 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     let output = output::open(format, inputs.options.style(), Box::new(writer));
     let prints_meanwhile =
         to_terminal && matches!(format, Format::Events | Format::Jsonl | Format::Chrome);
-    // With --strict, the exit code depends on the rest of the input.
+    // Stop early if the output's pipe has closed. With `--strict` go on, since the exit code depends on all the
+    // input.
     let is_wanted = || strict || !destination.reader_left();
     let Some(summary) = inputs.decode(Some(output), !prints_meanwhile, is_wanted)? else {
         return Ok(0);

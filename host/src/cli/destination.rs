@@ -1,4 +1,7 @@
-//! Where a result goes. A file appears whole or not at all, and never in place of an input.
+//! Where a result goes: stdout or a file.
+//!
+//! A file is written under a temporary name and renamed by `commit`, so it appears whole or not at all. An output
+//! that is also one of the inputs is refused.
 
 use crate::error::{Error, Result, fail};
 use same_file::Handle;
@@ -10,7 +13,7 @@ use std::rc::Rc;
 use tempfile::TempPath;
 
 pub(super) struct Destination {
-    /// A temporary file, and the path that it takes when it is whole.
+    /// The temporary file, and the path to which `commit` renames it. `None` for stdout, a device or a named pipe.
     pending: Option<(TempPath, PathBuf)>,
     reader_left: Rc<Cell<bool>>,
 }
@@ -37,7 +40,7 @@ impl Destination {
         Ok((Self { pending, reader_left }, pipe))
     }
 
-    /// For a caller to whom a closed pipe is an error.
+    /// Like `open`, but returns the bare file, on which a closed pipe is an error. It does not check for inputs.
     pub(super) fn create(path: &Path) -> Result<(Self, File)> {
         let (pending, file) = create(path, &[])?;
         Ok((Self { pending, reader_left: Rc::default() }, file))
@@ -73,11 +76,11 @@ fn create(path: &Path, inputs: &[&Path]) -> Result<(Option<(TempPath, PathBuf)>,
     };
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        // A device or a named pipe cannot be replaced.
+        // A device or a named pipe cannot be replaced by a rename, so it is written directly.
         return Ok((None, File::options().write(true).open(path).map_err(cannot_create)?));
     }
     refuse_input(path, inputs)?;
-    // Through a symbolic link, the file that it names is replaced.
+    // If `path` is a symbolic link, replace the file that it points to, and not the link.
     let path = fs::canonicalize(path).unwrap_or(path.into());
     let temporary = tempfile::Builder::new()
         .prefix(".tracehost-")
@@ -90,7 +93,7 @@ fn create(path: &Path, inputs: &[&Path]) -> Result<(Option<(TempPath, PathBuf)>,
     Ok((Some((temporary, path)), file))
 }
 
-/// In lower case.
+/// The path's extension, in lower case.
 pub(super) fn extension_of(path: Option<&Path>) -> Option<String> {
     Some(path?.extension()?.to_string_lossy().to_lowercase())
 }
@@ -100,11 +103,11 @@ pub(super) fn folder_of(path: &Path) -> &Path {
 }
 
 pub(super) fn refuse_input(output: &Path, inputs: &[&Path]) -> Result<()> {
-    // Opening a named pipe could block.
+    // Open only regular files: opening a named pipe could block.
     let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
     let open_input =
         |input: &&Path| if *input == Path::new("-") { Handle::stdin().ok() } else { open(input) };
-    // A terminal is both stdin and stdout.
+    // Only a regular file can be spoilt. A terminal is both stdin and stdout, and must not be refused for that.
     let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|own| own.is_file());
     let output = if output == Path::new("-") { Handle::stdout().ok() } else { open(output) };
     if output
@@ -116,7 +119,7 @@ pub(super) fn refuse_input(output: &Path, inputs: &[&Path]) -> Result<()> {
     Ok(())
 }
 
-/// A closed pipe is no error, and must not change the exit code.
+/// A writer that ignores a closed pipe, as after `| head`. That is no error, and must not change the exit code.
 struct QuietPipe {
     writer: Box<dyn Write>,
     reader_left: Rc<Cell<bool>>,

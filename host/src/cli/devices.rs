@@ -1,4 +1,4 @@
-//! `tracehost devices`.
+//! `tracehost devices`: lists the attached serial ports and probes, or the drivers.
 
 use super::{print, say};
 use crate::error::Result;

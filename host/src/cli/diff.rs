@@ -1,4 +1,4 @@
-//! `tracehost diff`.
+//! `tracehost diff`: compares the captures of two builds, and fails on a regression.
 
 use super::destination::{Destination, extension_of};
 use super::input::{Connection, Inputs};
@@ -62,7 +62,7 @@ enum Form {
     Markdown,
 }
 
-/// A bare number below 1 could be meant as a share.
+/// Reads `5%` or `5`. A bare number between 0 and 1 is refused, since `0.05` could mean either 5% or 0.05%.
 fn threshold(text: &str) -> std::result::Result<f64, String> {
     match text.trim().parse::<f64>() {
         Ok(percent @ (0.0 | 1.0..)) => Ok(percent / 100.0),
@@ -84,7 +84,8 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     let olds: Vec<_> = arguments.old.iter().chain(&arguments.olds).collect();
     let news: Vec<_> = arguments.new.iter().chain(&arguments.news).collect();
     let uris: Vec<_> = olds.iter().chain(&news).map(|input| Uri::parse(input)).collect();
-    // Two builds may have the same tracepoints, and then each capture must try its own ELF first.
+    // Two builds may have the same tracepoints, so that both ELFs match both captures. The first match is used, so
+    // the old side tries the ELFs in the order given, and the new side in reverse.
     let connections = [arguments.elf.clone(), arguments.elf.iter().rev().cloned().collect()]
         .map(Connection::with_elves);
     let (destination, writer) = Destination::open(output, &connections[0].files(&uris))?;
@@ -92,7 +93,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
         let mut summary =
             Inputs::open(std::slice::from_ref(input), connection, &arguments.selection)?
                 .summarize()?;
-        // Each capture is given the ELFs of both sides.
+        // Each capture is given the ELFs of both sides, so it is normal that one is unused.
         summary.warnings.retain(|warning| !Code::UNUSED_ELF.is_of(warning));
         Result::Ok(Totals::of(&summary))
     };

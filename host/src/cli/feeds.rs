@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(50);
 const RETRY: Duration = Duration::from_millis(200);
-/// A live source has no flow control, so its queue is long: up to 16 MiB.
+/// How many messages a live source may queue, at up to 64 KiB each. The queue is long because such a source has no
+/// flow control, and loses data if its thread blocks.
 const QUEUE: usize = 256;
 
 #[cfg(unix)]
@@ -20,16 +21,16 @@ const SIGNALS: &[i32] = &[SIGINT, SIGTERM, signal_hook::consts::SIGHUP];
 #[cfg(not(unix))]
 const SIGNALS: &[i32] = &[SIGINT, SIGTERM];
 
-/// What an input has to say.
+/// What an input's thread sends to the main thread.
 pub(super) enum Message {
     Opened,
-    /// With when they reached the host, if that is known.
+    /// The next bytes, and when they reached the host, if that is known.
     Bytes(Vec<u8>, Option<Duration>),
     Report(Report),
     Notice(String),
-    /// The user has stopped the capture, at this time by the clock of the arrivals.
+    /// The user stopped the capture at this time, on the same clock as the arrival times.
     Stopped(Duration),
-    /// A device has gone before the user stopped the capture.
+    /// A device went away before the user stopped the capture.
     Gone,
     Ended(Result<()>),
 }
@@ -44,7 +45,7 @@ pub(super) struct Settings {
 
 struct Feed {
     messages: Receiver<Message>,
-    /// A file or a pipe may block for good, so nobody waits for its thread.
+    /// Only a live feed's thread is waited for at the end. A read of stdin or a pipe may block for ever.
     is_live: bool,
     has_ended: bool,
 }
@@ -64,7 +65,8 @@ impl Feeds {
         let (stop, interrupted, started) =
             (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default(), Instant::now());
         for &signal in SIGNALS {
-            // A second signal ends the program at once. Without a handler, so does the first.
+            // The first signal sets `interrupted`, and a second ends the program at once. If the handlers cannot be
+            // registered, the first signal ends it.
             let _ = signal_hook::flag::register_conditional_default(signal, interrupted.clone());
             let _ = signal_hook::flag::register(signal, interrupted.clone());
         }
@@ -113,7 +115,8 @@ impl Feeds {
         self.feeds.iter().all(|feed| feed.has_ended)
     }
 
-    /// The next message, from the `preferred` input if that is a file. `None` if there is none for a moment.
+    /// The next message and the index of its input, or `None` if none comes within a moment. If no input is live, it
+    /// waits only for the `preferred` one, when there is one. Otherwise the inputs take turns.
     pub(super) fn next(&mut self, preferred: Option<usize>) -> Option<(usize, Message)> {
         if self.was_interrupted()
             || self.duration.is_some_and(|duration| self.elapsed() >= duration)
@@ -157,7 +160,7 @@ impl Feeds {
 }
 
 impl Drop for Feeds {
-    /// Waits for the devices to let go, so that no core stays halted.
+    /// Waits until each live source has released its device, so that the program does not exit with a core halted.
     fn drop(&mut self) {
         self.stop.store(true, Relaxed);
         for feed in self.feeds.iter().filter(|feed| feed.is_live) {
@@ -217,7 +220,7 @@ impl Pump {
                 .into_iter()
                 .for_each(|notice| self.send(Message::Notice(format!("{}: {notice}", self.uri))));
             let arrival = self.uri.is_live().then(|| self.started.elapsed()).or(source.arrival());
-            // A saved capture tells of its end by a last stretch that has a time and no bytes.
+            // In a saved capture, the stop is marked by a last row in the times file that has a time and no bytes.
             let is_end = if self.uri.is_live() { is_stopping } else { bytes.is_empty() };
             if !bytes.is_empty() {
                 self.send(Message::Bytes(bytes, arrival));
@@ -243,7 +246,7 @@ impl Pump {
         None
     }
 
-    /// It fails only when the reader has gone, which also sets `stop`.
+    /// A failure is ignored: it means that `Feeds` was dropped, which has also set `stop`.
     fn send(&self, message: Message) {
         let _ = self.sender.send(message);
     }

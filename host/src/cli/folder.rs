@@ -1,4 +1,7 @@
-//! A folder of results. It appears whole or not at all, and takes the place only of an earlier one.
+//! An output folder, such as that of the Parquet tables.
+//!
+//! The files are written in a temporary folder, which `commit` renames, so the folder appears whole or not at all. It
+//! replaces an existing folder only if that holds nothing but the files of an earlier export.
 
 use super::destination::folder_of;
 use crate::error::{Error, Result, fail};
@@ -9,14 +12,15 @@ use tempfile::TempDir;
 
 pub(super) struct Folder {
     path: PathBuf,
-    /// Beside `path`. The files lie one level deeper in it, so that no glob of finished folders finds them.
+    /// A temporary folder beside `path`. The files go in its subfolder `new`, so that a glob such as
+    /// `*/spans.parquet` does not find unfinished ones.
     scratch: TempDir,
 }
 
 impl Folder {
-    /// A folder that is there already may hold only files of which `is_replaceable` is true.
+    /// Prepares to write the folder `path`. Fails if it exists and holds a file for which `is_replaceable` is false.
     pub(super) fn begin(path: &Path, is_replaceable: fn(&Path) -> bool) -> Result<Self> {
-        // Through a symbolic link, the folder that it names is replaced.
+        // If `path` is a symbolic link, replace the folder that it points to, and not the link.
         let path = fs::canonicalize(path).unwrap_or(path.into());
         let shown = path.display();
         match fs::read_dir(&path) {

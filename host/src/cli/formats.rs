@@ -6,7 +6,7 @@ use crate::error::{Result, fail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use std::path::Path;
 
-/// Each with its name, its extensions and its help.
+/// Each format, with its name, its file extensions and its help text.
 pub(crate) const FORMATS: [(Format, &str, &[&str], &str); 9] = [
     (Format::Summary, "summary", &["txt"], "A small timeline and the load tables, for a terminal"),
     (Format::Json, "json", &[], "The summary, for scripts"),
@@ -28,7 +28,7 @@ pub(crate) const FORMATS: [(Format, &str, &[&str], &str); 9] = [
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Choice {
     Stream(Format),
-    /// It is a folder of files, and so no `Format` of the library.
+    /// Parquet is a folder of files rather than one stream, so the library's `Format` has no variant for it.
     Parquet,
 }
 

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const LONG_INPUT: u64 = 16 << 20;
-/// So long, a live capture waits for names before it shows numbers.
+/// How long a live capture waits for names to arrive, before it shows numbers in their place.
 pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 
 /// How to reach a device.
@@ -67,7 +67,7 @@ impl Connection {
             inspector: elves.iter().find_map(|elf| Some(elf.tasks.clone()? as _)),
             reset: self.reset,
             launch: None,
-            // With several, the addresses of the one that stands still are enough.
+            // The load offset is searched for only with a single ELF. With several, all addresses are used as linked.
             movable_code: match elves {
                 [only] => only.movable_code().map(Arc::new),
                 _ => None,
@@ -178,10 +178,12 @@ impl Inputs {
                 Some((device, Message::Stopped(time))) => reading.note_end_of_watch(device, time),
                 Some((device, Message::Gone)) => reading.note_link_lost(device),
                 Some((_, Message::Opened | Message::Report(_))) => {}
-                // This fails if the other thread has given up, which a silent input must not hide.
+                // A flush fails if the decoding thread has stopped. Without it, a silent input would keep this loop
+                // going.
                 None => reading.sink.flush()?,
             }
-            // A part of a file must not pass for all of it. A stream has no other end.
+            // The result for part of a file must not be taken for that of all of it. For a stream, which has no
+            // length, Ctrl-C is the normal end.
             if self.feeds.was_interrupted() && length.is_some() {
                 fail!("interrupted, so no result was written");
             }
@@ -197,7 +199,7 @@ impl Inputs {
     }
 }
 
-/// It draws only on a terminal, and clears itself when dropped.
+/// A progress bar that draws only on a terminal, and clears itself when it is dropped.
 fn progress_bar(length: Option<u64>) -> ProgressBar {
     let template = if length.is_some() {
         "{wide_bar} {bytes}/{total_bytes} {eta}"

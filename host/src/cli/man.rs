@@ -1,4 +1,4 @@
-//! `tracehost man`.
+//! `tracehost man`: prints the manual page, which is generated from the commands' help.
 
 use super::Cli;
 use crate::error::{Error, Result};

@@ -1,4 +1,7 @@
-//! The command line.
+//! The `tracehost` command line. Each subcommand has a module, and the other modules are what they share.
+//!
+//! A subcommand returns its exit code: 0, `VIOLATED` or `INCONCLUSIVE`. Any error is printed by `main` and exits with
+//! `UNUSABLE`, so a script can tell a failed gate from a failure to run it.
 
 mod check;
 mod clocks;
@@ -94,7 +97,7 @@ fn print(text: &str) -> Result<u8> {
     destination.write_whole(stdout, text).map(|()| 0)
 }
 
-/// Unlike `eprintln!`, this does not panic when stderr is closed.
+/// Prints `severity: message` to stderr. Unlike `eprintln!`, this does not panic when stderr is closed.
 fn say(severity: &str, message: &str) {
     let _ = writeln!(std::io::stderr(), "{severity}: {}", printable(message));
 }

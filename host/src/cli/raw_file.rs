@@ -1,4 +1,4 @@
-//! A capture that is saved as it arrives, with the times of arrival beside it.
+//! Saves a capture's raw bytes as they arrive, with the file of arrival times beside it.
 
 use super::destination::{Destination, folder_of, refuse_input};
 use crate::error::{Error, Result, fail};
@@ -12,21 +12,21 @@ use std::time::Duration;
 pub(super) struct RawFile<'a> {
     pub(super) path: &'a Path,
     force: bool,
-    /// Opened with the first bytes, so that a silent device replaces nothing. A plain one is
-    /// locked, so that no other capture replaces it.
+    /// Opened only when the first bytes come, so that a silent device does not replace an older capture. The file is
+    /// locked, so that another tracehost does not replace it meanwhile.
     file: Option<File>,
     arrivals: Option<arrivals::Writer>,
     pub(super) bytes: u64,
 }
 
 impl<'a> RawFile<'a> {
-    /// `force` lets it replace a file.
+    /// Checks that `path` can be written, but creates nothing yet. Only with `force` may it replace a file.
     pub(super) fn new(path: &'a Path, force: bool, inputs: &[&Path]) -> Result<Self> {
         check(path, force, inputs).map_err(|error| error.about(path.display()))?;
         Ok(Self { path, force, file: None, arrivals: None, bytes: 0 })
     }
 
-    /// With no buffer, so that the file is whole up to here however the program ends.
+    /// Appends `bytes` with no buffering, so that they are in the file however the program ends.
     pub(super) fn save(&mut self, bytes: &[u8], arrival: Option<Duration>) -> Result<()> {
         self.bytes += bytes.len() as u64;
         let saved = match &mut self.file {
@@ -44,7 +44,8 @@ impl<'a> RawFile<'a> {
         }
     }
 
-    /// The user has stopped the capture at `time`. A silence before that may be a hang.
+    /// Saves the `time` at which the user stopped the capture. A long silence before it may show that the target
+    /// hung.
     pub(super) fn note_stop(&mut self, time: Duration) -> Result<()> {
         match &mut self.arrivals {
             Some(writer) => writer.finish(time).map_err(Error::cannot_write),
@@ -52,7 +53,7 @@ impl<'a> RawFile<'a> {
         }
     }
 
-    /// An old capture goes only once the new one has begun.
+    /// Creates the file with its first bytes. An old capture is replaced only after those have been written.
     fn begin(&mut self, bytes: &[u8]) -> Result<()> {
         let (replacement, mut file) = if self.force || !is_plain(self.path) {
             refuse_locked(self.path)?;
@@ -60,7 +61,7 @@ impl<'a> RawFile<'a> {
         } else {
             (None, File::create_new(self.path).map_err(Error::cannot_write)?)
         };
-        // Not every file system has locks.
+        // A failure is ignored, since not every file system has locks.
         let _ = file.try_lock();
         file.write_all(bytes).map_err(Error::cannot_write)?;
         self.file = Some(file);
@@ -69,7 +70,8 @@ impl<'a> RawFile<'a> {
         Ok(())
     }
 
-    /// Two captures that begin at the same moment both find the path free.
+    /// Fails if the path no longer names the file that was written. The lock cannot prevent that when two captures
+    /// begin at the same moment, since both find the path free.
     pub(super) fn check_is_still_ours(&self) -> Result<()> {
         let Some(file) = self.file.as_ref().filter(|_| self.path.is_file()) else { return Ok(()) };
         if file.try_clone().and_then(Handle::from_file).ok() != Handle::from_path(self.path).ok() {
@@ -82,7 +84,7 @@ impl<'a> RawFile<'a> {
     }
 }
 
-/// Whether it is a file, or will be one.
+/// Whether `path` is a regular file, or does not exist yet. A device or a named pipe is not plain.
 fn is_plain(path: &Path) -> bool {
     path.is_file() || !path.exists()
 }

@@ -1,4 +1,4 @@
-//! `tracehost record`.
+//! `tracehost record`: saves each device's bytes to a file, unchanged.
 
 use super::feeds::{Feeds, Message, Settings};
 use super::input::Connection;
@@ -32,7 +32,7 @@ pub(super) struct Arguments {
 /// One device's file, and what has gone into it.
 struct Capture<'a> {
     file: RawFile<'a>,
-    /// Only for the counts. What it cannot read is saved all the same.
+    /// Used only to show counts of events. If it fails, it becomes `None`, and the bytes are still saved.
     decoder: Option<Decoder>,
 }
 

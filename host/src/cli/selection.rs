@@ -47,7 +47,7 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    /// For so many inputs.
+    /// The decoder's options for these flags. `inputs` is the number of inputs, of which `--align` needs several.
     pub(super) fn options(&self, inputs: usize) -> Result<Options> {
         if self.from.zip(self.to).is_some_and(|(from, to)| from >= to) {
             fail!("--from must be earlier than --to");

@@ -19,7 +19,7 @@ impl Chrome {
         Self { sink, is_open: false }
     }
 
-    /// Leaves the event open for more fields.
+    /// Writes the start of an event's JSON object. The caller adds more fields, and the closing brace.
     fn open_event(&mut self, phase: char, track: Track, name: &str) {
         let before = if std::mem::replace(&mut self.is_open, true) { "," } else { OPENING };
         write!(
@@ -60,7 +60,8 @@ impl Timeline for Chrome {
             true => write!(self.sink, ",\"s\":\"t\""),
             false => write!(self.sink, ",\"dur\":{}", exact(slice.end - slice.begin, 3)),
         }
-        // Viewers ignore these, and an import needs them to give the same statistics.
+        // Viewers ignore the fields `net` and `self`. tracehost needs them to get the same statistics when it imports
+        // this file.
         if let Some((net, own)) = slice.origin.times {
             for (label, nanos, usual) in [("net", net, slice.end - slice.begin), ("self", own, net)]
             {
@@ -104,7 +105,8 @@ impl Timeline for Chrome {
         if let Some(origin) = summary.runs.first().and_then(|run| run.origin_ns) {
             write!(self.sink, ",\"baseTimeNanoseconds\":{origin}");
         }
-        // An import of this file would take the time of hidden handlers and tasks for its spans' own.
+        // If the scheduler's or the handlers' events were off, the spans here include time of tasks and handlers that
+        // were not traced. An import could not tell, so the file is marked as inconclusive.
         let mut classes_off = summary.runs.iter().flat_map(|run| &run.classes_off);
         let is_inconclusive = summary.inconclusive || classes_off.any(|own| own.tells_what_runs());
         writeln!(self.sink, ",\"inconclusive\":{is_inconclusive}}}");

@@ -1,4 +1,4 @@
-//! The summary for a spreadsheet.
+//! CSV for a spreadsheet: a row for each span's statistics or, with `--window`, rows for each window.
 
 use super::{Output, Sink};
 use crate::analysis::summary::{Summary, WindowFigures};
@@ -88,7 +88,8 @@ impl Output for WindowRows {
     }
 }
 
-/// A spreadsheet would run a cell that looks like a formula.
+/// `name` as a safe cell. A spreadsheet would run a cell that looks like a formula, so such a name gets a leading
+/// `'`.
 fn inert(name: &str) -> String {
     let name = printable(name);
     if name.trim_start().starts_with(['=', '+', '-', '@']) {

@@ -22,7 +22,7 @@ pub(super) struct Line<'a> {
     context_id: Option<u64>,
     pub(super) kind: &'static str,
     pub(super) name: Cow<'a, str>,
-    /// Of the task or the object that it names.
+    /// The id of the task or the object that the event refers to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) id: Option<u64>,
     pub(super) args: Map<String, Value>,
@@ -54,7 +54,8 @@ impl Lines {
 }
 
 impl<'a> Line<'a> {
-    /// As one of the first run. `None` for an event that only steers the model.
+    /// The line for `event`, with `run` set to 0 for the caller to replace. `None` for an event that only the model
+    /// uses.
     pub(super) fn of(
         view: &View<'a>,
         event: &'a Event,
@@ -157,7 +158,7 @@ impl Output for Lines {
             match self.layout {
                 Layout::Json => write_json(&line, &mut self.sink),
                 Layout::Text => {
-                    // JSON has the ids in fields of their own.
+                    // Text has no fields for ids, as JSON does, so it uses labels such as `worker#2`.
                     line.context = context.map(|context| view.label(context));
                     line.name = label(view, event, context, line.name);
                     write_text(&line, &mut self.sink);

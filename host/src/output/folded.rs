@@ -18,7 +18,7 @@ type Spans = SmallVec<[NameId; 4]>;
 
 pub(super) struct Folded {
     sink: Sink,
-    /// This run's, since a task's name may come late.
+    /// The current run's times. They are kept by id until the run ends, since a task's name may arrive late.
     stacks: FxHashMap<(ContextId, Vec<NameId>), i64>,
     samples: FxHashMap<(ContextId, Spans, FrameId), i64>,
     totals: BTreeMap<String, i64>,

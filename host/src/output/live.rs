@@ -14,7 +14,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-/// One mark of a core's history.
+/// The time that one entry of a core's load history covers.
 pub(crate) const STEP: Nanos = 100_000_000;
 const STEPS_KEPT: usize = 400;
 const LOGS_KEPT: usize = 100;
@@ -31,9 +31,9 @@ pub(crate) struct Board {
     pub(crate) now: Nanos,
     /// The target's time in all runs so far.
     pub(crate) elapsed: Nanos,
-    /// Since when the costs are counted.
+    /// The time from which the costs are counted: the run's first event, or the latest `reset`.
     pub(crate) since: Option<Nanos>,
-    /// The figures stay until the next run has any.
+    /// Whether the run has ended. Its figures stay on the screen until the next run's first event.
     is_over: bool,
 }
 
@@ -152,7 +152,7 @@ impl Board {
     }
 }
 
-/// The decoder writes to it, and the screen reads it.
+/// The output for `top`: a board that the decoder writes to, and the screen reads.
 #[derive(Clone, Default)]
 pub(crate) struct Live(pub(crate) Rc<RefCell<Board>>);
 
@@ -170,7 +170,8 @@ impl Output for Live {
                 _ => {}
             }
         }
-        // A core that does one thing for long has no row until that ends.
+        // The model makes a row only when a core's activity ends. Count the current activity too, or a core that
+        // idles for long would seem frozen. `account` skips time that it has already counted.
         for state in view.cores.iter().filter(|_| rows.events().next().is_some()) {
             if let Some((begin, end)) = state.since.zip(state.latest) {
                 board.account(

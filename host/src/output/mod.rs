@@ -1,4 +1,7 @@
-//! The formats. Each writes as the model goes, or from the summary at the end.
+//! The output formats. Each is an `Output`, which writes rows as the model produces them, or the summary at the end.
+//!
+//! Names come from the capture, and may hold anything. Each format must escape them for its medium, so that no name
+//! can control a terminal or run as a formula or a script.
 
 mod chrome;
 pub(crate) mod columns;
@@ -52,7 +55,7 @@ pub enum Format {
 
 pub(crate) trait Output {
     fn sink(&mut self) -> Option<&mut Sink>;
-    /// Whether it needs more rows than a summary does.
+    /// Whether the output needs the kinds of row that the model skips when only a summary is wanted.
     fn wants_details(&self) -> bool {
         true
     }
@@ -76,7 +79,7 @@ pub(crate) struct Style {
     pub(crate) fit: Fit,
     /// The patterns of what the user asked to have explained.
     pub(crate) explain: Vec<String>,
-    /// As its flags would be typed.
+    /// The filter, written as command-line flags.
     pub(crate) filter: String,
     pub(crate) has_windows: bool,
     pub(crate) title: String,

@@ -104,11 +104,11 @@ struct TrackDescriptor {
     sibling_merge_behavior: u32,
 }
 
-/// The wire type of a message in a message.
+/// Protobuf's wire type for a length-delimited field, such as a nested message.
 const NESTED: u8 = 2;
 const SEQUENCE: u32 = 1;
 const EXPLICIT_ORDER: u32 = 3;
-/// Otherwise tracks of one name share a row, and a later name is ignored.
+/// Without this, Perfetto merges tracks of one name into one row, and ignores a later name.
 const NEVER_MERGED: u32 = 2;
 const INCREMENTAL_STATE_CLEARED: u32 = 1;
 const CATEGORIES: [Category; 7] = [
@@ -120,7 +120,8 @@ const CATEGORIES: [Category; 7] = [
     Category::State,
     Category::WakeUp,
 ];
-/// Past this, names are written out: console lines could fill the table without end.
+/// Once this many names are interned, new ones are written in each event. Console lines could otherwise grow the
+/// table without bound.
 const MAX_INTERNED: usize = 65_536;
 
 pub(super) struct Perfetto {
@@ -146,8 +147,11 @@ impl Perfetto {
         self.write(TracePacket { timestamp: Some(time as u64), track_event, ..Default::default() });
     }
 
-    /// The bytes of `write_event` for an event that has only these fields, as nearly all do.
-    /// It is several times faster, since both lengths fit in a byte and can be filled in afterwards.
+    /// A fast path for the commonest events, which have no arguments and no flows. It must write the same bytes as
+    /// `write_event` would. `iids` are the interned ids of the category and the name.
+    ///
+    /// It encodes the protobuf by hand, which is several times faster: both messages are shorter than 128 bytes, so
+    /// each length takes one byte and can be filled in afterwards.
     #[inline(always)]
     fn write_plain(&mut self, track: Track, time: Nanos, kind: u32, iids: Option<(u64, u64)>) {
         let buffer = self.sink.buffer();

@@ -1,4 +1,5 @@
-//! A buffer in front of the user's writer. It keeps the first error, so formats need not pass it on.
+//! A buffer in front of the user's writer. It keeps the first error and reports it at the next `flush`, so that a
+//! format need not check each write.
 
 use serde::Serialize;
 use std::fmt::Arguments;
@@ -47,7 +48,7 @@ impl Sink {
         self.failure.take().map_or_else(|| self.writer.flush(), Err)
     }
 
-    /// For a serializer, so that a long result is not held whole.
+    /// An `io::Write` for a serializer. It passes the buffer on as it fills, so a long result is never held whole.
     pub(super) fn writer(&mut self) -> impl Write {
         Buffered(self)
     }

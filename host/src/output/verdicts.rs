@@ -13,7 +13,7 @@ use std::fmt::Write;
 const NAME_WIDTH: usize = 48;
 const DOUBTS_SHOWN: usize = 5;
 const CAUSES_NAMED: usize = 3;
-/// A comparison shows all that is slower, and so many rows of each other sort.
+/// A comparison shows every item that is slower, and at most this many rows of each other kind of change.
 const ROWS_BESIDE_CAUSES: usize = 5;
 
 /// A table between a headline and notes.
@@ -81,7 +81,8 @@ impl Report {
         }
     }
 
-    /// Without `all_rows`, it leads with the causes, and only counts most of the rest.
+    /// The report of a comparison. Without `all_rows`, it lists every slower item but only a few others, and counts
+    /// the rest.
     pub(crate) fn of_diff(diff: &Diff, all_rows: bool) -> Self {
         let threshold = format!("{}%", (diff.threshold * 1e8).round() / 1e6);
         let headline = match (&diff.new_fault, diff.regression) {
@@ -232,7 +233,7 @@ impl Report {
     }
 }
 
-/// These tell what has changed, and are no part of the verdict.
+/// The rows for changed figures of resources, and those for changed shares of a profile. Neither affects the verdict.
 fn resource_and_profile_rows(diff: &Diff) -> [Vec<Vec<String>>; 2] {
     let figures = diff.figures.iter().map(|own| {
         let [old, new] = [own.old, own.new].map(writer(own.unit));
@@ -272,7 +273,7 @@ fn resource_and_profile_rows(diff: &Diff) -> [Vec<Vec<String>>; 2] {
     [figures.collect(), shares.collect()]
 }
 
-/// The first few things that are slower. `None` if only a load is.
+/// Names the first few items that are slower. `None` if no item is, as when only a core's load has risen.
 fn causes(diff: &Diff) -> Option<String> {
     let slower = diff.items.iter().take_while(|item| item.change == Change::Slower);
     let cause = |item: &Item| {
@@ -294,7 +295,7 @@ fn writer(unit: Unit) -> fn(f64) -> String {
     }
 }
 
-/// How much slower the boot is, and where most.
+/// Says how much slower the boot is, and which item has grown most.
 fn boot_change(boot: &BootTimes, diff: &Diff) -> String {
     let slower = diff.items.iter().filter(|item| item.change == Change::Slower);
     let worst = slower.max_by_key(|item| item.increase_ns());
@@ -315,7 +316,8 @@ pub(crate) fn json(result: &impl Serialize) -> String {
     serde_json::to_string_pretty(result).unwrap_or_default() + "\n"
 }
 
-/// What is inconclusive is an error there, so that no server counts it as passed.
+/// The result as JUnit XML. An inconclusive budget is written as an `<error>`, so that no CI server counts it as
+/// passed.
 pub(crate) fn junit(check: &Check) -> String {
     let xml = |text: &str| {
         escaped(&printable(text), "&<>\"'").replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
@@ -363,7 +365,7 @@ pub(crate) fn junit(check: &Check) -> String {
     text + "  </testsuite>\n</testsuites>\n"
 }
 
-/// With each of `marks` as a character reference, which XML and Markdown both read.
+/// Replaces each character of `marks` in `text` with a numeric character reference, which both XML and Markdown read.
 fn escaped(text: &str, marks: &str) -> String {
     text.chars()
         .map(|letter| {
@@ -384,7 +386,7 @@ fn share(share: f64) -> String {
     format!("{:.2}%", share * 100.0)
 }
 
-/// The limit and what was measured. Two times that would look alike get all their digits.
+/// Formats the limit and the measured value. Two different times that would round alike are given in nanoseconds.
 fn figures(budget: &Judged) -> [String; 2] {
     let both = |write: fn(f64) -> String| {
         [budget.limit, budget.measured].map(|figure| figure.map_or("-".into(), write))

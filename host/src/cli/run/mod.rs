@@ -70,7 +70,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     say("flashing", &firmware.display().to_string());
     let outcome = runner.capture(&trace, || say("running", "Ctrl-C ends the trace"))?;
     let mut has_fault = false;
-    // What came before a probe failed is still worth a report.
+    // If the probe failed, write the report for what had come before, and return the error afterwards.
     if outcome.has_trace {
         let (summary, style) = runner.write_report(&trace, destination)?;
         print(&format!("\n{}", terminal::summary(&summary, &style)))?;

@@ -1,12 +1,15 @@
-//! The rest of the flags of `probe-rs run`. Each changes nothing here, or is refused by name.
+//! The flags of `probe-rs run` that tracehost does not implement.
+//!
+//! A project's runner line may still have them. Each is either accepted and ignored, or refused with a message that
+//! names it.
 
 use clap::{Arg, ArgAction};
 
-/// What these ask for is so anyway. The last two are libtest's.
+/// Flags that are accepted and ignored, since tracehost behaves that way anyway. The last two are libtest's.
 const NEEDLESS: &str = "catch-hardfault catch-reset disable-progressbars no-catch-hlt no-catch-svc no-location \
     non-interactive reset nocapture show-output";
 
-/// Each with its variable, if it has one.
+/// Flags that are refused, each with its environment variable, if it has one.
 const REFUSED: [(&str, Option<&str>); 19] = [
     ("always-print-stacktrace", None),
     ("base-address", None),

@@ -1,4 +1,4 @@
-//! One start of the firmware: it saves the trace, and prints the logs that are in it and beside it.
+//! Runs the firmware once: saves its trace, and prints its logs, from the trace and from RTT and semihosting.
 
 use crate::cli::destination::Destination;
 use crate::cli::feeds::{Feeds, Message};
@@ -27,7 +27,8 @@ pub(super) struct Runner {
 pub(super) struct Outcome {
     pub(super) has_trace: bool,
     pub(super) was_interrupted: bool,
-    /// `None` if the firmware still runs. An error is of the probe, or of the trace's file.
+    /// How the firmware ended, or `None` if it was still running. An error comes from the probe or from the trace's
+    /// file.
     pub(super) ending: Result<Option<Ending>>,
 }
 
@@ -57,7 +58,8 @@ impl Runner {
             match feeds.next(None).map(|(_, message)| message) {
                 Some(Message::Bytes(bytes, arrival)) => {
                     file.save(&bytes, arrival)?;
-                    // The capture goes on all the same, and its decoding will name the cause.
+                    // If live decoding fails, only stop printing the trace's logs. `write_report` will meet the error
+                    // again.
                     decoder.take_if(|live| live.reading.feed_device(0, &bytes, arrival).is_err());
                 }
                 Some(Message::Report(Report::Defmt(frames))) => {

@@ -1,4 +1,5 @@
-//! `cargo test` with `embedded-test`. Each test is one start of the firmware, which asks by semihosting what to run.
+//! Runs the tests of `embedded-test` for `cargo test`. The firmware is started once for each test, and asks by
+//! semihosting which one to run.
 
 use super::runner::Runner;
 use crate::cli::{VIOLATED, say};
@@ -13,7 +14,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-/// What probe-rs gives a test that has no limit of its own.
+/// The time limit for a test that has none of its own. It is the same as in probe-rs.
 const DEFAULT_SECONDS: u64 = 60;
 
 /// libtest's arguments.
@@ -49,7 +50,7 @@ impl Choice {
     }
 }
 
-/// The name of a test's symbol is this, in JSON.
+/// One test. `embedded-test` stores these fields as JSON in the name of the test's symbol.
 #[derive(serde::Deserialize)]
 pub(super) struct Test {
     name: String,
@@ -80,7 +81,8 @@ pub(super) fn list(firmware: &Path) -> Result<Option<Vec<Test>>> {
     }
     let read = |symbol: object::Symbol| {
         let test: Test = serde_json::from_str(symbol.name().ok()?).ok()?;
-        // Its value is the test's function, and the path of its module as a pointer and a length.
+        // The symbol's data is three words: the test function's address, and the address and length of its module's
+        // path.
         let words = data(&symbol).filter(|bytes| bytes.len() == 12)?;
         let [address, path, length] =
             [0, 4, 8].map(|start| little_endian(&words[start..start + 4]));
@@ -95,7 +97,7 @@ pub(super) fn list(firmware: &Path) -> Result<Option<Vec<Test>>> {
 /// What the tests share.
 struct Suite {
     runner: Runner,
-    /// Why no more tests can run, once that is so.
+    /// An error that keeps the remaining tests from running, such as a lost probe.
     obstacle: Option<Error>,
 }
 
@@ -131,7 +133,7 @@ pub(super) fn run(runner: Runner, tests: Vec<Test>, choice: Choice) -> Result<u8
     obstacle.map_or(Ok(if conclusion.has_failed() { VIOLATED } else { 0 }), Err)
 }
 
-/// Returns why it failed, if it did. Only then do its trace and its report stay.
+/// Runs one test, and returns why it failed, if it did. The trace and the report are kept only for a failed test.
 fn run_one(runner: &mut Runner, test: &Test) -> Result<Option<String>> {
     let is_plain = |letter: char| letter.is_alphanumeric() || letter == '_';
     let stem = test.name.split("::").map(|part| part.replace(|letter| !is_plain(letter), "_"));
@@ -159,7 +161,7 @@ fn run_one(runner: &mut Runner, test: &Test) -> Result<Option<String>> {
         }
         return Ok(failure);
     };
-    // The other tests can still run if this trace makes no report.
+    // A failure to write the report is only a warning, so that the other tests still run.
     if let Err(error) =
         runner.open_report(&report, &trace).and_then(|own| runner.write_report(&trace, own))
     {

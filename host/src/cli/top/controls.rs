@@ -1,4 +1,4 @@
-//! The keys, and what they have chosen.
+//! The keys of `top`, and the state that they change: the page, the order, the filter and the pause.
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 

@@ -13,7 +13,7 @@ pub(super) struct Digest {
     filter: String,
     run: Option<Run>,
     is_too_long: bool,
-    /// The page that was last asked for, with its width.
+    /// A cache of the text that was last laid out, with its page and its width.
     laid_out: Option<((Page, usize), String)>,
 }
 
@@ -22,14 +22,14 @@ impl Digest {
         Self { filter, ..Self::default() }
     }
 
-    /// `None` if the run has grown too large to copy.
+    /// Sets the run to show. `None` means that the run has grown too large to copy.
     pub(super) fn replace(&mut self, run: Option<Run>) {
         self.is_too_long = run.is_none();
         self.run = run;
         self.laid_out = None;
     }
 
-    /// Each line of each message, and whether that is certain.
+    /// The findings' messages, wrapped to `width`. Each line comes with whether its finding is certain.
     pub(super) fn findings(&self, width: usize) -> Vec<(String, bool)> {
         let options = textwrap::Options::new(width).subsequent_indent("  ");
         let findings = self.run.iter().flat_map(|run| &run.findings);
@@ -41,7 +41,7 @@ impl Digest {
         lines.collect()
     }
 
-    /// Empty for the live figures, which are drawn from the board.
+    /// The text of `page`. It is empty for `Page::Live`, which is drawn from the board instead.
     pub(super) fn text(&mut self, page: Page, width: usize) -> &str {
         self.laid_out.take_if(|(own, _)| *own != (page, width));
         let lay_out = || match (&self.run, page) {

@@ -1,4 +1,7 @@
-//! `tracehost top`.
+//! `tracehost top`: shows a live capture, or the replay of a file, in a full-screen terminal view.
+//!
+//! One thread decodes and draws in turns. The live tables come from a `Board`, which the decoder updates with each
+//! event. The findings and the summary come from a `Digest`, which is costly and so is remade only now and then.
 
 mod controls;
 mod digest;
@@ -27,7 +30,7 @@ const FRAME: Duration = Duration::from_millis(100);
 const DIGEST_PERIOD: Duration = Duration::from_millis(500);
 /// Making the findings and the summary copies every row, so `top` stops doing that past this many.
 const MAX_DIGEST_ROWS: usize = 20_000;
-/// A file is fed in such pieces, so that it can be kept to its own pace.
+/// A file is fed in pieces of this many bytes, so that the replay can keep to the pace of the recording.
 const REPLAY_PIECE: usize = 256;
 
 /// Watch a device's load, tasks, spans and logs as it runs, or replay a file
@@ -63,9 +66,9 @@ struct Session<'a> {
     /// When the digest is next made again.
     digest_due: Instant,
     is_replay: bool,
-    /// What has been read of a file, but is not yet due.
+    /// The pieces of a file that have been read but are not due yet, each with the index of its input.
     unplayed: VecDeque<(usize, Vec<u8>)>,
-    /// When, and how many bytes there had been by then.
+    /// Samples of the total bytes received, over the last two seconds, from which the link's rate is computed.
     totals: VecDeque<(Instant, u64)>,
 }
 
@@ -99,7 +102,7 @@ pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
         unplayed: VecDeque::new(),
         totals: VecDeque::new(),
     };
-    // It also has a panic restore the terminal.
+    // `try_init` also installs a panic hook that restores the terminal.
     let result = ratatui::try_init()
         .map_err(cannot_draw)
         .and_then(|mut terminal| session.watch(&mut terminal));
@@ -205,7 +208,8 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// It copies the whole model, so it takes no more than a tenth of the time.
+    /// Remakes the digest, if it is due. That copies the whole model, so the next one is put off for long enough that
+    /// digests take at most a tenth of the time.
     fn refresh_digest(&mut self) {
         let began = Instant::now();
         let Some(decoder) = self.decoder.as_mut().filter(|_| began >= self.digest_due) else {
@@ -245,7 +249,8 @@ impl Session<'_> {
             match self.feeds.next(None) {
                 Some((device, Message::Bytes(bytes, arrival))) => {
                     self.files.get_mut(device).map_or(Ok(()), |file| file.save(&bytes, arrival))?;
-                    // The bytes are saved all the same, and their decoding will name the cause.
+                    // A decoding error only ends the decoding here. The bytes are still saved, and `decode` will
+                    // report it.
                     decoder
                         .take_if(|own| own.reading.feed_device(device, &bytes, arrival).is_err());
                 }

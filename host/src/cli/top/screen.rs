@@ -1,4 +1,4 @@
-//! Lays the figures out, in whatever size the terminal has.
+//! Draws one frame of `top`, in whatever size the terminal has.
 
 use super::controls::{Controls, Order, Page};
 use crate::output::live::{Board, Core, Cost, STEP};
@@ -32,9 +32,9 @@ pub(super) struct Shown<'a> {
     pub(super) board: &'a Board,
     pub(super) link: &'a Link,
     pub(super) controls: &'a Controls,
-    /// Each line of the findings, and whether that is certain.
+    /// Each line of the findings, with whether its finding is certain.
     pub(super) findings: &'a [(String, bool)],
-    /// That of any page but the live one.
+    /// The text of the current page, unless that is `Page::Live`.
     pub(super) text: &'a str,
 }
 
@@ -71,7 +71,8 @@ impl Shown<'_> {
             [self.sorted(board.contexts.values()), self.sorted(board.spans.values())];
         let logs: Vec<_> =
             board.logs.iter().filter(|(_, text)| self.controls.keeps(text)).collect();
-        // Each part has a heading and a blank line. What one does not need goes to the others.
+        // Each part needs two lines beside its rows: a heading and a blank one. Room that a part does not need goes
+        // to the others.
         let need = |rows: usize| if rows == 0 { 0 } else { rows + 2 };
         let cores = need(board.cores.len().min((height + 4) / 4));
         let room = height.saturating_sub(cores);
@@ -189,7 +190,7 @@ impl Shown<'_> {
         costs
     }
 
-    /// Returns how many rows it has no room for.
+    /// Draws one table of costs. Returns how many of its rows do not fit.
     fn draw_costs(
         &self,
         frame: &mut Frame,

@@ -1,7 +1,8 @@
-//! The model's rows as Parquet tables in a folder, for SQL.
+//! Writes the model's rows as Parquet tables in a folder, for SQL.
 //!
-//! A row is `complete` only if its length is a time, and no bound. For one that may hold a sleep, only
-//! the end of its run tells whether the clock went on counting. Such rows wait for that in a temporary file.
+//! A row is marked `complete` only if its length is a true duration, and not just a lower bound. If a row may include
+//! a sleep, that depends on whether the clock counts in sleep, which is known only when the run ends. Such rows wait
+//! in a temporary file until then.
 
 mod schema;
 mod table;
@@ -32,9 +33,9 @@ pub(crate) struct Tables {
     tables: Vec<Table>,
     capture: String,
     run: i64,
-    /// A line of JSON for each row of this run that is complete unless the clock stops in sleep.
+    /// The current run's rows that are complete unless the clock stops in sleep, each as a line of JSON.
     waiting: BufWriter<File>,
-    /// It only keeps the first error.
+    /// Nothing is written to this sink. It only keeps the first error, for the pipeline to report.
     sink: Sink,
 }
 
@@ -57,7 +58,7 @@ impl Length {
 }
 
 impl Tables {
-    /// Makes the files in `folder`. Each row will say that it is of `capture`.
+    /// Creates the tables' files in `folder`. `capture` is the value of every row's column `capture`.
     pub(crate) fn create(folder: &Path, capture: String) -> io::Result<Self> {
         let create = |name: &TableName| {
             Ok(Table::new(File::create_new(folder.join(name.file_name()))?, &name.columns())?)
@@ -77,7 +78,7 @@ impl Tables {
         self.sink.note(pushed.map_err(Into::into));
     }
 
-    /// `cells` are all but `complete`.
+    /// Adds a row to a table of intervals. `cells` lacks the last column, `complete`, which is derived from `length`.
     fn push_interval(&mut self, name: TableName, mut cells: Vec<Cell>, length: Length) {
         if let Length::ExactIfSleepIsCounted = length {
             let written = serde_json::to_writer(&mut self.waiting, &(name, cells));
@@ -108,7 +109,7 @@ fn context_cells<'a>(view: &View<'a>, context: Option<ContextId>) -> [Cell<'a>; 
     ]
 }
 
-/// Its function, and its line.
+/// The cells for a caller: its function, and its `file:line`.
 fn caller_cells<'a>(&View { catalog, .. }: &View<'a>, caller: Option<FrameId>) -> [Cell<'a>; 2] {
     let frame = caller.map(|own| catalog[own]);
     [frame.map(|own| own.function), frame.and_then(|own| own.source)]
@@ -172,14 +173,14 @@ impl Tables {
         &Running { core, activity, begin, end, is_user, .. }: &Running,
     ) {
         let (name, kind, length) = match activity {
-            // An operating system may have run anything in a thread's time.
+            // On a lane, the operating system may have preempted the thread unseen, so the length is only a bound.
             Activity::Running(context) => (
                 view.name(context),
                 view.contexts[context].kind(view.catalog).as_str(),
                 Length::of(!view.catalog[core].is_lane, false),
             ),
             Activity::Idle => ("idle".into(), "idle", Length::ExactIfSleepIsCounted),
-            // Between its spans a thread does nothing that is traced, which is no loss.
+            // Between its spans a thread does nothing that is traced. That is not lost data, so it gets no gap row.
             Activity::Unknown if view.catalog[core].is_lane => return,
             Activity::Unknown => ("unknown".into(), "gap", Length::Bound),
         };
@@ -222,7 +223,7 @@ impl Tables {
     fn push_wait_or_hold(&mut self, view: &View, interval: &Interval) {
         let Interval { context, core, condition, begin, end, complete, .. } = *interval;
         let named = |lock, kind| view.object(core, lock, kind);
-        // A hold has no state.
+        // `state` is `None` for a hold, and so also chooses the table below.
         let (name, state, object) = match condition {
             Condition::Inherits(_) => return,
             Condition::Ready => ("a core".into(), Some("ready"), 0),

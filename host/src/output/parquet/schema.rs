@@ -23,12 +23,12 @@ type Columns = &'static [(&'static str, Type)];
 
 const OF_EVERY_TABLE: Columns = &[("capture", Text), ("run", Signed)];
 const OF_A_CONTEXT: Columns = &[("context", Text), ("context_index", Unsigned), ("id", Unsigned)];
-/// `complete` is not here, since it is each such table's last column.
+/// The first columns of each table of intervals. `complete` is not among them, since it comes last.
 const OF_AN_INTERVAL: Columns =
     &[("name", Text), ("core", Text), ("begin_ns", Signed), ("end_ns", Signed)];
 
 impl TableName {
-    /// In the order of the variants.
+    /// Must be in the order of the variants, since `Tables` indexes its files by `name as usize`.
     pub(super) const ALL: [Self; 12] = [
         Self::Events,
         Self::Spans,

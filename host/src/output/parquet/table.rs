@@ -1,4 +1,4 @@
-//! One Parquet file. It gathers rows by column, and writes them a group at a time.
+//! Writes one Parquet file. Rows are gathered by column, and written one row group at a time to bound the memory.
 
 use parquet::basic::Compression;
 use parquet::data_type::{
@@ -16,7 +16,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 
-/// Memory holds no more rows of a table than this, and no more bytes of their texts.
+/// A row group is written once it has this many rows, or `GROUP_TEXT_BYTES` of text.
 const GROUP_ROWS: usize = 1 << 14;
 const GROUP_TEXT_BYTES: usize = 4 << 20;
 
@@ -39,11 +39,12 @@ pub(super) enum Type {
     Signed,
     Unsigned,
     Text,
-    /// It becomes three maps by label, `integers`, `floats` and `texts`, since a map has one type of value.
+    /// An event's labelled values. A Parquet map has one type of value, so this becomes three maps by label:
+    /// `integers`, `floats` and `texts`.
     Values,
 }
 
-/// One value of a row. It is of its column's type, or null.
+/// One value of a row. It must match its column's type, or `Table::push` panics.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Cell<'a> {
     Bool(bool),
@@ -59,7 +60,7 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// Values, and Parquet's levels that say which row each belongs to.
+/// The values of one leaf column, with Parquet's definition and repetition levels, which assign them to rows.
 struct Leaf<T: DataType> {
     values: Vec<T::T>,
     /// 1 for a value, and 0 for a null or an empty map.
@@ -96,7 +97,7 @@ impl<T: DataType> MapColumn<T> {
         Self { labels: Leaf::new(), values: Leaf::new() }
     }
 
-    /// Adds a row with those of `all` that `convert` takes.
+    /// Adds one row: a map of those entries of `all` for which `convert` returns a value.
     fn push(&mut self, all: &Map<String, Value>, mut convert: impl FnMut(&Value) -> Option<T::T>) {
         let mut entries = all.iter().filter_map(|(label, value)| Some((label, convert(value)?)));
         self.push_entry(entries.next(), 0);
@@ -168,7 +169,7 @@ fn integer(value: &Value) -> Option<FixedLenByteArray> {
     Some(number.to_be_bytes().to_vec().into())
 }
 
-/// A list or a map is its JSON.
+/// The value for the map `texts`: a string as it is, or a list or a map as JSON.
 fn text(value: &Value) -> Option<ByteArray> {
     match value {
         Value::String(text) => Some(text.as_str().into()),
@@ -180,7 +181,7 @@ fn text(value: &Value) -> Option<ByteArray> {
 pub(super) struct Table {
     writer: SerializedFileWriter<File>,
     columns: Vec<Column>,
-    /// Of the group that is being gathered.
+    /// How many rows the current row group has.
     rows: usize,
     text_bytes: usize,
 }
@@ -231,7 +232,7 @@ impl Table {
 
     fn write_group(&mut self) -> Result<()> {
         let mut group = self.writer.next_row_group()?;
-        // Each writer borrows the group, which a closure could not express.
+        // This is a macro because the leaves have different types, and each column's writer borrows `group`.
         macro_rules! write_leaves {
             ($($leaf:expr),+) => {{ $($leaf.write(group.next_column()?.expect("the schema has it"))?;)+ }};
         }

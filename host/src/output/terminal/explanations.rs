@@ -10,7 +10,7 @@ use crate::trace::units::{counted, duration, grouped, signed_duration};
 use rustc_hash::FxHashMap;
 
 const NAME_WIDTH: usize = 64;
-/// A queue's moment is shown with so much on each side.
+/// The suggested `--from` and `--to` for a queue lie this many nanoseconds either side of its worst moment.
 const MARGIN: i64 = 1_000_000;
 
 pub(in crate::output) fn text(summary: &Summary, style: &Style) -> String {

@@ -24,7 +24,7 @@ pub(crate) fn summary(summary: &Summary, style: &Style) -> String {
     text + &warnings(summary)
 }
 
-/// `filter` is as its flags would be typed. With a `width`, no line is longer than that.
+/// The summary of one run. `filter` is written as command-line flags. With a `width`, lines are wrapped to fit it.
 pub(crate) fn of_run(run: &Run, filter: &str, fit: Fit, width: Option<usize>) -> String {
     let mut lines = findings(run, fit, width);
     lines.extend(sentences::heading(run, filter, fit));
@@ -38,7 +38,7 @@ pub(crate) fn of_run(run: &Run, filter: &str, fit: Fit, width: Option<usize>) ->
     wrapped(lines.join("\n"), width) + "\n"
 }
 
-/// What each task is doing, however many there are.
+/// The table of what each task is doing at the end of the run, with no row left out.
 pub(crate) fn tasks(run: &Run, width: usize) -> String {
     let table = tables::waits::at_end(run, Fit::ALL);
     wrapped(rendered(&table, Some(width)), Some(width))
@@ -77,7 +77,8 @@ fn see_it([from, to]: [i64; 2]) -> String {
     format!("See it with --from {} --to {}", typed(from.max(0)), typed(to))
 }
 
-/// A table that is wider than `width` loses its pictures, and then goes on below with its first column again.
+/// Renders a table. One that is wider than `width` loses its columns of pictures. If it is still too wide, it is
+/// split into pieces, one below the other, and each piece repeats the first column.
 fn rendered(table: &Table, width: Option<usize>) -> String {
     let render = |places: &Vec<usize>| {
         let header: Vec<_> =
@@ -96,7 +97,7 @@ fn rendered(table: &Table, width: Option<usize>) -> String {
     lines.join("\n")
 }
 
-/// The places of the columns of each piece.
+/// Splits the table into pieces that fit `width`, and returns the indices of each piece's columns.
 fn split(table: &Table, width: usize) -> Vec<Vec<usize>> {
     const BETWEEN: usize = 2;
     let width_of = |place: usize| {
