@@ -16,7 +16,7 @@ const MAX_LINE: usize = 16 << 20;
 #[derive(Deserialize)]
 struct Header {
     version: u8,
-    /// Version 2 has the first, and version 3 the second.
+    /// A header of version 2 has `width`, and one of version 3 has `term`.
     width: Option<u32>,
     term: Option<serde::de::IgnoredAny>,
 }

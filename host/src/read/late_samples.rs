@@ -1,34 +1,38 @@
-//! Gives each sample that fell due while interrupts were off to the caller that had masked them.
+//! Attributes each profiler sample that fell due while interrupts were masked to the code that had masked them.
 //!
-//! Such a sample is taken where they come on again, and would make that line look hot. It is known by
-//! its place and its time together: right beside the latest unmasking, and right after it.
+//! The sampling interrupt stays pending until interrupts are unmasked, so the sample lands on the unmasking
+//! instruction and would make that line look hot. A sample counts as late if its pc is close to the latest unmasking
+//! and it also comes right after that unmasking in time.
 
 use crate::trace::catalog::{Catalog, Frame, FrameId, entry};
 use crate::trace::event::{Event, Kind, Nanos};
 
-/// From the call that records an unmasking to the instruction after the one that unmasks. A compiler may put either first.
+/// The greatest distance between the call that records an unmasking and the instruction after the unmask itself. A
+/// compiler may put either first.
 const MOST_BYTES: u64 = 64;
-/// From that record to the sample's, through the entry of the sampler's handler.
+/// The longest time from the record of an unmasking to the record of a late sample, which includes the entry of the
+/// sampler's handler.
 const MOST_TIME: Nanos = 20_000;
 
-/// By core id.
+/// The state of each core, indexed by core id.
 #[derive(Default)]
 pub(super) struct LateSamples(Vec<Core>);
 
 #[derive(Default)]
 struct Core {
     masked_by: Option<FrameId>,
-    /// When its latest sleep ended, if interrupts were off in that.
+    /// When the core's latest sleep ended, if interrupts were masked during that sleep.
     woke: Option<Nanos>,
     unmasked: Option<Unmasking>,
 }
 
 #[derive(Clone, Copy)]
 struct Unmasking {
-    /// `None` if the core had only just woken, so that what was pending fell due in its sleep.
+    /// The caller that had masked interrupts. `None` if the core had only just woken: a pending sample then fell due
+    /// during the sleep, and is attributed to `idle`.
     masked_by: Option<FrameId>,
     address: u64,
-    /// How far from there a sample that was held back can land.
+    /// How many bytes from `address` a late sample's pc can be.
     reach: u64,
     time: Nanos,
 }

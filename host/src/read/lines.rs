@@ -1,4 +1,4 @@
-//! Cuts text into lines, whichever way they end.
+//! Cuts chunks of text into lines, which may end in LF, CR or both.
 
 /// A longer line is split.
 const MAX_LINE: usize = 1 << 16;
@@ -23,7 +23,7 @@ impl Lines {
         }
     }
 
-    /// Gives `take` the last line, if that has no end.
+    /// Gives `take` the last line of the input, if that line has no line end.
     pub(super) fn finish(&mut self, mut take: impl FnMut(&str)) {
         if !self.pending.is_empty() {
             take(&encoding_rs::UTF_8.decode_with_bom_removal(&self.pending).0);

@@ -1,4 +1,8 @@
-//! Bytes to events. Each format has a [`Reader`], and one table says which takes an input.
+//! Turns the bytes of an input into events. Each format has a [`Reader`], and `recognise` picks one from the table
+//! `FORMATS` by the input's first bytes.
+//!
+//! `native` reads tracecore's own captures, and the other folders import other tools' traces. A reader's events must
+//! not depend on how the input is cut into chunks.
 
 mod asciinema;
 mod boot_log;
@@ -22,7 +26,8 @@ use crate::trace::subject::SubjectKind;
 use native::Elf;
 use std::sync::Arc;
 
-/// A format must show within so many bytes.
+/// `recognise` stops waiting for more input after this many bytes, or after `MAX_SNIFFED_BINARY` if the input is not
+/// plain text.
 const MAX_SNIFFED: usize = 1 << 20;
 const MAX_SNIFFED_BINARY: usize = 24;
 
@@ -30,10 +35,10 @@ const MAX_SNIFFED_BINARY: usize = 24;
 pub(crate) trait Reader {
     fn feed(&mut self, bytes: &[u8], catalog: &mut Catalog) -> Result<()>;
 
-    /// The bytes that follow reached the host at this time.
+    /// Says that the bytes of the next calls to `feed` reached the host at this time.
     fn note_arrival(&mut self, _time: Option<Nanos>) {}
 
-    /// The host listened until this time, by the same clock, and then stopped.
+    /// Says when the host stopped listening, by the same clock as `note_arrival`.
     fn note_end_of_watch(&mut self, _time: Nanos) {}
 
     /// No more bytes will come.
@@ -42,9 +47,10 @@ pub(crate) trait Reader {
     /// Adds some of the events that are ready. Returns false if there is nothing more to do for now.
     fn step(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool>;
 
+    /// Tells the reader to decode the packets that it is holding back for their tracepoints' names.
     fn stop_waiting_for_names(&mut self) {}
 
-    /// Whether it has found any of tracecore's own packets.
+    /// Whether the reader has found any of tracecore's own packets.
     fn has_packets(&self) -> bool {
         false
     }
@@ -54,7 +60,7 @@ pub(crate) trait Reader {
         None
     }
 
-    /// The events that have arrived so far, and those known to be lost.
+    /// How many events have arrived so far, and how many are known to be lost.
     fn counts(&self) -> (u64, u64) {
         (0, 0)
     }
@@ -64,7 +70,8 @@ pub(crate) trait Reader {
         true
     }
 
-    /// The kind and the name of all that the traced program is known to have, whether or not it ran.
+    /// The kind and the name of every span, task and interrupt that the traced program is known to have, whether or
+    /// not it ran.
     fn declared(&self) -> Vec<(SubjectKind, String)> {
         Vec::new()
     }
@@ -75,13 +82,14 @@ pub(crate) trait Reader {
 pub(crate) struct Settings {
     pub(crate) elves: Vec<Elf>,
     pub(crate) clock_hz: Option<u64>,
-    /// Only if there are several.
+    /// The number of the device that this input comes from. `None` unless several devices are decoded together.
     pub(crate) device: Option<u32>,
-    /// Of a CTF trace, with this stream's place among its streams.
+    /// For a CTF trace: its metadata, and the index of this stream among the trace's streams.
     pub(crate) metadata: Option<(Arc<ctf::Metadata>, u32)>,
-    /// The names of the calls in a SystemView recording. It may have none.
+    /// The names of the kernel calls in a SystemView recording. The description may be empty.
     pub(crate) description: Arc<systemview::Description>,
-    /// In a live capture, a silent core holds up the others for so long.
+    /// For a live capture: how far the other cores may get ahead of a silent core before their events are released
+    /// without it. `None` waits for every core.
     pub(crate) max_lag: Option<Nanos>,
 }
 
@@ -96,20 +104,22 @@ enum Fit {
 /// What is known of an input before it is read.
 struct Start<'a> {
     bytes: &'a [u8],
-    /// Those up to the first sign of a stream or of memory, whether or not more has come yet.
+    /// The input without leading white space, up to the first sign of a tracecore stream or of memory. Text formats
+    /// look only at this part, so their answer does not depend on how much has arrived after that sign.
     text: &'a [u8],
     has_metadata: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct InputFormat {
-    /// As `--input-format` takes it.
+    /// The format's name, as `--input-format` takes it.
     pub(crate) name: &'static str,
     fits: fn(&Start) -> Fit,
     pub(crate) open: fn(Settings) -> Box<dyn Reader>,
 }
 
-/// It takes what no other does, and says best what is wrong with that.
+/// The fallback for an input that fits no format. Its reader searches the whole input, and explains what is wrong if
+/// it finds nothing. tracecore's own captures are read this way too, since they may begin anywhere.
 pub(crate) const UNRECOGNISED: InputFormat = InputFormat { open: search::open, ..NATIVE };
 
 pub(crate) const NATIVE: InputFormat =

@@ -1,10 +1,10 @@
-//! What to say of an input that holds nothing which can be read.
+//! The error messages for an input in which nothing can be read. Each guesses what the input is, and says what to do.
 
 use crate::error::Error;
 use crate::trace::units::counted;
 use rustc_hash::FxHashSet;
 
-/// The files that say what they are in their first bytes.
+/// Files that tracehost does not read: the magic number that each begins with, and the advice for it.
 const KNOWN_FILES: [(&[u8], &str); 7] = [
     (
         b"\x17\x08\x44tracing",
@@ -30,16 +30,16 @@ const KNOWN_FILES: [(&[u8], &str); 7] = [
     ),
 ];
 
-/// The id of a TraceX buffer in either byte order, and the mask of its timer.
+/// A regex for the start of a TraceX buffer: its id in either byte order, and then the mask of its timer.
 pub(super) const TRACEX_SIGN: &str = r"BTXT\xFF\xFF|TXTB(?:\xFF\xFF|\x00[\x00\xFF])\xFF\xFF";
 pub(super) const TRACEX: &str = "this is a TraceX buffer of ThreadX, which tracehost does not read, and no \
     tool converts. Open it in TraceX, or record with tracecore's C library or with SystemView";
-/// The marks that a snapshot begins with, or the id and the version of a stream.
+/// A regex for the start of a Tracealyzer recording: the marks of a snapshot, or the id and the version of a stream.
 pub(super) const TRACEALYZER_SIGN: &str = r"\x01\x02\x03\x04\x71\x72\x73\x74\xF1\xF2\xF3\xF4|\x00FSP[\x01-\x20]\x00|PSF\x00\x00[\x01-\x20]";
 pub(super) const TRACEALYZER: &str = "this is a recording for Tracealyzer, which tracehost does not read, and no \
     tool converts. Open it in Tracealyzer, or record with tracecore's C library or with SystemView";
 
-/// `None` unless `first` begins a file of a kind that is known and not read.
+/// The error for an input whose `first` bytes are a magic number in `KNOWN_FILES`. `None` for any other input.
 pub(super) fn of_known_file(first: &[u8]) -> Option<Error> {
     KNOWN_FILES.iter().find(|(magic, _)| first.starts_with(magic)).map(|(_, own)| Error::new(*own))
 }
@@ -84,14 +84,17 @@ fn is_text(bytes: &[u8]) -> bool {
     text.chars().filter(is_odd).count() <= bytes.len() / 20
 }
 
-/// A receiver that is too fast sees each bit several times, so that no bit of its bytes stands alone.
-/// One that is too slow samples at random, and its bytes are noise of many values.
+/// Guesses whether `bytes` came from a UART that was read at the wrong speed.
+///
+/// A receiver that is too fast samples each bit several times, so its bytes are runs of equal bits, such as
+/// `0b1111_0000`, and hardly ever hold a lone bit, as `0b0001_0000` does. A receiver that is too slow samples at
+/// random, so its bytes are noise of many values.
 fn has_wrong_baud_rate(bytes: &[u8]) -> bool {
     let has_lone_bit = |byte: u8| {
         let changes = (byte ^ (byte >> 1)) & 0x7F;
         changes & (changes >> 1) != 0
     };
-    // Memory is full of these two, so they are no evidence.
+    // Memory is full of 0x00 and 0xFF, so those bytes are no evidence.
     let telling = || bytes.iter().copied().filter(|byte| ![0x00, 0xFF].contains(byte));
     let (count, stretched) =
         (telling().count(), telling().filter(|&own| !has_lone_bit(own)).count());

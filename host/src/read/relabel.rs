@@ -1,6 +1,11 @@
-//! Names what an event does not name itself: a timer's callback, a span that `--group-by` splits, and
-//! a sample of user mode or one that came late. It is done here since only the readers may add to the
-//! catalog, and since it needs the events of all cores in order.
+//! A pass over the merged events that fills in the names which depend on earlier events:
+//!
+//! - A timer's callback becomes a span with the timer's name.
+//! - With `--group-by`, a span gets a separate site for each value of the chosen label.
+//! - A sample of user mode gets its function, and a sample that masking delayed gets the caller that masked.
+//!
+//! The pass needs the events of all cores in time order. It is part of `read` because only this stage may add to the
+//! catalog.
 
 use super::late_samples::LateSamples;
 use super::native::Elf;
@@ -14,7 +19,8 @@ pub(crate) struct Relabeller {
     /// The label of the value by which spans are split.
     group_by: Option<String>,
     objects: Objects,
-    /// The site of each callback that is running. It may delete its timer, and so that timer's name.
+    /// The site of each timer callback that is running. A callback may delete its timer, and with it the timer's
+    /// name, so the end of the span must reuse the site of its beginning.
     callbacks: FxHashMap<Place, SiteId>,
     user_code: UserCode,
     late_samples: LateSamples,
@@ -80,7 +86,8 @@ impl Relabeller {
     }
 }
 
-/// The part of `site` for the value that `begin` has under `label`.
+/// The site, such as `request port=80`, for those spans of `site` that have the same value under `label` as `begin`.
+/// `None` if `begin` has no such value.
 fn group(site: SiteId, label: &str, begin: &Event, catalog: &mut Catalog) -> Option<SiteId> {
     let (_, value) = begin.args.values().find(|(own, _)| &catalog[*own] == label)?;
     let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);

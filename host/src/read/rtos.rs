@@ -1,7 +1,9 @@
-//! What a core runs, from another recorder's events, which say neither how handlers nest nor what ran first.
+//! Tracks which task and which handlers each core runs, for the importers of other RTOS recorders (Zephyr's CTF and
+//! SystemView). Their events say neither how deeply handlers nest nor which task ran first.
 //!
-//! Only a later event shows that a handler's exit was lost. So the events since the entry of a
-//! handler that is still running are held back, and become a gap if that happens.
+//! Only a later event shows that a handler's exit was lost. So all events since the entry of a handler that is still
+//! running are held back. If the exit turns out to be lost, that core's held entries, exits and switches are
+//! rewritten as gaps. Otherwise the handler would seem to have run all that time.
 
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, CoreId, NameId};
@@ -12,7 +14,8 @@ use rustc_hash::FxHashMap;
 
 /// No more events than this are held back for one handler.
 const MAX_HELD: usize = 4096;
-/// A handler may run the scheduler once for each task that it wakes, but not more often than this.
+/// A handler may run the scheduler once for each task that it wakes. More switches than this inside one handler are
+/// taken to mean that its exit was lost.
 const MAX_SWITCHES_IN_HANDLER: u8 = 4;
 const MAX_NESTING: usize = 32;
 
@@ -28,15 +31,16 @@ pub(super) struct Wait {
 struct Cpu {
     core: CoreId,
     latest: Nanos,
-    /// `None` until a switch has shown it. 0 is no task.
+    /// The running task, or 0 for none. `None` until a switch has shown which task runs.
     running: Option<u64>,
-    /// Those that are running, the innermost last.
+    /// The handlers that are running, the innermost last.
     handlers: Vec<Interrupt>,
-    /// The number of the outermost one's entry among all events, and the switches since then.
+    /// The index of the outermost handler's entry among all events of the run, released ones included.
     entry: usize,
     switches_since_entry: u8,
     is_idle: bool,
-    /// What the running task is about to block on. It goes on recording until it leaves the core, so the wait begins only then.
+    /// What the running task is about to block on. The task goes on recording events until it leaves the core, so the
+    /// wait is emitted only at the switch.
     wait: Option<Wait>,
     /// The running task is in a call that cannot block, so it can leave only by being preempted.
     is_in_quick_call: bool,
@@ -44,15 +48,18 @@ struct Cpu {
 
 #[derive(Default)]
 pub(super) struct Rtos {
+    /// Which kinds of event the recording lacks: blocking, wake-ups, or the edges of handlers.
     pub(super) untold: Untold,
+    /// The events that have not been released yet.
     events: Vec<Event>,
-    /// How many events came before those.
+    /// How many events have been released, and so came before `events`.
     released: usize,
     cpus: Vec<Cpu>,
-    /// The one of which the next events tell.
+    /// The index in `cpus` of the core that the next events belong to.
     current: usize,
     names: FxHashMap<u64, NameId>,
-    /// Only if wake-ups are untold: the object that each blocked task waits for.
+    /// The object that each blocked task waits for. It is kept only if the recording has no wake-up events, so that
+    /// they can be inferred.
     blocked: FxHashMap<u64, u64>,
 }
 
@@ -63,7 +70,7 @@ impl Rtos {
         let count = held.unwrap_or(self.events.len());
         self.released += count;
         if ready.is_empty() {
-            // Nearly all are ready, so it is the few others that are copied.
+            // Nearly all events are ready, so copy out the few held ones and swap the vectors.
             ready.extend(self.events.drain(count..));
             std::mem::swap(ready, &mut self.events);
         } else {
@@ -78,13 +85,14 @@ impl Rtos {
         run.cpus.iter().map(|cpu| cpu.core).collect()
     }
 
-    /// The place in `events` of the entry of the handler that `cpu` is in, while that is held back.
+    /// The index in `events` of the entry of `cpu`'s outermost running handler. `None` if no handler is running, or
+    /// its entry is no longer held back.
     fn held_from(&self, cpu: &Cpu) -> Option<usize> {
         let place = cpu.entry.checked_sub(self.released).filter(|_| !cpu.handlers.is_empty())?;
         (self.events.len() - place <= MAX_HELD).then_some(place)
     }
 
-    /// What follows happens on `core`, at `time`.
+    /// Makes the events that follow happen on `core` at `time`, or at the core's latest time if that is later.
     #[inline(always)]
     pub(super) fn go_to(&mut self, core: CoreId, time: Nanos) {
         self.choose(core, time);
@@ -128,7 +136,8 @@ impl Rtos {
 
     pub(super) fn enter(&mut self, interrupt: Interrupt, catalog: &mut Catalog) {
         let handlers = &self.cpu().handlers;
-        // Handlers with no number share one name, so one of those may well run inside another.
+        // A numbered handler cannot preempt itself, so a second entry means that an exit was lost. Handlers with no
+        // number all share one name, so a repeat among them proves nothing.
         let is_inside_itself =
             matches!(interrupt, Interrupt::Numbered(_)) && handlers.contains(&interrupt);
         if is_inside_itself || handlers.len() == MAX_NESTING {
@@ -179,7 +188,7 @@ impl Rtos {
         self.hand_over(task, Kind::TaskSwitch { task, is_now: false }, catalog);
     }
 
-    /// The scheduler has the core.
+    /// The running task leaves the core, and no other task has been switched in yet.
     pub(super) fn leave(&mut self, catalog: &mut Catalog) {
         self.name(0, "scheduler", catalog);
         self.hand_over(0, Kind::TaskLeave, catalog);
@@ -224,7 +233,8 @@ impl Rtos {
         self.emit(Kind::Idle(true));
     }
 
-    /// The running task is about to block. If several events say so, the first names the object, and is kept.
+    /// Notes that the running task is about to block. If several events say so, the first is kept, since it names the
+    /// object.
     pub(super) fn expect_wait(&mut self, wait: Wait) {
         let cpu = self.cpu();
         if cpu.handlers.is_empty() && cpu.running.is_some_and(|task| task != 0) {
@@ -254,8 +264,9 @@ impl Rtos {
         self.emit(Kind::TaskReady(task));
     }
 
-    /// `object` has been given. If wake-ups are untold and just one task waits for it, that one is woken.
-    /// Of several, the kernel chooses by priorities that the trace may not have.
+    /// Call it when `object` has been given or unlocked. If the recording has no wake-up events and exactly one task
+    /// waits for `object`, this wakes that task. With several waiters it wakes none, since the kernel chooses among
+    /// them by priorities that the trace may not have.
     pub(super) fn wake_waiter(&mut self, object: u64) {
         let mut waiters = self.blocked.iter().filter(|(_, own)| **own == object);
         if let (Some((&task, _)), None) = (waiters.next(), waiters.next()) {
@@ -271,7 +282,8 @@ impl Rtos {
             .for_each(|cpu| cpu.wait = None);
     }
 
-    /// Returns false if it is the running task, which has yet to leave.
+    /// Stops `task`, and returns true. If `task` is still running on a core, this only notes the wait for its next
+    /// switch, and returns false.
     pub(super) fn suspend(&mut self, task: u64, reason: Reason) -> bool {
         if let Some(cpu) = self.cpus.iter_mut().find(|cpu| cpu.running == Some(task)) {
             cpu.wait.get_or_insert(Wait { reason, object: 0, limit: TimeLimit::Unknown });
@@ -296,7 +308,7 @@ impl Rtos {
         }
     }
 
-    /// Events are missing after the latest of `core`.
+    /// Emits a gap after the latest event of `core`, and forgets what that core was running.
     pub(super) fn lose(&mut self, core: CoreId, cause: GapCause, events: u64) {
         self.choose(core, 0);
         self.forget_what_runs();

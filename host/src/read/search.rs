@@ -1,9 +1,9 @@
-//! An input that does not open as any format does.
+//! The reader for an input whose first bytes fit no format.
 //!
-//! It is read as tracecore's own, which finds a stream, a ring or a boot log anywhere. Meanwhile it
-//! is searched for another tool's recording, such as ftrace's text after a shell session. From
-//! there on the bytes also go to a temporary file. That is read only if tracecore's own reader has
-//! found no packet by the end, since one image of RAM may hold both tools' buffers.
+//! The input goes to the native reader, which finds a tracecore stream, a ring or a boot log anywhere. Meanwhile it
+//! is searched for the *sign* of another tool's recording, such as ftrace's text after a shell session. From a sign
+//! onwards, the bytes are also copied to a temporary file. That file is decoded only if the native reader has found
+//! no packet by the end, since one image of RAM may hold both tools' buffers.
 
 use super::native::Elf;
 use super::temporary::cannot_spill;
@@ -17,20 +17,20 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::sync::LazyLock;
 
-/// No sign is longer.
+/// No match of `SIGNS` is longer, so this many bytes are kept to find a sign that straddles two chunks.
 const LONGEST_SIGN: usize = 256;
 const PIECE: u64 = 1 << 14;
-/// After each stretch of this many bytes, the search ends if that was no text. A microcontroller's RAM
-/// fits in the first, and to search a large image would take five times as long as to find a ring in it.
+/// After each block of this many bytes, the search ends if the block was binary data. A microcontroller's whole RAM
+/// fits in the first block. Searching all of a large image would take five times as long as finding a ring in it.
 const STRETCH: usize = 4 << 20;
 
 type Open = fn(Settings) -> Box<dyn Reader>;
 
-/// What a sign shows.
+/// What kind of recording a sign belongs to.
 #[derive(Clone, Copy)]
 enum Find {
     Readable(Open),
-    /// With what to tell the user.
+    /// A format that tracehost does not read, with the message for the user.
     Unreadable(&'static str),
 }
 
@@ -48,8 +48,9 @@ static ANY_SIGN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 enum Progress {
-    /// With the latest bytes, in which a sign may have begun.
+    /// No sign of a readable format has come yet. It holds the latest bytes, in which a sign may have begun.
     Searching(Vec<u8>),
+    /// A sign has been found, and the input from there on is being copied to the file.
     Keeping(Open, File),
     /// The input has ended, and what was kept is going to its reader.
     Replaying(File),
@@ -60,10 +61,10 @@ struct Search {
     settings: Settings,
     reader: Box<dyn Reader>,
     progress: Progress,
-    /// What to say if nothing can be read, since a format that is not read has been seen.
+    /// The error to give if nothing can be read. It is set when the sign of an unreadable format has been seen.
     refusal: Option<&'static str>,
     has_ended: bool,
-    /// How many bytes of the present stretch have come, and how many of those are zeros.
+    /// How many bytes of the present block of `STRETCH` bytes have come, and how many of those are zeros.
     searched: usize,
     zeros: usize,
 }
@@ -91,7 +92,7 @@ impl Search {
             self.search(piece)?;
             self.zeros += piece.iter().filter(|&&byte| byte == 0).count();
             self.searched = (self.searched + piece.len()) % STRETCH;
-            // Noise has a zero in 256 bytes. A console has one now and then.
+            // Even random data has one zero in 256 bytes, whereas a console sends a zero only now and then.
             let is_binary = self.searched == 0 && std::mem::take(&mut self.zeros) > STRETCH / 512;
             if is_binary && matches!(self.progress, Progress::Searching(_)) {
                 self.progress = Progress::Over;
@@ -126,7 +127,8 @@ impl Search {
         }
     }
 
-    /// Call it when the reader has no more events. Returns false if there is nothing more to read.
+    /// Takes the next step in feeding the temporary file to the other tool's reader. Call it when the present reader
+    /// has no more events. Returns false if there is nothing more to read.
     fn replay(&mut self, catalog: &mut Catalog) -> Result<bool> {
         match std::mem::replace(&mut self.progress, Progress::Over) {
             Progress::Keeping(open, mut file) => {
@@ -157,7 +159,7 @@ impl Search {
     }
 }
 
-/// Each with where it begins.
+/// Each sign in `bytes`, with the offset at which it begins.
 fn signs(bytes: &[u8]) -> impl Iterator<Item = (usize, Find)> {
     ANY_SIGN.captures_iter(bytes).filter_map(|groups| {
         (1..).zip(SIGNS).find_map(|(group, (_, find))| Some((groups.get(group)?.start(), find)))
@@ -182,7 +184,8 @@ impl Reader for Search {
         match (self.reader.step(catalog, events), &self.progress) {
             (result, _) if !self.has_ended => result,
             (Err(_), _) if let Some(message) = self.refusal => Err(Error::new(message)),
-            // The native reader's complaint is only that it has found nothing.
+            // While a file is being kept, the native reader has had no packet. Its error then only says that it found
+            // nothing, so the other tool's reader gets its turn.
             (Ok(false), _) | (Err(_), Progress::Keeping(..)) => self.replay(catalog),
             (result, _) => result,
         }

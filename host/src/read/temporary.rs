@@ -1,4 +1,4 @@
-//! What a reader says when it cannot put events in order on disk.
+//! The error that a reader gives when it cannot use the temporary file in which it sorts or holds its input.
 
 use crate::error::Error;
 use std::fmt::Display;

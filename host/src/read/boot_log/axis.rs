@@ -1,7 +1,9 @@
-//! Puts a boot's clocks on one axis: the loader's counter, Linux's, the host's, and a native trace's.
+//! Puts a boot's clocks on one time axis: the loader's counter, Linux's, the host's, and a native trace's.
 //!
-//! No line arrives before it is printed, so the least delay of any line joins its clock to the host's.
-//! With no times of arrival, a clock begins where the one before ends, after a gap of unknown length.
+//! A line's *delay* is the time at which it reached the host, less the time that the target stamped on it. No line
+//! arrives before it is printed, so the least delay of any line is the best estimate of the offset between the two
+//! clocks. Two of the target's clocks are *joined* when both offsets are known. Without times of arrival, each clock
+//! is taken to begin where the clock before it ends, after a gap of unknown length.
 
 use super::boot::Boot;
 use super::line::Line;
@@ -10,20 +12,22 @@ use super::report::Mark;
 use crate::trace::event::Nanos;
 use crate::trace::units::duration;
 
-/// A native run beside the text. Its times are on the axis.
+/// Where a run of tracecore's own packets, which shares the console with the text, lies on the axis.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Trace {
-    /// What is added to its own times.
+    /// What is added to the run's own times to put them on the axis.
     pub(super) shift: Nanos,
     /// The time since the reset at the axis's zero.
     pub(super) since_reset: Nanos,
-    /// Whether it follows all of the text's times, after an unknown gap.
+    /// Whether the run's clock cannot be related to the text's. The run is then put after all of the text's times,
+    /// with a gap of unknown length between.
     pub(super) is_later: bool,
+    /// The time on the axis of the run's last event.
     pub(super) last: Nanos,
 }
 
 impl Trace {
-    /// One that begins after the text of `boot` so far, `counter_origin` after its counter's zero.
+    /// Places a run that begins after the lines of `boot` so far, and `counter_origin` after its counter's zero.
     pub(super) fn after(boot: &Boot, counter_origin: Nanos) -> Self {
         if !boot.has_own_times() {
             return Self { since_reset: counter_origin, ..Self::default() };
@@ -40,20 +44,21 @@ impl Trace {
 
 pub(super) struct Axis {
     pub(super) marks: Vec<Mark>,
-    /// The times that loaders print, by the lines' places. It is empty unless the boot has enough of them.
+    /// The time on the axis of each line that a loader stamped, indexed like the boot's lines. It is empty unless
+    /// `Boot::has_loader_times` holds.
     loader_times: Vec<Option<Nanos>>,
-    /// The places of the lines at which a loader's counter starts again.
+    /// The indices of the lines at which a loader's counter starts again.
     pub(super) loader_restarts: Vec<usize>,
     pub(super) trace: Option<Trace>,
     /// The latest time that is known before Linux.
     pub(super) loader_end: Nanos,
     /// The host's time at the axis's zero.
     arrival_origin: Option<Nanos>,
-    /// The zero of printk's clock.
+    /// The time on the axis at which printk's clock read 0.
     pub(super) linux_origin: Nanos,
-    /// Whether the time between the loader's end and that zero is known.
+    /// Whether the time from `loader_end` to `linux_origin` has been measured.
     pub(super) is_linux_joined: bool,
-    /// Of what rests on times of arrival.
+    /// How far off a time may be that was taken from a line's arrival.
     pub(super) uncertainty: Nanos,
 }
 
@@ -105,7 +110,8 @@ impl Axis {
         axis
     }
 
-    /// Each of these lines is printed soon after a mark.
+    /// The host's time at the axis's zero, estimated from three lines that U-Boot prints soon after a known mark: its
+    /// banner, its countdown and the report's heading. Marks before the counter's last restart are not used.
     fn least_delay_of_marks(&self, boot: &Boot) -> Option<Nanos> {
         let report = boot.report.as_ref()?;
         let pairs = [
@@ -131,7 +137,7 @@ impl Axis {
         self.marks.iter().any(|mark| mark.follows_restart) || !self.loader_restarts.is_empty()
     }
 
-    /// What a loader printed as the time of the line at this place.
+    /// The time on the axis of the line with this index, if a loader stamped that line.
     pub(super) fn loader_time(&self, place: usize) -> Option<Nanos> {
         *self.loader_times.get(place)?
     }
@@ -200,8 +206,8 @@ impl Axis {
     }
 }
 
-/// The time of each line by the loaders' counter, and the places at which that starts again.
-/// Its new zero is put at the time before.
+/// The time on the axis of each line that a loader stamped, and the indices of the lines at which the counter starts
+/// again. The new zero is put at the latest time before it: the stamps 5, 9, 1, 2 become 5, 9, 10, 11.
 fn loader_times(boot: &Boot, since_reset: Nanos) -> (Vec<Option<Nanos>>, Vec<usize>) {
     let (mut times, mut restarts) = (Vec::new(), Vec::new());
     let lines = boot.lines.iter().enumerate().filter(|_| boot.has_loader_times());
@@ -209,7 +215,7 @@ fn loader_times(boot: &Boot, since_reset: Nanos) -> (Vec<Option<Nanos>>, Vec<usi
         lines.filter_map(|(place, line)| Some((place, line.loader_time?))).collect();
     let (mut zero, mut latest) = (-since_reset, 0);
     for (index, &(place, stamp)) in stamps.iter().enumerate() {
-        // A stamp that is out of order by itself is damaged, or is some other number.
+        // A single stamp that is out of order, as 70 is in 5, 70, 9, is damaged or is no time at all.
         let next = stamps.get(index + 1).map(|(_, next)| *next);
         let is_damaged = match next {
             Some(next) => next >= latest && !(latest..=next).contains(&stamp),

@@ -1,4 +1,5 @@
-//! One boot's lines, and which of them are its landmarks.
+//! Collects one boot's lines, and notes which are *landmarks*: the lines at which a stage begins or ends, such as a
+//! banner, `Starting kernel`, the start of init, a login prompt or a panic.
 
 use super::line::{Line, pattern};
 use super::programs::Program;
@@ -11,11 +12,13 @@ use std::sync::LazyLock;
 
 /// So many lines with printk's times are Linux's, even with no landmark among them.
 const ENOUGH_STAMPED: usize = 20;
-/// After init or a panic, only so many more lines are kept, beside initcalls and a dump.
+/// After init or a panic, only this many more ordinary lines are kept, which bounds the memory for a long log.
+/// Landmarks, initcalls, the lines of a fault and ftrace's dump are still kept.
 const MAX_AFTERWARDS: usize = 20_000;
-/// Hardly any kernel has started init by this time.
+/// Hardly any kernel has started init by this time, so a log whose first stamp is earlier shows Linux booting.
 const EARLY: Nanos = 1_000_000_000;
-/// A prompt or a service that comes after later lines may be one that a person asked for.
+/// The same limit for a log that also shows user space. If such a log begins later than this, its prompt or its
+/// service may be one that a person asked for long after the boot.
 const EARLY_IN_USER_SPACE: Nanos = 60_000_000_000;
 const MAX_MARKS: usize = 1000;
 
@@ -23,11 +26,11 @@ pub(super) fn leaves_loader(text: &str) -> bool {
     text.starts_with("Starting kernel ...") || text.trim_end() == "Starting kernel"
 }
 
-/// Each `usize` is a place in `lines`.
+/// The lines of one boot. Every `usize` that names a landmark is an index into `lines`.
 #[derive(Default)]
 pub(super) struct Boot {
     pub(super) lines: Vec<Line>,
-    /// Each with its first line.
+    /// The programs that have run, in order, each with its first line.
     pub(super) programs: Vec<(Program, usize)>,
     pub(super) report: Option<Report>,
     pub(super) countdown: Option<usize>,
@@ -35,7 +38,8 @@ pub(super) struct Boot {
     pub(super) prompts: Option<[usize; 2]>,
     pub(super) leaves_loader: Option<usize>,
     init: Option<usize>,
-    /// Kernels before 4.19 say nothing of init, which follows this.
+    /// The line `Freeing unused kernel memory`. Kernels before 4.19 print nothing when they start init, and do so
+    /// right after this line.
     frees_memory: Option<usize>,
     /// The first line that shows user space, and the first prompt there.
     pub(super) user_space: Option<usize>,
@@ -47,13 +51,14 @@ pub(super) struct Boot {
     /// The lines of ftrace's buffer.
     pub(super) dump: Vec<String>,
     pub(super) has_calls: bool,
-    /// Whether a native trace began during it.
+    /// Whether a native trace began during this boot.
     pub(super) is_traced: bool,
     pub(super) has_linux_banner: bool,
 
     is_in_report: bool,
-    /// How many of the dump's two rules are yet to come.
+    /// ftrace's dump lies between two lines of dashes. This counts how many of those are yet to come.
     rules_to_come: u8,
+    /// How many lines have a printk time.
     stamped: usize,
     /// How many lines have a loader's own time.
     timed_by_loader: usize,
@@ -81,7 +86,8 @@ impl Boot {
         self.programs.last().map(|(program, _)| *program)
     }
 
-    /// Whether Linux is known to run, and some text does not just look like its messages.
+    /// Whether Linux is known to be running. A few stamps like printk's are no proof, since other firmware prints
+    /// such stamps too.
     pub(super) fn has_linux(&self) -> bool {
         let landmarks = [self.leaves_loader, self.init, self.user_space, self.fault];
         self.running() == Some(Program::Linux)
@@ -96,12 +102,13 @@ impl Boot {
         self.has_linux() && self.stamped > 0
     }
 
-    /// One number in brackets may be anything.
+    /// Whether a loader stamps its lines. It takes two stamps, since a single number in brackets may be anything.
     pub(super) fn has_loader_times(&self) -> bool {
         self.timed_by_loader >= 2
             && self.programs.iter().any(|(program, _)| *program != Program::Linux)
     }
 
+    /// Whether the lines hold any evidence of a boot, and are not just text that looked like one.
     pub(super) fn is_real(&self) -> bool {
         !self.loaders().is_empty()
             || self.has_linux()
@@ -109,7 +116,7 @@ impl Boot {
             || self.fault.or(self.user_space).is_some()
     }
 
-    /// A fault is worth telling of, even with no time.
+    /// Whether the boot has any times to show, or a fault, which is worth reporting even with no time.
     pub(super) fn is_worth_a_run(&self) -> bool {
         let has_arrivals = self.lines.iter().any(|line| line.arrival.is_some());
         self.has_own_times() || self.fault.is_some() || (self.is_real() && has_arrivals)
@@ -125,7 +132,8 @@ impl Boot {
         self.has_linux() || self.user_space.is_some()
     }
 
-    /// False for a part from the middle of a log, which may be of any time before init or after it.
+    /// Whether the lines cover Linux's start-up. It is false for an excerpt from the middle of a log, which may be
+    /// from before init or from any time after it.
     pub(super) fn shows_linux_booting(&self) -> bool {
         let first_time = self.lines.iter().find_map(|line| line.printk);
         self.has_linux_banner
@@ -147,7 +155,8 @@ impl Boot {
         self.is_in_report
     }
 
-    /// Whether `line` is this boot's line about starting init, but with another time.
+    /// Whether `line` has the text of this boot's line about starting init, but another time. A kernel starts init
+    /// only once, so `line` then belongs to another boot.
     pub(super) fn hands_over_at_other_time(&self, line: &Line) -> bool {
         let mut own =
             [self.init, self.frees_memory].into_iter().flatten().map(|place| &self.lines[place]);
@@ -156,7 +165,8 @@ impl Boot {
         })
     }
 
-    /// The same boot with `listed` among its lines, each as early as its time allows.
+    /// The same boot with the `listed` lines, which only a command such as `dmesg` has shown, inserted among its own.
+    /// Each goes in as early as its time allows.
     pub(super) fn merged_with(self, mut listed: Vec<Line>) -> Self {
         let kernel_from =
             [self.start_of(Program::Linux), self.user_space].into_iter().flatten().min();
@@ -180,7 +190,8 @@ impl Boot {
         Self { dump: self.dump, ..merged }
     }
 
-    /// `banner` is the program that `line` introduces. Returns whether the boot will show the line, so that a native trace need not.
+    /// Adds `line`. `banner` is the program whose banner it is, if any. Returns whether the boot will show the line,
+    /// so that a native trace need not.
     pub(super) fn add(&mut self, mut line: Line, banner: Option<Program>) -> bool {
         if self.read_dump(&line) {
             return line.is_claimed;
@@ -211,7 +222,9 @@ impl Boot {
         self.lines.push_mut(line).is_claimed
     }
 
-    /// A time in that form is a loader's only while a loader runs.
+    /// Decides whether a stamp such as `[  1.234]` is really a loader's. If one appears on a line of Linux, a
+    /// terminal has added them all, and they become times of arrival. Once the loaders have ended, any such stamp is
+    /// dropped.
     fn check_loader_time(&mut self, line: &mut Line, banner: Option<Program>) {
         let is_of_linux = line.printk.is_some() || banner == Some(Program::Linux);
         if line.loader_time.is_some() && is_of_linux && !self.has_terminal_stamps {
@@ -292,7 +305,8 @@ impl Boot {
                 &mut self.frees_memory
             }
             Some(Program::Linux) if faults::is_panic(text) => {
-                // Linux says that it runs each candidate before it finds that there is no such file.
+                // Linux prints `Run ... as init process` for each candidate before it finds that there is no such
+                // file. After these panics, init never started.
                 self.init
                     .take_if(|_| text.contains("init found") || text.contains("Requested init"));
                 &mut self.panic

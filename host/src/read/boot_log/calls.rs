@@ -1,14 +1,16 @@
-//! What `initcall_debug` prints: initcalls, and the driver probes inside them.
+//! Parses what Linux's `initcall_debug` prints into a tree of initcalls and the driver probes inside them.
 //!
-//! Each keeps the length that Linux reports. printk's stamps only say where it lies.
+//! Each call keeps the length that Linux reports for it. printk's stamps are used only to place the call in time.
 
 use super::line::{Line, number, pattern};
 use crate::trace::event::Nanos;
 use regex::{Captures, Regex};
 use std::sync::LazyLock;
 
-/// Early on, Linux measures in jiffies, so a call can seem to begin so much too soon.
+/// Early in a boot, Linux measures in jiffies, so a probe can seem to begin this long before the initcall that
+/// contains it.
 const JIFFY: Nanos = 10_000_000;
+/// Linux's `EPROBE_DEFER`: the probe will be tried again later.
 const DEFERRED: i64 = 517;
 const MAX_DEPTH: u8 = 32;
 const MAX_OPEN: usize = 256;
@@ -36,7 +38,8 @@ fn initcall_name(found: &Captures) -> String {
     module.map_or_else(|| found[1].into(), |module| format!("init_module {module}"))
 }
 
-/// A fix-up for a PCI device prints `pci 0000:01:00.0: calling`, inside whichever initcall finds that device.
+/// Whether `text` is about a PCI quirk. A quirk prints `pci 0000:01:00.0: calling ...` inside whichever initcall
+/// finds that device, and must not be taken for the start of another initcall.
 fn is_quirk(text: &str) -> bool {
     text.split_once(": calling ")
         .is_some_and(|(device, _)| device.ends_with(|last: char| last.is_ascii_digit()))
@@ -63,12 +66,12 @@ impl Call {
 
 #[derive(Default)]
 pub(super) struct Calls {
-    /// Those of the task that boots, which follow each other.
+    /// The initcalls of the task that boots the kernel. They run one after another.
     pub(super) in_turn: Vec<Call>,
-    /// Those of modules, and probes in other threads.
+    /// The calls that may overlap those in `in_turn`: modules' initcalls, and probes in other threads.
     pub(super) beside: Vec<Call>,
     open: Vec<Call>,
-    /// A line that another core cut off, and whose rest may follow.
+    /// The start of a line that another core's message cut off. Its rest may come as a later line.
     broken: Option<Line>,
     now: Nanos,
 }
@@ -90,7 +93,7 @@ impl Calls {
         }
     }
 
-    /// Returns the name of the initcall that was still running at `end`.
+    /// Closes at `end` every initcall that has not returned. Returns the name of the latest of them.
     pub(super) fn finish(&mut self, end: Nanos) -> Option<String> {
         let name = self.open.last().map(|call| call.name.clone());
         for call in std::mem::take(&mut self.open) {
@@ -117,7 +120,7 @@ impl Calls {
         };
         if let Some(found) = CALLING.captures(&line.text).filter(|_| !is_quirk(&line.text)) {
             let task = Some(number(&found, 2) as u32);
-            // A task is in one at a time, so the line that ended the last is missing.
+            // A task runs one initcall at a time. If it still has one open, that call's `returned` line is missing.
             let is_full = self.open.len() == MAX_OPEN;
             if let Some(place) = self.open.iter().position(|own| own.task == task || is_full) {
                 let unended = self.open.remove(place);
@@ -159,7 +162,9 @@ impl Calls {
             probe.start >= call.start - JIFFY && (probe.task.is_none() || probe.task == call.task)
         };
         let parent = self.open.iter_mut().rev().find(is_inside);
-        // Outside an initcall, one that lies within another may still be of another thread.
+        // A probe is printed when it returns, so the probes nested in it have already been listed, and are moved into
+        // it here. That is safe only if they are known to be of the same thread: outside an initcall, a probe that
+        // lies within another's time may simply have run in parallel.
         let is_one_thread = parent.is_some() || probe.task.is_some();
         let siblings = parent.map_or(&mut self.beside, |parent| &mut parent.inner);
         let is_child = |own: &&Call| {

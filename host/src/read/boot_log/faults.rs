@@ -1,4 +1,5 @@
-//! The crashes that a console tells of: Linux's, and the traps in OpenSBI, TF-A and U-Boot.
+//! Recognises and parses the crashes that a console reports: Linux's panics and oopses, and the traps in OpenSBI,
+//! TF-A and U-Boot.
 
 use super::line::{Line, pattern};
 use crate::trace::event::Fault;
@@ -8,7 +9,8 @@ use std::sync::LazyLock;
 /// Of one fault, so many lines are kept.
 pub(super) const MAX_LINES: usize = 64;
 
-/// The first line of each. A trap may break into a line that another program has begun.
+/// Matches the first line of a crash report. Some patterns are not anchored, since a trap may break into a line that
+/// another program has begun.
 static FIRST_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"Kernel panic - not syncing|^(?:CPU \d+ )?Unable to handle kernel |^(?:watchdog: )?BUG: |^[Kk]ernel BUG ",
@@ -34,7 +36,7 @@ pub(super) fn is_panic(text: &str) -> bool {
     text.contains("Kernel panic - ")
 }
 
-/// The fault that the first of `lines` begins.
+/// Parses the crash report that begins at the first of `lines`.
 pub(super) fn read(lines: &[Line]) -> Fault {
     let is_last = |text: &str| text.starts_with("---[ end") || text.starts_with("resetting");
     let texts = lines.iter().take(MAX_LINES).map(|line| line.text.trim_end());

@@ -25,14 +25,14 @@ struct Layout<'a> {
     device: Option<u32>,
     catalog: &'a mut Catalog,
     events: Vec<Event>,
-    /// Those that have spans.
+    /// The lanes that have spans on them.
     lanes: Vec<CoreId>,
     notes: Vec<String>,
     /// How many probes were deferred, and how long they took.
     deferred: (u64, u64),
 }
 
-/// In the order of their times. It adds to `facts` what else the boot tells.
+/// The events of `boot`, in time order. What else the boot shows, such as its notes and silences, goes into `facts`.
 pub(super) fn events(
     boot: &Boot,
     axis: &Axis,
@@ -64,7 +64,7 @@ pub(super) fn events(
     layout.advise(&programs);
     layout.add_stages("boot", programs);
     layout.add_stages("U-Boot", stages::of_marks(boot, axis));
-    // A traced stage's core may do anything once Linux has it.
+    // Once Linux has a traced stage's cores, nothing records what they do. So each ends in a gap.
     if let Some(trace) = axis.trace.filter(|trace| !trace.is_later && boot.has_linux()) {
         let gap = || Kind::Gap { cause: GapCause::Ended, events: 0 };
         layout.events.extend(facts.cores.iter().map(|&core| Event::new(trace.last, core, gap())));
@@ -117,7 +117,7 @@ impl Layout<'_> {
         }
     }
 
-    /// A line with no time takes that of the one before.
+    /// Adds the console's lines and the faults among them. A line with no time takes the time of the line before.
     fn add_lines(&mut self) {
         let linux = self.boot.start_of(Program::Linux).unwrap_or(usize::MAX);
         let mut latest = 0;
@@ -149,7 +149,7 @@ impl Layout<'_> {
         }
     }
 
-    /// Returns the latest time that is known of Linux, up to its panic.
+    /// Adds the spans of initcalls and probes. Returns the latest time that is known of Linux, up to any panic.
     fn add_calls(&mut self) -> Nanos {
         let (boot, origin) = (self.boot, self.axis.linux_origin);
         let lines = &boot.lines[..boot.panic.map_or(boot.lines.len(), |panic| panic + 1)];
@@ -179,12 +179,13 @@ impl Layout<'_> {
         by_arrival.unwrap_or(0).max(origin + end)
     }
 
-    /// Each goes on a lane that is free at its time.
+    /// Adds calls that may overlap each other. Each goes on a numbered lane that is free for its whole length.
     fn add_beside(&mut self, mut calls: Vec<Call>) {
         let mut lanes = Lanes::default();
         while !calls.is_empty() {
             calls.sort_by_key(|call| call.start);
-            // The probes that did not fit in the last round may begin earlier than its spans, so they get new lanes.
+            // `add_call` hands back the probes that did not fit inside their parents. Those may begin before spans
+            // that the last round has placed, so each round takes new lanes.
             lanes.free_from.clear();
             for call in std::mem::take(&mut calls) {
                 let start = self.axis.linux_origin + call.start.max(0);
@@ -194,7 +195,8 @@ impl Layout<'_> {
         }
     }
 
-    /// The probes that do not fit inside it go to `beside`.
+    /// Adds `call` and its nested probes on the lane `number`. A probe is shifted as needed to lie inside `call`, and
+    /// goes to `beside` if there is no room for it.
     fn add_call(&mut self, mut call: Call, start: Nanos, number: usize, beside: &mut Vec<Call>) {
         let lane =
             self.lane(&if number == 0 { "Linux".into() } else { format!("Linux +{number}") });
@@ -256,7 +258,7 @@ impl Layout<'_> {
         }
     }
 
-    /// ftrace's clock is printk's.
+    /// Adds the events of the ftrace dump in the log. They count from the same zero as printk's stamps.
     fn add_dump(&mut self, facts: &mut RunFacts) {
         let mut converter =
             Converter::beside_log(self.device, self.axis.linux_origin, self.boot.has_calls);
@@ -314,7 +316,8 @@ impl Layout<'_> {
     }
 }
 
-/// Hands out numbered lanes to spans that overlap. Give it those in the order of their starts.
+/// Hands out lane numbers, from 1, so that spans which overlap are on different lanes. The spans must come in the
+/// order of their starts.
 #[derive(Default)]
 struct Lanes {
     count: usize,
@@ -332,7 +335,8 @@ impl Lanes {
     }
 }
 
-/// The longest stretches between two lines before the login prompt, but for those at a loader's prompt.
+/// The longest waits between two lines before the login prompt. Waits at a loader's prompt are left out, since those
+/// are for a person.
 fn silences(boot: &Boot, axis: &Axis) -> Vec<Silence> {
     // Without times of arrival, user space may have printed all through what looks like a silence.
     let before_login =
@@ -347,7 +351,8 @@ fn silences(boot: &Boot, axis: &Axis) -> Vec<Silence> {
     timed.retain(|(place, line)| time_of(*place).is_some() && !line.text.trim().is_empty());
     let mut silences = Vec::new();
     for &[(place, before), (next_place, after)] in timed.array_windows() {
-        // Linux holds its lines back until it has a console, so their own times come first.
+        // Linux holds its lines back until it has a console, so `time_of` prefers a printk time to the time of
+        // arrival. A printk time can be compared with another kind only if the clocks are joined.
         let is_one_clock =
             before.printk.is_some() == after.printk.is_some() || axis.is_linux_joined;
         if let (Some(start), Some(end)) = (time_of(place), time_of(next_place))

@@ -1,4 +1,5 @@
-//! Takes off a line what a terminal, a logger, a loader or printk put before it.
+//! Parses one line of a console. It strips the timestamps and prefixes that a terminal, a logger, a loader or printk
+//! put before the text, and keeps each time by the clock that it comes from.
 
 use super::programs::Program;
 use crate::read::lines::undecorated;
@@ -9,14 +10,16 @@ use std::sync::LazyLock;
 
 const SECOND: Nanos = 1_000_000_000;
 const DAY: Nanos = 24 * 3600 * SECOND;
-/// A USB adapter holds bytes for up to 16 ms, and a line at 115,200 baud takes 7 to send.
+/// How late a line may reach the host. A USB adapter holds bytes for up to 16 ms, and a line at 115,200 baud takes 7
+/// ms to send.
 const LINK_DELAY: Nanos = 25_000_000;
 
 pub(super) fn pattern(text: &str) -> Regex {
     Regex::new(&text.replace(r"\d", "[0-9]")).expect("each is a literal, and the tests use it")
 }
 
-/// As minicom, Tera Term, tio and `dmesg -T` write it; then as `ts`, syslog and others do.
+/// A time of day: first in brackets, as minicom, Tera Term, tio and `dmesg -T` write it, and then bare, as `ts`,
+/// syslog and others do.
 static TIME_OF_DAY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     let time = r"(\d{1,2}):(\d\d):(\d\d)(?:[.,:](\d{1,9}))?";
     let date = r"(?:[A-Z][a-z]{2} +\d\d? |\d{4}-\d\d-\d\d[T ])?";
@@ -25,7 +28,7 @@ static TIME_OF_DAY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         pattern(&format!(r"^{date}{time}(?:Z|[+-]\d\d:?\d\d)?(?: ->|:)?(?: |$)")),
     ]
 });
-/// grabserial adds the time since the line before.
+/// A terminal's count of seconds, such as `[12.345678]`. grabserial adds the time since the line before.
 static SECONDS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\[( *\d{1,10}\.\d+)(?: +(\d{1,9}\.\d+))?\] ?"));
 /// Seconds, as SpacemiT's, Tegra's, Allwinner's and Microchip's loaders print them; milliseconds, as Allwinner's
@@ -33,11 +36,12 @@ static SECONDS: LazyLock<Regex> =
 static LOADER_TIME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:\[( *\d{1,4}\.\d{3}|\d{1,4}\.\d{6})\] ?|\[(\d{1,6})\] ?|B - +(\d{1,10}) - )")
 });
-/// Amlogic's kernels put the CPU after an `@`, and `dmesg -d` adds the time since the line before.
+/// printk's stamp, such as `[    1.234567]`. Amlogic's kernels add the CPU after an `@`, and `dmesg -d` adds the time
+/// since the line before.
 static PRINTK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:<\d+>|[a-z]+ *:[a-z]+ *: )?\[ *(\d{1,9}\.\d{6})(?:@\d+| *<[ .0-9]+>)?\]")
 });
-/// Who printed it: as CONFIG_PRINTK_CALLER has it, as Samsung's kernels do, or as MediaTek's.
+/// The id of the task that printed the line, as CONFIG_PRINTK_CALLER, Samsung's kernels or MediaTek's write it.
 static CALLER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(?: ?\[ *(?:T(\d+)|C\d+)\]|[ I]{1,2}\[\d+:.{1,20}?: *(\d+)\]|[ -]{1,2}\(\d+\)\[(\d+):[^\]]{1,20}\])",
@@ -48,6 +52,7 @@ static RELATIVE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\[(?: *\+(\d{1,6}\.\d{6})|[^ \]0-9]{2,5} ?\d\d? \d\d:\d\d)\] ?"));
 static DEV_KMSG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d+,\d+,(\d{1,15}),-[^;]*;"));
 static JOURNAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[!-~]+ kernel: "));
+/// A printk stamp in the middle of a line, where another core's message broke in.
 static INTRUDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[[ 0-9]{4}\d\.\d{6}\]"));
 /// The seconds since 1970, as `ts %.s` writes them.
 static EPOCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\d{10}\.\d{1,9}) "));
@@ -63,7 +68,7 @@ pub(super) struct Line {
     pub(super) origin: Origin,
     /// The task that printed it.
     pub(super) caller: Option<u32>,
-    /// Whether it is shown only by the boot, and not also beside a native trace.
+    /// Whether only the boot's events show this line, so that a native trace on the same console leaves it out.
     pub(super) is_claimed: bool,
 }
 
@@ -76,12 +81,13 @@ pub(super) enum Origin {
     Listing,
     /// The sum of the steps that `dmesg -H` prints.
     Steps,
-    /// As `Steps`, but one of them was left out, so the true time is later.
+    /// As `Steps`, but a step was not printed, so the true time is later than the sum.
     SomeSteps,
 }
 
 impl Line {
-    /// The stamps that looked like a loader's are on Linux's lines too, so they are a terminal's.
+    /// Makes the line's `loader_time` its time of arrival, unless it has one. Call it once such stamps have turned up
+    /// on Linux's lines too, which shows that a terminal added them.
     pub(super) fn take_loader_time_as_arrival(&mut self) {
         let arrival = |time| Arrival { time, began: time, uncertainty: LINK_DELAY };
         self.arrival = self.arrival.or(self.loader_time.take().map(arrival));
@@ -91,27 +97,31 @@ impl Line {
 #[derive(Clone, Copy)]
 pub(super) struct Arrival {
     pub(super) time: Nanos,
-    /// Of its first byte, as near as is known.
+    /// When the line's first byte arrived, as nearly as is known.
     pub(super) began: Nanos,
     pub(super) uncertainty: Nanos,
 }
 
+/// What earlier lines have shown about the timestamps of this log.
 #[derive(Default)]
 pub(super) struct Stamps {
-    /// The terminal's latest, and what is added to its times since they went back.
+    /// The terminal's latest time, and the offset that keeps its times rising after midnight or a restart of its
+    /// count.
     latest: Option<Nanos>,
     offset: Nanos,
-    /// Whether the terminal's stamps look like printk's. The first banner with such a stamp tells: Linux's alone has one of its own.
+    /// Whether the terminal adds stamps that look just like printk's. The first banner with such a stamp decides:
+    /// only Linux stamps its own banner, so a stamp on a loader's banner must be the terminal's.
     imitates_printk: Option<bool>,
-    /// Whether a loader has spoken that prints whole milliseconds. Others put all sorts of numbers in brackets.
+    /// Whether a loader has been seen that stamps its lines in whole milliseconds, as in `[123]`. Until then such a
+    /// prefix is no time, since other programs put all sorts of numbers in brackets.
     has_milliseconds: bool,
     /// For `dmesg -H`: the sum of its steps so far, and whether one was left out.
     steps: Option<(Nanos, Origin)>,
 }
 
 impl Stamps {
-    /// There is more than one line if another core's message broke in.
-    /// `received` is when the first byte of `raw` reached the host, and when the last did.
+    /// Parses `raw`. It gives several lines if another core's message broke into the middle of it. `received` is when
+    /// the first byte of `raw` reached the host, and when the last did.
     pub(super) fn split(&mut self, raw: &str, received: Option<(Nanos, Nanos)>) -> Vec<Line> {
         let text = undecorated(raw);
         let (stamped, mut rest) = self.take_terminals(text.trim_start_matches('\0'));
@@ -126,13 +136,15 @@ impl Stamps {
             if line.printk.is_none() {
                 rest = self.take_step(rest, &mut line);
             }
-            // The journal stamps early messages with the time at which it read them.
+            // The journal stamps early messages with the time at which it read them, which is not when they were
+            // printed.
             if let Some(journal) = JOURNAL.find(rest) {
                 line.arrival = None;
                 rest = take_printks(&rest[journal.end()..], &mut line);
             }
             let end = INTRUDER.find_iter(rest).map(|own| own.start()).find(|&start| start > 0);
-            // A line that another core broke into goes on later, so its last space may part two words.
+            // A line that another core broke into goes on later. Its trailing space is kept, since that may separate
+            // two words when the halves are joined.
             line.text = end.map_or(rest.trim_end(), |end| &rest[..end]).into();
             lines.push(line);
             let Some(end) = end else { return lines };
@@ -207,7 +219,8 @@ impl Stamps {
         (Some(self.arrive(seconds(stamp), delta, step)), rest)
     }
 
-    /// A terminal may count from zero again at some line. `delta` is then the time since the one before.
+    /// Turns a terminal's `stamp`, whose resolution is `step`, into a time of arrival that never goes back. If the
+    /// terminal has begun to count from zero again, the line is put `delta` after the line before.
     fn arrive(&mut self, stamp: Nanos, delta: Nanos, step: Nanos) -> Arrival {
         if let Some(latest) = self.latest.filter(|latest| stamp + self.offset < *latest) {
             self.offset = (latest + delta).min(1 << 61) - stamp;
@@ -238,7 +251,7 @@ fn take_printks<'a>(text: &'a str, line: &mut Line) -> &'a str {
     }
 }
 
-/// 0 if the group is missing.
+/// The number in this capture group, or 0 if the group is missing.
 pub(super) fn number(found: &Captures, group: usize) -> i64 {
     found.get(group).and_then(|digits| digits.as_str().parse().ok()).unwrap_or(0)
 }

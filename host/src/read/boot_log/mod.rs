@@ -1,6 +1,12 @@
-//! The text on a console, from reset to login: banners, U-Boot's report, Linux's messages and those of init.
+//! Turns the text on a console, from reset to login, into the stages of a boot. It reads the loaders' banners,
+//! U-Boot's bootstage report, Linux's messages and those of init.
 //!
-//! A boot is kept until it is over, since what joins its clocks comes late.
+//! `line` strips each line's timestamps, `restarts` cuts the lines into boots, and `boot` finds the landmarks of
+//! each. `axis` then puts the boot's clocks on one time axis, and `layout` makes the events. A boot's lines are kept
+//! until the boot is over, because the lines that relate its clocks to each other may come last.
+//!
+//! The same console may also carry a *native* trace, which is tracecore's own packets. The text of that boot is then
+//! added to the native run, and makes no run of its own.
 
 mod axis;
 mod boot;
@@ -49,9 +55,10 @@ pub(super) struct BootLog {
     device: Option<u32>,
     stamps: Stamps,
     present: CurrentBoot,
-    /// Boots that are over, and wait for a native run to end or for one with times.
+    /// Boots that are over and have not become events yet. They wait until the native run has ended, and until a boot
+    /// comes that is worth a run.
     earlier: VecDeque<Boot>,
-    /// Of the native run that is under way.
+    /// Where the native run that is under way lies on the boot's time axis.
     trace: Option<Trace>,
     has_had_trace: bool,
     has_given_run: bool,
@@ -62,8 +69,10 @@ impl BootLog {
         Self { device, ..Self::default() }
     }
 
-    /// `received` is when the line's first byte reached the host, and when its last did.
-    /// Returns whether the boot will show the line, at its own time.
+    /// Takes one line of the console. `received` is when its first byte reached the host, and when its last did.
+    ///
+    /// Returns true if the boot *claims* the line: the boot's events will show it, at the time that the line itself
+    /// states, so the native trace must not show it too. No line is claimed unless `may_claim` is set.
     pub(super) fn read(
         &mut self,
         text: &str,
@@ -81,8 +90,8 @@ impl BootLog {
         is_claimed
     }
 
-    /// A native run begins, at `counter_origin` since its counter's zero.
-    /// Returns what to add to its times, so that it comes after what the text has timed.
+    /// Notes that a native run begins, `counter_origin` nanoseconds after its counter was zero. Returns the shift to
+    /// add to the run's times, which puts the run after the stages that the text has already timed.
     pub(super) fn begin_trace(&mut self, counter_origin: Nanos) -> Nanos {
         self.earlier.clear();
         self.has_had_trace = true;
@@ -95,7 +104,8 @@ impl BootLog {
         self.trace.is_some()
     }
 
-    /// Adds what the text tells of the native run whose last event is at `last`.
+    /// Ends the native run, whose last event is at `last`. Returns the events of its boot's text, and adds to
+    /// `facts`.
     pub(super) fn end_trace(
         &mut self,
         last: Nanos,
@@ -108,7 +118,8 @@ impl BootLog {
         layout::events(&boot, &Axis::new(&boot, trace), self.device, facts, catalog)
     }
 
-    /// The runs of boots that are over and had no native trace.
+    /// The events of the boots that are over and had no native trace, as one run for each boot. It returns none while
+    /// those boots must still wait.
     pub(super) fn take_runs(&mut self, catalog: &mut Catalog) -> Result<Vec<Event>> {
         Limit::RUNS.check(self.earlier.len())?;
         let waiting = self.earlier.iter().map(|boot| boot.lines.len()).sum::<usize>();
@@ -135,7 +146,7 @@ impl BootLog {
         self.has_given_run
     }
 
-    /// Call it after `finish`. `None` if the text is no boot's.
+    /// The error for a boot log that has no times at all. `None` if the text held no boot. Call it after `finish`.
     pub(super) fn lack_of_times(&self) -> Option<Error> {
         (!self.earlier.is_empty()).then(|| {
             Error::new(

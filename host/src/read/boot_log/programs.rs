@@ -21,6 +21,7 @@ pub(super) enum Program {
     Linux,
 }
 
+/// Each program's name and a regex for its banner. The order must be that of `Program`, since `name` indexes by it.
 const BANNERS: [(Program, &str, &str); 13] = [
     (Program::Boot0, "BOOT0", r"HELLO! S?BOOT0? is starting"),
     (Program::TegraBoot, "TegraBoot", r"\[L4T TegraBoot\] \(version"),

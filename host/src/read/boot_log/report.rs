@@ -1,4 +1,5 @@
-//! U-Boot's bootstage report.
+//! Parses U-Boot's bootstage report: a table of *marks*, each a named moment of the boot, and then of accumulated
+//! times.
 
 use super::line::pattern;
 use crate::trace::event::Nanos;
@@ -12,20 +13,21 @@ static ROW: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) struct Mark {
     pub(super) name: String,
-    /// Where the counter starts again, its zero is put at the mark before.
+    /// The time since the counter's first zero. Where the counter starts again, its new zero is put at the mark
+    /// before.
     pub(super) time: Nanos,
     pub(super) follows_restart: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Report {
-    /// Its heading's place among the boot's lines.
+    /// The index of the report's heading among the boot's lines.
     pub(super) line: usize,
     /// In the order of their times.
     pub(super) marks: Vec<Mark>,
     pub(super) accumulated: Vec<Accumulated>,
     is_accumulating: bool,
-    /// The latest zero of the counter.
+    /// The time at which the counter last started from zero.
     origin: Nanos,
 }
 
@@ -34,7 +36,7 @@ pub(super) fn is_row(text: &str) -> bool {
 }
 
 impl Report {
-    /// `None` unless `text`, which is the boot's line of this number, is a report's heading.
+    /// Begins a report if `text` is a report's heading. `line` is the index of `text` among the boot's lines.
     pub(super) fn begin(text: &str, line: usize) -> Option<Self> {
         text.contains("Timer summary in microseconds").then(|| Self { line, ..Self::default() })
     }
@@ -53,7 +55,8 @@ impl Report {
             None if self.is_accumulating => {
                 self.accumulated.push(Accumulated { name, duration_ns: nanos as u64 })
             }
-            // After a restart, the report itself counts the time elapsed from zero.
+            // A row is `Mark Elapsed Stage`. After a restart of the counter, U-Boot counts `Elapsed` from zero, so
+            // the two numbers are equal.
             Some(elapsed) => self.add(name, nanos, elapsed.as_str() == &row[1]),
             None => return false,
         }
@@ -71,7 +74,7 @@ impl Report {
         self.marks.insert(place, Mark { name, time, follows_restart });
     }
 
-    /// The latest mark of this name.
+    /// The index of the latest mark of this name.
     pub(super) fn find(&self, name: &str) -> Option<usize> {
         self.marks.iter().rposition(|mark| mark.name.eq_ignore_ascii_case(name))
     }

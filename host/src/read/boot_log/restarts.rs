@@ -1,8 +1,9 @@
-//! Cuts a console's lines into boots, and keeps each line of a boot once.
+//! Cuts a console's lines into boots, and drops the lines that a boot prints twice.
 //!
-//! A banner shows a reset. Linux's time going back does not: a stamp may be damaged, two consoles
-//! may print each line, and `dmesg` prints the past again. So lines that go back are held until
-//! the clock goes on, or until they prove to be of another boot.
+//! A loader's banner can prove a reset, but a printk time that goes back cannot: a stamp may be damaged, two consoles
+//! may each print the line, and `dmesg` prints old messages again. So lines whose time goes back are *held*. If the
+//! clock then carries on from where it was, they belong to this boot. If enough of them are new, they begin another
+//! boot.
 
 use super::boot::{self, Boot};
 use super::line::{Line, Origin, pattern};
@@ -18,14 +19,14 @@ use std::sync::LazyLock;
 const DISORDER: Nanos = 1_000_000_000;
 /// Held lines are of another boot if at least this many of them are new, and Linux's banner is among them.
 const ENOUGH_AFTER_BANNER: usize = 3;
-/// The same, if there is no banner.
+/// Without Linux's banner, it takes this many new lines to prove another boot.
 const ENOUGH_ALONE: usize = 20;
 /// No more lines than this are held, listed or remembered.
 const MAX_LINES: usize = 100_000;
 /// No boot has more programs than this.
 const MAX_PROGRAMS: usize = 32;
 
-/// What a command that someone has typed is printing. It lasts until the next prompt.
+/// What the command that someone last typed is printing. It holds until the next prompt.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Output {
     #[default]
@@ -39,7 +40,7 @@ enum Output {
 }
 
 impl Output {
-    /// `None` unless `text` is a shell's prompt.
+    /// The kind of output that follows the command in `text`. `None` unless `text` begins with a shell's prompt.
     fn after(text: &str) -> Option<Self> {
         static PROMPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[ -~]{0,80}?[#$%>](?: |$)"));
         let command = &text[PROMPT.find(text)?.end()..];
@@ -59,10 +60,11 @@ impl Output {
 /// Lines whose times go back.
 #[derive(Default)]
 struct Held {
-    /// Each with whether it has come before.
+    /// Each line, and whether it repeats an earlier line of the boot.
     lines: Vec<(Line, bool)>,
     has_banner: bool,
-    /// How many have not come before, and how many have. Every boot has the same lines at time 0, so those do not count.
+    /// How many of the lines are new, and how many are repeats. Every boot has the same lines at time 0, so those
+    /// count as neither.
     new: usize,
     repeated: usize,
 }
@@ -85,7 +87,7 @@ pub(super) struct CurrentBoot {
     pub(super) boot: Boot,
     /// A hash of each stamped line.
     printed: FxHashSet<u64>,
-    /// Linux's latest time, and what that was one line earlier.
+    /// Linux's latest time, and the value that `latest` had one line earlier.
     latest: Nanos,
     before_latest: Nanos,
     held: Held,
@@ -114,7 +116,8 @@ impl CurrentBoot {
             .iter()
             .any(|own| line.text.starts_with(own));
         match line.printk {
-            // These times are less exact than those of the lines that they repeat.
+            // `dmesg -H` prints only the steps between lines, whose sums are less exact than the stamps that the boot
+            // already has. So its lines are dropped.
             Some(_)
                 if self.is_listing()
                     && line.origin != Origin::Console
@@ -138,11 +141,12 @@ impl CurrentBoot {
         if listed.is_empty() { boot } else { boot.merged_with(listed) }
     }
 
-    /// A command, such as `version`, may print a banner too.
+    /// The program that `line` shows to be starting. A banner does not count if a command printed it, such as
+    /// `version` or a `grep` of some file.
     fn banner(&self, line: &Line) -> Option<Program> {
         let is_answer =
             || self.boot.lines.last().is_some_and(|last| last.text.trim_end().ends_with("version"));
-        // Linux's banner has a stamp if its other lines do, and a loader's never has.
+        // Linux's banner has a printk stamp if its other lines do, and a loader's banner never has one.
         let fits_stamp = |program| match line.printk {
             Some(_) => program == Program::Linux,
             None => program != Program::Linux || !self.boot.has_printk_times(),
@@ -151,7 +155,8 @@ impl CurrentBoot {
             .filter(|&program| self.output != Output::File && !is_answer() && fits_stamp(program))
     }
 
-    /// Whether `line` repeats the banner or the report's row before it. Any other line does no harm by coming twice.
+    /// Whether `line` is a banner or a row of U-Boot's report that repeats the line just before, as with two
+    /// consoles. Such a repeat would count as a reset or as a second mark. Other lines do no harm by coming twice.
     fn is_doubled(&self, line: &Line, banner: Option<Program>) -> bool {
         (banner.is_some() || self.boot.is_in_report())
             && self.boot.lines.last().is_some_and(|last| last.text == line.text)
@@ -161,7 +166,7 @@ impl CurrentBoot {
         let Some(program) = banner else {
             return boot::leaves_loader(&line.text) && self.boot.has_left_loaders();
         };
-        // One U-Boot may start another, but not the very same build.
+        // One U-Boot may start another, but not the very same build. So the same banner twice proves a reset.
         let proves_reset = |&(earlier, place): &(Program, usize)| {
             let is_real = earlier != Program::Linux || self.boot.has_linux();
             (is_real && program.cannot_follow(earlier))
@@ -188,7 +193,7 @@ impl CurrentBoot {
         self.boot.add(line, banner)
     }
 
-    /// A line that carries the clock on is added to the boot. Any other is held.
+    /// Adds a line to the boot if it is new and its time carries on from the latest. Any other line is held.
     fn read_stamped(
         &mut self,
         line: Line,
@@ -241,7 +246,8 @@ impl CurrentBoot {
         }
     }
 
-    /// One line's time leapt ahead, if `time` goes on from where the clock was before it.
+    /// Drops the stamp of the previous line if that alone leapt ahead, as 903 does in 3.1, 903, 3.2. Otherwise every
+    /// later line would seem to go back in time.
     fn forget_damaged_stamp(&mut self, time: Nanos) {
         if (self.before_latest - DISORDER..self.latest - DISORDER).contains(&time)
             && self.latest - self.before_latest > DISORDER
@@ -263,14 +269,14 @@ impl CurrentBoot {
     fn holds_other_boot(&self) -> bool {
         let Held { has_banner, new, repeated, .. } = self.held;
         match (self.is_listing(), has_banner) {
-            // The console may have left out any number of the messages that are listed.
+            // A listing may hold any number of messages that the console left out, so new lines prove nothing.
             (true, _) => false,
             (_, true) => new >= ENOUGH_AFTER_BANNER || new > repeated,
             (_, false) => new >= if self.expects_reset { 1 } else { ENOUGH_ALONE },
         }
     }
 
-    /// The held lines are of this boot after all.
+    /// Puts the held lines into this boot, since they have not proved to be of another. Repeats are dropped.
     fn settle_held(&mut self) {
         for (mut line, _) in
             std::mem::take(&mut self.held).lines.into_iter().filter(|(_, is_repeat)| !is_repeat)

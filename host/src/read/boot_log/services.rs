@@ -1,4 +1,5 @@
-//! The parts of user space: systemd's units, and the steps of init scripts.
+//! Finds when each service of user space starts and finishes starting: systemd's units, and the steps of init
+//! scripts.
 
 use super::axis::Axis;
 use super::line::{Line, Origin, pattern};
@@ -6,10 +7,11 @@ use crate::trace::event::Nanos;
 use regex::Regex;
 use std::sync::LazyLock;
 
-/// So many units may be starting at once.
+/// At most this many units are tracked while they are starting.
 const MAX_OPEN: usize = 256;
 
-/// systemd writes to the kernel's log at first, and to the console all along.
+/// The line with which a unit begins to start. It has two forms, since systemd writes to the kernel's log at first,
+/// and to the console all along.
 static UNIT_BEGINS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:(?:[!-~]+ )?systemd\[1\]: | {8,9})(?:Starting|Mounting) (.+?)(?:\.\.\.)?\s*$")
 });
@@ -18,7 +20,7 @@ static UNIT_ENDS: LazyLock<Regex> = LazyLock::new(|| {
         r"^(?:(?:[!-~]+ )?systemd\[1\]: |\[(?:  OK  |FAILED)\] )(?:Started|Finished|Mounted|Failed to start|Failed to mount) (.+?)\.?\s*$",
     )
 });
-/// As OpenRC prints it, or as the scripts of Buildroot, Yocto and Debian do.
+/// The line with which a step begins, as OpenRC or the scripts of Buildroot, Yocto and Debian print it.
 static STEP_BEGINS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(?: \* ([A-Z].*?) +\.\.\.|((?:Starting|Running|Populating|Saving|Seeding|Initializing|Configuring|Mounting) .+?) ?(?::|\.\.\.|$))",
@@ -33,11 +35,11 @@ pub(super) struct Service {
 
 #[derive(Default)]
 pub(super) struct Services {
-    /// Those whose start and end both have times.
+    /// The services whose start and end both have times.
     pub(super) timed: Vec<Service>,
     /// The units that have not finished starting, each with when it began if that is known.
     units: Vec<(String, Option<Nanos>)>,
-    /// Scripts run in turn, so a step lasts until the next begins.
+    /// The running step of an init script, and its start. Scripts run in turn, so a step lasts until the next begins.
     step: Option<(String, Nanos)>,
 }
 
@@ -87,7 +89,8 @@ impl Services {
         }
     }
 
-    /// On the console, systemd puts `…` in place of the middle of a long name, and not always of the same part.
+    /// The index in `units` of the unit called `name`. On the console, systemd puts `…` in place of the middle of a
+    /// long name, and not always of the same part, so only the two ends are compared.
     fn place_of(&self, name: &str) -> Option<usize> {
         let (start, end) = name.split_once('…').unwrap_or((name, name));
         self.units.iter().position(|(own, _)| {

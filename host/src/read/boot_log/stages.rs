@@ -1,4 +1,6 @@
-//! The rows of the waterfall: the programs, user space, and U-Boot's marks.
+//! Works out the stages of a boot, which are the rows of its waterfall chart: one for each program, one for user
+//! space, and one for each of U-Boot's marks. Each stage says whether its length is exact, an estimate or only a
+//! bound.
 
 use super::axis::Axis;
 use super::boot::Boot;
@@ -15,7 +17,7 @@ pub(super) struct Stage {
     pub(super) doubts: StageDoubts,
 }
 
-/// An edge of a stage.
+/// The start or the end of a stage, and how certain that time is.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     pub(super) time: Nanos,
@@ -45,7 +47,7 @@ impl Moment {
         self.certainty == Certainty::AtLeast
     }
 
-    /// What the time from this to `end` says of the true one.
+    /// How certain the length from this moment to `end` is: as certain as the less certain of the two.
     pub(super) fn certainty_until(self, end: Self) -> Certainty {
         let both = [self.certainty, end.certainty];
         [Certainty::AtLeast, Certainty::About]
@@ -67,7 +69,8 @@ pub(super) fn of_marks(boot: &Boot, axis: &Axis) -> Vec<Stage> {
     }
     let (mut stages, mut is_prompt) = (Vec::new(), false);
     for (index, mark) in axis.marks.iter().enumerate() {
-        // A command's own marks do not tell when the prompt came back.
+        // A command typed at the prompt may add marks of its own, and no mark says when the prompt came back. So
+        // everything from `cli_loop` until a mark that boots a kernel counts as time at the prompt.
         is_prompt = mark.name == "cli_loop"
             || (is_prompt && !mark.name.starts_with("boot") && mark.name != "start_kernel");
         let (end, length) = match axis.marks.get(index + 1) {
@@ -84,7 +87,8 @@ pub(super) fn of_marks(boot: &Boot, axis: &Axis) -> Vec<Stage> {
     stages
 }
 
-/// Terminals stamp a line at its start or at its end, so the lines on both sides bound the wait.
+/// The time spent at U-Boot's prompt, by when lines arrived. A terminal may stamp a line at its start or at its end,
+/// so the wait is taken from the line before the first prompt to the line after the last.
 fn by_arrival_at_prompt(boot: &Boot, axis: &Axis) -> Option<Stage> {
     let [first, last] = boot.prompts?;
     let start = axis.arrival_of(&boot.lines[first.saturating_sub(1)])?;
@@ -94,12 +98,12 @@ fn by_arrival_at_prompt(boot: &Boot, axis: &Axis) -> Option<Stage> {
     Some(prompt)
 }
 
-/// `linux_end` is the latest time that is known of Linux before init.
+/// A stage for each loader and for Linux. `linux_end` is the latest time that is known of Linux before init.
 pub(super) fn of_programs(boot: &Boot, axis: &Axis, linux_end: Nanos) -> Vec<Stage> {
     let has_mark = |name| boot.report.as_ref().and_then(|report| report.find(name)).is_some();
     let is_shown = |(program, _): &&(Program, usize)| match program {
         Program::Linux => boot.has_linux() && boot.shows_linux_booting(),
-        // The trace's own stages tell more.
+        // A native trace covers this loader, and its stages say more than the banner does.
         _ if axis.marks.is_empty() && axis.trace.is_some_and(|trace| !trace.is_later) => false,
         _ => !has_mark(program.name()),
     };
@@ -150,7 +154,7 @@ pub(super) fn of_programs(boot: &Boot, axis: &Axis, linux_end: Nanos) -> Vec<Sta
     stages
 }
 
-/// The places of the lines of the program whose first is `first`.
+/// The indices of a program's lines, from its `first` up to the next program or to user space.
 fn lines_from(first: usize, boot: &Boot) -> Range<usize> {
     let later = boot.programs.iter().map(|(_, place)| *place).find(|&place| place > first);
     first..later.or(boot.user_space.filter(|&place| place > first)).unwrap_or(boot.lines.len())
@@ -162,7 +166,8 @@ pub(super) fn of_user_space(user_space: &UserSpace) -> Stage {
     own
 }
 
-/// A banner seldom has a loader's time. A stage then begins at the next line that does, and is off by at most this.
+/// How far off a loader's start may be. A banner seldom has a stamp, so the stage begins at the next line that has
+/// one. This is the longest time between the two stamps on either side of any banner.
 pub(super) fn uncertainty_of_banners(boot: &Boot, axis: &Axis) -> Nanos {
     let gap = |&(_, first): &(Program, usize)| {
         let after = lines_from(first, boot).find_map(|place| axis.loader_time(place))?;
@@ -171,7 +176,8 @@ pub(super) fn uncertainty_of_banners(boot: &Boot, axis: &Axis) -> Nanos {
     boot.programs.iter().filter_map(gap).max().unwrap_or(0)
 }
 
-/// Programs that printed no time, and ran before `until`.
+/// Stages for programs that printed no time, and ran before `until`. If `since` is known, they share one stage from
+/// then on. Otherwise each gets an empty stage at `until`.
 fn of_untimed(names: Vec<&str>, since: Option<Nanos>, until: Nanos) -> Vec<Stage> {
     match since {
         _ if names.is_empty() => Vec::new(),

@@ -1,4 +1,5 @@
-//! Where the kernel's boot ends, and where that of user space does.
+//! Finds when the kernel started init, and when user space finished booting: at the login prompt, or by systemd's own
+//! report.
 
 use super::axis::Axis;
 use super::boot::Boot;
@@ -9,7 +10,7 @@ use crate::trace::units::parse_decimal;
 use regex::Regex;
 use std::sync::LazyLock;
 
-/// The stage's name where no line says when init started, so that it holds the end of the kernel's boot too.
+/// The stage's name if no line says when init started. The stage then includes the end of the kernel's boot.
 const WITH_KERNEL: &str = "kernel and user space";
 
 /// What an init prints as soon as it starts.
@@ -19,7 +20,7 @@ const FIRST_WORDS: &str = concat!(
 );
 const LATER_WORDS: &str =
     r"systemd\[1\]: |^\[  OK  \] |^INIT: |^init: |^procd: |^Starting [!-~]+: OK|^ \* .*\[ ok \]";
-/// A login prompt, which a capture may end in before its colon, or the prompt of a root shell that asked for none.
+/// A login prompt, or the prompt of a root shell that needs no login. A capture may end before the colon of `login:`.
 const PROMPTS: &str = r"^ *(?:[A-Za-z0-9(][-.()A-Za-z0-9_]* )?login(?:: |:?$)|^Please press Enter to activate this console|^\[?root@[ -~]+# ?|^[/~] # ?";
 
 static SIGN: LazyLock<Regex> =
@@ -48,7 +49,8 @@ pub(super) fn is_prompt(text: &str) -> bool {
     PROMPT.is_match(text) && !text.starts_with("Last login")
 }
 
-/// systemd's own account, by Linux's clock.
+/// The times in systemd's line `Startup finished in ...`, by Linux's clock: when init started, and when start-up
+/// ended.
 #[derive(Clone, Copy)]
 pub(super) struct Startup {
     init: Nanos,
@@ -81,7 +83,7 @@ pub(super) fn start_of_init(boot: &Boot, axis: &Axis) -> Option<Moment> {
     by_kernel.or_else(|| Some(Moment::exact(axis.linux_origin + boot.startup?.init)))
 }
 
-/// For a boot that reached init with no line to say when: a time at which it had not yet.
+/// For a boot that reached init with no line to say when: the latest time at which init is known not to have started.
 pub(super) fn time_before_init(boot: &Boot, axis: &Axis) -> Option<Nanos> {
     let sign = boot.hand_over().or(boot.user_space)?;
     let follows_at_once = boot.hand_over().is_some() || FIRST.is_match(&boot.lines[sign].text);
@@ -97,7 +99,7 @@ pub(super) struct UserSpace {
     pub(super) start: Nanos,
     pub(super) end: Nanos,
     pub(super) length: Certainty,
-    /// What ends it, in words.
+    /// What ends the stage, in words.
     pub(super) landmark: Option<&'static str>,
 }
 
@@ -110,7 +112,7 @@ impl UserSpace {
             .login
             .and_then(|login| Some(Moment::about(axis.beginning_of(&boot.lines[login])?)));
         if !boot.has_linux() {
-            // A quiet kernel prints nothing, so nothing tells its time from that of user space.
+            // With `quiet`, the kernel prints nothing, so its time cannot be told apart from that of user space.
             let start = axis.arrival_of(&boot.lines[boot.leaves_loader?])?;
             let (name, landmark) = (WITH_KERNEL, Some("the login prompt"));
             return Some(Self {
@@ -131,7 +133,8 @@ impl UserSpace {
             ),
             (None, None) => (None, boot.login.map(|_| "the login prompt")),
         };
-        // Without an end, it lasted at least until its own last line. The kernel's later messages prove nothing.
+        // If nothing marks its end, user space was booting at least until the last line that it printed. Later
+        // messages of the kernel prove nothing about user space.
         let last = lines.iter().rposition(|line| is_sign(&line.text))?;
         let is_bound = |line: &&Line| line.origin != Origin::Listing || is_sign(&line.text);
         let bound =
