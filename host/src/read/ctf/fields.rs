@@ -13,7 +13,7 @@ pub(super) enum Datum<'a> {
 }
 
 impl Datum<'_> {
-    /// A negative number as its bits, and anything else as 0.
+    /// The value of an integer, in two's complement if it is negative. Any other datum gives 0.
     #[inline(always)]
     pub(super) fn number(&self) -> u64 {
         match *self {
@@ -37,21 +37,23 @@ impl Datum<'_> {
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     pub(super) bytes: &'a [u8],
-    /// In bits, from the start of those.
+    /// The offset in `bytes` of the next field, in bits.
     pub(super) position: u64,
-    /// Of the packet's start, from which alignment counts. It wraps if that is before the bytes.
+    /// The offset in `bytes` of the packet's start, in bits. Alignment counts from there. If the packet began before
+    /// `bytes`, this is a negative number that has wrapped.
     pub(super) base: u64,
     pub(super) is_big_endian: bool,
 }
 
 impl<'a> Cursor<'a> {
-    /// Replaces `data`. `None` if the bytes end first.
+    /// Reads `fields` into `data`, replacing what was there. `None` if the bytes end first.
     #[inline(always)]
     pub(super) fn read(&mut self, fields: &[Field], data: &mut Vec<Datum<'a>>) -> Option<()> {
         data.clear();
         for field in fields {
             self.align(field);
-            // The usual kind is made in place: a copy by way of the stack stalls the processor.
+            // Most fields are unsigned integers. `once_with` builds their datum directly in the vector, since a copy
+            // by way of the stack stalls the processor.
             match &field.shape {
                 Shape::Integer(integer) if !integer.is_signed => {
                     let bits = self.bits(integer)?;
@@ -96,7 +98,8 @@ impl<'a> Cursor<'a> {
                     self.position += 8 * count;
                     return letters.split(|&letter| letter == 0).next().map(Datum::Text);
                 }
-                // An element that takes no room would let a few bytes stand for any number of them.
+                // Refuse an element that takes no bits. Otherwise a few bytes of input could claim an array of any
+                // length, and use up all memory.
                 let next = |_| {
                     self.align(element);
                     let before = self.position;

@@ -1,4 +1,4 @@
-//! What the metadata says of packets and events.
+//! The binary layout of a trace's packets and events, as its metadata describes them.
 
 use rustc_hash::FxHashMap;
 
@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 pub(super) struct Integer {
     pub(super) bits: u32,
     pub(super) is_signed: bool,
-    /// `None` for the trace's own order.
+    /// `None` if the integer has the trace's own byte order.
     pub(super) is_big_endian: Option<bool>,
-    /// An array of these is a string.
+    /// Whether it is a character, so that an array of such integers is a string.
     pub(super) is_letter: bool,
 }
 
@@ -17,7 +17,7 @@ pub(super) enum Shape {
     Integer(Integer),
     /// Of 32 or 64 bits.
     Float(Integer),
-    /// Up to a zero.
+    /// A string that ends with a zero byte.
     Text,
     Array(Box<Field>, Length),
 }
@@ -29,7 +29,7 @@ pub(super) enum Length {
     Earlier(usize),
 }
 
-/// A structure is a list of these. The fields of one inside it are named `outer.inner`.
+/// One field of a structure. Nested structures are flattened, and their fields are named `outer.inner`.
 #[derive(Clone, Debug)]
 pub(super) struct Field {
     pub(super) name: String,
@@ -38,7 +38,7 @@ pub(super) struct Field {
     pub(super) shape: Shape,
 }
 
-/// The place of the field of this name.
+/// The index of the field of this name.
 pub(super) fn place(fields: &[Field], name: &str) -> Option<usize> {
     fields.iter().position(|field| field.name == name)
 }
@@ -46,9 +46,10 @@ pub(super) fn place(fields: &[Field], name: &str) -> Option<usize> {
 #[derive(Debug, Default)]
 pub(super) struct EventClass {
     pub(super) name: String,
-    /// With those of its stream's context and its own first.
+    /// The fields of the stream's event context, then of the event's own context, and then of its payload.
     pub(super) fields: Vec<Field>,
-    /// Zephyr's instrumentation has the time here, and none in the header.
+    /// The index in `fields` of the timestamp, if the event header has none. Zephyr's instrumentation writes such
+    /// events.
     pub(super) time: Option<usize>,
 }
 
@@ -58,7 +59,7 @@ pub(super) struct StreamClass {
     pub(super) packet_context: Vec<Field>,
     pub(super) event_header: Vec<Field>,
     pub(super) event_context: Vec<Field>,
-    /// From an event's id to its place in the layout's list.
+    /// From an event's id to its index in `Layout::events`.
     pub(super) events: FxHashMap<u64, usize>,
 }
 
@@ -68,7 +69,7 @@ pub(super) struct Layout {
     pub(super) packet_header: Vec<Field>,
     pub(super) streams: Vec<StreamClass>,
     pub(super) events: Vec<EventClass>,
-    /// Without a clock, times are nanoseconds.
+    /// The clock's rate. If the metadata declares no clock, times are nanoseconds.
     pub(super) hz: Option<u64>,
 }
 

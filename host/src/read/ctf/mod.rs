@@ -1,7 +1,7 @@
-//! CTF 1.8, as far as Zephyr and barectf write it.
+//! Reads the Common Trace Format (CTF) 1.8, as far as Zephyr and barectf use it.
 //!
-//! The metadata's text becomes a `layout`, by which a `stream` is cut into events, and `zephyr`
-//! gives those their meaning.
+//! A trace is a text file of metadata and one or more binary streams. `parser` turns the metadata into a `Layout`,
+//! `stream` cuts a stream into events by that layout, and `zephyr` gives the events their meaning.
 
 mod fields;
 mod layout;
@@ -32,7 +32,8 @@ pub(crate) struct Metadata {
 }
 
 impl Metadata {
-    /// `None` if the file only happens to have that name.
+    /// Takes the contents of a metadata file. `None` if they do not look like CTF, as when an unrelated file happens
+    /// to be called `metadata`.
     pub(crate) fn new(path: &Path, contents: &[u8]) -> Option<Self> {
         let text = encoding_rs::UTF_8.decode(contents).0.into_owned();
         let is_in_packets = PACKETS.iter().any(|magic| contents.starts_with(magic));
@@ -70,7 +71,8 @@ pub(super) fn open(settings: Settings) -> Box<dyn Reader> {
 
 struct Ctf {
     settings: Settings,
-    /// They wait until there are enough to show what the stream can tell.
+    /// The start of the stream. It is held until there is enough to preview, which shows what kinds of event the
+    /// stream has.
     first_bytes: Vec<u8>,
     parts: Option<(Stream, Converter)>,
 }

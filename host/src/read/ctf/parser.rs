@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 const MAX_NESTING: u32 = 16;
 const MAX_FIELDS: usize = 1024;
 const MAX_FIELDS_IN_ALL: usize = 1 << 18;
-/// Comments, and then what is kept: strings, words and numbers, and marks.
+/// Matches a comment, or else a token in the capture group: a string, a word or number, or punctuation.
 const TOKEN: &str = r#"(?s)/\*.*?\*/|//[^\n]*|("(?:[^"\\]|\\.)*"|\.\.\.|-?[0-9A-Za-z_][0-9A-Za-z_.]*|:=|[^ \t\r\n])"#;
 
 /// A structure's fields, or one field with no name.
@@ -22,7 +22,7 @@ struct Block<'a> {
 }
 
 struct Parser<'a> {
-    /// Each with where it begins. The next is the last.
+    /// The unread tokens, each with its offset in the text. They are in reverse order, so that `pop` gives the next.
     tokens: Vec<(usize, &'a str)>,
     position: usize,
     types: FxHashMap<String, Type>,
@@ -84,7 +84,8 @@ impl<'a> Parser<'a> {
         self.next().and_then(|token| if token == wanted { Ok(()) } else { unexpected(token) })
     }
 
-    /// Types are copied where they are used, so a short text could stand for very many fields.
+    /// Counts `count` more fields, and fails beyond the limits. A type is copied wherever it is used, so a short text
+    /// could otherwise expand to enough fields to use up all memory.
     fn count_fields(&mut self, count: usize) -> Result<()> {
         self.fields_made += count;
         if count > MAX_FIELDS || self.fields_made > MAX_FIELDS_IN_ALL || self.nesting > MAX_NESTING
@@ -160,7 +161,7 @@ impl<'a> Parser<'a> {
         self.count_fields(own.len()).map(|()| own)
     }
 
-    /// A name may have several words, as `unsigned long` has.
+    /// Looks up the type whose name begins with `first`. A name may have several words, as `unsigned long` has.
     fn named(&mut self, first: &str) -> Result<Type> {
         let mut name = first.to_owned();
         while let Some(longer) = self.peek().map(|word| format!("{name} {word}"))
@@ -174,7 +175,7 @@ impl<'a> Parser<'a> {
         Ok(own.clone())
     }
 
-    /// An enumeration is read as its number.
+    /// Parses a `struct` or an `enum`. An enum is read as its integer, and its labels are skipped.
     fn compound(&mut self, kind: &str) -> Result<Type> {
         let tag = if matches!(self.peek(), Some("{" | ":")) { "" } else { self.next()? };
         let name = format!("{kind} {tag}");
@@ -261,7 +262,8 @@ impl Block<'_> {
     }
 }
 
-/// Returns how many fields that took.
+/// Adds a top-level block of this `kind` to `layout`. Returns how many fields an event's block added, for the limit
+/// on their total.
 fn add(kind: &str, mut block: Block, layout: &mut Layout) -> Result<usize> {
     match kind {
         "trace" => {
@@ -313,7 +315,7 @@ fn add_event(mut block: Block, layout: &mut Layout) -> Result<usize> {
     Ok(count)
 }
 
-/// With its alignment.
+/// The integer type of `bits` bits that `block` describes, after its alignment in bits.
 fn integer(bits: u64, block: &Block) -> Result<(u64, Integer)> {
     if !(1..=64).contains(&bits) {
         return refuse(&format!("an integer of {bits} bits"));

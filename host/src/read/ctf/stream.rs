@@ -1,7 +1,9 @@
-//! Cuts a stream into packets and events, and gives each event its whole time.
+//! Cuts a stream into packets and events, and extends each event's stamp, which may have few bits, to a full time.
 //!
-//! Zephyr's streams have no packets. Such a one may begin inside an event, lose bytes or end in
-//! the zeros of a buffer, and only a run of events that make sense shows where one begins.
+//! Zephyr's streams have no packets, so nothing marks where an event begins. Such a stream may begin inside an event,
+//! lose bytes, or end in the unused zeros of a buffer. The reader is *in step* while it knows where the next event
+//! begins. To get in step, it tries each byte until several events in a row make sense from there. A stream without
+//! packets is treated as one packet whose end is `u64::MAX`.
 
 use super::fields::{Cursor, Datum};
 use super::layout::{Field, Layout, Shape, StreamClass, place};
@@ -12,13 +14,14 @@ use crate::trace::warning::{Code, Warnings};
 use std::rc::Rc;
 
 const PACKET_MAGIC: u64 = 0xC1FC_1FC1;
-/// No event is longer, and nothing looks further ahead.
+/// The most bytes that an event may take, and so the furthest that the reader looks ahead.
 pub(super) const WINDOW: usize = 1 << 16;
-/// So many events in a row show that the first begins where it seems to.
+/// This many plausible events in a row prove that an event begins where the first of them does.
 const PROOF: usize = 8;
-/// So many zeros in a row are no event.
+/// This many zero bytes in a row are unused buffer, and not an event.
 const PADDING: usize = 64;
-/// Events of one boot are never further out of order than a second divided by this.
+/// Events of one boot are never out of order by more than one second divided by this, which is 10 ms. A 64-bit stamp
+/// that goes back further means a reset.
 const DISORDER_A_SECOND: u64 = 100;
 
 pub(super) enum Item<'a> {
@@ -28,7 +31,7 @@ pub(super) enum Item<'a> {
         cpu: Option<u32>,
         data: &'a [Datum<'a>],
     },
-    /// With the number of events, if it is known.
+    /// Events are missing here. It holds their number, or 0 if that is not known.
     Loss(u64),
     /// The time has gone far back, so the target was reset.
     Restart,
@@ -36,7 +39,7 @@ pub(super) enum Item<'a> {
 
 type Take<'a> = &'a mut dyn FnMut(Item);
 
-/// Positions are bits from the start of the stream.
+/// The packet that is being read. Its positions are in bits from the start of the stream.
 #[derive(Clone, Copy)]
 struct Packet {
     class: usize,
@@ -44,7 +47,7 @@ struct Packet {
     content_end: u64,
     end: u64,
     cpu: Option<u32>,
-    /// The places of these fields in an event's header.
+    /// The indices of the fields `id` and `timestamp` in an event's header.
     id: Option<usize>,
     time: Option<usize>,
 }
@@ -66,7 +69,7 @@ pub(super) struct Stream {
     ticks: Option<u64>,
     narrowest_stamp: u32,
     discarded: Option<u64>,
-    /// Bytes that were no event, before the first and after it.
+    /// How many bytes were skipped as no event: before the first event, and after it.
     skipped: [u64; 2],
     has_passed_zeros: bool,
     pub(super) is_cut_short: bool,
@@ -244,7 +247,8 @@ impl Stream {
         self.position = (self.position / 8 + count as u64) * 8;
     }
 
-    /// Whether an event begins at `cursor`.
+    /// Tests whether an event begins at `cursor`, by reading up to `PROOF` events from there, and sets `is_in_step`.
+    /// Getting back in step after earlier events is reported as a loss.
     #[cold]
     fn find_step(&mut self, packet: Packet, mut cursor: Cursor, take: Take) -> bool {
         let (mut data, mut stamps) = (Vec::new(), Vec::new());
@@ -257,7 +261,9 @@ impl Stream {
                 _ => return false,
             }
         }
-        // The last bytes of an event may look like a whole one, but not with a time just before the next.
+        // The last bytes of an event may parse as a whole event, but then their stamp is unlikely to be just before
+        // the next event's. So the steps between stamps must be short: `is_short(pair, n)` allows 1/2^n of the
+        // stamp's range.
         let is_at_start = self.position == 0;
         let is_short = |steps: &[Option<Stamp>], share: u32| match *steps {
             [Some(Stamp(earlier, bits)), Some(Stamp(later, _))] => {
@@ -289,7 +295,9 @@ impl Stream {
             take(Item::Restart);
         }
         let step = low.wrapping_sub(*ticks) & mask(bits);
-        // An interrupt can record between another event's reading of the clock and its writing.
+        // A stamp may be slightly earlier than the one before, since an interrupt can record between another event's
+        // reading of the clock and its writing. Time then stands still. Taking that for a wrap would add a whole
+        // period.
         let is_back = match bits {
             64 => low < *ticks,
             32.. => step > mask(bits) - (mask(bits) >> 14),

@@ -17,9 +17,10 @@ use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::LazyLock;
 
-/// Times are kept below this, so that sums of them fit. As microseconds since 1970, it is in 2116.
+/// Times are kept below this, so that the sum of two cannot overflow. Counted from 1970, it is in the year 2116.
 const MAX_TIME: Nanos = 1 << 62;
-/// Parsed, arguments take up to forty times their text.
+/// Arguments with more bytes of JSON than this are dropped, since they take up to forty times as much memory once
+/// parsed.
 const MAX_ARGUMENTS: usize = 1 << 18;
 
 pub(in crate::read) fn fits(text: &[u8]) -> Fit {
@@ -44,11 +45,12 @@ pub(in crate::read) fn open(settings: Settings) -> Box<dyn Reader> {
 struct Chrome {
     splitter: Splitter,
     system: ftrace::Converter,
-    /// Whether tracehost wrote it, and so its categories have a meaning.
+    /// Whether tracehost exported this file. Its categories then say what kind of event each is.
     is_own: bool,
 }
 
-/// Each is raw, since writers differ in what they quote, and a float would lose a time's digits.
+/// The members of one event. Each stays raw JSON, since writers differ in which values they quote, and parsing a time
+/// as a float would lose digits.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Fields<'a> {
@@ -134,7 +136,7 @@ fn read(event: &[u8], is_own: bool, gathered: &mut Gathered, catalog: &mut Catal
     Ok(())
 }
 
-/// Python and C write what is no finite number as a bare word.
+/// Puts quotes round `NaN`, `inf` and `Infinity`. Python and C write those as bare words, which is not valid JSON.
 fn with_quoted_words(json: &str) -> Cow<'_, str> {
     static STRING_OR_WORD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#""(?:[^"\\]|\\.)*"|([+-]?(?i:nan|infinity|inf))"#)
@@ -146,7 +148,7 @@ fn with_quoted_words(json: &str) -> Cow<'_, str> {
     })
 }
 
-/// `None` if it lacks what its phase needs.
+/// Adds one event to `gathered`. `None` if the event lacks a field that its phase, `ph`, needs.
 fn add(
     fields: &Fields,
     is_own: bool,
@@ -172,7 +174,7 @@ fn add(
             note_title(&name, thread, args, gathered);
             return Some(Ok(()));
         }
-        // Chrome says so of what was still running when the trace ended.
+        // Chrome gives no duration, or one of -1 microsecond, to a span that was still running when the trace ended.
         "X" if fields.dur.is_none() || time(fields.dur) == Some(-1000) => Shape::Unfinished,
         "X" => {
             Shape::Complete { length: time(fields.dur).filter(|&length| length >= 0)?, times: None }
@@ -264,13 +266,13 @@ fn text(value: Option<&RawValue>) -> String {
     serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches('"').into())
 }
 
-/// A writer that has only floats says 1.0 for 1.
+/// A process or thread id as text. A writer that has only floats writes `1.0`, which must be the same id as `1`.
 fn identifier(value: Option<&RawValue>) -> String {
     let whole = value.and_then(|own| own.get().strip_suffix(".0"));
     whole.map_or_else(|| text(value), str::to_owned)
 }
 
-/// From microseconds.
+/// Converts the file's microseconds to nanoseconds.
 fn time(value: Option<&RawValue>) -> Option<Nanos> {
     parse_decimal(value?.get().trim_matches('"'), 3).filter(|nanos| nanos.abs() < MAX_TIME)
 }

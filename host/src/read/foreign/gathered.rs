@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Serialize, Deserialize)]
 pub(super) enum Entry {
     Record(Record),
-    /// From a part of the file that another reader has read.
+    /// An event that is already converted: one from the ftrace text inside a Chrome trace.
     Event(Event),
 }
 
@@ -34,18 +34,19 @@ pub(super) enum Shape {
         times: Option<ExportedTimes>,
     },
     Begin,
-    /// Of the thread's latest span, or of the latest of this name if the file names its ends.
+    /// Ends the thread's innermost open span, or the innermost of the same name if the file names its ends.
     End,
-    /// It has no end.
+    /// A span that was still running when the trace ended.
     Unfinished,
-    /// An edge of a span that lies within one `run` of a program. It ends the latest of its name,
-    /// unless that would be `too_long` to be true.
+    /// The beginning or the end of a tt-metal zone, which is a span within one `run` of a program. An end closes the
+    /// latest open zone of its name. After a silence of `too_long`, the device's counter cannot be trusted, and the
+    /// open zones are cut off instead.
     Zone {
         is_begin: bool,
         run: u64,
         too_long: Nanos,
     },
-    /// These share their id's lane, whatever their thread.
+    /// The edges of an async span, with a hash of its id. All spans of one id share a lane, whatever their threads.
     AsyncBegin(u64),
     AsyncEnd(u64),
     Instant,
@@ -58,23 +59,24 @@ pub(super) enum Shape {
     },
 }
 
-/// What a reader has found.
+/// Everything that a parser has found in one file.
 #[derive(Default)]
 pub(super) struct Gathered {
     pub(super) format: &'static str,
     pub(super) sorter: Sorter,
-    /// By process and thread.
+    /// Numbers each pair of a process id and a thread id.
     pub(super) threads: Numbered,
-    /// By name and category.
+    /// Numbers each pair of an event's name and category.
     pub(super) names: Numbered,
-    /// What the file calls a process, under `None`, and its threads.
+    /// The file's names for processes and threads, by process id and thread id. A process's own has `None` for the
+    /// thread.
     pub(super) titles: FxHashMap<(String, Option<String>), Title>,
     /// What is added to each time to give the file's own.
     pub(super) base_ns: Nanos,
     pub(super) is_cut_short: bool,
-    /// Of the part that another reader has read.
+    /// The facts of the ftrace text that a Chrome trace may carry.
     pub(super) system: RunFacts,
-    /// The time nearest to 0 that is not 0.
+    /// The smallest magnitude of any time but 0. It shows whether the file's times count from 1970.
     pub(super) least_time: Option<Nanos>,
     /// The names of `Begin`s, and of `End`s.
     pub(super) edge_names: [FxHashSet<u32>; 2],
@@ -127,7 +129,9 @@ impl Gathered {
             Shape::End => _ = self.edge_names[1].insert(name),
             _ => {}
         }
-        // Of those that begin together: flows, since they bind to a slice; edges in the file's order; the longest.
+        // The rank orders records with the same time. Flows come first, since they must be waiting when the slice
+        // that they bind to begins. Edges and instants follow in the file's order. Complete spans come last, the
+        // longest first, so that an outer span begins before those inside it.
         let rank = match shape {
             Shape::Flow { .. } => Nanos::MIN,
             Shape::Complete { length, .. } => -length,

@@ -1,4 +1,5 @@
-//! The reader of any file that must be sorted first.
+//! The reader for a format whose events must be sorted. It feeds the whole input to a `Parser`, and gives no event
+//! until the input has ended.
 
 use super::gathered::Gathered;
 use super::replay::Replay;

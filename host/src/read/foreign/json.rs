@@ -1,4 +1,5 @@
-//! Cuts a Chrome trace into pieces that are each small enough to parse, wherever it ends.
+//! Cuts a Chrome trace into single events as its bytes arrive. So the whole file is never in memory, and a file that
+//! is cut short still gives its whole events.
 
 use crate::error::{Result, fail};
 
@@ -9,7 +10,8 @@ const EVENT_KEYS: [&str; 9] = ["ph", "name", "cat", "pid", "tid", "ts", "dur", "
 
 pub(super) enum Piece<'a> {
     Event(&'a [u8]),
-    /// A member of the outermost object, if its value is a number, a string or a truth.
+    /// The key and the value of a member of the outermost object. The value is meaningful only if it is no object or
+    /// array.
     Member(&'a [u8], &'a [u8]),
     /// A line of the ftrace text that a trace may carry, as a JSON string.
     SystemLine(&'a [u8]),
@@ -22,7 +24,8 @@ pub(super) struct Splitter {
     is_escaped: bool,
     /// The depth just inside the array of events, while that is open.
     events_depth: Option<u32>,
-    /// Whether the file is that array alone, which may be left open.
+    /// Whether the file is only a list of events, with no object round it. The format lets such a list end without
+    /// its `]`.
     is_bare: bool,
     key: Vec<u8>,
     piece: Vec<u8>,
@@ -109,7 +112,8 @@ impl Splitter {
 
     fn follow_string(&mut self, byte: u8, is_kept: bool) {
         self.in_string = self.is_escaped || byte != b'"';
-        // Some writers escape nothing: neither a control character, nor a path's backslash.
+        // Some writers escape nothing, neither a control character nor the backslash in a Windows path. Both are
+        // escaped here, or the event would not parse.
         let is_stray = self.is_escaped && !b"\"\\/bfnrtu".contains(&byte);
         self.is_escaped = !self.is_escaped && byte == b'\\';
         if is_kept {

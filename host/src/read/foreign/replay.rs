@@ -1,4 +1,5 @@
-//! Sorted records to events, each on its thread.
+//! Turns the sorted records of an imported file into events. It gives each thread a lane, matches each span's end to
+//! its beginning, and attaches flows to their spans.
 
 use super::gathered::{Entry, Gathered, Record, Shape, Title};
 use super::sorter::Sorted;
@@ -17,14 +18,15 @@ use std::collections::BTreeMap;
 const BATCH_EVENTS: usize = 1024;
 const BATCH_BYTES: usize = 1 << 18;
 const MAX_OPEN: usize = 1024;
-/// Ten years. A later time counts from 1970, and a time of 0 beside it was never set.
+/// Ten years. If every time but 0 is later than this, the file counts from 1970, and a time of 0 is one that its
+/// writer never set.
 const EPOCH_TIMES: Nanos = 10 * 365 * 86_400 * 1_000_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Open {
     site: SiteId,
     begin: Nanos,
-    /// Otherwise its record gave its length.
+    /// Whether a later record is to end the span. If not, its own record gave its length or said that it has no end.
     awaits_end: bool,
 }
 
@@ -54,10 +56,11 @@ pub(super) struct Replay {
     has_epoch_times: bool,
     thread_ids: Vec<(String, String)>,
     titles: FxHashMap<(String, Option<String>), Title>,
-    /// By a record's name.
+    /// The site for each value of `Record::name`.
     sites: Vec<SiteId>,
     counters: FxHashMap<String, SiteId>,
-    /// Some writers put another word, or none, on every end.
+    /// Whether any end has the name of some beginning. Some writers put another word, or none, on every end, and then
+    /// names cannot be used to match the two.
     names_its_ends: bool,
 
     threads: Vec<Thread>,
@@ -65,7 +68,8 @@ pub(super) struct Replay {
     /// An async id has a thread to itself while any of its spans is open.
     async_threads: FxHashMap<u64, usize>,
     free_async_threads: Vec<usize>,
-    /// By time, and among equals the latest first.
+    /// The ends that are still to be emitted, by time. Among equal times, the span that began last ends first, so
+    /// that spans nest.
     due: BTreeMap<(Nanos, Reverse<u64>), Due>,
     begun: u64,
     threads_with_flows: Vec<usize>,
@@ -142,7 +146,7 @@ impl Replay {
         Ok(has_more)
     }
 
-    /// `time` is the file's own.
+    /// Moves on to `time`, which is by the file's own clock. The first call sets the origin.
     fn arrive_at(&mut self, time: Nanos) -> Result<()> {
         let time = time - *self.origin.get_or_insert(time);
         if time >= 1 << 60 {
@@ -211,7 +215,8 @@ impl Replay {
     }
 
     fn advance_to(&mut self, time: Nanos) {
-        // A flow that no slice began with is an instant inside the one that is open.
+        // Time moves on, so no more slices can begin together with the waiting flows. Each becomes an instant inside
+        // the open slice, unless it is to bind to the next slice.
         while let Some(thread) = self.threads_with_flows.pop_if(|_| time > self.now) {
             let is_due =
                 |flow: &mut Record| matches!(flow.shape, Shape::Flow { binds_to_next: false, .. });
@@ -253,19 +258,21 @@ impl Replay {
         };
         let open = &self.threads[thread].open;
         let Some(position) = open.iter().rposition(is_its) else {
-            // It began before the trace did.
+            // No open span matches, so this span began before the trace did.
             return self.end(thread, Open { site, begin: -1, awaits_end: true }, None, args);
         };
         let span = open[position];
         if must_nest {
-            // One that began at this very time follows the span that ends, though it is listed before that end.
+            // The spans that are still open inside this one have lost their ends, and are cut off. The exception is a
+            // span that began at this very time: it is the successor of the span that ends, and was only listed too
+            // early.
             let now = self.now;
             self.cut(thread, position + 1, |inner| inner.begin < now);
         }
         self.end(thread, span, None, args);
     }
 
-    /// The ends of the open spans from `position` on are missing.
+    /// Cuts off the thread's open spans from index `position` on, since their ends are missing.
     fn cut_from(&mut self, thread: usize, position: usize) {
         self.cut(thread, position, |_| true);
     }
@@ -291,7 +298,7 @@ impl Replay {
         self.emit(thread, Kind::End(span.site), args);
     }
 
-    /// One counter for each series.
+    /// Emits a counter event for each series in the record's arguments.
     fn count(&mut self, thread: usize, record: &Record, catalog: &mut Catalog) {
         let series: Map<String, Value> = serde_json::from_str(&record.args).unwrap_or_default();
         let (is_single, whole) = (series.len() == 1, self.sites[record.name as usize]);
@@ -310,7 +317,8 @@ impl Replay {
         }
     }
 
-    /// At most one start and one end, since slices that begin together each have their own.
+    /// Attaches the thread's waiting flows to the event that has these `args`. An event takes at most one flow's
+    /// start and one flow's end. The others wait, since slices that begin together each have their own flows.
     fn bind_flows(&mut self, thread: usize, args: &mut Args) {
         self.threads[thread].flows.retain(|flow| {
             let Shape::Flow { is_start, is_end, .. } = flow.shape else { return false };

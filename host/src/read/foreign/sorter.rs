@@ -1,4 +1,5 @@
-//! A stable sort in bounded memory: sorted stretches spill to one temporary file, and are merged.
+//! A stable external merge sort. Whenever the items in memory exceed `MAX_HELD` bytes, they are sorted and appended
+//! to one temporary file, as a *stretch*. The stretches are merged as the items are read back.
 
 use crate::error::Result;
 use crate::read::temporary::cannot_spill;
@@ -78,7 +79,8 @@ impl Sorter {
 
 pub(super) struct Sorted {
     stretches: Vec<Box<dyn Read>>,
-    /// Each stretch's next key, its index and that item's length.
+    /// For each stretch with items left: the key of its next item, the stretch's index, and that item's length in
+    /// bytes. The index breaks ties, which keeps the sort stable.
     fronts: BinaryHeap<Reverse<(Key, usize, usize)>>,
 }
 

@@ -1,4 +1,5 @@
-//! tt-metal's `profile_log_device.csv`. Its layouts differ, so columns are found by name.
+//! Parses `profile_log_device.csv`, the log of tt-metal's device profiler. The file has several layouts, so columns
+//! are found by name.
 
 use super::gathered::{Gathered, Shape};
 use super::import::{Import, Parser};
@@ -13,15 +14,15 @@ const TIME: &str = "timecyclessincereset";
 const MAX_LINE: usize = 1 << 16;
 /// The header is among so many lines.
 const HEADER_LINES: usize = 8;
-/// Half of what the counter's 44 bits hold.
+/// Half the range of the device's 44-bit cycle counter. A zone that seems this long is not believed.
 const TOO_MANY_CYCLES: u128 = 1 << 43;
 
 #[derive(Default)]
 struct TtMetal {
     users_hz: Option<u64>,
-    /// Of each log in the file so far.
+    /// The clock's rate in each log so far. One file may hold several logs, one after another.
     rates: Vec<u64>,
-    /// Simplified, with the delimiter between them.
+    /// The names of the columns, as `simplified` gives them, and the file's delimiter.
     columns: Option<(Vec<String>, u8)>,
     line: Vec<u8>,
     line_number: u64,
@@ -134,7 +135,7 @@ fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
     record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
 }
 
-/// `log` counts from 1.
+/// Adds one row to `gathered`. `log` is the number, from 1, of the log in this file that the row belongs to.
 fn add(
     names: &[String],
     cells: &[String],

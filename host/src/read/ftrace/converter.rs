@@ -1,5 +1,8 @@
-//! Lines to events. Only a trace of switches or of idling says what a CPU does, so the first lines
-//! wait until it is known which there are. Without switches, each task's events go on a lane of its own.
+//! Turns ftrace's lines into events.
+//!
+//! How a line is read depends on which tracepoints were enabled: only `sched_switch` or `cpu_idle` says what a CPU is
+//! doing. So the first lines are held back while `Survey` finds out which kinds there are. With switches, events go
+//! on their CPU's timeline. Without them, each task's events go on a lane of its own.
 
 use super::graph::{self, Call, Graphs};
 use super::line::{self, Line, Stamp, digits, split};
@@ -16,10 +19,13 @@ use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
+/// How much text is held back for the survey once switches and wake-ups have both been seen. Until then the limit is
+/// `MAX_HELD_BYTES`.
 const FEWEST_HELD_BYTES: usize = 1 << 20;
 const MAX_HELD_BYTES: usize = 8 << 20;
-/// The default clock differs a little between CPUs, but on one it never goes back by so much.
+/// ftrace's default clock differs a little between CPUs, but on a single CPU it never goes back by this much.
 const STEP_BACK: Nanos = 1_000_000;
+/// For this long after a `sched_switch`, a line may still carry the id of the task that left.
 const LONGEST_SWITCH: Nanos = 100_000;
 /// The state in `cpu_idle` at the end of a sleep.
 const AWAKE: [&str; 2] = ["state=4294967295", "state=-1"];
@@ -29,7 +35,7 @@ pub(in crate::read) struct Converter {
     device: Option<u32>,
     clock_hz: Option<u64>,
     lacks_rate: bool,
-    /// What is taken off each time.
+    /// The time that is subtracted from every stamp: that of the first event, unless `beside_log` has set it.
     origin: Option<Nanos>,
     skips_initcalls: bool,
 
@@ -42,7 +48,8 @@ pub(in crate::read) struct Converter {
     markers: Markers,
     syscalls: Syscalls,
     graphs: Graphs,
-    /// By name, in the order in which they came.
+    /// The lanes, by name. A task's lane is also found under `-PID`, so that it stays the same if the task is
+    /// renamed.
     lanes: FxHashMap<String, CoreId>,
     /// In a function graph: each CPU's task, as the latest switch names it.
     graph_tasks: FxHashMap<u32, String>,
@@ -54,7 +61,8 @@ impl Converter {
         Self { device, clock_hz, ..Self::default() }
     }
 
-    /// For a dump in a boot log, on whose axis Linux's clock starts at `start`.
+    /// A converter for ftrace text inside a boot log or a Chrome trace. Times do not count from the first event:
+    /// `start` is added to each. `skips_initcalls` is for a log that already shows the initcalls.
     pub(in crate::read) fn beside_log(
         device: Option<u32>,
         start: Nanos,
@@ -78,16 +86,18 @@ impl Converter {
         catalog: &mut Catalog,
         events: &mut Vec<Event>,
     ) {
-        // A trace that was copied from a web page has no-break spaces. Their first byte is quicker to look for.
+        // A trace that was copied from a web page has no-break spaces. In UTF-8 they begin with 0xC2, which is
+        // quicker to look for.
         if memchr::memchr(0xC2, text.as_bytes()).is_some() && text.contains('\u{A0}') {
             return self.read(&text.replace('\u{A0}', " "), catalog, events);
         }
-        // Before 2016, a page of systrace held the text as one string of JavaScript.
+        // Before 2016, systrace's HTML held the trace as one JavaScript string, with `\n\` at the end of each line.
         let text = text.strip_suffix("\\n\\").unwrap_or(text);
         if self.is_decided {
             return self.convert(text, catalog, events);
         }
-        // A page of systrace begins with megabytes of its viewer.
+        // systrace's HTML begins with megabytes of its viewer, which must not use up the survey's allowance. So
+        // nothing is held before the first event.
         if !self.survey.note(text) && self.held.is_empty() {
             return self.convert(text, catalog, events);
         }
@@ -108,7 +118,7 @@ impl Converter {
         events: &mut Vec<Event>,
     ) -> RunFacts {
         self.decide(catalog, events);
-        // All CPUs are traced until the same moment.
+        // Tracing stops on all CPUs at once. Closing each says that nothing is missing after its last event.
         events.extend(self.cpus.values().map(|cpu| Event::new(cpu.latest, cpu.core, Kind::Close)));
         let mut facts = std::mem::take(&mut self.facts);
         facts.cores.splice(..0, self.cpus.values().map(|cpu| cpu.core));
@@ -153,7 +163,7 @@ impl Converter {
 
     fn convert_event(&mut self, line: &Line, catalog: &mut Catalog, events: &mut Vec<Event>) {
         let time = match (line.stamp, self.clock_hz) {
-            // systrace makes up such a line, for its viewer.
+            // systrace inserts this line for its own viewer. Its time of 0 is not real.
             (Stamp::Time(0), _) if line.fields.starts_with("trace_event_clock_sync") => return,
             (Stamp::Time(time), _) => time,
             (Stamp::Count(count), Some(hz)) => {
@@ -190,7 +200,8 @@ impl Converter {
         let is_late = self.facts.overwritten > 0 && !self.cpus.is_empty();
         let cpu = self.cpus.entry(line.cpu).or_insert_with(|| {
             let mut cpu = Cpu::new(catalog.core(self.device, line.cpu, false), time);
-            // Its buffer begins later than the others', and any task may have run there before.
+            // The buffers have overflowed, and this CPU's begins later than another's. Any task may have run on it
+            // before, so it begins with a gap.
             if is_late {
                 cpu.lose(GapCause::Dropped, 0, events);
             }
@@ -210,13 +221,14 @@ impl Converter {
         let task = match self.survey.has_switches {
             true if line.pid == line::EXITING => Task { name: "", pid: cpu.running().unwrap_or(0) },
             true => Task { name: line.task, pid: line.pid },
-            // All that is not idling then counts as one task.
+            // Without switches, all that the CPU does while it is not idle counts as one task.
             false => Task { name: "all tasks", pid: u32::MAX - line.cpu },
         };
         self.tasks.see(cpu, time, task, catalog, events);
     }
 
-    /// `None` if the line is no scheduler's event.
+    /// Applies a line about scheduling, idling or an interrupt. `None` for any other line, which the caller then
+    /// shows as a plain tracepoint.
     fn follow_cpu(
         &mut self,
         line: &Line,
@@ -228,7 +240,8 @@ impl Converter {
             "sched_wakeup" | "sched_wakeup_new" => switches,
             name => name == "sched_waking" && switches && !wake_ups,
         };
-        // `sched_wakeup` may come on the woken task's CPU, and only `sched_waking` is always the waker's.
+        // Who woke the task? `sched_wakeup` may be recorded on the woken task's CPU, and only `sched_waking` is
+        // always recorded by the waker.
         let tells_waker = match line.name {
             "sched_waking" => switches,
             _ => is_wake_up && !self.survey.has_waking && line.is_in_interrupt(),
@@ -238,7 +251,8 @@ impl Converter {
         }
         if is_wake_up {
             let (task, target) = parse_wake_up(line.fields)?;
-            // On a CPU whose events are overwritten or left out, it may run unseen.
+            // If the target CPU's events are overwritten or not traced, the task may run there unseen, and would seem
+            // to wait for a CPU all that time. So such a wake-up is left out.
             let is_to_come = |cpu| self.facts.overwritten == 0 && self.survey.cpus.contains(&cpu);
             if target.is_none_or(|cpu| self.cpus.contains_key(&cpu) || is_to_come(cpu)) {
                 self.tasks.wake(&self.cpus[&line.cpu], task, catalog, events);
@@ -319,7 +333,7 @@ impl Converter {
         }
     }
 
-    /// Each CPU has an idle task of its own.
+    /// The lane of the line's task. The idle tasks all have the id 0, so they get one lane for each CPU.
     fn lane_of(&mut self, line: &Line, catalog: &mut Catalog) -> CoreId {
         let key =
             if line.pid == 0 { format!("CPU {}", line.cpu) } else { format!("-{}", line.pid) };
@@ -341,7 +355,7 @@ impl Converter {
     }
 }
 
-/// Whether a handler begins or ends at the line, if it does either.
+/// `Some(true)` if an interrupt handler begins at `line`, and `Some(false)` if one ends.
 fn handler_edge(line: &Line) -> Option<bool> {
     let (family, edge) = line.name.rsplit_once('_')?;
     let is_handler =

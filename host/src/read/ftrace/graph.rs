@@ -1,4 +1,5 @@
-//! The tracer `function_graph`. Each call keeps the length that it prints, which is finer than its times.
+//! Reads the output of the tracer `function_graph`, and makes a span of each call. A span takes its length from the
+//! duration column, which is more precise than the timestamps.
 
 use super::line::decimal;
 use crate::trace::catalog::{Catalog, CoreId, SiteId};
@@ -6,7 +7,7 @@ use crate::trace::event::{Event, Kind, Nanos};
 use rustc_hash::FxHashMap;
 
 const MAX_DEPTH: usize = 1024;
-/// A call's printed length and its inner calls' times differ by less than this.
+/// A call's printed length may disagree with the times of the calls inside it by up to this much.
 const SLACK: Nanos = 1_000_000;
 
 /// `TIME | CPU) TASK-PID | FLAGS | LENGTH us | CALL`. Only the call is always there.
@@ -14,7 +15,7 @@ pub(super) struct Line<'a> {
     pub(super) time: Option<Nanos>,
     pub(super) cpu: u32,
     pub(super) task: Option<&'a str>,
-    /// If the line tells of a switch to `task`: the one that leaves.
+    /// If the line reports a switch to `task`: the task that leaves the CPU.
     pub(super) previous_task: Option<&'a str>,
     pub(super) call: Call<'a>,
 }
@@ -44,7 +45,7 @@ pub(super) fn parse(text: &str) -> Option<Line<'_>> {
     Some(Line { time, cpu, task, previous_task: None, call: Call::parse(rest)? })
 }
 
-/// The column of the time, the CPU, and the rest.
+/// Splits `text` into the column of the time, the CPU's number, and the rest.
 fn with_cpu(text: &str) -> Option<(&str, u32, &str)> {
     let (columns, rest) = text.split_once(')')?;
     let (time, cpu) = columns.rsplit_once('|').unwrap_or(("", columns));
@@ -92,7 +93,7 @@ pub(super) struct Graphs {
 }
 
 impl Graphs {
-    /// With no `time`, it follows the lane's call before at once.
+    /// Opens or closes a span on `lane`. With no `time`, a call begins right after the lane's latest event.
     pub(super) fn read(
         &mut self,
         lane: CoreId,
@@ -106,7 +107,8 @@ impl Graphs {
         if call.text.starts_with('}') {
             if let Some((site, begin)) = stack.open.pop() {
                 let end = call.length.map(|length| begin + length).or(time);
-                // Calls have begun since it ended, so this brace closes another one, as where two traces are joined.
+                // By the printed length, the open call ended well before the lane's latest event. So this brace
+                // belongs to another call, as where two traces are joined, and the open call's end is missing.
                 if end.is_some_and(|end| end + SLACK < stack.latest) {
                     return emit(begin, Kind::Cut(site));
                 }
@@ -130,7 +132,7 @@ impl Graphs {
         }
     }
 
-    /// Events are lost, so no later end can be matched.
+    /// Cuts off every open call. Call it when events were lost, since no later brace can then be matched to its call.
     pub(super) fn cut(&mut self, events: &mut Vec<Event>) {
         for (&lane, stack) in &mut self.by_lane {
             let cuts = stack

@@ -1,4 +1,5 @@
-//! The columns that every event's line has. This is by hand, since it must do millions a second.
+//! Parses the columns that every event's line has. The parser is written by hand, since it must read millions of
+//! lines a second.
 
 use crate::trace::event::Nanos;
 
@@ -7,7 +8,7 @@ pub(super) const EXITING: u32 = u32::MAX;
 
 /// `TASK-PID (TGID) [CPU] FLAGS TIME: NAME: FIELDS`, or in the latency layout `TASK-PID CPUFLAGS TIMEus : ...`.
 pub(super) struct Line<'a> {
-    /// Empty if ftrace has forgotten it, or cut it short.
+    /// The task's name. It is empty if ftrace has forgotten the name, or may have cut it short.
     pub(super) task: &'a str,
     pub(super) pid: u32,
     pub(super) cpu: u32,
@@ -28,12 +29,12 @@ impl Line<'_> {
 #[derive(Clone, Copy)]
 pub(super) enum Stamp {
     Time(Nanos),
-    /// Of a clock such as `x86-tsc`.
+    /// The raw count of a clock such as `x86-tsc`, whose rate the trace does not give.
     Count(u64),
 }
 
 pub(super) fn parse(text: &str) -> Option<Line<'_>> {
-    // A task's name may hold anything, so each dash near the start is tried.
+    // A task's name may itself hold dashes, so each dash near the start is tried as the one in `TASK-PID`.
     let start = &text.as_bytes()[..text.len().min(64)];
     memchr::memchr_iter(b'-', start)
         .find_map(|dash| columns(text[..dash].trim_ascii(), &text[dash + 1..]))
@@ -50,7 +51,8 @@ fn perf_columns(text: &str) -> Option<Line<'_>> {
     let rest = digits(rest).map_or(rest, |(_, after)| after.trim_ascii_start());
     let (name, fields) = rest.split_once(' ').unwrap_or((rest, ""));
     let name = name.strip_suffix(':')?;
-    // A sampled event has no group, and may end in a modifier, as `cycles:ppp` does.
+    // A tracepoint is `GROUP:NAME`. But a sampled event has no group, and may end in a short modifier, as
+    // `cycles:ppp` does.
     let is_modifier = |text: &str| text.len() <= 3;
     Some(Line {
         task: task.trim_ascii(),
@@ -78,7 +80,8 @@ fn columns<'a>(task: &'a str, text: &'a str) -> Option<Line<'a>> {
     // In the latency layout, the flags follow the CPU at once.
     let mut flags = rest;
     let mut rest = after_word(rest);
-    // What looked like the CPU is the id in a line of `perf script`, whose task has a name such as `worker-1`.
+    // This is a line of `perf script` such as `worker-1 123 [002] ...`. The `1` was taken for the pid and `123` for
+    // the CPU, and the real CPU comes only now.
     if rest.starts_with('[') {
         return None;
     } else if !rest.starts_with(|letter: char| letter.is_ascii_digit()) {
@@ -103,7 +106,7 @@ fn columns<'a>(task: &'a str, text: &'a str) -> Option<Line<'a>> {
 fn stamp(text: &str) -> Option<(Stamp, &str)> {
     let (whole, rest) = digits(text)?;
     if let Some(rest) = rest.strip_prefix("us") {
-        // A mark of the delay comes before the colon.
+        // The latency layout may put a mark for a long delay, such as `+` or `!`, before the colon.
         let rest = rest.get(1..)?.strip_prefix(':').or(rest.strip_prefix(':'))?;
         return Some((Stamp::Time(whole.min(1 << 50) as Nanos * 1000), rest));
     } else if let Some(rest) = rest.strip_prefix(':') {
@@ -113,7 +116,8 @@ fn stamp(text: &str) -> Option<(Stamp, &str)> {
     Some((Stamp::Time(nanos), rest.strip_prefix(':')?))
 }
 
-/// The number with a point that `text` begins with, times ten to the `places`.
+/// Parses the decimal number that `text` begins with, and returns it times 10^`places`, with the rest of `text`. With
+/// 3 places, `1.5 us` gives 1500.
 pub(super) fn decimal(text: &str, places: u32) -> Option<(Nanos, &str)> {
     let (whole, rest) = digits(text)?;
     let whole = whole.checked_mul(10u64.pow(places)).filter(|&own| own < 1 << 61)?;
@@ -138,7 +142,8 @@ fn after_word(text: &str) -> &str {
     text[end..].trim_ascii_start()
 }
 
-/// What comes before `key` in `fields`, and what after. A task's name may hold spaces, so it is found by the next key.
+/// The text before `key` in `fields`, and the text after it. A task's name may hold spaces, so only the next key
+/// shows where the name ends.
 #[inline]
 pub(super) fn split<'a>(fields: &'a str, key: &str) -> Option<(&'a str, &'a str)> {
     let mut ends = memchr::memchr_iter(*key.as_bytes().last()?, fields.as_bytes());

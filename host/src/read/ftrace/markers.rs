@@ -1,4 +1,5 @@
-//! What programs write to `trace_marker`, in the forms that systrace defines.
+//! Reads what programs write to `trace_marker`, in the forms that systrace defines: `B|PID|NAME` and `E` for a span,
+//! `S` and `F` for an async span, `I` for an instant and `C` for a counter. Any other text becomes a log message.
 
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, SiteId};
@@ -10,12 +11,12 @@ const MAX_OPEN: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Markers {
-    /// By thread. An end does not name its span.
+    /// The stack of open spans of each thread. It is needed because an `E` does not name its span.
     open: FxHashMap<u32, Vec<SiteId>>,
 }
 
 impl Markers {
-    /// `thread` wrote `text`.
+    /// Emits the events for the marker `text`, which `thread` wrote.
     pub(super) fn read(
         &mut self,
         thread: u32,

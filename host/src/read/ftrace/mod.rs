@@ -19,7 +19,7 @@ use crate::trace::event::{Event, Kind};
 /// The header or an event is among so many lines.
 const FIRST_LINES: usize = 8;
 
-/// What shows ftrace's text among other text: its header, an event, or a call in a function graph.
+/// A regex that finds ftrace's output among other text: its header, an event, or a call in a function graph.
 pub(super) const SIGN: &str = concat!(
     r"# tracer: \w+",
     r"|[\r\n][^\[\r\n][^\r\n]{0,40}[- ]\d{1,7} +(?:\([- \d]{1,8}\) +)?\[\d{1,4}\] [ -~]{0,12}\d\.\d{6,9}: ",

@@ -1,4 +1,4 @@
-//! What each CPU runs: switches, wake-ups, interrupts and idling.
+//! Tracks what each CPU runs, from ftrace's events for switches, wake-ups, interrupts and idling.
 
 use super::line::{digits, split};
 use crate::trace::catalog::{Catalog, CoreId, NameId};
@@ -31,9 +31,11 @@ impl State {
     /// From the kernel's letters, or from the bits that `trace-cmd report -R` prints.
     fn parse(text: &str) -> Self {
         match (text.bytes().next(), digits(text)) {
-            // A higher bit marks a preemption. Which one it is depends on the release.
+            // No state bit is set in the low byte, so the task can still run. A higher bit only marks a preemption,
+            // and which bit that is depends on the release.
             (_, Some((bits, _))) if bits & 0xFF == 0 => Self::Runnable,
-            // Since Linux 4.14, 64 is a parked thread. That comes back as a new task of the same name.
+            // 16 and 32 are a dead task and a zombie. Since Linux 4.14, 64 is a parked thread, which comes back as a
+            // new task of the same name.
             (_, Some((16 | 32 | 64, _))) | (Some(b'X' | b'Z' | b'x'), _) => Self::Dead,
             (Some(b'R') | None, _) => Self::Runnable,
             _ => Self::Blocked,
@@ -47,7 +49,8 @@ impl<'a> Switch<'a> {
     pub(super) fn parse(fields: &'a str) -> Option<Self> {
         let (from, to) =
             split(fields, " ==>").or_else(|| Some(fields.split_at(fields.find(" next_comm=")?)))?;
-        // The line may have been cut inside the next task's id. Only NuttX's has no priorities.
+        // If the line ends with `next_pid=`, the priority that should follow is missing, so the line may have been
+        // cut inside the id. NuttX prints no priorities at all, so its lines do end there.
         if to.rsplit(' ').next()?.starts_with("next_pid=") && from.contains(" prev_prio=") {
             return None;
         }
@@ -77,9 +80,9 @@ fn task<'a>(fields: &'a str, name_key: &str, pid_key: &str) -> Option<Task<'a>> 
 pub(super) struct Cpu {
     pub(super) core: CoreId,
     pub(super) latest: Nanos,
-    /// `None` before its first event, and after a loss.
+    /// The id of the running task. `None` before the CPU's first event, and after a loss.
     running: Option<u32>,
-    /// The task of the latest switch, until a line shows the next one.
+    /// The task that left at the latest switch, until a later line shows the new task running.
     leaving: Option<u32>,
     depth: u8,
 }
@@ -119,7 +122,7 @@ impl Cpu {
         events.push(self.event(Kind::TaskWaking { task: task.pid.into(), is_hidden }));
     }
 
-    /// A handler may have begun before the trace did.
+    /// Ends the innermost handler. An exit with no entry is ignored, since that handler began before the trace did.
     pub(super) fn exit(&mut self, events: &mut Vec<Event>) {
         if let Some(depth) = self.depth.checked_sub(1) {
             self.depth = depth;
@@ -131,12 +134,13 @@ impl Cpu {
 #[derive(Default)]
 pub(super) struct Tasks {
     names: FxHashMap<u32, NameId>,
-    /// Of the tasks that were preempted inside a softirq.
+    /// The handler depth of each task that was preempted inside a softirq, to restore when the task runs again.
     depths: FxHashMap<u32, u8>,
 }
 
 impl Tasks {
-    /// A line at `time` shows that `task` runs on `cpu`.
+    /// Notes that a line at `time` shows `task` running on `cpu`. If another task was running, a switch is missing,
+    /// and this marks a gap.
     pub(super) fn see(
         &mut self,
         cpu: &mut Cpu,

@@ -1,4 +1,5 @@
-//! What the first lines of a trace show was enabled. That decides what every line means.
+//! Finds out from the first lines of a trace which tracepoints were enabled. The converter needs to know that before
+//! it can read any line.
 
 use super::{graph, line, syscalls};
 use crate::trace::facts::Untold;
@@ -9,14 +10,15 @@ use std::collections::BTreeSet;
 pub(super) struct Survey {
     pub(super) has_switches: bool,
     pub(super) has_wake_ups: bool,
-    /// `sched_waking` comes a little before `sched_wakeup`, and stands in for it.
+    /// Whether there is `sched_waking`. It comes a little before `sched_wakeup`, and is used instead if that is not
+    /// enabled.
     pub(super) has_waking: bool,
     pub(super) has_idling: bool,
-    /// With only one of the two, a system call is an instant.
+    /// System calls become spans only if both entries and exits are traced. Otherwise each line is an instant.
     has_syscall_entries: bool,
     has_syscall_exits: bool,
     pub(super) cpus: BTreeSet<u32>,
-    /// In a function graph, only its first switch says which task a CPU began with.
+    /// The task that each CPU began with in a function graph. Only the CPU's first switch names that task.
     pub(super) first_tasks: FxHashMap<u32, String>,
 }
 

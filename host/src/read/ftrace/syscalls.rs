@@ -36,7 +36,8 @@ impl<'a> Edge<'a> {
 
 #[derive(Default)]
 pub(super) struct Syscalls {
-    /// By thread, and by whether the raw events told of it. Both kinds may be enabled.
+    /// The open call of each thread. The key also says whether it comes from the raw events, since the raw and the
+    /// named events may both be enabled, and then report every call twice.
     open: FxHashMap<(u32, bool), SiteId>,
 }
 
@@ -51,7 +52,7 @@ impl Syscalls {
         let is_raw = edge.name.starts_with("syscall ");
         let (site, key) = (catalog.site(&edge.name, "syscall"), (thread, is_raw));
         let open = if edge.is_entry { self.open.insert(key, site) } else { self.open.remove(&key) };
-        // A thread is in one call at a time, so the exit of that one was not traced.
+        // A thread is in one call at a time. If another call is still open, its exit was not traced.
         if let Some(unended) = open.filter(|&own| edge.is_entry || own != site) {
             emit(Kind::Cut(unended), Args::default());
         }

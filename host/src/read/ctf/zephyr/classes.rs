@@ -5,7 +5,8 @@ use crate::read::ctf::layout::{EventClass, Layout, place};
 use crate::trace::catalog::{Catalog, NameId, SiteId};
 use crate::trace::event::{ObjectKind, Reason};
 
-/// These calls record a `_blocking` event where they hand something to a thread that is blocked.
+/// These calls record a `_blocking` event when they hand something to a blocked thread. Despite that name, the caller
+/// does not block.
 const ONLY_WAKING: [&str; 3] = ["_insert_blocking", "_push_blocking", "_signal_blocking"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,7 +16,7 @@ pub(super) enum Meaning {
     SwitchedIn,
     SwitchedOut,
     Ready,
-    /// The thread that it names stops.
+    /// The thread that the event names stops being ready.
     Stops(Reason),
     Ends,
     Created,
@@ -25,9 +26,9 @@ pub(super) enum Meaning {
     Idle,
     /// The running thread is about to block.
     Blocks(Reason),
-    /// It is in a call that wakes another thread, and does not block itself.
+    /// The running thread is in a call that wakes another thread, and does not block itself.
     Wakes,
-    /// It has returned from a call that may block.
+    /// The running thread has returned from a call that may block.
     Returns,
     Gives,
     Puts,
@@ -69,7 +70,7 @@ fn meaning(name: &str) -> Meaning {
         "semaphore_take_exit" | "msgq_get_exit" => Takes,
         "semaphore_reset" | "msgq_purge" => Resets,
         "mutex_lock_exit" => Locks,
-        // A waiter may have it before this call returns.
+        // The unlock is taken at the call's entry, since a waiter may get the mutex before the call returns.
         "mutex_unlock_enter" => Unlocks,
         "timer_expiry_enter" | "timer_expiry_exit" => Timer { is_begin: name.ends_with("enter") },
         _ if name.starts_with("func_entry") || name.starts_with("func_exit") => {
@@ -82,22 +83,23 @@ fn meaning(name: &str) -> Meaning {
     }
 }
 
-/// What the events of one class mean, and in which of their fields what is.
+/// What the events of one class mean, and which field holds what. Each `usize` is an index into the event's fields.
 pub(super) struct Class {
     pub(super) meaning: Meaning,
     pub(super) site: SiteId,
-    /// `None` for a field that is no argument.
+    /// The label of each field as an argument. `None` for the timestamp, which is no argument.
     pub(super) labels: Vec<Option<NameId>>,
-    /// The thread, object or function that it is about.
+    /// The field with the thread, object or function that the event is about.
     pub(super) subject: Option<usize>,
     pub(super) thread: Option<usize>,
     pub(super) name: Option<usize>,
     pub(super) result: Option<usize>,
     pub(super) timeout: Option<usize>,
     pub(super) cpu: Option<usize>,
-    /// Most objects are defined statically, so only a call shows what kind each is.
+    /// The kind of the subject, by the event's name. Most objects are defined statically, so no event tells of their
+    /// creation, and only a call on them shows their kind.
     pub(super) object_kind: Option<ObjectKind>,
-    /// It says that a thread leaves or stops, and no more.
+    /// Whether the event says that a thread leaves or stops, and has no fields but that thread's id and name.
     pub(super) only_names_a_thread: bool,
 }
 
@@ -149,7 +151,7 @@ pub(super) fn classes(layout: &Layout, catalog: &mut Catalog) -> Vec<Class> {
     layout.events.iter().map(|class| Class::new(class, is_zephyr, catalog)).collect()
 }
 
-/// Zephyr calls it `idle`, or `idle 01` after its core.
+/// Zephyr calls its idle thread `idle`, or with several cores `idle 01` and so on.
 pub(super) fn is_idle_thread(name: &str) -> bool {
     name.strip_prefix("idle")
         .is_some_and(|core| core.trim_start().bytes().all(|byte| byte.is_ascii_digit()))

@@ -1,4 +1,5 @@
-//! Gives Zephyr's events their meaning. Any other event is an instant with its fields.
+//! Turns Zephyr's CTF events into task switches, interrupts, waits and operations on kernel objects. Any other event,
+//! and every event of another tracer, becomes an instant with its fields as arguments.
 
 mod classes;
 mod objects;
@@ -25,8 +26,10 @@ use survey::Survey;
 pub(super) struct Converter {
     classes: Vec<Class>,
     survey: Survey,
+    /// Whether the stream holds several cores' events without saying which is whose. Every event is then only an
+    /// instant, since a timeline made of them would be wrong.
     mixes_cores: bool,
-    /// Only for Zephyr's stamps of 32 bits.
+    /// Detects resets and jumps in Zephyr's 32-bit stamps. `None` for a trace with any other kind of stamp.
     stamps: Option<Stamps>,
     device: Option<u32>,
     elves: Vec<Elf>,
@@ -37,7 +40,7 @@ pub(super) struct Converter {
     /// The events of the runs that are over.
     ready: Vec<Event>,
 
-    // Of the run that is under way.
+    // The fields below describe the run that is under way.
     rtos: Rtos,
     objects: Objects,
     pub(super) origin: Option<Nanos>,
@@ -45,7 +48,8 @@ pub(super) struct Converter {
 }
 
 impl Converter {
-    /// Unless its events say, a stream is of the core with its own `number`.
+    /// `number` is the stream's index in its trace. It is taken as the core's number, unless the packets or the
+    /// events name their core.
     pub(super) fn new(
         layout: &Layout,
         settings: &Settings,
@@ -147,7 +151,8 @@ impl Converter {
         self.rtos.go_to(core, time);
         if meaning == Meaning::Plain || self.follow(index, data, catalog).is_none() {
             let class = &self.classes[index];
-            // The timeline shows which thread runs, so that one's id and name would add nothing.
+            // If the event only names the running thread, its arguments are dropped: the timeline already shows which
+            // thread that is.
             let args = match class.only_names_a_thread && self.rtos.running() == class.thread(data)
             {
                 true => Args::default(),
@@ -194,7 +199,8 @@ impl Converter {
         self.core.inspect(|&core| self.rtos.lose(core, cause, count));
     }
 
-    /// `thread` leaves `core`.
+    /// Call it when `thread` is switched out of `core`. If another thread was running there, events were lost, and
+    /// this marks a gap.
     fn check_runs(&mut self, core: CoreId, thread: Option<u64>, catalog: &mut Catalog) {
         if self.rtos.running_on(core).zip(thread).is_some_and(|(running, thread)| running != thread)
         {
@@ -205,7 +211,8 @@ impl Converter {
         }
     }
 
-    /// `None` if the event is to be shown as an instant: it changes nothing here, or lacks a field.
+    /// Applies an event of the class `index`. Returns `None` if the caller should show it as a plain instant, because
+    /// it changes no state or lacks a field.
     fn follow(&mut self, index: usize, data: &[Datum], catalog: &mut Catalog) -> Option<()> {
         let (class, rtos) = (&self.classes[index], &mut self.rtos);
         if self.survey.note_hook(class.meaning) {
@@ -228,7 +235,8 @@ impl Converter {
         match class.meaning {
             Meaning::SwitchedIn => {
                 rtos.switch(thread?, catalog);
-                // The event `idle` comes only when this thread puts the core to sleep, which it may never do.
+                // The idle thread counts as idling from the moment it is switched in. Zephyr's event `idle` comes
+                // only when that thread puts the core to sleep, which it may never do.
                 if name.is_some_and(is_idle_thread) {
                     rtos.begin_idling();
                 }
@@ -281,7 +289,8 @@ impl Converter {
     }
 }
 
-/// For a build without CONFIG_THREAD_NAME. `K_THREAD_DEFINE` puts a prefix before the name that it is given.
+/// Names a thread after the variable that holds it, for a build without CONFIG_THREAD_NAME.
+/// `K_THREAD_DEFINE(name, ...)` calls that variable `_k_thread_obj_name`.
 fn symbol_of_thread(thread: u64, elves: &[Elf]) -> Option<String> {
     let symbol = elves.iter().find_map(|elf| elf.variable_at(thread))?;
     Some(symbol.trim_start_matches("_k_thread_obj_").into())

@@ -1,4 +1,4 @@
-//! Zephyr's calls on semaphores, mutexes and message queues.
+//! Turns Zephyr's calls on semaphores, mutexes and message queues into events on those objects.
 
 use super::classes::{Class, Meaning};
 use crate::read::ctf::fields::Datum;
@@ -14,7 +14,7 @@ const TIMED_OUT: i32 = -11;
 #[derive(Default)]
 pub(super) struct Objects {
     known: FxHashSet<u64>,
-    /// Each mutex's holder, and how often that has locked it.
+    /// For each mutex: the thread that holds it, and how many times that thread has locked it recursively.
     holders: FxHashMap<u64, (Option<u64>, u32)>,
 }
 
@@ -38,7 +38,7 @@ impl Objects {
         }
     }
 
-    /// Events are lost, and any mutex may have changed hands.
+    /// Call it when events have been lost, since any mutex may have changed hands meanwhile.
     pub(super) fn forget_holders(&mut self) {
         self.holders.clear();
     }
@@ -79,7 +79,7 @@ impl Objects {
         Some(())
     }
 
-    /// `None` if `thread` had it already.
+    /// The event for `thread` taking `mutex`. `None` for a recursive lock by the thread that already holds it.
     fn lock(&mut self, mutex: u64, thread: Option<u64>) -> Option<Kind> {
         let held = self.holders.entry(mutex).or_default();
         let count = if held.0 == thread { held.1.saturating_add(1) } else { 1 };
@@ -87,7 +87,8 @@ impl Objects {
         (count == 1).then_some(Kind::Mutex { mutex, is_lock: true })
     }
 
-    /// `None` unless `thread` is known to let go of it.
+    /// The event for `thread` releasing `mutex`. `None` unless `thread` is the known holder and this is its outermost
+    /// unlock.
     fn unlock(&mut self, mutex: u64, thread: Option<u64>) -> Option<Kind> {
         let (_, count) = self.holders.get_mut(&mutex).filter(|held| held.0 == thread)?;
         *count = count.checked_sub(1)?;
@@ -95,7 +96,8 @@ impl Objects {
     }
 }
 
-/// `K_FOREVER` is -1 tick, which some releases convert to microseconds before they record it.
+/// Whether a wait has a time limit. `K_FOREVER` is -1 tick, which some releases convert to microseconds before they
+/// record it. So any small negative number means for ever.
 fn time_limit(timeout: u64) -> TimeLimit {
     if (-1_000_000..0).contains(&(timeout as i32)) { TimeLimit::Absent } else { TimeLimit::Present }
 }

@@ -1,8 +1,11 @@
-//! Where Zephyr's 32-bit stamp goes down for another reason than its own wrap.
+//! Tells the three reasons apart for which Zephyr's 32-bit timestamp can go down.
 //!
-//! The stamp is the cycle count, converted to nanoseconds and cut to 32 bits. It starts from 0 again
-//! at a reset. It does so too when the cycle count wraps. Unless a cycle is a whole number of
-//! nanoseconds, the stamp is then nowhere near its own wrap, and so it jumps.
+//! The stamp is the cycle count, converted to nanoseconds and cut to 32 bits. It goes down:
+//!
+//! - When the stamp itself wraps, every 4.29 s. This is normal, and `stream` has already added the period.
+//! - At a reset, after which it starts from 0.
+//! - When the cycle count wraps, which also takes the stamp to 0. Unless a cycle is a whole number of nanoseconds,
+//!   the stamp is then nowhere near its own wrap, so adding a period makes time jump ahead.
 
 use crate::trace::event::Nanos;
 
@@ -29,8 +32,9 @@ pub(super) struct Stamps {
 }
 
 impl Stamps {
-    /// `time` is the stamp plus 2^32 for each time that it has gone down. Returns it without the jumps.
-    /// `may_begin_boot` if the event is of the kind that a boot records first.
+    /// `time` is the stamp plus 2^32 for each time that the stamp has gone down. Returns that time without the false
+    /// jumps, and what kind of step led to it. `may_begin_boot` says that the event is of a kind that a boot records
+    /// first.
     #[inline(always)]
     pub(super) fn follow(&mut self, time: Nanos, may_begin_boot: bool) -> (Nanos, Step) {
         let Some(latest) = self.latest.replace(time) else {
@@ -39,13 +43,14 @@ impl Stamps {
         };
         let (length, stamp, has_fallen) =
             (time - latest, time % PERIOD, time / PERIOD > latest / PERIOD);
-        // A true wrap comes in a step of the usual length.
+        // Across a true wrap of the stamp, the time between two events is about as long as usual.
         let is_odd_fall = has_fallen && length > 2 * self.longest_step;
         let is_like_boot = |boot: Nanos| may_begin_boot && (stamp - boot).abs() < BOOT_SPREAD;
         let step = if is_odd_fall && self.boot.is_some_and(is_like_boot) {
             Step::Reset
         } else if is_odd_fall && stamp <= self.longest_step {
-            // A silence far longer than any before does not end just after 0 by chance. All that is certain is the time since 0.
+            // It is too much of a coincidence that a silence far longer than any before should end just after the
+            // stamp's 0. So the cycle count has wrapped, and only the time since 0 is counted.
             self.excess += length - stamp;
             Step::Jump
         } else {

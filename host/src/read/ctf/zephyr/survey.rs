@@ -1,5 +1,7 @@
-//! What a stream can tell, judged by its first events. It differs between releases and ports,
-//! and the metadata lists events whose hooks are empty.
+//! Finds out from a stream's first events which of Zephyr's hooks it records, and whether it mixes several cores.
+//!
+//! The metadata cannot say: the hooks differ between releases and ports, and it also lists events whose hooks are
+//! empty.
 
 use super::classes::{Class, Meaning, is_idle_thread};
 use crate::read::ctf::fields::Datum;
@@ -7,8 +9,8 @@ use crate::trace::event::Reason;
 use crate::trace::facts::Untold;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Threads that overlap at least this often run on several cores, unless some thread comes in or
-/// leaves twice in a row. Lost events give such repeats, and several cores never do.
+/// This many `overlaps` show that the stream mixes several cores, provided that there are no `repeats`. Lost events
+/// cause overlaps too, but they also cause repeats, which several cores never do.
 const ENOUGH_OVERLAPS: u32 = 3;
 
 const SCHEDULER_HOOKS: &str =
@@ -25,12 +27,12 @@ pub(super) struct Survey {
     /// Whether any event says which core it is of.
     has_cores: bool,
     idle_threads: FxHashSet<u64>,
-    /// Whether each thread was last switched in, or out.
+    /// For each thread: true if it was last switched in, and false if out.
     is_in: FxHashMap<u64, bool>,
     latest_in: Option<u64>,
-    /// A thread left that had come in before the latest.
+    /// How often a thread was switched out although another had been switched in after it, as in: A in, B in, A out.
     overlaps: u32,
-    /// A thread came in twice, or left twice.
+    /// How often a thread was switched in twice in a row, or out twice in a row.
     repeats: u32,
 }
 
@@ -56,8 +58,8 @@ impl Survey {
         }
     }
 
-    /// Call it for the later events too, since a hook may have had nothing to tell at first.
-    /// Returns whether it is the first of its kind.
+    /// Notes that the stream has events with this `meaning`, and returns true for the first such event. Call it for
+    /// the events after the preview too, since a hook may have had nothing to record at first.
     #[inline(always)]
     pub(super) fn note_hook(&mut self, meaning: Meaning) -> bool {
         let has_come = match meaning {
@@ -71,7 +73,8 @@ impl Survey {
         !std::mem::replace(has_come, true)
     }
 
-    /// Each core has an idle thread of its own.
+    /// Whether the stream holds several cores' events without saying which is whose. Two idle threads prove several
+    /// cores, since each core has its own.
     pub(super) fn mixes_cores(&self) -> bool {
         let has_threads_side_by_side = self.overlaps >= ENOUGH_OVERLAPS && self.repeats == 0;
         !self.has_cores && (self.idle_threads.len() > 1 || has_threads_side_by_side)
