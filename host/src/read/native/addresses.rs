@@ -1,4 +1,8 @@
-//! The addresses that a program records, to names. With another build's ELF they stay addresses.
+//! Turns the addresses that a program records into the names of functions and variables.
+//!
+//! An ELF is used only if it is of the very build that ran, since another build's ELF would give wrong names. Without
+//! one, addresses are shown as numbers. The test is the *anchor*, the run-time address of the table of sites, which
+//! the recorder sends in its setup.
 
 use super::Elf;
 use super::places::Place;
@@ -6,19 +10,21 @@ use crate::trace::catalog::{Catalog, Frame, FrameId, Role, Site, SiteId};
 use crate::trace::warning::Code;
 use rustc_hash::FxHashMap;
 
-/// A system call below this is given by its number, and any other by its handler's address.
+/// A system call's operand below this is the call's number. Any other operand is its handler's address.
 const SYSTEM_CALL_NUMBERS: u64 = 4096;
-/// Functions with one of these in their names only act on behalf of their callers.
+/// A function with one of these in its name only takes a lock or masks interrupts for its caller, so the caller is
+/// reported instead.
 const GO_BETWEENS: [&str; 3] =
     ["tracecore_here", "critical_section::", "embassy_sync::blocking_mutex::"];
 
 #[derive(Default)]
 pub(super) struct Addresses {
-    /// The ELFs whose tracepoints are the program's. All stages with no tracepoints match each other.
+    /// The ELFs that have the same tracepoints as the running program. There may be several, since all boot stages
+    /// with no tracepoints match each other.
     elves: Vec<Elf>,
     /// Where the table of sites is at run time.
     anchor: Option<u64>,
-    /// Which of `elves` is the very build, and by how much it has been moved.
+    /// The index in `elves` of the very build that ran, and its load offset: a run-time address less the ELF's.
     build: Option<(usize, u64)>,
     frames: FxHashMap<(u64, Option<FrameId>), FrameId>,
     functions: FxHashMap<u64, SiteId>,
@@ -31,7 +37,8 @@ impl Addresses {
         Self { elves, ..Self::default() }
     }
 
-    /// Format 1 has only the anchor's low half.
+    /// Takes the anchor from a setup, and chooses the ELF that fits it. `is_whole` is false for format 1, which sends
+    /// only the anchor's low 32 bits.
     #[inline(always)]
     pub(super) fn place_at(&mut self, anchor: u64, is_whole: bool) {
         if self.anchor.replace(anchor) != Some(anchor) {
@@ -47,7 +54,8 @@ impl Addresses {
         self.system_calls.clear();
     }
 
-    /// A program is moved by whole pages. Any other difference means other code with the same tracepoints.
+    /// The index of the ELF that fits `anchor`, and its load offset. A relocatable program is moved by whole pages,
+    /// so any other difference between the anchors means different code that has the same tracepoints.
     fn find_build(&self, anchor: u64, is_whole: bool) -> Option<(usize, u64)> {
         let moves = || {
             let moved =
@@ -64,7 +72,8 @@ impl Addresses {
         moves().find(stands_still).or_else(moved)
     }
 
-    /// The ELF, if its addresses are the running program's too. Equal tracepoints do not prove that.
+    /// The ELF of the very build that ran. If an ELF has the same tracepoints but other addresses, this warns and
+    /// returns `None`.
     pub(super) fn same_build(&self, catalog: &mut Catalog) -> Option<&Elf> {
         if let (Some(elf), None) = (self.elves.first(), self.build) {
             catalog.warnings.add(Code::OTHER_BUILD, || {
@@ -78,7 +87,8 @@ impl Addresses {
         Some(&self.elves[self.build?.0])
     }
 
-    /// The place of a fault, whose record has its own `anchor`.
+    /// The function and the source line of a fault at `pc`. A fault's record carries its own `anchor`, which is used
+    /// in place of the setup's.
     pub(super) fn place(&self, pc: u64, anchor: u64) -> Place {
         let find = || {
             let (index, moved) = self.find_build(anchor, true)?;
@@ -101,7 +111,8 @@ impl Addresses {
         }
     }
 
-    /// The innermost function at `pc`, under `caller` and any that it is inlined in.
+    /// The stack frame of the innermost function at `pc`. Its parents are the functions that it is inlined in, and
+    /// then `caller`.
     #[inline(always)]
     pub(super) fn frame(
         &mut self,
@@ -120,18 +131,18 @@ impl Addresses {
         *self.frames.entry((pc, caller)).or_insert(frame)
     }
 
-    /// The call that returns to `address`.
+    /// The frame of the call instruction whose return address is `address`.
     pub(super) fn call(
         &mut self,
         address: u64,
         caller: Option<FrameId>,
         catalog: &mut Catalog,
     ) -> FrameId {
-        // Without Thumb's bit, and back into the instruction before.
+        // Clear the Thumb bit, and step back into the call. The return address itself may be on the next source line.
         self.frame((address & !1).wrapping_sub(1), caller, catalog)
     }
 
-    /// As `call`, for the caller of a lock or of a masking. It passes over what only works for that caller.
+    /// As `call`, for the code that took a lock or masked interrupts. It skips the wrappers in `GO_BETWEENS`.
     pub(super) fn caller(&mut self, address: u64, catalog: &mut Catalog) -> FrameId {
         if let Some(&frame) = self.callers.get(&address) {
             return frame;
@@ -139,7 +150,8 @@ impl Addresses {
         let mut frame = self.call(address, None, catalog);
         let name = |frame: FrameId| &catalog[catalog[frame].function];
         let outer = |frame: FrameId| catalog[frame].caller.unwrap_or(frame);
-        // `tracecore::caller()` gives an address in itself, inlined in the function that asks for its own caller.
+        // `tracecore::caller()` returns an address inside its own `address_here`, both inlined in the function that
+        // asks who its caller is. So three frames are skipped: `address_here`, `caller` and that function.
         if name(frame).ends_with("address_here") && name(outer(frame)).ends_with("caller") {
             frame = outer(outer(outer(frame)));
         }
@@ -165,8 +177,9 @@ impl Addresses {
         *self.system_calls.entry(call).or_insert(catalog.trap(Role::SystemCall, Some(&name)))
     }
 
-    /// Gives up an ELF in which `address` is in the middle of a function. A kernel aligns its sections
-    /// to pages, so two of its builds can have the same anchor.
+    /// Stops using the ELF if `address`, where a handler must begin, is in the middle of one of its functions. The
+    /// anchor alone can miss a wrong ELF: a kernel aligns its sections to pages, so two builds can have the same
+    /// anchor.
     fn check_that_function_begins_at(&mut self, address: u64) {
         let Some((index, moved)) = self.build else { return };
         let (elf, address) = (&self.elves[index], address.wrapping_sub(moved));
@@ -197,7 +210,8 @@ impl Addresses {
         *self.functions.entry(address).or_insert(site)
     }
 
-    /// The static variable at `address`. A heap is none: it says nothing of what lies in it.
+    /// The name of the static variable at `address`. An address inside a static called `heap` gives `None`, since
+    /// that name says nothing about the object which was allocated there.
     pub(super) fn variable(&self, address: u64) -> Option<String> {
         let (index, moved) = self.build?;
         let (elf, address) = (&self.elves[index], address.wrapping_sub(moved));
@@ -221,7 +235,8 @@ impl Addresses {
     }
 }
 
-/// The innermost frame at `pc`, where an ELF has these `places`. Each function's name follows `prefix`.
+/// Adds a frame for each of `places`, which are the functions at `pc` from the innermost outwards, and returns the
+/// innermost frame. `prefix` is put before each function's name.
 pub(super) fn frames_of(
     mut places: Vec<Place>,
     pc: u64,

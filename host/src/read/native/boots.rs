@@ -1,14 +1,15 @@
-//! Tells a reset from a lost or a repeated packet.
+//! Tells a reset of the target from a lost or a repeated packet.
 //!
-//! Within a run a core's counts only grow. Firmware seldom has the entropy for a run id that
-//! differs at each boot, so counts that go back mean a new run too.
+//! Within a run, a core's sequence number and its count of events only grow. Firmware seldom has the entropy to
+//! choose a different run id at each boot, so counts that go back also mean a new run.
 
 use super::packet::Header;
 use rustc_hash::FxHashMap;
 
-/// A repeat is recognised up to so many packets later.
+/// A repeat is recognised if it comes within this many packets of its first copy.
 const REMEMBERED: usize = 64;
-/// So is one whose first copy was lost, up to so many. It has been counted as lost, and stays so.
+/// A packet that was missing and comes up to this many packets late is dropped like a repeat. Its events have already
+/// been counted as lost, and its lower sequence number would otherwise look like a reset.
 const OVERTAKEN_BY: i32 = 8;
 
 #[derive(PartialEq)]
@@ -20,9 +21,9 @@ pub(super) enum Arrival {
 
 struct Latest {
     header: Header,
-    /// The latest that had a time, and whether any packet has been lost since.
+    /// The header of the latest packet that had a time, and whether any packet has been lost since.
     timed: Option<(Header, bool)>,
-    /// Sequence numbers, each with its packet's check.
+    /// The sequence number and the checksum of each recent packet, indexed by sequence number modulo `REMEMBERED`.
     seen: [(u32, u32); REMEMBERED],
 }
 
@@ -41,7 +42,8 @@ impl Boots {
             self.cores.get(&header.core).filter(|_| !is_new_run)
         {
             let step = header.sequence.wrapping_sub(last.sequence) as i32;
-            // A board that boots the same way twice sends the same first packet twice.
+            // A board that boots the same way twice sends the same first packet twice. So packet 0 is a repeat only
+            // if it comes straight after packet 0.
             let may_be_repeat = step == 0 || header.sequence != 0;
             let is_overtaken =
                 (-OVERTAKEN_BY..0).contains(&step) && seen[slot].0 != header.sequence;

@@ -1,7 +1,8 @@
-//! Cuts each frame's records at their checkpoints, and gives every part a header of its own.
+//! Cuts each frame's records at their checkpoints, and gives every part a header of its own. This is for format 3.
 //!
-//! Records that come before a frame's first checkpoint go on from the core's frame before. If that
-//! one is missing, they have no time.
+//! A *checkpoint* is a record with the absolute time, the count of dropped events and what the core is running. Other
+//! records have only the low bits of their time. So the records before a frame's first checkpoint are timed from the
+//! end of the same core's previous frame. If that frame was lost, they have no time.
 
 use super::packet::{Header, Packet, Records, Syntax};
 use crate::input::ring::{Follower, records};
@@ -10,20 +11,20 @@ use tracecore_wire::{
     Body, Checkpoint, Context, Operand, PacketHeader, Record, VERSION, code, metadata,
 };
 
-/// The bits of a context that records change.
+/// The bits of a checkpoint's context that ordinary records change too: the depth of handlers, and idling.
 const RUNNING: u32 = Context::DEPTH | Context::IDLE;
 
 #[derive(Default)]
 struct Core {
-    /// The header that its next frame has, if none is lost.
+    /// The header that the core's next frame will have, if no frame is lost.
     expected: Option<PacketHeader>,
-    /// Where its last frame ended.
+    /// The time and the context at the end of the core's latest frame. `None` if they are not known.
     follower: Option<Follower>,
-    /// What its latest checkpoint said.
+    /// The count of dropped events in the core's latest checkpoint.
     dropped: u64,
-    /// Whether records since that checkpoint were abandoned.
+    /// Whether records have been abandoned since that checkpoint: a writer began them and never finished.
     has_abandoned: bool,
-    /// Whether a flight recorder has overwritten what came before its next checkpoint.
+    /// Whether a flight recorder has overwritten the events before the core's next checkpoint.
     is_after_overwritten: bool,
 }
 
@@ -32,7 +33,8 @@ pub(super) struct Checkpoints {
     cores: FxHashMap<u32, Core>,
 }
 
-/// What a frame says of itself, without any frame before it.
+/// The header of a frame with the records `bytes`, without help from any earlier frame. It has a time only if the
+/// first record is a checkpoint.
 pub(super) fn own_header(frame: PacketHeader, bytes: &[u8]) -> Header {
     header(frame, records(bytes).next().and_then(|(first, _)| Follower::at(&first)))
 }
@@ -95,8 +97,8 @@ impl Checkpoints {
 }
 
 impl Core {
-    /// Follows the records of `unread` up to a checkpoint, and returns that with the bytes after it.
-    /// It adds their `events`, and takes what they say of loss into their packet's `header`.
+    /// Moves `unread` on to its next checkpoint, and returns that checkpoint with the bytes after it. The records
+    /// that it passes are counted in `events`, and what they say about loss goes into `header`.
     #[inline(never)]
     fn pass_to_checkpoint<'a>(
         &mut self,
@@ -130,8 +132,8 @@ impl Core {
         let is_after_gap = std::mem::take(&mut self.is_after_overwritten)
             | (std::mem::replace(&mut self.dropped, new.dropped) < new.dropped)
             | (new.context & Context::AFTER_GAP != 0);
-        // A checkpoint may already show a change of context whose record is still to come. So where
-        // nothing is missing, the records so far say better what is running.
+        // A checkpoint may already show a change of task or depth whose own record is still to come. Taking it would
+        // apply that change too early. So if nothing is missing, keep what the records so far say is running.
         if !std::mem::take(&mut self.has_abandoned)
             && !is_after_gap
             && let Some(Follower { state: old, .. }) = self.follower

@@ -1,7 +1,8 @@
-//! Makes one core's events agree with the classes that it says are off.
+//! Makes one core's events agree with the event classes that the core reports as switched off.
 //!
-//! The recorder still follows tasks and handlers whose class is off, and its packets' headers tell
-//! of them. No event would ever end those, so they are hidden here.
+//! While the scheduler's or the interrupts' class is off, the recorder still tracks the running task and handlers,
+//! and its packets' headers report them. But no event would ever end that task or those handlers, and they would seem
+//! to run for ever. So they are hidden here, and one made-up task stands for all of the core's tasks.
 
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::class::{Class, Classes};
@@ -10,7 +11,7 @@ use tracecore_wire::Context;
 
 /// What has been switched between two packets.
 pub(super) struct Change {
-    /// Those that are now on and were off, or the reverse.
+    /// The classes that have been switched on or off.
     pub(super) classes: Classes,
     /// Whether the events so far no longer say what the core runs.
     pub(super) loses_track: bool,
@@ -20,7 +21,7 @@ pub(super) struct Change {
 pub(super) struct ClassFilter {
     pub(super) off: Classes,
     is_idle: bool,
-    /// How often the recorder says that the scheduler or interrupts were switched. `None` before the first packet.
+    /// The recorder's count of the switches of classes that may have hidden events. `None` before the first packet.
     switches: Option<u32>,
     /// How many handlers have been entered and not yet left. It is counted only while the scheduler's class is off.
     open_handlers: u32,
@@ -32,7 +33,7 @@ impl ClassFilter {
         let (off, switches) = (Classes::off_in(context), context >> Context::SWITCHES_SHIFT);
         let has_switched = self.switches.replace(switches).is_some_and(|old| old != switches);
         let classes = std::mem::replace(&mut self.off, off).differences(off);
-        // The count alone is not enough: a later boot stage may have other classes compiled out.
+        // The recorder's count does not cover every case: a later boot stage may have other classes compiled out.
         let loses_track = has_switched || classes.iter().any(Class::tells_what_runs);
         if loses_track {
             self.open_handlers = 0;
@@ -40,7 +41,8 @@ impl ClassFilter {
         Change { classes, loses_track }
     }
 
-    /// Corrects what a header says that `core` is running. A lane's task is its thread, which no scheduler's hook tells.
+    /// Removes from a header's `state` the task and the handlers that no event would end. A lane keeps its task,
+    /// since that is a hosted program's thread and does not come from the scheduler's hooks.
     pub(super) fn correct(&mut self, state: &mut Kind, core: CoreId, catalog: &Catalog) {
         let Kind::State { task, depth, idle, .. } = state else { return };
         self.is_idle = *idle;
@@ -64,7 +66,9 @@ impl ClassFilter {
         self.off.has(Class::Scheduler) && !catalog[core].is_lane
     }
 
-    /// False for an event that was under way when its class went off, and for one that only a switch of tasks would explain.
+    /// Whether to keep an event. It is dropped if its class is off, which happens to one that was being recorded at
+    /// the switch. With the scheduler's class off, an exit with no entry is dropped too, and so is an idle event that
+    /// changes nothing, since only a hidden task switch could explain those.
     pub(super) fn admits(&mut self, kind: &Kind, catalog: &Catalog) -> bool {
         if Class::of(kind, catalog).is_some_and(|class| self.off.has(class)) {
             return false;

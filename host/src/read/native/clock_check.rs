@@ -1,24 +1,26 @@
-//! What the recorder found out about its clock when it started, and what follows from that.
+//! Collects what the recorder found when it tested its clock at start-up: why it chose that counter, and how long a
+//! reading takes. It also notices a counter that stops later.
 
 use crate::trace::facts::Reading;
 use tracecore_wire::metadata::{self, ClockCheck, Setup};
 
-/// So many events in a row cannot share a tick of a counter that runs.
+/// This many events in a row cannot have the same stamp while a cycle counter runs.
 const EVENTS_IN_ONE_TICK: u32 = 4;
 
 #[derive(Default)]
 pub(super) struct Checked {
-    /// The latest check, with the setup that it followed.
+    /// The latest result of the recorder's test, with the setup that came before it.
     check: Option<(ClockCheck, Setup)>,
-    /// The latest that any packet held.
+    /// The latest setup in any packet.
     setup: Setup,
-    /// What a hosted program said of its choice.
+    /// A hosted program's own words on why it chose its clock.
     text: Option<String>,
     pub(super) has_stopped: bool,
 }
 
 impl Checked {
-    /// Looks at any metadata, and returns whether it is of a kind that nothing else reads.
+    /// Call it for every record of metadata. Returns true if the record is only about the clock's test, so that the
+    /// caller can skip it.
     pub(super) fn take(&mut self, kind: u32, payload: &[u8]) -> bool {
         if kind == metadata::CLOCK_REASON {
             self.text = Some(String::from_utf8_lossy(payload).into());
@@ -34,8 +36,11 @@ impl Checked {
         matches!(kind, metadata::CLOCK_REASON | metadata::CLOCK_CHECK)
     }
 
-    /// Says that so many `events` in a row had the same count. A core's own counter is the kind that
-    /// a debugger switches off, and with no heartbeat and no pairs the recorder cannot notice.
+    /// Notes that this many `events` in a row had the same stamp, which shows a stopped counter.
+    ///
+    /// Only a per-core counter with no reference is judged so: that is the kind which a debugger switches off, and
+    /// with no heartbeat and no clock pairs the recorder cannot notice. The test at start-up must also have shown at
+    /// least one tick for each reading, since a coarse clock gives equal stamps anyway.
     #[inline(always)]
     pub(super) fn note_events_in_one_tick(&mut self, events: u32, setup: &Setup) {
         if events == EVENTS_IN_ONE_TICK {
@@ -61,12 +66,14 @@ impl Checked {
         self.text.clone().or(chosen.map(Into::into))
     }
 
-    /// `hz` is the run's rate, for a recorder that did not know its own.
+    /// What one reading of the clock costs. `hz` is the run's rate, which is used if the recorder did not know the
+    /// rate at the time of its test.
     pub(super) fn reading(&self, hz: f64) -> Option<Reading> {
         let (check, setup) = self.check?;
         let own_hz = setup.rate_ticks as f64 / f64::from(setup.rate_seconds);
         let reading = Reading::new(check, if own_hz.is_normal() { own_hz } else { hz })?;
-        // No counter is faster than the core's own, which only an emulator makes slow.
+        // A per-core counter is never reported as slow. There is no faster one to recommend, and only an emulator
+        // makes it slow.
         Some(Reading { is_slow: reading.is_slow && setup.flags & Setup::PER_CORE == 0, ..reading })
     }
 }

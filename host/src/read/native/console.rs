@@ -1,21 +1,26 @@
-//! Tells console text from noise in the bytes between frames.
+//! Picks lines of console text out of the bytes between frames.
+//!
+//! Those bytes may also be the remains of damaged frames, in which some bytes are printable by chance. So after a
+//! byte that text cannot hold, only long runs of printable characters count as text. A *stretch* is all the bytes
+//! between two frames.
 
 /// Longer lines are split.
 const MAX_LINE: usize = 8192;
 const MAX_WORD: usize = 64;
-/// Among noise, a shorter run of text is taken for chance.
+/// Among noise, a shorter line is taken to be printable by chance, and is dropped.
 const MIN_LINE_IN_NOISE: usize = 6;
-/// A run of text that is so long ends the noise.
+/// A line of this length shows that the noise is over.
 const SOUND_LINE: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Console {
     /// The line so far. A frame may come in the middle of it.
     line: Vec<u8>,
-    /// Whether this stretch between frames has held a byte that text cannot, and one since the last sound line.
+    /// Whether this stretch has held a byte that text cannot hold.
     had_noise: bool,
+    /// Whether there has been such a byte in this stretch since the last line of `SOUND_LINE` bytes.
     noisy: bool,
-    /// How much of `line` came before this stretch, and so is not in doubt.
+    /// How many bytes of `line` came before this stretch. Noise in this stretch does not discard them.
     trusted: usize,
 }
 
@@ -36,7 +41,8 @@ impl Console {
                     self.line.truncate(self.trusted);
                 }
             }
-            // A hex dump may be one line, so the cut falls between words or, if there are none, bytes.
+            // A whole hex dump may be one long line. So a line is split at a space or, if none comes, after an even
+            // number of hex digits, so that no byte is cut in half.
             let digits =
                 || self.line.iter().rev().take_while(|digit| digit.is_ascii_hexdigit()).count();
             let is_far_over = self.line.len() >= MAX_LINE + MAX_WORD;

@@ -1,4 +1,7 @@
-//! One run's packets, to events and exact counts of what is missing.
+//! Turns one run's packets into events, whose times are still in ticks, and counts exactly what is missing.
+//!
+//! Each packet's header has its core's running totals of events sent and events dropped. Comparing those with what
+//! has arrived shows every loss, which becomes a gap on that core.
 
 use super::classes::ClassFilter;
 use super::clock_check::Checked;
@@ -17,18 +20,19 @@ use std::collections::BTreeMap;
 use tracecore_wire::metadata::{self, Close, Ringless, Setup, SlowPair};
 use tracecore_wire::{Body, Context, Id, Operand, Values, code, edge, message};
 
-/// A ring keeps no more.
+/// A ring cannot hold more run-time names than this.
 const MAX_EARLY_NAMES: usize = 1 << 16;
 
-/// How far one core's packets have come.
+/// What has been decoded of one core's packets.
 struct CoreStream {
     core: CoreId,
     next_sequence: u32,
-    /// The run's `packets` and `elapsed` at its latest packet.
+    /// The values that `Run::packets` and `Run::elapsed` had at this core's latest packet. They show how long the
+    /// core has been silent.
     packets_by_then: u64,
     elapsed_by_then: u64,
     first_ticks: Option<u64>,
-    /// Whether any packet is missing before the first that had a time.
+    /// Whether any packet is missing before the first packet that had a time.
     has_missed_start: bool,
     events: u64,
     dropped: u64,
@@ -38,23 +42,23 @@ struct CoreStream {
     close: Option<Close>,
     phase: Phase,
     classes: ClassFilter,
-    /// An abandoned record lies somewhere between the last one and the next.
+    /// Whether a record was abandoned, begun but never finished, between the latest event and the next.
     is_after_abandoned: bool,
-    /// The names that came before it had a time.
+    /// Names that arrived in packets with no time. They are emitted with the core's next packet that has one.
     early_names: Vec<Kind>,
 }
 
 #[derive(Default)]
 pub(super) struct Run {
-    /// Only if there are several.
+    /// The device's number. `None` unless several devices are decoded together.
     device: Option<u32>,
     streams: BTreeMap<u32, CoreStream>,
     version: u8,
     packets: u64,
-    /// The most ticks that any core has counted.
+    /// The most ticks that any core has counted since its first packet.
     elapsed: u64,
     naming: Naming,
-    /// The latest, with the flags of all.
+    /// The latest setup of any core, with the flags of all setups so far ORed together.
     setup: Option<Setup>,
     checked: Checked,
     has_begun_flush: bool,
@@ -66,7 +70,7 @@ impl Run {
         Self { device, ..Self::default() }
     }
 
-    /// Leaves the next run in its place.
+    /// Takes this run, and leaves an empty one for the same device in its place.
     pub(super) fn take(&mut self) -> Self {
         std::mem::replace(self, Self::new(self.device))
     }
@@ -86,7 +90,8 @@ impl Run {
         self.streams.is_empty()
     }
 
-    /// A packet of a core that has recorded nothing yet, or whose packet before is missing.
+    /// Takes the counts and the names from a packet that has no time: its core has recorded nothing yet, or the
+    /// packet that it continues was lost.
     pub(super) fn decode_untimed(
         &mut self,
         packet: Packet,
@@ -100,7 +105,8 @@ impl Run {
         if stream.ticks.is_none() && packet.header.events > 0 {
             ticked.note(Note::Unseen(stream.core));
         }
-        // Its events cannot be placed. They count as lost in transit when the next packet comes.
+        // The packet's events cannot be placed, so they are skipped. The next packet's header then counts them as
+        // lost in transit.
         for (kind, payload) in packet.records.metadata() {
             if !self.checked.take(kind, payload)
                 && !stream.take_counts(kind, payload, &mut self.facts)
@@ -135,7 +141,8 @@ impl Run {
             let flags = self.setup.map_or(0, |earlier| earlier.flags) | setup.flags;
             self.setup = Some(Setup { flags, ..*setup });
             let follows_loss = header.context & Context::AFTER_GAP != 0;
-            // Without its first pair, a paired core's first events may be earlier than they seem.
+            // If a core with a paired clock has lost its first clock pair, its first events may be earlier than they
+            // seem.
             let lacks_first_pair = setup.flags & Setup::PAIRED != 0 && stream.has_missed_start;
             let began_earlier =
                 stream.ticks.is_none() && (header.events > 0 || follows_loss || lacks_first_pair);
@@ -187,7 +194,7 @@ impl Run {
                             values::attach(event, site, bytes, &sites.addresses, catalog)
                         }
                     }
-                    // Each has become the header of a packet.
+                    // `Checkpoints::split` has already made each checkpoint the header of a packet.
                     Body::Checkpoint(_) => return,
                     Body::Handler { site, depth } => {
                         events.push(event(records::handler(site, depth, sites, catalog)))
@@ -229,7 +236,7 @@ impl Run {
                         events.push(event);
                     }
                     Body::System { code: code::ABANDONED, detail, .. } => {
-                        // In format 2 it stood for one event, and had no count.
+                        // In format 2 this record had no count, and stood for one event.
                         let count = u64::from(detail.max(1));
                         self.facts.abandoned += count;
                         stream.events = stream.events.wrapping_add(count - 1);
@@ -279,7 +286,8 @@ impl Run {
             self.elapsed.max(ticks.saturating_sub(*stream.first_ticks.get_or_insert(header.ticks)));
         stream.packets_by_then = self.packets;
         stream.elapsed_by_then = self.elapsed;
-        // The events that it hides count as lost in transit when the next packet comes.
+        // A malformed record hides the rest of its packet. The next packet's header counts those events as lost in
+        // transit.
         self.facts.damaged_frames += u64::from(!records.are_finished());
         if let Some(close) = stream.close {
             let unreported = header.context & Context::AFTER_GAP != 0;
@@ -304,8 +312,9 @@ impl Run {
         }
         let sent = self.streams.values().map(|stream| stream.events).fold(0, u64::saturating_add);
         facts.events = sent.saturating_sub(facts.abandoned);
-        // From format 3 on, a core's first setup comes only with records, or with its close. If the
-        // capture ends between the two, that core is like one that has sent nothing.
+        // A core that sent only packets with no time is listed if it is known to have recorded nothing. From format 3
+        // on, only its close shows that: a core's first setup comes with its first records or its close, and the
+        // capture may have ended between the setup and those.
         let has_recorded_nothing = |stream: &CoreStream| self.version < 3 || stream.close.is_some();
         let is_worth_listing = |stream: &&CoreStream| {
             stream.ticks.is_some() || (!has(Setup::HOSTED) && has_recorded_nothing(stream))
@@ -325,11 +334,14 @@ impl Run {
         facts.clock_faults.stops_in_sleep = has(Setup::STOPS_IN_SLEEP);
         facts.clock_faults.was_switched_off = has(Setup::STOPPED) || self.checked.has_stopped;
         facts.clock_faults.cores_disagree = has(Setup::PER_CORE) && facts.cores.len() > 1;
-        // Format 1 does not mark where a flush begins. A slow link may need a second for a ring.
+        // Format 1 does not mark where a flush begins, and a slow link may need a second to send a ring. So the last
+        // second of a closed stream may be the flush.
         if self.version == 1 && facts.closed && facts.found_at.is_empty() {
             facts.flush_margin_ns = 1_000_000_000;
         }
-        // No count shows the loss of a core's last packets. And a flush closes every core.
+        // A loss shows only in the next packet's header, so nothing shows that a core's last packets were lost.
+        // Suspect that if the link has lost other packets, or if there was a flush, which would have closed every
+        // core.
         let may_lack_last_packets = facts.in_transit > facts.before_capture
             || facts.damaged_frames > 0
             || self.has_begun_flush
@@ -339,7 +351,8 @@ impl Run {
             let nanos = |ticks: u64| {
                 ticks as f64 * 1e9 * f64::from(setup.rate_seconds) / setup.rate_ticks as f64
             };
-            // With something to send, it would have had its turn.
+            // The core had nothing more to send if the drain has since sent two packets for each core, and enough
+            // time has passed. Otherwise its last events may still have been in its ring.
             let is_silent = self.packets - stream.packets_by_then >= 2 * self.streams.len() as u64
                 && nanos(self.elapsed - stream.elapsed_by_then) >= DRAIN_PATIENCE as f64;
             if stream.close.is_some() || self.streams.len() == 1 {
@@ -356,7 +369,7 @@ impl Run {
     }
 }
 
-/// The pair in a record of metadata, if it is of that `kind`.
+/// The clock pair in a record of metadata. `None` if records of this `kind` hold no pair.
 fn pair_in(kind: u32, payload: &[u8], setup: &Setup) -> Option<ClockPair> {
     match kind {
         metadata::SLOW_PAIR => Some(ClockPair::new(postcard::from_bytes(payload).ok()?, setup)),
@@ -410,7 +423,8 @@ impl CoreStream {
         }
         let change = self.classes.follow(header.context);
         if change.loses_track {
-            // A program that makes its choice before its first event has lost nothing by it.
+            // A program that switches classes before its first event has lost nothing by that, so its gap counts as
+            // planned.
             let cause = if self.events > 0 { GapCause::ClassSwitched } else { GapCause::Scheduled };
             let gap = Kind::Gap { cause, events: 0 };
             events.extend(self.ticks.map(|ticks| Event::new(ticks as i64, core, gap)));
@@ -445,13 +459,14 @@ impl CoreStream {
         true
     }
 
-    /// The events that `header` tells of as dropped, and no earlier one did.
+    /// How many more events have been dropped by `header`'s count than by the earlier headers'.
     fn newly_dropped(&self, header: &Header) -> u64 {
-        // A closing packet tells the latest count, which a later packet's checkpoint may be behind.
+        // A closing packet has the very latest count, and a later packet's checkpoint may have an older, smaller one.
+        // So a count that goes down means no new drops.
         if header.version > 1 || self.next_sequence == 0 {
             return header.dropped.saturating_sub(self.dropped);
         }
-        // Version 1 counted modulo 2^32. A checkpoint is never far behind.
+        // Format 1 counted modulo 2^32. A step that is slightly negative is such an older count, and not a wrap.
         let step = (header.dropped as u32).wrapping_sub(self.dropped as u32);
         if step > u32::MAX - (1 << 28) { 0 } else { step.into() }
     }
@@ -464,7 +479,8 @@ impl CoreStream {
         facts.dropped = facts.dropped.saturating_add(dropped);
 
         let missed_packets = header.sequence != self.next_sequence && !header.continues_frame;
-        // Only in the older formats does a header have the time of the record before.
+        // In formats 1 and 2, a header has the time of the record before it. If that time is unchanged, the missing
+        // packets covered no time, and leave no gap. A header of format 3 cannot show this.
         let may_have_passed_time = |ticks| header.version > 2 || ticks != header.ticks;
         let missing = in_transit.saturating_add(dropped);
         match self.ticks {

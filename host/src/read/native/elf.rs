@@ -1,4 +1,4 @@
-//! The name table in a firmware's ELF file.
+//! Reads a firmware's ELF file: the table of its tracepoints' names, and where its code, its data and its rings are.
 
 use super::awaits::Tasks;
 use super::logs::Strings;
@@ -17,7 +17,7 @@ use tracecore_wire::{SiteText, frame};
 #[derive(Clone, Debug)]
 pub struct Elf {
     pub(crate) label: String,
-    /// The table of sites, of which the check is the identity.
+    /// The contents of the section `tracecore_sites`. Their hash is the build's identity.
     words: Arc<[u8]>,
     /// Each site's encoded [`SiteText`], by index.
     pub(super) texts: Arc<[Vec<u8>]>,
@@ -25,17 +25,18 @@ pub struct Elf {
     pub(super) symbols: Arc<Symbols>,
     /// The address of the first site.
     pub(super) anchor: Option<u64>,
-    /// A kernel or a position-independent program may run at other addresses.
+    /// Whether the program may run at other addresses than the ELF's, as a 64-bit kernel or a position-independent
+    /// program may.
     pub(super) may_move: bool,
     code: Vec<Range<u64>>,
     is_arm: bool,
-    /// Where its symbols say that the rings are.
+    /// The address ranges of the recorder's rings, by their symbols.
     pub(crate) rings: Vec<Range<u64>>,
     pub(super) log_strings: Option<Arc<Strings>>,
-    /// Its static data.
+    /// The address ranges of the static data.
     pub(crate) ram: Vec<Range<u64>>,
     pub(crate) rtt_block: Option<u64>,
-    /// `None` unless it has Embassy's tasks, and their types.
+    /// `None` unless the firmware has Embassy's tasks, and debug information for their types.
     pub(crate) tasks: Option<Arc<Tasks>>,
 }
 
@@ -53,7 +54,7 @@ impl Elf {
         };
         let (words, texts) = name_table(&file).map_err(|error| error.about(label))?;
         let is_ram = |section: &object::Section| {
-            // These may be all the rest of RAM.
+            // A section for the stack or the heap may cover all the rest of RAM, and holds no statics.
             let is_free =
                 section.name().is_ok_and(|name| name.contains("stack") || name.contains("heap"));
             matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData) && !is_free
@@ -92,12 +93,13 @@ impl Elf {
         Ok(Self { tasks: has_tasks.then(|| Arc::new(tasks())), ..elf })
     }
 
-    /// As a capture of this format version has it.
+    /// The build's identity, as a capture of this format version states it.
     pub(super) fn identity(&self, version: u8) -> u32 {
         if version == 1 { v1::packet::check(&self.words) } else { frame::xxh32(&self.words) }
     }
 
-    /// The function that begins exactly there, for a trace that does not say which build it is of.
+    /// The name of the function that begins exactly at `address`. It is for imported traces, which do not say which
+    /// build they are of.
     pub(in crate::read) fn function_at(&self, address: u64) -> Option<String> {
         self.places.symbol(address & !1).filter(|(_, offset)| *offset == 0).map(|(name, _)| name)
     }
@@ -116,7 +118,8 @@ impl Elf {
         self.code.iter().any(|code| code.contains(&address))
     }
 
-    /// `None` unless it is position-independent.
+    /// The program's code, and where its pc lies among a thread's registers. `None` unless the program is
+    /// position-independent.
     pub(crate) fn movable_code(&self) -> Option<Code> {
         let file = object::File::parse(self.places.elf()).ok()?;
         let (register, bytes) = match file.architecture() {
@@ -136,7 +139,8 @@ impl Elf {
         })
     }
 
-    /// Whether it has tracecore in it, as a kernel has and a user's program has not.
+    /// Whether tracecore is linked into this program, as it is into a traced kernel but not into that kernel's user
+    /// programs.
     pub(crate) fn has_recorder(&self) -> bool {
         self.anchor.is_some()
     }
@@ -171,7 +175,8 @@ fn name_table(file: &object::File) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
             rest = after;
         }
     }
-    // Each word is the hash of its text, or that text itself, so the identity vouches for every name.
+    // Check every text against the table. A Rust site's word is the CRC-32 of its text, and a C site has its text in
+    // the table itself. The identity is a hash of the table, so a matching identity then proves every name right.
     let mut index = 0;
     while let Some(text) = texts.get_mut(index) {
         let rest = &words[4 * index..];

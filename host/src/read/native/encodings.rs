@@ -1,7 +1,8 @@
-//! Finds packets in whatever carries them: a stream or an image of memory, as bytes or as text.
+//! Finds packets in whatever carries them: a stream or an image of memory, as raw bytes or as text.
 //!
-//! Nothing is decided beforehand. Every reading of the input is tried, and only a right check or a
-//! ring's signature makes one count.
+//! The encoding is not chosen beforehand. Every interpretation of the input runs side by side: the raw bytes, the
+//! base64 lines of `TextSafe`, and a hex dump in both byte orders. An interpretation counts only once it gives a
+//! frame with a right checksum, or a ring's signature.
 
 use super::Elf;
 use super::awaits::Surroundings;
@@ -14,16 +15,17 @@ use crate::read::lines::undecorated;
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, elf};
 
-/// An ELF core file's table of segments is looked for in so many bytes.
+/// An ELF core file's program headers are looked for in this many bytes at its start.
 const ELF_HEADERS: usize = 1 << 16;
 const MAX_DOUBTFUL_LINES: usize = 1000;
 
-/// One way of reading the input as bytes.
+/// One interpretation of the input as bytes, which is searched both for frames and for rings.
 #[derive(Default)]
 struct Reading {
     framer: Framer,
     scanner: Scanner,
-    /// Until this reading has given a packet, its text is probably noise.
+    /// Lines of text in the decoded bytes. They are held until this interpretation has given a packet, since before
+    /// that they are probably noise.
     doubtful_lines: Vec<String>,
 }
 
@@ -39,7 +41,7 @@ pub(super) struct Finder {
 /// What the lines of the input may encode.
 #[derive(Default)]
 struct Text {
-    /// Whether the plain bytes round the lines have held a packet.
+    /// Whether the raw bytes round the lines have held a packet.
     is_beside_packets: bool,
     text_safe: TextSafe,
     text_safe_framer: Framer,
@@ -94,7 +96,7 @@ impl Finder {
         }
     }
 
-    /// The framers that have found anything, and the one for plain bytes in any case.
+    /// The framer of the raw bytes, and each other framer that has found a frame.
     pub(super) fn framers(&self) -> impl Iterator<Item = &Framer> {
         let others =
             [&self.text.text_safe_framer, &self.text.as_written.framer, &self.text.reversed.framer];
@@ -130,7 +132,8 @@ impl Finder {
 }
 
 impl Text {
-    /// Passes `piece` on, unless it is a line that encodes something.
+    /// Passes `piece` on to `take`. A text-safe line or a line of a hex dump is decoded, and what it holds is passed
+    /// on.
     fn pass(&mut self, piece: Piece, take: Take) {
         self.is_beside_packets |= matches!(piece, Piece::Packet { .. });
         let Piece::Line(line) = &piece else { return take(Encoding::Raw, piece) };
@@ -148,7 +151,8 @@ impl Text {
             reading.feed(address, bytes, take);
             reading.scanner.is_inside_ring()
         });
-        // Beside a trace, a line of numbers is the firmware's to print.
+        // If the input also has a trace, a line of numbers is the firmware's own output, and must be shown. Otherwise
+        // it is part of a dump, and is passed on only if it may also belong to a boot log.
         if !is_dump || self.is_beside_packets || self.text_safe_framer.is_synchronised() {
             take(Encoding::Raw, piece);
         } else if boot_log::is_sign(line) {
@@ -194,7 +198,7 @@ fn report_at_addresses(found: Vec<Found>, take: Take) {
     }
 }
 
-/// `place` puts a position into words.
+/// Passes `found` on as pieces. `place` describes a ring's position for the user, such as `offset 0x400`.
 fn report(found: Found, place: impl Fn(u64) -> String, encoding: Encoding, take: Take) {
     match found {
         Found::Ring { position, frames, is_partial } => {

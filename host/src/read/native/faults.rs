@@ -6,7 +6,7 @@ use super::records::cut_text;
 use crate::trace::event::Fault;
 use tracecore_wire::message::{Fault as FaultRecord, Panic};
 
-/// The bits of a Cortex-M's CFSR.
+/// The causes of a fault on a Cortex-M, each with its bit in the CFSR register.
 const CORTEX_M_CAUSES: [(u32, &str); 18] = [
     (0, "execution from forbidden memory"),
     (1, "forbidden data access"),
@@ -28,7 +28,7 @@ const CORTEX_M_CAUSES: [(u32, &str); 18] = [
     (25, "division by zero"),
 ];
 
-/// A core with a CLIC has other fields above these bits of `mcause`.
+/// The bits of `mcause` that hold the code. A core with a CLIC has other fields above them.
 const RISCV_CODE: u64 = 0xFFF;
 
 /// RISC-V's exceptions, by `mcause`.

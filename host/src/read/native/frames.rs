@@ -1,4 +1,8 @@
 //! Finds frames in a stream that may also hold console text, noise and damage.
+//!
+//! A frame is the marker `F7 C1`, a length, a version, a checksum and a packet. Only a right checksum makes it count.
+//! After a wrong one, the search goes on from the next byte, so that damage hides no later frame. What is found must
+//! not depend on how the input is cut into chunks.
 
 use super::console::Console;
 use super::mangling::Census;
@@ -13,9 +17,11 @@ use tracecore_wire::ring::SIGNATURE;
 const OLD_PREFIX_BYTES: usize = 3;
 const CHECK_BYTES: usize = 4;
 
-/// After so much noise since the last frame, the input is taken for memory, and not searched for text.
+/// After this many bytes of noise since the last frame, the input is taken for an image of memory, and is no longer
+/// searched for text.
 const NOISE_OF_MEMORY: u64 = 1 << 16;
 
+/// One thing that has been found in the input.
 pub(super) enum Piece<'a> {
     /// A packet whose check is right. In formats 1 and 2 it begins with its version.
     Packet {
@@ -24,9 +30,9 @@ pub(super) enum Piece<'a> {
         check: u32,
     },
     Line(String),
-    /// A line that may be part of a dump, or may tell of a boot.
+    /// A line that parses as part of a hex dump, but may also belong to a boot log.
     Numbers(String),
-    /// What only a ring in memory holds.
+    /// The signature of a ring's header. No stream holds one, so the input is an image of memory.
     Signature,
     /// So many frames were damaged since the last packet.
     Damage(u64),
@@ -36,7 +42,7 @@ pub(super) enum Piece<'a> {
         is_partial: bool,
     },
     RingEnd,
-    /// What the memory round the latest rings tells.
+    /// The state of Embassy's tasks, read from the memory round the latest rings.
     Tasks(Vec<Parked>),
     /// There has been more noise than a damaged frame or two would explain.
     Noise,
@@ -44,18 +50,19 @@ pub(super) enum Piece<'a> {
 
 #[derive(Default)]
 pub(super) struct Framer {
-    /// The start of what may be a frame. It never grows past one frame and one chunk.
+    /// Bytes that may be the start of a frame. They never exceed one frame and one chunk.
     pending: Vec<u8>,
     console: Console,
     failed_frames: u64,
-    /// Before the first frame, bytes that are not text are only the end of an earlier one.
+    /// Whether any frame has been found. Noise before the first is just the end of a frame that the capture began in,
+    /// and does not count as damage.
     synchronised: bool,
     /// Whether the input ended inside a frame.
     cut_short: bool,
-    /// Frames that were whole once their line ends were translated back.
+    /// How many frames were whole only once each CR LF in them had been turned back into LF.
     mended: u64,
     census: Census,
-    /// Bytes that text cannot hold, since the last frame and in all.
+    /// How many bytes have come that text cannot hold: since the last frame, and in all.
     noise: (u64, u64),
     all_failed_frames: u64,
 }
@@ -80,7 +87,8 @@ impl Framer {
         take(Piece::Damage(std::mem::take(&mut self.failed_frames)));
     }
 
-    /// Warns of what befell the stream. Returns what seems to have changed its bytes, and the cure.
+    /// Warns if the stream was cut short or its bytes were changed. Returns a guess at what changed them, with the
+    /// cure.
     pub(super) fn explain(&self, warnings: &mut Warnings) -> Option<&'static str> {
         if self.cut_short {
             warnings.add(Code::CUT_SHORT, || {
@@ -123,7 +131,8 @@ impl Framer {
                         rest = &rest[length..];
                         continue;
                     }
-                    // The length may be what is damaged, so the search goes on inside the frame.
+                    // The length itself may be what is damaged, so the search goes on inside this frame and does not
+                    // skip it.
                     Found::Damaged => {
                         if rest.starts_with(&SIGNATURE) {
                             take(Piece::Signature);
@@ -142,7 +151,8 @@ impl Framer {
     }
 
     fn pass_over(&mut self, mut foreign: &[u8], take: &mut impl FnMut(Piece)) {
-        // No piece may hold more noise than is allowed, or the result would depend on the chunks.
+        // Each piece is short enough that the count of noise cannot pass `NOISE_OF_MEMORY` inside it. So the search
+        // for text stops at the same byte however the input is cut into chunks.
         while let Some(piece) = foreign
             .split_off(..foreign.len().min((NOISE_OF_MEMORY - self.noise.0) as usize))
             .filter(|piece| !piece.is_empty())
@@ -182,7 +192,7 @@ impl Framer {
 }
 
 enum Found<'a> {
-    /// With the bytes that it takes in the stream.
+    /// A whole frame, and how many bytes it takes in the stream.
     Frame(Piece<'a>, usize),
     Damaged,
     Unfinished,
@@ -198,7 +208,8 @@ fn frame_length(bytes: &[u8]) -> usize {
     }
 }
 
-/// The packet in a whole `frame`, where its check lies, and what that should be.
+/// Returns the packet in a whole `frame`, the offset of the frame's checksum, and the value that the checksum should
+/// have.
 fn take_apart(frame: &[u8]) -> Option<(&[u8], usize, u32)> {
     let &[_, _, length, version, ..] = frame else { return None };
     if !matches!(version, 1 | 2) {
@@ -255,7 +266,8 @@ fn frame_at(bytes: &[u8]) -> Found<'_> {
     }
 }
 
-/// A console driver, or a terminal in its usual mode, sends 0A as 0D 0A.
+/// Tries the frame at the start of `bytes` again with each `0D 0A` turned back into `0A`, and builds it in `frame`. A
+/// console driver, or a terminal in its usual mode, sends every line feed that way.
 #[cold]
 fn undo_translation<'a>(bytes: &[u8], frame: &'a mut Vec<u8>) -> Found<'a> {
     let mut used = 0;
@@ -269,7 +281,8 @@ fn undo_translation<'a>(bytes: &[u8], frame: &'a mut Vec<u8>) -> Found<'a> {
     }
     match frame_at(frame) {
         Found::Frame(packet, _) => Found::Frame(packet, used),
-        // The next byte decides what this carriage return is.
+        // The input so far ends with a carriage return. Only the next byte can show whether that is data or was
+        // inserted.
         _ if bytes[used - 1..] == [0x0D] => Found::Unfinished,
         _ => Found::Damaged,
     }

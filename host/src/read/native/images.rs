@@ -1,4 +1,5 @@
-//! Finds rings in memory, however much of it there is, and turns each into frames.
+//! Finds rings in an image of memory by their signature, and turns each into the frames that a drain would have sent.
+//! The image streams through and only the rings are copied, so it may be of any size.
 
 use super::awaits::Surroundings;
 use super::v1;
@@ -8,7 +9,7 @@ use crate::trace::limits::may_expand;
 use memchr::memmem::Finder;
 use tracecore_wire::ring::{SIGNATURE, VERSION, header};
 
-/// So much of a ring tells its version and its length. No version has a shorter header.
+/// This much of a ring's start tells its version and its length. No version has a shorter header.
 const HEADER_BYTES: usize = v1::ring::HEADER_BYTES;
 
 /// A copy of a ring of any version.
@@ -40,13 +41,13 @@ impl Image {
 
 pub(super) enum Found {
     Ring {
-        /// In the bytes that were searched.
+        /// The ring's offset in the input, or its address in a hex dump.
         position: u64,
         frames: Vec<u8>,
         /// Whether some of the ring was not in the input.
         is_partial: bool,
     },
-    /// What the memory round the latest rings tells.
+    /// The state of Embassy's tasks, read from the memory round the latest rings.
     Tasks(Vec<Parked>),
 }
 
@@ -59,16 +60,17 @@ struct Collecting {
 
 pub(super) struct Scanner {
     finder: Finder<'static>,
-    /// The last bytes, in which a header may have begun.
+    /// The last bytes of the input so far, in case a header straddles two chunks.
     recent: Vec<u8>,
     /// The position of the next byte.
     next: u64,
     collecting: Option<Collecting>,
     /// Only for firmware whose async tasks can be read.
     pub(super) surroundings: Option<Surroundings>,
-    /// The version of a ring that was passed over.
+    /// The version of a ring that was skipped because it is newer than this reader.
     pub(super) other_version: Option<u32>,
-    /// The lengths of all rings so far. A dump can claim a long one in a few lines.
+    /// The total length of all rings so far. It is limited, since a few lines of a hex dump can claim a huge ring,
+    /// and each must be allocated.
     claimed: u64,
     /// The length of the input so far.
     pub(super) input_bytes: u64,
@@ -93,14 +95,16 @@ impl Default for Scanner {
 }
 
 impl Scanner {
-    /// A dump's lines may be missing, repeated, or from elsewhere, so each piece says where it is.
+    /// Searches `bytes`, which lie at `position`. Positions need not follow on, since a dump's lines may be missing,
+    /// repeated, or from another part of memory.
     pub(super) fn feed(&mut self, mut position: u64, mut bytes: &[u8], found: &mut Vec<Found>) {
         if position != self.next {
             self.recent.clear();
         }
         self.next = position.wrapping_add(bytes.len() as u64);
         while !bytes.is_empty() && !self.has_given_up {
-            // Inside a ring too: its header may be all that is left of an earlier program's.
+            // Search inside a ring too. Its header may be a stale one from an earlier program, and the real ring may
+            // lie within the length that it claims.
             let (used, next_ring) = self.search(bytes);
             self.collect(position, &bytes[..used], found);
             let tasks =
@@ -132,7 +136,8 @@ impl Scanner {
         }
     }
 
-    /// Returns how many bytes it used: up to the end of a header, if it found one.
+    /// Looks for the next ring's header. Returns how many of `bytes` it used, which is up to the end of that header,
+    /// and an image of the ring for the caller to fill.
     fn search(&mut self, bytes: &[u8]) -> (usize, Option<Image>) {
         let seam = [&self.recent, &bytes[..bytes.len().min(HEADER_BYTES)]].concat();
         let before = self.recent.len();
@@ -158,7 +163,7 @@ impl Scanner {
         self.collecting = (!self.has_given_up).then_some(ring);
     }
 
-    /// Where the first whole header in `bytes` ends.
+    /// The offset at which the first whole header in `bytes` ends, and an image of its ring.
     fn find_header(&mut self, bytes: &[u8]) -> Option<(usize, Image)> {
         self.finder.find_iter(bytes).find_map(|signature| {
             let start = signature.checked_sub(header::SIGNATURE)?;
@@ -172,7 +177,8 @@ impl Scanner {
     fn collect(&mut self, position: u64, bytes: &[u8], found: &mut Vec<Found>) {
         let Some(ring) = &mut self.collecting else { return };
         let offset = usize::try_from(position.wrapping_sub(ring.position)).unwrap_or(usize::MAX);
-        // The same header again is a second dump of the ring, which may be of a later moment.
+        // Bytes outside the ring end it. So does its own header coming again: that is a second dump, perhaps of a
+        // later moment, which must not be mixed with the first.
         if !(HEADER_BYTES..ring.length).contains(&offset) {
             return self.end_ring(found);
         }

@@ -1,4 +1,5 @@
-//! What the records of a kernel's traps, of its masking and of its firmware mean.
+//! Decodes the records that only a kernel writes: traps, system calls, masking of interrupts, and time in the
+//! firmware beneath it.
 
 use super::addresses::Addresses;
 use super::faults::riscv_exception;
@@ -29,7 +30,7 @@ const SBI_EXTENSIONS: [(u32, &str); 8] = [
 /// The legacy extensions have one function each. These are in the order of their ids.
 const LEGACY_SBI_CALLS: &str = "set_timer console_putchar console_getchar clear_ipi send_ipi remote_fence_i remote_sfence_vma remote_sfence_vma_asid";
 
-/// A record with a code from [`code::CROSSING`] on. `operand` is its id, and 0 if it has none.
+/// Decodes a record whose code is [`code::CROSSING`] or higher. `operand` is the record's id, or 0 if it has none.
 pub(super) fn record(
     (code, detail, operand): (u32, u8, u64),
     setup: &Setup,

@@ -42,7 +42,7 @@ impl Strings {
     }
 }
 
-/// Makes `event` the message in `payload`.
+/// Renders the defmt message in `payload`, and makes `event` a log event with that text.
 pub(super) fn attach(
     event: &mut Event,
     payload: &[u8],
@@ -74,10 +74,10 @@ struct Log {
     source: Option<(String, u64)>,
 }
 
-/// The messages on a channel of their own, as `defmt-rtt` sends them.
+/// Decodes defmt messages that come on a channel of their own, as `defmt-rtt` sends them.
 pub(crate) struct LogStream<'a> {
     decoder: Box<dyn StreamDecoder + 'a>,
-    /// Whether its encoding finds the next message after a damaged one.
+    /// Whether the firmware's defmt encoding can find the next message after a damaged one.
     recovers: bool,
 }
 

@@ -1,8 +1,9 @@
-//! Guesses which tool changed a capture's bytes, from the bytes that were not in any good frame.
+//! Guesses which tool changed a capture's bytes, from how often each byte value occurs outside the good frames.
 
-/// A terminal in its default mode acts on these, and passes one on only after a Ctrl-V.
+/// The control bytes that a terminal in its default mode acts on. It passes one on only after a Ctrl-V.
 const TERMINAL_KEYS: [u8; 11] = [0x03, 0x04, 0x0D, 0x11, 0x13, 0x15, 0x16, 0x17, 0x1A, 0x1C, 0x7F];
-/// It passes these on, and a trace has about as many of them.
+/// Control bytes that a terminal passes on. In an unchanged trace they are about as common as `TERMINAL_KEYS`, so
+/// they serve for comparison.
 const OTHER_CONTROLS: [u8; 5] = [0x05, 0x06, 0x0B, 0x0E, 0x19];
 
 pub(super) struct Census {
@@ -23,7 +24,8 @@ impl Census {
     /// The likely cause and its cure, given that about `frames` failed their check.
     pub(super) fn diagnose(&self, frames: u64) -> Option<&'static str> {
         let count = |byte| self.count(byte);
-        // Packets have many small bytes, and their checks have every value now and then.
+        // Packets are full of small bytes such as 1, so those show that this was a trace. Checksums take every value
+        // now and then, so a value that never occurs in several frames has probably been removed.
         let (has_small_bytes, is_enough) = (count(1) >= 4, frames >= 4);
         let none_of = |bytes: &[u8]| bytes.iter().all(|&byte| count(byte) == 0);
         let returns_became_line_feeds = count(0x0D) == 0 && count(0x0A) >= frames;
@@ -51,7 +53,8 @@ impl Census {
         self.counts[usize::from(byte)]
     }
 
-    /// Whether all but two are rare. Those two may follow a Ctrl-V in a packet that repeats.
+    /// Whether all but at most two of `TERMINAL_KEYS` are rare. Two may be common even after a terminal, if they
+    /// follow a Ctrl-V in a packet that is sent again and again.
     fn lacks_terminal_keys(&self) -> bool {
         let usual = OTHER_CONTROLS.map(|byte| self.count(byte)).into_iter().min().unwrap_or(0);
         TERMINAL_KEYS.into_iter().filter(|&key| self.count(key) > usual / 8).count() <= 2

@@ -1,4 +1,15 @@
-//! tracecore's own captures and RAM dumps, of every version.
+//! Reads tracecore's own captures and RAM dumps, in every version of the format that `docs/wire-format.md` describes.
+//!
+//! The data passes through these steps, which `stream` and `reader` join together:
+//!
+//! - `encodings` finds the packets: in a byte stream (`frames`), in a ring in memory (`images`), or in text (`text`).
+//! - `boots` tells the runs apart and drops repeated packets.
+//! - `checkpoints`, `v1` and `v2` bring each version's packets into the one form in `packet`.
+//! - `cores` turns their records into events, with times still in ticks, and counts what was lost.
+//! - `time` converts ticks to nanoseconds, and merges the cores' events into one order.
+//!
+//! Names come from the firmware's ELF (`elf`, `sites`, `addresses`) or from the stream itself. The input may begin
+//! anywhere and may be damaged, so no packet is used unless its checksum is right.
 
 mod addresses;
 mod awaits;

@@ -5,7 +5,7 @@ use crate::trace::catalog::Catalog;
 use crate::trace::event::{Interrupt, Kind, Number, Numbering};
 use rustc_hash::FxHashSet;
 
-/// Past this many, no more are looked up.
+/// Once this many tasks or objects have been seen, no more are looked up. This bounds the memory.
 const MAX_SEEN: usize = 100_000;
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub(super) struct Naming {
 }
 
 impl Naming {
-    /// Calls `emit` with the name of what `kind` is about, if that is new.
+    /// If the event `kind` is the first about some task, handler or object, calls `emit` with an event that names it.
     #[inline(always)]
     pub(super) fn introduce(
         &mut self,
@@ -27,7 +27,8 @@ impl Naming {
         mut emit: impl FnMut(Kind),
     ) {
         let Some(elf) = sites.elf() else { return };
-        // Embassy's `main` is a task, so the code outside any task needs another name.
+        // The code outside any task is usually shown as `main`. With Embassy a task has that name, so that code is
+        // called `executor`.
         if elf.symbols.has_main() && !std::mem::replace(&mut self.has_named_executor, true) {
             emit(Kind::TaskName { task: 0, name: catalog.name("executor"), is_repeat: false });
         }
@@ -44,7 +45,8 @@ impl Naming {
                     && self.tasks.len() < MAX_SEEN
                     && self.tasks.insert(task) =>
             {
-                // Other schedulers send their tasks' names, and need no ELF.
+                // Only Embassy's tasks are named from the ELF. Other schedulers send their tasks' names in the
+                // stream.
                 let name = sites.elf()?.symbols.task(task)?;
                 sites.addresses.same_build(catalog)?;
                 Some(Kind::TaskName { task, name: catalog.name(&name), is_repeat: false })

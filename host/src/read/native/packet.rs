@@ -1,4 +1,5 @@
-//! Records of one core that share a header, whatever their format. No meaning is attached yet.
+//! The one form that packets of every format version are brought into: a header, and an iterator over one core's
+//! records. `cores` gives the records their meaning.
 
 use super::v2;
 use crate::input::ring::Follower;
@@ -7,18 +8,21 @@ use tracecore_wire::{Body, MAX_SITES, Operand, Record, code};
 /// The state of a core just before a packet's first record.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Header {
-    /// The format's.
+    /// The version of the format that the packet came in.
     pub(super) version: u8,
     pub(super) run: u32,
     pub(super) core: u32,
-    /// It counts the core's frames.
+    /// The number of the packet's frame among this core's frames.
     pub(super) sequence: u32,
     /// Whether an earlier packet came in the same frame.
     pub(super) continues_frame: bool,
+    /// How many events the core has sent before this packet.
     pub(super) events: u64,
+    /// How many events the core has dropped so far.
     pub(super) dropped: u64,
-    /// If not, the rest means nothing, and the records have no time.
+    /// Whether the packet's time is known. If not, the fields below mean nothing, and the records have no time.
     pub(super) is_timed: bool,
+    /// The generation of the setup that says how to read these ticks and sites.
     pub(super) generation: u32,
     pub(super) ticks: u64,
     /// The bits of [`Context`](tracecore_wire::Context).
@@ -60,14 +64,15 @@ impl<'a> Records<'a> {
         Self { bytes, syntax: Syntax::Format2(reader) }
     }
 
-    /// Older formats need the counter's period to tell a step back.
+    /// Gives the reader of formats 1 and 2 the counter's period, which it needs to recognise a step back in time.
     pub(super) fn set_period(&mut self, period: u64) {
         if let Syntax::Format2(reader) = &mut self.syntax {
             reader.set_period(period);
         }
     }
 
-    /// As `for_each`, but it leaves what it cannot read. Each format has a loop of its own, whose state stays in registers.
+    /// Calls `take` for each record, and leaves in `bytes` whatever cannot be read. Each format has a loop of its
+    /// own, so that the loop's state stays in registers.
     #[inline(always)]
     pub(super) fn pass_all(&mut self, mut take: impl FnMut(u64, Body<'a>)) {
         let Syntax::Newest(mut follower) = self.syntax else {
@@ -89,7 +94,7 @@ impl<'a> Records<'a> {
         self.filter_map(as_metadata)
     }
 
-    /// What comes before the first event, as site texts and repeated setups do.
+    /// The records of metadata at the packet's start, which is where site texts and repeated setups are.
     pub(super) fn leading_metadata(self) -> impl Iterator<Item = (u32, &'a [u8])> {
         self.map_while(as_metadata)
     }

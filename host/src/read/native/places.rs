@@ -1,4 +1,5 @@
-//! Addresses of code, to functions and source lines. An ELF is parsed once, at the first question.
+//! Looks up addresses in an ELF: functions and source lines for code, and names for variables. The symbols and the
+//! debug information are parsed once, at the first look-up.
 
 use object::{Architecture, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 use std::fmt;
@@ -20,7 +21,7 @@ pub(super) struct Places {
 
 #[derive(Default)]
 struct Tables {
-    /// In the order of their addresses, with their mangled names.
+    /// Each symbol's addresses and mangled name, in the order of the addresses.
     symbols: Vec<(Range<u64>, String)>,
     debug: Option<addr2line::Context<gimli::EndianArcSlice<gimli::LittleEndian>>>,
 }
@@ -33,7 +34,8 @@ impl Places {
     /// The function at `pc`, and then each that it is inlined in. Empty if the ELF has no code there.
     pub(super) fn functions(&self, pc: u64) -> Vec<Place> {
         self.with_tables(|tables| {
-            // Debug information also describes what the linker has dropped, as if it lay at 0.
+            // Ask the symbols first. Debug information also describes functions that the linker has dropped, as if
+            // they lay at address 0.
             let Some((name, offset)) = tables.symbol(pc) else { return Vec::new() };
             let mut places = tables.inlined(pc, pc - offset).unwrap_or_default();
             if places.is_empty() {
@@ -55,7 +57,8 @@ impl Places {
     pub(super) fn variable(&self, address: u64) -> Option<String> {
         let (path, offset) = self.symbol(address)?;
         let parts = path.split_once("::").map_or(&*path, |(_, rest)| rest).split("::");
-        // `trace_rtic` keeps a static for each shared resource in a module of this name.
+        // `trace_rtic` keeps a static for each shared resource in a module `__tracecore_locks`. Only the part of the
+        // path after that module is the resource's name.
         let is_of_rtic = path.contains("::__tracecore_locks::");
         let parts = parts
             .skip_while(|&part| is_of_rtic && part != "__tracecore_locks")
@@ -85,9 +88,8 @@ impl fmt::Debug for Places {
     }
 }
 
-/// The routines of assembly that have no size, such as a system call's stub. Each lasts until the next symbol.
-///
-/// `sized` are the other symbols, in order.
+/// Address ranges for assembly routines whose symbols have no size, such as a system call's stub. Each is taken to
+/// last until the next symbol in `sized`, which holds the symbols that do have a size, in order.
 fn labels(file: &object::File, sized: &[(Range<u64>, String)]) -> Vec<(Range<u64>, String)> {
     let label = |symbol: object::Symbol| {
         let section = file.section_by_index(symbol.section_index()?).ok()?;
@@ -103,14 +105,14 @@ fn labels(file: &object::File, sized: &[(Range<u64>, String)]) -> Vec<(Range<u64
         let end = after.first().map_or(section_end, |(range, _)| range.start.min(section_end));
         Some((start..end, symbol.name().ok()?.to_owned())).filter(|_| start < end)
     };
-    // One that runs into the next label does no harm, since a look-up takes the latest start.
+    // A range may run on over the next label. That does no harm, since a look-up takes the latest start.
     file.symbols().filter_map(label).collect()
 }
 
 impl Tables {
     fn of(file: &object::File) -> Self {
         let entry = |symbol: object::Symbol| {
-            // A Thumb function's symbol is odd.
+            // The address in a Thumb function's symbol has bit 0 set.
             let is_thumb =
                 symbol.kind() == SymbolKind::Text && file.architecture() == Architecture::Arm;
             let start = symbol.address() & !u64::from(is_thumb);
@@ -146,7 +148,8 @@ impl Tables {
         Some((addr2line::demangle_auto(name.into(), None).into(), address - range.start))
     }
 
-    /// `start` is that of the function at `pc`.
+    /// The function at `pc`, and then each that it is inlined in, by the debug information. `start` is the address of
+    /// the symbol that holds `pc`.
     fn inlined(&self, pc: u64, start: u64) -> Option<Vec<Place>> {
         let unit = self.debug.as_ref()?.find_dwarf_and_unit(pc).skip_all_loads()?;
         let begins_at_zero = |offset| {
@@ -155,10 +158,12 @@ impl Tables {
         };
         let mut frames = self.debug.as_ref()?.find_frames(pc).skip_all_loads().ok()?;
         let mut places = Vec::new();
-        // The innermost is often an inlined function of the standard library, which tells nobody much.
+        // Functions of Rust's `core` library are left out, since their lines tell a user little. One is kept only if
+        // it is the outermost.
         let mut library = None;
         while let Some(frame) = frames.next().ok()? {
-            // A function that the linker has dropped seems to cover the first addresses.
+            // The debug information of a function that the linker has dropped begins at address 0, and so may overlap
+            // real code. It must not be believed there.
             if start > 0 && frame.dw_die_offset.and_then(begins_at_zero) == Some(true) {
                 return None;
             }
@@ -177,7 +182,8 @@ impl Tables {
     }
 }
 
-/// From the folder that holds `src`, as a tracepoint's file is given. With no such folder, the last three parts.
+/// Shortens a path to begin at the folder that holds `src`, as in `app/src/main.rs`, which is how a tracepoint's file
+/// is given. An absolute path with no `src` keeps its last three parts.
 pub(super) fn short(file: &Path) -> String {
     let parts: Vec<_> = file.iter().collect();
     let holder = parts.iter().rposition(|part| *part == "src").map(|index| index.saturating_sub(1));

@@ -1,4 +1,5 @@
-//! Joins the stream, which gives events in ticks, to the timekeeper, and the text round it to the boot log.
+//! The `Reader` for tracecore's own format. It passes the events of `Stream`, whose times are in ticks, through the
+//! `Timekeeper`, and passes the console text between the packets to the `BootLog`.
 
 use super::stream::{Patience, Stream};
 use super::ticked::{Note, Ticked};
@@ -11,7 +12,8 @@ use crate::trace::event::{Event, Kind, Nanos};
 use crate::trace::subject::SubjectKind;
 use tracecore_wire::frame;
 
-/// Where `bytes` first look like a stream or like memory.
+/// The offset of the first thing in `bytes` that plain text would not hold: a zero byte, a frame's marker, or the
+/// opening of a text-safe line.
 pub(in crate::read) fn first_sign(bytes: &[u8]) -> Option<usize> {
     let signs = [&[0][..], &frame::MARKER, frame::TEXT_OPENING.as_bytes()];
     signs.into_iter().filter_map(|sign| memchr::memmem::find(bytes, sign)).min()
@@ -34,10 +36,11 @@ struct Native {
     ticked: Ticked,
     timekeeper: Timekeeper,
     boot_log: BootLog,
-    /// Text is then shown as it comes.
+    /// Whether the capture is live. Console lines are then shown as they come, and not left for the boot log.
     is_live: bool,
-    /// What puts this run's times on its boot's axis, and the latest of those.
+    /// What is added to this run's times to put them on the boot log's time axis.
     shift: Nanos,
+    /// The time on that axis of the run's latest event.
     latest: Nanos,
     /// Why there is no native trace, once the input has ended.
     failure: Option<Error>,
@@ -58,7 +61,8 @@ impl Native {
         }
     }
 
-    /// Shows the boot log the text, and where a run begins. Returns false if there is neither.
+    /// Gives the boot log each console line and the start of each run, and removes the lines that are not to be shown
+    /// among the run's events. Returns false if there were no notes at all.
     fn read_notes(&mut self) -> bool {
         let Self { ticked, boot_log, shift, is_live, .. } = self;
         let has_any = !ticked.notes.is_empty();
@@ -119,7 +123,8 @@ impl Reader for Native {
     fn end(&mut self, catalog: &mut Catalog) -> Result<()> {
         self.patience = Patience::None;
         self.failure = self.stream.end(catalog).err();
-        // Only where there is no packet at all may the text stand alone.
+        // If there was no packet at all, the input may still be a plain boot log, so `finish` decides. Otherwise the
+        // failure stands.
         if self.stream.has_packets()
             && let Some(failure) = self.failure.take()
         {

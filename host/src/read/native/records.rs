@@ -1,4 +1,5 @@
-//! What each record means, but for those of a tracepoint.
+//! Decodes each record that is not a tracepoint's, such as a task switch, an interrupt, a message or a name, into an
+//! event.
 
 use super::addresses::Addresses;
 use super::faults;
@@ -16,7 +17,7 @@ use tracecore_wire::message::{
 use tracecore_wire::metadata::{self, Name};
 use tracecore_wire::{Context, code, mishap, sampled, switch, wait};
 
-/// The depth once a handler or a poll has begun, above `beneath` others.
+/// The nesting depth once a handler or a poll has begun, if `beneath` others were already running.
 pub(super) fn depth_above(beneath: u32) -> u8 {
     beneath.saturating_add(1).min(Context::DEPTH) as u8
 }
@@ -34,7 +35,7 @@ pub(super) fn handler(
     Kind::Enter { interrupt: interrupt(*name), depth: depth_above(beneath.into()), priority }
 }
 
-/// A system record with no bytes. `operand` is its number or its id, and 0 if it has neither.
+/// Decodes a system record that has no payload. `operand` is its number or its id, or 0 if it has neither.
 #[inline(always)]
 pub(super) fn system(
     code: u32,
@@ -78,7 +79,8 @@ pub(super) fn system(
         code::MUTEX_LOCK | code::MUTEX_UNLOCK => {
             Kind::Mutex { mutex: operand, is_lock: code == code::MUTEX_LOCK }
         }
-        // Where the kernel's own ELF has code at that address, its tasks share its image.
+        // `UserCode` names a sample of user mode later, by the task's own ELF. But if the kernel's ELF has code at
+        // that address, the tasks are linked into the kernel, and the sample is named here.
         code::SAMPLE if detail == u32::from(sampled::USER) && !addresses.has_code_at(operand) => {
             Kind::UserSample(operand)
         }
@@ -225,7 +227,8 @@ fn call_stack(payload: &[u8], addresses: &mut Addresses, catalog: &mut Catalog) 
         rest = after;
         returns.push(latest);
     }
-    // The outermost frame returns to nowhere, and a Cortex-M's handler to a code for the core.
+    // The stack ends at the first address that is no code: 0 or 1 in the outermost frame, or the EXC_RETURN value,
+    // 0xFFFFFFxx, that a Cortex-M's handler returns to.
     let is_code = |address: u64| address > 1 && (address >> 8) as u32 != 0xFF_FFFF;
     returns.truncate(returns.iter().take_while(|&&address| is_code(address)).count());
     let caller =
@@ -274,7 +277,8 @@ pub(super) fn metadata(kind: u32, payload: &[u8], catalog: &mut Catalog) -> Opti
     }
 }
 
-/// The target cuts a long name at a byte, which may be inside a character.
+/// Decodes a text that the target may have cut short. It cuts at a byte, so any broken character at the end is
+/// dropped.
 pub(super) fn cut_text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end_matches(char::REPLACEMENT_CHARACTER).into()
 }

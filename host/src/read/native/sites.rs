@@ -1,4 +1,5 @@
-//! Site indices to names, from an ELF, from the stream, or by number.
+//! Turns the site indices in records into names. A *site* is one tracepoint in the source. Its text comes from the
+//! ELF, or else from the stream. With neither, it is called `site 12`.
 
 use super::Elf;
 use super::addresses::Addresses;
@@ -16,7 +17,7 @@ pub(super) struct SiteTable {
     elf: Option<Elf>,
     pub(super) addresses: Addresses,
     ids: Vec<Option<SiteId>>,
-    /// Texts from the stream, and whether each is whole.
+    /// The bytes of each site's text that the stream has brought so far, and whether they are complete.
     received: FxHashMap<u32, (Vec<u8>, bool)>,
     whole_texts: u32,
     site_count: Option<u32>,
@@ -42,7 +43,7 @@ impl SiteTable {
         self.elf.is_some()
     }
 
-    /// If so, waiting for more names would only delay what has begun to show.
+    /// Whether any event has used this table. Output has then begun, and waiting for more names would only stall it.
     pub(super) fn has_been_used(&self) -> bool {
         !self.ids.is_empty()
     }

@@ -1,7 +1,11 @@
-//! A byte stream to events.
+//! Turns the bytes of a native capture into events whose times are still in ticks.
 //!
-//! A capture may begin anywhere, so a packet can come before the setup and the names that it
-//! needs. It waits for them, and all that follows waits behind it, up to a bound.
+//! It works in two halves, with the queue `waiting` between them. `feed` finds the packets and learns the setups and
+//! names in them. `step` decodes the packets in order.
+//!
+//! The queue is needed because a capture may begin anywhere, so a packet can arrive before the setup that gives its
+//! clock's rate, or before its sites' names. Such a packet waits, and all that follows waits behind it, until the
+//! queue has `MAX_WAITING` items.
 
 use super::Elf;
 use super::awaits::MAX_TASKS;
@@ -32,18 +36,19 @@ use tracecore_wire::{PacketHeader, VERSION};
 const MAX_WAITING: usize = 32_768;
 
 enum Item {
-    /// With the bytes of its records.
+    /// A packet, with the bytes of its records.
     Packet(Header, Syntax, Vec<u8>),
     Line(ConsoleLine),
     Damage(u64),
-    /// Where the ring of the packet before was found.
+    /// Where in memory a ring was found. It follows that ring's first packet, and so any `RunEnd` which that packet
+    /// causes.
     Place(String),
     Watch(Watch),
     Tasks(Vec<Parked>),
     RunEnd,
 }
 
-/// What a packet may wait for.
+/// What a packet may still wait for: its setup and its names, only its setup, or nothing.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Patience {
     Full,
@@ -51,20 +56,22 @@ pub(super) enum Patience {
     None,
 }
 
-/// What the input is. Only the order of its pieces decides, and not how it is cut into chunks.
+/// Whether the input is a stream or an image of memory. That must depend only on the order of its pieces, and not on
+/// how it is cut into chunks.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Nature {
-    /// Its packets may turn out to be leftovers in an image of memory, so they wait.
+    /// Not known yet. Packets wait, since they may turn out to be stale bytes in a transmit buffer in an image of
+    /// memory.
     #[default]
     Undecided,
     Stream,
-    /// In this encoding, frames outside rings are leftovers in buffers.
+    /// An image of memory in this encoding. Only its rings count: frames outside them are stale bytes in buffers.
     Memory(Encoding),
 }
 
 #[derive(Default)]
 pub(super) struct Stream {
-    /// `None` only while it is at work.
+    /// It is taken out while it runs, so that its callback can borrow the rest of `self`, and for good at the end.
     finder: Option<Box<Finder>>,
     elves: Vec<Elf>,
     device: u32,
@@ -76,7 +83,7 @@ pub(super) struct Stream {
     /// When the host stopped listening, if that is known.
     pub(super) watched_until: Option<Nanos>,
 
-    // What has arrived.
+    // The state of the arriving half, at the back of `waiting`.
     boots: Boots,
     checkpoints: Checkpoints,
     runs_arrived: u64,
@@ -94,15 +101,16 @@ pub(super) struct Stream {
     nature: Nature,
     /// The encoding of the latest packet outside a ring.
     packets_in: Option<Encoding>,
-    /// Inside a ring: its place, until its first packet has come.
+    /// `Some` while a ring's packets are arriving. The inner value is where the ring was found, until that has been
+    /// queued.
     ring: Option<Option<String>>,
 
-    // What has been decoded.
+    // The state of the decoding half, at the front of `waiting`.
     run: Run,
     runs_decoded: u64,
     earlier_counts: (u64, u64),
     any_decoded: bool,
-    /// What the run lacks, if no memory comes with it.
+    /// What is missing to show where the run's async tasks are parked: a dump of RAM, or debug information.
     awaits_lack: Option<AwaitsLack>,
 }
 
@@ -128,7 +136,7 @@ impl Stream {
         self.packets > 0
     }
 
-    /// Whether anything looked like one. It is known once the input has ended.
+    /// Whether anything in the input looked like a frame, even a damaged one. It is known once the input has ended.
     pub(super) fn has_seen_frames(&self) -> bool {
         self.has_seen_frames
     }
@@ -137,7 +145,8 @@ impl Stream {
         self.tables.values().flat_map(SiteTable::declared)
     }
 
-    /// A user's program has the same empty table of sites as a kernel with no tracepoints, but no recorder.
+    /// Whether `elf` is of a boot stage in this capture. The identity alone is not enough: a user program has the
+    /// same empty table of sites as a kernel with no tracepoints, but it has no recorder.
     pub(super) fn uses(&self, elf: &Elf) -> bool {
         let is_of_a_stage =
             |identity: &u32| (1..=VERSION).any(|version| elf.identity(version) == *identity);
@@ -151,7 +160,8 @@ impl Stream {
         if let Some(refusal) = refusals::of_known_file(finder.first_bytes()) {
             return Err(refusal);
         }
-        // Beside a stream, raw rings wait for its end. They would fall between packets by the chunk.
+        // Rings are reported early only if the input is known to be raw memory. In a stream they wait for its end,
+        // since their place among the packets would otherwise depend on the size of the chunks.
         if self.nature == Nature::Memory(Encoding::Raw) {
             finder.report(&mut |encoding, piece| self.arrive(encoding, piece, catalog));
         }
@@ -231,7 +241,8 @@ impl Stream {
             Item::Line(line) => ticked.note(Note::Line(line)),
             Item::Place(place) => self.run.facts.found_at.push(place),
             Item::Damage(frames) => self.run.facts.damaged_frames += frames,
-            // What a reader of the rings has said comes first, and is worth more.
+            // If the tool that read the rings has left its own account in the capture, that came earlier and is more
+            // exact. So the first account is kept.
             Item::Watch(watch) => _ = self.run.facts.watch.get_or_insert(watch),
             Item::Tasks(tasks) => {
                 let parked = &mut self.run.facts.parked;
@@ -386,7 +397,9 @@ impl Stream {
         }
     }
 
-    /// `encoding` holds memory. A stream in another encoding stays: the dump was made on the same line.
+    /// Notes that the input in `encoding` is an image of memory, and discards the packets so far as stale bytes in
+    /// its buffers. Packets in another encoding than a hex dump's are kept: they are a real stream on the console
+    /// that the dump was later printed on.
     fn forget_leftovers(&mut self, encoding: Encoding) {
         self.nature = Nature::Memory(encoding);
         if self.any_decoded
@@ -420,12 +433,13 @@ impl Stream {
     }
 
     fn learn(&mut self, Packet { header, records }: Packet, catalog: &mut Catalog) {
-        // A setup that has been replaced may be anywhere in a packet of its generation.
+        // Setups usually come at a packet's start. But a setup that a later generation has replaced may be anywhere
+        // in a packet of its own generation. So the whole packet is searched while its setup is unknown.
         let is_new = !self.setups.has(self.runs_arrived, &header);
         let anywhere = is_new.then(|| records.clone().metadata()).into_iter().flatten();
         for (kind, payload) in anywhere.chain(records.leading_metadata()) {
             if let (metadata::SETUP, Some(setup)) = (kind, Setup::parse(payload)) {
-                // With its top bit set, it was read while it was being changed.
+                // The top bit of the generation marks a setup that was read while the target was changing it.
                 if setup.generation <= i32::MAX as u32 {
                     self.table(setup.identity, header.version);
                     self.setups.learn(self.runs_arrived, header.core, setup);
@@ -468,7 +482,8 @@ impl Stream {
             });
             return Ok(true);
         };
-        // A capture may begin with the end of an older build, so any match will do.
+        // A capture may begin with the last packets of an older build. So the ELF is wrong only if it matches no
+        // build in the capture.
         let elf_unmatched = !self.any_decoded
             && !self.elves.is_empty()
             && !self.tables.values().any(SiteTable::has_elf);

@@ -10,11 +10,11 @@ const MAX_VECTORS: usize = 512;
 
 #[derive(Debug)]
 pub(super) struct Symbols {
-    /// By their index in a Cortex-M's vector table.
+    /// The names of the interrupt handlers, by their index in a Cortex-M's vector table.
     handlers: BTreeMap<u32, String>,
     pub(super) pools: Vec<Pool>,
     has_main: bool,
-    /// The address of the table that each of Embassy's wakers points to, and the bytes in an address.
+    /// The address of the vtable that each of Embassy's wakers points to, and the size of a pointer in bytes.
     pub(super) waker_table: Option<(u64, usize)>,
 }
 
@@ -22,7 +22,7 @@ pub(super) struct Symbols {
 #[derive(Debug)]
 pub(super) struct Pool {
     pub(super) range: Range<u64>,
-    /// That function's, from its crate on.
+    /// The path of the task's function, beginning with its crate.
     pub(super) path: String,
     name: String,
 }
@@ -65,7 +65,8 @@ impl Symbols {
         !self.pools.is_empty()
     }
 
-    /// The later tasks of a pool are told apart by their offset in it.
+    /// The name of the Embassy task at `address`. Later tasks of the same pool get their offset in it too, as in
+    /// `blink+0x40`.
     pub(super) fn task(&self, address: u64) -> Option<String> {
         let Pool { range, name, .. } =
             self.pools.iter().find(|pool| pool.range.contains(&address))?;
@@ -77,7 +78,8 @@ impl Symbols {
 }
 
 fn handlers(file: &object::File) -> Option<BTreeMap<u32, String>> {
-    // Its section has many names, but its second word is always the entry point.
+    // The vector table's section has many names, so it is recognised by its second word, the reset vector, which is
+    // the entry point.
     let is_table = |bytes: &&[u8]| bytes.get(4..8).map(little_endian) == Some(file.entry() | 1);
     let sections = file.sections().filter(|_| file.architecture() == Architecture::Arm);
     let table = sections.filter_map(|section| section.data().ok()).find(is_table)?;
@@ -87,7 +89,8 @@ fn handlers(file: &object::File) -> Option<BTreeMap<u32, String>> {
     for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
         names.entry(symbol.address() | 1).and_modify(|names| names.extend(symbol.name()));
     }
-    // A default handler, or two that the linker merged, has several names and none of its own.
+    // Name a vector only if its address has one symbol and no other vector shares it. A default handler, or two
+    // handlers that the linker merged, would otherwise get the name of some other interrupt.
     let own_name = |(index, to): (u32, &u64)| match names[&(to | 1)][..] {
         [name] if vectors.iter().filter(|other| *other == to).count() == 1 => {
             Some((index, addr2line::demangle_auto(name.into(), None).into()))

@@ -1,4 +1,5 @@
-//! One packet's worth of events, before their times are known.
+//! What `Stream` hands to the `Timekeeper`: a packet's events with their times still in ticks, and notes on how to
+//! convert those.
 
 use crate::trace::catalog::CoreId;
 use crate::trace::event::{Event, Nanos};
@@ -7,13 +8,13 @@ use tracecore_wire::metadata::{Setup, SlowPair};
 
 #[derive(Default)]
 pub(super) struct Ticked {
-    /// Each one's time, and a stage's lead, are still the counter's.
+    /// Each event's `time`, and the `lead` of a stage, still hold the counter's ticks.
     pub(super) events: Vec<Event>,
-    /// Each with how many of the events come before it.
+    /// Each note, with how many of `events` come before it.
     pub(super) notes: Vec<(usize, Note)>,
 }
 
-/// What is for the timekeeper alone.
+/// Something that the timekeeper must act on between two events.
 pub(super) enum Note {
     /// How to read this core's ticks from here on.
     Setup {
@@ -21,7 +22,7 @@ pub(super) enum Note {
         setup: Setup,
         began_earlier: bool,
     },
-    /// This core has recorded events, and none of them has come.
+    /// This core has recorded events, but none of them has arrived with a time.
     Unseen(CoreId),
     Pair {
         core: CoreId,
@@ -32,17 +33,17 @@ pub(super) enum Note {
     RunEnd(Box<RunFacts>),
 }
 
-/// A reading of a paired clock's reference, made just after the core's own counter read `count`.
-/// It is also the payload of a pair in format 2.
+/// A *clock pair*: a reading of the reference clock, taken just after the core's own counter read `count`. It relates
+/// the two clocks. This is also the payload of a pair in format 2.
 #[derive(Clone, Copy, serde::Deserialize)]
 pub(super) struct ClockPair {
     /// The counter's own value, counting up. Whole periods make no difference.
     pub(super) count: u64,
-    /// How many ticks later the reading was over.
+    /// How many of the core's ticks after `count` the reading of the reference was finished.
     pub(super) width: u32,
     /// The reference's ticks since the run started, modulo its period.
     pub(super) elapsed: u64,
-    /// The reference's; 0 stands for 2^64.
+    /// The reference's period. 0 stands for 2^64.
     pub(super) period: u64,
     /// The reference counts so many ticks in `rate_seconds`.
     pub(super) rate_ticks: u64,
@@ -66,14 +67,16 @@ impl ClockPair {
     }
 }
 
-/// A line of text that shared the link.
+/// A line of console text that came on the same link as the packets.
 pub(super) struct ConsoleLine {
     pub(super) text: String,
     /// When its end reached the host.
     pub(super) arrival: Option<Nanos>,
-    /// When its first byte did. That is earlier for a prompt, whose line ends when someone has answered.
+    /// When its first byte reached the host. That is much earlier for a prompt, whose line ends only once someone has
+    /// answered.
     pub(super) began: Option<Nanos>,
-    /// The text in and round a dump is not, unless it tells of a boot.
+    /// Whether to show the line among the events. It is false for the text in and round a memory dump, which only the
+    /// boot log reads.
     pub(super) is_shown: bool,
 }
 

@@ -1,4 +1,7 @@
-//! Names the samples of user mode. Programs share their addresses, so each task's image says which ELF to ask.
+//! Names the functions in profiler samples of user mode.
+//!
+//! Different user programs occupy the same addresses, so a pc alone does not say which ELF to look in. That is chosen
+//! by the running task's *image*, the name of the program that it runs, or else by the task's own name.
 
 use super::Elf;
 use super::addresses::frames_of;
@@ -8,7 +11,8 @@ use crate::trace::objects::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 
-/// A name of this length may have been cut by the kernel.
+/// A name of this length or more may have been truncated by the kernel, so it also matches a file whose name begins
+/// with it.
 const SHORTEST_CUT_NAME: usize = 15;
 
 pub(in crate::read) struct UserCode {
@@ -16,7 +20,7 @@ pub(in crate::read) struct UserCode {
     /// Each name that a task or an image has had, in any run.
     names: FxHashSet<NameId>,
     frames: FxHashMap<(Option<NameId>, u64), FrameId>,
-    /// These two are of the run that is under way, by core id and by task.
+    /// The state of each core, by core id. This and `tasks` are cleared at the end of each run.
     cores: Vec<Core>,
     tasks: FxHashMap<Place, Task>,
 }
@@ -37,7 +41,7 @@ struct Task {
 struct Given {
     /// `None` once the task has ended.
     name: Option<NameId>,
-    /// The core that gave it, and how many gaps that had had.
+    /// The core that recorded the name, and how many gaps that core had had by then.
     by: (CoreId, u64),
 }
 
@@ -91,7 +95,9 @@ impl UserCode {
     ) {
         let gaps = entry(&mut self.cores, core.0).gaps;
         let known = field(self.tasks.entry((catalog[core].device, task)).or_default());
-        // A ring repeats the last name that its own core gave. That is news only if this core has lost events since.
+        // Each core's ring repeats the last name that this core gave, which may be out of date if another core has
+        // renamed the task. So a repeat counts only if no name is known, or if the known name is from the same core
+        // and that core has lost events since.
         if !is_repeat || known.is_none_or(|Given { by, .. }| by.0 == core && by.1 < gaps) {
             *known = Some(Given { name, by: (core, gaps) });
             self.names.extend(name);
@@ -116,13 +122,13 @@ impl UserCode {
     }
 }
 
-/// One with the very name comes before one whose name only begins so.
+/// The ELF of the program called `image`. An exact match is preferred to a file whose name only begins with `image`.
 fn elf_of<'a>(elves: &'a [Elf], image: &str) -> Option<&'a Elf> {
     let find = |may_be_cut| elves.iter().find(|elf| is_image(elf, image, may_be_cut));
     find(false).or_else(|| find(true))
 }
 
-/// Only the file's own name counts, without any `_` before it or `.elf` after it.
+/// Whether `elf` is the program called `image`. Folders, leading `_` and a trailing `.elf` are ignored in both.
 fn is_image(elf: &Elf, image: &str, may_be_cut: bool) -> bool {
     fn bare(path: &str) -> &str {
         let name = Path::new(path).file_name().and_then(|own| own.to_str()).unwrap_or(path);

@@ -1,5 +1,5 @@
-//! The packets of format 2. It is frozen: stored files depend on it, and no target writes that
-//! format any more. `docs/format-2.md` says how it differs from today's.
+//! Reads the packets of format 2. This code is frozen: stored files depend on it, and no target writes that format
+//! any more. `docs/format-2.md` says how it differs from today's.
 
 use super::packet::{Header, Packet, Records};
 use tracecore_wire::{Body, Id, Operand, Values, code, edge};
@@ -7,12 +7,12 @@ use tracecore_wire::{Body, Id, Operand, Values, code, edge};
 /// The kind of metadata that holds a [`ClockPair`](super::ticked::ClockPair).
 pub(super) const CLOCK_PAIR: u32 = 4;
 
-/// In a header's context: the core has recorded something, so its time and its context hold.
+/// A bit of a header's context: the core has recorded something, so the header's time and context are valid.
 const KNOWN: u32 = 0x40;
 /// A record's stamp was the counter's value, modulo this.
 const STAMPS: u64 = 1 << 26;
 
-/// The length of a frame but for its check, if its packet has `length` bytes.
+/// The length of a frame without its checksum, if its packet has `length` bytes.
 pub(super) fn covered_bytes(length: u8) -> usize {
     (3 + usize::from(length)).next_multiple_of(4)
 }
@@ -49,12 +49,12 @@ pub(super) fn parse(packet: &[u8]) -> Option<Packet<'_>> {
     Some(Packet { header, records: Records::of_format_2(bytes, reader) })
 }
 
-/// What one record leaves for the next.
+/// The state that carries over from one record to the next, since times and ids are stored as differences.
 #[derive(Clone, Copy)]
 pub(super) struct Reader {
     ticks: u64,
     stamp: u64,
-    /// The latest task and the latest object. A record has the difference from one of them.
+    /// The ids of the latest task and the latest object. A record stores its id as the difference from one of them.
     ids: [u64; 2],
 }
 
@@ -86,7 +86,8 @@ impl Reader {
         };
         self.ticks = self.ticks.wrapping_add(elapsed.into());
         self.stamp += u64::from(elapsed);
-        // A stamp never came round inside a packet, unless the counter had stepped back.
+        // The recorder never let the stamp wrap inside a packet. So a step that seems to wrap it is really a step
+        // back of the counter, stored modulo `STAMPS`.
         if self.stamp >= STAMPS {
             self.ticks = self.ticks.wrapping_sub(STAMPS);
             self.stamp %= STAMPS;
@@ -115,14 +116,15 @@ fn take<'a, T: serde::Deserialize<'a>>(bytes: &mut &'a [u8]) -> Option<T> {
     Some(value)
 }
 
-/// Adds a record to `packet`, for the reader of format 1. `ids` are as a [`Reader`] has them.
+/// Appends a record to `packet` in the syntax of format 2, for the upgrade from format 1. `ids` are the latest task
+/// and object, as a [`Reader`] keeps them.
 pub(super) fn put(packet: Vec<u8>, ids: &mut [u64; 2], ticks: u32, body: Body) -> Option<Vec<u8>> {
     let at_site = |site: u32, what: u32| (site << 2 | 2, ticks, what as u8);
     match body {
         Body::Site { site, edge, values: Values::Many(bytes) } => {
             postcard::to_extend(&(at_site(site, 1 << 2 | edge), bytes), packet)
         }
-        // Format 1 had nothing else at a site but the bare edges of a span.
+        // Apart from records with values, format 1 had only the bare beginning and end of a span at a site.
         Body::Site { site, edge, .. } => postcard::to_extend(&(site << 2 | edge, ticks), packet),
         Body::Checkpoint(_) => return None,
         Body::Handler { site, depth } => {

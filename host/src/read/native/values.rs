@@ -1,4 +1,4 @@
-//! A record's values, to labelled arguments.
+//! Decodes the values that a tracepoint recorded into the labelled arguments of its event.
 
 use super::addresses::Addresses;
 use crate::trace::args::Args;
@@ -48,7 +48,7 @@ pub(super) fn attach(
     }
 }
 
-/// The one number of an event at `site`.
+/// The arguments of an event at `site` whose record holds a single number, of this `kind` and with these `bits`.
 #[inline]
 pub(super) fn number(
     site: SiteId,
@@ -77,14 +77,15 @@ fn label(site: SiteId, position: usize, catalog: &mut Catalog) -> NameId {
     }
 }
 
-/// It goes by way of text, so that 0.1 does not become 0.10000000149.
+/// Converts to `f64` by way of decimal text. A plain cast would show 0.1 as 0.10000000149.
 fn widened(number: f32) -> f64 {
     let mut text = SmallVec::<[u8; 32]>::new();
     let written = write!(text, "{number:e}").ok();
     written.and_then(|()| str::from_utf8(&text).ok()?.parse().ok()).unwrap_or(f64::NAN)
 }
 
-/// Stops at a kind of value that it does not know, since it cannot tell its length.
+/// A reader of encoded values. It stops at a kind of value that it does not know, since it cannot tell that value's
+/// length.
 #[derive(Clone, Copy)]
 struct Values<'a> {
     rest: &'a [u8],
@@ -102,7 +103,8 @@ impl<'a> Values<'a> {
         self.next().filter(|value| *value != Value::End).map(|value| self.complete(value))
     }
 
-    /// `first`, with all that it contains. A packet's length bounds the recursion.
+    /// Converts `first` to JSON. For a list or a map, that reads all the values inside it. A packet's length bounds
+    /// the recursion.
     fn complete(&mut self, first: Value) -> Json {
         match first {
             Value::U32(number) => number.into(),
@@ -134,7 +136,8 @@ impl<'a> Values<'a> {
     fn entry(&mut self) -> Option<(String, Json)> {
         let key = self.next_inside()?;
         let mut key = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
-        // A key inside a key is escaped again, so each level could double its length.
+        // A key that is itself a map becomes JSON text, with its own keys escaped again. Without a limit, each level
+        // of nesting could double the length.
         key.truncate(key.floor_char_boundary(MAX_KEY));
         Some((key, self.next_inside().unwrap_or(ELLIPSIS.into())))
     }

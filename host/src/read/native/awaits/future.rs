@@ -13,7 +13,7 @@ use crate::trace::text::shortened;
 /// values, and follows only so many futures inside each other.
 const MAX_VISITS: u32 = 20_000;
 const MAX_DEPTH: u32 = 48;
-/// These keep a task's remark within one line of a capture.
+/// Limits on the lists and names of one task. They let its description fit in one line of text in a capture.
 const MAX_LISTED: usize = 16;
 const NAME_WIDTH: usize = 100;
 
@@ -60,7 +60,7 @@ impl<'a> Memory<'a> {
         Some((variant, self.member(value, variant)?))
     }
 
-    /// Those of a struct, or of the variant that an enum is in.
+    /// The fields of a struct, or those of the variant that an enum is in.
     fn fields(self, value: Value<'a>) -> Vec<(&'a str, Value<'a>)> {
         let value = self.variant(value).map_or(value, |(_, variant)| variant);
         let field = |member: &'a Member| Some((member.name.as_str(), self.member(value, member)?));
@@ -76,7 +76,7 @@ impl<'a> Memory<'a> {
     }
 }
 
-/// Its name without its parameters.
+/// A type's name without its generic parameters.
 fn stem(layout: &Type) -> &str {
     layout.name.split('<').next().unwrap_or_default()
 }
@@ -87,7 +87,8 @@ pub(super) struct Walk<'a> {
     parked: Parked,
 }
 
-/// How far down a walk is.
+/// How deep a walk is: inside how many futures, inside how many async functions, and whether inside one of several
+/// branches of a `select` or a `join`.
 #[derive(Clone, Copy, Default)]
 struct Level {
     futures: u32,
@@ -96,11 +97,12 @@ struct Level {
 }
 
 impl<'a> Walk<'a> {
-    /// Fills in all that a task's future tells.
+    /// Describes a task by its `future`: the chain of `.await`s, what the last waits for, and the mutexes that it
+    /// holds.
     pub(super) fn describe(memory: Memory<'a>, future: Value<'a>) -> Parked {
         let mut walk = Self { memory, visits: 0, parked: Parked::default() };
         let on = walk.future(future, Level::default()).unwrap_or_default();
-        // The task's own function and the innermost ones say the most.
+        // If the chain is too long, keep the task's own function and the innermost ones, which say the most.
         let excess = walk.parked.awaits.len().saturating_sub(MAX_LISTED);
         if excess > 0 {
             walk.parked.awaits.drain(1..=excess);
@@ -110,7 +112,8 @@ impl<'a> Walk<'a> {
         Parked { on: shortened(&on, 3 * NAME_WIDTH), ..walk.parked }
     }
 
-    /// What it waits for in the end. `None` if it has finished, or its memory is not there.
+    /// Follows `future` down, and describes what it waits for in the end. `None` if it has finished, or its memory is
+    /// not in the dump.
     fn future(&mut self, future: Value<'a>, level: Level) -> Option<String> {
         self.visits += 1;
         let level = Level { futures: level.futures + 1, ..level };
@@ -129,7 +132,7 @@ impl<'a> Walk<'a> {
             [] => Some(self.leaf(future)),
             [only] if ["Pin", "MaybeDone"].contains(&name) => self.future(only, level),
             _ => {
-                // A time limit beside a future makes no second way for the task to go.
+                // A timer beside a future is only a timeout, so it does not count as a second branch.
                 let branches = inner.iter().filter(|own| stem(own.layout) != "Timer").count();
                 let level = Level { is_in_branch: level.is_in_branch || branches > 1, ..level };
                 let inner: Vec<_> =
@@ -150,7 +153,9 @@ impl<'a> Walk<'a> {
         let source = variant.source.as_ref();
         let line =
             source.map(|(file, line)| format!("{}:{line}", shortened(&short(file), NAME_WIDTH)));
-        // Cargo gives the compiler a dependency's files by their full paths.
+        // The line to report is the innermost `.await` in the application's own code, outside any branch. The
+        // application's files have relative paths, whereas Cargo gives the compiler a dependency's files by their
+        // full paths.
         if source.is_some_and(|(file, _)| file.is_relative() || level.functions == 0)
             && !level.is_in_branch
         {
@@ -163,7 +168,7 @@ impl<'a> Walk<'a> {
         self.future(awaited, Level { functions: level.functions + 1, ..level })
     }
 
-    /// A future that awaits no other, with the static that it points to.
+    /// Describes a future that awaits no other: its name, and the static that it points to, such as a channel.
     fn leaf(&mut self, future: Value<'a>) -> String {
         // `poll_fn` is named for the function that its closure is in, such as `signal::wait`.
         let closure = self.memory.field(future, "f").filter(|_| stem(future.layout) == "PollFn");
@@ -179,7 +184,7 @@ impl<'a> Walk<'a> {
             self.inside(future, |_, value| value.layout.pointee.is_some()).into_iter();
         let object = pointers.find_map(|pointer| {
             let mut target = self.memory.pointee(pointer)?;
-            // A closure may have borrowed a reference.
+            // A closure may have captured a reference to the reference, so follow one more pointer if there is one.
             target = self.memory.pointee(target).unwrap_or(target);
             self.memory.ram.bytes(target.address, 0)?;
             self.variable(target)
@@ -189,12 +194,14 @@ impl<'a> Walk<'a> {
         format!("{name} on {object}")
     }
 
-    /// A guard that has been dropped may keep its place among the locals, so the mutex must say that it is locked.
+    /// Lists the mutexes whose guards are among `locals`. A dropped guard's bytes may stay in the future, so a guard
+    /// counts only if its mutex says that it is locked.
     fn find_guards(&mut self, locals: Value<'a>) {
         let is_guard =
             |value: Value| ["MutexGuard", "MappedMutexGuard"].contains(&stem(value.layout));
         for guard in self.inside(locals, |_, value| is_guard(value)) {
-            // A mapped guard points to the mutex's state, which is its first field.
+            // A plain guard points to the mutex. A mapped guard points only to the mutex's `state`, which is its
+            // first field, and so has the mutex's address.
             let memory = self.memory;
             let mutex = memory.field(guard, "mutex").and_then(|own| memory.pointee(own));
             let state = match mutex {
@@ -211,7 +218,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// The wanted ones among its fields and theirs. It follows no pointer, and enters no async body.
+    /// The fields of `value`, at any depth, for which `is_wanted` holds. It follows no pointer, and enters no async
+    /// body.
     fn inside(
         &mut self,
         value: Value<'a>,
@@ -231,7 +239,8 @@ impl<'a> Walk<'a> {
         found
     }
 
-    /// `None` too for a task's own local, whose offset in the pool would tell a user nothing.
+    /// The name of the static that holds `value`. `None` if there is none, or if `value` is a task's own local, whose
+    /// offset in the pool would tell a user nothing.
     fn variable(&self, value: Value) -> Option<String> {
         let name = self.memory.places.variable(value.address)?;
         (!name.contains("::POOL")).then(|| shortened(&name, NAME_WIDTH))

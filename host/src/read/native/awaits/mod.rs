@@ -1,6 +1,9 @@
 //! Finds at which `.await` each of Embassy's tasks is parked, from the target's RAM and the ELF's types.
 //!
 //! A task lies in its function's static `POOL`, as a header and then its future.
+//!
+//! The header says whether the task is spawned and whether it is ready. `future` walks the future's state machine, by
+//! the layouts that `types` reads from DWARF. `surroundings` picks the needed memory out of a dump.
 
 mod future;
 mod surroundings;
@@ -23,14 +26,15 @@ use types::{Type, TypeId, Types};
 const MAX_STATIC_BYTES: u64 = 4 << 20;
 pub(super) const MAX_TASKS: usize = 4096;
 
-/// The tasks of one build that has its types in its debug information.
+/// Reads the state of one build's Embassy tasks out of RAM. The build must have its types in its debug information.
 pub(crate) struct Tasks {
     places: Arc<Places>,
     symbols: Arc<Symbols>,
+    /// The address ranges that must be read from the target.
     wanted: Vec<Range<u64>>,
-    /// Whether that is all static data, but for the rings.
+    /// Whether `wanted` is all static data except the rings. If not, it is only the tasks' pools.
     wants_all: bool,
-    /// They are read at the first question, with the `TaskStorage` of each pool.
+    /// The program's types, and the `TaskStorage` type of each pool. They are parsed at the first use.
     types: OnceLock<(Types, Vec<Option<TypeId>>)>,
 }
 
@@ -70,11 +74,12 @@ impl Tasks {
         })
     }
 
-    /// `None` if the memory is not that of such a task. The inner `None` is a place that no task is in.
+    /// Reads one slot of a pool. `Some(None)` if no task is spawned in it. `None` if the memory is missing or holds
+    /// no such task, as with the RAM of another build.
     fn read_task(&self, memory: Memory, storage: Value) -> Option<Option<Parked>> {
         let header = memory.field(storage, "raw")?;
         let state = memory.number(memory.field(header, "state")?)?;
-        // The first bit says that it is spawned, and any other that it is in the executor's queue.
+        // Bit 0 says that the task is spawned. Any other bit says that it is in the executor's run queue.
         if state & 1 == 0 {
             return Some(None);
         }
@@ -88,7 +93,8 @@ impl Tasks {
         Some(Some(Parked { task, name, is_ready: state != 1, ..Walk::describe(memory, future) }))
     }
 
-    /// The tasks whose wakers lie anywhere in static data. `None` unless all of that is there.
+    /// The tasks that something could wake, because a waker for them lies somewhere in static data. `None` unless all
+    /// static data is there to search.
     fn wakeable(&self, ram: &Ram) -> Option<FxHashSet<u64>> {
         let (table, word) = self.symbols.waker_table.filter(|_| self.wants_all)?;
         let mut tasks = FxHashSet::default();
@@ -96,14 +102,16 @@ impl Tasks {
             let start = range.start.checked_next_multiple_of(word as u64)?;
             let bytes = ram.bytes(start.min(range.end), range.end.saturating_sub(start))?;
             let words: Vec<_> = bytes.chunks_exact(word).map(little_endian).collect();
-            // A waker is the address of the executor's table and that of the task, in either order.
+            // A waker is two adjacent words, in either order: the address of the executor's vtable, and that of the
+            // task. Both words are kept, since only tasks' addresses are ever looked up.
             tasks.extend(words.windows(2).filter(|pair| pair.contains(&table)).flatten());
         }
         Some(tasks)
     }
 }
 
-/// The pool's own type is only bytes. But the future of `module::name` is made in `module::__name_task`.
+/// Finds the type of the tasks in `pool`. The static's own type is only an array of bytes, so the type is found by
+/// name: the future of the task `module::name` is defined in `module::__name_task`.
 fn storage_of(pool: &Pool, storages: &[(TypeId, &Type)]) -> Option<TypeId> {
     let (module, name) = pool.path.rsplit_once("::")?;
     let start = format!("TaskStorage<{module}::__{name}_task::");
@@ -130,7 +138,8 @@ impl Inspector for Tasks {
 
         let wakeable = self.wakeable(ram);
         for task in &mut tasks {
-            // By `pending()`, or by a timer that never expires, a task says that it is not to be woken.
+            // A task that awaits `pending()`, or a timer that never expires, means to sleep for ever. Having no waker
+            // is no bug there.
             let means_to_sleep = ["Pending", "Timer"].contains(&&*task.on);
             let needs_waker = !task.is_ready && !task.awaits.is_empty() && !means_to_sleep;
             task.lacks_waker =

@@ -1,7 +1,8 @@
-//! Picks the static data out of a dump of RAM as it streams by.
+//! Picks the firmware's static data out of a dump of RAM as the dump streams by, and reads the async tasks from it.
 //!
-//! A raw dump has no addresses. But the ELF says where the ring is, so the ring's place in the dump
-//! gives that of all else. Some of it comes before the ring, so the latest bytes are kept.
+//! A raw dump has no addresses. But the ELF gives the ring's address, so the offset at which the ring is found gives
+//! the address of every other byte. Some of the data lies before the ring, so the latest bytes are kept until the
+//! ring has been found.
 
 use super::Tasks;
 use crate::read::native::Elf;
@@ -10,19 +11,20 @@ use std::ops::Range;
 use std::sync::Arc;
 use tracecore_wire::ring::HEADER_BYTES;
 
-/// Data that lies further from the ring is in another bank of RAM, and in no dump with it.
+/// Data that lies further than this from the ring is taken to be in another bank of RAM, and so not in the same dump.
 const FURTHEST: u64 = 8 << 20;
 
 #[derive(Clone)]
 pub(in crate::read::native) struct Surroundings {
     tasks: Arc<Tasks>,
-    /// The address of the first ring, and those of all that is wanted round it.
+    /// The address of the first ring.
     ring: u64,
+    /// The range of addresses that covers the ring and all wanted data near it.
     addresses: Range<u64>,
     /// The latest bytes of the input, and the position after them.
     recent: Vec<u8>,
     next: u64,
-    /// The position of the first ring, until all that is wanted after it has come.
+    /// Where in the input the first ring was found. `None` before that, and again once the tasks have been read.
     ring_position: Option<u64>,
 }
 
@@ -42,7 +44,8 @@ impl Surroundings {
         self.ring_position.get_or_insert(position);
     }
 
-    /// Returns the tasks, once the last of the data has come or the dump has skipped some.
+    /// Takes the `bytes` at `position` in the input. Returns the tasks once the last of the wanted data has come, or
+    /// once the dump skips to another position.
     pub(in crate::read::native) fn feed(
         &mut self,
         position: u64,

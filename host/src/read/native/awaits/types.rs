@@ -15,7 +15,7 @@ pub(super) struct TypeId(usize);
 
 #[derive(Default)]
 pub(super) struct Type {
-    /// Without its path, but with its parameters.
+    /// The name without its module path, but with its generic parameters.
     pub(super) name: String,
     /// For a closure or an async body: the module and the function that it is written in.
     pub(super) home: Option<[String; 2]>,
@@ -24,7 +24,7 @@ pub(super) struct Type {
     pub(super) members: Vec<Member>,
     /// For an enum or an async body: the member that says which variant it is in.
     pub(super) tag: Option<Member>,
-    /// Each with its value of the tag, but for one that has all other values.
+    /// Each variant, with its value of the tag. The variant with `None` has every value that no other has.
     pub(super) variants: Vec<(Option<u64>, Member)>,
     pub(super) first_parameter: Option<TypeId>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Member {
 #[derive(Default)]
 pub(super) struct Types(FxHashMap<TypeId, Type>);
 
-/// An entry that others are inside.
+/// A DWARF entry that encloses the one being read.
 enum Parent {
     Namespace(String),
     Type(TypeId),
@@ -50,7 +50,7 @@ enum Parent {
 }
 
 impl Types {
-    /// If the debug information is damaged, it has the types that came before the damage.
+    /// Reads the types in `elf`. If its debug information is damaged, the result has the types before the damage.
     pub(super) fn parse(elf: &[u8]) -> Self {
         let mut types = Self::default();
         if let Ok(file) = object::File::parse(elf) {
@@ -169,7 +169,8 @@ fn type_of<'a>(unit: Unit<'a>, entry: &Entry<'a>) -> Option<TypeId> {
     }
 }
 
-/// The path is as the compiler was given it: relative for the application's own files.
+/// The file and the line at which `entry` is declared. The path is as the compiler was given it, and so is relative
+/// for the application's own files.
 fn source<'a>(unit: Unit<'a>, entry: &Entry<'a>) -> Option<(PathBuf, u64)> {
     let header = unit.line_program.as_ref()?.header();
     let file = header.file(number(entry, gimli::DW_AT_decl_file)?)?;

@@ -2,10 +2,12 @@
 
 use super::dump_line::{Line, parse};
 
-/// Repeated lines are given in pieces of about this size, which is more than any frame.
+/// The lines that a `*` stands for are passed on in pieces of about this many bytes, which is more than any frame.
 const REPEATED_PIECE: u64 = 4096;
 
-/// `xxd` and U-Boot's `md.w` look alike, with opposite orders. Both are tried, and the magic or the CRC decides.
+/// The order of the bytes in a group of digits. `xxd` and U-Boot's `md.w` look alike, but `1234` is the bytes 12 34
+/// in the first and 34 12 in the second. Both orders are tried, and a ring's signature or a frame's checksum shows
+/// which is right.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Order {
     AsWritten,
@@ -17,12 +19,14 @@ pub(crate) struct Dump {
     /// The line before: the digits of its address, its address, and its groups.
     previous: Option<(Option<String>, u64, Vec<Vec<u8>>)>,
     is_repeating: bool,
-    /// `od` counts in octal or decimal. This is learned from two lines in a row.
+    /// The base of the addresses. It is usually 16, but `od` counts in octal or decimal. It is learned from the step
+    /// between two lines in a row.
     radix: Option<u32>,
     intel_base: u64,
 }
 
-/// Returns whether it needs the bytes that follow, even if they only repeat these.
+/// Takes bytes at an address. It returns false if it has no use for more repeats of them, so that a `*` which stands
+/// for a huge range need not be expanded.
 type Take<'a> = &'a mut dyn FnMut(Order, u64, &[u8]) -> bool;
 
 impl Dump {
@@ -46,7 +50,8 @@ impl Dump {
                 }
                 _ => {}
             },
-            // A dump with addresses ends with its length alone.
+            // A lone number after lines with addresses is no data. It is the end address, which `od` and `hexdump`
+            // print last.
             Some(Line::Data { address: None, groups })
                 if groups.len() == 1
                     && self.previous.as_ref().is_some_and(|(address, ..)| address.is_some()) =>

@@ -1,18 +1,18 @@
-//! One line of a hex dump.
+//! Parses one line of a hex dump, whichever tool printed it.
 //!
-//! One rule covers the dumpers: after any prefix comes perhaps an address, then numbers of one
-//! size, then perhaps a column of text. Of all places where that could begin, the one that gives
-//! the most bytes is right. Only Intel HEX and S-records, which have a checksum, are apart.
+//! One rule covers them all: after any prefix comes perhaps an address, then numbers of one size, then perhaps a
+//! column of text. Each word is tried as the start of that pattern, and the start that gives the most bytes wins.
+//! Only Intel HEX and S-records, which have a checksum, are parsed separately.
 
 use crate::trace::bytes::from_hex;
 
-/// The digits of a number may be a byte, or a word in either byte order.
+/// The usual numbers of hex digits in a group: those of a byte, or of a word of 2 to 16 bytes.
 const GROUP_DIGITS: [usize; 5] = [2, 4, 8, 16, 32];
 /// A prefix has at most so many words.
 const MAX_PREFIX: usize = 12;
-/// With no address, fewer bytes than this after a prefix of prose are a number in that prose.
+/// After a prefix of prose and with no address, fewer bytes than this are just numbers in that prose, and no dump.
 const FEWEST_AFTER_PROSE: usize = 8;
-/// So is a single group of up to this many bytes.
+/// After prose, a single group of up to this many bytes is also just a number.
 const LARGEST_NUMBER: usize = 8;
 
 #[derive(Debug, PartialEq)]
@@ -54,12 +54,13 @@ pub(super) fn parse(line: &str) -> Option<Line<'_>> {
     readings.max_by_key(|(size, _)| *size).map(|(_, line)| line)
 }
 
-/// If `words` begin with a number: its digits if it is an address, and the word at which the data begins.
+/// Decides whether `words` begin with an address. Returns the address's digits, if so, and the index of the word at
+/// which the data begins. `None` if the first word is no number.
 fn address<'a>(words: &[Word<'a>]) -> Option<(Option<&'a str>, usize)> {
     let (text, next) = (words.first()?.text, words.get(1).map(|word| word.text));
     let is_apart = matches!(next, Some(":" | "="));
     if is_apart || text.ends_with(':') {
-        // A pager's prompt may be stuck to it.
+        // A pager's prompt may be stuck to the address, as in `--Type <RET> for more--0x2000:`.
         let address = text.trim_end_matches(':').rsplit(['-', ')']).next().and_then(digits)?;
         return (address.len() >= 3).then_some((Some(address), 1 + usize::from(is_apart)));
     }
@@ -78,7 +79,7 @@ struct Word<'a> {
     start: usize,
 }
 
-/// Without gdb's `<symbol+8>` after an address.
+/// Splits `line` into words, leaving out the `<symbol+8>` that gdb prints after an address.
 fn words(line: &str) -> Vec<Word<'_>> {
     let symbol = line
         .find(" <")
@@ -108,13 +109,15 @@ fn digits(word: &str) -> Option<&str> {
 fn groups(line: &str, words: &[Word], has_address: bool) -> Option<Vec<Vec<u8>>> {
     let mut groups: Vec<Vec<u8>> = Vec::new();
     for (index, word) in words.iter().enumerate() {
-        // That column can look like hex, so it is known by spelling the bytes before it.
+        // The column of text can itself look like hex, as `abcd` does. It is recognised by being set apart and
+        // spelling the bytes before it.
         let is_set_apart =
             index > 0 && word.start >= words[index - 1].start + words[index - 1].text.len() + 2;
         if is_set_apart && spells(&line[word.start..], &groups) {
             return Some(groups);
         }
-        // A dumper writes `0x` before all of its numbers or before none, so the first was an address.
+        // A dumper writes `0x` before all of its data or before none. If the words differ, the first was an address,
+        // and this is not where the data starts.
         if words[0].text.starts_with("0x") != word.text.starts_with("0x")
             && digits(word.text).is_some()
         {
@@ -135,7 +138,8 @@ fn groups(line: &str, words: &[Word], has_address: bool) -> Option<Vec<Vec<u8>>>
     is_usual.then_some(groups)
 }
 
-/// Whether `text` has just the printable ones of the bytes, in any order.
+/// Whether `text` is the ASCII column for `groups`: it has exactly their printable bytes. The order is ignored, since
+/// the bytes of a word may be reversed.
 fn spells(text: &str, groups: &[Vec<u8>]) -> bool {
     let letters = |bytes: &mut dyn Iterator<Item = u8>| {
         let mut letters: Vec<_> =

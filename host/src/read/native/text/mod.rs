@@ -1,4 +1,5 @@
-//! Captures and memory that were printed: hex dumps and text-safe lines.
+//! Recovers bytes that were printed as text: hex dumps of memory or of a capture, and the base64 lines of the sink
+//! `TextSafe`.
 
 mod dump;
 mod dump_line;

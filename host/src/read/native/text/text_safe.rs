@@ -1,4 +1,5 @@
-//! The lines of `TextSafe`, among whatever else a terminal put on them.
+//! Decodes the lines of the sink `TextSafe`, which sends each piece of the stream as `~tc~`, base64 and `~`. Whatever
+//! a terminal has put round those is ignored.
 
 use base64ct::{Base64Unpadded, Encoding};
 use tracecore_wire::frame::{TEXT_CLOSING, TEXT_OPENING};
@@ -7,12 +8,13 @@ const MAX_DIGITS: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct TextSafe {
-    /// The digits so far of a line that a narrow window wrapped.
+    /// The base64 digits so far of a piece that a narrow window wrapped onto the next line.
     wrapped: Option<String>,
 }
 
 impl TextSafe {
-    /// The bytes in `line`; `None` if it holds none. A line that is damaged gives none, and its frame then fails its check.
+    /// The bytes that `line` encodes, or `None` if it is ordinary text. A damaged piece gives no bytes, and the frame
+    /// that it was part of then fails its checksum.
     pub(crate) fn read(&mut self, line: &str) -> Option<Vec<u8>> {
         // Pasting may join lines, as well as break them.
         let mut parts = line.split(TEXT_OPENING);

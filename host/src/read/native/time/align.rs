@@ -1,21 +1,23 @@
-//! Puts one core's times on the reference clock, from the pairs that it recorded.
+//! Moves one core's event times from its own counter onto the reference clock, by the clock pairs that it recorded. A
+//! pair is a reading of both clocks at one moment.
 //!
-//! Events are held until the next *knot*, a point that the mapping passes through. A pair that
-//! agrees with the core's own counter, to within a tick of the reference, moves nothing: a coarse
-//! reference must add no jitter to a fine counter. Otherwise, one of three things explains it:
+//! The mapping is piecewise linear. Events are held until the next *knot*, a pair at which a new piece begins. A pair
+//! that agrees with the core's own counter, to within a tick of the reference, moves nothing: a coarse reference must
+//! add no jitter to a fine counter. Otherwise, one of three things explains the difference:
 //!
-//! - The counter stood still. What it missed goes into the pause before the pair.
+//! - The counter stood still. The time that it missed goes into the *pause*, a sleep or a gap, before the pair.
 //! - The counter ran through its sleeps, and has drifted. The sleeps share the difference.
-//! - The core never slept, and its counter has drifted. The whole stretch is scaled.
+//! - The core never slept, and its counter has drifted. All times since the last knot are scaled.
 //!
-//! Where a pair was lost, several pauses share one difference, and nothing says how. It then goes
-//! into the gap, and each of the sleeps becomes a gap too.
+//! Where a pair was lost, several pauses share one difference, and nothing says how much belongs to each. The
+//! difference then goes into the gap, and each of the sleeps becomes a gap too.
 
 use super::pairs::{Pair, PairChecks};
 use super::pauses::{Pause, Pauses};
 use crate::trace::event::{Event, Kind, Nanos, Phase, limited};
 
-/// Scaling by a shorter stretch of the reference's ticks would bend durations by over 0.02%.
+/// Drift is corrected only over at least this many of the reference's ticks. Over fewer, the rounding of its readings
+/// would distort durations by more than 0.02%.
 const TICKS_BETWEEN_KNOTS: f64 = 10_000.0;
 /// A counter that is further off than this has the wrong rate, and does not just drift.
 const MAX_DRIFT: f64 = 0.01;
@@ -26,17 +28,18 @@ const MAX_SLEEP_GAIN: f64 = 0.1;
 #[derive(Clone, Copy, Default)]
 struct Moment {
     own: Nanos,
-    /// How much of the time so far it has counted in sleeps.
+    /// How much of the counter's time so far passed while the core slept.
     asleep: Nanos,
 }
 
-/// From the core's own counter to the reference.
+/// One linear piece of the mapping from the core's own counter to the reference.
 #[derive(Clone, Copy, Default)]
 struct Mapping {
     knot: Moment,
     /// The reference's time at the knot.
     time: Nanos,
-    /// The reference gains so much on the counter, as a share of all time and of the time in sleeps.
+    /// How much the reference gains on the counter: `drift` as a share of all time since the knot, and `sleep_gain`
+    /// as a share of the time asleep.
     drift: f64,
     sleep_gain: f64,
 }
@@ -57,7 +60,7 @@ impl Mapping {
     }
 }
 
-/// A pair that the mapping does not pass through, and that so tests it.
+/// A clock pair that is kept to test the mapping: its distance from the mapping shows how exact the mapped times are.
 #[derive(Clone, Copy)]
 struct Witness {
     moment: Moment,
@@ -70,21 +73,22 @@ struct Witness {
 pub(super) struct Accuracy {
     /// The furthest that a mapped time may be from the truth. `None` before the first pair.
     pub(super) uncertainty: Option<f64>,
-    /// Whether several sleeps have shared one pair though nothing was lost. How long each was is then unknown.
+    /// Whether some sleep had no pair of its own although no events were lost. The length of that sleep is then
+    /// unknown.
     pub(super) has_unmeasured_sleep: bool,
-    /// What the reference gained on the counter, as a share, if that was ever too much for drift.
+    /// What the reference gained on the counter, as a share, the first time that this was too much to be drift.
     pub(super) wrong_rate: Option<f64>,
     has_stopped: bool,
     has_counted_sleep: bool,
     /// The most that one reading of the reference may be off.
     reading_error: f64,
-    /// The most that a wake-up was put before what the reference read, and after it.
+    /// The furthest that the mapping has put a wake-up before the reference's reading, and after it.
     most_early: f64,
     most_late: f64,
 }
 
 impl Accuracy {
-    /// How far a time that lasted through a sleep may be off. 0 if the counter itself measured the sleeps.
+    /// How far off a duration may be if it includes a sleep. It is 0 if the counter itself measured the sleeps.
     pub(super) fn across_sleep(&self) -> f64 {
         match self.has_counted_sleep && !self.has_stopped {
             true => 0.0,
@@ -101,11 +105,12 @@ pub(super) struct Aligner {
     pub(super) checks: PairChecks,
     /// `None` before the first pair.
     mapping: Option<Mapping>,
-    /// Of the pair at the knot.
+    /// The `error` of the pair at the knot.
     knot_error: f64,
-    /// The distance between the mapping and that pair, which was too small to move it.
+    /// How far the mapping is from the pair at the knot. A difference within the tolerance is left, and not
+    /// corrected.
     knot_miss: f64,
-    /// Each with its `Moment::asleep`.
+    /// The events that wait for the next knot, each with the `Moment::asleep` at its time.
     held: Vec<(Event, Nanos)>,
     latest: Option<Moment>,
     pauses: Pauses,
@@ -160,11 +165,13 @@ impl Aligner {
         self.pauses.begin_again(self.held.len());
     }
 
-    /// How far the two clocks may differ since the knot for no other reason than how they were read.
+    /// How far the two clocks may seem to differ since the knot through the errors of reading them alone.
     fn tolerance(&self, pair: Pair) -> f64 {
         self.knot_error + pair.error - pair.tick
     }
 
+    /// Whether the core has paused since the last pair, and the clocks now differ by more than errors of reading and
+    /// drift could explain. The counter must then have stood still in the pause.
     fn must_pause_explain_miss(
         &self,
         mapping: Mapping,
@@ -178,7 +185,8 @@ impl Aligner {
         !self.pauses.since_pair.is_empty() && missed.abs() as f64 > explained
     }
 
-    /// A capture may begin in mid-run, and then no earlier pair measures the pauses before its first.
+    /// Starts the mapping at the core's first pair. A capture may begin in mid-run, and nothing measures the sleeps
+    /// before that pair, so they become gaps.
     fn begin_at(&mut self, witness: Witness, aligned: &mut Vec<Event>) {
         let pauses = std::mem::take(&mut self.pauses.since_pair);
         let unplaced = 0..pauses.last().map_or(0, |last| last.position);
@@ -189,6 +197,8 @@ impl Aligner {
         self.set_knot(Mapping::through(witness.moment, time), witness, aligned);
     }
 
+    /// Lengthens a pause by the time that the counter missed in it. Events before the pause keep the old mapping, and
+    /// those after it are placed by the new pair.
     fn restore_pause(&mut self, mapping: Mapping, witness: Witness, aligned: &mut Vec<Event>) {
         let (mapping, Witness { moment, pair, .. }) = (mapping.as_counted(), witness);
         let pauses = std::mem::take(&mut self.pauses.since_pair);
@@ -198,7 +208,7 @@ impl Aligner {
             Some(gap) => {
                 let unplaced = pauses[0].position..pauses[pauses.len() - 1].position;
                 self.turn_sleeps_into_gaps(&pauses, unplaced, pair.own);
-                // Each sleep before the gap has gained two events.
+                // `turn_sleeps_into_gaps` has inserted two events for each sleep before the gap.
                 position += 2 * gap;
             }
             None => self.accuracy.has_unmeasured_sleep |= pauses.len() > 1,
@@ -206,20 +216,22 @@ impl Aligner {
         let after = self.held.split_off(position.min(self.held.len()));
         let began = self.held.last().map_or(mapping.knot.own, |(event, _)| event.time);
         let ended = after.first().map_or(pair.own, |(event, _)| event.time);
-        // A pause cannot be shorter than nothing, whatever the reference says.
+        // The pair's time if the pause took no time at all. It cannot be earlier, whatever the reference says.
         let earliest = mapping.map(Moment { own: began, ..moment }) + (pair.own - ended);
         let (excess, elapsed) = (earliest - pair.reference, pair.reference - mapping.time);
         if excess as f64 > self.tolerance(pair) + elapsed as f64 * MAX_DRIFT {
             self.accuracy.wrong_rate.get_or_insert(-excess as f64 / (elapsed + excess) as f64);
         }
         self.accuracy.most_late = self.accuracy.most_late.max(excess as f64);
-        // What a gap hides may be a counter's drift as well as its standing still.
+        // Only a sleep proves that the counter stops. Across a gap, the difference may be drift instead.
         self.accuracy.has_stopped |= gap.is_none();
         self.release(mapping, aligned);
         self.held = after;
         self.set_knot(Mapping::through(moment, pair.reference.max(earliest)), witness, aligned);
     }
 
+    /// Makes a knot at `witness`, and releases the held events by the first mapping that fits it: the present one,
+    /// the counter as it is, one that stretches only the sleeps, or one that scales all time.
     fn take_out_drift(&mut self, mapping: Mapping, witness: Witness, aligned: &mut Vec<Event>) {
         let Witness { moment, pair, .. } = witness;
         let (counted, tolerance) = (mapping.as_counted(), self.tolerance(pair));
@@ -252,8 +264,9 @@ impl Aligner {
         self.knot_miss = 0.0;
     }
 
-    /// Makes a gap of each sleep among `pauses`. The held events in `unplaced` lie between pauses of
-    /// unknown length, so their times are right among themselves, but not beside another core's.
+    /// Makes a gap of each sleep among `pauses`. The held events with indices in `unplaced` lie between pauses of
+    /// unknown length. Their times are right among themselves but not beside another core's, so they are marked
+    /// `Phase::Unplaced` if there are other cores.
     fn turn_sleeps_into_gaps(
         &mut self,
         pauses: &[Pause],
@@ -287,7 +300,8 @@ impl Aligner {
         self.held = held;
     }
 
-    /// Maps what is held, and tests the mapping by the pairs that came meanwhile.
+    /// Moves the held events to `aligned` with their times mapped, and measures the mapping's accuracy against the
+    /// pairs that came meanwhile.
     fn release(&mut self, mapping: Mapping, aligned: &mut Vec<Event>) {
         let accuracy = &mut self.accuracy;
         for Witness { moment, pair, is_awake } in self.witnesses.drain(..) {
@@ -308,8 +322,8 @@ impl Aligner {
         aligned.extend(self.held.drain(..).map(mapped));
     }
 
-    /// Lets go of what is held without waiting for a pair: at the end of a run or of a boot
-    /// stage's clock, or when too much is held.
+    /// Releases the held events without waiting for a pair: at the end of a run, when a boot stage changes the clock,
+    /// or when too many are held.
     pub(super) fn release_all(&mut self, aligned: &mut Vec<Event>) {
         if let (Some(_), [first, ..]) = (self.mapping, self.pauses.that_have_ended())
             && self.accuracy.across_sleep() > 0.0
@@ -328,7 +342,8 @@ impl Aligner {
         self.pauses.forget_positions();
     }
 
-    /// Over a short stretch, scaling would bend durations. But the sleeps can take up a difference.
+    /// Corrects drift over a time that may be too short for a knot. Scaling would then distort durations, so the
+    /// difference is corrected only if the sleeps can absorb it.
     fn take_out_slight_drift(&mut self, mapping: Mapping, last: Witness, aligned: &mut Vec<Event>) {
         let missed = last.pair.reference - mapping.as_counted().map(last.moment);
         let asleep = last.moment.asleep - mapping.knot.asleep;
@@ -338,7 +353,7 @@ impl Aligner {
         }
     }
 
-    /// The core goes on with another counter, or with one that has been set anew.
+    /// Starts afresh, because the core goes on with another counter, or with one that has been reset.
     pub(super) fn forget_mapping(&mut self, aligned: &mut Vec<Event>) {
         self.release_all(aligned);
         self.checks.forget_latest();

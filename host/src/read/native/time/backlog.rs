@@ -1,4 +1,5 @@
-//! Each core's events that wait for the other cores'. What does not fit in memory goes to disk.
+//! A queue for each core's events while they wait to be merged with the other cores'. Beyond `MAX_IN_MEMORY` events
+//! in all, the queues spill to a temporary file.
 
 use crate::error::Result;
 use crate::read::temporary::cannot_spill;
@@ -13,7 +14,8 @@ const MAX_IN_MEMORY: usize = 200_000;
 /// So many events are written and read together.
 const CHUNK: usize = 256;
 
-/// In order: `head`, the chunks in the file, and `tail`. If `head` is empty, so is the rest.
+/// One core's events, from the oldest: `head`, the `chunks` in the file, and `tail`. If `head` is empty, so is the
+/// rest, which lets `first_time` look at `head` alone.
 #[derive(Default)]
 struct Queue {
     head: VecDeque<Event>,
@@ -58,7 +60,7 @@ impl Backlog {
         merged.extend(queue.head.pop_front());
         self.length -= 1;
         if queue.head.is_empty() {
-            // Each core in turn may have been the long one.
+            // Free the spare capacity. Otherwise every core whose queue was once long would keep that much memory.
             queue.head.shrink_to(4 * CHUNK);
             match queue.chunks.pop_front() {
                 Some(chunk) => queue.head.extend(self.file.read(chunk).map_err(cannot_spill)?),

@@ -1,4 +1,7 @@
-//! One core's ticks, to times that never go back.
+//! Converts one core's ticks to nanoseconds that never go back.
+//!
+//! It also handles a counter that starts again at a boot stage, corrects wraps that the target has miscounted, and
+//! notes each *silence*, a time between two events, that is long enough to hide a wrap.
 
 use super::align::Aligner;
 use super::pairs::Pair;
@@ -11,13 +14,13 @@ use crate::trace::facts::WrapDoubt;
 use crate::trace::warning::Code;
 use tracecore_wire::metadata::Setup;
 
-/// A counter that is read while it changes can seem to go back by so many ticks.
+/// A counter that is read while it changes can seem to go back by up to this many ticks.
 const SMALL_STEP: u64 = 16;
 
 /// A counter that starts again at a boot stage. Its new zero is put where the stage before ended.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Restart {
-    /// The first setup of the new stage.
+    /// The generation of the new stage's first setup.
     generation: u32,
     offset: Nanos,
 }
@@ -25,42 +28,48 @@ pub(super) struct Restart {
 #[derive(Default)]
 pub(super) struct CoreClock {
     generation: u32,
-    /// The generation in which its latest stage ended, until the next begins.
+    /// The setup's generation at the end of the latest boot stage. `None` once the next stage has begun.
     left_stage_in: Option<u32>,
     pub(super) restart: Option<Restart>,
     follows_restart: bool,
     offset: Nanos,
     timebase: Timebase,
     period: u64,
-    /// The target's count of wraps comes round after so many ticks. 0 stands for 2^64.
+    /// The target extends its counter by counting wraps, and that extended count itself wraps after this many ticks.
+    /// 0 stands for 2^64.
     range: u64,
     /// What is added to the target's ticks, where it has miscounted its wraps.
     correction: u64,
     latest_ticks: u64,
     latest: Option<Nanos>,
     first: Option<Nanos>,
-    /// After how long the counter wraps, if it does.
+    /// The counter's period in nanoseconds, if it wraps.
     period_ns: Option<Nanos>,
-    /// A step of more ticks than this needs a closer look.
+    /// Steps between events of up to this many ticks take the fast path. A longer one may hide a wrap, or be a step
+    /// back.
     usual_step: u64,
-    /// The longest time between two events, of those in which the counter may have wrapped.
+    /// The longest time between two events in which the counter may have wrapped unseen.
     longest_silence: Option<WrapDoubt>,
-    /// The ticks at which the latest gap began. What follows a gap is no silence.
+    /// The ticks at which the latest gap began. The step across a gap is already unknown time, so it does not count
+    /// as a silence.
     gap_ticks: Option<u64>,
+    /// Whether the firmware guarantees that no wrap goes unseen, as it does with a heartbeat.
     is_vouched: bool,
+    /// Whether all cores read the same counter.
     is_shared: bool,
-    /// Whether its present setup is. A later boot stage may have another kind of clock.
+    /// Whether the present setup has a paired clock. A later boot stage may have another kind.
     pub(super) is_paired: bool,
-    /// Only if its clock has ever been paired.
+    /// `None` unless the core's clock has been paired at some time.
     pub(super) aligner: Option<Box<Aligner>>,
     /// The reference's ticks at the latest pair, with its wraps counted.
     reference_ticks: Option<u64>,
-    /// The first and the latest time that it has given to the merge.
+    /// The first and the latest time that this core has passed to the merge.
     merged: Option<(Nanos, Nanos)>,
 }
 
 impl CoreClock {
-    /// `restart` is the latest that any core has seen.
+    /// Switches to a new `setup`. `restart` is the latest restart of the counter that any core has seen. Events that
+    /// the aligner must let go of are added to `aligned`.
     pub(super) fn set_up(
         &mut self,
         setup: &Setup,
@@ -68,7 +77,8 @@ impl CoreClock {
         aligned: &mut Vec<Event>,
     ) {
         let (is_paired, timebase) = (setup.flags & Setup::PAIRED != 0, Timebase::new(setup));
-        // A change of rate goes on from the same time. Any other change is of the counter itself.
+        // If only the rate has changed, the old and the new setup give the same time at the moment of the change. If
+        // they do not, the counter itself has changed, and the old alignment no longer holds.
         let goes_on = is_paired == self.is_paired
             && (timebase.nanos(setup.since_ticks) == self.timebase.nanos(setup.since_ticks));
         if !goes_on && (is_paired || self.is_paired) {
@@ -87,7 +97,8 @@ impl CoreClock {
         self.usual_step = match self.period_ns {
             Some(period_ns) => {
                 let trusted = silences::longest_trusted(period_ns) as f64 / period_ns as f64;
-                // A short period is in doubt whatever its steps, so none of them needs a look.
+                // With a short period, `wrap_doubt` doubts the whole run anyway, so no step needs to be checked as a
+                // silence.
                 if trusted > 0.0 { (setup.period as f64 * trusted) as u64 } else { u64::MAX }
             }
             None => u64::MAX,
@@ -123,7 +134,8 @@ impl CoreClock {
         event.time = *self.latest.insert(time);
     }
 
-    /// Returns `ticks`, corrected if the target has miscounted its wraps.
+    /// The slow path for the first event and for an unusual step. It notes the silence, and returns `ticks`,
+    /// corrected if the target has miscounted its wraps.
     #[cold]
     fn take_long_step(&mut self, mut ticks: u64) -> u64 {
         if ticks.wrapping_sub(self.latest_ticks) >= self.period.wrapping_sub(SMALL_STEP) {
@@ -140,8 +152,8 @@ impl CoreClock {
         ticks
     }
 
-    /// Returns the time at which to merge an event. Events that went on without their pair may
-    /// have overshot it, and a core's time must not go back.
+    /// Returns the time at which to merge an event: `time`, or the core's latest if that is later. Events that were
+    /// released before their clock pair came may have been placed too late, and a core's time must not go back.
     #[inline(always)]
     pub(super) fn note_merged(&mut self, time: Nanos) -> Nanos {
         let (_, latest) = self.merged.get_or_insert((time, time));
@@ -149,7 +161,7 @@ impl CoreClock {
         *latest
     }
 
-    /// From its first event to its latest.
+    /// The time from the core's first event to its latest.
     pub(super) fn time_recorded(&self) -> Nanos {
         match self.merged.filter(|_| self.aligner.is_some()) {
             Some((first, latest)) => latest - first,
@@ -172,7 +184,8 @@ impl CoreClock {
         doubt.filter(|_| !self.is_vouched && self.first.is_some())
     }
 
-    /// Whether it saw a counter that all cores share often enough, all through a run of this length.
+    /// Whether this core read a counter that all cores share so often, all through a run of this length, that no wrap
+    /// can have gone unseen on any core.
     pub(super) fn bounds_all(&self, run_length: Nanos) -> bool {
         let trusted = self.period_ns.map_or(-1, silences::longest_trusted);
         self.is_shared
@@ -181,7 +194,8 @@ impl CoreClock {
             && run_length - self.time_recorded() <= trusted
     }
 
-    /// The time for `ticks`, which are before `latest`.
+    /// The time for an event whose `ticks` would put it before `latest`. Just after a change of boot stage, the
+    /// counter has started again, and time goes on from `latest`. Otherwise this warns, and time stands still.
     #[cold]
     fn step_back(&mut self, ticks: u64, latest: Nanos, catalog: &mut Catalog) -> Nanos {
         if self.left_stage_in.is_some_and(|earlier| earlier != self.generation) {
@@ -210,19 +224,23 @@ impl CoreClock {
         }
     }
 
-    /// Whether it has stamped events of a later stage as if the counter had not started again.
+    /// Whether this core has converted events of a later boot stage without knowing of that stage's `restart`. Their
+    /// times are then wrong.
     pub(super) fn has_missed(&self, restart: Option<Restart>) -> bool {
         restart.is_some_and(|own| own.generation <= self.generation && self.restart != restart)
     }
 
-    /// `ticks` are about a period after the latest, or more, or before them.
+    /// Undoes a wrap that the target has miscounted, for `ticks` that are about a period or more after the latest, or
+    /// before them. It takes off a period that was wrongly added, or adds `range` where the extended count has
+    /// wrapped.
     #[cold]
     fn correct(&mut self, ticks: u64) -> u64 {
         let (period, latest) = (self.period, self.latest_ticks);
         if self.latest.is_none() || period < 256 * SMALL_STEP {
             return ticks;
         }
-        // The recorder of format 1 took a small step back into the quarter before for a wrap.
+        // The recorder of format 1 counted wraps by which quarter of its period the counter was in. It took a small
+        // step back into the previous quarter for a step forward of almost a whole period.
         let quarter =
             |ticks: u64| (ticks % period) >> (period - 1).ilog2().saturating_sub(1).min(26);
         let change = if ticks.wrapping_sub(latest) < period && quarter(ticks) != quarter(latest) {
@@ -240,7 +258,9 @@ impl CoreClock {
         self.latest.unwrap_or(0)
     }
 
-    /// `recorded` is the pair's own time in ticks, and `elsewhere` another core's latest reference ticks.
+    /// Converts a clock pair to nanoseconds, and passes it to the aligner. `recorded` is the time of the pair's
+    /// record, in ticks. `elsewhere` is the reference's count at the latest pair of any core, which this updates. It
+    /// shows how often the reference has wrapped, if this core's first pair does not say.
     pub(super) fn pair(
         &mut self,
         pair: &ClockPair,
@@ -286,14 +306,15 @@ impl CoreClock {
         }
     }
 
-    /// The reference's wraps, of which the target has counted `counted` until its count came round.
+    /// How often the reference has wrapped. The target's own count, `counted`, wraps too, so this takes the value
+    /// that is nearest to the previous pair's.
     fn unwrapped(&self, counted: u64, pair: &ClockPair) -> u64 {
         let range = tracecore::__private::range_of_ticks(pair.period) / pair.period;
         let behind = (self.reference_ticks.unwrap_or(0) / pair.period).saturating_sub(counted);
         counted.wrapping_add((behind + range / 2).checked_div(range).unwrap_or(0) * range)
     }
 
-    /// The absolute ticks at which the counter last read `count`, up to `ticks`.
+    /// The absolute ticks of the latest moment, no later than `ticks`, at which the hardware counter read `count`.
     fn latest_at(&self, ticks: u64, count: u64) -> u64 {
         let since = ticks.wrapping_sub(count);
         ticks.wrapping_sub(since.checked_rem(self.period).unwrap_or(since))

@@ -1,8 +1,9 @@
 //! Merges the cores' events by time.
 //!
-//! An event is released once every core has sent a later one. Only in a live capture do the others
-//! go on without a core that stays silent. That is harmless unless it then sends earlier events:
-//! its own load is still right, but what passes between cores is not, and the result says so.
+//! An event is released once every core has sent one that is at least as late. Only in a live capture do the other
+//! cores go on without a core that stays silent for `max_lag`. That is harmless unless the silent core then sends
+//! earlier events. Its own load is still right in that case, but times between cores are not, so `has_misordered` is
+//! set and the user is warned.
 
 use super::backlog::Backlog;
 use crate::error::Result;
@@ -17,10 +18,10 @@ const BATCH: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Merge {
-    /// 0 if it is not known.
+    /// How many cores the target has, or 0 if that is not known.
     cores: usize,
     backlog: Backlog,
-    /// The first time of each core that has events waiting.
+    /// For each core that has events waiting, the time of the first.
     fronts: BinaryHeap<Reverse<(Nanos, CoreId)>>,
     newest: Option<Nanos>,
     released_until: Option<Nanos>,
@@ -59,7 +60,8 @@ impl Merge {
         self.backlog.push(event)
     }
 
-    /// Moves some of the events that need wait no longer to `merged`.
+    /// Moves to `merged` up to a batch of the events that need wait no longer. `has_all` says that the run has ended,
+    /// so no earlier event can come.
     pub(super) fn release(&mut self, has_all: bool, merged: &mut Vec<Event>) -> Result<()> {
         let overdue = self.newest.zip(self.max_lag).map(|(newest, lag)| newest - lag);
         while merged.len() < BATCH {

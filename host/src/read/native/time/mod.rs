@@ -1,4 +1,11 @@
-//! Ticks to nanoseconds, and each core's events into one order.
+//! Converts each event's ticks to nanoseconds, and merges the cores' events into one time order.
+//!
+//! `core_clock` converts by the core's own counter. A core may have a *paired* clock: a fine counter that can stop in
+//! sleep or differ between cores, and a coarse *reference* that all cores share. Such a core records *clock pairs*,
+//! which are readings of both, and `align` uses those to move its events onto the reference's time. `merge` then
+//! orders all cores' events, and `verdict` says at the end of a run how far to trust the times.
+//!
+//! Within a run, a core's times never go back.
 
 mod align;
 mod backlog;
@@ -20,12 +27,13 @@ use core_clock::CoreClock;
 use merge::Merge;
 use tracecore_wire::metadata::Setup;
 
-/// A boot log may be long, and only its end is kept for the run that follows it.
+/// At most this many console lines wait for a run's first event. A boot log may be long, so only its end is kept.
 const MAX_UNPLACED: usize = 4096;
 /// Over all cores, so many events may wait for a clock pair.
 const MAX_UNALIGNED: usize = 200_000;
 
-/// How long after its counter's zero a run began. 0 if that counter has wrapped since, for all that is known.
+/// How long after its counter's zero the run began. It is 0 for a counter of less than 64 bits, which may have
+/// wrapped any number of times before the run.
 pub(super) fn counter_origin(setup: &Setup) -> Nanos {
     let timebase = timebase::Timebase::new(setup);
     if setup.period == 0 { -timebase.nanos(0).min(0) } else { 0 }
@@ -37,10 +45,11 @@ pub(super) struct Timekeeper {
     merge: Merge,
     aligned: Vec<Event>,
     reference_ticks: u64,
-    /// Console lines take the place and time of the event before them, or of a run's first.
+    /// The core of the latest event. A console line takes that event's core and time.
     latest_core: Option<CoreId>,
+    /// Console lines that came before the run's first event, and wait to take its core and time.
     unplaced: Vec<String>,
-    /// Of a run that has ended, while its events are still being released.
+    /// The facts of a run that has ended, kept until its last events have been released.
     ended: Option<Box<RunFacts>>,
 }
 
@@ -50,7 +59,8 @@ impl Timekeeper {
         Self { merge: Merge::new(max_lag), ..Self::default() }
     }
 
-    /// Gives `timed`, which is empty, some events that have been waiting. False if none is ready.
+    /// Moves some of the events that have been waiting into `timed`, which must be empty. Returns false if none is
+    /// ready.
     pub(super) fn release(
         &mut self,
         catalog: &mut Catalog,
@@ -73,7 +83,8 @@ impl Timekeeper {
         Ok(!timed.is_empty())
     }
 
-    /// Empties `ticked`. What need not wait goes to `timed`, which is empty.
+    /// Converts and removes everything in `ticked`. Events that need not wait go to `timed`, which must be empty. The
+    /// others come out of `release` later.
     pub(super) fn convert(
         &mut self,
         ticked: &mut Ticked,
@@ -96,7 +107,8 @@ impl Timekeeper {
         events.try_for_each(|event| self.stamp(event, catalog))
     }
 
-    /// Most packets of a lone core hold nothing that must wait, so their events need not move.
+    /// The fast path: with one core and no paired clock, there is nothing to merge or to align, so the times are
+    /// converted in place. Returns false, having done nothing, if it does not apply.
     fn stamp_in_place(&mut self, events: &mut [Event], catalog: &mut Catalog) -> bool {
         let Some(core) = self.latest_core else { return false };
         let clock = &mut self.cores[core.0 as usize];

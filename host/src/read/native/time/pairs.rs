@@ -1,4 +1,5 @@
-//! A clock pair, and what one pair after another shows to be wrong with the two clocks.
+//! Compares each clock pair with the one before, to find a counter that has stopped, has the wrong rate, or may have
+//! wrapped unseen. A pair is a reading of the core's own fine counter and of the shared reference at one moment.
 
 use super::silences;
 use crate::trace::event::Nanos;
@@ -6,7 +7,8 @@ use crate::trace::facts::WrapDoubt;
 
 /// If the fine counter reads the same in this many pairs in a row while the reference moves, it has stopped.
 const PAIRS_THAT_PROVE_A_STOP: u32 = 3;
-/// No oscillator drifts by this share, so even one short stretch that is off by more proves a wrong rate.
+/// No oscillator drifts by this share, so two pairs that disagree by more prove a wrong rate, however close together
+/// they are.
 const GROSS_DRIFT: f64 = 0.25;
 
 /// One moment, by the core's own counter and by the reference.
@@ -16,7 +18,8 @@ pub(super) struct Pair {
     pub(super) reference: Nanos,
     /// The length of the reference's tick.
     pub(super) tick: f64,
-    /// How far the two readings may be apart: a tick, and the time that reading took.
+    /// How far apart the two readings may really be: a tick of the reference, plus half the time that reading it
+    /// took.
     pub(super) error: f64,
     /// After how long each clock wraps, if it does.
     pub(super) own_period: Option<Nanos>,
@@ -26,17 +29,18 @@ pub(super) struct Pair {
 #[derive(Default)]
 pub(super) struct PairChecks {
     latest: Option<Pair>,
-    /// The longest time between two events since then, with the core awake.
+    /// The longest time between two events since the latest pair, while the core was awake.
     longest_silence: Nanos,
-    /// Since when the fine counter has not moved, by the reference, and over how many of its pairs.
+    /// While the fine counter stands still: since when by the reference, and for how many pairs.
     still: Option<(Nanos, u32)>,
     /// By the reference, when the fine counter was first proved to have stopped while the core ran.
     pub(super) stopped_at: Option<Nanos>,
     /// Whether the fine counter differed between any two pairs.
     pub(super) has_moved: bool,
     wrap_doubt: Option<WrapDoubt>,
-    /// A long silence at work, round which the counter missed a whole period. That may be a hang with
-    /// interrupts masked, so no heartbeat vouches for it, and the host's clock agrees with the reference either way.
+    /// A long silence while the core was awake, between two pairs that show the counter to have lost a whole period.
+    /// That may be a hang with interrupts masked, so nothing else clears this doubt: such a hang stops the heartbeat
+    /// too, and the host's clock agrees with the reference either way.
     pub(super) possible_hang: Option<WrapDoubt>,
 }
 
@@ -49,8 +53,8 @@ impl PairChecks {
         self.latest = None;
     }
 
-    /// `has_paused` if the core has slept, or had a gap, since the pair before. Returns what the
-    /// reference gained on the counter, as a share, if that is far too much for drift.
+    /// Compares `pair` with the pair before. `has_paused` says that the core has slept or had a gap between them.
+    /// Returns what the reference gained on the counter, as a share, if that is far too much for drift.
     pub(super) fn compare(&mut self, pair: Pair, has_paused: bool) -> Option<f64> {
         let Some(earlier) = self.latest.replace(pair) else {
             self.doubt_silence(pair.own_period);
@@ -68,7 +72,8 @@ impl PairChecks {
                 WrapDoubt { period_ns, length_ns: self.longest_silence },
             );
         }
-        // If the counter has missed less than half a period, the reference bounds every silence.
+        // If the counter is less than half a period behind the reference, it cannot have lost a wrap, so no silence
+        // since the last pair is in doubt.
         self.doubt_silence(pair.own_period.filter(|period| missed > period / 2));
         self.longest_silence = 0;
         let tolerance = earlier.error + pair.error + counted as f64 * GROSS_DRIFT;
@@ -99,7 +104,8 @@ impl PairChecks {
         }
     }
 
-    /// The longest silence in which either clock may have wrapped unseen. No pair bounds those after the last.
+    /// The longest silence in which either clock may have wrapped unseen. It includes those after the last pair,
+    /// which no reading of the reference can clear.
     pub(super) fn finish(&mut self, own_period: Option<Nanos>) -> Option<WrapDoubt> {
         self.doubt_silence(own_period);
         self.wrap_doubt

@@ -1,13 +1,13 @@
 //! Follows one core's events, to find the places where a counter that stops in sleep may have missed time.
 //!
-//! Such a place is a *pause*: a sleep, or a gap in the trace, which may hide sleeps. This follows the
+//! Such a place is a *pause*: a sleep, or a gap in the trace, which may hide sleeps. The state here must match the
 //! recorder's own idea of what the core runs, since that decides when the recorder takes a clock pair.
 
 use crate::trace::event::{Event, GapCause, Kind, Nanos, Phase};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pause {
-    /// The index, among the held events, of the first that comes after it.
+    /// The index, among the aligner's held events, of the first event after the pause.
     pub(super) position: usize,
     pub(super) is_gap: bool,
     task: u64,
@@ -25,9 +25,10 @@ impl Pause {
 
 #[derive(Default)]
 pub(super) struct Pauses {
-    /// Those since the latest pair, in order.
+    /// The pauses since the latest clock pair, in order.
     pub(super) since_pair: Vec<Pause>,
-    /// Whether the core has slept with a poll on its stack. The recorder then takes no pair at the wake-up.
+    /// Whether the core has slept inside the poll of an async task. The recorder takes no pair when it wakes from
+    /// such a sleep, so the sleep's length is unknown.
     pub(super) has_hidden_sleep: bool,
     task: u64,
     depth: u8,
@@ -46,15 +47,15 @@ impl Pauses {
         !self.is_in_gap && self.is_idle && self.depth == 0
     }
 
-    /// `position` is the index that the next event will have.
+    /// Takes the core's next event. `position` is the index that the event after it will have among the held events.
     pub(super) fn follow(&mut self, kind: &Kind, position: usize) {
         let (was_pausing, was_in_gap) = (self.is_pausing(), self.is_in_gap);
         self.follow_context(kind);
         if !self.is_pausing() {
             return;
         }
-        // A checkpoint tells of a new context just before the record that changes to it. So the
-        // sleep begins only after that record, though the core already seemed to be asleep.
+        // A checkpoint may show the core as idle just before the record that makes it so. The pause that the
+        // checkpoint began is then moved to after that record, where the sleep really begins.
         let begins_anew = matches!(kind, Kind::Idle(true) | Kind::Exit { .. } | Kind::Gap { .. });
         if !was_pausing || (was_in_gap && !self.is_in_gap) {
             self.since_pair.push(self.pause_at(position));
@@ -64,7 +65,8 @@ impl Pauses {
         }
     }
 
-    /// A pair has come. One that an idle hook takes is followed by more sleep, with no event to say so.
+    /// Forgets the pauses so far, since a pair has measured them. If the core is still pausing, a new pause begins at
+    /// `position`: after a pair that an idle hook takes, the core sleeps on with no event to say so.
     pub(super) fn begin_again(&mut self, position: usize) {
         self.since_pair.clear();
         if self.is_pausing() {
@@ -78,7 +80,8 @@ impl Pauses {
         &self.since_pair[..count]
     }
 
-    /// The held events have been let go. Whatever the pauses that have ended hid now lies before the next event.
+    /// Call it when the held events have been released without a pair. The time that the ended pauses hid has not
+    /// been accounted for, so a pause before the next event takes their place.
     pub(super) fn forget_positions(&mut self) {
         let has_any_ended = !self.that_have_ended().is_empty();
         self.begin_again(0);

@@ -1,4 +1,5 @@
-//! Absolute ticks to nanoseconds, exactly. Rounded deltas are never summed.
+//! Converts absolute ticks to nanoseconds by one setup's rate. Each time is worked out from the setup's origin, and
+//! never by adding up rounded steps, so rounding errors do not accumulate.
 
 use crate::trace::event::{LATEST, Nanos, limited};
 use tracecore_wire::metadata::Setup;
@@ -11,7 +12,8 @@ pub(super) struct Timebase {
     /// A tick lasts `nanos / ticks`, in lowest terms.
     nanos: u64,
     ticks: u64,
-    /// For fewer ticks than this, one multiplication and one addition are exact.
+    /// The fast path applies to fewer ticks than this since `since_ticks`: one multiplication and one addition, which
+    /// cannot overflow. It is 0 unless a tick is a whole number of nanoseconds.
     simple_ticks: u64,
 }
 

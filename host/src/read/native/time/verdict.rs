@@ -50,7 +50,7 @@ fn warn_of_counter(aligner: &Aligner, facts: &mut RunFacts, catalog: &mut Catalo
         }
         (None, _) => return,
     }
-    // The recorder may have flagged the same stop. Clearing that flag prevents a second, vaguer warning.
+    // The recorder may have flagged the same stop. Clearing its flag prevents a second, vaguer warning.
     facts.clock_faults.was_switched_off &= aligner.checks.stopped_at.is_none();
 }
 
@@ -64,7 +64,7 @@ fn record_accuracy(aligners: &[&Aligner], facts: &mut RunFacts) {
     if has_unmeasured_sleep {
         return;
     }
-    // Between two cores, the errors of both add up.
+    // A time between two cores has the errors of both, so the two worst are added.
     uncertainties.sort_unstable_by(|a, b| b.total_cmp(a));
     facts.uncertainty_ns = Some(uncertainties.iter().take(2).sum::<f64>().ceil() as u64);
     let stopping = aligners.iter().filter(|aligner| aligner.stops_in_sleep);
@@ -77,17 +77,19 @@ fn time_recorded(cores: &[CoreClock]) -> Nanos {
     cores.iter().map(CoreClock::time_recorded).max().unwrap_or(0)
 }
 
+/// Each core whose counter may have wrapped unseen, unless other evidence rules that out.
 fn doubt_wraps(
     cores: &mut [CoreClock],
     facts: &RunFacts,
     recorded: Nanos,
 ) -> Vec<(CoreId, WrapDoubt)> {
-    // A drain looks at a shared counter for every core, so one core that is never silent bounds the others.
+    // With a drain, the wraps of a shared counter are seen for all cores together. So one core that is never silent
+    // for long clears the others. A dump or a host that reads the rings has no drain.
     let has_drain = facts.found_at.is_empty()
         && !facts.was_still_recording
         && !facts.watch.is_some_and(|own| own.reads_rings);
     let is_bounded_by_another = has_drain && cores.iter().any(|clock| clock.bounds_all(recorded));
-    // A wrap that the target missed would make its time shorter than the host's by a whole period.
+    // A wrap that the target missed would make the run a whole period shorter by its clock than by the host's.
     let agrees_with_host = |doubt: &WrapDoubt| {
         let watched = facts.watch.and_then(|watch| watch.heard_for);
         watched.is_some_and(|watched| (watched - recorded).abs() < doubt.period_ns / 2)
@@ -102,7 +104,8 @@ fn doubt_wraps(
 
 /// For how long the host heard nothing at the end, in the target's time.
 fn silence_at_end(watch: Watch, recorded: Nanos, facts: &RunFacts) -> Nanos {
-    // An emulator, or a core that is halted for each read, is slower than the host's clock.
+    // An emulator, or a core that is halted for each read, runs slower than the host's clock, so the host's time is
+    // scaled down.
     let speed = match watch.heard_for {
         Some(watched) if watched >= LEAST_SILENCE && !facts.clock_faults.stops_in_sleep => {
             (recorded as f64 / watched as f64).min(1.0)

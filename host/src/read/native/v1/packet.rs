@@ -9,7 +9,8 @@ pub(in crate::read::native) fn check(bytes: &[u8]) -> u32 {
     crc32fast::hash(bytes)
 }
 
-/// `None` if its header is malformed. The header keeps its version, since `dropped` wraps at 2^32.
+/// Rewrites `packet` in the syntax of format 2. `None` if its header is malformed. The version in the header stays 1,
+/// so that later steps know that `dropped` wraps at 2^32.
 pub(in crate::read::native) fn upgrade(packet: &[u8]) -> Option<Vec<u8>> {
     let mut fields = Fields(packet);
     let (version, run, core, sequence, generation, events): (u8, u32, u32, u32, u32, u64) =
@@ -22,11 +23,12 @@ pub(in crate::read::native) fn upgrade(packet: &[u8]) -> Option<Vec<u8>> {
     let is_closing = is_closing(fields.0);
     while !fields.0.is_empty() {
         let Some((ticks, mut body)) = record(&mut fields, &mut scratch) else {
-            // Half a varint, so that the rest stays malformed.
+            // Append half a varint, so that the new packet is malformed at the same place and is counted as damaged.
             upgraded.push(0x80);
             break;
         };
-        // Version 1 did not mark a repeat, but put them only in these places.
+        // Format 1 did not mark a name as a repeat. But it repeated names only in a closing packet, and at the start
+        // of every fourth packet.
         if let Body::System { code: code::METADATA, detail: detail @ metadata::NAME, .. } =
             &mut body
             && (is_closing || (may_repeat && ticks == 0))
@@ -39,7 +41,8 @@ pub(in crate::read::native) fn upgrade(packet: &[u8]) -> Option<Vec<u8>> {
     Some(upgraded)
 }
 
-/// Whether `records` are a setup, and then only names and any final counts, with no time between.
+/// Whether `records` are those of a closing packet: a setup (code 16), and then only names (17) and the close (19),
+/// with no time between them.
 fn is_closing(records: &[u8]) -> bool {
     let (mut fields, mut expected) = (Fields(records), &[16, 16]);
     while let Some((head, 0u32, _)) = fields.take::<(u32, u32, &[u8])>() {
@@ -79,12 +82,12 @@ fn record<'a: 'b, 'b>(
         }
         (_, 0) => change_of_context(fields.take()?)?,
         (_, CLOCK_PAIR) => {
-            // It counted no wraps, and did not say whether the core had just woken.
+            // Format 1's pair had no count of the reference's wraps. The first added zero encodes that as `None`.
             *scratch = [fields.take()?, &[0, 0][..]].concat();
             bytes(code::METADATA, v2::CLOCK_PAIR, scratch)
         }
         (_, SETUP) => {
-            // Its anchor had only the low half.
+            // Format 1's setup had only the low half of the anchor, so the high half is added as zeros.
             *scratch = [fields.take()?, &[0; 4][..]].concat();
             bytes(code::METADATA, metadata::SETUP, scratch)
         }
@@ -98,7 +101,7 @@ const CLOCK_PAIR: u32 = 20;
 
 fn change_of_context(detail: u32) -> Option<Body<'static>> {
     let operand = Some(detail >> 6).filter(|&operand| operand < MAX_SITES as u32)?;
-    // Version 1 gave the depth after an entry.
+    // Format 1 gave the depth after a handler's entry. Later formats give the depth beneath the handler.
     let depth = detail & 15;
     let beneath = depth.saturating_sub(1);
     let bare = |code, detail| Body::System { code, detail, operand: Operand::Number(0) };
@@ -151,7 +154,8 @@ fn system(old_code: u32, payload: &[u8]) -> Body<'_> {
         (18, _) => about_the_trace(metadata::SITE_TEXT),
         (19, _) => about_the_trace(metadata::CLOSE),
         (21, _) => about_the_trace(metadata::CLOCK_REASON),
-        // No release wrote any other. Each stays unknown, and an event unless it has bit 4.
+        // No release wrote any other code. Such a record stays unknown, and counts as an event unless bit 4 of its
+        // code marks it as metadata.
         _ if old_code & 16 == 0 => event(UNKNOWN_KINDS + old_code),
         _ => about_the_trace(UNKNOWN_KINDS + old_code),
     }

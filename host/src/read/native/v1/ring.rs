@@ -1,4 +1,8 @@
 //! The layout of a ring of version 1, as it lies in a dump.
+//!
+//! A ring is a header, an array of 8-byte *slots*, and a table of names. A record takes one slot, and more if it has
+//! a payload. Both words of a slot carry its *lap*, the number of times that the writers had gone round the ring,
+//! modulo 64. A slot with any other lap than its position implies is stale or only half written.
 
 use crate::trace::bytes::little_endian;
 
@@ -7,12 +11,12 @@ const SLOT_BYTES: usize = 8;
 const NAME_BYTES: usize = 40;
 const MAX_PAYLOAD: usize = 107;
 
-/// A position counts this much for each slot.
+/// A position in the ring grows by this much for each slot. The low four bits of the head are flags.
 pub(super) const STEP: u32 = 16;
-/// So many slots were kept back for a fault.
+/// The room, 16 slots, that the recorder kept free for the record of a fault.
 const RESERVE: u32 = 16 * STEP;
 
-/// The words of the header.
+/// The indices of the header's 32-bit words.
 pub(super) mod word {
     pub(in super::super) const HEAD: usize = 0;
     pub(super) const LIMIT: usize = 1;
@@ -27,7 +31,7 @@ pub(super) mod word {
     pub(in super::super) const CURSOR: usize = 36;
 }
 
-/// The two bits above a slot's lap.
+/// What a slot holds, from bits 6 and 7 of its first word.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Form {
     Bare,
@@ -39,7 +43,7 @@ pub(super) enum Form {
 /// A whole record.
 pub(super) struct Record {
     pub(super) form: Form,
-    /// A depth, or with a payload 1 for a system record.
+    /// In a change of context, the depth. In a record with a payload, 1 if it is a system record.
     pub(super) aux: u32,
     pub(super) operand: u32,
     pub(super) stamp: u32,
@@ -73,7 +77,8 @@ impl Ring {
         }
         let (slots, overwrites) = (1 << shape[0], shape[1] != 0);
         let names = little_endian(&shape[2..]) as usize;
-        // Two words of different laps, so that what is never filled in is no record.
+        // Fill each slot with two words of different laps, so that a slot which the dump does not cover is never
+        // taken for a record.
         bytes.extend([1, 0, 0, 0, 0, 0, 0, 0].repeat(slots));
         bytes.resize(bytes.len() + names * NAME_BYTES, 0);
         Some(Self { bytes, slots, names, overwrites })
@@ -108,7 +113,8 @@ impl Ring {
         self.word(word::LIMIT).wrapping_sub(self.capacity() - RESERVE)
     }
 
-    /// The payload of a name record, if that entry holds a whole name.
+    /// The entry `index` of the table of names, as the payload of a name record. `None` if the entry is empty, or was
+    /// being written, which an odd revision shows.
     pub(super) fn name(&self, index: usize) -> Option<&[u8]> {
         let start = HEADER_BYTES + self.slots * SLOT_BYTES + index * NAME_BYTES;
         let (revision, name) = self.bytes.get(start..start + NAME_BYTES)?.split_at(4);

@@ -17,15 +17,17 @@ const IDLE: u32 = 0x10;
 const AFTER_GAP: u32 = 0x20;
 
 const FULL_CHECKPOINT_BYTES: usize = 28;
-/// Fewer unreadable slots than this cannot have been a checkpoint, so the time after them is known.
+/// A full checkpoint takes more slots than this, and even a short one takes this many. So fewer unreadable slots
+/// cannot have been a checkpoint, and the time after them is still known.
 const SHORT_CHECKPOINT: u32 = 3 * STEP;
 
-/// Names repeat by the count of packets, so packets must end where the firmware's did.
+/// The size at which the firmware ended a packet. Which name a packet repeats depends on its sequence number, so
+/// packets must end exactly where the firmware's did.
 const PACKET_BYTES: usize = 174;
 /// What the firmware allowed for a record's head, time and detail.
 const PREAMBLE_BYTES: usize = 9;
 
-/// What the reader knew at the tail.
+/// The state of the firmware's drain at the ring's tail, which is the next record to send.
 #[derive(Clone, Copy, Default)]
 struct Cursor {
     tail: u32,
@@ -33,7 +35,7 @@ struct Cursor {
     task: u64,
     dropped: u32,
     generation: u32,
-    /// With the low bits of the first site's address from bit 12.
+    /// The context's bits. Bits 12 to 31 hold the low bits of the first site's address.
     context: u32,
     stamp: u32,
     sequence: u32,
@@ -53,7 +55,8 @@ impl Cursor {
         cursor
     }
 
-    /// Takes the time from a checkpoint, and from a full one the rest.
+    /// Takes the time from a checkpoint's payload. A full checkpoint also gives the task, the count of dropped
+    /// events, the generation and the context.
     fn restate(&mut self, checkpoint: &[u8]) {
         let field = |start: usize, length| checkpoint.get(start..start + length).map(little_endian);
         self.ticks = field(0, 8).unwrap_or(self.ticks);
@@ -100,7 +103,8 @@ struct Salvage<'a> {
 }
 
 impl Ring {
-    /// Adds the frames for all that can be trusted, wherever the writers stopped.
+    /// Appends to `frames` every record of the ring that can be trusted, even if the target was stopped in the middle
+    /// of writing one.
     pub(in crate::read::native) fn salvage(&self, frames: &mut Vec<u8>) {
         let (head, mut cursor) = (self.head(), Cursor::stored(self));
         if self.overwrites {
@@ -110,7 +114,8 @@ impl Ring {
         } else if head.wrapping_sub(self.tail()) > self.capacity() {
             cursor.tail = head;
         } else if cursor.tail != self.tail() {
-            // The drain was stopped as it stored its cursor.
+            // The cursor and the tail disagree, so the target was stopped while the drain stored its cursor. The
+            // cursor's state cannot be trusted, and reading resumes at a checkpoint.
             cursor.tail = self.next_checkpoint(cursor.tail);
         }
         let mut salvage = Salvage { ring: self, cursor, packet: Vec::new(), frames };
@@ -142,7 +147,7 @@ impl Ring {
 }
 
 impl Salvage<'_> {
-    /// What is at the tail is unfinished, or stale because it never left a cache.
+    /// Skips the unreadable slots at the tail. They are unfinished, or stale because they never left a cache.
     fn step_over(&mut self) {
         let mut next = self.ring.find(self.cursor.tail.wrapping_add(STEP), |_| true);
         if next.wrapping_sub(self.cursor.tail) >= SHORT_CHECKPOINT && next != self.ring.head() {
@@ -208,7 +213,7 @@ impl Salvage<'_> {
         self.cursor.context &= !AFTER_GAP;
     }
 
-    /// False if it does not fit. So are the next two.
+    /// Adds `record` to the packet. Returns false if it does not fit, as `add_name` and `add_metadata` do too.
     fn add_record(&mut self, record: &Record) -> bool {
         let tag = record.operand.wrapping_sub(self.cursor.context >> 12) % (1 << 20);
         let ticks = record.stamp.wrapping_sub(self.cursor.stamp) % (1 << 26);
