@@ -37,6 +37,7 @@ struct Cpu {
     handlers: Vec<Interrupt>,
     /// The index of the outermost handler's entry among all events of the run, released ones included.
     entry: usize,
+    /// How many switches there have been since that entry.
     switches_since_entry: u8,
     is_idle: bool,
     /// What the running task is about to block on. The task goes on recording events until it leaves the core, so the

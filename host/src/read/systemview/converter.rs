@@ -1,4 +1,4 @@
-//! Packets to events.
+//! Turns SystemView's packets into events. `Rtos` keeps track of the running task and handlers.
 
 use super::description::Description;
 use super::packet::*;
@@ -11,12 +11,12 @@ use crate::trace::facts::{RunFacts, Untold};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// Of a call's numbers, so many are kept.
+/// At most this many of a call's arguments are kept.
 const MAX_ARGUMENTS: usize = 10;
 
 #[derive(Default)]
 struct Core {
-    /// The recorder's count never starts again.
+    /// The latest count of dropped packets. The recorder sends a running total, which it never resets.
     dropped: u32,
     timers: Vec<u64>,
     has_stopped: bool,
@@ -28,9 +28,9 @@ pub(super) struct Converter {
     description: Arc<Description>,
     cores: FxHashMap<CoreId, Core>,
     calls: FxHashMap<u32, SiteId>,
-    /// How many exits had no entry, while it was known what ran.
+    /// How many exits from a handler had no entry, while the running task was known.
     stray_exits: u32,
-    /// Where the port does not tell of idling, the task that FreeRTOS idles in.
+    /// The id of FreeRTOS's idle task, if the port sends no `IDLE` packets. Running that task then counts as idling.
     idle_task: Option<u64>,
 }
 
@@ -44,7 +44,8 @@ impl Converter {
 
     /// Moves the rest of the run's events to `ready`.
     pub(super) fn end_run(&mut self, ready: &mut Vec<Event>) -> RunFacts {
-        // One is that of the handler in which the recording began.
+        // One stray exit is normal, since the recording may have begun inside a handler. More show that some handler
+        // does not record its entry.
         let entries = (self.stray_exits > 1)
             .then_some("Begin each handler with SEGGER_SYSVIEW_RecordEnterISR");
         RunFacts {
@@ -71,7 +72,8 @@ impl Converter {
                 self.rtos.lose(core, GapCause::Dropped, (own.dropped - before).into());
             }
             TRACE_STOP => own.has_stopped = true,
-            // With no stop before it, a start is only one of the syncs of post-mortem mode.
+            // A start after a stop ends a pause in the recording. Any other start is only one of the syncs that
+            // post-mortem mode repeats.
             TRACE_START if std::mem::take(&mut own.has_stopped) => {
                 self.rtos.lose(core, GapCause::Scheduled, 0)
             }
@@ -90,7 +92,7 @@ impl Converter {
         catalog: &mut Catalog,
     ) -> Option<()> {
         let (base, shift) = self.survey.ids;
-        // No task may have the id 0.
+        // Turn a packed id back into an address. Task 0 means no task to `Rtos`, so the address 0 becomes 2^32.
         let mut address = || match (fields.next()? << shift).wrapping_add(base) {
             0 => Some(1 << 32),
             address => Some(u64::from(address)),
@@ -255,7 +257,7 @@ fn numbered(number: u32) -> Number {
     Number(Numbering::Application, number as u16)
 }
 
-/// From `I#15=SysTick`.
+/// Parses an entry of the system's description that names an interrupt, such as `I#15=SysTick`.
 fn interrupt_name(entry: &str) -> Option<(Number, &str)> {
     let (number, name) = entry.trim().strip_prefix("I#")?.split_once('=')?;
     Some((numbered(number.parse().ok()?), name))
@@ -273,7 +275,7 @@ fn labelled(
     args
 }
 
-/// The recorder may leave `printf`'s numbers to the host. Widths are ignored.
+/// Fills `numbers` into a `printf` format, which the recorder may leave to the host. Widths are ignored.
 fn formatted(format: &str, numbers: impl Iterator<Item = u32>) -> String {
     let (mut text, mut rest, mut numbers) = (String::new(), format, numbers.peekable());
     while let Some((before, after)) = rest.split_once('%').filter(|_| numbers.peek().is_some()) {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 #[derive(Debug)]
 pub(super) struct Call {
     pub(super) name: String,
-    /// One for each argument. It is empty where the file gives only a format.
+    /// The name of each argument. A name is empty if the file gives only a format for that argument.
     pub(super) labels: Vec<String>,
 }
 
@@ -30,12 +30,12 @@ fn call(line: &str) -> Option<(u32, Call)> {
     let (id, name) = (words.next()?.parse().ok()?, words.next()?);
     let arguments = line.split_once(name)?.1.split('|').next()?;
     let mut labels: Vec<_> = arguments.split('%').map(label).collect();
-    // The last piece follows the last format.
+    // Each label is the text before a `%`, so the text after the last `%` is no label.
     labels.pop();
     Some((id, Call { name: name.into(), labels }))
 }
 
-/// From the text before a format, which ends with `xQueue=` or `pTimer = `.
+/// The argument's name at the end of `text`, which is what comes before a format, such as `xQueue=` or `pTimer = `.
 fn label(text: &str) -> String {
     let before = text.trim_end().strip_suffix('=').unwrap_or_default().trim_end();
     before

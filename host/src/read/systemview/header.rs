@@ -1,4 +1,5 @@
-//! The lines, each after a `;`, that a saved file has before its packets.
+//! Parses the header of a saved SystemView file: lines that begin with `;`, which give the version and where each
+//! core's packets are.
 
 use crate::error::{Result, fail};
 use crate::read::temporary::cannot_spill;
@@ -14,7 +15,7 @@ pub(super) struct Header {
     /// Where each core's packets are in the file.
     pub(super) streams: Vec<Range<u64>>,
     pub(super) is_espressif: bool,
-    /// There are no such lines, so the file is a dump of the recorder's buffer or a log of its channel.
+    /// Whether the file has no header, and so is a dump of the recorder's buffer or a log of its RTT channel.
     pub(super) is_dump: bool,
 }
 
@@ -28,7 +29,7 @@ impl Header {
         let lines =
             first.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.starts_with(b";"));
         let length: usize = lines.map(<[u8]>::len).sum();
-        // A dump may begin with that byte by chance.
+        // A dump may begin with `;` by chance, so a header must also name SystemView.
         let is_dump = memchr::memmem::find(&first[..length], b"SEGGER SystemView").is_none();
         let length = if is_dump { 0 } else { length };
         let text = String::from_utf8_lossy(&first[..length]);

@@ -1,7 +1,9 @@
-//! SEGGER SystemView: `.SVDat` files, raw logs of its RTT channel and dumps of its buffer, also as ESP-IDF writes them.
+//! Reads SEGGER SystemView's recordings: `.SVDat` files, raw logs of its RTT channel and dumps of its buffer,
+//! including those that ESP-IDF writes.
 //!
-//! The streams of several cores follow one another in a file, and only a later packet tells that a
-//! call has an end. So the bytes wait in a temporary file, which is read twice.
+//! They cannot be decoded as they arrive. The streams of several cores follow one another in a file and must be
+//! merged, and only a later packet shows whether a kernel call is a span or an instant. So the bytes go to a
+//! temporary file, which is read twice: first by `survey` and `system_time`, and then by `converter`.
 
 mod converter;
 mod description;
@@ -32,7 +34,8 @@ use system_time::{Section, SystemTime};
 use tempfile::NamedTempFile;
 
 const BATCH: usize = 1024;
-/// What shows a recording among other bytes: a sync, the packet that starts, and that with the rates.
+/// A regex that finds a recording among other bytes: a sync of ten zeros, the packet `TRACE_START`, and the packet
+/// `INIT`, which has the clock's rate.
 pub(super) const SIGN: &str = r"\x00{10}\x0A[\x80-\xFF]{0,4}[\x00-\x7F]\x18[\x04-\x14]";
 
 pub(super) fn fits(start: &Start) -> Fit {
@@ -41,7 +44,7 @@ pub(super) fn fits(start: &Start) -> Fit {
     match start.text.first() {
         Some(b';') if is_named() => Fit::Yes,
         Some(b';') => Fit::TooEarlyToSay,
-        // Memory may begin so too, but not go on with the packet that gives the rates.
+        // A dump of memory may also begin with ten zeros and a 0x0A, so the packet `INIT` must follow.
         _ if packet::opens_a_recording(start.bytes) => Fit::Yes,
         _ if start.bytes.iter().zip(&opening).all(|(own, wanted)| own == wanted) => {
             Fit::TooEarlyToSay
@@ -64,9 +67,9 @@ struct Replay {
     streams: Vec<(CoreId, Stream)>,
     converter: Converter,
     hz: u64,
-    /// In ticks.
+    /// The ticks from which this run's times count.
     origin: u64,
-    /// As [`SystemTime`] found them. It is empty if there are several cores.
+    /// The sections that [`SystemTime`] found, by the number of their sync. It is empty if there are several cores.
     sections: BTreeMap<u64, Section>,
     syncs: u64,
 }
@@ -118,7 +121,8 @@ impl Reader for SystemView {
                 "this SystemView recording is cut short, or lacks the packet with the clock's rate. Pass --clock-hz"
             );
         };
-        // ESP-IDF writes a file for each core, and all begin with the same packets.
+        // ESP-IDF writes a file for each core, and all begin with the same packets. A hash of those packets' times
+        // shows which files are cores of one recording.
         let recording =
             BuildHasherDefault::<DefaultHasher>::new().hash_one((origin, &survey.opening));
         let is_one_of_several = header.is_espressif && header.streams.len() == 1;
@@ -149,7 +153,8 @@ impl Reader for SystemView {
 }
 
 impl Replay {
-    /// Returns false once every stream has ended. Adds to `events` those of a run that ends before that.
+    /// Converts a batch of packets, taking the earliest of any core each time. Returns false once every stream has
+    /// ended. If a run ends on the way, its remaining events go to `events`.
     fn convert_some(&mut self, catalog: &mut Catalog, events: &mut Vec<Event>) -> Result<bool> {
         for _ in 0..BATCH {
             let times = self.streams.iter().enumerate();

@@ -1,8 +1,9 @@
-//! A packet is an id, a payload and the ticks since the packet before. Numbers are varints.
+//! Parses SystemView's packets. Each is an id, a payload, and the ticks since the packet before. Numbers are varints.
 
 use std::io::{self, BufRead, ErrorKind, Read};
 
-/// Packets that are only the id 0, after which a reader is in step.
+/// A *sync*: ten packets that are only the id 0. A reader that has lost its place knows that a packet begins after
+/// it.
 pub(super) const SYNC: [u8; 10] = [0; 10];
 
 pub(super) const OVERFLOW: u32 = 1;
@@ -28,7 +29,7 @@ pub(super) const TIMER_EXIT: u32 = 20;
 const STACK_INFO: u32 = 21;
 pub(super) const MODULE: u32 = 22;
 pub(super) const DATA_SAMPLE: u32 = 23;
-/// From this one on, a payload begins with its length.
+/// Packets with this id or a higher one have a length before their payload. For lower ids, the id implies the fields.
 pub(super) const INIT: u32 = 24;
 pub(super) const RESOURCE_NAME: u32 = 25;
 pub(super) const MESSAGE: u32 = 26;
@@ -53,7 +54,7 @@ pub(super) struct Packet {
     pub(super) id: u32,
     payload: Vec<u8>,
     pub(super) ticks: u32,
-    /// Whether as many zeros as a sync has came just before it.
+    /// Whether at least a sync's worth of zeros came just before this packet.
     pub(super) follows_sync: bool,
 }
 
@@ -134,13 +135,13 @@ impl Iterator for Fields<'_> {
     }
 }
 
-/// Whether `bytes` begin as a recorder begins.
+/// Whether `bytes` begin as a recording does: with a sync, `TRACE_START` and then `INIT`.
 pub(super) fn opens_a_recording(bytes: &[u8]) -> bool {
     let mut numbers = Fields(bytes.strip_prefix(&SYNC).unwrap_or_default());
     numbers.next() == Some(TRACE_START) && numbers.nth(1) == Some(INIT)
 }
 
-/// It keeps what is read through it.
+/// A reader that also appends all that it reads to a vector.
 struct Copying<'a, R>(&'a mut R, &'a mut Vec<u8>);
 
 impl<R: Read> Read for Copying<'_, R> {
@@ -173,8 +174,9 @@ fn text_length(input: &mut impl Read) -> io::Result<u32> {
     })
 }
 
-/// Since V3.60 it is big-endian. Before that it was little-endian, and was used only from 255 on.
-/// No packet tells the recorder's version, but the wrong order makes a text thousands of bytes long.
+/// Decodes the two bytes that give the length of a long text. They are big-endian since V3.60. Before that they were
+/// little-endian, and were used only for lengths from 255 on. No packet gives the recorder's version, but the wrong
+/// order makes a text thousands of bytes long, so the smaller of the possible lengths is taken.
 fn long_length(bytes: [u8; 2]) -> u32 {
     let (new, old) = (u16::from_be_bytes(bytes), u16::from_le_bytes(bytes));
     u32::from(if old >= 255 { new.min(old) } else { new })

@@ -1,7 +1,8 @@
-//! One core's packets, with their times.
+//! Reads one core's packets, and adds up their ticks into times.
 //!
-//! Packets have no marker and no check. A reader is in step only from a sync on, which a recorder
-//! sends when it starts, and in post-mortem mode again and again.
+//! Packets have no marker and no checksum, so only a *sync*, a run of ten zeros, shows where one begins. A recorder
+//! sends a sync when it starts, and in post-mortem mode again and again. After damage, everything up to the next sync
+//! is skipped.
 
 use super::packet::{self, Packet, SYNC, TRACE_START};
 use crate::error::Result;
@@ -12,7 +13,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Take};
 use std::ops::Range;
 use tempfile::NamedTempFile;
 
-/// A sync and the start of the two packets after it take no more bytes.
+/// How far to look ahead after a sync. It is enough for the packet `TRACE_START` and the id of the next.
 const OPENING_BYTES: u64 = 24;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,10 +24,10 @@ enum End {
 
 pub(super) struct Stream {
     input: BufReader<Take<File>>,
-    /// A dump of the recorder's buffer may go on into other memory. A file that was saved does not.
+    /// Whether the input is a dump of the recorder's buffer, which unlike a saved file may run on into other memory.
     is_dump: bool,
     packet: Packet,
-    /// Whether bytes that made no sense came just before it.
+    /// Whether bytes were skipped just before the present packet, because they made no sense.
     pub(super) follows_damage: bool,
     has_had_damage: bool,
     ticks: u64,
@@ -57,7 +58,8 @@ impl Stream {
     pub(super) fn advance(&mut self) -> Result<()> {
         self.follows_damage = false;
         match self.packet.read(&mut self.input) {
-            // These zeros are the part of the buffer that was never used.
+            // In a dump, a run of zeros with no `TRACE_START` after it is no sync. It is the unused part of the
+            // buffer, and what follows is other memory.
             Ok(true) | Err(_)
                 if self.is_dump && self.packet.follows_sync && self.packet.id != TRACE_START =>
             {
@@ -93,7 +95,7 @@ impl Stream {
         Ok(())
     }
 
-    /// Looks ahead, without moving on.
+    /// Whether the next bytes are `TRACE_START` and `INIT`. It does not consume them.
     fn is_at_opening(&mut self) -> io::Result<bool> {
         let mut bytes = Vec::from(SYNC);
         let count = (&mut self.input).take(OPENING_BYTES).read_to_end(&mut bytes)?;
@@ -105,7 +107,7 @@ impl Stream {
         self.end.is_none().then_some(&self.packet)
     }
 
-    /// Of that packet, in ticks.
+    /// The time of the present packet, in ticks. `None` once the stream has ended.
     pub(super) fn time(&self) -> Option<u64> {
         self.end.is_none().then_some(self.ticks)
     }

@@ -1,11 +1,12 @@
-//! What must be known before the first event, wherever in the recording it is said.
+//! The first pass over a recording. It collects what the converter needs before the first event, but which may come
+//! anywhere: the clock's rate, names, which calls have ends, and which kinds of packet there are.
 
 use super::packet::*;
 use crate::trace::facts::Untold;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const OPENING_PACKETS: usize = 4;
-/// So many handlers cannot begin at one tick of a clock that runs.
+/// This many handlers cannot begin within one tick of a clock that runs, so they show a stopped clock.
 const ENTRIES_IN_NO_TIME: u32 = 8;
 
 /// How to read the 32 bits of a data sample.
@@ -20,15 +21,15 @@ pub(super) enum DataType {
 #[derive(Default)]
 pub(super) struct Survey {
     pub(super) hz: Option<u64>,
-    /// An id is an address, less the first of these, and shifted right by the second.
+    /// The base and the shift by which the recorder packs an address into an id: `id = (address - base) >> shift`.
     pub(super) ids: (u32, u32),
     pub(super) calls_with_ends: FxHashSet<u32>,
     /// The key is `MARKER_NAME` or `DATA_NAME`, and the id of the marker or the value.
     pub(super) names: FxHashMap<(u32, u32), String>,
     pub(super) data_types: FxHashMap<u32, DataType>,
-    /// The id of the allocations of ESP-IDF's heap. That of its frees is the next.
+    /// The packet id of an allocation in ESP-IDF's heap tracing. A free has the next id.
     pub(super) heap: Option<u32>,
-    /// The times of the first packets.
+    /// The ticks of the first packets, by which the files of one recording's cores are matched.
     pub(super) opening: Vec<u32>,
     pub(super) has_stopped_clock: bool,
     /// How many handlers have begun since the clock last moved.
@@ -83,7 +84,8 @@ impl Survey {
         self.seen & 1 << id != 0
     }
 
-    /// Tasks that are always busy neither block nor wake. But if the core idles, they do both.
+    /// Which kinds of event the port does not record. Tasks that are always busy neither block nor wake, so the lack
+    /// of such packets proves nothing by itself. It does once the core has idled or some task has blocked.
     pub(super) fn untold(&self) -> Untold {
         let has_tasks_that_wait = self.has(TASK_RUNS) && (self.has(IDLE) || self.has(TASK_BLOCKS));
         let lacks = |id| has_tasks_that_wait && !self.has(id);

@@ -1,4 +1,8 @@
-//! The kernel's own time, which follows each sync. It is the only check on the sum of the packets' ticks.
+//! Checks the packets' times against the kernel's own time, which the recorder sends after each sync.
+//!
+//! A packet has only the ticks since the packet before, so this is the only check on their sum. It finds a wrong
+//! clock rate, a reset, and the *seam* in a dump of a circular buffer, where the newest packet is followed by the
+//! oldest.
 
 use super::packet::{OVERFLOW, Packet, TIME_IN_MICROSECONDS, TRACE_START, TRACE_STOP};
 use crate::trace::units::duration;
@@ -7,19 +11,20 @@ use std::collections::BTreeMap;
 
 /// The kernel's time moves in ticks of up to so many microseconds.
 const KERNEL_TICK: u64 = 20_000;
-/// A recording that starts within so many microseconds of the kernel starts at a boot.
+/// If the kernel's time goes back to no more than this many microseconds, the target has rebooted. In a dump, a later
+/// time means a seam.
 const BOOT: u64 = 100_000;
 
-/// What the kernel's time shows of the packets that begin with some sync.
+/// What the kernel's time shows about a *section*: the packets from one sync to the next.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Section {
-    /// It is earlier than the one before, and so begins another run.
+    /// The kernel's time is earlier than in the section before, so this section begins another run.
     BeginsRun,
-    /// The buffer was being written round and round. Somewhere in here its newest packet is followed by its oldest.
+    /// The seam is somewhere in this section. Nothing shows where, so all of its packets are left out.
     HoldsSeam,
 }
 
-/// The kernel's time at a sync, beside the packets'.
+/// The kernel's time at a sync, the sum of the packets' ticks at that moment, and the number of the sync.
 #[derive(Clone, Copy)]
 struct Reading {
     micros: u64,
@@ -29,11 +34,12 @@ struct Reading {
 
 #[derive(Default)]
 pub(super) struct SystemTime {
-    /// By the number of their sync, counted from 1.
+    /// The sections that are special, by the number of their sync, counted from 1.
     pub(super) sections: BTreeMap<u64, Section>,
     syncs: u64,
     latest: Option<Reading>,
-    /// The ticks may have wrapped unseen since the latest reading.
+    /// Whether the recording has overflowed or stopped since the latest reading. The ticks may have wrapped unseen
+    /// meanwhile, so the two times cannot be compared.
     has_had_gap: bool,
 }
 
