@@ -63,6 +63,7 @@ static int reason_of(const TX_THREAD *thread)
         return ((TX_QUEUE *)thread->tx_thread_suspend_control_block)->tx_queue_enqueued == 0 ? TRACECORE_WAIT_RECEIVE : TRACECORE_WAIT_SEND;
     case TX_SEMAPHORE_SUSP:
     case TX_BLOCK_MEMORY:
+    case TX_BYTE_MEMORY:
         return TRACECORE_WAIT_RECEIVE;
     default:
         return TRACECORE_WAIT_EVENT;
@@ -83,7 +84,7 @@ static void suspend(const TX_THREAD *thread)
     tracecore_check_stacks();
     if (state == TX_SLEEP) {
         tracecore_task_wait(TRACECORE_WAIT_DELAY, 0);
-#ifndef TX_TIMER_PROCESS_IN_ISR
+#if !defined(TX_TIMER_PROCESS_IN_ISR) && !defined(TX_NO_TIMER)
     } else if (thread == &_tx_timer_thread) {
         /* The timer thread suspends itself until the next timer is due, which is a delay and not a suspension. */
         tracecore_task_wait(TRACECORE_WAIT_DELAY, 0);
@@ -120,7 +121,11 @@ static void resume(const TX_THREAD *thread)
     } else {
         tracecore_task_ready(ID(thread));
     }
-    if (has_timed_out(thread)) {
+    if (state == TX_BYTE_MEMORY && (has_timed_out(thread) || thread->tx_thread_suspend_status == TX_SUCCESS)) {
+        /* The kernel has stored the block where the thread asked for it. */
+        uintptr_t block = has_timed_out(thread) ? 0 : ID(*(void **)thread->tx_thread_additional_suspend_info);
+        tracecore_allocated_for(block, thread->tx_thread_suspend_info, ID(thread));
+    } else if (has_timed_out(thread)) {
         tracecore_wait_timed_out_for(object, ID(thread));
     } else if (state == TX_MUTEX_SUSP && thread->tx_thread_suspend_status == TX_SUCCESS) {
         tracecore_mutex_lock_for(object, ID(thread));
@@ -219,6 +224,8 @@ void tracecore_threadx_event_(unsigned long event, void *subject, uintptr_t seco
     case TX_TRACE_THREAD_CREATE:
     case TX_TRACE_THREAD_RESET:
         start_thread(thread);
+        /* It stays so until it is resumed, at once or later. */
+        tracecore_task_suspend(ID(thread));
         break;
     case TX_TRACE_THREAD_RESUME:
         resume(thread);
@@ -280,6 +287,9 @@ void tracecore_threadx_event_(unsigned long event, void *subject, uintptr_t seco
         break;
     case TX_TRACE_BLOCK_ALLOCATE:
         take(blocks, blocks->tx_block_pool_available);
+        if (blocks->tx_block_pool_available == 0 && third == TX_NO_WAIT) {
+            tracecore_allocated(0, blocks->tx_block_pool_block_size, 0);
+        }
         break;
     case TX_TRACE_BLOCK_RELEASE:
         give(blocks, blocks->tx_block_pool_available, blocks->tx_block_pool_suspension_list);

@@ -256,6 +256,7 @@ TRACECORE_CALL_(tracecore_mutex_lock_for(uintptr_t mutex, uintptr_t task))
 TRACECORE_CALL_(tracecore_queue_send_for(uintptr_t queue, uint32_t level, uintptr_t task))
 TRACECORE_CALL_(tracecore_queue_receive_for(uintptr_t queue, uint32_t level, uintptr_t task))
 TRACECORE_CALL_(tracecore_wait_timed_out_for(uintptr_t object, uintptr_t task))
+TRACECORE_CALL_(tracecore_allocated_for(uintptr_t address, size_t size, uintptr_t task))
 /* Call tracecore_spin_wait only if the first try for the lock has failed, tracecore_spin_lock once the lock is
  * taken, and tracecore_spin_unlock just before it is given back. */
 TRACECORE_CALL_(tracecore_spin_wait(uintptr_t lock))

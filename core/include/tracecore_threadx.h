@@ -26,22 +26,17 @@ void tracecore_threadx_event_(unsigned long event, void *subject, uintptr_t seco
 #define TX_TRACE_IN_LINE_INSERT(event, subject, second, third, fourth, filter) \
     tracecore_threadx_event_(event, (void *)(uintptr_t)(subject), (uintptr_t)(second), (uintptr_t)(third), (uintptr_t)(fourth));
 
-/* Byte pools are recorded as the heap. Both hooks come after a search for a block, whose result is work_ptr. The
- * first is the caller's own search, and records a failure only if the caller will neither wait nor search again. The
- * second is the search that a release makes for a thread that waits. */
+/* Byte pools are the heap. This follows the caller's own search. If the pool still has the caller as its owner, the
+ * kernel will not search again, so a call that does not wait has failed. */
 #define TX_BYTE_ALLOCATE_EXTENSION \
     if (work_ptr != TX_NULL || (wait_option == TX_NO_WAIT && pool_ptr->tx_byte_pool_owner == thread_ptr)) { \
-        tracecore_allocated((uintptr_t)work_ptr, memory_size, 0); \
-    }
-#define TX_BYTE_RELEASE_EXTENSION \
-    if (work_ptr != TX_NULL) { \
         tracecore_allocated((uintptr_t)work_ptr, memory_size, 0); \
     }
 
 /* ThreadX has no hook round a timer's function. So tracecore_threadx.c replaces that function with a wrapper, and
  * keeps the original in this extra field. The 64-bit ports use the extension themselves, so their timers' functions
  * are not traced. */
-#if UINTPTR_MAX == UINT32_MAX && !defined(TX_TIMER_INTERNAL_EXTENSION)
+#if UINTPTR_MAX == UINT32_MAX && !defined(TX_TIMER_INTERNAL_EXTENSION) && !defined(TX_NO_TIMER)
 #define TRACECORE_THREADX_TIMERS_
 #define TX_TIMER_INTERNAL_EXTENSION VOID (*tracecore_function_)(ULONG);
 #endif

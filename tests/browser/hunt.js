@@ -2,20 +2,9 @@
 // Hunts in a report as a reader would. Each scene is for one capture.
 
 import assert from "node:assert/strict";
-import { cellsOf, viewAfter, withReport } from "./page.js";
+import { cellsOf, choose, find, textOf, viewAfter, withReport } from "./page.js";
 
 /** @typedef {import("./page.js").Page} Page */
-
-/** @type {(page: Page, selector: string) => Promise<string>} */
-const textOf = (page, selector) => page.locator(selector).first().innerText();
-/** @type {(page: Page, selector: string, name: string) => ReturnType<typeof viewAfter>} */
-const choose = (page, selector, name) => viewAfter(page, () => page.locator(selector).getByRole("button", { name, exact: true }).first().click());
-
-/** @type {(page: Page, words: string) => ReturnType<typeof viewAfter>} */
-async function find(page, words) {
-  await viewAfter(page, () => page.locator("#search").fill(words));
-  return viewAfter(page, () => page.locator("#search").press("Enter"));
-}
 
 /** @param {Page} page */
 function chooseSecondLongest(page) {
@@ -87,15 +76,16 @@ const SCENES = {
 
   async profile(page) {
     assert.ok((await choose(page, "#boot", "self-test")).b > 1e9);
+    await viewAfter(page, () => page.keyboard.press("Escape"));
     const flame = page.locator("#flames").getByRole("button", { name: "sampled::checksum" });
     const width = async () => (await flame.boundingBox())?.width ?? 0;
     const share = await width();
-    await flame.click();
+    await viewAfter(page, () => flame.click());
     assert.ok(Math.abs(share / (await width()) - 0.45) < 0.03);
   },
 
   async logs(page) {
-    await page.locator("#events", { hasText: /Events and logs in view[^]*outer raises interrupt 15/ }).waitFor();
+    await page.locator("#events", { hasText: /Events and logs[^]*outer raises interrupt 15/ }).waitFor();
     const view = await find(page, "level = \"warn");
     assert.match(await textOf(page, "#matches"), /^1 of 20, in .*outer/);
     assert.match(await textOf(page, "#selected"), /^outer raises/);

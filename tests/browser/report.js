@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { cellsOf, viewAfter, withReport } from "./page.js";
+import { assertShows, cellsOf, viewAfter, withReport } from "./page.js";
 
 /** @typedef {import("./page.js").Page} Page */
 
@@ -33,18 +33,6 @@ await withReport(report, async (page) => {
   assert.equal(await page.locator("main img, main script, main a").count(), 0, "a name became markup");
   assert.doesNotMatch(await page.locator("body").innerText(), /[^\P{Cc}\n\t]|undefined|NaN/u);
 });
-
-/**
- * `text` is `value`, to the digits that it shows.
- * @param {string} text
- * @param {number} value
- */
-function assertShows(text, value) {
-  const [, digits, unit] = text.replaceAll(",", "").match(/([\d.]+) ?(ns|us|ms|s|%)?/) ?? assert.fail(`no figure in ${text}`);
-  const scale = { us: 1e3, ms: 1e6, s: 1e9, "%": 0.01 }[unit] ?? 1;
-  const step = text.includes("<") ? 2 * Number(digits) : 10 ** -(digits.split(".")[1]?.length ?? 0);
-  assert.ok(Math.abs(Number(digits) - value / scale) <= step * 0.5001, `${text} is not ${value}`);
-}
 
 /** @param {Page} page */
 async function compareFigures(page) {
@@ -80,12 +68,11 @@ async function jumpToTheWorst(page) {
   assertShows(await page.locator("#measure").innerText(), worst.duration_ns);
   assert.ok((await page.locator("#selected").innerText()).startsWith(name), "the timeline lacks the worst instance");
   const parts = await cellsOf(page, "chosen");
-  // The unit stands once, over the column before the shares.
-  const unit = (await page.locator("#chosen th").allInnerTexts()).at(-2);
-  worst.parts.toSorted((a, b) => b.ns - a.ns).forEach((part, index) => assertShows(`${parts[index].at(-2)} ${unit}`, part.ns));
+  worst.parts.toSorted((a, b) => b.ns - a.ns).forEach((part, index) => assertShows(parts[index].at(-2) ?? "", part.ns));
   const counts = await page.locator(".histogram > div").evaluateAll((bars) => bars.map((bar) => bar.getAttribute("title") ?? ""));
   const total = counts.reduce((sum, count) => sum + Number(count.replaceAll(",", "")), 0);
-  assert.equal(total, run.spans.find((span) => span.name === name)?.count);
+  // A span with only one instance has no histogram.
+  assert.equal(total || 1, run.spans.find((span) => span.name === name)?.count);
 
   // The address alone brings the view back.
   await page.reload();
@@ -134,12 +121,13 @@ async function moveAbout(page) {
   assert.ok(Math.abs((measured.b - measured.a) / width(whole) - 200 / (box.width - 168)) < 0.02);
   assertShows(await page.locator("#measure").innerText(), measured.b - measured.a);
   const light = await drawn();
-  await page.getByRole("button", { name: "Dark" }).click();
+  await viewAfter(page, () => page.getByRole("button", { name: "Dark" }).click());
   assert.notEqual(await drawn(), light);
 }
 
 /** @param {Page} page */
 async function search(page) {
+  await viewAfter(page, () => page.keyboard.press("Escape"));
   await page.keyboard.press("/");
   await viewAfter(page, () => page.keyboard.insertText(name));
   const expected = run.spans.filter((span) => span.name.includes(name)).reduce((sum, span) => sum + span.count + span.incomplete, 0);

@@ -47,6 +47,7 @@ mod readme;
 mod refusals;
 mod regressions;
 mod report;
+mod report_links;
 mod ring;
 mod runner;
 mod saved_forms;

@@ -68,6 +68,8 @@ fn a_played_threadx_has_its_hand_overs_and_its_idling() {
     assert_near(load(run, 0)[1], 5000);
     assert_eq!(timing(run, "lowly").priority, Some(9));
 
+    let failure = run.findings.iter().find(|own| own.code == "out_of_memory").unwrap();
+    assert_eq!(failure.subjects, ["urgent"]);
     let run = json!(run);
     assert_eq!(run["heap"]["live_bytes"], 40, "{run}");
     let stacks = run["stacks"].as_array().unwrap();

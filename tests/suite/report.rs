@@ -116,6 +116,9 @@ fn a_long_capture_gives_a_bounded_file_that_still_has_the_worst_instance() {
             let _interrupt = interrupt!("rare");
             advance(9000);
         }
+        if step % 50_000 == 0 && ![100_000, 300_000].contains(&step) {
+            advance(if step == 450_000 { 3000 } else { 2000 });
+        }
         if step == 300_000 {
             instant!("needle");
             advance(4000);
@@ -125,11 +128,19 @@ fn a_long_capture_gives_a_bounded_file_that_still_has_the_worst_instance() {
         target.drain();
     }
     drop(whole);
-    let report = read_in_a_browser(&target.flush(), options(), "step");
+    let capture = target.flush();
+    let report = read_in_a_browser(&capture, options(), "step");
     assert!(report.len() < 8 << 20, "{} bytes", report.len());
     let file = tempfile::NamedTempFile::with_suffix(".html").unwrap();
     fs::write(&file, &report).unwrap();
     play("long", file.path());
+    let summary = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&summary, decode([&capture[..]], options(), Format::Json).unwrap().1).unwrap();
+    let mut node = setup::node_tool("node").unwrap();
+    process::output(
+        node.args(["tests/browser/follow.js", "long"]).args([file.path(), summary.path()]),
+    )
+    .unwrap();
     let has = |step: u32| report.contains(&format!("\"step = {step}\""));
     assert_eq!(
         [0, 50_000, 99_900, 100_100, 200_000, 499_999].map(has),

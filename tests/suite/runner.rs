@@ -87,8 +87,13 @@ fn the_flags_of_probe_rs_reach_the_probe_or_are_refused_by_name() {
     assert!(!bench.file("programmed").exists() && !bench.file("held-in-reset").exists());
 
     for (arguments, words) in [
-        ("--always-print-stacktrace firmware.elf", "has no --always-print-stacktrace"),
-        ("firmware.elf --log-format=oneline", "has no --log-format"),
+        (
+            "--always-print-stacktrace firmware.elf",
+            "--always-print-stacktrace is a flag of probe-rs",
+        ),
+        ("firmware.elf --log-format=oneline", "--log-format is a flag of probe-rs"),
+        ("--log-format oneline firmware.elf", "--log-format is a flag of probe-rs"),
+        ("firmware.elf --ignored", "has no embedded-test"),
         ("firmware.elf --exact adds", "has no embedded-test"),
     ] {
         let (code, _, stderr) = bench.run(arguments);

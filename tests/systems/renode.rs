@@ -108,7 +108,10 @@ fn a_hals_uart_carries_a_stream_in_which_an_async_deadlock_is_named() {
         println!("{text}");
         assert_eq!(warnings(&summary), [""; 0]);
         let [finding] = &summary["runs"][0]["findings"].as_array().unwrap()[..] else { panic!() };
-        assert_eq!([&finding["code"], &finding["certain"]], [&json!("deadlock"), &json!(true)]);
+        // The circle closes within 7 ms of the update, which is at 100 ms. The bystander does not make it a new one.
+        assert!(finding["code"] == "deadlock" && number(&finding["to_ns"]) < 110e6, "{finding}");
+        let bus = row(&summary, "locks", "deadlock::BUS");
+        assert!(bus["contended"] == 2 && number(&bus["unfinished_wait_ns"]) > 195e6, "{bus}");
         for part in [
             "logger holds deadlock::BUS and waits for deadlock::FLASH",
             "updater holds deadlock::FLASH and waits for deadlock::BUS",

@@ -14,7 +14,7 @@ pub(crate) fn trace(mut application: ItemMod) -> Result<TokenStream> {
         return Err(Error::new(Span::call_site(), "put this attribute just above `#[rtic::app]`"));
     }
     if let Some((_, items)) = application.content.as_mut().filter(|_| !cfg!(feature = "off")) {
-        let mut locks = Locks { resources: shared_resources(items) };
+        let mut locks = Locks { resources: shared_resources(items), aliases: Vec::new() };
         for item in items.iter_mut() {
             if let Item::Fn(function) = item {
                 locks.visit_item_fn_mut(function);
@@ -103,6 +103,8 @@ fn shared_resources(items: &[Item]) -> Vec<Ident> {
 /// Finds each `RESOURCE.lock(|…| …)`, and records the hold inside its closure.
 struct Locks {
     resources: Vec<Ident>,
+    /// After `let mut count = cx.shared.counter;`, `count` stands for `counter` until the function ends.
+    aliases: Vec<(Ident, Ident)>,
 }
 
 impl Locks {
@@ -119,11 +121,28 @@ impl Locks {
             Expr::Path(path) => path.path.get_ident(),
             _ => None,
         };
+        let alias = self.aliases.iter().rfind(|(alias, _)| Some(alias) == name);
+        let name = alias.map(|(_, resource)| resource).or(name);
         name.filter(|name| self.resources.contains(name)).cloned().into_iter().collect()
     }
 }
 
 impl VisitMut for Locks {
+    fn visit_item_fn_mut(&mut self, function: &mut ItemFn) {
+        let outer = std::mem::take(&mut self.aliases);
+        visit_mut::visit_item_fn_mut(self, function);
+        self.aliases = outer;
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        visit_mut::visit_local_mut(self, local);
+        if let (syn::Pat::Ident(alias), Some(value)) = (&local.pat, &local.init)
+            && let [resource] = &self.named_by(&value.expr)[..]
+        {
+            self.aliases.push((alias.ident.clone(), resource.clone()));
+        }
+    }
+
     fn visit_expr_method_call_mut(&mut self, call: &mut ExprMethodCall) {
         visit_mut::visit_expr_method_call_mut(self, call);
         let resources = self.named_by(&call.receiver);

@@ -30,7 +30,9 @@ pub(super) fn compare_exchange(word: &Word, old: u32, new: u32) -> bool {
 pub(crate) fn address_here() -> usize {
     let pc: usize;
     // SAFETY: it only reads a register.
-    unsafe { core::arch::asm!("mov {}, pc", out(reg) pc, options(nomem, nostack, preserves_flags)) };
+    unsafe {
+        core::arch::asm!("mov {}, pc", out(reg) pc, options(nomem, nostack, preserves_flags))
+    };
     // The pc reads as 4 past an instruction, and this one has 2 bytes.
     pc.wrapping_sub(2)
 }

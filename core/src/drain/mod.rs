@@ -29,6 +29,8 @@ use tracecore_wire::metadata;
 
 /// The drain's timer has 2^4 beats a second. At each, records are sent even if their page is not full.
 const BEATS_PER_SECOND_LOG2: u32 = 4;
+/// In ticks: 1/16 s at 16 MHz. With 0, each poll would be a beat, and a preempted writer's record would be given up at once.
+const BEAT_AT_AN_UNKNOWN_RATE: u32 = 1 << 20;
 /// Once in so many beats, the drain records the time on its own core and has every ring's setup sent again. So the
 /// host can tell a quiet target from a dead one, and a host that attaches late can start to decode.
 const BEATS_PER_MARK: u32 = 8;
@@ -158,7 +160,11 @@ impl Drain {
             return Progress::Sent;
         }
         let ring_count = calls::ring_count() as u16;
-        if now.wrapping_sub(self.last_beat) > first.ticks_in_a_second_over(BEATS_PER_SECOND_LOG2) {
+        let beat = match first.ticks_in_a_second_over(BEATS_PER_SECOND_LOG2) {
+            0 => BEAT_AT_AN_UNKNOWN_RATE,
+            ticks => ticks,
+        };
+        if now.wrapping_sub(self.last_beat) > beat {
             self.last_beat = now;
             self.beats = self.beats.wrapping_add(1);
             self.eager_turns = ring_count.into();

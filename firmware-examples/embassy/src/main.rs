@@ -44,7 +44,7 @@ async fn send_trace(mut uart: Uart) {
     let mut drain = tracecore::Drain::take().unwrap();
     for _ in 0..PERIODS {
         SEND.wait().await;
-        while drain.poll(&mut uart) == Ok(tracecore::Progress::Sent) {}
+        while drain.send(&mut uart) == Ok(tracecore::Progress::Sent) {}
     }
     Timer::TIMER0.stop();
     let Ok(()) = drain.flush(&mut uart);

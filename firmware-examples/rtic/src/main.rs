@@ -49,10 +49,11 @@ mod app {
     }
 
     #[task(binds = TIMER0, priority = 3, shared = [milliseconds], local = [samples])]
-    fn tick(mut context: tick::Context) {
+    fn tick(context: tick::Context) {
         Timer::TIMER0.acknowledge();
         mps2::spend(INSTRUCTIONS_PER_MS / 10);
-        let now = context.shared.milliseconds.lock(|count| core::mem::replace(count, *count + 1));
+        let mut ticks = context.shared.milliseconds;
+        let now = ticks.lock(|count| core::mem::replace(count, *count + 1));
         if now % 5 == 1 {
             context.local.samples.try_send(()).ok();
         }

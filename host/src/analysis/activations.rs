@@ -18,6 +18,8 @@ pub(super) struct Activations(Vec<Option<Box<Tally>>>);
 struct Tally {
     timing: TimingTally,
     latest_release: Option<Nanos>,
+    /// The length of the latest wait for a mutex. It is not in `timing` yet, since a further piece may continue it.
+    latest_mutex_wait: Option<u64>,
 }
 
 impl Activations {
@@ -31,7 +33,7 @@ impl Analysis for Activations {
     fn take(&mut self, _: &View, rows: &Rows) {
         for activation in rows.activations.iter() {
             let Activation { release, end, net, own, spans_sleep, .. } = *activation;
-            let Tally { timing, latest_release } = self.of(activation.context);
+            let Tally { timing, latest_release, .. } = self.of(activation.context);
             *latest_release = Some(release).max(*latest_release);
             timing.missed_cycles += u64::from(activation.missed_deadline.is_some());
             if let Some(period) = activation.period {
@@ -42,17 +44,22 @@ impl Analysis for Activations {
                 false => timing.add_unfinished(end - release, net, spans_sleep),
             }
         }
-        for &Interval { context, condition, begin, end, complete, .. } in rows.waits.iter() {
-            let length = (end - begin) as u64;
+        for &Interval { context, condition, begin, end, complete, continues, .. } in
+            rows.waits.iter()
+        {
+            let length = (end - continues.map_or(begin, |[first, _]| first)) as u64;
             match (condition, complete) {
                 (Condition::Ready, true) => self.of(context).timing.latency.add(length),
                 (Condition::Ready, false) => self.of(context).timing.latency.add_unfinished(length),
-                (Condition::Blocked(Reason::Mutex, _), true) => {
-                    self.of(context).timing.mutex_wait.add(length)
-                }
-                (Condition::Blocked(Reason::Mutex, _), false) => {
-                    let longest = &mut self.of(context).timing.unfinished_mutex_wait;
-                    *longest = length.max(*longest);
+                (Condition::Blocked(Reason::Mutex, _), _) => {
+                    let Tally { timing, latest_mutex_wait, .. } = self.of(context);
+                    let before = std::mem::replace(latest_mutex_wait, complete.then_some(length));
+                    before
+                        .filter(|_| continues.is_none())
+                        .inspect(|&own| timing.mutex_wait.add(own));
+                    if !complete {
+                        timing.unfinished_mutex_wait = length.max(timing.unfinished_mutex_wait);
+                    }
                 }
                 _ => {}
             }
@@ -61,7 +68,10 @@ impl Analysis for Activations {
 
     fn finish(self: Box<Self>, view: &View, closed: &ClosedRun, run: &mut Run) {
         let timing = |(index, tally): (u32, Option<Box<Tally>>)| {
-            let (tally, context) = (tally?, &view.contexts[ContextId(index)]);
+            let (mut tally, context) = (tally?, &view.contexts[ContextId(index)]);
+            if let Some(length) = tally.latest_mutex_wait {
+                tally.timing.mutex_wait.add(length);
+            }
             let name = view.name(ContextId(index)).into();
             let timing = tally.timing.timing(index, name, context.kind(view.catalog), closed);
             // The time since the latest release is a period that has not ended. A wake-up that is still waiting for a

@@ -91,16 +91,19 @@ struct Stretches {
 
 impl Stretches {
     fn of(interval: &Interval) -> Self {
-        let length = (interval.end - interval.begin) as u64;
-        let one = Self { count: 1, longest: (length, Reverse(interval.begin)), ..Self::default() };
+        let [first, counted_until] = interval.continues.unwrap_or([interval.begin; 2]);
+        let [length, added] = [first, counted_until].map(|since| (interval.end - since) as u64);
+        let count = interval.continues.is_none().into();
+        let one = Self { count, longest: (length, Reverse(first)), ..Self::default() };
         match interval.complete {
-            true => Self { total: length, max: length, ..one },
-            false => Self { unfinished_total: length, unfinished_max: length, ..one },
+            true => Self { total: added, max: length, ..one },
+            false => Self { unfinished_total: added, unfinished_max: length, ..one },
         }
     }
 
     fn absorb(&mut self, other: Self) {
-        if self.count == 0 || (other.count > 0 && other.longest > self.longest) {
+        let is_any = other.count > 0 || other.longest.0 > 0;
+        if self.count == 0 || (is_any && other.longest > self.longest) {
             self.longest = other.longest;
         }
         self.count += other.count;

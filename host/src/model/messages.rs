@@ -85,8 +85,9 @@ impl Messages {
     }
 
     /// Forgets all items, because the recording of queue events is being switched off.
-    pub(super) fn empty_all(&mut self) {
-        self.0.values_mut().for_each(|queue| queue.items.clear());
+    pub(super) fn empty_all(&mut self, device: u32) {
+        let own = self.0.iter_mut().filter(|(place, _)| place.0 == device);
+        own.for_each(|(_, queue)| queue.items.clear());
     }
 
     /// Gives a row to each item that is still in a queue.

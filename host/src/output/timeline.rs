@@ -72,6 +72,8 @@ pub(super) struct Track {
     pub(super) kind: TrackKind,
     /// Whose objects the ids in `kind` are.
     pub(super) device: u32,
+    /// Whether its core is only a lane for a thread's events, of which no load is known.
+    pub(super) is_of_a_lane: bool,
     /// Whether the context in `kind` is a task.
     pub(super) is_of_a_task: bool,
     /// No slice of its run begins much earlier.

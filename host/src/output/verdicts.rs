@@ -2,7 +2,7 @@
 
 use super::columns;
 use crate::judge::check::{Check, Judged, Verdict};
-use crate::judge::diff::{Basis, BootTimes, Change, Diff, Item, Side};
+use crate::judge::diff::{Basis, Change, Diff, Item, Side};
 use crate::judge::figures::Unit;
 use crate::judge::kind::BudgetKind;
 use crate::trace::text::{printable, shortened};
@@ -16,11 +16,12 @@ const CAUSES_NAMED: usize = 3;
 /// A comparison shows every item that is slower, and at most this many rows of each other kind of change.
 const ROWS_BESIDE_CAUSES: usize = 5;
 
+/// The first columns have words, and are aligned left.
+const LEFT_COLUMNS: usize = 3;
+
 /// A table between a headline and notes.
 pub(crate) struct Report {
     headline: String,
-    /// How many columns are aligned left.
-    left: usize,
     header: &'static [&'static str],
     rows: Vec<Vec<String>>,
     notes: Vec<String>,
@@ -74,7 +75,6 @@ impl Report {
         let rows = check.budgets.iter().map(row).collect();
         Self {
             headline,
-            left: 3,
             header: &["Verdict", "Subject", "Budget", "Limit", "Measured"],
             rows,
             notes,
@@ -90,9 +90,7 @@ impl Report {
             _ if let Some(finding) = diff.new_findings.first() => {
                 format!("REGRESSION: {}", shortened(finding, 200))
             }
-            (_, true) if let Some(boot) = diff.boot.as_ref().filter(|boot| !boot.may_be_noise) => {
-                format!("REGRESSION: {}", boot_change(boot, diff))
-            }
+            (_, true) if let Some(change) = boot_change(diff) => format!("REGRESSION: {change}"),
             (_, true) if let Some(causes) = causes(diff) => format!("REGRESSION: {causes}"),
             (_, true) => format!("REGRESSION: a load is higher by more than {threshold}"),
             _ if diff.doubts.is_empty() => format!("No regression past {threshold}"),
@@ -196,7 +194,6 @@ impl Report {
             .extend(diff.new_fault.iter().map(|fault| format!("New fault: {}.", printable(fault))));
         Self {
             headline,
-            left: 3,
             header: &["Verdict", "Subject", "Figure", "Old", "New", "Change", "A second"],
             rows,
             notes,
@@ -204,7 +201,7 @@ impl Report {
     }
 
     pub(crate) fn text(&self) -> String {
-        let table = columns::render(self.left, self.header, self.rows.iter().cloned());
+        let table = columns::render(LEFT_COLUMNS, self.header, self.rows.iter().cloned());
         format!(
             "{table}\n\n{}{}\n",
             self.notes.iter().map(|note| format!("{note}\n")).collect::<String>(),
@@ -218,7 +215,7 @@ impl Report {
         text += &line(self.header.iter().map(|&title| title.into()).collect());
         text += &line(
             (0..self.header.len())
-                .map(|index| if index < self.left { "---" } else { "---:" }.into())
+                .map(|index| if index < LEFT_COLUMNS { "---" } else { "---:" }.into())
                 .collect(),
         );
         text.extend(
@@ -296,20 +293,16 @@ fn writer(unit: Unit) -> fn(f64) -> String {
 }
 
 /// Says how much slower the boot is, and which item has grown most.
-fn boot_change(boot: &BootTimes, diff: &Diff) -> String {
+fn boot_change(diff: &Diff) -> Option<String> {
+    let boot = diff.boot.as_ref().filter(|boot| !boot.may_be_noise)?;
     let slower = diff.items.iter().filter(|item| item.change == Change::Slower);
-    let worst = slower.max_by_key(|item| item.increase_ns());
-    let place = worst.map_or(String::new(), |item| {
-        format!(
-            "{} more in {}",
-            duration(item.increase_ns().max(0) as u64),
-            subject(item.kind, &item.name)
-        )
-    });
-    match boot.new_ns.checked_sub(boot.old_ns).filter(|&gain| gain > 0) {
+    let worst = slower.max_by_key(|item| item.increase_ns())?;
+    let more = duration(worst.increase_ns().max(0) as u64);
+    let place = format!("{more} more in {}", subject(worst.kind, &worst.name));
+    Some(match boot.new_ns.checked_sub(boot.old_ns).filter(|&gain| gain > 0) {
         Some(gain) => format!("the boot is {} slower, with {place}", duration(gain)),
         None => format!("the boot is no slower up to init, but takes {place}"),
-    }
+    })
 }
 
 pub(crate) fn json(result: &impl Serialize) -> String {

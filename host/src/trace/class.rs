@@ -1,7 +1,5 @@
 //! The classes of event that firmware can switch off.
 
-use super::catalog::Catalog;
-use super::event::{Interrupt, Kind, ObjectChange};
 use serde::{Deserialize, Serialize};
 use tracecore_wire::{Context, event_class};
 
@@ -45,33 +43,6 @@ impl Class {
 
     /// The class whose switch decides whether this event is recorded, or `None` if it is always recorded.
     ///
-    /// An `Exit` has no class, since it may end either a handler or a task's poll. An entry into firmware has none
-    /// here either, since its exit is recorded even if the class is switched off in between.
-    pub(crate) fn of(kind: &Kind, catalog: &Catalog) -> Option<Self> {
-        use Kind::*;
-        use ObjectChange::{FailedSend, Reset, Signalled, Timeout};
-        Some(match kind {
-            TaskSwitch { .. } | TaskEnter { .. } | TaskStop { .. } | TaskPriority { .. } => {
-                Self::Scheduler
-            }
-            NamedTaskReady(_) => Self::Scheduler,
-            TaskReady(_) | TaskNotify(_) | TaskWait(..) | AnnouncedWait(..) => Self::Scheduler,
-            Cycle(_) | Object(Timeout, _) => Self::Scheduler,
-            Enter { interrupt: Interrupt::Firmware(_), .. } => return None,
-            Enter { .. } => Self::Interrupts,
-            Queue { .. } | Object(FailedSend | Reset | Signalled, _) => Self::Queues,
-            Mutex { .. } => Self::Locks,
-            Spin(..) => Self::Spinlocks,
-            Allocate { .. } | Free(_) => Self::Heap,
-            Sample { .. } | UserSample(_) => Self::Samples,
-            UserMode(_) => Self::Traps,
-            &Begin(site) | &End(site) if catalog[site].role.is_trap() => Self::Traps,
-            InterruptsOff(_) | InterruptsOn { .. } => Self::InterruptsOff,
-            LockCaller(_) => Self::Callers,
-            _ => return None,
-        })
-    }
-
     /// Whether the class's events tell which task or handler a core runs. Without them, time is charged to the wrong
     /// context.
     pub(crate) fn tells_what_runs(self) -> bool {

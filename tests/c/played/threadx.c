@@ -143,10 +143,16 @@ static void use_the_pools(void)
     HOOK(BYTE_POOL_CREATE, &pool, 0, 0, 0)
     char *work_ptr = memory;
     TX_BYTE_ALLOCATE_EXTENSION
+
+    /* `urgent` waits twice for 40 bytes. Its time runs out, and then `middle` frees enough. */
+    urgent.tx_thread_suspend_info = 40;
+    urgent.tx_thread_additional_suspend_info = &work_ptr;
+    block(TX_BYTE_MEMORY, &pool, &middle);
+    resume(&urgent, TX_NO_MEMORY);
+    switch_to(&urgent);
+    block(TX_BYTE_MEMORY, &pool, &middle);
     HOOK(BYTE_RELEASE, &pool, memory, 0, 0)
-    work_ptr = memory + 100;
-    memory_size = 40;
-    TX_BYTE_RELEASE_EXTENSION
+    resume(&urgent, TX_SUCCESS);
 }
 
 int main(void)

@@ -12,9 +12,9 @@ typedef unsigned long ULONG;
 #define TX_STACK_FILL 0xEFEFEFEFUL
 
 enum { TX_OR, TX_AND };
-enum { TX_SUCCESS, TX_DELETED, TX_WAIT_ABORTED, TX_QUEUE_EMPTY };
+enum { TX_SUCCESS, TX_DELETED, TX_WAIT_ABORTED, TX_QUEUE_EMPTY, TX_NO_MEMORY };
 enum { TX_READY, TX_COMPLETED, TX_TERMINATED, TX_SUSPENDED, TX_SLEEP, TX_QUEUE_SUSP, TX_SEMAPHORE_SUSP, TX_EVENT_FLAG,
-       TX_BLOCK_MEMORY, TX_MUTEX_SUSP, TX_PRIORITY_CHANGE };
+       TX_BLOCK_MEMORY, TX_BYTE_MEMORY, TX_MUTEX_SUSP, TX_PRIORITY_CHANGE };
 enum {
     TX_TRACE_THREAD_CREATE, TX_TRACE_THREAD_RESET, TX_TRACE_THREAD_RESUME, TX_TRACE_THREAD_SUSPEND, TX_TRACE_THREAD_TERMINATE, TX_TRACE_THREAD_PRIORITY_CHANGE,
     TX_TRACE_MUTEX_CREATE, TX_TRACE_MUTEX_GET, TX_TRACE_MUTEX_PUT, TX_TRACE_MUTEX_DELETE,
@@ -40,7 +40,8 @@ typedef struct {
     const char *tx_thread_name;
     UINT tx_thread_user_priority, tx_thread_priority, tx_thread_inherit_priority;
     UINT tx_thread_state, tx_thread_suspend_status, tx_thread_delayed_suspend;
-    void *tx_thread_stack_start, *tx_thread_stack_end, *tx_thread_suspend_control_block;
+    void *tx_thread_stack_start, *tx_thread_stack_end, *tx_thread_suspend_control_block, *tx_thread_additional_suspend_info;
+    ULONG tx_thread_suspend_info;
     TX_TIMER_INTERNAL tx_thread_timer;
 } TX_THREAD;
 
@@ -64,7 +65,7 @@ typedef struct {
 
 typedef struct {
     const char *tx_block_pool_name;
-    UINT tx_block_pool_total, tx_block_pool_available;
+    UINT tx_block_pool_total, tx_block_pool_available, tx_block_pool_block_size;
     TX_THREAD *tx_block_pool_suspension_list;
 } TX_BLOCK_POOL;
 

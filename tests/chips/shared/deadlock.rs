@@ -1,7 +1,7 @@
 //! The same on each chip: two tasks that deadlock, a healthy pair beside them, and a drain that polls a UART.
 
 use embassy_executor::Spawner;
-use embassy_time::{Duration, Ticker, Timer};
+use embassy_time::{Duration, Ticker, Timer, with_timeout};
 use tracecore::embassy_sync::blocking_mutex::raw::CriticalSectionRawMutex as Raw;
 use tracecore::embassy_sync::channel::Channel;
 use tracecore::embassy_sync::mutex::Mutex;
@@ -19,6 +19,7 @@ pub async fn run(spawner: Spawner, mut uart: impl Write + WriteReady) -> ! {
     let mut drain = Drain::take().unwrap();
     spawner.spawn(logger().unwrap());
     spawner.spawn(updater().unwrap());
+    spawner.spawn(display().unwrap());
     spawner.spawn(filter().unwrap());
     let mut ticker = Ticker::every(Duration::from_millis(10));
     for round in 1..=30 {
@@ -52,6 +53,13 @@ async fn updater() {
     UPDATE.wait().await;
     let _flash = FLASH.lock().await;
     *BUS.lock().await += 1;
+}
+
+/// A bystander. For 1 ms it and `updater` wake each other, since the mutex has room for one waker.
+#[embassy_executor::task]
+async fn display() {
+    Timer::after_millis(155).await;
+    with_timeout(Duration::from_millis(1), BUS.lock()).await.ok();
 }
 
 #[embassy_executor::task]

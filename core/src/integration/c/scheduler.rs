@@ -64,6 +64,7 @@ export! {
     fn tracecore_queue_send_for(queue: usize, level: u32, task: usize) { rtos::queue_send_for(queue as u64, level, task as u64) }
     fn tracecore_queue_receive_for(queue: usize, level: u32, task: usize) { rtos::queue_receive_for(queue as u64, level, task as u64) }
     fn tracecore_wait_timed_out_for(object: usize, task: usize) { rtos::wait_timed_out_for(object as u64, task as u64) }
+    fn tracecore_allocated_for(address: usize, size: usize, task: usize) { rtos::allocated_for(address, size, task as u64) }
     fn tracecore_mutex_lock(mutex: usize) { rtos::mutex_lock(mutex as u64) }
     fn tracecore_mutex_unlock(mutex: usize) { rtos::mutex_unlock(mutex as u64) }
     fn tracecore_spin_wait(lock: usize) { rtos::spin_wait(lock as u64) }

@@ -4,6 +4,7 @@ use super::id_of;
 use super::queue::Queue;
 use super::waits::{Reason, wait_for};
 use crate::rtos;
+use core::fmt;
 use core::task::{Context, Poll};
 use embassy_sync::blocking_mutex::raw::RawMutex;
 use embassy_sync::channel;
@@ -30,7 +31,7 @@ impl<M: RawMutex, T, const N: usize> Channel<M, T, N> {
         Receiver(self)
     }
 
-    pub fn send(&self, message: T) -> impl Future<Output = ()> {
+    pub fn send(&self, message: T) -> impl Future<Output = ()> + Unpin {
         let mut unsent = Some(message);
         wait_for(Reason::Send, id_of(self), move |context| {
             self.change(|id| {
@@ -51,7 +52,7 @@ impl<M: RawMutex, T, const N: usize> Channel<M, T, N> {
         self.change(|id| self.put(id, message).inspect_err(|_| rtos::send_failed(id)))
     }
 
-    pub fn receive(&self) -> impl Future<Output = T> {
+    pub fn receive(&self) -> impl Future<Output = T> + Unpin {
         wait_for(Reason::Receive, id_of(self), |context| self.poll_receive(context))
     }
 
@@ -63,8 +64,16 @@ impl<M: RawMutex, T, const N: usize> Channel<M, T, N> {
         self.change(|id| self.inner.try_receive().map(|message| self.taken(id, message)))
     }
 
-    pub fn ready_to_receive(&self) -> impl Future<Output = ()> {
+    pub fn ready_to_receive(&self) -> impl Future<Output = ()> + Unpin {
         wait_for(Reason::Receive, id_of(self), |context| self.inner.poll_ready_to_receive(context))
+    }
+
+    pub fn poll_ready_to_send(&self, context: &mut Context) -> Poll<()> {
+        self.inner.poll_ready_to_send(context)
+    }
+
+    pub fn poll_ready_to_receive(&self, context: &mut Context) -> Poll<()> {
+        self.inner.poll_ready_to_receive(context)
     }
 
     pub fn try_peek(&self) -> Result<T, TryReceiveError>
@@ -121,6 +130,12 @@ impl<M: RawMutex, T, const N: usize> Default for Channel<M, T, N> {
     }
 }
 
+impl<M: RawMutex, T, const N: usize> fmt::Debug for Channel<M, T, N> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Channel").finish_non_exhaustive()
+    }
+}
+
 /// The sending end of a [`Channel`], which has all its methods.
 pub struct Sender<'a, M: RawMutex, T, const N: usize>(&'a Channel<M, T, N>);
 
@@ -136,6 +151,12 @@ macro_rules! ends {
         }
 
         impl<M: RawMutex, T, const N: usize> Copy for $end<'_, M, T, N> {}
+
+        impl<M: RawMutex, T, const N: usize> fmt::Debug for $end<'_, M, T, N> {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                self.0.fmt(formatter)
+            }
+        }
 
         impl<M: RawMutex, T, const N: usize> core::ops::Deref for $end<'_, M, T, N> {
             type Target = Channel<M, T, N>;

@@ -27,7 +27,7 @@ impl<M: RawMutex, T> Mutex<M, T> {
 
 #[allow(missing_docs, clippy::missing_errors_doc, reason = "each is as in embassy-sync")]
 impl<M: RawMutex, T: ?Sized> Mutex<M, T> {
-    pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, M, T>> {
+    pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, M, T>> + Unpin {
         wait_for(Reason::Mutex, id_of(self), |context| {
             pin!(self.0.lock()).poll(context).map(|inner| self.guard(inner))
         })

@@ -35,7 +35,7 @@ impl<M: RawMutex, T> Signal<M, T> {
         });
     }
 
-    pub fn wait(&self) -> impl Future<Output = T> + '_ {
+    pub fn wait(&self) -> impl Future<Output = T> + Unpin + '_ {
         wait_for(Reason::Receive, id_of(self), |context| {
             self.change(|id| {
                 let result = pin!(self.inner.wait()).poll(context);

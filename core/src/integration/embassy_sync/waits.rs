@@ -4,7 +4,7 @@
 //! only noted, and is recorded when the poll ends, unless that future has been dropped by then.
 
 use crate::bind::calls;
-use core::future::poll_fn;
+use core::pin::Pin;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use core::task::{Context, Poll};
 
@@ -20,72 +20,84 @@ pub(super) enum Reason {
     Send = 3,
 }
 
+#[cfg(feature = "embassy-0-10")]
 const REASON: usize = 3;
 const NOTHING: usize = 0;
-/// The note of a task that waits for more than one object. Its reason is 0, which is recorded as `Wait::Event`.
-const SEVERAL: usize = !REASON;
 
-/// A note for each poll that can be under way, by core and by nesting depth. Only that poll uses it, so nothing
+/// Room for two notes tells a task that waits for one object from a task that waits for several.
+type Notes = [AtomicUsize; 2];
+
+/// Those of each poll that can be under way, by core and by nesting depth. Only that poll uses them, so nothing
 /// races. A poll on a further core, or nested deeper, has its wait left out.
-static NOTES: [[AtomicUsize; DEPTHS]; CORES] =
-    [const { [const { AtomicUsize::new(NOTHING) }; DEPTHS] }; CORES];
+static NOTES: [[Notes; DEPTHS]; CORES] =
+    [const { [const { [const { AtomicUsize::new(NOTHING) }; 2] }; DEPTHS] }; CORES];
 
-fn own_note() -> Option<&'static AtomicUsize> {
+fn own_notes() -> Option<&'static Notes> {
     let ring = calls::current_ring().filter(|_| cfg!(feature = "embassy-0-10"))?;
     NOTES.get(ring.core() as usize)?.get(ring.depth() as usize)
 }
 
-/// Holds one future's note, and withdraws it when that future finishes or is dropped.
-struct Waiter(usize);
+/// Puts `new` in the place of the first of the running poll's notes that is `old`.
+fn replace_note(old: usize, new: usize) {
+    let found = own_notes().into_iter().flatten().find(|note| note.load(Relaxed) == old);
+    found.inspect(|note| note.store(new, Relaxed));
+}
 
-impl Waiter {
-    fn note(&self) {
-        if let Some(note) = own_note() {
-            let is_alone = [NOTHING, self.0].contains(&note.load(Relaxed));
-            note.store(if is_alone { self.0 } else { SEVERAL }, Relaxed);
+/// Notes its wait each time that it is pending, and withdraws the note when it is dropped.
+struct Waiting<F> {
+    note: usize,
+    poll: F,
+}
+
+/// Nothing in it is pinned, as with the futures of embassy-sync.
+impl<F> Unpin for Waiting<F> {}
+
+impl<T, F: FnMut(&mut Context) -> Poll<T>> Future for Waiting<F> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<T> {
+        let result = (self.poll)(context);
+        // A future may be polled twice in one poll of its task, and must still leave only one note.
+        replace_note(self.note, NOTHING);
+        if result.is_pending() {
+            replace_note(NOTHING, self.note);
         }
+        result
     }
 }
 
-impl Drop for Waiter {
+impl<F> Drop for Waiting<F> {
     fn drop(&mut self) {
-        own_note()
-            .filter(|note| note.load(Relaxed) == self.0)
-            .inspect(|note| note.store(NOTHING, Relaxed));
+        replace_note(self.note, NOTHING);
     }
 }
 
 /// Calls `poll` until it is ready, as a wait for `object`.
-pub(super) async fn wait_for<T>(
+pub(super) fn wait_for<T>(
     reason: Reason,
     object: usize,
-    mut poll: impl FnMut(&mut Context) -> Poll<T>,
-) -> T {
-    let waiter = Waiter(object | reason as usize);
-    poll_fn(|context| {
-        let result = poll(context);
-        if result.is_pending() {
-            waiter.note();
-        }
-        result
-    })
-    .await
+    poll: impl FnMut(&mut Context) -> Poll<T>,
+) -> impl Future<Output = T> + Unpin {
+    Waiting { note: object | reason as usize, poll }
 }
 
-/// Records the wait that the running task has noted, if any, and clears the note. Call it as the poll ends, before
-/// `task_exit` changes the depth by which the note is found.
+/// Records the wait that the running task has noted, if any, and clears its notes. Call it as the poll ends, before
+/// `task_exit` changes the depth by which they are found.
 #[cfg(feature = "embassy-0-10")]
 pub(in crate::integration) fn record_noted() {
     use crate::rtos::{self, Wait};
-    let Some(own) = own_note() else { return };
-    let note = own.load(Relaxed);
-    own.store(NOTHING, Relaxed);
+    let Some(own) = own_notes() else { return };
+    let notes = own.each_ref().map(|note| note.load(Relaxed));
+    own.iter().for_each(|note| note.store(NOTHING, Relaxed));
+    let note = match notes {
+        [NOTHING, NOTHING] => return,
+        [note, NOTHING] | [NOTHING, note] => note,
+        _ => return rtos::task_wait(Wait::Event),
+    };
     let object = (note & !REASON) as u64;
     rtos::task_wait(match note & REASON {
-        _ if note == NOTHING => return,
         reason if reason == Reason::Mutex as usize => Wait::Mutex(object),
         reason if reason == Reason::Receive as usize => Wait::Receive(object),
-        reason if reason == Reason::Send as usize => Wait::Send(object),
-        _ => Wait::Event,
+        _ => Wait::Send(object),
     });
 }

@@ -6,6 +6,7 @@
 use super::{mutex_lock, queue_receive, queue_send, wait_timed_out};
 use crate::record::class::Class;
 use crate::record::context::record_id_of;
+use crate::record::heap::allocated;
 use tracecore_wire::code;
 
 /// Records that `mutex` is handed to `task`, which holds it from now on. Record that task's wake-up first.
@@ -34,4 +35,11 @@ pub fn queue_receive_for(queue: u64, level: u32, task: u64) {
 pub fn wait_timed_out_for(object: u64, task: u64) {
     record_id_of(Class::Scheduler, code::ON_BEHALF, 0, task);
     wait_timed_out(object);
+}
+
+/// As [`allocated`], for the block that `task` has been waiting for. An address of 0 says that its time ran out.
+#[inline]
+pub fn allocated_for(address: usize, size: usize, task: u64) {
+    record_id_of(Class::Heap, code::ON_BEHALF, 0, task);
+    allocated(address, size, 0);
 }

@@ -14,7 +14,9 @@ mod objects;
 mod stacks;
 pub(crate) mod traps;
 
-pub use behalf::{mutex_lock_for, queue_receive_for, queue_send_for, wait_timed_out_for};
+pub use behalf::{
+    allocated_for, mutex_lock_for, queue_receive_for, queue_send_for, wait_timed_out_for,
+};
 pub use cycles::{Cycle, cycle, cycle_met, cycle_missed};
 pub use objects::{
     ObjectKind, mutex_lock, mutex_lock_from, mutex_unlock, name_object, object_deleted,

@@ -21,11 +21,21 @@ pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Opt
     if has_semaphore && links.len() == 1 {
         return None;
     }
+    let is_polled = |link: &DeadlockLink| {
+        view.contexts[link.context].state.is_nested && link.limit != TimeLimit::Absent
+    };
+    // Two branches of one future may well take turns with a mutex.
+    if links.len() == 1 && is_polled(&links[0]) && !has_lasted {
+        return None;
+    }
     let may_be_signalled = !deadlock.is_of_locks() || (has_semaphore && !has_lasted);
     let harmless_if = if may_be_signalled {
         Some("another task or a handler can end one of these waits")
     } else if may_time_out {
         Some("one of them times out and backs off")
+    } else if links.iter().any(is_polled) {
+        // No hook tells of a future's other branches.
+        Some("one of them also awaits something else, as in a `select` or a `with_timeout`")
     } else if !all_have(TimeLimit::Absent) && !has_lasted {
         Some("one of these waits has a time limit")
     } else {

@@ -117,8 +117,9 @@ impl Analysis for LockOrder {
             run.note_blind_spot("lock_order", lack);
         }
         // A lock that is in a real deadlock is reported for that, and needs no warning about its order.
+        let reported = closed.deadlocks.iter().filter(|own| own.time <= view.window.to);
         let deadlocked: FxHashSet<_> =
-            closed.deadlocks.iter().flat_map(|own| &own.links).map(|link| link.object).collect();
+            reported.flat_map(|own| &own.links).map(|link| link.object).collect();
         for (&((device, first), second), one) in &self.orders {
             let locks = [(device, first), (device, second)];
             let Some(other) = self.orders.get(&(locks[1], first)) else { continue };

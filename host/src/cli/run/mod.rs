@@ -16,7 +16,7 @@ use std::time::Duration;
 
 /// Flash a board, trace it from its first instruction, and report. It works as cargo's runner
 #[derive(clap::Args)]
-#[command(args = other_flags::all(), after_help = "\
+#[command(after_help = "\
 It ends at Ctrl-C, or when the firmware exits or stops. It then leaves FIRMWARE.trace and FIRMWARE.html, in place
 of those of the run before. It exits with 1 after a fault, a panic, a reset, a breakpoint or a failed exit.
 Firmware with embedded-test runs test by test, and each that fails leaves its own trace.
@@ -40,6 +40,8 @@ pub(super) struct Arguments {
     #[command(flatten)]
     flags: Flags,
     #[command(flatten)]
+    _other_flags: other_flags::OtherFlags,
+    #[command(flatten)]
     tests: tests::Choice,
 }
 
@@ -56,6 +58,11 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     let duration = arguments.duration.map(|nanos| Duration::from_nanos(nanos as u64));
     let runner = Runner { elf, launch, duration, shows_times: !arguments.no_timestamps };
     if let Some(all) = tests::list(firmware)? {
+        if arguments.output.is_some() || arguments.duration.is_some() {
+            fail!(
+                "each test has its own report and its own time limit. Leave out -o and --duration"
+            );
+        }
         return tests::run(runner, all, arguments.tests);
     } else if arguments.tests.is_given() {
         fail!(
@@ -79,7 +86,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     } else if outcome.ending.is_ok() {
         say(
             "note",
-            "the firmware recorded nothing. For a trace, it must call `tracecore::start`, and take no `Drain`",
+            "the firmware recorded nothing, so no file was replaced. For a trace, it must call `tracecore::start`, and take no `Drain`",
         );
     }
     match outcome.ending? {

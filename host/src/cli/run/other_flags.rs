@@ -3,14 +3,15 @@
 //! A project's runner line may still have them. Each is either accepted and ignored, or refused with a message that
 //! names it.
 
-use clap::{Arg, ArgAction};
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
 /// Flags that are accepted and ignored, since tracehost behaves that way anyway. The last two are libtest's.
 const NEEDLESS: &str = "catch-hardfault catch-reset disable-progressbars no-catch-hlt no-catch-svc no-location \
     non-interactive reset nocapture show-output";
 
 /// Flags that are refused, each with its environment variable, if it has one.
-const REFUSED: [(&str, Option<&str>); 19] = [
+const REFUSED: [(&str, Option<&str>); 20] = [
     ("always-print-stacktrace", None),
     ("base-address", None),
     ("cycle-power", Some("PROBE_RS_CYCLE_POWER")),
@@ -25,6 +26,7 @@ const REFUSED: [(&str, Option<&str>); 19] = [
     ("read-flasher-rtt", None),
     ("report", None),
     ("rtt-down-channel", None),
+    ("rtt-scan-memory", None),
     ("scan-region", None),
     ("semihosting-file", None),
     ("stack-frame-limit", None),
@@ -32,19 +34,44 @@ const REFUSED: [(&str, Option<&str>); 19] = [
     ("token", None),
 ];
 
-pub(super) fn all() -> Vec<Arg> {
-    let flag = |name: &'static str| Arg::new(name).long(name).hide(true);
-    let needless = NEEDLESS.split(' ').map(|name| flag(name).action(ArgAction::SetTrue));
-    let refused = REFUSED.map(|(name, variable)| {
-        let refuse = move |value: &str| match (value, variable) {
-            ("false", _) => Ok(false),
-            (_, None) => Err(format!("tracehost has no --{name}, as probe-rs has. Leave it out")),
-            (_, Some(variable)) => Err(format!(
-                "tracehost has no --{name}, as probe-rs has. Leave it out, and unset {variable}"
-            )),
+/// It holds nothing, since parsing fails if a refused flag is given.
+pub(super) struct OtherFlags;
+
+impl clap::Args for OtherFlags {
+    fn augment_args(command: Command) -> Command {
+        let flag = |name: &'static str| Arg::new(name).long(name).hide(true);
+        let needless = NEEDLESS.split(' ').map(|name| flag(name).action(ArgAction::SetTrue));
+        // Only `=` gives one a value, so that none takes the firmware's name for its own.
+        let refused = REFUSED.map(|(name, variable)| {
+            flag(name)
+                .env(variable)
+                .num_args(0..=1)
+                .require_equals(true)
+                .default_missing_value("true")
+        });
+        let of_libtest = [Arg::new("unstable").short('Z').hide(true), flag("test-threads")];
+        command.args(needless).args(refused).args(of_libtest)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for OtherFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let is_given = |name| matches.get_one::<String>(name).is_some_and(|value| value != "false");
+        let Some((name, variable)) = REFUSED.into_iter().find(|(name, _)| is_given(name)) else {
+            return Ok(Self);
         };
-        flag(name).env(variable).num_args(0..=1).default_missing_value("true").value_parser(refuse)
-    });
-    let unstable = Arg::new("unstable").short('Z').hide(true);
-    needless.chain(refused).chain([unstable]).collect()
+        let unset = variable.map(|variable| format!(", and unset {variable}")).unwrap_or_default();
+        let message = format!(
+            "--{name} is a flag of probe-rs that tracehost cannot honour. Leave it out{unset}"
+        );
+        Err(clap::Error::raw(ErrorKind::UnknownArgument, message))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(drop)
+    }
 }

@@ -45,6 +45,7 @@ impl Runner {
         let mut feeds = Feeds::open(&[Uri::parse("probe".as_ref())], &settings)?;
         on_start();
         let ending = self.follow(&mut feeds, &mut file);
+        file.check_is_still_ours()?;
         Ok(Outcome { has_trace: file.bytes > 0, was_interrupted: feeds.was_interrupted(), ending })
     }
 

@@ -46,7 +46,13 @@ pub(super) struct Choice {
 
 impl Choice {
     pub(super) fn is_given(&self) -> bool {
-        self.filter.is_some() || self.exact || self.list || self.format.is_some()
+        let has_filter = self.filter.is_some() || !self.skip_test.is_empty();
+        has_filter
+            || self.exact
+            || self.ignored
+            || self.include_ignored
+            || self.list
+            || self.format.is_some()
     }
 }
 
@@ -83,9 +89,10 @@ pub(super) fn list(firmware: &Path) -> Result<Option<Vec<Test>>> {
         let test: Test = serde_json::from_str(symbol.name().ok()?).ok()?;
         // The symbol's data is three words: the test function's address, and the address and length of its module's
         // path.
-        let words = data(&symbol).filter(|bytes| bytes.len() == 12)?;
+        let word = if file.is_64() { 8 } else { 4 };
+        let words = data(&symbol).filter(|bytes| bytes.len() == 3 * word)?;
         let [address, path, length] =
-            [0, 4, 8].map(|start| little_endian(&words[start..start + 4]));
+            [0, 1, 2].map(|index| little_endian(&words[index * word..][..word]));
         let path = file.sections().find_map(|own| own.data_range(path, length).ok()?)?;
         let name = format!("{}::{}", String::from_utf8_lossy(path), test.name);
         Some(Test { name: name.split_once("::")?.1.into(), address, ..test })

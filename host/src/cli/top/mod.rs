@@ -112,6 +112,7 @@ pub(super) fn run(mut arguments: Arguments) -> Result<u8> {
     let width = ratatui::crossterm::terminal::size().map_or(80, |(columns, _)| columns);
     print(session.digest.text(Page::Summary, width.into()))?;
     for file in session.files.iter().filter(|file| file.bytes > 0) {
+        file.check_is_still_ours()?;
         say("saved", &format!("{}: {}", file.path.display(), indicatif::HumanBytes(file.bytes)));
     }
     Ok(0)

@@ -5,8 +5,14 @@ use super::rtt::Channel;
 use crate::error::Result;
 use crate::input::launch::{Following, Report};
 
+/// Firmware may add a channel later, or set one up again after a reset. So the channels are looked at every so many polls.
+const POLLS_PER_LOOK: u32 = 64;
+
 #[derive(Default)]
-pub(super) struct Logs(Vec<Log>);
+pub(super) struct Logs {
+    found: Vec<Log>,
+    polls: u32,
+}
 
 struct Log {
     channel: Channel,
@@ -23,11 +29,12 @@ impl Logs {
         flags: &Following,
         reports: &mut Vec<Report>,
     ) -> Result<()> {
-        if self.0.is_empty() {
+        self.polls = self.polls.wrapping_add(1);
+        if self.found.is_empty() || self.polls.is_multiple_of(POLLS_PER_LOOK) {
             self.find(memory, block, flags)?;
         }
         let mut are_there = true;
-        for log in &self.0 {
+        for log in &self.found {
             let mut bytes = Vec::new();
             are_there &= log.channel.read(memory, &mut bytes)?;
             if !bytes.is_empty() {
@@ -40,7 +47,7 @@ impl Logs {
         }
         // A channel is gone, as after a reset. The next poll finds them all again, and sets their mode again.
         if !are_there {
-            self.0.clear();
+            self.found.clear();
         }
         Ok(())
     }
@@ -51,7 +58,13 @@ impl Logs {
                 flags.rtt_up_channels.is_empty() || flags.rtt_up_channels.contains(&number);
             if is_wanted && !channel.is_named(memory, c"tracecore") {
                 let mode = channel.replace_mode(memory, flags.rtt_channel_mode as u32)?;
-                self.0.push(Log { channel, is_defmt: channel.is_named(memory, c"defmt"), mode });
+                if self.found.iter().all(|log| log.channel != channel) {
+                    self.found.push(Log {
+                        channel,
+                        is_defmt: channel.is_named(memory, c"defmt"),
+                        mode,
+                    });
+                }
             }
         }
         Ok(())
@@ -60,7 +73,7 @@ impl Logs {
     /// Gives each channel its own mode back. In the mode `block-if-full`, the firmware would hang on a full channel
     /// once the host has stopped reading.
     pub(super) fn restore_modes(&mut self, memory: &mut impl Memory) {
-        for log in self.0.drain(..) {
+        for log in self.found.drain(..) {
             let _ = log.channel.replace_mode(memory, log.mode);
         }
     }

@@ -53,7 +53,15 @@ enum Found {
     Rings(Rings),
 }
 
-pub(super) struct Poller<M> {
+/// One search in so many covers all of RAM.
+const SEARCHES_PER_WIDE_ONE: u32 = 16;
+/// After so many searches the host rests between them, unless it has launched the firmware.
+const EAGER_SEARCHES: u32 = 10;
+/// After so many searches the user is told. Those for launched firmware come far faster.
+const PATIENT_SEARCHES: u32 = 20;
+const PATIENT_SEARCHES_IF_LAUNCHED: u32 = 1000;
+
+pub(super) struct Poller<M: Memory> {
     memory: M,
     plan: Plan,
     found: Option<Found>,
@@ -61,8 +69,8 @@ pub(super) struct Poller<M> {
     reports: Vec<Report>,
     /// A flight recorder has been read, or the firmware has stopped.
     is_complete: bool,
-    /// Whether `attend` has added `Remark::Halted` to the capture, which it does only once.
-    has_told_of_halts: bool,
+    /// Whether a semihosting call has halted the core while it recorded.
+    has_halted: bool,
     searches: u32,
     notice: Option<String>,
 }
@@ -81,11 +89,8 @@ impl<M: Memory + 'static> Poller<M> {
             // set them up. Erase their signatures.
             let found =
                 if is_located { plan.search(&mut memory, false)? } else { Default::default() };
-            for address in found
-                .into_iter()
-                .flatten()
-                .chain(plan.following.iter().flat_map(|_| plan.rtt_symbols.clone()))
-            {
+            let of_logs = if plan.following.is_some() { &plan.rtt_symbols[..] } else { &[] };
+            for &address in found.iter().flatten().chain(of_logs) {
                 memory.write(address, &[0; 4])?;
             }
         }
@@ -96,7 +101,7 @@ impl<M: Memory + 'static> Poller<M> {
             logs: Logs::default(),
             reports: Vec::new(),
             is_complete: false,
-            has_told_of_halts: false,
+            has_halted: false,
             searches: 0,
             notice: None,
         }))
@@ -106,9 +111,10 @@ impl<M: Memory + 'static> Poller<M> {
         // Now and then, search all of RAM: rings that were handed over or moved are not where a symbol points.
         let everywhere = match self.plan.following {
             // Launched firmware may never start a trace, and its logs are not read during a search. So do it ever
-            // less often.
-            Some(_) => self.searches >= 16 && self.searches.is_power_of_two(),
-            None => self.searches % 16 == 15,
+            // less often, and once more at the end.
+            Some(_) if self.is_complete => true,
+            Some(_) => self.searches >= SEARCHES_PER_WIDE_ONE && self.searches.is_power_of_two(),
+            None => (self.searches + 1).is_multiple_of(SEARCHES_PER_WIDE_ONE),
         };
         let [blocks, rings] = match self.plan.locate(&mut self.memory) {
             true => self.plan.search(&mut self.memory, everywhere)?,
@@ -125,8 +131,12 @@ impl<M: Memory + 'static> Poller<M> {
         } else {
             Rings::find(&mut self.memory, &rings)?
         };
-        if rings.is_none() && self.searches == if self.plan.following.is_some() { 1000 } else { 20 }
-        {
+        let patience = if self.plan.following.is_some() {
+            PATIENT_SEARCHES_IF_LAUNCHED
+        } else {
+            PATIENT_SEARCHES
+        };
+        if rings.is_none() && self.searches == patience {
             self.notice = Some(
                 "still looking for an RTT channel called `tracecore`, or for rings that have no drain. \
                  Check that the firmware has called `tracecore::start`, and the ELF or the parameter `ram`"
@@ -202,16 +212,11 @@ impl<M: Memory + 'static> Poller<M> {
             // Read the RTT logs first, so that what was logged before the call is printed before the call's output.
             self.poll_logs()?;
         }
-        if has_waited
-            && self.found.is_some()
-            && !std::mem::replace(&mut self.has_told_of_halts, true)
-        {
-            bytes.extend(Remark::Halted.to_string().bytes());
-        }
+        self.has_halted |= has_waited && self.found.is_some();
         if reports.iter().any(|report| matches!(report, Report::Ended(_))) {
+            self.is_complete = true;
             self.poll(bytes)?;
             self.finish(bytes);
-            self.is_complete = true;
         }
         self.reports.extend(reports);
         Ok(())
@@ -221,7 +226,7 @@ impl<M: Memory + 'static> Poller<M> {
 impl<M: Memory + 'static> Source for Poller<M> {
     fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
         let is_searching =
-            self.found.is_none() && self.searches > 10 && self.plan.following.is_none();
+            self.found.is_none() && self.searches > EAGER_SEARCHES && self.plan.following.is_none();
         let is_running = self.memory.run_for(if is_searching {
             READ_TIMEOUT
         } else {
@@ -254,6 +259,10 @@ impl<M: Memory + 'static> Source for Poller<M> {
             Some(Found::Channel(_)) => self.poll(bytes),
             None => Ok(()),
         };
+        if self.has_halted {
+            // Earlier, the remark could have landed inside a packet that was half read from an RTT channel.
+            bytes.extend(Remark::Halted.to_string().bytes());
+        }
         if self.found.is_some() {
             self.add_parked_tasks(bytes);
         }
@@ -268,5 +277,12 @@ impl<M: Memory + 'static> Source for Poller<M> {
 
     fn take_notice(&mut self) -> Option<String> {
         self.notice.take()
+    }
+}
+
+/// After an error, `finish` is not called, and the firmware must not be left to wait for a reader of its logs.
+impl<M: Memory> Drop for Poller<M> {
+    fn drop(&mut self) {
+        self.logs.restore_modes(&mut self.memory);
     }
 }

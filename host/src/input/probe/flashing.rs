@@ -2,22 +2,17 @@
 
 use super::deepest;
 use crate::error::{Error, Result, fail};
-use crate::input::launch::Flashing;
+use crate::input::launch::{Flashing, Launch};
 use probe_rs::Session;
 use probe_rs::flashing::{
     self, BootInfo, DownloadOptions, ElfLoader, ElfOptions, FlashError, FlashProgress, ImageLoader,
 };
 use probe_rs_espressif::image_format::IdfLoader;
-use std::path::Path;
 
-/// Flashes `elf`. Returns true if the chip must now be reset to start it, and false if the firmware was loaded into
+/// Flashes the firmware. Returns true if the chip must now be reset to start it, and false if the firmware was loaded into
 /// RAM and is ready to run.
-pub(super) fn flash(
-    session: &mut Session,
-    core: usize,
-    elf: &Path,
-    flags: &Flashing,
-) -> Result<bool> {
+pub(super) fn flash(session: &mut Session, core: usize, launch: &Launch) -> Result<bool> {
+    let (elf, flags) = (&launch.firmware, &launch.flags.flashing);
     let cannot = |cause: &dyn std::error::Error| {
         Error::new(format!(
             "cannot flash {}: {}. Check that it is linked for this chip",
@@ -28,6 +23,10 @@ pub(super) fn flash(
     let format = image_loader(session.target().default_format.as_deref(), flags)?;
     let loader =
         flashing::build_loader(session, elf, format, None).map_err(|cause| cannot(&cause))?;
+    // What is in flash outlives a test. What is in RAM must be loaded again for the next one.
+    if launch.is_flashed && !matches!(loader.boot_info(), BootInfo::FromRam { .. }) {
+        return Ok(true);
+    }
     let is_there = flags.preverify
         && match loader.verify(session, &mut FlashProgress::empty()) {
             Ok(()) => true,

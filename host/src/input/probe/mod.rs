@@ -100,8 +100,8 @@ fn open(uri: &Uri, target: &Target) -> Result<Box<dyn Source>> {
     };
     plan.fall_back_to(ram_of(chip, &own.name));
     if let Some(launch) = &target.launch {
-        plan.reset = launch.is_flashed
-            || flashing::flash(&mut session, core, &launch.firmware, &launch.flags.flashing)?;
+        let starts_by_reset = flashing::flash(&mut session, core, launch)?;
+        plan.reset = starts_by_reset;
     }
     Poller::start(Attached::new(session, core, &plan.ram, target.launch.clone()), plan)
 }

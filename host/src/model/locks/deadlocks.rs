@@ -57,6 +57,11 @@ impl Deadlocks {
         holders: &Holders,
         contexts: &mut Contexts,
     ) {
+        // A polled task may have only gone on with the wait by which it is in a deadlock already.
+        let has_first = |own: &Deadlock| own.links.iter().any(|link| link.context == first);
+        if contexts[first].state.is_deadlocked && self.standing(contexts).iter().any(has_first) {
+            return;
+        }
         let (mut links, mut context) = (Links::new(), first);
         while let Some((reason, object, _)) = contexts[context].state.blocked_on()
             && let Some(blocker) = holders.blocker(context, (reason, (device, object)), contexts)

@@ -207,6 +207,9 @@ pub(crate) struct Interval {
     pub(crate) spans_sleep: bool,
     /// For a wait for a lock: the context that held the lock when the wait began.
     pub(crate) behind: Option<ContextId>,
+    /// A polled task that is woken and finds its mutex still taken goes on with the same wait. The row is then a
+    /// further piece of that wait, and has here when the first piece began and when the previous one ended.
+    pub(crate) continues: Option<[Nanos; 2]>,
     /// For a hold, and for a spin that ended in one: the call that took the lock, if that was recorded.
     pub(crate) caller: Option<FrameId>,
     /// For a task that was blocked or spun: what it was in the middle of, and the first mutex that it held.

@@ -85,7 +85,7 @@ impl RunState {
             }
             Class::Queues => {
                 self.machine.holders.forget_takers(device);
-                self.messages.empty_all();
+                self.messages.empty_all(device);
             }
             Class::Spinlocks => {
                 for other in

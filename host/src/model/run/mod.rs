@@ -342,7 +342,8 @@ impl RunState {
             (
                 Kind::Queue { .. }
                 | Kind::Mutex { is_lock: true, .. }
-                | Kind::Object(ObjectChange::Timeout, _),
+                | Kind::Object(ObjectChange::Timeout, _)
+                | Kind::Allocate { .. },
                 Some(id),
             ) if let Some(task) = self.contexts[id].state.on_behalf_of.take() => {
                 context = Some(self.find_task(core, task));

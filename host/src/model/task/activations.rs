@@ -30,6 +30,7 @@ impl Context {
         }
         if self.state.waiting.is_none() {
             self.state.runnable_since = None;
+            self.state.forget_earlier_wait();
         }
     }
 
@@ -136,6 +137,7 @@ impl Context {
         self.state.is_in_user_mode = None;
         self.state.lock_caller = None;
         self.state.on_behalf_of = None;
+        self.state.earlier_wait = None;
         self.state.was_cut = true;
         if self.state.has_cycles() {
             self.state.cycle = Cycle::Lost;

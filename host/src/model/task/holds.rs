@@ -21,6 +21,7 @@ impl Context {
     ) {
         let condition = Condition::Holds(mutex);
         self.state.may_have_timed_out = false;
+        self.state.forget_earlier_wait();
         self.end_holds(|own| own == condition, Edge::unseen(time), machine, rows);
         self.state.held.push(OpenInterval { condition, since: time, caller });
         if self.state.held.len() > MAX_HELD {

@@ -104,6 +104,15 @@ pub(crate) struct CutWait {
     pub(crate) end: Nanos,
 }
 
+/// A polled task's wait for a mutex, which a wake-up has ended. If the poll that follows only blocks on that mutex
+/// again, the wait goes on. Two tasks that wait for one of Embassy's mutexes wake each other like this without end.
+#[derive(Clone, Copy)]
+struct EarlierWait {
+    mutex: u64,
+    /// When the first of the pieces began, and when the latest ended.
+    times: [Nanos; 2],
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct TaskState {
     /// The base priority, never an inherited one.
@@ -156,6 +165,7 @@ pub(crate) struct TaskState {
     may_be_resuming: bool,
     /// What the task's next wait for a notification is really a wait for, from an `AnnouncedWait` event.
     pub(super) announced: Option<(Reason, u64)>,
+    earlier_wait: Option<EarlierWait>,
     /// Who held the mutex, when it last blocked on one.
     pub(super) blocked_behind: Option<ContextId>,
     /// Its present wait, if that is for a lock and so may become a priority inversion.
@@ -212,6 +222,21 @@ impl TaskState {
         if let Some((_, wait)) = self.unusual_wait.take().filter(|_| self.activation.is_some()) {
             remember(&mut self.usual_waits, wait);
         }
+    }
+
+    /// The task has got on, so no later wait continues its last one, and no deadlock holds it.
+    #[inline]
+    fn forget_earlier_wait(&mut self) {
+        if self.earlier_wait.take().is_some() {
+            self.is_deadlocked = false;
+        }
+    }
+
+    /// The times of the earlier pieces, if `condition` continues a wait.
+    fn earlier_pieces(&self, condition: Option<Condition>) -> Option<[Nanos; 2]> {
+        let is_same =
+            |own: &EarlierWait| condition == Some(Condition::Blocked(Reason::Mutex, own.mutex));
+        self.earlier_wait.filter(is_same).map(|own| own.times)
     }
 
     pub(crate) fn held_mutexes(&self) -> impl Iterator<Item = u64> {

@@ -1,6 +1,6 @@
 //! How a task blocks, is woken and is switched to, also where the source does not tell all of that.
 
-use super::{CutWait, Edge, OpenInterval, WAKING};
+use super::{CutWait, EarlierWait, Edge, OpenInterval, WAKING};
 use crate::model::contexts::{Context, ContextId};
 use crate::model::machine::Machine;
 use crate::model::rows::{Condition, Interval, Rows, Setting, WakeUp, Waker};
@@ -49,7 +49,14 @@ impl Context {
         machine: &Machine,
         rows: &mut Rows,
     ) {
-        self.state.is_deadlocked = false;
+        if self.state.earlier_pieces(condition).is_some() {
+            // A poll that only finds the mutex still taken is no turn of the task's loop.
+            self.state.releases.last_release = None;
+            self.state.activation.iter_mut().for_each(|open| open.period = None);
+        } else {
+            self.state.earlier_wait = None;
+            self.state.is_deadlocked = false;
+        }
         let goes_on = match condition {
             Some(Condition::Blocked(Reason::Suspended, _)) | None => false,
             Some(Condition::Blocked(Reason::Mutex, _)) => true,
@@ -74,7 +81,10 @@ impl Context {
         rows: &mut Rows,
     ) -> bool {
         self.state.woken_on = Some(core);
-        self.state.is_deadlocked = false;
+        let awaited_mutex = (self.state.blocked_on())
+            .filter(|&(reason, ..)| self.state.is_nested && reason == Reason::Mutex);
+        // For a polled task that waited for a mutex, only its next poll shows whether the wait is over.
+        self.state.is_deadlocked &= awaited_mutex.is_some() || self.state.earlier_wait.is_some();
         let had_blocked = std::mem::take(&mut self.state.may_have_blocked)
             || (machine.may_omit_events && self.has_core_idled_without_it(machine));
         let state = &self.state;
@@ -94,6 +104,10 @@ impl Context {
         };
         let wake_up = self.wake_up(waker, time, machine);
         self.end_wait(Edge::seen(time), machine, rows);
+        if let Some((_, mutex, since)) = awaited_mutex {
+            let first = self.state.earlier_wait.map_or(since, |own| own.times[0]);
+            self.state.earlier_wait = Some(EarlierWait { mutex, times: [first, time] });
+        }
         self.state.latest_wake_up = Some(wake_up);
         self.state.may_have_timed_out = true;
         self.state.waiting = Some(OpenInterval::new(Condition::Ready, time));
@@ -258,6 +272,9 @@ impl Context {
         let Some((begin, end, is_whole)) = rows.window.cut(since, edge.time) else { return };
         let is_held_up = matches!(condition, Condition::Blocked(..) | Condition::SpinsFor(_));
         let setting = if is_held_up { self.setting(rows) } else { Setting::default() };
+        let earlier = self.state.earlier_pieces(Some(condition));
+        let is_whole = is_whole && earlier.is_none_or(|[first, _]| first >= rows.window.from);
+        let continues = earlier.filter(|&[_, end]| end >= rows.window.from);
         let place = rows.next_place();
         let table = if is_held_up || condition == Condition::Ready {
             &mut rows.waits
@@ -275,6 +292,7 @@ impl Context {
                 complete: edge.was_seen && is_whole,
                 ends_in_gap: !edge.was_seen && machine.gaps.is_any_open_in_mid_run(),
                 spans_sleep: machine.cores[self.core].sleeps.has_one_begun_since(begin),
+                continues: continues.map(|times| times.map(|time| rows.window.clip(time))),
                 behind,
                 caller,
                 setting,

@@ -117,7 +117,7 @@ impl Timeline for Html {
         } else if run < MAX_RUNS && self.tracks.len() < MAX_TRACKS {
             let kind = match track.kind {
                 TrackKind::Group => "group",
-                TrackKind::Activity => "core",
+                TrackKind::Activity if !track.is_of_a_lane => "core",
                 TrackKind::Spans(_, 0) => "context",
                 TrackKind::Waits(_) => "waits",
                 TrackKind::Lock(_) => "lock",

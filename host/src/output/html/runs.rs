@@ -88,7 +88,15 @@ pub(super) fn describe(html: &Html, runs: &[Run], number: usize) -> Value {
         shown["tracks"] = [tracks_of(&own.subjects), tracks_of(&own.others)].concat().into();
         shown
     };
-    let waking = |own: &Waking| (own.indices.0, own.indices.1, own.count);
+    let waking = |own: &Waking| {
+        let waker =
+            own.waker.as_deref().map_or("not traced".into(), |name| shortened(name, NAME_WIDTH));
+        json!([
+            [waker, own.indices.0],
+            [shortened(&own.task, NAME_WIDTH), own.indices.1],
+            own.count
+        ])
+    };
     let cores =
         run.cores.iter().filter(|core| core.busy_ns > 0 || !tables::is_hosted(run)).take(fit.rows);
     let fault = run.fault.as_ref().map(|crash| {

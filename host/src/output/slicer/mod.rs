@@ -92,6 +92,7 @@ impl<T: Timeline> Slicer<T> {
             group: group.unwrap_or(self.track_count),
             kind,
             device: view.catalog[core].device,
+            is_of_a_lane: view.catalog[core].is_lane,
             is_of_a_task: kind.context().is_some_and(|context| view.contexts[context].is_task()),
             since,
         };
@@ -110,6 +111,7 @@ impl<T: Timeline> Slicer<T> {
         match kind {
             TrackKind::Group if self.run == 0 => catalog[core].name.clone(),
             TrackKind::Group => format!("{}, run {}", catalog[core].name, self.run),
+            TrackKind::Activity if T::IS_REPORT && catalog[core].is_lane => "events".into(),
             TrackKind::Activity => "running".into(),
             TrackKind::UserMode => "user mode".into(),
             TrackKind::Masked => "interrupts off".into(),

@@ -54,7 +54,9 @@ impl<T: Timeline> Slicer<T> {
         let Some(since) = proven_from.filter(|_| !was_ready) else { return };
         let [begin, end] = [since, preemption.end].map(|time| view.window.clip(time));
         let has_lost_the_core = has_moved || *entry(&mut self.report.turn_ends, core.0) > begin;
-        if begin < end && has_lost_the_core && view.contexts[context].is_task() {
+        // A filter leaves all preemptions in, but a task that it has taken out has no track.
+        let is_shown = entry(&mut self.contexts, context.0).main.is_some();
+        if begin < end && has_lost_the_core && is_shown && view.contexts[context].is_task() {
             let home = self.home(view, core);
             let track = self.track(view, home, TrackKind::Waits(context));
             let (begin, end) = (self.place(begin), self.place(end));

@@ -200,7 +200,7 @@ impl Layout<'_> {
     fn add_call(&mut self, mut call: Call, start: Nanos, number: usize, beside: &mut Vec<Call>) {
         let lane =
             self.lane(&if number == 0 { "Linux".into() } else { format!("Linux +{number}") });
-        if self.lanes.len() <= number || !self.lanes.contains(&lane) {
+        if !self.lanes.contains(&lane) {
             self.lanes.push(lane);
         }
         let site = match call.is_probe {

@@ -6,7 +6,7 @@
 
 use crate::trace::catalog::{Catalog, CoreId};
 use crate::trace::class::{Class, Classes};
-use crate::trace::event::Kind;
+use crate::trace::event::{Interrupt, Kind, ObjectChange};
 use tracecore_wire::Context;
 
 /// What has been switched between two packets.
@@ -70,7 +70,7 @@ impl ClassFilter {
     /// the switch. With the scheduler's class off, an exit with no entry is dropped too, and so is an idle event that
     /// changes nothing, since only a hidden task switch could explain those.
     pub(super) fn admits(&mut self, kind: &Kind, catalog: &Catalog) -> bool {
-        if Class::of(kind, catalog).is_some_and(|class| self.off.has(class)) {
+        if class_of(kind, catalog).is_some_and(|class| self.off.has(class)) {
             return false;
         }
         match *kind {
@@ -93,4 +93,31 @@ impl ClassFilter {
 /// An id that no firmware's task has.
 fn all_tasks(core: CoreId) -> u64 {
     u64::MAX - u64::from(core.0)
+}
+
+/// An `Exit` has no class, since it may end either a handler or a task's poll. An entry into firmware has none
+/// here either, since its exit is recorded even if the class is switched off in between.
+fn class_of(kind: &Kind, catalog: &Catalog) -> Option<Class> {
+    use Kind::*;
+    use ObjectChange::{FailedSend, Reset, Signalled, Timeout};
+    Some(match kind {
+        TaskSwitch { .. } | TaskEnter { .. } | TaskStop { .. } | TaskPriority { .. } => {
+            Class::Scheduler
+        }
+        NamedTaskReady(_) => Class::Scheduler,
+        TaskReady(_) | TaskNotify(_) | TaskWait(..) | AnnouncedWait(..) => Class::Scheduler,
+        Cycle(_) | Object(Timeout, _) => Class::Scheduler,
+        Enter { interrupt: Interrupt::Firmware(_), .. } => return None,
+        Enter { .. } => Class::Interrupts,
+        Queue { .. } | Object(FailedSend | Reset | Signalled, _) => Class::Queues,
+        Mutex { .. } => Class::Locks,
+        Spin(..) => Class::Spinlocks,
+        Allocate { .. } | Free(_) => Class::Heap,
+        Sample { .. } | UserSample(_) => Class::Samples,
+        UserMode(_) => Class::Traps,
+        &Begin(site) | &End(site) if catalog[site].role.is_trap() => Class::Traps,
+        InterruptsOff(_) | InterruptsOn { .. } => Class::InterruptsOff,
+        LockCaller(_) => Class::Callers,
+        _ => return None,
+    })
 }

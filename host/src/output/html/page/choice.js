@@ -30,7 +30,8 @@ function markPart(a, b, changes) {
 /** @param {number} index */
 export function chooseFinding(index) {
   const { from_ns, to_ns, ts_ns } = shownRun().findings[index];
-  goTo(from_ns, to_ns, { at: ts_ns, choice: `finding.${index}` });
+  // What follows the moment needs room to be read too.
+  goTo(from_ns, Math.max(to_ns, ts_ns + (ts_ns - from_ns) / 2), { at: ts_ns, choice: `finding.${index}` });
 }
 
 /** @type {(table: string, index: number, moment: [number, number]) => void} */
@@ -110,9 +111,6 @@ export function explainChoice() {
     const told = table.columns.flatMap(({ title, content }, place) => (content === "picture" || row.cells[place] === "-" ? [] : `${title} ${row.cells[place]}`));
     return { sentence: told.join(" · "), tone: "", rows: relatedRows(layout, rowsOf(row.tracks ?? []), ...row.moment) };
   }
-  const instance = chosenTiming()?.instance;
-  if (instance) {
-    return { sentence: "", tone: "", rows: relatedRows(layout, rowsOfContext(layout, instance.context), instance.begin, instance.begin + instance.length) };
-  }
-  return { sentence: "", tone: "", rows: kind === "context" ? rowsOfContext(layout, Number(id)) : [] };
+  const context = kind === "context" ? Number(id) : (chosenTiming()?.instance?.context ?? null);
+  return { sentence: "", tone: "", rows: rowsOfContext(layout, context) };
 }

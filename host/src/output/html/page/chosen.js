@@ -26,13 +26,16 @@ export function showChosen() {
   const [plot, draw] = dotsOf([...dots, ...longest], instance, (own) => chooseTiming(id, own));
   const isThinned = response !== null && dots.length < response.count;
   const caption = isThinned ? `${grouped(dots.length)} of them over the run: the longest and the shortest of each stretch.` : "Each of them over the run.";
+  const isAlone = worst.length === 1 && (response?.count ?? 0) === Number(worst[0].complete);
   const hadFocus = section.contains(document.activeElement);
   fill(
     section,
     element("h2", name),
-    element("div.panes", histogramOf(timing), element("div", element("div.bar", element("h3", "The longest"), ...tabs), ...explain(worst[rank], instance))),
-    element("p.soft", `${caption} Choose a dot to go there.`),
-    plot,
+    element(
+      "div.panes",
+      !isAlone && element("div", histogramOf(timing), element("p.soft.caption", `${caption} Choose a dot to go there.`), plot),
+      element("div", element("div.bar", element("h3", "The longest"), ...tabs), ...explain(worst[rank], instance)),
+    ),
   );
   draw();
   if (hadFocus) tabs[rank]?.focus({ preventScroll: true });

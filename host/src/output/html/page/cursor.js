@@ -50,13 +50,14 @@ function stateOf(row, at) {
   const isAlive = lanes.some(({ slices }) => slices[0].begin <= at) && lanes.some(({ slices }) => slices[slices.length - 1].end > at);
   if (!turn && !(row.track.isOfATask && isAlive)) return [];
 
-  const running = turn && [`running on ${byTrack.get(turn.track)?.name}`, ...(wait ? [wait.name] : [])].join(", ");
+  // A task that spins has its core all the while, and one that blocks has it for a moment more.
+  const running = turn && `running on ${byTrack.get(turn.track)?.name}`;
   const since = (wait ?? turn)?.begin;
   const locks = rows.filter((lock) => lock.track.kind === "lock" && lasting(lock).some(({ label }) => label.peer === row.track.id));
   const spans = own.flatMap(lasting).filter(({ label }) => ["span", "incomplete"].includes(label.category));
   const cells = [
     fullName(row),
-    running ?? wait?.name ?? "not running",
+    wait?.name ?? running ?? "not running",
     since === undefined ? "-" : duration(at - since),
     locks.map(({ name }) => name).join(", ") || "-",
     spans.map(({ name }) => name).join(" > ") || "-",

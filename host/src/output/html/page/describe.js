@@ -20,7 +20,7 @@ export function valuesOf({ more }) {
  * @param {Row} row
  */
 export function fullName({ name, core, track }) {
-  return core && track.kind === "context" && !track.isOfATask ? `${core}: ${name}` : name;
+  return core && core !== name && track.kind === "context" && !track.isOfATask ? `${core}: ${name}` : name;
 }
 
 /** @param {Place} wakeUp */

@@ -3,13 +3,13 @@
 import { extent } from "./address.js";
 import { element, prepare } from "./dom.js";
 import { duration, moment } from "./format.js";
-import { GUTTER } from "./paint.js";
 import { theme } from "./palette.js";
 import { shownRun } from "./state.js";
 
 /** @import { Instance } from "./choice.js" */
 
-const DOTS_HEIGHT = 130;
+const DOTS_HEIGHT = 160;
+const DOTS_AXIS = 68;
 const DOTS_MARGIN = 8;
 /** So many pixels away, a click still finds a dot. */
 const DOT_REACH = 12;
@@ -26,7 +26,7 @@ export function dotsOf(instances, chosen, choose) {
   const [[first, last], longest] = [extent(shownRun()), Math.max(1, ...instances.map(({ length }) => length))];
   const base = DOTS_HEIGHT - 20;
   const pointOf = (/** @type {Instance} */ { begin, length }) => [
-    GUTTER + ((begin - first) / (last - first)) * (plot.clientWidth - GUTTER),
+    DOTS_AXIS + ((begin - first) / (last - first)) * (plot.clientWidth - DOTS_AXIS),
     base - (length / longest) * (base - DOTS_MARGIN),
   ];
   const nearest = (/** @type {MouseEvent} */ { offsetX, offsetY }) => {
@@ -47,13 +47,13 @@ export function dotsOf(instances, chosen, choose) {
     for (const share of [0, 0.5, 1]) {
       const y = Math.round(base - share * (base - DOTS_MARGIN));
       pen.fillStyle = colours.line;
-      pen.fillRect(GUTTER, y, plot.clientWidth, 1);
+      pen.fillRect(DOTS_AXIS, y, plot.clientWidth, 1);
       pen.fillStyle = colours.soft;
-      pen.fillText(duration(longest * share), GUTTER - 8, y);
+      pen.fillText(duration(longest * share), DOTS_AXIS - 8, y);
     }
     pen.fillText(moment(last, (last - first) / 1000), plot.clientWidth, DOTS_HEIGHT - 8);
     pen.textAlign = "left";
-    pen.fillText(moment(first, (last - first) / 1000, last), GUTTER, DOTS_HEIGHT - 8);
+    pen.fillText(moment(first, (last - first) / 1000, last), DOTS_AXIS, DOTS_HEIGHT - 8);
     Object.assign(pen, { fillStyle: colours.accent, strokeStyle: colours.ink, lineWidth: 2 });
     /** @type {(instance: Instance, radius: number) => void} */
     const circle = (instance, radius) => {

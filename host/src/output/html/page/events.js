@@ -81,7 +81,7 @@ function showEvents() {
 /** @type {(place: Place, index: number, isTabStop: boolean) => HTMLElement} */
 function eventLine(place, index, isTabStop) {
   const { slice, row } = place;
-  const texts = [fullName(row), slice.name, valuesOf(slice).join(", ")].map((text) => element("td.text.wide", text));
+  const texts = [slice.label.category === "untimed" ? "the console" : row.track.kind === "other" ? row.core : fullName(row), slice.name, valuesOf(slice).join(", ")].map((text) => element("td.text.wide", text));
   texts.forEach((cell) => (cell.title = cell.textContent ?? ""));
   const time = button(slice.label.category === "untimed" ? "no time" : moment(slice.begin, 1000), () => reveal(place));
   time.tabIndex = isTabStop ? 0 : -1;

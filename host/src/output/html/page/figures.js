@@ -41,9 +41,9 @@ function tableOf(id, title, texts, heads, lines) {
 
 /** @param {Part} part */
 export function tablesOfPart(part) {
-  // A filter takes slices away, and their time would pass for idling.
-  const all = [...(report.isFiltered ? [] : [coresOfPart(part)]), contextsOfPart(part), spansOfPart(part), locksOfPart(part), wakersOfPart(part)];
-  return all.filter(({ rows }) => rows.length > 0);
+  // A filter takes slices away. Their time would pass for idling, and their wake-ups, holds and preemptions would be missing.
+  const all = report.isFiltered ? [contextsOfPart, spansOfPart] : [coresOfPart, contextsOfPart, spansOfPart, locksOfPart, wakersOfPart];
+  return all.map((make) => make(part)).filter(({ rows }) => rows.length > 0);
 }
 
 /** @param {Part} part */
@@ -72,7 +72,7 @@ function contextsOfPart(part) {
     const ran = timeIn(slicesIn(row, ...part).filter(({ label }) => label.runner !== null), part);
     const own = (waits.get(row.track.context) ?? []).filter(({ name }) => !name.startsWith("spinning"));
     const [ready, blocked] = [true, false].map((isReady) => timeIn(own.filter(({ label }) => (label.awaited === null) === isReady), part));
-    return [ran + ready / 1e12, fullName(row), duration(ran), percent(ran / (part[1] - part[0])), unlessNone(ready), unlessNone(blocked)];
+    return [ran + ready / 1e12, fullName(row), duration(ran), percent(ran / (part[1] - part[0])), unlessNone(report.isFiltered ? 0 : ready), unlessNone(blocked)];
   });
   return tableOf("contexts", "Tasks and interrupts", 1, heads, lines.filter(([weight]) => weight > 0));
 }

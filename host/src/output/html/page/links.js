@@ -21,21 +21,23 @@ export function mainRowOf(layout, context) {
 }
 
 /**
- * The rows of `subjects`, of the objects that those wait for or hold in a stretch, and of the other tasks that do.
+ * The rows of `subjects`, of the objects that keep those or others waiting in a stretch, and of the tasks on the other side.
  * @type {(layout: Layout, subjects: Row[], from: number, to: number) => Row[]}
  */
 export function relatedRows(layout, subjects, from, to) {
   const contextOf = (/** @type {number | null} */ track) => layout.byTrack.get(track ?? 0)?.track.context ?? null;
-  // Each pair is a context and an object.
   const uses = layout.rows.flatMap((row) => {
-    const slices = ["waits", "lock"].includes(row.track.kind) ? slicesIn(row, from, to) : [];
-    return slices.map(({ label }) => ({ context: row.track.context ?? contextOf(label.peer), object: row.track.object ?? label.awaited }));
+    const { kind, context, object } = row.track;
+    const slices = ["waits", "lock"].includes(kind) ? slicesIn(row, from, to) : [];
+    return slices.map(({ label }) => ({ context: context ?? contextOf(label.peer), object: object ?? label.awaited, isWait: kind === "waits" }));
   });
-  const contexts = new Set(subjects.map(({ track }) => track.context));
-  const objects = new Set([...subjects.map(({ track }) => track.object), ...uses.filter(({ context }) => context !== null && contexts.has(context)).map(({ object }) => object)]);
+  const contexts = new Set(subjects.flatMap(({ track }) => track.context ?? []));
+  const awaited = new Set(uses.filter(({ isWait }) => isWait).map(({ object }) => object));
+  const own = uses.filter(({ context, object }) => contexts.has(context ?? -1) && awaited.has(object));
+  const objects = new Set([...subjects.map(({ track }) => track), ...own].map(({ object }) => object));
   const objectRows = layout.rows.filter(({ track }) => track.object !== null && objects.has(track.object));
   const drawn = new Set(objectRows.map(({ track }) => track.object));
-  for (const { context, object } of uses) if (drawn.has(object)) contexts.add(context);
+  for (const { context, object } of uses) if (context !== null && drawn.has(object)) contexts.add(context);
   const all = [...objectRows, ...[...contexts].flatMap((context) => rowsOfContext(layout, context)), ...subjects];
   return [...new Set(all)].slice(0, MOST_RELATED);
 }

@@ -42,7 +42,7 @@ export class Painter {
     this.stripes = hatching(pen, this.colours.soft);
     // Slices are light in both themes.
     this.sliceStripes = hatching(pen, SLICE_INK);
-    this.scale = (frame.width - GUTTER) / (state.to - state.from);
+    this.scale = Math.max(frame.width - GUTTER, 1) / (state.to - state.from);
     this.omitted = this.omittedInView();
     this.firstScrolled = AXIS;
   }
@@ -151,6 +151,7 @@ export class Painter {
     if (row.track.kind === "counter") {
       this.text(row.range.map((value) => Number(value.toPrecision(5))).join(" to "), indent, row.top + 30, room, colours.soft);
     }
+    pen.font = "12px system-ui, sans-serif";
   }
 
   /** @param {Row} row */
@@ -307,7 +308,8 @@ export class Painter {
     for (const [cause, effect] of flows.length > MAX_ARROWS ? [] : flows) {
       this.arrow([this.x(cause.slice.begin), this.y(cause.row, cause.lane)], [this.x(effect.slice.begin), this.y(effect.row, effect.lane)], this.colours.ink, 1);
     }
-    const wakeUps = layout.wakeUps.filter(({ slice }) => slice.begin >= state.from && slice.begin <= state.to);
+    const isInSight = (/** @type {Row | undefined} */ row) => row && (row.isPinned || (row.top >= this.firstScrolled && row.top < this.frame.height));
+    const wakeUps = layout.wakeUps.filter(({ row, slice }) => slice.begin >= state.from && slice.begin <= state.to && isInSight(row) && isInSight(layout.byTrack.get(slice.label.peer ?? 0)));
     (wakeUps.length > MAX_WAKE_UPS ? [] : wakeUps).forEach((own) => this.wakeUp(own, this.colours.soft, 1));
     const own = selected?.slice.label.category === "wake-up" ? selected : selected && wakeUpBehind(layout, selected);
     if (own) this.wakeUp(own, this.colours.accent, 2.5);

@@ -29,8 +29,8 @@ export interface Run {
   overhead: string | null;
   cores: { name: string; busy_ns: number; idle_ns: number; unknown_ns: number }[];
   tables: Table[];
-  /** The contexts of a waker and of a task, and how often. */
-  wakings: [number | null, number, number][];
+  /** A waker and a task, each by its name and its context, and how often. */
+  wakings: [[string, number | null], [string, number], number][];
   /** By the numbers that the tables' rows have. */
   timings: Record<number, Timing>;
   /** A name, a depth and the samples of each function, after its caller. */

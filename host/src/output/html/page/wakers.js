@@ -10,7 +10,7 @@ import { shownRun, state } from "./state.js";
 /** @typedef {{ name: string, context: number | null, x: number, y: number }} GraphNode */
 /** @typedef {{ from: GraphNode, to: GraphNode, count: number }} Edge */
 
-const MOST_NODES = 14;
+const MOST_NODES = 16;
 const MOST_EDGES = 24;
 const GRAPH_WIDTH = 900;
 const NODE_WIDTH = 124;
@@ -23,13 +23,13 @@ export function showWakers() {
   const edges = all.slice(0, MOST_EDGES).filter(({ from, to }) => new Set([...nodes, from, to]).size <= MOST_NODES && nodes.add(from).add(to));
   if (edges.length === 0) return void fill(byId("graph"));
 
-  const height = Math.min(440, 110 + nodes.size * 26);
+  const height = Math.min(520, 110 + nodes.size * 26);
   alongChains([...nodes], edges).forEach((node, index) => {
     const angle = Math.PI + (2 * Math.PI * index) / nodes.size;
     node.x = GRAPH_WIDTH / 2 + (Math.cos(angle) * (GRAPH_WIDTH - NODE_WIDTH)) / 2;
     node.y = height / 2 + Math.sin(angle) * (height / 2 - 2 * NODE_HEIGHT);
   });
-  const picture = shape("svg", { width: GRAPH_WIDTH, height }, ...edges.map((edge) => edgeShape(edge, edges[0].count)));
+  const picture = shape("svg", { width: GRAPH_WIDTH, height }, ...edges.map((edge) => edgeShape(edge, edges[0].count, height)));
   const rest = edges.length < all.length ? ` It has the ${edges.length} most frequent of ${grouped(all.length)}.` : "";
   const hint = element("span.soft", `An arrow leads from a waker, with its count over the whole run. Tasks of one name are one.${rest}`);
   fill(byId("graph"), element("div.bar", element("h2", "Wake-ups"), hint), element("div.scrolls", element("div.graph", picture, ...[...nodes].map(nodeButton))));
@@ -39,9 +39,9 @@ export function showWakers() {
 function wakingEdges() {
   /** @type {Map<string, GraphNode>} */
   const nodes = new Map();
-  const nodeOf = (/** @type {number | null} */ context) => {
-    const name = context === null ? "not traced" : familyOf(mainRowOf(state.layout, context)?.name ?? "others");
-    const node = nodes.get(name) ?? { name, context, x: 0, y: 0 };
+  const nodeOf = (/** @type {[string, number | null]} */ [label, context]) => {
+    const name = familyOf(label);
+    const node = nodes.get(name) ?? { name, context: mainRowOf(state.layout, context) ? context : null, x: 0, y: 0 };
     nodes.set(name, node);
     return node;
   };
@@ -75,13 +75,14 @@ function nodeButton({ name, context, x, y }) {
 }
 
 /**
- * Each bends to its left, so that the two between a pair are apart.
- * @type {(edge: Edge, most: number) => SVGElement}
+ * Each bends towards the middle, which keeps it clear of the nodes, and to its left, so that the two between a pair are apart.
+ * @type {(edge: Edge, most: number, height: number) => SVGElement}
  */
-function edgeShape({ from, to, count }, most) {
+function edgeShape({ from, to, count }, most, height) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   const bend = 26 / Math.hypot(dx, dy);
-  const control = from === to ? { x: from.x, y: from.y - 56 } : { x: from.x + dx / 2 + dy * bend, y: from.y + dy / 2 - dx * bend };
+  const inward = { x: (from.x + dx / 2) * 0.6 + GRAPH_WIDTH * 0.2, y: (from.y + dy / 2) * 0.6 + height * 0.2 };
+  const control = from === to ? { x: from.x, y: from.y - 56 } : { x: inward.x + dy * bend, y: inward.y - dx * bend };
   const [start, end] = [from, to].map((node, index) => {
     if (from === to) return { x: node.x + (index ? 22 : -22), y: node.y - NODE_HEIGHT / 2 };
     const out = 1 / Math.max(Math.abs(control.x - node.x) / (NODE_WIDTH / 2 + 2), Math.abs(control.y - node.y) / (NODE_HEIGHT / 2 + 2));

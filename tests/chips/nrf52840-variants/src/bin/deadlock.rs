@@ -11,7 +11,7 @@ use embassy_nrf::{bind_interrupts, peripherals};
 use nrf52840_variants::{CLOCK, start};
 use tracecore::sink::Uart;
 
-tracecore::recorder! { clock: CLOCK, bytes: 4096 }
+tracecore::recorder! { clock: CLOCK, bytes: 8192 }
 
 bind_interrupts!(struct Interrupts { UARTE0 => uarte::InterruptHandler<peripherals::UARTE0>; });
 

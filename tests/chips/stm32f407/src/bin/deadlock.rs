@@ -11,7 +11,7 @@ use tracecore::clock::{EmbassyTime, Paired, cortex_m::Dwt};
 use tracecore::sink::Uart;
 use {defmt_rtt as _, panic_probe as _};
 
-tracecore::recorder! { clock: Paired::new(Dwt::new(16_000_000), EmbassyTime), bytes: 4096 }
+tracecore::recorder! { clock: Paired::new(Dwt::new(16_000_000), EmbassyTime), bytes: 8192 }
 
 #[embassy_executor::main]
 async fn main(spawner: Spawner) {
