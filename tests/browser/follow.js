@@ -116,10 +116,11 @@ const SCENES = {
       assert.equal((await titlesInTimeline(page))[3], name === "cc" ? context : `${core}: timer`);
     }
 
-    await find(page, "blocked on");
+    await viewAfter(page, () => page.keyboard.press("Escape"));
+    const view = await find(page, "blocked on");
     await viewAfter(page, () => page.locator("#search").fill(""));
     await page.locator("#view").evaluate((view) => view.scrollIntoView());
-    const wait = (await scanTimeline(page, 0.5)).findLast(({ title }) => title.startsWith("blocked on")) ?? assert.fail();
+    const wait = (await scanTimeline(page, (view.at - view.from) / (view.to - view.from) + 0.1)).findLast(({ title }) => title.startsWith("blocked on")) ?? assert.fail();
     const arrowless = await viewAfter(page, () => page.locator("#timeline").press("Escape")).then(async () => pixelsOf(page, "#timeline", await colourOf(page, "accent")));
     await viewAfter(page, () => page.mouse.click(wait.x, wait.y));
     const [, waker] = (await textOf(page, "#selected")).match(/woken by (.*?) at /) ?? assert.fail();

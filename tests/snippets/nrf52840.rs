@@ -15,7 +15,7 @@ use tracecore::{Drain, Progress};
 
 bind_interrupts!(struct Irqs { UARTE0 => uarte::InterruptHandler<peripherals::UARTE0>; });
 
-// README.md: fn on_timer
+// docs/first-trace.md: fn on_timer
 
 pub fn start(chip: Peripherals, mut drain: Drain) -> ! {
     // docs/capture.md: Uart::new

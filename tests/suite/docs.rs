@@ -5,7 +5,7 @@ use crate::integrations;
 use crate::limits::gzip;
 use crate::sources::server;
 use crate::top::Top;
-use harness::pages::{Page, assert_prints, files_in, pages, reads_a_boot_log};
+use harness::pages::{Block, Page, assert_prints, files_in, pages, reads_a_boot_log};
 use harness::programs::Recording;
 use std::fs;
 use std::io::Write;
@@ -24,9 +24,10 @@ const NOT_RUN: [&str; 3] = [
 
 const HEALTHY: &str = "missed-deadline-healthy";
 
-/// The example that a page's commands are about.
-fn example_of(page: &Page) -> &str {
-    words_after(&page.prose, "cargo xtask run ").next().unwrap_or(HEALTHY)
+/// The example that a block's commands are about: the last that the page has named before it, or else its first.
+fn example_of<'a>(page: &'a Page, block: &Block) -> &'a str {
+    let named = |prose| words_after(prose, "cargo xtask run ");
+    named(&page.prose[..block.place]).last().or(named(&page.prose).next()).unwrap_or(HEALTHY)
 }
 
 /// Placeholders, which are in capitals, are left out.
@@ -171,14 +172,17 @@ fn every_toml_block_is_a_budget_that_can_be_judged() {
 fn every_command_runs() {
     for page in pages() {
         // The tests in `tests/systems` run those that need a real boot.
-        for (line, shown) in page.transcripts().filter(|(line, _)| !reads_a_boot_log(line)) {
-            assert_prints(&run(line, example_of(&page)), shown);
+        let blocks_in = |language| page.blocks.iter().filter(move |own| own.language == language);
+        for (block, (line, shown)) in blocks_in("console").zip(page.transcripts()) {
+            if !reads_a_boot_log(line) {
+                assert_prints(&run(line, example_of(&page, block)), shown);
+            }
         }
-        for block in page.blocks_in("sh") {
+        for block in blocks_in("sh") {
             let mut folder = paths::root().to_owned();
-            for line in block.lines().map(|line| line.split(" #").next().unwrap().trim()) {
+            for line in block.text.lines().map(|line| line.split(" #").next().unwrap().trim()) {
                 match Vec::from_iter(line.split(' '))[..] {
-                    ["tracehost", ..] => _ = run(line, example_of(&page)),
+                    ["tracehost", ..] => _ = run(line, example_of(&page, block)),
                     ["cd", into] => folder.push(into),
                     ["cargo", "build", ..] => build(line, &folder),
                     // Another test looks for the job.

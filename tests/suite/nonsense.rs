@@ -71,7 +71,8 @@ fn packets_with_a_right_check_and_wrong_contents() {
         }
         survives(&packets.iter().flat_map(|packet| frames::seal(packet)).collect::<Vec<_>>(), seed)
     });
-    assert!(results.count() > 3000);
+    let decoded = results.count();
+    assert!(decoded > 5800, "only {decoded} could be decoded");
 }
 
 #[test]
@@ -86,5 +87,6 @@ fn rings_with_a_right_signature_and_wrong_contents() {
         }
         survives(&image, seed)
     });
-    assert!(results.count() > 1500);
+    let decoded = results.count();
+    assert!(decoded > 2850, "only {decoded} could be decoded");
 }

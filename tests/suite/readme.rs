@@ -1,4 +1,4 @@
-//! A new crate outside the checkout, made only of what the README says, records and decodes a trace.
+//! A new crate outside the checkout, made only of what the docs say, records and decodes a trace.
 
 use crate::cli::tracehost;
 use crate::docs::share_builds;
@@ -38,7 +38,7 @@ fn the_first_trace_has_the_spans_and_the_load_of_its_program() {
     let home = home.path();
     symlink(env!("CARGO_BIN_EXE_tracehost-under-test"), home.join("tracehost")).unwrap();
 
-    let blocks = Page::read("README.md").blocks;
+    let blocks = Page::read("docs/first-trace.md").blocks;
     let mut blocks = blocks.iter().filter(|block| block.heading == WALK);
     let project = shell(&format!("{}pwd", blocks.next().unwrap().text), home, home);
     let project = Path::new(project.trim());

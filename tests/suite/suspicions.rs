@@ -14,7 +14,12 @@ pub(crate) const WIDE: Script = Script { period: None, ..MICROS };
 
 /// The capture of what `firmware` does, with the tasks 1 and 2 called `first` and `second`.
 pub(crate) fn captured(firmware: impl FnOnce()) -> Vec<u8> {
-    let target = WIDE.start();
+    captured_in(WIDE.bytes, firmware)
+}
+
+/// The same, with a ring of so many `bytes`.
+fn captured_in(bytes: usize, firmware: impl FnOnce()) -> Vec<u8> {
+    let target = Script { bytes, ..WIDE }.start();
     name_task(1, "first");
     name_task(2, "second");
     firmware();
@@ -347,4 +352,69 @@ fn more_boot_stages_than_are_kept_give_a_warning_and_no_exact_total() {
         assert_eq!(warns(&summary, "left_out"), is_too_many);
         assert_eq!(summary.runs[0].boot.as_ref().unwrap().has_ended, !is_too_many);
     }
+}
+
+/// One poll of an async task, which then waits for a mutex if `awaits` has one.
+fn poll(task: u64, work: impl FnOnce(), awaits: Option<u64>) {
+    rtos::task_enter(task);
+    advance(10);
+    work();
+    awaits.inspect(|&mutex| rtos::task_wait(Wait::Mutex(mutex)));
+    rtos::task_exit();
+}
+
+#[test]
+fn async_tasks_that_wake_each_other_for_one_mutex_have_one_wait_each_and_hide_no_deadlock() {
+    const BUS: u64 = 0x10;
+    const FLASH: u64 = 0x20;
+    // The capture ends with `second` blocked, and then with it woken and not yet polled.
+    for turns in [300, 301] {
+        let capture = captured_in(1 << 16, || {
+            poll(1, || rtos::mutex_lock(BUS), None);
+            poll(2, || rtos::mutex_lock(FLASH), None);
+            poll(1, || (), Some(FLASH));
+            poll(2, || (), Some(BUS));
+            for turn in 0..turns {
+                let [polled, displaced] = if turn % 2 == 0 { [3, 2] } else { [2, 3] };
+                poll(polled, || task_ready(displaced), Some(BUS));
+                advance(990);
+            }
+            tracecore::instant!("end");
+        });
+        let run = run(&capture);
+        let deadlock = &run.findings[0];
+        assert!(
+            deadlock.message.starts_with("Worth a look (deadlock) at 40.00 us"),
+            "{deadlock:?}"
+        );
+        let bus = run.locks.iter().find(|lock| lock.name.ends_with("0x10")).unwrap();
+        assert_eq!(bus.contended, 2);
+        assert!(bus.max_wait_ns.max(bus.unfinished_wait_ns) > 298_000_000, "{bus:?}");
+    }
+}
+
+#[test]
+fn a_retried_wait_for_an_async_mutex_is_one_wait_until_the_mutex_is_free() {
+    let capture = captured(|| {
+        poll(1, || rtos::mutex_lock(0x10), None);
+        poll(2, || (), Some(0x10));
+        for _ in 0..5 {
+            task_ready(2);
+            poll(2, || (), Some(0x10));
+        }
+        let give_back = || {
+            rtos::mutex_unlock(0x10);
+            task_ready(2);
+        };
+        poll(1, give_back, None);
+        poll(2, || rtos::mutex_lock(0x10), None);
+    });
+    let run = run(&capture);
+    let lock = &run.locks[0];
+    assert_eq!(
+        [lock.count, lock.contended, lock.wait_ns, lock.max_wait_ns],
+        [2, 1, 60_000, 60_000]
+    );
+    let waits = harness::decoding::timing(&run, "second").mutex_wait.as_ref().unwrap();
+    assert_eq!([waits.count, waits.min_ns, waits.max_ns], [1, 60_000, 60_000]);
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use xtask::paths;
 
-/// The heading in the README whose blocks make one project, which has a test of its own.
+/// The heading in `docs/first-trace.md` whose blocks make one project, which has a test of its own.
 pub const WALK: &str = "A first trace";
 
 /// The logs that commands in the docs read, and the example whose boot prints each.
@@ -28,6 +28,8 @@ pub struct Block {
     pub text: String,
     /// The last heading before it.
     pub heading: String,
+    /// How many bytes of the page's prose come before it.
+    pub place: usize,
 }
 
 impl Page {
@@ -41,7 +43,13 @@ impl Page {
             } else {
                 let (language, text) = part.split_once('\n').unwrap();
                 let heading = page.headings().last().unwrap().into();
-                page.blocks.push(Block { language: language.into(), text: text.into(), heading });
+                let place = page.prose.len();
+                page.blocks.push(Block {
+                    language: language.into(),
+                    text: text.into(),
+                    heading,
+                    place,
+                });
             }
         }
         page
@@ -69,8 +77,7 @@ pub fn pages() -> Vec<Page> {
     let others = ["README.md", "core/README.md", "host/README.md"].map(String::from);
     let paths = files_in("docs", ".md").into_iter().chain(others);
     let mut pages: Vec<_> = paths.map(|path| Page::read(&path)).collect();
-    let readme = pages.iter_mut().find(|page| page.path == "README.md").unwrap();
-    readme.blocks.retain(|block| block.heading != WALK);
+    pages.iter_mut().for_each(|page| page.blocks.retain(|block| block.heading != WALK));
     pages
 }
 

@@ -225,5 +225,5 @@ fn no_deadlock_or_starvation_is_missed_and_none_is_invented() {
         Ok(())
     });
     println!("{deadlocks} deadlocks and {starvations} starved tasks were named");
-    assert!(deadlocks > 0 && starvations > 0);
+    assert!(deadlocks > 60 && starvations > 180);
 }

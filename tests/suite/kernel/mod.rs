@@ -153,6 +153,7 @@ fn carry(capture: &[u8], hindrance: Hindrance, random: &mut Rng) -> Vec<u8> {
     frames.concat()
 }
 
+/// Each test ends with floors a little under what the usual seeds give, which notice if it stops comparing.
 fn for_each_seed(mut test: impl FnMut(&mut Rng) -> Audit) {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let first = setting("KERNEL_FIRST_SEED", 0);
@@ -179,7 +180,7 @@ fn with_no_loss_every_figure_equals_the_books() {
         audit::exactly(&books, &summary.runs[0]).map_err(about)
     });
     println!("{intervals} intervals compared, and by depth {links:?} links of chains");
-    assert!(intervals > 10_000 && links[0] > 500 && links[1] > 100 && links[2] > 10);
+    assert!(intervals > 100_000 && links[0] > 1500 && links[1] > 350 && links[2] > 30);
 }
 
 #[test]
@@ -204,7 +205,7 @@ fn with_loss_each_figure_is_exact_or_a_bound_and_no_interval_is_invented() {
         audit::activations_hold(&books, &summary.runs[0]).map_err(about)
     });
     println!("{intervals} intervals compared, and by depth {links:?} links of chains");
-    assert!(intervals > 10_000 && links[0] > 500 && links[1] > 100 && links[2] > 10);
+    assert!(intervals > 80_000 && links[0] > 900 && links[1] > 220 && links[2] > 18);
 }
 
 #[test]
@@ -268,7 +269,7 @@ fn a_paired_clock_that_stops_in_sleep_keeps_the_books_with_loss_and_with_overwri
         audit::activations_hold(&books, run).map_err(about)
     });
     println!("{runs} runs were aligned, with {periods} periods");
-    assert!(runs > 200 && periods > 10_000);
+    assert!(runs > 270 && periods > 42_000);
 }
 
 #[test]
@@ -294,5 +295,5 @@ fn with_a_hook_missing_the_result_is_right_or_says_that_it_is_not() {
         audit::activations_hold(&books, &summary.runs[0]).map_err(about)
     });
     println!("{noticed} missing hooks were named");
-    assert!(noticed > 0);
+    assert!(noticed > 190);
 }

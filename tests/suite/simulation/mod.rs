@@ -48,7 +48,8 @@ fn a_faulty_link_invents_no_event_shifts_no_time_and_hides_no_loss() {
         }
     }
     println!("{faults} faults in {captures} captures; {events} events compared with the model");
-    assert!(events > faults);
+    // There are about 14 for each fault. Far fewer would mean that most captures no longer decode.
+    assert!(events > 12 * faults);
 }
 
 /// Returns how many events it compared.

@@ -1,7 +1,7 @@
 //! Turns a ring of version 2 into the frames that its own firmware would have sent for it.
 //!
 //! Stored dumps depend on this code, and no target writes that format any more, so its output must not change.
-//! `docs/format-2.md` describes the layout.
+//! `docs/old-formats.md` describes the layout.
 
 use super::pages::{version_of, word};
 use tracecore_wire::ring::long_count;

@@ -1,5 +1,5 @@
 //! Reads the packets of format 2. This code is frozen: stored files depend on it, and no target writes that format
-//! any more. `docs/format-2.md` says how it differs from today's.
+//! any more. `docs/old-formats.md` says how it differs from today's.
 
 use super::packet::{Header, Packet, Records};
 use tracecore_wire::{Body, Id, Operand, Values, code, edge};

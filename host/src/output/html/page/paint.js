@@ -312,7 +312,7 @@ export class Painter {
     const wakeUps = layout.wakeUps.filter(({ row, slice }) => slice.begin >= state.from && slice.begin <= state.to && isInSight(row) && isInSight(layout.byTrack.get(slice.label.peer ?? 0)));
     (wakeUps.length > MAX_WAKE_UPS ? [] : wakeUps).forEach((own) => this.wakeUp(own, this.colours.soft, 1));
     const own = selected?.slice.label.category === "wake-up" ? selected : selected && wakeUpBehind(layout, selected);
-    if (own) this.wakeUp(own, this.colours.accent, 2.5);
+    if (own) this.wakeUp(own, this.colours.accent, 2.5, selected?.slice.label.awaited ? selected : null);
     this.pen.restore();
   }
 
@@ -326,14 +326,15 @@ export class Painter {
   }
 
   /**
-   * From the waker to where the task then ran.
-   * @type {(wakeUp: Place, colour: string, width: number) => void}
+   * From the waker to where the task then ran, or else to the end of its `wait`.
+   * @type {(wakeUp: Place, colour: string, width: number, wait?: Place | null) => void}
    */
-  wakeUp({ row, lane, slice }, colour, width) {
+  wakeUp({ row, lane, slice }, colour, width, wait) {
     const task = state.layout.byTrack.get(slice.label.peer ?? 0);
     if (!task) return;
     const ran = slice.begin + (moreOf(slice).latency ?? 0);
-    this.arrow([this.x(slice.begin), this.y(row, lane)], [this.x(ran), this.y(task, task.lanes[0])], colour, width);
+    const end = wait ? [this.x(wait.slice.end), this.y(wait.row, wait.lane)] : [this.x(ran), this.y(task, task.lanes[0])];
+    this.arrow([this.x(slice.begin), this.y(row, lane)], end, colour, width);
   }
 
   /** @type {(from: number[], to: number[], colour: string, width: number) => void} */

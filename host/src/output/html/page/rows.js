@@ -58,9 +58,9 @@ function inOrder(all) {
 }
 
 /** @param {Row} row */
-function hasMoved({ lanes }) {
+function hasMoved({ track: { isOfATask }, lanes }) {
   const turns = lanes.find(({ kind }) => kind === "running")?.slices ?? [];
-  return turns.some(({ track }) => track !== turns[0].track);
+  return isOfATask && turns.some(({ track }) => track !== turns[0].track);
 }
 
 /**
