@@ -1,4 +1,8 @@
-//! Tracks and slices: what a trace is to a timeline viewer, whatever its syntax.
+//! The interface between the slicer, which lays a trace out, and the writers of the timeline formats: Perfetto,
+//! Chrome's JSON and the HTML report.
+//!
+//! A *track* is one row of a timeline. A *slice* is a named interval on a track, or an instant if its length is zero.
+//! All times here are on one axis, on which the runs of a capture follow each other.
 
 use super::Sink;
 use crate::analysis::summary::Summary;
@@ -14,21 +18,22 @@ pub(super) enum TrackKind {
     Group,
     /// What the core was running.
     Activity,
-    /// When it ran in user mode.
+    /// When the core ran in user mode.
     UserMode,
-    /// When it had its interrupts off.
+    /// When the core had its interrupts off.
     Masked,
     Stages,
-    /// A context's spans; from 1 on, the extra tracks.
+    /// A context's spans. Number 0 is its main track. Numbers from 1 on are extra tracks, for spans that may overlap
+    /// others without nesting.
     Spans(ContextId, u32),
     /// When a task was ready or blocked.
     Waits(ContextId),
-    /// When it had another's priority.
+    /// When a task had inherited another task's priority.
     Inheritance(ContextId),
     Samples(ContextId),
     Lock(u64),
     Counter(NameId),
-    /// A counter of the items in it.
+    /// The number of items in the queue with this id, drawn as a counter.
     Queue(u64),
 }
 
@@ -47,7 +52,7 @@ impl TrackKind {
         }
     }
 
-    /// Its place among the tracks of its core.
+    /// The key by which a core's tracks are sorted from the top down. It keeps the tracks of one context together.
     pub(super) fn rank(self) -> i32 {
         match self {
             Self::Stages => -1,
@@ -70,29 +75,32 @@ pub(super) struct Track {
     pub(super) id: u32,
     pub(super) group: u32,
     pub(super) kind: TrackKind,
-    /// Whose objects the ids in `kind` are.
+    /// The device of the track's core. The id of a lock or a queue in `kind` is unique only within one device.
     pub(super) device: u32,
-    /// Whether its core is only a lane for a thread's events, of which no load is known.
+    /// Whether the track's core is a lane: a row for the events of threads, which is not a CPU and has no known load.
     pub(super) is_of_a_lane: bool,
     /// Whether the context in `kind` is a task.
     pub(super) is_of_a_task: bool,
-    /// No slice of its run begins much earlier.
+    /// When the track's run begins, or the time window if that begins later. A slice may begin slightly earlier.
     pub(super) since: Nanos,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Category {
     Span,
-    /// Its name says so too, which keeps it out of any query by name.
+    /// A span of which a part was not seen. Its name gets the suffix ` (incomplete)`, so that a viewer's query by name
+    /// does not mix its length with those of the complete spans.
     Incomplete,
     Activity,
     Instant,
     Sample,
-    /// What a task or a mutex was waiting for, or had.
+    /// A time for which a task, a lock or a core was in some state, such as blocked, held or with interrupts off.
     State,
-    /// One end of an arrow.
+    /// An instant that marks a wake-up. The report has one for each wake-up, and other formats one at each end of an
+    /// arrow.
     WakeUp,
-    /// A line of the console that has no time of its own. Only the report tells it from an instant.
+    /// A line of the console that has no timestamp of its own. Only the report gets this category. Other formats get
+    /// such a line as an `Instant`.
     Untimed,
 }
 
@@ -122,21 +130,23 @@ pub(super) struct Slice<'a> {
     pub(super) origin: Origin,
 }
 
-/// What only some slices have.
+/// The optional facts about a slice: where it came from, and which other tracks it is linked to.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Origin {
     pub(super) site: Option<SiteId>,
-    /// A span's net and self time.
+    /// A span's net time, in which its context ran, and its self time, which also leaves out the spans inside it.
     pub(super) times: Option<(Nanos, Nanos)>,
-    /// For a stretch of a core's time, the track of what ran, if the timeline wants that.
+    /// For a slice that shows what a core was running, the track of the task or the handler that ran. Only the report
+    /// gets this.
     pub(super) runner: Option<Track>,
+    /// Whether this is a span that is nested in another span, whose slice already covers the same time.
     pub(super) is_inner: bool,
     pub(super) arrow: Option<Arrow>,
-    /// The track of the task that holds a lock, or that is woken, if the timeline wants that.
+    /// The track of the task that holds the lock, or that is woken. Only the report gets this.
     pub(super) peer: Option<Track>,
     /// The id of the lock or the queue that a task waits for.
     pub(super) awaited: Option<u64>,
-    /// From a wake-up until its task ran.
+    /// For a wake-up, how long it took until the woken task ran.
     pub(super) latency: Option<Nanos>,
     /// A sample's innermost frame.
     pub(super) frame: Option<FrameId>,
@@ -166,43 +176,48 @@ impl<'a> Slice<'a> {
         self.args.ids(NameId::FLOW_START).chain(arrow)
     }
 
-    /// The ids of those that end here.
+    /// The ids of the flows and the arrows that end here.
     pub(super) fn ends(&self) -> impl Iterator<Item = u64> {
         let arrow = if let Some(Arrow::End(id)) = self.origin.arrow { Some(id) } else { None };
         self.args.ids(NameId::FLOW_END).chain(arrow)
     }
 }
 
-/// A stretch that a reader may look for, if it is among the longest of its kind.
+/// A kind of interval or instant that a reader is likely to look for. When the report has to drop slices, it keeps
+/// those around the longest few of each kind.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Moment {
     Fault,
     Trigger,
     Span(NameId),
     Activation(ContextId),
-    /// The first instant of a name, which may be the only one.
+    /// An instant with this name. The first few are kept, so that an instant which occurs only once is not lost.
     Instant(NameId),
-    /// The first failed send or allocation, or timeout.
+    /// A failed send or allocation, a timeout or a missed cycle. The first few are kept.
     Mishap,
 }
 
-/// One viewer's syntax.
+/// Writes tracks and slices in the format of one viewer.
 pub(super) trait Timeline {
-    /// In a report each context has a track, even with no span, and its worst instances are explained.
+    /// Whether this is the HTML report. If so, the slicer gives a track to every context that runs, even if it has no
+    /// span, and adds the slices of `slicer/report.rs`. It also asks the analysis to explain the worst instances of
+    /// every span, task and handler.
     const IS_REPORT: bool = false;
 
-    /// Comes before the track's first use, and again if a better name turns up.
+    /// Declares a track before its first use. It is called again at the end of the run if the track's name has changed.
     fn track(&mut self, track: Track, name: &str);
-    /// Writes a slice or an instant. If the slice is longer than zero, `end` comes for it too.
+    /// Writes a slice or an instant. If the slice is longer than zero, `end` is called for it too, though possibly
+    /// before `begin`: the slicer may hold a span's `begin` back until its parent has been written.
     fn begin(&mut self, view: &View, slice: Slice);
     fn end(&mut self, track: Track, time: Nanos);
     fn counter(&mut self, track: Track, name: &str, time: Nanos, value: &serde_json::Number);
     fn moment(&mut self, _moment: Moment, _begin: Nanos, _end: Nanos) {}
-    /// A complete span or activation, in `context`. It is a moment too.
+    /// Reports a complete span or activation in `context`. The slicer does not also call `moment` for it, so a timeline
+    /// that keeps moments must note it here.
     fn instance(&mut self, _of: Moment, _context: ContextId, _begin: Nanos, _end: Nanos) {}
-    /// Takes a track back, with all that is on it.
+    /// Removes a track that was already declared, with all its slices.
     fn withdraw(&mut self, _track: Track) {}
-    /// `offset` was added to each of the run's times.
+    /// Ends the current run. `offset` is what was added to each of its times to put it on the common axis.
     fn end_run(&mut self, _offset: Nanos) {}
     fn finish(&mut self, summary: &Summary);
     fn sink(&mut self) -> &mut Sink;

@@ -1,6 +1,10 @@
-//! The slices that the report keeps, in chunks that follow each other in time.
+//! Stores the timeline's slices for the report, as JSON text in chunks that follow each other in time.
 //!
-//! Past its budget it keeps the first chunk, those round each moment that matters, and the latest.
+//! When the text outgrows `BUDGET`, the oldest chunks are dropped. The first chunk and the latest ones stay, and so do
+//! the *pinned* chunks: those around a `Moment`, such as a fault or one of the longest instances of a span.
+//!
+//! What must stay true: a chunk's `from` equals the `to` of the chunk before it, unless chunks between them were
+//! dropped. That difference is the only way for the page to know where slices are missing.
 
 use crate::output::timeline::Moment;
 use crate::trace::event::Nanos;
@@ -11,20 +15,24 @@ use std::fmt::Write;
 
 const BUDGET: usize = 7 << 20;
 const CHUNK_BYTES: usize = 16 << 10;
-/// The rest of the budget is for the latest chunks, in which the next worst instance may lie.
+/// The most that pinned chunks may take. The rest of the budget is for the latest chunks. An instance is known to be
+/// among the longest only when it ends, and its chunks must still be there to be pinned then.
 const PINNED_BYTES: usize = BUDGET / 5 * 3;
-/// As many as an explanation has instances.
+/// How many of the longest moments of each kind are pinned. The analysis explains this many instances of a subject, and
+/// the page has a button that goes to each.
 const KEPT_OF_A_KIND: usize = 3;
+/// A long moment pins only its last chunks, up to this many, so that it cannot take all of `PINNED_BYTES`.
 const CHUNKS_FOR_A_MOMENT: usize = 24;
 
-/// Its slices end between `from` and `to`.
+/// Slices that were added one after another. `to` is the latest end of any slice up to and including this chunk's.
 #[derive(Default)]
 struct Chunk {
     from: Nanos,
     to: Nanos,
-    /// `[track, label, begin - from, length, more?],` for each.
+    /// The slices that begin at or after `from`, each as the text `[track, label, begin - from, length, more?],`.
     slices: String,
-    /// Those that begin earlier, with their absolute times. They also belong to the chunks before.
+    /// The slices that begin before `from`, each with its beginning and its text, in which the beginning is absolute.
+    /// They reach back into earlier chunks, so `thin` hands them on to an earlier chunk when it drops this chunk.
     crossing: Vec<(Nanos, String)>,
     bytes: usize,
 }
@@ -33,12 +41,15 @@ struct Chunk {
 pub(super) struct Detail {
     chunks: Vec<Chunk>,
     bytes: usize,
-    /// The longest of each kind in each run, the very longest first.
+    /// For each kind of moment and each run, the beginnings and ends of the longest moments, the longest first. Of
+    /// equally long moments, such as instants, the first to be noted stay.
     moments: FxHashMap<(Moment, usize), Vec<(Nanos, Nanos)>>,
+    /// How many slices were ever added, including those that have since been dropped.
     pub(super) count: u64,
 }
 
 impl Detail {
+    /// Records a moment, if it is among the longest of its kind, so that the chunks around it are pinned.
     pub(super) fn note(&mut self, key: (Moment, usize), begin: Nanos, end: Nanos) {
         let longest = self.moments.entry(key).or_default();
         let rank = longest.partition_point(|other| other.1 - other.0 >= end - begin);
@@ -82,7 +93,7 @@ impl Detail {
         self.count += 1;
     }
 
-    /// As JSON.
+    /// The chunks that were kept, as a JSON array of `Chunk` in `page/types.d.ts`.
     pub(super) fn finish(&self) -> String {
         let write = |Chunk { from, to, slices, crossing, .. }: &Chunk| {
             let crossing: String = crossing.iter().map(|(_, slice)| slice.as_str()).collect();
@@ -105,6 +116,8 @@ impl Detail {
                 continue;
             };
             self.bytes -= chunk.bytes;
+            // A long slice is stored where it ends. If it reaches back into the last kept chunk, it moves there.
+            // Otherwise that chunk would be shown without the spans that enclose it.
             for (begin, slice) in chunk.crossing {
                 if begin < before.to && before.bytes < 4 * CHUNK_BYTES {
                     before.bytes += slice.len();
@@ -116,6 +129,8 @@ impl Detail {
         self.chunks = kept;
     }
 
+    /// For each chunk, whether a moment needs it. Moments are served in order until `PINNED_BYTES` is used up: faults
+    /// and triggers first, then the longest moment of every kind, then the second longest, and so on.
     fn pinned(&self) -> Vec<bool> {
         let ranked = self.moments.iter().flat_map(|(key, longest)| {
             (0..).zip(longest).map(move |(rank, own)| ((rank, key), own))
@@ -126,7 +141,8 @@ impl Detail {
         });
         let (mut pinned, mut bytes) = (vec![false; self.chunks.len()], 0);
         for (_, &(begin, end)) in moments {
-            // With one more on each side, if it adjoins.
+            // Pin the chunks that the moment overlaps, and one more on each side to show what surrounds it. A neighbour
+            // is skipped if dropped chunks lie between it and the moment.
             let inside = self.chunks.partition_point(|chunk| chunk.to < begin)
                 ..self.chunks.partition_point(|chunk| chunk.from <= end);
             let adjoins = |index: usize| {

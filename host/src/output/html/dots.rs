@@ -1,26 +1,29 @@
-//! When each instance of a span, a task or a handler began and how long it took, for the picture of them over the run.
+//! Collects the dots of the report's scatter plot of duration against time. A dot is one instance of a *subject*: a
+//! span name, a task or an interrupt handler.
 //!
-//! Their number is bounded. Of too many, the longest and the shortest in each stretch of time stay, so a rare spike always does.
+//! A subject with too many dots is thinned: its time is divided into equal intervals, and each interval keeps only its
+//! longest and its shortest instance. Unlike sampling, this always keeps a rare spike.
 
 use crate::model::contexts::ContextId;
 use crate::output::timeline::Moment;
 use crate::trace::event::Nanos;
 use rustc_hash::FxHashMap;
 
-/// About one for each pixel of the picture.
+/// The most dots that the report shows for one subject, which is about one for each pixel of the plot's width.
 pub(super) const MOST_OF_A_SUBJECT: usize = 1000;
-/// While the capture is read, for all subjects together.
+/// How many dots all subjects together should hold while the capture is read. This is a target and no hard limit, since
+/// a subject is only thinned when a dot is added to it.
 const MOST_IN_MEMORY: usize = 400_000;
-/// No subject is thinned below this.
+/// The lowest limit that a subject is ever thinned to, however many subjects there are.
 const FEWEST: usize = 8;
 
-/// A beginning, a length, and the model's number for the context.
+/// An instance's beginning, its length, and the id of the context in which it ran.
 pub(super) type Dot = (Nanos, Nanos, u32);
 
-/// By their subject and their run.
+/// The dots of all subjects, keyed by the subject and the number of the run.
 pub(super) struct Dots {
     all: FxHashMap<(Moment, usize), Vec<Dot>>,
-    /// How many stay when a subject is thinned. It falls as subjects grow in number.
+    /// A subject is thinned to this many dots once it has twice as many. The limit falls as subjects grow in number.
     share: usize,
 }
 
@@ -44,7 +47,7 @@ impl Dots {
         }
     }
 
-    /// At most `most` of those of all `keys`, in order.
+    /// The dots of all `keys` together, in order of time, thinned to at most `most` or `FEWEST`, whichever is more.
     pub(super) fn of(&self, keys: impl Iterator<Item = (Moment, usize)>, most: usize) -> Vec<Dot> {
         let mut dots: Vec<_> =
             keys.filter_map(|key| self.all.get(&key)).flatten().copied().collect();
@@ -53,6 +56,8 @@ impl Dots {
     }
 }
 
+/// Sorts `dots` by time. If there are more than `most`, keeps the shortest and the longest in each of `most / 2` equal
+/// intervals.
 fn thin(dots: &mut Vec<Dot>, most: usize) {
     dots.sort_unstable();
     let Some([first, last]) = (dots.len() > most).then(|| [dots[0].0, dots[dots.len() - 1].0])

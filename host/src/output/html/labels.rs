@@ -1,4 +1,5 @@
-//! What many of the report's slices share, so that each holds only a number for it: a label, and for a sample its callers.
+//! Stores once what many of the report's slices have in common, so that each slice holds only an index. There are two
+//! such lists: the labels (name, category, source line and links to other tracks), and the samples' call stacks.
 
 use super::TEXT_WIDTH;
 use crate::model::view::View;
@@ -8,20 +9,21 @@ use crate::trace::text::shortened;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-/// Past this many, a new name stays with each slice that has it.
+/// Once there are this many labels, a new label has no name, source or awaited object. Each of its slices then carries
+/// its own name.
 const MAX_LABELS: usize = 8192;
-/// Past this many, a sample is shown without its callers.
+/// Once there are this many calls, a sample whose stack needs a new call is shown without its callers.
 const MAX_CALLS: usize = 4096;
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub(super) struct Label {
-    /// `None` if each slice has its own, or that of its `runner`.
+    /// `None` if each slice carries its own name, or is named after the track in `runner`.
     pub(super) name: Option<String>,
     category: &'static str,
     source: Option<String>,
-    /// For a stretch of a core's time, the track of what ran.
+    /// For a slice that shows what a core was running, the track of the task or the handler that ran.
     pub(super) runner: Option<u32>,
-    /// For a hold, the track of the holder. For a wake-up, that of the task.
+    /// For a hold of a lock, the track of the holder. For a wake-up, the track of the task that was woken.
     peer: Option<u32>,
     /// For a wait, its object as [`object_key`] gives it.
     awaited: Option<String>,
@@ -30,24 +32,27 @@ pub(super) struct Label {
 #[derive(Default, Serialize)]
 pub(super) struct Labels {
     labels: Vec<Label>,
-    /// A function, and the place in this list of its caller.
+    /// The call stacks as a tree. Each entry is a function's name and the index in this list of its caller.
     calls: Vec<(String, Option<usize>)>,
     #[serde(skip)]
     by_value: FxHashMap<Label, usize>,
-    /// Most slices are found here, with no text to compare.
+    /// A cache from a category, a site and a runner to the label's index. It spares most slices the building and
+    /// hashing of a `Label`. It is not used for states, wake-ups and samples, whose names do not follow from that key.
     #[serde(skip)]
     by_site: FxHashMap<(&'static str, Option<SiteId>, Option<u32>), usize>,
     #[serde(skip)]
     call_numbers: FxHashMap<(NameId, Option<usize>), usize>,
 }
 
-/// As text, since the page's numbers have only 53 bits.
+/// Identifies a lock or a queue to the page. The key is text, since a JavaScript number has only 53 bits and would
+/// round a 64-bit id.
 pub(super) fn object_key(device: u32, id: u64) -> String {
     format!("{device}:{id:x}")
 }
 
 impl Labels {
-    /// The label of `slice`, and its number. `is_kept` says whether the report has a track.
+    /// Finds or adds the label of `slice`, and returns its index with it. `is_kept` says whether the report has the
+    /// track with a given id, so that no label refers to a track that was left out.
     pub(super) fn of(
         &mut self,
         view: &View,
@@ -86,7 +91,8 @@ impl Labels {
         (number, &self.labels[number])
     }
 
-    /// The place of a sample's innermost call, from which the page follows its callers.
+    /// Adds the call stack that ends in `frame` to `calls`, and returns the index of its innermost call, from which the
+    /// page follows the callers. Returns `None` if there is no room for the whole stack.
     pub(super) fn call(&mut self, view: &View, frame: FrameId) -> Option<usize> {
         let functions: Vec<_> = view.catalog.call_stack(frame).map(|own| own.function).collect();
         let mut caller = None;

@@ -1,4 +1,13 @@
-//! The report: one file that holds the page's style and script, the summary and a bounded timeline.
+//! The HTML report: one self-contained file that holds the page's style and script, the summary and the timeline.
+//!
+//! The data goes into two JSON elements, whose shapes `page/types.d.ts` describes. `#detail` has the timeline's slices,
+//! and `#report` has everything else.
+//!
+//! What must stay true:
+//!
+//! - The file stays small enough for a browser, however long the capture is. Where a limit leaves out runs, tracks or
+//!   slices, the page says so.
+//! - Text from the trace reaches the page only as JSON with every `<` escaped, so that it cannot become markup.
 
 mod detail;
 mod dots;
@@ -31,7 +40,9 @@ macro_rules! page {
     ($($file:literal),+) => { [$(include_str!(concat!("page/", $file))),+] };
 }
 
-/// Each after those that it imports.
+/// The page's JavaScript modules. `finish` joins them into one script, and removes their `import` lines and `export`
+/// keywords. So each module must come after the modules that it imports, each import must fit on one line, and no two
+/// modules may declare the same top-level name.
 const MODULES: [&str; 26] = page!(
     "format.js",
     "dom.js",
@@ -65,14 +76,17 @@ pub(super) struct Html {
     sink: Sink,
     style: Style,
     tracks: BTreeMap<u32, Row>,
-    /// What each run's times were moved by.
+    /// For each finished run, what was added to its times to put all runs on one axis. The length of this list is
+    /// therefore the number of the current run.
     offsets: Vec<Nanos>,
     labels: Labels,
     dots: Dots,
     detail: Detail,
+    /// Whether a track was left out because the report already had `MAX_TRACKS`.
     has_more_tracks: bool,
 }
 
+/// A track as the page receives it. This is `Track` in `page/types.d.ts`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Row {
@@ -82,13 +96,14 @@ struct Row {
     kind: &'static str,
     rank: i32,
     name: String,
-    /// The model's number for the task or the handler that the track belongs to.
+    /// The context id of the task or the interrupt handler that the track belongs to.
     context: Option<u32>,
     is_of_a_task: bool,
-    /// For a lock or a queue, what the labels of waits call it.
+    /// For the track of a lock or a queue, the key from `object_key`. The label of a wait has the same key in
+    /// `awaited`, which is how the page finds the track that a task waits for.
     object: Option<String>,
     overview: Overview,
-    /// Of a core: where its time is unknown.
+    /// For a core's track, the times at which it is not known what the core was running.
     gaps: Overview,
 }
 
@@ -157,7 +172,8 @@ impl Timeline for Html {
         let is_gap = slice.track.kind == TrackKind::Activity
             && slice.category == Category::Activity
             && runner.is_none();
-        // A context's row tells when it ran, unless it is a thread, of which only the spans are known.
+        // The overview of a task or a handler shows when it ran, so its spans must not be counted as well. For a thread
+        // on a lane it is not known when it ran, so its overview shows its outermost spans instead.
         let is_spans_of_a_runner = matches!(slice.track.kind, TrackKind::Spans(context, 0) if !view.catalog[view.contexts[context].core].is_lane);
         if !slice.origin.is_inner && !is_spans_of_a_runner {
             if is_gap { &mut row.gaps } else { &mut row.overview }.cover(begin, end);
@@ -174,12 +190,12 @@ impl Timeline for Html {
         let call = slice.origin.frame.and_then(|frame| self.labels.call(view, frame));
         more.extend(call.map(|call| ("call".into(), call.into())));
         more.extend(slice.origin.latency.map(|nanos| ("latency".into(), nanos.into())));
-        // A span that nothing preempted and that has none inside needs neither its net nor its self time.
+        // The page takes missing net and self times to equal the span's length. Leaving those out saves room.
         let times = slice.origin.times.filter(|&times| times != (end - begin, end - begin));
         more.extend(times.map(|times| ("times".into(), json!(times))));
         for (label, value) in slice.args.values().take(32) {
             let (key, text) = match label {
-                // As text, since the page's numbers have only 53 bits.
+                // A flow's id is written as text, since a JavaScript number has only 53 bits and would round it.
                 NameId::FLOW_START => ("starts", value.to_string()),
                 NameId::FLOW_END => ("ends", value.to_string()),
                 _ => {
@@ -263,7 +279,7 @@ impl Timeline for Html {
             .filter(|line| !line.starts_with("import "));
         let script: Vec<_> =
             script.map(|line| line.strip_prefix("export ").unwrap_or(line)).collect();
-        // With no `<` in them, no name can end the elements that hold the data.
+        // Every `<` is escaped. Otherwise a name in the trace that contains `</script>` would end the JSON element.
         let inert = |json: &str| json.replace('<', "\\u003c");
         write!(self.sink, "{}", html.replace("/* style */", css));
         writeln!(

@@ -1,4 +1,6 @@
-//! A whole track in a fixed size: how much of each bucket its slices cover, or the range of its values.
+//! Summarises a whole track in a bounded number of time buckets: how much of each bucket its slices cover or, for a
+//! counter, the range of its values. The page draws this where the report has dropped the slices themselves, and makes
+//! its load chart from it.
 
 use crate::analysis::strip::Strip;
 use crate::trace::event::Nanos;
@@ -10,14 +12,18 @@ const BUCKETS: usize = 1024;
 pub(super) struct Overview {
     since: Nanos,
     covered: Strip<BUCKETS>,
-    /// A counter's least and most in each bucket. Its buckets are half as many, as they take more room.
+    /// A counter's least and greatest value in each bucket. A range takes more room in the file than a share, so a
+    /// counter has only half as many buckets.
     ranges: Vec<Option<[f32; 2]>>,
+    /// A bucket of `ranges` is 2^`shift` nanoseconds wide.
     shift: u32,
 }
 
 impl Overview {
     pub(super) fn new(since: Nanos) -> Self {
         let mut covered = Strip::default();
+        // A strip starts at the first time that is added to it. This empty interval makes it start at `since`, as
+        // `ranges` does.
         covered.add(since, since);
         Self { since, covered, ranges: Vec::new(), shift: 0 }
     }
@@ -46,7 +52,7 @@ impl Overview {
 impl Serialize for Overview {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (from, width, covered) = self.covered.buckets();
-        // In thousandths, rounded up so that nothing vanishes.
+        // Shares are in thousandths. They are rounded up, so that a very short slice does not round to zero and vanish.
         let shares = covered
             .iter()
             .map(|&nanos| (nanos as f64 * 1000.0 / width as f64).ceil().min(1000.0) as u16);

@@ -1,6 +1,9 @@
-//! Each run as the report holds it: the terminal's sentences and tables, and for each timing its histogram and its instances.
+//! Builds the JSON for one run of the report: the same sentences and tables as the terminal shows, and the *timings*. A
+//! timing is what the page shows when a table's row for a span, a task or a handler is chosen: a histogram, a scatter
+//! plot and the longest instances.
 //!
-//! Whatever leads to a row of the timeline does so by the id of a track or of a context, and never by a name.
+//! Findings and table rows name their tasks and locks. Those names are turned into track ids here, so that the page
+//! finds the rows of its timeline by the id of a track or a context, and never by a name.
 
 use super::Html;
 use super::dots::MOST_OF_A_SUBJECT;
@@ -18,25 +21,25 @@ use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// Of each table, over all runs.
+/// The limit on the rows of one table, which is divided equally among the runs.
 const MAX_ROWS: usize = 800;
-/// With more timings than this, each has only its longest instance.
+/// If the report has more timings than this, each explains only its longest instance, to keep the file small.
 const FEW_TIMINGS: usize = 200;
 const LONGEST_SHOWN: usize = 3;
-/// Over all timings and runs.
+/// The budget of scatter-plot dots, which is divided among the timings of all runs.
 const MAX_DOTS: usize = 12_000;
 const MAX_PARTS: usize = 12;
 const NAME_WIDTH: usize = 200;
 const BINS: usize = 40;
 
-/// Counts between the least and the most value.
+/// A histogram whose bins divide the range from the shortest to the longest time equally, on a linear or a log scale.
 #[derive(Serialize)]
 struct Bins {
     logarithmic: bool,
     counts: Vec<u64>,
 }
 
-/// The run with this `number` among the `runs` that the report has.
+/// The JSON for `runs[number]`, which is `Run` in `page/types.d.ts`. `runs` are all the runs that the report shows.
 pub(super) fn describe(html: &Html, runs: &[Run], number: usize) -> Value {
     let run = &runs[number];
     let fit = Fit { rows: MAX_ROWS / runs.len(), name_width: NAME_WIDTH, ..Fit::SCREEN };
@@ -49,7 +52,9 @@ pub(super) fn describe(html: &Html, runs: &[Run], number: usize) -> Value {
         Vec::from_iter(named.flatten().copied())
     };
 
-    // Rows that stand for the same spans or tasks share a timing, which has the first one's name.
+    // A task can have a row in several tables. Rows that stand for the same entries of `run.timing` share one timing,
+    // so that it is stored only once. `groups` maps those entries to the timing's id and to its name, which is the
+    // first cell of the first such row.
     let mut groups = BTreeMap::<Vec<usize>, (usize, String)>::new();
     let mut tables = Vec::new();
     for table in tables::of(run, fit) {
@@ -132,7 +137,8 @@ fn subject_of(timing: &Timing) -> Moment {
     }
 }
 
-/// Of all `members` together, such as forty tasks of one name or one handler on each core.
+/// One timing for all `members` together, such as forty tasks of one name, or the same handler on each core. It
+/// explains the longest `instances` among them.
 fn timing(name: &str, members: &[&Timing], instances: usize) -> Value {
     let mut times = Statistics::default();
     members.iter().flat_map(|own| &own.response).for_each(|own| times.absorb(&own.statistics));

@@ -1,7 +1,10 @@
-//! Lays a trace out on tracks, by the rules that timeline viewers share.
+//! Turns the model's rows into tracks and slices, and hands them to the `Timeline` of one output format.
 //!
-//! Slices on a track must nest, so a span that may overlap others gets an extra track. Viewers
-//! sort by time alone, so of two slices that begin together the parent must be written first.
+//! What must stay true, because timeline viewers rely on it:
+//!
+//! - Slices on one track nest. A span that may overlap others without nesting therefore goes on an extra track.
+//! - Of two spans that begin at the same time, the parent is written first, since viewers sort by time alone. The model
+//!   reports a span when it ends, so the child arrives first, and is *held* until its parent has been written.
 
 mod report;
 
@@ -20,14 +23,16 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// With a dead clock every slice ties, and none may wait for ever.
+/// The most slices that one context holds back. If the target's clock has stopped, every span begins at the same time
+/// as its parent, and without a limit they would all pile up in memory.
 const MAX_HELD: usize = 4096;
-/// Arrows share their ids with the firmware's own flows, which are unlikely to have these high bits.
+/// The high bits of the id of every wake-up arrow. Arrows and the firmware's own flows share one space of ids, and a
+/// clash would join unrelated slices. The firmware is unlikely to use these bits.
 const ARROW_IDS: u64 = 0xA77E << 48;
 /// Runs follow each other on one axis, this far apart.
 const BETWEEN_RUNS: Nanos = 1_000_000;
 
-/// A slice that begins together with a span that is still open.
+/// A span's slice that is held back, because it begins at the same time as a parent that has not ended yet.
 struct Held {
     track: Track,
     category: Category,
@@ -49,11 +54,13 @@ struct ContextTracks {
 pub(super) struct Slicer<T> {
     timeline: T,
     run: u32,
+    /// What is added to the current run's times to put it after the earlier runs.
     offset: Nanos,
     track_count: u32,
     arrows: u64,
     tracks: FxHashMap<(CoreId, TrackKind), (Track, String)>,
     contexts: Vec<ContextTracks>,
+    /// The home core of each device. See `home`.
     homes: FxHashMap<u32, CoreId>,
     /// The boot stage that each core is in, and since when.
     stages: BTreeMap<CoreId, (NameId, Nanos)>,
@@ -76,6 +83,7 @@ impl<T: Timeline> Slicer<T> {
         }
     }
 
+    /// Converts a time in the current run to a time on the axis that all runs share.
     fn place(&self, time: Nanos) -> Nanos {
         time.saturating_add(self.offset).max(0)
     }
@@ -131,12 +139,14 @@ impl<T: Timeline> Slicer<T> {
         }
     }
 
-    /// The core under which a device's tasks and objects have the tracks that all its cores share.
+    /// The *home* core of the device that `core` belongs to, which is the first core asked about. The tracks of locks,
+    /// queues, waits and samples are listed under it. Otherwise each would be split over the cores that used it.
     fn home(&mut self, view: &View, core: CoreId) -> CoreId {
         *self.homes.entry(view.catalog[core].device).or_insert(core)
     }
 
-    /// A task keeps its track when it moves to another core.
+    /// The main track of a context's spans. It is created under `core` on first use, and a task keeps it when it moves
+    /// to another core.
     fn main_track(&mut self, view: &View, core: CoreId, context: ContextId) -> Track {
         if let Some(track) = entry(&mut self.contexts, context.0).main {
             return track;
@@ -192,7 +202,8 @@ impl<T: Timeline> Slicer<T> {
         self.write(view, Slice::plain(track, Category::Activity, name, begin, end));
     }
 
-    /// Writes the context's held slices that begin after `open_since`, longest and outermost first.
+    /// Writes the beginnings of the context's held slices, each parent before its children. `open_since` is when the
+    /// context's innermost open span began, if it has one. Slices that begin no later than that stay held.
     fn release(&mut self, view: &View, context: usize, open_since: Option<Nanos>) {
         let mut ready: Vec<_> = self.contexts[context]
             .held
@@ -283,7 +294,7 @@ impl<T: Timeline> Slicer<T> {
 
     fn running(&mut self, view: &View, running: &Running) {
         let name = match running.activity {
-            // A lane only tells whose it is, as its other tracks do.
+            // A lane is not a CPU. Its slices would only name the thread, which the lane's other tracks already do.
             _ if view.catalog[running.core].is_lane => return,
             Activity::Running(context) => view.label(context),
             Activity::Idle => return,
@@ -375,7 +386,7 @@ impl<T: Timeline> Slicer<T> {
         }
     }
 
-    /// From where a task was woken to where it then began to run.
+    /// Writes the two ends of a wake-up's arrow: one on the waker's track, and one where the woken task began to run.
     fn arrow(&mut self, view: &View, wake_up: &WakeUp) {
         let Some((waker, started)) = wake_up.waker.zip(wake_up.started) else { return };
         self.arrows += 1;
@@ -484,7 +495,7 @@ impl<T: Timeline> Output for Slicer<T> {
     }
 }
 
-/// A counter's value, if it has just one that is a number or a truth.
+/// The value to plot for a counter's event, if the event has exactly one argument and that is a number or a boolean.
 fn plotted(args: &Args) -> Option<serde_json::Number> {
     let mut values = args.values();
     let (Some((_, value)), None) = (values.next(), values.next()) else { return None };

@@ -1,4 +1,5 @@
-//! The slices that only the report has: wake-ups, preemptions, and the holds of a semaphore that serves as a lock.
+//! Makes the slices that only the HTML report has: wake-up marks, preemptions, and the holds of a semaphore that serves
+//! as a lock.
 
 use super::Slicer;
 use crate::model::contexts::ContextId;
@@ -9,14 +10,14 @@ use crate::trace::catalog::{CoreId, entry};
 use crate::trace::event::{Event, Kind, Nanos, ObjectChange};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A semaphore's id, with the core under which its tracks are.
+/// The home core of a semaphore's device, under which the semaphore's tracks are listed, and the semaphore's id.
 type Semaphore = (CoreId, u64);
 
 #[derive(Default)]
 pub(super) struct State {
-    /// For each core, when the latest turn of any task on it ended.
+    /// For each core, when a task last stopped running on it. Interrupt handlers do not count.
     turn_ends: Vec<Nanos>,
-    /// Who emptied each semaphore that has not been given since, and when.
+    /// For each semaphore that was emptied and has not been given since, the context that emptied it and the time.
     takers: BTreeMap<Semaphore, (ContextId, Nanos)>,
     /// The semaphores that have a track of holds.
     drawn_as_locks: BTreeSet<Semaphore>,
@@ -29,7 +30,8 @@ impl State {
 }
 
 impl<T: Timeline> Slicer<T> {
-    /// A mark in the waker's row that names the task. If the waker is not traced, the mark is in the core's row.
+    /// Writes an instant on the waker's track that names the woken task. If the waker is not traced, the instant goes
+    /// on the core's track.
     pub(super) fn wake_up(&mut self, view: &View, wake_up: &WakeUp) {
         let track = match wake_up.waker {
             Some(waker) => self.main_track(view, waker.core, waker.context),
@@ -48,13 +50,15 @@ impl<T: Timeline> Slicer<T> {
         );
     }
 
-    /// Only where another task had the core meanwhile. A slice for each interrupt would double the report's size.
+    /// Writes a "preempted" slice among a task's waits, but only if another task had the core meanwhile or the task
+    /// moved to another core. A slice for each preemption by an interrupt would double the report's size.
     pub(super) fn preemption(&mut self, view: &View, preemption: &Preemption) {
         let Preemption { context, core, was_ready, has_moved, proven_from, .. } = *preemption;
         let Some(since) = proven_from.filter(|_| !was_ready) else { return };
         let [begin, end] = [since, preemption.end].map(|time| view.window.clip(time));
         let has_lost_the_core = has_moved || *entry(&mut self.report.turn_ends, core.0) > begin;
-        // A filter leaves all preemptions in, but a task that it has taken out has no track.
+        // Preemptions are not filtered, so they also arrive for a task that the filter leaves out. Such a task has no
+        // main track, and must not get a track of waits either.
         let is_shown = entry(&mut self.contexts, context.0).main.is_some();
         if begin < end && has_lost_the_core && is_shown && view.contexts[context].is_task() {
             let home = self.home(view, core);
@@ -64,8 +68,9 @@ impl<T: Timeline> Slicer<T> {
         }
     }
 
-    /// Whether a semaphore is a lock is known only at the end of the run. Until then, any that
-    /// is given back by the task that emptied it gets a hold.
+    /// Writes a hold whenever the context that emptied a semaphore or a queue is also the next to use it. Whether the
+    /// object really serves as a lock is known only at the end of the run, when `settle_semaphores` withdraws the
+    /// tracks of holds that were wrong guesses.
     pub(super) fn follow_semaphores(
         &mut self,
         view: &View,
@@ -86,13 +91,15 @@ impl<T: Timeline> Slicer<T> {
             (&Kind::Object(ObjectChange::Deleted, object), _) => {
                 self.report.takers.remove(&(home, object));
             }
-            // The give may be among the lost events.
+            // The event that gave a semaphore back may be among those lost. If its taker were remembered, a later give
+            // would make a hold that is far too long.
             (Kind::Gap { cause, .. }, _) if !cause.is_end() => self.report.takers.clear(),
             _ => {}
         }
     }
 
-    /// Leaves each of those semaphores one track: its holds if it has proved to be a lock, and otherwise its count.
+    /// Ends the holds that are still open at the end of the run. A semaphore with holds then has two tracks, and keeps
+    /// only one: its holds if it has proved to be a lock, and otherwise its count.
     pub(super) fn settle_semaphores(&mut self, view: &View, end: Nanos) {
         let is_lock = |(home, id): Semaphore| view.holders.is_lock((view.catalog[home].device, id));
         for (semaphore, (taker, since)) in std::mem::take(&mut self.report.takers) {

@@ -1,4 +1,4 @@
-//! A boot's waterfall, and its silences.
+//! The tables of a boot: its stages as a waterfall chart, and the longest silences between the console's lines.
 
 use super::contexts::TIMELINE_WIDTH;
 use super::table::{Fit, Row, Table, figure, picture, text};
@@ -6,7 +6,7 @@ use crate::analysis::summary::{Certainty, Run, Silence, Stage};
 use crate::trace::text::shortened;
 use crate::trace::units::{duration, signed_duration};
 
-/// A time, with what is known of it.
+/// Formats a duration, with a mark in front if it is only a bound or an estimate.
 pub(crate) fn bounded(nanos: u64, certainty: Certainty) -> String {
     match certainty {
         Certainty::AtLeast if nanos == 0 => "unknown".into(),
@@ -19,7 +19,8 @@ pub(crate) fn bounded(nanos: u64, certainty: Certainty) -> String {
 
 pub(super) fn stages(run: &Run, fit: Fit) -> Table {
     let end_of = |stage: &Stage| stage.start_ns + stage.duration_ns as i64;
-    // The time before the first stage is in the table. In the picture it could dwarf the rest.
+    // The bars start at the first stage, and not at time 0. The time before that stage could dwarf all the stages, and
+    // the table's figures already give it.
     let begin = run.stages.first().map_or(0, |first| first.start_ns);
     let end = run.stages.iter().map(end_of).max().unwrap_or(0);
     let share = |time: i64| (time - begin) as f64 / (end - begin).max(1) as f64;

@@ -1,4 +1,5 @@
-//! The small timeline, with a row for each name however many tasks have it, and the cores' loads.
+//! The table of tasks and interrupts, with a small timeline of block characters in each row, and the table of the
+//! cores' loads. Tasks of one name share a row, unless the reader asked for all rows.
 
 use super::table::{Fit, NONE, Row, Table, figure, or_none, picture, text};
 use crate::analysis::strip::Strip;
@@ -11,37 +12,38 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 pub(super) const TIMELINE_WIDTH: usize = 48;
-/// With more, a handler or idling has one row for all cores.
+/// With more cores than this, each handler and the idle time get one row for all cores, and not a row for each core.
 pub(super) const MAX_CORES_APART: usize = 4;
 
-/// What one row is about.
+/// The contexts that share one row of the table, or else the idle or the unknown time of some cores.
 struct Group<'a> {
     name: String,
     kind: String,
-    /// `None` if it is of several.
+    /// The core's name, or `None` if the row covers several cores.
     core: Option<&'a str>,
     strips: Vec<&'a Strip>,
     nanos: u64,
-    /// The part of that in user mode. `None` for what is no task.
+    /// The part of `nanos` that was spent in user mode. `None` if the row is not about tasks.
     user_nanos: Option<u64>,
-    /// The model's numbers for its contexts.
+    /// The ids of the row's contexts, by which their timings are found.
     indices: Vec<u32>,
 }
 
-/// What to call `count` tasks of one name, which all have `id` if there is one.
+/// The name of a row for `count` tasks of one name, such as `worker ×3`. A given `id` is added, as in `worker#2`.
 pub(super) fn label(name: &str, count: u32, id: Option<u64>, fit: Fit) -> String {
     let name = fit.name(name);
     let name = id.map_or(name.clone(), |id| with_id(&name, id));
     if count > 1 { format!("{name} ×{}", grouped(count.into())) } else { name }
 }
 
-/// Whether it has only threads, which an operating system preempts unseen.
+/// Whether the run has only threads. An operating system preempts those without the trace showing it, so neither their
+/// CPU time nor any load is known.
 pub(in crate::output) fn is_hosted(run: &Run) -> bool {
     (!run.contexts.is_empty() || run.imported.is_some())
         && run.contexts.iter().all(|context| context.wall_ns.is_some())
 }
 
-/// The threads of a boot log are only lanes for its spans.
+/// Whether the run is only a boot log. Its threads exist only to hold its spans, so they get no rows.
 fn is_boot_log(run: &Run) -> bool {
     run.boot.is_some() && is_hosted(run)
 }
@@ -143,11 +145,11 @@ pub(super) fn cores(run: &Run, fit: Fit) -> Table {
     table.with_rows(&cpus, fit.rows, row)
 }
 
-/// The longest-running first.
+/// Groups the run's contexts into rows, the longest-running first.
 fn context_groups(run: &Run, fit: Fit) -> Vec<Group<'_>> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for context in &run.contexts {
-        // Firmware's causes have a table of their own, and one row here.
+        // Each cause of a trap into firmware is a context. The firmware table lists them, so here they share one row.
         let name = if context.kind == SubjectKind::Firmware { "firmware" } else { &context.name };
         by_name.entry((name, context.kind)).or_default().push(context);
     }
@@ -228,7 +230,8 @@ fn idle_and_unknown(run: &Run) -> Vec<Group<'_>> {
     rows
 }
 
-/// A row of several cores has its share of all cores' time.
+/// The cells of one row. If the row covers several cores, its share and its bars are relative to the time of all cores
+/// together.
 fn cells(run: &Run, row: &Group, fit: Fit) -> Vec<String> {
     let (name, cores) = match row.core {
         Some(core) if is_hosted(run) && run.imported.is_some() => (fit.long_name(core), 1),
@@ -250,7 +253,8 @@ fn cells(run: &Run, row: &Group, fit: Fit) -> Vec<String> {
     vec![name, row.kind.clone(), bars, duration(row.nanos), share, user, kernel]
 }
 
-/// Any activity at all shows.
+/// The block character for a share from 0 to 1. Any share above zero gets at least the lowest block, so that brief
+/// activity stays visible.
 fn bar(share: f64) -> char {
     const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     BARS[if share > 0.0 { ((share * 8.0).round() as usize).clamp(1, 8) } else { 0 }]

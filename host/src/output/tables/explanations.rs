@@ -1,4 +1,8 @@
-//! Where the time of an instance or a stage went, and who used a lock or a queue.
+//! The tables that explain one subject: where the time of a boot stage, or of one instance of a span, a task or a
+//! handler, went, and who used a lock or a queue.
+//!
+//! The time is split into *parts*, which must add up to the whole. A part that is a wait may have a *chain*: the parts
+//! that the task which ended the wait spent its own time on meanwhile. A chain is shown indented under its wait.
 
 pub(crate) use super::boot::bounded;
 use super::table::{Fit, Row, Table, figure, or_none, picture, text};
@@ -9,7 +13,7 @@ use crate::analysis::summary::{
 use crate::trace::units::{duration, exact, grouped, percent, signed_duration};
 
 const BAR_WIDTH: f64 = 24.0;
-/// In a chain, a part needs one in so many of the whole for a line of its own.
+/// A part of a chain that is shorter than the whole time divided by this number counts as small. See `add_chain`.
 const SMALLEST_SHARE: u64 = 100;
 
 pub(crate) fn of_instance(instance: &Instance, fit: Fit) -> Vec<Table> {
@@ -76,11 +80,11 @@ fn parts(parts: &[Part], duration_ns: u64, fit: Fit) -> Table {
         if fit.rounds_parts { figure("Time", "In all") } else { figure("us", "In microseconds") },
         figure("Share", "Of the whole"),
     ];
-    // They must add up, so the terminal leaves none out.
+    // The rows must add up to the whole, so `fit.rows` does not limit them.
     Table::new("parts", "Spent on", columns).with_rows(&lines, usize::MAX, row)
 }
 
-/// A part as it is shown, under so many waits.
+/// One row of a "Spent on" table. `depth` is the number of waits that it is nested under.
 struct Line {
     what: String,
     depth: usize,
@@ -124,7 +128,8 @@ fn wait(part: &Part, fit: Fit) -> String {
     words
 }
 
-/// Adds the parts under `wait`. Several that are shorter than `least` share a line, and have none under them.
+/// Adds the lines for the chain of `wait`. Parts shorter than `least` come last, and their own chains are not shown. If
+/// there are several such parts, they share one line.
 fn add_chain(lines: &mut Vec<Line>, wait: &Part, depth: usize, least: u64, fit: Fit) {
     let (small, large): (Vec<_>, Vec<_>) = wait.chain.iter().partition(|part| part.ns < least);
     for part in large {

@@ -69,7 +69,8 @@ pub(super) fn interrupts_off(run: &Run, fit: Fit) -> Table {
         text("On", "The core of the longest").optional(),
         text("From", "The line that began it").optional(),
     ];
-    // One that never ended may be the hang that the reader is looking for.
+    // Times with interrupts off that never ended count in the order too, since such a time may be the hang that the
+    // reader is looking for.
     let mut callers: Vec<_> = run.interrupts_off.iter().collect();
     callers.sort_by_key(|own| Reverse(own.max_ns.max(own.unfinished_ns)));
     Table::new("interrupts-off", "Interrupts off", columns).with_rows(&callers, fit.rows, row)

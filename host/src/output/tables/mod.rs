@@ -1,4 +1,5 @@
-//! A run as tables and sentences. The terminal, the report and `top` all show these, and make none of their own.
+//! Turns a run's summary into tables and sentences of finished text. The terminal, the HTML report and `top` all show
+//! these, so that they agree on every figure and its wording.
 
 mod boot;
 mod contexts;
@@ -17,7 +18,7 @@ pub(crate) use table::{Content, Fit, Row, Table};
 
 use crate::analysis::summary::Run;
 
-/// In the order in which they are shown. A new analysis adds its line here.
+/// The function that makes each table, in the order in which the tables are shown. A new analysis adds its table here.
 const TABLES: [fn(&Run, Fit) -> Table; 24] = [
     boot::stages,
     boot::silences,
@@ -45,7 +46,8 @@ const TABLES: [fn(&Run, Fit) -> Table; 24] = [
     windows::windows,
 ];
 
-/// Those that have anything to say. After a crash or a hang, the state at the end comes first.
+/// The tables of `run` that are not empty. The table of the tasks' states at the end comes last, except after a crash
+/// or a hang, when the reader needs it first.
 pub(super) fn of(run: &Run, fit: Fit) -> impl Iterator<Item = Table> {
     let at_end = waits::is_end_of_interest(run, fit).then(|| waits::at_end(run, fit));
     let (first, last) = if run.is_stalled() { (at_end, None) } else { (None, at_end) };

@@ -8,7 +8,7 @@ use crate::trace::text::with_id;
 use crate::trace::units::{duration, grouped, percent};
 use std::cmp::Reverse;
 
-/// A count that is only worth a column if some row has one.
+/// The cell for a count, with `NONE` for zero, so that an optional column disappears when all its counts are zero.
 pub(super) fn unless_zero(count: u64) -> String {
     if count == 0 { NONE.into() } else { grouped(count) }
 }
@@ -65,7 +65,7 @@ pub(super) fn lock_callers(run: &Run, fit: Fit) -> Table {
     )
 }
 
-/// Only for a reader who has asked for all rows.
+/// A row for each lock that shares its name with others. The table is empty unless the reader asked for all rows.
 pub(super) fn lock_instances(run: &Run, fit: Fit) -> Table {
     let locks = run.locks.iter().filter(|_| fit.shows_each);
     let parts = locks.flat_map(|lock| {
@@ -77,7 +77,8 @@ pub(super) fn lock_instances(run: &Run, fit: Fit) -> Table {
     parts_of_locks(Table::new("lock-instances", "Locks of one name", columns), parts.collect(), fit)
 }
 
-/// `table` has the columns of each part's first cells.
+/// Completes a table that breaks the use of locks down, by caller or by single lock. Each of `parts` is a row's leading
+/// cells and its figures. `table` must already have the columns for those leading cells.
 fn parts_of_locks(mut table: Table, mut parts: Vec<(Vec<String>, LockUsage)>, fit: Fit) -> Table {
     parts.sort_by_key(|(_, usage)| Reverse((usage.wait_ns, usage.hold_ns)));
     table.columns.extend([

@@ -1,4 +1,4 @@
-//! What is said of a run beside its tables.
+//! The sentences that go with a run's tables: its heading, the details of a fault, the lost events and the overhead.
 
 use super::boot::bounded;
 use super::table::{Fit, Row, Table, text};
@@ -9,10 +9,10 @@ use crate::trace::units::{counted, duration, frequency, signed_duration};
 
 const TEXT_WIDTH: usize = 100;
 const SLOWEST: usize = 3;
-/// On one screen, a log's fault is shown by so many of its lines.
+/// How many of a log's lines about a fault are shown, unless the reader asked for everything.
 const FAULT_LINES: usize = 4;
 
-/// `filter` is as its flags would be typed.
+/// The lines that open a run's summary. `filter` is the filter's command-line flags, or empty if there is no filter.
 pub(crate) fn heading(run: &Run, filter: &str, fit: Fit) -> Vec<String> {
     let mut first = format!("{} in {}", counted(run.events, "event"), duration(run.duration_ns));
     if run.start_ns.unsigned_abs() > run.duration_ns / 1000 && run.start_ns > 0 {
@@ -55,7 +55,7 @@ pub(crate) fn heading(run: &Run, filter: &str, fit: Fit) -> Vec<String> {
     lines
 }
 
-/// What a boot log opens with.
+/// The heading's lines about a boot log: how long the boot took, and its slowest spans.
 fn boot(run: &Run, fit: Fit) -> Vec<String> {
     let has_log = run.imported.is_some() || run.stages.iter().any(|stage| stage.core == "boot");
     let Some(boot) = run.boot.as_ref().filter(|_| has_log) else {
@@ -83,7 +83,8 @@ fn boot(run: &Run, fit: Fit) -> Vec<String> {
     lines
 }
 
-/// Where a fault was, and what was open. From a log, it is the first of the lines that tell of it.
+/// The lines that say where a fault happened and which spans were open. For a fault that was found in a log, they quote
+/// the log's first lines about it instead.
 pub(crate) fn fault_details(crash: &Crash, fit: Fit) -> Vec<String> {
     if !crash.lines.is_empty() {
         let function =
@@ -157,7 +158,8 @@ pub(crate) fn loss(run: &Run) -> String {
         parts.push(counted(loss.damaged_frames, "damaged frame"));
     }
     match (parts.is_empty(), run.closed) {
-        // In tracecore's own traces, a gap with no count is a missing hook's.
+        // Only in an imported trace does a gap with no count mean that events were lost. In tracecore's own traces,
+        // such a gap comes from a missing hook.
         (true, _) if loss.gaps > 0 && run.imported.is_some() => {
             format!("Loss: an unknown number of events, in {}", counted(loss.gaps, "gap"))
         }

@@ -9,7 +9,7 @@ use crate::trace::units::{counted, duration, grouped, percent, typed};
 pub(super) fn spans(run: &Run, fit: Fit) -> Table {
     let mut shown = run.spans.iter().filter(|span| !span.is_trap).take(fit.rows);
     let any_incomplete = shown.any(|span| span.incomplete > 0);
-    // The timings of the spans are in the same order.
+    // `run.timing` lists the spans in the same order as `run.spans`, so the two can be paired by position.
     let timings = run
         .timing
         .iter()

@@ -1,17 +1,22 @@
-//! A table whose cells are text already, with what each column means and where each row leads.
+//! The table type that all outputs share. Its cells are already formatted as text. Each column has a help text, and a
+//! row may refer to a time, to tracks or to timings, which the HTML report turns into links.
+//!
+//! Every row must have one cell for each column, since cells are matched to columns by position.
 
 use crate::trace::text::shortened;
 use crate::trace::units::duration;
 use serde::Serialize;
 
-/// How much there is room for.
+/// How much room an output has for a table, and how much detail it wants.
 #[derive(Clone, Copy)]
 pub(crate) struct Fit {
     pub(crate) rows: usize,
     pub(crate) name_width: usize,
-    /// Whether tasks of one name have a row each, and irregular spans one among the timings.
+    /// Whether the reader asked for everything, as with `--all`. Tasks of one name then have a row each, and rows that
+    /// a summary leaves out are shown, such as irregular spans in the timing table.
     pub(crate) shows_each: bool,
-    /// Whether the parts of an instance are rounded, each in a unit that fits. Otherwise they add up to the last digit.
+    /// Whether the times in a "Spent on" table are rounded, each in a unit that suits it. Otherwise they are exact
+    /// microseconds, which add up to the last digit.
     pub(crate) rounds_parts: bool,
 }
 
@@ -24,7 +29,7 @@ impl Fit {
         shortened(name, self.name_width)
     }
 
-    /// For what is often longer than a name, such as a function.
+    /// Shortens to twice the width of a name, for text that is often longer, such as a function's name or a path.
     pub(super) fn long_name(self, name: &str) -> String {
         shortened(name, 2 * self.name_width)
     }
@@ -44,7 +49,7 @@ pub(crate) struct Column {
     pub(crate) title: String,
     help: &'static str,
     pub(crate) content: Content,
-    /// It is left out if no row has a value.
+    /// Whether the column is left out when all its cells are `NONE`.
     #[serde(skip)]
     is_optional: bool,
 }
@@ -73,16 +78,18 @@ impl Column {
 #[derive(Default, Serialize)]
 pub(crate) struct Row {
     pub(crate) cells: Vec<String>,
-    /// The stretch of the run that it is about.
+    /// The beginning and the end of the time that the row is about. The report zooms there when the row is chosen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) moment: Option<[i64; 2]>,
-    /// The tasks, locks or queues that it is about, by the names of their tracks.
+    /// The tasks, locks or queues that the row is about. Each must be spelled as the name of its track, or the report
+    /// will not find that track.
     #[serde(skip)]
     pub(in crate::output) subjects: Vec<String>,
-    /// The places in the run's `timing` of all that it stands for.
+    /// The indices in `Run::timing` of the spans, tasks or handlers that the row stands for.
     #[serde(skip)]
     pub(in crate::output) timings: Vec<usize>,
-    /// For a screen that can draw its picture better: where a bar begins and how long it is, from 0 to 1.
+    /// Where the row's bar begins and how long it is, as shares from 0 to 1. The report draws this bar in place of the
+    /// block characters in the picture cell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) bar: Option<[f64; 2]>,
 }
@@ -117,7 +124,8 @@ impl Table {
         Self { id, title, columns: columns.into(), rows: Vec::new(), hidden: 0, notes: Vec::new() }
     }
 
-    /// With a row for each of the first `limit` items.
+    /// Makes a row for each of the first `limit` items, and counts the rest as hidden. Then removes each optional
+    /// column in which no row has a value.
     pub(super) fn with_rows<T>(
         mut self,
         items: &[T],
@@ -137,7 +145,7 @@ impl Table {
         self
     }
 
-    /// With these notes, if it has any row.
+    /// Adds `notes`, unless the table has no row. A table with only notes would still be shown.
     pub(super) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
         if !self.rows.is_empty() {
             self.notes.extend(notes);
@@ -154,7 +162,8 @@ pub(super) fn or_none(cell: Option<String>) -> String {
     cell.unwrap_or(NONE.into())
 }
 
-/// The longest of some complete times, or a longer one that is only a lower bound.
+/// The cell for a maximum. `complete` is the longest time whose end was seen. If `unfinished`, the longest time whose
+/// end was not seen, is longer, it is shown instead, with `>` to mark it as a lower bound.
 pub(super) fn longest(complete: Option<u64>, unfinished: u64) -> String {
     match complete {
         _ if unfinished > complete.unwrap_or(0) => format!(">{}", duration(unfinished)),

@@ -9,10 +9,11 @@ use crate::trace::subject::SubjectKind;
 use crate::trace::units::duration;
 use rustc_hash::FxHashMap;
 
-/// What one row is about: its name, and places in the run's `timing`.
+/// A row's name, and the indices in `Run::timing` of the entries that share the row.
 type Group = (String, Vec<usize>);
 
-/// Of the spans, it shows those that are regular.
+/// The timing table. Unless the reader asked for all rows, a span is listed only if it recurs at a regular period, or
+/// shows trouble such as a wait for a mutex that never ended.
 pub(super) fn timing(run: &Run, fit: Fit) -> Table {
     let is_wanted = |own: &Timing| {
         let is_starved = own.latency.as_ref().is_some_and(|wait| wait.unfinished_ns > wait.max_ns);

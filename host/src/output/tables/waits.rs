@@ -1,4 +1,4 @@
-//! The tables of the tasks at the end, of who wakes whom, and of what wakes the chip.
+//! The tables of each task's state at the end of the run, of who wakes whom, and of what wakes the chip from sleep.
 
 use super::resources::unless_zero;
 use super::table::{Fit, NONE, Row, Table, figure, or_none, text};
@@ -6,7 +6,8 @@ use crate::analysis::summary::{Await, Run, TaskAtEnd, WakeUpCause, Waking};
 use crate::trace::text::shortened;
 use crate::trace::units::{counted, duration, grouped, percent};
 
-/// Whether a summary has room for the tasks' last states. After an orderly end they say little.
+/// Whether to show the table of the tasks' states at the end. After an orderly end those states say little, so the
+/// table is then left out, unless the reader asked for everything or it can give a task's `.await`.
 pub(super) fn is_end_of_interest(run: &Run, fit: Fit) -> bool {
     let has_task = run.at_end.iter().any(|task| task.id.is_some_and(|id| id != 0));
     let has_awaits = run.at_end.iter().any(|task| !task.awaits.is_empty());
@@ -87,7 +88,8 @@ pub(super) fn wakers(run: &Run, fit: Fit) -> Table {
         .with_notes(note)
 }
 
-/// A summary has it only if it can name some cause.
+/// The table of what wakes the chip, as a summary shows it. It is empty unless a traced handler ended at least one
+/// sleep, since it could otherwise name no cause.
 pub(super) fn wake_ups_by_handlers(run: &Run, fit: Fit) -> Table {
     let has_cause = run.wake_ups.iter().any(|cause| cause.has_handler);
     causes(if has_cause { &run.wake_ups } else { &[] }, run, fit)

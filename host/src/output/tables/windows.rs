@@ -1,4 +1,5 @@
-//! What `--window` adds to the summary.
+//! The table that `--window` adds to the summary: a row for each window of time, and notes on which window is the
+//! busiest and from when the run is steady.
 
 use super::table::{Fit, Row, Table, figure, or_none, picture, text};
 use crate::analysis::summary::{Run, WindowFigures, Windows};

@@ -1,5 +1,7 @@
-// The page's whole state is in its address, so that Back, a reload and a link all bring the same view.
-// Whatever is chosen is named there by its id.
+// Reads and writes the *address*: the URL's fragment, which holds the page's whole state, so that Back, a reload and a
+// link all bring the same view.
+//
+// The address refers to findings, rows and slices by their ids and indices, so it fits only the report that made it.
 
 /** @import { Address, Report } from "./types.js" */
 
@@ -7,7 +9,7 @@
 export const NARROWEST = 20;
 
 /**
- * A run's whole time, and a little after it, so that its last event can be seen.
+ * The widest view of a run: its whole time, and a little after it so that its last event can be seen.
  * @param {import("./types.js").Run} run
  * @returns {[number, number]}
  */
@@ -16,7 +18,7 @@ export function extent({ start_ns, duration_ns }) {
 }
 
 /**
- * An empty address gives all of the first run that has a finding, or else of the first run.
+ * Parses an address. By default the view is the whole of the first run that has a finding, or else of the first run.
  * @param {Report} report
  * @param {string} [hash]
  * @returns {Address}

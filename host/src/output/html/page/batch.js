@@ -1,4 +1,5 @@
-// Rectangles that are drawn together: each call to a canvas is slow, and a change of colour most.
+// Collects rectangles, and draws them grouped by colour. Each call to a canvas is slow, and a change of colour is the
+// slowest.
 
 export class Batch {
   constructor() {
@@ -7,7 +8,7 @@ export class Batch {
   }
 
   /**
-   * One that continues the last of its style only widens that.
+   * Adds a rectangle. If it continues the last rectangle of the same style to the right, that one is widened instead.
    * @type {(style: string | CanvasPattern, x: number, y: number, width: number, height: number, alpha: number) => void}
    */
   add(style, x, y, width, height, alpha) {

@@ -1,4 +1,6 @@
-// Choosing a finding, a row of a table, an instance or a task, and what the timeline then brings together.
+// Handles the reader's *choice*: a finding, a row of a table, an instance or a task. Choosing one moves the timeline to
+// its time, and lifts the rows that it is about to the top. The choice is separate from the *selection*, which is a
+// single slice.
 
 import { byId } from "./dom.js";
 import { relatedRows, rowsOfContext } from "./links.js";
@@ -10,7 +12,8 @@ import { jump, select, show, shownRun, state, update } from "./state.js";
 /** @typedef {{ begin: number, length: number, context: number }} Instance */
 
 /**
- * Shows a stretch, in one step that Back undoes. Whatever `changes` leaves out of the earlier choice is cleared.
+ * Shows an interval, in one step that Back undoes. The marks, the cursor, the choice, the selection and the flame
+ * graph's zoom are cleared, unless `changes` sets them.
  * @type {(from: number, to: number, changes: Partial<Address>) => void}
  */
 function goTo(from, to, changes) {
@@ -30,7 +33,7 @@ function markPart(a, b, changes) {
 /** @param {number} index */
 export function chooseFinding(index) {
   const { from_ns, to_ns, ts_ns } = shownRun().findings[index];
-  // What follows the moment needs room to be read too.
+  // A finding's time is often the end of its interval. The view reaches further, so that what came next is seen too.
   goTo(from_ns, Math.max(to_ns, ts_ns + (ts_ns - from_ns) / 2), { at: ts_ns, choice: `finding.${index}` });
 }
 
@@ -45,7 +48,7 @@ export function chooseContext(context) {
 }
 
 /**
- * With no `instance`, its longest.
+ * Chooses a timing, and goes to `instance` or, if none is given, to the timing's longest instance.
  * @param {number} id
  * @param {Instance} [instance]
  */
@@ -54,7 +57,8 @@ export function chooseTiming(id, instance) {
   const own = instance ?? (worst[0] && { begin: worst[0].start_ns, length: worst[0].duration_ns, context: worst[0].context });
   if (!own) return goTo(state.from, state.to, { choice: `timing.${id}` });
   const [a, b] = [own.begin, own.begin + own.length];
-  // A task's activation is no one slice, so its last turn stands for it.
+  // A span's instance is one slice. An activation may be split into several turns on a core, so its last turn is
+  // selected.
   const places = placesIn(rowsOfContext(state.layout, own.context), (slice, lane) =>
     isSpan ? slice.begin === a && slice.end === b && slice.name === name : lane.kind === "running" && slice.begin < b && slice.end > a,
   );

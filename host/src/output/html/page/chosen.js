@@ -45,7 +45,7 @@ export function showChosen() {
 function histogramOf({ response }) {
   if (!response) return element("p", "It has no complete instance.");
   const { count, min_ns, p50_ns, max_ns, bins } = response;
-  // By the logarithm, so that a lone outlier shows beside thousands.
+  // A bar's height follows the logarithm of its count, so that a lone outlier shows beside a bar of thousands.
   const height = (/** @type {number} */ own) => `${(Math.log1p(own) / Math.log1p(Math.max(...bins.counts))) * 100}%`;
   const bars = bins.counts.map((own) => Object.assign(box("div.fill", { height: height(own) }), { title: grouped(own) }));
   const scales = `${bins.logarithmic ? "time and count" : "count"} on a log scale`;

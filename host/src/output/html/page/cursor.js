@@ -1,4 +1,4 @@
-// The state of every task at the cursor.
+// Shows a table of what every task is doing at the time of the cursor: its state, its locks and its open spans.
 
 import { fullName } from "./describe.js";
 import { byId, element, fill } from "./dom.js";
@@ -18,7 +18,10 @@ const CURSOR_COLUMNS = [
   { title: "Holds", help: "Its locks", content: "text" },
   { title: "In", help: "Its open spans, the outermost first", content: "text" },
 ];
-/** So much on each side of the cursor is worth a command, in nanoseconds. */
+/**
+ * Where the report has no slices at the cursor, the page suggests a command that decodes this many nanoseconds on each
+ * side of it.
+ */
 const ROUND_THE_CURSOR = 10e6;
 
 export function showCursor() {
@@ -36,7 +39,8 @@ export function showCursor() {
 }
 
 /**
- * Nothing for a handler that does not run, and for a task that has not begun or has no more to show.
+ * The table's row for one task or handler, as a list of one or none. There is none for a handler that is not running,
+ * nor for a task whose slices all lie before or all lie after `at`.
  * @param {Row} row
  * @param {number} at
  */
@@ -50,7 +54,8 @@ function stateOf(row, at) {
   const isAlive = lanes.some(({ slices }) => slices[0].begin <= at) && lanes.some(({ slices }) => slices[slices.length - 1].end > at);
   if (!turn && !(row.track.isOfATask && isAlive)) return [];
 
-  // A task that spins has its core all the while, and one that blocks has it for a moment more.
+  // A task can have both a wait and a turn on a core: it runs while it spins, and for a moment after it blocks. The
+  // wait says more, so the wait is shown.
   const running = turn && `running on ${byTrack.get(turn.track)?.name}`;
   const since = (wait ?? turn)?.begin;
   const locks = rows.filter((lock) => lock.track.kind === "lock" && lasting(lock).some(({ label }) => label.peer === row.track.id));

@@ -1,4 +1,4 @@
-// What the page says of one slice, in its tooltip and under the timeline.
+// Makes the text that describes one slice, for its tooltip and for the line under the timeline.
 
 import { duration, moment } from "./format.js";
 import { wakeUpBehind } from "./links.js";
@@ -8,7 +8,7 @@ import { state } from "./state.js";
 /** @import { Place, Row, Slice } from "./types.js" */
 
 /**
- * As `label = value`. A log's level is one of them.
+ * A slice's values, each as the text `label = value`. A log line's level is among them.
  * @param {Pick<Slice, "more">} slice
  */
 export function valuesOf({ more }) {
@@ -16,7 +16,8 @@ export function valuesOf({ more }) {
 }
 
 /**
- * A handler's name, with its core if there are several. A task's name tells it from all others.
+ * A row's name, made unambiguous. The same handler can have a row on each core, so its core is put in front if there
+ * are several. A task's name is already unique.
  * @param {Row} row
  */
 export function fullName({ name, core, track }) {
@@ -29,7 +30,7 @@ export function wakerOf({ row }) {
 }
 
 /**
- * Its name, and then a line for each thing that is known of it.
+ * The lines that describe a slice: its name first, and then a line for each thing that is known about it.
  * @param {Place} place
  */
 export function describe(place) {

@@ -1,4 +1,5 @@
-// Builds elements. Text from a trace only ever becomes a text node.
+// Helpers that build the page's elements. Text from a trace must only ever become a text node, and never be parsed as
+// HTML, or a name in the trace could inject markup.
 
 import { printable } from "./format.js";
 

@@ -1,4 +1,5 @@
-// Each instance's time as a dot over the run. A histogram hides a spike that comes every ten seconds, and this shows it.
+// Draws the scatter plot of the chosen span, task or handler: a dot for each instance, at its start time and its
+// duration. This shows patterns that a histogram hides, such as a spike that comes every ten seconds.
 
 import { extent } from "./address.js";
 import { element, prepare } from "./dom.js";
@@ -11,11 +12,12 @@ import { shownRun } from "./state.js";
 const DOTS_HEIGHT = 160;
 const DOTS_AXIS = 68;
 const DOTS_MARGIN = 8;
-/** So many pixels away, a click still finds a dot. */
+/** A click finds a dot from up to this many pixels away. */
 const DOT_REACH = 12;
 
 /**
- * The canvas, and the function that draws it once it has its width.
+ * Returns the plot's canvas, and a function that draws it. Call that function only once the canvas is in the document,
+ * since the canvas has no width before then.
  * @param {Instance[]} instances
  * @param {Instance | null} chosen
  * @param {(instance: Instance) => void} choose

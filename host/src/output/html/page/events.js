@@ -1,6 +1,7 @@
-// The list of the events and logs or, during a search, of the matches.
+// Shows the list of events and log lines under the timeline or, during a search, the list of matches.
 //
-// It holds only those round the reader's place. It takes one Tab stop, and the arrow keys move in it.
+// There may be too many for the DOM, so only the lines around the *current* one are built (see `placeIn`). The list is
+// a single Tab stop, and the arrow keys move within it.
 
 import { bringIntoView, reveal } from "./choice.js";
 import { fullName, valuesOf } from "./describe.js";
@@ -13,16 +14,16 @@ import { state, watch } from "./state.js";
 /** @import { Place } from "./types.js" */
 
 const MOST_LISTED = 100;
-/** So many lines before the reader's place stay in sight. */
+/** When the list scrolls to the current line, this many lines stay in sight above it. */
 const LINES_BEFORE = 2;
-/** The list waits until the timeline has come to rest. */
+/** The list is rebuilt only after this many milliseconds with no change, so that it does not slow down panning. */
 const LIST_DELAY = 120;
 /** @type {Record<string, number>} */
 const LIST_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -8, PageDown: 8 };
 
 /** @type {Place[]} */
 let instants = [];
-/** All that the list was last a part of. */
+/** The whole array of events or matches from which the lines on the page were last taken. */
 let listed = instants;
 
 export function startEvents() {
@@ -42,7 +43,8 @@ export function startEvents() {
 }
 
 /**
- * The index of the selected one, or else of the first from the cursor on, or else of the first in view.
+ * The index of the current line. This is the selected slice if it is in view, or else the first line from the cursor on
+ * if the cursor is in view, or else the first line from the view's left edge on.
  * @param {Place[]} all
  */
 function placeIn(all) {
@@ -57,7 +59,7 @@ function showEvents() {
   const [section, all] = [byId("events"), state.search ? matches() : instants];
   if (!state.search && all.length === 0) return void fill(section);
   const [place, hadFocus] = [placeIn(all), section.contains(document.activeElement)];
-  // The line at the reader's place stays where it is on the screen, if it was in sight.
+  // If the current line was already in sight, it keeps its position on the screen, so that the list does not jump.
   const [oldBox, oldLine] = [section.querySelector(".scrolls"), section.querySelector(`[data-index="${place}"]`)];
   const offset = all === listed && oldBox && oldLine instanceof HTMLElement ? oldLine.offsetTop - oldBox.scrollTop : null;
 
@@ -71,7 +73,7 @@ function showEvents() {
 
   const line = lines[place - first];
   if (!line) return;
-  // The first line's height is taken by the headings.
+  // The sticky headings cover the top of the box, so the highest visible position is one line down.
   const [highest, lowest] = [line.offsetHeight, list.clientHeight - line.offsetHeight];
   const isNear = offset !== null && offset > highest - 2 * line.offsetHeight && offset < lowest + 2 * line.offsetHeight;
   list.scrollTop = line.offsetTop - (isNear ? Math.min(Math.max(offset, highest), lowest) : (LINES_BEFORE + 1) * line.offsetHeight);

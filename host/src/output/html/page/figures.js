@@ -1,4 +1,6 @@
-// The figures of one part of a run, from the timeline's slices. Each must equal what `--from` and `--to` give for that part.
+// Works out the tables and the flame graph for the *part* of a run between the marks A and B, from the timeline's
+// slices. This repeats some of tracehost's analysis, and each figure must equal what tracehost gives for the same
+// interval with `--from` and `--to`.
 
 import { fullName, wakerOf } from "./describe.js";
 import { duration, grouped, percent } from "./format.js";
@@ -10,7 +12,7 @@ import { report, state } from "./state.js";
 /** @typedef {[from: number, to: number]} Part */
 
 const MOST_PART_ROWS = 50;
-/** The flame graph leaves out what has less than one in so many samples. */
+/** The flame graph leaves out any function with less than one in this many of the samples, as tracehost's does. */
 const FINEST_FLAME = 1000;
 
 /** @type {(numbers: number[]) => number} */
@@ -29,7 +31,8 @@ const slicesOf = (part, category) => state.layout.rows.flatMap((row) => slicesIn
 const unlessNone = (nanos) => (nanos > 0 ? duration(nanos) : "-");
 
 /**
- * The first `texts` columns have names. Each line is a weight to sort by, and the cells.
+ * Builds a table. Its first `texts` columns hold text, and the rest figures. Each of `heads` is a column's title and
+ * help. Each of `lines` is a weight followed by the cells, and the heaviest line comes first.
  * @type {(id: string, title: string, texts: number, heads: string[][], lines: [number, ...string[]][]) => Table}
  */
 function tableOf(id, title, texts, heads, lines) {
@@ -41,7 +44,8 @@ function tableOf(id, title, texts, heads, lines) {
 
 /** @param {Part} part */
 export function tablesOfPart(part) {
-  // A filter takes slices away. Their time would pass for idling, and their wake-ups, holds and preemptions would be missing.
+  // A filtered report gets no tables of cores, locks or wakers, since they would be wrong. The time of the slices that
+  // the filter removed would count as idle, and their wake-ups, holds and preemptions would be missing.
   const all = report.isFiltered ? [contextsOfPart, spansOfPart] : [coresOfPart, contextsOfPart, spansOfPart, locksOfPart, wakersOfPart];
   return all.map((make) => make(part)).filter(({ rows }) => rows.length > 0);
 }
@@ -121,7 +125,7 @@ function wakersOfPart([from, to]) {
 }
 
 /**
- * As a run has them, and the number of samples.
+ * The flame graph of the samples in `part`, in the same form as a run's `flames`, and the number of those samples.
  * @param {Part} part
  * @returns {[Run["flames"], number]}
  */

@@ -10,7 +10,8 @@ import { state, update } from "./state.js";
 const FLAME_HEIGHT = 20;
 
 /**
- * The address has the samples that are shown, as the first and their number.
+ * Draws the flame graph. `state.flame` says which range of samples fills the width, as `FIRST.COUNT`. If it is not set
+ * or does not fit, all samples are shown.
  * @param {string} title
  * @param {Run["flames"]} flames
  * @param {number} samples

@@ -1,7 +1,7 @@
-// Numbers and names as text, as the terminal shows them.
+// Formats numbers and names in the same way as tracehost does for the terminal.
 
 /**
- * From how many nanoseconds on each unit is used, how many it has, and its name.
+ * For each unit: the least duration that is shown in it and its own length, both in nanoseconds, and its name.
  * @type {[number, number, string][]}
  */
 const SCALES = [[36e12, 36e11, "h"], [1e12, 6e10, "min"], [1e9, 1e9, "s"], [1e6, 1e6, "ms"], [1e3, 1e3, "us"]];
@@ -16,7 +16,7 @@ export function duration(nanos) {
 }
 
 /**
- * Exactly, as a flag takes it.
+ * A time with no rounding, in the form that `--from` and `--to` take, such as `1.5ms`.
  * @param {number} nanos
  */
 export function typed(nanos) {
@@ -24,7 +24,8 @@ export function typed(nanos) {
 }
 
 /**
- * A time with the digits that tell it from one `step` away. From 1,000 s on, it is in hours, minutes and seconds.
+ * A point in time, with enough digits to tell it from a time that is `step` away. From 1,000 s on, it is given in
+ * hours, minutes and seconds.
  * @param {number} nanos
  * @param {number} step
  * @param {number} [largest] chooses the unit
@@ -51,7 +52,7 @@ export function percent(share) {
 }
 
 /**
- * With control characters, and those that reorder a line, as escapes.
+ * Replaces control characters, and characters that break a line or change its direction, with visible escapes.
  * @param {string} text
  */
 export function printable(text) {

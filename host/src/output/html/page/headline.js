@@ -27,7 +27,7 @@ export function showHeadline() {
 }
 
 /**
- * Messages quote commands and names in backticks.
+ * Splits a message into text and `code` elements. tracehost's messages quote commands and names in backticks.
  * @param {string} text
  */
 function withCode(text) {

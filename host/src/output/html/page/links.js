@@ -1,4 +1,5 @@
-// What leads from one row to another: who waits for which object, who holds it, and who woke whom. All of it goes by ids.
+// Follows the links between the timeline's rows: who waits for which lock or queue, who holds it, and who woke whom.
+// Links are followed by ids and never by names, since several tasks or locks may have the same name.
 
 import { slicesIn } from "./rows.js";
 
@@ -8,7 +9,7 @@ import { slicesIn } from "./rows.js";
 const MOST_RELATED = 24;
 
 /**
- * Its own row first, and then those of its waits and its priority.
+ * All rows of a task or a handler: its main row first, and then those of its extra spans, waits, priority and samples.
  * @type {(layout: Layout, context: number | null) => Row[]}
  */
 export function rowsOfContext({ rows }, context) {
@@ -21,7 +22,9 @@ export function mainRowOf(layout, context) {
 }
 
 /**
- * The rows of `subjects`, of the objects that keep those or others waiting in a stretch, and of the tasks on the other side.
+ * The rows that explain what happened to `subjects` between `from` and `to`. First come the locks and queues that are
+ * subjects, that a subject waited for, or that a subject held and some task waited for. Then come the subjects' own
+ * tasks, and every other task that held or waited for one of those objects.
  * @type {(layout: Layout, subjects: Row[], from: number, to: number) => Row[]}
  */
 export function relatedRows(layout, subjects, from, to) {
@@ -43,7 +46,9 @@ export function relatedRows(layout, subjects, from, to) {
 }
 
 /**
- * The wake-up that ended a wait, or that a task's turn followed. For a wake-up, it is the waker's own.
+ * The wake-up that explains a slice. For a time in which a task was blocked, this is the wake-up that ended it. For a
+ * turn on a core, or a wait for one, it is the task's latest wake-up before then. For a wake-up, it is the latest
+ * wake-up of the waker, so that the reader can follow a chain of wake-ups backwards.
  * @type {(layout: Layout, place: Place) => Place | undefined}
  */
 export function wakeUpBehind(layout, { row, lane, slice }) {
@@ -53,7 +58,8 @@ export function wakeUpBehind(layout, { row, lane, slice }) {
   const isTurn = slice.label.runner !== null || (row.track.kind === "waits" && lane.kind === "slices");
   if (!isBlocked && !isTurn && slice.label.category !== "wake-up") return undefined;
   const found = latestUpTo(isBlocked ? slice.end : slice.begin);
-  // A wait that was cut off has none, and a wake-up before a stretch with no detail may not be the latest.
+  // Two results would mislead. A wake-up from before a blocked task's wait began did not end that wait, which must have
+  // been cut off. And if slices were dropped after the wake-up that was found, a later one may be among them.
   const isHidden = found && layout.omitted.some(([from, to]) => found.slice.begin < to && from < slice.begin);
   return isHidden || (isBlocked && found && found.slice.begin <= slice.begin) ? undefined : found;
 }

@@ -1,4 +1,6 @@
-// The load over the whole run, stacked by task. It also shows and moves the timeline's place in the run.
+// The chart of the load over the whole run, stacked by task. It is also a minimap: a frame shows which part of the run
+// the timeline has in view, and a click or a drag moves that view. It is drawn from the tracks' overviews, so it is
+// complete even where the report has dropped slices.
 
 import { extent } from "./address.js";
 import { box, byId, element, fill, prepare } from "./dom.js";
@@ -10,7 +12,10 @@ import { report, show, shownRun, state, watch } from "./state.js";
 
 const CHART_HEIGHT = 56;
 const BARS = 170;
-/** So many have a colour of their own, which no other of them has. */
+/**
+ * This many of the busiest names get a layer each, and the rest share one. `main.js` deals colours to as many names
+ * first, so that no two layers have the same colour.
+ */
 const MOST_STACKED = 6;
 const chart = byId("load");
 
@@ -58,7 +63,7 @@ export function startLoad() {
 function stackLoad() {
   const { start_ns, duration_ns } = shownRun();
   const cores = tracksOfKind("core");
-  // Where there are only threads, the whole is all of them being in a span.
+  // A run with only threads has no cores. For such a run, 100% means that every thread is inside a span.
   const whole = cores.length > 0 ? cores : tracksOfKind("context");
   /** @type {(tracks: Track[], part?: "overview" | "gaps") => number[]} */
   const bars = (tracks, part = "overview") =>
@@ -80,7 +85,7 @@ export function paintLoad() {
 
   pen.fillStyle = colours.ink;
   const whose = report.isFiltered ? "Load that the filter keeps" : cores > 1 ? "Load, all cores" : "Load over time";
-  // A boot log, for one, does not tell of load, and an empty chart must not read as 0%.
+  // Some traces, such as a boot log, say nothing about load. The caption says so, or the empty chart would read as 0%.
   pen.fillText(layers.length > 0 ? (cores === 0 ? "Threads in a span" : whose) : "The whole run", 0, 13);
   pen.fillStyle = colours.soft;
   pen.fillText(layers.length > 0 ? "0 to 100%, whole run" : "no load to show", 0, 31);
@@ -106,7 +111,7 @@ export function paintLoad() {
 }
 
 /**
- * How much of a stretch is covered.
+ * The share of an interval, from 0 to 1, that a track's slices cover according to its overview.
  * @param {Overview} overview
  * @param {number} from
  * @param {number} to
@@ -116,7 +121,8 @@ function shareOf({ from: origin, width, shares }, from, to) {
   const [left, right, end] = [from, to, start_ns + duration_ns].map((time) => (time + state.layout.offset - origin) / width);
   let sum = 0;
   for (let index = Math.max(Math.floor(left), 0); index < Math.min(right, shares.length); index++) {
-    // The run ends inside the last bucket, and all that it holds lies before that.
+    // The run may end inside the last bucket. That bucket's share is scaled up to the part which lies in the run, or
+    // the load would seem to fall at the end.
     const filled = Math.min(1, end - index);
     sum += Math.min(shares[index] / filled, 1000) * (Math.min(index + 1, right) - Math.max(index, left));
   }

@@ -1,4 +1,4 @@
-// Starts the page. Each part watches the fields of the state that it is drawn from.
+// Starts the page. Each section of the page watches the fields of the state that it is drawn from (see `state.js`).
 
 import { readAddress } from "./address.js";
 import { showChosen } from "./chosen.js";
@@ -22,7 +22,7 @@ function paintAll() {
   showChosen();
 }
 
-/** Until the reader chooses, it is the system's. */
+/** Applies the light or the dark theme. It follows the system's setting until the reader presses the button. */
 function startTheme() {
   const wish = matchMedia("(prefers-color-scheme: dark)");
   const isDark = () => (state.theme ? state.theme === "dark" : wish.matches);
@@ -45,7 +45,8 @@ function startRuns() {
   runs.addEventListener("change", () => jump(() => update({ ...readAddress(report, `#run=${runs.selectedIndex}`), search: state.search, theme: state.theme })));
   watch([], () => {
     runs.selectedIndex = state.run;
-    // The largest come first, and so differ most.
+    // There are few colours, so the busiest tasks get theirs first, and then the spans in the order of their table.
+    // That way the names which fill most of the screen are the least likely to share a colour.
     const spans = shownRun().tables.find(({ id }) => id === "spans")?.rows.map(({ cells }) => cells[0]) ?? [];
     dealColours([...busiest().slice(0, 6).map(({ name }) => name), ...spans]);
     showHeadline();

@@ -1,4 +1,5 @@
-// Draws the timeline. The work for a lane grows with the pixels, not with its slices.
+// Draws the timeline on its canvas. Slices that are too narrow to see alone are drawn together as columns, so that the
+// drawing for a lane grows with its width in pixels, and not with its number of slices.
 
 import { Batch } from "./batch.js";
 import { fullName } from "./describe.js";
@@ -10,16 +11,21 @@ import { shownRun, state } from "./state.js";
 
 /** @import { Lane, Overview, Place, Row, Slice } from "./types.js" */
 
+/** The width in pixels of the column of row names, on the left. */
 export const GUTTER = 168;
+/** The height in pixels of the time axis, at the top. */
 export const AXIS = 22;
-/** Slices that are narrower than this are drawn together. */
+/** The width of a column in pixels. Several slices that fall in one column are drawn as one rectangle. */
 const COLUMN = 2;
 const MAX_ARROWS = 200;
 const MAX_WAKE_UPS = 30;
 /** The steps of an axis of minutes and hours, in seconds. */
 const LONG_STEPS = [15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400];
 
-/** @type {(lane: Lane, first: number, next: number) => number} */
+/**
+ * The index of the longest of a lane's slices from `first` up to, but not including, `next`.
+ * @type {(lane: Lane, first: number, next: number) => number}
+ */
 function longest({ before }, first, next) {
   let best = first;
   for (let index = first + 1; index < next; index++) {
@@ -32,7 +38,7 @@ export class Painter {
   /**
    * @param {CanvasRenderingContext2D} pen
    * @param {{ width: number, height: number }} frame
-   * @param {(slice: Pick<Slice, "name" | "more">) => boolean} isFound whether the search leaves it bright
+   * @param {(slice: Pick<Slice, "name" | "more">) => boolean} isFound whether a slice matches the search
    */
   constructor(pen, frame, isFound) {
     this.pen = pen;
@@ -40,14 +46,17 @@ export class Painter {
     this.isFound = isFound;
     this.colours = theme();
     this.stripes = hatching(pen, this.colours.soft);
-    // Slices are light in both themes.
+    // Slices are light in both themes, so the stripes on them are always dark.
     this.sliceStripes = hatching(pen, SLICE_INK);
     this.scale = Math.max(frame.width - GUTTER, 1) / (state.to - state.from);
     this.omitted = this.omittedInView();
     this.firstScrolled = AXIS;
   }
 
-  /** Detail that is too narrow to read would only be a slit in the overview, which takes its place. */
+  /**
+   * The intervals in view for which the overview is drawn in place of slices. Two of them are joined if less than a
+   * column lies between, since the slices there would show only as a slit in the overview.
+   */
   omittedInView() {
     /** @type {number[][]} */
     const joined = [];
@@ -98,6 +107,7 @@ export class Painter {
     if (shown.length > 2 || shown === text) this.pen.fillText(shown, x, y);
   }
 
+  /** The time between two ticks of the axis: a round number that puts them at least 110 pixels apart. */
   step() {
     const least = Math.max(1, 110 / this.scale);
     const power = 10 ** Math.floor(Math.log10(least));
@@ -169,7 +179,8 @@ export class Painter {
   }
 
   /**
-   * Calls `wide` for each visible slice that can be seen alone, and `crowd` for each column of the rest.
+   * Calls `wide` for each visible slice that is drawn alone, and `crowd` for each column that holds several slices.
+   * `crowd` gets the range of their indices, and the share of the column that they cover.
    * @param {Lane} lane
    * @param {(slice: Slice, x: number, width: number) => void} wide
    * @param {(slices: [number, number], x: number, share: number) => void} crowd
@@ -194,7 +205,7 @@ export class Painter {
 
   /**
    * @param {Lane} lane
-   * @param {Lane | undefined} running where this has no slice, a span is pale: it was preempted or waiting
+   * @param {Lane | undefined} running when the row's task ran; a span is pale where it was preempted or waiting
    */
   lane(lane, running) {
     const { top, height, slices } = lane;
@@ -211,11 +222,12 @@ export class Painter {
         if (width > 24 && height > 12) named.push([slice, Math.max(x, GUTTER), x + width]);
       },
       ([first, next], x, share) => {
-        // A sample will do, since no more than a hint fits in a column.
+        // Only the column's first few slices are looked at to choose its colour. Looking at all of them would make
+        // painting slow, and a column is too narrow to show more than a hint.
         const found = state.search
           ? slices.slice(first, Math.min(next, first + 16)).find((slice) => this.isFound(slice))
           : slices[longest(lane, first, Math.min(next, first + 8))];
-        // In steps, so that neighbours are often alike.
+        // The cover is rounded to eighths, so that neighbouring columns are often alike and the batch can merge them.
         const cover = Math.round(Math.min(share, 1) * 8) / 8;
         batch.add(this.style(found ?? slices[first]), x, top, COLUMN, height, found ? 0.45 + 0.55 * cover : 0.15);
       },
@@ -228,7 +240,10 @@ export class Painter {
     }
   }
 
-  /** @type {(running: Lane, lane: Lane, spans: number[][]) => void} */
+  /**
+   * Makes pale those parts of `spans`, each a left and a right edge in pixels, in which their task was not running.
+   * @type {(running: Lane, lane: Lane, spans: number[][]) => void}
+   */
   veil({ slices }, { top, height }, spans) {
     for (const [left, right] of spans) {
       for (let x = left; x < Math.min(right, this.frame.width); ) {
@@ -297,7 +312,10 @@ export class Painter {
     batch.draw(this.pen);
   }
 
-  /** For flows, and for wake-ups when few are in view. The wake-up of what is selected always has its own. */
+  /**
+   * Draws the arrows of the flows and of the wake-ups in view. Each kind is left out if it has too many to read. The
+   * arrow of the selected wake-up, or of the wake-up behind the selected slice, is always drawn.
+   */
   arrows() {
     const { layout, selected } = state;
     this.pen.save();
@@ -317,7 +335,8 @@ export class Painter {
   }
 
   /**
-   * An arrow to a row that has scrolled under the pinned ones ends at their edge.
+   * The height at which an arrow meets a lane or a row. If the row has scrolled out of sight, the arrow ends at the
+   * edge of the scrolling area.
    * @type {(row: Row, lane: Lane | undefined) => number}
    */
   y(row, lane) {
@@ -326,7 +345,7 @@ export class Painter {
   }
 
   /**
-   * From the waker to where the task then ran, or else to the end of its `wait`.
+   * Draws a wake-up's arrow, from the waker to the end of `wait` if that is given, or else to where the task then ran.
    * @type {(wakeUp: Place, colour: string, width: number, wait?: Place | null) => void}
    */
   wakeUp({ row, lane, slice }, colour, width, wait) {

@@ -1,4 +1,5 @@
-// Colours. Slices have Paul Tol's light scheme, which colour-blind readers can tell apart, under dark text.
+// Chooses the page's colours. Slices are filled from Paul Tol's light scheme, whose colours colour-blind readers can
+// tell apart, and their text is dark in both themes.
 
 const FILLS = ["#77aadd", "#ee8866", "#44bb99", "#eedd88", "#ffaabb", "#99ddff", "#bbcc33"];
 export const SLICE_INK = "#14171c";
@@ -11,7 +12,7 @@ let turn = 0;
 const hatchings = new Map();
 
 /**
- * `cc#17` is one of the tasks that are called `cc`.
+ * A task's name without the id that tells it from other tasks of that name: `cc#17` gives `cc`.
  * @param {string} name
  */
 export function familyOf(name) {
@@ -19,7 +20,8 @@ export function familyOf(name) {
 }
 
 /**
- * Names get the colours in turn, so that the first few never share one. Tasks of one name do.
+ * The colour of a name. Each new name gets the next colour, so the first few names never share one. Tasks of one name,
+ * such as `cc#17` and `cc#18`, have the same colour.
  * @param {string} name
  * @returns {string}
  */
@@ -30,7 +32,7 @@ export function colourOf(name) {
 }
 
 /**
- * Starts the turns again, with these.
+ * Forgets which name has which colour, and gives the first colours to `names`, in order.
  * @param {string[]} names
  */
 export function dealColours(names) {
@@ -40,7 +42,8 @@ export function dealColours(names) {
 }
 
 /**
- * A task's or a mutex's state has a colour by its meaning. An ordinary wait is pale.
+ * The colour for a state of a task or a lock, chosen from the state's text. A hold has its holder's colour. Delays,
+ * waits for an event and suspensions are ordinary, so they are pale and other waits stand out.
  * @param {string} state
  */
 export function colourOfState(state) {
@@ -49,7 +52,7 @@ export function colourOfState(state) {
   return state.startsWith("blocked") ? FILLS[1] : FILLS[3];
 }
 
-/** The page's own colours, for a canvas. */
+/** The current theme's colours, read from the CSS variables, which a canvas cannot use directly. */
 export function theme() {
   const style = getComputedStyle(document.documentElement);
   const names = ["card", "ink", "soft", "line", "stripe", "accent", "bad", "veil", "chosen"];

@@ -1,4 +1,5 @@
-// The part of the run between A and B: its tables and its flame graph, or the command for them where the report lacks the detail.
+// Shows the tables and the flame graph for the part of the run between the marks A and B. If the report lacks some of
+// that part's slices, the figures would be wrong, so it shows the command that gives them instead.
 
 import { byId, element, fill } from "./dom.js";
 import { flamesOfPart, tablesOfPart } from "./figures.js";
@@ -19,7 +20,7 @@ export function startPart() {
 }
 
 /**
- * As far as it lies in the run.
+ * The interval between the marks A and B, clipped to the run. It is `null` if a mark is not set or nothing is left.
  * @returns {Part | null}
  */
 function markedPart() {
@@ -36,7 +37,7 @@ function isInReport(part) {
 
 function showPart() {
   const part = markedPart();
-  // The other tables then say that they are of the whole run.
+  // While a part is marked, the style adds ", of the whole run" to the titles of the run's own tables.
   document.body.classList.toggle("has-part", part !== null);
   if (!part) return void fill(byId("part"));
   const [from, to] = part;

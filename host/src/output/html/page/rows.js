@@ -1,4 +1,9 @@
-// Lays one run's slices out in rows and lanes. The cores' rows come first, and all rows of one task stay together.
+// Lays one run's slices out in rows and lanes, and finds slices in them. A row shows one track, and a lane is one line
+// of slices in a row. A *turn* is a slice in which a task or a handler ran on a core. The cores' rows come first, and
+// all rows of one task stay together.
+//
+// What must stay true: the slices of a lane are in order of time and do not overlap, since `firstAfter` searches them
+// by bisection.
 
 /** @import { Chunk, Lane, Layout, Place, Report, Row, Slice, Stored, Track } from "./types.js" */
 
@@ -45,7 +50,7 @@ function inOrder(all) {
   });
   for (const core of cores) core.isPinned = heightOf(cores) <= MOST_PINNED;
 
-  // A task that has run on several cores belongs to none of them.
+  // A task that has run on several cores is listed under a heading of its own, whose made-up track has the id 0.
   const moving = { ...makeRow({ ...groups[0]?.track, id: 0 }, []), name: "tasks on any core" };
   const homes = new Map(all.filter(({ track }) => track.kind === "context").map((row) => [row.track.context, hasMoved(row) ? 0 : row.track.group]));
   const rest = all.filter(({ track }) => !["group", "core"].includes(track.kind)).sort((a, b) => a.track.rank - b.track.rank);
@@ -66,7 +71,7 @@ function hasMoved({ track: { isOfATask }, lanes }) {
 /**
  * Gives each row and lane its place on the canvas, and returns the rows from the top down.
  * @param {Layout} layout
- * @param {Row[]} chosen these come first of those that scroll
+ * @param {Row[]} chosen the rows to put directly under the pinned rows
  * @param {number} top
  * @param {number} scroll
  */
@@ -82,7 +87,7 @@ export function arrange({ rows }, chosen, top, scroll) {
 }
 
 /**
- * What the address calls a slice.
+ * The id by which the URL names a slice: `TRACK.LANE.INDEX`. `placeOf` is the inverse.
  * @param {Place} place
  */
 export function idOf({ row, lane, slice }) {
@@ -98,7 +103,7 @@ export function placeOf({ byTrack }, id) {
 }
 
 /**
- * The slices that `isWanted`, in the order of their beginnings.
+ * The slices of `rows` that `isWanted` accepts, each with its row and lane, in the order of their beginnings.
  * @type {(rows: Row[], isWanted: (slice: Slice, lane: Lane) => unknown) => Place[]}
  */
 export function placesIn(rows, isWanted) {
@@ -107,7 +112,7 @@ export function placesIn(rows, isWanted) {
 }
 
 /**
- * A row's slices that lie in a stretch, or reach into it. A stretch of no length is a moment.
+ * A row's slices that overlap the interval. If `from` equals `to`, these are the slices under way at that time.
  * @param {Row} row
  * @param {number} from
  * @param {number} to
@@ -131,7 +136,8 @@ export function moreOf({ more }) {
  * @param {number} time
  */
 export function firstAfter(slices, time, low = 0) {
-  // A painter's next slice is seldom far from its last.
+  // The painter's next slice is seldom far from its last, so the search steps out from `low` in doubling strides before
+  // it bisects.
   let high = low;
   for (let step = 1; high < slices.length && slices[high].end <= time; step *= 2) {
     low = high + 1;
@@ -146,7 +152,8 @@ export function firstAfter(slices, time, low = 0) {
 }
 
 /**
- * Each track's slices. A stretch of a core's time also goes to what ran in it.
+ * Unpacks the chunks into a list of slices for each track. A turn is stored only on its core's track, and is added here
+ * to the list of the task or the handler that ran as well.
  * @param {Report} report
  * @param {Chunk[]} chunks
  * @param {Track[]} tracks
@@ -172,7 +179,10 @@ function gather(report, chunks, tracks, offset) {
   return byTrack;
 }
 
-/** @type {Slice["label"]} */
+/**
+ * The label for a counter's values, which have none in the file.
+ * @type {Slice["label"]}
+ */
 const COUNTED = { name: null, category: "instant", source: null, runner: null, peer: null, awaited: null };
 
 /**
@@ -218,7 +228,10 @@ function makeRow(track, slices) {
 /** @type {(slices: Slice[]) => ["slices", Slice[]]} */
 const asSlices = (slices) => ["slices", slices];
 
-/** @param {Row[]} rows */
+/**
+ * Pairs each slice that ends a flow with the latest slice that started a flow with the same id.
+ * @param {Row[]} rows
+ */
 function joinFlows(rows) {
   /** @type {Map<string, Place>} */
   const causes = new Map();

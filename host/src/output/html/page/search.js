@@ -9,13 +9,16 @@ import { keptSlices, report, state, update, watch } from "./state.js";
 
 /** @import { Place, Slice } from "./types.js" */
 
-/** @type {Map<string, boolean>} */
+/**
+ * Whether each name matches the current search. Many slices share a name, so each name is tested only once.
+ * @type {Map<string, boolean>}
+ */
 const verdicts = new Map();
 /** @type {Place[]} */
 let found = [];
 
 /**
- * So that `sample=5000` finds `Sample = 5000`.
+ * Drops the case and any spaces around `=`, so that `sample=5000` finds `Sample = 5000`.
  * @param {string} text
  */
 function plain(text) {
@@ -23,7 +26,7 @@ function plain(text) {
 }
 
 /**
- * With no search, every slice is.
+ * Whether a slice's name or one of its values matches the search. With no search, every slice matches.
  * @param {Pick<Slice, "name" | "more">} slice
  */
 export function isFound(slice) {
@@ -31,11 +34,11 @@ export function isFound(slice) {
   const has = (/** @type {string} */ text) => plain(text).includes(plain(state.search));
   let verdict = verdicts.get(slice.name);
   if (verdict === undefined) verdicts.set(slice.name, (verdict = has(slice.name)));
-  // A counter's value goes by the counter's name too.
+  // A counter's value is found both as `value=5` and by the counter's name, as in `depth=5`.
   return verdict || (slice.more !== undefined && valuesOf(slice).some(has)) || (typeof slice.more === "number" && has(`${slice.name}=${slice.more}`));
 }
 
-/** In the order of their beginnings. */
+/** The slices that match the search, in the order of their beginnings. */
 export function matches() {
   return found;
 }
@@ -46,7 +49,8 @@ export function startSearch() {
   input.addEventListener("keydown", (event) => {
     if (event.key === "Enter") step(event.shiftKey ? -1 : 1);
     if (event.key !== "Escape") return;
-    // The search stays. Another Esc clears it.
+    // The browser would clear the field on Esc. Here the first Esc only moves the focus to the timeline, and a second
+    // one clears the search.
     event.preventDefault();
     byId("timeline").focus({ preventScroll: true });
   });
@@ -60,7 +64,7 @@ export function startSearch() {
 
 function collect() {
   verdicts.clear();
-  // A context's stretches are on its core's row too.
+  // The `running` lanes are skipped. They repeat the slices of the cores' rows, which would be found twice.
   found = state.search ? placesIn(state.layout.rows, (slice, lane) => lane.kind !== "running" && isFound(slice)) : [];
   const searched = state.layout.omitted.length > 0 ? ` in the ${grouped(keptSlices())} of ${grouped(report.sliceCount)} slices that the report holds` : "";
   byId("matches").textContent = state.search ? `${grouped(found.length)} found${searched}` : "";

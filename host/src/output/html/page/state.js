@@ -1,4 +1,8 @@
-// What the reader is looking at. Every part of the page is drawn from this, and changes it only by `update`.
+// Holds the report's data and `state`, which says what the reader is looking at. Every section of the page is drawn
+// from these.
+//
+// What must stay true: `state` changes only through `update`. Otherwise neither the sections that watch it nor the URL
+// would follow.
 
 import { NARROWEST, extent, readAddress, writeAddress } from "./address.js";
 import { byId } from "./dom.js";
@@ -12,12 +16,12 @@ export const report = JSON.parse(byId("report").textContent ?? "");
 /** @type {Chunk[]} */
 export const chunks = JSON.parse(byId("detail").textContent ?? "");
 
-/** Browsers limit how often the address may change, so it waits for so many milliseconds of rest. */
+/** Browsers limit how often the URL may change, so it is written only after this many milliseconds with no update. */
 const ADDRESS_DELAY = 150;
 
 const opening = readAddress(report);
 const openingLayout = layOut(report, chunks, opening.run);
-/** `layout` follows from `run`, and `selected` from `slice`. */
+/** The fields of the address, and two that `update` derives: `layout` from `run`, and `selected` from `slice`. */
 export const state = { ...opening, layout: openingLayout, selected: placeOf(openingLayout, opening.slice) };
 
 /** @type {((changed: Set<string>) => void)[]} */
@@ -41,7 +45,10 @@ export function watch(keys, listener) {
   listener();
 }
 
-/** @param {Partial<Address>} changes */
+/**
+ * Changes the state at once. The listeners are called in the next frame, and the URL is written after a delay.
+ * @param {Partial<Address>} changes
+ */
 export function update(changes) {
   const keys = Object.entries(changes).filter(([key, value]) => state[/** @type {keyof Address} */ (key)] !== value).map(([key]) => key);
   if (keys.length === 0) return;
@@ -63,7 +70,8 @@ export function select(place, at = place?.slice.begin ?? state.at) {
 }
 
 /**
- * Shows as much of this stretch as lies in the run.
+ * Sets the timeline's view to this interval. The view is moved or resized as needed to lie inside the run, and to be at
+ * least `NARROWEST` wide.
  * @param {number} from
  * @param {number} to
  */
@@ -79,13 +87,13 @@ export function show(from, to) {
  * @param {() => void} act
  */
 export function jump(act) {
-  // A change that is still waiting belongs to the view that Back returns to.
+  // An earlier change may not be in the URL yet. It is written now, or Back would return to a view without it.
   if (addressTimer !== 0) save();
   act();
   isJump = addressTimer !== 0;
 }
 
-/** After Back, Forward or an edit of the address. */
+/** Takes the state from the URL, after Back, Forward or an edit by the reader. */
 export function followAddress() {
   update(readAddress(report));
   clearTimeout(addressTimer);
@@ -98,7 +106,7 @@ export function keptSlices() {
 }
 
 /**
- * Whether the report has only an overview of some of this stretch.
+ * Whether the report has dropped the slices of any part of this interval, and has only the overview there.
  * @param {number} from
  * @param {number} to
  */
@@ -107,7 +115,7 @@ export function lacksDetail(from, to = from) {
 }
 
 /**
- * The command that gives everything about a stretch.
+ * The command line that makes a new report of only this interval, for the detail that this report lacks.
  * @param {number} from
  * @param {number} to
  */

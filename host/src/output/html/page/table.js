@@ -1,4 +1,4 @@
-// Shows a table whose cells are text already. No figure is worked out here.
+// Builds the element for a table whose cells are already text, and lets the reader sort it by a column.
 
 import { box, button, element } from "./dom.js";
 import { colourOf } from "./palette.js";
@@ -9,7 +9,8 @@ import { colourOf } from "./palette.js";
 const UNITS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9, min: 6e10, h: 36e11 };
 
 /**
- * What a figure is sorted by.
+ * The number by which a figure's cell is sorted, parsed from its text. Times are converted to nanoseconds, and a cell
+ * with no number counts as the smallest.
  * @param {string} cell
  */
 function sizeOf(cell) {
@@ -28,7 +29,7 @@ export function tableElement({ columns, rows, hidden, notes }, actionOf) {
       const { content } = columns[index];
       if (content === "picture" && row.bar) return element("td", bar(row.bar, colourOf(row.cells[0].replace(/^(span|stage|preempted by) /, ""))));
       const cell = element(`td.${content}`, index === 0 && action ? button(text || '""', action) : text);
-      // A name that is cut can still be read.
+      // The style cuts long text short, so the tooltip has the whole of it.
       if (content === "text") cell.title = cell.textContent ?? "";
       return cell;
     });

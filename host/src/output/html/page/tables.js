@@ -19,7 +19,7 @@ function section(table) {
 
 export function showTables() {
   const { tables } = shownRun();
-  // A waterfall is what a boot's reader has come for.
+  // The table of boot stages goes above the timeline, since it is what the reader of a boot's trace wants first.
   fill(byId("first-tables"), ...tables.filter(({ id }) => id === "boot").map(section));
   fill(byId("tables"), ...tables.filter(({ id }) => id !== "boot").map(section));
 }

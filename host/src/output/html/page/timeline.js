@@ -1,4 +1,5 @@
-// The timeline's pointer and keys.
+// Makes the timeline interactive: it turns pointer and key events into changes of the state, repaints the canvas when
+// the state changes, and fills the tooltip and the line about the selected slice. `paint.js` does the drawing.
 
 import { extent } from "./address.js";
 import { bringIntoView, explainChoice } from "./choice.js";
@@ -13,7 +14,7 @@ import { jump, lacksDetail, select, show, shownRun, state, update, watch } from 
 
 /** @import { Place, Row } from "./types.js" */
 
-/** So many pixels away, the pointer still finds a slice or an edge. */
+/** The pointer finds a slice, or snaps to its edge, from up to this many pixels away. */
 const REACH = 5;
 
 const canvas = byId("timeline");
@@ -95,7 +96,7 @@ function followPointer() {
   /** @type {{ x: number, y: number, from: number, scroll: number, hasMoved: boolean } | null} */
   let drag = null;
   canvas.addEventListener("wheel", (event) => {
-    // Over the names, the wheel scrolls as it does elsewhere.
+    // Over the rows' names, the wheel is left to the browser, so that the reader can still scroll with it.
     if (event.offsetX < GUTTER) return;
     event.preventDefault();
     const lines = event.deltaMode === 0 ? 1 : 30;
@@ -152,7 +153,7 @@ function placeAt(event) {
 }
 
 /**
- * What the tooltip says. Over the names, it is the whole name.
+ * The tooltip's lines. Over a row's name, which may be cut short on the canvas, the tooltip gives the whole name.
  * @param {MouseEvent} event
  */
 function linesAt(event) {

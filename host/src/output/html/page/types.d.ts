@@ -1,4 +1,5 @@
-// What tracehost puts in the page.
+// The types of the page. The first half describes the JSON that tracehost puts in the page, and must be kept in step by
+// hand with the Rust in the folder above. All times are in nanoseconds.
 
 export interface Report {
   title: string;
@@ -9,11 +10,11 @@ export interface Report {
   /** What was added to each run's times to put all runs on one axis. */
   offsets: number[];
   tracks: Track[];
-  /** False if there was no room for some. */
+  /** False if some tracks were left out because the report had too many. */
   hasAllTracks: boolean;
-  /** A call is a function, and the place in the same list of its caller. */
+  /** The lists that slices refer to by index. A call is a function's name and the index in `calls` of its caller. */
   shared: { labels: Label[]; calls: [string, number | null][] };
-  /** It decodes the same capture again. */
+  /** The command line that decodes the same capture again, with the same filter. */
   command: string;
   sliceCount: number;
 }
@@ -29,11 +30,11 @@ export interface Run {
   overhead: string | null;
   cores: { name: string; busy_ns: number; idle_ns: number; unknown_ns: number }[];
   tables: Table[];
-  /** A waker and a task, each by its name and its context, and how often. */
+  /** Each entry is a waker, the task that it woke, and how often. Both are given as a name and a context id. */
   wakings: [[string, number | null], [string, number], number][];
-  /** By the numbers that the tables' rows have. */
+  /** Keyed by the `timing` of a table's row. */
   timings: Record<number, Timing>;
-  /** A name, a depth and the samples of each function, after its caller. */
+  /** The flame graph: each function's name, depth and number of samples. A caller comes before its callees. */
   flames: [string, number, number][];
   samples: number;
 }
@@ -45,7 +46,7 @@ export interface Finding {
   to_ns: number;
   /** The time that its message gives. */
   ts_ns: number;
-  /** Those of the tasks and objects that it is about. */
+  /** The ids of the tracks of the tasks, locks and queues that the finding is about. */
   tracks: number[];
   certain: boolean;
 }
@@ -72,7 +73,7 @@ export interface Timing {
   name: string;
   isSpan: boolean;
   response: (Record<"count" | "min_ns" | "p50_ns" | "max_ns", number> & { bins: { logarithmic: boolean; counts: number[] } }) | null;
-  /** The beginning, the length and the context of its instances, or of some. */
+  /** The beginning, the length and the context id of each complete instance, or of a selection if there are many. */
   dots: [number, number, number][];
   worst: { start_ns: number; duration_ns: number; complete: boolean; context: number; place: string; tables: Table[] }[];
 }
@@ -82,10 +83,10 @@ export interface Track {
   group: number;
   run: number;
   kind: "group" | "core" | "context" | "waits" | "lock" | "counter" | "other";
-  /** The id of the task or the handler that it belongs to. */
+  /** The context id of the task or the interrupt handler that the track belongs to. */
   context: number | null;
   isOfATask: boolean;
-  /** The id of its lock or queue. */
+  /** The key of the track's lock or queue. A wait for that object has the same key in `Label.awaited`. */
   object: string | null;
   rank: number;
   name: string;
@@ -93,6 +94,7 @@ export interface Track {
   gaps: Overview;
 }
 
+/** A whole track in buckets of `width` from `from` on, for where the report lacks the slices. */
 export interface Overview {
   from: number;
   width: number;
@@ -105,14 +107,18 @@ export interface Label {
   name: string | null;
   category: "span" | "incomplete" | "activity" | "instant" | "sample" | "state" | "wake-up" | "untimed";
   source: string | null;
-  /** For a stretch of a core's time, the track of what ran. */
+  /** For a slice that shows what a core was running, the track of the task or the handler that ran. */
   runner: number | null;
-  /** For a hold, the track of the holder. For a wake-up, that of the task. */
+  /** For a hold of a lock, the track of the holder. For a wake-up, the track of the task that was woken. */
   peer: number | null;
-  /** For a task that is blocked or spins, the id of the object. It is given even if there is no such object. */
+  /**
+   * For a task that is blocked or spins, the key of the object that it waits for. It is set even for a wait that has no
+   * object, such as a delay, so the page also uses it to tell a blocked task from one that could run.
+   */
   awaited: string | null;
 }
 
+/** What a slice has of its own, beside the label that it shares with other slices. */
 export interface More {
   name?: string;
   args?: string[];
@@ -120,40 +126,47 @@ export interface More {
   ends?: string[];
   /** A span's net and self time, unless both are its length. */
   times?: [number, number];
-  /** From a wake-up until its task ran. */
+  /** For a wake-up, how long it took until the woken task ran. */
   latency?: number;
-  /** A sample's innermost. */
+  /** For a sample, the index in `shared.calls` of its innermost call. */
   call?: number;
 }
 
-/** A track, a label, a beginning, a length, and more: for a counter, its value. */
+/**
+ * A slice as the file holds it: its track's id, its label's index, its beginning, its length, and its `More`. For a
+ * counter, the last element is the value and the label's index means nothing.
+ */
 export type Stored = [number, number, number, number, (More | number)?];
 
+/**
+ * The slices of one interval. If `from` is later than the `to` of the chunk before, the slices between were dropped.
+ */
 export interface Chunk {
   from: number;
   to: number;
-  /** Their beginnings count from `from`. */
+  /** The beginnings of these slices count from `from`. */
   slices: Stored[];
+  /** The slices that reach into this chunk from an earlier time. Their beginnings are absolute. */
   crossing: Stored[];
 }
 
-// What the page makes of it. Times count from the start of the run.
+// The second half describes what the page builds from that JSON. Its times count from the start of the run.
 
-/** An empty text is none. */
+/** The state that is kept in the URL's fragment. An empty string means that the field is not set. */
 export interface Address {
   run: number;
   from: number;
   to: number;
-  /** The ends of the marked part, and the cursor. */
+  /** `a` and `b` are the marks A and B, which enclose a part of the run. `at` is the cursor. */
   a: number | null;
   b: number | null;
   at: number | null;
   search: string;
   /** `finding.INDEX`, `row.TABLE.INDEX`, `timing.ID` or `context.ID`. */
   choice: string;
-  /** Of a timing: `CONTEXT_BEGIN_LENGTH`. */
+  /** The chosen instance of the chosen timing, as `CONTEXT_BEGIN_LENGTH`. */
   instance: string;
-  /** The selected one: `TRACK.LANE.INDEX`. */
+  /** The selected slice, as `TRACK.LANE.INDEX`. */
   slice: string;
   /** The samples that the flame graph is widened to: `FIRST.COUNT`. */
   flame: string;
@@ -166,9 +179,9 @@ export interface Slice {
   name: string;
   label: Label;
   more: More | number | undefined;
-  /** Where it was stored. For a turn in a task's row, that is the core. */
+  /** The track on which the slice was stored. For a turn in a task's row, this is the track of the core that ran it. */
   track: number;
-  /** It keeps lines with one time in their order. */
+  /** The slice's position in the file. It breaks ties, so that log lines with the same time stay in their order. */
   serial: number;
 }
 
@@ -176,7 +189,7 @@ export interface Slice {
 export interface Lane {
   kind: "running" | "slices" | "instants" | "counter";
   slices: Slice[];
-  /** How long the slices before each one last together. */
+  /** `before[i]` is the total length of the slices before index `i`, so that any range is summed by one subtraction. */
   before: Float64Array;
   top: number;
   height: number;
@@ -188,17 +201,18 @@ export interface Row {
   /** The name of its core, if there are several. */
   core: string;
   isHeading: boolean;
-  /** It does not scroll. */
+  /** Whether the row stays at the top while the other rows scroll. */
   isPinned: boolean;
-  /** What is chosen is about it. */
+  /** Whether the row is one of those that the current choice is about. */
   isChosen: boolean;
   lanes: Lane[];
   top: number;
   height: number;
-  /** A counter's least and most. */
+  /** The range of a counter's axis: its least and greatest value, widened to include 0. */
   range: [number, number];
 }
 
+/** A slice, with the row and the lane in which it is drawn. */
 export interface Place {
   row: Row;
   lane: Lane;
@@ -208,11 +222,11 @@ export interface Place {
 export interface Layout {
   rows: Row[];
   byTrack: Map<number, Row>;
-  /** In order. */
+  /** All wake-up marks, in order of time. */
   wakeUps: Place[];
   height: number;
   offset: number;
-  /** The stretches of which only the overview is in the file. */
+  /** The intervals whose slices were dropped, so that the file has only the overview of them. */
   omitted: [number, number][];
   flows: [Place, Place][];
 }

@@ -35,7 +35,7 @@ export function showWakers() {
   fill(byId("graph"), element("div.bar", element("h2", "Wake-ups"), hint), element("div.scrolls", element("div.graph", picture, ...[...nodes].map(nodeButton))));
 }
 
-/** The most frequent first. */
+/** The graph's edges, the most frequent first. Tasks of one name are merged into one node. */
 function wakingEdges() {
   /** @type {Map<string, GraphNode>} */
   const nodes = new Map();
@@ -75,7 +75,8 @@ function nodeButton({ name, context, x, y }) {
 }
 
 /**
- * Each bends towards the middle, which keeps it clear of the nodes, and to its left, so that the two between a pair are apart.
+ * Draws one edge as a curved arrow. It bends towards the middle of the graph, to keep clear of the nodes. It also bends
+ * to its left, so that the arrows in both directions between two nodes do not coincide.
  * @type {(edge: Edge, most: number, height: number) => SVGElement}
  */
 function edgeShape({ from, to, count }, most, height) {
