@@ -158,6 +158,11 @@ impl Holders {
         Some(contexts.successor(usage.taker?))
     }
 
+    /// False once a queue or a semaphore has been used as no lock ever is.
+    pub(crate) fn may_be_lock(&self, semaphore: Place) -> bool {
+        self.usage.get(&semaphore).is_some_and(|usage| usage.role != Role::Other)
+    }
+
     pub(crate) fn is_lock(&self, semaphore: Place) -> bool {
         self.usage.get(&semaphore).is_some_and(|usage| usage.role == Role::Lock)
     }

@@ -43,8 +43,8 @@ impl Dots {
         dots.push((begin, end - begin, context.0));
         if dots.len() >= 2 * self.share {
             thin(dots, self.share);
-            self.share = (MOST_IN_MEMORY / 2 / self.all.len()).clamp(FEWEST, MOST_OF_A_SUBJECT);
         }
+        self.share = (MOST_IN_MEMORY / 2 / self.all.len()).clamp(FEWEST, MOST_OF_A_SUBJECT);
     }
 
     /// The dots of all `keys` together, in order of time, thinned to at most `most` or `FEWEST`, whichever is more.

@@ -34,6 +34,9 @@ pub(super) struct Labels {
     labels: Vec<Label>,
     /// The call stacks as a tree. Each entry is a function's name and the index in this list of its caller.
     calls: Vec<(String, Option<usize>)>,
+    /// Whether there was no room to say which object some wait is for.
+    #[serde(skip)]
+    pub(super) has_lost_objects: bool,
     #[serde(skip)]
     by_value: FxHashMap<Label, usize>,
     /// A cache from a category, a site and a runner to the label's index. It spares most slices the building and
@@ -79,7 +82,10 @@ impl Labels {
             awaited: origin.awaited.map(|id| object_key(slice.track.device, id)),
         };
         if self.labels.len() >= MAX_LABELS && !self.by_value.contains_key(&label) {
-            label = Label { name: None, source: None, awaited: None, ..label };
+            // An empty key still tells the page that the task is blocked.
+            self.has_lost_objects |= label.awaited.is_some();
+            let awaited = label.awaited.as_ref().map(|_| String::new());
+            label = Label { name: None, source: None, awaited, ..label };
         }
         let number = *self.by_value.entry(label).or_insert_with_key(|label| {
             self.labels.push(label.clone());

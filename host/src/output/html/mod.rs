@@ -265,6 +265,7 @@ impl Timeline for Html {
             "runs": Vec::from_iter((0..shown.len()).map(|number| runs::describe(self, shown, number))),
             "command": format!("{} {}", self.style.command, self.style.filter).trim_end(),
             "hasAllTracks": !self.has_more_tracks,
+            "hasAllObjects": !self.labels.has_lost_objects,
             "warnings": summary.warnings,
             "omissions": omissions,
             "offsets": self.offsets[..self.offsets.len().min(MAX_RUNS)],

@@ -5,7 +5,7 @@
 //! Findings and table rows name their tasks and locks. Those names are turned into track ids here, so that the page
 //! finds the rows of its timeline by the id of a track or a context, and never by a name.
 
-use super::Html;
+use super::{Html, TEXT_WIDTH};
 use super::dots::MOST_OF_A_SUBJECT;
 use crate::analysis::statistics::Statistics;
 use crate::analysis::summary::{Finding, Instance, Run, Timing, Waking};
@@ -29,7 +29,6 @@ const LONGEST_SHOWN: usize = 3;
 /// The budget of scatter-plot dots, which is divided among the timings of all runs.
 const MAX_DOTS: usize = 12_000;
 const MAX_PARTS: usize = 12;
-const NAME_WIDTH: usize = 200;
 const BINS: usize = 40;
 
 /// A histogram whose bins divide the range from the shortest to the longest time equally, on a linear or a log scale.
@@ -42,13 +41,13 @@ struct Bins {
 /// The JSON for `runs[number]`, which is `Run` in `page/types.d.ts`. `runs` are all the runs that the report shows.
 pub(super) fn describe(html: &Html, runs: &[Run], number: usize) -> Value {
     let run = &runs[number];
-    let fit = Fit { rows: MAX_ROWS / runs.len(), name_width: NAME_WIDTH, ..Fit::SCREEN };
+    let fit = Fit { rows: MAX_ROWS / runs.len(), name_width: TEXT_WIDTH, ..Fit::SCREEN };
     let mut by_name = BTreeMap::<&str, Vec<u32>>::new();
     for track in html.tracks.values().filter(|track| track.run == number) {
         by_name.entry(&track.name).or_default().push(track.id);
     }
     let tracks_of = |names: &[String]| {
-        let named = names.iter().filter_map(|name| by_name.get(&*shortened(name, NAME_WIDTH)));
+        let named = names.iter().filter_map(|name| by_name.get(&*shortened(name, TEXT_WIDTH)));
         Vec::from_iter(named.flatten().copied())
     };
 
@@ -95,10 +94,10 @@ pub(super) fn describe(html: &Html, runs: &[Run], number: usize) -> Value {
     };
     let waking = |own: &Waking| {
         let waker =
-            own.waker.as_deref().map_or("not traced".into(), |name| shortened(name, NAME_WIDTH));
+            own.waker.as_deref().map_or("not traced".into(), |name| shortened(name, TEXT_WIDTH));
         json!([
             [waker, own.indices.0],
-            [shortened(&own.task, NAME_WIDTH), own.indices.1],
+            [shortened(&own.task, TEXT_WIDTH), own.indices.1],
             own.count
         ])
     };
@@ -110,7 +109,7 @@ pub(super) fn describe(html: &Html, runs: &[Run], number: usize) -> Value {
     let flames = run
         .flames
         .iter()
-        .map(|flame| (shortened(&flame.name, NAME_WIDTH), flame.depth, flame.samples));
+        .map(|flame| (shortened(&flame.name, TEXT_WIDTH), flame.depth, flame.samples));
     let lost = [run.loss.dropped, run.loss.ringless, run.loss.in_transit, run.loss.damaged_frames];
     json!({
         "start_ns": run.start_ns,

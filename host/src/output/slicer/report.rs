@@ -84,7 +84,9 @@ impl<T: Timeline> Slicer<T> {
             }
             (&Kind::Queue { queue, .. }, _) => {
                 let taken = self.report.takers.remove(&(home, queue));
-                if let Some((taker, since)) = taken.filter(|&(taker, _)| Some(taker) == context) {
+                if let Some((taker, since)) = taken.filter(|&(taker, _)| Some(taker) == context)
+                    && view.holders.may_be_lock((view.catalog[home].device, queue))
+                {
                     self.hold(view, (home, queue), taker, [since, event.time]);
                 }
             }

@@ -16,7 +16,7 @@ const BARS = 170;
  * This many of the busiest names get a layer each, and the rest share one. `main.js` deals colours to as many names
  * first, so that no two layers have the same colour.
  */
-const MOST_STACKED = 6;
+export const MOST_STACKED = 6;
 const chart = byId("load");
 
 /**
@@ -30,8 +30,7 @@ let unknownShares = [];
 /** The names of the tasks and handlers that ran, the busiest first, each with its tracks. */
 export function busiest() {
   const [first, last] = extent(shownRun());
-  const tracks = state.layout.rows.map((row) => row.track).filter((track) => track.kind === "context");
-  const families = [...Map.groupBy(tracks, (track) => familyOf(track.name))];
+  const families = [...Map.groupBy(tracksOfKind("context"), (track) => familyOf(track.name))];
   const all = families.map(([name, tracks]) => ({ name, tracks, share: sumOf(tracks, "overview", first, last) }));
   return all.filter(({ share }) => share > 0).sort((a, b) => b.share - a.share);
 }
@@ -124,7 +123,7 @@ function shareOf({ from: origin, width, shares }, from, to) {
     // The run may end inside the last bucket. That bucket's share is scaled up to the part which lies in the run, or
     // the load would seem to fall at the end.
     const filled = Math.min(1, end - index);
-    sum += Math.min(shares[index] / filled, 1000) * (Math.min(index + 1, right) - Math.max(index, left));
+    if (filled > 0) sum += Math.min(shares[index] / filled, 1000) * (Math.min(index + 1, right) - Math.max(index, left));
   }
   return sum / 1000 / (right - left);
 }

@@ -7,7 +7,7 @@ import { byId, element, fill } from "./dom.js";
 import { startEvents } from "./events.js";
 import { duration, printable } from "./format.js";
 import { showHeadline } from "./headline.js";
-import { busiest, paintLoad, startLoad } from "./load.js";
+import { MOST_STACKED, busiest, paintLoad, startLoad } from "./load.js";
 import { dealColours } from "./palette.js";
 import { startPart } from "./part.js";
 import { startSearch } from "./search.js";
@@ -48,7 +48,7 @@ function startRuns() {
     // There are few colours, so the busiest tasks get theirs first, and then the spans in the order of their table.
     // That way the names which fill most of the screen are the least likely to share a colour.
     const spans = shownRun().tables.find(({ id }) => id === "spans")?.rows.map(({ cells }) => cells[0]) ?? [];
-    dealColours([...busiest().slice(0, 6).map(({ name }) => name), ...spans]);
+    dealColours([...busiest().slice(0, MOST_STACKED).map(({ name }) => name), ...spans]);
     showHeadline();
     showTables();
     showWakers();

@@ -32,7 +32,7 @@ function markedPart() {
 
 /** @param {Part} part */
 function isInReport(part) {
-  return report.hasAllTracks && !lacksDetail(...part);
+  return report.hasAllTracks && report.hasAllObjects && !lacksDetail(...part);
 }
 
 function showPart() {

@@ -30,8 +30,10 @@ export function layOut(report, chunks, run) {
   const between = chunks.slice(1).map((chunk, index) => [chunks[index].to - offset, chunk.from - offset]);
   const { start_ns, duration_ns } = report.runs[run];
   const omitted = between.filter(([from, to]) => from < to && to > start_ns && from < start_ns + duration_ns);
+  // Where detail was dropped, a cause's own effect may be gone, and a later one with the same id would take its place.
+  const flows = joinFlows(rows).filter(([cause, effect]) => !omitted.some(([from, to]) => cause.slice.begin < to && from < effect.slice.begin));
   const wakeUps = placesIn(rows, ({ label }) => label.category === "wake-up");
-  return { rows, byTrack, height: heightOf(rows), offset, omitted, flows: joinFlows(rows), wakeUps };
+  return { rows, byTrack, height: heightOf(rows), offset, omitted, flows, wakeUps };
 }
 
 /** @param {Row[]} rows */

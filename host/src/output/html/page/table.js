@@ -1,6 +1,7 @@
 // Builds the element for a table whose cells are already text, and lets the reader sort it by a column.
 
 import { box, button, element } from "./dom.js";
+import { grouped } from "./format.js";
 import { colourOf } from "./palette.js";
 
 /** @import { Table, TableRow } from "./types.js" */
@@ -52,7 +53,7 @@ export function tableElement({ columns, rows, hidden, notes }, actionOf) {
     head.title = help;
     return head;
   });
-  const rest = hidden > 0 ? [`${hidden.toLocaleString("en")} more rows are left out. A filter chooses others.`] : [];
+  const rest = hidden > 0 ? [`${grouped(hidden)} more rows are left out. A filter chooses others.`] : [];
   return element(
     "div",
     rows.length > 0 && element("div.scrolls", element("table", element("thead", element("tr", ...heads)), body)),

@@ -12,6 +12,8 @@ export interface Report {
   tracks: Track[];
   /** False if some tracks were left out because the report had too many. */
   hasAllTracks: boolean;
+  /** False if some waits do not say which object they are for. */
+  hasAllObjects: boolean;
   /** The lists that slices refer to by index. A call is a function's name and the index in `calls` of its caller. */
   shared: { labels: Label[]; calls: [string, number | null][] };
   /** The command line that decodes the same capture again, with the same filter. */
