@@ -273,7 +273,7 @@ TRACECORE_CALL_(tracecore_enter_kernel(void))
 TRACECORE_CALL_(tracecore_enter_user(void))
 /* `call` is the address of the function that handles it, or a number below 4096. A result from -4095 to -1 is a failure. */
 TRACECORE_CALL_(tracecore_system_call_enter(uintptr_t call))
-TRACECORE_CALL_(tracecore_system_call_exit(intptr_t result))
+TRACECORE_CALL_(tracecore_system_call_exit(ptrdiff_t result))
 /* On RISC-V, `cause` and `address` are scause and stval. Elsewhere `cause` is any number below 128. */
 TRACECORE_CALL_(tracecore_exception_enter(uintptr_t cause, uintptr_t address))
 TRACECORE_CALL_(tracecore_exception_exit(void))

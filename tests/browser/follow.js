@@ -198,6 +198,16 @@ const SCENES = {
     assert.match(await textOf(page, "#selected"), /^read · at 12:00:00/);
   },
 
+  async objects(page) {
+    await choose(page, "#queues", "jobs");
+    assert.deepEqual((await titlesInTimeline(page)).slice(1, 5), ["jobs", "consumer", "consumer waits", "producer"]);
+    await choose(page, "#locks", "proc");
+    assert.deepEqual((await titlesInTimeline(page)).slice(1, 3), ["proc", "bystander"]);
+    await page.goto(`${page.url().split("#")[0]}#a=0&b=1000000`);
+    await page.locator("#part-contexts", { hasText: "producer" }).waitFor();
+    assert.deepEqual(await cellsOf(page, "part-locks"), [["proc", "4.000 us", "-"]]);
+  },
+
   async secondRun(page) {
     const run = summaryOfRun(1);
     await viewAfter(page, () => page.locator("#run").selectOption({ index: 1 }));
@@ -221,6 +231,7 @@ const SCENES = {
     assert.deepEqual(await clickDot(page, run, longest.a, 1), longest);
     assert.ok([...(await cellsOf(page, "cursor")).flat(), ...(await titlesInTimeline(page))].every((name) => !name.startsWith("filter")));
     await assertGraphHasTheWakers(page, run);
+    assert.doesNotMatch(await textOf(page, "#part-contexts"), /Could run/);
     assert.match(await textOf(page, "#part code"), /--context control --context logger --from/);
   },
 

@@ -27,7 +27,7 @@ static __attribute__((noinline)) void record(void)
 
 void run(uint64_t base)
 {
-    for (const struct relocation *each = relocations_start; each < relocations_end; each++) {
+    for (const struct relocation *each = relocations_start; (uintptr_t)each < (uintptr_t)relocations_end; each++) {
         if (each->kind != 0) {
             *(volatile uint64_t *)(base + each->place) = base + each->value;
         }

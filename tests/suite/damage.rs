@@ -175,8 +175,8 @@ fn an_unknown_kind_of_record_is_skipped_and_counted() {
     let event = |code, operand| frames::encoded(stamp, Body::System { code, detail: 99, operand });
     let later_kinds = [
         event(code::MESSAGE, Operand::Bytes(&[0xAA, 0xBB])),
-        event(39, Operand::Number(1 << 40)),
-        event(47, Operand::Id(Id { bits: 5, width: 1 })),
+        event(code::CROSSING, Operand::Number(1 << 40)),
+        event(code::SYSTEM_CALL, Operand::Id(Id { bits: 5, width: 1 })),
         frames::untimed(99, &[0xCC]),
     ];
     let unknown = frames::build(&header, &later_kinds.concat());

@@ -7,7 +7,8 @@ use harness::target::{SCRIPT, Script, advance, on_core};
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
-use tracecore::{counter, instant, interrupt, span};
+use tracecore::rtos::{self, Wait};
+use tracecore::{counter, instant, interrupt, name_task, span, task_ready, task_switch};
 use tracehost::Format;
 use xtask::{process, setup};
 
@@ -94,6 +95,42 @@ fn a_handler_of_all_cores_leads_to_the_core_of_its_longest() {
         drop(timer);
     }
     follow_scripted("allCores", &target.flush());
+}
+
+#[test]
+fn a_queue_leads_to_both_its_ends_and_a_sleep_at_a_locks_address_is_no_wait_for_the_lock() {
+    const QUEUE: u64 = 0x10;
+    const PROCESSES: [u64; 2] = [0x20, 0x30];
+    let [bystander, consumer, producer] = [1, 2, 3];
+    let target = SCRIPT.start();
+    for (task, name) in [(bystander, "bystander"), (consumer, "consumer"), (producer, "producer")] {
+        name_task(task, name);
+    }
+    rtos::name_object(QUEUE, "jobs");
+    PROCESSES.iter().for_each(|&lock| rtos::name_object(lock, "proc"));
+
+    task_switch(bystander);
+    for (lock, nanos) in PROCESSES.into_iter().zip([1000, 3000]) {
+        rtos::spin_lock(lock);
+        advance(nanos);
+        rtos::spin_unlock(lock);
+        advance(1000);
+    }
+    rtos::task_wait(Wait::EventOf(PROCESSES[0]));
+    task_switch(consumer);
+    advance(1000);
+    rtos::task_wait(Wait::Receive(QUEUE));
+    task_switch(producer);
+    // Nobody waits for the queue any more when it is fullest.
+    for level in 1..=3 {
+        advance(1000);
+        rtos::queue_send(QUEUE, level);
+        if level == 1 {
+            task_ready(consumer);
+        }
+    }
+    advance(1000);
+    follow_scripted("objects", &target.flush());
 }
 
 #[test]

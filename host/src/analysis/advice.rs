@@ -45,7 +45,10 @@ impl Advice {
         if facts.ringless > 0 {
             self.ringless_core = facts.ringless_core;
         }
-        self.slow_clock = self.slow_clock.take().or_else(|| slow_clock::of_run(facts));
+        // A clock that stands still has a warning of its own, and says nothing about its rate.
+        if self.slow_clock.is_none() && !closed.clock_is_stuck {
+            self.slow_clock = slow_clock::of_run(facts);
+        }
         self.stalled |= facts.stalled_slots > 0;
         self.stops_in_sleep |= closed.stops_in_sleep;
         self.stuck |= closed.clock_is_stuck;
@@ -157,7 +160,7 @@ impl Advice {
             self.stuck,
             Code::CLOCK_STUCK,
             fitting(
-                "the clock never advanced: events are in order, but every time is 0. Start the counter before `tracecore::start`, or choose one that this chip has",
+                "the clock never advanced: events are in order, but every time is 0. Start the counter before `tracecore::start`, check which way it counts, or choose one that this chip has",
                 "all events have the same time. Check the clock of the program that wrote them",
             ),
         );

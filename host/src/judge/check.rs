@@ -69,7 +69,7 @@ pub(crate) fn check(summary: &Summary, mut rules: Vec<Rule>) -> Result<Check> {
     {
         rule.name.insert_str(0, "core ");
     }
-    // Release 0.2.0 called Embassy's `main` task `main task`. Keep budgets with that name working.
+    // The release e33b441 called Embassy's `main` task `main task`. Keep budgets with that name working.
     let declares = |name| summary.declared.iter().any(|(_, own)| own == name);
     for rule in rules.iter_mut().filter(|rule| rule.kind == BudgetKind::Task) {
         if rule.name == "main task" && declares("main") && !declares("main task") {

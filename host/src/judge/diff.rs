@@ -18,7 +18,7 @@ use crate::trace::units::duration;
 use crate::trace::warning::Warning;
 use serde::Serialize;
 
-/// A change counts only if it is more than this many standard errors.
+/// A change of a single mean counts only if it is more than this many standard errors.
 const SIGNIFICANCE: f64 = 3.0;
 /// A load must change by more than this share of the core's time, since it also depends on where a capture begins and
 /// ends.
@@ -345,6 +345,12 @@ fn side(times: &Times, seconds: f64) -> Side {
     }
 }
 
+/// How many standard errors a change must exceed. The more means are compared, the more likely it is that one differs
+/// by chance, so the bar rises with their number. The chance of any false alarm then stays near that for one mean.
+fn significance(means: usize) -> f64 {
+    (SIGNIFICANCE.powi(2) + 2.0 * (means.max(1) as f64).ln()).sqrt()
+}
+
 /// Compares tasks that share a name one by one, since one slow task would be lost in the mean of many. Ids may differ
 /// between builds, so tasks are paired in the order of their ids. Returns those whose self time has changed.
 fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
@@ -356,10 +362,7 @@ fn changed_tasks(old: &Totals, new: &Totals, rule: &Rule) -> Vec<Item> {
         else {
             continue;
         };
-        // The more tasks are compared, the more likely it is that one differs by chance. So raise the bar with their
-        // number.
-        let significance = (SIGNIFICANCE.powi(2) + 2.0 * (after.len() as f64).ln()).sqrt();
-        let rule = Rule { significance, ..*rule };
+        let rule = Rule { significance: significance(old.subjects.len() + after.len()), ..*rule };
         for (before, (&id, after)) in before.values().zip(after) {
             if let (change @ (Change::Slower | Change::Faster), ratio) = rule.by_self(before, after)
             {
@@ -394,7 +397,7 @@ pub(crate) fn diff(old: &Totals, new: &Totals, threshold: f64) -> Diff {
     let rule = Rule {
         threshold,
         tick_ns,
-        significance: SIGNIFICANCE,
+        significance: significance(old.subjects.len()),
         is_doubtful,
         least_in_boot: boot.as_ref().map(|boot| boot.old_ns as f64 * threshold / 5.0),
         stage_uncertainty_ns: old.stage_uncertainty_ns.max(new.stage_uncertainty_ns) as f64,

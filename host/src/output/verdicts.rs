@@ -158,7 +158,7 @@ impl Report {
                 "A change counts if it is over {threshold} of the old time, and a fifth of that of the whole boot."
             ),
             None => format!(
-                "A change counts if it is over {threshold} of the old time, three standard errors and one tick."
+                "A change counts if it is over {threshold} of the old time, its noise and one tick."
             ),
         }];
         notes.extend(diff.boot.iter().map(|boot| {

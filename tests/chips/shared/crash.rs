@@ -2,6 +2,14 @@
 
 use embassy_time::Timer;
 
+// A real core turns a UsageFault that is not enabled into a HardFault. Renode does not, so this does it by hand.
+core::arch::global_asm!(
+    ".section .text.UsageFault, \"ax\"",
+    ".global UsageFault",
+    ".thumb_func",
+    "UsageFault: b HardFault",
+);
+
 pub async fn run() -> ! {
     for step in 0u32.. {
         Timer::after_millis(10).await;

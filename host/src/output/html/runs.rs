@@ -5,8 +5,8 @@
 //! Findings and table rows name their tasks and locks. Those names are turned into track ids here, so that the page
 //! finds the rows of its timeline by the id of a track or a context, and never by a name.
 
-use super::{Html, TEXT_WIDTH};
 use super::dots::MOST_OF_A_SUBJECT;
+use super::{Html, TEXT_WIDTH};
 use crate::analysis::statistics::Statistics;
 use crate::analysis::summary::{Finding, Instance, Run, Timing, Waking};
 use crate::model::contexts::ContextId;

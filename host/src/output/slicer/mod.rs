@@ -17,7 +17,7 @@ use crate::model::rows::{Activity, Condition, Interval, Masked, Row, Rows, Runni
 use crate::model::view::{ClosedRun, View};
 use crate::trace::args::Args;
 use crate::trace::catalog::{CoreId, FrameId, NameId, entry};
-use crate::trace::event::{CycleEdge, Event, Kind, Nanos, NewStage, ObjectChange};
+use crate::trace::event::{CycleEdge, Event, Kind, Nanos, NewStage, ObjectChange, Reason};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -426,9 +426,11 @@ impl<T: Timeline> Slicer<T> {
         let (begin, end) = (self.place(interval.begin), self.place(interval.end));
         let mut origin = Origin::default();
         match interval.condition {
-            Condition::Blocked(_, object) | Condition::SpinsFor(object) => {
-                origin.awaited = Some(object)
-            }
+            Condition::Blocked(Reason::Receive | Reason::Send | Reason::Mutex, object)
+            | Condition::SpinsFor(object) => origin.awaited = Some(object),
+            // An event may share its address with a lock, as when a kernel sleeps on a structure that begins with its
+            // lock. Such a wait is not for the lock, so it is linked to no object.
+            Condition::Blocked(..) => origin.awaited = Some(0),
             Condition::Holds(_) | Condition::HoldsSpinlock(_) if T::IS_REPORT => {
                 origin.peer = Some(self.main_track(view, interval.core, interval.context))
             }

@@ -55,14 +55,15 @@ pub(super) fn spans(run: &Run, fit: Fit) -> Table {
 }
 
 pub(super) fn hardware(run: &Run, fit: Fit) -> Table {
-    let shown = &run.spans[..run.spans.len().min(fit.rows)];
+    let has_counts = |span: &&SpanStatistics| span.counters.iter().any(|own| own.total.is_some());
+    let counted = Vec::from_iter(run.spans.iter().filter(has_counts));
     let mut names: Vec<&str> = Vec::new();
-    for counter in shown.iter().flat_map(|span| &span.counters) {
+    for counter in counted.iter().take(fit.rows).flat_map(|span| &span.counters) {
         if counter.total.is_some() && !names.contains(&counter.name.as_str()) {
             names.push(&counter.name);
         }
     }
-    let row = |span: &SpanStatistics| {
+    let row = |span: &&SpanStatistics| {
         let mean = |name: &&str| {
             let counter = span.counters.iter().find(|counter| counter.name == *name)?;
             Some(grouped((counter.total? as f64 / counter.spans as f64).round() as u64))
@@ -76,11 +77,7 @@ pub(super) fn hardware(run: &Run, fit: Fit) -> Table {
     let mut columns = vec![text("Mean for a span", "All spans of one name")];
     columns.extend(names.iter().map(|name| figure(name, "What the hardware counter gained")));
     columns.push(figure("IPC", "Instructions a cycle"));
-    Table::new("hardware", "Hardware counters", columns).with_rows(
-        if names.is_empty() { &[] } else { shown },
-        fit.rows,
-        row,
-    )
+    Table::new("hardware", "Hardware counters", columns).with_rows(&counted, fit.rows, row)
 }
 
 pub(super) fn profile(run: &Run, fit: Fit) -> Table {

@@ -1,11 +1,12 @@
 // Shows a table of what every task is doing at the time of the cursor: its state, its locks and its open spans.
 
+import { extent } from "./address.js";
 import { fullName } from "./describe.js";
 import { byId, element, fill } from "./dom.js";
 import { duration, moment } from "./format.js";
 import { rowsOfContext } from "./links.js";
 import { slicesIn } from "./rows.js";
-import { commandFor, lacksDetail, state } from "./state.js";
+import { commandFor, lacksDetail, report, shownRun, state } from "./state.js";
 import { tableElement } from "./table.js";
 
 /** @import { Row, Table } from "./types.js" */
@@ -14,7 +15,7 @@ import { tableElement } from "./table.js";
 const CURSOR_COLUMNS = [
   { title: "Task", help: "Each task, and any handler that runs", content: "text" },
   { title: "State", help: "Running on a core, ready, preempted by a task, or blocked", content: "text" },
-  { title: "For", help: "How long it has been so", content: "figure" },
+  { title: "For", help: "How long it has been so. > marks a state that began before the report does", content: "figure" },
   { title: "Holds", help: "Its locks", content: "text" },
   { title: "In", help: "Its open spans, the outermost first", content: "text" },
 ];
@@ -27,15 +28,18 @@ const ROUND_THE_CURSOR = 10e6;
 export function showCursor() {
   const { at, layout } = state;
   const hasTasks = layout.rows.some(({ track, lanes }) => track.isOfATask && lanes.some(({ kind }) => kind === "running"));
-  if (at === null || !hasTasks) return void fill(byId("cursor"));
+  const [first, last] = extent(shownRun());
+  if (at === null || at < first || at > last || !hasTasks) return void fill(byId("cursor"));
   const heading = element("h2", `Each task at the cursor ▼, ${moment(at, 1000)}`);
   if (lacksDetail(at)) {
     const command = element("code", commandFor(at - ROUND_THE_CURSOR, at + ROUND_THE_CURSOR));
     return void fill(byId("cursor"), heading, element("p.alert", "This file has only an overview here. For the detail: ", command));
   }
-  const states = layout.rows.filter(({ track }) => track.kind === "context").flatMap((row) => stateOf(row, at));
-  const rows = states.sort((a, b) => a.rank - b.rank);
-  fill(byId("cursor"), heading, tableElement({ id: "", title: "", columns: CURSOR_COLUMNS, rows, hidden: 0, notes: [] }));
+  const contexts = layout.rows.filter(({ track }) => track.kind === "context");
+  const rows = contexts.flatMap((row) => stateOf(row, at)).sort((a, b) => a.rank - b.rank);
+  const isComplete = rows.filter(({ isTask }) => isTask).length === contexts.filter(({ track }) => track.isOfATask).length;
+  const notes = isComplete ? [] : ["A task is left out before it is first seen, and after it is last seen to run or to wait."];
+  fill(byId("cursor"), heading, tableElement({ id: "", title: "", columns: CURSOR_COLUMNS, rows, hidden: 0, notes }));
 }
 
 /**
@@ -62,10 +66,21 @@ function stateOf(row, at) {
   const spans = own.flatMap(lasting).filter(({ label }) => ["span", "incomplete"].includes(label.category));
   const cells = [
     fullName(row),
-    wait?.name ?? running ?? "not running",
-    since === undefined ? "-" : duration(at - since),
+    wait?.name ?? running ?? (isLastCoreIdle(row, at) ? "idle" : "not running"),
+    since === undefined ? "-" : `${since <= shownRun().start_ns ? ">" : ""}${duration(at - since)}`,
     locks.map(({ name }) => name).join(", ") || "-",
     spans.map(({ name }) => name).join(" > ") || "-",
   ];
-  return [{ cells, rank: turn ? 0 : !wait ? 3 : wait.label.awaited === null ? 1 : 2 }];
+  return [{ cells, isTask: row.track.isOfATask, rank: turn ? 0 : !wait ? 3 : wait.label.awaited === null ? 1 : 2 }];
+}
+
+/**
+ * Whether the core on which the task last ran is idle. A kernel's idle task has no turn while it idles, and must not
+ * be called "not running" then. A filter removes turns, so a filtered report cannot tell.
+ * @type {(row: Row, at: number) => boolean}
+ */
+function isLastCoreIdle({ lanes }, at) {
+  const lastTurn = lanes.find(({ kind }) => kind === "running")?.slices.findLast(({ end }) => end <= at);
+  const core = lastTurn && state.layout.byTrack.get(lastTurn.track);
+  return !report.isFiltered && core !== undefined && slicesIn(core, at, at).every(({ label }) => label.category !== "activity");
 }

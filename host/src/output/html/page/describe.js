@@ -57,5 +57,5 @@ function wakingOf(place) {
   const by = behind ? `woken by ${wakerOf(behind)} at ${moment(behind.slice.begin, 1000)}` : null;
   if (place.slice.label.category !== "wake-up") return by ? [place.slice.label.awaited === null ? `last ${by}` : by] : [];
   const { latency } = moreOf(place.slice);
-  return [`by ${wakerOf(place)}`, latency === undefined ? "not seen to run" : `it ran ${duration(latency)} later`, ...(by ? [`${wakerOf(place)} was last ${by}`] : [])];
+  return [`by ${wakerOf(place)}`, latency === undefined ? "its latency is not known" : `it ran ${duration(latency)} later`, ...(by ? [`${wakerOf(place)} was last ${by}`] : [])];
 }

@@ -19,7 +19,7 @@ const LINES_BEFORE = 2;
 /** The list is rebuilt only after this many milliseconds with no change, so that it does not slow down panning. */
 const LIST_DELAY = 120;
 /** @type {Record<string, number>} */
-const LIST_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -8, PageDown: 8 };
+const LIST_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -8, PageDown: 8, Home: -Infinity, End: Infinity };
 
 /** @type {Place[]} */
 let instants = [];

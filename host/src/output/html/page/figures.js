@@ -67,8 +67,8 @@ function contextsOfPart(part) {
     ["Context", "A task or an interrupt"],
     ["Time", "How long it ran"],
     ["Share", "Of this part's time, on one core"],
-    ["Could run", "Woken, or preempted by a task"],
-    ["Blocked", "Waiting for something"],
+    ...(report.isFiltered ? [] : [["Could run", "Woken, or preempted by a task"]]),
+    ["Blocked", "Waiting for something. It counts from the call that blocks, a moment before the task stops running"],
   ];
   const waits = new Map(rowsOfKind("waits").map((row) => [row.track.context, slicesIn(row, ...part)]));
   /** @type {[number, ...string[]][]} */
@@ -76,7 +76,8 @@ function contextsOfPart(part) {
     const ran = timeIn(slicesIn(row, ...part).filter(({ label }) => label.runner !== null), part);
     const own = (waits.get(row.track.context) ?? []).filter(({ name }) => !name.startsWith("spinning"));
     const [ready, blocked] = [true, false].map((isReady) => timeIn(own.filter(({ label }) => (label.awaited === null) === isReady), part));
-    return [ran + ready / 1e12, fullName(row), duration(ran), percent(ran / (part[1] - part[0])), unlessNone(report.isFiltered ? 0 : ready), unlessNone(blocked)];
+    const waited = report.isFiltered ? [blocked] : [ready, blocked];
+    return [ran + ready / 1e12, fullName(row), duration(ran), percent(ran / (part[1] - part[0])), ...waited.map(unlessNone)];
   });
   return tableOf("contexts", "Tasks and interrupts", 1, heads, lines.filter(([weight]) => weight > 0));
 }

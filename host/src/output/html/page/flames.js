@@ -30,7 +30,7 @@ export function showFlames(title, flames, samples) {
     const [left, right] = [Math.max(start, first), Math.min(start + count, first + width)].map((edge) => (edge - first) / width);
     if (left >= right) continue;
     const flame = button(name, () => update({ flame: `${start}.${count}` }));
-    flame.title = `${printable(name)}: ${grouped(count)} samples, ${percent(count / samples)}`;
+    flame.title = `${printable(name)}: ${grouped(count)} ${count === 1 ? "sample" : "samples"}, ${percent(count / samples)}`;
     Object.assign(flame.style, { left: `${left * 100}%`, width: `${(right - left) * 100}%`, top: `${depth * FLAME_HEIGHT}px`, background: colourOf(name), color: SLICE_INK });
     graph.append(flame);
   }

@@ -1,7 +1,7 @@
 // Follows the links between the timeline's rows: who waits for which lock or queue, who holds it, and who woke whom.
 // Links are followed by ids and never by names, since several tasks or locks may have the same name.
 
-import { slicesIn } from "./rows.js";
+import { placesIn, slicesIn } from "./rows.js";
 
 /** @import { Layout, Place, Row } from "./types.js" */
 
@@ -37,12 +37,30 @@ export function relatedRows(layout, subjects, from, to) {
   const contexts = new Set(subjects.flatMap(({ track }) => track.context ?? []));
   const awaited = new Set(uses.filter(({ isWait }) => isWait).map(({ object }) => object));
   const own = uses.filter(({ context, object }) => contexts.has(context ?? -1) && awaited.has(object));
-  const objects = new Set([...subjects.map(({ track }) => track), ...own].map(({ object }) => object));
+  // One row of a table may stand for many locks of one name, of which few were in use at that time.
+  const used = new Set(uses.map(({ object }) => object));
+  const inUse = subjects.filter(({ track }) => track.kind === "lock" && used.has(track.object));
+  const kept = subjects.filter((row) => inUse.includes(row) || !inUse.some(({ name }) => row.track.kind === "lock" && name === row.name));
+  const objects = new Set([...kept.map(({ track }) => track), ...own].map(({ object }) => object));
   const objectRows = layout.rows.filter(({ track }) => track.object !== null && objects.has(track.object));
   const drawn = new Set(objectRows.map(({ track }) => track.object));
   for (const { context, object } of uses) if (context !== null && drawn.has(object)) contexts.add(context);
-  const all = [...objectRows, ...[...contexts].flatMap((context) => rowsOfContext(layout, context)), ...subjects];
+  const queues = subjects.filter(({ track }) => track.kind === "counter" && track.object !== null);
+  for (const context of queues.flatMap((queue) => usersOf(layout, queue))) if (context !== null) contexts.add(context);
+  const all = [...objectRows, ...[...contexts].flatMap((context) => rowsOfContext(layout, context)), ...kept];
   return [...new Set(all)].slice(0, MOST_RELATED);
+}
+
+/**
+ * The contexts at the two ends of a queue: each task that ever waited for it, and whoever ended its first such wait.
+ * The whole run is searched, since often nobody waits for a queue at the moment at which it is fullest.
+ * @type {(layout: Layout, queue: Row) => (number | null)[]}
+ */
+function usersOf(layout, queue) {
+  return layout.rows.flatMap((row) => {
+    const wait = row.track.kind === "waits" && placesIn([row], ({ label }) => label.awaited === queue.track.object)[0];
+    return wait ? [row.track.context, wakeUpBehind(layout, wait)?.row.track.context ?? null] : [];
+  });
 }
 
 /**

@@ -75,7 +75,8 @@ function step(direction) {
   collect();
   if (found.length === 0) return;
   const current = found.findIndex(({ slice }) => slice === state.selected?.slice);
-  const inView = Math.max(0, found.findIndex(({ slice }) => slice.begin >= state.from));
+  // A console line has no time of its own, so the first stop is a match that has one.
+  const inView = Math.max(0, found.findIndex(({ slice }) => slice.begin >= state.from && slice.label.category !== "untimed"));
   const index = current < 0 ? inView : (current + direction + found.length) % found.length;
   reveal(found[index]);
   byId("matches").textContent = `${grouped(index + 1)} of ${grouped(found.length)}, in ${printable(found[index].row.name)}`;
