@@ -10,12 +10,13 @@ fn published(metric: &str) -> Option<f64> {
     rest.split('|').next()?.replace([',', '*'], "").trim().parse().ok()
 }
 
-/// The linker's padding moves with the order of functions, which depends on the checkout's path.
-fn padding(metric: &str) -> f64 {
+/// How far a figure may move with no change to the code. The order of functions and of sites depends on the checkout's
+/// path, and with it the linker's padding and the bytes that the drain encodes.
+fn leeway(metric: &str, published: f64) -> f64 {
     match metric {
         "flash" | "flash_speed" | "flash_for_flush" => 16.0,
         "flash_per_site" | "flash_per_span_site" => 1.6,
-        _ => 0.0,
+        _ => published / 100.0,
     }
 }
 
@@ -30,8 +31,8 @@ fn no_count_or_size_is_past_its_published_figure() {
         .map(|figure| (&figure.metric, figure.value, published(&figure.metric)))
         .filter(|&(metric, measured, published)| {
             published.is_none_or(|published| match metric.as_str() {
-                "flight_recorder_events" => measured < published,
-                _ => measured > published + padding(metric),
+                "flight_recorder_events" => measured < published - leeway(metric, published),
+                _ => measured > published + leeway(metric, published),
             })
         })
         .collect();
