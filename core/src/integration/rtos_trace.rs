@@ -140,8 +140,10 @@ impl RtosTrace for Hooks {
     // A marker is recorded as a timer's callback, because that is the only kind of span that is named by an object's
     // id.
     fn marker_begin(id: u32) {
-        handler_of(id)
-            .map_or_else(|| rtos::timer_callback_begin(span_of(id)), crate::interrupt_enter);
+        match handler_of(id) {
+            Some(number) => crate::interrupt_enter(number),
+            None => rtos::timer_callback_begin(span_of(id)),
+        }
     }
 
     fn marker_end(id: u32) {

@@ -169,7 +169,7 @@ pub mod code {
     /// Whether its operand is an [`Id`](crate::Id).
     #[inline(always)]
     pub const fn has_id(code: u32) -> bool {
-        matches!(code, TASK_SWITCH..MESSAGE | INTERRUPTS_OFF..48)
+        matches!(code, TASK_SWITCH..MESSAGE | INTERRUPTS_OFF..=ON_BEHALF)
     }
 
     /// Whether a subject follows the stamp.

@@ -221,7 +221,7 @@ impl Analysis for HeapWatch {
                 String::from(context.map(|id| view.contexts.name(id, catalog)).unwrap_or_default());
             let (caller, source) = match caller {
                 Caller::Function(frame) => (
-                    &catalog[catalog[frame].function],
+                    catalog.function_name(frame),
                     catalog[frame].source.map(|own| catalog[own].to_owned()),
                 ),
                 Caller::Span(name) => (&catalog[name], None),

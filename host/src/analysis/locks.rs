@@ -287,8 +287,7 @@ fn waiters(view: &View, tally: &LockTally) -> Vec<LockWaiter> {
 fn callers(&View { catalog, .. }: &View, tally: &LockTally) -> Vec<LockCaller> {
     let mut by_line = BTreeMap::<_, Usage>::new();
     for (&caller, &usage) in &tally.callers {
-        let line =
-            (&catalog[catalog[caller].function], catalog[caller].source.map(|own| &catalog[own]));
+        let line = (catalog.function_name(caller), catalog[caller].source.map(|own| &catalog[own]));
         by_line.entry(line).or_default().absorb(usage);
     }
     let caller = |((name, source), usage): ((&str, Option<&str>), Usage)| LockCaller {

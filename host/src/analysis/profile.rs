@@ -82,7 +82,7 @@ pub(super) fn own_functions(
 ) -> Vec<OwnFunction> {
     let mut by_line = BTreeMap::<&str, BTreeMap<Option<&str>, u64>>::new();
     for (frame, count) in samples {
-        let lines = by_line.entry(&catalog[catalog[frame].function]).or_default();
+        let lines = by_line.entry(catalog.function_name(frame)).or_default();
         *lines.entry(catalog[frame].source.map(|source| &catalog[source])).or_default() += count;
     }
     let function = |(name, lines): (&str, BTreeMap<Option<&str>, u64>)| OwnFunction {

@@ -113,29 +113,20 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Rule>> {
             rules.extend(forbidden(subjects).map_err(|error| error.about("[findings]"))?);
             continue;
         }
-        if kind == BudgetKind::InterruptsOff {
-            // A key right under the heading limits every caller.
-            let own =
-                subjects.as_table().into_iter().flatten().filter(|(_, value)| !value.is_table());
-            for (key, value) in own {
-                rules.push(
-                    rule(kind, keys, figures::ANY_CALLER, key.clone(), value)
-                        .map_err(|error| error.about(format!("[{kind}]")))?,
-                );
-            }
-        } else if !kind.has_names() {
-            for (key, value) in subjects.as_table().into_iter().flatten() {
-                rules.push(
-                    rule(kind, keys, "", key.clone(), value)
-                        .map_err(|error| error.about(format!("[{kind}]")))?,
-                );
-            }
-            continue;
+        // A key right under the heading has no name of a subject. Under `[interrupts_off]` it limits every caller.
+        let is_unnamed = |value: &Value| {
+            !kind.has_names() || (kind == BudgetKind::InterruptsOff && !value.is_table())
+        };
+        let (unnamed, named): (Vec<_>, Vec<_>) =
+            subjects.as_table().into_iter().flatten().partition(|(_, value)| is_unnamed(value));
+        for (key, value) in unnamed {
+            let name = if kind.has_names() { figures::ANY_CALLER } else { "" };
+            rules.push(
+                rule(kind, keys, name, key.clone(), value)
+                    .map_err(|error| error.about(format!("[{kind}]")))?,
+            );
         }
-        for (name, limits) in subjects.as_table().into_iter().flatten() {
-            if kind == BudgetKind::InterruptsOff && !limits.is_table() {
-                continue;
-            }
+        for (name, limits) in named {
             let Some(limits) = limits.as_table().filter(|limits| !limits.is_empty()) else {
                 fail!(
                     "`{kind}.{name}` has no limit under it. Write [{kind}.NAME], and a limit on the next line"

@@ -70,12 +70,11 @@ pub(super) fn of(run: &Run) -> Vec<Figure<'_>> {
         add(BudgetKind::Lock, lock.name.as_str(), "max_contended", lock.contended as f64);
         add(BudgetKind::Lock, &lock.name, "max_timeouts", lock.timeouts as f64);
     }
-    let longest = |own: &InterruptsOff| own.max_ns.max(own.unfinished_ns);
-    if let Some(longest) = run.interrupts_off.iter().map(longest).max() {
+    if let Some(longest) = run.interrupts_off.iter().map(InterruptsOff::longest_ns).max() {
         add(BudgetKind::InterruptsOff, ANY_CALLER, "max", longest as f64);
     }
     for own in &run.interrupts_off {
-        add(BudgetKind::InterruptsOff, &own.name, "max", longest(own) as f64);
+        add(BudgetKind::InterruptsOff, &own.name, "max", own.longest_ns() as f64);
     }
     for queue in &run.queues {
         if let Some(peak) = queue.peak {

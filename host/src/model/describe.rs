@@ -32,9 +32,9 @@ pub(crate) fn describe<'a>(
             context(),
         ),
         Kind::UserMode(is_user) => (either(is_user, ["enter_user", "enter_kernel"]), context()),
-        Kind::InterruptsOff(caller) => ("interrupts_off", catalog[catalog[caller].function].into()),
+        Kind::InterruptsOff(caller) => ("interrupts_off", catalog.function_name(caller).into()),
         Kind::InterruptsOn { .. } => ("interrupts_on", "".into()),
-        Kind::LockCaller(caller) => ("lock_caller", catalog[catalog[caller].function].into()),
+        Kind::LockCaller(caller) => ("lock_caller", catalog.function_name(caller).into()),
         Kind::EmulatedReads { .. } => ("emulated_reads", "".into()),
         Kind::Suspend(site, _) => at("span_suspend", site),
         Kind::Resume(site, _) => at("span_resume", site),
@@ -84,11 +84,11 @@ pub(crate) fn describe<'a>(
         Kind::Object(ObjectChange::Timeout, id) => ("timeout", object(id, "object")),
         Kind::Object(ObjectChange::Signalled, id) => ("signal", object(id, "event")),
         Kind::Allocate { address, caller, .. } => {
-            let caller = caller.map_or("", |caller| &catalog[catalog[caller].function]);
+            let caller = caller.map_or("", |caller| catalog.function_name(caller));
             (either(address != 0, ["allocate", "allocate_failed"]), caller.into())
         }
         Kind::Free(_) => ("free", "".into()),
-        Kind::Sample { frame, .. } => ("sample", catalog[catalog[frame].function].into()),
+        Kind::Sample { frame, .. } => ("sample", catalog.function_name(frame).into()),
         Kind::StageBegin(ref stage) => ("stage_begin", catalog[stage.name].into()),
         Kind::StageEnd => ("stage_end", "".into()),
         Kind::Log(ref text) => ("log", text.as_str().into()),

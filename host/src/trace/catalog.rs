@@ -300,6 +300,11 @@ impl Catalog {
         std::iter::successors(Some(&self[frame]), |own| Some(&self[own.caller?]))
     }
 
+    /// The name of the function that `frame` is in.
+    pub(crate) fn function_name(&self, frame: FrameId) -> &str {
+        &self[self[frame].function]
+    }
+
     pub(crate) fn describe_site(&mut self, id: SiteId, site: Site) {
         self.remarks.has_probes |= site.role == Role::Probe;
         self.remarks.has_buses |= site.role == Role::Bus;

@@ -48,6 +48,13 @@ pub struct InterruptsOff {
     pub worst_ns: [i64; 2],
 }
 
+impl InterruptsOff {
+    /// The length of the longest stretch, complete or not.
+    pub(crate) fn longest_ns(&self) -> u64 {
+        self.max_ns.max(self.unfinished_ns)
+    }
+}
+
 /// The traps of one cause that firmware beneath the kernel handled.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]

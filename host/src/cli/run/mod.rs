@@ -57,7 +57,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8> {
     };
     let duration = arguments.duration.map(|nanos| Duration::from_nanos(nanos as u64));
     let runner = Runner { elf, launch, duration, shows_times: !arguments.no_timestamps };
-    if let Some(all) = tests::list(firmware)? {
+    if let Some(all) = tests::list(&runner)? {
         if arguments.output.is_some() || arguments.duration.is_some() {
             fail!(
                 "each test has its own report and its own time limit. Leave out -o and --duration"

@@ -4,13 +4,12 @@
 use super::runner::Runner;
 use crate::cli::{VIOLATED, say};
 use crate::error::{Error, Result, fail};
+use crate::input::arrivals;
 use crate::input::launch::Ending;
-use crate::input::{arrivals, cannot_read};
 use crate::trace::bytes::little_endian;
 use libtest_mimic::{FormatSetting, Trial};
 use object::{Object, ObjectSection, ObjectSymbol};
 use std::fs;
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -68,10 +67,8 @@ pub(super) struct Test {
 }
 
 /// `None` if the firmware has no `embedded-test`.
-pub(super) fn list(firmware: &Path) -> Result<Option<Vec<Test>>> {
-    let contents =
-        fs::read(firmware).map_err(|cause| cannot_read(cause).about(firmware.display()))?;
-    let Ok(file) = object::File::parse(&*contents) else { return Ok(None) };
+pub(super) fn list(runner: &Runner) -> Result<Option<Vec<Test>>> {
+    let Ok(file) = object::File::parse(runner.elf.contents()) else { return Ok(None) };
     let Some((section, version)) =
         file.section_by_name(".embedded_test").zip(file.symbol_by_name("EMBEDDED_TEST_VERSION"))
     else {
@@ -82,7 +79,7 @@ pub(super) fn list(firmware: &Path) -> Result<Option<Vec<Test>>> {
     if data(&version).map(little_endian) != Some(1) {
         fail!(
             "{}: tracehost runs the tests of embedded-test 0.7. Use that version",
-            firmware.display()
+            runner.launch.firmware.display()
         );
     }
     let read = |symbol: object::Symbol| {

@@ -21,17 +21,12 @@ const FEWEST: usize = 8;
 pub(super) type Dot = (Nanos, Nanos, u32);
 
 /// The dots of all subjects, keyed by the subject and the number of the run.
+#[derive(Default)]
 pub(super) struct Dots {
     all: FxHashMap<(Moment, usize), Vec<Dot>>,
-    /// A subject is thinned to this many dots once it has twice as many. The limit falls as subjects grow in number.
-    share: usize,
 }
 
 impl Dots {
-    pub(super) fn new() -> Self {
-        Self { all: FxHashMap::default(), share: MOST_OF_A_SUBJECT }
-    }
-
     pub(super) fn add(
         &mut self,
         key: (Moment, usize),
@@ -39,12 +34,13 @@ impl Dots {
         begin: Nanos,
         end: Nanos,
     ) {
+        // A subject is thinned to its share once it has twice as many. The share falls as subjects grow in number.
+        let share = (MOST_IN_MEMORY / 2 / self.all.len().max(1)).clamp(FEWEST, MOST_OF_A_SUBJECT);
         let dots = self.all.entry(key).or_default();
         dots.push((begin, end - begin, context.0));
-        if dots.len() >= 2 * self.share {
-            thin(dots, self.share);
+        if dots.len() >= 2 * share {
+            thin(dots, share);
         }
-        self.share = (MOST_IN_MEMORY / 2 / self.all.len()).clamp(FEWEST, MOST_OF_A_SUBJECT);
     }
 
     /// The dots of all `keys` together, in order of time, thinned to at most `most` or `FEWEST`, whichever is more.

@@ -115,7 +115,7 @@ impl Html {
             tracks: BTreeMap::new(),
             offsets: Vec::new(),
             labels: Labels::default(),
-            dots: Dots::new(),
+            dots: Dots::default(),
             detail: Detail::default(),
             has_more_tracks: false,
         }

@@ -195,7 +195,7 @@ impl Tables {
         &Masked { core, caller, begin, end, complete }: &Masked,
     ) {
         let (name, [_, source]) =
-            (&view.catalog[view.catalog[caller].function], caller_cells(view, Some(caller)));
+            (view.catalog.function_name(caller), caller_cells(view, Some(caller)));
         let mut cells = interval_cells(view, name.into(), core, [begin, end], None);
         cells.push(source);
         self.push_interval(TableName::InterruptsOff, cells, Length::of(complete, false));

@@ -187,7 +187,7 @@ impl<T: Timeline> Slicer<T> {
         let Some(context) = context else { return };
         let home = self.home(view, core);
         let (track, time) = (self.track(view, home, TrackKind::Samples(context)), self.place(time));
-        let function = &view.catalog[view.catalog[frame].function];
+        let function = view.catalog.function_name(frame);
         let origin = Origin { frame: Some(frame), ..Origin::default() };
         self.write(
             view,
@@ -321,10 +321,8 @@ impl<T: Timeline> Slicer<T> {
     }
 
     fn masked(&mut self, view: &View, &Masked { core, caller, begin, end, .. }: &Masked) {
-        let (track, name) = (
-            self.track(view, core, TrackKind::Masked),
-            &view.catalog[view.catalog[caller].function],
-        );
+        let (track, name) =
+            (self.track(view, core, TrackKind::Masked), view.catalog.function_name(caller));
         self.write(
             view,
             Slice::plain(track, Category::State, name, self.place(begin), self.place(end)),

@@ -72,7 +72,7 @@ pub(super) fn interrupts_off(run: &Run, fit: Fit) -> Table {
     // Times with interrupts off that never ended count in the order too, since such a time may be the hang that the
     // reader is looking for.
     let mut callers: Vec<_> = run.interrupts_off.iter().collect();
-    callers.sort_by_key(|own| Reverse(own.max_ns.max(own.unfinished_ns)));
+    callers.sort_by_key(|own| Reverse(own.longest_ns()));
     Table::new("interrupts-off", "Interrupts off", columns).with_rows(&callers, fit.rows, row)
 }
 

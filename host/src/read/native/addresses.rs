@@ -148,7 +148,7 @@ impl Addresses {
             return frame;
         }
         let mut frame = self.call(address, None, catalog);
-        let name = |frame: FrameId| &catalog[catalog[frame].function];
+        let name = |frame: FrameId| catalog.function_name(frame);
         let outer = |frame: FrameId| catalog[frame].caller.unwrap_or(frame);
         // `tracecore::caller()` returns an address inside its own `address_here`, both inlined in the function that
         // asks who its caller is. So three frames are skipped: `address_here`, `caller` and that function.

@@ -139,6 +139,11 @@ impl Elf {
         })
     }
 
+    /// The bytes of the whole file.
+    pub(crate) fn contents(&self) -> &[u8] {
+        self.places.elf()
+    }
+
     /// Whether tracecore is linked into this program, as it is into a traced kernel but not into that kernel's user
     /// programs.
     pub(crate) fn has_recorder(&self) -> bool {

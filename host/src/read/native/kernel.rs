@@ -4,6 +4,7 @@
 use super::addresses::Addresses;
 use super::faults::riscv_exception;
 use super::records::{depth_above, unknown};
+use super::values::from_zigzag;
 use crate::trace::args::Args;
 use crate::trace::catalog::{Catalog, NameId, Role};
 use crate::trace::event::{Interrupt, Kind};
@@ -47,7 +48,7 @@ pub(super) fn record(
         (code::LOCK_CALLER, _) => Kind::LockCaller(addresses.caller(operand, catalog)),
         (code::SYSTEM_CALL, 0) => Kind::Begin(addresses.system_call(operand, catalog)),
         (code::SYSTEM_CALL, 1) => {
-            let result = (operand >> 1) as i64 ^ -((operand & 1) as i64);
+            let result = from_zigzag(operand);
             return (
                 Kind::End(catalog.trap(Role::SystemCall, None)),
                 Args::Signed(NameId::RESULT, result),

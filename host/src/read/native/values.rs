@@ -59,7 +59,7 @@ pub(super) fn number(
     let (label, mut args) = (label(site, 0, catalog), Args::None);
     match kind {
         values::UNSIGNED => return Args::Unsigned(label, bits),
-        values::SIGNED => return Args::Signed(label, (bits >> 1) as i64 ^ -((bits & 1) as i64)),
+        values::SIGNED => return Args::Signed(label, from_zigzag(bits)),
         values::BOOL => return Args::Bool(label, bits != 0),
         values::FLOAT => args.push(label, float(widened(f32::from_bits(bits as u32)))),
         values::ADDRESS => args.push(label, addresses.symbol(bits).into()),
@@ -146,4 +146,9 @@ impl<'a> Values<'a> {
 /// JSON has no number for infinity or NaN, so they become text.
 fn float(number: f64) -> Json {
     if number.is_finite() { number.into() } else { number.to_string().into() }
+}
+
+/// Decodes a signed number that the wire has as 0, 1, 2, 3… for 0, -1, 1, -2…
+pub(super) fn from_zigzag(bits: u64) -> i64 {
+    (bits >> 1) as i64 ^ -((bits & 1) as i64)
 }

@@ -1,7 +1,7 @@
 // Follows the links between the timeline's rows: who waits for which lock or queue, who holds it, and who woke whom.
 // Links are followed by ids and never by names, since several tasks or locks may have the same name.
 
-import { placesIn, slicesIn } from "./rows.js";
+import { overlapsAny, placesIn, slicesIn } from "./rows.js";
 
 /** @import { Layout, Place, Row } from "./types.js" */
 
@@ -78,6 +78,6 @@ export function wakeUpBehind(layout, { row, lane, slice }) {
   const found = latestUpTo(isBlocked ? slice.end : slice.begin);
   // Two results would mislead. A wake-up from before a blocked task's wait began did not end that wait, which must have
   // been cut off. And if slices were dropped after the wake-up that was found, a later one may be among them.
-  const isHidden = found && layout.omitted.some(([from, to]) => found.slice.begin < to && from < slice.begin);
+  const isHidden = found && overlapsAny(layout.omitted, found.slice.begin, slice.begin);
   return isHidden || (isBlocked && found && found.slice.begin <= slice.begin) ? undefined : found;
 }

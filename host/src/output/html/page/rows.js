@@ -31,9 +31,17 @@ export function layOut(report, chunks, run) {
   const { start_ns, duration_ns } = report.runs[run];
   const omitted = between.filter(([from, to]) => from < to && to > start_ns && from < start_ns + duration_ns);
   // Where detail was dropped, a cause's own effect may be gone, and a later one with the same id would take its place.
-  const flows = joinFlows(rows).filter(([cause, effect]) => !omitted.some(([from, to]) => cause.slice.begin < to && from < effect.slice.begin));
+  const flows = joinFlows(rows).filter(([cause, effect]) => !overlapsAny(omitted, cause.slice.begin, effect.slice.begin));
   const wakeUps = placesIn(rows, ({ label }) => label.category === "wake-up");
   return { rows, byTrack, height: heightOf(rows), offset, omitted, flows, wakeUps };
+}
+
+/**
+ * Whether any of `intervals` overlaps the time from `from` to `to`.
+ * @type {(intervals: [number, number][], from: number, to: number) => boolean}
+ */
+export function overlapsAny(intervals, from, to) {
+  return intervals.some(([begin, end]) => begin < to && from < end);
 }
 
 /** @param {Row[]} rows */

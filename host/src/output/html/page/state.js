@@ -7,7 +7,7 @@
 import { NARROWEST, extent, readAddress, writeAddress } from "./address.js";
 import { byId } from "./dom.js";
 import { typed } from "./format.js";
-import { idOf, layOut, placeOf } from "./rows.js";
+import { idOf, layOut, overlapsAny, placeOf } from "./rows.js";
 
 /** @import { Address, Chunk, Place, Report } from "./types.js" */
 
@@ -113,7 +113,7 @@ export function keptSlices() {
  * @param {number} to
  */
 export function lacksDetail(from, to = from) {
-  return state.layout.omitted.some(([begin, end]) => begin < to && from < end);
+  return overlapsAny(state.layout.omitted, from, to);
 }
 
 /**
