@@ -224,7 +224,7 @@ void tracecore_threadx_event_(unsigned long event, void *subject, uintptr_t seco
     case TX_TRACE_THREAD_CREATE:
     case TX_TRACE_THREAD_RESET:
         start_thread(thread);
-        /* It stays so until it is resumed, at once or later. */
+        /* ThreadX makes every thread suspended. One that starts by itself is resumed right after this hook. */
         tracecore_task_suspend(ID(thread));
         break;
     case TX_TRACE_THREAD_RESUME:

@@ -32,7 +32,7 @@ fn push_sample() {
     critical_section::with(|_| mps2::spend(1000));
 }
 
-/// The section inside its own is no stretch by itself.
+/// Nests one critical section in another. Only the outer one masks interrupts, so only that is recorded.
 fn erase_page() {
     critical_section::with(|_| {
         mps2::spend(99_000);

@@ -9,7 +9,7 @@ use crate::trace::catalog::NameId;
 use crate::trace::event::{Interrupt, Kind, Topics};
 use rustc_hash::FxHashMap;
 
-/// By name. `None` stands for the emulated reads of a counter.
+/// The figures of each cause of a trap, by its name. `None` stands for the emulated reads of a counter.
 #[derive(Clone, Default)]
 pub(super) struct Firmware(FxHashMap<Option<NameId>, FirmwareTrap>);
 

@@ -7,7 +7,7 @@ use crate::model::view::{ClosedRun, View};
 use crate::trace::catalog::NameId;
 use rustc_hash::FxHashMap;
 
-/// By function, each with its longest stretch.
+/// For each function that masked interrupts, its figures and its longest masked stretch.
 #[derive(Clone, Default)]
 pub(super) struct Maskings(FxHashMap<NameId, (InterruptsOff, Masked)>);
 

@@ -279,7 +279,7 @@ impl<'a> Index<'a> {
                 let coarseness = self.uncertainty(rule, 0);
                 self.flows(rule).map(|flow| flow_latency(flow).within(coarseness)).collect()
             }
-            // As in the summary, it is a share of all the cores' time.
+            // Firmware's load is a share of all the cores' time together, as in the summary's table of firmware.
             (BudgetKind::Firmware, Measure::Load) => {
                 let (known, cores) = (self.run.known_ns() as f64, self.run.cores.len() as u64);
                 let read = |own: &FirmwareTrap| {

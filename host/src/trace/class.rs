@@ -41,8 +41,6 @@ impl Class {
         ]
     };
 
-    /// The class whose switch decides whether this event is recorded, or `None` if it is always recorded.
-    ///
     /// Whether the class's events tell which task or handler a core runs. Without them, time is charged to the wrong
     /// context.
     pub(crate) fn tells_what_runs(self) -> bool {

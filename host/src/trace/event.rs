@@ -428,7 +428,7 @@ pub(crate) enum Interrupt {
     /// A handler that counts as a task. It has a name but no task id.
     Task(NameId),
     Numbered(Number),
-    /// Firmware beneath the kernel handles it.
+    /// A trap that firmware beneath the kernel handles, by the name of its cause.
     Firmware(NameId),
     /// A handler is known to be running, but the event of its entry was lost.
     Unknown,

@@ -49,7 +49,7 @@ pub(crate) fn parse_decimal(text: &str, digits: u32) -> Option<i64> {
     Some(sign * value.checked_add((digits.next()? >= 5).into())?)
 }
 
-/// From how many nanoseconds on each unit is used, how many it has, and its name.
+/// For each unit: the least duration that is shown in it and its own length, both in nanoseconds, and its name.
 const SCALES: [(f64, f64, &str); 5] =
     [(36e12, 36e11, "h"), (1e12, 6e10, "min"), (1e9, 1e9, "s"), (1e6, 1e6, "ms"), (1e3, 1e3, "us")];
 
@@ -68,7 +68,8 @@ fn rounded(nanos: u64, scales: &[(f64, f64, &str)]) -> String {
     format!("{value:.decimals$} {unit}")
 }
 
-/// For a moment or a change. It stays in seconds, since four digits of an hour would not find the moment.
+/// Like `duration`, for a point in time or a change. It uses no minutes or hours, since four digits of those are too
+/// coarse to find a moment in a trace.
 pub(crate) fn signed_duration(nanos: i64) -> String {
     format!("{}{}", if nanos < 0 { "-" } else { "" }, rounded(nanos.unsigned_abs(), &SCALES[2..]))
 }

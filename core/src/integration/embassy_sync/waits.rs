@@ -27,7 +27,7 @@ const NOTHING: usize = 0;
 /// Room for two notes tells a task that waits for one object from a task that waits for several.
 type Notes = [AtomicUsize; 2];
 
-/// Those of each poll that can be under way, by core and by nesting depth. Only that poll uses them, so nothing
+/// The notes of each poll that can be under way, by core and by nesting depth. Only that poll uses them, so nothing
 /// races. A poll on a further core, or nested deeper, has its wait left out.
 static NOTES: [[Notes; DEPTHS]; CORES] =
     [const { [const { [const { AtomicUsize::new(NOTHING) }; 2] }; DEPTHS] }; CORES];
@@ -43,7 +43,7 @@ fn replace_note(old: usize, new: usize) {
     found.inspect(|note| note.store(new, Relaxed));
 }
 
-/// Notes its wait each time that it is pending, and withdraws the note when it is dropped.
+/// A future that notes its wait each time that it is pending, and withdraws the note when it is dropped.
 struct Waiting<F> {
     note: usize,
     poll: F,

@@ -1,4 +1,4 @@
-//! A shell that becomes a compiler. It runs in user mode, at the same addresses as that.
+//! A shell that becomes a compiler. Both run in user mode, at the same addresses.
 #![no_std]
 #![no_main]
 

@@ -24,7 +24,8 @@ pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Opt
     let is_polled = |link: &DeadlockLink| {
         view.contexts[link.context].state.is_nested && link.limit != TimeLimit::Absent
     };
-    // Two branches of one future may well take turns with a mutex.
+    // A polled task can wait for a mutex that it holds itself without being stuck: two branches of its future, as in
+    // a `join`, may take turns with the mutex.
     if links.len() == 1 && is_polled(&links[0]) && !has_lasted {
         return None;
     }
@@ -34,7 +35,7 @@ pub(super) fn judge(view: &View, closed: &ClosedRun, deadlock: &Deadlock) -> Opt
     } else if may_time_out {
         Some("one of them times out and backs off")
     } else if links.iter().any(is_polled) {
-        // No hook tells of a future's other branches.
+        // A future may be waiting for a timer or another event too, and the trace does not record that.
         Some("one of them also awaits something else, as in a `select` or a `with_timeout`")
     } else if !all_have(TimeLimit::Absent) && !has_lasted {
         Some("one of these waits has a time limit")

@@ -65,7 +65,7 @@ pub struct LockInstance {
     pub usage: LockUsage,
 }
 
-/// A part of the figures of a [`Lock`].
+/// The share of a [`Lock`]'s use that falls to one caller or to one instance. Each field means what it does in `Lock`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each is as in a lock")]

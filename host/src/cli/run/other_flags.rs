@@ -34,14 +34,15 @@ const REFUSED: [(&str, Option<&str>); 20] = [
     ("token", None),
 ];
 
-/// It holds nothing, since parsing fails if a refused flag is given.
+/// Adds both kinds of flag to a command. It has no fields, since parsing fails if a refused flag is given.
 pub(super) struct OtherFlags;
 
 impl clap::Args for OtherFlags {
     fn augment_args(command: Command) -> Command {
         let flag = |name: &'static str| Arg::new(name).long(name).hide(true);
         let needless = NEEDLESS.split(' ').map(|name| flag(name).action(ArgAction::SetTrue));
-        // Only `=` gives one a value, so that none takes the firmware's name for its own.
+        // A refused flag takes a value only after `=`. Otherwise it would take the firmware's path for its value, and
+        // the error would be about a missing firmware.
         let refused = REFUSED.map(|(name, variable)| {
             flag(name)
                 .env(variable)

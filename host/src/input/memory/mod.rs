@@ -57,7 +57,8 @@ enum Found {
 const SEARCHES_PER_WIDE_ONE: u32 = 16;
 /// After so many searches the host rests between them, unless it has launched the firmware.
 const EAGER_SEARCHES: u32 = 10;
-/// After so many searches the user is told. Those for launched firmware come far faster.
+/// After so many fruitless searches, the user is told that no trace has been found yet. Launched firmware is
+/// searched with no rest between, so its limit is higher.
 const PATIENT_SEARCHES: u32 = 20;
 const PATIENT_SEARCHES_IF_LAUNCHED: u32 = 1000;
 
@@ -260,7 +261,8 @@ impl<M: Memory + 'static> Source for Poller<M> {
             None => Ok(()),
         };
         if self.has_halted {
-            // Earlier, the remark could have landed inside a packet that was half read from an RTT channel.
+            // This remark is added only at the end. In mid-capture it could land inside a packet that is half read
+            // from an RTT channel.
             bytes.extend(Remark::Halted.to_string().bytes());
         }
         if self.found.is_some() {

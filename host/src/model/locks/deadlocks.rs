@@ -57,7 +57,8 @@ impl Deadlocks {
         holders: &Holders,
         contexts: &mut Contexts,
     ) {
-        // A polled task may have only gone on with the wait by which it is in a deadlock already.
+        // A polled task that is woken and finds its mutex still taken blocks again. If it is in a known deadlock, that is
+        // the same deadlock, and must not be reported twice.
         let has_first = |own: &Deadlock| own.links.iter().any(|link| link.context == first);
         if contexts[first].state.is_deadlocked && self.standing(contexts).iter().any(has_first) {
             return;

@@ -158,7 +158,8 @@ impl Holders {
         Some(contexts.successor(usage.taker?))
     }
 
-    /// False once a queue or a semaphore has been used as no lock ever is.
+    /// Whether a queue or a semaphore has so far been used only as a lock would be. Unlike `is_lock`, this asks for
+    /// no proof that it is one.
     pub(crate) fn may_be_lock(&self, semaphore: Place) -> bool {
         self.usage.get(&semaphore).is_some_and(|usage| usage.role != Role::Other)
     }

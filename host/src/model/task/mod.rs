@@ -224,7 +224,8 @@ impl TaskState {
         }
     }
 
-    /// The task has got on, so no later wait continues its last one, and no deadlock holds it.
+    /// Call this when the task has made progress, as by taking a mutex. Its next wait is then a new one and no
+    /// further piece of the last, and it is in no deadlock.
     #[inline]
     fn forget_earlier_wait(&mut self) {
         if self.earlier_wait.take().is_some() {

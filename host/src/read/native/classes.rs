@@ -95,6 +95,8 @@ fn all_tasks(core: CoreId) -> u64 {
     u64::MAX - u64::from(core.0)
 }
 
+/// The class whose switch decides whether this event is recorded, or `None` if it is always recorded.
+///
 /// An `Exit` has no class, since it may end either a handler or a task's poll. An entry into firmware has none
 /// here either, since its exit is recorded even if the class is switched off in between.
 fn class_of(kind: &Kind, catalog: &Catalog) -> Option<Class> {

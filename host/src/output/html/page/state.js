@@ -52,7 +52,7 @@ export function watch(keys, listener) {
 export function update(changes) {
   const keys = Object.entries(changes).filter(([key, value]) => state[/** @type {keyof Address} */ (key)] !== value).map(([key]) => key);
   if (keys.length === 0) return;
-  // Another part has other samples, so the flame graph is no longer widened to any.
+  // The flame graph's zoom is a range of the marked part's samples, so it is reset when a mark moves.
   if (keys.includes("a") || keys.includes("b")) changes = { flame: "", ...changes };
   if (changed.size === 0) requestAnimationFrame(announce);
   keys.forEach((key) => changed.add(key));
